@@ -1,0 +1,1 @@
+"""Build, run and judge machine translation for your own language pair."""

@@ -1,0 +1,7 @@
+"""Results, on standard output."""
+
+import json
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, ensure_ascii=False))

@@ -1,0 +1,1 @@
+"""Arrays, hashes, heaps and threads shared by all compiled code."""

@@ -1,0 +1,1 @@
+"""Lines, languages, tokens and letter case."""
