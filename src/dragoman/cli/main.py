@@ -5,9 +5,11 @@ import sys
 
 import typer
 
+from dragoman.cli.score import score
 from dragoman.errors import DragomanError
 
 app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+app.command()(score)
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""Pairs of sentences, from whatever files hold them."""

@@ -1,0 +1,66 @@
+"""Pairs from gettext catalogues, which say little about their languages."""
+
+import logging
+import re
+from pathlib import Path
+
+from dragoman.corpus.pairing import Collector
+from dragoman.documents.catalogue import Catalogue
+from dragoman.documents.mo import read_mo
+from dragoman.documents.po import read_po
+from dragoman.text.compression import uncompressed_name
+from dragoman.text.languages import base_language, fit, label_language
+
+log = logging.getLogger("dragoman")
+
+_ENGLISH_WORDS = frozenset(["the", "of", "and", "not", "this", "you", "your", "with", "from", "that", "be"])
+
+
+def add_catalogue(path: Path, collector: Collector, encoding: str | None, alone: bool) -> bool:
+    """`alone` says that the user named this very file, so that it is likely to be in their languages."""
+    wanted = (collector.source, collector.target)
+    installed_as = _locale_folder(path)
+    if installed_as and all(fit(installed_as, language) is None for language in wanted):
+        collector.found.add(installed_as)
+        return False
+    read = read_mo if uncompressed_name(path).suffix.lower() == ".mo" else read_po
+    catalogue = read(path, encoding)
+    language = installed_as or _stated_language(catalogue, path)
+    id_language = catalogue.header.get("x-source-language") or "en"
+    if "x-source-language" not in catalogue.header and alone and not _may_be_english(catalogue, wanted):
+        id_language = collector.other_language(language or collector.target)
+        log.warning(f"{path} does not name the language of its ids; reading them as {id_language}.")
+    if language is None:
+        language = collector.other_language(id_language)
+        log.warning(f"{path} has no Language in its header; reading its translations as {language}.")
+    if collector.choose({id_language: "", language: ""}, path) is None:
+        return False
+    for original, translation in catalogue.messages():
+        collector.add_unit({id_language: original, language: translation}, path, bool(translation))
+    return True
+
+
+def _locale_folder(path: Path) -> str | None:
+    """Gettext itself goes by the folder, whatever the header says."""
+    folder = path.absolute().parent
+    return folder.parent.name if folder.name == "LC_MESSAGES" and label_language(folder.parent.name) else None
+
+
+def _stated_language(catalogue: Catalogue, path: Path) -> str | None:
+    for field in ("language", "language-code"):
+        if label_language(label := catalogue.header.get(field, "")):
+            return label
+    # As in hr.po, django.hr.po, app-pt_BR.po and hr/app.po. Longer codes would match words like "app".
+    for name in (uncompressed_name(path).stem, path.absolute().parent.name):
+        found = re.search(r"(?:^|[._-])([a-z]{2}(?:[_-][A-Z][A-Za-z]{1,3})?(?:@\w+)?)$", name)
+        if found and label_language(found[1]):
+            return found[1]
+    return None
+
+
+def _may_be_english(catalogue: Catalogue, wanted: tuple[str, str]) -> bool:
+    """Ids are English by convention. Between two other languages, look before taking them for either."""
+    if "en" in map(base_language, wanted):
+        return True
+    words = " ".join(entry.default or entry.id for entry in catalogue.entries).lower().split()
+    return sum(word in _ENGLISH_WORDS for word in words) > 0.02 * len(words)

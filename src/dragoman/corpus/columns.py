@@ -1,0 +1,159 @@
+"""Finds the two columns of a table that hold the pairs."""
+
+import logging
+import re
+from collections import Counter
+from pathlib import Path
+
+from dragoman.corpus.pairing import Collector, Labels, Pair
+from dragoman.documents.tables import Row, Table, read_tables
+from dragoman.errors import FileError
+from dragoman.text.languages import base_language, label_language, language_named
+
+log = logging.getLogger("dragoman")
+
+_HEADER_ROWS = 20
+_SOURCE, _TARGET = "source", "target"
+_ROLES = dict.fromkeys(["source", "src", "original", "msgid", "quelle"], _SOURCE) | dict.fromkeys(
+    ["target", "tgt", "trg", "translation", "translated", "reference", "msgstr", "ziel"], _TARGET
+)
+_FILLERS = {"text", "sentence", "segment", "string", "term"}
+
+
+class UnclearTableError(FileError):
+    """A sound table, but perhaps not one of translations."""
+
+
+def add_tables(path: Path, collector: Collector, encoding: str | None) -> bool:
+    tables = [table for table in read_tables(path, encoding) if table.rows]
+    headers = [_find_header(table, collector) for table in tables]
+    used = False
+    for table, header in zip(tables, headers, strict=True):
+        try:
+            if header is not None:
+                used |= _add_under_header(table, *header, collector)
+            elif any(headers):
+                log.warning(f"{table.name}: left out, since unlike the other sheets it names no languages.")
+            else:
+                _add_without_header(table, collector)
+                used = True
+        except UnclearTableError as error:
+            if len(tables) == 1:
+                raise
+            log.warning(f"Left out {error}.")
+    return used
+
+
+def _find_header(table: Table, collector: Collector) -> tuple[int, dict[str, int]] | None:
+    """The header's place among the rows, and its columns by language."""
+    wanted = {base_language(collector.source), base_language(collector.target)}
+    other_header = None
+    below_title = _title_length(table)
+    for index, row in enumerate(table.rows[:_HEADER_ROWS]):
+        columns = _header_columns(row, collector, wanted)
+        if len(columns) < 2:
+            continue
+        if wanted <= set(map(base_language, columns)):
+            # A title block may say "Source language, English" above the real header.
+            return index, columns
+        if index == below_title:  # Further down, "it" beside "to" is a pair of words.
+            other_header = index, columns
+    return other_header
+
+
+def _header_columns(row: Row, collector: Collector, wanted: set[str]) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for column, cell in enumerate(row.cells):
+        if meaning := _heading(cell, wanted):
+            columns.setdefault(meaning, column)
+    roles = {role: columns.pop(role) for role in (_SOURCE, _TARGET) if role in columns}
+    if len(roles) == 2 and len(columns) < 2:
+        return {collector.source: roles[_SOURCE], collector.target: roles[_TARGET]}
+    if len(roles) == 1 and len(columns) == 1:  # As in "English" beside "Translation".
+        (label,), (column,) = columns, roles.values()
+        is_wanted = base_language(label) in wanted
+        columns[collector.other_language(label) if is_wanted else next(iter(roles))] = column
+    return columns
+
+
+def _heading(cell: str, wanted: set[str]) -> str | None:
+    """The language or role that a cell names: `hr`, `Croatian`, `English (US)`, `text_en`, `Source`."""
+    cell = cell.strip()
+    if len(cell) > 40:
+        return None
+    if whole := _language(cell, wanted):
+        return whole
+    if named := re.fullmatch(r"(.+?) ?[(\[](.+)[)\]]", cell):
+        outside, inside = _language(named[1], wanted), _language(named[2], wanted)
+        if outside and inside and base_language(inside) == base_language(outside):
+            return inside
+        if outside:
+            region = "GB" if named[2].upper() == "UK" else named[2]
+            return (len(region) == 2 and label_language(f"{outside}-{region}")) or outside
+    words = [word for word in re.split(r"[\s_:()\[\]]+", cell) if word and word.lower() not in _FILLERS]
+    rest = [word for word in words if word.lower() not in _ROLES]
+    if rest:
+        return _language("-".join(rest), wanted)
+    return _ROLES[words[0].lower()] if words else None
+
+
+def _language(text: str, wanted: set[str]) -> str | None:
+    if named := language_named(text):
+        return named
+    tag = label_language(text) if re.fullmatch(r"[A-Za-z]{2,3}([-_]\w{2,4}){0,2}", text) else None
+    if tag is None or base_language(tag) in wanted:
+        return tag
+    # Most short words are the code of some language: "id", "No", "key".
+    is_word = len(base_language(text)) > 2 or text.istitle() or text.lower() in ("id", "no", "nr")
+    return None if is_word else tag
+
+
+def _title_length(table: Table) -> int:
+    filled = (sum(bool(cell.strip()) for cell in row.cells) for row in table.rows)
+    return next((index for index, count in enumerate(filled) if count > 1), 0)
+
+
+def _add_under_header(table: Table, index: int, columns: dict[str, int], collector: Collector) -> bool:
+    labels = collector.choose(columns, table.name)
+    if labels is None:
+        return False
+    header = table.rows[index]
+    rows = [row for row in table.rows[index + 1 :] if row.cells != header.cells]
+    _refuse_wide_rows(table, rows, len(header.cells))
+    _add_rows(rows, columns[labels[0]], columns[labels[1]], labels, collector)
+    return True
+
+
+def _add_without_header(table: Table, collector: Collector) -> None:
+    rows = table.rows[_title_length(table) :]
+    with_words = Counter(
+        column for row in rows for column, cell in enumerate(row.cells) if any(map(str.isalpha, cell))
+    )
+    most = max(with_words.values(), default=0)
+    columns = sorted(column for column, count in with_words.items() if count > most / 10)
+    if len(columns) != 2:
+        raise UnclearTableError(
+            table.name,
+            f"has {len(columns)} column{'' if len(columns) == 1 else 's'} of text and no header that names "
+            f"the languages; write {collector.source} and {collector.target} above the two to use",
+        )
+    usual_width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    _refuse_wide_rows(table, rows, max(usual_width, columns[1] + 1))
+    _add_rows(rows, columns[0], columns[1], (collector.source, collector.target), collector)
+
+
+def _refuse_wide_rows(table: Table, rows: list[Row], width: int) -> None:
+    """A separator inside a sentence would pair its two halves with each other."""
+    if table.separator is None:
+        return
+    for row in rows:
+        if any(map(str.strip, row.cells[width:])):
+            separator = "tab" if table.separator == "\t" else f"'{table.separator}'"
+            problem = f"{len(row.cells)} cells where other rows have {width}"
+            raise FileError(
+                table.name, f"{problem}; put any text with a {separator} in double quotes", row.line
+            )
+
+
+def _add_rows(rows: list[Row], source: int, target: int, labels: Labels, collector: Collector) -> None:
+    collector.add(labels, (Pair(row.cell(source), row.cell(target)) for row in rows))

@@ -1,0 +1,82 @@
+"""Folders of corpus files."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from dragoman.corpus.columns import UnclearTableError
+from dragoman.corpus.formats import READERS, Request, format_suffix
+from dragoman.corpus.pairing import Collector
+from dragoman.corpus.plain import add_sides, group_sides
+from dragoman.errors import FileError
+from dragoman.text.compression import is_compressed, uncompressed_name
+
+log = logging.getLogger("dragoman")
+
+_SYSTEM_LITTER = (".", "~$", "__MACOSX")
+_NAMES_SHOWN = 5
+
+
+def add_folder(folder: Path, collector: Collector, encoding: str | None) -> None:
+    files = sorted(_walk(folder))
+    groups = group_sides(path for path in files if format_suffix(path) not in READERS)
+    group_at = {min(sides.values()): (prefix, sides) for prefix, sides in groups.items()}
+    originals = _without_copies(files)
+    read: set[Path] = set()
+    for path in files:
+        if path in group_at:
+            prefix, sides = group_at[path]
+            read.update(add_sides(sides, collector, prefix, encoding))
+        elif path in originals and _add_file(path, collector, encoding):
+            read.add(path)
+    unread = [path.relative_to(folder) for path in files if path not in read]
+    if not read and not collector.found:
+        holds = f"it holds {_some(unread)}" if unread else "it is empty"
+        raise FileError(
+            folder,
+            f"has no corpus ({holds}); give TMX, XLIFF, PO, MO, TSV, CSV or XLSX files, "
+            f"or pairs like a.{collector.source} and a.{collector.target}",
+        )
+    if read and unread:
+        log.warning(
+            f"{folder}: read {len(read):,} of {len(files):,} files. The others are copies, or hold no "
+            f"{collector.source}-{collector.target} pairs: {_some(unread)}."
+        )
+
+
+def _add_file(path: Path, collector: Collector, encoding: str | None) -> bool:
+    try:
+        return READERS[format_suffix(path)](Request(path, collector, encoding, alone=False))
+    except UnclearTableError as error:
+        log.warning(f"Left out {error}.")
+        return False
+
+
+def _without_copies(files: list[Path]) -> set[Path]:
+    """A PO file stands for the MO file beside it, and any file for its own archive."""
+    originals: dict[tuple[Path, str], Path] = {}
+    for path in sorted(files, key=lambda path: (format_suffix(path) == ".mo", is_compressed(path))):
+        if (suffix := format_suffix(path)) in READERS:
+            stem = uncompressed_name(path).with_suffix("")
+            originals.setdefault((stem, ".po" if suffix == ".mo" else suffix), path)
+    return set(originals.values())
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise FileError(error.filename, f"cannot be read: {str(error.strerror).lower()}")
+
+    visited = set()  # Links may lead in a circle.
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(_SYSTEM_LITTER))
+        yield from (Path(parent, name) for name in names if not name.startswith(_SYSTEM_LITTER))
+
+
+def _some(paths: list[Path]) -> str:
+    more = f" and {len(paths) - _NAMES_SHOWN:,} more" if len(paths) > _NAMES_SHOWN else ""
+    return ", ".join(map(str, paths[:_NAMES_SHOWN])) + more

@@ -1,0 +1,112 @@
+"""Picks the two wanted languages out of labelled texts."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from dragoman.errors import FileError
+from dragoman.text.decoding import Name
+from dragoman.text.languages import Fit, best_labels, fit, label_language
+
+log = logging.getLogger("dragoman")
+
+Labels = tuple[str, str]
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+
+
+class Collector:
+    """Gathers the pairs of one corpus. Which regional variants serve best is known only at its end."""
+
+    def __init__(self, source: str, target: str) -> None:
+        self.source, self.target = source, target
+        self.found: set[str] = set()
+        self.unpaired = 0  # Units that lack one of the two languages.
+        self.unfinished = 0  # Units in the right languages, but not translated yet.
+        self._runs: list[tuple[Labels, list[Pair]]] = []
+        self._choices: dict[tuple[str, ...], Labels | None] = {}
+
+    def choose(self, labels: Iterable[str], name: Name) -> Labels | None:
+        """Which of the labels stand for the source and the target language, if both are there."""
+        key = tuple(labels)
+        if key not in self._choices:
+            self.found.update(key)
+            self._choices[key] = self._choose(key, name)
+        return self._choices[key]
+
+    def add(self, labels: Labels, pairs: Iterable[Pair]) -> None:
+        if not self._runs or self._runs[-1][0] != labels:
+            self._runs.append((labels, []))
+        self._runs[-1][1].extend(pairs)
+
+    def add_unit(self, texts: Mapping[str, str], name: Name, finished: bool = True) -> bool:
+        """Returns whether the unit is in the wanted languages."""
+        labels = self.choose(texts, name)
+        if labels is None:
+            self.unpaired += 1
+        elif finished:
+            self.add(labels, [Pair(texts[labels[0]], texts[labels[1]])])
+        else:
+            self.unfinished += 1
+        return labels is not None
+
+    def other_language(self, label: str) -> str:
+        """The language of an unlabelled text that translates a labelled one."""
+        is_target = fit(label, self.target) is not None and fit(label, self.source) is None
+        return self.source if is_target else self.target
+
+    def pairs(self, name: Name) -> list[Pair]:
+        """The pairs in order, after telling the user what was left out."""
+        if not self._runs and not self.unfinished and self.found:
+            found = ", ".join(sorted({label_language(label) or label for label in self.found}))
+            problem = f"has no {self.source}-{self.target} pairs; languages found: {found}"
+            raise FileError(name, f"{problem}; check --from and --to")
+        if self.unpaired:
+            log.info(f"{name}: left out {self.unpaired:,} units that lack {self.source} or {self.target}.")
+        if self.unfinished:
+            log.warning(f"{name}: left out {self.unfinished:,} entries that are untranslated or fuzzy.")
+        sizes: Counter[Labels] = Counter()
+        for labels, pairs in self._runs:
+            sizes[labels] += len(pairs)
+        kept = self._best_variants(sizes, name)
+        return [pair for labels, pairs in self._runs if labels in kept for pair in pairs]
+
+    def _choose(self, labels: tuple[str, ...], name: Name) -> Labels | None:
+        sources, targets = best_labels(labels, self.source), best_labels(labels, self.target)
+        if len(sources) == 1 and sources == targets:  # As for en-US to en-GB: the closer side gets it.
+            others = [label for label in labels if label != sources[0]]
+            source_fit, target_fit = self._fits((sources[0], sources[0]))
+            if source_fit <= target_fit:
+                targets = best_labels(others, self.target)
+            else:
+                sources = best_labels(others, self.source)
+        elif len(sources) == 1:
+            targets = [label for label in targets if label not in sources]
+        elif len(targets) == 1:
+            sources = [label for label in sources if label not in targets]
+        if not sources or not targets:
+            return None
+        for option, rivals in (("--from", sources), ("--to", targets)):
+            if len(set(map(label_language, rivals))) > 1:
+                raise FileError(name, f"holds both {' and '.join(rivals)}; choose one with {option}")
+        return sources[0], targets[0]
+
+    def _fits(self, labels: Labels) -> tuple[Fit, Fit]:
+        return fit(labels[0], self.source) or Fit.SAME, fit(labels[1], self.target) or Fit.SAME
+
+    def _best_variants(self, sizes: Counter[Labels], name: Name) -> set[Labels]:
+        best = min((self._fits(labels)[::-1] for labels in sizes), default=())  # The target matters more.
+        kept = {labels for labels in sizes if self._fits(labels)[::-1] == best}
+        for labels in sorted(sizes.keys() - kept):
+            log.warning(
+                f"{name}: left out {sizes[labels]:,} pairs in another variant, {' to '.join(labels)}."
+            )
+        for side, wanted in enumerate((self.source, self.target)):
+            tags = sorted({label_language(labels[side]) or "" for labels in kept})
+            if len(tags) > 1 or any((fit(tag, wanted) or Fit.SAME) >= Fit.OTHER_REGION for tag in tags):
+                log.warning(f"{name}: reading {' and '.join(tags)} as {wanted}.")
+        return kept

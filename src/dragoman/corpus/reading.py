@@ -1,0 +1,94 @@
+"""Reads a CORPUS: a prefix, two files, one bilingual file or a folder."""
+
+import os
+from pathlib import Path
+
+from dragoman.corpus.columns import UnclearTableError, add_tables
+from dragoman.corpus.folders import add_folder
+from dragoman.corpus.formats import READERS, Request, format_suffix
+from dragoman.corpus.pairing import Collector, Pair
+from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides
+from dragoman.errors import DragomanError, FileError
+from dragoman.text.languages import parse_language
+
+__all__ = ["Pair", "read_corpus"]
+
+
+def read_corpus(
+    spec: str | os.PathLike[str], source: str, target: str, encoding: str | None = None
+) -> list[Pair]:
+    """The pairs as the files have them: in order, not normalised, blank ones included."""
+    name = os.fspath(spec)
+    if not name.strip():
+        raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
+    collector = Collector(parse_language(source), parse_language(target))
+    try:
+        _add_corpus(name, collector, encoding)
+    except OSError as error:
+        raise FileError(name, f"cannot be read: {str(error.strerror).lower()}") from None
+    return collector.pairs(name)
+
+
+def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
+    path = Path(name)
+    if two_files := _two_files(name):
+        add_two_files(*two_files, collector, encoding)
+    elif path.is_file() and format_suffix(path) in READERS:
+        READERS[format_suffix(path)](Request(path, collector, encoding, alone=True))
+    elif path.is_dir() and not (_sides_of(path) and not name.endswith(("/", os.sep))):
+        add_folder(path, collector, encoding)
+    elif sides := _sides_of(path):
+        _add_prefix(path, sides, collector, encoding)
+    elif path.is_file():
+        _add_other_file(path, collector, encoding)
+    else:
+        sides_wanted = f"{path.name}.{collector.source} and {path.name}.{collector.target}"
+        raise FileError(path, f"no such file or folder, and no {sides_wanted} either; check the name")
+
+
+def _two_files(name: str) -> tuple[Path, Path] | None:
+    """`SRC,TGT`, where the names may have commas of their own."""
+    # The shell expands a tilde only at the start of a word.
+    cuts = [
+        (Path(name[:at]), Path(os.path.expanduser(name[at + 1 :].lstrip())))  # noqa: PTH111
+        for at, character in enumerate(name)
+        if character == ","
+    ]
+    cuts = [cut for cut in cuts if any(map(_is_file, cut))]
+    return max(cuts, key=lambda cut: sum(map(_is_file, cut))) if cuts and not os.path.exists(name) else None  # noqa: PTH110
+
+
+def _is_file(path: Path) -> bool:
+    return path.exists() and not path.is_dir()  # A named pipe counts.
+
+
+def _sides_of(prefix: Path) -> Sides:
+    if not prefix.name or not prefix.parent.is_dir():
+        return {}
+    stem = prefix.name.removesuffix(".")  # As the shell's completion leaves it.
+    files = (
+        path
+        for path in sorted(prefix.parent.iterdir())
+        if path.name.startswith(f"{stem}.") and format_suffix(path) not in READERS
+    )
+    return group_sides(files).get(prefix.parent / stem, {})
+
+
+def _add_prefix(prefix: Path, sides: Sides, collector: Collector, encoding: str | None) -> None:
+    if not add_sides(sides, collector, prefix, encoding):
+        wanted = f"{prefix.name}.{collector.source} and {prefix.name}.{collector.target}"
+        found = ", ".join(sorted(path.name for path in sides.values()))
+        raise FileError(prefix, f"needs {wanted}, but found {found}; check --from and --to")
+
+
+def _add_other_file(path: Path, collector: Collector, encoding: str | None) -> None:
+    problem = (
+        "is not a corpus by itself; give both sides as SRC,TGT or by their common prefix, "
+        "or a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file"
+    )
+    if format_suffix(path) != ".txt":
+        raise FileError(path, problem)
+    try:  # Spreadsheets save tab-separated text as .txt.
+        add_tables(path, collector, encoding)
+    except UnclearTableError:
+        raise FileError(path, f"{problem} with the languages in its header") from None

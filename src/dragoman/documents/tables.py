@@ -1,0 +1,153 @@
+"""The one reader of tables: TSV, CSV and XLSX."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.errors import FileError
+from dragoman.text.compression import MAX_EXPANSION, expands_too_far, read_bytes, uncompressed_name
+from dragoman.text.lines import read_lines
+
+MAX_WORKBOOK_BYTES = 1 << 30
+MAX_SHEET_CELLS = 20_000_000
+_MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
+_SEPARATORS = "\t;,|"  # Where two fit equally well, the one that is rarer in prose comes first.
+_SAMPLE_LINES = 200
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)"(?![^\t\n])')
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Table(NamedTuple):
+    name: str  # The file, and the sheet if it has several.
+    rows: list[Row]  # Without the empty ones.
+    separator: str | None  # None in a workbook.
+
+
+def read_tables(path: Path, encoding: str | None = None) -> list[Table]:
+    """One table for a text file, and one for each visible sheet of a workbook."""
+    suffix = uncompressed_name(path).suffix.lower()
+    if suffix == ".xlsx":
+        return _read_workbook(path)
+    lines = read_lines(path, encoding)
+    if lines and (announced := re.fullmatch(r'"?sep=([^"\r])"?\s*', lines[0], re.IGNORECASE)):
+        separator, lines[0] = announced[1], ""
+    else:
+        separator = _find_separator(lines, suffix)
+    if separator == "\t" and not _quotes_cells(lines):
+        rows: Iterable[Row] = (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
+    else:
+        rows = _quoted_rows(lines, separator, path)
+    return [Table(str(path), _filled(rows), separator)]
+
+
+def _filled(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if any(map(str.strip, row.cells))]
+
+
+def _find_separator(lines: list[str], suffix: str) -> str:
+    """The one that cuts most rows into the same number of cells."""
+    sample = [line.replace("\r", " ")[:10_000] for line in lines if line.strip()][:_SAMPLE_LINES]
+    if suffix != ".csv" and any("\t" in line for line in sample):
+        return "\t"
+    if suffix == ".txt":  # Prose is full of commas.
+        return "\t"
+
+    def regular_rows(separator: str) -> int:
+        widths: Counter[int] = Counter()
+        try:
+            for row in csv.reader(sample, delimiter=separator, strict=separator != "\t"):
+                widths[len(row)] += len(row) > 1
+        except csv.Error:
+            pass  # A wrong separator soon trips over a quotation mark; the rows up to there still count.
+        return max(widths.values(), default=0)
+
+    return max(_SEPARATORS, key=regular_rows)
+
+
+def _quotes_cells(lines: list[str]) -> bool:
+    """Whether the quotation marks of a TSV file are a spreadsheet's, or belong to the text."""
+    text = "\n".join(lines)
+    cells, outside = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
+    if not cells or '"' in outside:
+        return False
+    if any("\t" in cell or "\n" in cell for cell in cells):
+        # In a table that is regular as it stands, these are two stray marks with rows between them.
+        return len({line.count("\t") for line in lines if line.strip()}) > 1
+    if any('""' in cell for cell in cells) or not any(map(str.isalpha, outside)):
+        return True
+    return all("," in cell or ";" in cell for cell in cells)
+
+
+def _quoted_rows(lines: list[str], separator: str, path: Path) -> Iterator[Row]:
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=separator != " ")
+    start = 1
+    try:
+        for cells in reader:
+            yield Row(start, cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            problem = f"a cell is over {csv.field_size_limit():,} characters; is a quotation mark left open?"
+        else:
+            problem = 'a quotation mark is out of place; quote the whole cell and double those inside it ("")'
+        raise FileError(path, problem, start) from None
+
+
+def _read_workbook(path: Path) -> list[Table]:
+    import openpyxl  # Slow to import.
+
+    data = read_bytes(path)
+    try:
+        _refuse_huge_workbook(data, path)
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
+            workbook = openpyxl.load_workbook(
+                io.BytesIO(data), read_only=True, data_only=True, keep_links=False
+            )
+            sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+            tables = []
+            for sheet in sheets:
+                sheet.reset_dimensions()  # Some programs record them wrongly.
+                name = f"{path}, sheet '{sheet.title}'" if len(sheets) > 1 else str(path)
+                tables.append(
+                    Table(name, _filled(_sheet_rows(sheet.iter_rows(values_only=True), name)), None)
+                )
+            return tables
+    except FileError:
+        raise
+    except Exception:  # openpyxl lets through whatever its zip and XML parsers raise.
+        raise FileError(
+            path, "is damaged, has a password or is no XLSX file; save it again as .xlsx"
+        ) from None
+
+
+def _refuse_huge_workbook(data: bytes, path: Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_WORKBOOK_BYTES or expands_too_far(len(data), size):
+        limit = f"{MAX_WORKBOOK_BYTES >> 30} GB or {MAX_EXPANSION} times its size"
+        raise FileError(path, f"expands to over {limit}; save it as CSV")
+
+
+def _sheet_rows(values: Iterable[tuple[object, ...]], name: str) -> Iterator[Row]:
+    from openpyxl.utils.escape import unescape
+
+    cells_read = 0
+    for number, row in enumerate(values, 1):
+        cells_read += len(row)
+        if cells_read > MAX_SHEET_CELLS or number > _MAX_SHEET_ROWS:
+            raise FileError(name, f"has over {MAX_SHEET_CELLS:,} cells or too many rows; save it as CSV")
+        yield Row(number, ["" if value is None else unescape(str(value)) for value in row])

@@ -1,0 +1,1 @@
+"""Automatic scores of translations."""

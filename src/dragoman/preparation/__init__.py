@@ -1,0 +1,1 @@
+"""From corpora to training, dev and test sets."""

@@ -1,0 +1,103 @@
+"""Drops the pairs that would do a model no good, and counts them by reason."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dragoman.corpus.reading import Pair
+from dragoman.text.lines import normalise
+
+BLANK = "blank side"
+TOO_SHORT = "too short"
+TOO_LONG = "too long"
+ENDLESS_WORD = "endless word"
+RATIO = "length ratio"
+DUPLICATE = "duplicate"
+UNTRANSLATED = "untranslated"
+MESSAGE_KEY = "key in place of text"
+
+# Scripts written without spaces, and how many of their characters make a word.
+_HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_SOUTH_EAST_ASIAN = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
+_UNSPACED = re.compile(f"[{_HAN_AND_KANA}{_SOUTH_EAST_ASIAN}]")
+_UNSPACED_WORD = re.compile(
+    f"[{_HAN_AND_KANA}]{{1,2}}|[{_SOUTH_EAST_ASIAN}]{{1,5}}|[^\\W{_HAN_AND_KANA}{_SOUTH_EAST_ASIAN}]+"
+)
+_KEY = re.compile(r"[a-z][a-zA-Z0-9-]+(?:[._][a-zA-Z0-9-]+)+")
+_SPARE_CHARACTERS, _CHARACTERS_PER_WORD = 150, 30  # Room for an address among ordinary words.
+_WORDS_IN_A_NAME = 2  # "New York" may well be the same in both languages.
+
+
+@dataclass(frozen=True)
+class Limits:
+    min_words: int = 1
+    max_words: int = 80
+    max_ratio: float = 9.0
+
+
+def normalise_pairs(pairs: Iterable[Pair]) -> list[Pair]:
+    return [Pair(normalise(source), normalise(target)) for source, target in pairs]
+
+
+def count_words(text: str) -> int:
+    """Of normalised text. An estimate for scripts that are written without spaces."""
+    if not text.isascii() and _UNSPACED.search(text):
+        return len(_UNSPACED_WORD.findall(text))
+    return text.count(" ") + 1
+
+
+def length_fault(pair: Pair, limits: Limits) -> str | None:
+    source, target = pair
+    if not source or not target:
+        return BLANK
+    fewer, more = count_words(source), count_words(target)
+    if fewer > more:
+        fewer, more = more, fewer
+    if more > limits.max_words:
+        return TOO_LONG
+    if fewer < limits.min_words:
+        return TOO_SHORT
+    if more > limits.max_ratio * fewer:
+        return RATIO
+    longest = _SPARE_CHARACTERS + _CHARACTERS_PER_WORD * more
+    return ENDLESS_WORD if len(source) > longest or len(target) > longest else None
+
+
+def content_fault(pair: Pair, copies_are_faults: bool) -> str | None:
+    source, target = pair
+    if source == target:
+        return UNTRANSLATED if copies_are_faults and count_words(source) > _WORDS_IN_A_NAME else None
+    # Catalogues often have "user.duplicate_email" where the source sentence belongs.
+    if (" " in source) != (" " in target):
+        word, phrase = (target, source) if " " in source else (source, target)
+        if _KEY.fullmatch(word) and word not in phrase:
+            return MESSAGE_KEY
+    return None
+
+
+def clean(pairs: Iterable[Pair], limits: Limits, copies_are_faults: bool) -> tuple[list[Pair], Counter[str]]:
+    """The usable ones of normalised pairs, in order, and how many were dropped for each reason."""
+    kept: dict[Pair, None] = {}
+    dropped: Counter[str] = Counter()
+    for pair in pairs:
+        if pair in kept:
+            dropped[DUPLICATE] += 1
+        elif fault := length_fault(pair, limits) or content_fault(pair, copies_are_faults):
+            dropped[fault] += 1
+        else:
+            kept[pair] = None
+    return list(kept), dropped
+
+
+def describe(dropped: Counter[str], limits: Limits) -> str:
+    """The counts in words, each with the setting that is its cause, if one is."""
+    settings = {
+        TOO_SHORT: f"under {limits.min_words} words: lower --set min_words=N",
+        TOO_LONG: f"over {limits.max_words} words: raise --set max_words=N",
+        RATIO: f"over {limits.max_ratio:g}: raise --set max_ratio=N",
+    }
+    return ", ".join(
+        f"{count:,} {reason}" + (f" ({settings[reason]})" if reason in settings else "")
+        for reason, count in dropped.most_common()
+    )

@@ -1,0 +1,93 @@
+"""The bytes of a file, compressed or not."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from dragoman.errors import FileError
+
+_OPENERS: dict[str, Callable[[Path], io.BufferedIOBase]] = {
+    ".gz": gzip.GzipFile,
+    ".xz": lzma.LZMAFile,
+    ".bz2": bz2.BZ2File,
+}
+# Text shrinks 3 to 30 times. Small files are exempt, since they can do no harm.
+MAX_EXPANSION = 200
+_HARMLESS_BYTES = 64 << 20
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in _OPENERS
+
+
+def uncompressed_name(path: Path) -> Path:
+    """`train.en` for `train.en.xz`."""
+    return path.with_suffix("") if is_compressed(path) else path
+
+
+def expands_too_far(packed_bytes: int, unpacked_bytes: int) -> bool:
+    return unpacked_bytes > max(_HARMLESS_BYTES, MAX_EXPANSION * packed_bytes)
+
+
+class _CheckedReader(io.RawIOBase):
+    """Reports faults as it reads, so that an error in the caller's own work is never blamed on the file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._packed_bytes = path.stat().st_size if is_compressed(path) else None
+        self._stream = _OPENERS[path.suffix.lower()](path) if is_compressed(path) else path.open("rb")
+        self._bytes_read = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self._stream.readinto(buffer)
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise _unreadable(self._path, error) from None
+        self._bytes_read += count
+        if self._packed_bytes is not None and expands_too_far(self._packed_bytes, self._bytes_read):
+            raise FileError(
+                self._path,
+                f"expands to over {MAX_EXPANSION} times its size; if you trust it, decompress it first",
+            )
+        return count
+
+    def close(self) -> None:
+        if hasattr(self, "_stream"):
+            self._stream.close()
+        super().close()
+
+
+def _unreadable(path: Path, error: Exception) -> FileError:
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return FileError(path, "no such file; check the name")
+    if isinstance(error, OSError) and error.strerror:
+        problem = "is a folder; name a file" if isinstance(error, IsADirectoryError) else error.strerror
+        return FileError(path, f"cannot be read: {problem.lower()}")
+    if isinstance(error, EOFError):
+        return FileError(path, "is cut short; copy or download it again")
+    return FileError(path, f"is damaged, or is no {path.suffix} file; copy it again or correct its name")
+
+
+@contextmanager
+def open_binary(path: Path) -> Iterator[BinaryIO]:
+    """Opens a file for reading from start to end, decompressing .gz, .xz and .bz2."""
+    try:
+        reader = _CheckedReader(path)
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    with io.BufferedReader(reader, 1 << 18) as stream:
+        yield stream
+
+
+def read_bytes(path: Path) -> bytes:
+    with open_binary(path) as stream:
+        return b"".join(iter(lambda: stream.read(1 << 22), b""))

@@ -1,0 +1,61 @@
+"""Lines of text from files and pipes, and their normal form."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from dragoman.text.compression import open_binary, read_bytes
+from dragoman.text.decoding import decode
+from dragoman.text.streams import MAX_LINE_BYTES, line_too_long, stream_text
+
+__all__ = ["normalise", "open_binary", "read_lines", "read_text", "split_lines", "stream_lines"]
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    return decode(read_bytes(path), path, encoding)
+
+
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+    return split_lines(read_text(path, encoding))
+
+
+def split_lines(text: str) -> list[str]:
+    """Only LF and CRLF end a line; CR does so only in a text without any LF, as from a classic Mac."""
+    lines = text.replace("\r\n", "\n").split("\n" if "\n" in text else "\r")
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[list[str]]:
+    """Batches of the lines that have arrived so far. It never waits while it holds a complete line."""
+    unfinished: list[str] = []
+    unfinished_length = lines_read = 0
+    for text in stream_text(stream, name, encoding):
+        if not lines_read and not unfinished_length:
+            text = text.removeprefix("\ufeff")
+        end = text.rfind("\n") + 1
+        if end:
+            lines = split_lines("".join(unfinished) + text[:end])
+            unfinished, unfinished_length = [], 0
+            lines_read += len(lines)
+            yield lines
+        unfinished.append(text[end:])
+        unfinished_length += len(text) - end
+        if unfinished_length > MAX_LINE_BYTES:
+            raise line_too_long(name, lines_read + 1)
+    if rest := "".join(unfinished):
+        yield [rest] if lines_read else split_lines(rest)
+
+
+def normalise(text: str) -> str:
+    """NFC, with single spaces in place of white space and control characters, and no soft hyphens."""
+    # Every character to be replaced is unprintable, so clean lines take the short way.
+    if not text.isprintable() or "  " in text:
+        visible = text.replace("\ufeff", "").replace("\xad", "")
+        text = " ".join(_CONTROL.sub(" ", visible).split())
+    return unicodedata.normalize("NFC", text.strip())
