@@ -51,14 +51,19 @@ def _find_header(table: Table, collector: Collector) -> tuple[int, dict[str, int
     below_title = _title_length(table)
     for index, row in enumerate(table.rows[:_HEADER_ROWS]):
         columns = _header_columns(row, collector, wanted)
-        if len(columns) < 2:
+        if len(columns) < 2 or _labels_each_row(table, row, columns):
             continue
         if wanted <= set(map(base_language, columns)):
-            # A title block may say "Source language, English" above the real header.
             return index, columns
         if index == below_title:  # Further down, "it" beside "to" is a pair of words.
             other_header = index, columns
     return other_header
+
+
+def _labels_each_row(table: Table, row: Row, columns: dict[str, int]) -> bool:
+    """Some exports start every row with its languages, as in "en, hr, A dog, Pas"."""
+    others = [other for other in table.rows[:_HEADER_ROWS] if other.cells != row.cells]
+    return any(all(other.cell(at) == row.cell(at) for at in columns.values()) for other in others)
 
 
 def _header_columns(row: Row, collector: Collector, wanted: set[str]) -> dict[str, int]:
@@ -137,9 +142,25 @@ def _add_without_header(table: Table, collector: Collector) -> None:
             f"has {len(columns)} column{'' if len(columns) == 1 else 's'} of text and no header that names "
             f"the languages; write {collector.source} and {collector.target} above the two to use",
         )
+    _refuse_swapped_columns(table, rows[0], columns, collector)
     usual_width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     _refuse_wide_rows(table, rows, max(usual_width, columns[1] + 1))
+    log.warning(
+        f"{table.name} has no header that names the languages; from line {rows[0].line} on, column "
+        f"{columns[0] + 1} is read as {collector.source} and column {columns[1] + 1} as {collector.target}."
+    )
     _add_rows(rows, columns[0], columns[1], (collector.source, collector.target), collector)
+
+
+def _refuse_swapped_columns(table: Table, first: Row, columns: list[int], collector: Collector) -> None:
+    """One known heading, as in "Hrvatski, Engleski", is enough to show that the order is not the usual."""
+    source, target = base_language(collector.source), base_language(collector.target)
+    left, right = (language_named(first.cell(column)) for column in columns)
+    if left != right and source != target and (left == target or right == source):
+        problem = "the columns seem to be in the other order"
+        raise FileError(
+            table.name, f"{problem}; head them {collector.target} and {collector.source}", first.line
+        )
 
 
 def _refuse_wide_rows(table: Table, rows: list[Row], width: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from dragoman.corpus.columns import UnclearTableError
 from dragoman.corpus.formats import READERS, Request, format_suffix
 from dragoman.corpus.pairing import Collector
-from dragoman.corpus.plain import add_sides, group_sides
+from dragoman.corpus.plain import Sides, add_sides, group_sides, has_side
 from dragoman.errors import FileError
 from dragoman.text.compression import is_compressed, uncompressed_name
 
@@ -26,8 +26,7 @@ def add_folder(folder: Path, collector: Collector, encoding: str | None) -> None
     read: set[Path] = set()
     for path in files:
         if path in group_at:
-            prefix, sides = group_at[path]
-            read.update(add_sides(sides, collector, prefix, encoding))
+            read.update(_add_group(*group_at[path], collector, encoding))
         elif path in originals and _add_file(path, collector, encoding):
             read.add(path)
     unread = [path.relative_to(folder) for path in files if path not in read]
@@ -43,6 +42,17 @@ def add_folder(folder: Path, collector: Collector, encoding: str | None) -> None
             f"{folder}: read {len(read):,} of {len(files):,} files. The others are copies, or hold no "
             f"{collector.source}-{collector.target} pairs: {_some(unread)}."
         )
+
+
+def _add_group(prefix: Path, sides: Sides, collector: Collector, encoding: str | None) -> list[Path]:
+    is_wanted = has_side(sides, collector.source, collector.target)
+    if len(sides) == 1 and not is_wanted:  # Many extensions, such as .srt, are also language codes.
+        return []
+    read = add_sides(sides, collector, prefix, encoding)
+    if is_wanted and not read:
+        lacking = collector.target if has_side(sides, collector.source) else collector.source
+        log.warning(f"Left out {_some(list(sides.values()))}: there is no {lacking} side.")
+    return read
 
 
 def _add_file(path: Path, collector: Collector, encoding: str | None) -> bool:

@@ -12,6 +12,7 @@ from dragoman.text.languages import Fit, best_labels, fit, label_language
 log = logging.getLogger("dragoman")
 
 Labels = tuple[str, str]
+_LANGUAGES_SHOWN = 40
 
 
 class Pair(NamedTuple):
@@ -61,19 +62,25 @@ class Collector:
 
     def pairs(self, name: Name) -> list[Pair]:
         """The pairs in order, after telling the user what was left out."""
-        if not self._runs and not self.unfinished and self.found:
-            found = ", ".join(sorted({label_language(label) or label for label in self.found}))
-            problem = f"has no {self.source}-{self.target} pairs; languages found: {found}"
-            raise FileError(name, f"{problem}; check --from and --to")
+        if self.found and not any(self._choices.values()):
+            raise FileError(name, f"has no {self.source}-{self.target} pairs; {self._why_none()}")
         if self.unpaired:
-            log.info(f"{name}: left out {self.unpaired:,} units that lack {self.source} or {self.target}.")
+            log.info(f"{name}: units left out for lack of {self.source} or {self.target}: {self.unpaired:,}.")
         if self.unfinished:
-            log.warning(f"{name}: left out {self.unfinished:,} entries that are untranslated or fuzzy.")
+            log.warning(f"{name}: entries left out as untranslated or fuzzy: {self.unfinished:,}.")
         sizes: Counter[Labels] = Counter()
         for labels, pairs in self._runs:
             sizes[labels] += len(pairs)
         kept = self._best_variants(sizes, name)
         return [pair for labels, pairs in self._runs if labels in kept for pair in pairs]
+
+    def _why_none(self) -> str:
+        sources, targets = best_labels(self.found, self.source), best_labels(self.found, self.target)
+        if sources and targets and sources != targets:
+            return "it has both languages, but never as translations of each other; give another corpus"
+        found = sorted({label_language(label) or label for label in self.found})
+        shown = ", ".join(found[:_LANGUAGES_SHOWN]) + (" and more" if len(found) > _LANGUAGES_SHOWN else "")
+        return f"languages found: {shown}; check --from and --to"
 
     def _choose(self, labels: tuple[str, ...], name: Name) -> Labels | None:
         sources, targets = best_labels(labels, self.source), best_labels(labels, self.target)
@@ -84,10 +91,9 @@ class Collector:
                 targets = best_labels(others, self.target)
             else:
                 sources = best_labels(others, self.source)
-        elif len(sources) == 1:
-            targets = [label for label in targets if label not in sources]
         elif len(targets) == 1:
             sources = [label for label in sources if label not in targets]
+        targets = [label for label in targets if label not in sources]
         if not sources or not targets:
             return None
         for option, rivals in (("--from", sources), ("--to", targets)):

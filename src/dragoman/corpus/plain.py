@@ -25,6 +25,10 @@ def group_sides(files: Iterable[Path]) -> dict[Path, Sides]:
     return groups
 
 
+def has_side(sides: Sides, *languages: str) -> bool:
+    return any(fit(label, language) is not None for label in sides for language in languages)
+
+
 def add_sides(sides: Sides, collector: Collector, name: Path, encoding: str | None) -> list[Path]:
     """Returns the files that were read."""
     labels = collector.choose(sides, name)

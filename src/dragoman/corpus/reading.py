@@ -7,7 +7,7 @@ from dragoman.corpus.columns import UnclearTableError, add_tables
 from dragoman.corpus.folders import add_folder
 from dragoman.corpus.formats import READERS, Request, format_suffix
 from dragoman.corpus.pairing import Collector, Pair
-from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides
+from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.languages import parse_language
 
@@ -31,35 +31,31 @@ def read_corpus(
 
 def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
     path = Path(name)
-    if two_files := _two_files(name):
-        add_two_files(*two_files, collector, encoding)
-    elif path.is_file() and format_suffix(path) in READERS:
+    sides = {} if name.endswith(("/", os.sep)) else _sides_of(path)
+    if path.is_file() and format_suffix(path) in READERS:
         READERS[format_suffix(path)](Request(path, collector, encoding, alone=True))
-    elif path.is_dir() and not (_sides_of(path) and not name.endswith(("/", os.sep))):
-        add_folder(path, collector, encoding)
-    elif sides := _sides_of(path):
+    elif has_side(sides, collector.source, collector.target) or (sides and not path.exists()):
         _add_prefix(path, sides, collector, encoding)
-    elif path.is_file():
+    elif path.is_dir():
+        add_folder(path, collector, encoding)
+    elif path.exists():
         _add_other_file(path, collector, encoding)
+    elif "," in name:
+        add_two_files(*_two_files(name), collector, encoding)
     else:
         sides_wanted = f"{path.name}.{collector.source} and {path.name}.{collector.target}"
         raise FileError(path, f"no such file or folder, and no {sides_wanted} either; check the name")
 
 
-def _two_files(name: str) -> tuple[Path, Path] | None:
+def _two_files(name: str) -> tuple[Path, Path]:
     """`SRC,TGT`, where the names may have commas of their own."""
-    # The shell expands a tilde only at the start of a word.
-    cuts = [
-        (Path(name[:at]), Path(os.path.expanduser(name[at + 1 :].lstrip())))  # noqa: PTH111
-        for at, character in enumerate(name)
-        if character == ","
-    ]
-    cuts = [cut for cut in cuts if any(map(_is_file, cut))]
-    return max(cuts, key=lambda cut: sum(map(_is_file, cut))) if cuts and not os.path.exists(name) else None  # noqa: PTH110
+    cuts = [(Path(name[:at]), _second_path(name[at + 1 :])) for at, mark in enumerate(name) if mark == ","]
+    return max(cuts, key=lambda cut: sum(path.exists() for path in cut))
 
 
-def _is_file(path: Path) -> bool:
-    return path.exists() and not path.is_dir()  # A named pipe counts.
+def _second_path(name: str) -> Path:
+    """The shell expands a tilde only at the start of a word."""
+    return Path.home() / name[2:] if name.startswith("~/") else Path(name.lstrip())
 
 
 def _sides_of(prefix: Path) -> Sides:

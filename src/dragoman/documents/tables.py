@@ -60,9 +60,7 @@ def _filled(rows: Iterable[Row]) -> list[Row]:
 def _find_separator(lines: list[str], suffix: str) -> str:
     """The one that cuts most rows into the same number of cells."""
     sample = [line.replace("\r", " ")[:10_000] for line in lines if line.strip()][:_SAMPLE_LINES]
-    if suffix != ".csv" and any("\t" in line for line in sample):
-        return "\t"
-    if suffix == ".txt":  # Prose is full of commas.
+    if suffix == ".txt" or (suffix != ".csv" and any("\t" in line for line in sample)):
         return "\t"
 
     def regular_rows(separator: str) -> int:
@@ -88,7 +86,8 @@ def _quotes_cells(lines: list[str]) -> bool:
         return len({line.count("\t") for line in lines if line.strip()}) > 1
     if any('""' in cell for cell in cells) or not any(map(str.isalpha, outside)):
         return True
-    return all("," in cell or ";" in cell for cell in cells)
+    # Excel also quotes every cell that holds its list separator.
+    return any(mark not in outside and all(mark in cell for cell in cells) for mark in ",;")
 
 
 def _quoted_rows(lines: list[str], separator: str, path: Path) -> Iterator[Row]:

@@ -66,8 +66,9 @@ def undecodable(error: UnicodeError, name: Name, encoding: str, first_line: int 
 
 
 def refuse_binary(text: str, name: Name, first_line: int) -> None:
-    """UTF-16 without a byte order mark often passes for UTF-8, with a NUL beside every letter."""
-    if text.count("\0") > 2 + len(text) // 4:
+    """UTF-16 without a byte order mark often passes for UTF-8, with a control byte beside every letter."""
+    start = text[:4096]
+    if sum(map(start.count, "\0\1\2\3\4\5\6")) > max(2, len(start) // 4):
         problem = f"not text, or UTF-16 without a byte order mark; {ENCODING_HINT} (such as utf-16-le)"
         raise FileError(name, problem, first_line)
 

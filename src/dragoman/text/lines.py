@@ -13,6 +13,7 @@ from dragoman.text.streams import MAX_LINE_BYTES, line_too_long, stream_text
 __all__ = ["normalise", "open_binary", "read_lines", "read_text", "split_lines", "stream_lines"]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_INVISIBLE = re.compile(r"[\ufeff\xad]|\x1b\[[0-9;]*m")  # The last is a terminal's colour code.
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -56,6 +57,5 @@ def normalise(text: str) -> str:
     """NFC, with single spaces in place of white space and control characters, and no soft hyphens."""
     # Every character to be replaced is unprintable, so clean lines take the short way.
     if not text.isprintable() or "  " in text:
-        visible = text.replace("\ufeff", "").replace("\xad", "")
-        text = " ".join(_CONTROL.sub(" ", visible).split())
+        text = " ".join(_CONTROL.sub(" ", _INVISIBLE.sub("", text)).split())
     return unicodedata.normalize("NFC", text.strip())

@@ -10,8 +10,8 @@ from dragoman.text.decoding import ENCODING_HINT, codec_name, detect, refuse_bin
 
 MAX_LINE_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 16
-# A stream cannot wait for more evidence, and on less than this a guess is too often wrong.
-_MIN_BYTES_TO_GUESS = 100
+# A stream cannot wait for more evidence, and on less than this one guess in twenty is wrong.
+_MIN_BYTES_TO_GUESS = 50
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",

@@ -1,0 +1,121 @@
+import lzma
+from xml.sax.saxutils import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.documents.tmx import read_tmx
+from dragoman.documents.xliff import read_xliff
+from dragoman.errors import FileError
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("xml") / "a.xml"
+
+    def save(text, encoding="utf-8"):
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+def tmx(segment, prologue=""):
+    return f'{prologue}<tmx><body>\n<tu><tuv xml:lang="en"><seg>{segment}</seg></tuv></tu></body></tmx>'
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ('Press <bpt i="1">&lt;b></bpt>S<ept i="1">&lt;/b></ept>ave', "Press Save"),
+        ("One.<ph>&lt;br/></ph>Two<ph>{1}</ph>.", "One. Two."),
+        ('<it pos="begin">\\b</it>A <hi>big</hi> <!-- note -->dog<ut>}</ut>', "A big dog"),
+        ('See<ph>&lt;img alt="<sub>a cat</sub>"></ph> this', "See this"),
+        ("<![CDATA[a < b]]> &amp; c", "a < b & c"),
+    ],
+)
+def test_inline_codes_are_not_words(saved, segment, text):
+    assert list(read_tmx(saved(tmx(segment)))) == [(2, {"en": text})]
+
+
+@given(
+    st.text(st.characters(min_codepoint=32, exclude_categories=["Cs", "Cn"])),
+    st.sampled_from(["utf-8", "utf-16"]),
+)
+def test_any_text_comes_back(saved, text, encoding):
+    (unit,) = read_tmx(saved(tmx(escape(text)), encoding))
+    assert unit.texts == {"en": text}
+
+
+def test_the_declared_encoding_is_used(saved):
+    declared = '<?xml version="1.0" encoding="windows-1250"?>'
+    assert next(read_tmx(saved(tmx("čaša", declared), "cp1250"))).texts == {"en": "čaša"}
+    with pytest.raises(FileError, match="encoding that it declares"):
+        list(read_tmx(saved(tmx("čaša"), "cp1250")))
+
+
+def test_entities_are_never_expanded(saved, tmp_path):
+    (tmp_path / "other.txt").write_text("other")
+    for definition in ('"word"', f'SYSTEM "{(tmp_path / "other.txt").as_uri()}"'):
+        with pytest.raises(FileError, match="line 2: the entity &e; is not expanded"):
+            list(read_tmx(saved(tmx("&e;", f"<!DOCTYPE tmx [<!ENTITY e {definition}>]>"))))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (tmx("R&D"), "line 2: the XML cannot be read"),
+        (tmx("a")[:-8], "line 2: the XML cannot be read"),
+        (tmx("<hi>" * 5000), "depth"),
+        ("<html/>", "is not TMX: it opens with <html>"),
+        ("<tmx><tu><tuv/></tu></tmx>", "line 1: a <tuv> names no language"),
+    ],
+    ids=["ampersand", "cut", "deep", "html", "no language"],
+)
+def test_faults_are_named(saved, text, message):
+    with pytest.raises(FileError, match=message):
+        list(read_tmx(saved(text)))
+
+
+def test_a_cut_archive_is_not_taken_for_bad_xml(tmp_path):
+    (tmp_path / "a.tmx.xz").write_bytes(lzma.compress(tmx("a").encode())[:-30])
+    with pytest.raises(FileError, match="cut short"):
+        list(read_tmx(tmp_path / "a.tmx.xz"))
+
+
+def test_xliff_1(saved):
+    text = """<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2">
+    <file source-language="en" target-language="hr"><body>
+    <trans-unit><source>A <g id="1">dog</g><x id="2"/></source><target><g id="1">Pas</g></target></trans-unit>
+    <trans-unit><source>new</source><target state="needs-translation">new</target></trans-unit>
+    <trans-unit><source>alt</source><alt-trans><target>drugo</target></alt-trans></trans-unit>
+    <trans-unit><source>mt</source><target state-qualifier="mt-suggestion">stroj</target></trans-unit>
+    <group translate="no"><trans-unit><source>id</source><target>id</target></trans-unit></group>
+    <trans-unit><source>Yes. No.</source>
+      <seg-source><mrk mtype="seg" mid="1">Yes.</mrk> <mrk mtype="seg" mid="2">No.</mrk></seg-source>
+      <target><mrk mtype="seg" mid="2">Ne.</mrk> <mrk mtype="seg" mid="1">Da.</mrk></target></trans-unit>
+    </body></file><file source-language="en" target-language="de"><body>
+    <trans-unit><source>cat</source><target state="final">Katze</target></trans-unit>
+    </body></file></xliff>"""
+    units = list(read_xliff(saved(text)))
+    assert [unit.source for unit in units if not unit.translated] == ["new", "alt", "mt", "id"]
+    assert [(u.line, u.source, u.target, u.target_language) for u in units if u.translated] == [
+        (3, "A dog", "Pas", "hr"),
+        (9, "Yes.", "Da.", "hr"),
+        (9, "No.", "Ne.", "hr"),
+        (12, "cat", "Katze", "de"),
+    ]
+
+
+def test_xliff_2(saved):
+    text = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="hr"><file><unit>
+    <originalData><data id="d">&lt;br/></data></originalData>
+    <segment><source>A<ph id="1"/><pc id="2">dog</pc></source><target>Pas<cp hex="1"/>!</target></segment>
+    <ignorable><source> </source></ignorable>
+    <segment state="initial"><source>cat</source><target>cat</target></segment>
+    </unit></file></xliff>"""
+    assert list(read_xliff(saved(text))) == [
+        (3, "A dog", "Pas !", True, "en", "hr"),
+        (5, "cat", "cat", False, "en", "hr"),
+    ]
