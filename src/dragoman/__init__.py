@@ -1,1 +1,25 @@
 """Build, run and judge machine translation for your own language pair."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from dragoman.errors import DragomanError
+
+if TYPE_CHECKING:
+    from dragoman.training.pipeline import train
+    from dragoman.translation.translator import Translator, load
+
+__all__ = ["DragomanError", "Translator", "load", "train"]
+
+# Imported on first use, so that `import dragoman` and `dragoman --help` are instant.
+_MODULES = {
+    "train": "dragoman.training.pipeline",
+    "load": "dragoman.translation.translator",
+    "Translator": "dragoman.translation.translator",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'dragoman' has no attribute '{name}'")
+    return getattr(importlib.import_module(_MODULES[name]), name)

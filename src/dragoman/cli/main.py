@@ -1,26 +1,95 @@
 """The `dragoman` command. Each command imports its work when called, so that `--help` is instant."""
 
+import io
 import logging
+import os
 import sys
+from typing import Annotated
 
 import typer
 
+from dragoman import progress
+from dragoman.cli import corpus, lm, models
+from dragoman.cli.display import MessageHandler, show_stage
 from dragoman.cli.score import score
+from dragoman.cli.train import train
+from dragoman.cli.translate import translate
 from dragoman.errors import DragomanError
 
-app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+_USER_ERROR = 2
+
+app = typer.Typer(
+    rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True
+)
+app.command()(train)
+app.command()(translate)
 app.command()(score)
+app.command()(models.info)
+app.command("import")(models.import_model)
+app.command("export")(models.export_model)
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(lm.app, name="lm")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"dragoman {version('dragoman')}")
+        raise typer.Exit
 
 
 @app.callback()
-def dragoman() -> None:
+def dragoman(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """Build, run and judge machine translation for your own language pair."""
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
+    # No command multiplies large matrices in NumPy, and its idle threads would spin on other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    log = logging.getLogger("dragoman")
+    log.addHandler(MessageHandler())
+    log.setLevel(logging.INFO)
+    progress.display.set(show_stage)
+    sys.exit(_run())
+
+
+def _run() -> int:
     try:
-        app()
+        status: int | None = app(prog_name="dragoman", standalone_mode=False)
+        sys.stdout.flush()
+    except typer.TyperException as error:
+        message, context = error.format_message(), getattr(error, "ctx", None)
+        if message.startswith("Usage:"):  # no command was named
+            print(message, file=sys.stderr)
+            return _USER_ERROR
+        return _refuse(f"{message} See `{context.command_path if context else 'dragoman'} --help`.")
     except DragomanError as error:
-        print(f"dragoman: {error}", file=sys.stderr)
-        sys.exit(2)
+        return _refuse(str(error))
+    except MemoryError:
+        return _refuse("out of memory; use less data at once, fewer --threads or a smaller --beam")
+    except OSError as error:
+        _abandon_output()
+        if isinstance(error, BrokenPipeError):
+            return 1
+        place = f"{error.filename}: " if error.filename else ""
+        return _refuse(
+            f"{place}{error.strerror or error}; check the path, its permissions and the free space"
+        )
+    return status or 0
+
+
+def _refuse(message: str) -> int:
+    print(f"dragoman: {' '.join(message.splitlines())}", file=sys.stderr)
+    return _USER_ERROR
+
+
+def _abandon_output() -> None:
+    """Otherwise Python tries to flush it again as it exits, and reports that too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

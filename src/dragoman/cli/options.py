@@ -1,5 +1,6 @@
 """Options that several commands share, so that each has one name and one description."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,4 +15,17 @@ Threads = Annotated[
     int | None, typer.Option("--threads", metavar="N", min=1, help="Threads to use. Default: one per core.")
 ]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of all random choices.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace what --out holds already.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the model that --out holds.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")]
+ModelOut = Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The model folder to make.")]
+TextIn = Annotated[
+    Path | None, typer.Argument(metavar="[INPUT]", help="A text file. Default: standard input.")
+]
+TextOut = Annotated[
+    Path | None,
+    typer.Option("--out", "-o", metavar="FILE", help="The file to write. Default: standard output."),
+]
+CORPUS_HELP = (
+    "A prefix (train for train.en and train.hr), SRC,TGT, "
+    "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, or a folder."
+)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +11,15 @@ from dragoman.text.compression import open_binary, read_bytes
 from dragoman.text.decoding import decode
 from dragoman.text.streams import MAX_LINE_BYTES, line_too_long, stream_text
 
-__all__ = ["normalise", "open_binary", "read_lines", "read_text", "split_lines", "stream_lines"]
+__all__ = [
+    "normalise",
+    "numbered_lines",
+    "open_binary",
+    "read_lines",
+    "read_text",
+    "split_lines",
+    "stream_lines",
+]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _INVISIBLE = re.compile(r"[\ufeff\xad]|\x1b\[[0-9;]*m")  # The last is a terminal's colour code.
@@ -22,6 +31,12 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     return split_lines(read_text(path, encoding))
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """For a file that may be too large to hold as text."""
+    with open_binary(path) as stream:
+        yield from enumerate(chain.from_iterable(stream_lines(stream, str(path))), 1)
 
 
 def split_lines(text: str) -> list[str]:

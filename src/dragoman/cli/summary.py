@@ -1,0 +1,42 @@
+"""A model's description, for people."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from dragoman.cli.output import print_json
+from dragoman.translation.folder import ModelInfo
+
+_METRIC_TITLES = {"bleu": "BLEU", "chrf++": "chrF++"}
+
+
+def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
+    size = sum(info.files.values())
+    if as_json:
+        record = {key: value for key, value in msgspec.to_builtins(info).items() if key != "files"}
+        print_json({"model": str(folder), **record, "bytes": size})
+        return
+    languages = f"{info.source} to {info.target}" if info.source else "languages unknown"
+    print(f"{'Model':<10}{folder}: {languages}, {info.engine} engine, {size / 1e6:,.1f} MB")
+    for label, text in _details(info):
+        print(f"{label:<10}{text}")
+
+
+def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:
+    if info.settings:
+        yield "Settings", " ".join(f"{key}={str(value).lower()}" for key, value in info.settings.items())
+    if data := info.data:
+        mono = f"; {data.mono_lines:,} more lines for the language model" if data.mono_lines else ""
+        yield (
+            "Pairs",
+            f"{data.read:,} read, {data.trained_on:,} trained on, {data.set_aside:,} set aside{mono}",
+        )
+        for number, (reason, count) in enumerate(data.dropped.items()):
+            yield "" if number else "Dropped", f"{count:,} {reason}"
+    for found in info.evaluations:
+        scores = "  ".join(
+            f"{_METRIC_TITLES.get(name, name)} {score:.2f}" for name, score in found.scores.items()
+        )
+        lowered = ", lower-cased" if info.settings.get("lowercase") else ""
+        yield found.role.title(), f"{scores}  ({found.segments:,} pairs{lowered}, {found.name})"

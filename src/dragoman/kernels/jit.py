@@ -1,0 +1,78 @@
+"""The one way that code is compiled.
+
+Kernels allocate nothing: their callers pass every buffer. That lets them run without reference counts,
+which would otherwise cost more than the work in the inner loops.
+"""
+
+import functools
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Inside kernels `int(x)` keeps a narrow type, and each type or constant would compile its callees again.
+as_int = cast(Callable[[Any], int], np.int64)
+as_float32 = cast(Callable[[Any], float], np.float32)
+as_index = cast(Callable[[Any], int], np.uint64)  # spares the test for a negative index
+
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCE_ROOT = Path(__file__).parents[2]
+_OWN_IMPORT = re.compile(rb"^from (dragoman[\w.]*) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the interpreter lock, and is cached on disk."""
+    # Numba reads the cache's place from its global configuration at the moment of decorating.
+    configured = numba.config.CACHE_DIR
+    root = Path(configured or platformdirs.user_cache_dir("dragoman"))
+    checks = "-checked" if numba.config.BOUNDSCHECK else ""
+    numba.config.CACHE_DIR = str(root / "kernels" / (source_fingerprint(function.__module__) + checks))
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = configured
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call. It is inlined into them, and cached as a part of them."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+@functools.cache
+def source_fingerprint(module: str, root: Path = _SOURCE_ROOT) -> str:
+    """A hash of a module and of all that it imports from this package, however indirectly.
+
+    Numba's own check covers one file, so it misses an edit to a callee or a constant in another.
+    """
+    digest = hashlib.sha256(module.encode())
+    path = root.joinpath(*module.split(".")).with_suffix(".py")
+    if path.is_file():
+        source = path.read_bytes()
+        digest.update(source)
+        for imported in _OWN_IMPORT.findall(source):
+            digest.update(source_fingerprint(imported.decode(), root).encode())
+    return digest.hexdigest()[:16]
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    told = False
+
+    def on_start(self, _: object) -> None:
+        if not self.told:
+            self.told = True
+            logging.getLogger("dragoman").info("Compiling for this machine; later runs skip this.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

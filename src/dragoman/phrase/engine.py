@@ -1,0 +1,79 @@
+"""The phrase engine behind the Engine protocol."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from dragoman.engine import Hypothesis, Link, Phrase, Request, Search
+from dragoman.kernels.ragged import Array, from_lists
+from dragoman.phrase.decoder import decode
+from dragoman.phrase.features import TRANSLATION
+from dragoman.phrase.model import PhraseModel, load_model
+from dragoman.phrase.options import COPIED
+from dragoman.phrase.wording import Sentence, Wording
+
+
+class PhraseEngine:
+    def __init__(self, model: PhraseModel) -> None:
+        self._model = model.for_decoder()
+        self._feature_names = list(model.decoding.weights)
+        self._target = model.lexis.target
+        self._wording = Wording(model.lexis.conventions, model.lexis.source)
+
+    def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
+        sentences = [self._wording.read(request.text) for request in requests]
+        copies = self._target.known(token for sentence in sentences for token in sentence.tokens)
+        model = self._model._replace(beam=search.beam or self._model.beam)
+        words = from_lists([sentence.words for sentence in sentences])
+        found = decode(model, words, np.array(copies, np.int32), search.n_best)
+        outputs, scores = found.words.to_lists(), (found.features @ model.weights).tolist()
+        spellings, answers = self._target.words, []
+        for sentence, (first, end) in zip(sentences, pairwise(found.first.tolist()), strict=True):
+            by_text: dict[str, Hypothesis] = {}  # different words can be written alike
+            for row in range(first, end):
+                tokens = [
+                    spellings[word] if word >= 0 else sentence.tokens[-1 - word] for word in outputs[row]
+                ]
+                written = self._wording.write(tokens, sentence)
+                hypothesis = Hypothesis("".join(written), scores[row])
+                if search.details:
+                    hypothesis = self._explain(
+                        hypothesis, sentence, written, found.steps.row(row), found.features[row]
+                    )
+                by_text.setdefault(hypothesis.text, hypothesis)
+            answers.append(list(by_text.values()))
+        return answers
+
+    def _explain(
+        self, plain: Hypothesis, sentence: Sentence, written: list[str], steps: Array, features: Array
+    ) -> Hypothesis:
+        pairs, source_spans = self._model.table.pairs, self._wording.spans(sentence)
+        ends = accumulate(map(len, written))
+        target_spans = iter(
+            [(end - len(token.lstrip(" ")), end) for token, end in zip(written, ends, strict=True)]
+        )
+        links, phrases = [], []
+        for pair, start, end in steps.tolist():
+            masks, scores = [1], {}
+            if pair != COPIED:
+                masks = pairs.links[pairs.targets.offsets[pair] : pairs.targets.offsets[pair + 1]].tolist()
+                scores = dict(
+                    zip(self._feature_names[TRANSLATION:], pairs.scores[pair].tolist(), strict=True)
+                )
+            spans = [next(target_spans) for _ in masks]
+            links += [
+                Link(source_spans[start + bit], span)
+                for mask, span in zip(masks, spans, strict=True)
+                for bit in range(end - start)
+                if mask >> bit & 1
+            ]
+            source = sentence.text[source_spans[start][0] : source_spans[end - 1][1]]
+            phrases.append(Phrase(source, plain.text[spans[0][0] : spans[-1][1]], scores))
+        named = dict(zip(self._feature_names, features.tolist(), strict=True))
+        return Hypothesis(plain.text, plain.score, links, phrases, named)
+
+
+def load(folder: Path) -> PhraseEngine:
+    return PhraseEngine(load_model(folder))

@@ -1,0 +1,87 @@
+"""A phrase model's parts, and their files."""
+
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+
+from dragoman.errors import FileError
+from dragoman.phrase.features import feature_names
+from dragoman.phrase.fluency import Fluency
+from dragoman.phrase.options import Model
+from dragoman.phrase.search import MAX_BEAM, MAX_DISTORTION
+from dragoman.phrase.table import PhraseTable
+from dragoman.phrase.wording import Conventions
+from dragoman.storage import load_arrays, read_json, save_arrays, write_json, writing_text
+from dragoman.text.vocabulary import Vocabulary
+
+TABLES = "tables"
+_DECODING = "decoding.json"
+DEFAULT_BEAM = 200
+DEFAULT_TABLE_LIMIT = 20
+
+
+class Decoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    weights: dict[str, float]
+    distortion_limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_DISTORTION)]
+    beam: Annotated[int, msgspec.Meta(ge=1, le=MAX_BEAM)] = DEFAULT_BEAM
+    table_limit: Annotated[int, msgspec.Meta(ge=0)] = DEFAULT_TABLE_LIMIT  # 0 for none
+
+
+class Tables(NamedTuple):
+    phrases: PhraseTable
+    fluency: Fluency
+
+
+class Lexis(NamedTuple):
+    """The model's words. The target's are numbered as in the language model."""
+
+    conventions: Conventions
+    source: Vocabulary
+    target: Vocabulary
+
+
+class PhraseModel(NamedTuple):
+    lexis: Lexis
+    tables: Tables
+    decoding: Decoding
+
+    def for_decoder(self) -> Model:
+        decoding = self.decoding
+        weights = np.array(list(decoding.weights.values()), np.float32)
+        return Model(*self.tables, weights, decoding.distortion_limit, decoding.beam, decoding.table_limit)
+
+
+def save_model(model: PhraseModel, folder: Path) -> None:
+    save_arrays(model.tables, folder / TABLES)
+    save_all_but_tables(model, folder)
+
+
+def save_all_but_tables(model: PhraseModel, folder: Path) -> None:
+    for side, vocabulary in (("source", model.lexis.source), ("target", model.lexis.target)):
+        with writing_text(folder / f"{side}-words.txt") as file:
+            file.writelines(f"{word}\n" for word in vocabulary)
+    write_json(folder / "conventions.json", model.lexis.conventions)
+    write_json(folder / _DECODING, model.decoding)  # last, for `is_complete`
+
+
+def is_complete(folder: Path) -> bool:
+    return (folder / _DECODING).exists()
+
+
+def load_decoding(folder: Path) -> Decoding:
+    return read_json(folder / _DECODING, Decoding)
+
+
+def load_model(folder: Path) -> PhraseModel:
+    texts = (
+        (folder / f"{side}-words.txt").read_bytes().decode(errors="replace") for side in ("source", "target")
+    )
+    vocabularies = (Vocabulary(text.split("\n")[:-1]) for text in texts)
+    lexis = Lexis(read_json(folder / "conventions.json", Conventions), *vocabularies)
+    tables, decoding = load_arrays(Tables, folder / TABLES), load_decoding(folder)
+    names = feature_names(tables.phrases.pairs.scores.shape[1])
+    if list(decoding.weights) != names or len(lexis.target.words) != len(tables.fluency.class_of):
+        raise FileError(folder, "its files do not belong together; copy or train the model again")
+    return PhraseModel(lexis, tables, decoding)

@@ -1,0 +1,1 @@
+"""Moses text models, in and out."""

@@ -1,0 +1,108 @@
+"""Writing that is whole or absent, and records and arrays on disk."""
+
+import bz2
+import functools
+import gzip
+import lzma
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO, TypeVar, get_type_hints
+
+import msgspec
+import numpy as np
+
+from dragoman.errors import FileError
+
+Record = TypeVar("Record")
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
+
+_TEXT_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": functools.partial(gzip.open, compresslevel=4),
+    ".xz": lzma.open,
+    ".bz2": bz2.open,
+}
+
+
+@contextmanager
+def appearing(path: Path) -> Iterator[Path]:
+    """Give a path to write a file or folder at, which takes the name `path` once it is complete."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        yield path  # a pipe or a device can only be written in place
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{path.name[:40]}-", dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        yield draft
+        _flush(draft)
+        if path.is_file():
+            shutil.copymode(path, draft)
+        elif path.is_dir():
+            path.rmdir()
+        draft.replace(path)
+
+
+def _flush(path: Path) -> None:
+    """Without this, a power cut could leave the new name on empty files."""
+    for file in (path, *path.rglob("*")):
+        if file.is_file():
+            with file.open("r+b") as opened:
+                os.fsync(opened.fileno())
+
+
+@contextmanager
+def writing_text(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, compressed if its name says so, that appears when the block ends without an error."""
+    opener = _TEXT_OPENERS.get(path.suffix.lower(), open)
+    with appearing(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
+        yield file
+
+
+def write_json(path: Path, record: object) -> None:
+    with appearing(path) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+
+
+def read_json(path: Path, kind: type[Record]) -> Record:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (ValueError, RecursionError) as error:
+        raise FileError(path, f"is damaged ({error}); copy or train the model again") from error
+
+
+def checkpoint(folder: Path, kind: type[Arrays], compute: Callable[[], Arrays]) -> Arrays:
+    """The arrays that an interrupted run left in `folder`, or else new ones, which are kept there."""
+    if not folder.exists():
+        with appearing(folder) as draft:
+            save_arrays(compute(), draft)
+    return load_arrays(kind, folder)
+
+
+def save_arrays(arrays: Any, folder: Path) -> None:
+    """Write a named tuple of arrays, or of further such tuples, as `.npy` files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, field in arrays._asdict().items():
+        if isinstance(field, tuple):
+            save_arrays(field, folder / name)
+        else:
+            np.save(folder / f"{name}.npy", field, allow_pickle=False)
+
+
+def load_arrays(kind: type[Arrays], folder: Path) -> Arrays:
+    """Map what `save_arrays` wrote into memory; pages are read only when they are used."""
+    fields = []
+    for name, field_kind in get_type_hints(kind).items():
+        if hasattr(field_kind, "_fields"):
+            fields.append(load_arrays(field_kind, folder / name))
+            continue
+        path = folder / f"{name}.npy"
+        try:
+            # Copy-on-write, since read-only arrays would make every kernel compile a second time.
+            fields.append(np.asarray(np.load(path, mmap_mode="c", allow_pickle=False)))
+        except (ValueError, EOFError) as error:
+            raise FileError(path, "is damaged; copy or train the model again") from error
+    return kind(*fields)

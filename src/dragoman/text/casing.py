@@ -1,0 +1,69 @@
+"""Truecasing: undoing the capitals that a word owes to its place, and putting them back."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+SENTENCE_ENDS = frozenset(".!?")
+
+
+def sentence_starts(tokens: Sequence[str]) -> list[int]:
+    """The position of each sentence's first word."""
+    if len(tokens) > 1 and tokens[0][0].isalnum() and SENTENCE_ENDS.isdisjoint(tokens[:-1]):
+        return [0]
+    starts, expected = [], True
+    for position, token in enumerate(tokens):
+        if token in SENTENCE_ENDS:
+            expected = True
+        elif expected and token[0].isalnum():
+            starts.append(position)
+            expected = False
+    return starts
+
+
+def is_shouted(tokens: Sequence[str]) -> bool:
+    """Whether all is in capitals. A single letter, such as I, says nothing; nor does a tag or a variable."""
+    if any(token[0].islower() for token in tokens):
+        return False
+    text = "".join([token for token in tokens if token[0].isalnum()])
+    return text.isupper() and sum(map(str.isupper, text)) > 1
+
+
+def learn_usual_forms(sentences: Iterable[Sequence[str]]) -> dict[str, str]:
+    """Each word's commonest form inside sentences, by its lower case, where the two differ."""
+    inside: Counter[str] = Counter()
+    opening: Counter[str] = Counter()
+    for tokens in sentences:
+        inside.update(tokens)
+        for position in range(len(tokens)) if is_shouted(tokens) else sentence_starts(tokens):
+            opening[tokens[position]] += 1
+    inside.subtract(opening)
+    ranked = sorted(inside, key=lambda form: (inside[form], form.islower(), opening[form], form))
+    usual = {form.lower(): form for form in ranked}
+    return {lower: form for lower, form in usual.items() if lower != form}
+
+
+def usual_form(token: str, usual_forms: Mapping[str, str]) -> str:
+    lower = token.lower()
+    return usual_forms.get(lower, lower)
+
+
+def truecase(tokens: Sequence[str], usual_forms: Mapping[str, str] | None) -> list[str]:
+    cased = list(tokens)
+    if usual_forms is None:
+        return cased
+    for position in range(len(tokens)) if is_shouted(tokens) else sentence_starts(tokens):
+        cased[position] = usual_form(tokens[position], usual_forms)
+    return cased
+
+
+def recase(tokens: Sequence[str], source: Sequence[str]) -> list[str]:
+    """Give a translation the capitals that its source has."""
+    if is_shouted(source):
+        return [token if token in source else token.upper() for token in tokens]
+    cased = list(tokens)
+    for position, source_position in zip(sentence_starts(tokens), sentence_starts(source), strict=False):
+        token = tokens[position]
+        is_code = not token.isalpha() and token in source
+        if token.islower() and not is_code and not source[source_position][0].islower():
+            cased[position] = token[0].title() + token[1:]
+    return cased

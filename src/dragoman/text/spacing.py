@@ -1,0 +1,102 @@
+"""Detokenising: where a translation's tokens have spaces between them.
+
+Moses's detokeniser knows straight quotation marks and contractions, but not „such“ or »such« marks, nor
+whether a slash or a tag had spaces around it. So the source's spacing decides for what was taken over from
+it, the training text's habits for other marks, and Moses for the rest.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+
+import regex
+from sacremoses import MosesDetokenizer
+
+from dragoman.text.tokens import Chunk, straighten_apostrophes
+
+Habit = tuple[bool | None, bool | None]  # a space before, and after; None where the text varies
+JOINING_HYPHEN = "@-@"  # as Moses models may write one
+
+# Marks that each language spaces in its own way.
+_PUNCTUATION = regex.compile(r"[.,;:!?…%\p{Quotation_Mark}\p{Terminal_Punctuation}()¿¡]+")
+_AGREEMENT = 0.85
+
+
+def learn_habits(sentences: Iterable[Sequence[Chunk]]) -> dict[str, Habit]:
+    """How each mark is spaced from the words next to it."""
+    seen: Counter[tuple[str, int, bool]] = Counter()
+    for chunks in sentences:
+        left = "."
+        for chunk in chunks:
+            space = True
+            for right in chunk:
+                if right.isalnum() != left.isalnum():
+                    seen[(right, 0, space) if left.isalnum() else (left, 1, space)] += 1
+                left, space = right, False
+
+    def habit(mark: str, side: int) -> bool | None:
+        spaced, joined = seen[mark, side, True], seen[mark, side, False]
+        return spaced > joined if max(spaced, joined) > _AGREEMENT * (spaced + joined) else None
+
+    marks = sorted({mark for mark, _, _ in seen if not any(map(str.isalnum, mark))})
+    return {mark: (habit(mark, 0), habit(mark, 1)) for mark in marks}
+
+
+class Detokeniser:
+    def __init__(self, language: str, habits: Mapping[str, Habit]) -> None:
+        # Moses's rules for Czech can raise an error, and add nothing that habits do not.
+        self._moses = MosesDetokenizer("sk" if language == "cs" else language)
+        self._habits = habits
+
+    def spaces(self, tokens: Sequence[str], source: Sequence[Chunk]) -> list[bool]:
+        """For each token, whether a space comes before it."""
+        spaces = self._by_moses(tokens)
+        typed = _typed_spacing(source)
+        for position, (left, right) in enumerate(pairwise(tokens), 1):
+            space = typed.get((left, right))
+            if space is None and not (left.isalnum() and right.isalnum()):
+                space = self._beside_mark(left, right, typed)
+            if space is not None:
+                spaces[position] = space
+        return spaces
+
+    def _beside_mark(self, left: str, right: str, typed: Mapping[tuple[str, str], bool]) -> bool | None:
+        if JOINING_HYPHEN in (left, right):
+            return False
+        after = typed.get((left, ""), self._habits.get(left, (None, None))[1])
+        before = typed.get(("", right), self._habits.get(right, (None, None))[0])
+        if after is False or before is False:
+            return False
+        return True if (after or left.isalnum()) and (before or right.isalnum()) else None
+
+    def _by_moses(self, tokens: Sequence[str]) -> list[bool]:
+        plain = ["-" if token == JOINING_HYPHEN else straighten_apostrophes(token) for token in tokens]
+        text = self._moses.detokenize(plain, unescape=False)
+        spaces, at = [], 0
+        for token in plain:
+            spaces.append(text.startswith(" ", at))
+            at += spaces[-1] + len(token)
+        return spaces
+
+
+def _typed_spacing(chunks: Sequence[Chunk]) -> dict[tuple[str, str], bool]:
+    """The source's spacing between two tokens, and on each side of a symbol (with "" for any neighbour)."""
+    typed: dict[tuple[str, str], bool] = {}
+    conflicting: set[tuple[str, str]] = set()
+    left, left_is_edge = "", False
+    for chunk in chunks:
+        words = [
+            place for place, token in enumerate(chunk) if token.isalnum() or not _PUNCTUATION.fullmatch(token)
+        ]
+        for place, right in enumerate(chunk):
+            is_edge = not words or not words[0] <= place <= words[-1]
+            if left and not is_edge and not left_is_edge:
+                keys = [(left, right)]
+                keys += [(left, "")] * _is_symbol(left) + [("", right)] * _is_symbol(right)
+                conflicting.update(key for key in keys if typed.setdefault(key, place == 0) != (place == 0))
+            left, left_is_edge = right, is_edge
+    return {key: space for key, space in typed.items() if key not in conflicting}
+
+
+def _is_symbol(token: str) -> bool:
+    return not token[0].isalnum() and token[0] not in "'’" and not _PUNCTUATION.fullmatch(token)

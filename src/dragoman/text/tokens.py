@@ -1,0 +1,70 @@
+"""Tokens: Moses's rules, applied to one space-separated chunk at a time so that results can be remembered.
+
+A chunk's tokens always spell the chunk, so nothing is lost or escaped.
+"""
+
+from itertools import accumulate, chain, pairwise
+
+import regex
+from sacremoses import MosesTokenizer
+
+Chunk = tuple[str, ...]
+
+# What Moses would cut to pieces that mean nothing on their own.
+INDIVISIBLE = regex.compile(
+    r"""(
+      (?:https?://|www\.)\S*[\w/]
+    | (?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+
+    | </?\w[^<>]*>
+    | (?<!\d)%(?:\(\w+\)|\d+\$)?\d*(?:\.\d+)?l*[sdifu](?![a-z])
+    | \$?\{[\w.:!]*\}
+    | \b[a-zA-Z0-9]++(?:[&_]+[a-zA-Z0-9]+)+\b
+    | \[\] | \|{2,}
+    | (?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[\d#*]\uFE0F)\X
+    )""",
+    regex.VERBOSE,
+)
+_WORD = regex.compile(r"[[\p{L}\p{M}\p{N}\u200c\u200d]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1)
+_MAX_REMEMBERED = 500_000
+
+
+class Tokeniser(dict[str, Chunk]):
+    """Maps a chunk to its tokens. With `plain`, Moses's rules have no exceptions, as its models expect."""
+
+    def __init__(self, language: str, plain: bool = False) -> None:
+        # Moses's own rules for these two keep whole clauses together; the others split by character.
+        self._moses = MosesTokenizer("en" if language in ("zh", "ja") else language)
+        self._plain = plain
+
+    def chunks(self, text: str) -> list[Chunk]:
+        chunks = list(map(self.__getitem__, text.split()))
+        if chunks and (last := chunks[-1][-1]).endswith(".") and last[-2:-1].isalnum():
+            chunks[-1] = (*chunks[-1][:-1], last[:-1], ".")  # not an abbreviation's, but the sentence's
+        return chunks
+
+    def tokens(self, text: str) -> list[str]:
+        return list(chain.from_iterable(self.chunks(text)))
+
+    def __missing__(self, chunk: str) -> Chunk:
+        if len(self) >= _MAX_REMEMBERED:
+            self.clear()
+        parts = [chunk] if self._plain else INDIVISIBLE.split(chunk)
+        tokens: list[str] = []
+        for number, part in enumerate(parts):
+            if part:
+                tokens += [part] if number % 2 or _WORD.fullmatch(part) else self._split(part)
+        remembered = self[chunk] = tuple(tokens)
+        return remembered
+
+    def _split(self, text: str) -> list[str]:
+        if text[-1] in ",!?:;" and _WORD.fullmatch(text, endpos=len(text) - 1):
+            return [text[:-1], text[-1]]  # the commonest case, twenty times faster
+        straight = straighten_apostrophes(text)
+        tokens = self._moses.tokenize(straight, escape=False)
+        if "".join(tokens) != straight:
+            return [text]
+        return [text[start:end] for start, end in pairwise(accumulate(map(len, tokens), initial=0))]
+
+
+def straighten_apostrophes(text: str) -> str:
+    return text.replace("’", "'")

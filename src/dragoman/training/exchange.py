@@ -1,0 +1,37 @@
+"""Models in and out of other tools."""
+
+from pathlib import Path
+
+from dragoman.errors import DragomanError, FileError
+from dragoman.phrase.model import load_model, save_model
+from dragoman.phrase.moses.exporting import write_moses
+from dragoman.phrase.moses.importing import read_moses
+from dragoman.storage import appearing
+from dragoman.text.languages import parse_language
+from dragoman.training.workshop import workshop
+from dragoman.translation.folder import ModelInfo, check_destination, engine_files, publish, read_info
+
+
+def import_moses(ini: Path, out: Path, source: str | None, target: str | None, force: bool) -> ModelInfo:
+    if (source is None) != (target is None):
+        raise DragomanError("give both --from and --to, or neither")
+    check_destination(out, force)
+    model = read_moses(ini, (parse_language(source), parse_language(target)) if source and target else None)
+    conventions = model.lexis.conventions
+    info = ModelInfo(source=conventions.source, target=conventions.target, engine="phrase")
+    with workshop(out, "import") as scratch:
+        save_model(model, scratch / "phrase")
+        return publish(scratch / "phrase", info, out)
+
+
+def export(folder: Path, kind: str, out: Path) -> None:
+    if kind.lower() != "moses":
+        raise DragomanError(f"cannot export as '{kind}'; --as takes moses")
+    info = read_info(folder)
+    if info.engine != "phrase":
+        raise FileError(folder, "only a phrase model can be exported as moses")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise FileError(out, "exists already; choose another --out")
+    model = load_model(engine_files(folder, info))
+    with appearing(out) as draft:
+        write_moses(model, draft)

@@ -1,0 +1,62 @@
+"""From `--settings` and `--set` to an engine's typed settings."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import msgspec.inspect
+
+from dragoman.engine import EngineSettings
+from dragoman.errors import DragomanError, FileError
+from dragoman.text.lines import read_text
+
+Settings = TypeVar("Settings", bound=EngineSettings)
+
+
+def gather_settings(file: Path | None, assignments: Sequence[str]) -> dict[str, object]:
+    """The file's values, with the assignments over them."""
+    values: dict[str, object] = {}
+    if file is not None:
+        try:
+            values = tomllib.loads(read_text(file))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise FileError(file, f"is not valid TOML: {error}") from None
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise DragomanError(f"--set {assignment} has no value; write --set KEY=VALUE")
+        values[key.strip()] = value.strip()
+    return values
+
+
+def parse_settings(kind: type[Settings], values: Mapping[str, object]) -> Settings:
+    fields = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    chosen = {}
+    for written, value in values.items():
+        key = written.lower().replace("-", "_")
+        if key not in fields:
+            close = difflib.get_close_matches(key, fields, 1)
+            hint = f"did you mean {close[0]}? " if close else ""
+            raise DragomanError(f"unknown setting '{written}'; {hint}--set takes {', '.join(fields)}")
+        try:
+            chosen[key] = msgspec.convert(
+                value.lower() if isinstance(value, str) else value, fields[key], strict=False
+            )
+        except msgspec.ValidationError:
+            raise DragomanError(
+                f"{key} cannot be '{value}'; --set {key} takes {_allowed(fields[key])}"
+            ) from None
+    return kind(**chosen)
+
+
+def _allowed(annotation: object) -> str:
+    kind = msgspec.inspect.type_info(annotation)
+    if isinstance(kind, msgspec.inspect.LiteralType):
+        return " or ".join(map(str, kind.values))
+    if isinstance(kind, msgspec.inspect.IntType | msgspec.inspect.FloatType):
+        number = "a whole number" if isinstance(kind, msgspec.inspect.IntType) else "a number"
+        return f"{number} from {kind.ge}" + (" up" if kind.le is None else f" to {kind.le}")
+    return "true or false"

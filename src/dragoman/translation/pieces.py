@@ -1,0 +1,93 @@
+"""Cutting a line into the pieces that an engine is given, and joining their translations."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import sentencex
+
+from dragoman.engine import Hypothesis, Link
+
+MAX_WORDS = 100
+MAX_CHARACTERS = 1000
+_UNSPACED_ENDS = ("。", "！", "？")
+_MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,]\s.|[。！？].")
+_FIRST_WORDS = re.compile(rf"(?:\S+ ){{1,{MAX_WORDS}}}")
+_LAST_PAUSE = re.compile(r".*[,;:.!?] ")
+_WINDOW = 20_000
+
+
+class Piece(NamedTuple):
+    text: str
+    start: int  # in the line
+    joined: bool  # whether it was cut from the one before in the middle of a word
+
+
+def split(line: str, language: str | None) -> list[Piece]:
+    """The sentences of a normalised line, if its language is known, with overlong ones in parts."""
+    bounds = [0, *(_sentence_starts(line, language) if language else ()), len(line)]
+    return [piece for start, end in pairwise(bounds) for piece in _shorten(line, start, end)]
+
+
+def _sentence_starts(line: str, language: str) -> Iterator[int]:
+    if not _MAY_HOLD_SENTENCES.search(line):
+        return
+    # In windows, so that the time for a very long line stays linear.
+    for offset in range(0, len(line), _WINDOW):
+        for found in sentencex.get_sentence_boundaries(language, line[offset : offset + _WINDOW])[1:]:
+            start = offset + found["start_index"]
+            if line[start - 1] == " " or line[start - 1] in _UNSPACED_ENDS:
+                yield start
+
+
+def _shorten(line: str, start: int, end: int) -> Iterator[Piece]:
+    joined = False
+    while start < end:
+        text = line[start : min(end, start + MAX_CHARACTERS)]
+        if start + len(text) < end or text.count(" ") > MAX_WORDS:
+            words = _FIRST_WORDS.match(text)
+            text = (_LAST_PAUSE.match(words[0]) or words)[0] if words else text
+        if text.strip():
+            yield Piece(text.strip(), start + text.startswith(" "), joined and not text.startswith(" "))
+        start, joined = start + len(text), not text.endswith(" ")
+
+
+def join(pieces: Sequence[Piece], translations: Sequence[list[Hypothesis]], n_best: int) -> list[Hypothesis]:
+    """The best ways to choose one hypothesis for each piece."""
+    if len(pieces) == 1:
+        return translations[0]
+    # A choice is its score and the pieces that do not take their best, of which there are under `n_best`.
+    choices: list[tuple[float, dict[int, int]]] = [(0.0, {})]
+    for number, options in enumerate(translations):
+        longer = (
+            (score + option.score, ranks | {number: rank} if rank else ranks)
+            for place, (score, ranks) in enumerate(choices, 1)
+            for rank, option in enumerate(options[: n_best // place])
+        )
+        choices = heapq.nlargest(n_best, longer, key=lambda choice: choice[0])
+    return [
+        _concatenate(pieces, [options[ranks.get(number, 0)] for number, options in enumerate(translations)])
+        for _, ranks in choices
+    ]
+
+
+def _concatenate(pieces: Sequence[Piece], parts: Sequence[Hypothesis]) -> Hypothesis:
+    texts: list[str] = []
+    links: list[Link] = []
+    features: Counter[str] = Counter()
+    length = 0
+    for piece, part in zip(pieces, parts, strict=True):
+        space = " " if texts and not piece.joined and not texts[-1].endswith(_UNSPACED_ENDS) else ""
+        length += len(space)
+        links += [
+            Link((piece.start + source[0], piece.start + source[1]), (length + target[0], length + target[1]))
+            for source, target in part.links
+        ]
+        features.update(part.features)
+        texts.append(space + part.text)
+        length += len(part.text)
+    phrases = [phrase for part in parts for phrase in part.phrases]
+    return Hypothesis("".join(texts), sum(part.score for part in parts), links, phrases, dict(features))
