@@ -16,7 +16,7 @@ from dragoman.text.vocabulary import MARKERS, UNKNOWN
 _FIRST = len(MARKERS)  # the markers are classes of their own
 _RARE = 3  # words seen less often have too few neighbours to go by, and move together by their endings
 _ENDING = 3
-_PASSES = 6
+_PASSES = 10
 _TABULATED = 1 << 16
 
 

@@ -14,7 +14,8 @@ import regex
 from dragoman.kernels.ragged import Array, Ragged, offsets_of
 from dragoman.text.tokens import INDIVISIBLE
 
-_SYMBOLS = regex.compile(r"[\p{S}\[\]{}#*@\\_]+")
+_SYMBOLS = regex.compile(r"[\p{S}()\[\]{}#*@\\_\"]+")
+_DOUBLE_QUOTES = frozenset('"“”„«»「」')
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…]$")
 
 
@@ -32,6 +33,8 @@ def find_marks(sentences: Ragged, words: Sequence[str]) -> Marks:
 
 
 def _code(word: str) -> int:
+    if word in _DOUBLE_QUOTES:  # one kind may become another, but a pair of them must stay a pair
+        word = '"'
     if INDIVISIBLE.fullmatch(word) or _SYMBOLS.fullmatch(word):
         return zlib.crc32(word.encode())
     # The digits alone, so that 1,000.5 may become 1.000,5 and 2nd may become 2.

@@ -12,7 +12,7 @@ from dragoman.lm.estimation import estimate
 from dragoman.lm.model import LanguageModel, NGrams, build_model, score_phrases
 from dragoman.text.vocabulary import MARKERS
 
-_CLASS_ORDER = 6
+_CLASS_ORDER = 5
 
 
 class Fluency(NamedTuple):

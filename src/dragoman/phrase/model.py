@@ -18,7 +18,7 @@ from dragoman.text.vocabulary import Vocabulary
 
 TABLES = "tables"
 _DECODING = "decoding.json"
-DEFAULT_BEAM = 200
+DEFAULT_BEAM = 120
 DEFAULT_TABLE_LIMIT = 20
 
 

@@ -16,11 +16,13 @@ from dragoman.phrase.extraction import AlignedCorpus, count_pairs, fill_link_mas
 from dragoman.phrase.features import LOG_FLOOR
 from dragoman.phrase.fidelity import Marks, are_faithful
 from dragoman.phrase.lexicon import count_lexicon
-from dragoman.phrase.table import PhrasePairs, join_pairs
+from dragoman.phrase.table import PhrasePairs
 from dragoman.progress import stage
 
 _TOKENS_PER_PART = 30_000
 _MAX_PARTS = 64
+_MAX_TRANSLATIONS = 40
+_LONGEST_LOOSE, _LONGEST_TIGHT = 3, 5  # source words of a pair that was seen once
 _ORIENTATION_PRIOR = 0.5
 _MERIT = np.array([1, 0.5, 1, 0.5], np.float32)  # weights of the four scores, for choosing what to keep
 
@@ -32,7 +34,7 @@ class Recipe(NamedTuple):
     smooth: bool = False  # Kneser-Ney probabilities (Foster et al. 2006), and a fifth score for rarity
     lexical_reordering: bool = True
     marks: tuple[Marks, Marks] | None = None  # to keep only pairs that are faithful to these
-    max_translations: int | None = None
+    prune: bool = False
 
 
 class _Totals(NamedTuple):
@@ -51,7 +53,7 @@ class _Shared(NamedTuple):
     distinct_pairs: int
 
 
-def score_pairs(corpus: AlignedCorpus, recipe: Recipe, threads: int) -> PhrasePairs:
+def score_pairs(corpus: AlignedCorpus, recipe: Recipe, threads: int) -> list[PhrasePairs]:
     count = min(1 + len(corpus.source.positions) // _TOKENS_PER_PART, _MAX_PARTS)
     with stage("Extracting phrases", 2 * count) as advance:
         weights = spread(lambda sides: count_lexicon(*sides)[1], (corpus, corpus[::-1]), threads)
@@ -82,7 +84,7 @@ def score_pairs(corpus: AlignedCorpus, recipe: Recipe, threads: int) -> PhrasePa
         for pairs in spread(score, range(count), threads):
             scored.append(pairs)
             advance(1)
-        return join_pairs(scored)
+        return scored
 
 
 def _add_up(hashes: Array, counts: Array, shared: _Shared) -> tuple[Array, _Totals]:
@@ -98,14 +100,15 @@ def _score_part(pairs: Array, target: _Totals, shared: _Shared) -> PhrasePairs:
     corpus, recipe = shared.corpus, shared.recipe
     source_of, sources = _add_up(pairs["source_hash"], pairs["count"], shared)
     scores = _scores(pairs, _Totals(*(total[source_of] for total in sources)), target, shared)
-    usable = np.flatnonzero(are_faithful(pairs, *recipe.marks)) if recipe.marks else np.arange(len(pairs))
+    wanted = are_faithful(pairs, *recipe.marks) if recipe.marks else np.ones(len(pairs), bool)
+    usable = np.flatnonzero(wanted & ~_are_dispensable(pairs, corpus) if recipe.prune else wanted)
     merit = (scores[usable, : len(_MERIT)] * _MERIT).sum(axis=1)
     kept = usable[np.lexsort((-merit, source_of[usable]))]
     _, firsts, translations = np.unique(source_of[kept], return_index=True, return_counts=True)
     sources_at = pairs.take(kept[firsts])
-    if recipe.max_translations:
-        kept = kept[np.arange(len(kept)) - np.repeat(firsts, translations) < recipe.max_translations]
-        translations = np.minimum(translations, recipe.max_translations)
+    if recipe.prune:
+        kept = kept[np.arange(len(kept)) - np.repeat(firsts, translations) < _MAX_TRANSLATIONS]
+        translations = np.minimum(translations, _MAX_TRANSLATIONS)
     pairs = pairs.take(kept)
     targets = gather(corpus.target.sentences.values, pairs["target_at"], pairs["target_length"])
     links = np.empty(len(targets.values), np.uint8)
@@ -119,6 +122,20 @@ def _score_part(pairs: Array, target: _Totals, shared: _Shared) -> PhrasePairs:
         scores[kept],
         np.log(shares, dtype=np.float32) if recipe.lexical_reordering else np.zeros(shares.shape, np.float32),
     )
+
+
+def _are_dispensable(pairs: Array, corpus: AlignedCorpus) -> Array:
+    """Long pairs seen once, above all those with an unlinked word at an edge, are nearly half of a table.
+
+    The decoder puts the same translations together from shorter pairs.
+    """
+    is_loose = np.zeros(len(pairs), bool)
+    for side, name in zip(corpus, ("source", "target"), strict=True):
+        for edge in (pairs[f"{name}_at"], pairs[f"{name}_at"] + pairs[f"{name}_length"] - 1):
+            is_loose |= side.links.offsets[edge] == side.links.offsets[edge + 1]
+    is_long = pairs["source_length"] > np.where(is_loose, _LONGEST_LOOSE, _LONGEST_TIGHT)
+    dispensable: Array = is_long & (pairs["count"] == 1)
+    return dispensable
 
 
 def _scores(pairs: Array, source: _Totals, target: _Totals, shared: _Shared) -> Array:

@@ -15,4 +15,4 @@ class PhraseSettings(EngineSettings, frozen=True, kw_only=True):
     reordering: Literal["msd-bidirectional-fe", "distance", "none"] = "msd-bidirectional-fe"
     distortion_limit: Annotated[int, Meta(ge=0, le=30)] = 6
     tuning: Literal["mira", "mert", "none"] = "mira"
-    tuning_rounds: Annotated[int, Meta(ge=1, le=50)] = 6
+    tuning_rounds: Annotated[int, Meta(ge=1, le=50)] = 5

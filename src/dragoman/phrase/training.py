@@ -12,6 +12,7 @@ from dragoman.phrase.extraction import AlignedCorpus
 from dragoman.phrase.features import feature_names
 from dragoman.phrase.fidelity import find_marks
 from dragoman.phrase.fluency import learn_fluency
+from dragoman.phrase.gaps import fill_gaps
 from dragoman.phrase.lexicon import sides
 from dragoman.phrase.model import (
     TABLES,
@@ -25,17 +26,34 @@ from dragoman.phrase.model import (
 from dragoman.phrase.numbering import NumberedJob, number_job
 from dragoman.phrase.scoring import Recipe, score_pairs
 from dragoman.phrase.settings import PhraseSettings as Settings
-from dragoman.phrase.table import build_table
+from dragoman.phrase.table import build_table, join_pairs
 from dragoman.phrase.tuning.rounds import tune
 from dragoman.progress import stage
 from dragoman.storage import checkpoint
 
 log = logging.getLogger("dragoman")
 
-_MAX_TRANSLATIONS = 40
 _MIN_PAIRS_TO_TUNE = 20
-# In the order of `feature_names`.
-_STARTING_WEIGHTS = [0.35, 0.3, 0.25, -1.0, 0.2, 1.0, *[0.3] * 6, 0.2, 0.2, 0.2, 0.2, 0.0]
+# In the order of `feature_names`: about the mean of what tuning finds for six corpora.
+_STARTING_WEIGHTS = [
+    0.45,
+    0.4,
+    0.35,
+    -1.0,
+    0.4,
+    1.0,
+    0.5,
+    0.2,
+    0.5,
+    0.4,
+    0.15,
+    0.45,
+    0.45,
+    0.25,
+    0.35,
+    0.1,
+    0.1,
+]
 
 
 def train(job: TrainingJob, settings: Settings) -> Path:
@@ -82,9 +100,12 @@ def _build_tables(job: TrainingJob, numbered: NumberedJob, settings: Settings) -
         smooth=settings.smoothing == "kneser-ney",
         lexical_reordering=settings.reordering == "msd-bidirectional-fe",
         marks=(find_marks(source, source_words), find_marks(target, target_words)),
-        max_translations=_MAX_TRANSLATIONS,
+        prune=True,
     )
-    pairs = score_pairs(AlignedCorpus(*sides(source, target, links)), recipe, job.threads)
+    corpus = AlignedCorpus(*sides(source, target, links))
+    parts = score_pairs(corpus, recipe, job.threads)
+    parts.append(fill_gaps(parts, corpus, source_words, target_words))
+    pairs = join_pairs(parts)
     with stage("Counting n-grams"):
         fluency = learn_fluency(
             numbered.target_text, target_words, settings.lm_order, settings.word_classes, job.threads

@@ -25,6 +25,9 @@ INDIVISIBLE = regex.compile(
     regex.VERBOSE,
 )
 _WORD = regex.compile(r"[[\p{L}\p{M}\p{N}\u200c\u200d]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1)
+_WORD_WITH_APOSTROPHES = regex.compile(rf"{_WORD.pattern}(?:['’]{_WORD.pattern})*", regex.V1)
+_NOT_A_LETTER = regex.compile(r"[^\p{L}\p{N}]|[\p{Lo}\p{Lm}]|[^\0-\u052f]")
+_ELIDING = ("en", "fr", "it")  # Moses has rules for their apostrophes; elsewhere it cuts the word in three
 _MAX_REMEMBERED = 500_000
 
 
@@ -35,6 +38,7 @@ class Tokeniser(dict[str, Chunk]):
         # Moses's own rules for these two keep whole clauses together; the others split by character.
         self._moses = MosesTokenizer("en" if language in ("zh", "ja") else language)
         self._plain = plain
+        self._word = _WORD if plain or language in _ELIDING else _WORD_WITH_APOSTROPHES
 
     def chunks(self, text: str) -> list[Chunk]:
         chunks = list(map(self.__getitem__, text.split()))
@@ -52,16 +56,18 @@ class Tokeniser(dict[str, Chunk]):
         tokens: list[str] = []
         for number, part in enumerate(parts):
             if part:
-                tokens += [part] if number % 2 or _WORD.fullmatch(part) else self._split(part)
+                tokens += [part] if number % 2 or self._word.fullmatch(part) else self._split(part)
         remembered = self[chunk] = tuple(tokens)
         return remembered
 
     def _split(self, text: str) -> list[str]:
-        if text[-1] in ",!?:;" and _WORD.fullmatch(text, endpos=len(text) - 1):
-            return [text[:-1], text[-1]]  # the commonest case, twenty times faster
-        straight = straighten_apostrophes(text)
-        tokens = self._moses.tokenize(straight, escape=False)
-        if "".join(tokens) != straight:
+        if text[-1] in ",!?:;" and self._word.fullmatch(text, endpos=len(text) - 1):
+            return [text[:-1], text[-1]]  # the commonest case, and much faster so
+        # Moses sees a twin of the same length, in which what belongs to a word is a letter that it knows.
+        twin = self._word.sub(lambda word: _NOT_A_LETTER.sub("a", word[0]), text)
+        twin = straighten_apostrophes(twin)
+        tokens = self._moses.tokenize(twin, escape=False)
+        if "".join(tokens) != twin:
             return [text]
         return [text[start:end] for start, end in pairwise(accumulate(map(len, tokens), initial=0))]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dragoman.kernels.jit import kernel, subkernel
 from dragoman.kernels.ragged import Array
-from dragoman.phrase.tuning.bleu import REFERENCE_LENGTH, bleu, log_bleu
+from dragoman.phrase.tuning.bleu import REFERENCE_LENGTH, log_bleu
 from dragoman.phrase.tuning.pool import Pool, chosen_statistics, model_score
 
 _EPOCHS = 15
@@ -22,26 +22,25 @@ class _Learner(NamedTuple):
 
 
 def optimise(pool: Pool, start: Array, tunable: Array, random: np.random.Generator) -> Array:
-    """The average of the weights so far, as it stood after the best epoch."""
+    """The average of the weights over all steps."""
     learner = _Learner(
         start.astype(np.float32), np.zeros(len(start)), tunable, chosen_statistics(pool, start)
     )
-    sentences, averages = len(pool.first) - 1, []
-    for epoch in range(1, _EPOCHS + 1):
-        _epoch(pool, random.permutation(sentences), learner, _LONGEST_STEP)
-        averages.append(learner.total / (epoch * sentences))
-    return max(averages, key=lambda weights: float(bleu(chosen_statistics(pool, weights))))
+    sentences = len(pool.first) - 1
+    for _ in range(_EPOCHS):
+        _epoch(pool, random.permutation(sentences), learner)
+    return learner.total / (_EPOCHS * sentences)
 
 
 @kernel
-def _epoch(pool: Pool, order: Array, learner: _Learner, longest_step: float) -> None:
+def _epoch(pool: Pool, order: Array, learner: _Learner) -> None:
     weights, background = learner.weights, learner.background
     for sentence in order:
         hope, fear, chosen, loss = _contenders(pool, sentence, weights, background)
         hoped, feared, norm = pool.features[hope], pool.features[fear], 0.0
         for feature in range(len(weights)):
             norm += learner.tunable[feature] * (hoped[feature] - feared[feature]) ** 2
-        step = min(longest_step, loss / norm) if loss > 0 and norm > 0 else 0.0
+        step = min(_LONGEST_STEP, loss / norm) if loss > 0 and norm > 0 else 0.0
         for feature in range(len(weights)):
             weights[feature] += step * learner.tunable[feature] * (hoped[feature] - feared[feature])
             learner.total[feature] += weights[feature]

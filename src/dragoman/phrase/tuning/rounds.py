@@ -1,5 +1,6 @@
 """Tuning in rounds: translate the dev set, add its candidates to the pool, and optimise on the pool."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +9,18 @@ from dragoman.kernels.hashing import hash_rows
 from dragoman.kernels.ragged import Array, Ragged
 from dragoman.kernels.threads import ranges, spread
 from dragoman.phrase.decoder import decode
-from dragoman.phrase.features import UNKNOWN_PENALTY
+from dragoman.phrase.features import UNKNOWN_PENALTY, WORD_PENALTY
 from dragoman.phrase.options import Model
 from dragoman.phrase.tuning import mert, mira
 from dragoman.phrase.tuning.bleu import statistics
 from dragoman.phrase.tuning.pool import Pool, join, merge
-from dragoman.progress import stage
+from dragoman.progress import Advance, stage
 
 _OPTIMISERS = {"mira": mira.optimise, "mert": mert.optimise}
 _BATCH = 32
 _N_BEST = 100
 _RUNS = 2
+_WORTH_OF_START = 500  # in dev sentences
 
 
 class DevSet(NamedTuple):
@@ -28,32 +30,31 @@ class DevSet(NamedTuple):
 
 
 def tune(model: Model, dev: DevSet, method: str, rounds: int, seed: int, threads: int) -> Array:
-    pool = None
-    with stage("Tuning", rounds) as advance:
+    pool, start = None, model.weights
+    with stage("Tuning", rounds * dev.sources.rows) as advance:
         for number in range(rounds):
-            found = _candidates(model, dev, threads)
+            found = _candidates(model, dev, threads, advance)
             pool = found if pool is None else merge(pool, found)
-            weights = _optimise(pool, model.weights, method, [seed, number], threads)
-            model = model._replace(weights=weights.astype(np.float32))
-            advance(1)
+            tunable = np.asarray(pool.features.any(axis=0))
+            tunable[UNKNOWN_PENALTY] = False
+            optimise = partial(_OPTIMISERS[method], pool, model.weights.astype(np.float64), tunable)
+            randoms = [np.random.default_rng([seed, number, run]) for run in range(_RUNS)]
+            # The mean of independent runs is steadier than any one of them (Cettolo et al. 2011).
+            weights = np.mean(list(spread(optimise, randoms, threads)), axis=0)
+            model = model._replace(weights=_temper(weights, start, tunable, pool).astype(np.float32))
     return model.weights
 
 
-def _optimise(pool: Pool, start: Array, method: str, seed: list[int], threads: int) -> Array:
-    """The mean of independent runs, which is steadier than any one of them (Cettolo et al. 2011)."""
-    tunable = np.asarray(pool.features.any(axis=0))
-    tunable[UNKNOWN_PENALTY] = False
-
-    def run(number: int) -> Array:
-        return _OPTIMISERS[method](
-            pool, start.astype(np.float64), tunable, np.random.default_rng([*seed, number])
-        )
-
-    mean: Array = np.mean(list(spread(run, range(_RUNS), threads)), axis=0)
-    return mean
+def _temper(weights: Array, start: Array, tunable: Array, pool: Pool) -> Array:
+    """Draw weights back towards the start, since they overfit a small dev set; then fit the length alone."""
+    weights[tunable] *= np.abs(start[tunable]).sum() / np.abs(weights[tunable]).sum()
+    sentences = len(pool.first) - 1
+    blend: Array = (sentences * weights + _WORTH_OF_START * start) / (sentences + _WORTH_OF_START)
+    blend[WORD_PENALTY] += mert.line_search(pool, blend, np.eye(len(blend))[WORD_PENALTY])[0]
+    return blend
 
 
-def _candidates(model: Model, dev: DevSet, threads: int) -> Pool:
+def _candidates(model: Model, dev: DevSet, threads: int, advance: Advance) -> Pool:
     def translate(batch: tuple[int, int]) -> Pool:
         start, stop = batch
         sources = dev.sources.part(start, stop)
@@ -75,4 +76,8 @@ def _candidates(model: Model, dev: DevSet, threads: int) -> Pool:
             keys,
         )
 
-    return join(list(spread(translate, ranges(dev.sources.rows, _BATCH), threads)))
+    parts = []
+    for part in spread(translate, ranges(dev.sources.rows, _BATCH), threads):
+        parts.append(part)
+        advance(len(part.first) - 1)
+    return join(parts)

@@ -1,0 +1,49 @@
+"""One-word pairs for the words that extraction leaves without any.
+
+A word that was only ever translated together with its neighbours would otherwise be copied, as if unknown.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dragoman.kernels.ragged import Ragged
+from dragoman.phrase.extraction import AlignedCorpus
+from dragoman.phrase.lexicon import NULL, count_lexicon
+from dragoman.phrase.table import PhrasePairs
+
+_DOUBT = 2.0  # taken from both log probabilities, since a link alone is weak evidence
+
+
+def fill_gaps(
+    found: Sequence[PhrasePairs],
+    corpus: AlignedCorpus,
+    source_words: Sequence[str],
+    target_words: Sequence[str],
+) -> PhrasePairs:
+    """Capitalised words are left out: they are mostly names, which are better copied."""
+    wanted = np.array([word.isalpha() and word == word.lower() for word in source_words])
+    for part in found:
+        wanted[part.sources.values[part.sources.offsets[:-1][part.sources.lengths() == 1]]] = False
+    given, word, forward = count_lexicon(corpus.target, corpus.source)[0]
+    usable = (
+        (given != NULL)
+        & (word != NULL)
+        & wanted[given]
+        & np.array(list(map(str.isalpha, target_words)))[word]
+    )
+    given, word, forward = given[usable], word[usable], forward[usable]
+    source_counts, target_counts = (np.bincount(side.sentences.values) for side in corpus)
+    backward = np.minimum(forward * source_counts[given] / target_counts[word], 1)
+    scores = np.full((len(word), found[0].scores.shape[1]), -1, np.float32)
+    scores[:, :4] = np.log([backward, backward, forward, forward]).T - [_DOUBT, 0, _DOUBT, 0]
+    sources, translations = np.unique(given, return_counts=True)
+    uninformed = np.log(1 / 3) if any(part.reordering.any() for part in found) else 0
+    return PhrasePairs(
+        Ragged(sources.astype(np.int32), np.arange(len(sources) + 1)),
+        translations.astype(np.int32),
+        Ragged(word.astype(np.int32), np.arange(len(word) + 1)),
+        np.ones(len(word), np.uint8),
+        scores,
+        np.full((len(word), 6), uninformed, np.float32),
+    )
