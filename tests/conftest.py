@@ -1,7 +1,14 @@
+import os
 from pathlib import Path
 
 import pytest
+import toy
 from hypothesis import settings
+
+import dragoman
+
+# Kernels do not check their indices. Under test they do, in this process and in those that it starts.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -13,4 +20,20 @@ def shared():
     folder = Path(__file__).parents[2] / "shared"
     if not folder.is_dir():
         pytest.skip("needs the reference data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    # Some pairs get a number wrong, as in real memories.
+    noise = [
+        (f"The {noun} sees 231 times.", f"{word.title()} vidi 232 puta.") for noun, word in toy.NOUNS.items()
+    ]
+    return toy.write(tmp_path_factory.mktemp("corpus") / "toy", toy.pairs(1500) + noise)
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy_corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model") / "toy"
+    dragoman.train(toy_corpus, source="en", target="hr", out=folder, threads=2)
     return folder

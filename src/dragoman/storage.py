@@ -57,6 +57,8 @@ def _flush(path: Path) -> None:
 @contextmanager
 def writing_text(path: Path) -> Iterator[TextIO]:
     """A UTF-8 file, compressed if its name says so, that appears when the block ends without an error."""
+    if path.is_dir():
+        raise FileError(path, "is a folder; give --out the name of a file")
     opener = _TEXT_OPENERS.get(path.suffix.lower(), open)
     with appearing(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
         yield file

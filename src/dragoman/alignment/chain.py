@@ -13,7 +13,8 @@ _PAIR_PRIOR = 2.0**-13
 _COGNATE_PRIOR = 1.0
 _NULL_PRIOR = 2.0**-10
 _FERTILITY_PRIOR = (1, 2, 1 / 2, 1 / 8, 1 / 32, 1 / 128)
-_JUMP_PRIOR = 0.5
+# Highest for a step to the next word, which is all that a tiny corpus has to go by.
+_JUMP_PRIOR = (0.01 + 8 * 0.25 ** np.abs(np.arange(-MAX_JUMP, MAX_JUMP + 1) - 1)).astype(np.float32)
 _NULL_WEIGHT = 0.2
 _LONG_JUMPS = 8  # about how many lengths share the count of all long jumps
 
@@ -47,7 +48,7 @@ class Chain:
         count_links(grid, self._state, self._scratch)
 
     def step(self, level: Level, vote: bool) -> None:
-        counts = self._state.jump_counts + np.float32(_JUMP_PRIOR)
+        counts = self._state.jump_counts + _JUMP_PRIOR
         counts[[0, -1]] /= _LONG_JUMPS
         weights = counts / counts.sum() if level >= Level.HMM else np.ones_like(counts)
         self._state.jump_counts[:] = 0

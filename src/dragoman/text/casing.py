@@ -3,7 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from dragoman.text.tokens import INDIVISIBLE
+
 SENTENCE_ENDS = frozenset(".!?")
+_VARIABLE_OPENERS = "%{$"
+_STEM = 4
 
 
 def sentence_starts(tokens: Sequence[str]) -> list[int]:
@@ -14,7 +18,7 @@ def sentence_starts(tokens: Sequence[str]) -> list[int]:
     for position, token in enumerate(tokens):
         if token in SENTENCE_ENDS:
             expected = True
-        elif expected and token[0].isalnum():
+        elif expected and (token[0].isalnum() or (token[0] in _VARIABLE_OPENERS and len(token) > 1)):
             starts.append(position)
             expected = False
     return starts
@@ -39,10 +43,24 @@ def learn_usual_forms(sentences: Iterable[Sequence[str]]) -> dict[str, str]:
     inside.subtract(opening)
     ranked = sorted(inside, key=lambda form: (inside[form], form.islower(), opening[form], form))
     usual = {form.lower(): form for form in ranked}
-    return {lower: form for lower, form in usual.items() if lower != form}
+    # A word that only ever opens sentences goes by words with its stem, or else by rare words in general.
+    capitals: Counter[str] = Counter()
+    for lower, form in usual.items():
+        if inside[form] and form.isalpha():
+            vote = 1 if form != lower else -1
+            capitals[lower[:_STEM]] += vote
+            capitals[""] += vote * (inside[form] == 1)
+    return {
+        lower: form
+        for lower, form in usual.items()
+        if lower != form
+        and (inside[form] or not form.istitle() or (capitals[lower[:_STEM]] or capitals[""]) > 0)
+    }
 
 
 def usual_form(token: str, usual_forms: Mapping[str, str]) -> str:
+    if not token.isalpha() and INDIVISIBLE.fullmatch(token):
+        return token
     lower = token.lower()
     return usual_forms.get(lower, lower)
 
@@ -60,9 +78,16 @@ def recase(tokens: Sequence[str], source: Sequence[str]) -> list[str]:
     """Give a translation the capitals that its source has."""
     if is_shouted(source):
         return [token if token in source else token.upper() for token in tokens]
-    cased = list(tokens)
-    for position, source_position in zip(sentence_starts(tokens), sentence_starts(source), strict=False):
-        token = tokens[position]
+    source_starts = sentence_starts(source)
+    names = {
+        word.lower(): word for at, word in enumerate(source) if word.istitle() and at not in source_starts
+    }
+    cased = [
+        names[token] if token in names and len(token) >= _STEM and token not in source else token
+        for token in tokens
+    ]
+    for position, source_position in zip(sentence_starts(tokens), source_starts, strict=False):
+        token = cased[position]
         is_code = not token.isalpha() and token in source
         if token.islower() and not is_code and not source[source_position][0].islower():
             cased[position] = token[0].title() + token[1:]

@@ -12,20 +12,24 @@ Chunk = tuple[str, ...]
 
 # What Moses would cut to pieces that mean nothing on their own.
 INDIVISIBLE = regex.compile(
-    r"""(
-      (?:https?://|www\.)\S*[\w/]
-    | (?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+
+    r"""
+      (?:https?://|www\.)[!-~\p{Latin}]*[\p{Latin}\d_/]
+    | (?a:(?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+)
     | </?\w[^<>]*>
     | (?<!\d)%(?:\(\w+\)|\d+\$)?\d*(?:\.\d+)?l*[sdifu](?![a-z])
     | \$?\{[\w.:!]*\}
     | \b[a-zA-Z0-9]++(?:[&_]+[a-zA-Z0-9]+)+\b
     | \[\] | \|{2,}
     | (?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[\d#*]\uFE0F)\X
-    )""",
+    """,
     regex.VERBOSE,
 )
-_WORD = regex.compile(r"[[\p{L}\p{M}\p{N}\u200c\u200d]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1)
-_WORD_WITH_APOSTROPHES = regex.compile(rf"{_WORD.pattern}(?:['’]{_WORD.pattern})*", regex.V1)
+# Chinese and Japanese have no spaces, and go by characters.
+_OWN_TOKEN = regex.compile(
+    rf"({INDIVISIBLE.pattern} | [\p{{Han}}\p{{Hiragana}}\p{{Katakana}}ー])", regex.VERBOSE
+)
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+")
+_WORD_WITH_APOSTROPHES = regex.compile(rf"{_WORD.pattern}(?:['’]{_WORD.pattern})*")
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{N}]|[\p{Lo}\p{Lm}]|[^\0-\u052f]")
 _ELIDING = ("en", "fr", "it")  # Moses has rules for their apostrophes; elsewhere it cuts the word in three
 _MAX_REMEMBERED = 500_000
@@ -35,8 +39,7 @@ class Tokeniser(dict[str, Chunk]):
     """Maps a chunk to its tokens. With `plain`, Moses's rules have no exceptions, as its models expect."""
 
     def __init__(self, language: str, plain: bool = False) -> None:
-        # Moses's own rules for these two keep whole clauses together; the others split by character.
-        self._moses = MosesTokenizer("en" if language in ("zh", "ja") else language)
+        self._moses = MosesTokenizer(language)
         self._plain = plain
         self._word = _WORD if plain or language in _ELIDING else _WORD_WITH_APOSTROPHES
 
@@ -52,7 +55,7 @@ class Tokeniser(dict[str, Chunk]):
     def __missing__(self, chunk: str) -> Chunk:
         if len(self) >= _MAX_REMEMBERED:
             self.clear()
-        parts = [chunk] if self._plain else INDIVISIBLE.split(chunk)
+        parts = [chunk] if self._plain or (chunk.isascii() and chunk.isalpha()) else _OWN_TOKEN.split(chunk)
         tokens: list[str] = []
         for number, part in enumerate(parts):
             if part:

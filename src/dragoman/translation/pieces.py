@@ -17,13 +17,14 @@ _UNSPACED_ENDS = ("。", "！", "？")
 _MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,]\s.|[。！？].")
 _FIRST_WORDS = re.compile(rf"(?:\S+ ){{1,{MAX_WORDS}}}")
 _LAST_PAUSE = re.compile(r".*[,;:.!?] ")
+_LAST_MARK = re.compile(r".*\W")
 _WINDOW = 20_000
 
 
 class Piece(NamedTuple):
     text: str
     start: int  # in the line
-    joined: bool  # whether it was cut from the one before in the middle of a word
+    joined: bool  # whether it was cut from the one before where there is no space
 
 
 def split(line: str, language: str | None) -> list[Piece]:
@@ -49,10 +50,15 @@ def _shorten(line: str, start: int, end: int) -> Iterator[Piece]:
         text = line[start : min(end, start + MAX_CHARACTERS)]
         if start + len(text) < end or text.count(" ") > MAX_WORDS:
             words = _FIRST_WORDS.match(text)
-            text = (_LAST_PAUSE.match(words[0]) or words)[0] if words else text
+            text = (_LAST_PAUSE.match(words[0]) or words)[0] if words else _whole_words(text)
         if text.strip():
             yield Piece(text.strip(), start + text.startswith(" "), joined and not text.startswith(" "))
         start, joined = start + len(text), not text.endswith(" ")
+
+
+def _whole_words(text: str) -> str:
+    found = _LAST_MARK.match(text)
+    return found[0] if found else text
 
 
 def join(pieces: Sequence[Piece], translations: Sequence[list[Hypothesis]], n_best: int) -> list[Hypothesis]:

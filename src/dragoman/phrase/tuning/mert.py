@@ -10,6 +10,8 @@ from dragoman.phrase.tuning.pool import Pool, chosen_statistics, model_score
 _PASSES = 4
 _RANDOM_DIRECTIONS = 6
 _LEAST_GAIN = 1e-3
+_REACH = 1.0  # the pool says little about weights far from those that filled it
+_MARGIN = 0.05
 _CROSSING = np.dtype([("step", "f8"), ("before", "i8"), ("after", "i8")], align=True)
 
 
@@ -31,7 +33,7 @@ def optimise(pool: Pool, start: Array, tunable: Array, random: np.random.Generat
 
 
 def line_search(pool: Pool, weights: Array, direction: Array) -> tuple[float, float]:
-    """The step along `direction` that gives the highest BLEU, and that BLEU."""
+    """The shortest step along `direction` that gives the highest BLEU, and that BLEU."""
     lines = np.empty((int(np.diff(pool.first).max()), 2))
     leftmost, crossings = np.empty(len(pool.first) - 1, np.int64), np.empty(len(pool.keys), _CROSSING)
     count = _envelopes(
@@ -40,13 +42,13 @@ def line_search(pool: Pool, weights: Array, direction: Array) -> tuple[float, fl
     crossings = crossings[np.argsort(crossings["step"][:count], kind="stable")]
     changes = pool.statistics[crossings["after"]] - pool.statistics[crossings["before"]]
     sums = np.vstack([pool.statistics[leftmost].sum(axis=0, dtype=np.float64), changes]).cumsum(axis=0)
-    steps = crossings["step"] if count else np.zeros(1)
-    bounds = np.concatenate([steps[:1] - 0.1, steps[:count], steps[-1:] + 0.1])
-    # An interval narrower than rounding error cannot be hit.
-    scores = np.where(np.diff(bounds) > 1e-5, bleu(sums), -1)
-    middles = (bounds[:-1] + bounds[1:]) / 2
-    best = np.lexsort((np.abs(middles), -scores))[0]
-    return float(middles[best]), float(scores[best])
+    bounds = np.concatenate([[-_REACH], crossings["step"].clip(-_REACH, _REACH), [_REACH]])
+    widths = np.diff(bounds)
+    scores = np.where(widths > 1e-5, bleu(sums), -1)  # an interval narrower than rounding error cannot be hit
+    margins = np.minimum(widths / 2, _MARGIN)
+    steps = np.clip(0, bounds[:-1] + margins, bounds[1:] - margins)
+    best = np.lexsort((np.abs(steps), -scores))[0]
+    return float(steps[best]), float(scores[best])
 
 
 @kernel

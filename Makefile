@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := build/demo
+CATALOGUE := gramps-6.0.8.data/data/share/locale/hr/LC_MESSAGES/gramps.mo
+
+.PHONY: demo test benchmark
+
+demo: .venv/installed $(DEMO)/$(CATALOGUE)
+	$(BIN)/dragoman train $(DEMO)/$(CATALOGUE) --from en --to hr --engine phrase --out $(DEMO)/en-hr --force
+	@echo
+	@$(BIN)/dragoman translate $(DEMO)/en-hr demo/sentences.txt | paste -d '\n' demo/sentences.txt - /dev/null
+
+test: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+benchmark: .venv/installed
+	$(BIN)/python benchmarks/phrase.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+# The wheel is only unpacked: nothing in it is installed or run.
+$(DEMO)/$(CATALOGUE): demo/corpus.txt | .venv/installed
+	$(BIN)/python -m pip download --quiet --no-deps --only-binary :all: --require-hashes -r $< --dest $(DEMO)
+	$(BIN)/python -c "import zipfile; zipfile.ZipFile('$(DEMO)/gramps-6.0.8-py3-none-any.whl').extract('$(CATALOGUE)', '$(DEMO)')"

@@ -1,0 +1,85 @@
+"""The phrase engine beside Moses and eflomal. Run it on an idle machine: `make benchmark`."""
+
+import argparse
+import json
+import tempfile
+import tomllib
+from pathlib import Path
+
+from measuring import dragoman, median_run, text_of, xz_seconds
+
+PEERS = tomllib.loads(Path(__file__).with_name("peers.toml").read_text(encoding="utf-8"))
+Cells = dict[str, str]
+
+
+def measure_engine(corpus: Path, scratch: Path, slowness: float) -> Cells:
+    source, target = corpus.name.split("-")[-2:]
+    moses, model = PEERS["moses"][corpus.name], scratch / corpus.name
+    command = ["train", corpus / "train", "--dev", corpus / "dev", "--test", corpus / "test"]
+    command += ["--from", source, "--to", target, "--engine", "phrase", "--out", model, "--force", "--json"]
+    one, two = (dragoman(*command, "--threads", threads) for threads in (1, 2))
+    info = json.loads(one.output)
+    scores = info["evaluations"][-1]["scores"]
+
+    unseen = "".join(text_of(corpus / f"{split}.{source}.xz") for split in ("dev", "test"))
+    first_line = unseen[: unseen.index("\n") + 1]
+    start = median_run("translate", model, "--threads", 1, stdin=first_line)
+    alone, paired = (median_run("translate", model, "--threads", threads, stdin=unseen) for threads in (1, 2))
+    speed = (len(unseen.split()) - len(first_line.split())) / (alone.cpu - start.cpu)
+    gain = (alone.wall - start.wall) / (paired.wall - start.wall)
+    return {
+        "Test BLEU (Moses)": f"{scores['bleu']:.2f} ({moses['bleu']})",
+        "Test chrF++ (Moses)": f"{scores['chrf++']:.2f} ({moses['chrf']})",
+        "`train`, CPU seconds (Moses, scaled)": f"{one.cpu:.1f} ({moses['train_seconds'] * slowness:,.0f})",
+        "`train`, peak MB (Moses)": f"{one.megabytes:.0f} ({moses['megabytes']})",
+        "Model, MB (Moses)": f"{info['bytes'] / 1e6:.0f} ({moses['disk_megabytes']})",
+        "Source words a CPU second (Moses2; Moses, scaled)": (
+            f"{speed:,.0f} ({moses['moses2_words_per_second'] / slowness:,.0f}; "
+            f"{moses['words_per_second'] / slowness:,.0f})"
+        ),
+        "Two threads, times as fast: `train`": f"{one.wall / two.wall:.2f}",
+        "Two threads, times as fast: `translate`": f"{gain:.2f}",
+        "Start to first translation, seconds": f"{start.wall:.2f}",
+    }
+
+
+def measure_alignment(corpus: Path, scratch: Path) -> Cells:
+    """Trained on the text of all three splits, and judged on the test links."""
+    source, target = corpus.name.split("-")[-2:]
+    for language in (source, target):
+        text = "".join(text_of(corpus / f"{split}.{language}.xz") for split in ("test", "dev", "train"))
+        (scratch / f"all.{language}").write_text(text, encoding="utf-8")
+    run = dragoman("corpus", "align-words", scratch / "all", "--from", source, "--to", target, "--tokenised")
+    gold = [set(line.split()) for line in text_of(corpus / "test.align.xz").split("\n")[:-1]]
+    found = [set(line.split()) for line in run.output.split("\n")[: len(gold)]]
+    shared = sum(len(ours & theirs) for ours, theirs in zip(found, gold, strict=True))
+    error = 100 * (1 - 2 * shared / sum(map(len, found + gold)))
+    return {"Alignment error rate (eflomal on stems)": f"{error:.1f} ({PEERS['eflomal'][corpus.name]})"}
+
+
+def print_table(columns: dict[str, Cells]) -> None:
+    print(f"\n| | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
+    for row in next(iter(columns.values())):
+        print(f"| {row} | {' | '.join(cells[row] for cells in columns.values())} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    data = parser.parse_args().data
+    if not (data / "multi30k-en-de").is_dir():
+        parser.error(f"the corpora are not in {data}; name their folder with --data")
+    seconds = xz_seconds(text_of(data / "multi30k-en-de" / "train.de.xz"))
+    slowness = seconds / PEERS["reference_xz_seconds"]
+    print(f"xz takes {seconds:.3f} s here, so the peers' times are scaled by {slowness:.2f}.")
+    print(f"`--help` takes {median_run('--help').wall:.2f} s.", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, small = Path(folder), data / "quest-en-pl"
+        # Compiles every kernel, which the figures leave out.
+        dragoman("train", small / "dev", "--from", "en", "--to", "pl", "--out", scratch / "warm-up")
+        print_table({name: measure_engine(data / name, scratch, slowness) for name in PEERS["moses"]})
+        print_table({name: measure_alignment(data / name, scratch) for name in PEERS["eflomal"]})
+
+
+if __name__ == "__main__":
+    main()

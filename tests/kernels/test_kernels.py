@@ -1,0 +1,109 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.kernels.hashing import EMPTY, empty_table, find_slot, hash_rows
+from dragoman.kernels.heap import HEAP_ENTRY, pop, push
+from dragoman.kernels.jit import kernel
+from dragoman.kernels.ragged import concatenate, from_lists
+from dragoman.kernels.threads import spread
+
+rows = st.lists(st.lists(st.integers(0, 5), max_size=4), min_size=1, max_size=12)
+
+
+@kernel
+def heap_sort(scores, heap, order):
+    size = np.int64(0)
+    for item, score in enumerate(scores):
+        size = push(heap, size, score, item)
+    for place in range(len(order)):
+        order[place] = heap[0].item
+        size = pop(heap, size)
+
+
+@kernel
+def tally(keys, table):
+    for key in keys:
+        slot = table[find_slot(table, key)]
+        slot.key, slot.count = key, slot.count + 1
+
+
+@given(st.lists(st.integers(-9, 9), max_size=40))
+def test_heap_gives_the_best_first(values):
+    scores, order = np.array(values, np.float32), np.empty(len(values), np.int64)
+    heap_sort(scores, np.empty(len(values), HEAP_ENTRY), order)
+    assert sorted(order) == list(range(len(values)))
+    assert scores[order].tolist() == sorted(values, reverse=True)
+
+
+@given(st.lists(st.integers(0, 20) | st.integers(0, 2**63 - 1), max_size=60))
+def test_table_counts_like_a_dictionary(keys):
+    table = empty_table(len(set(keys)), np.dtype([("key", "i8"), ("count", "i8")]))
+    tally(np.array(keys, np.int64), table)
+    assert dict(table[table["key"] != EMPTY].tolist()) == {key: keys.count(key) for key in keys}
+
+
+@given(rows)
+def test_hashes_tell_rows_apart(lists):
+    hashes = hash_rows(from_lists(lists)).tolist()
+    assert len(set(hashes)) == len(set(map(tuple, lists)))
+    assert min(hashes) >= 0
+
+
+@given(rows, st.data())
+def test_ragged_acts_like_lists(lists, data):
+    ragged, cut = from_lists(lists), data.draw(st.integers(0, len(lists)))
+    chosen = data.draw(st.lists(st.integers(0, len(lists) - 1)))
+    assert ragged.take(np.array(chosen, np.int64)).to_lists() == [lists[row] for row in chosen]
+    assert (
+        concatenate([ragged.part(cut, len(lists)), ragged.part(0, cut)]).to_lists()
+        == lists[cut:] + lists[:cut]
+    )
+
+
+def test_spread_keeps_order_and_gives_up_after_an_error():
+    begun = []
+
+    def work(item):
+        begun.append(item)
+        time.sleep(0.002 * (item % 3))
+        return 1 // (item - 9)
+
+    assert list(spread(work, range(9), 3)) == [1 // (item - 9) for item in range(9)]
+    with pytest.raises(ZeroDivisionError):
+        list(spread(work, range(5000), 3))
+    assert len(begun) < 5000
+
+
+def test_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path):
+    """In a package of the same name, with the real decorators."""
+    from dragoman.kernels import jit
+
+    package = tmp_path / "dragoman"
+    (package / "kernels").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    shutil.copy(jit.__file__, package / "kernels")
+    head = "from dragoman.kernels.jit import kernel, subkernel\n"
+    (package / "caller.py").write_text(
+        f"{head}from dragoman.callee import inner\n@kernel\ndef outer(): return inner()"
+    )
+    script = (
+        "import logging; logging.basicConfig(level=20); from dragoman.caller import outer; print(outer())"
+    )
+
+    def answer(value):
+        (package / "callee.py").write_text(f"{head}@subkernel\ndef inner(): return {value}")
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        done = subprocess.run(
+            [sys.executable, "-Bc", script], cwd=tmp_path, env=environment, capture_output=True
+        )
+        return int(done.stdout), b"Compiling" in done.stderr
+
+    assert [answer(1), answer(1), answer(2)] == [(1, True), (1, False), (2, True)]

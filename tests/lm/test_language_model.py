@@ -1,0 +1,202 @@
+import io
+import json
+import re
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from commands import run
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.errors import FileError
+from dragoman.kernels.ragged import from_lists
+from dragoman.lm.arpa import read_arpa, write_arpa
+from dragoman.lm.classes import find_classes
+from dragoman.lm.estimation import estimate
+from dragoman.lm.model import build_model, list_ngrams, score_sentences
+from dragoman.text.vocabulary import MARKERS, UNKNOWN, Vocabulary
+
+WORDS = [*MARKERS, "a", "b", "c", "d"]
+sentence = st.lists(st.integers(3, 6), max_size=6)
+corpora = st.lists(sentence, min_size=1, max_size=25)
+# Pruned: `a b c` is there without its suffix `b c`, and nothing continues `c`, which has a back-off weight.
+PRUNED = """\\data\\
+ngram 1=6
+ngram 2=2
+ngram 3=1
+
+\\1-grams:
+-2\t<unk>
+-99\t<s>\t-0.1
+-1\t</s>
+-0.5\ta\t-0.2
+-0.6\tb\t-0.3
+-0.7\tc\t-0.4
+
+\\2-grams:
+-0.25\t<s> a\t-0.05
+-0.35\ta b\t-0.15
+
+\\3-grams:
+-0.125\ta b c
+
+\\end\\
+"""
+
+
+def entries(arpa):
+    rows = (line.split("\t") for line in arpa.split("\n") if "\t" in line)
+    return {tuple(row[1].split(" ")): (float(row[0]), float(row[2]) if row[2:] else 0.0) for row in rows}
+
+
+def as_arpa(orders, words):
+    out = io.StringIO()
+    write_arpa(orders, words, out)
+    return out.getvalue()
+
+
+def backing_off(table, context, word):
+    if (*context, word) in table:
+        return table[*context, word][0]
+    return table.get(context, (0, 0))[1] + backing_off(table, context[1:], word)
+
+
+def assert_scores_by_definition(model, table, spellings, words):
+    text = ("<s>", *(spellings[word] for word in words), "</s>")
+    expected = [backing_off(table, text[:place], text[place]) for place in range(1, len(text))]
+    assert score_sentences(model, from_lists([words])).log_probs.values == pytest.approx(expected, abs=1e-5)
+
+
+def test_model_equals_kenlms(shared, tmp_path):
+    run("lm", "train", shared / "moses/corpus.de", "--order", 3, "--out", tmp_path / "lm.arpa")
+    ours, theirs = (
+        entries(path.read_text("utf-8")) for path in (tmp_path / "lm.arpa", shared / "moses/lm.arpa")
+    )
+    assert ours.keys() == theirs.keys()
+    assert np.abs(np.array([ours[gram] for gram in theirs]) - list(theirs.values())).max() < 1e-6
+
+
+def test_scores_equal_kenlms(shared):
+    found = json.loads(
+        run("lm", "score", shared / "moses/lm.arpa", shared / "moses/lm-input.de", "--json").stdout
+    )
+    queries = (shared / "moses/lm-query.txt").read_text("utf-8").split("\n")
+    totals = np.loadtxt(shared / "moses/lm-scores.tsv")
+    for scored, query, (log10, unknown) in zip(found["sentences"], queries[:50], totals, strict=True):
+        expected = re.findall(r"(\S+)=\d+ (\d) (\S+)\t", query)
+        assert [(word["word"], word["order"]) for word in scored["words"]] == [
+            (w, int(n)) for w, n, _ in expected
+        ]
+        assert [word["log10"] for word in scored["words"]] == pytest.approx(
+            [float(e[2]) for e in expected], abs=1e-5
+        )
+        assert (scored["log10"], scored["unknown"]) == (pytest.approx(log10, abs=1e-4), unknown)
+    tokens = sum(query.count("\t") for query in queries[:50])
+    assert found["perplexity"] == pytest.approx(10 ** (-totals[:, 0].sum() / tokens))
+
+
+@given(corpora, st.integers(1, 3), st.integers(1, 5), sentence)
+def test_probabilities_sum_to_one(corpus, copies, order, context):
+    """Also with one sentence, with only duplicates, and with no word seen once."""
+    model = build_model(estimate(from_lists(corpus * copies), len(WORDS), order))
+    endings = [[*context, word] for word in (UNKNOWN, *range(3, len(WORDS)))] + [context]
+    scores = score_sentences(model, from_lists(endings)).log_probs.to_lists()
+    assert sum(10 ** row[len(context)] for row in scores) == pytest.approx(1, abs=1e-5)
+
+
+@given(corpora, st.integers(1, 5), sentence)
+def test_automaton_scores_by_the_definition_and_loses_nothing(corpus, order, words):
+    orders = estimate(from_lists(corpus), len(WORDS), order)
+    model, table = build_model(orders), entries(as_arpa(orders, WORDS))
+    assert_scores_by_definition(model, table, WORDS, words)
+    assert entries(as_arpa(list_ngrams(model), WORDS)) == table
+
+
+@given(st.lists(st.sampled_from([0, 3, 4, 5]), max_size=6))
+def test_pruned_model(tmp_path_factory, words):
+    path = tmp_path_factory.getbasetemp() / "pruned.arpa"
+    path.write_text(PRUNED)
+    orders, vocabulary = read_arpa(path)
+    assert_scores_by_definition(build_model(orders), entries(PRUNED), vocabulary.words, words)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_arpa_as_others_save_it(tmp_path, encoding):
+    (tmp_path / "lm").write_bytes(
+        ("A title\n" + PRUNED).replace("\t", "  ").replace("\n", " \r\n").encode(encoding)
+    )
+    orders, vocabulary = read_arpa(tmp_path / "lm")
+    found = entries(as_arpa(orders, vocabulary.words))
+    assert found == {gram: pytest.approx(values) for gram, values in entries(PRUNED).items()}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\\data\\", "", "not an ARPA model"),
+        ("\\end\\", "", "is the file complete"),
+        ("ngram 2=2", "ngram 2=3", "line 18: has 2 2-grams where its header says 3"),
+        ("-0.35\ta b", "nan\ta b", "line 16: this should be a log probability"),
+        ("-0.35\ta b", "0.35\ta b", "line 16: this should be a log probability"),
+        ("-0.35\ta b", "-0.35\ta z", "line 16: the word 'z' is not among"),
+        ("-0.35\ta b", "-0.35\t<s> a", "line 16: this n-gram is listed twice"),
+        ("a b c", "b b c", "line 19: this n-gram's first words"),
+    ],
+)
+def test_broken_arpa(tmp_path, old, new, message):
+    (tmp_path / "lm").write_text(PRUNED.replace(old, new))
+    with pytest.raises(FileError, match=message):
+        read_arpa(tmp_path / "lm")
+
+
+@given(st.integers(0, len(PRUNED)), st.integers(0, 12), st.text("\\\t\n -.019abe<>/s=", max_size=6))
+def test_damaged_arpa_is_refused_or_scores(tmp_path_factory, at, length, inserted):
+    path = tmp_path_factory.getbasetemp() / "damaged.arpa"
+    path.write_text(PRUNED[:at] + inserted + PRUNED[at + length :])
+    try:
+        orders, vocabulary = read_arpa(path)
+    except FileError as error:
+        assert "damaged.arpa" in str(error)
+    else:
+        scores = score_sentences(build_model(orders), from_lists([vocabulary.known("abcz")]))
+        assert np.isfinite(scores.log_probs.values).all()
+
+
+def test_markers_in_text_are_words(tmp_path):
+    run("lm", "train", "--order", 2, "--out", tmp_path / "lm.arpa.gz", stdin="a <s> b\n\n</s> <unk>\n")
+    output = run("lm", "score", tmp_path / "lm.arpa.gz", "--words", stdin="<s> <unk> new\n\n").stdout.split(
+        "\n"
+    )
+    assert [line.split("\t")[1] for line in output[:2]] == ["1", "0"]
+    assert "on 5 tokens" in output[2]
+
+
+def test_no_text_leaves_no_file(tmp_path):
+    assert "no words" in run("lm", "train", "--out", tmp_path / "lm.arpa", stdin="\n", status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_classes_gather_words_that_stand_in_the_same_places():
+    kinds = [[f"{kind}{number}" for number in range(4)] for kind in ("who", "does", "what")]
+    random, vocabulary = np.random.default_rng(0), Vocabulary()
+    sentences = from_lists([vocabulary.add(str(random.choice(kind)) for kind in kinds) for _ in range(300)])
+    class_of = find_classes(sentences, vocabulary.words, 3)
+    assert sorted(sorted(class_of[vocabulary.known(kind)]) for kind in kinds) == [[3] * 4, [4] * 4, [5] * 4]
+
+
+def test_no_single_move_improves_the_classes():
+    random = np.random.default_rng(1)
+    rows = [random.integers(3, 11, 6).tolist() for _ in range(40)]
+
+    def likelihood(class_of):
+        text = class_of[[word for row in rows for word in (1, *row, 2)]].tolist()
+        pairs, singles = Counter(pairwise(text)), Counter(text)
+        return sum(n * np.log(n) for n in pairs.values()) - 2 * sum(n * np.log(n) for n in singles.values())
+
+    class_of = find_classes(from_lists(rows), [*MARKERS, *"abcdefgh"], 3)
+    moved = (
+        np.where(np.arange(11) == word, other, class_of) for word in range(3, 11) for other in range(3, 6)
+    )
+    assert max(map(likelihood, moved)) == pytest.approx(likelihood(class_of))

@@ -1,0 +1,152 @@
+import itertools
+from collections import Counter
+
+import kit
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.alignment.links import LINK
+from dragoman.kernels.ragged import from_lists
+from dragoman.phrase import scoring
+from dragoman.phrase.extraction import AlignedCorpus, count_pairs
+from dragoman.phrase.fidelity import find_marks
+from dragoman.phrase.gaps import fill_gaps
+from dragoman.phrase.lexicon import NULL, count_lexicon, sides
+from dragoman.phrase.scoring import Recipe, score_pairs
+from dragoman.phrase.table import join_pairs
+from dragoman.text.vocabulary import Vocabulary
+
+
+def aligned(sources, targets, links):
+    words = Vocabulary(), Vocabulary()
+    texts = [
+        from_lists([side.add(line.split()) for line in text])
+        for side, text in zip(words, (sources, targets), strict=True)
+    ]
+    return AlignedCorpus(*sides(*texts, from_lists(links, LINK))), words[0].words, words[1].words
+
+
+def spelled(pairs, source_words, target_words):
+    sources = [" ".join(source_words[word] for word in row) for row in pairs.sources.to_lists()]
+    targets = [" ".join(target_words[word] for word in row) for row in pairs.targets.to_lists()]
+    return list(zip(np.repeat(sources, pairs.translation_counts).tolist(), targets, strict=True))
+
+
+@pytest.fixture(scope="module")
+def moses_corpus(shared):
+    texts = (kit.lines(shared, f"corpus.{language}") for language in ("en", "de"))
+    return aligned(*texts, kit.links(shared, "align.grow-diag-final-and"))
+
+
+@pytest.mark.parametrize(("name", "predicted"), [("lex.e2f", 0), ("lex.f2e", 1)])
+def test_lexical_tables_equal_moses(shared, moses_corpus, name, predicted):
+    corpus, *words = moses_corpus
+    lexicon, _ = count_lexicon(corpus[predicted], corpus[1 - predicted])
+
+    def spell(side, word):
+        return "NULL" if word == NULL else words[side][word]
+
+    rows = [
+        f"{spell(predicted, word)} {spell(1 - predicted, other)} {w:.7f}"
+        for other, word, w in zip(*lexicon, strict=True)
+    ]
+    assert sorted(rows) == sorted(kit.lines(shared, name))
+
+
+@pytest.mark.parametrize("tokens_per_part", [10**6, 3000])
+def test_phrase_and_reordering_tables_equal_moses(shared, moses_corpus, monkeypatch, tokens_per_part):
+    monkeypatch.setattr(scoring, "_TOKENS_PER_PART", tokens_per_part)
+    corpus, *words = moses_corpus
+    pairs = join_pairs(score_pairs(corpus, Recipe(), threads=2))
+    place = {pair: number for number, pair in enumerate(spelled(pairs, *words))}
+    for name, ours in (("reordering-table.gz", pairs.reordering), ("phrase-table.gz", pairs.scores)):
+        rows = kit.rows(shared, name)
+        assert len(rows) == len(place) == len(ours)
+        order = [place[source, target] for source, target, *_ in rows]
+        np.testing.assert_allclose(
+            np.exp(ours[order]), np.array([row[2].split() for row in rows], float), rtol=1e-5
+        )
+    masks = pairs.targets._replace(values=pairs.links).to_lists()
+    links = [
+        [(bit, word) for bit in range(8) for word, mask in enumerate(masks[n]) if mask >> bit & 1]
+        for n in order
+    ]
+    assert links == [kit.parse_links(row[3]) for row in rows]
+
+
+@st.composite
+def sentence_pairs(draw):
+    source, target = (draw(st.lists(st.sampled_from("abc"), min_size=1, max_size=6)) for _ in range(2))
+    links = draw(
+        st.sets(st.tuples(st.integers(0, len(source) - 1), st.integers(0, len(target) - 1)), max_size=6)
+    )
+    return " ".join(source), " ".join(target), sorted(links)
+
+
+@given(st.lists(sentence_pairs(), min_size=1, max_size=4), st.integers(1, 8))
+def test_extraction_finds_exactly_the_consistent_pairs(rows, limit):
+    def spans(line):
+        ends = itertools.combinations(range(len(line.split()) + 1), 2)
+        return [
+            (range(*span), " ".join(line.split()[slice(*span)]))
+            for span in ends
+            if span[1] - span[0] <= limit
+        ]
+
+    expected = Counter()
+    for source, target, links in rows:
+        for (left, left_text), (right, right_text) in itertools.product(spans(source), spans(target)):
+            if any(s in left for s, _ in links) and all((s in left) == (t in right) for s, t in links):
+                expected[left_text, right_text] += 1
+    corpus, *words = aligned(*zip(*rows, strict=True))
+    found = {}
+    for pair in count_pairs(corpus, limit):
+        places = (
+            slice(pair[f"{name}_at"], pair[f"{name}_at"] + pair[f"{name}_length"])
+            for name in ("source", "target")
+        )
+        texts = (
+            " ".join(w[n] for n in side.sentences.values[p])
+            for w, side, p in zip(words, corpus, places, strict=True)
+        )
+        found[tuple(texts)] = pair["count"]
+    assert found == expected
+
+
+def test_smoothing_takes_most_from_pairs_seen_once():
+    corpus, *words = aligned(["a"] * 9 + ["b"], ["x"] * 9 + ["y"], [[(0, 0)]] * 10)
+    pairs = join_pairs(score_pairs(corpus, Recipe(smooth=True), threads=1))
+    forward = dict(zip(spelled(pairs, *words), np.exp(pairs.scores[:, 2]), strict=True))
+    # Discounts of 1.5 and 0.5, shared out equally between the two targets.
+    assert forward == pytest.approx({("a", "x"): (7.5 + 0.75) / 9, ("b", "y"): 0.5 + 0.25})
+
+
+def test_pairs_that_change_numbers_symbols_or_endings_are_dropped():
+    kept = [("1,000.5", "1.000,5"), ("2nd", "2"), ("%s", "%s"), ('"', "„"), ("!", "."), ("&", "und")]
+    dropped = [
+        ("231", "232"),
+        ("2", "zwei"),
+        ("%s", "%d"),
+        ("|", "oder"),
+        ("dog", "."),
+        ("(", ","),
+        ("😀", "😢"),
+    ]
+    corpus, *words = aligned(*zip(*kept + dropped, strict=True), [[(0, 0)]] * len(kept + dropped))
+    marks = tuple(
+        find_marks(side.sentences, side_words) for side, side_words in zip(corpus, words, strict=True)
+    )
+    assert sorted(spelled(join_pairs(score_pairs(corpus, Recipe(marks=marks), 1)), *words)) == sorted(kept)
+
+
+def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
+    corpus, *words = aligned(
+        ["tennis ball", "ball", "Ana Lee"],
+        ["Tennisball", "Ball", "Ana"],
+        [[(0, 0), (1, 0)], [(0, 0)], [(0, 0), (1, 0)]],
+    )
+    assert spelled(fill_gaps(score_pairs(corpus, Recipe(), 1), corpus, *words), *words) == [
+        ("tennis", "Tennisball")
+    ]
