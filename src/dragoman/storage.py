@@ -1,10 +1,12 @@
 """Writing that is whole or absent, and records and arrays on disk."""
 
 import bz2
+import ctypes
 import functools
 import gzip
 import lzma
 import os
+import platform
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -81,7 +83,14 @@ def checkpoint(folder: Path, kind: type[Arrays], compute: Callable[[], Arrays]) 
     if not folder.exists():
         with appearing(folder) as draft:
             save_arrays(compute(), draft)
+        _return_freed_memory()
     return load_arrays(kind, folder)
+
+
+def _return_freed_memory() -> None:
+    """The GNU allocator would keep what a stage has freed, on top of the arrays that are mapped next."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def save_arrays(arrays: Any, folder: Path) -> None:

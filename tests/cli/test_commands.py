@@ -119,7 +119,7 @@ def test_help_loads_no_heavy_library_and_lists_every_setting():
     assert all(name in done.stdout for name in PhraseSettings.__struct_fields__)
 
 
-@pytest.mark.parametrize("stage", ["Aligning", "Counting", "Scoring on the dev", "Scoring on the test"])
+@pytest.mark.parametrize("stage", ["Aligning", "Extracting", "Scoring on the dev", "Scoring on the test"])
 def test_killing_train_harms_no_model_and_the_same_command_finishes(toy_corpus, toy_model, tmp_path, stage):
     out = shutil.copytree(toy_model, tmp_path / "m")
     arguments = ("train", toy_corpus, *LANGUAGES, "--out", out, "--force", "--seed", 2)

@@ -1,5 +1,6 @@
 """A Markov chain over the links of one direction: its priors, and the votes that it casts."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -47,7 +48,11 @@ class Chain:
         )
         count_links(grid, self._state, self._scratch)
 
-    def step(self, level: Level, vote: bool) -> None:
+    def run(self, schedule: Sequence[tuple[Level, bool]]) -> None:
+        for level, vote in schedule:
+            self._step(level, vote)
+
+    def _step(self, level: Level, vote: bool) -> None:
         counts = self._state.jump_counts + _JUMP_PRIOR
         counts[[0, -1]] /= _LONG_JUMPS
         weights = counts / counts.sum() if level >= Level.HMM else np.ones_like(counts)

@@ -1,5 +1,6 @@
 """The `dragoman` command. Each command imports its work when called, so that `--help` is instant."""
 
+import gc
 import io
 import logging
 import os
@@ -57,6 +58,10 @@ def main() -> None:
     log.addHandler(MessageHandler())
     log.setLevel(logging.INFO)
     progress.display.set(show_stage)
+    # A corpus is millions of objects without cycles, which the collector would visit in vain.
+    gc.set_threshold(200_000)
+    # A thread that returns from a kernel waits this long for one that is running Python.
+    sys.setswitchinterval(0.0005)
     sys.exit(_run())
 
 

@@ -1,12 +1,22 @@
-"""Work spread over threads. Results come in order, so they never depend on the number of threads."""
+"""Work spread over threads. Results come in order, so they never depend on the number of threads.
 
+All work for one thread count shares one pool, so background work never makes it more threads than were asked
+for. What runs in the pool must therefore not wait for the pool.
+"""
+
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_pool = functools.cache(ThreadPoolExecutor)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
 
 
 def thread_count(asked: int | None) -> int:
@@ -17,14 +27,22 @@ def thread_count(asked: int | None) -> int:
 
 def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """Like `map`. Keep each item short: Ctrl-C waits for those that have begun."""
+    return map(work, items) if threads == 1 else _pool(threads).map(work, items)
+
+
+@contextmanager
+def meanwhile(work: Callable[[], Result], threads: int) -> Iterator[Callable[[], Result]]:
+    """Start work that may go on during the block, and give the function that waits for its result."""
     if threads == 1:
-        yield from map(work, items)
+        result = work()
+        yield lambda: result
         return
-    pool = ThreadPoolExecutor(threads)
+    future = _pool(threads).submit(work)
     try:
-        yield from pool.map(work, items)
+        yield future.result
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future])
+    future.result()
 
 
 def ranges(total: int, size: int) -> list[tuple[int, int]]:

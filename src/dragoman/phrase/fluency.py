@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.kernels.ragged import Array, Ragged
-from dragoman.kernels.threads import spread
 from dragoman.lm.classes import find_classes
 from dragoman.lm.estimation import estimate
 from dragoman.lm.model import LanguageModel, NGrams, build_model, score_phrases
@@ -30,18 +29,13 @@ class Fluency(NamedTuple):
         return np.stack([score_phrases(self.words, phrases), score_phrases(self.classes, classes)], axis=1)
 
 
-def learn_fluency(sentences: Ragged, words: Sequence[str], order: int, classes: int, threads: int) -> Fluency:
-    def learn(over_classes: bool) -> tuple[LanguageModel, Array]:
-        if not over_classes:
-            return build_model(estimate(sentences, len(words), order)), np.empty(0)
-        if not classes:
-            return no_classes(len(words))
-        class_of = find_classes(sentences, words, classes)
-        text = Ragged(class_of[sentences.values], sentences.offsets)
-        return build_model(estimate(text, len(MARKERS) + classes, _CLASS_ORDER)), class_of
-
-    over_classes, over_words = spread(learn, (True, False), threads)
-    return Fluency(over_words[0], *over_classes)
+def learn_fluency(sentences: Ragged, words: Sequence[str], order: int, classes: int) -> Fluency:
+    over_words = build_model(estimate(sentences, len(words), order))
+    if not classes:
+        return Fluency(over_words, *no_classes(len(words)))
+    class_of = find_classes(sentences, words, classes)
+    text = Ragged(class_of[sentences.values], sentences.offsets)
+    return Fluency(over_words, build_model(estimate(text, len(MARKERS) + classes, _CLASS_ORDER)), class_of)
 
 
 def no_classes(words: int) -> tuple[LanguageModel, Array]:

@@ -16,7 +16,7 @@ from dragoman.phrase.wording import Conventions
 from dragoman.storage import load_arrays, read_json, save_arrays, write_json, writing_text
 from dragoman.text.vocabulary import Vocabulary
 
-TABLES = "tables"
+PHRASES, FLUENCY = "phrases", "fluency"  # where `save_arrays` puts the two fields of Tables
 _DECODING = "decoding.json"
 DEFAULT_BEAM = 120
 DEFAULT_TABLE_LIMIT = 20
@@ -54,7 +54,7 @@ class PhraseModel(NamedTuple):
 
 
 def save_model(model: PhraseModel, folder: Path) -> None:
-    save_arrays(model.tables, folder / TABLES)
+    save_arrays(model.tables, folder)
     save_all_but_tables(model, folder)
 
 
@@ -80,7 +80,7 @@ def load_model(folder: Path) -> PhraseModel:
     )
     vocabularies = (Vocabulary(text.split("\n")[:-1]) for text in texts)
     lexis = Lexis(read_json(folder / "conventions.json", Conventions), *vocabularies)
-    tables, decoding = load_arrays(Tables, folder / TABLES), load_decoding(folder)
+    tables, decoding = load_arrays(Tables, folder), load_decoding(folder)
     names = feature_names(tables.phrases.pairs.scores.shape[1])
     if list(decoding.weights) != names or len(lexis.target.words) != len(tables.fluency.class_of):
         raise FileError(folder, "its files do not belong together; copy or train the model again")

@@ -17,54 +17,52 @@ from dragoman.text.vocabulary import Vocabulary
 _LINES_FOR_HABITS = 20_000
 
 
-class NumberedJob(NamedTuple):
-    lexis: Lexis
-    source: Ragged
-    target_text: Ragged  # the pairs' targets, and then the monolingual lines
-    dev: DevSet
+class NumberedText(NamedTuple):
+    lines: Sequence[str]
+    tokeniser: Tokeniser
+    usual_forms: dict[str, str]
+    vocabulary: Vocabulary
+    sentences: Ragged
 
 
-def number_job(job: TrainingJob, lowercase: bool) -> NumberedJob:
-    def cased(lines: list[str]) -> list[str]:
-        return [line.lower() for line in lines] if lowercase else lines
+def number_source(job: TrainingJob, lowercase: bool) -> NumberedText:
+    return _number([straighten_apostrophes(source) for source, _ in job.pairs], job.source, lowercase)
 
-    source_tokeniser, target_tokeniser = (
-        Tokeniser(base_language(language)) for language in (job.source, job.target)
-    )
-    source_lines = cased([straighten_apostrophes(source) for source, _ in job.pairs])
-    source, source_words, source_forms = _number(source_lines, source_tokeniser)
-    target_lines = cased([*(target for _, target in job.pairs), *job.mono])
-    target, target_words, target_forms = _number(target_lines, target_tokeniser)
+
+def number_target(job: TrainingJob, lowercase: bool) -> NumberedText:
+    """The pairs' targets, and then the monolingual lines."""
+    return _number([*(target for _, target in job.pairs), *job.mono], job.target, lowercase)
+
+
+def _number(lines: list[str], language: str, lowercase: bool) -> NumberedText:
+    tokeniser, vocabulary = Tokeniser(base_language(language)), Vocabulary()
+    lines = [line.lower() for line in lines] if lowercase else lines
+    tokenised = list(map(tokeniser.tokens, lines))
+    usual_forms = learn_usual_forms(tokenised)
+    sentences = from_lists([vocabulary.add(truecase(tokens, usual_forms)) for tokens in tokenised])
+    return NumberedText(lines, tokeniser, usual_forms, vocabulary, sentences)
+
+
+def learn_lexis(job: TrainingJob, source: NumberedText, target: NumberedText, lowercase: bool) -> Lexis:
     habits = learn_habits(
-        map(target_tokeniser.chunks, target_lines[:: 1 + len(target_lines) // _LINES_FOR_HABITS])
+        map(target.tokeniser.chunks, target.lines[:: 1 + len(target.lines) // _LINES_FOR_HABITS])
     )
     conventions = Conventions(
-        job.source, job.target, lowercase=lowercase, usual_forms=source_forms, habits=habits
+        job.source, job.target, lowercase=lowercase, usual_forms=source.usual_forms, habits=habits
     )
-    lexis = Lexis(conventions, source_words, target_words)
-    references = map(target_tokeniser.tokens, cased([target for _, target in job.dev]))
-    dev = _number_dev(
-        [source for source, _ in job.dev], [truecase(line, target_forms) for line in references], lexis
-    )
-    return NumberedJob(lexis, source, target, dev)
+    return Lexis(conventions, source.vocabulary, target.vocabulary)
 
 
-def _number(lines: Sequence[str], tokeniser: Tokeniser) -> tuple[Ragged, Vocabulary, dict[str, str]]:
-    sentences = list(map(tokeniser.tokens, lines))
-    usual_forms, vocabulary = learn_usual_forms(sentences), Vocabulary()
-    return (
-        from_lists([vocabulary.add(truecase(tokens, usual_forms)) for tokens in sentences]),
-        vocabulary,
-        usual_forms,
-    )
-
-
-def _number_dev(sources: Sequence[str], references: Sequence[Sequence[str]], lexis: Lexis) -> DevSet:
-    sentences = list(map(Wording(lexis.conventions, lexis.source).read, sources))
+def number_dev(job: TrainingJob, lexis: Lexis, target: NumberedText) -> DevSet:
+    wording = Wording(lexis.conventions, lexis.source)
+    sentences = [wording.read(source) for source, _ in job.dev]
+    references = (reference.lower() if lexis.conventions.lowercase else reference for _, reference in job.dev)
     # New words get numbers too, so that a copied name counts as a match; the model never learns of them.
     extended = Vocabulary(lexis.target)
     return DevSet(
         from_lists([sentence.words for sentence in sentences]),
         from_lists([extended.add(sentence.tokens) for sentence in sentences]).values,
-        from_lists([extended.add(tokens) for tokens in references]),
+        from_lists(
+            [extended.add(truecase(target.tokeniser.tokens(line), target.usual_forms)) for line in references]
+        ),
     )

@@ -8,14 +8,16 @@ import msgspec
 from dragoman.alignment.aligner import align
 from dragoman.engine import TrainingJob
 from dragoman.kernels.ragged import Ragged
+from dragoman.kernels.threads import meanwhile
 from dragoman.phrase.extraction import AlignedCorpus
 from dragoman.phrase.features import feature_names
 from dragoman.phrase.fidelity import find_marks
-from dragoman.phrase.fluency import learn_fluency
+from dragoman.phrase.fluency import Fluency, learn_fluency
 from dragoman.phrase.gaps import fill_gaps
 from dragoman.phrase.lexicon import sides
 from dragoman.phrase.model import (
-    TABLES,
+    FLUENCY,
+    PHRASES,
     Decoding,
     PhraseModel,
     Tables,
@@ -23,11 +25,11 @@ from dragoman.phrase.model import (
     load_decoding,
     save_all_but_tables,
 )
-from dragoman.phrase.numbering import NumberedJob, number_job
+from dragoman.phrase.numbering import NumberedText, learn_lexis, number_dev, number_source, number_target
 from dragoman.phrase.scoring import Recipe, score_pairs
 from dragoman.phrase.settings import PhraseSettings as Settings
-from dragoman.phrase.table import build_table, join_pairs
-from dragoman.phrase.tuning.rounds import tune
+from dragoman.phrase.table import PhrasePairs, PhraseTable, build_table, join_pairs
+from dragoman.phrase.tuning.rounds import DevSet, tune
 from dragoman.progress import stage
 from dragoman.storage import checkpoint
 
@@ -69,48 +71,63 @@ def _train(job: TrainingJob, settings: Settings, decoding: Decoding | None) -> P
     folder = job.scratch / "phrase"
     if is_complete(folder):
         return folder
-    with stage("Tokenising"):
-        numbered = number_job(job, settings.lowercase)
-    tables = checkpoint(folder / TABLES, Tables, lambda: _build_tables(job, numbered, settings))
-    model = PhraseModel(numbered.lexis, tables, decoding or _untuned(tables, settings))
-    if settings.tuning != "none" and len(job.dev) >= _MIN_PAIRS_TO_TUNE:
-        weights = tune(
-            model.for_decoder(), numbered.dev, settings.tuning, settings.tuning_rounds, job.seed, job.threads
+    with stage("Tokenising the target"):
+        target = number_target(job, settings.lowercase)
+
+    def fluency() -> Fluency:
+        text = target.sentences, target.vocabulary.words
+        return checkpoint(
+            folder / FLUENCY, Fluency, lambda: learn_fluency(*text, settings.lm_order, settings.word_classes)
         )
-        named = dict(zip(model.decoding.weights, weights.tolist(), strict=True))
-        model = model._replace(decoding=msgspec.structs.replace(model.decoding, weights=named))
-    elif settings.tuning != "none" and job.dev:
-        log.warning(
-            f"Tuning on under {_MIN_PAIRS_TO_TUNE} pairs does harm, so it is skipped; give a larger --dev."
-        )
+
+    with meanwhile(fluency, job.threads) as learnt_fluency:
+        with stage("Tokenising the source"):
+            source = number_source(job, settings.lowercase)
+        with meanwhile(lambda: learn_lexis(job, source, target, settings.lowercase), job.threads) as lexis:
+            phrases = checkpoint(
+                folder / PHRASES,
+                PhraseTable,
+                lambda: build_table(
+                    _learn_pairs(job, source, target, settings), learnt_fluency(), job.threads
+                ),
+            )
+    tables = Tables(phrases, learnt_fluency())
+    model = PhraseModel(lexis(), tables, decoding or _untuned(tables, settings))
+    if settings.tuning != "none" and job.dev:
+        model = model._replace(decoding=_tuned(model, number_dev(job, model.lexis, target), job, settings))
     save_all_but_tables(model, folder)
     return folder
 
 
-def _build_tables(job: TrainingJob, numbered: NumberedJob, settings: Settings) -> Tables:
-    source, target = numbered.source, numbered.target_text.part(0, numbered.source.rows)
-    source_words, target_words = numbered.lexis.source.words, numbered.lexis.target.words
+def _learn_pairs(
+    job: TrainingJob, source: NumberedText, target: NumberedText, settings: Settings
+) -> PhrasePairs:
+    sentences = source.sentences, target.sentences.part(0, source.sentences.rows)
+    words = source.vocabulary.words, target.vocabulary.words
     links = checkpoint(
-        job.scratch / "links",
-        Ragged,
-        lambda: align(source, target, source_words, target_words, job.seed, job.threads),
+        job.scratch / "links", Ragged, lambda: align(*sentences, *words, job.seed, job.threads)
     )
     recipe = Recipe(
         settings.max_phrase_length,
         smooth=settings.smoothing == "kneser-ney",
         lexical_reordering=settings.reordering == "msd-bidirectional-fe",
-        marks=(find_marks(source, source_words), find_marks(target, target_words)),
+        marks=(find_marks(sentences[0], words[0]), find_marks(sentences[1], words[1])),
         prune=True,
     )
-    corpus = AlignedCorpus(*sides(source, target, links))
+    corpus = AlignedCorpus(*sides(*sentences, links))
     parts = score_pairs(corpus, recipe, job.threads)
-    parts.append(fill_gaps(parts, corpus, source_words, target_words))
-    pairs = join_pairs(parts)
-    with stage("Counting n-grams"):
-        fluency = learn_fluency(
-            numbered.target_text, target_words, settings.lm_order, settings.word_classes, job.threads
-        )
-        return Tables(build_table(pairs, fluency, job.threads), fluency)
+    parts.append(fill_gaps(parts, corpus, *words))
+    return join_pairs(parts)
+
+
+def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: Settings) -> Decoding:
+    if len(job.dev) < _MIN_PAIRS_TO_TUNE:
+        log.warning(f"Tuning on under {_MIN_PAIRS_TO_TUNE} pairs is skipped; give a larger --dev.")
+        return model.decoding
+    weights = tune(model.for_decoder(), dev, settings.tuning, settings.tuning_rounds, job.seed, job.threads)
+    return msgspec.structs.replace(
+        model.decoding, weights=dict(zip(model.decoding.weights, weights.tolist(), strict=True))
+    )
 
 
 def _untuned(tables: Tables, settings: Settings) -> Decoding:

@@ -26,8 +26,9 @@ def sentence_starts(tokens: Sequence[str]) -> list[int]:
 
 def is_shouted(tokens: Sequence[str]) -> bool:
     """Whether all is in capitals. A single letter, such as I, says nothing; nor does a tag or a variable."""
-    if any(token[0].islower() for token in tokens):
-        return False
+    for token in tokens:
+        if token[0].islower():
+            return False
     text = "".join([token for token in tokens if token[0].isalnum()])
     return text.isupper() and sum(map(str.isupper, text)) > 1
 

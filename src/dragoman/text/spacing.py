@@ -5,6 +5,7 @@ whether a slash or a tag had spaces around it. So the source's spacing decides f
 it, the training text's habits for other marks, and Moses for the rest.
 """
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -85,9 +86,10 @@ def _typed_spacing(chunks: Sequence[Chunk]) -> dict[tuple[str, str], bool]:
     conflicting: set[tuple[str, str]] = set()
     left, left_is_edge = "", False
     for chunk in chunks:
-        words = [
-            place for place, token in enumerate(chunk) if token.isalnum() or not _PUNCTUATION.fullmatch(token)
-        ]
+        if len(chunk) == 1 and chunk[0].isalnum() and left.isalnum():  # two words, which need no rule
+            left = chunk[0]
+            continue
+        words = [place for place, token in enumerate(chunk) if token.isalnum() or not _is_punctuation(token)]
         for place, right in enumerate(chunk):
             is_edge = not words or not words[0] <= place <= words[-1]
             if left and not is_edge and not left_is_edge:
@@ -98,5 +100,10 @@ def _typed_spacing(chunks: Sequence[Chunk]) -> dict[tuple[str, str], bool]:
     return {key: space for key, space in typed.items() if key not in conflicting}
 
 
+@functools.lru_cache(maxsize=4096)
+def _is_punctuation(token: str) -> bool:
+    return bool(_PUNCTUATION.fullmatch(token))
+
+
 def _is_symbol(token: str) -> bool:
-    return not token[0].isalnum() and token[0] not in "'’" and not _PUNCTUATION.fullmatch(token)
+    return not token[0].isalnum() and token[0] not in "'’" and not _is_punctuation(token)

@@ -3,6 +3,7 @@
 A chunk's tokens always spell the chunk, so nothing is lost or escaped.
 """
 
+import re
 from itertools import accumulate, chain, pairwise
 
 import regex
@@ -31,6 +32,7 @@ _OWN_TOKEN = regex.compile(
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+")
 _WORD_WITH_APOSTROPHES = regex.compile(rf"{_WORD.pattern}(?:['’]{_WORD.pattern})*")
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{N}]|[\p{Lo}\p{Lm}]|[^\0-\u052f]")
+_SIMPLE = re.compile(r"""([("„“»«]*)([0-9A-Za-zÀ-ÖØ-öø-ɏА-я]+)(\.?)([)"“”»«,;:!?]*)""")
 _ELIDING = ("en", "fr", "it")  # Moses has rules for their apostrophes; elsewhere it cuts the word in three
 _MAX_REMEMBERED = 500_000
 
@@ -40,12 +42,13 @@ class Tokeniser(dict[str, Chunk]):
 
     def __init__(self, language: str, plain: bool = False) -> None:
         self._moses = MosesTokenizer(language)
+        self._abbreviations = frozenset(self._moses.NONBREAKING_PREFIXES)
         self._plain = plain
         self._word = _WORD if plain or language in _ELIDING else _WORD_WITH_APOSTROPHES
 
     def chunks(self, text: str) -> list[Chunk]:
         chunks = list(map(self.__getitem__, text.split()))
-        if chunks and (last := chunks[-1][-1]).endswith(".") and last[-2:-1].isalnum():
+        if chunks and (last := chunks[-1][-1])[-1] == "." and last[-2:-1].isalnum():
             chunks[-1] = (*chunks[-1][:-1], last[:-1], ".")  # not an abbreviation's, but the sentence's
         return chunks
 
@@ -55,17 +58,20 @@ class Tokeniser(dict[str, Chunk]):
     def __missing__(self, chunk: str) -> Chunk:
         if len(self) >= _MAX_REMEMBERED:
             self.clear()
-        parts = [chunk] if self._plain or (chunk.isascii() and chunk.isalpha()) else _OWN_TOKEN.split(chunk)
-        tokens: list[str] = []
-        for number, part in enumerate(parts):
-            if part:
-                tokens += [part] if number % 2 or self._word.fullmatch(part) else self._split(part)
-        remembered = self[chunk] = tuple(tokens)
-        return remembered
+        tokens = self[chunk] = self._split_chunk(chunk)
+        return tokens
 
-    def _split(self, text: str) -> list[str]:
-        if text[-1] in ",!?:;" and self._word.fullmatch(text, endpos=len(text) - 1):
-            return [text[:-1], text[-1]]  # the commonest case, and much faster so
+    def _split_chunk(self, chunk: str) -> Chunk:
+        # Nearly every chunk is a word with a few marks around it, which is quicker split here than by Moses.
+        if (simple := _SIMPLE.fullmatch(chunk)) and not (simple[3] and simple[2] in self._abbreviations):
+            return (*simple[1], simple[2], *simple[3], *simple[4])
+        tokens: list[str] = []
+        for number, part in enumerate([chunk] if self._plain else _OWN_TOKEN.split(chunk)):
+            if part:
+                tokens += [part] if number % 2 or self._word.fullmatch(part) else self._split_by_moses(part)
+        return tuple(tokens)
+
+    def _split_by_moses(self, text: str) -> list[str]:
         # Moses sees a twin of the same length, in which what belongs to a word is a letter that it knows.
         twin = self._word.sub(lambda word: _NOT_A_LETTER.sub("a", word[0]), text)
         twin = straighten_apostrophes(twin)

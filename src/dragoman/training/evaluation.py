@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dragoman.kernels.threads import ranges
-from dragoman.metrics.scores import corpus_scores
-from dragoman.progress import stage
+from dragoman.kernels.threads import meanwhile, ranges
+from dragoman.metrics.scores import Scorer
+from dragoman.progress import Advance, stage
 from dragoman.translation.folder import Evaluation, ModelInfo
 from dragoman.translation.translator import Translator, load_engine
 
@@ -18,15 +18,20 @@ def evaluate(
     if not sets:
         return []
     translator = Translator(load_engine(info.engine, files), info.source, info.target, threads)
-    evaluations = []
     with stage(f"Scoring on the {role} pairs", sum(map(len, sets.values()))) as advance:
-        for name, pairs in sets.items():
-            translations: list[str] = []
-            for start, stop in ranges(len(pairs), _LINES_AT_ONCE):
-                translations += translator.translate([source for source, _ in pairs[start:stop]])
-                advance(stop - start)
-            references = [target.lower() if info.settings["lowercase"] else target for _, target in pairs]
-            evaluations.append(
-                Evaluation(name, role, len(pairs), corpus_scores(translations, [references], info.target))
-            )
-    return evaluations
+        return [
+            Evaluation(name, role, len(pairs), _score(translator, pairs, info, threads, advance))
+            for name, pairs in sets.items()
+        ]
+
+
+def _score(
+    translator: Translator, pairs: Sequence[tuple[str, str]], info: ModelInfo, threads: int, advance: Advance
+) -> dict[str, float]:
+    references = [target.lower() if info.settings["lowercase"] else target for _, target in pairs]
+    translations: list[str] = []
+    with meanwhile(lambda: Scorer([references], info.target), threads) as scorer:
+        for start, stop in ranges(len(pairs), _LINES_AT_ONCE):
+            translations += translator.translate([source for source, _ in pairs[start:stop]])
+            advance(stop - start)
+    return scorer().scores(translations)

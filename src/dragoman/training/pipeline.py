@@ -85,7 +85,8 @@ def train(
         files, info = _train_and_judge(
             trainer, job, chosen, data, info, SET_ASIDE if dev is None else os.fspath(dev)
         )
-        gc.collect()  # Windows cannot move files that are still mapped.
+        if os.name == "nt":
+            gc.collect()  # Windows cannot move files that are still mapped.
         check_destination(Path(out), force)
         return publish(files, info, Path(out))
 
