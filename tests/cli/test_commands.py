@@ -96,6 +96,7 @@ def test_a_closed_pipe_is_no_error(toy_model, toy_corpus):
         ("translate m", "no such model"),
         ("translate .", "no model.json"),
         ("translate {model} gone.txt", "gone.txt: no such file"),
+        ("translate {model} film.SRT", "only plain text"),
         ("translate {model} toy.en --n-best 0", "--n-best"),
         ("translate {model} toy.en --beam 99999999", "--beam"),
         ("translate {model} toy.en -o .", "is a folder"),

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -13,7 +14,7 @@ from dragoman.kernels.hashing import EMPTY, empty_table, find_slot, hash_rows
 from dragoman.kernels.heap import HEAP_ENTRY, pop, push
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import concatenate, from_lists
-from dragoman.kernels.threads import spread
+from dragoman.kernels.threads import meanwhile, spread
 
 rows = st.lists(st.lists(st.integers(0, 5), max_size=4), min_size=1, max_size=12)
 
@@ -80,6 +81,17 @@ def test_spread_keeps_order_and_gives_up_after_an_error():
     with pytest.raises(ZeroDivisionError):
         list(spread(work, range(5000), 3))
     assert len(begun) < 5000
+
+
+def test_background_work_counts_towards_the_threads_and_its_errors_are_raised():
+    def name(_=None):
+        time.sleep(0.01)
+        return threading.current_thread().name
+
+    with meanwhile(name, 2) as result:
+        assert len({*spread(name, range(8), 2), result()}) == 2
+    with pytest.raises(ZeroDivisionError), meanwhile(lambda: 1 // 0, 2):
+        pass
 
 
 def test_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path):

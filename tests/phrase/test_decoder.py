@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import re
@@ -15,7 +16,7 @@ from dragoman.lm.model import build_model, score_sentences
 from dragoman.phrase import features as f
 from dragoman.phrase.decoder import decode
 from dragoman.phrase.fluency import Fluency
-from dragoman.phrase.options import Model
+from dragoman.phrase.options import Model, Sources
 from dragoman.phrase.table import PhrasePairs, build_table
 
 WORDS, COPY = 8, 7
@@ -57,6 +58,11 @@ def test_n_best_has_moses_translations_with_its_feature_values(shared, kit_trans
             theirs, abs=2e-3
         )
     assert compared >= 0.98 * len(seen)  # derivations with equal totals may differ
+
+
+def as_sources(sentences, wall=None):
+    words = from_lists(sentences)
+    return Sources(words, np.full(len(words.values), COPY, np.int32), words.values == wall)
 
 
 def random_model(random, distortion_limit):
@@ -143,18 +149,18 @@ def test_a_wide_beam_finds_what_trying_everything_finds(seed, distortion_limit, 
         (score_by_definition(model, steps) for steps in all_derivations(model, sentence)), reverse=True
     )
     best_of = {words: score for score, words in reversed(everything)}
-    found = decode(model, from_lists([sentence]), np.full(len(sentence), COPY, np.int32), n_best=20)
+    found = decode(model, as_sources([sentence]), n_best=20)
     scores = (found.features @ model.weights).tolist()
     assert scores == pytest.approx(sorted(best_of.values(), reverse=True)[:20], abs=1e-3)
     assert scores == pytest.approx([best_of[tuple(words)] for words in found.words.to_lists()], abs=1e-3)
 
 
 @given(st.integers(0, 10**6), st.integers(0, 30), st.integers(1, 12), st.integers(1, 200))
-def test_a_narrow_beam_still_covers_each_word_once(seed, distortion_limit, beam, length):
+def test_a_narrow_beam_still_covers_each_word_once_and_crosses_no_wall(seed, distortion_limit, beam, length):
     random = np.random.default_rng(seed)
     model = random_model(random, distortion_limit)._replace(beam=beam, table_limit=1)
-    sentences = from_lists([random.integers(3, 7, length).tolist(), [3]])
-    found = decode(model, sentences, np.full(length + 1, COPY, np.int32), n_best=3)
+    sentence = random.integers(3, 7, length).tolist()
+    found = decode(model, as_sources([sentence, [3]], wall=6), n_best=3)
     for row in range(found.first[1]):
         steps = [
             (start, end, None if pair < 0 else pair) for pair, start, end in found.steps.row(row).tolist()
@@ -163,4 +169,6 @@ def test_a_narrow_beam_still_covers_each_word_once(seed, distortion_limit, beam,
         assert found.features[row] @ model.weights == pytest.approx(
             score_by_definition(model, steps)[0], abs=1e-3
         )
+        for (start, _, _), (_, later_end, _) in itertools.combinations(steps, 2):
+            assert later_end > start or 6 not in sentence[later_end - 1 : start + 1]
     assert np.diff(found.first).min() >= 1

@@ -11,7 +11,7 @@ from dragoman.alignment.links import LINK
 from dragoman.kernels.ragged import from_lists
 from dragoman.phrase import scoring
 from dragoman.phrase.extraction import AlignedCorpus, count_pairs
-from dragoman.phrase.fidelity import find_marks
+from dragoman.phrase.fidelity import Fidelity
 from dragoman.phrase.gaps import fill_gaps
 from dragoman.phrase.lexicon import NULL, count_lexicon, sides
 from dragoman.phrase.scoring import Recipe, score_pairs
@@ -124,21 +124,21 @@ def test_smoothing_takes_most_from_pairs_seen_once():
 
 
 def test_pairs_that_change_numbers_symbols_or_endings_are_dropped():
-    kept = [("1,000.5", "1.000,5"), ("2nd", "2"), ("%s", "%s"), ('"', "„"), ("!", "."), ("&", "und")]
+    kept = [("1,000.5", "1.000,5"), ("2nd", "2"), ("%s", "%s"), ('"', "„"), ("(", "（"), ("&", "und")]
+    usual_endings = [("?", ";"), ("!", "!")]  # as in Greek
     dropped = [
         ("231", "232"),
         ("2", "zwei"),
+        ("30", "30-Yard-Linie"),
         ("%s", "%d"),
         ("|", "oder"),
-        ("dog", "."),
-        ("(", ","),
         ("😀", "😢"),
     ]
-    corpus, *words = aligned(*zip(*kept + dropped, strict=True), [[(0, 0)]] * len(kept + dropped))
-    marks = tuple(
-        find_marks(side.sentences, side_words) for side, side_words in zip(corpus, words, strict=True)
-    )
-    assert sorted(spelled(join_pairs(score_pairs(corpus, Recipe(marks=marks), 1)), *words)) == sorted(kept)
+    dropped += [("dog", "."), ("(", ","), ("?", "."), ("!", ".")]
+    rows = kept + 2 * usual_endings + dropped
+    corpus, *words = aligned(*zip(*rows, strict=True), [[(0, 0)]] * len(rows))
+    recipe = Recipe(fidelity=Fidelity(corpus.source.sentences, corpus.target.sentences, *words))
+    assert sorted(spelled(join_pairs(score_pairs(corpus, recipe, 1)), *words)) == sorted(kept + usual_endings)
 
 
 def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():

@@ -46,6 +46,16 @@ def test_tokens(language, text, tokens):
     assert TOKENISERS[language].tokens(text) == tokens.split()
 
 
+@given(
+    st.text('("„', max_size=2),
+    st.sampled_from(["dog", "Mr", "No", "12", "Žar"]),
+    st.text('.)",;!', max_size=3),
+)
+def test_the_quick_way_agrees_with_moses(before, word, after):
+    chunk = before + word + after
+    assert list(TOKENISERS["en"][chunk]) == MosesTokenizer("en").tokenize(chunk, escape=False)
+
+
 def test_ordinary_text_gets_moses_tokens(shared):
     lines, moses = real_lines(shared, "multi30k-en-de/dev.en.xz"), MosesTokenizer("en")
     same = sum(TOKENISERS["en"].tokens(line) == moses.tokenize(line, escape=False) for line in lines)

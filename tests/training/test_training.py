@@ -61,7 +61,7 @@ def test_a_run_interrupted_at_each_stage_resumes_to_the_same_model(toy_corpus, t
 
 
 def test_unfinished_work_on_other_data_is_not_reused(toy_corpus, toy_model, tmp_path):
-    with watching(stop_at=6), pytest.raises(KeyboardInterrupt):
+    with watching(stop_at=5), pytest.raises(KeyboardInterrupt):
         train(toy.write(tmp_path / "other", toy.pairs(500, seed=3)), tmp_path / "m")
     train(toy_corpus, tmp_path / "m")
     assert toy.contents(tmp_path / "m") == toy.contents(toy_model)

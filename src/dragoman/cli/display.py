@@ -27,7 +27,7 @@ def _bar(name: str, total: float | None) -> Iterator[Advance]:
     from rich.console import Console
 
     columns = [
-        progress.TextColumn("{task.description:<28}"),
+        progress.TextColumn("{task.description:<26}"),
         progress.BarColumn(),
         progress.TimeElapsedColumn(),
     ]

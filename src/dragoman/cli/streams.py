@@ -11,18 +11,24 @@ from dragoman.storage import writing_text
 from dragoman.text.lines import read_lines, stream_lines
 
 _STANDARD = Path("-")
-_LINES_AT_ONCE = 2000
 
 
-def line_batches(path: Path | None, encoding: str | None, progress: str | None = None) -> Iterator[list[str]]:
+def line_batches(
+    path: Path | None, encoding: str | None, most: int = 2000, progress: str | None = None
+) -> Iterator[list[str]]:
     if path is None or path == _STANDARD:
-        yield from stream_lines(sys.stdin.buffer, "standard input", encoding)
+        for arrived in stream_lines(sys.stdin.buffer, "standard input", encoding):
+            yield from _batches(arrived, most)
         return
     lines = read_lines(path, encoding)
     with stage(progress, len(lines)) if progress else nullcontext(lambda amount: None) as advance:
-        for start in range(0, len(lines), _LINES_AT_ONCE):
-            yield (batch := lines[start : start + _LINES_AT_ONCE])
+        for batch in _batches(lines, most):
+            yield batch
             advance(len(batch))
+
+
+def _batches(lines: list[str], most: int) -> Iterator[list[str]]:
+    return (lines[start : start + most] for start in range(0, len(lines), most))
 
 
 def text_output(path: Path | None) -> AbstractContextManager[TextIO]:

@@ -5,6 +5,23 @@ from typing import Annotated
 import typer
 
 from dragoman.cli.options import Encoding, Json, Model, TextIn, TextOut, Threads
+from dragoman.errors import FileError
+
+_HYPOTHESES_AT_ONCE = 4000
+_MARKED_UP = {
+    ".ass",
+    ".docx",
+    ".htm",
+    ".html",
+    ".po",
+    ".pot",
+    ".srt",
+    ".tmx",
+    ".vtt",
+    ".xlf",
+    ".xliff",
+    ".xlsx",
+}
 
 
 def translate(
@@ -33,21 +50,18 @@ def translate(
     from dragoman.cli.streams import line_batches, text_output
     from dragoman.translation.translator import load
 
+    if text and text.suffix.lower() in _MARKED_UP:
+        raise FileError(
+            text, "its markup would be damaged, as only plain text is translated; save its text as .txt"
+        )
     translator = load(model, threads=threads)
-    listed = n_best is not None
-    style = (
-        listing.as_json
-        if as_json
-        else listing.explained
-        if explain
-        else listing.n_best
-        if listed
-        else listing.plain
-    )
-    number = 0
+    listed = listing.plain if n_best is None else listing.n_best
+    style = listing.as_json if as_json else listing.explained if explain else listed
+    wanted, number = 1 if n_best is None else n_best, 0
     with text_output(out) as output:
-        for lines in line_batches(text, encoding, "Translating" if out else None):
-            wanted = 1 if n_best is None else n_best
+        for lines in line_batches(
+            text, encoding, _HYPOTHESES_AT_ONCE // max(wanted, 1) + 1, "Translating" if out else None
+        ):
             for found in translator.hypotheses(
                 lines, n_best=wanted, beam=beam, details=style is not listing.plain
             ):

@@ -5,21 +5,17 @@ import numpy as np
 from dragoman.kernels.hashing import empty_table
 from dragoman.kernels.heap import HEAP_ENTRY
 from dragoman.kernels.jit import kernel
-from dragoman.kernels.ragged import Array, Ragged
+from dragoman.kernels.ragged import Ragged
 from dragoman.phrase.derivations import PATH, STEP, Derivations, Paths, list_best
-from dragoman.phrase.options import OPTION, SPAN, Model, Options, collect_options
+from dragoman.phrase.options import OPTION, SPAN, Model, Options, Sources, collect_options
 from dragoman.phrase.search import BUILT_PER_SURVIVOR, CELL, CUBE, HYPOTHESIS, SLOT, Stacks, search
 
 _TRIES_PER_TRANSLATION = 20
 
 
-def decode(
-    model: Model, sentences: Ragged, copies: Array, n_best: int = 1, distinct: bool = True
-) -> Derivations:
-    """Up to `n_best` derivations of each sentence; with `distinct`, only the best of each translation.
-
-    `copies` has each source word's number in the target vocabulary. No sentence may be empty.
-    """
+def decode(model: Model, sources: Sources, n_best: int = 1) -> Derivations:
+    """The best derivation of each of up to `n_best` different translations of each sentence."""
+    sentences = sources.words
     source_length, target_length, translations = model.table.longest.tolist()
     model = model._replace(table_limit=min(model.table_limit or translations, translations))
     words = int(sentences.lengths().max(initial=1))
@@ -27,6 +23,7 @@ def decode(
         np.empty(words * source_length * model.table_limit + 2, OPTION),
         np.empty((words, source_length), SPAN),
         np.empty((words + 1, words + 1), np.float32),
+        np.empty(words, np.int32),
     )
     found.options[0] = 0
     rows, steps = sentences.rows * n_best, len(sentences.values) * n_best
@@ -36,8 +33,8 @@ def decode(
         Ragged(np.empty(steps, STEP), np.zeros(rows + 1, np.int64)),
         np.zeros((rows, len(model.weights))),
     )
-    stacks, walk = _stacks(model, words, source_length), _paths(words, n_best, distinct)
-    _decode(model, sentences, copies, found, stacks, walk, out)
+    stacks, walk = _stacks(model, words, source_length), _paths(words, n_best)
+    _decode(model, sources, found, stacks, walk, out)
     rows = int(out.first[-1])
     return Derivations(
         out.first, _filled(out.words, rows), _filled(out.steps, rows), out.features[:rows].copy()
@@ -63,26 +60,25 @@ def _stacks(model: Model, words: int, source_length: int) -> Stacks:
     )
 
 
-def _paths(words: int, n_best: int, distinct: bool) -> Paths:
-    tries = n_best * _TRIES_PER_TRANSLATION if distinct and n_best > 1 else n_best
+def _paths(words: int, n_best: int) -> Paths:
+    tries = n_best * _TRIES_PER_TRANSLATION if n_best > 1 else 1
     paths = 1 + tries * words
     buffers = np.empty(paths, PATH), np.empty(paths, HEAP_ENTRY), np.empty(words + 1, np.int32)
-    return Paths(n_best, tries, distinct, *buffers, empty_table(n_best, SLOT))
+    return Paths(n_best, tries, *buffers, empty_table(n_best, SLOT))
 
 
 @kernel
 def _decode(
-    model: Model,
-    sentences: Ragged,
-    copies: Array,
-    found: Options,
-    stacks: Stacks,
-    walk: Paths,
-    out: Derivations,
+    model: Model, sources: Sources, found: Options, stacks: Stacks, walk: Paths, out: Derivations
 ) -> None:
-    for sentence in range(len(sentences.offsets) - 1):
-        start, stop = sentences.offsets[sentence], sentences.offsets[sentence + 1]
-        collect_options(model, sentences.values[start:stop], copies[start:stop], found)
+    for sentence in range(len(sources.words.offsets) - 1):
+        start, stop = sources.words.offsets[sentence], sources.words.offsets[sentence + 1]
+        words, copies, walls = (
+            sources.words.values[start:stop],
+            sources.copies[start:stop],
+            sources.walls[start:stop],
+        )
+        collect_options(model, words, copies, walls, found)
         goal = search(model, stop - start, found, stacks)
         count = out.first[sentence]
         out.first[sentence + 1] = list_best(

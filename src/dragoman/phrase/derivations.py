@@ -44,7 +44,6 @@ class Derivations(NamedTuple):
 class Paths(NamedTuple):
     wanted: int
     tries: int  # how many paths to look at, since many spell the same translation
-    distinct: bool
     paths: Array  # PATH
     queue: Array  # HEAP_ENTRY
     chosen: Array  # int32, by stack: the current path's hypothesis, or NOBODY where it skips the stack
@@ -73,7 +72,7 @@ def list_best(
         _follow(hypotheses, words, walk, number, goal)
         key = _write_words(model, found, hypotheses, words, walk.chosen, out, count)
         seen = walk.seen[find_slot(walk.seen, key)]
-        if seen.key == EMPTY or not walk.distinct:
+        if seen.key == EMPTY:
             seen.key = key
             _write_steps(model, found, hypotheses, words, walk.chosen, out, count)
             count += 1

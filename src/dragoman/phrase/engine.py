@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-import numpy as np
-
 from dragoman.engine import Hypothesis, Link, Phrase, Request, Search
-from dragoman.kernels.ragged import Array, from_lists
+from dragoman.kernels.ragged import Array
 from dragoman.phrase.decoder import decode
 from dragoman.phrase.features import TRANSLATION
 from dragoman.phrase.model import PhraseModel, load_model
 from dragoman.phrase.options import COPIED
-from dragoman.phrase.wording import Sentence, Wording
+from dragoman.phrase.wording import Sentence, Wording, as_sources
 
 
 class PhraseEngine:
@@ -24,10 +22,8 @@ class PhraseEngine:
 
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
         sentences = [self._wording.read(request.text) for request in requests]
-        copies = self._target.known(token for sentence in sentences for token in sentence.tokens)
         model = self._model._replace(beam=search.beam or self._model.beam)
-        words = from_lists([sentence.words for sentence in sentences])
-        found = decode(model, words, np.array(copies, np.int32), search.n_best)
+        found = decode(model, as_sources(sentences, self._target.known), search.n_best)
         outputs, scores = found.words.to_lists(), (found.features @ model.weights).tolist()
         spellings, answers = self._target.words, []
         for sentence, (first, end) in zip(sentences, pairwise(found.first.tolist()), strict=True):

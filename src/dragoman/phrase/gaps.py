@@ -21,8 +21,8 @@ def fill_gaps(
     source_words: Sequence[str],
     target_words: Sequence[str],
 ) -> PhrasePairs:
-    """Capitalised words are left out: they are mostly names, which are better copied."""
-    wanted = np.array([word.isalpha() and word == word.lower() for word in source_words])
+    """Capitalised words and single letters are left out: they are mostly names, and better copied."""
+    wanted = np.array([len(word) > 1 and word.isalpha() and word == word.lower() for word in source_words])
     for part in found:
         wanted[part.sources.values[part.sources.offsets[:-1][part.sources.lengths() == 1]]] = False
     given, word, forward = count_lexicon(corpus.target, corpus.source)[0]

@@ -7,7 +7,7 @@ from dragoman.engine import TrainingJob
 from dragoman.kernels.ragged import Ragged, from_lists
 from dragoman.phrase.model import Lexis
 from dragoman.phrase.tuning.rounds import DevSet
-from dragoman.phrase.wording import Conventions, Wording
+from dragoman.phrase.wording import Conventions, Wording, as_sources
 from dragoman.text.casing import learn_usual_forms, truecase
 from dragoman.text.languages import base_language
 from dragoman.text.spacing import learn_habits
@@ -60,8 +60,7 @@ def number_dev(job: TrainingJob, lexis: Lexis, target: NumberedText) -> DevSet:
     # New words get numbers too, so that a copied name counts as a match; the model never learns of them.
     extended = Vocabulary(lexis.target)
     return DevSet(
-        from_lists([sentence.words for sentence in sentences]),
-        from_lists([extended.add(sentence.tokens) for sentence in sentences]).values,
+        as_sources(sentences, extended.add),
         from_lists(
             [extended.add(truecase(target.tokeniser.tokens(line), target.usual_forms)) for line in references]
         ),

@@ -6,7 +6,7 @@ import numpy as np
 
 from dragoman.kernels.hashing import EMPTY, HASH_START, find_slot, mix
 from dragoman.kernels.jit import as_float32, as_int, subkernel
-from dragoman.kernels.ragged import Array
+from dragoman.kernels.ragged import Array, Ragged
 from dragoman.lm.model import NO_CONTEXT, advance
 from dragoman.phrase.features import (
     CLASS_MODEL,
@@ -55,10 +55,23 @@ class Model(NamedTuple):
     table_limit: int  # options for each span
 
 
+class Sources(NamedTuple):
+    """Sentences to translate. None may be empty."""
+
+    words: Ragged  # int32
+    copies: Array  # int32, for each of words.values: its number as a target word, in case it is copied
+    walls: Array  # bool, likewise: no word may be moved across this one
+
+    def part(self, start: int, stop: int) -> "Sources":
+        tokens = slice(self.words.offsets[start], self.words.offsets[stop])
+        return Sources(self.words.part(start, stop), self.copies[tokens], self.walls[tokens])
+
+
 class Options(NamedTuple):
     options: Array  # OPTION, each span's best first; the first stands for the start of the sentence
     spans: Array  # SPAN [start, length - 1]
     futures: Array  # float32 [start, end]: the best estimate for translating those words
+    next_walls: Array  # int32, by position: where the first wall from there on is
 
 
 @subkernel
@@ -69,8 +82,10 @@ def weigh_fluency(weights: Array, of_words: float, of_classes: float) -> float:
 
 
 @subkernel
-def collect_options(model: Model, words: Array, copies: Array, found: Options) -> None:
-    """`copies` has each source word's number in the target vocabulary, for when it has no translation."""
+def collect_options(model: Model, words: Array, copies: Array, walls: Array, found: Options) -> None:
+    wall = len(words)
+    for position in range(len(words) - 1, -1, -1):
+        wall = found.next_walls[position] = position if walls[position] else wall
     count = 1
     for start in range(len(words)):
         key = HASH_START

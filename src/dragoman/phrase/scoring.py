@@ -14,7 +14,7 @@ from dragoman.kernels.threads import spread
 from dragoman.lm.estimation import discounts
 from dragoman.phrase.extraction import AlignedCorpus, count_pairs, fill_link_masks
 from dragoman.phrase.features import LOG_FLOOR
-from dragoman.phrase.fidelity import Marks, are_faithful
+from dragoman.phrase.fidelity import Fidelity
 from dragoman.phrase.lexicon import count_lexicon
 from dragoman.phrase.table import PhrasePairs
 from dragoman.progress import stage
@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
     max_length: int = 7
     smooth: bool = False  # Kneser-Ney probabilities (Foster et al. 2006), and a fifth score for rarity
     lexical_reordering: bool = True
-    marks: tuple[Marks, Marks] | None = None  # to keep only pairs that are faithful to these
+    fidelity: Fidelity | None = None  # to keep only the pairs for which it holds
     prune: bool = False
 
 
@@ -100,7 +100,7 @@ def _score_part(pairs: Array, target: _Totals, shared: _Shared) -> PhrasePairs:
     corpus, recipe = shared.corpus, shared.recipe
     source_of, sources = _add_up(pairs["source_hash"], pairs["count"], shared)
     scores = _scores(pairs, _Totals(*(total[source_of] for total in sources)), target, shared)
-    wanted = are_faithful(pairs, *recipe.marks) if recipe.marks else np.ones(len(pairs), bool)
+    wanted = recipe.fidelity.holds(pairs) if recipe.fidelity else np.ones(len(pairs), bool)
     usable = np.flatnonzero(wanted & ~_are_dispensable(pairs, corpus) if recipe.prune else wanted)
     merit = (scores[usable, : len(_MERIT)] * _MERIT).sum(axis=1)
     kept = usable[np.lexsort((-merit, source_of[usable]))]

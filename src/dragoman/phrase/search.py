@@ -92,8 +92,9 @@ def _open_cubes(model: Model, words: int, found: Options, stacks: Stacks, stack:
         for group in range(stacks.group_counts[stack - length]):
             best = stacks.groups[stack - length, group]
             before = stacks.hypotheses[best]
-            # A phrase that leaves a gap behind must end within reach of that gap.
-            last_start = min(before.gap + max(0, model.distortion_limit - length), words - length)
+            # A phrase that leaves a gap behind must end within reach of that gap, and before any wall.
+            reach = min(before.gap + model.distortion_limit, found.next_walls[before.gap])
+            last_start = min(max(before.gap, reach - length), words - length)
             for start in range(before.gap, last_start + 1):
                 span = found.spans[start, length - 1]
                 taken = ((1 << length) - 1) << (start - before.gap)

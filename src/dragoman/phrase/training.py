@@ -1,6 +1,7 @@
 """Training a phrase model. Each costly stage leaves a checkpoint in the job's scratch folder."""
 
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from dragoman.kernels.ragged import Ragged
 from dragoman.kernels.threads import meanwhile
 from dragoman.phrase.extraction import AlignedCorpus
 from dragoman.phrase.features import feature_names
-from dragoman.phrase.fidelity import find_marks
+from dragoman.phrase.fidelity import Fidelity
 from dragoman.phrase.fluency import Fluency, learn_fluency
 from dragoman.phrase.gaps import fill_gaps
 from dragoman.phrase.lexicon import sides
@@ -71,32 +72,32 @@ def _train(job: TrainingJob, settings: Settings, decoding: Decoding | None) -> P
     folder = job.scratch / "phrase"
     if is_complete(folder):
         return folder
-    with stage("Tokenising the target"):
-        target = number_target(job, settings.lowercase)
-
-    def fluency() -> Fluency:
-        text = target.sentences, target.vocabulary.words
-        return checkpoint(
-            folder / FLUENCY, Fluency, lambda: learn_fluency(*text, settings.lm_order, settings.word_classes)
-        )
-
-    with meanwhile(fluency, job.threads) as learnt_fluency:
-        with stage("Tokenising the source"):
-            source = number_source(job, settings.lowercase)
-        with meanwhile(lambda: learn_lexis(job, source, target, settings.lowercase), job.threads) as lexis:
-            phrases = checkpoint(
-                folder / PHRASES,
-                PhraseTable,
-                lambda: build_table(
-                    _learn_pairs(job, source, target, settings), learnt_fluency(), job.threads
-                ),
+    with ExitStack() as background:
+        with stage("Tokenising and counting"):
+            target = number_target(job, settings.lowercase)
+            fluency = background.enter_context(
+                meanwhile(lambda: _fluency(folder, target, settings), job.threads)
             )
-    tables = Tables(phrases, learnt_fluency())
+            source = number_source(job, settings.lowercase)
+        lexis = background.enter_context(
+            meanwhile(lambda: learn_lexis(job, source, target, settings.lowercase), job.threads)
+        )
+        phrases = checkpoint(
+            folder / PHRASES,
+            PhraseTable,
+            lambda: build_table(_learn_pairs(job, source, target, settings), fluency(), job.threads),
+        )
+    tables = Tables(phrases, fluency())
     model = PhraseModel(lexis(), tables, decoding or _untuned(tables, settings))
     if settings.tuning != "none" and job.dev:
         model = model._replace(decoding=_tuned(model, number_dev(job, model.lexis, target), job, settings))
     save_all_but_tables(model, folder)
     return folder
+
+
+def _fluency(folder: Path, target: NumberedText, settings: Settings) -> Fluency:
+    arguments = target.sentences, target.vocabulary.words, settings.lm_order, settings.word_classes
+    return checkpoint(folder / FLUENCY, Fluency, lambda: learn_fluency(*arguments))
 
 
 def _learn_pairs(
@@ -111,7 +112,7 @@ def _learn_pairs(
         settings.max_phrase_length,
         smooth=settings.smoothing == "kneser-ney",
         lexical_reordering=settings.reordering == "msd-bidirectional-fe",
-        marks=(find_marks(sentences[0], words[0]), find_marks(sentences[1], words[1])),
+        fidelity=Fidelity(*sentences, *words),
         prune=True,
     )
     corpus = AlignedCorpus(*sides(*sentences, links))

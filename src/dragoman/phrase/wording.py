@@ -1,18 +1,25 @@
 """Between text and a phrase model's words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from dragoman.engine import Span
+from dragoman.kernels.ragged import from_lists
+from dragoman.phrase.options import Sources
 from dragoman.text.casing import recase, truecase, usual_form
 from dragoman.text.escaping import ESCAPED, escape, unescape
 from dragoman.text.languages import base_language
+from dragoman.text.relatives import Relatives
 from dragoman.text.spacing import JOINING_HYPHEN, Detokeniser, Habit
 from dragoman.text.tokens import Chunk, Tokeniser, straighten_apostrophes
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
+
+# Words stay on their side of these marks. It costs no BLEU, and keeps brackets and quotations in order.
+_WALLS = frozenset('()[]:;.!?|"“”„«»')
 
 
 class Conventions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,19 +38,22 @@ class Sentence(NamedTuple):
     chunks: Sequence[Chunk] | None  # None for text that came tokenised
     tokens: list[str]  # as they are to be copied
     words: list[int]
+    walls: list[bool]
 
 
 class Wording:
     def __init__(self, conventions: Conventions, vocabulary: Vocabulary) -> None:
         self._conventions = conventions
         self._vocabulary = vocabulary
+        self._relatives = Relatives(vocabulary)
+        self._walls = frozenset() if conventions.plain_moses else _WALLS
         self._tokeniser = Tokeniser(base_language(conventions.source or "en"), conventions.plain_moses)
         self._detokeniser = Detokeniser(base_language(conventions.target or "en"), conventions.habits)
 
     def read(self, text: str) -> Sentence:
         conventions = self._conventions
         if conventions.source is None and all(map(self._is_token, tokens := text.split())):
-            return Sentence(text, None, tokens, self._vocabulary.known(tokens))
+            return Sentence(text, None, tokens, self._vocabulary.known(tokens), [False] * len(tokens))
         chunks = self._tokeniser.chunks(text)
         if conventions.lowercase:
             chunks = [tuple(map(str.lower, chunk)) for chunk in chunks]
@@ -53,10 +63,16 @@ class Wording:
             tokens, forms = list(map(escape, tokens)), list(map(escape, forms))
         words = self._vocabulary.known(forms)
         for position, word in enumerate(words):
-            if word == UNKNOWN:  # perhaps only in this letter case
-                other = usual_form(forms[position], conventions.usual_forms or {})
-                words[position] = self._vocabulary.get(other, UNKNOWN)
-        return Sentence(text, chunks, tokens, words)
+            if word == UNKNOWN:
+                words[position] = self._stand_in(tokens[position], forms[position])
+        return Sentence(text, chunks, tokens, words, [token in self._walls for token in tokens])
+
+    def _stand_in(self, typed: str, form: str) -> int:
+        """The same word in another letter case, or with another ending unless it may be a name."""
+        word = self._vocabulary.get(usual_form(form, self._conventions.usual_forms or {}), UNKNOWN)
+        if word == UNKNOWN and typed.isalpha() and typed.islower() and not self._conventions.lowercase:
+            return self._relatives.closest(typed)
+        return word
 
     def _is_token(self, chunk: str) -> bool:
         return chunk in self._vocabulary or len(self._tokeniser[chunk]) == 1 or bool(ESCAPED.search(chunk))
@@ -82,6 +98,16 @@ class Wording:
             start = sentence.text.index(token, end)
             spans.append((start, end := start + len(token)))
         return spans
+
+
+def as_sources(
+    sentences: Sequence[Sentence], target_numbers: Callable[[Iterable[str]], list[int]]
+) -> Sources:
+    return Sources(
+        from_lists([sentence.words for sentence in sentences]),
+        np.array(target_numbers(token for sentence in sentences for token in sentence.tokens), np.int32),
+        from_lists([sentence.walls for sentence in sentences], bool).values,
+    )
 
 
 def straighten_all(tokens: list[str]) -> list[str]:

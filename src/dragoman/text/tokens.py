@@ -20,6 +20,7 @@ INDIVISIBLE = regex.compile(
     | (?<!\d)%(?:\(\w+\)|\d+\$)?\d*(?:\.\d+)?l*[sdifu](?![a-z])
     | \$?\{[\w.:!]*\}
     | \b[a-zA-Z0-9]++(?:[&_]+[a-zA-Z0-9]+)+\b
+    | \b\d+(?::\d\d)+\b
     | \[\] | \|{2,}
     | (?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[\d#*]\uFE0F)\X
     """,

@@ -43,9 +43,9 @@ class Translator:
             raise DragomanError(f"--n-best must be from 1 to {MAX_N_BEST:,}")
         if beam is not None and not 1 <= beam <= MAX_BEAM:
             raise DragomanError(f"--beam must be from 1 to {MAX_BEAM:,}")
-        lines, search = list(texts), Search(n_best, beam, details)
+        search = Search(n_best, beam, details)
         language = self.source and base_language(self.source)
-        cut = [pieces.split(normalise(line), language) for line in lines]
+        cut = [pieces.split(normalise(line), language) for line in texts]
         flat = [piece.text for line in cut for piece in line]
         batches = (flat[start:stop] for start, stop in ranges(len(flat), _BATCH))
         threads = self._threads if len(flat) > _BATCH else 1

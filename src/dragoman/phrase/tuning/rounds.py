@@ -10,7 +10,7 @@ from dragoman.kernels.ragged import Array, Ragged
 from dragoman.kernels.threads import ranges, spread
 from dragoman.phrase.decoder import decode
 from dragoman.phrase.features import UNKNOWN_PENALTY, WORD_PENALTY
-from dragoman.phrase.options import Model
+from dragoman.phrase.options import Model, Sources
 from dragoman.phrase.tuning import mert, mira
 from dragoman.phrase.tuning.bleu import statistics
 from dragoman.phrase.tuning.pool import Pool, join, merge
@@ -24,14 +24,13 @@ _WORTH_OF_START = 500  # in dev sentences
 
 
 class DevSet(NamedTuple):
-    sources: Ragged
-    copies: Array  # each source word's number as a target word
+    sources: Sources
     references: Ragged
 
 
 def tune(model: Model, dev: DevSet, method: str, rounds: int, seed: int, threads: int) -> Array:
     pool, start = None, model.weights
-    with stage("Tuning", rounds * dev.sources.rows) as advance:
+    with stage("Tuning", rounds * dev.references.rows) as advance:
         for number in range(rounds):
             found = _candidates(model, dev, threads, advance)
             pool = found if pool is None else merge(pool, found)
@@ -58,12 +57,11 @@ def _candidates(model: Model, dev: DevSet, threads: int, advance: Advance) -> Po
     def translate(batch: tuple[int, int]) -> Pool:
         start, stop = batch
         sources = dev.sources.part(start, stop)
-        copies = dev.copies[dev.sources.offsets[start] : dev.sources.offsets[stop]]
-        found = decode(model, sources, copies, _N_BEST)
+        found = decode(model, sources, _N_BEST)
         words = found.words.values
         copied = np.flatnonzero(words < 0)
         sentence = np.searchsorted(found.words.offsets[found.first], copied, side="right") - 1
-        words[copied] = copies[sources.offsets[sentence] - 1 - words[copied]]
+        words[copied] = sources.copies[sources.words.offsets[sentence] - 1 - words[copied]]
         features = found.features.astype(np.float32)
         rounded = np.round(features * 100).astype(np.int32)
         keys = hash_rows(found.words) ^ hash_rows(
@@ -77,7 +75,7 @@ def _candidates(model: Model, dev: DevSet, threads: int, advance: Advance) -> Po
         )
 
     parts = []
-    for part in spread(translate, ranges(dev.sources.rows, _BATCH), threads):
+    for part in spread(translate, ranges(dev.references.rows, _BATCH), threads):
         parts.append(part)
         advance(len(part.first) - 1)
     return join(parts)
