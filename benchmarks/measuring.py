@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,3 +53,15 @@ def xz_seconds(text: str) -> float:
         lzma.compress(text.encode(), preset=9)
         times.append(time.process_time() - started)
     return statistics.median(times)
+
+
+def two_core_gain(text: str) -> float:
+    """How much faster two threads get through work that shares nothing: the most that the machine allows."""
+
+    def seconds(threads: int) -> float:
+        started = time.perf_counter()
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lzma.compress, [text.encode()] * 2))
+        return time.perf_counter() - started
+
+    return statistics.median(seconds(1) / seconds(2) for _ in range(5))

@@ -6,7 +6,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from measuring import dragoman, median_run, text_of, xz_seconds
+from measuring import dragoman, median_run, text_of, two_core_gain, xz_seconds
 
 PEERS = tomllib.loads(Path(__file__).with_name("peers.toml").read_text(encoding="utf-8"))
 Cells = dict[str, str]
@@ -69,9 +69,11 @@ def main() -> None:
     data = parser.parse_args().data
     if not (data / "multi30k-en-de").is_dir():
         parser.error(f"the corpora are not in {data}; name their folder with --data")
-    seconds = xz_seconds(text_of(data / "multi30k-en-de" / "train.de.xz"))
+    text = text_of(data / "multi30k-en-de" / "train.de.xz")
+    seconds = xz_seconds(text)
     slowness = seconds / PEERS["reference_xz_seconds"]
     print(f"xz takes {seconds:.3f} s here, so the peers' times are scaled by {slowness:.2f}.")
+    print(f"Two threads of xz are {two_core_gain(text):.2f} times as fast as one.")
     print(f"`--help` takes {median_run('--help').wall:.2f} s.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         scratch, small = Path(folder), data / "quest-en-pl"

@@ -73,7 +73,15 @@ def test_no_character_is_lost_on_the_way_there_and_back(language, parts):
 
 
 @pytest.mark.parametrize(
-    "text", ["a | b ||| c", "x<b>y</b> z", "at 10:30 and/or 1 + 1=2", "f(x)[0] #3", "a—b – c"]
+    "text",
+    [
+        "a | b ||| c",
+        "x<b>y</b> z",
+        "at 10:30 and/or 1 + 1=2",
+        "f(x)[0] #3",
+        "a—b – c",
+        "x 서울 특별시 東京 都",
+    ],
 )
 def test_copied_text_keeps_its_spacing(text):
     habits = {"/": (True, True), "+": (False, False), ":": (False, True), "(": (True, False)}
@@ -127,6 +135,7 @@ def test_truecasing():
         ("Open www.a.org", "www.a.org otvori", "www.a.org otvori"),
         ("SAVE %s", "spremi %s", "SPREMI %s"),
         ("I", "ja", "Ja"),
+        ("PC を 使 う", "use a PC", "Use a PC"),
         ("%s is here", "%s je ovdje", "%s je ovdje"),
         ("%s Files", "%s datoteka", "%s datoteka"),
         ("Delete %s now", "%s izbriši", "%s izbriši"),

@@ -30,7 +30,7 @@ def is_shouted(tokens: Sequence[str]) -> bool:
         if token[0].islower():
             return False
     text = "".join([token for token in tokens if token[0].isalnum()])
-    return text.isupper() and sum(map(str.isupper, text)) > 1
+    return text.isupper() and sum(map(str.isupper, text)) == sum(map(str.isalpha, text)) > 1
 
 
 def learn_usual_forms(sentences: Iterable[Sequence[str]]) -> dict[str, str]:

@@ -20,6 +20,7 @@ JOINING_HYPHEN = "@-@"  # as Moses models may write one
 
 # Marks that each language spaces in its own way.
 _PUNCTUATION = regex.compile(r"[.,;:!?…%\p{Quotation_Mark}\p{Terminal_Punctuation}()¿¡]+")
+_FIRST_JOINED = "\u1100"  # from here on come the scripts that Moses writes without spaces
 _AGREEMENT = 0.85
 
 
@@ -86,8 +87,8 @@ def _typed_spacing(chunks: Sequence[Chunk]) -> dict[tuple[str, str], bool]:
     conflicting: set[tuple[str, str]] = set()
     left, left_is_edge = "", False
     for chunk in chunks:
-        if len(chunk) == 1 and chunk[0].isalnum() and left.isalnum():  # two words, which need no rule
-            left = chunk[0]
+        if len(chunk) == 1 and chunk[0].isalnum() and left.isalnum() and chunk[0] < _FIRST_JOINED:
+            left = chunk[0]  # two words, which need no rule
             continue
         words = [place for place, token in enumerate(chunk) if token.isalnum() or not _is_punctuation(token)]
         for place, right in enumerate(chunk):
