@@ -7,6 +7,8 @@ from typing import Annotated, NamedTuple, Protocol
 
 import msgspec
 
+MAX_BEAM = 10_000
+
 Span = tuple[int, int]  # characters of a text, with the end excluded
 
 

@@ -5,8 +5,12 @@ import pytest
 
 from dragoman.errors import DragomanError
 from dragoman.metrics.comparison import compare_files
-from dragoman.metrics.scores import corpus_scores
+from dragoman.metrics.scores import Scorer
 from dragoman.text.lines import read_lines
+
+
+def corpus_scores(hypotheses, references, language=None):
+    return Scorer(references, language).scores(hypotheses)
 
 
 def test_the_awkward_cases(shared, caplog):

@@ -23,7 +23,7 @@ Tokenise = Annotated[
 def train(
     texts: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[TEXT...]", help="One sentence a line. Default: standard input."),
+        typer.Argument(metavar="TEXT", help="One sentence a line. Default: standard input."),
     ] = None,
     out: TextOut = None,
     order: Annotated[int, typer.Option("--order", metavar="N", help="The longest n-grams, from 1 to 9.")] = 5,

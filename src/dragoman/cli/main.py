@@ -62,7 +62,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     # A thread that returns from a kernel waits this long for one that is running Python.
     sys.setswitchinterval(0.0005)
-    sys.exit(_run())
+    status = _run()
+    gc.freeze()  # spares a last collection over all of Numba's objects
+    sys.exit(status)
 
 
 def _run() -> int:
@@ -84,9 +86,8 @@ def _run() -> int:
         if isinstance(error, BrokenPipeError):
             return 1
         place = f"{error.filename}: " if error.filename else ""
-        return _refuse(
-            f"{place}{error.strerror or error}; check the path, its permissions and the free space"
-        )
+        cause = error.strerror or "a file could not be written whole"
+        return _refuse(f"{place}{cause}; check the path, its permissions and the free space")
     return status or 0
 
 

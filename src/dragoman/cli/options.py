@@ -18,9 +18,7 @@ Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of a
 Force = Annotated[bool, typer.Option("--force", help="Replace the model that --out holds.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")]
 ModelOut = Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The model folder to make.")]
-TextIn = Annotated[
-    Path | None, typer.Argument(metavar="[INPUT]", help="A text file. Default: standard input.")
-]
+TextIn = Annotated[Path | None, typer.Argument(metavar="INPUT", help="A text file. Default: standard input.")]
 TextOut = Annotated[
     Path | None,
     typer.Option("--out", "-o", metavar="FILE", help="The file to write. Default: standard output."),

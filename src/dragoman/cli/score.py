@@ -11,7 +11,7 @@ from dragoman.cli.output import print_json
 
 def score(
     hypotheses: Annotated[
-        list[Path], typer.Argument(metavar="HYP...", help="Translations to score, one segment a line.")
+        list[Path], typer.Argument(metavar="HYP", help="Translations to score, one segment a line.")
     ],
     references: Annotated[
         list[Path], typer.Option("--ref", metavar="REF", help="Reference translation. May be repeated.")

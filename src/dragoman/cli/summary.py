@@ -1,5 +1,6 @@
 """A model's description, for people."""
 
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
 
 def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:
     if info.settings:
-        yield "Settings", " ".join(f"{key}={str(value).lower()}" for key, value in info.settings.items())
+        settings = " ".join(f"{key}={str(value).lower()}" for key, value in info.settings.items())
+        for number, line in enumerate(textwrap.wrap(settings, 70, break_on_hyphens=False)):
+            yield "" if number else "Settings", line
     if data := info.data:
         mono = f"; {data.mono_lines:,} more lines for the language model" if data.mono_lines else ""
         yield (

@@ -23,7 +23,7 @@ from dragoman.cli.options import (
 
 
 def train(
-    corpora: Annotated[list[str], typer.Argument(metavar="CORPUS...", help=CORPUS_HELP)],
+    corpora: Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)],
     source: SourceLanguage,
     target: TargetLanguage,
     out: ModelOut,

@@ -66,13 +66,6 @@ class Scorer:
         }
 
 
-def corpus_scores(
-    hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str | None = None
-) -> dict[str, float]:
-    """BLEU and chrF++, from 0 to 100. `references` holds one list for each reference set."""
-    return Scorer(references, language).scores(hypotheses)
-
-
 def _known(metrics: Sequence[str]) -> list[str]:
     names = [name.strip().lower() for name in metrics if name.strip()]
     unknown = [name for name in names if name not in METRICS]

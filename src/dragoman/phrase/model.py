@@ -6,11 +6,12 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
+from dragoman.engine import MAX_BEAM
 from dragoman.errors import FileError
 from dragoman.phrase.features import feature_names
 from dragoman.phrase.fluency import Fluency
 from dragoman.phrase.options import Model
-from dragoman.phrase.search import MAX_BEAM, MAX_DISTORTION
+from dragoman.phrase.search import MAX_DISTORTION
 from dragoman.phrase.table import PhraseTable
 from dragoman.phrase.wording import Conventions
 from dragoman.storage import load_arrays, read_json, save_arrays, write_json, writing_text

@@ -22,7 +22,6 @@ from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
 NOBODY = -1
 ROOT = 0
 MAX_DISTORTION = MAX_SPAN = 30  # coverage past the first gap must fit in 31 bits
-MAX_BEAM = 10_000
 BUILT_PER_SURVIVOR = 3  # only the best third of a stack is extended
 
 _COVERAGE = [

@@ -37,26 +37,27 @@ from dragoman.storage import checkpoint
 log = logging.getLogger("dragoman")
 
 _MIN_PAIRS_TO_TUNE = 20
-# In the order of `feature_names`: about the mean of what tuning finds for six corpora.
-_STARTING_WEIGHTS = [
-    0.45,
-    0.4,
-    0.35,
-    -1.0,
-    0.4,
-    1.0,
-    0.5,
-    0.2,
-    0.5,
-    0.4,
-    0.15,
-    0.45,
-    0.45,
-    0.25,
-    0.35,
-    0.1,
-    0.1,
-]
+# About the mean of what tuning finds for six corpora.
+_STARTING_WEIGHTS = {
+    "language_model": 0.45,
+    "class_model": 0.4,
+    "distortion": 0.35,
+    "word_penalty": -1.0,
+    "phrase_penalty": 0.4,
+    "unknown_penalty": 1.0,
+    "previous_monotone": 0.5,
+    "previous_swap": 0.2,
+    "previous_discontinuous": 0.5,
+    "next_monotone": 0.4,
+    "next_swap": 0.15,
+    "next_discontinuous": 0.45,
+    "translation_0": 0.45,
+    "translation_1": 0.25,
+    "translation_2": 0.35,
+    "translation_3": 0.1,
+    "translation_4": 0.1,
+}
+_WITHOUT_CLASSES = {"language_model": 0.65, "class_model": 0.0}
 
 
 def train(job: TrainingJob, settings: Settings) -> Path:
@@ -132,11 +133,6 @@ def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: Settings
 
 
 def _untuned(tables: Tables, settings: Settings) -> Decoding:
-    names = feature_names(tables.phrases.pairs.scores.shape[1])
-    weights = dict(zip(names, _STARTING_WEIGHTS, strict=False))
-    if not settings.word_classes:
-        weights["language_model"], weights["class_model"] = (
-            weights["language_model"] + weights["class_model"] / 2,
-            0.0,
-        )
+    start = _STARTING_WEIGHTS if settings.word_classes else _STARTING_WEIGHTS | _WITHOUT_CLASSES
+    weights = {name: start[name] for name in feature_names(tables.phrases.pairs.scores.shape[1])}
     return Decoding(weights, 0 if settings.reordering == "none" else settings.distortion_limit)

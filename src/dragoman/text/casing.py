@@ -80,6 +80,7 @@ def recase(tokens: Sequence[str], source: Sequence[str]) -> list[str]:
     if is_shouted(source):
         return [token if token in source else token.upper() for token in tokens]
     source_starts = sentence_starts(source)
+    # A name that training saw only at the start of sentences may have been stored in lower case.
     names = {
         word.lower(): word for at, word in enumerate(source) if word.istitle() and at not in source_starts
     }

@@ -1,37 +1,42 @@
 """Scoring a newly trained engine exactly as `translate` and `score` would."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from dragoman.kernels.threads import meanwhile, ranges
 from dragoman.metrics.scores import Scorer
-from dragoman.progress import Advance, stage
+from dragoman.progress import stage
 from dragoman.translation.folder import Evaluation, ModelInfo
 from dragoman.translation.translator import Translator, load_engine
 
-_LINES_AT_ONCE = 500
+_LINES_AT_ONCE = 2000
 
 
-def evaluate(
-    info: ModelInfo, files: Path, role: str, sets: Mapping[str, Sequence[tuple[str, str]]], threads: int
-) -> list[Evaluation]:
-    if not sets:
-        return []
+class HeldOut(NamedTuple):
+    name: str
+    role: str
+    pairs: Sequence[tuple[str, str]]
+
+
+def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Evaluation]:
     translator = Translator(load_engine(info.engine, files), info.source, info.target, threads)
-    with stage(f"Scoring on the {role} pairs", sum(map(len, sets.values()))) as advance:
-        return [
-            Evaluation(name, role, len(pairs), _score(translator, pairs, info, threads, advance))
-            for name, pairs in sets.items()
-        ]
+    results = []
+    with ExitStack() as background:  # one set is scored while the next is translated
+        for held_out in sets:
+            translations: list[str] = []
+            with stage(f"Scoring on the {held_out.role} pairs", len(held_out.pairs)) as advance:
+                for start, stop in ranges(len(held_out.pairs), _LINES_AT_ONCE):
+                    translations += translator.translate([source for source, _ in held_out.pairs[start:stop]])
+                    advance(stop - start)
+            scoring = meanwhile(partial(_score, info, held_out, translations), threads)
+            results.append(background.enter_context(scoring))
+    return [result() for result in results]
 
 
-def _score(
-    translator: Translator, pairs: Sequence[tuple[str, str]], info: ModelInfo, threads: int, advance: Advance
-) -> dict[str, float]:
-    references = [target.lower() if info.settings["lowercase"] else target for _, target in pairs]
-    translations: list[str] = []
-    with meanwhile(lambda: Scorer([references], info.target), threads) as scorer:
-        for start, stop in ranges(len(pairs), _LINES_AT_ONCE):
-            translations += translator.translate([source for source, _ in pairs[start:stop]])
-            advance(stop - start)
-    return scorer().scores(translations)
+def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> Evaluation:
+    references = [target.lower() if info.settings["lowercase"] else target for _, target in held_out.pairs]
+    scores = Scorer([references], info.target).scores(translations)
+    return Evaluation(held_out.name, held_out.role, len(references), scores)

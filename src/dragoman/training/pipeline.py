@@ -20,7 +20,7 @@ from dragoman.kernels.threads import thread_count
 from dragoman.preparation.prepare import SET_ASIDE, Corpus, Limits, PreparedData, prepare
 from dragoman.progress import stage
 from dragoman.text.languages import parse_language
-from dragoman.training.evaluation import evaluate
+from dragoman.training.evaluation import HeldOut, evaluate
 from dragoman.training.settings import parse_settings
 from dragoman.training.workshop import workshop
 from dragoman.translation.folder import DataSummary, ModelInfo, check_destination, publish
@@ -100,12 +100,16 @@ def _train_and_judge(
     dev_name: str,
 ) -> tuple[Path, ModelInfo]:
     files = trainer.train(job, settings)
-    evaluations = evaluate(info, files, "dev", {dev_name: data.dev} if data.dev else {}, job.threads)
+    dev = [HeldOut(dev_name, "dev", data.dev)] if data.dev else []
+    tests = [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
     if _dev_rejoins(data):
+        evaluations = evaluate(info, files, dev, job.threads)
         log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
         whole = replace(job, pairs=[*data.train, *data.dev], dev=[], scratch=job.scratch / "with-dev")
         files = trainer.retrain(whole, settings, files)
-    evaluations += evaluate(info, files, "test", data.tests, job.threads)
+        evaluations += evaluate(info, files, tests, job.threads)
+    else:
+        evaluations = evaluate(info, files, dev + tests, job.threads)
     return files, msgspec.structs.replace(info, evaluations=evaluations)
 
 

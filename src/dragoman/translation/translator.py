@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 
-from dragoman.engine import Engine, Hypothesis, Request, Search
+from dragoman.engine import MAX_BEAM, Engine, Hypothesis, Request, Search
 from dragoman.errors import DragomanError
 from dragoman.kernels.threads import ranges, spread, thread_count
 from dragoman.text.languages import base_language
@@ -15,7 +15,6 @@ from dragoman.translation import pieces
 from dragoman.translation.folder import engine_files, read_info
 
 MAX_N_BEST = 1000
-MAX_BEAM = 10_000
 # Each module has `load(folder) -> Engine`, and is imported only for a model that needs it.
 _ENGINE_MODULES = {"phrase": "dragoman.phrase.engine"}
 _BATCH = 16

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from dragoman.engine import MAX_BEAM
 from dragoman.kernels.ragged import Array
 from dragoman.lm.arpa import read_arpa
 from dragoman.lm.model import LanguageModel, NGrams, build_model
@@ -14,7 +15,7 @@ from dragoman.phrase.fluency import Fluency, no_classes
 from dragoman.phrase.model import DEFAULT_BEAM, Decoding, Lexis, PhraseModel, Tables
 from dragoman.phrase.moses.ini import CLASS_MODEL, MosesIni, read_ini
 from dragoman.phrase.moses.tables import Words, read_tables
-from dragoman.phrase.search import BUILT_PER_SURVIVOR, MAX_BEAM, MAX_DISTORTION, MAX_SPAN
+from dragoman.phrase.search import BUILT_PER_SURVIVOR, MAX_DISTORTION, MAX_SPAN
 from dragoman.phrase.table import PhrasePairs, build_table
 from dragoman.phrase.wording import Conventions
 from dragoman.progress import stage
