@@ -26,8 +26,9 @@ def add_catalogue(path: Path, collector: Collector, encoding: str | None, alone:
     read = read_mo if uncompressed_name(path).suffix.lower() == ".mo" else read_po
     catalogue = read(path, encoding)
     language = installed_as or _stated_language(catalogue, path)
-    id_language = catalogue.header.get("x-source-language") or "en"
-    if "x-source-language" not in catalogue.header and alone and not _may_be_english(catalogue, wanted):
+    stated = label_language(catalogue.header.get("x-source-language", ""))  # Qt's tools write C for none.
+    id_language = stated or "en"
+    if not stated and alone and not _may_be_english(catalogue, wanted):
         id_language = collector.other_language(language or collector.target)
         log.warning(f"{path} does not name the language of its ids; reading them as {id_language}.")
     if language is None:
