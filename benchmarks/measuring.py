@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -36,9 +37,13 @@ def dragoman(*arguments: object, stdin: str = "") -> Run:
         return Run(wall, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, out.read().decode())
 
 
-def median_run(*arguments: object, stdin: str = "") -> Run:
-    runs = [dragoman(*arguments, stdin=stdin) for _ in range(5)]
-    return Run(*(statistics.median(run[field] for run in runs) for field in range(3)), runs[0].output)
+def median_runs(repeats: int, *commands: Callable[[], Run]) -> list[Run]:
+    """The commands take turns, so that a slow spell of the machine hits them alike."""
+    rounds = [[command() for command in commands] for _ in range(repeats)]
+    return [
+        Run(*(statistics.median(run[field] for run in runs) for field in range(3)), runs[0].output)
+        for runs in zip(*rounds, strict=True)
+    ]
 
 
 def text_of(path: Path) -> str:

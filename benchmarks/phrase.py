@@ -4,9 +4,10 @@ import argparse
 import json
 import tempfile
 import tomllib
+from functools import partial
 from pathlib import Path
 
-from measuring import dragoman, median_run, text_of, two_core_gain, xz_seconds
+from measuring import dragoman, median_runs, text_of, two_core_gain, xz_seconds
 
 PEERS = tomllib.loads(Path(__file__).with_name("peers.toml").read_text(encoding="utf-8"))
 Cells = dict[str, str]
@@ -17,14 +18,16 @@ def measure_engine(corpus: Path, scratch: Path, slowness: float) -> Cells:
     moses, model = PEERS["moses"][corpus.name], scratch / corpus.name
     command = ["train", corpus / "train", "--dev", corpus / "dev", "--test", corpus / "test"]
     command += ["--from", source, "--to", target, "--engine", "phrase", "--out", model, "--force", "--json"]
-    one, two = (dragoman(*command, "--threads", threads) for threads in (1, 2))
+    one, two = median_runs(3, *(partial(dragoman, *command, "--threads", threads) for threads in (1, 2)))
     info = json.loads(one.output)
     scores = info["evaluations"][-1]["scores"]
 
     unseen = "".join(text_of(corpus / f"{split}.{source}.xz") for split in ("dev", "test"))
     first_line = unseen[: unseen.index("\n") + 1]
-    start = median_run("translate", model, "--threads", 1, stdin=first_line)
-    alone, paired = (median_run("translate", model, "--threads", threads, stdin=unseen) for threads in (1, 2))
+    jobs = [(1, first_line), (1, unseen), (2, unseen)]
+    start, alone, paired = median_runs(
+        9, *(partial(dragoman, "translate", model, "--threads", n, stdin=text) for n, text in jobs)
+    )
     speed = (len(unseen.split()) - len(first_line.split())) / (alone.cpu - start.cpu)
     gain = (alone.wall - start.wall) / (paired.wall - start.wall)
     return {
@@ -74,7 +77,7 @@ def main() -> None:
     slowness = seconds / PEERS["reference_xz_seconds"]
     print(f"xz takes {seconds:.3f} s here, so the peers' times are scaled by {slowness:.2f}.")
     print(f"Two threads of xz are {two_core_gain(text):.2f} times as fast as one.")
-    print(f"`--help` takes {median_run('--help').wall:.2f} s.", flush=True)
+    print(f"`--help` takes {median_runs(5, partial(dragoman, '--help'))[0].wall:.2f} s.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         scratch, small = Path(folder), data / "quest-en-pl"
         # Compiles every kernel, which the figures leave out.

@@ -21,6 +21,7 @@ from dragoman.progress import stage
 
 _TOKENS_PER_PART = 30_000
 _MAX_PARTS = 64
+_SHARDS = 16
 _MAX_TRANSLATIONS = 40
 _LONGEST_LOOSE, _LONGEST_TIGHT = 3, 5  # source words of a pair that was seen once
 _ORIENTATION_PRIOR = 0.5
@@ -65,20 +66,16 @@ def score_pairs(corpus: AlignedCorpus, recipe: Recipe, threads: int) -> list[Phr
             parts.append(part)
             advance(1)
         counts = np.concatenate([part["count"] for part in parts])
-        shared = _Shared(
-            corpus, recipe, lexical_sums, discounts(counts) if recipe.smooth else np.zeros(4), len(counts)
+        discount = discounts(counts) if recipe.smooth else np.zeros(4)
+        shared = _Shared(corpus, recipe, lexical_sums, discount, len(counts))
+        targets = _add_up_in_shards(
+            np.concatenate([part["target_hash"] for part in parts]), counts, discount, threads
         )
-        target_of_pair, targets = _add_up(
-            np.concatenate([part["target_hash"] for part in parts]), counts, shared
-        )
-        work = list(
-            zip(parts, np.split(target_of_pair, offsets_of(list(map(len, parts)))[1:-1]), strict=True)
-        )
-        del parts, counts
+        bounds = offsets_of(list(map(len, parts)))
 
         def score(number: int) -> PhrasePairs:
-            (pairs, target_of), work[number] = work[number], (np.empty(0), np.empty(0))  # frees the part
-            return _score_part(pairs, _Totals(*(total[target_of] for total in targets)), shared)
+            pairs, parts[number] = parts[number], np.empty(0)  # frees the part
+            return _score_part(pairs, _Totals(*targets[:, bounds[number] : bounds[number + 1]]), shared)
 
         scored = []
         for pairs in spread(score, range(count), threads):
@@ -87,19 +84,29 @@ def score_pairs(corpus: AlignedCorpus, recipe: Recipe, threads: int) -> list[Phr
         return scored
 
 
-def _add_up(hashes: Array, counts: Array, shared: _Shared) -> tuple[Array, _Totals]:
-    """Each pair's phrase, and each phrase's totals."""
+def _add_up(hashes: Array, counts: Array, discount: Array) -> tuple[Array, _Totals]:
+    """For each pair, a number for its phrase, and that phrase's totals."""
     phrase = np.unique(hashes, return_inverse=True)[1]
-    weights = (counts, None, shared.discounts[np.minimum(counts, 3)])
-    return phrase.astype(np.int32), _Totals(
-        *(np.bincount(phrase, weight).astype(np.float32) for weight in weights)
-    )
+    weights = (counts, None, discount[np.minimum(counts, 3)])
+    return phrase, _Totals(*(np.bincount(phrase, weight).astype(np.float32)[phrase] for weight in weights))
+
+
+def _add_up_in_shards(hashes: Array, counts: Array, discount: Array, threads: int) -> Array:
+    totals = np.empty((len(_Totals._fields), len(hashes)), np.float32)
+    shards = hashes.astype(np.uint8) % _SHARDS
+
+    def add_up(shard: int) -> None:
+        members = np.flatnonzero(shards == shard)
+        totals[:, members] = _add_up(hashes[members], counts[members], discount)[1]
+
+    list(spread(add_up, range(_SHARDS), threads))
+    return totals
 
 
 def _score_part(pairs: Array, target: _Totals, shared: _Shared) -> PhrasePairs:
     corpus, recipe = shared.corpus, shared.recipe
-    source_of, sources = _add_up(pairs["source_hash"], pairs["count"], shared)
-    scores = _scores(pairs, _Totals(*(total[source_of] for total in sources)), target, shared)
+    source_of, sources = _add_up(pairs["source_hash"], pairs["count"], shared.discounts)
+    scores = _scores(pairs, sources, target, shared)
     wanted = recipe.fidelity.holds(pairs) if recipe.fidelity else np.ones(len(pairs), bool)
     usable = np.flatnonzero(wanted & ~_are_dispensable(pairs, corpus) if recipe.prune else wanted)
     merit = (scores[usable, : len(_MERIT)] * _MERIT).sum(axis=1)

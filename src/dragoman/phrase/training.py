@@ -106,14 +106,15 @@ def _learn_pairs(
 ) -> PhrasePairs:
     sentences = source.sentences, target.sentences.part(0, source.sentences.rows)
     words = source.vocabulary.words, target.vocabulary.words
-    links = checkpoint(
-        job.scratch / "links", Ragged, lambda: align(*sentences, *words, job.seed, job.threads)
-    )
+    with meanwhile(lambda: Fidelity(*sentences, *words), job.threads) as fidelity:
+        links = checkpoint(
+            job.scratch / "links", Ragged, lambda: align(*sentences, *words, job.seed, job.threads)
+        )
     recipe = Recipe(
         settings.max_phrase_length,
         smooth=settings.smoothing == "kneser-ney",
         lexical_reordering=settings.reordering == "msd-bidirectional-fe",
-        fidelity=Fidelity(*sentences, *words),
+        fidelity=fidelity(),
         prune=True,
     )
     corpus = AlignedCorpus(*sides(*sentences, links))
