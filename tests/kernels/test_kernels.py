@@ -14,7 +14,7 @@ from dragoman.kernels.hashing import EMPTY, empty_table, find_slot, hash_rows
 from dragoman.kernels.heap import HEAP_ENTRY, pop, push
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import concatenate, from_lists
-from dragoman.kernels.threads import meanwhile, spread
+from dragoman.kernels.threads import interleave, meanwhile, spread
 
 rows = st.lists(st.lists(st.integers(0, 5), max_size=4), min_size=1, max_size=12)
 
@@ -81,6 +81,14 @@ def test_spread_keeps_order_and_gives_up_after_an_error():
     with pytest.raises(ZeroDivisionError):
         list(spread(work, range(5000), 3))
     assert len(begun) < 5000
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_interleaved_jobs_each_keep_their_order_and_raise_their_errors(threads):
+    steps = list(interleave([iter(range(start, start + 9)) for start in (0, 10, 20, 30)], threads))
+    assert sorted(steps, key=lambda step: step // 10) == [step for step in range(40) if step % 10 < 9]
+    with pytest.raises(ZeroDivisionError):
+        list(interleave([iter(range(5)), (1 // step for step in (1, 0))], threads))
 
 
 def test_background_work_counts_towards_the_threads_and_its_errors_are_raised():

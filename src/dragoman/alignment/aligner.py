@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from operator import methodcaller
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from dragoman.alignment.sampler import Grid
 from dragoman.alignment.symmetrisation import symmetrise
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import Array, Ragged, concatenate, gather, offsets_of
-from dragoman.kernels.threads import ranges, spread
+from dragoman.kernels.threads import interleave, spread
 from dragoman.progress import Advance, stage
 
 log = logging.getLogger("dragoman")
@@ -25,7 +24,6 @@ _CHAINS = 2  # for each direction
 _VOTES = 15  # for each chain
 # Sampling holds four bytes for each pair of words that meet, so a large corpus is aligned in blocks.
 _CELLS_AT_ONCE = 150_000_000
-_CELLS_PER_TASK = 80_000_000  # under a second, between which progress is shown and Ctrl-C is heard
 
 
 def align(
@@ -77,9 +75,8 @@ def _align_block(
     grids = [Grid(source, target, cells, True)] * _CHAINS + [Grid(target, source, cells, False)] * _CHAINS
     chains = list(spread(lambda n: Chain(grids[n], is_cognate, stems, [seed, n]), range(len(grids)), threads))
     schedule = _schedule(source.rows)
-    for start, stop in ranges(len(schedule), 1 + _CELLS_PER_TASK // (len(cells.values) + 1)):
-        for _ in spread(methodcaller("run", schedule[start:stop]), chains, threads):
-            advance((stop - start) / len(schedule) / len(chains))
+    for _ in interleave([chain.run(schedule) for chain in chains], threads):
+        advance(1 / len(schedule) / len(chains))
     forward, reverse = spread(_majority, (chains[:_CHAINS], chains[_CHAINS:]), threads)
     return symmetrise(Ragged(forward, target.offsets), Ragged(reverse, source.offsets))
 

@@ -1,6 +1,6 @@
 """A Markov chain over the links of one direction: its priors, and the votes that it casts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -48,9 +48,11 @@ class Chain:
         )
         count_links(grid, self._state, self._scratch)
 
-    def run(self, schedule: Sequence[tuple[Level, bool]]) -> None:
+    def run(self, schedule: Sequence[tuple[Level, bool]]) -> Iterator[None]:
+        """One sweep at a time, so that progress is shown and Ctrl-C is heard."""
         for level, vote in schedule:
             self._step(level, vote)
+            yield
 
     def _step(self, level: Level, vote: bool) -> None:
         counts = self._state.jump_counts + _JUMP_PRIOR

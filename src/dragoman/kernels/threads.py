@@ -1,4 +1,4 @@
-"""Work spread over threads. Results come in order, so they never depend on the number of threads.
+"""Work spread over threads. No result depends on the number of threads.
 
 All work for one thread count shares one pool, so background work never makes it more threads than were asked
 for. What runs in the pool must therefore not wait for the pool.
@@ -6,9 +6,10 @@ for. What runs in the pool must therefore not wait for the pool.
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import chain
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -28,6 +29,20 @@ def thread_count(asked: int | None) -> int:
 def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """Like `map`. Keep each item short: Ctrl-C waits for those that have begun."""
     return map(work, items) if threads == 1 else _pool(threads).map(work, items)
+
+
+def interleave(jobs: Sequence[Iterator[Result]], threads: int) -> Iterator[Result]:
+    """Step through independent jobs side by side, with no job waiting for another. Steps come as they end."""
+    if threads == 1:
+        yield from chain.from_iterable(jobs)
+        return
+    running = {_pool(threads).submit(next, job): job for job in jobs}
+    while running:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            job = running.pop(future)
+            if not isinstance(future.exception(), StopIteration):
+                running[_pool(threads).submit(next, job)] = job
+                yield future.result()
 
 
 @contextmanager

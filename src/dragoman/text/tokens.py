@@ -38,11 +38,21 @@ _ELIDING = ("en", "fr", "it")  # Moses has rules for their apostrophes; elsewher
 _MAX_REMEMBERED = 500_000
 
 
+class _Moses(MosesTokenizer):  # type: ignore[misc]
+    """The library builds a set of all the letters in Unicode for each of these questions."""
+
+    def islower(self, text: str) -> bool:
+        return text.islower()
+
+    def isanyalpha(self, text: str) -> bool:
+        return any(map(str.isalpha, text))
+
+
 class Tokeniser(dict[str, Chunk]):
     """Maps a chunk to its tokens. With `plain`, Moses's rules have no exceptions, as its models expect."""
 
     def __init__(self, language: str, plain: bool = False) -> None:
-        self._moses = MosesTokenizer(language)
+        self._moses = _Moses(language)
         self._abbreviations = frozenset(self._moses.NONBREAKING_PREFIXES)
         self._plain = plain
         self._word = _WORD if plain or language in _ELIDING else _WORD_WITH_APOSTROPHES
@@ -74,8 +84,9 @@ class Tokeniser(dict[str, Chunk]):
 
     def _split_by_moses(self, text: str) -> list[str]:
         # Moses sees a twin of the same length, in which what belongs to a word is a letter that it knows.
-        twin = self._word.sub(lambda word: _NOT_A_LETTER.sub("a", word[0]), text)
-        twin = straighten_apostrophes(twin)
+        twin = text
+        if not text.isascii() or "'" in text:
+            twin = straighten_apostrophes(self._word.sub(lambda word: _NOT_A_LETTER.sub("a", word[0]), text))
         tokens = self._moses.tokenize(twin, escape=False)
         if "".join(tokens) != twin:
             return [text]

@@ -1,6 +1,7 @@
 """Tuning in rounds: translate the dev set, add its candidates to the pool, and optimise on the pool."""
 
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from dragoman.phrase.options import Model, Sources
 from dragoman.phrase.tuning import mert, mira
 from dragoman.phrase.tuning.bleu import statistics
 from dragoman.phrase.tuning.pool import Pool, join, merge
-from dragoman.progress import Advance, stage
+from dragoman.progress import stage
 
 _OPTIMISERS = {"mira": mira.optimise, "mert": mert.optimise}
 _BATCH = 32
@@ -29,11 +30,16 @@ class DevSet(NamedTuple):
 
 
 def tune(model: Model, dev: DevSet, method: str, rounds: int, seed: int, threads: int) -> Array:
-    pool, start = None, model.weights
+    start = model.weights
+    batches = ranges(dev.references.rows, _BATCH)
+    parts: list[Pool] = []
     with stage("Tuning", rounds * dev.references.rows) as advance:
         for number in range(rounds):
-            found = _candidates(model, dev, threads, advance)
-            pool = found if pool is None else merge(pool, found)
+            earlier, parts = parts, []
+            for part in spread(partial(_add_candidates, model, dev), zip_longest(batches, earlier), threads):
+                parts.append(part)
+                advance(len(part.first) - 1)
+            pool = join(parts)
             tunable = np.asarray(pool.features.any(axis=0))
             tunable[UNKNOWN_PENALTY] = False
             optimise = partial(_OPTIMISERS[method], pool, model.weights.astype(np.float64), tunable)
@@ -53,29 +59,17 @@ def _temper(weights: Array, start: Array, tunable: Array, pool: Pool) -> Array:
     return blend
 
 
-def _candidates(model: Model, dev: DevSet, threads: int, advance: Advance) -> Pool:
-    def translate(batch: tuple[int, int]) -> Pool:
-        start, stop = batch
-        sources = dev.sources.part(start, stop)
-        found = decode(model, sources, _N_BEST)
-        words = found.words.values
-        copied = np.flatnonzero(words < 0)
-        sentence = np.searchsorted(found.words.offsets[found.first], copied, side="right") - 1
-        words[copied] = sources.copies[sources.words.offsets[sentence] - 1 - words[copied]]
-        features = found.features.astype(np.float32)
-        rounded = np.round(features * 100).astype(np.int32)
-        keys = hash_rows(found.words) ^ hash_rows(
-            Ragged(rounded.ravel(), np.arange(0, rounded.size + 1, rounded.shape[1]))
-        )
-        return Pool(
-            found.first,
-            features,
-            statistics(found.words, found.first, dev.references.part(start, stop)),
-            keys,
-        )
-
-    parts = []
-    for part in spread(translate, ranges(dev.references.rows, _BATCH), threads):
-        parts.append(part)
-        advance(len(part.first) - 1)
-    return join(parts)
+def _add_candidates(model: Model, dev: DevSet, batch: tuple[tuple[int, int], Pool | None]) -> Pool:
+    sentences, earlier = batch
+    sources = dev.sources.part(*sentences)
+    found = decode(model, sources, _N_BEST)
+    words = found.words.values
+    copied = np.flatnonzero(words < 0)
+    sentence = np.searchsorted(found.words.offsets[found.first], copied, side="right") - 1
+    words[copied] = sources.copies[sources.words.offsets[sentence] - 1 - words[copied]]
+    features = found.features.astype(np.float32)
+    rounded = np.round(features * 100).astype(np.int32)
+    rows = Ragged(rounded.ravel(), np.arange(0, rounded.size + 1, rounded.shape[1]))
+    matches = statistics(found.words, found.first, dev.references.part(*sentences))
+    pool = Pool(found.first, features, matches, hash_rows(found.words) ^ hash_rows(rows))
+    return pool if earlier is None else merge(earlier, pool)
