@@ -21,12 +21,12 @@ def weights(model):
 
 @contextmanager
 def watching(stop_at=None):
-    """Lists the stages, and interrupts the one with the given number."""
+    """Lists the stages, and interrupts the one with the given number or name."""
     names = []
 
     @contextmanager
     def display(name, total):
-        if len(names) == stop_at:
+        if stop_at in (len(names), name):
             raise KeyboardInterrupt
         names.append(name)
         yield lambda amount: None
@@ -61,7 +61,7 @@ def test_a_run_interrupted_at_each_stage_resumes_to_the_same_model(toy_corpus, t
 
 
 def test_unfinished_work_on_other_data_is_not_reused(toy_corpus, toy_model, tmp_path):
-    with watching(stop_at=5), pytest.raises(KeyboardInterrupt):
+    with watching(stop_at="Tuning"), pytest.raises(KeyboardInterrupt):
         train(toy.write(tmp_path / "other", toy.pairs(500, seed=3)), tmp_path / "m")
     train(toy_corpus, tmp_path / "m")
     assert toy.contents(tmp_path / "m") == toy.contents(toy_model)
@@ -75,7 +75,7 @@ def test_force_replaces_the_model_and_nothing_else(tmp_path):
     toy.write(corpus, [("dog", "pas")])
     with pytest.raises(dragoman.DragomanError, match=r"holds a model already.*--force"):
         train(corpus, out)
-    with watching(stop_at=4), pytest.raises(KeyboardInterrupt):
+    with watching(stop_at="Extracting phrases"), pytest.raises(KeyboardInterrupt):
         train(corpus, out, force=True)
     assert toy.contents(out) == before
     train(corpus, out, force=True)
