@@ -50,7 +50,7 @@ def find_classes(sentences: Ragged, words: Sequence[str], classes: int) -> Array
     class_of: Array = _cluster(unit_of[with_markers(sentences)], len(numbers), classes)[unit_of].astype(
         np.int32
     )
-    rarest = counts[_FIRST:] <= max(1, counts[_FIRST:].min())
+    rarest = counts[_FIRST:] <= max(1, int(counts[_FIRST:].min()))
     class_of[UNKNOWN] = np.bincount(class_of[_FIRST:][rarest]).argmax()
     return class_of
 
