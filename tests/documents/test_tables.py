@@ -39,6 +39,7 @@ def cells(tmp_path_factory):
         ("a.tsv", '"Open\ta\nb\tclose"\n', [['"Open', "a"], ["b", 'close"']]),
         ("a.tsv", '"Say ""hi"""\tb\n', [['Say "hi"', "b"]]),
         ("a.tsv", 'a\t"two\nlines"\nc\td\n', [["a", "two\nlines"], ["c", "d"]]),
+        ("a.csv", 'a,b\nc,"d;\n;e"\n', [["a", "b"], ["c", "d;\n;e"]]),
         ("a.tsv", '"Yes, sir"\tDa\n', [["Yes, sir", "Da"]]),
         ("a.tsv", '"a"\t"b"\n', [["a", "b"]]),
     ],

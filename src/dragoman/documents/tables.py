@@ -19,7 +19,6 @@ MAX_SHEET_CELLS = 20_000_000
 _MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 _SEPARATORS = "\t;,|"  # Where two fit equally well, the one that is rarer in prose comes first.
 _SAMPLE_LINES = 200
-_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)"(?![^\t\n])')
 
 
 class Row(NamedTuple):
@@ -58,7 +57,7 @@ def _filled(rows: Iterable[Row]) -> list[Row]:
 
 
 def _find_separator(lines: list[str], suffix: str) -> str:
-    """The one that cuts most rows into the same number of cells."""
+    """The one that explains every quotation mark, and cuts most rows into the same number of cells."""
     sample = [line.replace("\r", " ")[:10_000] for line in lines if line.strip()][:_SAMPLE_LINES]
     if suffix == ".txt" or (suffix != ".csv" and any("\t" in line for line in sample)):
         return "\t"
@@ -72,13 +71,21 @@ def _find_separator(lines: list[str], suffix: str) -> str:
             pass  # A wrong separator soon trips over a quotation mark; the rows up to there still count.
         return max(widths.values(), default=0)
 
-    return max(_SEPARATORS, key=regular_rows)
+    def fitness(separator: str) -> tuple[bool, int]:
+        rows = regular_rows(separator)
+        return rows > 0 and '"' not in _quoted_cell(separator).sub("", "\n".join(sample)), rows
+
+    return max(_SEPARATORS, key=fitness)
+
+
+def _quoted_cell(separator: str) -> re.Pattern[str]:
+    return re.compile(rf'(?<![^{separator}\n])"((?:[^"]++|"")*+)"(?![^{separator}\n])')
 
 
 def _quotes_cells(lines: list[str]) -> bool:
     """Whether the quotation marks of a TSV file are a spreadsheet's, or belong to the text."""
     text = "\n".join(lines)
-    cells, outside = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
+    cells, outside = _quoted_cell("\t").findall(text), _quoted_cell("\t").sub("", text)
     if not cells or '"' in outside:
         return False
     if any("\t" in cell or "\n" in cell for cell in cells):
