@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dragoman.alignment.aligner import align
 from dragoman.kernels.ragged import Ragged, from_lists
 from dragoman.kernels.threads import thread_count
-from dragoman.text.languages import base_language, parse_language
+from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 from dragoman.text.tokens import Tokeniser
 from dragoman.text.vocabulary import Vocabulary
@@ -36,7 +36,7 @@ def align_text(
 
 
 def _read(lines: list[str], language: str | None) -> _Side:
-    tokeniser = Tokeniser(base_language(parse_language(language))) if language else None
+    tokeniser = Tokeniser(parse_language(language)) if language else None
     vocabulary, sentences, places = Vocabulary(), [], []
     for line in map(normalise, lines):
         chunks = [(word,) for word in line.split()] if tokeniser is None else tokeniser.chunks(line)

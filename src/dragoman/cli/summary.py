@@ -7,9 +7,8 @@ from pathlib import Path
 import msgspec
 
 from dragoman.cli.output import print_json
+from dragoman.metrics.scores import METRICS
 from dragoman.translation.folder import ModelInfo
-
-_METRIC_TITLES = {"bleu": "BLEU", "chrf++": "chrF++"}
 
 
 def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
@@ -39,7 +38,8 @@ def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:
             yield "" if number else "Dropped", f"{count:,} {reason}"
     for found in info.evaluations:
         scores = "  ".join(
-            f"{_METRIC_TITLES.get(name, name)} {score:.2f}" for name, score in found.scores.items()
+            f"{METRICS[name].title if name in METRICS else name} {score:.2f}"
+            for name, score in found.scores.items()
         )
         lowered = ", lower-cased" if info.settings.get("lowercase") else ""
         yield found.role.title(), f"{scores}  ({found.segments:,} pairs{lowered}, {found.name})"

@@ -27,6 +27,14 @@ def mix(so_far: int, value: int) -> int:
 
 
 @subkernel
+def hash_stretch(values: Array, start: int, stop: int) -> int:
+    so_far = HASH_START
+    for position in range(start, stop):
+        so_far = mix(so_far, values[position])
+    return so_far
+
+
+@subkernel
 def find_slot(table: Array, key: int) -> int:
     """The slot that holds `key`, or else the empty slot where it belongs."""
     scattered = (np.uint64(key) * _GOLDEN) >> _HALF
@@ -45,7 +53,4 @@ def hash_rows(rows: Ragged) -> Array:
 @kernel
 def _hash_rows(rows: Ragged, hashes: Array) -> None:
     for row in range(len(hashes)):
-        so_far = HASH_START
-        for position in range(rows.offsets[row], rows.offsets[row + 1]):
-            so_far = mix(so_far, rows.values[position])
-        hashes[row] = so_far
+        hashes[row] = hash_stretch(rows.values, rows.offsets[row], rows.offsets[row + 1])

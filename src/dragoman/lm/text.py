@@ -12,7 +12,7 @@ from dragoman.lm.estimation import estimate
 from dragoman.lm.model import MAX_ORDER, build_model, score_sentences
 from dragoman.progress import stage
 from dragoman.text.escaping import escape
-from dragoman.text.languages import base_language, parse_language
+from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 from dragoman.text.tokens import Tokeniser
 from dragoman.text.vocabulary import MARKERS, SENTENCE_END, UNKNOWN, Vocabulary
@@ -38,7 +38,7 @@ class SentenceScore:
 
 class _Words:
     def __init__(self, language: str | None) -> None:
-        self._split = Tokeniser(base_language(parse_language(language))).tokens if language else str.split
+        self._split = Tokeniser(parse_language(language)).tokens if language else str.split
 
     def __call__(self, line: str) -> list[str]:
         return [_SPELLINGS.get(word, word) for word in self._split(normalise(line))]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.kernels.hashing import HASH_START, mix
+from dragoman.kernels.hashing import hash_stretch, mix
 from dragoman.kernels.jit import as_int, kernel, subkernel
 from dragoman.kernels.ragged import Array
 from dragoman.phrase.features import DISCONTINUOUS, MONOTONE, NEXT, SWAP
@@ -144,10 +144,7 @@ def _widen(
 
 @subkernel
 def _hash(side: Side, at: int, length: int) -> int:
-    so_far = HASH_START
-    for token in range(at, at + length):
-        so_far = mix(so_far, side.sentences.values[token])
-    return so_far
+    return hash_stretch(side.sentences.values, as_int(at), as_int(at + length))
 
 
 @subkernel

@@ -9,7 +9,6 @@ from dragoman.phrase.model import Lexis
 from dragoman.phrase.tuning.rounds import DevSet
 from dragoman.phrase.wording import Conventions, Wording, as_sources
 from dragoman.text.casing import learn_usual_forms, truecase
-from dragoman.text.languages import base_language
 from dragoman.text.spacing import learn_habits
 from dragoman.text.tokens import Tokeniser, straighten_apostrophes
 from dragoman.text.vocabulary import Vocabulary
@@ -35,7 +34,7 @@ def number_target(job: TrainingJob, lowercase: bool) -> NumberedText:
 
 
 def _number(lines: list[str], language: str, lowercase: bool) -> NumberedText:
-    tokeniser, vocabulary = Tokeniser(base_language(language)), Vocabulary()
+    tokeniser, vocabulary = Tokeniser(language), Vocabulary()
     lines = [line.lower() for line in lines] if lowercase else lines
     tokenised = list(map(tokeniser.tokens, lines))
     usual_forms = learn_usual_forms(tokenised)

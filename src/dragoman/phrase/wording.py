@@ -12,7 +12,6 @@ from dragoman.kernels.ragged import from_lists
 from dragoman.phrase.options import Sources
 from dragoman.text.casing import recase, truecase, usual_form
 from dragoman.text.escaping import ESCAPED, escape, unescape
-from dragoman.text.languages import base_language
 from dragoman.text.relatives import Relatives
 from dragoman.text.spacing import JOINING_HYPHEN, Detokeniser, Habit
 from dragoman.text.tokens import Chunk, Tokeniser, straighten_apostrophes
@@ -47,8 +46,8 @@ class Wording:
         self._vocabulary = vocabulary
         self._relatives = Relatives(vocabulary)
         self._walls = frozenset() if conventions.plain_moses else _WALLS
-        self._tokeniser = Tokeniser(base_language(conventions.source or "en"), conventions.plain_moses)
-        self._detokeniser = Detokeniser(base_language(conventions.target or "en"), conventions.habits)
+        self._tokeniser = Tokeniser(conventions.source or "en", conventions.plain_moses)
+        self._detokeniser = Detokeniser(conventions.target or "en", conventions.habits)
 
     def read(self, text: str) -> Sentence:
         conventions = self._conventions

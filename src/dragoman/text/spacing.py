@@ -13,6 +13,7 @@ from itertools import pairwise
 import regex
 from sacremoses import MosesDetokenizer
 
+from dragoman.text.languages import base_language
 from dragoman.text.tokens import Chunk, straighten_apostrophes
 
 Habit = tuple[bool | None, bool | None]  # a space before, and after; None where the text varies
@@ -46,6 +47,7 @@ def learn_habits(sentences: Iterable[Sequence[Chunk]]) -> dict[str, Habit]:
 
 class Detokeniser:
     def __init__(self, language: str, habits: Mapping[str, Habit]) -> None:
+        language = base_language(language)
         # Moses's rules for Czech can raise an error, and add nothing that habits do not.
         self._moses = MosesDetokenizer("sk" if language == "cs" else language)
         self._habits = habits

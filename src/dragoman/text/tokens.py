@@ -9,6 +9,8 @@ from itertools import accumulate, chain, pairwise
 import regex
 from sacremoses import MosesTokenizer
 
+from dragoman.text.languages import base_language
+
 Chunk = tuple[str, ...]
 
 # What Moses would cut to pieces that mean nothing on their own.
@@ -32,7 +34,7 @@ _OWN_TOKEN = regex.compile(
 )
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+")
 _WORD_WITH_APOSTROPHES = regex.compile(rf"{_WORD.pattern}(?:['’]{_WORD.pattern})*")
-_NOT_A_LETTER = regex.compile(r"[^\p{L}\p{N}]|[\p{Lo}\p{Lm}]|[^\0-\u052f]")
+_FOREIGN_TO_MOSES = regex.compile(r"[^\p{L}\p{N}]|[\p{Lo}\p{Lm}]|[^\0-\u052f]")
 _SIMPLE = re.compile(r"""([("„“»«]*)([0-9A-Za-zÀ-ÖØ-öø-ɏА-я]+)(\.?)([)"“”»«,;:!?]*)""")
 _ELIDING = ("en", "fr", "it")  # Moses has rules for their apostrophes; elsewhere it cuts the word in three
 _MAX_REMEMBERED = 500_000
@@ -52,6 +54,7 @@ class Tokeniser(dict[str, Chunk]):
     """Maps a chunk to its tokens. With `plain`, Moses's rules have no exceptions, as its models expect."""
 
     def __init__(self, language: str, plain: bool = False) -> None:
+        language = base_language(language)
         self._moses = _Moses(language)
         self._abbreviations = frozenset(self._moses.NONBREAKING_PREFIXES)
         self._plain = plain
@@ -86,7 +89,9 @@ class Tokeniser(dict[str, Chunk]):
         # Moses sees a twin of the same length, in which what belongs to a word is a letter that it knows.
         twin = text
         if not text.isascii() or "'" in text:
-            twin = straighten_apostrophes(self._word.sub(lambda word: _NOT_A_LETTER.sub("a", word[0]), text))
+            twin = straighten_apostrophes(
+                self._word.sub(lambda word: _FOREIGN_TO_MOSES.sub("a", word[0]), text)
+            )
         tokens = self._moses.tokenize(twin, escape=False)
         if "".join(tokens) != twin:
             return [text]
