@@ -17,8 +17,10 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-benchmark: .venv/installed
-	$(BIN)/python benchmarks/phrase.py
+benchmark: benchmark-phrase benchmark-neural
+
+benchmark-%: .venv/installed-dev
+	$(BIN)/python benchmarks/$*.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -27,8 +29,8 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[all,dev]'
 	touch $@ .venv/installed
 
 # The wheel is only unpacked: nothing in it is installed or run.

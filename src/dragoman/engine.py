@@ -35,6 +35,23 @@ class Search:
     n_best: int = 1
     beam: int | None = None  # None leaves it to the engine
     details: bool = False  # whether to give links, phrases and features
+    temperature: float = 0.0  # above zero, translations are drawn at random
+    seed: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Loading:
+    threads: int = 1
+    checkpoint: int | None = None  # the epoch whose weights to use
+    precision: str | None = None  # None leaves it to the engine
+
+
+class Appetite(NamedTuple):
+    """How much an engine is given at once. A longer sentence comes in pieces."""
+
+    words: int = 100
+    characters: int = 1000
+    requests: int = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +66,8 @@ class Hypothesis:
 
 
 class Engine(Protocol):
+    appetite: Appetite
+
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
         """For each request at least one hypothesis, best first. Several threads may call this at once."""
         ...
@@ -67,6 +86,7 @@ class EngineSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
 class TrainingJob:
     """What an engine learns from. All text is normalised."""
 
+    engine: str
     source: str
     target: str
     pairs: Sequence[tuple[str, str]]
@@ -75,3 +95,13 @@ class TrainingJob:
     seed: int
     threads: int
     scratch: Path  # survives an interruption, and holds nothing from any other job
+    deadline: float | None = None  # by `time.monotonic`
+    words_to_score: int = 0  # which the trained model must translate before the deadline
+    steps: int | None = None
+    base: Path | None = None  # the files of the model to go on from
+
+
+class Trained(NamedTuple):
+    files: Path  # inside the job's scratch folder
+    settings: EngineSettings  # with all that was left to the engine filled in
+    pairs: int  # how many it learnt from

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.engine import Hypothesis
+from dragoman.engine import Appetite, Hypothesis
 from dragoman.text.lines import normalise
 from dragoman.translation import pieces
 
@@ -102,12 +102,12 @@ def test_joining_pieces_finds_the_best_combinations(scores, n_best):
 @given(st.lists(st.sampled_from(["Ab", "x" * 700, "y, " * 70, "z " * 90, ". ", "。", " "]), max_size=12))
 def test_pieces_are_short_and_cover_the_line(parts):
     line = normalise("".join(parts))
-    cut = pieces.split(line, "en")
+    cut = pieces.split(line, "en", Appetite())
     assert "".join(piece.text for piece in cut).replace(" ", "") == line.replace(" ", "")
     for piece in cut:
         assert line.startswith(piece.text, piece.start)
-        assert 0 < len(piece.text) <= pieces.MAX_CHARACTERS
-        assert len(piece.text.split()) <= pieces.MAX_WORDS + 1
+        assert 0 < len(piece.text) <= Appetite().characters
+        assert len(piece.text.split()) <= Appetite().words + 1
 
 
 def test_one_string_is_refused(translator):

@@ -33,8 +33,12 @@ def align(
     target_words: Sequence[str],
     seed: int,
     threads: int,
+    effort: float = 1.0,
 ) -> Ragged:
-    """The links (LINK) of each sentence pair. Sentences are rows of indices into the lists of words."""
+    """The links (LINK) of each sentence pair. Sentences are rows of indices into the lists of words.
+
+    With less `effort` they come sooner, and are rougher.
+    """
     too_long = np.maximum(source.lengths(), target.lengths()) > MAX_TOKENS
     if too_long.any():
         log.warning(f"{too_long.sum():,} pairs have over {MAX_TOKENS:,} tokens, and get no word links.")
@@ -48,7 +52,7 @@ def align(
     bounds = [0, *np.searchsorted(cells, np.arange(1, blocks) * cells[-1] / blocks).tolist(), source.rows]
     with stage("Aligning words", blocks) as advance:
         return concatenate(
-            _align_block(source.part(*block), target.part(*block), len(stems), seed, threads, advance)
+            _align_block(source.part(*block), target.part(*block), len(stems), seed, threads, effort, advance)
             for block in pairwise(bounds)
         )
 
@@ -60,21 +64,21 @@ def _stem(sentences: Ragged, usable: Array, words: Sequence[str], stems: dict[st
     return gather(numbers[sentences.values], sentences.offsets[:-1], sentences.lengths() * usable)
 
 
-def _schedule(sentences: int) -> list[tuple[Level, bool]]:
+def _schedule(sentences: int, effort: float) -> list[tuple[Level, bool]]:
     """Each sweep's model, and whether it votes. A larger corpus settles in fewer sweeps."""
-    sweeps = max(8, min(200, round(5000 / math.sqrt(sentences))))
+    sweeps = max(8, min(200, round(effort * 5000 / math.sqrt(sentences))))
     voting = set(np.linspace(sweeps // 4, sweeps - 1, _VOTES).round())
     warming = [(level, False) for level in (Level.IBM1, Level.HMM) for _ in range(max(3, sweeps // 4))]
     return warming + [(Level.FERTILITY, sweep in voting) for sweep in range(sweeps)]
 
 
 def _align_block(
-    source: Ragged, target: Ragged, stems: int, seed: int, threads: int, advance: Advance
+    source: Ragged, target: Ragged, stems: int, seed: int, threads: int, effort: float, advance: Advance
 ) -> Ragged:
     cells, is_cognate = _number_word_pairs(source, target, stems)
     grids = [Grid(source, target, cells, True)] * _CHAINS + [Grid(target, source, cells, False)] * _CHAINS
     chains = list(spread(lambda n: Chain(grids[n], is_cognate, stems, [seed, n]), range(len(grids)), threads))
-    schedule = _schedule(source.rows)
+    schedule = _schedule(source.rows, effort)
     for _ in interleave([chain.run(schedule) for chain in chains], threads):
         advance(1 / len(schedule) / len(chains))
     forward, reverse = spread(_majority, (chains[:_CHAINS], chains[_CHAINS:]), threads)

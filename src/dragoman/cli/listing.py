@@ -23,8 +23,8 @@ def explained(number: int, found: Sequence[Hypothesis]) -> str:
         source_width = max((len(phrase.source) for phrase in one.phrases), default=0)
         target_width = max((len(phrase.target) for phrase in one.phrases), default=0)
         for source, target, scores in one.phrases:
-            values = " ".join(f"{score:6.2f}" for score in scores.values()) or "copied"
-            lines.append(f"  {source:<{source_width}} -> {target:<{target_width}}  {values}")
+            values = " ".join(f"{score:6.2f}" for score in scores.values()) or "copied" * (source == target)
+            lines.append(f"  {source:<{source_width}} -> {target:<{target_width}}  {values}".rstrip())
         lines += [f"  score {one.score:.4f}  {_named(one.features, '=')}", ""]
     return "\n".join(lines) + "\n"
 

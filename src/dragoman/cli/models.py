@@ -41,7 +41,9 @@ def import_model(
 
 def export_model(
     model: Model,
-    kind: Annotated[str, typer.Option("--as", metavar="FORMAT", help="The format: moses.")],
+    kind: Annotated[
+        str, typer.Option("--as", metavar="FORMAT", help="moses, or ctranslate2 for a Transformer.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="PATH", help="The new folder to write.")],
 ) -> None:
     """Write a model in another tool's format."""

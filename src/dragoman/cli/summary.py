@@ -24,12 +24,18 @@ def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
 
 
 def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(textwrap.wrap(info.choice or "", 70)):
+        yield "" if number else "Choice", line
     if info.settings:
         settings = " ".join(f"{key}={str(value).lower()}" for key, value in info.settings.items())
         for number, line in enumerate(textwrap.wrap(settings, 70, break_on_hyphens=False)):
             yield "" if number else "Settings", line
     if data := info.data:
-        mono = f"; {data.mono_lines:,} more lines for the language model" if data.mono_lines else ""
+        mono = (
+            f"; {data.mono_lines:,} more lines for the language model"
+            if data.mono_lines and info.engine == "phrase"
+            else ""
+        )
         yield (
             "Pairs",
             f"{data.read:,} read, {data.trained_on:,} trained on, {data.set_aside:,} set aside{mono}",

@@ -27,7 +27,19 @@ def train(
     source: SourceLanguage,
     target: TargetLanguage,
     out: ModelOut,
-    engine: Annotated[str, typer.Option("--engine", metavar="NAME", help="auto or phrase.")] = "auto",
+    engine: Annotated[
+        str, typer.Option("--engine", metavar="NAME", help="auto, phrase, transformer, lstm or gru.")
+    ] = "auto",
+    minutes: Annotated[
+        float | None, typer.Option("--minutes", metavar="N", help="Time for the whole job. Default: 10.")
+    ] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option("--steps", metavar="N", help="Train a network for N steps, which repeats exactly."),
+    ] = None,
+    base: Annotated[
+        Path | None, typer.Option("--base", metavar="MODEL", help="A neural model to fine-tune.")
+    ] = None,
     dev: Annotated[
         str | None,
         typer.Option("--dev", metavar="CORPUS", help="Pairs to tune on. Default: some are set aside."),
@@ -49,9 +61,13 @@ def train(
         typer.Option(
             "--set",
             metavar="KEY=VALUE",
-            help="A setting; repeats. lm_order, word_classes, min_words, max_words, max_ratio, "
-            "max_phrase_length, lowercase, smoothing, reordering, distortion_limit, "
-            "tuning (mira, mert or none), tuning_rounds.",
+            help="A setting; repeats. All engines: min_words, max_words, max_ratio, lowercase. "
+            "Phrase: lm_order, word_classes, max_phrase_length, smoothing, reordering, distortion_limit, "
+            "tuning, tuning_rounds. Neural: tokens, vocabulary, width, encoder_layers, decoder_layers, "
+            "dropout, label_smoothing, guidance, optimiser, learning_rate, warmup_steps, weight_decay, "
+            "batch_tokens, accumulation, epochs, early_stopping, patience, checkpoint_epochs, device, "
+            "precision. Transformer: heads, feed_forward. LSTM and GRU: bidirectional, input_feeding, "
+            "attention, focus, window.",
         ),
     ] = None,
     settings: Annotated[
@@ -79,6 +95,9 @@ def train(
             test=tests or (),
             mono=mono or (),
             settings=gather_settings(settings, assignments or ()),
+            minutes=minutes,
+            steps=steps,
+            base=base,
             seed=seed,
             threads=threads,
             encoding=encoding,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, Model, TextIn, TextOut, Threads
+from dragoman.cli.options import Encoding, Json, Model, Seed, TextIn, TextOut, Threads
 from dragoman.errors import FileError
 
 _HYPOTHESES_AT_ONCE = 4000
@@ -36,10 +36,22 @@ def translate(
     ] = None,
     beam: Annotated[
         int | None,
-        typer.Option("--beam", metavar="N", help="Hypotheses for each source word; fewer is faster."),
+        typer.Option("--beam", metavar="N", help="Breadth of the search; less is faster, and 1 is greedy."),
+    ] = None,
+    sample: Annotated[
+        float | None,
+        typer.Option("--sample", metavar="T", help="Neural: draw translations at random, at temperature T."),
+    ] = None,
+    seed: Seed = 1,
+    checkpoint: Annotated[
+        int | None, typer.Option("--checkpoint", metavar="EPOCH", help="Neural: use the weights kept then.")
+    ] = None,
+    precision: Annotated[
+        str | None,
+        typer.Option("--precision", metavar="TYPE", help="Transformer: int8 (default) or float32."),
     ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Show the phrases used, and their scores.")
+        bool, typer.Option("--explain", help="Show what each word or phrase became, and the scores.")
     ] = False,
     threads: Threads = None,
     encoding: Encoding = None,
@@ -54,7 +66,7 @@ def translate(
         raise FileError(
             text, "its markup would be damaged, as only plain text is translated; save its text as .txt"
         )
-    translator = load(model, threads=threads)
+    translator = load(model, threads=threads, checkpoint=checkpoint, precision=precision)
     listed = listing.plain if n_best is None else listing.n_best
     style = listing.as_json if as_json else listing.explained if explain else listed
     wanted, number = 1 if n_best is None else n_best, 0
@@ -63,7 +75,12 @@ def translate(
             text, encoding, _HYPOTHESES_AT_ONCE // max(wanted, 1) + 1, "Translating" if out else None
         ):
             for found in translator.hypotheses(
-                lines, n_best=wanted, beam=beam, details=style is not listing.plain
+                lines,
+                n_best=wanted,
+                beam=beam,
+                details=style is not listing.plain,
+                sample=sample,
+                seed=seed + number * 2**32,
             ):
                 output.write(style(number, found))
                 number += 1

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from dragoman.engine import Hypothesis, Link, Phrase, Request, Search
+from dragoman.engine import Appetite, Hypothesis, Link, Loading, Phrase, Request, Search
+from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.phrase.decoder import decode
 from dragoman.phrase.features import TRANSLATION
@@ -14,6 +15,8 @@ from dragoman.phrase.wording import Sentence, Wording, as_sources
 
 
 class PhraseEngine:
+    appetite = Appetite()
+
     def __init__(self, model: PhraseModel) -> None:
         self._model = model.for_decoder()
         self._feature_names = list(model.decoding.weights)
@@ -21,6 +24,10 @@ class PhraseEngine:
         self._wording = Wording(model.lexis.conventions, model.lexis.source)
 
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
+        if search.temperature:
+            raise DragomanError(
+                "--sample needs a neural model; for other translations from this one, use --n-best"
+            )
         sentences = [self._wording.read(request.text) for request in requests]
         model = self._model._replace(beam=search.beam or self._model.beam)
         found = decode(model, as_sources(sentences, self._target.known), search.n_best)
@@ -71,5 +78,7 @@ class PhraseEngine:
         return Hypothesis(plain.text, plain.score, links, phrases, named)
 
 
-def load(folder: Path) -> PhraseEngine:
+def load(folder: Path, loading: Loading) -> PhraseEngine:
+    if loading.checkpoint is not None or loading.precision is not None:
+        raise DragomanError("--checkpoint and --precision are for neural models; leave them out for this one")
     return PhraseEngine(load_model(folder))

@@ -12,7 +12,7 @@ import numpy as np
 import regex
 
 from dragoman.kernels.ragged import Array, Ragged, offsets_of
-from dragoman.text.tokens import INDIVISIBLE
+from dragoman.text.indivisible import INDIVISIBLE
 
 _SYMBOLS = regex.compile(r"[\p{S}()\[\]{}#*@\\_\"]+")
 _DOUBLE_QUOTES = frozenset('"“”„«»「」')

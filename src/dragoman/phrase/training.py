@@ -1,13 +1,16 @@
 """Training a phrase model. Each costly stage leaves a checkpoint in the job's scratch folder."""
 
 import logging
+import random
+import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from dragoman.alignment.aligner import align
-from dragoman.engine import TrainingJob
+from dragoman.engine import Trained, TrainingJob
 from dragoman.kernels.ragged import Ragged
 from dragoman.kernels.threads import meanwhile
 from dragoman.phrase.extraction import AlignedCorpus
@@ -28,15 +31,17 @@ from dragoman.phrase.model import (
 )
 from dragoman.phrase.numbering import NumberedText, learn_lexis, number_dev, number_source, number_target
 from dragoman.phrase.scoring import Recipe, score_pairs
-from dragoman.phrase.settings import PhraseSettings as Settings
+from dragoman.phrase.settings import PhraseSettings
 from dragoman.phrase.table import PhrasePairs, PhraseTable, build_table, join_pairs
 from dragoman.phrase.tuning.rounds import DevSet, tune
 from dragoman.progress import stage
-from dragoman.storage import checkpoint
+from dragoman.storage import checkpoint, read_json, write_json
 
 log = logging.getLogger("dragoman")
 
 _MIN_PAIRS_TO_TUNE = 20
+# A little slower than one core of the benchmark's machine. Both languages count.
+_CHARACTERS_A_SECOND, _SECONDS_TO_TUNE, _FEWEST_SECONDS = 240_000, 10, 4
 # About the mean of what tuning finds for six corpora.
 _STARTING_WEIGHTS = {
     "language_model": 0.45,
@@ -60,16 +65,35 @@ _STARTING_WEIGHTS = {
 _WITHOUT_CLASSES = {"language_model": 0.65, "class_model": 0.0}
 
 
-def train(job: TrainingJob, settings: Settings) -> Path:
-    return _train(job, settings, None)
+def train(job: TrainingJob, settings: PhraseSettings) -> Trained:
+    job = _within_time(job)
+    return Trained(_train(job, settings, None), settings, len(job.pairs))
 
 
-def retrain(job: TrainingJob, settings: Settings, tuned: Path) -> Path:
+def retrain(job: TrainingJob, settings: PhraseSettings, tuned: Path) -> Trained:
     """Train on other pairs, and keep the weights of the model in `tuned`."""
-    return _train(job, settings, load_decoding(tuned))
+    job = _within_time(job)
+    return Trained(_train(job, settings, load_decoding(tuned)), settings, len(job.pairs))
 
 
-def _train(job: TrainingJob, settings: Settings, decoding: Decoding | None) -> Path:
+def _within_time(job: TrainingJob) -> TrainingJob:
+    """With a sample of the pairs, if all would take too long. A run that is resumed keeps its sample."""
+    if job.deadline is None:
+        return job
+    if not (path := job.scratch / "phrase-pairs.json").exists():
+        seconds = (job.deadline - time.monotonic() - _SECONDS_TO_TUNE) * min(job.threads, 4) ** 0.6
+        characters = sum(len(source) + len(target) for source, target in job.pairs)
+        share = max(seconds, _FEWEST_SECONDS) * _CHARACTERS_A_SECOND / characters
+        write_json(path, min(len(job.pairs), round(share * len(job.pairs))))
+    count = read_json(path, int)
+    return (
+        job
+        if count == len(job.pairs)
+        else replace(job, pairs=random.Random(job.seed).sample(job.pairs, count))
+    )
+
+
+def _train(job: TrainingJob, settings: PhraseSettings, decoding: Decoding | None) -> Path:
     folder = job.scratch / "phrase"
     if is_complete(folder):
         return folder
@@ -96,13 +120,13 @@ def _train(job: TrainingJob, settings: Settings, decoding: Decoding | None) -> P
     return folder
 
 
-def _fluency(folder: Path, target: NumberedText, settings: Settings) -> Fluency:
+def _fluency(folder: Path, target: NumberedText, settings: PhraseSettings) -> Fluency:
     arguments = target.sentences, target.vocabulary.words, settings.lm_order, settings.word_classes
     return checkpoint(folder / FLUENCY, Fluency, lambda: learn_fluency(*arguments))
 
 
 def _learn_pairs(
-    job: TrainingJob, source: NumberedText, target: NumberedText, settings: Settings
+    job: TrainingJob, source: NumberedText, target: NumberedText, settings: PhraseSettings
 ) -> PhrasePairs:
     sentences = source.sentences, target.sentences.part(0, source.sentences.rows)
     words = source.vocabulary.words, target.vocabulary.words
@@ -123,7 +147,7 @@ def _learn_pairs(
     return join_pairs(parts)
 
 
-def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: Settings) -> Decoding:
+def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: PhraseSettings) -> Decoding:
     if len(job.dev) < _MIN_PAIRS_TO_TUNE:
         log.warning(f"Tuning on under {_MIN_PAIRS_TO_TUNE} pairs is skipped; give a larger --dev.")
         return model.decoding
@@ -133,7 +157,7 @@ def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: Settings
     )
 
 
-def _untuned(tables: Tables, settings: Settings) -> Decoding:
+def _untuned(tables: Tables, settings: PhraseSettings) -> Decoding:
     start = _STARTING_WEIGHTS if settings.word_classes else _STARTING_WEIGHTS | _WITHOUT_CLASSES
     weights = {name: start[name] for name in feature_names(tables.phrases.pairs.scores.shape[1])}
     return Decoding(weights, 0 if settings.reordering == "none" else settings.distortion_limit)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from dragoman.text.tokens import INDIVISIBLE
+from dragoman.text.indivisible import INDIVISIBLE
 
 SENTENCE_ENDS = frozenset(".!?")
 _VARIABLE_OPENERS = "%{$"

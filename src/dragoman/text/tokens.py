@@ -9,25 +9,11 @@ from itertools import accumulate, chain, pairwise
 import regex
 from sacremoses import MosesTokenizer
 
+from dragoman.text.indivisible import INDIVISIBLE
 from dragoman.text.languages import base_language
 
 Chunk = tuple[str, ...]
 
-# What Moses would cut to pieces that mean nothing on their own.
-INDIVISIBLE = regex.compile(
-    r"""
-      (?:https?://|www\.)[!-~\p{Latin}]*[\p{Latin}\d_/]
-    | (?a:(?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+)
-    | </?\w[^<>]*>
-    | (?<!\d)%(?:\(\w+\)|\d+\$)?\d*(?:\.\d+)?l*[sdifu](?![a-z])
-    | \$?\{[\w.:!]*\}
-    | \b[a-zA-Z0-9]++(?:[&_]+[a-zA-Z0-9]+)+\b
-    | \b\d+(?::\d\d)+\b
-    | \[\] | \|{2,}
-    | (?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[\d#*]\uFE0F)\X
-    """,
-    regex.VERBOSE,
-)
 # Chinese and Japanese have no spaces, and go by characters.
 _OWN_TOKEN = regex.compile(
     rf"({INDIVISIBLE.pattern} | [\p{{Han}}\p{{Hiragana}}\p{{Katakana}}ー])", regex.VERBOSE

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from dragoman.engine import Loading
 from dragoman.kernels.threads import meanwhile, ranges
 from dragoman.metrics.scores import Scorer
 from dragoman.progress import stage
@@ -22,7 +23,9 @@ class HeldOut(NamedTuple):
 
 
 def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Evaluation]:
-    translator = Translator(load_engine(info.engine, files), info.source, info.target, threads)
+    translator = Translator(
+        load_engine(info.engine, files, Loading(threads)), info.source, info.target, threads
+    )
     results = []
     with ExitStack() as background:  # one set is scored while the next is translated
         for held_out in sets:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dragoman.errors import DragomanError, FileError
+from dragoman.extras import require
 from dragoman.phrase.model import load_model, save_model
 from dragoman.phrase.moses.exporting import write_moses
 from dragoman.phrase.moses.importing import read_moses
@@ -24,14 +25,31 @@ def import_moses(ini: Path, out: Path, source: str | None, target: str | None, f
         return publish(scratch / "phrase", info, out)
 
 
+def _export_moses(files: Path, out: Path) -> None:
+    write_moses(load_model(files), out)
+
+
+def _export_ctranslate2(files: Path, out: Path) -> None:
+    require("runtime", "exporting as ctranslate2")
+    from dragoman.neural.compiling import export_transformer
+
+    export_transformer(files, out)
+
+
+# For each format, the engine that it can hold.
+_EXPORTS = {"moses": ("phrase", _export_moses), "ctranslate2": ("transformer", _export_ctranslate2)}
+
+
 def export(folder: Path, kind: str, out: Path) -> None:
-    if kind.lower() != "moses":
-        raise DragomanError(f"cannot export as '{kind}'; --as takes moses")
-    info = read_info(folder)
-    if info.engine != "phrase":
-        raise FileError(folder, "only a phrase model can be exported as moses")
+    if kind.lower() not in _EXPORTS:
+        raise DragomanError(f"cannot export as '{kind}'; --as takes {' or '.join(_EXPORTS)}")
+    info, (engine, write) = read_info(folder), _EXPORTS[kind.lower()]
+    if info.engine != engine:
+        raise FileError(
+            folder, f"only a {engine} model can be exported as {kind}; train with --engine {engine}"
+        )
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FileError(out, "exists already; choose another --out")
-    model = load_model(engine_files(folder, info))
+    files = engine_files(folder, info)
     with appearing(out) as draft:
-        write_moses(model, draft)
+        write(files, draft)

@@ -2,36 +2,32 @@
 
 import gc
 import hashlib
-import importlib
 import logging
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from dragoman.engine import EngineSettings, TrainingJob
+from dragoman.engine import TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.kernels.threads import thread_count
+from dragoman.launch import place
 from dragoman.preparation.prepare import SET_ASIDE, Corpus, Limits, PreparedData, prepare
 from dragoman.progress import stage
 from dragoman.text.languages import parse_language
-from dragoman.training.evaluation import HeldOut, evaluate
+from dragoman.training.candidate import Candidate, train_candidate
+from dragoman.training.choosing import choose
+from dragoman.training.engines import TRAINERS, engines_to_train, read_base, trainer_module
 from dragoman.training.settings import parse_settings
 from dragoman.training.workshop import workshop
 from dragoman.translation.folder import DataSummary, ModelInfo, check_destination, publish
 
 log = logging.getLogger("dragoman")
 
-# Each module has `Settings`, `train(job, settings) -> folder` and `retrain(job, settings, tuned) -> folder`.
-_TRAINER_MODULES = {"phrase": "dragoman.phrase.training"}
-_AUTOMATIC_ENGINE = "phrase"
-# A smaller share of the data is not worth a second training.
-_REJOIN_SHARE = 0.02
+_USUAL_MINUTES, _MOST_MINUTES = 10.0, 100_000
 
 
 def train(
@@ -45,18 +41,32 @@ def train(
     test: Corpus | Sequence[Corpus] = (),
     mono: Corpus | Sequence[Corpus] = (),
     settings: Mapping[str, object] | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    base: str | os.PathLike[str] | None = None,
     seed: int = 1,
     threads: int | None = None,
     encoding: str | None = None,
     force: bool = False,
 ) -> ModelInfo:
-    """Train a model into the folder `out`, and return what its `model.json` says."""
-    source, target, engine = parse_language(source), parse_language(target), _engine_name(engine)
+    """Train a model into the folder `out`, and return what its `model.json` says.
+
+    Under `torchrun` only the first process writes it. The others help, and then exit.
+    """
+    started = time.monotonic()
+    source, target = parse_language(source), parse_language(target)
     if source == target:
         raise DragomanError(f"--from and --to are both {source}; give two different languages")
+    base_model = None if base is None else read_base(Path(base), source, target)
+    engines = engines_to_train(engine, base_model)
+    inherited = {"lowercase": base_model.info.settings["lowercase"]} if base_model else {}
+    parsed = parse_settings([TRAINERS[name].settings for name in engines], {**inherited, **(settings or {})})
+    minutes = _checked_minutes(minutes, steps, engines, by_epochs=bool(getattr(parsed[-1], "epochs", None)))
+    threads = thread_count(thread_count(None) // place().processes_here if threads is None else threads)
+    if place().rank:
+        trainer_module(engines[0]).assist(parsed[0])
+        raise SystemExit(0)
     check_destination(Path(out), force)
-    trainer = importlib.import_module(_TRAINER_MODULES[engine])
-    chosen: EngineSettings = parse_settings(trainer.Settings, settings or {})
     with stage("Reading"):
         data = prepare(
             _several(corpus),
@@ -65,7 +75,7 @@ def train(
             dev=dev,
             tests=_several(test),
             mono=[Path(path) for path in _several(mono)],
-            limits=Limits(chosen.min_words, chosen.max_words, chosen.max_ratio),
+            limits=Limits(parsed[0].min_words, parsed[0].max_words, parsed[0].max_ratio),
             seed=seed,
             encoding=encoding,
         )
@@ -73,56 +83,45 @@ def train(
     info = ModelInfo(
         source=source,
         target=target,
-        engine=engine,
-        settings=msgspec.to_builtins(chosen),
+        engine=engines[0],
         seed=seed,
+        minutes=minutes,
+        steps=steps,
+        base=base_model.fingerprint if base_model else None,
         data=_summarise(data),
     )
-    with workshop(Path(out), _fingerprint([version("dragoman"), repr(info)])[:16]) as scratch:
-        job = TrainingJob(
-            source, target, data.train, data.dev, data.mono, seed, thread_count(threads), scratch
+    with workshop(Path(out), _fingerprint([version("dragoman"), repr(info), repr(parsed)])[:16]) as scratch:
+        job = TrainingJob(engines[0], source, target, data.train, data.dev, data.mono, seed, threads, scratch)
+        job = replace(
+            job,
+            deadline=minutes and started + 60 * minutes,
+            steps=steps,
+            base=base_model.files if base_model else None,
         )
-        files, info = _train_and_judge(
-            trainer, job, chosen, data, info, SET_ASIDE if dev is None else os.fspath(dev)
-        )
+
+        def train_engine(name: str) -> Candidate:
+            dev_name = SET_ASIDE if dev is None else os.fspath(dev)
+            return train_candidate(
+                replace(job, engine=name), parsed[engines.index(name)], data, info, dev_name
+            )
+
+        kept = choose(job, train_engine) if len(engines) > 1 else train_engine(engines[0])
         if os.name == "nt":
             gc.collect()  # Windows cannot move files that are still mapped.
         check_destination(Path(out), force)
-        return publish(files, info, Path(out))
+        return publish(kept.files, kept.info, Path(out))
 
 
-def _train_and_judge(
-    trainer: Any,
-    job: TrainingJob,
-    settings: EngineSettings,
-    data: PreparedData,
-    info: ModelInfo,
-    dev_name: str,
-) -> tuple[Path, ModelInfo]:
-    files = trainer.train(job, settings)
-    dev = [HeldOut(dev_name, "dev", data.dev)] if data.dev else []
-    tests = [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
-    if _dev_rejoins(data):
-        evaluations = evaluate(info, files, dev, job.threads)
-        log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
-        whole = replace(job, pairs=[*data.train, *data.dev], dev=[], scratch=job.scratch / "with-dev")
-        files = trainer.retrain(whole, settings, files)
-        evaluations += evaluate(info, files, tests, job.threads)
-    else:
-        evaluations = evaluate(info, files, dev + tests, job.threads)
-    return files, msgspec.structs.replace(info, evaluations=evaluations)
-
-
-def _dev_rejoins(data: PreparedData) -> bool:
-    """Only pairs that were given for training do. A user's own dev set stays fit for measuring."""
-    return data.dev_set_aside and len(data.dev) > _REJOIN_SHARE * len(data.train)
-
-
-def _engine_name(asked: str) -> str:
-    name = _AUTOMATIC_ENGINE if asked.lower() == "auto" else asked.lower()
-    if name not in _TRAINER_MODULES:
-        raise DragomanError(f"unknown engine '{asked}'; --engine takes auto or {', '.join(_TRAINER_MODULES)}")
-    return name
+def _checked_minutes(
+    minutes: float | None, steps: int | None, engines: list[str], by_epochs: bool
+) -> float | None:
+    if minutes is not None and not 0 < minutes <= _MOST_MINUTES:
+        raise DragomanError(f"--minutes must be above 0, and at most {_MOST_MINUTES:,}")
+    if steps is not None and steps < 1:
+        raise DragomanError("--steps must be at least 1")
+    if steps and engines == ["phrase"]:
+        raise DragomanError("the phrase engine does not train in steps; leave out --steps")
+    return minutes or (None if steps or by_epochs or engines == ["phrase"] else _USUAL_MINUTES)
 
 
 def _several(given: Corpus | Sequence[Corpus]) -> list[Corpus]:
@@ -130,12 +129,11 @@ def _several(given: Corpus | Sequence[Corpus]) -> list[Corpus]:
 
 
 def _summarise(data: PreparedData) -> DataSummary:
-    trained_on = len(data.train) + len(data.dev) * _dev_rejoins(data)
     sets = {"train": data.train, "dev": data.dev, "test": chain.from_iterable(data.tests.values())}
     fingerprints = {name: _fingerprint(chain.from_iterable(pairs)) for name, pairs in sets.items()}
-    set_aside = data.read - trained_on - sum(data.dropped.values())
+    set_aside = data.read - len(data.train) - sum(data.dropped.values())
     fingerprints["mono"] = _fingerprint(data.mono)
-    return DataSummary(data.read, data.dropped, set_aside, trained_on, len(data.mono), fingerprints)
+    return DataSummary(data.read, data.dropped, set_aside, len(data.train), len(data.mono), fingerprints)
 
 
 def _fingerprint(texts: Iterable[str]) -> str:

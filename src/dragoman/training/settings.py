@@ -4,7 +4,6 @@ import difflib
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import msgspec.inspect
@@ -12,8 +11,6 @@ import msgspec.inspect
 from dragoman.engine import EngineSettings
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.lines import read_text
-
-Settings = TypeVar("Settings", bound=EngineSettings)
 
 
 def gather_settings(file: Path | None, assignments: Sequence[str]) -> dict[str, object]:
@@ -32,8 +29,11 @@ def gather_settings(file: Path | None, assignments: Sequence[str]) -> dict[str, 
     return values
 
 
-def parse_settings(kind: type[Settings], values: Mapping[str, object]) -> Settings:
-    fields = {field.name: field.type for field in msgspec.structs.fields(kind)}
+def parse_settings(
+    kinds: Sequence[type[EngineSettings]], values: Mapping[str, object]
+) -> list[EngineSettings]:
+    """Each kind takes the keys that it has; every key must be known to one."""
+    fields = {field.name: field.type for kind in kinds for field in msgspec.structs.fields(kind)}
     chosen = {}
     for written, value in values.items():
         key = written.lower().replace("-", "_")
@@ -49,11 +49,13 @@ def parse_settings(kind: type[Settings], values: Mapping[str, object]) -> Settin
             raise DragomanError(
                 f"{key} cannot be '{value}'; --set {key} takes {_allowed(fields[key])}"
             ) from None
-    return kind(**chosen)
+    return [kind(**{key: chosen[key] for key in kind.__struct_fields__ if key in chosen}) for kind in kinds]
 
 
 def _allowed(annotation: object) -> str:
     kind = msgspec.inspect.type_info(annotation)
+    if isinstance(kind, msgspec.inspect.UnionType):  # with None, which leaves it to the engine
+        kind = kind.types[0]
     if isinstance(kind, msgspec.inspect.LiteralType):
         return " or ".join(map(str, kind.values))
     if isinstance(kind, msgspec.inspect.IntType | msgspec.inspect.FloatType):

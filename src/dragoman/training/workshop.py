@@ -8,7 +8,7 @@ from pathlib import Path
 
 import portalocker
 
-from dragoman.errors import FileError
+from dragoman.errors import DragomanError, FileError
 
 log = logging.getLogger("dragoman")
 
@@ -33,7 +33,12 @@ def workshop(out: Path, job: str) -> Iterator[Path]:
             log.info("Resuming the unfinished work in %s.", root.name)
         _discard(root, keep=folder)
         folder.mkdir(exist_ok=True)
-        yield folder
+        try:
+            yield folder
+        except DragomanError:
+            if not any(folder.iterdir()):  # refused before any work
+                shutil.rmtree(root, ignore_errors=True)
+            raise
         _discard(root, keep=None)
     shutil.rmtree(root, ignore_errors=True)
 

@@ -41,6 +41,10 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     engine: str
     settings: dict[str, Any] = {}
     seed: int | None = None
+    minutes: float | None = None
+    steps: int | None = None
+    base: str | None = None  # SHA-256 of the engine's files in the model that was fine-tuned
+    choice: str | None = None  # why `--engine auto` kept this engine
     data: DataSummary | None = None
     evaluations: list[Evaluation] = []
     engine_folder: Annotated[str, msgspec.Meta(pattern=r"\A[a-z]+(-[0-9]+)?\Z")] = ""

@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 import sentencex
 
-from dragoman.engine import Hypothesis, Link
+from dragoman.engine import Appetite, Hypothesis, Link
 
-MAX_WORDS = 100
-MAX_CHARACTERS = 1000
 _UNSPACED_ENDS = ("。", "！", "？")
 _MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,]\s.|[。！？].")
-_FIRST_WORDS = re.compile(rf"(?:\S+ ){{1,{MAX_WORDS}}}")
 _LAST_PAUSE = re.compile(r".*[,;:.!?] ")
 _LAST_MARK = re.compile(r".*\W")
 _WINDOW = 20_000
@@ -27,10 +24,10 @@ class Piece(NamedTuple):
     joined: bool  # whether it was cut from the one before where there is no space
 
 
-def split(line: str, language: str | None) -> list[Piece]:
+def split(line: str, language: str | None, most: Appetite) -> list[Piece]:
     """The sentences of a normalised line, if its language is known, with overlong ones in parts."""
     bounds = [0, *(_sentence_starts(line, language) if language else ()), len(line)]
-    return [piece for start, end in pairwise(bounds) for piece in _shorten(line, start, end)]
+    return [piece for start, end in pairwise(bounds) for piece in _shorten(line, start, end, most)]
 
 
 def _sentence_starts(line: str, language: str) -> Iterator[int]:
@@ -44,12 +41,14 @@ def _sentence_starts(line: str, language: str) -> Iterator[int]:
                 yield start
 
 
-def _shorten(line: str, start: int, end: int) -> Iterator[Piece]:
+def _shorten(line: str, start: int, end: int, most: Appetite) -> Iterator[Piece]:
     joined = False
     while start < end:
-        text = line[start : min(end, start + MAX_CHARACTERS)]
-        if start + len(text) < end or text.count(" ") > MAX_WORDS:
-            words = _FIRST_WORDS.match(text)
+        text = line[start : min(end, start + most.characters)]
+        if start + len(text) < end or text.count(" ") > most.words:
+            # A sentence just over the limit is not left with a stub.
+            count = min(most.words, max(1, text.count(" ") - most.words // 3))
+            words = re.match(rf"(?:\S+ ){{1,{count}}}", text)
             text = (_LAST_PAUSE.match(words[0]) or words)[0] if words else _whole_words(text)
         if text.strip():
             yield Piece(text.strip(), start + text.startswith(" "), joined and not text.startswith(" "))

@@ -1,0 +1,1 @@
+"""The neural engines: Transformers, and recurrent networks with attention."""

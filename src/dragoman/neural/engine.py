@@ -1,0 +1,133 @@
+"""The neural engines behind the Engine protocol."""
+
+import math
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from dragoman.engine import Appetite, Hypothesis, Loading, Phrase, Request, Search
+from dragoman.errors import DragomanError
+from dragoman.kernels.threads import ranges
+from dragoman.neural.found import Found, Orders, Searcher
+from dragoman.neural.model import (
+    COMPILED,
+    WEIGHTS,
+    NeuralModel,
+    checkpoint_path,
+    kept_epochs,
+    load_model,
+    load_weights,
+)
+from dragoman.neural.shape import MAX_TOKENS, TransformerShape
+from dragoman.neural.text.standins import StandIns
+from dragoman.neural.text.wording import Sentence, Wording, links_of
+from dragoman.text.vocabulary import UNKNOWN
+
+BEAM, WIDEST_BEAM = 4, 256
+_HYPOTHESES_AT_ONCE = 256
+_COST_OF_A_FAULT = 3.0
+
+
+class NeuralEngine:
+    def __init__(self, model: NeuralModel, searcher: Searcher) -> None:
+        self._description, self._searcher = model.description, searcher
+        self._wording = Wording(model.tokens, StandIns(model.lexicon), model.description.lowercase)
+        self._copies_unknowns = UNKNOWN not in model.tokens.forbidden
+        # Twice the beam must be there to choose from at the first step.
+        self._widest = min(WIDEST_BEAM, (len(model.tokens.target) - 1) // 2)
+        self.appetite = Appetite(model.description.longest_words, MAX_TOKENS - 2, _HYPOTHESES_AT_ONCE // BEAM)
+
+    def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
+        if search.beam is not None and search.beam > WIDEST_BEAM:
+            raise DragomanError(f"--beam must be from 1 to {WIDEST_BEAM} for a neural model")
+        sentences = [self._wording.read(request.text) for request in requests]
+        answers = []
+        for sentence, found in zip(sentences, self._search(sentences, search), strict=True):
+            by_text: dict[str, Hypothesis] = {}  # different tokens can spell one text
+            hypotheses = (self._hypothesis(one, sentence, search.details) for one in found)
+            for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
+                by_text.setdefault(hypothesis.text, hypothesis)
+            answers.append(list(by_text.values())[: search.n_best])
+        return answers
+
+    def _search(self, sentences: Sequence[Sentence], search: Search) -> list[list[Found]]:
+        beam = 1 if search.temperature else min(max(search.beam or BEAM, search.n_best), self._widest)
+        # A sentence's limit must not depend on its neighbours, so each limit has its own batches.
+        by_limit: defaultdict[int, list[int]] = defaultdict(list)
+        for at, sentence in enumerate(sentences):
+            by_limit[self._limit(sentence)] += [at] * (search.n_best if search.temperature else 1)
+        found: list[list[Found]] = [[] for _ in sentences]
+        for limit, places in by_limit.items():
+            for start, stop in ranges(len(places), max(1, _HYPOTHESES_AT_ONCE // beam)):
+                batch = [sentences[at] for at in places[start:stop]]
+                attention = (
+                    search.details or self._copies_unknowns or any(one.source.markers for one in batch)
+                )
+                seed = (search.seed + limit + start * MAX_TOKENS) % 2**31
+                sources, orders = (
+                    [one.numbers for one in batch],
+                    Orders(beam, limit, search.temperature, seed, attention),
+                )
+                for at, some in zip(places[start:stop], self._searcher.search(sources, orders), strict=True):
+                    found[at] += some
+        return found
+
+    def _limit(self, sentence: Sentence) -> int:
+        generous = 1.5 * self._description.length_ratio * len(sentence.numbers) + 8
+        return min(MAX_TOKENS, 1 << math.ceil(math.log2(generous)))
+
+    def _hypothesis(self, found: Found, sentence: Sentence, details: bool) -> Hypothesis:
+        written, faults = self._wording.write(found, sentence)
+        text = "".join(part.text for part in written)
+        # Past the usual length nothing is rewarded, or loops would be (Huang et al. 2017).
+        length = min(len(found.tokens), 1.2 * self._description.length_ratio * len(sentence.numbers))
+        score = found.log_probability + self._description.length_reward * length - _COST_OF_A_FAULT * faults
+        if not details:
+            return Hypothesis(text, score)
+        links = links_of(written, sentence.source)
+        words = [
+            Phrase(sentence.source.text[slice(*link.source)], text[slice(*link.target)], {}) for link in links
+        ]
+        features = {"log_probability": found.log_probability, "length": length, "faults": faults}
+        return Hypothesis(text, score, links, words, features)
+
+
+def load(folder: Path, loading: Loading) -> NeuralEngine:
+    model = load_model(folder)
+    return NeuralEngine(model, _searcher(model, folder, loading))
+
+
+def _searcher(model: NeuralModel, folder: Path, loading: Loading) -> Searcher:
+    shape, weights = model.description.shape, _weights_path(folder, loading.checkpoint)
+    precisions = ("int8", "float32") if isinstance(shape, TransformerShape) else ("float32",)
+    precision = (loading.precision or precisions[0]).lower()
+    if precision not in precisions:
+        raise DragomanError(f"for this model --precision takes {' or '.join(precisions)}")
+    if not isinstance(shape, TransformerShape):
+        from dragoman.neural.networks.building import load_network
+        from dragoman.neural.networks.search import NetworkSearcher
+
+        return NetworkSearcher(load_network(shape, weights), model.tokens.forbidden)
+    from dragoman.neural.compiled import CompiledSearcher
+
+    if precision == "int8" and loading.checkpoint is None:
+        return CompiledSearcher(folder / COMPILED, model.tokens, loading.threads)
+    from dragoman.neural.compiling import compile_transformer
+
+    with tempfile.TemporaryDirectory() as scratch:
+        compile_transformer(shape, model.tokens, load_weights(weights), precision, Path(scratch))
+        return CompiledSearcher(Path(scratch), model.tokens, loading.threads)
+
+
+def _weights_path(folder: Path, epoch: int | None) -> Path:
+    if epoch is None:
+        return folder / WEIGHTS
+    if epoch not in (kept := kept_epochs(folder)):
+        remedy = (
+            f"--checkpoint takes {', '.join(map(str, kept))}"
+            if kept
+            else "train with --set checkpoint_epochs=N"
+        )
+        raise DragomanError(f"this model kept no weights from epoch {epoch}; {remedy}")
+    return checkpoint_path(folder, epoch)

@@ -1,0 +1,24 @@
+"""What the engine asks of a search, whichever library runs it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+
+class Orders(NamedTuple):
+    beam: int  # as many hypotheses come back; 1 is greedy search
+    longest: int  # tokens
+    temperature: float = 0.0  # above zero, tokens are drawn in place of a search
+    seed: int = 0
+    attention: bool = True  # without it, `looked_at` may be all zeros
+
+
+class Found(NamedTuple):
+    tokens: list[int]  # without the end marker
+    log_probability: float
+    looked_at: list[int]  # for each token, the source position with the most attention
+
+
+class Searcher(Protocol):
+    def search(self, sources: Sequence[Sequence[int]], orders: Orders) -> list[list[Found]]:
+        """Sources come without the end marker."""
+        ...

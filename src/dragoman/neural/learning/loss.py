@@ -1,0 +1,81 @@
+"""The loss of a batch: label-smoothed cross-entropy, and attention that strays from the word links."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from dragoman.kernels.threads import ranges
+from dragoman.neural.data.examples import Examples
+from dragoman.neural.networks.base import Network
+from dragoman.neural.networks.rows import Rows
+from dragoman.text.vocabulary import SENTENCE_START
+
+# On a CPU, the scores of this many tokens stay in its cache while they are used.
+_SCORES_AT_ONCE = {"cpu": 1_100_000}
+_SCORES_AT_ONCE_ELSEWHERE = 500_000_000
+
+
+class Measured(NamedTuple):
+    objective: Tensor  # only its gradient means anything
+    totals: Tensor  # over the batch: tokens, their negative log-probability, those guessed right, sentences
+
+
+def measure(network: Network, batch: Examples, smoothing: float, guidance: float) -> Measured:
+    table = network.table("output")
+    target = batch.target
+    shifted = target.values.take(range(-1, len(target.values) - 1))
+    shifted[target.offsets[:-1]] = SENTENCE_START
+    output = network(Rows(batch.source, table.device), Rows(target._replace(values=shifted), table.device))
+    expected = torch.from_numpy(target.values).to(table.device, non_blocking=True).long()
+    learning = torch.is_grad_enabled()
+    objective, totals = _CrossEntropy.apply(output.states, table, expected, smoothing, learning)  # type: ignore[no-untyped-call]
+    if guidance and learning:
+        spans = torch.from_numpy(batch.links).to(table.device, non_blocking=True)
+        objective = objective + guidance * _straying(output.attention[: len(spans)], spans)
+    return Measured(objective, torch.cat([totals, totals.new_full((1,), target.rows)]))
+
+
+def _straying(attention: Tensor, spans: Tensor) -> Tensor:
+    """Guided alignment (Garg et al. 2019), leaving it to the network which piece of a word to look at."""
+    positions = torch.arange(attention.shape[1], device=attention.device)
+    first, end = spans[:, :1], spans[:, 1:]
+    on_target = (attention * ((first <= positions) & (positions < end))).sum(1)
+    return -((on_target + 1e-4).log() * (end > first)[:, 0]).sum()
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """The output layer and its loss. Gradients are found at once, so that the scores need not be kept."""
+
+    @staticmethod
+    def forward(
+        context: Any, states: Tensor, table: Tensor, expected: Tensor, smoothing: float, learning: bool
+    ) -> tuple[Tensor, Tensor]:
+        at_once = _SCORES_AT_ONCE.get(table.device.type, _SCORES_AT_ONCE_ELSEWHERE) // len(table)
+        at_once = 256 * max(1, at_once // 256)
+        of_states, of_table, right, best = [], torch.zeros_like(table), [], []
+        for start, stop in ranges(len(states), at_once):
+            part, tokens = states[start:stop], expected[start:stop]
+            chances = (part @ table.T).softmax(1)
+            places = torch.arange(len(tokens), device=table.device), tokens
+            right.append(chances[places])
+            best.append(chances[: len(tokens)].amax(1))
+            if learning:
+                errors = chances.index_put_(places, right[-1] - (1 - smoothing)).sub_(smoothing / len(table))
+                errors[len(tokens) :] = 0
+                of_states.append(errors @ table)
+                of_table.addmm_(errors.T, part)
+        if learning:
+            context.save_for_backward(torch.cat(of_states), of_table)
+        chances = torch.cat(right).float()
+        surprise = -chances.clamp(min=1e-30).log().sum()
+        totals = torch.stack(
+            [torch.full_like(surprise, len(expected)), surprise, (chances >= torch.cat(best)).sum()]
+        )
+        context.mark_non_differentiable(totals)
+        return surprise, totals
+
+    @staticmethod
+    def backward(context: Any, *given: Any) -> tuple[Tensor | None, ...]:
+        of_states, of_table = context.saved_tensors
+        return of_states * given[0], of_table * given[0], None, None, None

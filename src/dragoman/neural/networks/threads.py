@@ -1,0 +1,32 @@
+"""PyTorch's own threads are kept off. They meet after every small operation, and crawl on a busy machine.
+
+Work is spread as whole parts of a batch instead.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from dragoman.kernels.threads import spread
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    if before == 1:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    return list(spread(one_torch_thread()(work), items, threads))

@@ -1,0 +1,149 @@
+"""A network may loop, or drop, repeat or invent a stand-in. No such fault reaches the user."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dragoman.engine import Span
+from dragoman.neural.text.marks import DIGITS, LETTERS, STAND_INS, STRAY
+
+_LONGEST_LOOP = 12  # tokens
+_WORDS_FOR_ONE = 4
+_MARKERS = frozenset(DIGITS + STAND_INS + STRAY)
+
+
+class Source(NamedTuple):
+    text: str
+    tokens: list[str]
+    spans: list[Span]  # of each token, without its space
+    markers: dict[int, str]  # by position, the tokens whose text must come back as it is
+
+
+class Written(NamedTuple):
+    text: str  # with the space before it
+    looked_at: int
+    copied: bool = False
+
+
+def mend(written: list[Written], source: Source) -> tuple[list[Written], int]:
+    """Put the source's text in place of the stand-ins, each exactly once. Also counts the faults."""
+    length = len(written)
+    if not _first_loop(source.tokens):
+        while loop := _first_loop([part.text for part in written]):
+            written = written[: loop[0]] + written[loop[1] :]
+    if not any(char.isalpha() for token in source.tokens for char in token):
+        return [Written(source.text, 0)], 0  # nothing but stand-ins and marks
+    if LETTERS.fullmatch(source.text.rstrip(".!?:")):
+        written = _about_one_word(written)
+    faults = int(len(written) < length)
+    written, missing, surplus = _restore(written, source)
+    for position in missing:
+        _insert(written, position, source)
+    written = _spaced(written, source)
+    if not any(char.isalnum() for part in written for char in part.text):
+        return [Written(source.text, 0)], faults + 1
+    return written, faults + len(missing) + surplus
+
+
+def _first_loop(tokens: Sequence[str]) -> Span | None:
+    """The surplus in the first stretch that repeats itself. Real text has "die die", but not much more."""
+    if len(set(tokens)) + 2 > len(tokens):
+        return None
+    for period in range(1, min(_LONGEST_LOOP, len(tokens) // 2) + 1):
+        run = 0
+        for at in range(period, len(tokens)):
+            run = run + 1 if tokens[at] == tokens[at - period] else 0
+            if run >= max(period, 2):
+                end = at + 1
+                while end < len(tokens) and tokens[end] == tokens[end - period]:
+                    end += 1
+                start = at + 1 - run
+                return start, end - (end - start) % period
+    return None
+
+
+def _about_one_word(written: list[Written]) -> list[Written]:
+    words: list[list[Written]] = []
+    for part in written:
+        if part.text.startswith(" ") or not words:
+            words.append([])
+        words[-1].append(part)
+    distinct: dict[str, list[Written]] = {}
+    for word in words[:_WORDS_FOR_ONE]:
+        if distinct.setdefault("".join(part.text for part in word).strip(" .,").lower(), word) is not word:
+            break
+    return [part for word in distinct.values() for part in word]
+
+
+def _restore(written: list[Written], source: Source) -> tuple[list[Written], list[int], int]:
+    """Also gives the source positions that found no place, and how many markers stood for nothing."""
+    waiting: defaultdict[str, deque[int]] = defaultdict(deque)
+    for position, marker in source.markers.items():
+        waiting[marker].append(position)
+    places = [at for at, part in enumerate(written) if part.text in _MARKERS]
+    filled = {at: waiting[written[at].text].popleft() for at in places if waiting[written[at].text]}
+    missing = sorted(position for positions in waiting.values() for position in positions)
+    restored, surplus = list(written), 0
+    lacks_number = any(source.text[source.spans[position][0]].isdecimal() for position in missing)
+    for at in places:
+        if at not in filled:
+            is_digit = written[at].text in DIGITS
+            if is_digit and not lacks_number and at - 1 not in filled and at + 1 not in filled:
+                continue  # "first" may become "1."
+            surplus += 1
+            if missing:
+                filled[at] = min(missing, key=lambda position: abs(position - written[at].looked_at))
+                missing.remove(filled[at])
+        restored[at] = Written("", written[at].looked_at)
+    # A network cannot tell one unknown mark from another, and would turn brackets inside out.
+    marks = sorted(
+        at for at, position in filled.items() if not any(map(str.isalnum, _copy(position, source).text))
+    )
+    filled |= zip(marks, sorted(filled[at] for at in marks), strict=True)
+    for at, position in filled.items():
+        restored[at] = _copy(position, source)
+    return [part for part in restored if part.text], missing, surplus
+
+
+def _copy(position: int, source: Source, space: str = "") -> Written:
+    return Written(space + source.text[slice(*source.spans[position])], position, True)
+
+
+def _insert(written: list[Written], position: int, source: Source) -> None:
+    """After the word that translates the nearest source token before it."""
+    before = [
+        (part.looked_at, at)
+        for at, part in enumerate(written)
+        if part.looked_at <= position and part.text != " "
+    ]
+    start, end = source.spans[position]
+    at = len(written) if end == len(source.text) else max(before)[1] + 1 if before and start else 0
+    while 0 < at < len(written) and written[at].text[0].isalnum() and not written[at].copied:
+        at += 1
+    written.insert(at, _copy(position, source, " " * source.text.endswith(" ", 0, start)))
+
+
+def _spaced(written: list[Written], source: Source) -> list[Written]:
+    """Single spaces, and none at the ends. A copy is not run into a word that it stood apart from."""
+    spaced: list[Written] = []
+    space = False
+    for part in written:
+        text, space = part.text.lstrip(" "), space or part.text.startswith(" ")
+        if not text:
+            continue
+        if spaced and not space and (part.copied or spaced[-1].copied):
+            left, right = spaced[-1], part
+            apart = (left.copied and source.text.startswith(" ", source.spans[left.looked_at][1])) or (
+                right.copied and source.text.endswith(" ", 0, source.spans[right.looked_at][0])
+            )
+            meeting = left.text[-1] + text[0]
+            space = meeting.isdecimal() or (
+                apart and ((left.copied and right.copied) or _is_spaced_script(meeting))
+            )
+        spaced.append(part._replace(text=" " * (space and bool(spaced)) + text))
+        space = False
+    return spaced
+
+
+def _is_spaced_script(two: str) -> bool:
+    return any(LETTERS.fullmatch(2 * char) for char in two) and all(map(str.isalnum, two))

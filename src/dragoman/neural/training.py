@@ -1,0 +1,190 @@
+"""Training a neural model: plan, prepare, learn, tune. Each step leaves its result in the scratch folder."""
+
+import logging
+import math
+import random
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+
+import msgspec
+
+from dragoman.engine import Loading, Trained, TrainingJob
+from dragoman.errors import DragomanError
+from dragoman.kernels.ragged import Array
+from dragoman.launch import place
+from dragoman.neural import engine
+from dragoman.neural.compiling import compile_transformer
+from dragoman.neural.data.batches import Batches
+from dragoman.neural.data.encoding import Pairs, encode
+from dragoman.neural.data.examples import load_examples
+from dragoman.neural.learning.learner import Learner
+from dragoman.neural.learning.machine import choose_device, survey, training_conditions
+from dragoman.neural.learning.team import Team, assembled
+from dragoman.neural.learning.trainer import Trainer, follow
+from dragoman.neural.learning.watch import Watch
+from dragoman.neural.model import (
+    COMPILED,
+    CURVES,
+    WEIGHTS,
+    NeuralModel,
+    load_description,
+    load_model,
+    load_weights,
+    save_model,
+    save_weights,
+)
+from dragoman.neural.planning import Base, Demand, Plan, filled_in, make_plan
+from dragoman.neural.preparing import EXAMPLES, in_case, prepare
+from dragoman.neural.settings import NeuralSettings
+from dragoman.neural.shape import TransformerShape
+from dragoman.neural.text.standins import StandIns
+from dragoman.neural.tuning import best_reward, candidates
+from dragoman.progress import stage
+from dragoman.storage import appearing, read_json, write_json
+
+log = logging.getLogger("dragoman")
+
+_PLAN, _PREPARED, _STATE = "plan.json", "prepared", "state.safetensors"
+_WORDS_TO_REHEARSE = 600
+_SECONDS_TO_FINISH, _SECONDS_TO_SCORE_A_WORD = 1.0, 6e-5
+
+
+def train(job: TrainingJob, settings: NeuralSettings) -> Trained:
+    work, folder = job.scratch / "neural-work", job.scratch / job.engine
+    base = load_model(job.base) if job.base else None
+    if base and base.description.lowercase != settings.lowercase:
+        raise DragomanError(
+            f"to match the --base model, --set lowercase={str(base.description.lowercase).lower()}"
+        )
+    if job.mono:
+        log.warning(f"--mono is for the phrase engine; the {job.engine} does not learn from it.")
+    with training_conditions(), assembled(choose_device(settings.device)) as team:
+        if not (work / _PLAN).exists():
+            write_json(work / _PLAN, _plan(job, settings, team, base))
+        plan = read_json(work / _PLAN, Plan)
+        if not (work / _PREPARED).exists():
+            with appearing(work / _PREPARED) as draft:
+                prepare(job, plan, settings.lowercase, base, draft)
+        model = load_model(work / _PREPARED)
+        dev = in_case(_shuffled(job.dev), settings.lowercase)
+        weights = _learn(job, plan, model, dev, team, work, folder)
+    _write(model, weights, folder)
+    with stage("Tuning the length reward"):
+        pairs = sorted(_first_words(dev, plan.words_to_tune_on), key=lambda pair: -len(pair[0]))
+        found = candidates(
+            engine.load(folder, Loading(job.threads)), [source for source, _ in pairs], job.threads
+        )
+        reward = best_reward(found, [target for _, target in pairs], job.target)
+    save_model(
+        model._replace(description=msgspec.structs.replace(model.description, length_reward=reward)), folder
+    )
+    return Trained(folder, filled_in(settings, plan, model.description.shape), plan.pairs)
+
+
+def assist(settings: NeuralSettings) -> None:
+    """The part of each process but the first, under `torchrun`."""
+    device = choose_device(settings.device, place().rank_here)
+    with training_conditions(), assembled(device) as team, tempfile.TemporaryDirectory() as scratch:
+        work = Path(scratch)
+        team.share(work, [])
+        shape, examples = load_description(work / _PREPARED).shape, load_examples(work / _PREPARED / EXAMPLES)
+        learner = Learner(shape, read_json(work / _PLAN, Plan), examples, team)
+        learner.restore(load_weights(work / _STATE))
+        follow(learner, team)
+
+
+def _plan(job: TrainingJob, settings: NeuralSettings, team: Team, base: NeuralModel | None) -> Plan:
+    demand = Demand(
+        job.engine,
+        len(job.pairs),
+        sum(len(target) for _, target in job.pairs),
+        seconds=job.deadline and max(1.0, job.deadline - time.monotonic()),
+        steps=job.steps,
+        words_to_score=job.words_to_score,
+        seed=job.seed,
+    )
+    inherited = base and Base(base.description.shape, "subwords" if base.description.shape.tied else "words")
+    return make_plan(demand, settings, survey(team.device, settings, team.size, job.threads), inherited)
+
+
+def _learn(
+    job: TrainingJob, plan: Plan, model: NeuralModel, dev: Pairs, team: Team, work: Path, folder: Path
+) -> dict[str, Array]:
+    shape = model.description.shape
+    learner = Learner(shape, plan, load_examples(work / _PREPARED / EXAMPLES), team)
+    log.info(
+        f"The {job.engine} has {shape.encoder_layers}+{shape.decoder_layers} layers of width {shape.width}, "
+        f"{shape.target_tokens:,} tokens and {len(learner.weights.values) / 1e6:.1f} million weights; "
+        f"it trains on {team.device.type} in {plan.machine.precision}."
+    )
+    if job.base:
+        learner.inherit(load_weights(job.base / WEIGHTS))
+    learner.warm_up()
+    watch = Watch(learner, _dev_batches(_first_words(dev, plan.words_to_watch), model, plan))
+    trainer = Trainer(
+        learner, watch, plan, work / _STATE, job.deadline and max(1.0, job.deadline - time.monotonic())
+    )
+    if team.size > 1:
+        trainer.save()
+        team.share(
+            work,
+            [
+                work / _PLAN,
+                work / _STATE,
+                *(path for path in (work / _PREPARED).rglob("*") if path.is_file()),
+            ],
+        )
+    words_after = job.words_to_score + _count_words(_first_words(dev, plan.words_to_tune_on))
+    weights = trainer.run(
+        team, folder, lambda now: _rehearse(model, now, dev or job.pairs, words_after, work, job.threads)
+    )
+    watch.write_curves(folder / CURVES)
+    return weights
+
+
+def _dev_batches(dev: Pairs, model: NeuralModel, plan: Plan) -> Batches | None:
+    stand_ins = StandIns(model.lexicon)
+    examples = encode([stand_ins.hide_in_pair(*pair, spelt_out=False) for pair in dev], model.tokens, 1)
+    return Batches(examples, plan.batch_tokens, True, 0) if examples.source.rows else None
+
+
+def _rehearse(
+    model: NeuralModel, weights: dict[str, Array], pairs: Pairs, words: int, work: Path, threads: int
+) -> float:
+    """How long it will take to write the model, and to translate and score so many words with it."""
+    sample = sorted(
+        _first_words(pairs[:_WORDS_TO_REHEARSE], _WORDS_TO_REHEARSE), key=lambda pair: -len(pair[0])
+    )
+    started = time.monotonic()
+    _write(model, weights, work / "rehearsal")
+    loaded = engine.load(work / "rehearsal", Loading(1))
+    ready = time.monotonic()
+    candidates(loaded, [source for source, _ in sample], 1)
+    per_word = (time.monotonic() - ready) / _count_words(sample) / math.pow(threads, 0.7)
+    shutil.rmtree(work / "rehearsal")
+    return _SECONDS_TO_FINISH + 2 * (ready - started) + words * (per_word + _SECONDS_TO_SCORE_A_WORD)
+
+
+def _write(model: NeuralModel, weights: dict[str, Array], folder: Path) -> None:
+    save_weights(weights, folder / WEIGHTS)
+    save_model(model, folder)
+    if isinstance(shape := model.description.shape, TransformerShape):
+        compile_transformer(shape, model.tokens, weights, "int8", folder / COMPILED)
+
+
+def _shuffled(pairs: Pairs) -> Pairs:
+    return random.Random(0).sample(pairs, len(pairs))
+
+
+def _first_words(pairs: Pairs, words: int) -> Pairs:
+    """The first pairs, as far as it takes to have that many source words."""
+    before = accumulate((_count_words([pair]) for pair in pairs), initial=0)
+    return [pair for pair, count in zip(pairs, before, strict=False) if count < words]
+
+
+def _count_words(pairs: Sequence[tuple[str, str]]) -> int:
+    return sum(source.count(" ") + 1 for source, _ in pairs)

@@ -1,0 +1,56 @@
+"""Training one engine, and scoring it."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from dragoman.engine import EngineSettings, Trained, TrainingJob
+from dragoman.preparation.prepare import PreparedData
+from dragoman.training.engines import trainer_module
+from dragoman.training.evaluation import HeldOut, evaluate
+from dragoman.translation.folder import ModelInfo
+
+log = logging.getLogger("dragoman")
+
+# A smaller share of the data is not worth a second training.
+_REJOIN_SHARE = 0.02
+
+
+class Candidate(NamedTuple):
+    files: Path
+    info: ModelInfo
+
+
+def train_candidate(
+    job: TrainingJob, settings: EngineSettings, data: PreparedData, info: ModelInfo, dev_name: str
+) -> Candidate:
+    trainer = trainer_module(job.engine)
+    dev = [HeldOut(dev_name, "dev", data.dev)] if data.dev else []
+    tests = [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
+    words = sum(source.count(" ") + 1 for held_out in dev + tests for source, _ in held_out.pairs)
+    trained: Trained = trainer.train(replace(job, words_to_score=words), settings)
+    info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))
+    # Only pairs that were given for training rejoin. A user's own dev set stays fit for measuring.
+    rejoins = (
+        data.dev_set_aside and len(data.dev) > _REJOIN_SHARE * len(data.train) and hasattr(trainer, "retrain")
+    )
+    if rejoins:
+        evaluations = evaluate(info, trained.files, dev, job.threads)
+        log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
+        whole = replace(job, pairs=[*job.pairs, *data.dev], dev=[], scratch=job.scratch / "with-dev")
+        trained = trainer.retrain(whole, settings, trained.files)
+        evaluations += evaluate(info, trained.files, tests, job.threads)
+    else:
+        evaluations = evaluate(info, trained.files, dev + tests, job.threads)
+    assert info.data is not None
+    summary = msgspec.structs.replace(
+        info.data, trained_on=trained.pairs, set_aside=info.data.set_aside - len(data.dev) * rejoins
+    )
+    if unused := summary.read - summary.trained_on - summary.set_aside - sum(summary.dropped.values()):
+        log.warning(
+            f"The {job.engine} engine had no time for {unused:,} of the pairs; more --minutes would use them."
+        )
+    return Candidate(trained.files, msgspec.structs.replace(info, data=summary, evaluations=evaluations))

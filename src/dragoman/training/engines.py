@@ -1,0 +1,80 @@
+"""The engines that can be trained, and the model that one may go on from."""
+
+import hashlib
+import importlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dragoman.engine import EngineSettings
+from dragoman.errors import DragomanError, FileError
+from dragoman.extras import require
+from dragoman.launch import place
+from dragoman.neural.settings import RecurrentSettings, TransformerSettings
+from dragoman.phrase.settings import PhraseSettings
+from dragoman.text.languages import base_language
+from dragoman.translation.folder import ModelInfo, engine_files, read_info
+
+
+class Trainer(NamedTuple):
+    """The module has `train(job, settings)` and, if it is cheap, `retrain(job, settings, tuned)`."""
+
+    module: str
+    settings: type[EngineSettings]
+    extra: str | None = None
+
+
+TRAINERS = {
+    "phrase": Trainer("dragoman.phrase.training", PhraseSettings),
+    "transformer": Trainer("dragoman.neural.training", TransformerSettings, "neural"),
+    "lstm": Trainer("dragoman.neural.training", RecurrentSettings, "neural"),
+    "gru": Trainer("dragoman.neural.training", RecurrentSettings, "neural"),
+}
+AUTOMATIC = ["phrase", "transformer"]
+
+
+class BaseModel(NamedTuple):
+    info: ModelInfo
+    files: Path
+    fingerprint: str
+
+
+def trainer_module(engine: str) -> Any:
+    return importlib.import_module(TRAINERS[engine].module)
+
+
+def engines_to_train(asked: str, base: BaseModel | None) -> list[str]:
+    name = asked.lower()
+    if name != "auto" and name not in TRAINERS:
+        raise DragomanError(f"unknown engine '{asked}'; --engine takes auto, {', '.join(TRAINERS)}")
+    if base and name not in ("auto", base.info.engine):
+        raise DragomanError(f"the --base model's engine is {base.info.engine}; leave out --engine")
+    if base:
+        name = base.info.engine
+    if place().processes > 1 and name in ("auto", "phrase"):
+        raise DragomanError(
+            "only a network trains in several processes; add --engine transformer, lstm or gru"
+        )
+    if name == "auto":
+        return AUTOMATIC
+    if extra := TRAINERS[name].extra:
+        require(extra, f"training the {name} engine")
+    return [name]
+
+
+def read_base(folder: Path, source: str, target: str) -> BaseModel:
+    info = read_info(folder)
+    if info.engine == "phrase":
+        raise FileError(
+            folder, "is a phrase model, which --base cannot fine-tune; train on both corpora at once"
+        )
+    if info.engine not in TRAINERS:
+        raise FileError(folder, f"has the engine '{info.engine}', which this release lacks; upgrade Dragoman")
+    if [base_language(code or "und") for code in (info.source, info.target)] != [
+        base_language(source),
+        base_language(target),
+    ]:
+        raise FileError(folder, f"translates {info.source} to {info.target}; give the same --from and --to")
+    files, digest = engine_files(folder, info), hashlib.sha256()
+    for name in sorted(info.files):
+        digest.update((files / name).read_bytes())
+    return BaseModel(info, files, digest.hexdigest())

@@ -1,0 +1,76 @@
+"""Examples on disk, batches and word links."""
+
+import numpy as np
+import toy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.kernels.ragged import from_lists
+from dragoman.neural.data.batches import Batches
+from dragoman.neural.data.encoding import training_examples
+from dragoman.neural.data.examples import NO_LINKS, Examples, load_examples, save_examples
+from dragoman.neural.data.guidance import LinkedPair, token_links
+from dragoman.neural.text.lexicon import learn_lexicon
+from dragoman.neural.text.standins import StandIns
+from dragoman.neural.text.tokens import learn_words
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 60), st.integers(1, 60)), min_size=1, max_size=60),
+    st.integers(1, 300),
+    st.booleans(),
+)
+def test_each_epoch_has_every_pair_once_in_batches_of_bounded_size(lengths, tokens, by_length):
+    sides = (from_lists([[number] * pair[side] for number, pair in enumerate(lengths)]) for side in (0, 1))
+    examples = Examples(*sides, NO_LINKS)
+    batches = Batches(examples, tokens, by_length, seed=1)
+    for epoch in (1, 0):
+        taken = [batches[epoch * batches.per_epoch + number] for number in range(batches.per_epoch)]
+        assert sorted(row[0] for batch in taken for row in batch.target.to_lists()) == list(
+            range(len(lengths))
+        )
+        for batch in taken:
+            assert [row[0] for row in batch.source.to_lists()] == [row[0] for row in batch.target.to_lists()]
+            mean = sum(map(sum, lengths)) / batches.per_epoch
+            assert 0 < len(batch.source.values) + len(batch.target.values) <= mean + 2 * 120
+
+
+def test_all_pieces_of_a_word_are_linked_to_all_pieces_of_its_translation():
+    pairs = [LinkedPair("a", "b", []), LinkedPair("Old dogs, 7.", "7 psi stari.", [(0, 2), (1, 1), (3, 0)])]
+    source = [["▁a"], ["▁Old", "▁d", "og", "s", ",", "▁", "7", "."]]
+    target = [["▁b"], ["▁", "7", "▁psi", "▁st", "ari", "."]]
+    unlinked = [[0, 0], [0, 0]]
+    assert token_links(pairs, source, target).tolist() == [
+        *unlinked,
+        [6, 7],
+        [6, 7],
+        [1, 4],
+        [0, 1],
+        [0, 1],
+        *unlinked,
+    ]
+
+
+def test_examples_come_back_from_disk_with_links_between_translations(tmp_path):
+    pairs = [*toy.pairs(400), ("dog " * 600 + "sees", "hund")]
+    tokens = learn_words(pairs, 1000)
+    save_examples(training_examples(pairs, 300, StandIns(learn_lexicon(pairs)), tokens, 1, 1), tmp_path / "e")
+    examples = load_examples(tmp_path / "e")
+    assert isinstance(examples.source.values.base, np.memmap)
+    assert examples.source.lengths().max() < 20
+    batch = examples.take(np.array([examples.source.rows - 1, *range(50)]))
+    assert (
+        "".join(tokens.target.words[token] for token in batch.target.row(0)[:-1]).replace("▁", " ")
+        == f" {pairs[399][1]}"
+    )
+    assert not batch.links[: batch.target.offsets[1]].any()
+    sentences, verbs = (
+        batch.target.row_of_each_value(),
+        {f"▁{word}": f"▁{english}" for english, word in toy.VERBS.items()},
+    )
+    found = [
+        tokens.source.words[batch.source.row(sentence)[end - 1]] == verbs[tokens.target.words[token]]
+        for token, sentence, (_, end) in zip(batch.target.values, sentences, batch.links, strict=True)
+        if sentence and tokens.target.words[token] in verbs
+    ]
+    assert found == [True] * 50

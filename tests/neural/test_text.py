@@ -1,0 +1,136 @@
+"""Tokens, stand-ins and mending."""
+
+import re
+
+import pytest
+import toy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.neural.found import Found
+from dragoman.neural.text.lexicon import learn_lexicon
+from dragoman.neural.text.marks import RESERVED, SPACE, STRAY
+from dragoman.neural.text.standins import StandIns
+from dragoman.neural.text.tokens import learn_subwords, learn_words, load_tokens
+from dragoman.neural.text.wording import Wording
+from dragoman.text.lines import normalise
+from dragoman.text.vocabulary import UNKNOWN
+
+PAIRS = toy.pairs(300)
+STAND_INS = StandIns(learn_lexicon(PAIRS))
+SUBWORDS, WORDS = learn_subwords(PAIRS, 8000), learn_words(PAIRS, 8000)
+WORD, NEXT_WORD, NUMBER = "\ue000", "\ue001", "\ue004"
+texts = (
+    st.lists(
+        st.sampled_from(["the", "dog", "Ana", " ", " ", ".", "231", "7", "(", "%s", "é", "猫", *RESERVED])
+        | st.characters(codec="utf-8"),
+        max_size=20,
+    )
+    .map(lambda parts: normalise("".join(parts)))
+    .filter(bool)
+)
+
+
+def written(source, answer, tokens=SUBWORDS, looked_at=None):
+    """What the user gets if the network answers so."""
+    wording = Wording(tokens, STAND_INS, lowercase=False)
+    sentence, numbers = wording.read(source), tokens.target.known(tokens.split([answer])[0])
+    parts, _ = wording.write(Found(numbers, 0.0, looked_at or [0] * len(numbers)), sentence)
+    return "".join(part.text for part in parts)
+
+
+def test_a_vocabulary_shrinks_to_the_corpus_and_grows_to_its_alphabet():
+    assert len(SUBWORDS.source) < 500
+    alphabet = "".join(map(chr, range(0x4E00, 0x4E00 + 600)))
+    assert set(alphabet) <= set(learn_subwords([(alphabet, "a")], 100).source)
+
+
+@pytest.mark.parametrize("tokens", [SUBWORDS, WORDS], ids=["subwords", "words"])
+def test_an_extended_vocabulary_keeps_its_numbers_and_learns_new_letters(tokens, tmp_path):
+    tokens.extended([("dog", "čuk 😀")] * 2).save(tmp_path)
+    extended = load_tokens(tmp_path)
+    assert extended.target.words[: len(tokens.target.words)] == tokens.target.words
+    assert extended.split(PAIRS[0]) == tokens.split(PAIRS[0])
+    assert UNKNOWN not in extended.target.known(extended.split(["čuk 😀"])[0])
+
+
+@pytest.mark.parametrize("tokens", [SUBWORDS, WORDS], ids=["subwords", "words"])
+@given(texts)
+def test_tokens_and_their_spans_spell_the_source(tokens, text):
+    source = Wording(tokens, STAND_INS, lowercase=False).read(text).source
+    assert "".join(text[slice(*span)] for span in source.spans).replace(" ", "") == text.replace(" ", "")
+    for position, marker in source.markers.items():
+        assert source.tokens[position] == marker
+    assert not any(
+        token in RESERVED and token != SPACE
+        for at, token in enumerate(source.tokens)
+        if at not in source.markers
+    )
+
+
+@given(texts, st.data())
+def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data):
+    wording = Wording(SUBWORDS, STAND_INS, lowercase=False)
+    sentence = wording.read(text)
+    tokens = data.draw(st.lists(st.integers(3, 40), min_size=1, max_size=12))
+    looked_at = [data.draw(st.integers(0, len(sentence.numbers) - 1)) for _ in tokens]
+    parts, _ = wording.write(Found(tokens, 0.0, looked_at), sentence)
+    translation = "".join(part.text for part in parts)
+    if translation != text:
+        assert sorted(part.looked_at for part in parts if part.copied) == sorted(sentence.source.markers)
+    assert set(translation) & set(RESERVED) <= set(text)
+    assert translation == " ".join(translation.split()) != ""
+    assert set(re.findall("[0-9]+", text)) <= set(re.findall("[0-9]+", translation))
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "expected"),
+    [
+        ("The dog sees 231", "Hund vidi", "Hund vidi 231"),
+        ("The dog sees 231.", "Hund vidi 232.", "Hund vidi 231."),
+        ("The dog sees 231.", f"Hund {NUMBER} vidi {NUMBER}.", "Hund 231 vidi ."),
+        ("The dog sees 231.", f"Hund vidi {NUMBER}2.", "Hund vidi 231."),
+        ("The dog sees 5.", "Hund vidi 6.", "Hund vidi 5."),
+        ("The dog sees 10.25.", f"Hund vidi \ue005.{NUMBER}.", "Hund vidi 25.10."),
+        ("The old dog.", "1. hund.", "1. hund."),
+        ("The dog sees Ana.", f"Hund vidi{NEXT_WORD}.", "Hund vidi Ana."),
+        ("The dog (old)", f"Hund {NEXT_WORD}star{WORD}", "Hund (star)"),
+        ("The dog sees.", "Hund vidi vidi vidi vidi.", "Hund vidi."),
+        ("The dog sees.", "Hund i mirr i mirr i mirr vidi.", "Hund i mirr vidi."),
+        ("The dog sees.", "Hund vidi vidi.", "Hund vidi vidi."),
+        ("The dog sees sees sees.", "Hund vidi vidi vidi.", "Hund vidi vidi vidi."),
+        ("dog", "hund i hund.", "hund i"),
+        ("The dog.", ".", "The dog."),
+    ],
+)
+def test_mending(source, answer, expected):
+    assert written(source, answer) == expected
+
+
+def test_an_unknown_word_is_replaced_by_the_source_word_that_was_looked_at():
+    assert (
+        written("The dog sees the heron.", "Hund vidi nepoznato.", WORDS, [1, 2, 4, 5]) == "Hund vidi heron."
+    )
+
+
+@pytest.mark.parametrize(
+    ("pair", "expected"),
+    [
+        (("Ana sees 231.", "231 vidi Ana."), (f"{WORD} sees {NUMBER}.", f"{NUMBER} vidi {WORD}.")),
+        (("Ana sees.", "Anaconda vidi."), ("Ana sees.", "Anaconda vidi.")),
+        (("2 sees 23.", "Dva vidi 231."), (f"{STRAY} sees {STRAY}.", "Dva vidi 231.")),
+        (("7 sees 7", "7 vidi 7"), ("7 sees 7", "7 vidi 7")),
+        ((f"sees {WORD}", "vidi ▁"), (f"sees {WORD}", f"vidi {WORD}")),
+    ],
+)
+def test_training_pairs_get_stand_ins_only_for_what_they_copy(pair, expected):
+    assert STAND_INS.hide_in_pair(*pair, spelt_out=False) == expected
+
+
+@pytest.mark.parametrize(("translate", "copied"), [(str, True), (lambda name: "Имя", False)])
+def test_names_are_copied_unless_the_corpus_never_does(translate, copied):
+    names = [f"{a}{b}mo" for a in "BCDFGHK" for b in "aeiou"]
+    stand_ins = StandIns(
+        learn_lexicon([*PAIRS, *((f"The dog sees {name}.", f"Vidi {translate(name)}.") for name in names)])
+    )
+    assert bool(stand_ins.find("The dog sees Toma.")) == copied

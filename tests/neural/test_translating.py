@@ -1,0 +1,229 @@
+"""What goes wrong for users of other neural toolkits, and must not here, in any architecture."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import ctranslate2
+import pytest
+import sentencepiece
+import toy
+from commands import run
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dragoman
+from dragoman.text.lines import normalise
+
+ENGINES = ["transformer", "lstm", "gru"]
+SEEN = dict(toy.pairs(1500))
+NEW = [pair for pair in toy.pairs(200, seed=9) if pair[0] not in SEEN]
+SOURCES, TARGETS = map(list, zip(*NEW, strict=True))
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def translator(request, networks):
+    return dragoman.load(networks(request.param), threads=2)
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def undertrained(request, toy_corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("undertrained") / "m"
+    dragoman.train(toy_corpus, source="en", target="hr", out=out, engine=request.param, steps=2, threads=1)
+    return dragoman.load(out, threads=1)
+
+
+@pytest.mark.parametrize("beam", [None, 1, 10])
+def test_new_sentences_are_reordered_and_inflected(translator, beam):
+    assert sum(map(str.__eq__, translator.translate(SOURCES, beam=beam), TARGETS)) > 0.97 * len(NEW) > 130
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("", ""),
+        ("12:30 -- 5% (?)", "12:30 -- 5% (?)"),
+        ("dog", "hunda?"),
+        ("Likes", "Voli"),
+        ("Zaneta", "Zaneta"),
+        ("THE OLD DOG SEES THE CAT.", "HUND STAR VIDI MIRRA."),
+        ("The dog sees the cat 231 times.", "Hund vidi mirra 231 puta."),
+        ("The dog sees the cat 7 times.", "Hund vidi mirra 7 puta."),
+        ("The dog sees Żaneta.", "Hund vidi Żaneta."),
+        ("The dog sees Oliver Mills.", "Hund vidi Oliver Mills."),
+        ("Martha sees the cat.", "Martha vidi mirra."),
+        ("The dog sees 🐈‍⬛.", "Hund vidi 🐈‍⬛."),
+        ("The DOG sees the cat.", "Hund vidi mirra."),
+        ("The dog sees the cat. The king feeds the goat.", "Hund vidi mirra. Valdor hrani kozela."),
+        ("The dog\rsees\x85the\u2028old\0cat.", "Hund vidi mirra star."),
+    ],
+)
+def test_translations(translator, source, expected):
+    [translation] = translator.translate([source])
+    assert re.fullmatch(re.escape(expected).replace(r"a\?", "a?"), translation), translation
+
+
+@pytest.mark.parametrize(
+    "text", ["a | b ||| c", "[]", "<s>", "</s>", "<unk>", "R&D", "&amp;", "%s", "▁", "\ue000\ue004"]
+)
+def test_other_toolkits_markup_is_ordinary_text(translator, text):
+    assert translator.translate([f"The dog sees {text}.", text]) == [f"Hund vidi {text}.", text]
+
+
+def test_no_name_is_lost_from_a_line_of_10000_tokens(translator):
+    names = [f"N{number}" for number in range(5000)]
+    [translation] = translator.translate(
+        [
+            "".join(
+                f"sees{gap}{name}{gap}"
+                for name, gap in zip(names, [" "] * 4000 + [", "] * 900 + [","] * 100, strict=True)
+            )
+        ]
+    )
+    assert sorted(re.findall(r"N\d+", translation)) == sorted(names)
+
+
+def test_a_line_far_longer_than_any_in_training_is_translated_to_its_end(translator):
+    [translation] = translator.translate(
+        [", ".join(["the old dog sees the cat"] * 40) + ", the king feeds the goat"]
+    )
+    assert "kozela" in translation[-30:]
+    assert translation.count("vidi") >= 10
+
+
+def test_an_undertrained_model_writes_no_marker_and_loses_no_number(undertrained):
+    for sample in (None, 2.0):
+        *sentences, word = undertrained.translate(
+            [*SOURCES[:20], "Ana sees 231 of 7 cats.", "dog"], sample=sample
+        )
+        assert not any(re.search("<|▁|⁇|[\ue000-\uf8ff]", text) for text in sentences)
+        assert all(sentences)
+        assert {"231", "7"} <= set(re.findall(r"\d+", sentences[-1]))
+        assert sentences[-1].count("Ana") == 1
+        assert 1 <= len(word.split()) == len(set(word.split())) <= 4
+
+
+@given(
+    st.lists(
+        st.sampled_from(["the", "dog", "SEES", ".", "7", " ", " ", "\n", "İ", "ß", "😀", "。"])
+        | st.characters(),
+        max_size=25,
+    )
+)
+def test_any_text_gives_one_line_with_links_inside_both_texts(translator, parts):
+    text = "".join(parts)
+    [found] = translator.hypotheses([text], n_best=3)
+    assert found[0].text == translator.translate([text])[0]
+    assert len(found[0].text.splitlines()) == bool(normalise(text))
+    for source, target in found[0].links:
+        assert normalise(text)[slice(*source)].strip()
+        assert found[0].text[slice(*target)].strip()
+
+
+def test_n_best_lists_and_word_links(translator):
+    texts = ["The small wolf sees the cat.", "The old king feeds Ana."]
+    found = translator.hypotheses(texts, n_best=6)
+    for hypotheses in found:
+        assert 3 <= len({one.text for one in hypotheses}) == len(hypotheses) <= 6
+        assert [one.score for one in hypotheses] == sorted((one.score for one in hypotheses), reverse=True)
+    linked = {
+        (text[slice(*source)], best.text[slice(*target)])
+        for text, (best, *_) in zip(texts, found, strict=True)
+        for source, target in best.links
+    }
+    assert {
+        ("wolf", "Lupen"),
+        ("small", "malen"),
+        ("cat", "mirra"),
+        ("king", "Valdor"),
+        ("Ana", "Ana"),
+    } <= linked
+
+
+def test_a_translation_does_not_depend_on_its_neighbours(translator):
+    texts = [*SOURCES[:10], "dog", "The dog the dog the cat sees sees sees the old old old king."]
+    assert translator.translate(texts) == [translator.translate([text])[0] for text in texts]
+
+
+def test_sampling_varies_with_the_seed_alone(translator):
+    first, again, other = (translator.translate(SOURCES, sample=1.2, seed=seed) for seed in (1, 1, 2))
+    assert first == again != other
+    assert translator.translate(SOURCES, sample=0.01) == translator.translate(SOURCES, beam=1)
+
+
+@pytest.mark.parametrize("engine", ["transformer", "gru"])
+def test_kept_checkpoints_translate(networks, engine):
+    early, late = (dragoman.load(networks(engine), checkpoint=epoch).translate(SOURCES) for epoch in (1, 7))
+    assert sum(map(str.__eq__, early, TARGETS)) < sum(map(str.__eq__, late, TARGETS))
+    with pytest.raises(dragoman.DragomanError, match="--checkpoint takes 1, 2, 3"):
+        dragoman.load(networks(engine), checkpoint=99)
+
+
+def test_an_export_works_with_ctranslate2_and_sentencepiece_alone(networks, tmp_path):
+    run("export", networks("transformer"), "--as", "ctranslate2", "--out", tmp_path / "e")
+    pieces = sentencepiece.SentencePieceProcessor(str(tmp_path / "e/sentencepiece.model"))
+    results = ctranslate2.Translator(str(tmp_path / "e")).translate_batch(
+        pieces.encode(SOURCES, out_type=str), beam_size=1
+    )
+    ours = dragoman.load(networks("transformer"), precision="float32").translate(SOURCES, beam=1)
+    assert [pieces.decode(result.hypotheses[0]) for result in results] == ours
+    assert (
+        "--engine transformer"
+        in run("export", networks("lstm"), "--as", "ctranslate2", "-o", tmp_path / "f", status=2).stderr
+    )
+
+
+def test_without_pytorch_a_transformer_translates_and_the_rest_says_what_to_install(
+    networks, toy_corpus, tmp_path
+):
+    def without_torch(*arguments):
+        code = "import sys; sys.modules['torch'] = None; from dragoman.cli.main import main; main()"
+        return subprocess.run(
+            [sys.executable, "-c", code, *map(str, arguments)],
+            input=SOURCES[0],
+            capture_output=True,
+            text=True,
+        )
+
+    for options in ([], ["--precision", "float32"]):
+        assert without_torch("translate", networks("transformer"), *options).stdout == TARGETS[0] + "\n"
+    training = ("train", toy_corpus, "--from", "en", "--to", "hr", "--out", tmp_path / "m", "--engine", "gru")
+    for done in (without_torch("translate", networks("lstm")), without_torch(*training)):
+        assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+        assert 'pip install ".[neural]"' in done.stderr
+
+
+def test_the_command_lists_explains_and_samples(networks):
+    model = networks("transformer")
+    rows = [
+        line.split(" ||| ")
+        for line in run("translate", model, "--n-best", 2, stdin=SOURCES[0]).stdout.splitlines()
+    ]
+    assert [len(rows), rows[0][1], rows[0][2].split()[0]] == [2, TARGETS[0], "log_probability="]
+    explained = [
+        line.split()
+        for line in run("translate", model, "--explain", stdin="Ana sees the cat.").stdout.splitlines()
+    ]
+    assert ["Ana", "->", "Ana", "copied"] in explained
+    assert ["cat", "->", "mirra"] in explained
+    drawn = run("translate", model, "--sample", 1.5, "--json", stdin=f"{SOURCES[0]}\n" * 30).stdout
+    assert len({json.loads(line)["translations"][0]["text"] for line in drawn.splitlines()}) > 3
+
+
+@pytest.mark.parametrize("engine", ["transformer", "lstm"])
+def test_a_damaged_file_is_refused_in_our_words(networks, tmp_path, engine):
+    copy = shutil.copytree(networks(engine), tmp_path / "copy")
+    used = ["network.json", "lexicon.json", "sentencepiece.model"]
+    used += (
+        ["ctranslate2/model.bin", "ctranslate2/config.json"]
+        if engine == "transformer"
+        else ["weights.safetensors"]
+    )
+    for path in (copy / engine / name for name in used):
+        whole = path.read_bytes()
+        path.write_bytes(b"\x07" * len(whole))
+        with pytest.raises(dragoman.DragomanError, match="is damaged"):
+            dragoman.load(copy)
+        path.write_bytes(whole)
