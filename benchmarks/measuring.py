@@ -1,5 +1,6 @@
 """Running the real command, and timing it and the machine."""
 
+import argparse
 import lzma
 import os
 import statistics
@@ -7,10 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
+
+PEERS = tomllib.loads(Path(__file__).with_name("peers.toml").read_text(encoding="utf-8"))
+Cells = dict[str, str]
 
 
 class Run(NamedTuple):
@@ -18,6 +23,7 @@ class Run(NamedTuple):
     cpu: float
     megabytes: float
     output: str
+    log: str = ""
 
 
 def dragoman(*arguments: object, stdin: str = "") -> Run:
@@ -34,7 +40,9 @@ def dragoman(*arguments: object, stdin: str = "") -> Run:
         if process.returncode:
             sys.exit(log.read().decode())
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Run(wall, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, out.read().decode())
+        return Run(
+            wall, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, out.read().decode(), log.read().decode()
+        )
 
 
 def median_runs(repeats: int, *commands: Callable[[], Run]) -> list[Run]:
@@ -70,3 +78,17 @@ def two_core_gain(text: str) -> float:
         return time.perf_counter() - started
 
     return statistics.median(seconds(1) / seconds(2) for _ in range(5))
+
+
+def print_table(columns: dict[str, Cells]) -> None:
+    print(f"\n| | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
+    for row in next(iter(columns.values())):
+        print(f"| {row} | {' | '.join(cells[row] for cells in columns.values())} |", flush=True)
+
+
+def data_option(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    options = parser.parse_args()
+    if not (options.data / "multi30k-en-de").is_dir():
+        parser.error(f"the corpora are not in {options.data}; name their folder with --data")
+    return options

@@ -1,16 +1,22 @@
-"""The phrase engine beside Moses and eflomal. Run it on an idle machine: `make benchmark`."""
+"""The phrase engine beside Moses and eflomal. Run it on an idle machine: `make benchmark-phrase`."""
 
 import argparse
 import json
 import tempfile
-import tomllib
 from functools import partial
 from pathlib import Path
 
-from measuring import dragoman, median_runs, text_of, two_core_gain, xz_seconds
-
-PEERS = tomllib.loads(Path(__file__).with_name("peers.toml").read_text(encoding="utf-8"))
-Cells = dict[str, str]
+from measuring import (
+    PEERS,
+    Cells,
+    data_option,
+    dragoman,
+    median_runs,
+    print_table,
+    text_of,
+    two_core_gain,
+    xz_seconds,
+)
 
 
 def measure_engine(corpus: Path, scratch: Path, slowness: float) -> Cells:
@@ -60,18 +66,9 @@ def measure_alignment(corpus: Path, scratch: Path) -> Cells:
     return {"Alignment error rate (eflomal on stems)": f"{error:.1f} ({PEERS['eflomal'][corpus.name]})"}
 
 
-def print_table(columns: dict[str, Cells]) -> None:
-    print(f"\n| | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
-    for row in next(iter(columns.values())):
-        print(f"| {row} | {' | '.join(cells[row] for cells in columns.values())} |", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    data = parser.parse_args().data
-    if not (data / "multi30k-en-de").is_dir():
-        parser.error(f"the corpora are not in {data}; name their folder with --data")
+    data = data_option(parser).data
     text = text_of(data / "multi30k-en-de" / "train.de.xz")
     seconds = xz_seconds(text)
     slowness = seconds / PEERS["reference_xz_seconds"]

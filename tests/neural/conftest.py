@@ -1,6 +1,13 @@
 import pytest
 
 import dragoman
+from dragoman.neural.networks.threads import one_torch_thread
+
+
+@pytest.fixture(autouse=True)
+def _without_pytorchs_threads():
+    with one_torch_thread():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,17 @@
 """Optimisers, schedules and plans."""
 
-import copy
 
 import msgspec
 import pytest
 import torch
 
 from dragoman.engine import Hypothesis
+from dragoman.kernels.ragged import from_lists
+from dragoman.neural.data.examples import NO_LINKS, Examples
+from dragoman.neural.learning.learner import Learner
 from dragoman.neural.learning.optimisers import Optimiser, Weights, orthogonalise
 from dragoman.neural.learning.schedule import learning_rate
+from dragoman.neural.learning.team import Team
 from dragoman.neural.networks.building import build
 from dragoman.neural.planning import Demand, Machine, make_plan, multiplications
 from dragoman.neural.settings import RecurrentSettings, TransformerSettings
@@ -30,7 +33,10 @@ def plan(pairs=30_000, minutes=10, machine=LAPTOP, steps=None, engine="transform
 @pytest.mark.parametrize("kind", ["adam", "sgd"])
 def test_adam_and_sgd_equal_pytorchs(kind):
     ours = build(plan(width=8, vocabulary=20).shape)
-    theirs, weights = copy.deepcopy(ours), Weights(ours, torch.device("cpu"), torch.float32)
+    theirs, weights = (
+        build(plan(width=8, vocabulary=20).shape),
+        Weights(ours, torch.device("cpu"), torch.float32),
+    )
     optimiser = Optimiser(kind, weights, 0.0, torch.float32)
     reference = (
         torch.optim.Adam(theirs.parameters(), 0.01, (0.9, 0.98), 1e-9)
@@ -115,3 +121,19 @@ def test_the_length_reward_moves_towards_the_references(reference, side):
     short = Hypothesis("a b c d e", side, features={"length": 5})
     long = Hypothesis("a b c d e f g h", 0, features={"length": 8})
     assert side * (best_reward([[short, long]] * 30, [reference] * 30, "hr") - USUAL_REWARD) > 0
+
+
+@pytest.mark.parametrize("optimiser", ["muon", "adam", "sgd"])
+@pytest.mark.parametrize("engine", ["transformer", "lstm", "gru"])
+def test_a_step_keeps_all_tensors_on_the_device_and_never_waits_for_one(engine, optimiser):
+    """PyTorch's device without data takes a GPU's path, and refuses to be read or mixed with the CPU."""
+    extra = {"attention": "concat", "focus": "local-p"} if engine == "gru" else {}
+    chosen = plan(
+        engine=engine, width=16, vocabulary=20, dropout=0.1, accumulation=2, optimiser=optimiser, **extra
+    )
+    sentences = from_lists([[3, 4, 2], [5, 2]])
+    learner = Learner(
+        chosen.shape, chosen, Examples(sentences, sentences, NO_LINKS), Team(torch.device("meta"))
+    )
+    assert learner.step(0.1).is_meta
+    assert learner.try_out(learner.weights.values, learner.batches).is_meta

@@ -95,12 +95,12 @@ def test_the_beam_finds_the_best_of_all_translations_of_two_tokens(shape):
     assert next(tuple(one.tokens) for one in found if len(one.tokens) == 2) == max(scores, key=scores.get)
 
 
-def compiled(shape, network, folder):
+def compiled(shape, network, folder, precision="float32"):
     words = Vocabulary(f"w{number}" for number in range(SENTENCE_END + 1, SIZE))
     tokens = WholeWords(words, words)
     tokens.forbidden = Subwords.forbidden
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    compile_transformer(shape, tokens, weights, "float32", folder)
+    compile_transformer(shape, tokens, weights, precision, folder)
     return CompiledSearcher(folder, tokens, 1)
 
 
@@ -114,6 +114,15 @@ def test_ctranslate2_in_float32_equals_pytorch(tmp_path, name, beam, seed):
     for mine, other in zip(itertools.chain(*ours), itertools.chain(*theirs), strict=True):
         assert (mine.tokens, mine.looked_at) == (other.tokens, other.looked_at)
         assert mine.log_probability == pytest.approx(other.log_probability, abs=2e-3)
+
+
+def test_int8_is_close_to_float32_and_leaves_the_weights_as_they_were(tmp_path):
+    network = random_network(SHAPES["transformer"])
+    found = compiled(SHAPES["transformer"], network, tmp_path, "int8").search(SOURCES, Orders(1, 3))
+    torch.testing.assert_close(network.state_dict(), random_network(SHAPES["transformer"]).state_dict())
+    for source, [one] in zip(SOURCES, found, strict=True):
+        expected, _ = read_whole(network, source, [*one.tokens, SENTENCE_END][:3])
+        assert one.log_probability == pytest.approx(expected, abs=0.3)
 
 
 @pytest.mark.parametrize("library", ["pytorch", "ctranslate2"])

@@ -134,3 +134,14 @@ def test_names_are_copied_unless_the_corpus_never_does(translate, copied):
         learn_lexicon([*PAIRS, *((f"The dog sees {name}.", f"Vidi {translate(name)}.") for name in names)])
     )
     assert bool(stand_ins.find("The dog sees Toma.")) == copied
+
+
+def test_a_lower_case_model_still_knows_a_name_by_its_capital():
+    pairs = [(source.lower(), target.lower()) for source, target in PAIRS]
+    source = (
+        Wording(learn_subwords(pairs, 500), StandIns(learn_lexicon(pairs)), True)
+        .read("The DOG sees Ana.")
+        .source
+    )
+    assert "".join(source.tokens) == f"▁the▁dog▁sees▁{WORD}."
+    assert [source.text[slice(*source.spans[position])] for position in source.markers] == ["ana"]

@@ -7,6 +7,7 @@ import toy
 
 import dragoman
 from dragoman import progress
+from dragoman.phrase import training as phrase_training
 from dragoman.training.settings import gather_settings
 from dragoman.training.workshop import workshop
 
@@ -189,3 +190,11 @@ def test_a_tiny_dev_set_is_not_tuned_on(tmp_path, caplog):
     train(corpus, tmp_path / "untuned", dev=dev, settings={"tuning": "none"})
     assert "larger --dev" in caplog.text
     assert weights(tmp_path / "m") == weights(tmp_path / "untuned")
+
+
+def test_the_phrase_engine_learns_from_a_sample_when_time_is_short(toy_corpus, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(phrase_training, "_CHARACTERS_A_SECOND", 5000)
+    info = train(toy_corpus, tmp_path / "m", engine="phrase", minutes=0.1)
+    assert 200 < info.data.trained_on < 600
+    assert "more --minutes" in caplog.text
+    assert info.evaluations[-1].scores["bleu"] > 90

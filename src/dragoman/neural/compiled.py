@@ -51,7 +51,7 @@ class CompiledSearcher:
             beam_size=orders.beam,
             num_hypotheses=orders.beam,
             max_decoding_length=orders.longest,
-            length_penalty=1,
+            length_penalty=0,  # with any other, poor hypotheses that end early can stop the search
             return_scores=True,
             return_attention=orders.attention,
             return_end_token=True,
@@ -71,11 +71,13 @@ class CompiledSearcher:
                     hypothesis.looked_at[0] = _highest(first.attention[0][0])
         return found
 
-    def _found(self, written: list[str], per_token: float, attention: list[list[float]] | None) -> Found:
+    def _found(
+        self, written: list[str], log_probability: float, attention: list[list[float]] | None
+    ) -> Found:
         tokens = [self._numbers[token] for token in written]
         length = len(tokens) - (tokens[-1] == SENTENCE_END)
         looked_at = list(map(_highest, attention[:length])) if attention else [0] * length
-        return Found(tokens[:length], per_token * len(tokens), looked_at)
+        return Found(tokens[:length], log_probability, looked_at)
 
 
 def _highest(weights: list[float]) -> int:

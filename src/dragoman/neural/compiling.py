@@ -19,6 +19,7 @@ _NEVER = -1e4
 def compile_transformer(
     shape: TransformerShape, tokens: Tokens, weights: Mapping[str, Array], precision: str, folder: Path
 ) -> None:
+    weights = {name: array.copy() for name, array in weights.items()}  # the library quantises in place
     both = {"pre_norm": True, "rotary_dim": 0, "rotary_interleave": False, "rotary_base": ROTARY_BASE}
     spec = specs.TransformerSpec(
         specs.TransformerEncoderSpec(shape.encoder_layers, shape.heads, **both),

@@ -72,7 +72,6 @@ def train(job: TrainingJob, settings: PhraseSettings) -> Trained:
 
 def retrain(job: TrainingJob, settings: PhraseSettings, tuned: Path) -> Trained:
     """Train on other pairs, and keep the weights of the model in `tuned`."""
-    job = _within_time(job)
     return Trained(_train(job, settings, load_decoding(tuned)), settings, len(job.pairs))
 
 

@@ -1,6 +1,7 @@
 """Training one engine, and scoring it."""
 
 import logging
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -27,16 +28,16 @@ class Candidate(NamedTuple):
 def train_candidate(
     job: TrainingJob, settings: EngineSettings, data: PreparedData, info: ModelInfo, dev_name: str
 ) -> Candidate:
-    trainer = trainer_module(job.engine)
+    started, trainer = time.monotonic(), trainer_module(job.engine)
     dev = [HeldOut(dev_name, "dev", data.dev)] if data.dev else []
     tests = [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
     words = sum(source.count(" ") + 1 for held_out in dev + tests for source, _ in held_out.pairs)
     trained: Trained = trainer.train(replace(job, words_to_score=words), settings)
     info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))
+    has_time = job.deadline is None or 2 * time.monotonic() - started < job.deadline
+    can_retrain = hasattr(trainer, "retrain") and has_time and trained.pairs == len(job.pairs)
     # Only pairs that were given for training rejoin. A user's own dev set stays fit for measuring.
-    rejoins = (
-        data.dev_set_aside and len(data.dev) > _REJOIN_SHARE * len(data.train) and hasattr(trainer, "retrain")
-    )
+    rejoins = can_retrain and data.dev_set_aside and len(data.dev) > _REJOIN_SHARE * len(data.train)
     if rejoins:
         evaluations = evaluate(info, trained.files, dev, job.threads)
         log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")

@@ -8,7 +8,7 @@ from torch import Tensor
 from dragoman.kernels.threads import ranges
 from dragoman.neural.data.examples import Examples
 from dragoman.neural.networks.base import Network
-from dragoman.neural.networks.rows import Rows
+from dragoman.neural.networks.rows import Rows, to_device
 from dragoman.text.vocabulary import SENTENCE_START
 
 # On a CPU, the scores of this many tokens stay in its cache while they are used.
@@ -27,11 +27,11 @@ def measure(network: Network, batch: Examples, smoothing: float, guidance: float
     shifted = target.values.take(range(-1, len(target.values) - 1))
     shifted[target.offsets[:-1]] = SENTENCE_START
     output = network(Rows(batch.source, table.device), Rows(target._replace(values=shifted), table.device))
-    expected = torch.from_numpy(target.values).to(table.device, non_blocking=True).long()
+    expected = to_device(target.values, table.device).long()
     learning = torch.is_grad_enabled()
     objective, totals = _CrossEntropy.apply(output.states, table, expected, smoothing, learning)  # type: ignore[no-untyped-call]
     if guidance and learning:
-        spans = torch.from_numpy(batch.links).to(table.device, non_blocking=True)
+        spans = to_device(batch.links, table.device)
         objective = objective + guidance * _straying(output.attention[: len(spans)], spans)
     return Measured(objective, torch.cat([totals, totals.new_full((1,), target.rows)]))
 

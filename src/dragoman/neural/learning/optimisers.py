@@ -15,7 +15,7 @@ from dragoman.neural.networks.threads import side_by_side
 _POLAR_STEPS = [(3.4445, -4.7750, 2.0315)] * 4
 _MOMENTUM = 0.95
 _ADAM_DECAYS = 0.9, 0.98
-_ADAM_BESIDE_MUON = 4.0  # times Muon's rate
+_ADAM_BESIDE_MUON = 7.0  # times Muon's rate
 _LONGEST_SGD_GRADIENT = 5.0
 
 

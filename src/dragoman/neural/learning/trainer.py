@@ -140,6 +140,8 @@ class Trainer:
         log.info(f"Trained for {last.step:,} steps, at {speed:,.0f} target tokens a second.")
         if not self._plan.early_stopping:
             return self._learner.named(self._learner.weights.values)
+        if record.progress < 1:
+            log.info("Training stopped early: the dev set was no longer getting better.")
         if since := self._watch.checks_since_best:
             log.info(
                 f"The dev set did best at step {record.curve[-1 - since].step:,}, so those weights are kept."

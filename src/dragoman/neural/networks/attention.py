@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from dragoman.kernels.ragged import Array
 from dragoman.neural.networks import attention_kernels as kernels
-from dragoman.neural.networks.rows import Rows
+from dragoman.neural.networks.rows import Rows, to_device
 from dragoman.neural.networks.tiles import blocks
 from dragoman.neural.shape import MAX_TOKENS, ROTARY_BASE
 
@@ -24,8 +24,8 @@ def _turns(size: int) -> Array:
 
 def rotate(split: Tensor, first: int) -> Tensor:
     """Turn each head's pairs of features by their position, counted from `first`."""
-    turns = torch.from_numpy(_turns(split.shape[3])[first : first + split.shape[2]])
-    (cosines, sines), (one, other) = turns.to(split, non_blocking=True).chunk(2, 1), split.chunk(2, 3)
+    turns = to_device(_turns(split.shape[3])[first : first + split.shape[2]], split.device)
+    (cosines, sines), (one, other) = turns.to(split.dtype).chunk(2, 1), split.chunk(2, 3)
     return torch.cat([one * cosines - other * sines, other * cosines + one * sines], 3)
 
 

@@ -12,6 +12,11 @@ from dragoman.kernels.ragged import Array, Ragged
 _ROUND_TO = 32
 
 
+def to_device(array: Array, device: torch.device) -> Tensor:
+    # Only CUDA is sure to have read the array by the time this returns.
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
+
+
 class Rows:
     """After the `real` rows come a few spare ones, which nothing may depend on."""
 
@@ -28,7 +33,7 @@ class Rows:
         return self._tensor(np.concatenate([numbers, np.zeros(-self.real % _ROUND_TO, numbers.dtype)]))
 
     def _tensor(self, numbers: Array) -> Tensor:
-        return torch.from_numpy(numbers.astype(np.int64)).to(self._device, non_blocking=True)
+        return to_device(numbers.astype(np.int64), self._device)
 
     @cached_property
     def mirrored(self) -> Tensor:

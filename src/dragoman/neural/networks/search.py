@@ -23,15 +23,38 @@ class _Trail(NamedTuple):
 
     before: "_Trail | None"
     token: int
-    looked_at: int
+    score: float = 0.0
+    looked_at: int = 0
+    row: int = 0  # of the cache, in which the hypothesis before it lies
 
-    def found(self, log_probability: float) -> Found:
+    def found(self) -> Found:
         steps, trail = [], self
         while trail.before is not None:
             steps += [trail] * (trail.token != SENTENCE_END)
             trail = trail.before
         steps.reverse()
-        return Found([step.token for step in steps], log_probability, [step.looked_at for step in steps])
+        return Found([step.token for step in steps], self.score, [step.looked_at for step in steps])
+
+
+class _Beam:
+    """One sentence's search. It is over once a leading hypothesis has ended, and enough others have."""
+
+    def __init__(self, width: int) -> None:
+        self._width, self._leader_ended = width, False
+        self._ended: list[_Trail] = []
+
+    def advance(self, candidates: list[_Trail], is_last: bool) -> list[_Trail]:
+        """From the candidates, best first, to the hypotheses that go on."""
+        self._ended += [
+            trail for trail in candidates[: self._width] if is_last or trail.token == SENTENCE_END
+        ]
+        self._leader_ended |= is_last or candidates[0].token == SENTENCE_END
+        if self._leader_ended and len(self._ended) >= self._width:
+            return []
+        return [trail for trail in candidates if trail.token != SENTENCE_END][: self._width]
+
+    def best(self) -> list[Found]:
+        return [trail.found() for trail in sorted(self._ended, key=lambda trail: -trail.score)[: self._width]]
 
 
 class _Candidates(NamedTuple):
@@ -53,14 +76,16 @@ class NetworkSearcher:
     def _search(self, sources: Sequence[Sequence[int]], orders: Orders) -> list[list[Found]]:
         source = Rows(from_lists([[*tokens, SENTENCE_END] for tokens in sources]), torch.device("cpu"))
         cache, chance = self._network.start(source), torch.Generator().manual_seed(orders.seed)
-        finished: list[list[Found]] = [[] for _ in sources]
-        active, trails = list(range(len(sources))), [_Trail(None, SENTENCE_START, 0)] * len(sources)
-        scores = torch.zeros(len(sources))
-        words = ~source.padding.roll(-1, 1)[:, :-1]  # the end marker is never looked at
+        beams = [_Beam(orders.beam) for _ in sources]
+        active, trails = list(range(len(sources))), [_Trail(None, SENTENCE_START)] * len(sources)
+        words = ~source.padding[:, 1:]  # the end marker is never looked at
         for position in range(orders.longest):
-            tokens = torch.tensor([trail.token for trail in trails])
-            output, cache = self._network.step(cache, tokens, position)
-            totals = self._log_probabilities(output.states, position) + scores[:, None]
+            output, cache = self._network.step(
+                cache, torch.tensor([trail.token for trail in trails]), position
+            )
+            totals = self._log_probabilities(output.states, position) + torch.tensor(
+                [[trail.score] for trail in trails]
+            )
             attention = output.attention[:, :-1].view(len(active), -1, words.shape[1])
             looked_at = attention.masked_fill(~words[active, None], -1).argmax(2).flatten().tolist()
             best = (
@@ -68,36 +93,33 @@ class NetworkSearcher:
                 if orders.temperature
                 else _best(totals, len(active), orders.beam)
             )
-            going_on, rows = [], []
+            going_on, next_trails = [], []
             for place, candidates in enumerate(zip(*(part.tolist() for part in best), strict=True)):
                 longer = [
-                    (score, parent, _Trail(trails[parent], token, looked_at[parent]))
-                    for score, parent, token in zip(*candidates, strict=True)
+                    _Trail(trails[row], token, score, looked_at[row], row)
+                    for score, row, token in zip(*candidates, strict=True)
                 ]
-                if beam := _settle(longer, finished[active[place]], orders, position + 1 == orders.longest):
+                if alive := beams[active[place]].advance(longer, is_last=position + 1 == orders.longest):
                     going_on.append(place)
-                    rows += beam
-            if not rows:
+                    next_trails += alive
+            if not going_on:
                 break
-            cache = self._keep(
-                cache, going_on if len(going_on) < len(active) else None, [row[1] for row in rows]
+            by_sentence = (
+                cache.by_sentence if len(going_on) == len(active) else _select(cache.by_sentence, going_on)
             )
-            active, trails = [active[place] for place in going_on], [row[2] for row in rows]
-            scores = torch.tensor([row[0] for row in rows])
-        return [sorted(found, key=_per_token, reverse=True)[: orders.beam] for found in finished]
+            cache = Cache(by_sentence, _select(cache.by_hypothesis, [trail.row for trail in next_trails]))
+            active, trails = [active[place] for place in going_on], next_trails
+        return [beam.best() for beam in beams]
 
     def _log_probabilities(self, states: Tensor, position: int) -> Tensor:
         scores = (states @ self._network.table("output").T).float()
         scores[:, self._forbidden + [SENTENCE_END] * (position == 0)] = -math.inf
         return scores.log_softmax(1)
 
-    def _keep(self, cache: Cache, sentences: list[int] | None, hypotheses: list[int]) -> Cache:
-        def select(parts: list[Tensor], rows: list[int]) -> list[Tensor]:
-            index = torch.tensor(rows)
-            return [part.index_select(0, index) for part in parts]
 
-        by_sentence = cache.by_sentence if sentences is None else select(cache.by_sentence, sentences)
-        return Cache(by_sentence, select(cache.by_hypothesis, hypotheses))
+def _select(parts: list[Tensor], rows: list[int]) -> list[Tensor]:
+    index = torch.tensor(rows)
+    return [part.index_select(0, index) for part in parts]
 
 
 def _best(totals: Tensor, sentences: int, beam: int) -> _Candidates:
@@ -112,19 +134,3 @@ def _best(totals: Tensor, sentences: int, beam: int) -> _Candidates:
 def _draw(totals: Tensor, orders: Orders, chance: torch.Generator) -> _Candidates:
     tokens = torch.multinomial((totals / orders.temperature).softmax(1), 1, generator=chance)
     return _Candidates(totals.gather(1, tokens), torch.arange(len(totals))[:, None], tokens)
-
-
-def _settle(
-    candidates: list[tuple[float, int, _Trail]], finished: list[Found], orders: Orders, is_last: bool
-) -> list[tuple[float, int, _Trail]]:
-    """Move the ended ones among the best to `finished`. Returns the next beam, if the search goes on."""
-    for score, _, trail in candidates[: orders.beam]:
-        if is_last or trail.token == SENTENCE_END:
-            finished.append(trail.found(score))
-    if len(finished) >= orders.beam:
-        return []
-    return [candidate for candidate in candidates if candidate[2].token != SENTENCE_END][: orders.beam]
-
-
-def _per_token(found: Found) -> float:
-    return found.log_probability / len(found.tokens)

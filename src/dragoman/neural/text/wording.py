@@ -27,11 +27,11 @@ class Wording:
         self._tokens, self._stand_ins, self._lowercase = tokens, stand_ins, lowercase
 
     def read(self, text: str) -> Sentence:
-        if self._lowercase:
-            text = lower(text)
         shouted = is_shouted(WORD.findall(INDIVISIBLE.sub(" ", text)))
         calm = self._stand_ins.usual_case(text, shouted)
         hidden, kept = self._stand_ins.hide(calm)
+        if self._lowercase:  # only now, as capitals tell which new words are names
+            text, hidden, shouted = lower(text), lower(hidden), False
         [tokens] = self._tokens.split([hidden])
         spans: list[Span] = []
         markers, waiting, at = {}, kept[::-1], -1
