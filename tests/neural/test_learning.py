@@ -1,6 +1,5 @@
 """Optimisers, schedules and plans."""
 
-
 import msgspec
 import pytest
 import torch

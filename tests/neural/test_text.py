@@ -88,7 +88,9 @@ def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data)
     [
         ("The dog sees 231", "Hund vidi", "Hund vidi 231"),
         ("The dog sees 231.", "Hund vidi 232.", "Hund vidi 231."),
-        ("The dog sees 231.", f"Hund {NUMBER} vidi {NUMBER}.", "Hund 231 vidi ."),
+        ("The dog sees 231.", f"Hund {NUMBER} vidi {NUMBER}.", "Hund 231 vidi."),
+        ("The dog sees?!", "Hund vidi.", "Hund vidi?!"),
+        ("The dog sees Ana?", f"Hund vidi {WORD}", "Hund vidi Ana?"),
         ("The dog sees 231.", f"Hund vidi {NUMBER}2.", "Hund vidi 231."),
         ("The dog sees 5.", "Hund vidi 6.", "Hund vidi 5."),
         ("The dog sees 10.25.", f"Hund vidi \ue005.{NUMBER}.", "Hund vidi 25.10."),
@@ -145,3 +147,8 @@ def test_a_lower_case_model_still_knows_a_name_by_its_capital():
     )
     assert "".join(source.tokens) == f"▁the▁dog▁sees▁{WORD}."
     assert [source.text[slice(*source.spans[position])] for position in source.markers] == ["ana"]
+
+
+def test_a_letter_that_rarely_stands_alone_is_copied():
+    stand_ins = StandIns(learn_lexicon([("a dog", "hund")] * 30 + [("plan b", "plan be")] * 3))
+    assert stand_ins.hide("a b dog")[0] == f"a {WORD} dog"

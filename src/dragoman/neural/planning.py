@@ -13,10 +13,12 @@ from dragoman.neural.shape import RecurrentShape, Shape, TransformerShape
 Value = TypeVar("Value")
 
 _CHARACTERS_PER_TOKEN = 4.0
-_TOKENS_PER_WEIGHT = 2.0  # a larger network would stay undertrained
+_TOKENS_PER_WEIGHT = 1.8  # a larger network would stay undertrained
 _WEIGHTS_PER_CORPUS_TOKEN = 12  # a larger one would only learn the corpus by heart
 _MOST_EPOCHS, _FEWEST_STEPS = 60, 500  # for a time budget that a small corpus cannot fill
 _MOST_WEIGHTS = 1_000_000_000
+_SHARE_FOR_TRAINING = 0.93  # the rest goes to preparing, checking and tuning
+_WORDS_A_SECOND = 3000  # to translate and score
 _WHOLE_WORDS = 50_000
 # Width, encoder layers and decoder layers. A shallow decoder loses little, and translates faster.
 _TRANSFORMERS = [
@@ -91,8 +93,11 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
     corpus = demand.target_characters / _CHARACTERS_PER_TOKEN + demand.pairs
     batches_per_step = settings.accumulation * machine.processes
 
+    seconds_after = 1 + demand.words_to_score / _WORDS_A_SECOND / machine.threads
+    seconds = demand.seconds and max(_SHARE_FOR_TRAINING * demand.seconds - seconds_after, demand.seconds / 4)
+
     def tokens_seen(shape: Shape) -> float:
-        by_time = demand.seconds and demand.seconds * machine.speed / (6 * multiplications(shape))
+        by_time = seconds and seconds * machine.speed / (6 * multiplications(shape))
         by_steps = demand.steps and demand.steps * batches_per_step * _or(
             settings.batch_tokens, _batch(corpus, machine)
         )
@@ -131,11 +136,11 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
         early_stopping=settings.early_stopping,
         patience=settings.patience,
         checkpoint_epochs=settings.checkpoint_epochs,
-        pairs=min(demand.pairs, max(50_000, round(2 * seen * pairs_per_token))),
+        pairs=min(demand.pairs, max(50_000, round(seen * pairs_per_token))),
         pairs_to_link=max(2000, round(min(seen / 4, 3e6) * pairs_per_token)) if settings.guidance else 0,
         words_to_watch=max(1000, round(seen / 600)),
         words_to_tune_on=words_to_tune_on,
-        seconds_after=1 + (demand.words_to_score + min(words_to_tune_on, 20_000)) / 3000,
+        seconds_after=seconds_after,
     )
 
 

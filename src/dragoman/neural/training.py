@@ -148,7 +148,7 @@ def _learn(
 
 def _dev_batches(dev: Pairs, model: NeuralModel, plan: Plan) -> Batches | None:
     stand_ins = StandIns(model.lexicon)
-    examples = encode([stand_ins.hide_in_pair(*pair, spelt_out=False) for pair in dev], model.tokens, 1)
+    examples = encode([stand_ins.hide_in_pair(*pair, spelt_out=False) for pair in dev], model.tokens)
     return Batches(examples, plan.batch_tokens, True, 0) if examples.source.rows else None
 
 

@@ -16,6 +16,7 @@ _MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,]\s.|[。！？].")
 _LAST_PAUSE = re.compile(r".*[,;:.!?] ")
 _LAST_MARK = re.compile(r".*\W")
 _WINDOW = 20_000
+_RUN_ON = 3
 
 
 class Piece(NamedTuple):
@@ -43,6 +44,9 @@ def _sentence_starts(line: str, language: str) -> Iterator[int]:
 
 def _shorten(line: str, start: int, end: int, most: Appetite) -> Iterator[Piece]:
     joined = False
+    if line.count(" ", start, end) > _RUN_ON * most.words:
+        # That is no one sentence. Given a long run of unrelated words, a network would skip some.
+        most = most._replace(words=max(1, most.words * 2 // 5))
     while start < end:
         text = line[start : min(end, start + most.characters)]
         if start + len(text) < end or text.count(" ") > most.words:

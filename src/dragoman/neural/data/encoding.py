@@ -23,8 +23,8 @@ def hide(pairs: Pairs, stand_ins: StandIns) -> list[tuple[str, str]]:
     ]
 
 
-def encode(pairs: Pairs, tokens: Tokens, threads: int) -> Examples:
-    source, target = (tokens.split([pair[side] for pair in pairs], threads) for side in (0, 1))
+def encode(pairs: Pairs, tokens: Tokens) -> Examples:
+    source, target = (tokens.split([pair[side] for pair in pairs]) for side in (0, 1))
     return Examples(number(source, tokens.source), number(target, tokens.target), NO_LINKS).short_enough()
 
 
@@ -38,11 +38,11 @@ def training_examples(
     with stage("Cutting into tokens", len(guided) + len(rest)) as advance:
         for start, stop in ranges(len(guided), _PAIRS_AT_ONCE):
             part = guided[start:stop]
-            source = tokens.split([pair.source for pair in part], threads)
-            target = tokens.split([pair.target for pair in part], threads)
+            source = tokens.split([pair.source for pair in part])
+            target = tokens.split([pair.target for pair in part])
             links = token_links(part, source, target)
             yield Examples(number(source, tokens.source), number(target, tokens.target), links).short_enough()
             advance(stop - start)
         for start, stop in ranges(len(rest), _PAIRS_AT_ONCE):
-            yield encode(hide(rest[start:stop], stand_ins), tokens, threads)
+            yield encode(hide(rest[start:stop], stand_ins), tokens)
             advance(stop - start)

@@ -25,15 +25,15 @@ class Cache(NamedTuple):
 
 
 class Network(nn.Module, ABC):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, embedding_scale: float) -> None:
         super().__init__()
         self.dropout = Dropout()
-        self._scale = math.sqrt(shape.width)
+        self._scale = embedding_scale
         sizes = {"source": shape.source_tokens, "target": shape.target_tokens, "output": shape.target_tokens}
         self._tied = shape.tied
         self.tables = nn.ParameterDict(
             {
-                name: nn.Parameter(torch.randn(size, shape.width) / self._scale)
+                name: nn.Parameter(torch.randn(size, shape.width) / math.sqrt(shape.width))
                 for name, size in ({"shared": shape.target_tokens} if shape.tied else sizes).items()
             }
         )

@@ -9,6 +9,9 @@ from dragoman.neural.networks.luong import LuongAttention, Memory
 from dragoman.neural.networks.rows import Rows
 from dragoman.neural.shape import RecurrentShape
 
+# Embeddings grow, as they are also the output layer. Scaled as a Transformer's, they would jam the gates.
+_EMBEDDING_SCALE = 2.0
+
 
 class _EncoderLayer(nn.Module):
     def __init__(self, shape: RecurrentShape) -> None:
@@ -59,7 +62,7 @@ class _Cell(nn.Module):
 
 class Recurrent(Network):
     def __init__(self, shape: RecurrentShape) -> None:
-        super().__init__(shape)
+        super().__init__(shape, _EMBEDDING_SCALE)
         self.encoder = nn.ModuleList(_EncoderLayer(shape) for _ in range(shape.encoder_layers))
         cells = [_Cell(shape, number > 0 or shape.input_feeding) for number in range(shape.decoder_layers)]
         self.decoder = nn.ModuleList(cells)

@@ -55,12 +55,14 @@ class Transformer(Network):
     """Word links are the weights of the first head with which the last layer looks at the source."""
 
     def __init__(self, shape: TransformerShape) -> None:
-        super().__init__(shape)
+        super().__init__(shape, shape.width**0.5)
         self._heads = shape.heads
         self._encoder = [_Layer(shape) for _ in range(shape.encoder_layers)]
         self._decoder = [_DecoderLayer(shape) for _ in range(shape.decoder_layers)]
         self.encoder, self.decoder = nn.ModuleList(self._encoder), nn.ModuleList(self._decoder)
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(shape.width), nn.LayerNorm(shape.width)
+        # With tied embeddings a new network would be sure that each token repeats. Mixed signs cancel that.
+        self.decoder_norm.weight.data[::2] = -1
 
     def _enter(self, side: str, rows: Rows) -> Tensor:
         return self.dropout(self.embed(side, rows.tokens))

@@ -1,14 +1,14 @@
 """Which source words and characters a network has met, and so can be trusted with."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import msgspec
 
 from dragoman.neural.text.marks import LETTERS, RESERVED
 
-_TIMES_TO_LEARN_A_MARK = 10
+_TIMES_TO_LEARN_A_MARK = 30  # or a letter that stands alone
 _NAMES_TO_JUDGE_BY = 30
 _SHARE_OF_NAMES_KEPT = 0.2
 
@@ -21,27 +21,39 @@ class Lexicon(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def learn_lexicon(pairs: Sequence[tuple[str, str]]) -> Lexicon:
     """A word that occurs once, and is copied there, counts as not met: its pair then teaches copying."""
-    sentences = [LETTERS.findall(source) for source, _ in pairs]
-    inside = Counter(chain.from_iterable(words[1:] for words in sentences if not "".join(words).isupper()))
-    forms = Counter(chain.from_iterable(sentences))
-    counts: Counter[str] = Counter()
-    for form, count in forms.items():
-        counts[form.lower()] += count
-    rare = {form for form in forms if counts[form.lower()] == 1}
+    sources = [source for source, _ in pairs]
+    chunks = Counter(chain.from_iterable(map(str.split, sources)))
+    opening = Counter(
+        chain.from_iterable(source.split()[: None if source.isupper() else 1] for source in sources)
+    )
+    forms, inside = _count_parts(chunks, LETTERS.findall), _count_parts(chunks - opening, LETTERS.findall)
+    counts, characters = _count_parts(forms, lambda form: [form.lower()]), _count_parts(chunks, list)
+    lone = (chunk for chunk, count in chunks.items() if count == 1)
+    rare = {chunk: [word for word in LETTERS.findall(chunk) if counts[word.lower()] == 1] for chunk in lone}
     names_kept = []
-    for words, (_, target) in zip(sentences, pairs, strict=True):
-        for word in rare.intersection(words):
+    for source, target in pairs:
+        for word in chain.from_iterable(rare[chunk] for chunk in source.split() if chunk in rare):
             if word in target and word in LETTERS.findall(target):
                 del forms[word]
             if word.istitle() and inside[word]:
                 names_kept.append(word[:4] in target)
-    characters = Counter("".join(source for source, _ in pairs))
     met = {char for char, count in characters.items() if count >= _TIMES_TO_LEARN_A_MARK}
+    alphabet = met.union(*forms).difference(RESERVED)
+    is_mark = {form: len(form) == 1 and form.lower() != form.upper() for form in forms}
+    words = [form for form in forms if not is_mark[form] or counts[form.lower()] >= _TIMES_TO_LEARN_A_MARK]
     return Lexicon(
-        sorted(forms, key=lambda form: (inside[form], form.islower(), forms[form], form)),
-        "".join(sorted(met.union(*forms).difference(RESERVED))),
+        sorted(words, key=lambda form: (inside[form], form.islower(), forms[form], form)),
+        "".join(sorted(alphabet)),
         len(names_kept) < _NAMES_TO_JUDGE_BY or sum(names_kept) >= _SHARE_OF_NAMES_KEPT * len(names_kept),
     )
+
+
+def _count_parts(wholes: Counter[str], parts_of: Callable[[str], list[str]]) -> Counter[str]:
+    parts: Counter[str] = Counter()
+    for whole, count in wholes.items():
+        for part in parts_of(whole):
+            parts[part] += count
+    return parts
 
 
 def extend(base: Lexicon, added: Lexicon) -> Lexicon:

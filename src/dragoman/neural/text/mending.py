@@ -95,6 +95,13 @@ def _restore(written: list[Written], source: Source) -> tuple[list[Written], lis
                 filled[at] = min(missing, key=lambda position: abs(position - written[at].looked_at))
                 missing.remove(filled[at])
         restored[at] = Written("", written[at].looked_at)
+        if (
+            at not in filled
+            and at
+            and written[at - 1].text == " "
+            and not _opens_word(written[at + 1 : at + 2])
+        ):
+            restored[at - 1] = restored[at]
     # A network cannot tell one unknown mark from another, and would turn brackets inside out.
     marks = sorted(
         at for at, position in filled.items() if not any(map(str.isalnum, _copy(position, source).text))
@@ -103,6 +110,10 @@ def _restore(written: list[Written], source: Source) -> tuple[list[Written], lis
     for at, position in filled.items():
         restored[at] = _copy(position, source)
     return [part for part in restored if part.text], missing, surplus
+
+
+def _opens_word(following: Sequence[Written]) -> bool:
+    return any(part.text[0].isalnum() or part.text in _MARKERS for part in following)
 
 
 def _copy(position: int, source: Source, space: str = "") -> Written:

@@ -1,5 +1,6 @@
 """What a network is not trusted to spell (numbers, code, new names and characters) travels as a stand-in."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import cycle
@@ -18,8 +19,9 @@ _CODE = regex.compile(
     rf"{INDIVISIBLE.pattern} | &\#?\w+; | (?<!\w)[A-Za-z]++[0-9][A-Za-z0-9]*+(?!\w)", regex.VERBOSE
 )
 _PART = regex.compile(rf"(?P<letters>{LETTERS.pattern})|(?P<number>\d+)|\X", regex.V1)
-_WITHOUT_RESERVED = str.maketrans(dict.fromkeys(RESERVED, STRAY))
+_RESERVED = re.compile(f"[{RESERVED}]")
 _OPENERS = ("", ".", "!", "?", ":")  # after which a capital says nothing
+_ENDINGS = ".!?…"
 _CHUNKS_REMEMBERED = 200_000
 
 
@@ -42,6 +44,11 @@ class StandIns:
 
     def _has_relative(self, word: str) -> bool:
         return self._relatives.closest(word.lower()) != UNKNOWN
+
+    def strange_ending(self, text: str) -> str:
+        """The marks that end a sentence, if the network knows only a full stop for that."""
+        ending = text[len(text.rstrip(_ENDINGS)) :]
+        return ending if "." in self._characters and not self._characters.issuperset(ending) else ""
 
     def usual_case(self, text: str, shouted: bool) -> str:
         """Each word in a letter case that training had. The text keeps its length."""
@@ -108,7 +115,7 @@ class StandIns:
 
     def hide_in_pair(self, source: str, target: str, spelt_out: bool) -> tuple[str, str]:
         """Only what the translation copies gets a stand-in, and with `spelt_out` nothing does."""
-        source, target = source.translate(_WITHOUT_RESERVED), target.translate(_WITHOUT_RESERVED)
+        source, target = _RESERVED.sub(STRAY, source), _RESERVED.sub(STRAY, target)
         matched: dict[Span, Span] = {}
         strays = []
         for span in self.find(source):

@@ -8,6 +8,7 @@ import struct
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import ClassVar
@@ -21,6 +22,7 @@ from dragoman.storage import read_json, write_json
 from dragoman.text.vocabulary import MARKERS, SENTENCE_START, UNKNOWN, Vocabulary
 
 SUBWORDS_FILE = "sentencepiece.model"
+_CHUNKS_REMEMBERED = 200_000
 _WORDS_FILE = "words.json"
 _ALWAYS = [SPACE, *DIGITS, *STAND_INS, STRAY]
 _WHOLE_WORD = regex.compile(
@@ -35,7 +37,7 @@ class Tokens(ABC):
         self.source, self.target = source, target
 
     @abstractmethod
-    def split(self, texts: Sequence[str], threads: int = 1) -> list[list[str]]: ...
+    def split(self, texts: Sequence[str]) -> list[list[str]]: ...
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
@@ -53,12 +55,15 @@ class Subwords(Tokens):
     def __init__(self, model: bytes) -> None:
         self._model = model
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        # No piece crosses a space, and looking a word up is much quicker than cutting it again.
+        self._split_chunk = lru_cache(_CHUNKS_REMEMBERED)(
+            partial(self._processor.encode, out_type=str, num_threads=1)
+        )
         both = Vocabulary(self._processor.id_to_piece(list(range(len(MARKERS), len(self._processor)))))
         super().__init__(both, both)
 
-    def split(self, texts: Sequence[str], threads: int = 1) -> list[list[str]]:
-        pieces: list[list[str]] = self._processor.encode(list(texts), out_type=str, num_threads=threads)
-        return pieces
+    def split(self, texts: Sequence[str]) -> list[list[str]]:
+        return [list(chain.from_iterable(map(self._split_chunk, text.split(" ")))) for text in texts]
 
     def save(self, folder: Path) -> None:
         (folder / SUBWORDS_FILE).write_bytes(self._model)
@@ -75,7 +80,7 @@ class Subwords(Tokens):
 class WholeWords(Tokens):
     forbidden: ClassVar = [SENTENCE_START]
 
-    def split(self, texts: Sequence[str], threads: int = 1) -> list[list[str]]:
+    def split(self, texts: Sequence[str]) -> list[list[str]]:
         return list(map(_whole_words, texts))
 
     def save(self, folder: Path) -> None:
@@ -90,15 +95,16 @@ def _whole_words(text: str) -> list[str]:
     return _WHOLE_WORD.findall(f" {text}".replace(" ", SPACE))
 
 
-def learn_subwords(pairs: Sequence[tuple[str, str]], size: int, kind: str = "bpe") -> Subwords:
+def learn_subwords(pairs: Sequence[tuple[str, str]], size: int) -> Subwords:
     """Fewer than `size` if the text cannot fill it, and more if its alphabet needs them."""
-    texts = list(chain.from_iterable(pairs))
-    alphabet = set("".join(texts)).union(_ALWAYS)
+    chunks = Counter(" ".join(chain.from_iterable(pairs)).split(" "))
+    alphabet = set("".join(chunks)).union(_ALWAYS)
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(texts),
+        sentence_iterator=(f"{chunk}\t{count}" for chunk, count in chunks.items()),
+        input_format="tsv",
         model_writer=model,
-        model_type=kind,
+        model_type="bpe",
         vocab_size=max(size, len(MARKERS) + len(alphabet) * 5 // 4),
         hard_vocab_limit=False,
         character_coverage=1.0,

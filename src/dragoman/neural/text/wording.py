@@ -20,6 +20,7 @@ class Sentence(NamedTuple):
     source: Source
     numbers: list[int]
     shouted: bool
+    ending: str  # if there is one, the network is given a full stop in its place
 
 
 class Wording:
@@ -27,6 +28,8 @@ class Wording:
         self._tokens, self._stand_ins, self._lowercase = tokens, stand_ins, lowercase
 
     def read(self, text: str) -> Sentence:
+        if ending := self._stand_ins.strange_ending(text):
+            text = text.removesuffix(ending) + "."
         shouted = is_shouted(WORD.findall(INDIVISIBLE.sub(" ", text)))
         calm = self._stand_ins.usual_case(text, shouted)
         hidden, kept = self._stand_ins.hide(calm)
@@ -43,7 +46,7 @@ class Wording:
             spans.append(span)
             at = span[1]
         numbers = self._tokens.source.known(tokens)
-        return Sentence(Source(text, tokens, spans, markers), numbers, shouted and calm != text)
+        return Sentence(Source(text, tokens, spans, markers), numbers, shouted and calm != text, ending)
 
     def write(self, found: Found, sentence: Sentence) -> tuple[list[Written], int]:
         """The translation token by token, and how many faults had to be mended."""
@@ -55,6 +58,13 @@ class Wording:
             for token, at in zip(found.tokens, found.looked_at, strict=True)
         ]
         written, faults = mend(written, source)
+        if sentence.ending:
+            last = (
+                written[-1]
+                if written[-1].copied
+                else written[-1]._replace(text=written[-1].text.rstrip(". "))
+            )
+            written = [*written[:-1], last, Written(sentence.ending, len(source.tokens) - 1)]
         if sentence.shouted:
             return [
                 part if part.copied else part._replace(text=part.text.upper()) for part in written
