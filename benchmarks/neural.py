@@ -87,7 +87,7 @@ def measure_translating(corpus: Path, model: Path, precision: str) -> Cells:
 
 def measure_speed(corpus: Path, model: Path, precision: str, threads: int) -> Cells:
     settings = [*FIXED_SIZE, f"precision={precision}"]
-    run = train(corpus, "transformer", model, settings, "--steps", 100, "--threads", threads)
+    run = train(corpus, "transformer", model, settings, "--steps", 200, "--threads", threads)
     return {
         f"Target tokens a second (Joey NMT: {PEERS['joey']['tokens_per_second']:,})": tokens_per_second(run)
     }

@@ -15,6 +15,7 @@ from dragoman.neural.compiled import CompiledSearcher
 from dragoman.neural.compiling import compile_transformer
 from dragoman.neural.data.examples import Examples
 from dragoman.neural.found import Orders
+from dragoman.neural.learning.entropy import compare, compare_anywhere
 from dragoman.neural.learning.loss import measure
 from dragoman.neural.networks import attention
 from dragoman.neural.networks.building import build
@@ -227,6 +228,16 @@ def test_the_loss_and_its_gradient_equal_the_plain_formula(shape):
         torch.autograd.grad(loss, list(network.parameters())) for loss in (measured.objective, plain)
     )
     torch.testing.assert_close(*gradients, atol=2e-3, rtol=2e-3)
+
+
+@given(st.integers(2, 70), st.sampled_from([0.1, 3, 100]), st.sampled_from([torch.float32, torch.bfloat16]))
+def test_the_compiled_cross_entropy_equals_pytorchs(size, spread, precision):
+    scores = (spread * torch.randn(6, size, generator=torch.Generator().manual_seed(size))).to(precision)
+    expected, tolerance = torch.arange(4) % size, 1e-5 if precision == torch.float32 else 0.004
+    found = [part.float() for part in compare(scores.clone(), expected, 0.1)]
+    torch.testing.assert_close(
+        found, list(compare_anywhere(scores.float(), expected, 0.1)), atol=tolerance, rtol=0
+    )
 
 
 def test_dropout_keeps_the_mean_and_repeats_for_a_seed():

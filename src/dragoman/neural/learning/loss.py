@@ -7,12 +7,13 @@ from torch import Tensor
 
 from dragoman.kernels.threads import ranges
 from dragoman.neural.data.examples import Examples
+from dragoman.neural.learning.entropy import compare
 from dragoman.neural.networks.base import Network
 from dragoman.neural.networks.rows import Rows, to_device
 from dragoman.text.vocabulary import SENTENCE_START
 
 # On a CPU, the scores of this many tokens stay in its cache while they are used.
-_SCORES_AT_ONCE = {"cpu": 1_100_000}
+_SCORES_AT_ONCE = {"cpu": 4_200_000}
 _SCORES_AT_ONCE_ELSEWHERE = 500_000_000
 
 
@@ -53,25 +54,18 @@ class _CrossEntropy(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         at_once = _SCORES_AT_ONCE.get(table.device.type, _SCORES_AT_ONCE_ELSEWHERE) // len(table)
         at_once = 256 * max(1, at_once // 256)
-        of_states, of_table, right, best = [], torch.zeros_like(table), [], []
+        of_states, of_table, found = [], torch.zeros_like(table), []
         for start, stop in ranges(len(states), at_once):
-            part, tokens = states[start:stop], expected[start:stop]
-            chances = (part @ table.T).softmax(1)
-            places = torch.arange(len(tokens), device=table.device), tokens
-            right.append(chances[places])
-            best.append(chances[: len(tokens)].amax(1))
+            errors, chances = compare(states[start:stop] @ table.T, expected[start:stop], smoothing)
+            found.append(chances)
             if learning:
-                errors = chances.index_put_(places, right[-1] - (1 - smoothing)).sub_(smoothing / len(table))
-                errors[len(tokens) :] = 0
                 of_states.append(errors @ table)
-                of_table.addmm_(errors.T, part)
+                of_table.addmm_(errors.T, states[start:stop])
         if learning:
             context.save_for_backward(torch.cat(of_states), of_table)
-        chances = torch.cat(right).float()
-        surprise = -chances.clamp(min=1e-30).log().sum()
-        totals = torch.stack(
-            [torch.full_like(surprise, len(expected)), surprise, (chances >= torch.cat(best)).sum()]
-        )
+        right, best = torch.cat(found).T
+        surprise = -right.clamp(min=1e-30).log().sum()
+        totals = torch.stack([torch.full_like(surprise, len(expected)), surprise, (right >= best).sum()])
         context.mark_non_differentiable(totals)
         return surprise, totals
 

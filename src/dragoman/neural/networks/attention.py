@@ -99,7 +99,11 @@ class _Compiled(torch.autograd.Function):
         context.save_for_backward(queries, memory, weights)
         context.set_materialize_grads(False)
         kernels.forward(
-            _operands(queries, memory), context.layout, blocks(3, context.side), weights.numpy(), _array(out)
+            _operands(queries, memory),
+            context.layout,
+            blocks(3, context.side),
+            weights.numpy(),
+            as_array(out),
         )
         return out, weights[0]
 
@@ -111,16 +115,17 @@ class _Compiled(torch.autograd.Function):
         for gradient, offsets in zip(gradients, context.layout[:2], strict=True):
             if gradient is not None:
                 gradient[offsets[-1] :] = 0
-        of_first_head = np.empty((0, 0), np.float32) if of_weights is None else _array(of_weights)
-        arguments = _array(weights), _array(of_out), of_first_head, _operands(*gradients)
+        of_first_head = np.empty((0, 0), np.float32) if of_weights is None else as_array(of_weights)
+        arguments = as_array(weights), as_array(of_out), of_first_head, _operands(*gradients)
         kernels.backward(_operands(queries, memory), context.layout, blocks(4, context.side), *arguments)
         return *gradients, None, None, None, None
 
 
 def _operands(queries: Tensor, memory: Tensor | None) -> kernels.Operands:
-    return kernels.Operands(_array(queries), _array(queries if memory is None else memory))
+    return kernels.Operands(as_array(queries), as_array(queries if memory is None else memory))
 
 
-def _array(tensor: Tensor) -> Array:
+def as_array(tensor: Tensor) -> Array:
+    """As kernels take it, with bfloat16 as its bits."""
     tensor = tensor.detach().contiguous()
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

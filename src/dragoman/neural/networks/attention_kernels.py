@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dragoman.kernels.jit import as_float32, as_index, kernel, subkernel
 from dragoman.kernels.ragged import Array
+from dragoman.neural.networks.softmax import softmax
 from dragoman.neural.networks.tiles import multiply, read_block, write_block
 
 
@@ -38,22 +39,6 @@ def _rotate(block: Array, rows: int, turns: Array, direction: float) -> None:
             block[as_index(row), partner] = other * cosine + one * sine
 
 
-@subkernel
-def _softmax(scores: Array, row: int, visible: int, keys: int, scale: float) -> None:
-    line = scores[row]
-    top, total = line[0], as_float32(0)
-    for key in range(visible):
-        top = max(top, line[as_index(key)])
-    for key in range(visible):
-        # The floor keeps denormal numbers, which are slow, out of the products.
-        weight = math.exp(max((line[as_index(key)] - top) * scale, as_float32(-30)))
-        line[as_index(key)] = weight
-        total += weight
-    share = as_float32(1) / total
-    for key in range(keys):
-        line[as_index(key)] = line[as_index(key)] * share if key < visible else as_float32(0)
-
-
 @kernel
 def forward(given: Operands, layout: Layout, work: Array, weights: Array, out: Array) -> None:
     """Fills `out` [query, width] and `weights` [head, query, key position]."""
@@ -73,7 +58,7 @@ def forward(given: Operands, layout: Layout, work: Array, weights: Array, out: A
             read_block(scores, 0, 0, keys, size, other.T)
             multiply(one, other, scores, queries, size, keys)
             for row in range(queries):
-                _softmax(scores, row, row + 1 if layout.causal else keys, keys, scale)
+                softmax(scores[row], row + 1 if layout.causal else keys, keys, scale)
             write_block(weights[head], query, 0, queries, keys, scores)
             read_block(given.memory, key, keys_at + width + at, keys, size, other)
             multiply(scores, other, one, queries, keys, size)

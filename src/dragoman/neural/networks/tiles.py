@@ -15,7 +15,13 @@ from dragoman.kernels.ragged import Array
 TILE_ROWS, TILE_COLUMNS = 6, 16
 
 _FLOAT, _BITS = ir.FloatType(), ir.IntType(32)
-_VECTOR = ir.VectorType(_FLOAT, TILE_COLUMNS)
+VECTOR, INTEGERS = ir.VectorType(_FLOAT, TILE_COLUMNS), ir.VectorType(_BITS, TILE_COLUMNS)
+
+
+def repeat(builder: Any, number: Any) -> Any:
+    """The same in every lane of a vector."""
+    lone = builder.insert_element(ir.VectorType(number.type, TILE_COLUMNS)(None), number, _BITS(0))
+    return builder.shuffle_vector(lone, lone, INTEGERS(None))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -23,23 +29,19 @@ def _multiply_tile(_: Any, left: Any, right: Any, out: Any, row: Any, column: An
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         top, first, steps = arguments[3:]
 
-        def address(matrix: int, row: Any, column: Any, kind: Any = _VECTOR) -> Any:
+        def address(matrix: int, row: Any, column: Any, kind: Any = VECTOR) -> Any:
             array_type = signature.args[matrix]
             array = context.make_array(array_type)(context, builder, arguments[matrix])
             pointer = cgutils.get_item_pointer(context, builder, array_type, array, [row, column])
             return builder.bitcast(pointer, kind.as_pointer())
 
         rows = [builder.add(top, top.type(offset)) for offset in range(TILE_ROWS)]
-        sums = [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in rows]
-        everywhere = ir.VectorType(_BITS, TILE_COLUMNS)(None)
+        sums = [cgutils.alloca_once_value(builder, VECTOR(None)) for _ in rows]
         with cgutils.for_range(builder, steps) as loop:
             line = builder.load(address(1, loop.index, first), align=4)
             for row, total in zip(rows, sums, strict=True):
                 factor = builder.load(address(0, row, loop.index, _FLOAT))
-                spread = builder.insert_element(_VECTOR(None), factor, _BITS(0))
-                product = builder.fmul(
-                    builder.shuffle_vector(spread, spread, everywhere), line, flags=["contract"]
-                )
+                product = builder.fmul(repeat(builder, factor), line, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         for row, total in zip(rows, sums, strict=True):
             builder.store(builder.load(total), address(2, row, first), align=4)
