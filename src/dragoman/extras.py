@@ -11,7 +11,11 @@ _LIBRARIES = {"runtime": _RUNTIME, "neural": ("torch", *_RUNTIME)}
 def missing(extra: str) -> str | None:
     """What is lacking and how to add it, unless the extra is all there."""
     absent = ", ".join(name for name in _LIBRARIES[extra] if find_spec(name) is None)
-    return f'{absent}; in Dragoman\'s folder, run: pip install ".[{extra}]"' if absent else None
+    return (
+        f'{absent}; in Dragoman\'s folder, run: pip install ".[{extra}]" -c constraints.txt'
+        if absent
+        else None
+    )
 
 
 def require(extra: str, job: str) -> None:

@@ -12,8 +12,9 @@ from dragoman.neural.learning.optimisers import Optimiser, Weights, orthogonalis
 from dragoman.neural.learning.schedule import learning_rate
 from dragoman.neural.learning.team import Team
 from dragoman.neural.networks.building import build
-from dragoman.neural.planning import Demand, Machine, make_plan, multiplications
+from dragoman.neural.planning import Demand, Machine, make_plan
 from dragoman.neural.settings import RecurrentSettings, TransformerSettings
+from dragoman.neural.sizing import multiplications
 from dragoman.neural.tuning import USUAL_REWARD, best_reward
 
 LAPTOP = Machine("cpu", "bfloat16", 2e11, 1, 1)

@@ -68,6 +68,16 @@ def test_unfinished_work_on_other_data_is_not_reused(toy_corpus, toy_model, tmp_
     assert toy.contents(tmp_path / "m") == toy.contents(toy_model)
 
 
+def test_a_mistyped_command_does_not_cost_the_unfinished_work(toy_corpus, tmp_path):
+    for seed in (1, 2):
+        with watching(stop_at="Tuning"), pytest.raises(KeyboardInterrupt):
+            train(toy_corpus, tmp_path / "m", seed=seed)
+    with watching() as stages:
+        train(toy_corpus, tmp_path / "m", seed=1)
+    assert stages.count("Aligning words") == 1  # only once the dev pairs have rejoined
+    assert [path.name for path in tmp_path.iterdir()] == ["m"]
+
+
 def test_force_replaces_the_model_and_nothing_else(tmp_path):
     out, corpus = tmp_path / "m", toy.write(tmp_path / "c", [("dog", "hund")])
     train(corpus, out)
@@ -196,5 +206,5 @@ def test_the_phrase_engine_learns_from_a_sample_when_time_is_short(toy_corpus, t
     monkeypatch.setattr(phrase_training, "_CHARACTERS_A_SECOND", 5000)
     info = train(toy_corpus, tmp_path / "m", engine="phrase", minutes=0.1)
     assert 200 < info.data.trained_on < 600
-    assert "more --minutes" in caplog.text
+    assert "a longer run" in caplog.text
     assert info.evaluations[-1].scores["bleu"] > 90

@@ -1,39 +1,27 @@
 """From the data, the budget and the machine to a network's size and the way it is trained."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
-from dragoman.errors import DragomanError
-from dragoman.neural.settings import NeuralSettings, RecurrentSettings, TransformerSettings
-from dragoman.neural.shape import RecurrentShape, Shape, TransformerShape
-
-Value = TypeVar("Value")
+from dragoman.neural.settings import NeuralSettings
+from dragoman.neural.shape import Shape
+from dragoman.neural.sizing import (
+    Base,
+    check_shape,
+    given_or,
+    inherited_shape,
+    multiplications,
+    shapes_to_choose_from,
+)
 
 _CHARACTERS_PER_TOKEN = 4.0
 _TOKENS_PER_WEIGHT = 1.8  # a larger network would stay undertrained
 _WEIGHTS_PER_CORPUS_TOKEN = 12  # a larger one would only learn the corpus by heart
 _MOST_EPOCHS, _FEWEST_STEPS = 60, 500  # for a time budget that a small corpus cannot fill
-_MOST_WEIGHTS = 1_000_000_000
 _SHARE_FOR_TRAINING = 0.93  # the rest goes to preparing, checking and tuning
 _WORDS_A_SECOND = 3000  # to translate and score
-_WHOLE_WORDS = 50_000
-# Width, encoder layers and decoder layers. A shallow decoder loses little, and translates faster.
-_TRANSFORMERS = [
-    (64, 2, 1),
-    (96, 2, 1),
-    (128, 2, 1),
-    (128, 3, 2),
-    (160, 3, 2),
-    (192, 3, 2),
-    (256, 4, 2),
-    (320, 4, 2),
-    (384, 6, 3),
-    (512, 6, 3),
-]
-_RECURRENT = [(64, 1, 1), (96, 1, 1), (128, 1, 1), (192, 1, 1), (256, 1, 1), (384, 2, 1), (512, 2, 2)]
 _RATES = {"muon": 0.0012, "adam": 0.002, "sgd": 1.0}
 _FINE_TUNING_RATE = 0.4
 
@@ -54,11 +42,6 @@ class Demand(NamedTuple):
     steps: int | None
     words_to_score: int
     seed: int
-
-
-class Base(NamedTuple):
-    shape: Shape
-    tokens: str
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -92,19 +75,19 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: Base | None) -> Plan:
     corpus = demand.target_characters / _CHARACTERS_PER_TOKEN + demand.pairs
     batches_per_step = settings.accumulation * machine.processes
-
+    batch, steps = given_or(settings.batch_tokens, _batch(corpus, machine)), demand.steps
     seconds_after = 1 + demand.words_to_score / _WORDS_A_SECOND / machine.threads
     seconds = demand.seconds and max(_SHARE_FOR_TRAINING * demand.seconds - seconds_after, demand.seconds / 4)
 
     def tokens_seen(shape: Shape) -> float:
         by_time = seconds and seconds * machine.speed / (6 * multiplications(shape))
-        by_steps = demand.steps and demand.steps * batches_per_step * _or(
-            settings.batch_tokens, _batch(corpus, machine)
-        )
+        by_steps = demand.steps and demand.steps * batches_per_step * batch
         by_epochs = settings.epochs and settings.epochs * corpus
         return min(limit for limit in (by_time, by_steps, by_epochs) if limit)
 
-    shapes = [_inherited(base, settings)] if base else _shapes(demand.engine, settings, corpus)
+    shapes = (
+        [inherited_shape(base, settings)] if base else shapes_to_choose_from(demand.engine, settings, corpus)
+    )
     fitting = [
         shape
         for shape in shapes
@@ -112,23 +95,26 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
         <= min(tokens_seen(shape) / _TOKENS_PER_WEIGHT, corpus * _WEIGHTS_PER_CORPUS_TOKEN)
     ]
     shape = check_shape(fitting[-1] if fitting else shapes[0])
-    seen, batch, steps = tokens_seen(shape), _or(settings.batch_tokens, _batch(corpus, machine)), demand.steps
+    seen = tokens_seen(shape)
     if steps is None and settings.epochs is None and settings.early_stopping:
         steps = max(_FEWEST_STEPS, round(_MOST_EPOCHS * corpus / batch / batches_per_step))
         seen = min(seen, steps * batch * batches_per_step)
     pairs_per_token, words_to_tune_on = demand.pairs / corpus, max(500, round(seen / 200))
+    margin = 1 if machine.device == "cpu" else 3  # a GPU's speed is harder to foresee
     return Plan(
         machine=machine,
         seed=demand.seed,
         shape=shape,
         tokens=base.tokens if base else settings.tokens or "subwords",
-        dropout=_or(settings.dropout, _dropout(seen / corpus)),
+        dropout=given_or(settings.dropout, _dropout(seen / corpus)),
         label_smoothing=settings.label_smoothing,
         guidance=settings.guidance,
         optimiser=settings.optimiser,
-        learning_rate=_or(settings.learning_rate, _rate(settings.optimiser, shape, base is not None)),
-        warmup_steps=_or(settings.warmup_steps, _warmup(settings.optimiser, seen / batch / batches_per_step)),
-        weight_decay=_or(settings.weight_decay, 0.1 if settings.optimiser == "muon" else 0.0),
+        learning_rate=given_or(settings.learning_rate, _rate(settings.optimiser, shape, base is not None)),
+        warmup_steps=given_or(
+            settings.warmup_steps, _warmup(settings.optimiser, seen / batch / batches_per_step)
+        ),
+        weight_decay=given_or(settings.weight_decay, 0.1 if settings.optimiser == "muon" else 0.0),
         batch_tokens=batch,
         accumulation=settings.accumulation,
         epochs=settings.epochs,
@@ -136,7 +122,7 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
         early_stopping=settings.early_stopping,
         patience=settings.patience,
         checkpoint_epochs=settings.checkpoint_epochs,
-        pairs=min(demand.pairs, max(50_000, round(seen * pairs_per_token))),
+        pairs=min(demand.pairs, max(50_000, round(margin * seen * pairs_per_token))),
         pairs_to_link=max(2000, round(min(seen / 4, 3e6) * pairs_per_token)) if settings.guidance else 0,
         words_to_watch=max(1000, round(seen / 600)),
         words_to_tune_on=words_to_tune_on,
@@ -151,98 +137,6 @@ def filled_in(settings: NeuralSettings, plan: Plan, shape: Shape) -> NeuralSetti
     return msgspec.structs.replace(
         settings, **{key: known[key] for key in settings.__struct_fields__ if key in known}
     )
-
-
-def multiplications(shape: Shape) -> int:
-    """For one source and one target token. It is also about the number of weights."""
-    square = shape.width**2
-    if isinstance(shape, TransformerShape):
-        layers = (shape.encoder_layers + shape.decoder_layers) * (
-            4 * square + 2 * shape.width * shape.feed_forward
-        )
-        layers += shape.decoder_layers * 4 * square
-    else:
-        layers = (6 * shape.encoder_layers + 8 * shape.decoder_layers + 7) * square
-    return layers + shape.width * shape.target_tokens
-
-
-def check_shape(shape: Shape) -> Shape:
-    if shape.width % 2:
-        raise DragomanError(f"width cannot be {shape.width}; --set width takes an even number")
-    if isinstance(shape, TransformerShape) and shape.width % (2 * shape.heads):
-        raise DragomanError(
-            f"width {shape.width} is no multiple of twice {shape.heads} heads; change --set width or heads"
-        )
-    if multiplications(shape) > _MOST_WEIGHTS:
-        raise DragomanError("that network would have over a billion weights; lower --set width or vocabulary")
-    return shape
-
-
-def _or(given: Value | None, chosen: Value) -> Value:
-    return chosen if given is None else given
-
-
-def _shapes(engine: str, settings: NeuralSettings, corpus: float) -> Sequence[Shape]:
-    """From small to large."""
-    shapes: list[Shape] = []
-    for width, encoder_layers, decoder_layers in _TRANSFORMERS if engine == "transformer" else _RECURRENT:
-        width, words = _or(settings.width, width), settings.tokens == "words"
-        vocabulary = _or(
-            settings.vocabulary,
-            min(_WHOLE_WORDS, round(corpus / 30) + 500) if words else _subwords(corpus, width),
-        )
-        common: dict[str, Any] = {
-            "source_tokens": vocabulary,
-            "target_tokens": vocabulary,
-            "tied": not words,
-            "width": width,
-            "encoder_layers": _or(settings.encoder_layers, encoder_layers),
-            "decoder_layers": _or(settings.decoder_layers, decoder_layers),
-        }
-        if isinstance(settings, TransformerSettings):
-            heads = next(
-                heads
-                for heads in ((8,) if width >= 384 else ()) + (4, 2, 1)
-                if width % (2 * heads) == 0 or heads == 1
-            )
-            shapes.append(
-                TransformerShape(
-                    **common,
-                    heads=_or(settings.heads, heads),
-                    feed_forward=_or(settings.feed_forward, 3 * width),
-                )
-            )
-        elif isinstance(settings, RecurrentSettings):
-            shapes.append(
-                RecurrentShape(
-                    **common,
-                    cell="gru" if engine == "gru" else "lstm",
-                    bidirectional=_or(settings.bidirectional, True),
-                    input_feeding=_or(settings.input_feeding, True),
-                    attention=settings.attention or "general",
-                    focus=settings.focus or "global",
-                    window=settings.window or 10,
-                )
-            )
-    return shapes
-
-
-def _inherited(base: Base, settings: NeuralSettings) -> Shape:
-    fixed = msgspec.structs.asdict(base.shape) | {
-        "tokens": base.tokens,
-        "vocabulary": base.shape.target_tokens,
-    }
-    for key, value in fixed.items():
-        if getattr(settings, key, None) not in (None, value):
-            raise DragomanError(
-                f"the --base model has {key}={str(value).lower()}, which stays; leave out --set {key}"
-            )
-    return base.shape
-
-
-def _subwords(corpus: float, width: int) -> int:
-    """Each must occur often enough to be learnt, and the output layer must not take most of the time."""
-    return max(500, int(round(min(5.5 * math.sqrt(corpus), width**2 / 9 + 1000, 32_000), -2)))
 
 
 def _batch(corpus: float, machine: Machine) -> int:

@@ -12,8 +12,9 @@ from dragoman.errors import DragomanError
 from dragoman.neural.data.encoding import Pairs, hide, training_examples
 from dragoman.neural.data.examples import load_examples, save_examples
 from dragoman.neural.model import Description, NeuralModel, save_model
-from dragoman.neural.planning import Plan, check_shape
+from dragoman.neural.planning import Plan
 from dragoman.neural.shape import MAX_TOKENS
+from dragoman.neural.sizing import check_shape
 from dragoman.neural.text.lexicon import extend, learn_lexicon
 from dragoman.neural.text.standins import StandIns
 from dragoman.neural.text.tokens import Tokens, learn_subwords, learn_words

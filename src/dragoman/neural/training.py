@@ -37,10 +37,11 @@ from dragoman.neural.model import (
     save_model,
     save_weights,
 )
-from dragoman.neural.planning import Base, Demand, Plan, filled_in, make_plan
+from dragoman.neural.planning import Demand, Plan, filled_in, make_plan
 from dragoman.neural.preparing import EXAMPLES, in_case, prepare
 from dragoman.neural.settings import NeuralSettings
 from dragoman.neural.shape import TransformerShape
+from dragoman.neural.sizing import Base
 from dragoman.neural.text.standins import StandIns
 from dragoman.neural.tuning import best_reward, candidates
 from dragoman.progress import stage
@@ -97,12 +98,16 @@ def assist(settings: NeuralSettings) -> None:
         follow(learner, team)
 
 
+def _seconds_left(job: TrainingJob) -> float | None:
+    return job.deadline and max(1.0, job.deadline - time.monotonic())
+
+
 def _plan(job: TrainingJob, settings: NeuralSettings, team: Team, base: NeuralModel | None) -> Plan:
     demand = Demand(
         job.engine,
         len(job.pairs),
         sum(len(target) for _, target in job.pairs),
-        seconds=job.deadline and max(1.0, job.deadline - time.monotonic()),
+        seconds=_seconds_left(job),
         steps=job.steps,
         words_to_score=job.words_to_score,
         seed=job.seed,
@@ -125,19 +130,11 @@ def _learn(
         learner.inherit(load_weights(job.base / WEIGHTS))
     learner.warm_up()
     watch = Watch(learner, _dev_batches(_first_words(dev, plan.words_to_watch), model, plan))
-    trainer = Trainer(
-        learner, watch, plan, work / _STATE, job.deadline and max(1.0, job.deadline - time.monotonic())
-    )
+    trainer = Trainer(learner, watch, plan, work / _STATE, _seconds_left(job))
     if team.size > 1:
         trainer.save()
-        team.share(
-            work,
-            [
-                work / _PLAN,
-                work / _STATE,
-                *(path for path in (work / _PREPARED).rglob("*") if path.is_file()),
-            ],
-        )
+        prepared = filter(Path.is_file, (work / _PREPARED).rglob("*"))
+        team.share(work, [work / _PLAN, work / _STATE, *prepared])
     words_after = job.words_to_score + _count_words(_first_words(dev, plan.words_to_tune_on))
     weights = trainer.run(
         team, folder, lambda now: _rehearse(model, now, dev or job.pairs, words_after, work, job.threads)

@@ -52,6 +52,6 @@ def train_candidate(
     )
     if unused := summary.read - summary.trained_on - summary.set_aside - sum(summary.dropped.values()):
         log.warning(
-            f"The {job.engine} engine had no time for {unused:,} of the pairs; more --minutes would use them."
+            f"The {job.engine} engine had no time for {unused:,} of the pairs; a longer run would use them."
         )
     return Candidate(trained.files, msgspec.structs.replace(info, data=summary, evaluations=evaluations))

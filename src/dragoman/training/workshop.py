@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,22 +32,18 @@ def workshop(out: Path, job: str) -> Iterator[Path]:
         folder = root / f"job-{job}"
         if folder.exists():
             log.info("Resuming the unfinished work in %s.", root.name)
-        _discard(root, keep=folder)
         folder.mkdir(exist_ok=True)
         try:
             yield folder
         except DragomanError:
             if not any(folder.iterdir()):  # refused before any work
-                shutil.rmtree(root, ignore_errors=True)
+                folder.rmdir()
+                if not any(root.glob("job-*")):
+                    shutil.rmtree(root, ignore_errors=True)
             raise
-        _discard(root, keep=None)
-    shutil.rmtree(root, ignore_errors=True)
-
-
-def _discard(root: Path, keep: Path | None) -> None:
-    for folder in [*root.glob("discarded-*"), *root.glob("job-*")]:
-        if folder != keep:
+        # Other jobs' work is kept until now, so that a mistyped command does not cost it.
+        for job_folder in list(root.glob("job-*")):
             # Renamed first: half a job must never be resumed.
-            shutil.rmtree(
-                folder.rename(root / f"discarded-{folder.name.rpartition('-')[2]}"), ignore_errors=True
-            )
+            discarded = Path(tempfile.mkdtemp(prefix="discarded-", dir=root))
+            shutil.rmtree(job_folder.rename(discarded / "job"), ignore_errors=True)
+    shutil.rmtree(root, ignore_errors=True)

@@ -2,11 +2,8 @@
 
 import logging
 import math
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -14,6 +11,7 @@ import numpy as np
 import torch
 
 from dragoman.kernels.ragged import Array
+from dragoman.neural.learning.interruption import interruption_deferred
 from dragoman.neural.learning.learner import Learner
 from dragoman.neural.learning.schedule import learning_rate
 from dragoman.neural.learning.team import Team
@@ -76,25 +74,19 @@ class Trainer:
         record, shown = self._record, self._record.progress
         saved_at = time.monotonic()
         started = saved_at - record.seconds_used
-        with stage("Training", 1 - shown) as advance, _interruption_deferred() as interrupted:
+        with stage("Training", 1 - shown) as advance, interruption_deferred() as interrupted:
             while not record.finished:
                 self._step(team, folder)
-                if (
-                    record.seconds_allowed
-                    and record.seconds_kept_back is None
-                    and record.progress > _REHEARSE_AT
-                ):
+                unrehearsed = record.seconds_allowed and record.seconds_kept_back is None
+                if unrehearsed and record.progress > _REHEARSE_AT:
                     record.seconds_kept_back = rehearse(self._learner.named(self._watch.average))
                 record.seconds_used = time.monotonic() - started
                 record.progress = max(record.progress, self._progress())
                 self._check_if_due()
                 advance(record.progress - shown)
                 shown = record.progress
-                if (
-                    record.finished
-                    or interrupted.is_set()
-                    or time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES
-                ):
+                overdue = time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES
+                if record.finished or overdue or interrupted.is_set():
                     self.save()
                     saved_at = time.monotonic()
                 if interrupted.is_set():
@@ -113,13 +105,10 @@ class Trainer:
 
     def _progress(self) -> float:
         record, by_time = self._record, 0.0
-        if record.seconds_allowed is not None:
-            kept_back = (
-                self._plan.seconds_after if record.seconds_kept_back is None else record.seconds_kept_back
-            )
-            by_time = record.seconds_used / max(
-                record.seconds_allowed - kept_back, record.seconds_allowed / 4
-            )
+        if allowed := record.seconds_allowed:
+            kept_back = record.seconds_kept_back or self._plan.seconds_after
+            # A late model is of more use than an untrained one.
+            by_time = record.seconds_used / max(allowed - kept_back, allowed / 4)
         return min(1.0, max(by_time, self._learner.steps / self._last_step))
 
     def _check_if_due(self) -> None:
@@ -153,25 +142,3 @@ def follow(learner: Learner, team: Team) -> None:
     """A helper's part: the same steps as the leader's, on other batches."""
     while (rate := team.leaders(_STOP)) != _STOP:
         learner.step(rate)
-
-
-@contextmanager
-def _interruption_deferred() -> Iterator[threading.Event]:
-    """The first Ctrl-C only sets the event, so that the step can end and be saved. A second acts at once."""
-    asked = threading.Event()
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield asked
-        return
-
-    def defer(*_: object) -> None:
-        asked.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, defer)
-    try:
-        yield asked
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

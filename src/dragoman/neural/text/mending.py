@@ -2,12 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from dragoman.engine import Span
-from dragoman.neural.text.marks import DIGITS, LETTERS, STAND_INS, STRAY
+from dragoman.neural.text.marks import DIGITS, LETTERS, SPACE, STAND_INS, STRAY
 
 _LONGEST_LOOP = 12  # tokens
+_REPEATS_INSIDE_A_WORD, _REPEATS_OF_DIGITS = 3, 12
 _WORDS_FOR_ONE = 4
 _MARKERS = frozenset(DIGITS + STAND_INS + STRAY)
 
@@ -46,20 +48,26 @@ def mend(written: list[Written], source: Source) -> tuple[list[Written], int]:
 
 
 def _first_loop(tokens: Sequence[str]) -> Span | None:
-    """The surplus in the first stretch that repeats itself. Real text has "die die", but not much more."""
+    """The surplus in the first stretch that repeats itself more than real text does."""
     if len(set(tokens)) + 2 > len(tokens):
         return None
     for period in range(1, min(_LONGEST_LOOP, len(tokens) // 2) + 1):
-        run = 0
-        for at in range(period, len(tokens)):
-            run = run + 1 if tokens[at] == tokens[at - period] else 0
-            if run >= max(period, 2):
-                end = at + 1
-                while end < len(tokens) and tokens[end] == tokens[end - period]:
-                    end += 1
-                start = at + 1 - run
-                return start, end - (end - start) % period
+        start = period
+        for is_repeat, run in groupby(map(str.__eq__, tokens[period:], tokens)):
+            length = len(list(run))
+            if is_repeat and length >= period * _fewest_repeats(tokens[start - period : start]):
+                return start, start + length - length % period
+            start += length
     return None
+
+
+def _fewest_repeats(stretch: Sequence[str]) -> int:
+    """Real text has "die die", "www", "いろいろ" and "1 000 000"."""
+    if "".join(stretch).strip(" ,." + SPACE).isdecimal():
+        return _REPEATS_OF_DIGITS
+    if not any(token.startswith((" ", SPACE)) for token in stretch):
+        return _REPEATS_INSIDE_A_WORD
+    return 2 if len(stretch) == 1 else 1
 
 
 def _about_one_word(written: list[Written]) -> list[Written]:
@@ -95,12 +103,8 @@ def _restore(written: list[Written], source: Source) -> tuple[list[Written], lis
                 filled[at] = min(missing, key=lambda position: abs(position - written[at].looked_at))
                 missing.remove(filled[at])
         restored[at] = Written("", written[at].looked_at)
-        if (
-            at not in filled
-            and at
-            and written[at - 1].text == " "
-            and not _opens_word(written[at + 1 : at + 2])
-        ):
+        after_space = at > 0 and written[at - 1].text == " "
+        if at not in filled and after_space and not _opens_word(written[at + 1 : at + 2]):
             restored[at - 1] = restored[at]
     # A network cannot tell one unknown mark from another, and would turn brackets inside out.
     marks = sorted(

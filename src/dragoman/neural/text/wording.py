@@ -59,28 +59,22 @@ class Wording:
         ]
         written, faults = mend(written, source)
         if sentence.ending:
-            last = (
-                written[-1]
-                if written[-1].copied
-                else written[-1]._replace(text=written[-1].text.rstrip(". "))
-            )
-            written = [*written[:-1], last, Written(sentence.ending, len(source.tokens) - 1)]
+            if not written[-1].copied:
+                written[-1] = written[-1]._replace(text=written[-1].text.rstrip(". "))
+            written.append(Written(sentence.ending, len(source.tokens) - 1))
         if sentence.shouted:
-            return [
-                part if part.copied else part._replace(text=part.text.upper()) for part in written
-            ], faults
-        first = next((at for at, part in enumerate(written) if any(map(str.isalnum, part.text))), None)
-        if (
-            first is not None
-            and next(filter(str.isalnum, source.text), "").isupper()
-            and not written[first].copied
-        ):
-            text = written[first].text
-            letter = next(at for at, char in enumerate(text) if char.isalnum())
-            written[first] = written[first]._replace(
-                text=text[:letter] + text[letter].title() + text[letter + 1 :]
-            )
+            written = [part if part.copied else part._replace(text=part.text.upper()) for part in written]
+        elif next(filter(str.isalnum, source.text), "").isupper():
+            _capitalise(written)
         return written, faults
+
+
+def _capitalise(written: list[Written]) -> None:
+    for at, part in enumerate(written):
+        if letter := next(filter(str.isalnum, part.text), ""):
+            if not part.copied:
+                written[at] = part._replace(text=part.text.replace(letter, letter.title(), 1))
+            return
 
 
 def lower(text: str) -> str:
@@ -93,16 +87,13 @@ def links_of(written: Sequence[Written], source: Source) -> list[Link]:
     source_words = [word.span() for word in WORD.finditer(source.text)]
     word_ends = [end for _, end in source_words]
     token_ends = list(accumulate(len(part.text) for part in written))
-    links: dict[Link, None] = {}
+    links = []
     for word in WORD.finditer("".join(part.text for part in written)):
         token = bisect_right(token_ends, word.start())
-        span = source.spans[written[token].looked_at]
+        span, end = source.spans[written[token].looked_at], token_ends[token]
         if written[token].copied:
-            links[Link(span, (token_ends[token] - len(written[token].text.lstrip()), token_ends[token]))] = (
-                None
-            )
-        elif source_words:
-            links[
-                Link(source_words[min(bisect_right(word_ends, span[0]), len(word_ends) - 1)], word.span())
-            ] = None
-    return list(links)
+            links.append(Link(span, (end - len(written[token].text.lstrip()), end)))
+        else:
+            nearest = min(bisect_right(word_ends, span[0]), len(word_ends) - 1)
+            links.append(Link(source_words[nearest], word.span()))
+    return list(dict.fromkeys(links))
