@@ -17,6 +17,7 @@ from commands import DRAGOMAN, run
 
 import dragoman
 from dragoman import progress
+from dragoman.neural import training
 from dragoman.neural.learning import trainer
 from dragoman.neural.model import load_weights
 from dragoman.neural.settings import RecurrentSettings, TransformerSettings
@@ -124,6 +125,19 @@ def test_a_time_budget_ends_with_the_rate_at_zero_and_a_resumed_run_gets_what_wa
     assert 116 <= curves(tmp_path / "m")[-1]["step"] <= 122
     assert len(rates) < 130
     assert rates[-1] < 0.03 * max(rates)
+
+
+def test_a_slow_first_rehearsal_does_not_cut_training_short(toy_corpus, tmp_path, monkeypatch):
+    now, estimates = [0], iter([500, 5])
+
+    def tick(step):
+        now[0] += 1
+
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(training, "_rehearse", lambda *_: next(estimates))
+    with each_step(tick):
+        train(toy_corpus, tmp_path / "m", minutes=2)
+    assert 113 <= curves(tmp_path / "m")[-1]["step"] <= 117
 
 
 def test_overfitting_stops_training_and_the_best_weights_are_kept(tmp_path):

@@ -25,7 +25,8 @@ log = logging.getLogger("dragoman")
 SECONDS_BETWEEN_SAVES = 45
 _CHECKS = 20
 _EPOCHS_BETWEEN_CHECKS, _FEWEST_STEPS_BETWEEN_CHECKS = 2, 25
-_REHEARSE_AT = 0.4
+_REHEARSE_AT, _REHEARSE_AGAIN_AT = 0.4, 0.85
+_WORTH_REHEARSING_AGAIN, _MOST_KEPT_BACK_AT_FIRST = 0.08, 0.4  # as shares of the time
 _STOP = -1.0
 
 # Given weights, how many seconds the work after training will take.
@@ -36,6 +37,7 @@ class _Record(msgspec.Struct):
     seconds_allowed: float | None  # for this loop and all that follows it
     seconds_used: float = 0.0
     seconds_kept_back: float | None = None
+    rehearsals: int = 0
     progress: float = 0.0
     progress_at_check: float = 0.0
     curve: list[Point] = []
@@ -77,11 +79,9 @@ class Trainer:
         with stage("Training", 1 - shown) as advance, interruption_deferred() as interrupted:
             while not record.finished:
                 self._step(team, folder)
-                unrehearsed = record.seconds_allowed and record.seconds_kept_back is None
-                if unrehearsed and record.progress > _REHEARSE_AT:
-                    record.seconds_kept_back = rehearse(self._learner.named(self._watch.average))
+                self._rehearse_if_due(rehearse)
                 record.seconds_used = time.monotonic() - started
-                record.progress = max(record.progress, self._progress())
+                record.progress = self._progress()
                 self._check_if_due()
                 advance(record.progress - shown)
                 shown = record.progress
@@ -102,6 +102,18 @@ class Trainer:
         for epoch in range(before + 1, int(learner.epochs) + 1):
             if every and epoch % every == 0:
                 save_weights(learner.named(learner.weights.values), checkpoint_path(folder, epoch))
+
+    def _rehearse_if_due(self, rehearse: Rehearsal) -> None:
+        """An early network may ramble, and so translate far more slowly than the finished one will."""
+        record, allowed = self._record, self._record.seconds_allowed
+        if allowed is None:
+            return
+        first = record.rehearsals == 0 and record.progress > _REHEARSE_AT
+        costly = (record.seconds_kept_back or 0) > _WORTH_REHEARSING_AGAIN * allowed
+        if first or (record.rehearsals == 1 and costly and record.progress > _REHEARSE_AGAIN_AT):
+            seconds = rehearse(self._learner.named(self._watch.average))
+            record.seconds_kept_back = min(seconds, _MOST_KEPT_BACK_AT_FIRST * allowed) if first else seconds
+            record.rehearsals += 1
 
     def _progress(self) -> float:
         record, by_time = self._record, 0.0
