@@ -103,6 +103,7 @@ def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data)
         ("The dog sees sees sees.", "Hund vidi vidi vidi.", "Hund vidi vidi vidi."),
         ("The dog sees.", "Hund vidi kukuku 1 000 000.", "Hund vidi kukuku 1 000 000."),
         ("The dog sees.", "Hund vidi kukukukukuku.", "Hund vidi kuku."),
+        ("The dog (old) sees", f"Hund {WORD} star {NEXT_WORD} vidi", "Hund (star) vidi"),
         ("dog", "hund i hund.", "hund i"),
         ("The dog.", ".", "The dog."),
     ],

@@ -11,6 +11,7 @@ from dragoman.neural.text.marks import DIGITS, LETTERS, SPACE, STAND_INS, STRAY
 _LONGEST_LOOP = 12  # tokens
 _REPEATS_INSIDE_A_WORD, _REPEATS_OF_DIGITS = 3, 12
 _WORDS_FOR_ONE = 4
+_OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _MARKERS = frozenset(DIGITS + STAND_INS + STRAY)
 
 
@@ -155,9 +156,19 @@ def _spaced(written: list[Written], source: Source) -> list[Written]:
             space = meeting.isdecimal() or (
                 apart and ((left.copied and right.copied) or _is_spaced_script(meeting))
             )
+        if spaced and _hugs(spaced[-1], part, source):
+            space = False
         spaced.append(part._replace(text=" " * (space and bool(spaced)) + text))
         space = False
     return spaced
+
+
+def _hugs(left: Written, right: Written, source: Source) -> bool:
+    """Whether one is a copied bracket, which had no space on this, its inner side."""
+    if left.copied and left.text.strip() in _OPENING:
+        return not source.text.startswith(" ", source.spans[left.looked_at][1])
+    closes = right.copied and right.text.strip() in _CLOSING
+    return closes and not source.text.endswith(" ", 0, source.spans[right.looked_at][0])
 
 
 def _is_spaced_script(two: str) -> bool:
