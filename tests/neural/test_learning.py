@@ -4,6 +4,7 @@ import msgspec
 import pytest
 import torch
 
+import dragoman
 from dragoman.engine import Hypothesis
 from dragoman.kernels.ragged import from_lists
 from dragoman.neural.data.examples import NO_LINKS, Examples
@@ -12,6 +13,7 @@ from dragoman.neural.learning.optimisers import Optimiser, Weights, orthogonalis
 from dragoman.neural.learning.schedule import learning_rate
 from dragoman.neural.learning.team import Team
 from dragoman.neural.networks.building import build
+from dragoman.neural.networks.threads import one_torch_thread
 from dragoman.neural.planning import Demand, Machine, make_plan
 from dragoman.neural.settings import RecurrentSettings, TransformerSettings
 from dragoman.neural.sizing import multiplications
@@ -72,6 +74,15 @@ def test_muon_keeps_singular_vectors_and_evens_out_their_values(size):
     inner = left.mT @ orthogonalise(matrices.clone(), torch.float32) @ right.mT
     torch.testing.assert_close(inner, torch.eye(16).expand(2, 16, 16), atol=0.4, rtol=0)
     assert (inner - inner.diagonal(dim1=1, dim2=2).diag_embed()).abs().max() < 0.01
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="needs MKL")
+def test_pytorchs_threads_stay_off_after_a_transformer_has_been_loaded(networks):
+    model = networks("transformer")
+    torch.set_num_threads(2)
+    dragoman.load(model)
+    with one_torch_thread():
+        assert "mkl_get_max_threads() : 1" in torch.__config__.parallel_info()
 
 
 def test_each_optimiser_has_its_schedule():

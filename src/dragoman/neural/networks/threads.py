@@ -18,10 +18,7 @@ Result = TypeVar("Result")
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
     before = torch.get_num_threads()
-    if before == 1:
-        yield
-        return
-    torch.set_num_threads(1)
+    torch.set_num_threads(1)  # even if it reads 1: CTranslate2 lowers OpenMP's number, but not MKL's
     try:
         yield
     finally:
@@ -29,4 +26,11 @@ def one_torch_thread() -> Iterator[None]:
 
 
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    return list(spread(one_torch_thread()(work), items, threads))
+    """For a caller inside `one_torch_thread`."""
+
+    def alone(item: Item) -> Result:
+        if torch.get_num_threads() > 1:  # setting it empties oneDNN's caches
+            torch.set_num_threads(1)
+        return work(item)
+
+    return list(spread(alone, items, threads))
