@@ -13,3 +13,10 @@ class FileError(DragomanError):
     def __init__(self, path: str | PathLike[str], problem: str, line: int | None = None) -> None:
         place = f"{path}" if line is None else f"{path}, line {line}"
         super().__init__(f"{place}: {problem}")
+
+
+class DamagedModelError(FileError):
+    """A model's file that cannot be read as what it should be."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        super().__init__(path, "is damaged; copy or train the model again")

@@ -17,7 +17,7 @@ from typing import Any, TextIO, TypeVar, get_type_hints
 import msgspec
 import numpy as np
 
-from dragoman.errors import FileError
+from dragoman.errors import DamagedModelError, FileError
 
 Record = TypeVar("Record")
 Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
@@ -115,5 +115,5 @@ def load_arrays(kind: type[Arrays], folder: Path) -> Arrays:
             # Copy-on-write, since read-only arrays would make every kernel compile a second time.
             fields.append(np.asarray(np.load(path, mmap_mode="c", allow_pickle=False)))
         except (ValueError, EOFError) as error:
-            raise FileError(path, "is damaged; copy or train the model again") from error
+            raise DamagedModelError(path) from error
     return kind(*fields)

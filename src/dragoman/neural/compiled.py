@@ -8,7 +8,7 @@ from typing import Any
 
 import ctranslate2
 
-from dragoman.errors import FileError
+from dragoman.errors import DamagedModelError
 from dragoman.neural.found import Found, Orders
 from dragoman.neural.text.tokens import Tokens
 from dragoman.text.vocabulary import MARKERS, SENTENCE_END
@@ -30,7 +30,7 @@ class CompiledSearcher:
                 "model", files=dict(self._files), inter_threads=threads, intra_threads=1
             )
         except (RuntimeError, ValueError):
-            raise FileError(self._folder, "is damaged; copy or train the model again") from None
+            raise DamagedModelError(self._folder) from None
 
     def search(self, sources: Sequence[Sequence[int]], orders: Orders) -> list[list[Found]]:
         if not orders.temperature:

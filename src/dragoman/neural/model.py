@@ -7,7 +7,7 @@ import msgspec
 import safetensors
 import safetensors.numpy
 
-from dragoman.errors import FileError
+from dragoman.errors import DamagedModelError
 from dragoman.kernels.ragged import Array
 from dragoman.neural.shape import Shape
 from dragoman.neural.text.lexicon import Lexicon
@@ -69,4 +69,4 @@ def load_weights(path: Path) -> dict[str, Array]:
     try:
         return safetensors.numpy.load(path.read_bytes())
     except safetensors.SafetensorError:
-        raise FileError(path, "is damaged; copy or train the model again") from None
+        raise DamagedModelError(path) from None

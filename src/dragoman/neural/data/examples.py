@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.kernels.ragged import Array, Ragged, from_lists, gather, offsets_of
+from dragoman.kernels.ragged import Array, Ragged, from_lists, offsets_of
 from dragoman.neural.shape import MAX_TOKENS
 from dragoman.text.vocabulary import SENTENCE_END, Vocabulary
 
@@ -31,8 +31,7 @@ class Examples(NamedTuple):
     links: Array
 
     def take(self, rows: Array) -> "Examples":
-        starts = self.target.offsets[rows]
-        target = gather(self.target.values, starts, self.target.offsets[rows + 1] - starts)
+        starts, target = self.target.offsets[rows], self.target.take(rows)
         places = np.repeat(starts - target.offsets[:-1], target.lengths()) + np.arange(len(target.values))
         links = np.zeros((len(places), 2), np.int16)
         linked = places < len(self.links)

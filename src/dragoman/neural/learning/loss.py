@@ -12,9 +12,8 @@ from dragoman.neural.networks.base import Network
 from dragoman.neural.networks.rows import Rows, to_device
 from dragoman.text.vocabulary import SENTENCE_START
 
-# On a CPU, the scores of this many tokens stay in its cache while they are used.
-_SCORES_AT_ONCE = {"cpu": 4_200_000}
-_SCORES_AT_ONCE_ELSEWHERE = 500_000_000
+# How many scores are computed at once. On a CPU, they then stay in its cache while they are used.
+_SCORES_ON_A_CPU, _SCORES_ELSEWHERE = 4_200_000, 500_000_000
 
 
 class Measured(NamedTuple):
@@ -52,7 +51,7 @@ class _CrossEntropy(torch.autograd.Function):
     def forward(
         context: Any, states: Tensor, table: Tensor, expected: Tensor, smoothing: float, learning: bool
     ) -> tuple[Tensor, Tensor]:
-        at_once = _SCORES_AT_ONCE.get(table.device.type, _SCORES_AT_ONCE_ELSEWHERE) // len(table)
+        at_once = (_SCORES_ON_A_CPU if table.is_cpu else _SCORES_ELSEWHERE) // len(table)
         at_once = 256 * max(1, at_once // 256)
         of_states, of_table, found = [], torch.zeros_like(table), []
         for start, stop in ranges(len(states), at_once):

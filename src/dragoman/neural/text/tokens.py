@@ -16,7 +16,7 @@ from typing import ClassVar
 import regex
 import sentencepiece
 
-from dragoman.errors import FileError
+from dragoman.errors import DamagedModelError
 from dragoman.neural.text.marks import DIGITS, LETTERS, SPACE, STAND_INS, STRAY
 from dragoman.storage import read_json, write_json
 from dragoman.text.vocabulary import MARKERS, SENTENCE_START, UNKNOWN, Vocabulary
@@ -134,4 +134,4 @@ def load_tokens(folder: Path) -> Tokens:
     try:
         return Subwords((folder / SUBWORDS_FILE).read_bytes())
     except RuntimeError:
-        raise FileError(folder / SUBWORDS_FILE, "is damaged; copy or train the model again") from None
+        raise DamagedModelError(folder / SUBWORDS_FILE) from None
