@@ -10,6 +10,7 @@ import dragoman
 # Kernels do not check their indices. Under test they do, in this process and in those that it starts.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
+pytest.register_assert_rewrite("pitfalls")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

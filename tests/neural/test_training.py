@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
+import pitfalls
 import pytest
 import torch
 import toy
@@ -260,7 +261,7 @@ def test_the_studies_other_choices_learn_too(toy_corpus, tmp_path, engine, setti
     assert info.evaluations[-1].scores["bleu"] > 80
 
 
-@pytest.mark.parametrize("engine", ["transformer", "lstm"])
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     "pairs",
     [toy.pairs(10), toy.pairs(1) * 500, [("1", "2")], [("...", "!")], [("猫が好き。", "Volim mačke.")]],
@@ -276,22 +277,8 @@ def test_tiny_corpora_give_a_working_model(tmp_path, pairs, engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_awkward_training_text(tmp_path, engine):
     marks = ["a | b ||| c", "[]", "<s>", "</s>", "<unk>", "R&D", "▁\ue000"]
-    odd = [
-        (f"The {noun} sees {mark}", f"{word.title()} vidi {mark}")
-        for mark in marks
-        for noun, word in toy.NOUNS.items()
-    ]
-    long, broken = ("dog " * 10_000, "hund " * 10_000), ("The\rdog\x85sees\u2028it\0.", "Hund vidi to.")
-    corpus = toy.write(
-        tmp_path / "c", [("\ufeffThe dog.", "Hund."), ("", "Hund."), long, broken, *odd, *toy.pairs(200)]
-    )
-    info = train(
-        corpus,
-        tmp_path / "m",
-        engine,
-        steps=300,
-        dev=toy.write(tmp_path / "dev", [long, *toy.pairs(25, seed=7)]),
-    )
+    corpus, dev = pitfalls.write_awkward_corpus(tmp_path, marks, 200)
+    info = train(corpus, tmp_path / "m", engine, steps=300, dev=dev)
     assert (info.data.dropped["blank side"], info.data.dropped["too long"]) == (1, 1)
     translations = dragoman.load(tmp_path / "m").translate(f"The cat sees {mark}" for mark in marks)
     assert translations == [f"Mirr vidi {mark}" for mark in marks]

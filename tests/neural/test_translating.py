@@ -7,15 +7,14 @@ import subprocess
 import sys
 
 import ctranslate2
+import pitfalls
 import pytest
 import sentencepiece
 import toy
 from commands import run
 from hypothesis import given
-from hypothesis import strategies as st
 
 import dragoman
-from dragoman.text.lines import normalise
 
 ENGINES = ["transformer", "lstm", "gru"]
 SEEN = dict(toy.pairs(1500))
@@ -105,21 +104,9 @@ def test_an_undertrained_model_writes_no_marker_and_loses_no_number(undertrained
         assert 1 <= len(word.split()) == len(set(word.split())) <= 4
 
 
-@given(
-    st.lists(
-        st.sampled_from(["the", "dog", "SEES", ".", "7", " ", " ", "\n", "İ", "ß", "😀", "。"])
-        | st.characters(),
-        max_size=25,
-    )
-)
-def test_any_text_gives_one_line_with_links_inside_both_texts(translator, parts):
-    text = "".join(parts)
-    [found] = translator.hypotheses([text], n_best=3)
-    assert found[0].text == translator.translate([text])[0]
-    assert len(found[0].text.splitlines()) == bool(normalise(text))
-    for source, target in found[0].links:
-        assert normalise(text)[slice(*source)].strip()
-        assert found[0].text[slice(*target)].strip()
+@given(pitfalls.any_text)
+def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
+    pitfalls.check_one_line_with_links_inside_both_texts(translator, text)
 
 
 def test_n_best_lists_and_word_links(translator):

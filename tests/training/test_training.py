@@ -2,6 +2,7 @@ import json
 import logging
 from contextlib import contextmanager
 
+import pitfalls
 import pytest
 import toy
 
@@ -136,16 +137,8 @@ def test_tiny_corpora_give_a_working_model(tmp_path, pairs):
 
 def test_awkward_training_text(tmp_path):
     marks = ["a | b ||| c", "[]", "<s>", "</s>", "<unk>", "R&D"]
-    odd = [
-        (f"The {noun} sees {mark}", f"{word.title()} vidi {mark}")
-        for mark in marks
-        for noun, word in toy.NOUNS.items()
-    ]
-    long, broken = ("dog " * 10_000, "hund " * 10_000), ("The\rdog\x85sees\u2028it\0.", "Hund vidi to.")
-    corpus = toy.write(
-        tmp_path / "c", [("\ufeffThe dog.", "Hund."), ("", "Hund."), long, broken, *odd, *toy.pairs(100)]
-    )
-    info = train(corpus, tmp_path / "m", dev=toy.write(tmp_path / "dev", [long, *toy.pairs(25, seed=7)]))
+    corpus, dev = pitfalls.write_awkward_corpus(tmp_path, marks, 100)
+    info = train(corpus, tmp_path / "m", dev=dev)
     assert (info.data.dropped["blank side"], info.data.dropped["too long"]) == (1, 1)
     translations = dragoman.load(tmp_path / "m").translate(f"The cat feeds {mark}" for mark in marks)
     assert translations == [f"Mirr hrani {mark}" for mark in marks]

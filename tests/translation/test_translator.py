@@ -4,6 +4,7 @@ import itertools
 import json
 import shutil
 
+import pitfalls
 import pytest
 import toy
 from hypothesis import given
@@ -64,20 +65,9 @@ def test_nothing_is_lost_from_a_line_of_10000_tokens(translator, separator):
     )
 
 
-@given(
-    st.lists(
-        st.sampled_from(["the", "dog", "SEES", ".", ",", " ", " ", "\n", "İ", "😀", "。"]) | st.characters(),
-        max_size=25,
-    )
-)
-def test_any_text_gives_one_line_with_links_inside_both_texts(translator, parts):
-    text = "".join(parts)
-    [found] = translator.hypotheses([text], n_best=3)
-    assert found[0].text == translator.translate([text])[0]
-    assert len(found[0].text.splitlines()) == bool(normalise(text))
-    for source, target in found[0].links:
-        assert normalise(text)[slice(*source)].strip()
-        assert found[0].text[slice(*target)].strip()
+@given(pitfalls.any_text)
+def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
+    pitfalls.check_one_line_with_links_inside_both_texts(translator, text)
 
 
 def test_n_best_links_and_phrases_of_several_sentences(translator):

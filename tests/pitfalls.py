@@ -1,0 +1,33 @@
+"""Input and checks that hold for every engine."""
+
+import toy
+from hypothesis import strategies as st
+
+from dragoman.text.lines import normalise
+
+any_text = st.lists(
+    st.sampled_from(["the", "dog", "SEES", ".", ",", "7", " ", " ", "\n", "İ", "ß", "😀", "。"])
+    | st.characters(),
+    max_size=25,
+).map("".join)
+
+
+def check_one_line_with_links_inside_both_texts(translator, text):
+    [found] = translator.hypotheses([text], n_best=3)
+    assert found[0].text == translator.translate([text])[0]
+    assert len(found[0].text.splitlines()) == bool(normalise(text))
+    for source, target in found[0].links:
+        assert normalise(text)[slice(*source)].strip()
+        assert found[0].text[slice(*target)].strip()
+
+
+def write_awkward_corpus(folder, marks, ordinary_pairs):
+    """Training and dev pairs. Of the first, one has a blank side and one is too long."""
+    odd = [
+        (f"The {noun} sees {mark}", f"{word.title()} vidi {mark}")
+        for mark in marks
+        for noun, word in toy.NOUNS.items()
+    ]
+    long, broken = ("dog " * 10_000, "hund " * 10_000), ("The\rdog\x85sees\u2028it\0.", "Hund vidi to.")
+    pairs = [("\ufeffThe dog.", "Hund."), ("", "Hund."), long, broken, *odd, *toy.pairs(ordinary_pairs)]
+    return toy.write(folder / "c", pairs), toy.write(folder / "dev", [long, *toy.pairs(25, seed=7)])
