@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO := build/demo
 CATALOGUE := gramps-6.0.8.data/data/share/locale/hr/LC_MESSAGES/gramps.mo
 
-.PHONY: demo test benchmark
+.PHONY: demo test test-slow benchmark
 
 demo: .venv/installed $(DEMO)/$(CATALOGUE)
 	$(BIN)/dragoman train $(DEMO)/$(CATALOGUE) --from en --to hr --engine phrase --out $(DEMO)/en-hr --force
@@ -15,9 +15,12 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not slow"
 
-benchmark: benchmark-phrase benchmark-neural
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
+
+benchmark: benchmark-phrase benchmark-neural benchmark-scoring
 
 benchmark-%: .venv/installed-dev
 	$(BIN)/python benchmarks/$*.py

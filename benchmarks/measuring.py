@@ -27,12 +27,15 @@ class Run(NamedTuple):
 
 
 def dragoman(*arguments: object, stdin: str = "") -> Run:
+    return command(sys.executable, "-m", "dragoman", *arguments, stdin=stdin)
+
+
+def command(*arguments: object, stdin: str = "") -> Run:
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         given.write(stdin.encode())
         given.seek(0)
         started = time.perf_counter()
-        command = [sys.executable, "-m", "dragoman", *map(str, arguments)]
-        process = subprocess.Popen(command, stdin=given, stdout=out, stderr=log)
+        process = subprocess.Popen(list(map(str, arguments)), stdin=given, stdout=out, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         wall, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
         out.seek(0)

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the reference data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a system program, or skips the test."""
+    return lambda name: shutil.which(name) or pytest.skip(f"needs the program {name}")
 
 
 @pytest.fixture(scope="session")

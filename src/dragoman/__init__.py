@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Any
 from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
+    from dragoman.metrics.scoring import score
+    from dragoman.report.comparison import write_report
     from dragoman.training.pipeline import train
     from dragoman.translation.translator import Translator, load
 
-__all__ = ["DragomanError", "Translator", "load", "train"]
+__all__ = ["DragomanError", "Translator", "load", "score", "train", "write_report"]
 
 # Imported on first use, so that `import dragoman` and `dragoman --help` are instant.
 _MODULES = {
     "train": "dragoman.training.pipeline",
     "load": "dragoman.translation.translator",
+    "score": "dragoman.metrics.scoring",
+    "write_report": "dragoman.report.comparison",
     "Translator": "dragoman.translation.translator",
 }
 

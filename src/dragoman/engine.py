@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple, Protocol
 import msgspec
 
 MAX_BEAM = 10_000
+CURVES = "curves.csv"  # among an engine's files: how training went, with a row for each step or round
 
 Span = tuple[int, int]  # characters of a text, with the end excluded
 

@@ -1,8 +1,13 @@
+import csv
 import json
 import math
+import re
+import shutil
 
 import pytest
 from commands import run
+
+from dragoman.metrics.scores import METRICS
 
 
 @pytest.fixture
@@ -18,29 +23,87 @@ def folder(tmp_path):
 
 
 def test_json(folder):
-    done = run("score", "--ref", "ref", "same", "short", "--metrics", "BLEU", "--json", cwd=folder)
+    done = run("score", "--ref", "ref", "same", folder / "short", "--metrics", "BLEU", "--json", cwd=folder)
     result = json.loads(done.stdout)
     assert result["segments"] == 1
-    assert result["systems"] == [
-        {"name": "same", "scores": {"bleu": 100}},
-        {"name": "short", "scores": {"bleu": pytest.approx(100 * math.exp(1 - 5 / 4))}},
+    assert [(system["name"], system["scores"]) for system in result["systems"]] == [
+        ("same", {"bleu": 100}),
+        (str(folder / "short"), {"bleu": pytest.approx(100 * math.exp(1 - 5 / 4))}),
     ]
+    assert [(one["second"], one["p"]) for one in result["differences"]] == [(str(folder / "short"), 1)]
 
 
 def test_the_table_has_scores_and_signatures(folder):
-    table = run("score", "--ref", "ref", "--ref", "short", "same", cwd=folder).stdout
-    assert table.split()[:6] == ["system", "BLEU", "chrF++", "same", "100.00", "100.00"]
+    table = run("score", "--ref", "ref", "--ref", "short", "same", "same", "--details", cwd=folder).stdout
+    assert table.split()[:8] == ["System", "BLEU", "chrF++", "same", "100.00", "100.00", "same", "(2)"]
     assert "BLEU: nrefs:2|case:mixed|eff:no|tok:13a" in table
+    assert "Brevity penalty" in table
+
+
+def test_the_help_names_every_metric():
+    assert set(METRICS) <= set(re.split(r"[\s,]+", re.sub(r"-\n *", "-", run("score", "--help").stdout)))
+
+
+def test_labels_checks_and_sentences(tmp_path):
+    translations = ['=1+1\t"tab', "@SUM(A1), 7", "Dobar dan."]
+    files = {"src": ["x", "Sum 8", "Good day."], "ref": ["=1+1", "", "Dobar dan."], "hyp": translations}
+    for name, lines in (files | {"by": ["+a", "b", "+A"]}).items():
+        (tmp_path / name).write_text("\n".join(lines))
+    options = [
+        "--src",
+        "src",
+        "--by",
+        "by",
+        "--sentences",
+        "s.csv",
+        "--sentences",
+        "s.json",
+        "--table",
+        "t.md",
+    ]
+    done = run("score", "--ref", "ref", "hyp", *options, "--json", cwd=tmp_path)
+    (system,) = json.loads(done.stdout)["systems"]
+    assert {label: group["segments"] for label, group in system["by"].items()} == {"+a": 2, "b": 1}
+    assert system["checks"]["numbers"] == 1
+    records = json.loads((tmp_path / "s.json").read_text())
+    assert [(one["line"], one["bleu"]) for one in records[1:]] == [(2, None), (3, 100)]
+    assert (records[0]["translation"], records[1]["checks"]) == (
+        '=1+1 "tab',
+        {"numbers": "lost 8; added 1, 7"},
+    )
+    with (tmp_path / "s.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = [(row["label"], row["translation"], row["bleu"]) for row in csv.DictReader(file)]
+    assert rows[1:] == [("b", "'@SUM(A1), 7", ""), ("'+a", "Dobar dan.", "100.0")]
+    assert rows[0][1] == "'=1+1 \"tab"
+    assert "| Changed numbers | 1 |" in (tmp_path / "t.md").read_text()
+
+
+def test_files_of_one_name_are_told_apart_without_their_whole_paths(folder):
+    for system in ("a", "b"):
+        (folder / system).mkdir()
+        shutil.copy(folder / "same", folder / system / "out")
+    run("score", "--ref", folder / "ref", folder / "a/out", folder / "b/out", "--report", folder / "r.html")
+    page = (folder / "r.html").read_text()
+    assert "a/out and b/out have the same BLEU" in page
+    assert folder.name not in page
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["two"], "two has 2 lines but ref has 1"),
+        (["same", "--src", "two"], "two has 2 lines but ref has 1"),
+        (["same", "--by", "two"], "two has 2 lines but ref has 1"),
         (["none"], "none: no such file"),
-        (["same", "--metrics", "blue"], "--metrics takes bleu, chrf++"),
+        (["film.srt"], "markup would be scored as words"),
+        (["same", "--metrics", "blue"], "--metrics takes bleu, chrf, chrf++"),
+        (["same", "--report", "short"], "ends in .html"),
+        (["out.csv", "--sentences", "./out.csv"], "an input"),
+        (["same", "--report", "r.html", "--table", "ref/t.csv"], "ref"),
     ],
 )
-def test_a_mistake_gets_one_line(folder, arguments, message):
+def test_a_mistake_gets_one_line_and_writes_nothing(folder, arguments, message):
+    before = sorted(folder.iterdir())
     (line,) = run("score", "--ref", "ref", *arguments, cwd=folder, status=2).stderr.splitlines()
     assert message in line
+    assert sorted(folder.iterdir()) == before

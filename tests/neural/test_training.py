@@ -373,5 +373,7 @@ def test_auto_keeps_the_engine_that_is_better_on_dev(tmp_path, monkeypatch, capl
     assert info.engine == winner
     assert f"the {winner} engine scored {info.evaluations[0].scores['bleu']:.2f} BLEU" in info.choice
     assert info.data.trained_on == (950 if winner == "phrase" else 900) == 1000 - info.data.set_aside
-    assert sorted(path.name for path in (tmp_path / "m").iterdir()) == ["model.json", winner]
+    assert sorted(path.name for path in (tmp_path / "m").iterdir()) == sorted(
+        ["model.json", "report.html", winner]
+    )
     assert dragoman.load(tmp_path / "m").translate(["likes"]) == ["voli"]

@@ -108,7 +108,7 @@ def test_one_string_is_refused(translator):
 def test_a_copy_opens_and_a_damaged_or_newer_one_is_refused(toy_model, tmp_path):
     copy = shutil.copytree(toy_model, tmp_path / "copy")
     assert dragoman.load(copy).translate(["likes"]) == ["voli"]
-    for path in [path for path in copy.rglob("*") if path.is_file()]:
+    for path in [path for path in copy.rglob("*") if path.is_file() and path.name != "report.html"]:
         whole = path.read_bytes()
         path.write_bytes(whole[: len(whole) // 2])
         with pytest.raises(dragoman.DragomanError, match=f"{path.name}: is (missing or incomplete|damaged)"):

@@ -1,12 +1,17 @@
-"""`dragoman score`: automatic scores of translations against references."""
+"""`dragoman score`: automatic scores of translations, and whether their differences could be chance."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json
+from dragoman.cli.options import Encoding, Json, Seed
 from dragoman.cli.output import print_json
+
+_METRICS_HELP = (
+    "Of bleu, chrf, chrf++, ter, wer, per, nist, ribes, meteor, rouge, rouge-1, rouge-2, gtm, gtm-2 and "
+    "character, or all. The first decides the verdict."
+)
 
 
 def score(
@@ -14,22 +19,77 @@ def score(
         list[Path], typer.Argument(metavar="HYP", help="Translations to score, one segment a line.")
     ],
     references: Annotated[
-        list[Path], typer.Option("--ref", metavar="REF", help="Reference translation. May be repeated.")
-    ],
-    language: Annotated[
-        str | None, typer.Option("--to", metavar="L", help="Language of the translations, for tokenising.")
+        list[Path] | None,
+        typer.Option("--ref", metavar="REF", help="Reference translation. May be repeated."),
     ] = None,
-    metrics: Annotated[
-        str, typer.Option("--metrics", metavar="M,M", help="Metrics to compute.")
-    ] = "bleu,chrf++",
+    source: Annotated[
+        Path | None,
+        typer.Option("--src", metavar="SRC", help="The source, for checks that need no reference."),
+    ] = None,
+    language: Annotated[
+        str | None,
+        typer.Option("--to", metavar="L", help="Language of the translations, for tokens and stems."),
+    ] = None,
+    metrics: Annotated[str, typer.Option("--metrics", metavar="M,M", help=_METRICS_HELP)] = "bleu,chrf++",
+    tokenise: Annotated[
+        str | None,
+        typer.Option(
+            "--tokenise", metavar="T", help="13a, intl, zh, char, moses or none. Default: by language."
+        ),
+    ] = None,
+    lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore letter case.")] = False,
+    char_order: Annotated[int, typer.Option("--char-order", metavar="N", help="Of chrF and chrF++.")] = 6,
+    word_order: Annotated[int, typer.Option("--word-order", metavar="N", help="Of chrF++.")] = 2,
+    by: Annotated[
+        Path | None,
+        typer.Option("--by", metavar="FILE", help="One label a line, to break the scores down by."),
+    ] = None,
+    test: Annotated[
+        str, typer.Option("--test", metavar="T", help="The paired test: randomisation or bootstrap.")
+    ] = "randomisation",
+    resamples: Annotated[
+        int, typer.Option("--resamples", metavar="N", help="For intervals and tests.")
+    ] = 1000,
+    seed: Seed = 1,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also print every pair's p, sentence averages and BLEU's parts.")
+    ] = False,
+    report: Annotated[
+        Path | None, typer.Option("--report", metavar="F.html", help="Write a page to read or to send.")
+    ] = None,
+    tables: Annotated[
+        list[Path] | None, typer.Option("--table", metavar="F", help="Write the tables as .csv, .md or .tex.")
+    ] = None,
+    sentences: Annotated[
+        list[Path] | None,
+        typer.Option("--sentences", metavar="F", help="Write each sentence's scores as .csv or .json."),
+    ] = None,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Score translations against references with BLEU and chrF++."""
-    from dragoman.metrics.comparison import compare_files
+    """Score translations, compare systems, and check them against the source."""
+    from dragoman.metrics import scoring
+    from dragoman.metrics.material import from_files
+    from dragoman.report.outputs import plan_files, summary, write_files
 
-    comparison = compare_files(hypotheses, references, metrics.split(","), language, encoding)
+    planned = plan_files(
+        {"--report": [report] if report else [], "--table": tables or [], "--sentences": sentences or []},
+        [*hypotheses, *(references or ()), *filter(None, [source, by])],
+    )
+    comparison = scoring.score(
+        from_files(hypotheses, references or [], source, by, encoding),
+        language=language,
+        metrics=metrics,
+        tokenise=tokenise,
+        lowercase=lowercase,
+        char_order=char_order,
+        word_order=word_order,
+        resamples=resamples,
+        test=test,
+        seed=seed,
+    )
+    write_files(comparison, planned)
     if as_json:
         print_json(comparison.as_json())
     else:
-        print(comparison.as_table())
+        print(summary(comparison, details))

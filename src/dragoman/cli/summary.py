@@ -8,7 +8,7 @@ import msgspec
 
 from dragoman.cli.output import print_json
 from dragoman.metrics.scores import METRICS
-from dragoman.translation.folder import ModelInfo
+from dragoman.translation.folder import REPORT, ModelInfo
 
 
 def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
@@ -21,6 +21,8 @@ def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
     print(f"{'Model':<10}{folder}: {languages}, {info.engine} engine, {size / 1e6:,.1f} MB")
     for label, text in _details(info):
         print(f"{label:<10}{text}")
+    if (folder / REPORT).is_file():
+        print(f"{'Report':<10}{folder / REPORT}")
 
 
 def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:

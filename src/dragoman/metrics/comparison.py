@@ -1,92 +1,196 @@
-"""Scores files of translations against files of references."""
+"""Several systems on one test set: their scores, intervals, differences, groups and checks."""
 
-import logging
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
-from dragoman.errors import DragomanError, FileError
-from dragoman.metrics.scores import METRICS, Scorer
-from dragoman.text.lines import normalise, read_lines
+import numpy as np
 
-log = logging.getLogger("dragoman")
-
-_TOKENISED = re.compile(r" \.$| , |&apos;|&quot;|@@ |▁")
-
-
-class System(NamedTuple):
-    name: str
-    scores: dict[str, float]
+from dragoman.errors import DragomanError
+from dragoman.kernels.ragged import Array
+from dragoman.metrics.base import Metric
+from dragoman.metrics.bleu import BleuParts, bleu_parts
+from dragoman.metrics.checks import CHECKS, Finding, check
+from dragoman.metrics.scores import METRICS, USUAL_METRICS, refuse_long_segments
+from dragoman.metrics.significance import Chance, Interval, Measured, Resampling
+from dragoman.metrics.texts import Options, References, Text
+from dragoman.metrics.verdict import Difference, verdict
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Material:
+    """Normalised lines, equally many in each list. Systems and references go by name."""
+
+    outputs: Mapping[str, Sequence[str]]
+    references: Mapping[str, Sequence[str]]
+    source: Sequence[str] | None = None
+    labels: Sequence[str] | None = None
+    paths: Mapping[str, str] = field(default_factory=dict)  # of the systems that were files
+
+    def given_name(self, system: str) -> str:
+        """People read a file's short name. Programs get back the path that they gave."""
+        return self.paths.get(system, system)
+
+    @property
+    def segments(self) -> int:
+        return len(next(iter(self.outputs.values())))
+
+
+@dataclass
+class System:
+    name: str
+    scores: dict[str, float] = field(default_factory=dict)
+    intervals: dict[str, Interval | None] = field(default_factory=dict)
+    sentence_average: dict[str, float] = field(default_factory=dict)
+    sentence_scores: dict[str, list[float | None]] = field(
+        default_factory=dict, repr=False
+    )  # None: no reference
+    bleu: BleuParts | None = None
+    findings: list[Finding] | None = field(default=None, repr=False)
+
+    @property
+    def checks(self) -> dict[str, int]:
+        """How many segments each check flags."""
+        found = [finding.check for finding in self.findings or ()]
+        return {} if self.findings is None else {name: found.count(name) for name in CHECKS}
+
+
+class Group(NamedTuple):
+    label: str
     segments: int
-    systems: list[System]
-    signatures: dict[str, str]
+    scores: dict[str, dict[str, float]]  # by system, then metric
+
+
+class Comparison:
+    def __init__(
+        self,
+        material: Material,
+        options: Options,
+        metrics: Sequence[str] = USUAL_METRICS,
+        resampling: Resampling | None = None,
+    ) -> None:
+        self.material, self.options, self.resampling = material, options, resampling or Resampling()
+        self.segments = material.segments
+        self.systems = [System(name) for name in material.outputs]
+        self.metrics: dict[str, Metric] = {}
+        self.differences: list[Difference] = []
+        self.warnings: list[str] = []
+        self._statistics: dict[tuple[str, str], Array] = {}
+        if material.references:
+            self._measure(metrics)
+            self._weigh_chance()
+        if material.source is not None:
+            found = check(material.source, [*material.references.values()], [*material.outputs.values()])
+            for system, findings in zip(self.systems, found, strict=True):
+                system.findings = findings
+
+    def __repr__(self) -> str:
+        return f"Comparison({ {system.name: system.scores for system in self.systems} })"
+
+    @cached_property
+    def references(self) -> References:
+        return References(list(self.material.references.values()), self.options)
+
+    @cached_property
+    def outputs(self) -> dict[str, Text]:
+        return {name: Text(lines, self.references) for name, lines in self.material.outputs.items()}
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Those of the only system."""
+        if len(self.systems) > 1:
+            raise DragomanError("there are several systems; read the scores of each in .systems")
+        return self.systems[0].scores
+
+    @property
+    def signatures(self) -> dict[str, str]:
+        return {name: metric.signature for name, metric in self.metrics.items()}
+
+    @property
+    def verdict(self) -> list[str]:
+        """Who wins and whether that could be chance, then what qualifies it."""
+        return verdict(self.metrics, self.systems, self.differences, self.segments)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return [] if self.material.labels is None else self.grouped(self.material.labels)
+
+    def grouped(self, labels: Sequence[str]) -> list[Group]:
+        """Each label's segments scored as a corpus, in the order that the labels first occur."""
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+        group_of = np.array([numbers[label] for label in labels])
+        groups = [
+            Group(label, size, {system.name: {} for system in self.systems})
+            for label, size in zip(numbers, np.bincount(group_of).tolist(), strict=True)
+        ]
+        for (system, metric), statistics in self._statistics.items():
+            totals = np.column_stack([np.bincount(group_of, column) for column in statistics.T])
+            for group, score in zip(groups, self.metrics[metric].score(totals).tolist(), strict=True):
+                group.scores[system][metric] = score
+        return groups
 
     def as_json(self) -> dict[str, object]:
-        systems = [system._asdict() for system in self.systems]
-        return {"segments": self.segments, "systems": systems, "signatures": self.signatures}
+        given = self.material.given_name
+        return {
+            "segments": self.segments,
+            "systems": list(map(self._describe, self.systems)),
+            "signatures": self.signatures,
+            "differences": [
+                one._replace(first=given(one.first), second=given(one.second))._asdict()
+                for one in self.differences
+            ],
+            "resampling": vars(self.resampling),
+            "verdict": " ".join(self.verdict),
+            "warnings": self.warnings,
+        }
 
-    def as_table(self) -> str:
-        rows = [["system", *(METRICS[name].title for name in self.signatures)]]
-        rows += [[name, *(f"{score:.2f}" for score in scores.values())] for name, scores in self.systems]
-        width = max(len(row[0]) for row in rows)
-        table = [name.ljust(width) + "".join(cell.rjust(9) for cell in cells) for name, *cells in rows]
-        signatures = [f"{METRICS[name].title}: {signature}" for name, signature in self.signatures.items()]
-        return "\n".join([*table, "", f"Segments: {self.segments:,}", *signatures])
-
-
-def compare_files(
-    hypotheses: Sequence[Path],
-    references: Sequence[Path],
-    metrics: Sequence[str],
-    language: str | None,
-    encoding: str | None,
-) -> Comparison:
-    lines = {path: list(map(normalise, read_lines(path, encoding))) for path in [*references, *hypotheses]}
-    _refuse_unequal_lengths(lines, references[0])
-    reference_sets = [lines[path] for path in references]
-    if not any(map(any, reference_sets)):
-        raise FileError(references[0], "is empty; --ref needs one translation a line")
-    scorer = Scorer(reference_sets, language, metrics)
-    _warn_of_missing_references(reference_sets, references[0])
-    for path in hypotheses:
-        _warn_of_tokenising(path, lines[path], references[0], reference_sets[0])
-    systems = [System(str(path), scorer.scores(lines[path])) for path in hypotheses]
-    return Comparison(scorer.segments, systems, scorer.signatures)
-
-
-def _refuse_unequal_lengths(lines: dict[Path, list[str]], reference: Path) -> None:
-    for path, texts in lines.items():
-        if len(texts) != len(lines[reference]):
-            raise DragomanError(
-                f"{path} has {len(texts)} lines but {reference} has {len(lines[reference])}; "
-                "each needs one line for each segment, with none blank at the end"
-            )
-
-
-def _warn_of_missing_references(sets: list[list[str]], path: Path) -> None:
-    missing = [number for number, texts in enumerate(zip(*sets, strict=True), 1) if not any(texts)]
-    if missing:
-        others = f", as are {len(missing) - 1:,} more" if len(missing) > 1 else ""
-        log.warning(
-            f"{path} line {missing[0]} is empty{others}. "
-            "Words without a reference count against BLEU, and chrF++ ignores them."
+    def _describe(self, system: System) -> dict[str, object]:
+        optional = {
+            "bleu": system.bleu and system.bleu._asdict(),
+            "checks": system.checks,
+            "by": {
+                group.label: {"segments": group.segments, "scores": group.scores[system.name]}
+                for group in self.groups
+            },
+        }
+        always = {key: getattr(system, key) for key in ("scores", "intervals", "sentence_average")}
+        return (
+            {"name": self.material.given_name(system.name)}
+            | always
+            | {key: value for key, value in optional.items() if value}
         )
 
+    def _measure(self, names: Sequence[str]) -> None:
+        for name, text in [
+            *zip(self.material.references, self.references.sets, strict=True),
+            *self.outputs.items(),
+        ]:
+            refuse_long_segments(name, text, names)
+        self.metrics = {name: METRICS[name](self.references) for name in names}
+        covered = self.references.covered
+        for system in self.systems:
+            for name, metric in self.metrics.items():
+                statistics = self._statistics[system.name, name] = metric.statistics(
+                    self.outputs[system.name]
+                )
+                each = metric.sentence_scores(statistics)
+                system.scores[name] = float(metric.score(statistics.sum(axis=0)))
+                system.sentence_average[name] = float(each[covered].mean())
+                system.sentence_scores[name] = np.where(covered, each, np.array(None)).tolist()
+            if "bleu" in self.metrics:
+                system.bleu = bleu_parts(self._statistics[system.name, "bleu"].sum(axis=0))
 
-def _warn_of_tokenising(path: Path, lines: list[str], reference: Path, reference_lines: list[str]) -> None:
-    tokenised = _looks_tokenised(lines)
-    if tokenised != _looks_tokenised(reference_lines):
-        odd, other = (path, reference) if tokenised else (reference, path)
-        log.warning(f"{odd} looks tokenised and {other} does not, which lowers the scores; detokenise it.")
-    elif tokenised:
-        log.warning(f"{path} and {reference} look tokenised; such scores do not compare with published ones.")
-
-
-def _looks_tokenised(lines: list[str]) -> bool:
-    return sum(bool(_TOKENISED.search(line)) for line in lines) > len(lines) / 3
+    def _weigh_chance(self) -> None:
+        number = {key: at for at, key in enumerate(self._statistics)}
+        measured = [Measured(self.metrics[name], rows) for (_, name), rows in self._statistics.items()]
+        chance = Chance(measured, self.resampling)
+        for metric in self.metrics:
+            for system in self.systems:
+                system.intervals[metric] = chance.interval(number[system.name, metric])
+            for first, second in combinations(self.systems, 2):
+                pair = number[first.name, metric], number[second.name, metric]
+                lead = first.scores[metric] - second.scores[metric]
+                figures = lead, chance.interval_of_difference(*pair), chance.p_value(*pair)
+                self.differences.append(Difference(metric, first.name, second.name, *figures))

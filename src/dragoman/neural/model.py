@@ -16,7 +16,6 @@ from dragoman.storage import appearing, read_json, write_json
 
 WEIGHTS = "weights.safetensors"
 COMPILED = "ctranslate2"
-CURVES = "curves.csv"
 _CHECKPOINTS = "checkpoints"
 _DESCRIPTION = "network.json"
 _LEXICON = "lexicon.json"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from dragoman.engine import Loading, Trained, TrainingJob
+from dragoman.engine import CURVES, Loading, Trained, TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.launch import place
@@ -28,7 +28,6 @@ from dragoman.neural.learning.trainer import Trainer, follow
 from dragoman.neural.learning.watch import Watch
 from dragoman.neural.model import (
     COMPILED,
-    CURVES,
     WEIGHTS,
     NeuralModel,
     load_description,

@@ -6,7 +6,8 @@ import numpy as np
 
 from dragoman.engine import Hypothesis, Request, Search
 from dragoman.kernels.threads import ranges, spread
-from dragoman.metrics.scores import Scorer
+from dragoman.metrics.bleu import Bleu
+from dragoman.metrics.texts import Options, References
 from dragoman.neural.engine import BEAM, NeuralEngine
 
 USUAL_REWARD = 1.0
@@ -30,8 +31,8 @@ def best_reward(found: Sequence[Sequence[Hypothesis]], references: Sequence[str]
     """`found` is scored with the usual reward. The search itself does not depend on one."""
     if len(found) < _FEWEST_PAIRS:
         return USUAL_REWARD
-    scorer = Scorer([references], language, ["bleu"])
-    bleus = [scorer.scores([_best(some, reward) for some in found])["bleu"] for reward in _REWARDS]
+    bleu = Bleu(References([references], Options(language)))
+    bleus = [bleu.of([_best(some, reward) for some in found]) for reward in _REWARDS]
     nearness = np.exp(-0.5 * ((_REWARDS[:, None] - _REWARDS) / _SMOOTHING) ** 2)
     # Of equally good rewards, the one nearest the usual.
     merits = nearness @ bleus / nearness.sum(1) - 1e-6 * abs(_REWARDS - USUAL_REWARD)

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import shutil
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from dragoman.alignment.aligner import align
-from dragoman.engine import Trained, TrainingJob
+from dragoman.engine import CURVES, Trained, TrainingJob
 from dragoman.kernels.ragged import Ragged
 from dragoman.kernels.threads import meanwhile
 from dragoman.phrase.extraction import AlignedCorpus
@@ -35,10 +36,11 @@ from dragoman.phrase.settings import PhraseSettings
 from dragoman.phrase.table import PhrasePairs, PhraseTable, build_table, join_pairs
 from dragoman.phrase.tuning.rounds import DevSet, tune
 from dragoman.progress import stage
-from dragoman.storage import checkpoint, read_json, write_json
+from dragoman.storage import checkpoint, read_json, write_json, writing_text
 
 log = logging.getLogger("dragoman")
 
+_FOLDER = "phrase"
 _MIN_PAIRS_TO_TUNE = 20
 # A little slower than one core of the benchmark's machine. Both languages count.
 _CHARACTERS_A_SECOND, _SECONDS_TO_TUNE, _FEWEST_SECONDS = 240_000, 10, 4
@@ -72,7 +74,10 @@ def train(job: TrainingJob, settings: PhraseSettings) -> Trained:
 
 def retrain(job: TrainingJob, settings: PhraseSettings, tuned: Path) -> Trained:
     """Train on other pairs, and keep the weights of the model in `tuned`."""
-    return Trained(_train(job, settings, load_decoding(tuned)), settings, len(job.pairs))
+    folder = _train(job, settings, load_decoding(tuned))
+    if (tuned / CURVES).exists():
+        shutil.copy(tuned / CURVES, folder)
+    return Trained(folder, settings, len(job.pairs))
 
 
 def _within_time(job: TrainingJob) -> TrainingJob:
@@ -93,7 +98,7 @@ def _within_time(job: TrainingJob) -> TrainingJob:
 
 
 def _train(job: TrainingJob, settings: PhraseSettings, decoding: Decoding | None) -> Path:
-    folder = job.scratch / "phrase"
+    folder = job.scratch / _FOLDER
     if is_complete(folder):
         return folder
     with ExitStack() as background:
@@ -150,7 +155,13 @@ def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: PhraseSe
     if len(job.dev) < _MIN_PAIRS_TO_TUNE:
         log.warning(f"Tuning on under {_MIN_PAIRS_TO_TUNE} pairs is skipped; give a larger --dev.")
         return model.decoding
-    weights = tune(model.for_decoder(), dev, settings.tuning, settings.tuning_rounds, job.seed, job.threads)
+    weights, curve = tune(
+        model.for_decoder(), dev, settings.tuning, settings.tuning_rounds, job.seed, job.threads
+    )
+    with writing_text(job.scratch / _FOLDER / CURVES) as file:
+        file.writelines(
+            ["round,dev_bleu\n", *(f"{number},{bleu:.2f}\n" for number, bleu in enumerate(curve))]
+        )
     return msgspec.structs.replace(
         model.decoding, weights=dict(zip(model.decoding.weights, weights.tolist(), strict=True))
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
 from itertools import takewhile
+from typing import Any
 
 from langcodes import Language
 from langcodes.registry_parser import parse_registry
@@ -53,6 +54,15 @@ def language_named(name: str) -> str | None:
     return _codes_by_name().get(name.strip().casefold())
 
 
+def language_name(tag: str) -> str:
+    """In English, or the tag itself for a language without a two-letter code."""
+    names = (
+        entry["Description"][0] for entry in _two_letter_languages() if entry["Subtag"] == base_language(tag)
+    )
+    name = next(names, tag).partition(" (")[0]
+    return f"{name} ({tag})" if "-" in tag and name != tag else name
+
+
 @cache
 def fit(label: str, wanted: str) -> Fit | None:
     """None if the label is of another language, or is known to be in another script."""
@@ -92,6 +102,11 @@ def _canonical(code: str) -> str | None:
     return language.to_tag() if known else None
 
 
+def _two_letter_languages() -> Iterable[dict[str, Any]]:
+    """The registry opens with these; the thousands after them are named like ordinary words."""
+    return takewhile(lambda entry: len(entry["Subtag"]) == 2, parse_registry())  # type: ignore[no-untyped-call]
+
+
 @cache
 def _codes_by_name() -> dict[str, str]:
     codes = {
@@ -99,8 +114,7 @@ def _codes_by_name() -> dict[str, str]:
         for name, alias in locale.locale_alias.items()
         if name.isalpha() and len(name) > 4 and alias[2:3] == "_"
     }
-    # The registry opens with the two-letter codes; the thousands after them are named like ordinary words.
-    for entry in takewhile(lambda entry: len(entry["Subtag"]) == 2, parse_registry()):  # type: ignore[no-untyped-call]
+    for entry in _two_letter_languages():
         if "Deprecated" not in entry:
             codes |= {name.partition(" (")[0].casefold(): entry["Subtag"] for name in entry["Description"]}
     return codes

@@ -26,7 +26,7 @@ _ELIDING = ("en", "fr", "it")  # Moses has rules for their apostrophes; elsewher
 _MAX_REMEMBERED = 500_000
 
 
-class _Moses(MosesTokenizer):  # type: ignore[misc]
+class Moses(MosesTokenizer):  # type: ignore[misc]
     """The library builds a set of all the letters in Unicode for each of these questions."""
 
     def islower(self, text: str) -> bool:
@@ -41,7 +41,7 @@ class Tokeniser(dict[str, Chunk]):
 
     def __init__(self, language: str, plain: bool = False) -> None:
         language = base_language(language)
-        self._moses = _Moses(language)
+        self._moses = Moses(language)
         self._abbreviations = frozenset(self._moses.NONBREAKING_PREFIXES)
         self._plain = plain
         self._word = _WORD if plain or language in _ELIDING else _WORD_WITH_APOSTROPHES

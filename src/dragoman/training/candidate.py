@@ -11,7 +11,7 @@ import msgspec
 from dragoman.engine import EngineSettings, Trained, TrainingJob
 from dragoman.preparation.prepare import PreparedData
 from dragoman.training.engines import trainer_module
-from dragoman.training.evaluation import HeldOut, evaluate
+from dragoman.training.evaluation import HeldOut, Tested, evaluate
 from dragoman.translation.folder import ModelInfo
 
 log = logging.getLogger("dragoman")
@@ -23,6 +23,7 @@ _REJOIN_SHARE = 0.02
 class Candidate(NamedTuple):
     files: Path
     info: ModelInfo
+    tested: list[Tested]
 
 
 def train_candidate(
@@ -39,19 +40,20 @@ def train_candidate(
     # Only pairs that were given for training rejoin. A user's own dev set stays fit for measuring.
     rejoins = can_retrain and data.dev_set_aside and len(data.dev) > _REJOIN_SHARE * len(data.train)
     if rejoins:
-        evaluations = evaluate(info, trained.files, dev, job.threads)
+        tested = evaluate(info, trained.files, dev, job.threads)
         log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
         whole = replace(job, pairs=[*job.pairs, *data.dev], dev=[], scratch=job.scratch / "with-dev")
         trained = trainer.retrain(whole, settings, trained.files)
-        evaluations += evaluate(info, trained.files, tests, job.threads)
+        tested += evaluate(info, trained.files, tests, job.threads)
     else:
-        evaluations = evaluate(info, trained.files, dev + tests, job.threads)
+        tested = evaluate(info, trained.files, dev + tests, job.threads)
     assert info.data is not None
     summary = msgspec.structs.replace(
         info.data, trained_on=trained.pairs, set_aside=info.data.set_aside - len(data.dev) * rejoins
     )
-    if unused := summary.read - summary.trained_on - summary.set_aside - sum(summary.dropped.values()):
+    if unused := summary.unused:
         log.warning(
             f"The {job.engine} engine had no time for {unused:,} of the pairs; a longer run would use them."
         )
-    return Candidate(trained.files, msgspec.structs.replace(info, data=summary, evaluations=evaluations))
+    info = msgspec.structs.replace(info, data=summary, evaluations=[one.evaluation for one in tested])
+    return Candidate(trained.files, info, tested)

@@ -12,7 +12,7 @@ from dragoman.training.candidate import Candidate
 
 log = logging.getLogger("dragoman")
 
-_FEWEST_WORDS = 200_000
+FEWEST_WORDS = 200_000
 _FEWEST_SECONDS = 20
 _CHARACTERS_PER_WORD = 5.5
 
@@ -38,8 +38,8 @@ def choose(job: TrainingJob, train: Callable[[str], Candidate]) -> Candidate:
 
 def _obstacle(job: TrainingJob) -> str | None:
     characters = max(sum(len(pair[side]) for pair in job.pairs) for side in (0, 1))
-    if characters < _FEWEST_WORDS * _CHARACTERS_PER_WORD:
-        return f"one needs about {_FEWEST_WORDS:,} words to match the phrase engine."
+    if characters < FEWEST_WORDS * _CHARACTERS_PER_WORD:
+        return f"one needs about {FEWEST_WORDS:,} words to match the phrase engine."
     if not job.dev:
         return "there are no dev pairs to compare it on."
     if lack := missing("neural"):

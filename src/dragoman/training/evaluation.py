@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from dragoman.engine import Loading
 from dragoman.kernels.threads import meanwhile, ranges
-from dragoman.metrics.scores import Scorer
+from dragoman.metrics.comparison import Comparison, Material
+from dragoman.metrics.texts import Options
 from dragoman.progress import stage
+from dragoman.text.lines import normalise
 from dragoman.translation.folder import Evaluation, ModelInfo
 from dragoman.translation.translator import Translator, load_engine
 
@@ -22,7 +24,12 @@ class HeldOut(NamedTuple):
     pairs: Sequence[tuple[str, str]]
 
 
-def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Evaluation]:
+class Tested(NamedTuple):
+    evaluation: Evaluation
+    comparison: Comparison
+
+
+def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Tested]:
     translator = Translator(
         load_engine(info.engine, files, Loading(threads)), info.source, info.target, threads
     )
@@ -39,7 +46,9 @@ def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int
     return [result() for result in results]
 
 
-def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> Evaluation:
+def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> Tested:
+    sources = [source for source, _ in held_out.pairs]
     references = [target.lower() if info.settings["lowercase"] else target for _, target in held_out.pairs]
-    scores = Scorer([references], info.target).scores(translations)
-    return Evaluation(held_out.name, held_out.role, len(references), scores)
+    material = Material({"Model": list(map(normalise, translations))}, {"reference": references}, sources)
+    comparison = Comparison(material, Options(info.target))
+    return Tested(Evaluation(held_out.name, held_out.role, len(references), comparison.scores), comparison)

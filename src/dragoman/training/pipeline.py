@@ -21,6 +21,7 @@ from dragoman.text.languages import parse_language
 from dragoman.training.candidate import Candidate, train_candidate
 from dragoman.training.choosing import choose
 from dragoman.training.engines import TRAINERS, engines_to_train, read_base, trainer_module
+from dragoman.training.reporting import training_report
 from dragoman.training.settings import parse_settings
 from dragoman.training.workshop import workshop
 from dragoman.translation.folder import DataSummary, ModelInfo, check_destination, publish
@@ -106,10 +107,11 @@ def train(
             )
 
         kept = choose(job, train_engine) if len(engines) > 1 else train_engine(engines[0])
+        report = training_report(kept, data.train)
         if os.name == "nt":
             gc.collect()  # Windows cannot move files that are still mapped.
         check_destination(Path(out), force)
-        return publish(kept.files, kept.info, Path(out))
+        return publish(kept.files, kept.info, Path(out), report)
 
 
 def _checked_minutes(

@@ -12,10 +12,10 @@ from typing import Annotated, Any
 import msgspec
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.storage import appearing, read_json, write_json
+from dragoman.storage import appearing, read_json, write_json, writing_text
 
 FORMAT = 1
-DESCRIPTION = "model.json"
+DESCRIPTION, REPORT = "model.json", "report.html"
 
 
 class Evaluation(msgspec.Struct, frozen=True):
@@ -32,6 +32,11 @@ class DataSummary(msgspec.Struct, frozen=True):
     trained_on: int
     mono_lines: int
     fingerprints: dict[str, str]  # SHA-256 of each prepared set
+
+    @property
+    def unused(self) -> int:
+        """Pairs that the engine had no time for."""
+        return self.read - self.trained_on - self.set_aside - sum(self.dropped.values())
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -84,7 +89,7 @@ def check_destination(out: Path, force: bool) -> None:
         raise FileError(out, f"holds {holds} already; choose another --out, or add --force")
 
 
-def publish(files: Path, info: ModelInfo, out: Path) -> ModelInfo:
+def publish(files: Path, info: ModelInfo, out: Path, report: str | None = None) -> ModelInfo:
     """Move an engine's files into `out`. Of what was there, only an earlier model's own files are removed."""
     for draft in list(files.rglob(".*")):  # left by a run that was killed as it wrote
         shutil.rmtree(draft, ignore_errors=True)
@@ -98,14 +103,23 @@ def publish(files: Path, info: ModelInfo, out: Path) -> ModelInfo:
         with appearing(out) as draft:
             draft.mkdir()
             files.rename(draft / name)
-            write_json(draft / DESCRIPTION, info)
+            _describe(draft, info, report)
         return info
     try:
         replaced = read_info(out).engine_folder
     except DragomanError:
         replaced = ""
     shutil.move(files, out / name)
-    write_json(out / DESCRIPTION, info)
+    if replaced:  # A report never outlives the model that it describes.
+        (out / REPORT).unlink(missing_ok=True)
+    _describe(out, info, report)
     if replaced and replaced != name:
         shutil.rmtree(out / replaced, ignore_errors=True)
     return info
+
+
+def _describe(folder: Path, info: ModelInfo, report: str | None) -> None:
+    write_json(folder / DESCRIPTION, info)
+    if report:
+        with writing_text(folder / REPORT) as file:
+            file.write(report)

@@ -13,8 +13,8 @@ from dragoman.phrase.decoder import decode
 from dragoman.phrase.features import UNKNOWN_PENALTY, WORD_PENALTY
 from dragoman.phrase.options import Model, Sources
 from dragoman.phrase.tuning import mert, mira
-from dragoman.phrase.tuning.bleu import statistics
-from dragoman.phrase.tuning.pool import Pool, join, merge
+from dragoman.phrase.tuning.bleu import bleu, statistics
+from dragoman.phrase.tuning.pool import Pool, chosen_statistics, join, merge
 from dragoman.progress import stage
 
 _OPTIMISERS = {"mira": mira.optimise, "mert": mert.optimise}
@@ -29,10 +29,16 @@ class DevSet(NamedTuple):
     references: Ragged
 
 
-def tune(model: Model, dev: DevSet, method: str, rounds: int, seed: int, threads: int) -> Array:
+class Tuned(NamedTuple):
+    weights: Array
+    curve: list[float]  # the dev set's BLEU as each round began
+
+
+def tune(model: Model, dev: DevSet, method: str, rounds: int, seed: int, threads: int) -> Tuned:
     start = model.weights
     batches = ranges(dev.references.rows, _BATCH)
     parts: list[Pool] = []
+    curve = []
     with stage("Tuning", rounds * dev.references.rows) as advance:
         for number in range(rounds):
             earlier, parts = parts, []
@@ -40,6 +46,7 @@ def tune(model: Model, dev: DevSet, method: str, rounds: int, seed: int, threads
                 parts.append(part)
                 advance(len(part.first) - 1)
             pool = join(parts)
+            curve.append(float(bleu(chosen_statistics(pool, model.weights))))
             tunable = np.asarray(pool.features.any(axis=0))
             tunable[UNKNOWN_PENALTY] = False
             optimise = partial(_OPTIMISERS[method], pool, model.weights.astype(np.float64), tunable)
@@ -47,7 +54,7 @@ def tune(model: Model, dev: DevSet, method: str, rounds: int, seed: int, threads
             # The mean of independent runs is steadier than any one of them (Cettolo et al. 2011).
             weights = np.mean(list(spread(optimise, randoms, threads)), axis=0)
             model = model._replace(weights=_temper(weights, start, tunable, pool).astype(np.float32))
-    return model.weights
+    return Tuned(model.weights, curve)
 
 
 def _temper(weights: Array, start: Array, tunable: Array, pool: Pool) -> Array:

@@ -1,0 +1,179 @@
+"""Signs of a bad translation that need no reference. References, if any, rule out false alarms."""
+
+import math
+import statistics
+import sys
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import regex
+
+from dragoman.metrics.copies import Copies
+from dragoman.text.placeholders import PLACEHOLDER, placeholder_fault
+
+CHECKS = {
+    "untranslated": "Untranslated words",
+    "omission": "Too short",
+    "insertion": "Too long",
+    "numbers": "Changed numbers",
+    "placeholders": "Broken placeholders",
+    "repetition": "Repetition",
+}
+
+# Letters of spaced scripts, or one character of the others.
+_WORD = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1
+)
+_CODE = regex.compile(rf"{PLACEHOLDER.pattern} | (?<!\w)\w++(?:[._/\\]\w++)+", regex.VERBOSE)
+_WIDE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_NUMBER = regex.compile(r"\d{1,3}+(?:([., '’])\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,]\d++)*+")
+_THOUSANDS = regex.compile(r"(?<=^[1-9]\d{0,2}(?:\D\d{3})*)\D(?=\d{3}(?!\d))")
+_WORDS_IN_A_NAME = 2
+_LARGEST_SPELT_OUT = 12
+_FEWEST_FOR_RATIO = 20
+# As in Gale and Church (1993), the variance of a translation's length grows with the length.
+_VARIANCE, _DEVIATIONS, _LEAST_FACTOR = 2.0, 3.0, 1.5
+_LONGEST_LOOP = 8
+
+Lines = Sequence[str]
+
+
+class Finding(NamedTuple):
+    line: int  # from 1
+    check: str
+    detail: str
+
+
+class _Line:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def words(self) -> list[str]:
+        return list(map(sys.intern, _WORD.findall(_CODE.sub(" ", self.text))))
+
+    @cached_property
+    def numbers(self) -> Counter[str]:
+        if not _NUMBER.search(self.text):
+            return Counter()
+        found = _NUMBER.finditer(PLACEHOLDER.sub(";", self.text))
+        return Counter(value for number in found for value in _values(number[0]))
+
+
+def check(source: Lines, references: Sequence[Lines], outputs: Sequence[Lines]) -> list[list[Finding]]:
+    """The findings for each output."""
+    sources, *others = (list(map(_Line, lines)) for lines in (source, *references, *outputs))
+    source_words, *words = ([line.words for line in lines] for lines in (sources, *others))
+    copies = Copies(source_words, words[: len(references)], words[len(references) :])
+    ratio = _usual_ratio(source, references or outputs)
+    models = [
+        [lines[at] for lines in others[: len(references)] if lines[at].text] for at in range(len(source))
+    ]
+    return [
+        [
+            Finding(number, name, detail)
+            for number, lines in enumerate(zip(sources, output, models, strict=True), 1)
+            for name, detail in _faults(*lines, copies, ratio)
+            if detail
+        ]
+        for output in others[len(references) :]
+    ]
+
+
+def _faults(
+    source: _Line, output: _Line, references: list[_Line], copies: Copies, ratio: float
+) -> Iterator[tuple[str, str | None]]:
+    if any(output.text == reference.text for reference in references):
+        return
+    if not output.text or not source.text:
+        yield "omission", source.text and "nothing was written"
+        yield "insertion", output.text and "the source is empty"
+        return
+    if output.words == source.words and len(source.words) > _WORDS_IN_A_NAME:
+        yield "untranslated", "the whole segment"
+    else:
+        yield "untranslated", ", ".join(dict.fromkeys(copies.among(output.words, source.words)))
+    expected, length = ratio * _width(source.text), _width(output.text)
+    if not any(_is_near(length, other) for other in (expected, *(_width(line.text) for line in references))):
+        yield "omission" if length < expected else "insertion", f"{length / expected:.0%} of the usual length"
+    yield "numbers", _changed_numbers(source, output, references)
+    yield "placeholders", placeholder_fault(source.text, output.text)
+    yield "repetition", _repetition(output, [source, *references])
+
+
+def _values(number: str) -> list[str]:
+    """In one spelling: `1.000,5` and `1,000.5` are the same, and a date is its parts."""
+    digits = "".join(str(unicodedata.decimal(char, char)) for char in number)
+    parts = regex.split(r"\D", _THOUSANDS.sub("", digits))
+    return [".".join(parts)] if len(parts) == 2 else [part.lstrip("0") or "0" for part in parts]
+
+
+def _changed_numbers(source: _Line, output: _Line, references: list[_Line]) -> str | None:
+    if _digit_groups(source.numbers) == _digit_groups(output.numbers) and sum(source.numbers.values()) != sum(
+        output.numbers.values()
+    ):
+        return None  # 10:30 as 10.30
+    lost, added = source.numbers - output.numbers, output.numbers - source.numbers
+    for reference in references:
+        lost -= source.numbers - reference.numbers
+        added -= reference.numbers - source.numbers
+    if not lost:  # "three" may well become 3, and so may a month
+        added = Counter(value for value in added if float(value) > _LARGEST_SPELT_OUT)
+    return "; ".join(
+        f"{what} {', '.join(values)}" for what, values in (("lost", lost), ("added", added)) if values
+    )
+
+
+def _digit_groups(numbers: Counter[str]) -> list[str]:
+    return sorted(part.lstrip("0") for value in numbers.elements() for part in value.split("."))
+
+
+def _repetition(output: _Line, others: list[_Line]) -> str | None:
+    times, phrase = _most_repeated(output.words)
+    # Languages double short words, as in "die die", and people double any, as in "bad, bad".
+    is_natural = times == 2 and (len(phrase) <= 4 or f"{phrase} {phrase}".lower() not in output.text.lower())
+    if (
+        times < 2
+        or (is_natural and " " not in phrase)
+        or any(_most_repeated(other.words)[0] >= times for other in others)
+    ):
+        return None
+    return f"“{phrase}” {times} times"
+
+
+def _most_repeated(words: list[str]) -> tuple[int, str]:
+    """The phrase that comes most times in a row."""
+    lowered = [word.lower() for word in words]
+    best = 1, ""
+    if len(set(lowered)) == len(lowered):
+        return best
+    for period in range(1, min(_LONGEST_LOOP, len(words) // 2) + 1):
+        run = 0
+        for at in range(period, len(words)):
+            run = run + 1 if lowered[at] == lowered[at - period] else 0
+            if run // period + 1 > best[0]:
+                best = run // period + 1, " ".join(words[at - period + 1 : at + 1])
+    return best
+
+
+def _width(text: str) -> int:
+    """A Chinese, Japanese or Korean character says about as much as three letters."""
+    return len(text) if text.isascii() else len(text) + 2 * len(_WIDE.findall(text))
+
+
+def _usual_ratio(source: Sequence[str], translations: Sequence[Sequence[str]]) -> float:
+    ratios = [
+        _width(theirs) / _width(ours)
+        for lines in translations
+        for ours, theirs in zip(source, lines, strict=True)
+        if ours and theirs
+    ]
+    return statistics.median(ratios) if len(ratios) >= _FEWEST_FOR_RATIO else 1.0
+
+
+def _is_near(length: float, expected: float) -> bool:
+    shorter, longer = sorted((length, expected))
+    return longer < _LEAST_FACTOR * shorter or longer - shorter < _DEVIATIONS * math.sqrt(_VARIANCE * longer)

@@ -1,0 +1,62 @@
+"""Charts as places in per cent. Templates draw them, so their text keeps its size on a phone."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+_TICKS = 5
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+    step: float
+
+    def at(self, value: float) -> float:
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        values = [
+            self.low + number * self.step for number in range(round((self.high - self.low) / self.step) + 1)
+        ]
+        decimals = max(0, -math.floor(math.log10(self.step)))
+        return [(self.at(value), f"{value:z,.{decimals}f}") for value in values]
+
+
+class Series(NamedTuple):
+    name: str
+    values: Sequence[float]
+
+
+class Chart(NamedTuple):
+    title: str
+    series: Sequence[Series]
+    y: Axis
+    places: Sequence[float]  # of each value, along the bottom
+    ticks: Sequence[tuple[float, str]]
+    x_title: str
+
+
+def axis(values: Iterable[float], least_step: float = 0.0) -> Axis:
+    """Round numbers that span the values."""
+    given = list(values)
+    low, high = min(given), max(given)
+    rough = max((high - low or abs(high) or 1) / _TICKS, least_step)
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+    first = math.floor(low / step)
+    return Axis(first * step, max(math.ceil(high / step), first + 1) * step, step)
+
+
+def by_category(
+    title: str, categories: Sequence[str], series: Sequence[Series], x_title: str = "", from_zero: bool = True
+) -> Chart:
+    places = [round(100 * (number + 0.5) / len(categories), 2) for number in range(len(categories))]
+    y = axis([0] * from_zero + [value for one in series for value in one.values])
+    return Chart(title, series, y, places, list(zip(places, categories, strict=True)), x_title)
+
+
+def over_time(title: str, moments: Sequence[float], series: Sequence[Series], x_title: str) -> Chart:
+    x, y = axis([0, *moments], least_step=1), axis(value for one in series for value in one.values)
+    return Chart(title, series, y, list(map(x.at, moments)), x.ticks, x_title)

@@ -1,0 +1,51 @@
+import csv
+import io
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.report.charts import axis
+from dragoman.report.tables import Figure, Table, as_csv, as_latex, as_markdown
+
+TABLE = Table(
+    "50% done",
+    ["System", "BLEU"],
+    [["=my_run|<b>\\input{x}", Figure(31.256, 2, (29.5, 33.0), is_best=True)], ["[b]", Figure(-0.001)]],
+)
+
+
+def test_csv():
+    assert as_csv(TABLE) == (
+        "\ufeffSystem,BLEU,BLEU low,BLEU high\r\n'=my_run|<b>\\input{x},31.256,29.5,33.0\r\n[b],-0.001,,\r\n"
+    )
+
+
+def test_markdown():
+    assert as_markdown(TABLE).split("\n")[3:6] == [
+        "| :-- | --: |",
+        r"| =my\_run\|\<b\>\\input{x} | **31.26** (29.50 to 33.00) |",
+        r"| \[b\] | 0.00 |",
+    ]
+
+
+def test_latex():
+    latex = as_latex(TABLE)
+    assert r"\caption{50\% done}" in latex
+    assert r"=my\_run\textbar{}\textless{}b\textgreater{}\textbackslash{}input\{x\} & \textbf{31.26}" in latex
+    assert "\\\\\n{[}b{]} & 0.00" in latex  # A bracket after a line's end would be read as a length.
+
+
+@given(st.lists(st.text("=+-@a1,;\"'\t\r\n "), min_size=2, max_size=2))
+def test_any_text_comes_back_from_csv_and_is_no_formula(cells):
+    head, row = csv.reader(io.StringIO(as_csv(Table("", ["a", "b"], [cells]))[1:], newline=""))
+    assert head == ["a", "b"]
+    for given_text, found in zip(cells, row, strict=True):
+        assert found in (given_text, f"'{given_text}")
+        assert not found.lstrip().startswith(tuple("=+-@"))
+
+
+@given(st.lists(st.floats(-1e6, 1e6).map(lambda value: round(value, 4)), min_size=1))
+def test_an_axis_spans_its_values_with_a_few_distinct_labels(values):
+    found = axis(values)
+    assert all(0 <= found.at(value) <= 100 for value in values)
+    assert 2 <= len({label for _, label in found.ticks}) == len(found.ticks) <= 8
