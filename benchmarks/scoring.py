@@ -13,12 +13,15 @@ from pathlib import Path
 from measuring import Cells, command, data_option, dragoman, median_runs, print_table, text_of
 from playwright.sync_api import expect, sync_playwright
 
+from dragoman.text.lines import normalise
+
 SYSTEMS = {"a": 0.15, "b": 0.16, "c": 0.25}  # the share of words that each gets wrong
 
 
 def write_test_set(source: list[str], references: list[str], folder: Path) -> list[Path]:
     """The systems are the reference with words dropped, moved and replaced."""
     draw = random.Random(1)
+    references = list(map(normalise, references))  # so that sacrebleu reads the same text
     vocabulary = " ".join(references[:2000]).split()
 
     def spoilt(line: str, share: float) -> str:

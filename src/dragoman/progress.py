@@ -19,3 +19,13 @@ display: ContextVar[Display] = ContextVar("display", default=_show_nothing)
 def stage(name: str, total: float | None = None) -> AbstractContextManager[Advance]:
     """A stretch of work; the function that it gives takes each amount done out of `total`."""
     return display.get()(name, total)
+
+
+@contextmanager
+def unseen() -> Iterator[None]:
+    """Stages inside it show nothing."""
+    token = display.set(_show_nothing)
+    try:
+        yield
+    finally:
+        display.reset(token)

@@ -1,18 +1,19 @@
 """Signs of a bad translation that need no reference. References, if any, rule out false alarms."""
 
 import math
+import re
 import statistics
-import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import regex
 
 from dragoman.metrics.copies import Copies
-from dragoman.text.placeholders import PLACEHOLDER, placeholder_fault
+from dragoman.text.placeholders import placeholder_fault, without_placeholders
 
 CHECKS = {
     "untranslated": "Untranslated words",
@@ -27,8 +28,9 @@ CHECKS = {
 _WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1
 )
-_CODE = regex.compile(rf"{PLACEHOLDER.pattern} | (?<!\w)\w++(?:[._/\\]\w++)+", regex.VERBOSE)
-_WIDE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_CODE = regex.compile(r"(?<!\w)\w++(?:[._/\\]\w++)+")
+_WIDE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_DIGIT = re.compile(r"\d")
 _NUMBER = regex.compile(r"\d{1,3}+(?:([., '’])\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,]\d++)*+")
 _THOUSANDS = regex.compile(r"(?<=^[1-9]\d{0,2}(?:\D\d{3})*)\D(?=\d{3}(?!\d))")
 _WORDS_IN_A_NAME = 2
@@ -37,6 +39,7 @@ _FEWEST_FOR_RATIO = 20
 # As in Gale and Church (1993), the variance of a translation's length grows with the length.
 _VARIANCE, _DEVIATIONS, _LEAST_FACTOR = 2.0, 3.0, 1.5
 _LONGEST_LOOP = 8
+_CHUNKS_REMEMBERED = 200_000
 
 Lines = Sequence[str]
 
@@ -50,17 +53,19 @@ class Finding(NamedTuple):
 class _Line:
     def __init__(self, text: str) -> None:
         self.text = text
+        self._prose = without_placeholders(text, " ; ")
+        self.words = list(chain.from_iterable(map(_words_of_chunk, self._prose.split())))
 
-    @cached_property
-    def words(self) -> list[str]:
-        return list(map(sys.intern, _WORD.findall(_CODE.sub(" ", self.text))))
-
-    @cached_property
+    @property
     def numbers(self) -> Counter[str]:
-        if not _NUMBER.search(self.text):
+        if not _DIGIT.search(self._prose):
             return Counter()
-        found = _NUMBER.finditer(PLACEHOLDER.sub(";", self.text))
-        return Counter(value for number in found for value in _values(number[0]))
+        return Counter(value for number in _NUMBER.finditer(self._prose) for value in _values(number[0]))
+
+
+@lru_cache(_CHUNKS_REMEMBERED)
+def _words_of_chunk(chunk: str) -> list[str]:
+    return _WORD.findall(_CODE.sub(" ", chunk))
 
 
 def check(source: Lines, references: Sequence[Lines], outputs: Sequence[Lines]) -> list[list[Finding]]:
@@ -112,14 +117,13 @@ def _values(number: str) -> list[str]:
 
 
 def _changed_numbers(source: _Line, output: _Line, references: list[_Line]) -> str | None:
-    if _digit_groups(source.numbers) == _digit_groups(output.numbers) and sum(source.numbers.values()) != sum(
-        output.numbers.values()
-    ):
-        return None  # 10:30 as 10.30
-    lost, added = source.numbers - output.numbers, output.numbers - source.numbers
+    wanted, found = source.numbers, output.numbers
+    if wanted == found or (_digit_groups(wanted) == _digit_groups(found) and wanted.total() != found.total()):
+        return None  # The second is 10:30 written as 10.30.
+    lost, added = wanted - found, found - wanted
     for reference in references:
-        lost -= source.numbers - reference.numbers
-        added -= reference.numbers - source.numbers
+        lost -= wanted - reference.numbers
+        added -= reference.numbers - wanted
     if not lost:  # "three" may well become 3, and so may a month
         added = Counter(value for value in added if float(value) > _LARGEST_SPELT_OUT)
     return "; ".join(
@@ -151,6 +155,8 @@ def _most_repeated(words: list[str]) -> tuple[int, str]:
     if len(set(lowered)) == len(lowered):
         return best
     for period in range(1, min(_LONGEST_LOOP, len(words) // 2) + 1):
+        if not any(map(str.__eq__, lowered, lowered[period:])):
+            continue
         run = 0
         for at in range(period, len(words)):
             run = run + 1 if lowered[at] == lowered[at - period] else 0

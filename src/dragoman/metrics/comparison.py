@@ -1,6 +1,7 @@
 """Several systems on one test set: their scores, intervals, differences, groups and checks."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -17,6 +18,9 @@ from dragoman.metrics.scores import METRICS, USUAL_METRICS, refuse_long_segments
 from dragoman.metrics.significance import Chance, Interval, Measured, Resampling
 from dragoman.metrics.texts import Options, References, Text
 from dragoman.metrics.verdict import Difference, verdict
+from dragoman.progress import Advance, stage
+
+_DONE_IN_A_MOMENT = 5000  # segments
 
 
 @dataclass(frozen=True)
@@ -79,10 +83,12 @@ class Comparison:
         self.warnings: list[str] = []
         self._statistics: dict[tuple[str, str], Array] = {}
         if material.references:
-            self._measure(metrics)
-            self._weigh_chance()
+            with self._stage("Scoring", len(self.systems) * len(metrics)) as advance:
+                self._measure(metrics, advance)
+                self._weigh_chance()
         if material.source is not None:
-            found = check(material.source, [*material.references.values()], [*material.outputs.values()])
+            with self._stage("Checking"):
+                found = check(material.source, [*material.references.values()], [*material.outputs.values()])
             for system, findings in zip(self.systems, found, strict=True):
                 system.findings = findings
 
@@ -162,7 +168,10 @@ class Comparison:
             | {key: value for key, value in optional.items() if value}
         )
 
-    def _measure(self, names: Sequence[str]) -> None:
+    def _stage(self, name: str, total: int | None = None) -> AbstractContextManager[Advance]:
+        return stage(name, total) if self.segments > _DONE_IN_A_MOMENT else nullcontext(lambda amount: None)
+
+    def _measure(self, names: Sequence[str], advance: Advance) -> None:
         for name, text in [
             *zip(self.material.references, self.references.sets, strict=True),
             *self.outputs.items(),
@@ -179,6 +188,7 @@ class Comparison:
                 system.scores[name] = float(metric.score(statistics.sum(axis=0)))
                 system.sentence_average[name] = float(each[covered].mean())
                 system.sentence_scores[name] = np.where(covered, each, np.array(None)).tolist()
+                advance(1)
             if "bleu" in self.metrics:
                 system.bleu = bleu_parts(self._statistics[system.name, "bleu"].sum(axis=0))
 

@@ -1,5 +1,6 @@
 """Tags, variables, addresses and code: what a translation must repeat exactly."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,7 +9,7 @@ import regex
 _NAME = r"[A-Za-z][\w:.-]*+"
 _ATTRIBUTE = rf"""\s+{_NAME}\s*=\s*(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++)(?:\s+{_NAME}(?!\s*=))*"""
 _TAG = rf"</{_NAME}\s*> | <{_NAME}(?:{_ATTRIBUTE})*+\s*/?>"
-PLACEHOLDER = regex.compile(
+_PLACEHOLDER = regex.compile(
     rf"""
       (?P<tag>{_TAG})
     | (?:https?://|ftp://|mailto:|www\.)[!#-;=?-~\p{{Latin}}]*[\p{{Latin}}\d_/]
@@ -24,7 +25,16 @@ PLACEHOLDER = regex.compile(
     """,
     regex.VERBOSE,
 )
+_MAY_HOLD_ONE = re.compile(r"[<%{$&@`]|://|www\.")
 _TAG_NAME = regex.compile(rf"<(/?)({_NAME})")
+
+
+def find_placeholders(text: str) -> list[tuple[int, int]]:
+    return [found.span() for found in _PLACEHOLDER.finditer(text)] if _MAY_HOLD_ONE.search(text) else []
+
+
+def without_placeholders(text: str, gap: str) -> str:
+    return _PLACEHOLDER.sub(gap, text) if _MAY_HOLD_ONE.search(text) else text
 
 
 def tag_pairs(pieces: Sequence[str]) -> dict[int, int]:
@@ -50,7 +60,9 @@ def tag_pairs(pieces: Sequence[str]) -> dict[int, int]:
 
 
 def placeholder_fault(source: str, translation: str) -> str | None:
-    wanted, found = ([piece[0] for piece in PLACEHOLDER.finditer(text)] for text in (source, translation))
+    wanted, found = (
+        [text[start:end] for start, end in find_placeholders(text)] for text in (source, translation)
+    )
     lost, added = Counter(wanted) - Counter(found), Counter(found) - Counter(wanted)
     faults = [f"{what} {' '.join(pieces)}" for what, pieces in (("lost", lost), ("added", added)) if pieces]
     if not faults and len(tag_pairs(found)) < len(tag_pairs(wanted)):

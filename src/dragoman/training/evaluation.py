@@ -10,7 +10,7 @@ from dragoman.engine import Loading
 from dragoman.kernels.threads import meanwhile, ranges
 from dragoman.metrics.comparison import Comparison, Material
 from dragoman.metrics.texts import Options
-from dragoman.progress import stage
+from dragoman.progress import stage, unseen
 from dragoman.text.lines import normalise
 from dragoman.translation.folder import Evaluation, ModelInfo
 from dragoman.translation.translator import Translator, load_engine
@@ -50,5 +50,6 @@ def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> Teste
     sources = [source for source, _ in held_out.pairs]
     references = [target.lower() if info.settings["lowercase"] else target for _, target in held_out.pairs]
     material = Material({"Model": list(map(normalise, translations))}, {"reference": references}, sources)
-    comparison = Comparison(material, Options(info.target))
+    with unseen():  # It runs beside the next stage.
+        comparison = Comparison(material, Options(info.target))
     return Tested(Evaluation(held_out.name, held_out.role, len(references), comparison.scores), comparison)
