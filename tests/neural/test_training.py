@@ -361,7 +361,7 @@ def test_auto_says_why_a_small_corpus_gets_no_transformer(toy_model):
 @pytest.mark.parametrize(("steps", "winner"), [(3, "phrase"), (400, "transformer")])
 def test_auto_keeps_the_engine_that_is_better_on_dev(tmp_path, monkeypatch, caplog, steps, winner):
     """The verb goes last, which a phrase model that may not reorder cannot learn."""
-    monkeypatch.setattr(choosing, "_FEWEST_WORDS", 100)
+    monkeypatch.setattr(choosing, "FEWEST_WORDS", 100)
     verbs = set(toy.VERBS.values())
     pairs = [
         (source, " ".join(sorted(target[:-1].split(), key=verbs.__contains__)) + ".")
