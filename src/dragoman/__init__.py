@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from dragoman.metrics.scoring import score
     from dragoman.report.comparison import write_report
     from dragoman.training.pipeline import train
+    from dragoman.translation.files.translating import translate_file
     from dragoman.translation.translator import Translator, load
 
-__all__ = ["DragomanError", "Translator", "load", "score", "train", "write_report"]
+__all__ = ["DragomanError", "Translator", "load", "score", "train", "translate_file", "write_report"]
 
 # Imported on first use, so that `import dragoman` and `dragoman --help` are instant.
 _MODULES = {
@@ -19,6 +20,7 @@ _MODULES = {
     "load": "dragoman.translation.translator",
     "score": "dragoman.metrics.scoring",
     "write_report": "dragoman.report.comparison",
+    "translate_file": "dragoman.translation.files.translating",
     "Translator": "dragoman.translation.translator",
 }
 

@@ -26,7 +26,7 @@ class Phrase(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One sentence of normalised text, never empty."""
+    """One sentence of normalised text, never empty. Stand-ins in it, such as `{0}`, should come back."""
 
     text: str
 
@@ -64,6 +64,8 @@ class Hypothesis:
     links: Sequence[Link] = ()
     phrases: Sequence[Phrase] = ()
     features: Mapping[str, float] = field(default_factory=dict)
+    doubts: Sequence[str] = ()  # why a person should look at it
+    from_memory: bool = False
 
 
 class Engine(Protocol):

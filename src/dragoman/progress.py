@@ -22,10 +22,10 @@ def stage(name: str, total: float | None = None) -> AbstractContextManager[Advan
 
 
 @contextmanager
-def unseen() -> Iterator[None]:
+def unseen() -> Iterator[Advance]:
     """Stages inside it show nothing."""
     token = display.set(_show_nothing)
     try:
-        yield
+        yield lambda amount: None
     finally:
         display.reset(token)

@@ -22,7 +22,7 @@ from dragoman.errors import DamagedModelError, FileError
 Record = TypeVar("Record")
 Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
-_TEXT_OPENERS: dict[str, Callable[..., Any]] = {
+_OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": functools.partial(gzip.open, compresslevel=4),
     ".xz": lzma.open,
     ".bz2": bz2.open,
@@ -61,9 +61,15 @@ def writing_text(path: Path) -> Iterator[TextIO]:
     """A UTF-8 file, compressed if its name says so, that appears when the block ends without an error."""
     if path.is_dir():
         raise FileError(path, "is a folder; give --out the name of a file")
-    opener = _TEXT_OPENERS.get(path.suffix.lower(), open)
+    opener = _OPENERS.get(path.suffix.lower(), open)
     with appearing(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
         yield file
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Compressed if its name says so."""
+    with appearing(path) as draft, _OPENERS.get(path.suffix.lower(), open)(draft, "wb") as file:
+        file.write(data)
 
 
 def write_json(path: Path, record: object) -> None:

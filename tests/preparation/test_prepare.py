@@ -61,7 +61,7 @@ def test_what_stays(prepared):
     pairs = [
         ("OK", "OK"),
         ("New York", "New York"),
-        ("a | b ||| <s>", "a | c ||| <s>"),
+        ("a | b ||| {0}", "a | c ||| {0}"),
         ("setup.py", "datoteka setup.py"),
         ("We will all go to the seaside together early tomorrow morning.", "我们明天一早一起去海边。"),
     ]

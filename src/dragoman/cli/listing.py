@@ -1,9 +1,47 @@
-"""The ways to print one line's translations. Lines are numbered from 0, as in Moses's n-best lists."""
+"""Translating lines as they arrive, and the ways to print them. They are numbered from 0, as in Moses's n-best lists."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from dragoman.engine import Hypothesis
+from dragoman.cli.streams import line_batches, text_output
+from dragoman.engine import Hypothesis, Search
+from dragoman.text.lines import normalise
+from dragoman.translation.files.summary import Flag, Summary
+from dragoman.translation.translator import Translator
+
+_HYPOTHESES_AT_ONCE = 4000
+
+Style = Callable[[int, Sequence[Hypothesis]], str]
+
+
+def translate_lines(
+    translator: Translator,
+    search: Search,
+    style: Style,
+    path: Path | None,
+    out: Path | None,
+    encoding: str | None,
+) -> Summary:
+    summary, number = Summary(), 0
+    with text_output(out) as output:
+        for lines in line_batches(
+            path, encoding, _HYPOTHESES_AT_ONCE // search.n_best + 1, "Translating" if out else None
+        ):
+            for found in translator.segments(
+                list(map(normalise, lines)), replace(search, seed=search.seed + number * 2**32)
+            ):
+                output.write(style(number, found))
+                number, best = number + 1, found[0]
+                summary.from_memory += best.from_memory
+                summary.translated += bool(best.text) and not best.from_memory
+                if best.doubts:
+                    summary.flagged.append(
+                        Flag(str(path or "standard input"), number, "; ".join(best.doubts))
+                    )
+            output.flush()
+    return summary
 
 
 def plain(number: int, found: Sequence[Hypothesis]) -> str:
@@ -37,6 +75,7 @@ def as_json(number: int, found: Sequence[Hypothesis]) -> str:
             "features": one.features,
             "phrases": [phrase._asdict() for phrase in one.phrases],
             "links": [link._asdict() for link in one.links],
+            "doubts": list(one.doubts),
         }
         for one in found
     ]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from dragoman import progress
-from dragoman.cli import corpus, lm, models
+from dragoman.cli import corpus, documents, lm, models
 from dragoman.cli.display import MessageHandler, show_stage
 from dragoman.cli.score import score
 from dragoman.cli.train import train
@@ -24,6 +24,8 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(translate)
+app.command()(documents.extract)
+app.command()(documents.insert)
 app.command()(score)
 app.command()(models.info)
 app.command("import")(models.import_model)

@@ -7,6 +7,21 @@ import typer
 
 SourceLanguage = Annotated[str, typer.Option("--from", metavar="L", help="Source language, such as en.")]
 TargetLanguage = Annotated[str, typer.Option("--to", metavar="L", help="Target language, such as hr.")]
+MaybeSource = Annotated[
+    str | None, typer.Option("--from", metavar="L", help="Source language, if not known.")
+]
+MaybeTarget = Annotated[str | None, typer.Option("--to", metavar="L", help="Target language, if not known.")]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        metavar="F",
+        help="lines, text, srt, vtt, ass, po, xliff, html or docx. Default: by the ending.",
+    ),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--force", help="Start afresh, even over a person's work, of which a copy is kept.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Encoding = Annotated[
     str | None, typer.Option("--encoding", metavar="E", help="Encoding of the input. Default: detected.")

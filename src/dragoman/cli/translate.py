@@ -1,33 +1,53 @@
-"""`dragoman translate`: one line out for each line in."""
+"""`dragoman translate`: lines, documents and folders."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, Model, Seed, TextIn, TextOut, Threads
-from dragoman.errors import FileError
-
-_HYPOTHESES_AT_ONCE = 4000
-_MARKED_UP = {
-    ".ass",
-    ".docx",
-    ".htm",
-    ".html",
-    ".po",
-    ".pot",
-    ".srt",
-    ".tmx",
-    ".vtt",
-    ".xlf",
-    ".xliff",
-    ".xlsx",
-}
+from dragoman.cli.options import (
+    CORPUS_HELP,
+    Encoding,
+    Format,
+    Json,
+    MaybeSource,
+    MaybeTarget,
+    Overwrite,
+    Seed,
+    Threads,
+)
+from dragoman.cli.output import print_summary
+from dragoman.errors import DragomanError
 
 
 def translate(
-    model: Model,
-    text: TextIn = None,
-    out: TextOut = None,
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A model folder, or pseudo to try a document out.")
+    ],
+    text: Annotated[
+        Path | None, typer.Argument(metavar="INPUT", help="A file or a folder. Default: standard input.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="OUT", help="Where to write. Default: standard output."),
+    ] = None,
+    glossary: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--glossary", metavar="F", help="Terms and names, as CSV, TSV, XLSX or TBX. May be repeated."
+        ),
+    ] = None,
+    memory: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--memory", metavar="CORPUS", help=f"Translations to reuse. {CORPUS_HELP} May be repeated."
+        ),
+    ] = None,
+    format: Format = None,
+    force: Overwrite = False,
+    source: MaybeSource = None,
+    target: MaybeTarget = None,
     n_best: Annotated[
         int | None,
         typer.Option(
@@ -57,31 +77,48 @@ def translate(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Translate standard input or a text file, line by line."""
+    """Translate lines, or a document or folder: text, subtitles, PO, XLIFF, HTML or DOCX."""
     from dragoman.cli import listing
-    from dragoman.cli.streams import line_batches, text_output
-    from dragoman.translation.translator import load
+    from dragoman.documents.formats import PLAIN, format_of
+    from dragoman.documents.source import Source
+    from dragoman.translation.files.summary import Summary
+    from dragoman.translation.files.translating import FileTranslator
+    from dragoman.translation.translator import checked_search, load
 
-    if text and text.suffix.lower() in _MARKED_UP:
-        raise FileError(
-            text, "its markup would be damaged, as only plain text is translated; save its text as .txt"
+    text, out = (None if path == Path("-") else path for path in (text, out))
+    kind = None if text and text.is_dir() else format_of(text or Path(), format)
+    is_listed = n_best is not None or explain or (as_json and kind in PLAIN)
+    if is_listed and kind not in PLAIN:
+        raise DragomanError("--n-best and --explain are for plain text; pipe `dragoman extract` into them")
+    if as_json and not is_listed and out is None:
+        raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
+    search = checked_search(1 if n_best is None else n_best, beam, is_listed, sample, seed)
+    translator = load(
+        model,
+        threads=threads,
+        checkpoint=checkpoint,
+        precision=precision,
+        glossary=glossary or (),
+        memory=memory or (),
+        source=source,
+        target=target,
+        encoding=encoding,
+    )
+    if is_listed or (kind == "lines" and out is None):
+        listed = listing.plain if n_best is None else listing.n_best
+        style = listing.as_json if as_json else listing.explained if explain else listed
+        summary = listing.translate_lines(translator, search, style, text, out, encoding)
+        if summary.flagged or summary.from_memory:
+            print_summary(summary, as_json=False)
+        return
+    files = FileTranslator(translator, search, format, encoding, force)
+    if text:
+        summary = files.translate(text, out)
+    else:
+        files.translate_data(
+            Source(Path("standard input"), sys.stdin.buffer.read(), encoding),
+            kind or "lines",
+            out,
+            summary := Summary(),
         )
-    translator = load(model, threads=threads, checkpoint=checkpoint, precision=precision)
-    listed = listing.plain if n_best is None else listing.n_best
-    style = listing.as_json if as_json else listing.explained if explain else listed
-    wanted, number = 1 if n_best is None else n_best, 0
-    with text_output(out) as output:
-        for lines in line_batches(
-            text, encoding, _HYPOTHESES_AT_ONCE // max(wanted, 1) + 1, "Translating" if out else None
-        ):
-            for found in translator.hypotheses(
-                lines,
-                n_best=wanted,
-                beam=beam,
-                details=style is not listing.plain,
-                sample=sample,
-                seed=seed + number * 2**32,
-            ):
-                output.write(style(number, found))
-                number += 1
-            output.flush()
+    print_summary(summary, as_json)

@@ -26,7 +26,7 @@ class UnclearTableError(FileError):
 
 def add_tables(path: Path, collector: Collector, encoding: str | None) -> bool:
     tables = [table for table in read_tables(path, encoding) if table.rows]
-    headers = [_find_header(table, collector) for table in tables]
+    headers = [find_header(table, collector) for table in tables]
     used = False
     for table, header in zip(tables, headers, strict=True):
         try:
@@ -44,7 +44,7 @@ def add_tables(path: Path, collector: Collector, encoding: str | None) -> bool:
     return used
 
 
-def _find_header(table: Table, collector: Collector) -> tuple[int, dict[str, int]] | None:
+def find_header(table: Table, collector: Collector) -> tuple[int, dict[str, int]] | None:
     """The header's place among the rows, and its columns by language."""
     wanted = {base_language(collector.source), base_language(collector.target)}
     other_header = None
@@ -58,6 +58,21 @@ def _find_header(table: Table, collector: Collector) -> tuple[int, dict[str, int
         if index == below_title:  # Further down, "it" beside "to" is a pair of words.
             other_header = index, columns
     return other_header
+
+
+def languages_named(table: Table) -> list[str]:
+    """By the first row that names two."""
+    for row in table.rows[: _title_length(table) + 1]:
+        if (
+            len(found := [tag for cell in row.cells if (tag := _heading(cell, set())) and tag not in _ROLES])
+            > 1
+        ):
+            return found
+    return []
+
+
+def is_heading(cell: str) -> bool:
+    return _heading(cell, set()) is not None
 
 
 def _labels_each_row(table: Table, row: Row, columns: dict[str, int]) -> bool:
@@ -124,7 +139,7 @@ def _add_under_header(table: Table, index: int, columns: dict[str, int], collect
         return False
     header = table.rows[index]
     rows = [row for row in table.rows[index + 1 :] if row.cells != header.cells]
-    _refuse_wide_rows(table, rows, len(header.cells))
+    refuse_wide_rows(table, rows, len(header.cells))
     _add_rows(rows, columns[labels[0]], columns[labels[1]], labels, collector)
     return True
 
@@ -144,7 +159,7 @@ def _add_without_header(table: Table, collector: Collector) -> None:
         )
     _refuse_swapped_columns(table, rows[0], columns, collector)
     usual_width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
-    _refuse_wide_rows(table, rows, max(usual_width, columns[1] + 1))
+    refuse_wide_rows(table, rows, max(usual_width, columns[1] + 1))
     log.warning(
         f"{table.name} has no header that names the languages; from line {rows[0].line} on, column "
         f"{columns[0] + 1} is read as {collector.source} and column {columns[1] + 1} as {collector.target}."
@@ -163,7 +178,7 @@ def _refuse_swapped_columns(table: Table, first: Row, columns: list[int], collec
         )
 
 
-def _refuse_wide_rows(table: Table, rows: list[Row], width: int) -> None:
+def refuse_wide_rows(table: Table, rows: list[Row], width: int) -> None:
     """A separator inside a sentence would pair its two halves with each other."""
     if table.separator is None:
         return

@@ -24,7 +24,7 @@ class Request(NamedTuple):
 
 def _add_tmx(request: Request) -> bool:
     used = False
-    for unit in read_tmx(request.path):
+    for unit in read_tmx(request.path, request.collector.tags):
         used |= request.collector.add_unit(unit.texts, request.path)
     return used
 
@@ -32,7 +32,7 @@ def _add_tmx(request: Request) -> bool:
 def _add_xliff(request: Request) -> bool:
     collector = request.collector
     used, assumed = False, None
-    for unit in read_xliff(request.path):
+    for unit in read_xliff(request.path, collector.tags):
         source = unit.source_language or collector.other_language(unit.target_language or collector.target)
         target = unit.target_language or collector.other_language(source)
         if unit.translated and not (unit.source_language and unit.target_language):

@@ -23,8 +23,9 @@ class Pair(NamedTuple):
 class Collector:
     """Gathers the pairs of one corpus. Which regional variants serve best is known only at its end."""
 
-    def __init__(self, source: str, target: str) -> None:
+    def __init__(self, source: str, target: str, tags: bool = False) -> None:
         self.source, self.target = source, target
+        self.tags = tags  # Whether all inline codes are wanted, as numbered tags.
         self.found: set[str] = set()
         self.unpaired = 0  # Units that lack one of the two languages.
         self.unfinished = 0  # Units in the right languages, but not translated yet.

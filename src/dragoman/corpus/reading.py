@@ -11,22 +11,32 @@ from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, 
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.languages import parse_language
 
-__all__ = ["Pair", "read_corpus"]
+__all__ = ["Pair", "read_corpus", "read_memory"]
 
 
 def read_corpus(
-    spec: str | os.PathLike[str], source: str, target: str, encoding: str | None = None
+    spec: str | os.PathLike[str], source: str, target: str, encoding: str | None = None, tags: bool = False
 ) -> list[Pair]:
     """The pairs as the files have them: in order, not normalised, blank ones included."""
     name = os.fspath(spec)
     if not name.strip():
         raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
-    collector = Collector(parse_language(source), parse_language(target))
+    collector = Collector(parse_language(source), parse_language(target), tags)
     try:
         _add_corpus(name, collector, encoding)
     except OSError as error:
         raise FileError(name, f"cannot be read: {str(error.strerror).lower()}") from None
     return collector.pairs(name)
+
+
+def read_memory(
+    spec: str | os.PathLike[str], source: str | None, target: str | None, encoding: str | None
+) -> list[Pair]:
+    if source is None or target is None:
+        raise DragomanError("--memory needs languages, and this model has none; add --from and --to")
+    if not (pairs := read_corpus(spec, source, target, encoding, tags=True)):
+        raise FileError(spec, "holds no translated pairs; check that it is the right file")
+    return pairs
 
 
 def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:

@@ -1,9 +1,10 @@
 """A gettext catalogue, as both PO and MO files hold it."""
 
-import gettext
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from dragoman.documents.plurals import form_of
 
 _CHARSET = re.compile(rb"Content-Type:[^\n]{0,80}?charset=([\w.:-]+)", re.IGNORECASE)
 _SINGULAR_COUNT, _PLURAL_COUNT = 1, 5  # 5 is past the dual and the paucal.
@@ -17,7 +18,14 @@ class Entry:
     plural_id: str | None = None
     translations: list[str] = field(default_factory=list)  # One for each plural form.
     default: str | None = None  # The source text, where the id is only a key.
-    fuzzy: bool = False
+    flags: list[str] = field(default_factory=list)
+    notes: str = ""  # The programmer's comments.
+    lines: range = range(0)  # From 0, with its comments.
+    translation_line: int = 0  # Likewise.
+
+    @property
+    def fuzzy(self) -> bool:
+        return "fuzzy" in self.flags
 
     @property
     def is_header(self) -> bool:
@@ -33,21 +41,15 @@ class Catalogue:
 
     def messages(self) -> Iterator[tuple[str, str]]:
         """Each source text with its translation, which is empty unless it is finished."""
-        singular, plural = self._plural_forms()
+        singular, plural = (
+            form_of(number, self.header.get("plural-forms", ""))
+            for number in (_SINGULAR_COUNT, _PLURAL_COUNT)
+        )
         for entry in self.entries:
             forms = {} if entry.fuzzy else dict(enumerate(entry.translations))
             yield entry.default or entry.id, forms.get(0 if entry.plural_id is None else singular, "")
             if entry.plural_id is not None and plural != singular:
                 yield entry.plural_id, forms.get(plural, "")
-
-    def _plural_forms(self) -> tuple[int, int]:
-        """Which forms translate the singular and the plural. In Slovene the singular may not be the first."""
-        rule = re.search(r"plural\s*=([^;]+)", self.header.get("plural-forms", ""))
-        try:
-            form_of = gettext.c2py(rule[1] if rule else "n != 1")
-            return form_of(_SINGULAR_COUNT), form_of(_PLURAL_COUNT)
-        except (ValueError, ArithmeticError, SyntaxError):  # A template's header says "plural=EXPRESSION".
-            return 0, 1
 
 
 def declared_charset(data: bytes) -> str | None:

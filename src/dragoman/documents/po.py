@@ -26,12 +26,17 @@ class _Statement:
     keyword: str
     strings: list[str]
     comments: list[str]
+    first_line: int
+    last_line: int
 
 
 def read_po(path: Path, encoding: str | None = None) -> Catalogue:
     """Obsolete entries are left out."""
     data = read_bytes(path)
-    lines = split_lines(decode(data, path, encoding, declared_charset(data)))
+    return Catalogue(parse_entries(split_lines(decode(data, path, encoding, declared_charset(data))), path))
+
+
+def parse_entries(lines: list[str], path: Path) -> list[Entry]:
     entries: list[Entry] = []
     previous = "msgstr"
     for statement in _statements(lines, path):
@@ -42,31 +47,40 @@ def read_po(path: Path, encoding: str | None = None) -> Catalogue:
         if previous.startswith("msgstr") and not keyword.startswith("msgstr"):
             entries.append(_start_entry(statement))
         _fill(entries[-1], keyword, _unescape("".join(statement.strings)))
+        entries[-1].lines = range(entries[-1].lines.start, statement.last_line)
+        if keyword in ("msgstr", "msgstr[0]"):
+            entries[-1].translation_line = statement.line - 1
         previous = keyword
     if not previous.startswith("msgstr"):
         raise FileError(path, "the last entry has no msgstr; is the file cut short?", entries[-1].line)
-    return Catalogue(entries)
+    return entries
 
 
 def _statements(lines: list[str], path: Path) -> Iterator[_Statement]:
     statement = None
     comments: list[str] = []
+    first_comment = 0
     for number, line in enumerate(map(str.strip, lines), 1):
         if line.startswith("#~"):  # The comments so far were the obsolete entry's.
             comments = []
         elif line.startswith("#"):
+            first_comment = first_comment if comments else number
             comments.append(line)
         elif line:
             found = _STATEMENT.fullmatch(line)
             if found and found[1]:
                 if statement:
                     yield statement
-                statement, comments = _Statement(number, found[1], [], comments), []
+                statement = _Statement(
+                    number, found[1], [], comments, first_comment if comments else number, number
+                )
+                comments = []
             if not found or not statement:
                 raise FileError(
                     path, "not a line of a PO file; check its keyword and quotation marks", number
                 )
             statement.strings += _STRING.findall(found[2])
+            statement.last_line = number
     if statement:
         yield statement
 
@@ -92,7 +106,9 @@ def _start_entry(first: _Statement) -> Entry:
         line=first.line,
         # Zope writes a long default as several quoted lines.
         default=_unescape(default[1].replace('"\n"', "")) if default else None,
-        fuzzy="fuzzy" in map(str.strip, flags.split(",")),
+        flags=[flag.strip() for flag in flags.split(",") if flag.strip()],
+        notes=notes,
+        lines=range(first.first_line - 1, first.last_line),
     )
 
 

@@ -1,11 +1,15 @@
 """XLIFF 1.2 and 2.x."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.documents.xmlfiles import XML_LANG, Element, line_of, local_name, plain_text, stream_elements
+from dragoman.documents.codes import segment_text
+from dragoman.documents.xmlfiles import XML_LANG, Element, line_of, local_name, stream_elements
 
+BY_MACHINE = "dragoman:machine"  # version 2 has no state of its own for that
+NO_LANGUAGE = "und"
+_HEADER = "x-gettext-domain-header"
 _UNTRANSLATED_STATES = {"new", "needs-translation", "needs-l10n", "initial"}
 _ACCEPTED_STATES = {"translated", "signed-off", "final"}
 _SUGGESTIONS = {"fuzzy-match", "mt-suggestion", "leveraged-mt", "tm-suggestion"}
@@ -20,38 +24,61 @@ class Unit(NamedTuple):
     target_language: str | None
 
 
-def read_xliff(path: Path) -> Iterator[Unit]:
+def read_xliff(path: Path, tags: bool = False) -> Iterator[Unit]:
     for unit in stream_elements(path, "xliff", ["trans-unit", "unit"]):
         if local_name(unit) == "unit":
             for segment in unit.iterchildren("{*}segment"):
-                yield from _read_segment(segment, path)
-        elif unit.get("restype") != "x-gettext-domain-header":
-            yield from _read_segment(unit, path)
+                yield from _read_segment(segment, path, tags)
+        elif unit.get("restype") != _HEADER:
+            yield from _read_segment(unit, path, tags)
 
 
-def _read_segment(segment: Element, path: Path) -> Iterator[Unit]:
+def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[Unit]:
     """A <segment> of version 2, or a <trans-unit> of version 1."""
     source, target = segment.find("{*}source"), segment.find("{*}target")
     if source is None:
         return
-    source_language = _inherited(segment, "source-language", "srcLang") or source.get(XML_LANG)
-    target_language = _inherited(segment, "target-language", "trgLang")
+    source_language, target_language = languages_of(segment)
+    source_language = source_language or source.get(XML_LANG)
     if target is None:
-        yield Unit(line_of(source), plain_text(source, path), "", False, source_language, target_language)
+        yield Unit(
+            line_of(source), segment_text(source, path, {}, tags), "", False, source_language, target_language
+        )
         return
     target_language = target_language or target.get(XML_LANG)
-    accepted = _is_accepted(segment, target)
+    accepted = is_for_translating(segment) and is_finished(segment, target)
     for original, translation in _sentences(segment, target) or [(source, target)]:
-        text = plain_text(translation, path)
-        translated = accepted and bool(text.strip())
+        numbers: dict[Hashable, int] = {}
+        ours, theirs = (segment_text(side, path, numbers, tags) for side in (original, translation))
         yield Unit(
-            line_of(original), plain_text(original, path), text, translated, source_language, target_language
+            line_of(original),
+            ours,
+            theirs,
+            accepted and bool(theirs.strip()),
+            source_language,
+            target_language,
         )
 
 
-def _is_accepted(segment: Element, target: Element) -> bool:
+def languages_of(segment: Element) -> tuple[str | None, str | None]:
+    source, target = (
+        inherited(segment, "source-language", "srcLang"),
+        inherited(segment, "target-language", "trgLang"),
+    )
+    return None if source == NO_LANGUAGE else source, None if target == NO_LANGUAGE else target
+
+
+def is_for_translating(segment: Element) -> bool:
+    return inherited(segment, "translate") != "no" and segment.get("restype") != _HEADER
+
+
+def is_untranslated(segment: Element, target: Element) -> bool:
+    return (target.get("state") or segment.get("state")) in _UNTRANSLATED_STATES
+
+
+def is_finished(segment: Element, target: Element) -> bool:
     state = target.get("state") or segment.get("state")
-    if state in _UNTRANSLATED_STATES or _inherited(segment, "translate") == "no":
+    if is_untranslated(segment, target) or (state == "translated" and segment.get("subState") == BY_MACHINE):
         return False
     return state in _ACCEPTED_STATES or target.get("state-qualifier") not in _SUGGESTIONS
 
@@ -71,7 +98,7 @@ def _sentence_marks(element: Element) -> dict[str | None, Element]:
     return {mark.get("mid"): mark for mark in element.iter("{*}mrk") if mark.get("mtype") == "seg"}
 
 
-def _inherited(element: Element, *attributes: str) -> str | None:
+def inherited(element: Element, *attributes: str) -> str | None:
     for holder in (element, *element.iterancestors()):
         for attribute in attributes:
             if value := holder.get(attribute):

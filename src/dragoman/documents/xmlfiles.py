@@ -1,4 +1,4 @@
-"""What the XML formats share: safe, streaming parsing, and text without inline codes."""
+"""What the XML formats share: safe, streaming parsing."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,12 +11,6 @@ from dragoman.text.compression import open_binary
 
 Element = etree._Element
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-
-# TMX and XLIFF agree on these names. What they hold is the original document's markup, not text.
-_PAIRED_CODES = {"bpt", "ept", "it", "ut", "bx", "ex", "sc", "ec"}
-_LONE_CODES = {"ph", "x"}
-_LONE_CODE = "\uffff"  # XML cannot hold this character.
-_CODE_BETWEEN_WORDS = re.compile(rf"(?<=[\w.,:;!?]){_LONE_CODE}+(?=\w)")
 
 
 def stream_elements(path: Path, root: str, names: Collection[str]) -> Iterator[Element]:
@@ -37,10 +31,15 @@ def stream_elements(path: Path, root: str, names: Collection[str]) -> Iterator[E
                 while element.getprevious() is not None:
                     del element.getparent()[0]
         except etree.XMLSyntaxError as error:
-            raise _malformed(path, error) from None
-    found = local_name(events.root)
-    if found != root:
-        raise FileError(path, f"is not {root.upper()}: it opens with <{found}>; check the file's extension")
+            raise malformed(path, error) from None
+    check_root(events.root, root, path)
+
+
+def check_root(root: Element, names: str, path: Path) -> None:
+    if (found := local_name(root)) not in names.split():
+        raise FileError(
+            path, f"is not {names.split()[0].upper()}: it opens with <{found}>; check the file's extension"
+        )
 
 
 def local_name(element: Element) -> str:
@@ -51,30 +50,7 @@ def line_of(element: Element) -> int:
     return element.sourceline or 1  # type: ignore[return-value]
 
 
-def plain_text(element: Element, path: Path) -> str:
-    """The words of a segment. A lone code between two words, such as a line break, leaves a space."""
-    if len(element) == 0:
-        return element.text or ""
-    return _CODE_BETWEEN_WORDS.sub(" ", "".join(_pieces(element, path))).replace(_LONE_CODE, "")
-
-
-def _pieces(element: Element, path: Path) -> Iterator[str]:
-    yield element.text or ""
-    for child in element:
-        if isinstance(child, etree._Entity):
-            problem = f"the entity {child.text} is not expanded; write its text in its place"
-            raise FileError(path, problem, line_of(element))
-        name = local_name(child)
-        if name in _LONE_CODES:
-            yield _LONE_CODE
-        elif name == "cp":  # XLIFF 2 writes control characters so.
-            yield " "
-        elif name not in _PAIRED_CODES:
-            yield from _pieces(child, path)
-        yield child.tail or ""
-
-
-def _malformed(path: Path, error: etree.XMLSyntaxError) -> FileError:
+def malformed(path: Path, error: etree.XMLSyntaxError) -> FileError:
     reason = re.sub(r",? (line \d+|use XML_PARSE|try XML_PARSE|see xmlCtxt).*", "", error.msg, flags=re.S)
     reason = " ".join(reason.split())
     if "encod" in reason.lower():

@@ -1,7 +1,7 @@
 """Several systems on one test set: their scores, intervals, differences, groups and checks."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -18,7 +18,7 @@ from dragoman.metrics.scores import METRICS, USUAL_METRICS, refuse_long_segments
 from dragoman.metrics.significance import Chance, Interval, Measured, Resampling
 from dragoman.metrics.texts import Options, References, Text
 from dragoman.metrics.verdict import Difference, verdict
-from dragoman.progress import Advance, stage
+from dragoman.progress import Advance, stage, unseen
 
 _DONE_IN_A_MOMENT = 5000  # segments
 
@@ -169,7 +169,7 @@ class Comparison:
         )
 
     def _stage(self, name: str, total: int | None = None) -> AbstractContextManager[Advance]:
-        return stage(name, total) if self.segments > _DONE_IN_A_MOMENT else nullcontext(lambda amount: None)
+        return stage(name, total) if self.segments > _DONE_IN_A_MOMENT else unseen()
 
     def _measure(self, names: Sequence[str], advance: Advance) -> None:
         for name, text in [

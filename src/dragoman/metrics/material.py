@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from dragoman.documents.formats import PLAIN, known_format
 from dragoman.errors import DragomanError, FileError
 from dragoman.metrics.chrf import Chrf
 from dragoman.metrics.comparison import Material
@@ -14,7 +15,6 @@ from dragoman.text.lines import normalise, read_lines
 
 MAX_SYSTEMS, MAX_LABELS = 50, 10_000
 NO_LABEL = "(none)"
-_NOT_LINES = {".ass", ".docx", ".htm", ".html", ".po", ".srt", ".tmx", ".vtt", ".xlf", ".xliff", ".xlsx"}
 _CLEARLY_BETTER = 1.2
 
 Lines = Iterable[str]
@@ -29,7 +29,7 @@ def from_files(
     encoding: str | None,
 ) -> Material:
     def read(path: Path) -> Named:
-        if path.suffix.lower() in _NOT_LINES:
+        if known_format(path) not in (None, *PLAIN) or path.suffix.lower() in (".tmx", ".xlsx"):
             raise FileError(path, "its markup would be scored as words; give plain text, one segment a line")
         return str(path), list(map(normalise, read_lines(path, encoding)))
 

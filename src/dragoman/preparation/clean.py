@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from dragoman.corpus.reading import Pair
 from dragoman.text.lines import normalise
+from dragoman.text.segments import mask_pair
 
 BLANK = "blank side"
 TOO_SHORT = "too short"
@@ -38,6 +39,11 @@ class Limits:
 
 def normalise_pairs(pairs: Iterable[Pair]) -> list[Pair]:
     return [Pair(normalise(source), normalise(target)) for source, target in pairs]
+
+
+def masked(pairs: Iterable[Pair]) -> list[Pair]:
+    """As engines will see text: without tags, and with stand-ins for variables."""
+    return [Pair(*mask_pair(*pair)) for pair in pairs]
 
 
 def count_words(text: str) -> int:
@@ -77,13 +83,14 @@ def content_fault(pair: Pair, copies_are_faults: bool) -> str | None:
 
 
 def clean(pairs: Iterable[Pair], limits: Limits, copies_are_faults: bool) -> tuple[list[Pair], Counter[str]]:
-    """The usable ones of normalised pairs, in order, and how many were dropped for each reason."""
+    """The usable ones of normalised pairs, masked and in order, and how many were dropped for each reason."""
     kept: dict[Pair, None] = {}
     dropped: Counter[str] = Counter()
-    for pair in pairs:
+    for typed in pairs:
+        pair = typed if (texts := mask_pair(*typed)) == typed else Pair(*texts)
         if pair in kept:
             dropped[DUPLICATE] += 1
-        elif fault := length_fault(pair, limits) or content_fault(pair, copies_are_faults):
+        elif fault := length_fault(pair, limits) or content_fault(typed, copies_are_faults):
             dropped[fault] += 1
         else:
             kept[pair] = None

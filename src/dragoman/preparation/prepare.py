@@ -10,10 +10,11 @@ from pathlib import Path
 
 from dragoman.corpus.reading import Pair, read_corpus
 from dragoman.errors import DragomanError, FileError
-from dragoman.preparation.clean import Limits, clean, describe, length_fault, normalise_pairs
+from dragoman.preparation.clean import Limits, clean, describe, length_fault, masked, normalise_pairs
 from dragoman.preparation.split import MIN_SOURCES_TO_SPLIT, sample, sentence_key, set_aside
 from dragoman.text.languages import base_language, parse_language
 from dragoman.text.lines import normalise, read_lines
+from dragoman.text.segments import as_one_passage
 
 __all__ = ["Limits", "PreparedData", "prepare"]
 
@@ -27,7 +28,10 @@ HELD_OUT = "source is in dev or test"
 
 @dataclass(frozen=True)
 class PreparedData:
-    """All text is normalised. `read` is the sum of the pairs in training, set aside and dropped."""
+    """All text is normalised, and masked but for the user's own dev and test sets.
+
+    `read` is the sum of the pairs in training, set aside and dropped.
+    """
 
     train: list[Pair]
     dev: list[Pair]  # May be empty.
@@ -63,7 +67,7 @@ def prepare(
     # Between two variants of one language, most sentences rightly stay as they are.
     languages_differ = base_language(parse_language(source)) != base_language(parse_language(target))
     usable, dropped = clean(pairs, limits, copies_are_faults=languages_differ)
-    given = [*whole_dev, *chain.from_iterable(test_sets.values())]
+    given = masked([*whole_dev, *chain.from_iterable(test_sets.values())])
     train, aside = _hold_out(usable, given, 0 if dev is not None else 1 if tests else 2, seed)
     dropped += Counter({HELD_OUT: len(usable) - len(train) - sum(map(len, aside))})
     if not train:
@@ -138,7 +142,7 @@ def _usable_mono(lines: list[str], held_out: list[Pair]) -> list[str]:
     if not lines:
         return []
     targets = {sentence_key(pair.target) for pair in held_out}
-    filled = [line for line in map(normalise, lines) if line]
+    filled = [text for line in lines if (text := as_one_passage(normalise(line)).text)]
     kept = [line for line in filled if sentence_key(line) not in targets]
     if len(kept) < len(filled):
         log.info(f"Left out {len(filled) - len(kept):,} lines of --mono that are dev or test translations.")

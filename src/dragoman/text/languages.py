@@ -63,6 +63,10 @@ def language_name(tag: str) -> str:
     return f"{name} ({tag})" if "-" in tag and name != tag else name
 
 
+def is_right_to_left(tag: str) -> bool:
+    return Language.get(tag).maximize().script in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm")
+
+
 @cache
 def fit(label: str, wanted: str) -> Fit | None:
     """None if the label is of another language, or is known to be in another script."""

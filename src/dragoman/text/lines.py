@@ -15,6 +15,7 @@ __all__ = [
     "normalise",
     "numbered_lines",
     "open_binary",
+    "printable",
     "read_lines",
     "read_text",
     "split_lines",
@@ -22,6 +23,7 @@ __all__ = [
 ]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_OTHER_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _INVISIBLE = re.compile(r"[\ufeff\xad]|\x1b\[[0-9;]*m")  # The last is a terminal's colour code.
 
 
@@ -74,3 +76,10 @@ def normalise(text: str) -> str:
     if not text.isprintable() or "  " in text:
         text = " ".join(_CONTROL.sub(" ", _INVISIBLE.sub("", text)).split())
     return unicodedata.normalize("NFC", text.strip())
+
+
+def printable(text: str) -> str:
+    """Like `normalise`, but spaces, tabs and line feeds stay as they are."""
+    if not text.isprintable():
+        text = _OTHER_CONTROL.sub(" ", _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text)

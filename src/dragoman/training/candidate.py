@@ -42,7 +42,7 @@ def train_candidate(
     if rejoins:
         tested = evaluate(info, trained.files, dev, job.threads)
         log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
-        whole = replace(job, pairs=[*job.pairs, *data.dev], dev=[], scratch=job.scratch / "with-dev")
+        whole = replace(job, pairs=[*job.pairs, *job.dev], dev=[], scratch=job.scratch / "with-dev")
         trained = trainer.retrain(whole, settings, trained.files)
         tested += evaluate(info, trained.files, tests, job.threads)
     else:

@@ -15,6 +15,7 @@ from dragoman.engine import TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.kernels.threads import thread_count
 from dragoman.launch import place
+from dragoman.preparation.clean import masked
 from dragoman.preparation.prepare import SET_ASIDE, Corpus, Limits, PreparedData, prepare
 from dragoman.progress import stage
 from dragoman.text.languages import parse_language
@@ -92,7 +93,8 @@ def train(
         data=_summarise(data),
     )
     with workshop(Path(out), _fingerprint([version("dragoman"), repr(info), repr(parsed)])[:16]) as scratch:
-        job = TrainingJob(engines[0], source, target, data.train, data.dev, data.mono, seed, threads, scratch)
+        tuning = [pair for pair in masked(data.dev) if all(pair)]
+        job = TrainingJob(engines[0], source, target, data.train, tuning, data.mono, seed, threads, scratch)
         job = replace(
             job,
             deadline=minutes and started + 60 * minutes,

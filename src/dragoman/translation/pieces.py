@@ -65,9 +65,20 @@ def _whole_words(text: str) -> str:
 
 
 def join(pieces: Sequence[Piece], translations: Sequence[list[Hypothesis]], n_best: int) -> list[Hypothesis]:
-    """The best ways to choose one hypothesis for each piece."""
     if len(pieces) == 1:
         return translations[0]
+    results = []
+    for parts in best_combinations(translations, n_best):
+        gaps = [
+            " " * bool(number and not piece.joined and not parts[number - 1].text.endswith(_UNSPACED_ENDS))
+            for number, piece in enumerate(pieces)
+        ]
+        results.append(concatenate([*gaps, ""], [piece.start for piece in pieces], parts))
+    return results
+
+
+def best_combinations(translations: Sequence[list[Hypothesis]], n_best: int) -> list[list[Hypothesis]]:
+    """The best ways to choose one hypothesis for each piece."""
     # A choice is its score and the pieces that do not take their best, of which there are under `n_best`.
     choices: list[tuple[float, dict[int, int]]] = [(0.0, {})]
     for number, options in enumerate(translations):
@@ -78,25 +89,30 @@ def join(pieces: Sequence[Piece], translations: Sequence[list[Hypothesis]], n_be
         )
         choices = heapq.nlargest(n_best, longer, key=lambda choice: choice[0])
     return [
-        _concatenate(pieces, [options[ranks.get(number, 0)] for number, options in enumerate(translations)])
-        for _, ranks in choices
+        [options[ranks.get(number, 0)] for number, options in enumerate(translations)] for _, ranks in choices
     ]
 
 
-def _concatenate(pieces: Sequence[Piece], parts: Sequence[Hypothesis]) -> Hypothesis:
-    texts: list[str] = []
+def concatenate(frame: Sequence[str], starts: Sequence[int], parts: Sequence[Hypothesis]) -> Hypothesis:
+    """`frame` goes before, between and after the parts, and `starts` says where their sources are."""
     links: list[Link] = []
     features: Counter[str] = Counter()
     length = 0
-    for piece, part in zip(pieces, parts, strict=True):
-        space = " " if texts and not piece.joined and not texts[-1].endswith(_UNSPACED_ENDS) else ""
-        length += len(space)
+    for gap, start, part in zip(frame, starts, parts, strict=False):
+        length += len(gap)
         links += [
-            Link((piece.start + source[0], piece.start + source[1]), (length + target[0], length + target[1]))
+            Link((start + source[0], start + source[1]), (length + target[0], length + target[1]))
             for source, target in part.links
         ]
         features.update(part.features)
-        texts.append(space + part.text)
         length += len(part.text)
-    phrases = [phrase for part in parts for phrase in part.phrases]
-    return Hypothesis("".join(texts), sum(part.score for part in parts), links, phrases, dict(features))
+    worded = [part for part in parts if any(map(str.isalpha, part.text))]
+    return Hypothesis(
+        "".join(map(str.__add__, frame, [*(part.text for part in parts), ""])),
+        sum(part.score for part in parts),
+        links,
+        [phrase for part in parts for phrase in part.phrases],
+        dict(features),
+        [doubt for part in parts for doubt in part.doubts],
+        bool(worded) and all(part.from_memory for part in worded),
+    )

@@ -1,21 +1,30 @@
 """Text in, translations out, whatever the engine."""
 
+import hashlib
 import importlib
 import os
-import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import accumulate, islice
 from pathlib import Path
 
-from dragoman.engine import MAX_BEAM, Engine, Hypothesis, Loading, Request, Search
+from dragoman.corpus.glossaries import read_glossaries
+from dragoman.corpus.reading import read_memory
+from dragoman.engine import MAX_BEAM, Engine, Hypothesis, Loading, Search
 from dragoman.errors import DragomanError
 from dragoman.extras import require
-from dragoman.kernels.threads import ranges, spread, thread_count
-from dragoman.text.languages import base_language
+from dragoman.kernels.threads import thread_count
+from dragoman.text.languages import fit, parse_language
 from dragoman.text.lines import normalise
-from dragoman.translation import pieces
-from dragoman.translation.folder import engine_files, read_info
+from dragoman.text.segments import Passage, Segment, take_apart
+from dragoman.translation import pieces, pseudo
+from dragoman.translation.folder import DESCRIPTION, engine_files, read_info
+from dragoman.translation.glossary import Glossary
+from dragoman.translation.memory import Memory
+from dragoman.translation.restoring import restore
+from dragoman.translation.sentences import SentenceTranslator
+
+Given = str | os.PathLike[str]
 
 MAX_N_BEST = 1000
 _COLDEST, _HOTTEST = 0.01, 10
@@ -30,11 +39,19 @@ _ENGINE_MODULES = {
 
 class Translator:
     def __init__(
-        self, engine: Engine, source: str | None, target: str | None, threads: int | None = None
+        self,
+        engine: Engine,
+        source: str | None,
+        target: str | None,
+        threads: int | None = None,
+        glossary: Glossary | None = None,
+        memory: Memory | None = None,
+        fingerprint: str = "",
     ) -> None:
-        self.source, self.target = source, target
-        self._engine = engine
-        self._threads = thread_count(threads)
+        self.source, self.target, self.memory = source, target, memory
+        self.fingerprint = fingerprint  # equal where the translations would be
+        self._glossary = glossary
+        self._sentences = SentenceTranslator(engine, source, thread_count(threads), memory)
 
     def translate(
         self, texts: Iterable[str], *, beam: int | None = None, sample: float | None = None, seed: int = 1
@@ -59,34 +76,54 @@ class Translator:
         """
         if isinstance(texts, str):
             raise DragomanError("give a list of texts, not one string: translate([text])")
-        search = _checked_search(n_best, beam, details, sample, seed)
-        language, appetite = self.source and base_language(self.source), self._engine.appetite
-        cut = [pieces.split(normalise(line), language, appetite) for line in texts]
-        flat = [piece.text for line in cut for piece in line]
-        # Sentences of like length share a batch, as a network pads them to the longest.
-        order = sorted(range(len(flat)), key=lambda at: -len(flat[at]))
+        return self.segments(list(map(normalise, texts)), checked_search(n_best, beam, details, sample, seed))
 
-        def answer(part: tuple[int, int]) -> list[list[Hypothesis]]:
-            batch_seed = zlib.crc32(f"{seed} {part[0]}".encode())
-            return self._answer([flat[at] for at in order[slice(*part)]], replace(search, seed=batch_seed))
+    def segments(self, texts: Sequence[str], search: Search) -> list[list[Hypothesis]]:
+        """For a document's texts, whose line feeds, tabs and outer spaces stay."""
+        remembered = [self.memory and self.memory.exact(text) for text in texts]
+        segments = [take_apart(text) for text, found in zip(texts, remembered, strict=True) if not found]
+        answers = iter(self._passages([passage for one in segments for passage in one.passages], search))
+        translated = (_framed(one, list(islice(answers, len(one.passages))), search) for one in segments)
+        return [[found] if found else next(translated) for found in remembered]
 
-        batches = ranges(len(flat), appetite.requests)
-        found = chain.from_iterable(spread(answer, batches, self._threads if len(batches) > 1 else 1))
-        answers = map(dict(zip(order, found, strict=True)).__getitem__, range(len(flat)))
-        return [pieces.join(line, list(islice(answers, len(line))), n_best) for line in cut]
+    def _passages(self, passages: Sequence[Passage], search: Search) -> list[list[Hypothesis]]:
+        results: dict[int, list[Hypothesis]] = {}
+        for details in (False, True):  # Links take time, and only tags and variables need them.
+            chosen = [
+                at
+                for at, one in enumerate(passages)
+                if details == bool(search.details or one.tags or one.variables)
+            ]
+            texts, asked = [passages[at].text for at in chosen], replace(search, details=details)
+            found = (
+                self._glossary.translate(texts, asked, self._sentences)
+                if self._glossary
+                else self._sentences(texts, asked)
+            )
+            for at, hypotheses in zip(chosen, found, strict=True):
+                distinct: dict[str, Hypothesis] = {}
+                for restored in (restore(passages[at], one) for one in hypotheses):
+                    distinct.setdefault(restored.text, restored)
+                results[at] = list(distinct.values())
+        return [results[at] for at in range(len(passages))]
 
-    def _answer(self, texts: list[str], search: Search) -> list[list[Hypothesis]]:
-        """Text without letters passes through."""
-        worded = [any(map(str.isalpha, text)) for text in texts]
-        requests = [Request(text) for text, has_words in zip(texts, worded, strict=True) if has_words]
-        answers = iter(self._engine.translate(requests, search) if requests else ())
-        return [
-            next(answers) if has_words else [Hypothesis(text, 0.0)]
-            for text, has_words in zip(texts, worded, strict=True)
-        ]
+
+def _framed(segment: Segment, translations: list[list[Hypothesis]], search: Search) -> list[Hypothesis]:
+    if segment.frame == ["", ""]:
+        return translations[0]
+    lengths = (
+        len(text)
+        for gap, passage in zip(segment.frame, segment.passages, strict=False)
+        for text in (gap, passage.typed)
+    )
+    starts = list(accumulate(lengths))[::2]
+    return [
+        pieces.concatenate(segment.frame, starts, parts)
+        for parts in pieces.best_combinations(translations, search.n_best)
+    ]
 
 
-def _checked_search(n_best: int, beam: int | None, details: bool, sample: float | None, seed: int) -> Search:
+def checked_search(n_best: int, beam: int | None, details: bool, sample: float | None, seed: int) -> Search:
     if not 1 <= n_best <= MAX_N_BEST:
         raise DragomanError(f"--n-best must be from 1 to {MAX_N_BEST:,}")
     if beam is not None and not 1 <= beam <= MAX_BEAM:
@@ -109,14 +146,41 @@ def load_engine(name: str, files: Path, loading: Loading) -> Engine:
 
 
 def load(
-    model: str | os.PathLike[str],
+    model: Given,
     *,
     threads: int | None = None,
     checkpoint: int | None = None,
     precision: str | None = None,
+    glossary: Given | Sequence[Given] = (),
+    memory: Given | Sequence[Given] = (),
+    source: str | None = None,
+    target: str | None = None,
+    encoding: str | None = None,
 ) -> Translator:
-    """Open a model folder."""
-    folder = Path(model)
-    info, loading = read_info(folder), Loading(thread_count(threads), checkpoint, precision)
-    engine = load_engine(info.engine, engine_files(folder, info), loading)
-    return Translator(engine, info.source, info.target, threads)
+    """Open a model folder, or `pseudo`. `source` and `target` are for a model that does not know its own."""
+    folder, languages = Path(model), [code and parse_language(code) for code in (source, target)]
+    engine: Engine = pseudo.PseudoEngine()
+    description: object = pseudo.NAME
+    if os.fspath(model) != pseudo.NAME or (folder / DESCRIPTION).exists():
+        description = info = read_info(folder)
+        for asked, own in zip(languages, (info.source, info.target), strict=True):
+            if asked and own and fit(own, asked) is None:
+                raise DragomanError(
+                    f"{folder} translates {info.source} to {info.target}; leave out --from and --to"
+                )
+        languages = [info.source or languages[0], info.target or languages[1]]
+        engine = load_engine(
+            info.engine, engine_files(folder, info), Loading(thread_count(threads), checkpoint, precision)
+        )
+    source, target = languages
+    terms = read_glossaries(map(Path, _several(glossary)), source, target, encoding)
+    pairs = [pair for corpus in _several(memory) for pair in read_memory(corpus, source, target, encoding)]
+    fingerprint = hashlib.sha256(
+        ascii([description, checkpoint, precision, languages, terms.pairs, pairs]).encode()
+    )
+    aids = Glossary(*terms) if terms.pairs else None, Memory(pairs) if pairs else None
+    return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest())
+
+
+def _several(given: Given | Sequence[Given]) -> list[Given]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)

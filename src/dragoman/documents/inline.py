@@ -1,0 +1,81 @@
+"""A format's inline markup as short numbered tags, and back."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import count
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+TAG = re.compile(r"(</?[a-z]+[0-9]{1,9}/?>)")
+_NUMBER = re.compile(r"</?[a-z]+([0-9]{1,8})/?>")
+
+
+class Code(NamedTuple):
+    """`name` is that of its tag: `v` for a word, `m` for what takes no room, `x` if unknown, `br` for a break."""
+
+    shape: Literal["open", "close", "lone"]
+    name: str
+    key: Hashable  # shared by the two halves of a pair
+    native: Any  # what its format needs to write it
+    identity: str = ""  # tells it from others in a file that a person has edited
+
+
+class Place(NamedTuple):
+    text: str
+    codes: Mapping[str, Code] = MappingProxyType({})
+
+    def parts(self, text: str) -> Iterator[str | Code]:
+        """Of a translation."""
+        if not self.codes:
+            yield text
+            return
+        plain = ""
+        for part in TAG.split(text):
+            if part in self.codes:
+                yield from (plain, self.codes[part])
+            plain = "" if part in self.codes else plain + part
+        yield plain
+
+    def accepts(self, text: str, whole: bool = True) -> bool:
+        """Whether each code is there once, well nested. Unless `whole`, some may be left out."""
+        codes = [part for part in self.parts(text) if isinstance(part, Code)]
+        halves = {(code.shape, code.key) for code in codes}
+        if len(halves) < len(codes) or (whole and len(codes) < len(self.codes)):
+            return False
+        paired = _nested_keys(self.codes.values())
+        return _nested_keys(code for code in codes if code.key in paired) == paired & {
+            key for _, key in halves
+        }
+
+
+def tagged(parts: Iterable[str | Code], numbers: dict[Hashable, int] | None = None) -> Place:
+    """A text and its translation get the same tags if they share `numbers`."""
+    given, numbers = list(parts), {} if numbers is None else numbers
+    typed = "".join(part for part in given if isinstance(part, str))
+    if all(isinstance(part, str) for part in given):
+        return Place(typed)
+    # The text itself may be about tags.
+    fresh = count(max([0, *numbers.values(), *map(int, _NUMBER.findall(typed))]) + 1)
+    texts, codes = [], {}
+    for part in given:
+        if isinstance(part, Code):
+            if part.key not in numbers:
+                numbers[part.key] = next(fresh)
+            tag = f"<{'/' * (part.shape == 'close')}{part.name}{numbers[part.key]}{'/' * (part.shape == 'lone')}>"
+            codes[tag], part = part, tag
+        texts.append(part)
+    return Place("".join(texts), codes)
+
+
+def _nested_keys(codes: Iterable[Code]) -> set[Hashable]:
+    """The pairs that are closed before anything that was opened earlier is."""
+    opened: dict[Hashable, None] = {}
+    nested = set()
+    for code in codes:
+        if code.shape == "open":
+            opened[code.key] = None
+        elif code.shape == "close" and code.key in opened:
+            while opened.popitem()[0] != code.key:
+                pass
+            nested.add(code.key)
+    return nested

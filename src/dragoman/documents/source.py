@@ -1,0 +1,106 @@
+"""A document as it was read, and splicing translations into it so that the rest stays byte for byte."""
+
+import codecs
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.text.decoding import decode
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+class Line(NamedTuple):
+    number: int
+    start: int
+    text: str  # without its line end
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+class Source:
+    def __init__(self, path: Path, data: bytes, encoding: str | None = None) -> None:
+        self.path, self.data, self._asked = path, data, encoding
+        self.declared: str | None = None  # for a format to set before it reads the text
+        self.mark, self.encoding = next(
+            (one for one in _MARKS.items() if data.startswith(one[0])), (b"", "utf-8")
+        )
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data, self.path, self._asked, self.declared)
+
+    @cached_property
+    def newline(self) -> str:
+        first = self.text.find("\n")
+        return (
+            "\r"
+            if first < 0 and "\r" in self.text
+            else "\r\n"
+            if self.text[first - 1 : first] == "\r" and first > 0
+            else "\n"
+        )
+
+    def lines(self) -> Iterator[Line]:
+        separator, start = self.newline[-1], 0
+        for number, text in enumerate(self.text.removesuffix(separator).split(separator), 1):
+            yield Line(number, start, text.removesuffix("\r"))
+            start += len(text) + 1
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(self.newline[-1], self.text))]
+
+    def encode(self, text: str) -> bytes:
+        """In the same kind of Unicode, or else in UTF-8, as an older encoding may lack the new letters."""
+        return self.data if text == self.text else self.mark + text.encode(self.encoding)
+
+    def with_text(self, text: str) -> "Source":
+        return Source(self.path, self.mark + text.encode(self.encoding)) if text != self.text else self
+
+
+class Splices:
+    """New text for stretches of an old one. A stretch inside another shows wherever the outer one puts it."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._edits: list[tuple[int, int, str | Callable[[], str]]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._edits)
+
+    def put(self, start: int, end: int, text: str | Callable[[], str]) -> None:
+        self._edits.append((start, end, text))
+
+    def result(self) -> str:
+        self._edits.sort(key=lambda edit: (edit[0], edit[1] > edit[0], -edit[1]))
+        return self._render(0, len(self._text), lambda start, end: True)
+
+    def part(self, start: int, end: int) -> str:
+        """For an edit to call, for a stretch inside itself."""
+        return self._render(start, end, lambda first, last: start < first and last < end)
+
+    def _render(self, start: int, end: int, applies: Callable[[int, int], bool]) -> str:
+        parts: list[str] = []
+        at, number = start, bisect_left(self._edits, start, key=lambda edit: edit[0])
+        while number < len(self._edits) and self._edits[number][0] <= end:
+            first, last, text = self._edits[number]
+            if first >= at and applies(first, last):
+                parts += self._text[at:first], text if isinstance(text, str) else text()
+                at = last
+            number += 1
+        return "".join([*parts, self._text[at:end]])

@@ -1,0 +1,39 @@
+"""SubRip. Its tags, such as `<i>`, are protected as they are in any text."""
+
+import re
+from collections.abc import Iterator
+
+from dragoman.documents.inline import Code, tagged
+from dragoman.documents.subtitles.blocks import bad_timing, read_blocks
+from dragoman.documents.subtitles.cues import Cue, Subtitles
+
+_OVERRIDE = re.compile(r"(\{\\[^{}\n]*\})")
+_TIMESTAMP = re.compile(r"\d:\d+:(?=\d+[.,]\d)")
+_LIKE_A_TIMING = re.compile(r"\s*\d+:\d\S*\s*[-–—=]*>|\s*\d+:\d+:\d+[.,]|.{0,20}-->\s*\d+:")
+
+
+class Srt(Subtitles):
+    def read_cues(self) -> Iterator[Cue]:
+        times = None
+        for block in read_blocks(self.source):
+            lines = block.lines
+            # Text after a blank line still belongs to the cue before it, unless it tries to be a cue itself.
+            is_stray = not block.times and (not times or lines[0].text.strip().isdecimal())
+            if is_stray or (not block.times and any(_LIKE_A_TIMING.match(line.text) for line in lines)):
+                raise bad_timing(self.source, block, "00:00:01,000 --> 00:00:02,500")
+            times = block.times or times
+            assert times
+            parts = _OVERRIDE.split("\n".join(line.text for line in lines))
+            place = tagged(
+                Code("lone", "m", at, part, part) if at % 2 else part for at, part in enumerate(parts)
+            )
+            yield Cue(lines[0].number, lines[0].start, lines[-1].end, *times, place)
+
+    def escape(self, text: str) -> str:
+        # The format has no escapes, so what it would act on gets a look-alike.
+        text = (
+            _TIMESTAMP.sub("\\g<0>\u2060", text)
+            if len(_TIMESTAMP.findall(text)) > 1 or "-->" in text
+            else text
+        )
+        return text.replace("-->", "→").replace("{\\", "{\u2060\\").replace("\n", self.source.newline)

@@ -1,0 +1,51 @@
+"""WebVTT."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from dragoman.documents.inline import Code, tagged
+from dragoman.documents.subtitles.blocks import bad_timing, read_blocks
+from dragoman.documents.subtitles.cues import Cue, Subtitles
+from dragoman.errors import FileError
+
+_NO_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
+_TAG = re.compile(r"(<rt>[^<]*</rt>|<[/\w][^<>\n]*>)")
+_NAME = re.compile(r"</?(\w*)")
+_VOICE = re.compile(r"<v(?:\.\S*)?[ \t]+([^<>]*)>")
+_PAIRED = {"b": "b", "i": "i", "u": "u", "c": "c", "v": "g", "lang": "g", "ruby": "g"}
+
+
+class WebVtt(Subtitles):
+    def read_cues(self) -> Iterator[Cue]:
+        if not self.source.text.lstrip().startswith("WEBVTT"):
+            raise FileError(
+                self.source.path, "does not open with WEBVTT; add that line, or use --format srt", 1
+            )
+        for block in read_blocks(self.source):
+            lines = block.lines
+            if block.times:
+                text = "\n".join(line.text for line in lines)
+                voice = _VOICE.match(text)
+                place, speaker = tagged(_parts(text)), html.unescape(voice[1]) if voice else ""
+                yield Cue(lines[0].number, lines[0].start, lines[-1].end, *block.times, place, speaker)
+            elif not _NO_CUE.match(lines[0].text):
+                raise bad_timing(self.source, block, "00:01.000 --> 00:02.500")
+
+    def escape(self, text: str) -> str:
+        return html.escape(text, quote=False).replace("\xa0", "&nbsp;").replace("\n", self.source.newline)
+
+
+def _parts(text: str) -> list[str | Code]:
+    parts: list[str | Code] = []
+    opened: list[tuple[str, int, str]] = []
+    for at, part in enumerate(_TAG.split(text)):
+        name = found[1] if at % 2 and (found := _NAME.match(part)) else ""
+        parts.append(Code("lone", "m", at, part, part) if at % 2 else html.unescape(part))
+        if name in _PAIRED and not part.startswith("</"):
+            opened.append((name, at, part))
+        elif opened and name == opened[-1][0]:
+            _, start, opening = opened.pop()
+            parts[start] = Code("open", _PAIRED[name], start, opening, opening)
+            parts[at] = Code("close", _PAIRED[name], start, part, opening)
+    return parts

@@ -1,0 +1,286 @@
+"""A segment taken apart, so that engines see only words and cannot damage the rest.
+
+Breaks and the tags at the edges make a frame. Between them are the passages: plain text in which a stand-in,
+such as `{0}`, takes the place of each variable, and from which the other tags are lifted out.
+
+The tags that formats make up say by their name what they are: `<v1/>` stands for a word, `<m1/>` takes no
+room, and `<br1/>`, `<tab1/>` and `<seg1/>` are breaks. Any other lone tag is judged by the spaces around it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from dragoman.errors import DragomanError
+from dragoman.text.lines import printable
+from dragoman.text.placeholders import Placeholder, find_placeholders, tag_name, tag_pairs
+from dragoman.text.rewriting import Change, Rewriting
+
+MAX_NESTING = 100
+STAND_IN = re.compile(r"\{ ?([0-9]{1,6}) ?\}")  # as it may come back
+SENTENCE_END = re.compile(r"""[.!?…:;。！？♪][\s"'”’“»«)\]」』）]*$""")
+_BLOCKS = re.compile(
+    r"br\d*|tab\d+|seg\d+|p|div|li|ul|ol|dl|dt|dd|table|tr|td|th|h[1-6]|hr|blockquote|title|body|html|head"
+)
+_BULLET = re.compile(r"\s*(?:[-–—•*♪#>]{1,3}\s+)?")
+_ODD_SPACE = re.compile(r"\s\s+|[^\S ]")
+_BEFORE_A_WORD, _AFTER_A_WORD = "([\"'„“«»‘", ".,;:!?)]\"'”“«»’…"
+
+
+class NestingError(DragomanError):
+    """For a caller that knows the file to name it."""
+
+
+class Role(Enum):
+    VARIABLE = auto()
+    OPEN = auto()
+    CLOSE = auto()
+    MARK = auto()
+    SOFT_BREAK = auto()  # inside a sentence, in place of a space
+    BREAK = auto()
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    text: str
+    role: Role
+
+
+class Tag(NamedTuple):
+    at: int  # in the passage's text
+    text: str
+    role: Role
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    typed: str
+    text: str
+    variables: Sequence[str] = ()
+    tags: Sequence[Tag] = ()
+    masking: Rewriting | None = None  # from `typed` to `text`
+
+
+class Segment(NamedTuple):
+    frame: list[str]  # before, between and after the passages
+    passages: list[Passage]
+
+    @property
+    def text(self) -> str:
+        return " ".join(passage.text for passage in self.passages)
+
+    def framed(self, texts: Sequence[str]) -> str:
+        return "".join(map(str.__add__, self.frame, [*texts, ""]))
+
+
+def take_apart(text: str) -> Segment:
+    text = printable(text)
+    pieces = find_pieces(text)
+    frame: list[str] = []
+    passages: list[Passage] = []
+    at = 0
+    for stretch in _stretches(text, pieces):
+        for start, end, inside in _items(text, *_trimmed(text, *stretch)):
+            if start < end:
+                frame.append(text[at:start])
+                passages.append(_passage(text, start, end, inside))
+                at = end
+    return Segment([*frame, text[at:]], passages)
+
+
+def as_one_passage(text: str) -> Passage:
+    """Without a frame: breaks are lifted out like tags."""
+    pieces = [
+        one._replace(role=Role.SOFT_BREAK) if one.role is Role.BREAK else one for one in find_pieces(text)
+    ]
+    return _passage(text, 0, len(text), pieces)
+
+
+def mask_pair(source: str, target: str) -> tuple[str, str]:
+    """Normalised texts as an engine learns from them: without tags, and with one stand-in for one variable."""
+    if not find_placeholders(source) and not find_placeholders(target):
+        return source, target
+    ours, theirs = as_one_passage(source), as_one_passage(target)
+    numbers = matched_variables(ours.variables, theirs.variables)
+    spare = iter(range(len(ours.variables), len(ours.variables) + len(numbers)))
+    stand_ins = [f"{{{next(spare) if number is None else number}}}" for number in numbers]
+    return ours.text, STAND_IN.sub(lambda found: "".join(stand_ins[int(found[1]) :][:1]), theirs.text)
+
+
+def matched_variables(ours: Sequence[str], theirs: Sequence[str]) -> list[int | None]:
+    """For each of theirs, the number of an equal one of ours. None is used twice."""
+    free: dict[str, list[int]] = {}
+    for number, variable in reversed(list(enumerate(ours))):
+        free.setdefault(variable, []).append(number)
+    return [free[variable].pop() if free.get(variable) else None for variable in theirs]
+
+
+def find_pieces(text: str) -> list[Piece]:
+    found = find_placeholders(text)
+    pairs = tag_pairs(found) if found else {}
+    closing = set(pairs.values())
+    pieces, depth = [], 0
+    for number, one in enumerate(found):
+        role = Role.OPEN if number in pairs else Role.CLOSE if number in closing else None
+        depth += (role is Role.OPEN) - (role is Role.CLOSE)
+        if depth > MAX_NESTING:
+            raise NestingError(f"a segment has tags nested over {MAX_NESTING} deep; simplify it")
+        if one.kind == "break" or (one.kind == "tag" and _BLOCKS.fullmatch(tag_name(one.text))):
+            role = Role.SOFT_BREAK if not role and _interrupts_sentence(text, one) else Role.BREAK
+        pieces.append(Piece(one.start, one.end, one.text, role or _lone_role(text, one)))
+    return pieces
+
+
+def _interrupts_sentence(text: str, piece: Placeholder) -> bool:
+    before, after = (
+        text[max(0, piece.start - 2) : piece.start].rstrip(" "),
+        text[piece.end : piece.end + 2].lstrip(" "),
+    )
+    is_line_break = piece.text == "\\n" or tag_name(piece.text).startswith("br")
+    return is_line_break and (before[-1:].isalpha() or before.endswith(",")) and after[:1].islower()
+
+
+def _lone_role(text: str, piece: Placeholder) -> Role:
+    name = tag_name(piece.text).rstrip("0123456789")
+    if piece.kind != "tag" or (name == "v" and piece.text.endswith("/>")):
+        return Role.VARIABLE
+    before, after = (
+        text[max(0, piece.start - 1) : piece.start].strip(),
+        text[piece.end : piece.end + 1].strip(),
+    )
+    return Role.VARIABLE if name != "m" and before in _BEFORE_A_WORD and after in _AFTER_A_WORD else Role.MARK
+
+
+def _stretches(text: str, pieces: list[Piece]) -> Iterator[tuple[int, int, list[Piece]]]:
+    """What lies between breaks. A tag whose partner is beyond one counts as a mark."""
+    start, inside = 0, list[Piece]()
+    opened: list[int] = []
+    for piece in [*pieces, Piece(len(text), len(text), "", Role.BREAK)]:
+        if piece.role is Role.BREAK:
+            for number in opened:
+                inside[number] = inside[number]._replace(role=Role.MARK)
+            yield start, piece.start, inside
+            start, inside, opened = piece.end, [], []
+            continue
+        if piece.role is Role.OPEN:
+            opened.append(len(inside))
+        elif piece.role is Role.CLOSE:
+            piece = piece if opened else piece._replace(role=Role.MARK)
+            del opened[-1:]
+        inside.append(piece)
+
+
+def _trimmed(text: str, start: int, end: int, pieces: list[Piece]) -> tuple[int, int, list[Piece]]:
+    """Without the spaces, bullet and tags at its edges."""
+    partners, opened = {}, []
+    for number, piece in enumerate(pieces):
+        if piece.role is Role.OPEN:
+            opened.append(number)
+        elif piece.role is Role.CLOSE:
+            partners[opened.pop()] = number
+    first, last = 0, len(pieces) - 1
+    while True:
+        start = (
+            bullet.end()
+            if (bullet := _BULLET.match(text, start, pieces[first].start if first <= last else end))
+            else start
+        )
+        while end > start and text[end - 1].isspace():
+            end -= 1
+        opens, closes = (
+            first <= last and pieces[first].start == start,
+            first <= last and pieces[last].end == end,
+        )
+        wraps = opens and closes and partners.get(first) == last
+        drops_first, drops_last = wraps or (opens and pieces[first].role is Role.MARK), wraps
+        if not drops_first and not (drops_last := closes and pieces[last].role is Role.MARK):
+            return start, end, pieces[first : last + 1]
+        if drops_first:
+            start, first = pieces[first].end, first + 1
+        if drops_last:
+            end, last = pieces[last].start, last - 1
+
+
+def _items(text: str, start: int, end: int, pieces: list[Piece]) -> list[tuple[int, int, list[Piece]]]:
+    """A row of labels with no word between them, as in a menu, is not one sentence."""
+    items, depth, first, at = [], 0, 0, start
+    for number, piece in enumerate(pieces):
+        depth += (piece.role is Role.OPEN) - (piece.role is Role.CLOSE)
+        if piece.role is Role.OPEN and depth == 1:
+            first = number
+        elif piece.role is Role.CLOSE and depth == 0:
+            opening, gap = pieces[first], text[at : pieces[first].start]
+            item = _trimmed(text, opening.start, piece.end, pieces[first : number + 1])
+            letters = filter(str.isalpha, as_one_passage(text[item[0] : item[1]]).text)
+            if any(map(str.isalnum, gap)) or (items and not gap) or not next(letters, "").isupper():
+                return [(start, end, pieces)]
+            items.append(item)
+            at = piece.end
+    if len(items) < 2 or any(map(str.isalnum, text[at:end])):
+        return [(start, end, pieces)]
+    return [part for item in items for part in _items(text, *item)]
+
+
+def _passage(text: str, start: int, end: int, pieces: list[Piece]) -> Passage:
+    typed = text[start:end]
+    if not pieces and typed == " ".join(typed.split()):
+        return Passage(typed, typed)
+    pieces = [piece._replace(start=piece.start - start, end=piece.end - start) for piece in pieces]
+    changes: list[Change] = []
+    variables: list[str] = []
+    tags: list[Tag] = []
+    shift = 0
+    for first, last, group in _groups(typed, pieces):
+        if group and group[0].role is Role.VARIABLE:
+            new = f"{{{len(variables)}}}"
+            variables.append(group[0].text)
+        else:
+            new = " " * (first > 0 and last < len(typed) and _parts_words(typed, first, last, group))
+            side = 0
+            for piece in group:  # Each stays with the word that it belongs to.
+                leans_right = piece.role is Role.OPEN or (
+                    piece.role is Role.MARK and typed[piece.start - 1].isspace()
+                )
+                side = max(side, len(new) * leans_right)
+                tags.append(Tag(first + shift + side, piece.text, piece.role))
+        changes.append(Change(first, last, new))
+        shift += len(new) - (last - first)
+    masking = Rewriting(typed, changes)
+    return Passage(typed, masking.text, variables, tags, masking)
+
+
+def _groups(text: str, pieces: list[Piece]) -> Iterator[tuple[int, int, list[Piece]]]:
+    """Each variable; each run of tags with the spaces around them; and other spaces that are not single."""
+    at = number = 0
+    while True:
+        group = pieces[number : number + 1]
+        start, end = group[0][:2] if group else (len(text), len(text))
+        number += 1
+        if not group or group[0].role is not Role.VARIABLE:
+            start = at + len(text[at:start].rstrip())
+            while True:
+                following = pieces[number].start if number < len(pieces) else len(text)
+                end = following - len(text[end:following].lstrip())
+                if end < following or number >= len(pieces) or pieces[number].role is Role.VARIABLE:
+                    break
+                group.append(pieces[number])
+                end, number = pieces[number].end, number + 1
+        if not at and (lead := start - len(text[:start].lstrip())):
+            yield 0, (at := lead), []
+        yield from ((*space.span(), []) for space in _ODD_SPACE.finditer(text, at, start))
+        if start < end:
+            yield start, end, group
+        if not group:
+            return
+        at = end
+
+
+def _parts_words(text: str, start: int, end: int, tags: list[Piece]) -> bool:
+    has_space = end - start > sum(len(tag.text) for tag in tags) or any(
+        tag.role is Role.SOFT_BREAK for tag in tags
+    )
+    # As in `<b>Name:</b>Value`. Otherwise the tags are inside a word.
+    return has_space or ((text[start - 1].islower() or text[start - 1] in ".!?:") and text[end].isupper())

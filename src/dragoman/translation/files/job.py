@@ -1,0 +1,225 @@
+"""Filling a document with translations from any supplier, checking the result, and writing it."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.documents.document import Bilingual, Document, Match, Translation, Unit
+from dragoman.documents.formats import PLAIN, known_format, open_document
+from dragoman.documents.source import Source
+from dragoman.engine import Hypothesis
+from dragoman.errors import FileError
+from dragoman.storage import write_bytes
+from dragoman.text.compression import read_bytes
+from dragoman.text.languages import fit
+from dragoman.text.wrapping import visible
+from dragoman.translation.files.earlier import REMEDY, Earlier, Reuse, recover, source_digest, target_digest
+from dragoman.translation.files.record import (
+    Author,
+    Entry,
+    Record,
+    digest,
+    keep_copy,
+    read_record,
+    write_record,
+)
+from dragoman.translation.files.summary import Flag, Summary
+from dragoman.translation.memory import Memory
+
+_ORPHANED = "the source of this translation of yours has changed or gone; it is in the copy that is kept"
+
+
+class Supplied(NamedTuple):
+    found: Hypothesis | None
+    finished: bool = False
+    match: Match | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    supply: Callable[[Sequence[Unit]], Sequence[Supplied]]
+    author: Author
+    maker: str | None  # equal where the supplier's work would be; None keeps all that is there
+    language: str | None
+    force: bool = False
+
+
+def needs_translation(unit: Unit) -> bool:
+    """A catalogue needs even `%s: %s` copied, or it counts as untranslated."""
+    return not unit.target and bool(unit.source if unit.key else any(map(str.isalpha, visible(unit.source))))
+
+
+def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary: Summary) -> None:
+    path = document.source.path
+    if out:
+        _check_name(out, kind)
+    is_tracked = bool(out and (out.is_file() or not out.exists()) and not _is_same_file(path, out))
+    old = read_bytes(out) if out and is_tracked and out.exists() else b""
+    record = read_record(out) if out and old else None
+    run = Record(input=digest(document.source.data), maker=job.maker)
+    is_repeat = record and (record.input, record.maker) == (run.input, run.maker) and not job.force
+    if is_repeat and not isinstance(document, Bilingual):
+        summary.files += 1
+        summary.kept += sum(map(needs_translation, document.units))
+        return
+    document = _prepared(document, job.language)
+    earlier = Earlier(document)
+    if out and old.strip() and not job.force:
+        reuse = Reuse(job.maker is None or bool(record and record.maker == job.maker), job.author != "insert")
+        earlier = recover(document, _open_earlier(Source(out, old), kind, job.language), record, reuse)
+    done = Summary(files=1)
+    translations, authors = _translations(job, earlier, done)
+    done.flagged += [Flag(str(out), unit.line, _ORPHANED) for unit in earlier.orphans]
+    data = earlier.document.write(translations, job.language)
+    entries = _verified_entries(
+        earlier.document, _open_again(Source(out or path, data), kind), translations, authors
+    )
+    if out is None:
+        sys.stdout.buffer.write(data)
+    elif data != old or not out.exists():
+        if old.strip() and (earlier.orphans or _may_lose_work(old, record, job.force)):
+            done.notes.append(f"{out} as it was before is kept as {keep_copy(out)}.")
+        write_bytes(out, data)
+    if out and is_tracked:
+        write_record(out, Record(input=run.input, maker=run.maker, output=digest(data), entries=entries))
+    summary.add(done)
+
+
+def _may_lose_work(old: bytes, record: Record | None, force: bool) -> bool:
+    """Only translations are carried over, and a person may have changed timings or styles too."""
+    if record is None or record.output != digest(old):
+        return True
+    return force and any(entry.author in ("person", "insert") for entry in record.entries)
+
+
+def _open_again(source: Source, kind: str) -> Document:
+    try:
+        return open_document(source, kind)
+    except FileError as error:
+        raise FileError(
+            source.path, f"was not written, as its translation would not open ({error})"
+        ) from None
+
+
+def _check_name(out: Path, kind: str) -> None:
+    if out.is_dir():
+        raise FileError(out, "is a folder; give -o the name of a file")
+    if (named := known_format(out)) and named != kind and named not in PLAIN:
+        raise FileError(
+            out, f"names another format, and the translation is {kind}, like its source; rename it"
+        )
+
+
+def _is_same_file(path: Path, out: Path) -> bool:
+    return path.exists() and out.exists() and path.samefile(out)
+
+
+def _is_other_language(document: Document, language: str | None) -> bool:
+    stated = document.languages[1] if isinstance(document, Bilingual) else None
+    return bool(
+        stated and language and fit(stated, language) is None and any(unit.target for unit in document.units)
+    )
+
+
+def _prepared(document: Document, language: str | None) -> Document:
+    if not isinstance(document, Bilingual):
+        return document
+    if _is_other_language(document, language):
+        problem = f"has translations into {document.languages[1]}, and these are into {language}"
+        raise FileError(document.source.path, f"{problem}; give its template, or another model")
+    return document.prepare(language)
+
+
+def _open_earlier(source: Source, kind: str, language: str | None) -> Document:
+    try:
+        old = open_document(source, kind)
+    except FileError as error:
+        raise FileError(
+            source.path, f"exists, and its translations cannot be read ({error}); {REMEDY}"
+        ) from None
+    if _is_other_language(old, language):
+        raise FileError(source.path, f"holds translations into another language; {REMEDY}")
+    return old
+
+
+def _translations(
+    job: Job, earlier: Earlier, summary: Summary
+) -> tuple[dict[int, Translation], dict[int, Author]]:
+    document, name = earlier.document, str(earlier.document.source.path)
+    translations: dict[int, Translation] = {}
+    authors = {number: kept.author for number, kept in earlier.kept.items()}
+    for number, kept in earlier.kept.items():
+        if kept.places:
+            translations[number] = Translation(kept.places, finished=True)
+        if not kept.is_exact:
+            summary.flagged.append(
+                Flag(name, document.units[number].line, "your edit is kept, but check its formatting")
+            )
+    waiting = [at for at, unit in enumerate(document.units) if at not in authors and needs_translation(unit)]
+    summary.kept = sum(at in authors or bool(unit.target) for at, unit in enumerate(document.units))
+    # In a catalogue, an orphan's source is at hand: its text may only have moved, or changed a little.
+    orphans = Memory((unit.source, unit.target) for unit in earlier.orphans)
+    for number, (found, finished, match) in zip(
+        waiting, job.supply([document.units[at] for at in waiting]), strict=True
+    ):
+        unit = document.units[number]
+        if earlier.orphans and unit.key and job.author == "machine":
+            found, match = orphans.exact(unit.source) or found, orphans.closest(unit.source) or match
+        if found is None:
+            summary.flagged += [Flag(name, unit.line, "has no translation")] * (job.author == "insert")
+            continue
+        places, doubts = document.lay_out(unit, found.text), list(dict.fromkeys(found.doubts))
+        if not document.accepts(unit, places):
+            summary.flagged.append(
+                Flag(name, unit.line, "left untranslated, as its markup could not be kept")
+            )
+            continue
+        if unit.key or found.text != unit.source:
+            translations[number] = Translation(places, finished and not doubts, match)
+        is_moved = found.from_memory and bool(match and match.percent == 100 and earlier.orphans)
+        authors[number] = "person" if is_moved else job.author
+        summary.from_memory += found.from_memory
+        summary.translated += not found.from_memory
+        summary.flagged += [Flag(name, unit.line, "; ".join(doubts))] * bool(doubts)
+    return translations, authors
+
+
+def _verified_entries(
+    document: Document,
+    written: Document,
+    translations: Mapping[int, Translation],
+    authors: Mapping[int, Author],
+) -> list[Entry]:
+    """The record of a result that was read back, which must have the segments that its source has."""
+    places = [place for unit in written.units for place in unit.places]
+    if len(places) != sum(len(unit.places) for unit in document.units):
+        raise FileError(
+            document.source.path, "was not translated, as the result would have another structure"
+        )
+    if isinstance(document, Bilingual):
+        return [
+            Entry(source_digest(unit), [target_digest(unit)], authors.get(number, "nobody"))
+            for number, unit in enumerate(written.units)
+            if unit.target
+        ]
+    entries, at = [], 0
+    for number, unit in enumerate(document.units):
+        own, at = places[at : at + len(unit.places)], at + len(unit.places)
+        # Two pictures may swap places, and their descriptions with them. Those are not matched to a source later.
+        is_in_place = number not in translations or _letters(translations[number].places) == _letters(
+            [one.text for one in own]
+        )
+        entries.append(
+            Entry(
+                source_digest(unit) if is_in_place else "",
+                [digest(one.text) for one in own],
+                authors.get(number, "nobody"),
+            )
+        )
+    return entries
+
+
+def _letters(texts: Sequence[str]) -> str:
+    return "".join(filter(str.isalpha, "".join(map(visible, texts))))

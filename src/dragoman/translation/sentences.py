@@ -1,0 +1,43 @@
+"""Plain text through an engine: in sentences, in batches, on threads."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from dragoman.engine import Engine, Hypothesis, Request, Search
+from dragoman.kernels.threads import ranges, spread
+from dragoman.text.languages import base_language
+from dragoman.translation import pieces
+from dragoman.translation.memory import Memory
+from dragoman.translation.projection import guessed_links
+
+
+class SentenceTranslator:
+    def __init__(self, engine: Engine, language: str | None, threads: int, memory: Memory | None) -> None:
+        self._engine, self._threads, self._memory = engine, threads, memory
+        self._language = language and base_language(language)
+
+    def __call__(self, texts: Sequence[str], search: Search) -> list[list[Hypothesis]]:
+        """For normalised texts."""
+        cut = [pieces.split(text, self._language, self._engine.appetite) for text in texts]
+        flat = [piece.text for line in cut for piece in line]
+        known = {at: [ready] for at, text in enumerate(flat) if (ready := self._without_engine(text))}
+        # Sentences of like length share a batch, as a network pads them to the longest.
+        order = sorted((at for at in range(len(flat)) if at not in known), key=lambda at: -len(flat[at]))
+
+        def answer(part: tuple[int, int]) -> list[list[Hypothesis]]:
+            batch_seed = zlib.crc32(f"{search.seed} {part[0]}".encode())
+            requests = [Request(flat[at]) for at in order[slice(*part)]]
+            return self._engine.translate(requests, replace(search, seed=batch_seed))
+
+        batches = ranges(len(order), self._engine.appetite.requests)
+        found = chain.from_iterable(spread(answer, batches, self._threads if len(batches) > 1 else 1))
+        answers = map((known | dict(zip(order, found, strict=True))).__getitem__, range(len(flat)))
+        return [pieces.join(line, list(islice(answers, len(line))), search.n_best) for line in cut]
+
+    def _without_engine(self, text: str) -> Hypothesis | None:
+        if not any(map(str.isalpha, text)):
+            return Hypothesis(text, 0.0)
+        found = self._memory.exact(text) if self._memory else None
+        return found and replace(found, links=guessed_links(text, found.text))

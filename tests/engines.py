@@ -1,0 +1,65 @@
+"""Engines that do as a test tells them, and the texts that try to break a file."""
+
+import random
+
+from hypothesis import strategies as st
+
+from dragoman.engine import Appetite, Hypothesis, Link
+from dragoman.translation.projection import token_spans
+from dragoman.translation.translator import Translator
+
+HOSTILE = ' Zażółć „gęślą” "jaźń" – 50% dnia [sic] {x} (tak) #4 a@b `c` tak/nie? <3 \\'
+_BITS = [
+    *"{0} {1} {2} {9} {0}{1} <b> </b> <b1> </b1> </i1> <m1/> <br> </p> <!-- --> ]]> <![CDATA[ &amp; &#0;".split(),
+    *"%s %d %% %(a)s {{ }} ${ \\N \\n {\\i1} msgid msgstr #~ NOTE www. http://a.b <script> <?php [Events]".split(),
+    *"{}<>[]%$&\\\"'`#*@;|/^_=-.,\n\r\t\0\x85\u2028\ufffe\xa0",
+    *["1", "00:00:01,000 --> 00:00:02,000", "word", "Čaj", "語", " ", " ", " ", "\n\n"],
+]
+any_output = st.lists(st.sampled_from(_BITS), max_size=12).map("".join)
+
+
+class Scripted:
+    """`answer` takes a text, and gives a string or a list of hypotheses."""
+
+    appetite = Appetite()
+
+    def __init__(self, answer):
+        self.answer, self.asked = answer, []
+
+    def translate(self, requests, search):
+        self.asked += [request.text for request in requests]
+        answers = (self.answer(request.text) for request in requests)
+        return [[Hypothesis(one, 0.0)] if isinstance(one, str) else one[: search.n_best] for one in answers]
+
+
+def scripted(answer, target="pl", **aids):
+    translator = Translator(engine := Scripted(answer), "en", target, 1, **aids)
+    translator.asked = engine.asked
+    return translator
+
+
+def unruly(outputs, seed):
+    """Gives the outputs in turn, now and then mixed with the source's words, with links at random."""
+    chance = random.Random(seed)
+
+    def answer(text):
+        words = [chance.choice(outputs), *chance.sample(text.split(), chance.randint(0, len(text.split())))]
+        chance.shuffle(words)
+        written = chance.choice([" ", " ", ""]).join(words)
+        links = [Link(chance.choice(token_spans(text)), span) for span in token_spans(written)]
+        return [Hypothesis(written, 0.0, chance.sample(links, chance.randint(0, len(links))))]
+
+    return scripted(answer)
+
+
+def word_by_word(pattern):
+    """From `translation/1 ...`, where each number is a source token that the word translates."""
+
+    def answer(text):
+        ours, written, links = token_spans(text), "", []
+        for word, _, numbers in (part.partition("/") for part in pattern.split()):
+            written += " " * bool(written and word not in ".,!?") + word
+            links += [Link(ours[int(at)], (len(written) - len(word), len(written))) for at in numbers]
+        return [Hypothesis(written, 0.0, links)]
+
+    return scripted(answer)

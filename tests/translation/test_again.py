@@ -1,0 +1,226 @@
+"""Translating again, and folders: nothing that a person wrote is lost."""
+
+import json
+
+import docx
+import engines
+import polib
+import pytest
+import samples
+import toy
+from commands import run
+
+import dragoman
+from dragoman.errors import FileError
+from dragoman.translation.files.exchange import extract, insert
+
+
+def cues(*texts):
+    return "".join(
+        f"{at}\n00:00:{at:02},000 --> 00:00:{at:02},900\n{text}\n\n" for at, text in enumerate(texts, 1)
+    )
+
+
+def entries(*texts):
+    return "".join(f'msgid "{text}"\nmsgstr ""\n\n' for text in texts)
+
+
+def units(*texts):
+    body = "".join(
+        f'<trans-unit id="{at}"><source>{text}</source></trans-unit>\n' for at, text in enumerate(texts)
+    )
+    return f'<xliff version="1.2"><file source-language="en"><body>\n{body}</body></file></xliff>'
+
+
+def segments(*texts):
+    body = "".join(
+        f'<unit id="{text[0]}"><segment><source>{text}</source></segment></unit>\n' for text in texts
+    )
+    return f'<xliff version="2.0" srcLang="en"><file id="f">\n{body}</file></xliff>'
+
+
+MAKERS = {
+    "a.srt": cues,
+    "a.txt": lambda *texts: "\n\n".join(texts),
+    "a.en": lambda *texts: "\n".join(texts),
+    "a.html": lambda *texts: "".join(f"<p>{text}</p>" for text in texts),
+    "a.po": entries,
+    "a.xlf": units,
+    "a.xliff": segments,
+}
+
+
+class Project:
+    def __init__(self, folder, name):
+        self.path, self.out = folder / name, folder / f"out-{name}"
+
+    def translate(self, *texts, answer=str.upper, model="first", **options):
+        self.path.write_text(MAKERS[self.path.name](*texts))
+        translator = engines.scripted(answer, fingerprint=model)
+        self.summary = dragoman.translate_file(translator, self.path, self.out, **options)
+        return sorted(translator.asked)
+
+    def edit(self, old, new):
+        assert old in self.out.read_text()
+        self.out.write_text(self.out.read_text().replace(old, new, 1))
+
+    def holds(self, *texts):
+        return all(text in self.out.read_text() for text in texts)
+
+
+@pytest.fixture(params=MAKERS)
+def project(request, tmp_path):
+    return Project(tmp_path, request.param)
+
+
+def test_only_what_is_new_is_translated_and_edits_last(project):
+    project.translate("One.", "Two.")
+    project.edit("TWO.", "Moje.")
+    assert project.translate("Zero.", "One.", "Two.") == ["Zero."]
+    assert project.holds("ZERO.", "ONE.", "Moje.")
+    assert project.translate("Zero.", "One.", "Two.", answer=str.lower, model="better") == ["One.", "Zero."]
+    assert project.holds("zero.", "one.", "Moje.")
+    assert (project.summary.translated, project.summary.kept) == (2, 1)
+    assert project.translate("Zero.", "One.", "Two.", model="better") == []
+
+
+def test_an_edit_whose_source_changed_is_flagged_and_in_a_copy(project):
+    project.translate("One.", "Two is here.")
+    project.edit("TWO IS HERE.", "Moje.")
+    project.translate("One.", "Two is there.")
+    assert project.holds("TWO IS THERE.")
+    assert "changed or gone" in project.summary.flagged[0].reason
+    assert "Moje." in (project.out.parent / ".dragoman" / f"1-{project.out.name}").read_text()
+    assert project.holds("Moje.") == (project.path.suffix in (".po", ".xlf", ".xliff"))
+
+
+def test_an_output_of_unknown_origin_is_not_overwritten(project):
+    project.translate("One.")
+    (project.out.parent / ".dragoman" / f"{project.out.name}.json").write_text("damaged")
+    if project.path.suffix in (".po", ".xlf", ".xliff"):
+        assert project.translate("One.", "Two.", answer=str.lower, model="other") == ["Two."]
+    else:
+        with pytest.raises(FileError, match="may be a person's translation"):
+            project.translate("One.", "Two.", answer=str.lower)
+    assert project.holds("ONE.")
+    project.translate("One.", answer=str.lower, force=True)
+    assert project.holds("one.")
+    assert "ONE." in "".join(path.read_text() for path in (project.out.parent / ".dragoman").iterdir())
+
+
+def test_a_repeated_sentence_keeps_its_own_edit_and_line_breaks(tmp_path):
+    project = Project(tmp_path, "a.srt")
+    project.translate("Yes.", "Why?", "Yes.")
+    project.edit(
+        "WHY?\n\n3\n00:00:03,000 --> 00:00:03,900\nYES.",
+        "WHY?\n\n3\n00:00:03,000 --> 00:00:03,900\n<i>Tako\nje.</i>",
+    )
+    project.translate("Why?", "Yes.", "No.")
+    assert project.out.read_text() == cues("WHY?", "<i>Tako\nje.</i>", "NO.")
+
+
+def test_an_added_cue_stops_a_new_translation(tmp_path):
+    project = Project(tmp_path, "a.srt")
+    project.translate("One.")
+    project.out.write_text(cues("ONE.", "Preveo netko."))
+    project.translate("One.")
+    with pytest.raises(FileError, match="line 7: a person added or removed"):
+        project.translate("One.", "Two.")
+    assert project.holds("Preveo netko.")
+
+
+def test_edited_links_keep_their_addresses(tmp_path):
+    project, links = Project(tmp_path, "a.html"), 'See <a href="1">one</a> or <a href="2">two</a>'
+    project.translate(links)
+    project.out.write_text('<p><a href="2">Dva</a> ili <a href="1">jedan</a></p>')
+    project.translate("New.", links)
+    assert project.out.read_text() == '<p>NEW.</p><p><a href="2">Dva</a> ili <a href="1">jedan</a></p>'
+
+
+def test_an_edit_in_word_lasts(tmp_path):
+    path, out = samples.write(tmp_path, "a.docx"), tmp_path / "out.docx"
+    dragoman.translate_file(engines.scripted(str.upper), path, out)
+    edited = docx.Document(out)
+    edited.paragraphs[0].text = "Moj naslov"
+    edited.save(out)
+    path.write_bytes(samples.word_document("Our "))
+    dragoman.translate_file(translator := engines.scripted(str.upper), path, out)
+    assert docx.Document(out).paragraphs[0].text == "Moj naslov"
+    assert sorted(translator.asked) == ["Our red ferry left the harbour on page {0}", "Then stop."]
+
+
+def test_a_catalogue_keeps_approvals_comments_and_what_was_obsolete(tmp_path):
+    project = Project(tmp_path, "a.po")
+    project.translate("One.", "Two.")
+    project.edit('#, fuzzy\nmsgid "One."', '# Checked\nmsgid "One."')
+    project.translate("Two.", model="other")
+    project.translate("Two.", "Three.", model="other")
+    assert [entry.msgid for entry in polib.pofile(project.out.read_text()).obsolete_entries()] == ["One."]
+    assert project.translate("One.", "Two.", "Three.", model="other") == []
+    [first, *_] = catalogue = polib.pofile(project.out.read_text())
+    assert (first.msgstr, first.tcomment, first.fuzzy, len(catalogue)) == ("ONE.", "Checked", False, 3)
+
+
+def test_extracting_again_and_translating_after_insert_keep_a_persons_work(tmp_path):
+    project, handed = Project(tmp_path, "a.srt"), tmp_path / "a.po"
+    project.path.write_text(cues("One.", "Two."))
+    extract(project.path, handed, ("en", "pl"), None, None, False)
+    handed.write_text(handed.read_text().replace('"Two."\nmsgstr ""', '"Two."\nmsgstr "Dwa."'))
+    project.path.write_text(cues("Zero.", "One.", "Two."))
+    extract(project.path, handed, ("en", "pl"), None, None, False)
+    summary = insert(project.path, handed, project.out, None, None, None, False)
+    assert [(flag.line, flag.reason) for flag in summary.flagged] == [
+        (3, "has no translation"),
+        (7, "has no translation"),
+    ]
+    project.translate("Zero.", "One.", "Two.")
+    assert project.out.read_text() == cues("ZERO.", "ONE.", "Dwa.")
+
+
+def test_a_folder(toy_model, tmp_path):
+    source, out = tmp_path / "in", tmp_path / "in" / "hr"
+    (source / "deep").mkdir(parents=True)
+    files = {
+        "bad.srt": "1\nno timing\n",
+        "deep/a.srt": cues("The dog sees the cat."),
+        "deep/b.pot": entries("likes", "dog"),
+    }
+    for name, text in (files | {"logo.png": "picture", "robots.txt": "dog"}).items():
+        (source / name).write_text(text)
+    memory, before = toy.write(tmp_path / "m", [("dog", "kuče")]), toy.contents(source)
+    done = run("translate", toy_model, source, "-o", out, "--memory", memory, "--json", status=2)
+    assert "bad.srt, line 2" in done.stderr
+    assert [json.loads(done.stdout)[key] for key in ("files", "translated", "from_memory")] == [2, 2, 1]
+    written = {
+        path.as_posix(): data.decode()
+        for path, data in toy.contents(out).items()
+        if ".dragoman" not in path.parts
+    }
+    assert [(entry.msgstr, entry.fuzzy) for entry in polib.pofile(written.pop("deep/b.po"))] == [
+        ("voli", True),
+        ("kuče", False),
+    ]
+    assert written == {"deep/a.srt": cues("Hund vidi mirra."), "logo.png": "picture", "robots.txt": "dog"}
+    assert before.items() <= toy.contents(source).items()
+    (source / "bad.srt").unlink()
+    (out / "logo.png").write_text("redrawn")
+    (source / "robots.txt").write_text("cat")
+    assert (
+        "0 translated, 0 from memory, 3 kept"
+        in run("translate", toy_model, source, "-o", out, "--memory", memory).stderr
+    )
+    assert [(out / name).read_text() for name in ("logo.png", "robots.txt")] == ["redrawn", "cat"]
+    assert not (out / "hr").exists()
+
+
+def test_the_commands_together(tmp_path):
+    (tmp_path / "a.srt").write_text(cues("Go <i>home</i>."))
+    assert run("extract", "a.srt", cwd=tmp_path).stdout == "Go home.\n"
+    run("extract", "a.srt", "-o", "a.xliff", cwd=tmp_path)
+    run("translate", "pseudo", "a.xliff", "-o", "a.xliff", cwd=tmp_path)
+    run("insert", "a.srt", "a.xliff", "-o", "b.srt", cwd=tmp_path)
+    piped = run("translate", "pseudo", "--format", "srt", stdin=cues("Go <i>home</i>."))
+    assert (tmp_path / "b.srt").read_text() == piped.stdout == cues("Gó <i>hómé</i>.")
+    assert (
+        "another format" in run("translate", "pseudo", "a.srt", "-o", "a.vtt", cwd=tmp_path, status=2).stderr
+    )
