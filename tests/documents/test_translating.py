@@ -138,12 +138,14 @@ def test_the_shared_cases(shared, tmp_path, case):
     assert translated(tmp_path, name, data, same).read_bytes() == data or case == "po-placeholders"
     assert [one for one in expected["translate"] if not any(one in text for text in same.asked)] == []
     assert [one for one in expected["never"] if any(one in text for text in same.asked)] == []
-    for make in (
-        lambda: translated(tmp_path, name, data),
-        lambda: translated(tmp_path, name, data, engines.scripted(lambda text: text + engines.HOSTILE)),
-        lambda: by_hand(tmp_path / name, lambda text: text + engines.HOSTILE),
-    ):
-        text = (out := make()).read_bytes().decode(expected["encoding"])
+    hostile = "{}" + engines.HOSTILE.replace("{x}", "{{x}}")
+    for translator in (PSEUDO, engines.scripted(hostile.format), None):
+        out = (
+            translated(tmp_path, name, data, translator)
+            if translator
+            else by_hand(tmp_path / name, hostile.format)
+        )
+        text = out.read_bytes().decode(expected["encoding"])
         assert [one for one in expected["keep"] if one not in text] == []
         assert samples.structure(out) == samples.structure(tmp_path / name)
         assert text != data.decode(expected["encoding"])
@@ -163,6 +165,7 @@ def test_real_subtitles(shared, tmp_path, name):
     assert words[0] == words[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["django.hr.po", "wagtail-admin.pl.po", "plone.sl.po", "a.po"])
 def test_catalogues_pass_msgfmt(request, program, tmp_path, name):
     data = samples.SAMPLES.get(name) or lzma.decompress(
@@ -200,6 +203,7 @@ def test_real_xliff(shared, tmp_path, name):
         )
 
 
+@pytest.mark.slow
 def test_a_template_gets_the_targets_plural_forms(tmp_path, program):
     header = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=CHARSET\\nPlural-Forms: nplurals=INTEGER; plural=EXPRESSION;\\n"'
     entry = '#, c-format\nmsgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'

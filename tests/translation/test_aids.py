@@ -73,7 +73,7 @@ def test_the_right_term_in_the_engines_own_form_where_it_has_one(source, answers
 def test_a_term_reaches_a_real_engine_with_its_tags(toy_model, tmp_path):
     (tmp_path / "g.csv").write_text("en,hr\nCat,Mirr\nDog,Bello\nKing,\n")
     translator = dragoman.load(toy_model, glossary=tmp_path / "g.csv")
-    [[found]] = translator.hypotheses(["The <b>dogs</b> sees the cat."])
+    [[found]] = translator.hypotheses(["The <b>dog</b> sees the cat."])
     assert found.text == "<b>Bello</b> vidi mirra."
     assert found.doubts == ["the term “bello” is in its base form"]
     assert translator.translate(["The goat sees King."]) == ["Kozel vidi King."]

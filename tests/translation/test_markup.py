@@ -26,7 +26,7 @@ PIECES = [
     ],
     '<img src="a b.png" alt="x">',
 ]
-words = st.sampled_from(["the", "Dog", "sees", "it.", "a,", "語", "12"])
+words = st.sampled_from(["the", "Dog", "sees", "it.", "a,", "語", "12", "H"])
 lone = st.sampled_from([*PIECES, "<br>", "<m2/>", "<p>", "</u>", "<i>", "\\n"])
 marked_up = st.recursive(
     words | words | lone,
@@ -66,7 +66,13 @@ def test_ordinary_text_has_no_pieces(text):
         ("a word<m1/> here", "ovdje/2 riječ/1 jedna/0", "ovdje riječ<m1/> jedna"),
         ("a <m1/>word here", "ovdje/2 riječ/1 jedna/0", "ovdje <m1/>riječ jedna"),
         ("the river<br>and the sea", "rijeka/1 i/2 more/4", "rijeka<br>i more"),
-        ("<b>S</b>ave all", "Sve/1 spremi/0", "Sve <b>spremi</b>"),
+        ("<b>S</b>ave all", "Sve/1 spremi/0", "Sve <b>s</b>premi"),
+        ("un<b>believ</b>able", "nevjerojatno/0", "<b>nevjerojatno</b>"),
+        (
+            "tables<sup><a>1</a></sup> of H<sub>2</sub>O",
+            "{0} tablice/0",
+            "H<sub>2</sub>O tablice<sup><a>1</a></sup>",
+        ),
         ("<m1/><i> - Yes </i>", "Da/0", "<m1/><i> - Da </i>"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Translating lines as they arrive, and the ways to print them. They are numbered from 0, as in Moses's n-best lists."""
+"""Translating lines as they arrive, and the ways to print them. Lists number them from 0, as Moses does."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence

@@ -20,7 +20,7 @@ _HEADINGS = re.compile(r"terms?|names?|notes?|comments?|(?:source|target) \w+", 
 _ANY = "en", "hr"  # where the languages are not known, and the file names none
 
 
-class Terms(NamedTuple):
+class TermList(NamedTuple):
     pairs: list[Pair]
     source: str | None
     target: str | None
@@ -28,7 +28,7 @@ class Terms(NamedTuple):
 
 def read_glossaries(
     paths: Iterable[Path], source: str | None, target: str | None, encoding: str | None
-) -> Terms:
+) -> TermList:
     """Without languages, a file's first two are taken."""
     pairs: list[Pair] = []
     for path in paths:
@@ -64,7 +64,7 @@ def read_glossaries(
         ):
             raise FileError(path, "holds no terms; give it a term and its translation on each row")
         pairs += found
-    return Terms(pairs, source, target)
+    return TermList(pairs, source, target)
 
 
 def _add_table(table: Table, header: tuple[int, dict[str, int]] | None, collector: Collector) -> None:

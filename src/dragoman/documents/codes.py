@@ -10,7 +10,7 @@ from dragoman.documents.inline import TAG, Code, tagged
 from dragoman.documents.xmlfiles import Element, line_of, local_name
 from dragoman.errors import FileError
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.segments import Role, find_pieces
+from dragoman.text.roles import Role, find_pieces
 
 # What these hold is the original document's markup, not text.
 _OPENING, _CLOSING = {"bpt", "bx", "sc"}, {"ept", "ex", "ec"}

@@ -68,7 +68,7 @@ class Bilingual(Document):
 
     @abstractmethod
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
-        """With people's work from an earlier version: the units that have these keys, states and comments too."""
+        """With people's work from an earlier version: the units with these keys, comments and all."""
 
 
 def core_of(text: str) -> str:

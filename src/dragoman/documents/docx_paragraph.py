@@ -218,12 +218,12 @@ def _usual_look(items: list[_Item]) -> Look:
 
 
 def _signature(properties: Element) -> str:
-    described = (
-        f"{local_name(one)}={','.join(sorted(str(value) for key, value in one.items() if not str(key).endswith('hint')))}"
-        for one in properties.iterchildren("{*}*")
-        if local_name(one) not in _UNSEEN
-    )
-    return " ".join(sorted(one for one in described if one != "rFonts="))
+    described = []
+    for one in properties.iterchildren("{*}*"):
+        values = sorted(str(value) for key, value in one.items() if not str(key).endswith("hint"))
+        if local_name(one) not in _UNSEEN and (values or local_name(one) != "rFonts"):
+            described.append(f"{local_name(one)}={','.join(values)}")
+    return " ".join(sorted(described))
 
 
 def _tag_name(look: Look) -> str:

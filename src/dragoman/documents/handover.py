@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dragoman.documents import po_writing
 from dragoman.documents.catalogue import declared_charset
 from dragoman.documents.document import Unit
-from dragoman.documents.inline import Code, Place
+from dragoman.documents.inline import SHAPES, Code, Place
 from dragoman.documents.po import parse_entries
 from dragoman.documents.source import Source
 from dragoman.documents.xliff import NO_LANGUAGE
@@ -80,9 +80,8 @@ def _write_xliff(name: str, units: Sequence[Unit], languages: Languages) -> str:
     ]
     for unit, occurrence in numbered(units):
         # By content, so that a segment keeps its id when others come and go.
-        lines.append(
-            f'      <trans-unit id="{zlib.crc32(unit.source.encode()):08x}-{occurrence}" xml:space="preserve">'
-        )
+        key = f"{zlib.crc32(unit.source.encode()):08x}-{occurrence}"
+        lines.append(f'      <trans-unit id="{key}" xml:space="preserve">')
         lines.append(f"        <source>{_with_inline_codes(unit)}</source>")
         lines += [
             *(f"        <note>{xml_text(remark)}</note>" for remark in _remarks(unit)),
@@ -92,7 +91,7 @@ def _write_xliff(name: str, units: Sequence[Unit], languages: Languages) -> str:
 
 
 def _with_inline_codes(unit: Unit) -> str:
-    """A code's id spells our tag: `b1` for a pair, and for one that is alone `b1-open`, `b1-close` or `m2-lone`."""
+    """A code's id spells our tag: `b1` for a pair, and else `b1-open`, `b1-close` or `m2-lone`."""
     codes = unit.places[0].codes
     pieces = [piece for piece in find_placeholders(unit.source) if piece.text in codes]
     pairs = tag_pairs(pieces)
@@ -125,11 +124,7 @@ def _with_our_tags(place: Place, text: str) -> str:
     def tag(code: Code) -> str:
         element, _ = code.native
         name, _, shape = element.get("id", "").partition("-")
-        return (
-            {"open": f"<{name}>", "close": f"</{name}>", "lone": f"<{name}/>"}.get(shape or code.shape, "")
-            if name
-            else ""
-        )
+        return SHAPES.get(shape or code.shape, "").format(name) if name else ""
 
     return "".join(tag(part) if isinstance(part, Code) else part for part in place.parts(text))
 

@@ -13,10 +13,9 @@ from dragoman.documents.source import Source, Splices
 from dragoman.text.languages import is_right_to_left
 
 _NAMED_AS_THEY_ARE = frozenset(["a", "b", "i", "u", "em", "strong", "sub", "sup"])
-_INLINE = _NAMED_AS_THEY_ARE | frozenset(
-    "abbr acronym bdi bdo big br cite code data del dfn font img input ins kbd label mark math nobr q rp rt ruby s "  # noqa: SIM905
-    "samp script small span strike svg time tt var wbr".split()
-)
+_OTHER_INLINE = """abbr acronym bdi bdo big br cite code data del dfn font img input ins kbd label mark math
+    nobr q rp rt ruby s samp script small span strike svg time tt var wbr"""
+_INLINE = _NAMED_AS_THEY_ARE.union(_OTHER_INLINE.split())
 _TAKING_NO_ROOM = frozenset(["", "wbr", "script", "rt", "rp"])
 _WORDED = ("alt", "title", "placeholder", "aria-label")
 _DESCRIBING = frozenset(["description", "og:title", "og:description", "twitter:title", "twitter:description"])
@@ -111,6 +110,8 @@ class Html(Document):
             )
             return slot.quote + escaped + slot.quote
 
+        has_entities = "&nbsp;" in raw
+
         def escape(words: str) -> str:
             # A template's expressions, as in {{ a > b }}, stay as they were written.
             pieces = re.split(r"(\{[{%][^{}]*[%}]\})", words)
@@ -118,7 +119,7 @@ class Html(Document):
                 one if at % 2 and one in raw else html.escape(one, quote=False)
                 for at, one in enumerate(pieces)
             )
-            return escaped.replace("\xa0", "&nbsp;") if "&nbsp;" in raw else escaped
+            return escaped.replace("\xa0", "&nbsp;") if has_entities else escaped
 
         return "".join(
             splices.part(*part.native) if isinstance(part, Code) else escape(part)

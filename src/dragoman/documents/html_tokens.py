@@ -9,62 +9,24 @@ from dragoman.documents.source import Source
 from dragoman.errors import FileError
 
 MAX_DEPTH = 512
-VOID = frozenset(
-    [
-        "area",
-        "base",
-        "br",
-        "col",
-        "embed",
-        "hr",
-        "img",
-        "input",
-        "link",
-        "meta",
-        "param",
-        "source",
-        "track",
-        "wbr",
-    ]
-)
-CODE = frozenset(
-    [
-        "code",
-        "kbd",
-        "samp",
-        "tt",
-        "var",
-        "pre",
-        "svg",
-        "math",
-        "textarea",
-        "script",
-        "style",
-        "rt",
-        "rp",
-        "iframe",
-        "xmp",
-    ]
-)
-_RAW_TEXT = frozenset(["script", "style", "textarea", "title", "iframe", "xmp"])
-_BLOCKS = "p div ul ol dl table h1 h2 h3 h4 h5 h6 pre hr blockquote section article aside header footer nav form figure"
+_VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr")
+_CODE = re.compile("code|kbd|samp|tt|var|pre|svg|math|textarea|rt|rp|iframe|xmp")
+_RAW_TEXT = re.compile("script|style|textarea|title|iframe|xmp")
 # An element without its end tag is ended by the start of one of these.
 _ENDED_BY = {
-    "p": _BLOCKS,
+    "p": "p|div|ul|ol|dl|table|h[1-6]|pre|hr|blockquote|section|article|aside|header|footer|nav|form|figure",
+    **dict.fromkeys(["dt", "dd"], "dt|dd"),
+    **dict.fromkeys(["td", "th"], "td|th|tr"),
+    **dict.fromkeys(["rt", "rp"], "rt|rp"),
     "li": "li",
-    "dt": "dt dd",
-    "dd": "dt dd",
-    "td": "td th tr",
-    "th": "td th tr",
     "tr": "tr",
-    "option": "option optgroup",
-    "rt": "rt rp",
-    "rp": "rt rp",
+    "option": "option|optgroup",
     "head": "body",
 }
 _MARKUP = re.compile(
     r"""<!--(?:-?>|.*?(?:-->|\Z)) | <\?(?:php|=).*?(?:\?>|\Z) | <%.*?(?:%>|\Z) | <[!?][^>]*+>?
-    | <(?P<slash>/?)(?P<name>[a-zA-Z][^\s/>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|<\?.*?(?:\?>|\Z)|[^>])*+(?P<close>>?)""",
+    | <(?P<slash>/?)(?P<name>[a-zA-Z][^\s/>]*+)
+      (?:=\s*+"[^"]*+"|=\s*+'[^']*+'|<\?.*?(?:\?>|\Z)|[^>])*+(?P<close>>?)""",
     re.VERBOSE | re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"""([^\s"'<>/=]++)(?:\s*=\s*("[^"]*+"|'[^']*+'|[^\s>]*+))?""")
@@ -114,11 +76,11 @@ def read_tokens(source: Source) -> Iterator[Token]:
                     break
             yield Token("end", start, at, name, {}, translated)
         else:
-            while name in _ENDED_BY.get(opened[-1][0], "").split():
+            while re.fullmatch(_ENDED_BY.get(opened[-1][0], ""), name):
                 close()
             attributes = _attributes(text, found.end("name"), at - 1)
             translated = _is_translated(name, attributes, opened[-1][1])
-            is_lone = name in VOID or found[0].endswith("/>")
+            is_lone = _VOID.fullmatch(name) or found[0].endswith("/>")
             yield Token("lone" if is_lone else "start", start, at, name, attributes, translated)
             if is_lone:
                 continue
@@ -130,7 +92,7 @@ def read_tokens(source: Source) -> Iterator[Token]:
                     f"elements are nested over {MAX_DEPTH} deep; close them",
                     source.line_at(start),
                 )
-            if name in _RAW_TEXT:
+            if _RAW_TEXT.fullmatch(name):
                 ending = re.compile(rf"</{name}[\s/>]", re.IGNORECASE).search(text, at)
                 yield Token("text", at, at := ending.start() if ending else len(text), "", {}, translated)
 
@@ -155,5 +117,5 @@ def _is_translated(name: str, attributes: dict[str, Attribute], inherited: bool)
         return False
     # An option without a value sends its text to the server.
     return asked in ("yes", "") or (
-        inherited and name not in CODE and (name != "option" or "value" in attributes)
+        inherited and not _CODE.fullmatch(name) and (name != "option" or "value" in attributes)
     )

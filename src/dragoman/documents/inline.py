@@ -7,11 +7,12 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 TAG = re.compile(r"(</?[a-z]+[0-9]{1,9}/?>)")
+SHAPES = {"open": "<{}>", "close": "</{}>", "lone": "<{}/>"}
 _NUMBER = re.compile(r"</?[a-z]+([0-9]{1,8})/?>")
 
 
 class Code(NamedTuple):
-    """`name` is that of its tag: `v` for a word, `m` for what takes no room, `x` if unknown, `br` for a break."""
+    """`name` is its tag's: `v` for a word, `m` for what takes no room, `x` if unknown, `br` for a break."""
 
     shape: Literal["open", "close", "lone"]
     name: str
@@ -61,7 +62,7 @@ def tagged(parts: Iterable[str | Code], numbers: dict[Hashable, int] | None = No
         if isinstance(part, Code):
             if part.key not in numbers:
                 numbers[part.key] = next(fresh)
-            tag = f"<{'/' * (part.shape == 'close')}{part.name}{numbers[part.key]}{'/' * (part.shape == 'lone')}>"
+            tag = SHAPES[part.shape].format(f"{part.name}{numbers[part.key]}")
             codes[tag], part = part, tag
         texts.append(part)
     return Place("".join(texts), codes)

@@ -8,7 +8,8 @@ from dragoman.documents.inline import Code, Place, tagged
 from dragoman.text.placeholders import find_placeholders
 
 _PRINTF = re.compile(
-    r"%%|%(?:\([^()]*\)|\d+\$)?[-+ #0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?(?:hh?|ll?|[Ljzt])?(?:[a-zA-Z@]|<PRI\w+>)"
+    r"%%|%(?:\([^()]*\)|\d+\$)?[-+ #0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
+    r"(?:hh?|ll?|[Ljzt])?(?:[a-zA-Z@]|<PRI\w+>)"
 )
 _BRACES = re.compile(r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\}")
 _SYNTAXES = dict.fromkeys(
@@ -30,11 +31,11 @@ class FormatString:
 
     def read(self, text: str) -> Place:
         """Directives that would not be recognised in ordinary text become tags."""
-        known = {piece[:2] for piece in find_placeholders(text)}
+        known = {at for piece in find_placeholders(text) for at in range(piece.start, piece.end)}
         parts: list[str | Code] = []
         at = 0
         for start, end in sorted(one.span() for pattern in self._syntaxes for one in pattern.finditer(text)):
-            if start >= at and not any(first <= start and end <= last for first, last in known):
+            if start >= at and not known.issuperset(range(start, end)):
                 parts += text[at:start], Code("lone", "v", start, text[start:end])
                 at = end
         return tagged([*parts, text[at:]])
@@ -76,7 +77,7 @@ def _escaped(text: str, finder: re.Pattern[str], signs: str, spare: Counter[str]
 
 
 def mnemonic_signs(texts: Collection[str]) -> str:
-    """The signs that a catalogue puts before a label's underlined letter often enough to mean it inside a word too."""
+    """The signs that open labels so often that they mark an underlined letter inside a word too."""
     return "".join(
         sign
         for sign in "_&"

@@ -112,7 +112,8 @@ class XliffDocument(Bilingual):
             self._put_target(splices, segment, content, {}, "")
             if match:
                 values = attributes({"ref": f"#{name}", "type": "tm", "similarity": str(match.percent)})
-                offer = f'<mtc:match xmlns:mtc="{_MATCHES}"{values}>{self._both_sides(segment, match)}</mtc:match>'
+                sides = self._both_sides(segment, match)
+                offer = f'<mtc:match xmlns:mtc="{_MATCHES}"{values}>{sides}</mtc:match>'
                 offers.setdefault(next(segment.element.iterancestors()), []).append(offer)
         for unit, matches in offers.items():
             self._put_matches(splices, unit, "".join(matches))

@@ -73,7 +73,7 @@ def _english_forms(lemma: str) -> set[str]:
 
 
 def _stems(lemma: str) -> list[str]:
-    """Without a final vowel, also with its last sound softened; or without a fleeting vowel, as in stupac, stupca."""
+    """Without a final vowel, and softened too; or without a fleeting vowel, as in stupac, stupca."""
     if folded(lemma[-1]) in _VOWELS:
         stem = lemma[:-1]
         stems = [stem, *(stem[:-1] + sound for sound in _SOFTENED.get(stem[-1], ""))]

@@ -43,6 +43,9 @@ _PIECES = rf"""
 # ICU's plural and select messages. Their frame stays where it is, and each branch is a text of its own.
 _CHOICE = r"\{\s*\w++\s*,\s*(?:plural|select|selectordinal)\s*,\s*(?:offset:\d++\s*)?=?\w++\s*\{"
 _PLAIN = regex.compile(_PIECES, regex.VERBOSE)
+# Trying the pieces only at these signs is several times faster, and does where none opens with a letter.
+_AT_SIGNS = regex.compile(rf"(?=[<%{{$&`/~\\|\n\t-])(?:{_PIECES})", regex.VERBOSE)
+_OPENS_WITH_A_LETTER = re.compile(r"[@_]|:[/\\]|\(\)|www\.|mailto:")
 _WITH_CHOICES = regex.compile(
     rf"(?P<break> {_CHOICE} | \}}\s*=?\w++\s*\{{ | \}}\s*\}} ) | (?P<variable>\#) | {_PIECES}", regex.VERBOSE
 )
@@ -63,7 +66,13 @@ class Placeholder(NamedTuple):
 def find_placeholders(text: str) -> list[Placeholder]:
     if not _MAY_HOLD_ONE.search(text):
         return []
-    pattern = _WITH_CHOICES if _HAS_CHOICE.search(text) else _PLAIN
+    pattern = (
+        _WITH_CHOICES
+        if _HAS_CHOICE.search(text)
+        else _PLAIN
+        if _OPENS_WITH_A_LETTER.search(text)
+        else _AT_SIGNS
+    )
     return [
         Placeholder(*found.span(), found[0], cast(Kind, found.lastgroup)) for found in pattern.finditer(text)
     ]

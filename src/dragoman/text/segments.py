@@ -2,51 +2,22 @@
 
 Breaks and the tags at the edges make a frame. Between them are the passages: plain text in which a stand-in,
 such as `{0}`, takes the place of each variable, and from which the other tags are lifted out.
-
-The tags that formats make up say by their name what they are: `<v1/>` stands for a word, `<m1/>` takes no
-room, and `<br1/>`, `<tab1/>` and `<seg1/>` are breaks. Any other lone tag is judged by the spaces around it.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import NamedTuple
 
-from dragoman.errors import DragomanError
 from dragoman.text.lines import printable
-from dragoman.text.placeholders import Placeholder, find_placeholders, tag_name, tag_pairs
+from dragoman.text.placeholders import find_placeholders
 from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.roles import Piece, Role, find_pieces
 
-MAX_NESTING = 100
 STAND_IN = re.compile(r"\{ ?([0-9]{1,6}) ?\}")  # as it may come back
 SENTENCE_END = re.compile(r"""[.!?…:;。！？♪][\s"'”’“»«)\]」』）]*$""")
-_BLOCKS = re.compile(
-    r"br\d*|tab\d+|seg\d+|p|div|li|ul|ol|dl|dt|dd|table|tr|td|th|h[1-6]|hr|blockquote|title|body|html|head"
-)
 _BULLET = re.compile(r"\s*(?:[-–—•*♪#>]{1,3}\s+)?")
 _ODD_SPACE = re.compile(r"\s\s+|[^\S ]")
-_BEFORE_A_WORD, _AFTER_A_WORD = "([\"'„“«»‘", ".,;:!?)]\"'”“«»’…"
-
-
-class NestingError(DragomanError):
-    """For a caller that knows the file to name it."""
-
-
-class Role(Enum):
-    VARIABLE = auto()
-    OPEN = auto()
-    CLOSE = auto()
-    MARK = auto()
-    SOFT_BREAK = auto()  # inside a sentence, in place of a space
-    BREAK = auto()
-
-
-class Piece(NamedTuple):
-    start: int
-    end: int
-    text: str
-    role: Role
 
 
 class Tag(NamedTuple):
@@ -100,7 +71,7 @@ def as_one_passage(text: str) -> Passage:
 
 
 def mask_pair(source: str, target: str) -> tuple[str, str]:
-    """Normalised texts as an engine learns from them: without tags, and with one stand-in for one variable."""
+    """Normalised texts as an engine learns them: no tags, and one stand-in for one variable."""
     if not find_placeholders(source) and not find_placeholders(target):
         return source, target
     ours, theirs = as_one_passage(source), as_one_passage(target)
@@ -116,42 +87,6 @@ def matched_variables(ours: Sequence[str], theirs: Sequence[str]) -> list[int | 
     for number, variable in reversed(list(enumerate(ours))):
         free.setdefault(variable, []).append(number)
     return [free[variable].pop() if free.get(variable) else None for variable in theirs]
-
-
-def find_pieces(text: str) -> list[Piece]:
-    found = find_placeholders(text)
-    pairs = tag_pairs(found) if found else {}
-    closing = set(pairs.values())
-    pieces, depth = [], 0
-    for number, one in enumerate(found):
-        role = Role.OPEN if number in pairs else Role.CLOSE if number in closing else None
-        depth += (role is Role.OPEN) - (role is Role.CLOSE)
-        if depth > MAX_NESTING:
-            raise NestingError(f"a segment has tags nested over {MAX_NESTING} deep; simplify it")
-        if one.kind == "break" or (one.kind == "tag" and _BLOCKS.fullmatch(tag_name(one.text))):
-            role = Role.SOFT_BREAK if not role and _interrupts_sentence(text, one) else Role.BREAK
-        pieces.append(Piece(one.start, one.end, one.text, role or _lone_role(text, one)))
-    return pieces
-
-
-def _interrupts_sentence(text: str, piece: Placeholder) -> bool:
-    before, after = (
-        text[max(0, piece.start - 2) : piece.start].rstrip(" "),
-        text[piece.end : piece.end + 2].lstrip(" "),
-    )
-    is_line_break = piece.text == "\\n" or tag_name(piece.text).startswith("br")
-    return is_line_break and (before[-1:].isalpha() or before.endswith(",")) and after[:1].islower()
-
-
-def _lone_role(text: str, piece: Placeholder) -> Role:
-    name = tag_name(piece.text).rstrip("0123456789")
-    if piece.kind != "tag" or (name == "v" and piece.text.endswith("/>")):
-        return Role.VARIABLE
-    before, after = (
-        text[max(0, piece.start - 1) : piece.start].strip(),
-        text[piece.end : piece.end + 1].strip(),
-    )
-    return Role.VARIABLE if name != "m" and before in _BEFORE_A_WORD and after in _AFTER_A_WORD else Role.MARK
 
 
 def _stretches(text: str, pieces: list[Piece]) -> Iterator[tuple[int, int, list[Piece]]]:
@@ -206,7 +141,8 @@ def _trimmed(text: str, start: int, end: int, pieces: list[Piece]) -> tuple[int,
 
 def _items(text: str, start: int, end: int, pieces: list[Piece]) -> list[tuple[int, int, list[Piece]]]:
     """A row of labels with no word between them, as in a menu, is not one sentence."""
-    items, depth, first, at = [], 0, 0, start
+    items: list[tuple[int, int, list[Piece]]] = []
+    depth, first, at = 0, 0, start
     for number, piece in enumerate(pieces):
         depth += (piece.role is Role.OPEN) - (piece.role is Role.CLOSE)
         if piece.role is Role.OPEN and depth == 1:

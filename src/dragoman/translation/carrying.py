@@ -1,4 +1,4 @@
-"""Fitting a person's translation to a segment whose tags and variables may differ from those it was made for."""
+"""Fitting a person's translation to a segment whose tags and variables may not be those that it has."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,8 @@ from dragoman.engine import Hypothesis, Link, Span
 from dragoman.text.lines import printable
 from dragoman.text.placeholders import Kind, find_placeholders, placeholder_fault
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.segments import Passage, Role, as_one_passage, find_pieces, matched_variables, take_apart
+from dragoman.text.roles import Role, find_pieces
+from dragoman.text.segments import Passage, as_one_passage, matched_variables, take_apart
 from dragoman.translation.projection import guessed_links
 from dragoman.translation.restoring import restore
 

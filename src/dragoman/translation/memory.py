@@ -29,7 +29,7 @@ class Memory:
                 self._entries.setdefault(_key(source), []).append((source, target))
 
     def exact(self, text: str) -> Hypothesis | None:
-        """The same words, whatever the tags and the variables' names. Of several, the commonest, then the last."""
+        """The same words, whatever the markup. Of several translations, the commonest, then the last."""
         key = _key(text)
         if not (entries := self._entries.get(key)) or not any(map(str.isalpha, key)):
             return None

@@ -79,6 +79,8 @@ def join(pieces: Sequence[Piece], translations: Sequence[list[Hypothesis]], n_be
 
 def best_combinations(translations: Sequence[list[Hypothesis]], n_best: int) -> list[list[Hypothesis]]:
     """The best ways to choose one hypothesis for each piece."""
+    if len(translations) == 1:
+        return [[option] for option in translations[0][:n_best]]
     # A choice is its score and the pieces that do not take their best, of which there are under `n_best`.
     choices: list[tuple[float, dict[int, int]]] = [(0.0, {})]
     for number, options in enumerate(translations):

@@ -10,7 +10,8 @@ from rapidfuzz import fuzz, process
 
 from dragoman.engine import Link, Span
 from dragoman.text.rewriting import Change
-from dragoman.text.segments import Passage, Role, Tag
+from dragoman.text.roles import Role
+from dragoman.text.segments import Passage, Tag
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 TOKEN = regex.compile(rf"\{{[0-9]+\}}|[[\w\p{{M}}]--[{_UNSPACED}]]+|(?=\S)\X", regex.V1)
@@ -105,6 +106,12 @@ class Projection:
             start, end = (
                 (self._theirs[span[0]][0], self._theirs[span[-1]][1]) if span else (next(points),) * 2
             )
+            if span and not node.children and self._holds_initials(node):
+                end = (
+                    min(self._theirs[span[0]][1], start + node.end - node.start)
+                    if self._target[start].isalpha()
+                    else end
+                )
             placed.append((start, end, node, span))
         for start, end, node, span in sorted(placed, key=lambda one: one[:2]):
             assert node.opening
@@ -115,6 +122,11 @@ class Projection:
             if node.closing:
                 yield from self._place(node, span, (start, end))
                 yield Change(end, end, node.closing.text)
+
+    def _holds_initials(self, node: _Node) -> bool:
+        """As a drop capital or a mnemonic does."""
+        is_short = node.end - node.start <= 2 and not self._source[node.start - 1 : node.start].isalnum()
+        return is_short and self._source[node.start : node.end + 1].isalpha() and node.end < len(self._source)
 
     def _has_link(self, words: range, tokens: range | None) -> bool:
         return any(number in words for token in tokens or () for number in self._sources_of[token])
@@ -155,7 +167,7 @@ class Projection:
         return self._target[start].isalnum() or end - start > 2
 
     def _spare_token(self, words: range, room: range, free: set[int], spans: list[range]) -> range:
-        """The free word nearest to where the stretch belongs, or else one from the edge of another stretch."""
+        """The free word nearest to where the stretch belongs, or else one from another's edge."""
         near = self._token_after(words[0], room)
         for distance in range(_REACH):
             for token in (near + distance, near - distance - 1):

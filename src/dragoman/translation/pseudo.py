@@ -1,4 +1,4 @@
-"""Pseudo-localisation: accents on every word show what a real model would translate, and what it would not."""
+"""Pseudo-localisation: accents on every word show what a real model would translate."""
 
 import unicodedata
 from collections.abc import Sequence

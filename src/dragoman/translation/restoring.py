@@ -1,41 +1,61 @@
-"""From what an engine wrote for a passage to its translation, with every piece back once. Faults are repaired."""
+"""From what an engine wrote for a passage to its translation, with every piece back once."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate, chain, repeat
 
 from dragoman.engine import Hypothesis, Link, Phrase, Span
 from dragoman.text.placeholders import UNNUMBERED, find_placeholders, placeholder_fault
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.segments import STAND_IN, Passage
+from dragoman.text.segments import STAND_IN, Passage, Segment
+from dragoman.translation.pieces import best_combinations, concatenate
 from dragoman.translation.projection import Projection, guessed_links
 
+_BROKEN = "left untranslated, as the translation was empty or broken"
 _NOT_ONE_LINE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MAY_START_A_PIECE = re.compile(r"[<>{}%$&`@\\]|(?<=:)//|(?<=www)\.")
 _CLOSING_MARKS = re.compile(r"[.!?…:。！？]*$")
 _BOUND_SPACE = re.compile(r"(?<!\w)([^\W_]{1,20})([\xa0\u202f])")
 
 
-def restore(passage: Passage, found: Hypothesis) -> Hypothesis:
-    """Its links then point into the passage as it was typed."""
+def reassemble(segment: Segment, translations: Sequence[list[Hypothesis]], n_best: int) -> list[Hypothesis]:
+    """The best translations of a segment, from an engine's for each of its passages."""
+    typed = [passage.typed for passage in segment.passages]
+    starts = list(accumulate(map(len, chain.from_iterable(zip(segment.frame, typed, strict=False)))))[::2]
+    source = segment.framed(typed)
+    distinct: dict[str, Hypothesis] = {}
+    for parts in best_combinations(translations, n_best):
+        if segment.frame == ["", ""]:
+            whole = restore(segment.passages[0], parts[0])
+        else:  # Signs in two passages can make a piece together.
+            restored = (
+                list(map(restore, segment.passages, parts, repeat(warily))) for warily in (False, True)
+            )
+            sound = (
+                one
+                for some in restored
+                if not placeholder_fault(source, (one := concatenate(segment.frame, starts, some)).text)
+            )
+            whole = next(sound, Hypothesis(source, 0.0, doubts=[_BROKEN]))
+        distinct.setdefault(whole.text, whole)
+    return list(distinct.values())
+
+
+def restore(passage: Passage, found: Hypothesis, warily: bool = False) -> Hypothesis:
+    """Its links then point into the passage as typed. Warily, no sign is left that could start a piece."""
     if found.text == passage.text:
         return _relinked(replace(found, text=passage.typed, links=()), passage, found.links, passage.masking)
-    if (
-        not passage.masking
-        and found.text.isprintable()
-        and found.text.strip()
-        and not find_placeholders(found.text)
-    ):
+    is_plain = found.text.isprintable() and found.text.strip() and not find_placeholders(found.text)
+    if is_plain and not passage.masking and not warily:
         return found
-    for is_wary in (False, True):
+    for is_wary in (True,) if warily else (False, True):
         plain = _without_inventions(found, is_wary)
         mended = _mend_stand_ins(passage, plain, is_wary)
         result = _assemble(passage, mended)
         if plain.text and mended.text and not placeholder_fault(passage.typed, result.text):
             return _doubting(result, "signs around a variable were changed") if is_wary else result
-    return Hypothesis(
-        passage.typed, found.score, doubts=["left untranslated, as the translation was empty or broken"]
-    )
+    return Hypothesis(passage.typed, found.score, doubts=[_BROKEN])
 
 
 def rewritten(found: Hypothesis, changes: Sequence[Change]) -> Hypothesis:

@@ -5,7 +5,7 @@ import importlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 
 from dragoman.corpus.glossaries import read_glossaries
@@ -16,12 +16,12 @@ from dragoman.extras import require
 from dragoman.kernels.threads import thread_count
 from dragoman.text.languages import fit, parse_language
 from dragoman.text.lines import normalise
-from dragoman.text.segments import Passage, Segment, take_apart
-from dragoman.translation import pieces, pseudo
+from dragoman.text.segments import Passage, take_apart
+from dragoman.translation import pseudo
 from dragoman.translation.folder import DESCRIPTION, engine_files, read_info
 from dragoman.translation.glossary import Glossary
 from dragoman.translation.memory import Memory
-from dragoman.translation.restoring import restore
+from dragoman.translation.restoring import reassemble
 from dragoman.translation.sentences import SentenceTranslator
 
 Given = str | os.PathLike[str]
@@ -83,7 +83,9 @@ class Translator:
         remembered = [self.memory and self.memory.exact(text) for text in texts]
         segments = [take_apart(text) for text, found in zip(texts, remembered, strict=True) if not found]
         answers = iter(self._passages([passage for one in segments for passage in one.passages], search))
-        translated = (_framed(one, list(islice(answers, len(one.passages))), search) for one in segments)
+        translated = (
+            reassemble(one, list(islice(answers, len(one.passages))), search.n_best) for one in segments
+        )
         return [[found] if found else next(translated) for found in remembered]
 
     def _passages(self, passages: Sequence[Passage], search: Search) -> list[list[Hypothesis]]:
@@ -100,27 +102,8 @@ class Translator:
                 if self._glossary
                 else self._sentences(texts, asked)
             )
-            for at, hypotheses in zip(chosen, found, strict=True):
-                distinct: dict[str, Hypothesis] = {}
-                for restored in (restore(passages[at], one) for one in hypotheses):
-                    distinct.setdefault(restored.text, restored)
-                results[at] = list(distinct.values())
+            results.update(zip(chosen, found, strict=True))
         return [results[at] for at in range(len(passages))]
-
-
-def _framed(segment: Segment, translations: list[list[Hypothesis]], search: Search) -> list[Hypothesis]:
-    if segment.frame == ["", ""]:
-        return translations[0]
-    lengths = (
-        len(text)
-        for gap, passage in zip(segment.frame, segment.passages, strict=False)
-        for text in (gap, passage.typed)
-    )
-    starts = list(accumulate(lengths))[::2]
-    return [
-        pieces.concatenate(segment.frame, starts, parts)
-        for parts in pieces.best_combinations(translations, search.n_best)
-    ]
 
 
 def checked_search(n_best: int, beam: int | None, details: bool, sample: float | None, seed: int) -> Search:

@@ -107,7 +107,7 @@ def _from_monolingual(document: Document, old: Document, record: Record, reuse: 
 
 
 def _same_sources(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
-    """Those that keep their order first, so that a repeated sentence finds its own translation. Then moved ones."""
+    """In order first, so that a repeated sentence finds its own translation; then those that moved."""
     left: list[int] = []
     free: defaultdict[str, deque[int]] = defaultdict(deque)
     for tag, start, end, first, last in Indel.opcodes(old, new).as_list():
@@ -129,8 +129,9 @@ def _adopt(translation: Place, source: Place) -> tuple[str, bool]:
     is_exact = len(theirs) == len(ours)
     for by_identity in (True, False):
         free: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        taken = set(same.values())
         for key, code in ours.items():
-            free[code.shape, code.name, by_identity and code.identity] += [key] * (key not in same.values())
+            free[code.shape, code.name, by_identity and code.identity] += [key] * (key not in taken)
         for key, code in reversed(theirs.items()):
             if key not in same and (keys := free[code.shape, code.name, by_identity and code.identity]):
                 same[key] = keys.pop()

@@ -1,7 +1,7 @@
 """Filling a document with translations from any supplier, checking the result, and writing it."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +15,9 @@ from dragoman.storage import write_bytes
 from dragoman.text.compression import read_bytes
 from dragoman.text.languages import fit
 from dragoman.text.wrapping import visible
-from dragoman.translation.files.earlier import REMEDY, Earlier, Reuse, recover, source_digest, target_digest
+from dragoman.translation.files.earlier import REMEDY, Earlier, Reuse, recover
 from dragoman.translation.files.record import (
     Author,
-    Entry,
     Record,
     digest,
     keep_copy,
@@ -26,6 +25,7 @@ from dragoman.translation.files.record import (
     write_record,
 )
 from dragoman.translation.files.summary import Flag, Summary
+from dragoman.translation.files.verifying import open_again, verified_entries
 from dragoman.translation.memory import Memory
 
 _ORPHANED = "the source of this translation of yours has changed or gone; it is in the copy that is kept"
@@ -73,8 +73,8 @@ def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary
     translations, authors = _translations(job, earlier, done)
     done.flagged += [Flag(str(out), unit.line, _ORPHANED) for unit in earlier.orphans]
     data = earlier.document.write(translations, job.language)
-    entries = _verified_entries(
-        earlier.document, _open_again(Source(out or path, data), kind), translations, authors
+    entries = verified_entries(
+        earlier.document, open_again(Source(out or path, data), kind), translations, authors
     )
     if out is None:
         sys.stdout.buffer.write(data)
@@ -92,15 +92,6 @@ def _may_lose_work(old: bytes, record: Record | None, force: bool) -> bool:
     if record is None or record.output != digest(old):
         return True
     return force and any(entry.author in ("person", "insert") for entry in record.entries)
-
-
-def _open_again(source: Source, kind: str) -> Document:
-    try:
-        return open_document(source, kind)
-    except FileError as error:
-        raise FileError(
-            source.path, f"was not written, as its translation would not open ({error})"
-        ) from None
 
 
 def _check_name(out: Path, kind: str) -> None:
@@ -184,42 +175,3 @@ def _translations(
         summary.translated += not found.from_memory
         summary.flagged += [Flag(name, unit.line, "; ".join(doubts))] * bool(doubts)
     return translations, authors
-
-
-def _verified_entries(
-    document: Document,
-    written: Document,
-    translations: Mapping[int, Translation],
-    authors: Mapping[int, Author],
-) -> list[Entry]:
-    """The record of a result that was read back, which must have the segments that its source has."""
-    places = [place for unit in written.units for place in unit.places]
-    if len(places) != sum(len(unit.places) for unit in document.units):
-        raise FileError(
-            document.source.path, "was not translated, as the result would have another structure"
-        )
-    if isinstance(document, Bilingual):
-        return [
-            Entry(source_digest(unit), [target_digest(unit)], authors.get(number, "nobody"))
-            for number, unit in enumerate(written.units)
-            if unit.target
-        ]
-    entries, at = [], 0
-    for number, unit in enumerate(document.units):
-        own, at = places[at : at + len(unit.places)], at + len(unit.places)
-        # Two pictures may swap places, and their descriptions with them. Those are not matched to a source later.
-        is_in_place = number not in translations or _letters(translations[number].places) == _letters(
-            [one.text for one in own]
-        )
-        entries.append(
-            Entry(
-                source_digest(unit) if is_in_place else "",
-                [digest(one.text) for one in own],
-                authors.get(number, "nobody"),
-            )
-        )
-    return entries
-
-
-def _letters(texts: Sequence[str]) -> str:
-    return "".join(filter(str.isalpha, "".join(map(visible, texts))))

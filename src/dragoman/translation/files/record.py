@@ -1,4 +1,4 @@
-"""What was written into an output, so that the next run can tell a person's edits. It holds hashes, no text."""
+"""Hashes of what was written into an output, by which the next run can tell a person's edits."""
 
 import hashlib
 import itertools

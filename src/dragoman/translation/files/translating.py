@@ -17,7 +17,7 @@ from dragoman.progress import stage, unseen
 from dragoman.text.compression import read_bytes
 from dragoman.text.languages import fit
 from dragoman.text.placeholders import Placeholder, find_placeholders, placeholder_fault
-from dragoman.text.segments import NestingError
+from dragoman.text.roles import NestingError
 from dragoman.translation.files.folders import mirror
 from dragoman.translation.files.job import Job, Supplied, carry_out
 from dragoman.translation.files.record import digest
@@ -93,7 +93,7 @@ class FileTranslator:
         ]
 
     def _translate_units(self, units: Sequence[Unit], search: Search) -> list[Hypothesis]:
-        """A plural form is translated with a real number in it, so that its words get that number's endings."""
+        """A plural form is translated with a real number in it, for the endings that go with it."""
         found = [best for best, *_ in self.translator.segments([unit.source for unit in units], search)]
         counters = {
             at: piece
