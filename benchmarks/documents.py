@@ -36,9 +36,8 @@ def split_segments(data: Path, language: str) -> tuple[list[Pair], list[Pair]]:
         }.values()
     )
     seen = {plain(pair.source) for pair in pairs[::2]}
-    return pairs[::2], [
-        pair for pair in pairs[1::2] if MARKUP.search(pair.source) and plain(pair.source) not in seen
-    ]
+    tests = [pair for pair in pairs[1::2] if MARKUP.search(pair.source) and plain(pair.target)]
+    return pairs[::2], [pair for pair in tests if plain(pair.source) not in seen]
 
 
 def plain(text: str) -> str:
@@ -78,9 +77,11 @@ def measure(model: Path, pairs: list[Pair]) -> Cells:
         ours == theirs and not placeholder_fault(source, one.text)
         for ours, theirs, source, one in zip(wanted, written, sources, found, strict=True)
     )
+    untagged = (normalise(TAG.sub(" ", source)) for source in sources)
     systems = {
         "with": [plain(one.text) for one in found],
-        "without": translator.translate(map(plain, sources)),
+        "without tags": translator.translate(untagged),
+        "without any": translator.translate(map(plain, sources)),
     }
     bleus = [
         system.scores["bleu"]
@@ -101,7 +102,7 @@ def measure(model: Path, pairs: list[Pair]) -> Cells:
         "Segments; pieces": f"{len(pairs):,}; {sum(one.total() for one in wanted):,}",
         "Segments with every piece kept and well nested": f"{100 * sound / len(pairs):.1f}%",
         "Flagged": f"{100 * sum(bool(one.doubts) for one in found) / len(pairs):.1f}%",
-        "BLEU of the text (with markup removed first)": f"{bleus[0]:.1f} ({bleus[1]:.1f})",
+        "BLEU of the text (without tags; without variables too)": "{:.1f} ({:.1f}; {:.1f})".format(*bleus),
         "chrF inside pairs of tags (of whole segments)": "{:.1f} ({:.1f})".format(
             *(
                 score(*sides, metrics="chrf").scores["chrf"]

@@ -73,6 +73,7 @@ def test_ordinary_text_has_no_pieces(text):
             "{0} tablice/0",
             "H<sub>2</sub>O tablice<sup><a>1</a></sup>",
         ),
+        ("Press <k>Ctrl</k> <j>F</j>", "Pritisni/01", "<k>Pritisni</k> <j>F</j>"),
         ("<m1/><i> - Yes </i>", "Da/0", "<m1/><i> - Da </i>"),
     ],
 )

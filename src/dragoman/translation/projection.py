@@ -115,6 +115,19 @@ class Projection:
             placed.append((start, end, node, span))
         for start, end, node, span in sorted(placed, key=lambda one: one[:2]):
             assert node.opening
+            words = self._source[node.start : node.end]
+            if node.closing and not span and not node.children and words and "{" not in words:
+                # The engine left them out, and an empty link or key would hide that.
+                before, after = (
+                    self._target[start - 1 : start].strip(),
+                    self._target[start : start + 1].isalnum(),
+                )
+                yield Change(
+                    start,
+                    start,
+                    " " * bool(before) + node.opening.text + words + node.closing.text + " " * after,
+                )
+                continue
             eats_space = node.opening.role is Role.SOFT_BREAK and self._target.startswith(
                 " ", start, edges[1]
             )
