@@ -20,7 +20,7 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -m slow
 
-benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents
+benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games
 
 benchmark-%: .venv/installed-dev
 	$(BIN)/python benchmarks/$*.py

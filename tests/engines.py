@@ -9,13 +9,14 @@ from dragoman.translation.projection import token_spans
 from dragoman.translation.translator import Translator
 
 HOSTILE = ' Zażółć „gęślą” "jaźń" – 50% dnia [sic] {x} (tak) #4 a@b `c` tak/nie? <3 \\'
-_BITS = [
+BITS = [
     *"{0} {1} {2} {9} {0}{1} <b> </b> <b1> </b1> </i1> <m1/> <br> </p> <!-- --> ]]> <![CDATA[ &amp; &#0;".split(),
     *"%s %d %% %(a)s {{ }} ${ \\N \\n {\\i1} msgid msgstr #~ NOTE www. http://a.b <script> <?php [Events]".split(),
     *"{}<>[]%$&\\\"'`#*@;|/^_=-.,\n\r\t\0\x85\u2028\ufffe\xa0",
     *["1", "00:00:01,000 --> 00:00:02,000", "word", "Čaj", "語", " ", " ", " ", "\n\n"],
 ]
-any_output = st.lists(st.sampled_from(_BITS), max_size=12).map("".join)
+GAME_CODE = '[coins] [1/0] [[ ]] {b} {/b} {w} %(x)s %1 $1 ?1[0] *start ;x @jump [s] #ff0000 !w200 ^ ` " """ \\" \\u0022 : , ~ > 【 】 &f.x /* */ end goto'.split()
+any_output = st.lists(st.sampled_from(BITS), max_size=12).map("".join)
 
 
 class Scripted:
@@ -24,17 +25,18 @@ class Scripted:
     appetite = Appetite()
 
     def __init__(self, answer):
-        self.answer, self.asked = answer, []
+        self.answer, self.asked, self.speakers = answer, [], {}
 
     def translate(self, requests, search):
         self.asked += [request.text for request in requests]
+        self.speakers |= {request.text: request.speaker for request in requests}
         answers = (self.answer(request.text) for request in requests)
         return [[Hypothesis(one, 0.0)] if isinstance(one, str) else one[: search.n_best] for one in answers]
 
 
-def scripted(answer, target="pl", **aids):
-    translator = Translator(engine := Scripted(answer), "en", target, 1, **aids)
-    translator.asked = engine.asked
+def scripted(answer, target="pl", source="en", **aids):
+    translator = Translator(engine := Scripted(answer), source, target, 1, **aids)
+    translator.asked, translator.engine = engine.asked, engine
     return translator
 
 

@@ -24,11 +24,17 @@ class Phrase(NamedTuple):
     scores: Mapping[str, float]
 
 
+class Speaker(NamedTuple):
+    name: str
+    gender: str = ""  # female, male or other, if known
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """One sentence of normalised text, never empty. Stand-ins in it, such as `{0}`, should come back."""
 
     text: str
+    speaker: Speaker | None = None
 
 
 @dataclass(frozen=True, slots=True)

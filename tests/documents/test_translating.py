@@ -19,6 +19,7 @@ from lxml import etree
 import dragoman
 from dragoman.errors import FileError
 from dragoman.translation.files.exchange import extract, insert, passages
+from dragoman.translation.files.opening import Options
 from dragoman.translation.memory import Memory
 
 PSEUDO = dragoman.load("pseudo")
@@ -45,7 +46,7 @@ def by_hand(path, change, kind="po"):
     handed, out = path.with_name(f"handed.{kind}"), path.with_name(f"inserted{path.suffix}")
     for old in (handed, out):
         old.unlink(missing_ok=True)
-    extract(path, handed, (None, None), None, None, False)
+    extract(path, handed, (None, None), Options())
     if kind == "po":
         catalogue = polib.pofile(handed.read_text())
         for entry in catalogue:
@@ -58,7 +59,7 @@ def by_hand(path, change, kind="po"):
             target.tag = source.tag.replace("}source", "}target")
             target.text = change(target.text or "")
         tree.write(handed)
-    insert(path, handed, out, None, None, None, False)
+    insert(path, handed, out, None, Options())
     return out
 
 
@@ -77,7 +78,7 @@ def by_hand(path, change, kind="po"):
     ],
 )  # fmt: skip
 def test_what_an_engine_gets(tmp_path, name, asked):
-    found = list(passages(samples.write(tmp_path, name), None, None))
+    found = list(passages(samples.write(tmp_path, name), Options()))
     assert found == asked.split("|") + ["or {0}"] * (name == "a.txt")
 
 
@@ -95,7 +96,7 @@ def test_pseudo_changes_only_letters_and_line_breaks(tmp_path, name):
         without_accents(text).replace("\\N", " ").split() == samples.TEXTS[name].replace("\\N", " ").split()
     )
     assert text.count("Keep this note") == samples.TEXTS[name].count("Keep this note")
-    assert not any(words in text for words in passages(tmp_path / name, None, None))
+    assert not any(words in text for words in passages(tmp_path / name, Options()))
 
 
 @pytest.mark.parametrize("name", samples.SAMPLES)

@@ -13,6 +13,7 @@ from commands import run
 import dragoman
 from dragoman.errors import FileError
 from dragoman.translation.files.exchange import extract, insert
+from dragoman.translation.files.opening import Options
 
 
 def cues(*texts):
@@ -164,11 +165,11 @@ def test_a_catalogue_keeps_approvals_comments_and_what_was_obsolete(tmp_path):
 def test_extracting_again_and_translating_after_insert_keep_a_persons_work(tmp_path):
     project, handed = Project(tmp_path, "a.srt"), tmp_path / "a.po"
     project.path.write_text(cues("One.", "Two."))
-    extract(project.path, handed, ("en", "pl"), None, None, False)
+    extract(project.path, handed, ("en", "pl"), Options())
     handed.write_text(handed.read_text().replace('"Two."\nmsgstr ""', '"Two."\nmsgstr "Dwa."'))
     project.path.write_text(cues("Zero.", "One.", "Two."))
-    extract(project.path, handed, ("en", "pl"), None, None, False)
-    summary = insert(project.path, handed, project.out, None, None, None, False)
+    extract(project.path, handed, ("en", "pl"), Options())
+    summary = insert(project.path, handed, project.out, None, Options())
     assert [(flag.line, flag.reason) for flag in summary.flagged] == [
         (3, "has no translation"),
         (7, "has no translation"),

@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Format, Json, MaybeSource, MaybeTarget, Overwrite
+from dragoman.cli.options import Encoding, Font, Format, Json, MaybeSource, MaybeTarget, Overwrite, Width
 from dragoman.cli.output import print_summary
 
-Input = Annotated[Path, typer.Argument(metavar="INPUT", help="The document, in its own language.")]
+Input = Annotated[
+    Path, typer.Argument(metavar="INPUT", help="The document or the game's folder, in its own language.")
+]
 
 
 def extract(
@@ -16,7 +18,7 @@ def extract(
     out: Annotated[
         Path | None,
         typer.Option(
-            "--out", "-o", metavar="F", help="A .po or .xliff file. Default: the text alone, printed."
+            "--out", "-o", metavar="F", help="A .po, .xliff or .xlsx file. Default: the text alone, printed."
         ),
     ] = None,
     source: MaybeSource = None,
@@ -26,37 +28,42 @@ def extract(
     force: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Take a document's segments out, to translate them in Poedit, OmegaT or the like."""
+    """Take the segments out of a document or game, for Poedit, OmegaT or a spreadsheet."""
     from dragoman.text.languages import parse_language
     from dragoman.translation.files import exchange
+    from dragoman.translation.files.opening import Options
 
+    options = Options(format, encoding, force)
     if out is None:
-        for text in exchange.passages(document, format, encoding):
+        for text in exchange.passages(document, options):
             print(text)
         return
     languages = source and parse_language(source), target and parse_language(target)
-    print_summary(
-        exchange.extract(document, out, languages, format, encoding, force), as_json, "to translate"
-    )
+    print_summary(exchange.extract(document, out, languages, options), as_json, "to translate")
 
 
 def insert(
     document: Input,
     translated: Annotated[Path, typer.Argument(metavar="F", help="The file from `extract`, translated.")],
     out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="OUT", help="The translated document to write.")
+        Path, typer.Option("--out", "-o", metavar="OUT", help="The translated document or game to write.")
     ],
     target: MaybeTarget = None,
+    font: Font = None,
+    width: Width = None,
     format: Format = None,
     encoding: Encoding = None,
     force: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Put translated segments back into their document."""
+    """Put translated segments back into their document or game."""
     from dragoman.text.languages import parse_language
     from dragoman.translation.files import exchange
+    from dragoman.translation.files.opening import Options
 
     language = target and parse_language(target)
     print_summary(
-        exchange.insert(document, translated, out, language, format, encoding, force), as_json, "inserted"
+        exchange.insert(document, translated, out, language, Options(format, encoding, force, font, width)),
+        as_json,
+        "inserted",
     )

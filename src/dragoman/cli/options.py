@@ -16,8 +16,14 @@ Format = Annotated[
     typer.Option(
         "--format",
         metavar="F",
-        help="lines, text, srt, vtt, ass, po, xliff, html or docx. Default: by the ending.",
+        help="Such as lines, text, srt, vtt, ass, po, xliff, html, docx, renpy, kag, nscripter.",
     ),
+]
+Font = Annotated[
+    Path | None, typer.Option("--font", metavar="F", help="Games: a font that has the new letters.")
+]
+Width = Annotated[
+    int | None, typer.Option("--width", metavar="N", help="KiriKiri and NScripter: the letters in a row.")
 ]
 Overwrite = Annotated[
     bool, typer.Option("--force", help="Start afresh, even over a person's work, of which a copy is kept.")
@@ -40,5 +46,5 @@ TextOut = Annotated[
 ]
 CORPUS_HELP = (
     "A prefix (train for train.en and train.hr), SRC,TGT, "
-    "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, or a folder."
+    "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, a folder or a game."
 )

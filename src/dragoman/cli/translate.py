@@ -9,6 +9,7 @@ import typer
 from dragoman.cli.options import (
     CORPUS_HELP,
     Encoding,
+    Font,
     Format,
     Json,
     MaybeSource,
@@ -16,6 +17,7 @@ from dragoman.cli.options import (
     Overwrite,
     Seed,
     Threads,
+    Width,
 )
 from dragoman.cli.output import print_summary
 from dragoman.errors import DragomanError
@@ -26,7 +28,8 @@ def translate(
         str, typer.Argument(metavar="MODEL", help="A model folder, or pseudo to try a document out.")
     ],
     text: Annotated[
-        Path | None, typer.Argument(metavar="INPUT", help="A file or a folder. Default: standard input.")
+        Path | None,
+        typer.Argument(metavar="INPUT", help="A file, a folder or a game. Default: standard input."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -44,6 +47,14 @@ def translate(
             "--memory", metavar="CORPUS", help=f"Translations to reuse. {CORPUS_HELP} May be repeated."
         ),
     ] = None,
+    characters: Annotated[
+        Path | None,
+        typer.Option(
+            "--characters", metavar="F", help="Games: the sheet of names. Default: OUT/characters.csv."
+        ),
+    ] = None,
+    font: Font = None,
+    width: Width = None,
     format: Format = None,
     force: Overwrite = False,
     source: MaybeSource = None,
@@ -77,10 +88,11 @@ def translate(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Translate lines, or a document or folder: text, subtitles, PO, XLIFF, HTML or DOCX."""
+    """Translate lines, a visual novel, or a document or folder: text, subtitles, PO, XLIFF, HTML or DOCX."""
     from dragoman.cli import listing
     from dragoman.documents.formats import PLAIN, format_of
     from dragoman.documents.source import Source
+    from dragoman.translation.files.opening import Options
     from dragoman.translation.files.summary import Summary
     from dragoman.translation.files.translating import FileTranslator
     from dragoman.translation.translator import checked_search, load
@@ -93,6 +105,7 @@ def translate(
     if as_json and not is_listed and out is None:
         raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
     search = checked_search(1 if n_best is None else n_best, beam, is_listed, sample, seed)
+    options = Options(format, encoding, force, font, width)
     translator = load(
         model,
         threads=threads,
@@ -111,7 +124,7 @@ def translate(
         if summary.flagged or summary.from_memory:
             print_summary(summary, as_json=False)
         return
-    files = FileTranslator(translator, search, format, encoding, force)
+    files = FileTranslator(translator, search, options, characters)
     if text:
         summary = files.translate(text, out)
     else:

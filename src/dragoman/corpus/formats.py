@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dragoman.corpus.catalogues import add_catalogue
 from dragoman.corpus.columns import add_tables
+from dragoman.corpus.games import add_translation_file
 from dragoman.corpus.pairing import Collector
 from dragoman.documents.tmx import read_tmx
 from dragoman.documents.xliff import read_xliff
@@ -61,6 +62,7 @@ READERS: dict[str, Callable[[Request], bool]] = {
     ".mxliff": _add_xliff,
     ".po": _add_catalogue,
     ".mo": _add_catalogue,
+    ".rpy": lambda request: add_translation_file(request.path, request.collector, request.encoding),
     ".tsv": _add_table,
     ".tab": _add_table,
     ".csv": _add_table,

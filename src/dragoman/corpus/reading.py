@@ -1,4 +1,4 @@
-"""Reads a CORPUS: a prefix, two files, one bilingual file or a folder."""
+"""Reads a CORPUS: a prefix, two files, one bilingual file, a folder or a game."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from dragoman.corpus.columns import UnclearTableError, add_tables
 from dragoman.corpus.folders import add_folder
 from dragoman.corpus.formats import READERS, Request, format_suffix
+from dragoman.corpus.games import add_game, add_two_copies, is_copy_of_game
 from dragoman.corpus.pairing import Collector, Pair
 from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
 from dragoman.errors import DragomanError, FileError
@@ -47,11 +48,13 @@ def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
     elif has_side(sides, collector.source, collector.target) or (sides and not path.exists()):
         _add_prefix(path, sides, collector, encoding)
     elif path.is_dir():
-        add_folder(path, collector, encoding)
+        if not add_game(path, collector, encoding):
+            add_folder(path, collector, encoding)
     elif path.exists():
         _add_other_file(path, collector, encoding)
     elif "," in name:
-        add_two_files(*_two_files(name), collector, encoding)
+        source, target = _two_files(name)
+        (add_two_copies if is_copy_of_game(source) else add_two_files)(source, target, collector, encoding)
     else:
         sides_wanted = f"{path.name}.{collector.source} and {path.name}.{collector.target}"
         raise FileError(path, f"no such file or folder, and no {sides_wanted} either; check the name")

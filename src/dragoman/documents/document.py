@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from dragoman.documents.inline import Place
 from dragoman.documents.source import Source
 from dragoman.text.segments import take_apart
+from dragoman.text.wrapping import visible
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Unit:
     key: str = ""
     target: str = ""
     finished: bool = False
+    scene: str = field(default="", kw_only=True)  # of a game: its label
 
 
 class Match(NamedTuple):
@@ -40,9 +42,21 @@ class Translation(NamedTuple):
 
 class Document(ABC):
     units: list[Unit]
+    characters: Sequence[str] = ()  # the names of those who speak
 
     def __init__(self, source: Source) -> None:
         self.source = source
+
+    def reopen(self, source: Source) -> Self:
+        """Its translation, read in the same way."""
+        return type(self)(source)
+
+    def check_replacing(self, old: Source) -> None:  # noqa: B027
+        """Refuses an output that not even --force may replace."""
+
+    def companions(self) -> dict[str, bytes]:
+        """Files that must lie beside it, by name."""
+        return {}
 
     def lay_out(self, unit: Unit, translation: str) -> list[str]:
         """The text for each of the unit's places."""
@@ -69,6 +83,20 @@ class Bilingual(Document):
     @abstractmethod
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
         """With people's work from an earlier version: the units with these keys, comments and all."""
+
+
+class Scenario(Document):
+    """A game's script that is translated in place."""
+
+    characters: list[str]
+    anchors: list[str]  # for each unit, the commands that lead to it, which a translation has too
+
+    @abstractmethod
+    def narrowed(self, width: int) -> Self:
+        """With rows of this many Latin letters."""
+
+    def accepts(self, unit: Unit, places: Sequence[str]) -> bool:
+        return super().accepts(unit, places) and bool(visible(places[0]).strip())
 
 
 def core_of(text: str) -> str:

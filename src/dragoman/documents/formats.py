@@ -4,6 +4,7 @@ import importlib
 from pathlib import Path
 
 from dragoman.documents.document import Document
+from dragoman.documents.games.nscripter.recognising import is_script
 from dragoman.documents.source import Source
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.compression import uncompressed_name
@@ -19,14 +20,21 @@ FORMATS = {
     "xliff": ("xliff_document.XliffDocument", ".xlf .xliff"),
     "html": ("html.Html", ".html .htm .xhtml"),
     "docx": ("docx.Docx", ".docx"),
+    "renpy": ("games.renpy.translation_file.TranslationFile", ".rpy"),
+    "kag": ("games.kag.script.KagScript", ".ks"),
+    "nscripter": ("games.nscripter.script.NScript", ""),
+    "xlsx": ("sheet.Sheet", ".xlsx"),
 }
 PLAIN = ("lines", "text")
+GAMES = ("renpy", "kag", "nscripter")
+BINARY = ("docx", "xlsx")
 MAX_BYTES = 500 << 20
 _BY_SUFFIX = {suffix: name for name, (_, suffixes) in FORMATS.items() for suffix in suffixes.split()}
 _REMEDIES = {
     ".doc .odt .rtf .pdf": "save it as DOCX",
     ".sdlxliff .mqxliff .mxliff": "export it as plain XLIFF",
-    ".tmx .xlsx .xls .ods .pptx .epub .json .xml .yaml .yml .mo": "convert it to PO or XLIFF",
+    ".tmx .xls .ods .pptx .epub .json .xml .yaml .yml .mo": "convert it to PO or XLIFF",
+    ".rpa .rpyc .xp3 .nsa .sar": "give the game's whole folder",
 }
 
 
@@ -44,7 +52,7 @@ def format_of(path: Path, asked: str | None = None) -> str:
     for suffixes, remedy in _REMEDIES.items():
         if uncompressed_name(path).suffix.lower() in suffixes.split():
             raise FileError(path, f"this kind of file would be damaged; {remedy}, or add --format lines")
-    return known_format(path) or "lines"
+    return "nscripter" if is_script(path) else known_format(path) or "lines"
 
 
 def open_document(source: Source, name: str) -> Document:

@@ -1,19 +1,24 @@
-"""A document's segments as a PO or XLIFF file for a translator's own tool, and reading that file back."""
+"""Segments as a PO, XLIFF or XLSX file for a translator's own tool, and reading that file back."""
 
+import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from dragoman.documents import po_writing
 from dragoman.documents.catalogue import declared_charset
-from dragoman.documents.document import Unit
+from dragoman.documents.document import Unit, core_of
+from dragoman.documents.games.renpy.languages import language_of
 from dragoman.documents.inline import SHAPES, Code, Place
 from dragoman.documents.po import parse_entries
+from dragoman.documents.sheet import Record, read_records, write_workbook
 from dragoman.documents.source import Source
+from dragoman.documents.tables import read_tables
 from dragoman.documents.xliff import NO_LANGUAGE
 from dragoman.documents.xliff_document import XliffDocument
 from dragoman.documents.xmltree import attributes, xml_text
+from dragoman.text.languages import label_language
 from dragoman.text.placeholders import find_placeholders, tag_pairs
 
 Languages = tuple[str | None, str | None]
@@ -24,21 +29,40 @@ class Returned(NamedTuple):
     occurrence: int  # among segments with the same source, from 1
     target: str
     finished: bool
+    draft: str = ""  # the translation that was handed over for proofreading
+    language: str | None = None
 
 
-def numbered(units: Sequence[Unit]) -> Iterator[tuple[Unit, int]]:
+class Handed(NamedTuple):
+    file: str
+    unit: Unit
+    occurrence: int
+
+
+def numbered(files: Iterable[tuple[str, Sequence[Unit]]]) -> Iterator[Handed]:
     seen: Counter[str] = Counter()
-    for unit in units:
-        seen[unit.source] += 1
-        yield unit, seen[unit.source]
+    for file, units in files:
+        for unit in units:
+            seen[unit.source] += 1
+            yield Handed(file, unit, seen[unit.source])
+
+
+def _occurrence(written: str | None) -> int:
+    return int(written) if written and written.isdecimal() and len(written) < 9 else 1
 
 
 def _remarks(unit: Unit) -> list[str]:
     form = "" if unit.count is None else f"The plural form for {unit.count}"
-    return list(filter(None, [unit.speaker and f"Speaker: {unit.speaker}", unit.note, form]))
+    told = [
+        unit.speaker and f"Speaker: {unit.speaker}",
+        unit.scene and f"Scene: {unit.scene}",
+        unit.note,
+        form,
+    ]
+    return list(filter(None, told))
 
 
-def _write_po(name: str, units: Sequence[Unit], languages: Languages) -> str:
+def _write_po(name: str, handed: Sequence[Handed], languages: Languages) -> bytes:
     fields = {
         "MIME-Version": "1.0",
         "Content-Type": "text/plain; charset=UTF-8",
@@ -50,27 +74,32 @@ def _write_po(name: str, units: Sequence[Unit], languages: Languages) -> str:
         if tag
     }
     lines = ['msgid ""', *po_writing.statement("msgstr", po_writing.with_fields("", fields))]
-    for unit, occurrence in numbered(units):
+    for file, unit, occurrence in handed:
         lines += ["", *(po_writing.comment(remark, ".") for remark in _remarks(unit))]
-        lines.append(po_writing.comment(f"{name.replace(' ', '_')}:{unit.line}", ":"))
+        lines.append(po_writing.comment(f"{file.replace(' ', '_')}:{unit.line}", ":"))
         lines += [f'msgctxt "{occurrence}"'] * (occurrence > 1)
         lines += [*po_writing.statement("msgid", unit.source), 'msgstr ""']
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines, ""]).encode(errors="replace")
 
 
 def _read_po(source: Source) -> Iterator[Returned]:
     source.declared = declared_charset(source.data)
+    language = None
     for entry in parse_entries([line.text for line in source.lines()], source.path):
-        if not entry.is_header:
-            occurrence = (
-                int(entry.context)
-                if entry.context and entry.context.isdecimal() and len(entry.context) < 9
-                else 1
+        if entry.is_header:
+            stated = re.search(r"(?m)^Language: *(\S+)", entry.translations[0])
+            language = label_language(stated[1]) if stated else None
+        else:
+            yield Returned(
+                entry.id,
+                _occurrence(entry.context),
+                entry.translations[0],
+                not entry.fuzzy,
+                language=language,
             )
-            yield Returned(entry.id, occurrence, entry.translations[0], not entry.fuzzy)
 
 
-def _write_xliff(name: str, units: Sequence[Unit], languages: Languages) -> str:
+def _write_xliff(name: str, handed: Sequence[Handed], languages: Languages) -> bytes:
     described = {"original": name, "datatype": "plaintext", "source-language": languages[0] or NO_LANGUAGE}
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
@@ -78,7 +107,7 @@ def _write_xliff(name: str, units: Sequence[Unit], languages: Languages) -> str:
         f"  <file{attributes(described | {'target-language': languages[1]})}>",
         "    <body>",
     ]
-    for unit, occurrence in numbered(units):
+    for _, unit, occurrence in handed:
         # By content, so that a segment keeps its id when others come and go.
         key = f"{zlib.crc32(unit.source.encode()):08x}-{occurrence}"
         lines.append(f'      <trans-unit id="{key}" xml:space="preserve">')
@@ -87,7 +116,7 @@ def _write_xliff(name: str, units: Sequence[Unit], languages: Languages) -> str:
             *(f"        <note>{xml_text(remark)}</note>" for remark in _remarks(unit)),
             "      </trans-unit>",
         ]
-    return "\n".join([*lines, "    </body>", "  </file>", "</xliff>", ""])
+    return "\n".join([*lines, "    </body>", "  </file>", "</xliff>", ""]).encode(errors="replace")
 
 
 def _with_inline_codes(unit: Unit) -> str:
@@ -109,15 +138,12 @@ def _with_inline_codes(unit: Unit) -> str:
 
 
 def _read_xliff(source: Source) -> Iterator[Returned]:
-    for unit in XliffDocument(source).units:
+    document = XliffDocument(source)
+    language = document.languages[1] and label_language(document.languages[1])
+    for unit in document.units:
         occurrence = unit.key.partition("\0")[0].rpartition("-")[2]
         ours, theirs = (_with_our_tags(unit.places[0], text) for text in (unit.places[0].text, unit.target))
-        yield Returned(
-            ours,
-            int(occurrence) if occurrence.isdecimal() and len(occurrence) < 9 else 1,
-            theirs,
-            unit.finished,
-        )
+        yield Returned(ours, _occurrence(occurrence), theirs, unit.finished, language=language)
 
 
 def _with_our_tags(place: Place, text: str) -> str:
@@ -129,9 +155,30 @@ def _with_our_tags(place: Place, text: str) -> str:
     return "".join(tag(part) if isinstance(part, Code) else part for part in place.parts(text))
 
 
+def _write_sheet(name: str, handed: Sequence[Handed], languages: Languages) -> bytes:
+    records = (
+        Record(file, str(unit.line), unit.scene, unit.speaker, unit.source, draft, str(occurrence), draft)
+        for file, unit, occurrence in handed
+        for draft in [core_of(unit.target)]
+    )
+    return write_workbook(records, name)
+
+
+def _read_sheet(source: Source) -> Iterator[Returned]:
+    for _, one in read_records(read_tables(source.path), source.path):
+        folder = re.search(r"(?:^|/)tl/(\w+)/", one.file)
+        language = language_of(folder[1]) if folder else None
+        yield Returned(one.source, _occurrence(one.occurrence), one.translation, True, one.draft, language)
+
+
 class Handover(NamedTuple):
-    write: Callable[[str, Sequence[Unit], Languages], str]
+    write: Callable[[str, Sequence[Handed], Languages], bytes]
     read: Callable[[Source], Iterator[Returned]]
+    has_drafts: bool = False
 
 
-HANDOVERS = {"po": Handover(_write_po, _read_po), "xliff": Handover(_write_xliff, _read_xliff)}
+HANDOVERS = {
+    "po": Handover(_write_po, _read_po),
+    "xliff": Handover(_write_xliff, _read_xliff),
+    "xlsx": Handover(_write_sheet, _read_sheet, has_drafts=True),
+}

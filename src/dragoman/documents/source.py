@@ -30,8 +30,11 @@ class Line(NamedTuple):
 
 
 class Source:
-    def __init__(self, path: Path, data: bytes, encoding: str | None = None) -> None:
-        self.path, self.data, self._asked = path, data, encoding
+    def __init__(
+        self, path: Path, data: bytes, encoding: str | None = None, is_made_up: bool = False
+    ) -> None:
+        self.path, self.data, self.asked = path, data, encoding
+        self.is_made_up = is_made_up  # as opposed to read from `path`
         self.declared: str | None = None  # for a format to set before it reads the text
         self.mark, self.encoding = next(
             (one for one in _MARKS.items() if data.startswith(one[0])), (b"", "utf-8")
@@ -39,7 +42,7 @@ class Source:
 
     @cached_property
     def text(self) -> str:
-        return decode(self.data, self.path, self._asked, self.declared)
+        return decode(self.data, self.path, self.asked, self.declared)
 
     @cached_property
     def newline(self) -> str:

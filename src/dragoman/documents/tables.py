@@ -39,7 +39,7 @@ def read_tables(path: Path, encoding: str | None = None) -> list[Table]:
     """One table for a text file, and one for each visible sheet of a workbook."""
     suffix = uncompressed_name(path).suffix.lower()
     if suffix == ".xlsx":
-        return _read_workbook(path)
+        return read_workbook(read_bytes(path), path)
     lines = read_lines(path, encoding)
     if lines and (announced := re.fullmatch(r'"?sep=([^"\r])"?\s*', lines[0], re.IGNORECASE)):
         separator, lines[0] = announced[1], ""
@@ -113,10 +113,9 @@ def _quoted_rows(lines: list[str], separator: str, path: Path) -> Iterator[Row]:
         raise FileError(path, problem, start) from None
 
 
-def _read_workbook(path: Path) -> list[Table]:
+def read_workbook(data: bytes, path: Path) -> list[Table]:
     import openpyxl  # Slow to import.
 
-    data = read_bytes(path)
     try:
         _refuse_huge_workbook(data, path)
         with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.

@@ -70,11 +70,11 @@ def as_csv(table: Table) -> str:
     return csv_text([head, *rows])
 
 
-def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
+def csv_text(rows: Iterable[Sequence[str | float | None]], separator: str = ",") -> str:
     """With the byte order mark by which Excel knows UTF-8, and an apostrophe before what it would run."""
     text = io.StringIO("\ufeff")
     text.seek(1)
-    csv.writer(text).writerows(
+    csv.writer(text, delimiter=separator).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
         for row in rows
     )

@@ -3,25 +3,34 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from dragoman.engine import Hypothesis, Link, Search, Span
+from dragoman.engine import Hypothesis, Link, Request, Search, Span
 from dragoman.text.rewriting import Change, Rewriting
 from dragoman.text.segments import STAND_IN, Passage
 from dragoman.translation.restoring import restore, rewritten
-from dragoman.translation.terms import Terms, Use
+from dragoman.translation.terms import Name, Terms, Use
 
-Translate = Callable[[Sequence[str], Search], list[list[Hypothesis]]]
+Translate = Callable[[Sequence[Request], Search], list[list[Hypothesis]]]
 
 _CANDIDATES = 12
 _LONGEST_PARTICLE = 3  # Links to and from articles and the like say little.
 
 
 class Glossary:
-    def __init__(self, pairs: Iterable[tuple[str, str]], source: str | None, target: str | None) -> None:
-        self._terms = Terms(pairs, source, target)
+    def __init__(
+        self,
+        pairs: Iterable[tuple[str, str]],
+        source: str | None,
+        target: str | None,
+        names: Sequence[Name] = (),
+    ) -> None:
+        self.pairs = list(pairs)
+        self._terms = Terms(self.pairs, source, target, names)
 
-    def translate(self, texts: Sequence[str], search: Search, translate: Translate) -> list[list[Hypothesis]]:
+    def translate(
+        self, requests: Sequence[Request], search: Search, translate: Translate
+    ) -> list[list[Hypothesis]]:
         """A missing term is sought among more candidates, then put in by links, or as a stand-in."""
-        results = translate(texts, search)
+        texts, results = [one.text for one in requests], translate(requests, search)
         uses = {at: used for at, text in enumerate(texts) if (used := self._terms.uses(text))}
 
         def missing(at: int, found: Hypothesis) -> list[Use]:
@@ -29,14 +38,15 @@ class Glossary:
 
         waiting = [at for at in uses if missing(at, results[at][0])]
         wider = replace(search, n_best=max(search.n_best, _CANDIDATES), details=True)
-        for at, found in zip(waiting, translate([texts[at] for at in waiting], wider), strict=True):
+        for at, found in zip(waiting, translate([requests[at] for at in waiting], wider), strict=True):
             results[at] = sorted(found, key=lambda one: len(missing(at, one)))
             results[at][0] = _through_links(results[at][0], missing(at, results[at][0]), texts[at])
         for is_last in (False, True):  # A new wording can lose a term that the last one had.
             waiting = [at for at in waiting if missing(at, results[at][0])]
             forced = [uses[at] if is_last else missing(at, results[at][0]) for at in waiting]
             passages = [_with_stand_ins(texts[at], some) for at, some in zip(waiting, forced, strict=True)]
-            answers = translate([passage.text for passage in passages], replace(search, details=True))
+            masked = [replace(requests[at], text=one.text) for at, one in zip(waiting, passages, strict=True)]
+            answers = translate(masked, replace(search, details=True))
             for at, some, passage, found in zip(waiting, forced, passages, answers, strict=True):
                 results[at] = [
                     _finished(restore(passage, _linked(one, passage)), some, texts[at]) for one in found

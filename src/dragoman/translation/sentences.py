@@ -18,18 +18,19 @@ class SentenceTranslator:
         self._engine, self._threads, self._memory = engine, threads, memory
         self._language = language and base_language(language)
 
-    def __call__(self, texts: Sequence[str], search: Search) -> list[list[Hypothesis]]:
+    def __call__(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
         """For normalised texts."""
-        cut = [pieces.split(text, self._language, self._engine.appetite) for text in texts]
+        cut = [pieces.split(one.text, self._language, self._engine.appetite) for one in requests]
         flat = [piece.text for line in cut for piece in line]
+        speakers = [one.speaker for one, line in zip(requests, cut, strict=True) for _ in line]
         known = {at: [ready] for at, text in enumerate(flat) if (ready := self._without_engine(text))}
         # Sentences of like length share a batch, as a network pads them to the longest.
         order = sorted((at for at in range(len(flat)) if at not in known), key=lambda at: -len(flat[at]))
 
         def answer(part: tuple[int, int]) -> list[list[Hypothesis]]:
             batch_seed = zlib.crc32(f"{search.seed} {part[0]}".encode())
-            requests = [Request(flat[at]) for at in order[slice(*part)]]
-            return self._engine.translate(requests, replace(search, seed=batch_seed))
+            batch = [Request(flat[at], speakers[at]) for at in order[slice(*part)]]
+            return self._engine.translate(batch, replace(search, seed=batch_seed))
 
         batches = ranges(len(order), self._engine.appetite.requests)
         found = chain.from_iterable(spread(answer, batches, self._threads if len(batches) > 1 else 1))

@@ -1,6 +1,6 @@
 """Finding a glossary's terms in a text and in its translation, in any of their forms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +10,12 @@ from dragoman.translation.projection import token_spans
 
 _INITIALS = 2
 _REMEMBERED = 200_000
+
+
+class Name(NamedTuple):
+    source: str
+    target: str
+    is_also_a_word: bool  # as Rose is, which a sentence's first capital cannot tell from the flower
 
 
 class _Entry(NamedTuple):
@@ -42,16 +48,24 @@ class Use(NamedTuple):
 
 
 class Terms:
-    def __init__(self, pairs: Iterable[tuple[str, str]], source: str | None, target: str | None) -> None:
+    def __init__(
+        self,
+        pairs: Iterable[tuple[str, str]],
+        source: str | None,
+        target: str | None,
+        names: Sequence[Name] = (),
+    ) -> None:
         self._source, self._target = Inflection(source), Inflection(target)
         entries: dict[str, _Entry] = {}
         for term, translation in pairs:
             entries.setdefault(term, _Entry(term, _words(term), [])).targets.append(translation or term)
+        # Where every entry has a capital, as in many a spreadsheet, capitals do not mark names.
+        self._capitals_count = any(term[0].islower() for term in entries)
+        self._names = {name.source: name for name in names}
+        entries |= {name: _Entry(name, _words(name), [target]) for name, target, _ in names}
         self._by_initials: dict[str, list[_Entry]] = {}
         for entry in entries.values():
             self._by_initials.setdefault(folded(entry.words[0])[:_INITIALS], []).append(entry)
-        # Where every entry has a capital, as in many a spreadsheet, capitals do not mark names.
-        self._capitals_count = any(term[0].islower() for term in entries)
         self._starting_with = lru_cache(_REMEMBERED)(self._find_entries)
 
     def uses(self, text: str) -> list[Use]:
@@ -63,7 +77,7 @@ class Terms:
                 entry
                 for entry in self._starting_with(words[at])
                 if _is_term(words[at : at + len(entry.words)], entry.words, self._source)
-                and self._fits_case(words[at], entry)
+                and self._fits_case(words[at], words[at - 1] if at else ".", entry)
             )
             if entry := next(fitting, None):
                 span = spans[at][0], spans[at + len(entry.words) - 1][1]
@@ -94,7 +108,10 @@ class Terms:
         found = self._by_initials.get(folded(word)[:_INITIALS], ())
         return sorted((entry for entry in found if self._source.is_form_of(word, entry.words[0])), key=rank)
 
-    def _fits_case(self, word: str, entry: _Entry) -> bool:
+    def _fits_case(self, word: str, previous: str, entry: _Entry) -> bool:
+        if name := self._names.get(entry.source):
+            opens = not previous[-1].isalnum() and previous != ","
+            return word[0] == name.source[0] and not (name.is_also_a_word and opens)
         if entry.words[0].isupper() and len(entry.words[0]) > 1:
             return word.startswith(entry.words[0])
         is_name = entry.source[0].isupper() and (self._capitals_count or entry.targets[0] == entry.source)

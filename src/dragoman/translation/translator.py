@@ -1,5 +1,6 @@
 """Text in, translations out, whatever the engine."""
 
+import copy
 import hashlib
 import importlib
 import os
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from dragoman.corpus.glossaries import read_glossaries
 from dragoman.corpus.reading import read_memory
-from dragoman.engine import MAX_BEAM, Engine, Hypothesis, Loading, Search
+from dragoman.engine import MAX_BEAM, Engine, Hypothesis, Loading, Request, Search, Speaker
 from dragoman.errors import DragomanError
 from dragoman.extras import require
 from dragoman.kernels.threads import thread_count
@@ -23,6 +24,7 @@ from dragoman.translation.glossary import Glossary
 from dragoman.translation.memory import Memory
 from dragoman.translation.restoring import reassemble
 from dragoman.translation.sentences import SentenceTranslator
+from dragoman.translation.terms import Name
 
 Given = str | os.PathLike[str]
 
@@ -78,29 +80,49 @@ class Translator:
             raise DragomanError("give a list of texts, not one string: translate([text])")
         return self.segments(list(map(normalise, texts)), checked_search(n_best, beam, details, sample, seed))
 
-    def segments(self, texts: Sequence[str], search: Search) -> list[list[Hypothesis]]:
+    def with_names(self, names: Sequence[Name]) -> "Translator":
+        """One that keeps to these names too."""
+        named = copy.copy(self)
+        if names:
+            named._glossary = Glossary(
+                self._glossary.pairs if self._glossary else (), self.source, self.target, names
+            )
+        return named
+
+    def segments(
+        self, texts: Sequence[str], search: Search, speakers: Sequence[Speaker | None] = ()
+    ) -> list[list[Hypothesis]]:
         """For a document's texts, whose line feeds, tabs and outer spaces stay."""
         remembered = [self.memory and self.memory.exact(text) for text in texts]
-        segments = [take_apart(text) for text, found in zip(texts, remembered, strict=True) if not found]
-        answers = iter(self._passages([passage for one in segments for passage in one.passages], search))
+        segments = {at: take_apart(text) for at, text in enumerate(texts) if not remembered[at]}
+        passages = [
+            (passage, speakers[at] if speakers else None)
+            for at, one in segments.items()
+            for passage in one.passages
+        ]
+        answers = iter(self._passages(passages, search))
         translated = (
-            reassemble(one, list(islice(answers, len(one.passages))), search.n_best) for one in segments
+            reassemble(one, list(islice(answers, len(one.passages))), search.n_best)
+            for one in segments.values()
         )
         return [[found] if found else next(translated) for found in remembered]
 
-    def _passages(self, passages: Sequence[Passage], search: Search) -> list[list[Hypothesis]]:
+    def _passages(
+        self, passages: Sequence[tuple[Passage, Speaker | None]], search: Search
+    ) -> list[list[Hypothesis]]:
         results: dict[int, list[Hypothesis]] = {}
         for details in (False, True):  # Links take time, and only tags and variables need them.
             chosen = [
                 at
-                for at, one in enumerate(passages)
+                for at, (one, _) in enumerate(passages)
                 if details == bool(search.details or one.tags or one.variables)
             ]
-            texts, asked = [passages[at].text for at in chosen], replace(search, details=details)
+            requests = [Request(passages[at][0].text, passages[at][1]) for at in chosen]
+            asked = replace(search, details=details)
             found = (
-                self._glossary.translate(texts, asked, self._sentences)
+                self._glossary.translate(requests, asked, self._sentences)
                 if self._glossary
-                else self._sentences(texts, asked)
+                else self._sentences(requests, asked)
             )
             results.update(zip(chosen, found, strict=True))
         return [results[at] for at in range(len(passages))]

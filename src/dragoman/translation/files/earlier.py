@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -63,15 +63,28 @@ def _from_bilingual(document: Bilingual, old: Bilingual, record: Record, reuse: 
         {unit.key: unit for unit in document.units},
     )
     authors: dict[str, Author] = {}
-    orphans = []
+    orphans, stale = [], set()
     for unit in old.units:
-        author = (
-            _author(entries.get(source_digest(unit)), [target_digest(unit)], reuse) if unit.target else None
+        entry = entries.get(source_digest(unit))
+        is_template = entry is None and not unit.finished and unit.target == unit.places[0].text
+        author = _author(entry, [target_digest(unit)], reuse) if unit.target and not is_template else None
+        # A game that is translated where it lies brings the machine's earlier lines with it.
+        is_ours = (
+            document.source.is_made_up
+            and entry
+            and (entry.author, entry.places) == ("machine", [target_digest(unit)])
         )
-        if author and (author != "machine" or (unit.key in given and not given[unit.key].target)):
+        is_free = unit.key in given and (
+            not given[unit.key].target or (is_ours and given[unit.key].target == unit.target)
+        )
+        if is_ours and is_free and not author:
+            stale.add(unit.key)
+        if author and (author != "machine" or is_free):
             authors[unit.key] = author
             orphans += [unit] * (unit.key not in given)
     merged = document.inherit(old, authors)
+    if stale:
+        merged.units = [replace(unit, target="") if unit.key in stale else unit for unit in merged.units]
     kept = {at: Kept((), authors[unit.key]) for at, unit in enumerate(merged.units) if unit.key in authors}
     return Earlier(merged, kept, orphans)
 

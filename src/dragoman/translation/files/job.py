@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.documents.document import Bilingual, Document, Match, Translation, Unit
-from dragoman.documents.formats import PLAIN, known_format, open_document
+from dragoman.documents.document import Bilingual, Document, Match, Translation, Unit, core_of
+from dragoman.documents.formats import PLAIN, known_format
 from dragoman.documents.source import Source
 from dragoman.engine import Hypothesis
 from dragoman.errors import FileError
@@ -15,6 +15,7 @@ from dragoman.storage import write_bytes
 from dragoman.text.compression import read_bytes
 from dragoman.text.languages import fit
 from dragoman.text.wrapping import visible
+from dragoman.translation.files.copying import Copier
 from dragoman.translation.files.earlier import REMEDY, Earlier, Reuse, recover
 from dragoman.translation.files.record import (
     Author,
@@ -28,6 +29,7 @@ from dragoman.translation.files.summary import Flag, Summary
 from dragoman.translation.files.verifying import open_again, verified_entries
 from dragoman.translation.memory import Memory
 
+_CHANGED_TWICE = "was changed both here and in the sheet; this one is kept"
 _ORPHANED = "the source of this translation of yours has changed or gone; it is in the copy that is kept"
 
 
@@ -35,47 +37,57 @@ class Supplied(NamedTuple):
     found: Hypothesis | None
     finished: bool = False
     match: Match | None = None
+    draft: str = ""  # which a proofreader has seen, and so may replace
 
 
 @dataclass(frozen=True)
 class Job:
     supply: Callable[[Sequence[Unit]], Sequence[Supplied]]
     author: Author
-    maker: str | None  # equal where the supplier's work would be; None keeps all that is there
+    maker: str  # equal where the supplier's work would be
     language: str | None
     force: bool = False
 
 
-def needs_translation(unit: Unit) -> bool:
+def is_translatable(unit: Unit) -> bool:
     """A catalogue needs even `%s: %s` copied, or it counts as untranslated."""
-    return not unit.target and bool(unit.source if unit.key else any(map(str.isalpha, visible(unit.source))))
+    return bool(unit.source if unit.key else any(map(str.isalpha, visible(unit.source))))
 
 
-def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary: Summary) -> None:
+def needs_translation(unit: Unit) -> bool:
+    return not unit.target and is_translatable(unit)
+
+
+def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary: Summary) -> Document:
+    """Gives the result, as it reads back."""
     path = document.source.path
     if out:
         _check_name(out, kind)
-    is_tracked = bool(out and (out.is_file() or not out.exists()) and not _is_same_file(path, out))
+    if out and out.is_file():
+        document.check_replacing(Source(out, read_bytes(out)))
+    is_tracked = bool(out and (out.is_file() or not out.exists()) and not _is_same_file(document.source, out))
     old = read_bytes(out) if out and is_tracked and out.exists() else b""
     record = read_record(out) if out and old else None
     run = Record(input=digest(document.source.data), maker=job.maker)
     is_repeat = record and (record.input, record.maker) == (run.input, run.maker) and not job.force
-    if is_repeat and not isinstance(document, Bilingual):
+    if out and is_repeat and not isinstance(document, Bilingual):
         summary.files += 1
         summary.kept += sum(map(needs_translation, document.units))
-        return
+        return _open_earlier(document, Source(out, old), job.language)
     document = _prepared(document, job.language)
     earlier = Earlier(document)
     if out and old.strip() and not job.force:
-        reuse = Reuse(job.maker is None or bool(record and record.maker == job.maker), job.author != "insert")
-        earlier = recover(document, _open_earlier(Source(out, old), kind, job.language), record, reuse)
+        reuse = Reuse(
+            job.author != "machine" or bool(record and record.maker == job.maker), job.author != "insert"
+        )
+        earlier = recover(document, _open_earlier(document, Source(out, old), job.language), record, reuse)
     done = Summary(files=1)
     translations, authors = _translations(job, earlier, done)
     done.flagged += [Flag(str(out), unit.line, _ORPHANED) for unit in earlier.orphans]
     data = earlier.document.write(translations, job.language)
-    entries = verified_entries(
-        earlier.document, open_again(Source(out or path, data), kind), translations, authors
-    )
+    written = open_again(earlier.document, Source(out or path, data))
+    entries = verified_entries(earlier.document, written, translations, authors)
+    data = written.companions().get(out.name.lower(), data) if out and out.suffix.lower() == ".dat" else data
     if out is None:
         sys.stdout.buffer.write(data)
     elif data != old or not out.exists():
@@ -85,6 +97,17 @@ def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary
     if out and is_tracked:
         write_record(out, Record(input=run.input, maker=run.maker, output=digest(data), entries=entries))
     summary.add(done)
+    return written
+
+
+def put_companions(written: Document, out: Path, force: bool, summary: Summary) -> None:
+    for name, data in written.companions().items():
+        if name != out.name.lower():
+            with Copier(out.parent, force, summary) as copier:
+                copier.put(data, out.with_name(name))
+            summary.notes.append(
+                f"The engine plays {out.with_name(name)}, if no other script lies beside it."
+            )
 
 
 def _may_lose_work(old: bytes, record: Record | None, force: bool) -> bool:
@@ -103,8 +126,9 @@ def _check_name(out: Path, kind: str) -> None:
         )
 
 
-def _is_same_file(path: Path, out: Path) -> bool:
-    return path.exists() and out.exists() and path.samefile(out)
+def _is_same_file(source: Source, out: Path) -> bool:
+    """A source that was made up, as a game's empty entries are, has the name of its output."""
+    return source.path.exists() and out.exists() and source.path.samefile(out) and not source.is_made_up
 
 
 def _is_other_language(document: Document, language: str | None) -> bool:
@@ -123,9 +147,9 @@ def _prepared(document: Document, language: str | None) -> Document:
     return document.prepare(language)
 
 
-def _open_earlier(source: Source, kind: str, language: str | None) -> Document:
+def _open_earlier(document: Document, source: Source, language: str | None) -> Document:
     try:
-        old = open_document(source, kind)
+        old = document.reopen(source)
     except FileError as error:
         raise FileError(
             source.path, f"exists, and its translations cannot be read ({error}); {REMEDY}"
@@ -148,16 +172,28 @@ def _translations(
             summary.flagged.append(
                 Flag(name, document.units[number].line, "your edit is kept, but check its formatting")
             )
-    waiting = [at for at, unit in enumerate(document.units) if at not in authors and needs_translation(unit)]
-    summary.kept = sum(at in authors or bool(unit.target) for at, unit in enumerate(document.units))
+    done = {at for at, unit in enumerate(document.units) if at in authors or unit.target}
+    waiting = [
+        at
+        for at, unit in enumerate(document.units)
+        if (at not in done or job.author == "insert") and is_translatable(unit)
+    ]
+    summary.kept = len(done)
     # In a catalogue, an orphan's source is at hand: its text may only have moved, or changed a little.
     orphans = Memory((unit.source, unit.target) for unit in earlier.orphans)
-    for number, (found, finished, match) in zip(
+    for number, (found, finished, match, draft) in zip(
         waiting, job.supply([document.units[at] for at in waiting]), strict=True
     ):
         unit = document.units[number]
         if earlier.orphans and unit.key and job.author == "machine":
             found, match = orphans.exact(unit.source) or found, orphans.closest(unit.source) or match
+        if number in done:
+            if found is None or found.text in (draft, core_of(unit.target)):
+                continue
+            if authors.get(number) != "machine" and (not draft or draft != core_of(unit.target)):
+                summary.flagged += [Flag(name, unit.line, _CHANGED_TWICE)] * bool(draft)
+                continue
+            summary.kept -= 1
         if found is None:
             summary.flagged += [Flag(name, unit.line, "has no translation")] * (job.author == "insert")
             continue
@@ -167,7 +203,7 @@ def _translations(
                 Flag(name, unit.line, "left untranslated, as its markup could not be kept")
             )
             continue
-        if unit.key or found.text != unit.source:
+        if unit.key or found.text != unit.source or number in done:
             translations[number] = Translation(places, finished and not doubts, match)
         is_moved = found.from_memory and bool(match and match.percent == 100 and earlier.orphans)
         authors[number] = "person" if is_moved else job.author

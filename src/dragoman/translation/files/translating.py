@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
-from dragoman.documents.document import Bilingual, Unit
-from dragoman.documents.formats import format_of, open_document
+from dragoman.documents.document import Bilingual, Document, Unit
+from dragoman.documents.formats import BINARY, GAMES
+from dragoman.documents.games.game import CHARACTERS
 from dragoman.documents.source import Source
-from dragoman.engine import Hypothesis, Search
+from dragoman.engine import Hypothesis, Search, Speaker
 from dragoman.errors import FileError
 from dragoman.kernels.threads import ranges
 from dragoman.progress import stage, unseen
@@ -18,8 +21,11 @@ from dragoman.text.compression import read_bytes
 from dragoman.text.languages import fit
 from dragoman.text.placeholders import Placeholder, find_placeholders, placeholder_fault
 from dragoman.text.roles import NestingError
+from dragoman.translation.files.characters import Character, as_names, collect
 from dragoman.translation.files.folders import mirror
-from dragoman.translation.files.job import Job, Supplied, carry_out
+from dragoman.translation.files.games import build_twin, documents_of
+from dragoman.translation.files.job import Job, Supplied, carry_out, put_companions
+from dragoman.translation.files.opening import Options
 from dragoman.translation.files.record import digest
 from dragoman.translation.files.summary import Summary
 from dragoman.translation.translator import Translator, checked_search
@@ -32,46 +38,72 @@ _COUNTING = re.compile(r"[diu]$|count|num|total|\bn\b")
 class FileTranslator:
     translator: Translator
     search: Search
-    format: str | None = None
-    encoding: str | None = None
-    force: bool = False
+    options: Options
+    sheet: Path | None = None  # of characters
+    cast: Mapping[str, Character] = field(default_factory=dict)
 
     def translate(self, path: Path, out: Path | None) -> Summary:
-        summary = Summary()
-        if not path.is_dir():
-            kind = format_of(path, self.format)
-            self.translate_data(Source(path, read_bytes(path), self.encoding), kind, out, summary)
-        elif out is None:
+        summary, options = Summary(), self.options
+        if path.is_dir() and out is None:
             raise FileError(path, "is a folder; name one for its translation with -o")
+        if (game := options.game(path, self.translator.target)) and out:
+            documents = documents_of(game, out)
+            named = self._with_cast(documents.values(), self.sheet or out / CHARACTERS, summary)
+            build_twin(
+                game, documents, out, partial(named._fill, game.format, summary), options.force, summary
+            )
+        elif path.is_dir() and out:
+            mirror(
+                path, out, options.format, partial(self._translate_member, summary), options.force, summary
+            )
         else:
-            mirror(path, out, self.format, partial(self._translate_member, summary), self.force, summary)
+            self.translate_data(
+                Source(path, read_bytes(path), options.encoding), options.kind(path), out, summary
+            )
         return summary
 
     def translate_data(self, source: Source, kind: str, out: Path | None, summary: Summary) -> None:
-        if kind == "docx" and out is None:
+        if kind in BINARY and out is None:
             raise FileError(source.path, "is no text to print; name a file for its translation with -o")
-        translator = self.translator
-        try:
-            document = open_document(source, kind)
-            stated = document.languages[0] if isinstance(document, Bilingual) else None
-            if stated and translator.source and fit(stated, translator.source) is None:
-                raise FileError(
-                    source.path, f"is in {stated}, and the model translates {translator.source}; use another"
-                )
-            maker = digest(f"{translator.fingerprint} {self.search} {kind} {self.encoding}")
-            carry_out(
-                Job(self._supply, "machine", maker, translator.target, self.force),
+        with _naming(source.path):
+            document = self.options.opened(source, kind)
+        has_cast = self.sheet or kind in (*GAMES, "xlsx")
+        written = (self._with_cast([document], self.sheet, summary) if has_cast else self)._fill(
+            kind, summary, document, out
+        )
+        if out:
+            put_companions(written, out, self.options.force, summary)
+
+    def _with_cast(self, documents: Collection[Document], sheet: Path | None, summary: Summary) -> Self:
+        cast = collect(documents, sheet, self.translator.translate)
+        if sheet and cast:
+            summary.notes.append(
+                f"The characters' names are in {sheet}; to change one, edit it and run this again."
+            )
+        return replace(self, translator=self.translator.with_names(as_names(cast, documents)), cast=cast)
+
+    def _fill(self, kind: str, summary: Summary, document: Document, out: Path | None) -> Document:
+        translator, path = self.translator, document.source.path
+        stated = document.languages[0] if isinstance(document, Bilingual) else None
+        if stated and translator.source and fit(stated, translator.source) is None:
+            raise FileError(
+                path, f"is in {stated}, and the model translates {translator.source}; use another"
+            )
+        maker = digest(
+            f"{translator.fingerprint} {self.search} {kind} {self.options.fingerprint()} {self.cast}"
+        )
+        with _naming(path):
+            return carry_out(
+                Job(self._supply, "machine", maker, translator.target, self.options.force),
                 document,
                 kind,
                 out,
                 summary,
             )
-        except NestingError as error:
-            raise FileError(source.path, str(error)) from None
 
     def _translate_member(self, summary: Summary, path: Path, kind: str, out: Path) -> None:
         with unseen():
-            self.translate_data(Source(path, read_bytes(path), self.encoding), kind, out, summary)
+            self.translate_data(Source(path, read_bytes(path), self.options.encoding), kind, out, summary)
 
     def _supply(self, units: Sequence[Unit]) -> list[Supplied]:
         found: list[Hypothesis] = []
@@ -94,7 +126,18 @@ class FileTranslator:
 
     def _translate_units(self, units: Sequence[Unit], search: Search) -> list[Hypothesis]:
         """A plural form is translated with a real number in it, for the endings that go with it."""
-        found = [best for best, *_ in self.translator.segments([unit.source for unit in units], search)]
+        speakers = [
+            Speaker(unit.speaker, self.cast.get(unit.speaker, Character("")).gender) if unit.speaker else None
+            for unit in units
+        ]
+        found = [
+            Hypothesis(self.cast[unit.source].translation, 0.0) if unit.source in self.cast else best
+            for unit, (best, *_) in zip(
+                units,
+                self.translator.segments([unit.source for unit in units], search, speakers),
+                strict=True,
+            )
+        ]
         counters = {
             at: piece
             for at, unit in enumerate(units)
@@ -112,6 +155,14 @@ class FileTranslator:
             if len(around) == 2 and not placeholder_fault(units[at].source, text):
                 found[at] = replace(one, text=text)
         return found
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except NestingError as error:
+        raise FileError(path, str(error)) from None
 
 
 def _counter(unit: Unit) -> Placeholder | None:
@@ -135,7 +186,13 @@ def translate_file(
     encoding: str | None = None,
     force: bool = False,
     beam: int | None = None,
+    font: str | os.PathLike[str] | None = None,
+    width: int | None = None,
+    characters: str | os.PathLike[str] | None = None,
 ) -> Summary:
-    """Translate a file, or a folder and all below it. A folder's malformed files are listed in `errors`."""
+    """Translate a file, a game, or a folder and all below it. Its malformed files are in `errors`."""
     search = checked_search(1, beam, False, None, 1)
-    return FileTranslator(translator, search, format, encoding, force).translate(Path(path), Path(out))
+    options = Options(format, encoding, force, Path(font) if font else None, width)
+    return FileTranslator(translator, search, options, Path(characters) if characters else None).translate(
+        Path(path), Path(out)
+    )

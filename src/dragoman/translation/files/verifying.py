@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from dragoman.documents.document import Bilingual, Document, Translation
-from dragoman.documents.formats import open_document
 from dragoman.documents.source import Source
 from dragoman.errors import FileError
 from dragoman.text.wrapping import visible
@@ -11,9 +10,9 @@ from dragoman.translation.files.earlier import source_digest, target_digest
 from dragoman.translation.files.record import Author, Entry, digest
 
 
-def open_again(source: Source, kind: str) -> Document:
+def open_again(document: Document, source: Source) -> Document:
     try:
-        return open_document(source, kind)
+        return document.reopen(source)
     except FileError as error:
         raise FileError(
             source.path, f"was not written, as its translation would not open ({error})"

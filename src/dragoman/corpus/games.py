@@ -1,0 +1,157 @@
+"""A game and its translation as a corpus."""
+
+import logging
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dragoman.corpus.pairing import Collector, Pair
+from dragoman.corpus.scenes import Line, matching_scenes
+from dragoman.documents.document import Document, Scenario, core_of
+from dragoman.documents.formats import format_of, known_format, open_document
+from dragoman.documents.games.finding import find_game
+from dragoman.documents.games.game import Wishes
+from dragoman.documents.games.nscripter.recognising import is_script
+from dragoman.documents.inline import TAG
+from dragoman.documents.source import Source
+from dragoman.errors import FileError
+from dragoman.text.compression import read_bytes
+from dragoman.text.languages import best_labels
+
+if TYPE_CHECKING:
+    from dragoman.documents.games.renpy.game import RenpyGame
+
+log = logging.getLogger("dragoman")
+
+Scenes = dict[tuple[str, str, int], list[Line]]  # by file, label and which of its passages
+
+
+def add_game(folder: Path, collector: Collector, encoding: str | None) -> bool:
+    """Says whether the folder is a game."""
+    if (game := find_game(folder, Wishes(encoding=encoding))) is None:
+        return False
+    from dragoman.documents.games.renpy.game import RenpyGame
+
+    if not isinstance(game, RenpyGame):
+        raise FileError(folder, "is a game in one language; give it and its translated copy as SRC,TGT")
+    if not game.translations and not game.has_dialogue:  # as a `tl` folder by itself
+        return False
+    _add_renpy(game, collector)
+    return True
+
+
+def _add_renpy(game: "RenpyGame", collector: Collector) -> None:
+    """Its scripts are in whichever of the two languages it has no translation into."""
+    names = game.languages
+    sides = []
+    for language in (collector.source, collector.target):
+        own = [names[code] for code in best_labels(names, language)[:1]]
+        units = (unit for name in own for one in game.translation_files(name) for unit in one.units)
+        sides.append({unit.key: unit for unit in units if unit.finished and unit.source})
+    sources, targets = sides
+    if not sources and not targets:
+        found = (
+            f"it has {', '.join(game.translations)}" if game.translations else "it has no tl folder with any"
+        )
+        raise FileError(
+            game.folder, f"has no translation into {collector.target} or {collector.source}; {found}"
+        )
+    # A few corrections to the scripts' own language do not make that a translation.
+    is_pivoted = min(len(sources), len(targets)) * 4 >= max(len(sources), len(targets))
+    if is_pivoted:
+        pairs = [(sources[key].target, unit.target) for key, unit in targets.items() if key in sources]
+    elif len(targets) > len(sources):
+        pairs = [
+            (sources[key].target if key in sources else unit.source, unit.target)
+            for key, unit in targets.items()
+        ]
+    else:
+        pairs = [
+            (unit.target, targets[key].target if key in targets else unit.source)
+            for key, unit in sources.items()
+        ]
+    collector.add((collector.source, collector.target), (_pair(*one, collector) for one in pairs))
+
+
+def add_translation_file(path: Path, collector: Collector, encoding: str | None) -> bool:
+    """One file of a Ren'Py game's `tl` folder."""
+    from dragoman.documents.games.renpy.translation_file import TranslationFile
+
+    document, used = TranslationFile(Source(path, read_bytes(path), encoding)), False
+    language = document.languages[1] or collector.target
+    for unit in document.units:
+        texts = dict(
+            zip(
+                (collector.other_language(language), language),
+                _pair(unit.source, unit.target, collector),
+                strict=True,
+            )
+        )
+        used |= collector.add_unit(texts, path, unit.finished and bool(unit.source))
+    return used
+
+
+def is_copy_of_game(path: Path) -> bool:
+    return path.is_dir() or known_format(path) == "kag" or is_script(path)
+
+
+def add_two_copies(source: Path, target: Path, collector: Collector, encoding: str | None) -> None:
+    ours, theirs = (_scenes(path, encoding) for path in (source, target))
+    both = [(lines, theirs[key]) for key, lines in ours.items() if key in theirs]
+    matching = list(matching_scenes(both))
+    if not matching:
+        raise FileError(
+            target, f"has no passage that matches one of {source} line for line; give the same game"
+        )
+    if left := len(ours.keys() | theirs.keys()) - len(matching):
+        log.warning(f"{source},{target}: passages left out, as their lines differ: {left:,}.")
+    pairs = [(one.text, other.text) for lines in matching for one, other in zip(*lines, strict=True)]
+    collector.unfinished += sum(one == other for one, other in pairs)
+    collector.add(
+        (collector.source, collector.target),
+        (_pair(one, other, collector) for one, other in pairs if one != other),
+    )
+
+
+def _scenes(path: Path, encoding: str | None) -> Scenes:
+    scenes: Scenes = {}
+    for file, document in _scripts(path, encoding):
+        if not isinstance(document, Scenario):
+            raise FileError(path, "is a Ren'Py game, which holds its own translations; give its folder alone")
+        lines = zip(document.units, document.anchors, strict=True)
+        for label, passage in groupby(lines, key=lambda line: line[0].scene):
+            repeat = 0
+            while (file, label, repeat) in scenes:
+                repeat += 1
+            scenes[file, label, repeat] = [
+                Line(unit.source, unit.speaker, anchor) for unit, anchor in passage
+            ]
+    return scenes
+
+
+def _scripts(path: Path, encoding: str | None) -> Iterator[tuple[str, Document]]:
+    if not path.is_dir():
+        yield "", open_document(Source(path, read_bytes(path), encoding), format_of(path))
+        return
+    if (game := find_game(path, Wishes(encoding=encoding))) is None:
+        raise FileError(path, "is a folder, but no KiriKiri or NScripter game; give SRC,TGT as two files")
+    # NScripter joins its files, and a translation may have them as one.
+    yield from (
+        ("" if game.format == "nscripter" else file.name.lower(), one)
+        for file, one in game.documents(None).items()
+    )
+    for error in game.errors:
+        log.warning(f"Left out {error}.")
+
+
+def _pair(source: str, target: str, collector: Collector) -> Pair:
+    if collector.tags:
+        return Pair(core_of(source), core_of(target))
+    variables = list(dict.fromkeys(re.findall(r"<v\d+/>", source + target)))
+
+    def plain(tag: re.Match[str]) -> str:
+        return f"{{{variables.index(tag[0])}}}" if tag[0] in variables else " " * tag[0].startswith("<seg")
+
+    return Pair(*(" ".join(TAG.sub(plain, text).split()) for text in (source, target)))

@@ -1,0 +1,1 @@
+"""KiriKiri's KAG, and TyranoScript, which is a dialect of it."""

@@ -1,0 +1,1 @@
+"""NScripter and ONScripter."""

@@ -1,0 +1,101 @@
+import logging
+import random
+
+import engines
+import novels
+import pytest
+
+import dragoman
+from dragoman.corpus.reading import read_corpus, read_memory
+from dragoman.errors import FileError
+from dragoman.text.lines import read_lines
+from dragoman.translation.memory import Memory
+
+
+@pytest.fixture
+def renpy(tmp_path):
+    game = novels.write(tmp_path / "ferry", "renpy")
+    dragoman.translate_file(engines.scripted(str.upper), game, game)
+    (game / "characters.csv").unlink()
+    dragoman.translate_file(engines.scripted(str.title, target="fr"), game, game)
+    return game
+
+
+@pytest.mark.parametrize(
+    ("languages", "pair"),
+    [
+        (
+            ("en", "pl"),
+            ("You owe me {0} coins, Rose. Pay 100% of it.", "YOU OWE ME {0} COINS, ROSE. PAY 100% OF IT."),
+        ),
+        (("pl", "en"), ("RUN AWAY", "Run away")),
+        (("fr", "pl"), ("The Boat Goes.", "THE BOAT GOES.")),
+    ],
+)
+def test_a_renpy_game_pairs_any_two_of_its_languages(renpy, languages, pair):
+    assert pair in read_corpus(renpy, *languages)
+
+
+@pytest.mark.parametrize("part", ["game", "game/tl", "game/tl/polish", "game/tl/polish/script.rpy"])
+def test_a_part_of_it_does_too(renpy, part):
+    assert read_corpus(renpy / part, "en", "pl") == read_corpus(renpy, "en", "pl")
+
+
+def test_a_missing_language_is_told_those_that_are_there(renpy):
+    with pytest.raises(FileError, match="french, polish"):
+        read_corpus(renpy, "en", "de")
+
+
+@pytest.mark.parametrize("kind", novels.FILES)
+def test_part_one_is_a_memory_for_the_sequel(tmp_path, kind):
+    game, first, second = novels.write(tmp_path / "game", kind), tmp_path / "first", tmp_path / "second"
+    dragoman.translate_file(engines.scripted(str.upper), game, first, width=500)
+    memory = Memory(read_memory(first if kind == "renpy" else f"{game},{first}", "en", "pl", None))
+    dragoman.translate_file(translator := engines.scripted(str, memory=memory), game, second, width=500)
+    assert translator.asked == [] and novels.contents(second) == novels.contents(first)
+
+
+def two_scripts(folder, scenes):
+    for side, name in enumerate(("en.ks", "pl.ks")):
+        lines = (
+            f"*s{at}\n" + "".join(f"{line}[p]\n" for line in scene[side]) for at, scene in enumerate(scenes)
+        )
+        (folder / name).write_text("".join(lines), "utf-16")
+    return f"{folder / 'en.ks'},{folder / 'pl.ks'}"
+
+
+def test_passages_that_differ_are_counted_and_left_out(tmp_path, caplog):
+    scenes = [
+        (["Hello.", "Goodbye."], ["Cześć.", "Żegnaj."]),
+        (["One.", "Two."], ["Raz i dwa."]),
+        (["[bg storage=a]Day.", "Night."], ["Dzień.", "[bg storage=a]Noc."]),
+        (["Yes, [emb exp=a].", "No."], ["Nie.", "Tak, [emb exp=a]."]),
+    ]
+    with caplog.at_level(logging.WARNING, "dragoman"):
+        assert read_corpus(two_scripts(tmp_path, scenes), "en", "pl") == [
+            ("Hello.", "Cześć."),
+            ("Goodbye.", "Żegnaj."),
+        ]
+    assert "lines differ: 3" in caplog.text
+
+
+def test_a_line_lost_and_another_added_is_noticed_in_real_dialogue(shared, tmp_path):
+    sides = (read_lines(shared / f"data/quest-en-pl/dev.{code}.xz") for code in ("en", "pl"))
+    pairs = [
+        pair
+        for pair in zip(*sides, strict=True)
+        if not set("[]<>\\{$") & set("".join(pair)) and all(text[0].isalpha() for text in pair)
+    ]
+    chance, scenes = random.Random(1), []
+    for number in range(len(pairs) // 12):
+        ours, theirs = map(list, zip(*pairs[number * 12 :][:12], strict=True))
+        if number % 2:
+            lost, added = sorted(chance.sample(range(12), 2))
+            del theirs[lost]
+            theirs.insert(added, chance.choice(pairs)[1])
+        scenes.append((ours, theirs))
+    found, right = (
+        read_corpus(two_scripts(tmp_path, scenes), "en", "pl"),
+        {tuple(" ".join(text.split()) for text in pair) for pair in pairs},
+    )
+    assert len(found) > 0.45 * len(pairs) and sum(pair not in right for pair in found) < 0.01 * len(found)
