@@ -1,14 +1,20 @@
 """Reading a game of 50,000 lines and writing it back. Run it on an idle machine."""
 
 import argparse
+import gc
 import itertools
 import re
 import shutil
+import statistics
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from measuring import Cells, data_option, dragoman, median_runs, print_table, text_of
+
+from dragoman import load, translate_file
+from dragoman.engine import Hypothesis
 
 LINES, FILES, SCENE = 50_000, 10, 25
 
@@ -46,13 +52,25 @@ def measure(data: Path, scratch: Path, line, name: str) -> Cells:
         return dragoman("translate", "pseudo", game, "-o", out, "--threads", 1)
 
     [run] = median_runs(3, translate)
-    return {"CPU seconds": f"{run.cpu:.1f}", "Peak MB": f"{run.megabytes:.0f}"}
+    alone = statistics.median(without_translating(game, out) for _ in range(3))
+    return {
+        "Read, written and checked, CPU seconds": f"{alone:.1f}",
+        "The whole command with `pseudo` (peak MB)": f"{run.cpu:.1f} ({run.megabytes:.0f})",
+    }
+
+
+def without_translating(game: Path, out: Path) -> float:
+    translator = load("pseudo")
+    translator.segments = lambda texts, *_: [[Hypothesis(f"Żółw {text}", 0.0)] for text in texts]
+    shutil.rmtree(out)
+    gc.set_threshold(200_000)  # as the command does
+    start = time.process_time()
+    assert translate_file(translator, game, out).translated >= LINES
+    return time.process_time() - start
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    data_option(parser)
-    data = parser.parse_args().data
+    data = data_option(argparse.ArgumentParser(description=__doc__)).data
     games = {"Ren'Py": (renpy, "game/{}.rpy"), "KiriKiri": (kag, "{}.ks"), "NScripter": (nscripter, "{}.txt")}
     with tempfile.TemporaryDirectory() as scratch:
         print_table({engine: measure(data, Path(scratch), *game) for engine, game in games.items()})

@@ -139,3 +139,16 @@ def test_a_font_replaces_the_games_own_but_not_through_a_link(tmp_path):
     assert (out / "default.ttf").read_bytes() == old
     dragoman.translate_file(POLISH, game, out, font=tmp_path / "new.ttf")
     assert ((out / "default.ttf").read_bytes(), (tmp_path / "old.ttf").read_bytes()) == (new, old)
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_line_ends_change_nothing(tmp_path, newline):
+    for name, text, result in (
+        ("0.txt", novels.NSCRIPTER, "pscript.dat"),
+        ("first.ks", novels.KAG, "first.ks"),
+    ):
+        usual, other = (
+            translated(tmp_path / f"{name}{at}", {name: text.replace("\n", one)})
+            for at, one in enumerate(["\n", newline])
+        )
+        assert novels.text_of(other / result) == novels.text_of(usual / result).replace("\n", newline)

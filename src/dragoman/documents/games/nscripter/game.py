@@ -55,6 +55,10 @@ class NScripterGame(Game):
             self.notes.append(
                 "ONScripter needs a default.ttf, and the game has none; supply one with --font."
             )
+        elif self._font.lacks("０") and re.search(r"(?m)[`^\u3000-\uffff]%\w", whole):
+            self.notes.append(
+                f"ONScripter shows variables in full-width digits, which {self._font.name} lacks."
+            )
         if foreign := _FOREIGN_FILE.search(whole):
             self.notes.append(f"The script is now UTF-8, so files such as {foreign[0]} may need unpacking.")
 

@@ -8,7 +8,7 @@ PLAYABLE = "pscript.dat"
 PACKED = ("nscr_sec.dat", "nscript.dat", PLAYABLE)
 _NUMBERED = re.compile(r"\d{1,2}\.txt", re.IGNORECASE)
 _DEFINE, _LABEL = (
-    re.compile(rb"(?im)^[ \t]*\*define\b"),
+    re.compile(rb"(?i)(?<![^\r\n])[ \t]*\*define\b"),
     re.compile(rb"(?m)^\*[A-Za-z_]\w*\s*$|^[`^].*[\\@]\s*$"),
 )
 _SIMPLE_CIPHER = bytes(byte ^ 0x84 for byte in range(256))
@@ -26,6 +26,7 @@ def is_script(path: Path) -> bool:
         opening = (
             file.read(_OPENING).removeprefix(b"\xef\xbb\xbf").replace(b"\0", b"").removeprefix(b"\xff\xfe")
         )
+    opening = opening.replace(b"\r", b"\n")
     return bool(_DEFINE.search(opening) or (_NUMBERED.fullmatch(path.name) and _LABEL.search(opening)))
 
 

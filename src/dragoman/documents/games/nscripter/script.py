@@ -91,7 +91,7 @@ class NScript(Scenario):
             goes_on = (
                 following
                 and following.kind == "text"
-                and self.source.text.count("\n", statement.end, following.start) == 1
+                and self.source.text.count(self.source.newline[-1], statement.end, following.start) == 1
             )
             if not is_continued and not (
                 goes_on
@@ -116,7 +116,7 @@ class NScript(Scenario):
             if window or statement.name in ("textclear", "select", "selgosub", "selnum"):
                 self._rows_before = None
         for found in (
-            re.finditer(rf";[^\n]*|({STRING.pattern})", self._raw(statement))
+            re.finditer(rf";[^\r\n]*|({STRING.pattern})", self._raw(statement))
             if statement.name in _WORDED
             else ()
         ):
