@@ -17,13 +17,19 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -m "not slow"
 
-test-slow: .venv/installed-dev
+test-slow: .venv/installed-dev build/peers/installed
 	$(BIN)/pytest -m slow
 
-benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games
+benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora
 
 benchmark-%: .venv/installed-dev
 	$(BIN)/python benchmarks/$*.py
+
+# Its licence keeps it out of Dragoman's own environment.
+build/peers/installed:
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/python -m pip install --quiet translate-toolkit
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

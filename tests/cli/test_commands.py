@@ -102,7 +102,7 @@ def test_a_closed_pipe_is_no_error(toy_model, toy_corpus):
         ("translate {model} toy.en --from de", "translates en to hr"),
         ("translate pseudo toy.en --memory toy", "add --from and --to"),
         ("translate {model} .", "name one for its translation"),
-        ("extract toy.en -o x.txt", ".po or .xliff"),
+        ("extract toy.en -o x.txt", ".po, .xliff or .xlsx"),
         ("translate {model} toy.en --n-best 0", "--n-best"),
         ("translate {model} toy.en --beam 99999999", "--beam"),
         ("translate {model} toy.en --sample 0.8", "needs a neural model"),

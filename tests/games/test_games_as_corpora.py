@@ -64,10 +64,9 @@ def two_scripts(folder, scenes):
     return f"{folder / 'en.ks'},{folder / 'pl.ks'}"
 
 
-def test_passages_that_differ_are_counted_and_left_out(tmp_path, caplog):
+def test_lines_that_cannot_be_paired_are_counted_and_left_out(tmp_path, caplog):
     scenes = [
         (["Hello.", "Goodbye."], ["Cześć.", "Żegnaj."]),
-        (["One.", "Two."], ["Raz i dwa."]),
         (["[bg storage=a]Day.", "Night."], ["Dzień.", "[bg storage=a]Noc."]),
         (["Yes, [emb exp=a].", "No."], ["Nie.", "Tak, [emb exp=a]."]),
     ]
@@ -76,16 +75,37 @@ def test_passages_that_differ_are_counted_and_left_out(tmp_path, caplog):
             ("Hello.", "Cześć."),
             ("Goodbye.", "Żegnaj."),
         ]
-    assert "lines differ: 3" in caplog.text
+    assert "lines differ: 2. Lines left out: 4" in caplog.text
 
 
-def test_a_line_lost_and_another_added_is_noticed_in_real_dialogue(shared, tmp_path):
+@pytest.fixture(scope="module")
+def dialogue(shared):
     sides = (read_lines(shared / f"data/quest-en-pl/dev.{code}.xz") for code in ("en", "pl"))
-    pairs = [
+    pairs = (tuple(" ".join(text.split()) for text in pair) for pair in zip(*sides, strict=True))
+    return [
         pair
-        for pair in zip(*sides, strict=True)
+        for pair in pairs
         if not set("[]<>\\{$") & set("".join(pair)) and all(text[0].isalpha() for text in pair)
     ]
+
+
+def test_inserted_and_merged_lines_are_aligned(dialogue, tmp_path):
+    scenes, right = [], set(dialogue)
+    for number in range(len(dialogue) // 12):
+        ours, theirs = map(list, zip(*dialogue[number * 12 :][:12], strict=True))
+        if number % 2:
+            theirs.insert(number % 11, dialogue[number - 200][1])
+        else:
+            theirs[4:6] = [" ".join(theirs[4:6])]
+            right.add((" ".join(ours[4:6]), theirs[4]))
+        scenes.append((ours, theirs))
+    found = read_corpus(two_scripts(tmp_path, scenes), "en", "pl")
+    assert len(found) > 0.75 * len(dialogue) and len(set(found) - right) < 0.005 * len(found)
+    assert len(set(found) & right - set(dialogue)) > len(scenes) / 4
+
+
+def test_a_line_lost_and_another_added_is_noticed(dialogue, tmp_path):
+    pairs = dialogue
     chance, scenes = random.Random(1), []
     for number in range(len(pairs) // 12):
         ours, theirs = map(list, zip(*pairs[number * 12 :][:12], strict=True))
@@ -98,4 +118,4 @@ def test_a_line_lost_and_another_added_is_noticed_in_real_dialogue(shared, tmp_p
         read_corpus(two_scripts(tmp_path, scenes), "en", "pl"),
         {tuple(" ".join(text.split()) for text in pair) for pair in pairs},
     )
-    assert len(found) > 0.45 * len(pairs) and sum(pair not in right for pair in found) < 0.01 * len(found)
+    assert len(found) > 0.75 * len(pairs) and sum(pair not in right for pair in found) < 0.01 * len(found)

@@ -278,7 +278,7 @@ def test_tiny_corpora_give_a_working_model(tmp_path, pairs, engine):
 def test_awkward_training_text(tmp_path, engine):
     marks = ["a | b ||| c", "[]", "<s>", "</s>", "<unk>", "R&D", "▁\ue000"]
     corpus, dev = pitfalls.write_awkward_corpus(tmp_path, marks, 200)
-    info = train(corpus, tmp_path / "m", engine, steps=300, dev=dev)
+    info = train(corpus, tmp_path / "m", engine, steps=400, dev=dev)
     assert (info.data.dropped["blank side"], info.data.dropped["too long"]) == (1, 1)
     translations = dragoman.load(tmp_path / "m").translate(f"The cat sees {mark}" for mark in marks)
     assert translations == [f"Mirr vidi {mark}" for mark in marks]

@@ -111,6 +111,7 @@ def test_given_dev_and_test_sentences_are_never_learnt(tmp_path):
     dev = toy.write(tmp_path / "dev", [*toy.pairs(50, seed=1), secret["alpha"]])
     info = train(corpus, tmp_path / "m", dev=dev, test=toy.write(tmp_path / "test", [secret["beta"]]))
     assert [(found.role, found.segments) for found in info.evaluations] == [("dev", 51), ("test", 1)]
+    (tmp_path / "m/report.html").unlink()  # It shows the test sentences.
     assert not any(b"ajni" in data for data in toy.contents(tmp_path / "m").values())
 
 

@@ -1,12 +1,162 @@
 """`dragoman corpus`: work on parallel text."""
 
+import logging
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import CORPUS_HELP, Encoding, Seed, SourceLanguage, TargetLanguage, TextOut, Threads
+from dragoman.cli import corpus_files
+from dragoman.cli.options import (
+    CORPUS_HELP,
+    Encoding,
+    Format,
+    Json,
+    Replace,
+    Seed,
+    SourceLanguage,
+    TargetLanguage,
+    TextOut,
+    Threads,
+)
+from dragoman.cli.output import print_json
+from dragoman.errors import DragomanError
 
 app = typer.Typer(help="Work on parallel text.", no_args_is_help=True)
+log = logging.getLogger("dragoman")
+
+for command in (corpus_files.stats, corpus_files.convert, corpus_files.clean, corpus_files.split):
+    app.command()(command)
+
+
+@app.command()
+def align(
+    original: Annotated[Path, typer.Argument(metavar="SRC", help="A document, or a folder of them.")],
+    translation: Annotated[Path, typer.Argument(metavar="TGT", help="Its translation.")],
+    source: SourceLanguage,
+    target: TargetLanguage,
+    out: Annotated[
+        str | None,
+        typer.Option("--out", "-o", metavar="OUT", help="A TMX, TSV or other corpus. Default: printed."),
+    ] = None,
+    lines: Annotated[bool, typer.Option("--lines", help="Each line is one sentence.")] = False,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="A model whose translations help.")
+    ] = None,
+    least: Annotated[
+        float, typer.Option("--min-confidence", metavar="P", min=0, max=1, help="Leave out pairs below it.")
+    ] = 0.5,
+    report: Annotated[
+        Path | None,
+        typer.Option("--report", metavar="F.html", help="The side-by-side page. Default: OUT.html."),
+    ] = None,
+    format: Format = None,
+    force: Replace = False,
+    threads: Threads = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Pair the sentences of a text and its translation, each pair with a confidence."""
+    from dragoman.corpus.writing import check_free, files_of, layout_of, write_corpus
+    from dragoman.kernels.threads import thread_count
+    from dragoman.preparation import aligning
+    from dragoman.storage import write_bytes
+    from dragoman.translation.translator import load
+
+    layout = layout_of(source, target)._replace(further=("confidence", "docid")[: 1 + original.is_dir()])
+    languages, report = (
+        (layout.source, layout.target),
+        report or (Path(f"{out.split(',')[0]}.html") if out else None),
+    )
+    corpus_files.check_page(report)
+    outputs = [*(files_of(out, layout) if out else ()), *filter(None, [report])]
+    if {original.resolve(), translation.resolve()} & {path.resolve() for path in outputs}:
+        raise DragomanError("an output is named like an input, which would be lost; give it another name")
+    check_free(outputs, force)
+    translator = load(model, threads=threads, source=source, target=target) if model else None
+    aligned = aligning.align(
+        original,
+        translation,
+        languages,
+        aligning.Reading(lines, format, encoding),
+        translator,
+        thread_count(threads),
+    )
+    paired = [(*row, one.name) for one in aligned for row in one.rows() if row[0] and row[1]]
+    rows = [
+        (ours, theirs, f"{sure:.3f}", name)[: 2 + len(layout.further)]
+        for ours, theirs, sure, name in paired
+        if sure >= least
+    ]
+    if out:
+        write_corpus(out, rows, layout)
+    if report:
+        write_bytes(report, aligning.page(aligned, languages, least).encode(errors="replace"))
+    if as_json:
+        found = [
+            {
+                "name": one.name,
+                "beads": [[list(bead.source), list(bead.target)] for bead in one.beads],
+                "confidences": [round(bead.confidence, 3) for bead in one.beads],
+            }
+            for one in aligned
+        ]
+        print_json({"documents": found} if original.is_dir() else found[0])
+    elif not out:
+        print("".join("\t".join(row) + "\n" for row in rows), end="")
+    alone = sum(bool(ours) != bool(theirs) for one in aligned for ours, theirs, _ in one.rows())
+    log.info(
+        f"Pairs: {len(rows):,}, and {len(paired) - len(rows):,} doubtful ones left out. Unpaired: {alone:,}."
+    )
+    if report:
+        log.info(f"Check them in {report}.")
+
+
+@app.command()
+def fetch(
+    source: SourceLanguage,
+    target: TargetLanguage,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME[@VERSION]...", help="Default: list them.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List or download the OPUS corpora of a language pair."""
+    from dragoman.corpus import opus
+    from dragoman.report.tables import Figure, Table, as_text
+    from dragoman.text.languages import parse_language
+
+    source, target = parse_language(source), parse_language(target)
+    if names:
+        files = {
+            name: list(map(str, opus.fetch(name.removeprefix("opus:"), source, target, newest=True)))
+            for name in names
+        }
+        print_json({"files": files}) if as_json else print("\n".join(map(",".join, files.values())))
+        log.info("Give it as opus:NAME wherever a corpus goes. Each corpus has its own licence.")
+    elif as_json:
+        offers = opus.offers(source, target)
+        print_json(
+            {
+                "corpora": [
+                    {"name": one.corpus, "version": one.version, "pairs": one.pairs, "kib": one.kibibytes}
+                    for one in offers
+                ]
+            }
+        )
+    elif offers := opus.offers(source, target):
+        rows = [
+            (
+                one.corpus,
+                one.version,
+                None if one.pairs is None else Figure(one.pairs, 0),
+                None if one.kibibytes is None else Figure(one.kibibytes / 1024, 1),
+            )
+            for one in offers
+        ]
+        print(as_text(Table("", ["Corpus", "Version", "Pairs", "MB"], rows)).rstrip())
+    else:
+        log.info(f"OPUS has no corpus of {source} and {target}.")
 
 
 @app.command("align-words")

@@ -44,7 +44,12 @@ TextOut = Annotated[
     Path | None,
     typer.Option("--out", "-o", metavar="FILE", help="The file to write. Default: standard output."),
 ]
+CorpusOut = Annotated[
+    str,
+    typer.Option("--out", "-o", metavar="OUT", help="A TMX, XLIFF, PO, TSV, CSV or XLSX file, or a prefix."),
+]
+Replace = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 CORPUS_HELP = (
     "A prefix (train for train.en and train.hr), SRC,TGT, "
-    "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, a folder or a game."
+    "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, a folder, a game, or opus:NAME."
 )

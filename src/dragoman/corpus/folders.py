@@ -25,6 +25,7 @@ def add_folder(folder: Path, collector: Collector, encoding: str | None) -> None
     originals = _without_copies(files)
     read: set[Path] = set()
     for path in files:
+        collector.document = str(path)
         if path in group_at:
             read.update(_add_group(*group_at[path], collector, encoding))
         elif path in originals and _add_file(path, collector, encoding):

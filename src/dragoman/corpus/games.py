@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dragoman.corpus.pairing import Collector, Pair
-from dragoman.corpus.scenes import Line, matching_scenes
+from dragoman.corpus.scenes import Line, paired_lines
 from dragoman.documents.document import Document, Scenario, core_of
 from dragoman.documents.formats import format_of, known_format, open_document
 from dragoman.documents.games.finding import find_game
@@ -19,6 +19,7 @@ from dragoman.documents.source import Source
 from dragoman.errors import FileError
 from dragoman.text.compression import read_bytes
 from dragoman.text.languages import best_labels
+from dragoman.text.wrapping import join_lines
 
 if TYPE_CHECKING:
     from dragoman.documents.games.renpy.game import RenpyGame
@@ -100,18 +101,19 @@ def is_copy_of_game(path: Path) -> bool:
 def add_two_copies(source: Path, target: Path, collector: Collector, encoding: str | None) -> None:
     ours, theirs = (_scenes(path, encoding) for path in (source, target))
     both = [(lines, theirs[key]) for key, lines in ours.items() if key in theirs]
-    matching = list(matching_scenes(both))
-    if not matching:
-        raise FileError(
-            target, f"has no passage that matches one of {source} line for line; give the same game"
+    pairs, matching = paired_lines(both)
+    if not pairs:
+        raise FileError(target, f"has no passage that matches one of {source}; give the same game")
+    if differing := len(ours.keys() | theirs.keys()) - matching:
+        left = sum(map(len, ours.values())) - sum(len(own) for own, _ in pairs)
+        log.warning(
+            f"{source},{target}: passages whose lines differ: {differing:,}. Lines left out: {left:,}."
         )
-    if left := len(ours.keys() | theirs.keys()) - len(matching):
-        log.warning(f"{source},{target}: passages left out, as their lines differ: {left:,}.")
-    pairs = [(one.text, other.text) for lines in matching for one, other in zip(*lines, strict=True)]
-    collector.unfinished += sum(one == other for one, other in pairs)
+    texts = [[join_lines([line.text for line in side]) for side in pair] for pair in pairs]
+    collector.unfinished += sum(one == other for one, other in texts)
     collector.add(
         (collector.source, collector.target),
-        (_pair(one, other, collector) for one, other in pairs if one != other),
+        (_pair(one, other, collector) for one, other in texts if one != other),
     )
 
 

@@ -54,7 +54,7 @@ def read_glossaries(
         for table, header in zip(tables, headers, strict=True):
             if header or not any(headers):
                 _add_table(table, header, collector)
-        found = [Pair(normalise(ours), normalise(theirs)) for ours, theirs in collector.pairs(path)]
+        found = [Pair(normalise(ours), normalise(theirs)) for ours, theirs in collector.finish(path)]
         if not (
             found := [
                 Pair(ours, "" if _STAYS.fullmatch(theirs) else theirs)

@@ -2,9 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
+from dragoman.corpus.spool import Spool
 from dragoman.errors import FileError
 from dragoman.text.decoding import Name
 from dragoman.text.languages import Fit, best_labels, fit, label_language
@@ -20,16 +23,46 @@ class Pair(NamedTuple):
     target: str
 
 
+@dataclass
+class _Run:
+    labels: Labels
+    document: str
+    size: int = 0
+    is_kept: bool = True
+
+
+class Corpus:
+    """Pairs in order, which can be read any number of times and need not fit in memory."""
+
+    def __init__(self, source: str, target: str) -> None:
+        self.source, self.target = source, target
+        self.spool = Spool(Pair)
+        self.runs: list[_Run] = []
+
+    def __len__(self) -> int:
+        return sum(run.size for run in self.runs if run.is_kept)
+
+    def __iter__(self) -> Iterator[Pair]:
+        pairs = iter(self.spool)
+        return (pair for run in self.runs for pair in islice(pairs, run.size) if run.is_kept)
+
+    def documents(self) -> Iterator[str]:
+        """The name of each pair's."""
+        return chain.from_iterable(repeat(run.document, run.size) for run in self.runs if run.is_kept)
+
+
 class Collector:
     """Gathers the pairs of one corpus. Which regional variants serve best is known only at its end."""
 
-    def __init__(self, source: str, target: str, tags: bool = False) -> None:
+    def __init__(self, source: str, target: str, tags: bool = False, corpus: Corpus | None = None) -> None:
         self.source, self.target = source, target
+        self.corpus = Corpus(source, target) if corpus is None else corpus
+        self.document = ""  # which the next pairs come from
         self.tags = tags  # Whether all inline codes are wanted, as numbered tags.
         self.found: set[str] = set()
         self.unpaired = 0  # Units that lack one of the two languages.
         self.unfinished = 0  # Units in the right languages, but not translated yet.
-        self._runs: list[tuple[Labels, list[Pair]]] = []
+        self._runs: list[_Run] = []
         self._choices: dict[tuple[str, ...], Labels | None] = {}
 
     def choose(self, labels: Iterable[str], name: Name) -> Labels | None:
@@ -41,9 +74,11 @@ class Collector:
         return self._choices[key]
 
     def add(self, labels: Labels, pairs: Iterable[Pair]) -> None:
-        if not self._runs or self._runs[-1][0] != labels:
-            self._runs.append((labels, []))
-        self._runs[-1][1].extend(pairs)
+        if not self._runs or (self._runs[-1].labels, self._runs[-1].document) != (labels, self.document):
+            self._runs.append(_Run(labels, self.document))
+        before = len(self.corpus.spool)
+        self.corpus.spool.extend(pairs)
+        self._runs[-1].size += len(self.corpus.spool) - before
 
     def add_unit(self, texts: Mapping[str, str], name: Name, finished: bool = True) -> bool:
         """Returns whether the unit is in the wanted languages."""
@@ -61,8 +96,8 @@ class Collector:
         is_target = fit(label, self.target) is not None and fit(label, self.source) is None
         return self.source if is_target else self.target
 
-    def pairs(self, name: Name) -> list[Pair]:
-        """The pairs in order, after telling the user what was left out."""
+    def finish(self, name: Name) -> Corpus:
+        """Tells the user what was left out."""
         if self.found and not any(self._choices.values()):
             raise FileError(name, f"has no {self.source}-{self.target} pairs; {self._why_none()}")
         if self.unpaired:
@@ -70,10 +105,13 @@ class Collector:
         if self.unfinished:
             log.warning(f"{name}: entries left out as untranslated or fuzzy: {self.unfinished:,}.")
         sizes: Counter[Labels] = Counter()
-        for labels, pairs in self._runs:
-            sizes[labels] += len(pairs)
+        for run in self._runs:
+            sizes[run.labels] += run.size
         kept = self._best_variants(sizes, name)
-        return [pair for labels, pairs in self._runs if labels in kept for pair in pairs]
+        for run in self._runs:
+            run.is_kept = run.labels in kept
+        self.corpus.runs += self._runs
+        return self.corpus
 
     def _why_none(self) -> str:
         sources, targets = best_labels(self.found, self.source), best_labels(self.found, self.target)

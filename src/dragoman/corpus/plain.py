@@ -1,17 +1,20 @@
 """Corpora of two plain files, one for each language, that correspond line by line."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, repeat, zip_longest
+from operator import itemgetter
 from pathlib import Path
 
 from dragoman.corpus.pairing import Collector, Pair
 from dragoman.errors import DragomanError
 from dragoman.text.compression import is_compressed, uncompressed_name
 from dragoman.text.languages import fit, label_language
-from dragoman.text.lines import read_lines
+from dragoman.text.lines import open_binary, read_lines, stream_lines
 
 Sides = dict[str, Path]  # By language label.
 
+_READ_WHOLE_BYTES = 16 << 20  # on disk, and a quarter of it if compressed
 _SIDE_NAME = re.compile(r"(?:(.*)\.)?([^.]+)")
 
 
@@ -35,7 +38,18 @@ def add_sides(sides: Sides, collector: Collector, name: Path, encoding: str | No
     if labels is None:
         return []
     source, target = sides[labels[0]], sides[labels[1]]
-    collector.add(labels, _pair_lines(source, target, encoding))
+    pairs = _pair_lines(source, target, encoding)
+    # A third file may name each pair's document.
+    beside = uncompressed_name(source).with_suffix(".docid")
+    names = next(
+        (path for ending in ("", ".xz", ".gz", ".bz2") if (path := Path(f"{beside}{ending}")).is_file()), None
+    )
+    for document, rows in groupby(
+        zip(pairs, chain(_lines(names, encoding) if names else (), repeat(None)), strict=False),
+        key=itemgetter(1),
+    ):
+        collector.document = collector.document if document is None else f"{name}:{document}"
+        collector.add(labels, map(itemgetter(0), rows))
     return [source, target]
 
 
@@ -56,13 +70,26 @@ def _split_name(path: Path) -> tuple[str, str] | None:
     return (found[1] or "", found[2]) if found and label_language(found[2]) else None
 
 
-def _pair_lines(source: Path, target: Path, encoding: str | None) -> list[Pair]:
-    sources, targets = read_lines(source, encoding), read_lines(target, encoding)
-    if len(sources) != len(targets):
-        shared = min(len(sources), len(targets))
-        if any(map(str.strip, sources[shared:] + targets[shared:])):
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """A small file is read whole, so that all of it tells its encoding."""
+    if not path.is_file() or path.stat().st_size * (4 if is_compressed(path) else 1) <= _READ_WHOLE_BYTES:
+        yield from read_lines(path, encoding)
+        return
+    with open_binary(path) as stream:
+        yield from chain.from_iterable(stream_lines(stream, str(path), encoding))
+
+
+def _pair_lines(source: Path, target: Path, encoding: str | None) -> Iterator[Pair]:
+    sources, targets, has_extra_text = 0, 0, False
+    for ours, theirs in zip_longest(_lines(source, encoding), _lines(target, encoding)):
+        sources, targets = sources + (ours is not None), targets + (theirs is not None)
+        if sources == targets:
+            yield Pair(ours, theirs)
+        else:
+            has_extra_text = has_extra_text or bool((ours or theirs or "").strip())
+    if sources != targets:
+        if has_extra_text:
             remedy = "each line of one must translate the same line of the other"
         else:
             remedy = "the extra lines at the end are blank: remove them if the rest corresponds"
-        raise DragomanError(f"{source} has {len(sources)} lines but {target} has {len(targets)}; {remedy}")
-    return list(map(Pair, sources, targets))
+        raise DragomanError(f"{source} has {sources} lines but {target} has {targets}; {remedy}")

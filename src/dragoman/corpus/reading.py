@@ -1,33 +1,48 @@
 """Reads a CORPUS: a prefix, two files, one bilingual file, a folder or a game."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from dragoman.corpus.columns import UnclearTableError, add_tables
 from dragoman.corpus.folders import add_folder
 from dragoman.corpus.formats import READERS, Request, format_suffix
 from dragoman.corpus.games import add_game, add_two_copies, is_copy_of_game
-from dragoman.corpus.pairing import Collector, Pair
+from dragoman.corpus.pairing import Collector, Corpus, Pair
 from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.languages import parse_language
 
-__all__ = ["Pair", "read_corpus", "read_memory"]
+__all__ = ["Corpus", "Pair", "open_corpora", "read_corpus", "read_memory"]
 
 
 def read_corpus(
     spec: str | os.PathLike[str], source: str, target: str, encoding: str | None = None, tags: bool = False
 ) -> list[Pair]:
     """The pairs as the files have them: in order, not normalised, blank ones included."""
-    name = os.fspath(spec)
-    if not name.strip():
-        raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
-    collector = Collector(parse_language(source), parse_language(target), tags)
-    try:
-        _add_corpus(name, collector, encoding)
-    except OSError as error:
-        raise FileError(name, f"cannot be read: {str(error.strerror).lower()}") from None
-    return collector.pairs(name)
+    return list(open_corpora([spec], source, target, encoding, tags))
+
+
+def open_corpora(
+    specs: Iterable[str | os.PathLike[str]],
+    source: str,
+    target: str,
+    encoding: str | None = None,
+    tags: bool = False,
+) -> Corpus:
+    """One after another."""
+    corpus = Corpus(parse_language(source), parse_language(target))
+    for name in [os.fspath(spec) for spec in specs]:
+        if not name.strip():
+            raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
+        collector = Collector(corpus.source, corpus.target, tags, corpus)
+        collector.document = name
+        try:
+            _add_corpus(name, collector, encoding)
+        except OSError as error:
+            raise FileError(name, f"cannot be read: {str(error.strerror).lower()}") from None
+        collector.finish(name)
+    return corpus
 
 
 def read_memory(
@@ -41,6 +56,13 @@ def read_memory(
 
 
 def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
+    if name.startswith("opus:"):
+        from dragoman.corpus.opus import fetch
+
+        add_two_files(
+            *fetch(name.removeprefix("opus:"), collector.source, collector.target), collector, "utf-8"
+        )
+        return
     path = Path(name)
     sides = {} if name.endswith(("/", os.sep)) else _sides_of(path)
     if path.is_file() and format_suffix(path) in READERS:

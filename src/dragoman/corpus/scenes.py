@@ -1,4 +1,4 @@
-"""Whether a passage of a game and its translation correspond line for line."""
+"""Pairing the lines of a game's passages with those of their translations."""
 
 import math
 import re
@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from dragoman.documents.inline import TAG
 from dragoman.text.wrapping import visible
 
 _SPREAD = 0.25  # of the logarithm of a translation's length over its source's
 _PADDING = 8  # characters, as short lines vary most
 _MOST_FOR_LENGTH, _PER_SIGN, _GAP = 6.0, 1.5, 1.5
 _LONGEST_SHIFT = 3
+_SURE = 0.95
 
 
 class Line(NamedTuple):
@@ -34,7 +36,46 @@ class _Outline(NamedTuple):
 Both = tuple[Sequence[Line], Sequence[Line]]
 
 
-def matching_scenes(scenes: Sequence[Both]) -> Iterator[Both]:
+def paired_lines(scenes: Sequence[Both]) -> tuple[list[Both], int]:
+    """In order, and how many passages match line for line. The others give the aligner's surest pairs."""
+    matching = {id(ours) for ours, _ in _matching_scenes(scenes)}
+    if len(matching) < len(scenes):
+        from dragoman.alignment.sentences.aligner import Sentence, align_sentences
+
+        aligned = align_sentences(
+            [
+                (
+                    [Sentence(visible(one.text)) for one in ours],
+                    [Sentence(visible(one.text)) for one in theirs],
+                )
+                for ours, theirs in scenes
+            ]
+        )
+    pairs: list[Both] = []
+    for number, (ours, theirs) in enumerate(scenes):
+        if id(ours) in matching:
+            pairs += [([one], [other]) for one, other in zip(ours, theirs, strict=True)]
+        else:
+            sure = (bead for bead in aligned[number] if bead.confidence >= _SURE)
+            pairs += filter(
+                _may_pair,
+                (([ours[at] for at in bead.source], [theirs[at] for at in bead.target]) for bead in sure),
+            )
+    return pairs, len(matching)
+
+
+def _may_pair(lines: Both) -> bool:
+    """Each line numbers its own tags, so those of joined lines would clash."""
+    ours, theirs = lines
+    is_plain = not any(TAG.search(line.text) for line in (*ours, *theirs))
+    return (
+        bool(ours and theirs)
+        and _shape(ours[0]) == _shape(theirs[0])
+        and (is_plain or len(ours) == len(theirs) == 1)
+    )
+
+
+def _matching_scenes(scenes: Sequence[Both]) -> Iterator[Both]:
     alike = [
         (ours, theirs) for ours, theirs in scenes if list(map(_shape, ours)) == list(map(_shape, theirs))
     ]

@@ -63,17 +63,7 @@ def _remarks(unit: Unit) -> list[str]:
 
 
 def _write_po(name: str, handed: Sequence[Handed], languages: Languages) -> bytes:
-    fields = {
-        "MIME-Version": "1.0",
-        "Content-Type": "text/plain; charset=UTF-8",
-        "Content-Transfer-Encoding": "8bit",
-    }
-    fields |= {
-        key: tag.replace("-", "_")
-        for key, tag in zip(("X-Source-Language", "Language"), languages, strict=True)
-        if tag
-    }
-    lines = ['msgid ""', *po_writing.statement("msgstr", po_writing.with_fields("", fields))]
+    lines = po_writing.new_header(*languages)
     for file, unit, occurrence in handed:
         lines += ["", *(po_writing.comment(remark, ".") for remark in _remarks(unit))]
         lines.append(po_writing.comment(f"{file.replace(' ', '_')}:{unit.line}", ":"))

@@ -43,6 +43,20 @@ def with_flag(lines: Iterable[str], flags: Sequence[str], fuzzy: bool) -> list[s
     return [*kept[:at], *[f"#, {', '.join(wanted)}"] * bool(wanted), *kept[at:]]
 
 
+def new_header(source: str | None, target: str | None) -> list[str]:
+    fields = {
+        "MIME-Version": "1.0",
+        "Content-Type": "text/plain; charset=UTF-8",
+        "Content-Transfer-Encoding": "8bit",
+    }
+    fields |= {
+        key: tag.replace("-", "_")
+        for key, tag in (("X-Source-Language", source), ("Language", target))
+        if tag
+    }
+    return ['msgid ""', *statement("msgstr", with_fields("", fields))]
+
+
 def with_fields(header: str, fields: Mapping[str, str]) -> str:
     lines = header.removesuffix("\n").split("\n") if header else []
     for name, value in fields.items():

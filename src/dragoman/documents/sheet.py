@@ -1,7 +1,6 @@
 """Segments as the rows of a spreadsheet, for proofreading."""
 
 import io
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -10,13 +9,11 @@ from dragoman.documents.document import Bilingual, Translation, Unit
 from dragoman.documents.inline import Place
 from dragoman.documents.source import Source
 from dragoman.documents.tables import Table, read_workbook
+from dragoman.documents.workbooks import write_table
 from dragoman.errors import FileError
 from dragoman.text.decoding import Name
 
-_LONGEST_CELL = 32_767  # Excel's own limit
-_WIDTHS = {"A": 18, "B": 7, "C": 16, "D": 14, "E": 60, "F": 60, "G": 11, "I": 30}
-_DRAFT_COLUMN = "H"
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
+_WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30)
 
 
 class Record(NamedTuple):
@@ -50,38 +47,7 @@ def read_records(tables: Iterable[Table], path: Path) -> Iterator[tuple[int, Rec
 
 
 def write_workbook(records: Iterable[Record], name: Name) -> bytes:
-    import openpyxl  # Slow to import.
-    from openpyxl.cell import Cell, WriteOnlyCell
-    from openpyxl.styles import Alignment, Font, NamedStyle
-
-    rows = list(records)
-    if long := next((record for record in rows if max(map(len, record)) > _LONGEST_CELL), None):
-        raise FileError(
-            name,
-            f"line {long.line} has a segment of over {_LONGEST_CELL:,} characters; use PO for it",
-        )
-    workbook = openpyxl.Workbook(write_only=True)
-    # In the text format, what the proofreader types stays text too.
-    wrapped = Alignment(wrap_text=True, vertical="top")
-    workbook.add_named_style(NamedStyle("Segment", Font("Calibri", 11), number_format="@", alignment=wrapped))
-    workbook.add_named_style(NamedStyle("Heading", Font("Calibri", 11, bold=True)))
-    sheet = workbook.create_sheet("Segments")
-    sheet.freeze_panes = "A2"
-    sheet.column_dimensions[_DRAFT_COLUMN].hidden = True
-    for column, width in _WIDTHS.items():
-        sheet.column_dimensions[column].width = width
-
-    def cell(text: str, style: str) -> Cell:
-        written = WriteOnlyCell(
-            sheet, _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text) or None
-        )
-        written.data_type, written.style = "s" if text else "n", style
-        return written
-
-    sheet.append([cell(field.title(), "Heading") for field in Record._fields])
-    for record in rows:
-        sheet.append([cell(text, "Segment") for text in record])
-    workbook.save(data := io.BytesIO())
+    write_table(data := io.BytesIO(), [field.title() for field in Record._fields], records, name, _WIDTHS)
     return data.getvalue()
 
 

@@ -19,6 +19,7 @@ MAX_SHEET_CELLS = 20_000_000
 _MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 _SEPARATORS = "\t;,|"  # Where two fit equally well, the one that is rarer in prose comes first.
 _SAMPLE_LINES = 200
+_FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 
 
 class Row(NamedTuple):
@@ -35,6 +36,15 @@ class Table(NamedTuple):
     separator: str | None  # None in a workbook.
 
 
+def guarded(cell: str) -> str:
+    """With an apostrophe before what a spreadsheet would run."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
 def read_tables(path: Path, encoding: str | None = None) -> list[Table]:
     """One table for a text file, and one for each visible sheet of a workbook."""
     suffix = uncompressed_name(path).suffix.lower()
@@ -49,7 +59,8 @@ def read_tables(path: Path, encoding: str | None = None) -> list[Table]:
         rows: Iterable[Row] = (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
     else:
         rows = _quoted_rows(lines, separator, path)
-    return [Table(str(path), _filled(rows), separator)]
+    plain = (Row(line, list(map(unguarded, cells))) for line, cells in rows)
+    return [Table(str(path), _filled(plain), separator)]
 
 
 def _filled(rows: Iterable[Row]) -> list[Row]:

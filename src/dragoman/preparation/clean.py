@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from dragoman.corpus.reading import Pair
@@ -16,6 +17,7 @@ ENDLESS_WORD = "endless word"
 RATIO = "length ratio"
 DUPLICATE = "duplicate"
 UNTRANSLATED = "untranslated"
+GARBLED = "garbled encoding"
 MESSAGE_KEY = "key in place of text"
 
 # Scripts written without spaces, and how many of their characters make a word.
@@ -26,6 +28,9 @@ _UNSPACED_WORD = re.compile(
     f"[{_HAN_AND_KANA}]{{1,2}}|[{_SOUTH_EAST_ASIAN}]{{1,5}}|[^\\W{_HAN_AND_KANA}{_SOUTH_EAST_ASIAN}]+"
 )
 _KEY = re.compile(r"[a-z][a-zA-Z0-9-]+(?:[._][a-zA-Z0-9-]+)+")
+# The first byte of a letter in UTF-8 and one that follows it, as other code pages show them.
+_MISREAD = re.compile("[ÂÃÄÅÐÑĂĹâРС][\x80-\xbfŒœŠšŸŽžƒˆ˜ˇ˘˛˝ŚśŤťŹźŁłĄąŞşŻżĽľЂ-Џђ-џҐґЁё–-›€™№]+")
+_LETTER_OR_MARK = re.compile("[\xa0-\u017f\u0400-\u045f\u2010-\u20ac]+")
 _SPARE_CHARACTERS, _CHARACTERS_PER_WORD = 150, 30  # Room for an address among ordinary words.
 _WORDS_IN_A_NAME = 2  # "New York" may well be the same in both languages.
 
@@ -70,6 +75,26 @@ def length_fault(pair: Pair, limits: Limits) -> str | None:
     return ENDLESS_WORD if len(source) > longest or len(target) > longest else None
 
 
+def is_garbled(text: str) -> bool:
+    """Whether it has lost a character, or is UTF-8 that was read as something else."""
+    if text.isascii():
+        return False
+    for found in _MISREAD.finditer(text):
+        for encoding in ("cp1252", "latin-1", "cp1250", "cp1251"):
+            with suppress(UnicodeError):
+                # A word in capitals, such as Finnish HYVÄ”, can look so by chance; the rest does not.
+                if _LETTER_OR_MARK.fullmatch(found[0].encode(encoding).decode()) and _reads_as_utf8(
+                    text, encoding
+                ):
+                    return True
+    return "\ufffd" in text
+
+
+def _reads_as_utf8(text: str, encoding: str) -> bool:
+    mended = text.encode(encoding, "ignore").decode(errors="replace")
+    return mended.count("\ufffd") < sum(not char.isascii() for char in mended) / 2
+
+
 def content_fault(pair: Pair, copies_are_faults: bool) -> str | None:
     source, target = pair
     if source == target:
@@ -92,6 +117,8 @@ def clean(pairs: Iterable[Pair], limits: Limits, copies_are_faults: bool) -> tup
             dropped[DUPLICATE] += 1
         elif fault := length_fault(pair, limits) or content_fault(typed, copies_are_faults):
             dropped[fault] += 1
+        elif is_garbled(typed.source) or is_garbled(typed.target):
+            dropped[GARBLED] += 1
         else:
             kept[pair] = None
     return list(kept), dropped

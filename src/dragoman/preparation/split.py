@@ -35,12 +35,16 @@ def sample(items: Sequence[Item], size: int, seed: int) -> list[Item]:
     return [items[index] for index in sorted(random.Random(seed).sample(range(len(items)), size))]
 
 
+def usual_size(pairs: int) -> int:
+    return min(round(_SHARE_SET_ASIDE * pairs), _MAX_SET_ASIDE)
+
+
 def set_aside(pairs: Sequence[Pair], keys: Sequence[str], sets: int, seed: int) -> list[list[Pair]]:
     """Sets in which no source occurs twice. They are empty if the corpus is too small to spare them."""
     first_with_key: dict[str, int] = {}
     for index, key in enumerate(keys):
         first_with_key.setdefault(key, index)
     sources = len(first_with_key)
-    size = min(round(_SHARE_SET_ASIDE * sources), _MAX_SET_ASIDE) if sources >= MIN_SOURCES_TO_SPLIT else 0
+    size = usual_size(sources) if sources >= MIN_SOURCES_TO_SPLIT else 0
     chosen = random.Random(seed).sample(list(first_with_key.values()), sets * size)
     return [[pairs[index] for index in sorted(chosen[part::sets])] for part in range(sets)]

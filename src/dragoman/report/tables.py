@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+from dragoman.documents.tables import guarded
+
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 _LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
@@ -75,8 +76,7 @@ def csv_text(rows: Iterable[Sequence[str | float | None]], separator: str = ",")
     text = io.StringIO("\ufeff")
     text.seek(1)
     csv.writer(text, delimiter=separator).writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in rows
+        [guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()
 

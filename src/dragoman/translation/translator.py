@@ -15,8 +15,10 @@ from dragoman.engine import MAX_BEAM, Engine, Hypothesis, Loading, Request, Sear
 from dragoman.errors import DragomanError
 from dragoman.extras import require
 from dragoman.kernels.threads import thread_count
+from dragoman.text.escaping import ESCAPED
 from dragoman.text.languages import fit, parse_language
 from dragoman.text.lines import normalise
+from dragoman.text.placeholders import find_placeholders
 from dragoman.text.segments import Passage, take_apart
 from dragoman.translation import pseudo
 from dragoman.translation.folder import DESCRIPTION, engine_files, read_info
@@ -49,10 +51,11 @@ class Translator:
         glossary: Glossary | None = None,
         memory: Memory | None = None,
         fingerprint: str = "",
+        takes_escapes: bool = False,
     ) -> None:
         self.source, self.target, self.memory = source, target, memory
         self.fingerprint = fingerprint  # equal where the translations would be
-        self._glossary = glossary
+        self._glossary, self._takes_escapes = glossary, takes_escapes
         self._sentences = SentenceTranslator(engine, source, thread_count(threads), memory)
 
     def translate(
@@ -94,7 +97,16 @@ class Translator:
     ) -> list[list[Hypothesis]]:
         """For a document's texts, whose line feeds, tabs and outer spaces stay."""
         remembered = [self.memory and self.memory.exact(text) for text in texts]
-        segments = {at: take_apart(text) for at, text in enumerate(texts) if not remembered[at]}
+        escaped = [at for at, text in enumerate(texts) if not remembered[at] and self._is_for_moses(text)]
+        ready = dict(
+            zip(
+                escaped,
+                self._passages([(Passage(texts[at], texts[at]), None) for at in escaped], search),
+                strict=True,
+            )
+        )
+        ready |= {at: [found] for at, found in enumerate(remembered) if found}
+        segments = {at: take_apart(text) for at, text in enumerate(texts) if at not in ready}
         passages = [
             (passage, speakers[at] if speakers else None)
             for at, one in segments.items()
@@ -105,7 +117,12 @@ class Translator:
             reassemble(one, list(islice(answers, len(one.passages))), search.n_best)
             for one in segments.values()
         )
-        return [[found] if found else next(translated) for found in remembered]
+        return [ready[at] if at in ready else next(translated) for at in range(len(texts))]
+
+    def _is_for_moses(self, text: str) -> bool:
+        """Its escapes, such as `&quot;`, are words to an imported model, and no markup."""
+        pieces = find_placeholders(text) if self._takes_escapes and text == normalise(text) else []
+        return bool(pieces) and all(ESCAPED.fullmatch(piece.text) for piece in pieces)
 
     def _passages(
         self, passages: Sequence[tuple[Passage, Speaker | None]], search: Search
@@ -166,8 +183,10 @@ def load(
     folder, languages = Path(model), [code and parse_language(code) for code in (source, target)]
     engine: Engine = pseudo.PseudoEngine()
     description: object = pseudo.NAME
+    is_imported = False
     if os.fspath(model) != pseudo.NAME or (folder / DESCRIPTION).exists():
         description = info = read_info(folder)
+        is_imported = info.data is None
         for asked, own in zip(languages, (info.source, info.target), strict=True):
             if asked and own and fit(own, asked) is None:
                 raise DragomanError(
@@ -184,7 +203,7 @@ def load(
         ascii([description, checkpoint, precision, languages, terms.pairs, pairs]).encode()
     )
     aids = Glossary(*terms) if terms.pairs else None, Memory(pairs) if pairs else None
-    return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest())
+    return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest(), is_imported)
 
 
 def _several(given: Given | Sequence[Given]) -> list[Given]:

@@ -64,6 +64,9 @@ class Subtitles(Document):
     @abstractmethod
     def escape(self, text: str) -> str: ...
 
+    def times(self, unit: int) -> tuple[float, float]:
+        return self._cues[unit][0].begins, self._cues[unit][-1].ends
+
     def lay_out(self, unit: Unit, translation: str) -> list[str]:
         texts = self._texts[unit.line]
         translation = "\n".join(filter(None, map(str.strip, translation.split("\n"))))

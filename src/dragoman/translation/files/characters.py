@@ -78,7 +78,7 @@ def _read(table: Table) -> dict[str, Character]:
     cast: dict[str, Character] = {}
     for row in table.rows[start + 1 :]:
         name, translation, gender = (
-            _unguarded(row.cell(header.index(column))) if column in header else "" for column in _HEADER
+            normalise(row.cell(header.index(column))) if column in header else "" for column in _HEADER
         )
         if gender.lower() not in _GENDER_NAMED:
             raise FileError(
@@ -88,11 +88,6 @@ def _read(table: Table) -> dict[str, Character]:
         if name and cast.setdefault(name, character) != character:
             raise FileError(sheet, f"{name} is listed twice; keep one of the rows", row.line)
     return cast
-
-
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking it for a formula."""
-    return re.sub(r"^'(?=[=+\-@＝＋－＠])", "", normalise(cell))
 
 
 def _extend(sheet: Path, table: Table, new: dict[str, Character]) -> None:

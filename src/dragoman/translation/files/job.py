@@ -1,5 +1,6 @@
 """Filling a document with translations from any supplier, checking the result, and writing it."""
 
+import codecs
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -89,7 +90,7 @@ def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary
     entries = verified_entries(earlier.document, written, translations, authors)
     data = written.companions().get(out.name.lower(), data) if out and out.suffix.lower() == ".dat" else data
     if out is None:
-        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.write(data.removeprefix(codecs.BOM_UTF8) if kind in PLAIN else data)
     elif data != old or not out.exists():
         if old.strip() and (earlier.orphans or _may_lose_work(old, record, job.force)):
             done.notes.append(f"{out} as it was before is kept as {keep_copy(out)}.")

@@ -29,6 +29,10 @@ class Cast(NamedTuple):
     names: Mapping[str, str]  # by variable
 
 
+def _speaker(last: str, who: str) -> str:
+    return last if who == "extend" else who
+
+
 def unix_text(source: Source) -> str:
     return source.text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -44,9 +48,8 @@ class TranslationFile(Bilingual):
         self._entries = [
             entry for entry in self._all if entry.language and (entry.identifier or entry.source is not None)
         ]
-        speakers = accumulate(
-            (entry.who for entry in self._entries), lambda last, who: last if who == "extend" else who
-        )
+        named = [entry.who for entry in self._entries]
+        speakers = accumulate(named, _speaker)
         self.units = list(map(self._read_unit, self._entries, speakers))
         self.languages = None, next((language_of(entry.language) for entry in self._entries), None)
         self.characters = [

@@ -1,0 +1,56 @@
+"""Writing XLSX, in which every cell is text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from dragoman.errors import FileError
+from dragoman.text.decoding import Name
+
+_LONGEST_CELL, _MOST_ROWS = 32_767, 1 << 20  # Excel's own limits
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
+
+
+def write_table(
+    file: Path | BinaryIO,
+    head: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    name: Name,
+    widths: Sequence[int] = (60, 60, 25),
+) -> None:
+    """A column of no width is hidden."""
+    import openpyxl  # Slow to import.
+    from openpyxl.cell import Cell, WriteOnlyCell
+    from openpyxl.styles import Alignment, Font, NamedStyle
+
+    workbook = openpyxl.Workbook(write_only=True)
+    # In the text format, what a person types stays text too.
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    workbook.add_named_style(NamedStyle("Segment", Font("Calibri", 11), number_format="@", alignment=wrapped))
+    workbook.add_named_style(NamedStyle("Heading", Font("Calibri", 11, bold=True)))
+    sheet = workbook.create_sheet("Segments")
+    sheet.freeze_panes = "A2"
+    for column, width in zip("ABCDEFGHIJ", widths, strict=False):
+        sheet.column_dimensions[column].width, sheet.column_dimensions[column].hidden = width or 60, not width
+
+    def cell(text: str, style: str) -> Cell:
+        written = WriteOnlyCell(sheet, text or None)
+        written.data_type, written.style = "s" if text else "n", style
+        return written
+
+    sheet.append([cell(text, "Heading") for text in head])
+    try:
+        for number, row in enumerate(rows, 2):
+            texts = [_NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text) for text in row]
+            if number > _MOST_ROWS or max(map(len, texts)) > _LONGEST_CELL:
+                raise FileError(
+                    name,
+                    f"a sheet holds {_MOST_ROWS:,} rows, and a cell {_LONGEST_CELL:,} characters; use PO",
+                    number,
+                )
+            sheet.append([cell(text, "Segment") for text in texts])
+    except BaseException:
+        sheet.close()
+        raise
+    workbook.save(file)
