@@ -59,6 +59,7 @@ class Appetite(NamedTuple):
     words: int = 100
     characters: int = 1000
     requests: int = 16
+    escapes: bool = False  # whether Moses's, such as `&quot;`, are words to it, and no markup
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,8 @@ from dragoman.phrase.wording import Sentence, Wording, as_sources
 
 
 class PhraseEngine:
-    appetite = Appetite()
-
     def __init__(self, model: PhraseModel) -> None:
+        self.appetite = Appetite(escapes=model.lexis.conventions.plain_moses)
         self._model = model.for_decoder()
         self._feature_names = list(model.decoding.weights)
         self._target = model.lexis.target

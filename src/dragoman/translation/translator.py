@@ -51,11 +51,10 @@ class Translator:
         glossary: Glossary | None = None,
         memory: Memory | None = None,
         fingerprint: str = "",
-        takes_escapes: bool = False,
     ) -> None:
         self.source, self.target, self.memory = source, target, memory
         self.fingerprint = fingerprint  # equal where the translations would be
-        self._glossary, self._takes_escapes = glossary, takes_escapes
+        self._glossary, self._takes_escapes = glossary, engine.appetite.escapes
         self._sentences = SentenceTranslator(engine, source, thread_count(threads), memory)
 
     def translate(
@@ -120,7 +119,6 @@ class Translator:
         return [ready[at] if at in ready else next(translated) for at in range(len(texts))]
 
     def _is_for_moses(self, text: str) -> bool:
-        """Its escapes, such as `&quot;`, are words to an imported model, and no markup."""
         pieces = find_placeholders(text) if self._takes_escapes and text == normalise(text) else []
         return bool(pieces) and all(ESCAPED.fullmatch(piece.text) for piece in pieces)
 
@@ -183,10 +181,8 @@ def load(
     folder, languages = Path(model), [code and parse_language(code) for code in (source, target)]
     engine: Engine = pseudo.PseudoEngine()
     description: object = pseudo.NAME
-    is_imported = False
     if os.fspath(model) != pseudo.NAME or (folder / DESCRIPTION).exists():
         description = info = read_info(folder)
-        is_imported = info.data is None
         for asked, own in zip(languages, (info.source, info.target), strict=True):
             if asked and own and fit(own, asked) is None:
                 raise DragomanError(
@@ -203,7 +199,7 @@ def load(
         ascii([description, checkpoint, precision, languages, terms.pairs, pairs]).encode()
     )
     aids = Glossary(*terms) if terms.pairs else None, Memory(pairs) if pairs else None
-    return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest(), is_imported)
+    return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest())
 
 
 def _several(given: Given | Sequence[Given]) -> list[Given]:
