@@ -17,10 +17,10 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -m "not slow"
 
-test-slow: .venv/installed-dev build/peers/installed
+test-slow: .venv/installed-dev build/peers/installed build/simuleval/installed
 	$(BIN)/pytest -m slow
 
-benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora
+benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora benchmark-streaming
 
 benchmark-%: .venv/installed-dev
 	$(BIN)/python benchmarks/$*.py
@@ -29,6 +29,11 @@ benchmark-%: .venv/installed-dev
 build/peers/installed:
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/python -m pip install --quiet translate-toolkit
+	touch $@
+
+build/simuleval/installed:
+	$(PYTHON) -m venv build/simuleval
+	build/simuleval/bin/python -m pip install --quiet --constraint constraints.txt simuleval==1.1.4
 	touch $@
 
 $(BIN)/python:

@@ -32,6 +32,17 @@ def program():
 
 
 @pytest.fixture(scope="session")
+def peer():
+    """Finds a program in one of the environments that `make test-slow` builds, or skips the test."""
+
+    def find(environment, name):
+        path = Path(__file__).parents[1] / "build" / environment / "bin" / name
+        return path if path.exists() else pytest.skip(f"needs build/{environment}; run `make test-slow`")
+
+    return find
+
+
+@pytest.fixture(scope="session")
 def toy_corpus(tmp_path_factory):
     # Some pairs get a number wrong, as in real memories.
     noise = [

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
@@ -81,6 +81,23 @@ class Engine(Protocol):
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
         """For each request at least one hypothesis, best first. Several threads may call this at once."""
         ...
+
+
+class Listener(Protocol):
+    """One sentence, word by word."""
+
+    def hear(self, word: str | None, is_last: bool) -> list[str]:
+        """The words that can now be written. None only ends the sentence."""
+        ...
+
+
+@runtime_checkable
+class Simultaneous(Protocol):
+    """An engine that was trained to write before its source has ended."""
+
+    wait: int | None  # if it was trained for only one
+
+    def listen(self, wait: int) -> Listener: ...
 
 
 class EngineSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

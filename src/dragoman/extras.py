@@ -5,7 +5,11 @@ from importlib.util import find_spec
 from dragoman.errors import DragomanError
 
 _RUNTIME = ("ctranslate2", "safetensors", "sentencepiece")
-_LIBRARIES = {"runtime": _RUNTIME, "neural": ("torch", *_RUNTIME)}
+_LIBRARIES = {
+    "runtime": _RUNTIME,
+    "neural": ("torch", *_RUNTIME),
+    "speech": ("torch", "transformers", "soundfile"),
+}
 
 
 def missing(extra: str) -> str | None:

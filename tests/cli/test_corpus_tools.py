@@ -2,7 +2,6 @@ import csv
 import json
 import lzma
 import subprocess
-from pathlib import Path
 
 import openpyxl
 import pytest
@@ -73,9 +72,8 @@ def test_a_formula_stays_text(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", ["tmx", "xliff", "po", "csv"])
-def test_translate_toolkit_reads_back_equal(tmp_path, ending):
-    if not (python := Path(__file__).parents[2] / "build/peers/bin/python").exists():
-        pytest.skip("needs translate-toolkit in build/peers, which `make test-slow` installs")
+def test_translate_toolkit_reads_back_equal(peer, tmp_path, ending):
+    python = peer("peers", "python")
     pairs = [pair for pair in AWKWARD if ending != "csv" or "=" not in pair[0]]
     write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, Layout("en", "hr"))
     reader = (

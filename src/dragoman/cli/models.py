@@ -42,9 +42,11 @@ def import_model(
 def export_model(
     model: Model,
     kind: Annotated[
-        str, typer.Option("--as", metavar="FORMAT", help="moses, or ctranslate2 for a Transformer.")
+        str, typer.Option("--as", metavar="FORMAT", help="moses, ctranslate2, or simuleval for an agent.")
     ],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="PATH", help="The new folder to write.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="PATH", help="The new folder, or the agent's file.")
+    ],
 ) -> None:
     """Write a model in another tool's format."""
     from dragoman.training.exchange import export

@@ -29,9 +29,16 @@ def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(textwrap.wrap(info.choice or "", 70)):
         yield "" if number else "Choice", line
     if info.settings:
-        settings = " ".join(f"{key}={str(value).lower()}" for key, value in info.settings.items())
+        settings = " ".join(
+            f"{key}={str(value).lower()}" for key, value in info.settings.items() if value is not None
+        )
         for number, line in enumerate(textwrap.wrap(settings, 70, break_on_hyphens=False)):
             yield "" if number else "Settings", line
+    if info.teacher:
+        yield (
+            "Teacher",
+            f"its translations {'and' if info.teacher.originals else 'in place of'} the corpus's own",
+        )
     if data := info.data:
         mono = (
             f"; {data.mono_lines:,} more lines for the language model"

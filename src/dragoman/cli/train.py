@@ -40,6 +40,18 @@ def train(
     base: Annotated[
         Path | None, typer.Option("--base", metavar="MODEL", help="A neural model to fine-tune.")
     ] = None,
+    simultaneous: Annotated[
+        bool, typer.Option("--simultaneous", help="A Transformer for `dragoman stream`, at any wait.")
+    ] = False,
+    wait: Annotated[
+        int | None, typer.Option("--wait", metavar="K", help="Likewise, but only for a wait of K words.")
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option("--teacher", metavar="MODEL", help="Also learn from its translations.")
+    ] = None,
+    originals: Annotated[
+        bool, typer.Option(" /--no-originals", show_default=False, help="Learn from the teacher's alone.")
+    ] = True,
     dev: Annotated[
         str | None,
         typer.Option("--dev", metavar="CORPUS", help="Pairs to tune on. Default: some are set aside."),
@@ -66,8 +78,8 @@ def train(
             "tuning, tuning_rounds. Neural: tokens, vocabulary, width, encoder_layers, decoder_layers, "
             "dropout, label_smoothing, guidance, optimiser, learning_rate, warmup_steps, weight_decay, "
             "batch_tokens, accumulation, epochs, early_stopping, patience, checkpoint_epochs, device, "
-            "precision. Transformer: heads, feed_forward. LSTM and GRU: bidirectional, input_feeding, "
-            "attention, focus, window.",
+            "precision. Transformer: heads, feed_forward, simultaneous, wait. LSTM and GRU: "
+            "bidirectional, input_feeding, attention, focus, window.",
         ),
     ] = None,
     settings: Annotated[
@@ -98,6 +110,10 @@ def train(
             minutes=minutes,
             steps=steps,
             base=base,
+            simultaneous=simultaneous,
+            wait=wait,
+            teacher=teacher,
+            originals=originals,
             seed=seed,
             threads=threads,
             encoding=encoding,
@@ -109,4 +125,5 @@ def train(
     print_model(out, info, as_json)
     if not as_json:
         quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        print(f'\nTry it:   echo "Your sentence here." | {quote(["dragoman", "translate", str(out)])}')
+        command = "stream" if info.settings.get("simultaneous") else "translate"
+        print(f'\nTry it:   echo "Your sentence here." | {quote(["dragoman", command, str(out)])}')

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from ctranslate2 import specs
 
+from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.neural.model import WEIGHTS, load_model, load_weights
 from dragoman.neural.shape import ROTARY_BASE, TransformerShape
@@ -61,6 +62,8 @@ def export_transformer(files: Path, out: Path) -> None:
     """In float32, which CTranslate2 turns into any other type as it loads."""
     model = load_model(files)
     assert isinstance(model.description.shape, TransformerShape)
+    if model.description.shape.simultaneous:
+        raise DragomanError("CTranslate2 cannot run a simultaneous model; export an ordinary Transformer")
     compile_transformer(model.description.shape, model.tokens, load_weights(files / WEIGHTS), "float32", out)
     model.tokens.save(out)
 

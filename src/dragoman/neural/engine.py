@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dragoman.engine import Appetite, Hypothesis, Loading, Phrase, Request, Search
 from dragoman.errors import DragomanError
+from dragoman.extras import require
 from dragoman.kernels.threads import ranges
 from dragoman.neural.found import Found, Orders, Searcher
 from dragoman.neural.model import (
@@ -19,7 +20,7 @@ from dragoman.neural.model import (
     load_model,
     load_weights,
 )
-from dragoman.neural.shape import MAX_TOKENS, TransformerShape
+from dragoman.neural.shape import MAX_TOKENS, TransformerShape, is_simultaneous
 from dragoman.neural.text.standins import StandIns
 from dragoman.neural.text.wording import Sentence, Wording, links_of
 from dragoman.text.vocabulary import UNKNOWN
@@ -32,7 +33,8 @@ _COST_OF_A_FAULT = 3.0
 class NeuralEngine:
     def __init__(self, model: NeuralModel, searcher: Searcher) -> None:
         self._description, self._searcher = model.description, searcher
-        self._wording = Wording(model.tokens, StandIns(model.lexicon), model.description.lowercase)
+        by_word = is_simultaneous(model.description.shape)
+        self._wording = Wording(model.tokens, StandIns(model.lexicon), model.description.lowercase, by_word)
         self._copies_unknowns = UNKNOWN not in model.tokens.forbidden
         # Twice the beam must be there to choose from at the first step.
         self._widest = min(WIDEST_BEAM, (len(model.tokens.target) - 1) // 2)
@@ -94,21 +96,29 @@ class NeuralEngine:
 
 
 def load(folder: Path, loading: Loading) -> NeuralEngine:
-    model = load_model(folder)
-    return NeuralEngine(model, _searcher(model, folder, loading))
-
-
-def _searcher(model: NeuralModel, folder: Path, loading: Loading) -> Searcher:
-    shape, weights = model.description.shape, _weights_path(folder, loading.checkpoint)
-    precisions = ("int8", "float32") if isinstance(shape, TransformerShape) else ("float32",)
+    model, weights = load_model(folder), _weights_path(folder, loading.checkpoint)
+    shape = model.description.shape
+    compiled = shape if isinstance(shape, TransformerShape) and not shape.simultaneous else None
+    precisions = ("int8", "float32") if compiled else ("float32",)
     precision = (loading.precision or precisions[0]).lower()
     if precision not in precisions:
         raise DragomanError(f"for this model --precision takes {' or '.join(precisions)}")
-    if not isinstance(shape, TransformerShape):
-        from dragoman.neural.networks.building import load_network
-        from dragoman.neural.networks.search import NetworkSearcher
+    if compiled:
+        return NeuralEngine(model, _compiled(model, compiled, weights, precision, folder, loading))
+    require("neural", "this model")
+    from dragoman.neural.networks.building import load_network
+    from dragoman.neural.networks.search import NetworkSearcher
+    from dragoman.neural.simultaneous import SimultaneousEngine
 
-        return NetworkSearcher(load_network(shape, weights), model.tokens.forbidden)
+    network = load_network(shape, weights)
+    if is_simultaneous(shape):
+        return SimultaneousEngine(model, network)
+    return NeuralEngine(model, NetworkSearcher(network, model.tokens.forbidden))
+
+
+def _compiled(
+    model: NeuralModel, shape: TransformerShape, weights: Path, precision: str, folder: Path, loading: Loading
+) -> Searcher:
     from dragoman.neural.compiled import CompiledSearcher
 
     if precision == "int8" and loading.checkpoint is None:

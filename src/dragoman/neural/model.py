@@ -27,6 +27,7 @@ class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     longest_words: Annotated[int, msgspec.Meta(ge=1)]  # hardly any training sentence was longer
     length_ratio: Annotated[float, msgspec.Meta(gt=0)]  # target tokens for each source token
     length_reward: float
+    wait: Annotated[int, msgspec.Meta(ge=1)] | None = None  # if it was trained for only one
 
 
 class NeuralModel(NamedTuple):

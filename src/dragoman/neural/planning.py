@@ -65,6 +65,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     early_stopping: bool
     patience: int
     checkpoint_epochs: int
+    wait: int | None = None
     pairs: int  # no more could be seen in the time
     pairs_to_link: int
     words_to_watch: int  # of the dev set's sources
@@ -122,6 +123,7 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
         early_stopping=settings.early_stopping,
         patience=settings.patience,
         checkpoint_epochs=settings.checkpoint_epochs,
+        wait=getattr(settings, "wait", None),
         pairs=min(demand.pairs, max(50_000, round(margin * seen * pairs_per_token))),
         pairs_to_link=max(2000, round(min(seen / 4, 3e6) * pairs_per_token)) if settings.guidance else 0,
         words_to_watch=max(1000, round(seen / 600)),

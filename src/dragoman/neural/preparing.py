@@ -57,6 +57,7 @@ def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | N
         ),
         length_ratio=round(len(examples.target.values) / len(examples.source.values), 3),
         length_reward=USUAL_REWARD,
+        wait=plan.wait,
     )
     save_model(NeuralModel(description, tokens, lexicon), folder)
 

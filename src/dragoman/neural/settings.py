@@ -34,6 +34,8 @@ class NeuralSettings(EngineSettings, frozen=True, kw_only=True):
 class TransformerSettings(NeuralSettings, frozen=True, kw_only=True):
     heads: Annotated[int, Meta(ge=1, le=64)] | None = None
     feed_forward: Annotated[int, Meta(ge=8, le=16_384)] | None = None
+    simultaneous: bool | None = None
+    wait: Annotated[int, Meta(ge=1, le=500)] | None = None
 
 
 class RecurrentSettings(NeuralSettings, frozen=True, kw_only=True):

@@ -28,6 +28,7 @@ class _Shape(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_
 class TransformerShape(_Shape, frozen=True, kw_only=True, tag="transformer"):
     heads: Size
     feed_forward: Size
+    simultaneous: bool = False  # its encoder looks only to the left
 
 
 class RecurrentShape(_Shape, frozen=True, kw_only=True, tag="recurrent"):
@@ -40,3 +41,7 @@ class RecurrentShape(_Shape, frozen=True, kw_only=True, tag="recurrent"):
 
 
 Shape = TransformerShape | RecurrentShape
+
+
+def is_simultaneous(shape: Shape) -> bool:
+    return isinstance(shape, TransformerShape) and shape.simultaneous

@@ -88,6 +88,7 @@ def shapes_to_choose_from(engine: str, settings: NeuralSettings, corpus: float) 
                     **common,
                     heads=given_or(settings.heads, heads),
                     feed_forward=given_or(settings.feed_forward, 3 * width),
+                    simultaneous=bool(settings.simultaneous or settings.wait),
                 )
             )
         elif isinstance(settings, RecurrentSettings):
@@ -110,11 +111,14 @@ def inherited_shape(base: Base, settings: NeuralSettings) -> Shape:
         "tokens": base.tokens,
         "vocabulary": base.shape.target_tokens,
     }
+    fixed.pop("simultaneous", None)
     for key, value in fixed.items():
         if getattr(settings, key, None) not in (None, value):
             raise DragomanError(
                 f"the --base model has {key}={str(value).lower()}, which stays; leave out --set {key}"
             )
+    if isinstance(settings, TransformerSettings) and (settings.wait or settings.simultaneous is not None):
+        return msgspec.structs.replace(base.shape, simultaneous=bool(settings.wait or settings.simultaneous))
     return base.shape
 
 

@@ -21,6 +21,7 @@ from dragoman.neural.compiling import compile_transformer
 from dragoman.neural.data.batches import Batches
 from dragoman.neural.data.encoding import Pairs, encode
 from dragoman.neural.data.examples import load_examples
+from dragoman.neural.data.waiting import Waiting
 from dragoman.neural.learning.learner import Learner
 from dragoman.neural.learning.machine import choose_device, survey, training_conditions
 from dragoman.neural.learning.team import Team, assembled
@@ -30,7 +31,6 @@ from dragoman.neural.model import (
     COMPILED,
     WEIGHTS,
     NeuralModel,
-    load_description,
     load_model,
     load_weights,
     save_model,
@@ -39,8 +39,9 @@ from dragoman.neural.model import (
 from dragoman.neural.planning import Demand, Plan, filled_in, make_plan
 from dragoman.neural.preparing import EXAMPLES, in_case, prepare
 from dragoman.neural.settings import NeuralSettings
-from dragoman.neural.shape import TransformerShape
+from dragoman.neural.shape import TransformerShape, is_simultaneous
 from dragoman.neural.sizing import Base
+from dragoman.neural.text.marks import UNSPACED
 from dragoman.neural.text.standins import StandIns
 from dragoman.neural.tuning import best_reward, candidates
 from dragoman.progress import stage
@@ -50,6 +51,7 @@ log = logging.getLogger("dragoman")
 
 _PLAN, _PREPARED, _STATE = "plan.json", "prepared", "state.safetensors"
 _WORDS_TO_REHEARSE = 600
+_PAIRS_TO_CHECK, _LETTERS_FOR_A_SPACE = 2000, 8
 _SECONDS_TO_FINISH, _SECONDS_TO_SCORE_A_WORD = 1.0, 6e-5
 
 
@@ -64,7 +66,10 @@ def train(job: TrainingJob, settings: NeuralSettings) -> Trained:
         log.warning(f"--mono is for the phrase engine; the {job.engine} does not learn from it.")
     with training_conditions(), assembled(choose_device(settings.device)) as team:
         if not (work / _PLAN).exists():
-            write_json(work / _PLAN, _plan(job, settings, team, base))
+            plan = _plan(job, settings, team, base)
+            if is_simultaneous(plan.shape):
+                _check_spaced(job.pairs)
+            write_json(work / _PLAN, plan)
         plan = read_json(work / _PLAN, Plan)
         if not (work / _PREPARED).exists():
             with appearing(work / _PREPARED) as draft:
@@ -91,10 +96,24 @@ def assist(settings: NeuralSettings) -> None:
     with training_conditions(), assembled(device) as team, tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         team.share(work, [])
-        shape, examples = load_description(work / _PREPARED).shape, load_examples(work / _PREPARED / EXAMPLES)
-        learner = Learner(shape, read_json(work / _PLAN, Plan), examples, team)
+        learner = _learner(load_model(work / _PREPARED), read_json(work / _PLAN, Plan), team, work)
         learner.restore(load_weights(work / _STATE))
         follow(learner, team)
+
+
+def _learner(model: NeuralModel, plan: Plan, team: Team, work: Path) -> Learner:
+    shape = model.description.shape
+    waiting = Waiting(model.tokens, plan.wait) if is_simultaneous(shape) else None
+    return Learner(shape, plan, load_examples(work / _PREPARED / EXAMPLES), team, waiting)
+
+
+def _check_spaced(pairs: Pairs) -> None:
+    for side in zip(*pairs[:_PAIRS_TO_CHECK], strict=True):
+        text = "".join(side)
+        if len(UNSPACED.findall(text)) > _LETTERS_FOR_A_SPACE * text.count(" ") + len(text) / 10:
+            raise DragomanError(
+                "a simultaneous model counts words by their spaces; put spaces between the corpus's words"
+            )
 
 
 def _seconds_left(job: TrainingJob) -> float | None:
@@ -119,7 +138,7 @@ def _learn(
     job: TrainingJob, plan: Plan, model: NeuralModel, dev: Pairs, team: Team, work: Path, folder: Path
 ) -> dict[str, Array]:
     shape = model.description.shape
-    learner = Learner(shape, plan, load_examples(work / _PREPARED / EXAMPLES), team)
+    learner = _learner(model, plan, team, work)
     log.info(
         f"The {job.engine} has {shape.encoder_layers}+{shape.decoder_layers} layers of width {shape.width}, "
         f"{shape.target_tokens:,} tokens and {len(learner.weights.values) / 1e6:.1f} million weights; "
@@ -168,7 +187,7 @@ def _rehearse(
 def _write(model: NeuralModel, weights: dict[str, Array], folder: Path) -> None:
     save_weights(weights, folder / WEIGHTS)
     save_model(model, folder)
-    if isinstance(shape := model.description.shape, TransformerShape):
+    if isinstance(shape := model.description.shape, TransformerShape) and not shape.simultaneous:
         compile_transformer(shape, model.tokens, weights, "int8", folder / COMPILED)
 
 

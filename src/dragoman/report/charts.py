@@ -1,7 +1,7 @@
 """Charts as places in per cent. Templates draw them, so their text keeps its size on a phone."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 _TICKS = 5
@@ -60,3 +60,34 @@ def by_category(
 def over_time(title: str, moments: Sequence[float], series: Sequence[Series], x_title: str) -> Chart:
     x, y = axis([0, *moments], least_step=1), axis(value for one in series for value in one.values)
     return Chart(title, series, y, list(map(x.at, moments)), x.ticks, x_title)
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    label: str = ""
+
+
+class Track(NamedTuple):
+    name: str
+    points: Sequence[Point]
+
+
+class Curves(NamedTuple):
+    """Unlike in a `Chart`, each series has its own places along the bottom."""
+
+    title: str
+    series: Sequence[Track]
+    x: Axis
+    y: Axis
+    x_title: str
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        return self.x.ticks
+
+
+def curves(title: str, points: Mapping[str, Sequence[Point]], x_title: str) -> Curves:
+    every = [point for some in points.values() for point in some] or [Point(0, 0)]
+    x, y = axis([0, *(point.x for point in every)]), axis(point.y for point in every)
+    return Curves(title, [Track(name, sorted(some)) for name, some in points.items()], x, y, x_title)

@@ -20,10 +20,12 @@ __all__ = [
     "read_text",
     "split_lines",
     "stream_lines",
+    "stream_words",
 ]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _OTHER_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
+_WORD_AND_SPACE = re.compile(r"(?<![^ \t\n])([^ \t\n]*?)(?:[ \t]*+\r?(\n)|[ \t]++)")
 _INVISIBLE = re.compile(r"[\ufeff\xad]|\x1b\[[0-9;]*m")  # The last is a terminal's colour code.
 
 
@@ -68,6 +70,21 @@ def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> It
             raise line_too_long(name, lines_read + 1)
     if rest := "".join(unfinished):
         yield [rest] if lines_read else split_lines(rest)
+
+
+def stream_words(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[tuple[str, bool]]:
+    """Each word once white space follows it, and whether its line ends. An end may come without a word."""
+    rest, line, is_open = "", 1, False
+    for text in stream_text(stream, name, encoding, b" \t\n"):
+        text, at = rest + text, 0
+        for found in _WORD_AND_SPACE.finditer(text):
+            at, is_open, line = found.end(), not found[2], line + bool(found[2])
+            if found[1] or found[2]:
+                yield found[1], bool(found[2])
+        if len(rest := text[at:]) > MAX_LINE_BYTES:
+            raise line_too_long(name, line)
+    if rest or is_open:
+        yield rest.rstrip("\r"), True
 
 
 def normalise(text: str) -> str:

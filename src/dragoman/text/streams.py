@@ -22,8 +22,8 @@ _MARKS = {
 }
 
 
-def stream_text(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[str]:
-    """Pieces of text. None is held back once its line is complete."""
+def stream_text(stream: BinaryIO, name: str, encoding: str | None, ends: bytes = b"\n") -> Iterator[str]:
+    """Pieces of text. None is held back once one of the `ends` has followed it."""
     read = getattr(stream, "read1", stream.read)
     blocks: Iterator[bytes] = iter(lambda: read(_BLOCK_BYTES), b"")
     if encoding is not None:
@@ -37,7 +37,7 @@ def stream_text(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[s
     for mark, marked in _MARKS.items():
         if head.startswith(mark):
             return _decode_as(marked, blocks, name, 1)
-    return _decode_unmarked(_cut_at_line_ends(blocks, name), name)
+    return _decode_unmarked(_cut_at(ends, blocks, name), name)
 
 
 def line_too_long(name: str, line: int) -> FileError:
@@ -74,12 +74,12 @@ def _decode_unmarked(blocks: Iterator[bytes], name: str) -> Iterator[str]:
         yield from _decode_as(encoding, chain([block], blocks), name, line)
 
 
-def _cut_at_line_ends(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+def _cut_at(ends: bytes, blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """So that no character is judged by half of its bytes."""
     unfinished = bytearray()
     line = 1
     for block in blocks:
-        end = block.rfind(b"\n") + 1
+        end = max(map(block.rfind, ends)) + 1
         if end:
             yield bytes(unfinished) + block[:end]
             unfinished.clear()

@@ -48,8 +48,11 @@ def train_candidate(
     else:
         tested = evaluate(info, trained.files, dev + tests, job.threads)
     assert info.data is not None
+    # A teacher's translations are no further pairs of the corpus.
+    taught = max(0, len(job.pairs) - len(data.train))
+    used = trained.pairs - round(taught * min(1, trained.pairs / len(job.pairs)))
     summary = msgspec.structs.replace(
-        info.data, trained_on=trained.pairs, set_aside=info.data.set_aside - len(data.dev) * rejoins
+        info.data, trained_on=used, set_aside=info.data.set_aside - len(data.dev) * rejoins
     )
     if unused := summary.unused:
         log.warning(

@@ -42,7 +42,7 @@ def trainer_module(engine: str) -> Any:
     return importlib.import_module(TRAINERS[engine].module)
 
 
-def engines_to_train(asked: str, base: BaseModel | None) -> list[str]:
+def engines_to_train(asked: str, base: BaseModel | None, simultaneous: bool = False) -> list[str]:
     name = asked.lower()
     if name != "auto" and name not in TRAINERS:
         raise DragomanError(f"unknown engine '{asked}'; --engine takes auto, {', '.join(TRAINERS)}")
@@ -50,6 +50,11 @@ def engines_to_train(asked: str, base: BaseModel | None) -> list[str]:
         raise DragomanError(f"the --base model's engine is {base.info.engine}; leave out --engine")
     if base:
         name = base.info.engine
+    if simultaneous and name not in ("auto", "transformer"):
+        raise DragomanError(
+            f"only a Transformer trains to wait; a {name} model streams without --simultaneous"
+        )
+    name = "transformer" if simultaneous else name
     if place().processes > 1 and name in ("auto", "phrase"):
         raise DragomanError(
             "only a network trains in several processes; add --engine transformer, lstm or gru"

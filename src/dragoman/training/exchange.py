@@ -1,5 +1,7 @@
 """Models in and out of other tools."""
 
+import sys
+from importlib import resources
 from pathlib import Path
 
 from dragoman.errors import DragomanError, FileError
@@ -7,7 +9,7 @@ from dragoman.extras import require
 from dragoman.phrase.model import load_model, save_model
 from dragoman.phrase.moses.exporting import write_moses
 from dragoman.phrase.moses.importing import read_moses
-from dragoman.storage import appearing
+from dragoman.storage import appearing, write_bytes
 from dragoman.text.languages import parse_language
 from dragoman.training.workshop import workshop
 from dragoman.translation.folder import ModelInfo, check_destination, engine_files, publish, read_info
@@ -36,13 +38,27 @@ def _export_ctranslate2(files: Path, out: Path) -> None:
     export_transformer(files, out)
 
 
+def _export_agent(folder: Path, out: Path) -> None:
+    read_info(folder)
+    if out.exists() or out.suffix != ".py":
+        raise FileError(out, "cannot be the agent; give --out a new file whose name ends in .py")
+    agent = (
+        resources.files("dragoman.translation.streaming").joinpath("simuleval_agent.py").read_text("utf-8")
+    )
+    places = f"DRAGOMAN = {[sys.executable, '-m', 'dragoman']!a}\nMODEL = {str(folder.resolve())!a}\n"
+    write_bytes(out, agent.replace('DRAGOMAN = ["dragoman"]\nMODEL = "."\n', places).encode())
+
+
 # For each format, the engine that it can hold.
 _EXPORTS = {"moses": ("phrase", _export_moses), "ctranslate2": ("transformer", _export_ctranslate2)}
 
 
 def export(folder: Path, kind: str, out: Path) -> None:
+    if kind.lower() == "simuleval":
+        _export_agent(folder, out)
+        return
     if kind.lower() not in _EXPORTS:
-        raise DragomanError(f"cannot export as '{kind}'; --as takes {' or '.join(_EXPORTS)}")
+        raise DragomanError(f"cannot export as '{kind}'; --as takes {', '.join(_EXPORTS)} or simuleval")
     info, (engine, write) = read_info(folder), _EXPORTS[kind.lower()]
     if info.engine != engine:
         raise FileError(

@@ -21,11 +21,13 @@ from dragoman.progress import stage
 from dragoman.text.languages import parse_language
 from dragoman.training.candidate import Candidate, train_candidate
 from dragoman.training.choosing import choose
+from dragoman.training.distilling import distilled
 from dragoman.training.engines import TRAINERS, engines_to_train, read_base, trainer_module
 from dragoman.training.reporting import training_report
 from dragoman.training.settings import parse_settings
 from dragoman.training.workshop import workshop
-from dragoman.translation.folder import DataSummary, ModelInfo, check_destination, publish
+from dragoman.translation.folder import DataSummary, ModelInfo, Teaching, check_destination, publish
+from dragoman.translation.translator import load
 
 log = logging.getLogger("dragoman")
 
@@ -46,6 +48,10 @@ def train(
     minutes: float | None = None,
     steps: int | None = None,
     base: str | os.PathLike[str] | None = None,
+    simultaneous: bool = False,
+    wait: int | None = None,
+    teacher: str | os.PathLike[str] | None = None,
+    originals: bool = True,
     seed: int = 1,
     threads: int | None = None,
     encoding: str | None = None,
@@ -60,15 +66,25 @@ def train(
     if source == target:
         raise DragomanError(f"--from and --to are both {source}; give two different languages")
     base_model = None if base is None else read_base(Path(base), source, target)
-    engines = engines_to_train(engine, base_model)
+    streaming = (
+        {"simultaneous": True, **({} if wait is None else {"wait": wait})}
+        if simultaneous or wait is not None
+        else {}
+    )
+    engines = engines_to_train(engine, base_model, bool(streaming))
     inherited = {"lowercase": base_model.info.settings["lowercase"]} if base_model else {}
-    parsed = parse_settings([TRAINERS[name].settings for name in engines], {**inherited, **(settings or {})})
+    parsed = parse_settings(
+        [TRAINERS[name].settings for name in engines], {**inherited, **(settings or {}), **streaming}
+    )
     minutes = _checked_minutes(minutes, steps, engines, by_epochs=bool(getattr(parsed[-1], "epochs", None)))
     threads = thread_count(thread_count(None) // place().processes_here if threads is None else threads)
     if place().rank:
         trainer_module(engines[0]).assist(parsed[0])
         raise SystemExit(0)
     check_destination(Path(out), force)
+    if teacher is None and not originals:
+        raise DragomanError("--no-originals leaves nothing to learn from; add --teacher MODEL")
+    tutor = None if teacher is None else load(teacher, threads=threads, source=source, target=target)
     with stage("Reading"):
         data = prepare(
             _several(corpus),
@@ -90,6 +106,7 @@ def train(
         minutes=minutes,
         steps=steps,
         base=base_model.fingerprint if base_model else None,
+        teacher=Teaching(tutor.fingerprint, originals) if tutor else None,
         data=_summarise(data),
     )
     with workshop(Path(out), _fingerprint([version("dragoman"), repr(info), repr(parsed)])[:16]) as scratch:
@@ -101,6 +118,8 @@ def train(
             steps=steps,
             base=base_model.files if base_model else None,
         )
+        if tutor:
+            job = replace(job, pairs=distilled(job, tutor, originals))
 
         def train_engine(name: str) -> Candidate:
             dev_name = SET_ASIDE if dev is None else os.fspath(dev)

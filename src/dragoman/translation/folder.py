@@ -39,6 +39,11 @@ class DataSummary(msgspec.Struct, frozen=True):
         return self.read - self.trained_on - self.set_aside - sum(self.dropped.values())
 
 
+class Teaching(msgspec.Struct, frozen=True):
+    fingerprint: str  # of the model whose translations were learnt from
+    originals: bool  # whether the corpus's own were too
+
+
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     source: str | None  # unknown for some imported models
@@ -49,6 +54,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     minutes: float | None = None
     steps: int | None = None
     base: str | None = None  # SHA-256 of the engine's files in the model that was fine-tuned
+    teacher: Teaching | None = None
     choice: str | None = None  # why `--engine auto` kept this engine
     data: DataSummary | None = None
     evaluations: list[Evaluation] = []

@@ -11,7 +11,17 @@ from pathlib import Path
 
 from dragoman.corpus.glossaries import read_glossaries
 from dragoman.corpus.reading import read_memory
-from dragoman.engine import MAX_BEAM, Engine, Hypothesis, Loading, Request, Search, Speaker
+from dragoman.engine import (
+    MAX_BEAM,
+    Engine,
+    Hypothesis,
+    Listener,
+    Loading,
+    Request,
+    Search,
+    Simultaneous,
+    Speaker,
+)
 from dragoman.errors import DragomanError
 from dragoman.extras import require
 from dragoman.kernels.threads import thread_count
@@ -26,6 +36,8 @@ from dragoman.translation.glossary import Glossary
 from dragoman.translation.memory import Memory
 from dragoman.translation.restoring import reassemble
 from dragoman.translation.sentences import SentenceTranslator
+from dragoman.translation.streaming.retranslating import Retranslator
+from dragoman.translation.streaming.stream import FULL, USUAL_WAIT, Stream, parse_wait
 from dragoman.translation.terms import Name
 
 Given = str | os.PathLike[str]
@@ -55,6 +67,7 @@ class Translator:
         self.source, self.target, self.memory = source, target, memory
         self.fingerprint = fingerprint  # equal where the translations would be
         self._glossary, self._takes_escapes = glossary, engine.appetite.escapes
+        self._engine = engine
         self._sentences = SentenceTranslator(engine, source, thread_count(threads), memory)
 
     def translate(
@@ -81,6 +94,22 @@ class Translator:
         if isinstance(texts, str):
             raise DragomanError("give a list of texts, not one string: translate([text])")
         return self.segments(list(map(normalise, texts)), checked_search(n_best, beam, details, sample, seed))
+
+    @property
+    def usual_wait(self) -> int:
+        return (self._engine.wait if isinstance(self._engine, Simultaneous) else None) or USUAL_WAIT
+
+    def stream(self, wait: int | str | None = None) -> Stream:
+        """For translating `wait` words behind the source. `"full"` waits for each sentence's end."""
+        engine, words = self._engine, self.usual_wait if wait is None else parse_wait(wait)
+        is_own = words != FULL and not self._glossary and not self.memory
+
+        def listen() -> Listener:
+            if is_own and isinstance(engine, Simultaneous):
+                return engine.listen(words)
+            return Retranslator(lambda text: self.translate([text])[0], words)
+
+        return Stream(listen, self.source, engine.appetite)
 
     def with_names(self, names: Sequence[Name]) -> "Translator":
         """One that keeps to these names too."""

@@ -6,6 +6,7 @@ from torch import Tensor
 from dragoman.kernels.ragged import Array
 from dragoman.neural.data.batches import Batches
 from dragoman.neural.data.examples import Examples
+from dragoman.neural.data.waiting import Waiting
 from dragoman.neural.learning.loss import measure
 from dragoman.neural.learning.optimisers import Optimiser, Weights
 from dragoman.neural.learning.team import Team
@@ -19,7 +20,10 @@ _FEWEST_TOKENS_FOR_A_THREAD = 250
 
 
 class Learner:
-    def __init__(self, shape: Shape, plan: Plan, examples: Examples, team: Team) -> None:
+    def __init__(
+        self, shape: Shape, plan: Plan, examples: Examples, team: Team, waiting: Waiting | None = None
+    ) -> None:
+        self._waiting = waiting
         self._plan, self._team, precision = plan, team, getattr(torch, plan.machine.precision)
         self._threads = min(plan.machine.threads, max(1, plan.batch_tokens // _FEWEST_TOKENS_FOR_A_THREAD))
         self._network = build(shape, plan.seed)
@@ -41,7 +45,7 @@ class Learner:
 
     def warm_up(self) -> None:
         """Get compiling done, before it could be mistaken for the pace of training."""
-        self._differentiate((self.batches[0], "warm-up"))
+        self._differentiate((self.batches[0], "warm-up", 0))
 
     def step(self, rate: float) -> Tensor:
         """Returns the totals of `measure`, over the whole team."""
@@ -49,7 +53,7 @@ class Learner:
         totals: list[Tensor] = []
         for number in range(first + self._team.rank, first + self.batches_per_step, self._team.size):
             parts = enumerate(self.batches[number].split(self._threads))
-            seeded = [(part, f"{self._plan.seed} {number} {place}") for place, part in parts]
+            seeded = [(part, f"{self._plan.seed} {number}", place) for place, part in parts]
             for gradients, measured in side_by_side(self._differentiate, seeded, self._threads):
                 self.weights.gather(gradients, first=not totals)
                 totals.append(measured)
@@ -60,19 +64,25 @@ class Learner:
         self.weights.use(self.weights.values)
         return total
 
-    def _differentiate(self, seeded: tuple[Examples, str]) -> tuple[list[Tensor], Tensor]:
-        self._network.dropout.seed(seeded[1])
-        measured = measure(self._network, seeded[0], self._plan.label_smoothing, self._plan.guidance)
+    def _differentiate(self, seeded: tuple[Examples, str, int]) -> tuple[list[Tensor], Tensor]:
+        part, seed, place = seeded
+        self._network.dropout.seed(f"{seed} {place}")
+        sight = self._sight(part, seed, f"{seed} {place}")
+        measured = measure(self._network, part, self._plan.label_smoothing, self._plan.guidance, sight)
         return self.weights.gradients_of(measured.objective), measured.totals
 
+    def _sight(self, part: Examples, batch_seed: str, seed: str | None) -> Array | None:
+        return self._waiting.sight(part, self._waiting.draw(batch_seed), seed) if self._waiting else None
+
     def try_out(self, weights: Tensor, batches: Batches) -> Tensor:
-        def totals_of(batch: Examples) -> Tensor:
+        def totals_of(number: int) -> Tensor:
+            batch = batches[number]
             self._network.dropout.seed(None)
             with torch.no_grad():
-                return measure(self._network, batch, 0, 0).totals
+                return measure(self._network, batch, 0, 0, self._sight(batch, str(number), None)).totals
 
         self.weights.use(weights)
-        totals = side_by_side(totals_of, map(batches.__getitem__, range(batches.per_epoch)), self._threads)
+        totals = side_by_side(totals_of, range(batches.per_epoch), self._threads)
         self.weights.use(self.weights.values)
         return torch.stack(totals).sum(0)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from dragoman.kernels.ragged import Array
 from dragoman.kernels.threads import ranges
 from dragoman.neural.data.examples import Examples
 from dragoman.neural.learning.entropy import compare
@@ -21,12 +22,15 @@ class Measured(NamedTuple):
     totals: Tensor  # over the batch: tokens, their negative log-probability, those guessed right, sentences
 
 
-def measure(network: Network, batch: Examples, smoothing: float, guidance: float) -> Measured:
+def measure(
+    network: Network, batch: Examples, smoothing: float, guidance: float, sight: Array | None = None
+) -> Measured:
     table = network.table("output")
     target = batch.target
     shifted = target.values.take(range(-1, len(target.values) - 1))
     shifted[target.offsets[:-1]] = SENTENCE_START
-    output = network(Rows(batch.source, table.device), Rows(target._replace(values=shifted), table.device))
+    written = Rows(target._replace(values=shifted), table.device, sight)
+    output = network(Rows(batch.source, table.device), written)
     expected = to_device(target.values, table.device).long()
     learning = torch.is_grad_enabled()
     objective, totals = _CrossEntropy.apply(output.states, table, expected, smoothing, learning)  # type: ignore[no-untyped-call]

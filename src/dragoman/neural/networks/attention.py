@@ -60,13 +60,14 @@ def padded_across(
     queries: Tensor, memory: Tensor, rows: Rows, source: Rows, heads: int
 ) -> tuple[Tensor, Tensor]:
     keys, values = (split_heads(part, heads) for part in source.pad(memory).chunk(2, -1))
-    out, weights = attend_padded(split_heads(rows.pad(queries), heads), keys, values, source.padding)
+    out, weights = attend_padded(split_heads(rows.pad(queries), heads), keys, values, rows.hidden(source))
     return rows.unpad(join_heads(out)), rows.unpad(weights[:, 0]).float()
 
 
-def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    """`hidden` is [sentence, query or 1, key]."""
     scores = queries @ keys.mT / math.sqrt(queries.shape[-1])
-    weights = scores.masked_fill(padding[:, None, None], -math.inf).softmax(-1)
+    weights = scores.masked_fill(hidden[:, None], -math.inf).softmax(-1)
     return weights @ values, weights
 
 
@@ -94,7 +95,8 @@ class _Compiled(torch.autograd.Function):
         weights = torch.empty(heads, len(queries), source.longest, dtype=torch.float32)
         weights[0], out[rows.real :] = 0, 0
         turns = _turns(out.shape[1] // heads)[: MAX_TOKENS if memory is None else 0]
-        context.layout = kernels.Layout(rows.offsets, source.offsets, heads, causal, turns)
+        sight = np.zeros(0, np.int64) if rows.sight is None else rows.sight
+        context.layout = kernels.Layout(rows.offsets, source.offsets, heads, causal, sight, turns)
         context.side = max(rows.longest, source.longest, out.shape[1] // heads)
         context.save_for_backward(queries, memory, weights)
         context.set_materialize_grads(False)

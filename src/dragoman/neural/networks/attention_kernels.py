@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     key_offsets: Array
     heads: int
     causal: bool
+    sight: Array  # int64: for each query, how many keys it sees; empty for all
     turns: Array  # float32 [position, feature of a head]: cosines, then sines; no rows for no rotation
 
 
@@ -58,7 +59,8 @@ def forward(given: Operands, layout: Layout, work: Array, weights: Array, out: A
             read_block(scores, 0, 0, keys, size, other.T)
             multiply(one, other, scores, queries, size, keys)
             for row in range(queries):
-                softmax(scores[row], row + 1 if layout.causal else keys, keys, scale)
+                seen = layout.sight[query + row] if len(layout.sight) else keys
+                softmax(scores[row], row + 1 if layout.causal else seen, keys, scale)
             write_block(weights[head], query, 0, queries, keys, scores)
             read_block(given.memory, key, keys_at + width + at, keys, size, other)
             multiply(scores, other, one, queries, keys, size)

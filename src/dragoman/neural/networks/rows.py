@@ -20,7 +20,9 @@ def to_device(array: Array, device: torch.device) -> Tensor:
 class Rows:
     """After the `real` rows come a few spare ones, which nothing may depend on."""
 
-    def __init__(self, sentences: Ragged, device: torch.device) -> None:
+    def __init__(self, sentences: Ragged, device: torch.device, sight: Array | None = None) -> None:
+        """`sight` says how many source tokens each row may look at, if not at all of them."""
+        self.sight = sight
         self.offsets, self.lengths = sentences.offsets, sentences.lengths()
         self.count, self.longest = sentences.rows, int(self.lengths.max())
         self._device = device
@@ -48,6 +50,13 @@ class Rows:
     def padding(self) -> Tensor:
         """[sentence, position]: true past each sentence's end."""
         return torch.arange(self.longest, device=self._device) >= self._tensor(self.lengths)[:, None]
+
+    def hidden(self, source: "Rows") -> Tensor:
+        """[sentence, position, source position]: true where a row may not look."""
+        if self.sight is None:
+            return source.padding[:, None]
+        sight = self.pad(self._by_row(self.sight)[:, None]).clamp(min=1)
+        return torch.arange(source.longest, device=self._device) >= sight
 
     @cached_property
     def _places(self) -> Tensor:

@@ -5,14 +5,14 @@ The beam follows CTranslate2's rules, so that a Transformer translates alike in 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
 from dragoman.kernels.ragged import from_lists
 from dragoman.neural.found import Found, Orders
-from dragoman.neural.networks.base import Cache, Network
+from dragoman.neural.networks.base import Cache, Output
 from dragoman.neural.networks.rows import Rows
 from dragoman.neural.networks.threads import one_torch_thread
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
@@ -65,8 +65,18 @@ class _Candidates(NamedTuple):
     tokens: Tensor
 
 
+class Steps(Protocol):
+    """The part of a `Network` that a search needs."""
+
+    def table(self, name: str) -> Tensor: ...
+
+    def start(self, source: Rows) -> Cache: ...
+
+    def step(self, cache: Cache, tokens: Tensor, position: int) -> tuple[Output, Cache]: ...
+
+
 class NetworkSearcher:
-    def __init__(self, network: Network, forbidden: Sequence[int]) -> None:
+    def __init__(self, network: Steps, forbidden: Sequence[int]) -> None:
         self._network, self._forbidden = network, list(forbidden)
 
     def search(self, sources: Sequence[Sequence[int]], orders: Orders) -> list[list[Found]]:

@@ -1,5 +1,7 @@
 """A pre-norm Transformer (Vaswani et al. 2017) with rotary positions, which CTranslate2 can run."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,6 +18,13 @@ from dragoman.neural.networks.base import Cache, Network, Output
 from dragoman.neural.networks.dropout import Dropout
 from dragoman.neural.networks.rows import Rows
 from dragoman.neural.shape import TransformerShape
+
+
+class Reading(NamedTuple):
+    """The part of a source that has been read. Each tensor is [1, head, position, feature]."""
+
+    past: list[Tensor]  # the encoder's keys and values
+    memories: list[Tensor]  # those for the decoder
 
 
 class _Block(nn.Module):
@@ -56,7 +65,7 @@ class Transformer(Network):
 
     def __init__(self, shape: TransformerShape) -> None:
         super().__init__(shape, shape.width**0.5)
-        self._heads = shape.heads
+        self._heads, self._simultaneous = shape.heads, shape.simultaneous
         self._encoder = [_Layer(shape) for _ in range(shape.encoder_layers)]
         self._decoder = [_DecoderLayer(shape) for _ in range(shape.decoder_layers)]
         self.encoder, self.decoder = nn.ModuleList(self._encoder), nn.ModuleList(self._decoder)
@@ -70,7 +79,7 @@ class Transformer(Network):
     def _encode(self, source: Rows) -> Tensor:
         stream = self._enter("source", source)
         for layer in self._encoder:
-            attended = attend_within(layer.within.open(stream), source, self._heads, causal=False)
+            attended = attend_within(layer.within.open(stream), source, self._heads, self._simultaneous)
             stream = layer.feed_forward(layer.within.close(stream, attended, self.dropout), self.dropout)
         encoded: Tensor = self.encoder_norm(stream)
         return encoded
@@ -86,35 +95,59 @@ class Transformer(Network):
         return Output(self.decoder_norm(stream), weights)
 
     def start(self, source: Rows) -> Cache:
-        encoded = self._encode(source)
-        memories = [
+        memories = self._memories(source.pad(self._encode(source)))
+        return Cache([*memories, source.padding[:, None]], [memory[:, :, :0] for memory in memories])
+
+    def _memories(self, encoded: Tensor) -> list[Tensor]:
+        """Each decoder layer's keys, and then its values."""
+        return [
             split_heads(part, self._heads).contiguous()
             for layer in self._decoder
-            for part in source.pad(functional.linear(encoded, layer.memory)).chunk(2, -1)
+            for part in functional.linear(encoded, layer.memory).chunk(2, -1)
         ]
-        return Cache([*memories, source.padding], [memory[:, :, :0] for memory in memories])
+
+    def read(self, tokens: Tensor, before: Reading | None) -> Reading:
+        """Encode further tokens of one sentence, in a network that looks only to the left."""
+        stream, past = self.embed("source", tokens)[None], []
+        for number, layer in enumerate(self._encoder):
+            earlier = before.past[2 * number : 2 * number + 2] if before else []
+            stream, *latest = self._attend_to_past(layer, stream, earlier)
+            stream = layer.feed_forward(stream, self.dropout)
+            past += latest
+        memories = self._memories(self.encoder_norm(stream))
+        return Reading(past, _joined(before.memories if before else [], memories))
+
+    def _attend_to_past(
+        self, layer: _Layer, stream: Tensor, past: list[Tensor]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`stream` is [sentence, new position, width]. Also gives the keys and values, with the new ones."""
+        first, count = past[0].shape[2] if past else 0, stream.shape[1]
+        query, key, value = (
+            split_heads(part, self._heads) for part in layer.within.open(stream).chunk(3, -1)
+        )
+        keys, values = _joined(past, [rotate(key, first), value])
+        visible = torch.ones(count, first + count, dtype=torch.bool).tril(first) if count > 1 else None
+        attended = functional.scaled_dot_product_attention(rotate(query, first), keys, values, visible)
+        return layer.within.close(stream, join_heads(attended), self.dropout), keys, values
 
     def step(self, cache: Cache, tokens: Tensor, position: int) -> tuple[Output, Cache]:
-        *memories, padding = cache.by_sentence
-        stream, past = self.embed("target", tokens), []
+        *memories, hidden = cache.by_sentence
+        stream, past = self.embed("target", tokens)[:, None], []
         for number, layer in enumerate(self._decoder):
-            pair = slice(2 * number, 2 * number + 2)  # keys, then values
-            query, key, value = (
-                split_heads(part, self._heads) for part in layer.within.open(stream)[:, None].chunk(3, -1)
-            )
-            query, latest = rotate(query, position), (rotate(key, position), value)
-            keys, values = (
-                torch.cat(parts, 2) for parts in zip(cache.by_hypothesis[pair], latest, strict=True)
-            )
-            past += [keys, values]
-            attended = functional.scaled_dot_product_attention(query, keys, values)
-            stream = layer.within.close(stream, attended.flatten(1), self.dropout)
+            pair = slice(2 * number, 2 * number + 2)
+            stream, *latest = self._attend_to_past(layer, stream, cache.by_hypothesis[pair])
+            past += latest
             # A sentence's hypotheses take the place of positions, so that its memory is not repeated.
             queries = split_heads(
-                layer.across.open(stream).view(len(padding), -1, stream.shape[1]), self._heads
+                layer.across.open(stream).view(len(hidden), -1, stream.shape[2]), self._heads
             )
             keys, values = memories[pair]
-            attended, weights = attend_padded(queries, keys, values, padding)
-            stream = layer.across.close(stream, join_heads(attended).flatten(0, 1), self.dropout)
+            attended, weights = attend_padded(queries, keys, values, hidden)
+            stream = layer.across.close(stream, join_heads(attended).reshape(stream.shape), self.dropout)
             stream = layer.feed_forward(stream, self.dropout)
-        return Output(self.decoder_norm(stream), weights[:, 0].flatten(0, 1)), Cache(cache.by_sentence, past)
+        output = Output(self.decoder_norm(stream[:, 0]), weights[:, 0].flatten(0, 1))
+        return output, Cache(cache.by_sentence, past)
+
+
+def _joined(earlier: list[Tensor], later: list[Tensor]) -> list[Tensor]:
+    return [torch.cat(parts, 2) for parts in zip(earlier, later, strict=True)] if earlier else later

@@ -21,6 +21,7 @@ class Lexicon(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def learn_lexicon(pairs: Sequence[tuple[str, str]]) -> Lexicon:
     """A word that occurs once, and is copied there, counts as not met: its pair then teaches copying."""
+    pairs = list(dict(reversed(pairs)).items())  # A second translation makes no word commoner.
     sources = [source for source, _ in pairs]
     chunks = Counter(chain.from_iterable(map(str.split, sources)))
     opening = Counter(

@@ -13,6 +13,7 @@ STAND_INS = FOR_WORDS + FOR_NUMBERS
 RESERVED = STAND_INS + STRAY + SPACE
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+UNSPACED = regex.compile(f"[{_UNSPACED}]")
 # Scripts without spaces go by characters.
 LETTERS = regex.compile(rf"[[\p{{L}}\p{{M}}\u200c\u200d]--[{_UNSPACED}]]+|[{_UNSPACED}]", regex.V1)
 WORD = regex.compile(rf"{LETTERS.pattern}|\d+|\S", regex.V1)

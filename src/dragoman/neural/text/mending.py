@@ -31,9 +31,7 @@ class Written(NamedTuple):
 def mend(written: list[Written], source: Source) -> tuple[list[Written], int]:
     """Put the source's text in place of the stand-ins, each exactly once. Also counts the faults."""
     length = len(written)
-    if not _first_loop(source.tokens):
-        while loop := _first_loop([part.text for part in written]):
-            written = written[: loop[0]] + written[loop[1] :]
+    written = _without_loops(written, source)
     if not any(char.isalpha() for token in source.tokens for char in token):
         return [Written(source.text, 0)], 0  # nothing but stand-ins and marks
     if LETTERS.fullmatch(source.text.rstrip(".!?:")):
@@ -46,6 +44,21 @@ def mend(written: list[Written], source: Source) -> tuple[list[Written], int]:
     if not any(char.isalnum() for part in written for char in part.text):
         return [Written(source.text, 0)], faults + 1
     return written, faults + len(missing) + surplus
+
+
+def mend_part(written: list[Written], source: Source, is_last: bool) -> list[Written]:
+    """For a stream. The source has only the markers that are still owed, and the last part gets them all."""
+    written, missing, _ = _restore(_without_loops(written, source), source)
+    for position in missing if is_last else ():
+        _insert(written, position, source)
+    return _spaced(written, source)
+
+
+def _without_loops(written: list[Written], source: Source) -> list[Written]:
+    if not _first_loop(source.tokens):
+        while loop := _first_loop([part.text for part in written]):
+            written = written[: loop[0]] + written[loop[1] :]
+    return written
 
 
 def _first_loop(tokens: Sequence[str]) -> Span | None:

@@ -102,12 +102,13 @@ class StandIns:
             return word != word.lower()
         return self._lexicon.copies_names and not (opens and self._has_relative(word))
 
-    def hide(self, text: str) -> tuple[str, list[Kept]]:
+    def hide(self, text: str, across_spaces: bool = True) -> tuple[str, list[Kept]]:
         """The text with stand-ins, and what they stand for. Neighbours share one, to stay as typed."""
         spans: list[Span] = []
         for start, end in self.find(text):
             between = text[spans[-1][1] : start] if spans else None
-            if between == "" or (between == " " and not _either_is_number(text, spans[-1], (start, end))):
+            is_next_word = across_spaces and between == " "
+            if between == "" or (is_next_word and not _either_is_number(text, spans[-1], (start, end))):
                 start = spans.pop()[0]
             spans.append((start, end))
         kept = list(map(Kept, spans, _markers(text[start:end] for start, end in spans)))

@@ -21,18 +21,22 @@ class Sentence(NamedTuple):
     numbers: list[int]
     shouted: bool
     ending: str  # if there is one, the network is given a full stop in its place
+    calm: str  # the text in the letter case that the network is given
 
 
 class Wording:
-    def __init__(self, tokens: Tokens, stand_ins: StandIns, lowercase: bool) -> None:
-        self._tokens, self._stand_ins, self._lowercase = tokens, stand_ins, lowercase
+    def __init__(self, tokens: Tokens, stand_ins: StandIns, lowercase: bool, by_word: bool = False) -> None:
+        """`by_word`, no stand-in takes in the next word."""
+        self._tokens, self._stand_ins, self._lowercase, self._by_word = tokens, stand_ins, lowercase, by_word
 
-    def read(self, text: str) -> Sentence:
-        if ending := self._stand_ins.strange_ending(text):
+    def read(self, text: str, before: Sentence | None = None, is_whole: bool = True) -> Sentence:
+        """If the text goes on from `before`, so do its tokens."""
+        if ending := self._stand_ins.strange_ending(text) if is_whole else "":
             text = text.removesuffix(ending) + "."
         shouted = is_shouted(WORD.findall(INDIVISIBLE.sub(" ", text)))
         calm = self._stand_ins.usual_case(text, shouted)
-        hidden, kept = self._stand_ins.hide(calm)
+        calm = before.calm + calm[len(before.calm) :] if before else calm
+        hidden, kept = self._stand_ins.hide(calm, across_spaces=not self._by_word)
         if self._lowercase:  # only now, as capitals tell which new words are names
             text, hidden, shouted = lower(text), lower(hidden), False
         [tokens] = self._tokens.split([hidden])
@@ -46,27 +50,34 @@ class Wording:
             spans.append(span)
             at = span[1]
         numbers = self._tokens.source.known(tokens)
-        return Sentence(Source(text, tokens, spans, markers), numbers, shouted and calm != text, ending)
+        return Sentence(Source(text, tokens, spans, markers), numbers, shouted and calm != text, ending, calm)
 
     def write(self, found: Found, sentence: Sentence) -> tuple[list[Written], int]:
         """The translation token by token, and how many faults had to be mended."""
+        written, faults = mend(self.spell(found, sentence), sentence.source)
+        return dressed(written, sentence), faults
+
+    def spell(self, found: Found, sentence: Sentence) -> list[Written]:
         source, spellings = sentence.source, self._tokens.target.words
-        written = [
+        return [
             Written(spellings[token].replace(SPACE, " "), at)
             if token != UNKNOWN
             else Written(source.tokens[at].replace(SPACE, " "), at)  # Luong et al. (2015)
             for token, at in zip(found.tokens, found.looked_at, strict=True)
         ]
-        written, faults = mend(written, source)
-        if sentence.ending:
-            if not written[-1].copied:
-                written[-1] = written[-1]._replace(text=written[-1].text.rstrip(". "))
-            written.append(Written(sentence.ending, len(source.tokens) - 1))
-        if sentence.shouted:
-            written = [part if part.copied else part._replace(text=part.text.upper()) for part in written]
-        elif next(filter(str.isalnum, source.text), "").isupper():
-            _capitalise(written)
-        return written, faults
+
+
+def dressed(written: list[Written], sentence: Sentence, is_start: bool = True) -> list[Written]:
+    """With the source's ending and capitals."""
+    if sentence.ending:
+        if written and not written[-1].copied:
+            written[-1] = written[-1]._replace(text=written[-1].text.rstrip(". "))
+        written.append(Written(sentence.ending, len(sentence.source.tokens) - 1))
+    if sentence.shouted:
+        return [part if part.copied else part._replace(text=part.text.upper()) for part in written]
+    if is_start and next(filter(str.isalnum, sentence.source.text), "").isupper():
+        _capitalise(written)
+    return written
 
 
 def _capitalise(written: list[Written]) -> None:

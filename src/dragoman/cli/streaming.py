@@ -1,0 +1,171 @@
+"""The three ways of `dragoman stream`: live text, a test set, and speech."""
+
+import io
+import logging
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from dragoman.cli.corpus_files import check_page
+from dragoman.cli.output import print_json
+from dragoman.cli.streams import line_batches
+from dragoman.errors import DragomanError, FileError
+from dragoman.extras import require
+from dragoman.kernels.threads import thread_count
+from dragoman.metrics.instances import NAME, write_instances
+from dragoman.progress import stage
+from dragoman.report.latency import latency_page, latency_table
+from dragoman.report.tables import as_text
+from dragoman.storage import write_bytes
+from dragoman.text.lines import read_lines, stream_words
+from dragoman.translation.streaming import interpreting
+from dragoman.translation.streaming.stream import wait_name
+from dragoman.translation.streaming.trials import Recorder, Trial, judged, run_lines, words_of
+from dragoman.translation.translator import Translator
+
+log = logging.getLogger("dragoman")
+
+
+class Job(NamedTuple):
+    text: Path | None
+    reference: Path | None
+    instances: Path | None
+    report: Path | None
+    subtitles: Path | None
+    rate: float
+    encoding: str | None
+    as_json: bool
+
+    def check(self, audio: Path | None, several: bool, force: bool) -> None:
+        """Before any work, since a live stream cannot be had again."""
+        check_page(self.report)
+        inputs = [path.resolve() for path in (self.text, self.reference, audio) if path]
+        outputs = [path for path in (self.instances, self.report, self.subtitles) if path]
+        for number, path in enumerate(outputs):
+            if path.resolve() in [*inputs, *(other.resolve() for other in outputs[:number])]:
+                raise FileError(path, "is an input or another output; give it another name")
+        if self.instances and several and self.instances.is_file():
+            raise FileError(self.instances, "is a file; for several runs, --log takes a folder")
+        if self.subtitles and self.subtitles.suffix.lower() != ".srt":
+            raise FileError(self.subtitles, "would be subtitles; end its name in .srt")
+        if self.subtitles and self.subtitles.exists() and not force:
+            raise FileError(self.subtitles, "exists; give another name, or add --force to replace it")
+
+
+class _Screen:
+    """Words go out at once."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json, self.is_open = as_json, False
+
+    def show(self, read: str, written: Sequence[str], ends_line: bool) -> None:
+        if self._as_json:
+            print_json({"read": read, "written": written, "finished": ends_line})
+        else:
+            sys.stdout.write(" " * bool(self.is_open and written) + " ".join(written) + "\n" * ends_line)
+        self.is_open = not ends_line and (self.is_open or bool(written))
+        sys.stdout.flush()
+
+
+def follow(job: Job, name: str, translator: Translator, waits: Sequence[int]) -> None:
+    wait = waits[0] if waits else translator.usual_wait
+    stream, screen = translator.stream(wait), _Screen(job.as_json)
+    recorder = Recorder(stream, job.rate)
+    try:
+        for word, ends_line in _arriving(job):
+            screen.show(word, (recorder if job.instances else stream).read(word, ends_line), ends_line)
+    finally:
+        if job.instances and recorder.instances:
+            _write_logs(job.instances, [Trial(name, wait_name(wait), recorder.instances, {})])
+
+
+def _arriving(job: Job) -> Iterable[tuple[str, bool]]:
+    if job.text in (None, Path("-")):
+        return stream_words(sys.stdin.buffer, "standard input", job.encoding)
+    return (
+        word for lines in line_batches(job.text, job.encoding) for line in lines for word in words_of(line)
+    )
+
+
+def test(job: Job, translators: Mapping[str, Translator], waits: Sequence[int]) -> None:
+    assert job.reference
+    references = read_lines(job.reference, job.encoding)
+    lines = [line for batch in line_batches(job.text, job.encoding) for line in batch]
+    if len(lines) != len(references) or not any(map(str.strip, lines)):
+        raise DragomanError(
+            f"{job.text or 'standard input'} has {len(lines):,} lines and {job.reference} has "
+            f"{len(references):,}; give a source and a reference with the same sentences"
+        )
+    trials = []
+    for name, translator in translators.items():
+        for wait in waits or [translator.usual_wait]:
+            with stage(f"Streaming at wait {wait_name(wait)}", len(lines)) as advance:
+                instances = run_lines(translator, wait, lines, job.rate, advance)
+            trials.append(judged(name, wait_name(wait), instances, references, translator.target, job.rate))
+    if len(trials) == 1 and not job.as_json:
+        sys.stdout.writelines(f"{one.prediction}\n" for one in trials[0].instances)
+    _conclude(job, trials)
+
+
+def speak(
+    job: Job,
+    name: str,
+    translator: Translator,
+    waits: Sequence[int],
+    path: Path,
+    whisper: str,
+    threads: int | None,
+) -> None:
+    require("speech", "--audio")
+    from dragoman.speech import audio
+    from dragoman.speech.listening import listen
+    from dragoman.speech.whisper import Whisper
+
+    references = [" ".join(filter(None, read_lines(job.reference, job.encoding)))] if job.reference else []
+    sound = None if path == Path("-") else audio.from_file(path)
+    with stage("Loading Whisper"):
+        recogniser = Whisper(whisper, translator.source, thread_count(threads))
+    sound = sound or audio.from_pipe(cast(io.BufferedReader, sys.stdin.buffer))
+    wait, screen, turns = waits[0] if waits else translator.usual_wait, _Screen(job.as_json), []
+    speech = listen(sound, recogniser)
+    try:
+        for turn in interpreting.interpret(speech, translator.stream(wait)):
+            turns += [turn] if job.subtitles or job.instances or references else []
+            if (turn.written or turn.heard.words or screen.is_open) and not (references and job.as_json):
+                screen.show(" ".join(turn.heard.words), turn.written, turn.heard.ends_sentence)
+    finally:  # A talk is ended with Ctrl-C.
+        if job.subtitles and turns:
+            write_bytes(job.subtitles, interpreting.subtitles(turns).encode())
+        if turns and (job.instances or references):
+            instances = [interpreting.instance_of(turns, str(path))]
+            _conclude(
+                job, [judged(name, wait_name(wait), instances, references, translator.target, job.rate)]
+            )
+
+
+def _conclude(job: Job, trials: Sequence[Trial]) -> None:
+    runs = [(trial.model, trial.wait, trial.scores) for trial in trials]
+    if job.instances:
+        _write_logs(job.instances, trials)
+    if job.report:
+        write_bytes(
+            job.report, latency_page(runs, len(trials[0].instances), job.rate).encode(errors="replace")
+        )
+    if job.as_json and job.reference:
+        found = [{"model": model, "wait": wait, "scores": scores} for model, wait, scores in runs]
+        print_json({"sentences": len(trials[0].instances), "rate": job.rate, "runs": found})
+    else:
+        (print if len(trials) > 1 else log.info)(as_text(latency_table(runs)).rstrip())
+
+
+def _write_logs(path: Path, trials: Sequence[Trial]) -> None:
+    if len(trials) == 1:
+        write_instances(path / NAME if path.is_dir() else path, trials[0].instances)
+        return
+    models = list(dict.fromkeys(trial.model for trial in trials))
+    for trial in trials:
+        name = re.sub(r"[^\w.-]", "_", Path(trial.model).name)
+        number = f"{models.index(trial.model) + 1}-" * (len(models) > 1)
+        write_instances(path / f"{number}{name}-wait-{trial.wait}" / NAME, trial.instances)

@@ -1,0 +1,58 @@
+"""Wait-k (Ma et al. 2019) in words: how much of its source each target token is chosen by.
+
+A word is known to be whole only when the token after it opens another. That token is therefore chosen twice
+in a stream: by what its word may see, and before that by one word less. Training tosses a coin between the
+two at every token, so that what a network sees never gives away where a word ends.
+"""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from dragoman.kernels.ragged import Array, Ragged
+from dragoman.neural.data.examples import Examples
+from dragoman.neural.shape import MAX_TOKENS
+from dragoman.neural.text.marks import SPACE
+from dragoman.neural.text.tokens import Tokens
+
+# One for each batch (Elbayad et al. 2020). The last is the whole sentence.
+_WAITS = (1, 2, 3, 3, 4, 4, 5, 5, 6, 7, 9, 12, MAX_TOKENS, MAX_TOKENS)
+_APART = np.int64(MAX_TOKENS + 1)
+
+
+def openers(spellings: Sequence[str]) -> Array:
+    """For each token, whether it opens a word."""
+    return np.array([token.startswith(SPACE) for token in spellings])
+
+
+class Waiting:
+    def __init__(self, tokens: Tokens, wait: int | None) -> None:
+        """Without a `wait`, for every one."""
+        self._source, self._target = openers(tokens.source.words), openers(tokens.target.words)
+        self._waits = (wait,) if wait else _WAITS
+
+    def draw(self, seed: str) -> int:
+        return random.Random(seed).choice(self._waits)
+
+    def sight(self, batch: Examples, wait: int, seed: str | None) -> Array:
+        """For each target token, a number of source tokens. Without a seed, no coin is tossed."""
+        source, target = batch.source, batch.target
+        opens = self._target[target.values]
+        before = _words_begun(target, opens) - opens
+        coins = np.random.default_rng(random.Random(seed).getrandbits(63)).random(len(opens)) < 0.5
+        is_last = np.arange(1, len(opens) + 1) == target.offsets[target.row_of_each_value() + 1]
+        words = wait + np.maximum(before - 1 + (coins if seed else opens | is_last), 0)
+        # The end marker comes with the last word.
+        places = _words_begun(source, self._source[source.values]) + source.row_of_each_value() * _APART
+        rows = target.row_of_each_value()
+        ends = np.searchsorted(places, np.minimum(words, MAX_TOKENS) + rows * _APART, "right")
+        sight: Array = np.maximum(ends - source.offsets[rows], 1)
+        return sight
+
+
+def _words_begun(sentences: Ragged, opens: Array) -> Array:
+    """Within its sentence, up to and with each token."""
+    totals = np.concatenate([[0], np.cumsum(opens)])
+    begun: Array = totals[1:] - totals[sentences.offsets[sentences.row_of_each_value()]]
+    return begun

@@ -1,0 +1,1 @@
+"""Translating while the source arrives."""

@@ -1,0 +1,83 @@
+"""Words in, words out: where sentences end, for any engine's `Listener`."""
+
+import re
+from collections.abc import Callable
+
+from dragoman.engine import Appetite, Listener
+from dragoman.errors import DragomanError
+from dragoman.text.languages import base_language
+from dragoman.text.lines import normalise
+from dragoman.translation import pieces
+
+USUAL_WAIT = 5
+FULL = 1_000_000  # a wait that no sentence outlasts
+_MAY_END = re.compile(r"""[.!?…。！？؟।]["'”’“»«)\]」』）]*$""")
+_INITIAL = re.compile(r"\W*[^\W\d_]\.")
+_A_NAME = "Xavier"
+_AFTER_A_RUN_ON = 0.4  # of the engine's longest sentence; given more of such text, a network skips words
+
+
+def parse_wait(given: int | str) -> int:
+    text = str(given).strip().lower()
+    if text != "full" and not re.fullmatch(r"0*[1-9][0-9]{0,6}", text):
+        raise DragomanError(f"--wait cannot be '{given}'; it takes a number of words from 1 up, or full")
+    return FULL if text == "full" else min(int(text), FULL)
+
+
+def wait_name(wait: int) -> str:
+    return "full" if wait == FULL else str(wait)
+
+
+class Stream:
+    """It keeps only the sentence at hand, and ends one that outgrows the engine."""
+
+    def __init__(self, listen: Callable[[], Listener], language: str | None, appetite: Appetite) -> None:
+        self._listen, self._appetite = listen, appetite
+        self._language = base_language(language or "en")
+        self._listener: Listener | None = None
+        self._words: list[str] = []
+        self._most_words = appetite.words
+
+    def read(self, text: str, last: bool = False) -> list[str]:
+        """Give one or more whole words, and get those that are now decided. `last` ends the sentence."""
+        words, written = normalise(text).split(), list[str]()
+        for number, word in enumerate(words, 1):
+            written += self._hear(word, last and number == len(words))
+        return written + self.finish() if last else written
+
+    def finish(self) -> list[str]:
+        """The rest of the sentence's translation. The stream can go on."""
+        return self._tell(None, True) if self._words else []
+
+    def _hear(self, word: str, is_last: bool) -> list[str]:
+        if len(word) >= self._appetite.characters:
+            return [*self.finish(), word]
+        is_full = sum(map(len, self._words)) + len(self._words) + len(word) > self._appetite.characters
+        written = self.finish() if is_full else []
+        self._words.append(word)
+        if is_last or self._ends_sentence():
+            self._most_words = self._appetite.words
+            return written + self._tell(word, True)
+        if runs_on := len(self._words) >= self._most_words:
+            self._most_words = max(1, round(_AFTER_A_RUN_ON * self._appetite.words))
+        return written + self._tell(word, runs_on)
+
+    def _tell(self, word: str | None, is_last: bool) -> list[str]:
+        """A sentence reaches the engine with its first letter. One without any stays as it is."""
+        listener, heard, written = self._listener, self._words, list[str]()
+        if listener is None and word and any(map(str.isalpha, word)):
+            listener = self._listen()
+            for earlier in heard[:-1]:
+                written += listener.hear(earlier, False)
+        self._listener, self._words = (None, []) if is_last else (listener, heard)
+        if listener is None:
+            return heard if is_last else []
+        return written + listener.hear(word, is_last)
+
+    def _ends_sentence(self) -> bool:
+        """A speaker pauses here, so the next word cannot be waited for. It is taken to be a name."""
+        word = self._words[-1]
+        if not _MAY_END.search(word) or _INITIAL.fullmatch(word):
+            return False
+        text = " ".join([*self._words[-3:], _A_NAME])
+        return pieces.split(text, self._language, Appetite(characters=len(text)))[-1].text == _A_NAME

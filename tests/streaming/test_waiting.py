@@ -1,0 +1,228 @@
+"""The wait-k Transformer."""
+
+import random
+
+import numpy as np
+import pitfalls
+import pytest
+import torch
+import toy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dragoman
+from dragoman.kernels.ragged import from_lists
+from dragoman.neural.data.examples import NO_LINKS, Examples
+from dragoman.neural.data.waiting import Waiting, openers
+from dragoman.neural.learning.loss import measure
+from dragoman.neural.networks import attention
+from dragoman.neural.networks.building import build
+from dragoman.neural.networks.incremental import Decoder, OneWait
+from dragoman.neural.networks.rows import Rows
+from dragoman.neural.networks.threads import one_torch_thread
+from dragoman.neural.shape import TransformerShape
+from dragoman.neural.text.tokens import WholeWords
+from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, Vocabulary
+from dragoman.training.exchange import export
+
+CPU = torch.device("cpu")
+VOCABULARY = Vocabulary(["▁a", "▁b", "▁c", "▁d", "x", "y", "z"])
+TOKENS, OPENS = WholeWords(VOCABULARY, VOCABULARY), openers(VOCABULARY.words)
+words = st.lists(
+    st.tuples(st.integers(3, 6), st.lists(st.integers(7, 9), max_size=2)).map(
+        lambda word: [word[0], *word[1]]
+    ),
+    min_size=1,
+    max_size=7,
+)
+
+
+@pytest.fixture(scope="module")
+def network():
+    shape = TransformerShape(
+        source_tokens=10, target_tokens=10, tied=True, width=16, encoder_layers=2, decoder_layers=2, heads=2,
+        feed_forward=24, simultaneous=True,
+    )  # fmt: skip
+    network, chance = build(shape), torch.Generator().manual_seed(0)
+    with torch.no_grad(), one_torch_thread():
+        for weights in network.parameters():
+            weights += 0.3 * torch.randn(weights.shape, generator=chance)
+        yield network
+
+
+@pytest.fixture(scope="module")
+def translator(waiting_model):
+    return dragoman.load(waiting_model, threads=1)
+
+
+def flat(sentence):
+    return [*(token for word in sentence for token in word), SENTENCE_END]
+
+
+def batch_of(sources, targets):
+    return Examples(from_lists(list(map(flat, sources))), from_lists(list(map(flat, targets))), NO_LINKS)
+
+
+def streamed(translator, text, wait):
+    """What is written after each word."""
+    stream, given = translator.stream(wait), text.split()
+    return [stream.read(word, last=at == len(given)) for at, word in enumerate(given, 1)]
+
+
+def joined(turns):
+    return " ".join(word for turn in turns for word in turn)
+
+
+@given(st.lists(st.tuples(words, words), min_size=1, max_size=3), st.integers(1, 8))
+def test_k_counts_words_and_the_coin_moves_it_by_one_at_most(pairs, wait):
+    def expected(shift):
+        for source, target in pairs:
+            for number, word in enumerate([*target, [SENTENCE_END]]):
+                for at in range(len(word)):
+                    read = wait + max(0, number + shift(at))
+                    yield sum(map(len, source[:read])) + (read >= len(source))
+
+    batch, waiting = batch_of(*zip(*pairs, strict=True)), Waiting(TOKENS, wait)
+    assert waiting.sight(batch, wait, None).tolist() == list(expected(lambda at: 0))
+    both = zip(expected(lambda at: -(at == 0)), expected(lambda at: at > 0), strict=True)
+    assert all(seen in pair for seen, pair in zip(waiting.sight(batch, wait, "seed"), both, strict=True))
+
+
+@given(words, st.integers(1, 4))
+def test_incremental_decoding_equals_decoding_with_the_training_masks(network, source, wait):
+    decoder, written, looked_at = Decoder(network, OPENS, [0, 1]), [], []
+    for number, word in enumerate(source[:-1], 1):
+        decoder.read(word)
+        if number >= wait:
+            draft = decoder.next_word([SENTENCE_END])
+            decoder.accept(draft)
+            written.append(draft.found.tokens)
+            looked_at += draft.found.looked_at
+    decoder.read(flat(source[-1:]))
+    rest = decoder.rest([], decoder.written + 6, (2.0, 100))
+    assert all(OPENS[word].tolist() == [True] + [False] * (len(word) - 1) for word in written)
+    batch = batch_of([source], [[*written, rest.tokens]])
+    target, sight = batch.target.values.tolist(), Waiting(TOKENS, wait).sight(batch, wait, None)
+    output = network(Rows(batch.source, CPU), Rows(from_lists([[SENTENCE_START, *target[:-1]]]), CPU, sight))
+    scores = output.states[: len(target)] @ network.table("output").T
+    scores[:, :2] = -torch.inf
+    chosen = scores.log_softmax(1)[range(len(target)), target]
+    # The rest's probability depends on every state that was kept along the way.
+    assert rest.log_probability == pytest.approx(float(chosen[len(looked_at) :].sum()), abs=1e-3)
+    weights = output.attention[: len(target) - 1]
+    torch.testing.assert_close(weights[range(len(weights)), looked_at + rest.looked_at], weights.amax(1))
+
+
+@given(words, words, st.integers(1, 4))
+def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(network, source, target, wait):
+    steps, batch = OneWait(network, wait, (OPENS, OPENS)), batch_of([source, [[3]] * 9], [target, target])
+    cache, given, states = steps.start(Rows(batch.source, CPU)), [SENTENCE_START, *flat(target)[:-1]], []
+    for position, token in enumerate(given):
+        output, cache = steps.step(cache, torch.tensor([token, token]), position)
+        states.append(output.states[0])
+    read = [wait + begun for begun in np.cumsum(OPENS[given])]
+    sight = np.array([sum(map(len, source[:count])) + (count >= len(source)) for count in read])
+    expected = network(Rows(from_lists([flat(source)]), CPU), Rows(from_lists([given]), CPU, sight))
+    torch.testing.assert_close(torch.stack(states), expected.states[: len(given)], atol=1e-4, rtol=1e-4)
+
+
+def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypatch):
+    batch = batch_of([[[3, 7], [4], [5, 8]], [[6]] * 6], [[[4], [5, 9], [3]], [[3, 7], [4]]])
+    sight = Waiting(TOKENS, 1).sight(batch, 1, "seed")
+
+    def gradients(sight):
+        with torch.enable_grad():
+            return torch.autograd.grad(
+                measure(network, batch, 0.1, 0, sight).objective, list(network.parameters())
+            )
+
+    compiled = gradients(sight)
+    assert not torch.allclose(compiled[0], gradients(None)[0], atol=1e-3)
+    monkeypatch.setattr("dragoman.neural.networks.transformer.attend_across", attention.padded_across)
+    monkeypatch.setattr("dragoman.neural.networks.transformer.attend_within", attention.padded_within)
+    torch.testing.assert_close(gradients(sight), compiled, atol=1e-3, rtol=1e-3)
+
+
+@given(words, words, words, st.integers(1, 3))
+def test_training_cannot_peek(network, start, one, other, wait):
+    def states(source):
+        batch = batch_of([source], [[[3]] * len(start)])
+        sight = Waiting(TOKENS, wait).sight(batch, wait, None)
+        return network(Rows(batch.source, CPU), Rows(batch.target, CPU, sight)).states[
+            : max(0, len(start) - wait + 1)
+        ]
+
+    torch.testing.assert_close(states(start + one), states(start + other), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("wait", [1, 2, 4])
+def test_words_not_yet_read_change_no_word_written(translator, wait):
+    chance, sources = random.Random(wait), [source.split() for source, _ in toy.pairs(40, seed=3)]
+    compared = 0
+    for source in sources:
+        cut = chance.randint(1, len(source) - 1)
+        other = [*source[:cut], *chance.choice([*sources, ["Zagreb", "231", "TIMES?"]])[-3:]]
+        ours, theirs = (streamed(translator, " ".join(text), wait) for text in (source, other))
+        assert ours[:cut] == theirs[:cut]
+        assert not any(ours[: min(wait, len(source)) - 1])
+        assert all(len(joined(ours[:read]).split()) <= max(0, read - wait + 1) for read in range(len(source)))
+        compared += len(joined(ours[:cut]).split())
+    assert compared >= 10
+
+
+def test_one_model_serves_every_wait(translator):
+    pairs = toy.pairs(40, seed=11)
+    right = {
+        wait: sum(joined(streamed(translator, source, wait)) == target for source, target in pairs)
+        for wait in (1, 5, 20, "full")
+    }
+    assert right[1] < 10 < 34 < min(right[5], right[20], right["full"])
+    assert streamed(translator, "The old king feeds the red goat 7 times.", 5)[4:6] == [["Valdor"], ["star"]]
+
+
+@pytest.mark.parametrize("wait", [1, 3, 6])
+@pytest.mark.parametrize("piece", ["231", "7", "Zagreb", "😀", "http://a.b/c", "{0}", "<unk>", "</s>", "R&D"])
+def test_what_must_be_copied_comes_back_once(translator, wait, piece):
+    assert joined(streamed(translator, f"The dog sees {piece} and the red cat", wait)).count(piece) == 1
+
+
+@given(pitfalls.any_text, st.integers(1, 4))
+def test_any_text_gives_whole_words_and_no_special_token(translator, text, wait):
+    written = translator.stream(wait).read(text, last=True)
+    assert all(word.split() == [word] for word in written)
+    assert bool(written) == bool(translator.translate([text])[0])
+    assert {char for char in "".join(written) if char in "<▁" or "\ue000" <= char <= "\ue008"} <= set(text)
+
+
+def test_capitals_stay(translator):
+    assert joined(streamed(translator, "THE OLD KING FEEDS THE GOAT.", 4)) == "VALDOR STAR HRANI KOZELA."
+
+
+@pytest.fixture(scope="module")
+def undertrained(toy_corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undertrained") / "model"
+    dragoman.train(toy_corpus, source="en", target="hr", out=folder, wait=2, steps=3, threads=1)
+    return dragoman.load(folder, threads=1)
+
+
+def test_an_undertrained_model_for_one_wait_writes_no_marker_and_loses_no_number(undertrained):
+    assert undertrained.usual_wait == 2
+    for text in ("The dog sees 231 times.", "Dog", "The cat likes Ana 12 times " * 20):
+        for output in (
+            " ".join(undertrained.stream().read(text, last=True)),
+            undertrained.translate([text])[0],
+        ):
+            assert not set(output) & set("<▁\ue000\ue004\ue008")
+            assert [output.count(number) for number in ("231", "12")] == [text.count("231"), text.count("12")]
+
+
+def test_what_cannot_wait_is_refused(waiting_model, toy_corpus, tmp_path):
+    with pytest.raises(dragoman.DragomanError, match="cannot run a simultaneous"):
+        export(waiting_model, "ctranslate2", tmp_path / "out")
+    with pytest.raises(dragoman.DragomanError, match="only a Transformer"):
+        dragoman.train(toy_corpus, source="en", target="hr", out=tmp_path / "a", engine="lstm", wait=3)
+    unspaced = toy.write(
+        tmp_path / "c", [(source, f"犬は猫を{at}回見る。") for at, (source, _) in enumerate(toy.pairs(50))]
+    )
+    with pytest.raises(dragoman.DragomanError, match="by their spaces"):
+        dragoman.train(unspaced, source="en", target="hr", out=tmp_path / "b", simultaneous=True, steps=1)
