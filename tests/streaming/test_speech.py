@@ -48,7 +48,7 @@ def test_words_come_while_the_speaker_talks_and_pauses_end_sentences(tmp_path, r
     assert all(late > delay for late, delay in zip(instance.elapsed, instance.delays, strict=True))
     cues = pysubs2.SSAFile.from_string(subtitles(turns))
     assert [time for cue in cues for time in (cue.start, cue.end)] == pytest.approx(
-        [2700, 7700, 8700, 10_000], abs=150
+        [2600, 7800, 8600, 10_000], abs=60
     )
     assert cues[1].text == "W20 W21 W22"
 

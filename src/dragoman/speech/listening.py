@@ -59,7 +59,7 @@ class _Ear:
             frames = len(self._sound) // self._frame
             ends = loud[np.diff(loud, append=frames) > pause] + margin
             if len(ends):
-                yield self._close(max(ends[0], self._tried), is_cut_off=False)
+                yield self._close(ends[0], is_cut_off=False)
             elif frames > _LONGEST / _FRAME:
                 first = min(max(self._tried, frames // 2), frames - 1)
                 yield self._close(first + int(self._levels()[first:].argmin()), is_cut_off=True)
@@ -90,13 +90,16 @@ class _Ear:
         return agreed
 
     def _close(self, frames: int, is_cut_off: bool) -> Heard:
-        sound, start = self._sound[: frames * self._frame], self._start / self._rate
+        spoken = min(int(frames) * self._frame, len(self._sound))
+        span = self._start / self._rate, (self._start + spoken) / self._rate
+        frames = max(frames, self._tried)
+        sound = self._sound[: frames * self._frame]
         words = self._recognise(resampled(sound, self._rate), self._given)
         if is_cut_off:
             words[-1:] = filter(None, (word.rstrip(".") for word in words[-1:]))
         self._drop(frames)
         self._given, self._before, self._tried = [], [], 0
-        return Heard(words, self._now, (start, self._start / self._rate), not is_cut_off)
+        return Heard(words, self._now, span, not is_cut_off)
 
     def _drop(self, frames: int) -> None:
         count = min(int(frames) * self._frame, len(self._sound))
