@@ -1,5 +1,6 @@
 """Runs the real command in a process of its own."""
 
+import json
 import subprocess
 import sys
 
@@ -13,3 +14,23 @@ def run(*arguments, stdin=b"", status=0, cwd=None):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done
+
+
+class Server:
+    """A command that serves on loopback, at a free port unless one is given. `told` is the JSON that it prints."""
+
+    def __init__(self, *arguments, port=0, **options):
+        command = [*DRAGOMAN, *map(str, arguments), "--port", str(port), "--json"]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, **options)
+        self.told = json.loads(self.process.stdout.readline())
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        if self.process.returncode is None:
+            self.kill()

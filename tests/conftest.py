@@ -31,6 +31,16 @@ def program():
     return lambda name: shutil.which(name) or pytest.skip(f"needs the program {name}")
 
 
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program("chromium"), args=["--disable-background-networking"]
+        )
+
+
 @pytest.fixture(scope="session")
 def peer():
     """Finds a program in one of the environments that `make test-slow` builds, or skips the test."""

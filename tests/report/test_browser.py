@@ -5,7 +5,7 @@ import re
 
 import pytest
 import toy
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import dragoman
 
@@ -17,14 +17,6 @@ HOSTILE = [
     "<img src=x onerror=\"document.title = 'run'\"> <!-- {{ 7 * 7 }}",
 ]
 NAME = "<i>b</i>"
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-background-networking"]
-        )
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from dragoman import progress
-from dragoman.cli import corpus, documents, lm, models
+from dragoman.cli import corpus, documents, lm, models, review
 from dragoman.cli.display import MessageHandler, show_stage
 from dragoman.cli.score import score
 from dragoman.cli.stream import latency, stream
@@ -35,6 +35,7 @@ app.command("import")(models.import_model)
 app.command("export")(models.export_model)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(lm.app, name="lm")
+app.add_typer(review.app, name="review")
 
 
 def _print_version(asked: bool) -> None:

@@ -48,6 +48,8 @@ CorpusOut = Annotated[
     str,
     typer.Option("--out", "-o", metavar="OUT", help="A TMX, XLIFF, PO, TSV, CSV or XLSX file, or a prefix."),
 ]
+Host = Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")]
+Port = Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes a free one.")]
 Replace = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 CORPUS_HELP = (
     "A prefix (train for train.en and train.hr), SRC,TGT, "

@@ -1,4 +1,4 @@
-"""Writing XLSX, in which every cell is text."""
+"""Writing XLSX, in which text stays text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,10 +12,14 @@ _LONGEST_CELL, _MOST_ROWS = 32_767, 1 << 20  # Excel's own limits
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
 
 
+def _escaped(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
 def write_table(
     file: Path | BinaryIO,
     head: Sequence[str],
-    rows: Iterable[Sequence[str]],
+    rows: Iterable[Sequence[str | float]],
     name: Name,
     widths: Sequence[int] = (60, 60, 25),
 ) -> None:
@@ -34,7 +38,9 @@ def write_table(
     for column, width in zip("ABCDEFGHIJ", widths, strict=False):
         sheet.column_dimensions[column].width, sheet.column_dimensions[column].hidden = width or 60, not width
 
-    def cell(text: str, style: str) -> Cell:
+    def cell(text: str | float, style: str) -> Cell:
+        if not isinstance(text, str):
+            return WriteOnlyCell(sheet, text)
         written = WriteOnlyCell(sheet, text or None)
         written.data_type, written.style = "s" if text else "n", style
         return written
@@ -42,8 +48,8 @@ def write_table(
     sheet.append([cell(text, "Heading") for text in head])
     try:
         for number, row in enumerate(rows, 2):
-            texts = [_NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text) for text in row]
-            if number > _MOST_ROWS or max(map(len, texts)) > _LONGEST_CELL:
+            texts = [_escaped(text) if isinstance(text, str) else text for text in row]
+            if number > _MOST_ROWS or max(len(str(text)) for text in texts) > _LONGEST_CELL:
                 raise FileError(
                     name,
                     f"a sheet holds {_MOST_ROWS:,} rows, and a cell {_LONGEST_CELL:,} characters; use PO",

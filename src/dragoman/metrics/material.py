@@ -16,6 +16,7 @@ from dragoman.text.lines import normalise, read_lines
 MAX_SYSTEMS, MAX_LABELS = 50, 10_000
 NO_LABEL = "(none)"
 _CLEARLY_BETTER = 1.2
+_NOTHING_TO_BREAK_DOWN = "--by breaks scores down, and scores need --ref"
 
 Lines = Iterable[str]
 Named = tuple[str, list[str]]
@@ -27,7 +28,11 @@ def from_files(
     source: Path | None,
     labels: Path | None,
     encoding: str | None,
+    is_scored: bool = True,
 ) -> Material:
+    if labels and not references and is_scored:
+        raise DragomanError(_NOTHING_TO_BREAK_DOWN)
+
     def read(path: Path) -> Named:
         if known_format(path) not in (None, *PLAIN) or path.suffix.lower() in (".tmx", ".xlsx"):
             raise FileError(path, "its markup would be scored as words; give plain text, one segment a line")
@@ -67,6 +72,8 @@ def from_lists(
     if not named:
         raise DragomanError("there are no translations; give a list of them, or several lists by name")
     sets = [] if references is None else _reference_sets(references, named[0][1])
+    if labels is not None and not sets:
+        raise DragomanError(_NOTHING_TO_BREAK_DOWN)
     optional = [(what, lines) for what, lines in (("the source", source), ("the labels", labels))]
     return _checked(
         named, sets, *(None if lines is None else (what, _lines(lines, what)) for what, lines in optional)
@@ -128,8 +135,6 @@ def _checked(
         raise DragomanError(
             "there is nothing to compare with; give references (--ref), the source (--src) or both"
         )
-    if labels and not references:
-        raise DragomanError("--by breaks scores down, and scores need --ref")
     if len(outputs) > MAX_SYSTEMS:
         raise DragomanError(f"{len(outputs)} systems are too many; compare at most {MAX_SYSTEMS} at once")
     every: list[Named] = [*references, *filter(None, [source, labels]), *outputs]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 _TICKS = 5
@@ -91,3 +92,19 @@ def curves(title: str, points: Mapping[str, Sequence[Point]], x_title: str) -> C
     every = [point for some in points.values() for point in some] or [Point(0, 0)]
     x, y = axis([0, *(point.x for point in every)]), axis(point.y for point in every)
     return Curves(title, [Track(name, sorted(some)) for name, some in points.items()], x, y, x_title)
+
+
+class Slice(NamedTuple):
+    name: str
+    start: float
+    share: float
+
+
+class Pie(NamedTuple):
+    title: str
+    slices: Sequence[Slice]
+
+
+def pie(title: str, amounts: Mapping[str, float]) -> Pie:
+    shares = [round(100 * amount / sum(amounts.values()), 2) for amount in amounts.values()]
+    return Pie(title, list(map(Slice, amounts, accumulate(shares, initial=0.0), shares)))

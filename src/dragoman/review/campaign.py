@@ -1,0 +1,105 @@
+"""What a campaign asks, and what its raters have said. These records are what its file stores."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+Category = tuple[str, ...]  # the names from the root down
+Side = Literal["target", "source"]
+Task = Literal["rating", "ranking", "mqm"]
+
+RANK, MQM = "rank", "mqm"
+SEVERITIES = ("minor", "major", "critical", "neutral")
+MOST_LABELS = 100
+
+
+class Scale(Struct, frozen=True):
+    name: str
+    question: str
+    low: float
+    high: float
+    labels: list[str] = []  # of each step, or spread evenly along a slider
+    higher_is_better: bool = True
+
+
+class Question(Struct, frozen=True):
+    text: str
+    options: list[str] = []  # without any, the answer is free text
+
+
+class Design(Struct, frozen=True, kw_only=True):
+    title: str
+    task: Task
+    systems: list[str]
+    scales: list[Scale] = []
+    categories: list[Category] = []
+    questions: list[Question] = []
+    instructions: str = ""
+    source: str | None = None
+    target: str | None = None
+    shows_reference: bool = False
+    imported: bool = False
+    raters_known: bool = True  # not if a file only listed the answers
+
+
+class Item(Struct, kw_only=True):
+    key: str  # its line in the source, or what an imported file called it
+    source: str = ""
+    reference: str = ""
+    label: str = ""
+    outputs: dict[str, str] = {}
+    metrics: dict[str, dict[str, float]] = {}  # that were imported, by system
+
+
+class Error(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Its span counts code points, with the end excluded. A gap has no length."""
+
+    side: Side = "target"
+    start: int | None = None
+    end: int | None = None
+    category: Category
+    severity: str = ""
+    note: str = ""
+
+    @property
+    def penalty(self) -> float:
+        """Freitag et al. (2021). A critical error counts as five major ones."""
+        names = [name.casefold().rstrip("!") for name in self.category]
+        if "non-translation" in names or self.severity == "critical":
+            return 25
+        if self.severity == "minor" and names[-1] == "punctuation":
+            return 0.1
+        return {"major": 5, "neutral": 0}.get(self.severity, 1)
+
+
+class Verdict(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What one rater said of one translation."""
+
+    scores: dict[str, float] = {}
+    errors: list[Error] = []
+    text: str | None = None  # in an imported file, if this rater's differs from the first one's
+
+
+class Rater(Struct):
+    name: str
+    background: dict[str, str] = {}
+
+
+class Judgement(NamedTuple):
+    rater: int
+    item: int
+    system: str
+    verdict: Verdict
+
+
+@dataclass
+class Campaign:
+    design: Design
+    items: list[Item]
+    raters: list[Rater]
+    judgements: list[Judgement] = field(default_factory=list)
+
+    def text_of(self, judgement: Judgement) -> str:
+        own = judgement.verdict.text
+        return self.items[judgement.item].outputs.get(judgement.system, "") if own is None else own

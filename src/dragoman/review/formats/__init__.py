@@ -1,0 +1,1 @@
+"""Judgements in the files of other tools."""

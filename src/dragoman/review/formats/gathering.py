@@ -1,0 +1,121 @@
+"""What the importers share: finding columns, and building a campaign row by row."""
+
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from dragoman.documents.tables import Row, Table
+from dragoman.errors import FileError
+from dragoman.metrics.material import MAX_SYSTEMS
+from dragoman.review.campaign import MOST_LABELS, Campaign, Category, Design, Item, Judgement, Rater, Verdict
+from dragoman.review.store import MOST_RATERS
+from dragoman.review.tagsets import placed
+from dragoman.text.lines import normalise
+
+_ROWS_TO_SEARCH = 20
+
+
+def plain(name: str) -> str:
+    """A heading, whatever its case and its separators."""
+    return re.sub(r"[\s_-]+", " ", normalise(name)).casefold()
+
+
+class Sheet(NamedTuple):
+    name: str
+    head: Row
+    rows: list[Row]
+
+    def column(self, names: Collection[str]) -> int | None:
+        headings = list(map(plain, self.head.cells))
+        return next((headings.index(name) for name in map(plain, names) if name in headings), None)
+
+    def cell(self, row: Row, column: int | None) -> str:
+        return "" if column is None else normalise(row.cell(column))
+
+    def number(self, row: Row, column: int) -> float | None:
+        if (text := self.cell(row, column)).casefold() in ("", "na", "n/a", "none", "null", "-"):
+            return None
+        try:
+            if math.isfinite(value := float(text.replace(",", "."))) and abs(value) < 1e12:
+                return value
+        except ValueError:
+            pass
+        raise FileError(
+            self.name, f"'{text[:40]}' under {self.head.cell(column)} is no number; mend it", row.line
+        )
+
+
+def headed(table: Table, *needed: Collection[str]) -> Sheet | None:
+    """From the first row that has a name of each collection. Title rows and repeated headers are left out."""
+    for at, head in enumerate(table.rows[:_ROWS_TO_SEARCH]):
+        sheet = Sheet(table.name, head, [])
+        if all(sheet.column(names) is not None for names in needed):
+            return sheet._replace(rows=[row for row in table.rows[at + 1 :] if row.cells != head.cells])
+    return None
+
+
+class Gathering:
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self.raters: list[Rater] = []
+        self.verdicts: dict[tuple[int, int, str], Verdict] = {}
+        self._items: dict[tuple[str, str], int] = {}
+        self._raters: dict[str, int] = {}
+        self._spellings: dict[str, dict[str, str]] = {"systems": {}, "labels": {}, "raters": {}}
+
+    def _spelt(self, kind: str, name: str, most: int, place: tuple[str, int]) -> str:
+        """`DeepL` and `deepl` are one, spelt as it first was."""
+        known = self._spellings[kind]
+        if name.casefold() not in known and len(known) >= most:
+            raise FileError(place[0], f"there are over {most:,} {kind}; check the columns", place[1])
+        return known.setdefault(name.casefold(), name)
+
+    def locate(
+        self, rater: str, label: str, key: str, system: str, place: tuple[str, int]
+    ) -> tuple[int, int, str]:
+        if not key or not system or not rater:
+            raise FileError(
+                place[0], "the sentence, the system or the rater is missing; fill it in", place[1]
+            )
+        rater, label = (
+            self._spelt("raters", rater, MOST_RATERS, place),
+            self._spelt("labels", label, MOST_LABELS, place),
+        )
+        if self._items.setdefault((label, key), len(self.items)) == len(self.items):
+            self.items.append(Item(key=key, label=label))
+        if self._raters.setdefault(rater, len(self.raters)) == len(self.raters):
+            self.raters.append(Rater(rater))
+        return (
+            self._raters[rater],
+            self._items[label, key],
+            self._spelt("systems", system, MAX_SYSTEMS, place),
+        )
+
+    def verdict(self, where: tuple[int, int, str], text: str | None) -> Verdict:
+        verdict, outputs = self.verdicts.setdefault(where, Verdict()), self.items[where[1]].outputs
+        if text is not None and outputs.setdefault(where[2], text) != text:
+            verdict.text = text
+        return verdict
+
+    def place_errors(self, tagset: Sequence[Category]) -> list[Category]:
+        """Until now, an error's category was its label alone."""
+        found, tree = placed(
+            (error.category[0] for one in self.verdicts.values() for error in one.errors), tagset
+        )
+        for verdict in self.verdicts.values():
+            verdict.errors = [
+                msgspec.structs.replace(one, category=found[one.category[0]]) for one in verdict.errors
+            ]
+        return tree
+
+    def campaign(self, **design: object) -> Campaign:
+        told: Mapping[str, object] = {
+            "title": "",
+            "systems": list(self._spellings["systems"].values()),
+            "imported": True,
+        }
+        judgements = [Judgement(*where, verdict) for where, verdict in self.verdicts.items()]
+        return Campaign(Design(**told, **design), self.items, self.raters, judgements)  # type: ignore[arg-type]

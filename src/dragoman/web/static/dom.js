@@ -1,0 +1,24 @@
+// Every text goes into the page as a text node.
+export const byId = (id) => document.getElementById(id);
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.flat().filter((child) => child !== null && child !== false && child !== ""));
+  return element;
+}
+
+// crypto.randomUUID is missing on plain HTTP.
+export const randomId = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+// Where a browser allows no storage, it lasts as long as the page.
+export const storage = (() => {
+  try {
+    localStorage.setItem("dragoman", "");
+    return localStorage;
+  } catch {
+    return {};
+  }
+})();
