@@ -163,6 +163,7 @@ class Store:
                     "SELECT rater, item, verdicts FROM answers WHERE counts"
                 )
                 for verdict in decode(text, type=dict[str, Verdict]).items()
+                if verdict[1].scores or self.design.task == "mqm"
             ]
         return Campaign(self.design, self.items, raters, judgements)
 

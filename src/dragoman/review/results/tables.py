@@ -146,6 +146,8 @@ def agreement_tables(figures: Figures) -> list[Table]:
         [title_of(name), figure(one["kappa"]), figure(one["alpha"])]
         for name, one in found["measures"].items()
     ]
+    if any_error := found.get("categories", {}).get(""):
+        rows.append(["Whether it has an error", figure(any_error["branch"]), figure(any_error["alpha"])])
     title = f"Agreement of {found['raters']:,} raters on {found['translations']:,} translations"
     tables = [Table(title, ["On", "Cohen's kappa", "Krippendorff's alpha"], rows)]
     if categories := found.get("categories"):

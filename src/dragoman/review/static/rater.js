@@ -133,6 +133,8 @@ addEventListener("keydown", (event) => {
   }
 });
 addEventListener("mouseup", () => screen.release?.());
+new ResizeObserver(([{ target }]) => document.body.style.setProperty("--header", `${target.offsetHeight}px`))
+  .observe(document.querySelector("header"));
 byId("back").onclick = () => go(place - 1);
 // Without this, a double click would call the next sentence flawless.
 byId("next").onclick = (event) => (event.detail < 2 || work.task !== "mqm" || items[place].answer.done) && next();
