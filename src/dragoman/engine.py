@@ -1,5 +1,6 @@
 """The one seam: what every engine is asked, and what it answers."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,6 +36,9 @@ class Request:
 
     text: str
     speaker: Speaker | None = None
+    terms: Sequence[tuple[str, str]] = ()  # of the glossary that it has, with their translations
+    before: Sequence[str] = ()  # the texts around it in a document
+    after: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +55,8 @@ class Loading:
     threads: int = 1
     checkpoint: int | None = None  # the epoch whose weights to use
     precision: str | None = None  # None leaves it to the engine
+    source: str | None = None
+    target: str | None = None
 
 
 class Appetite(NamedTuple):
@@ -59,6 +65,7 @@ class Appetite(NamedTuple):
     words: int = 100
     characters: int = 1000
     requests: int = 16
+    context: bool = False  # whether it takes several sentences at once, and the texts around them
     escapes: bool = False  # whether Moses's, such as `&quot;`, are words to it, and no markup
 
 
@@ -126,6 +133,9 @@ class TrainingJob:
     words_to_score: int = 0  # which the trained model must translate before the deadline
     steps: int | None = None
     base: Path | None = None  # the files of the model to go on from
+
+    def seconds_left(self) -> float | None:
+        return self.deadline and max(1.0, self.deadline - time.monotonic())
 
 
 class Trained(NamedTuple):

@@ -144,7 +144,7 @@ def test_a_step_keeps_all_tensors_on_the_device_and_never_waits_for_one(engine, 
     )
     sentences = from_lists([[3, 4, 2], [5, 2]])
     learner = Learner(
-        chosen.shape, chosen, Examples(sentences, sentences, NO_LINKS), Team(torch.device("meta"))
+        build(chosen.shape), chosen, Examples(sentences, sentences, NO_LINKS), Team(torch.device("meta"))
     )
     assert learner.step(0.1).is_meta
     assert learner.try_out(learner.weights.values, learner.batches).is_meta

@@ -29,9 +29,8 @@ def translate_lines(
         for lines in line_batches(
             path, encoding, _HYPOTHESES_AT_ONCE // search.n_best + 1, "Translating" if out else None
         ):
-            for found in translator.segments(
-                list(map(normalise, lines)), replace(search, seed=search.seed + number * 2**32)
-            ):
+            asked = replace(search, seed=search.seed + number * 2**32)
+            for found in translator.segments(list(map(normalise, lines)), asked, [None] * len(lines)):
                 output.write(style(number, found))
                 number, best = number + 1, found[0]
                 summary.from_memory += best.from_memory

@@ -13,6 +13,7 @@ from dragoman import progress
 from dragoman.cli import corpus, documents, lm, models, review
 from dragoman.cli.display import MessageHandler, show_stage
 from dragoman.cli.score import score
+from dragoman.cli.serve import serve
 from dragoman.cli.stream import latency, stream
 from dragoman.cli.train import train
 from dragoman.cli.translate import translate
@@ -30,6 +31,7 @@ app.command()(documents.insert)
 app.command()(score)
 app.command()(stream)
 app.command()(latency)
+app.command()(serve)
 app.command()(models.info)
 app.command("import")(models.import_model)
 app.command("export")(models.export_model)

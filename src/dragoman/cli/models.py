@@ -42,11 +42,9 @@ def import_model(
 def export_model(
     model: Model,
     kind: Annotated[
-        str, typer.Option("--as", metavar="FORMAT", help="moses, ctranslate2, or simuleval for an agent.")
+        str, typer.Option("--as", metavar="FORMAT", help="moses, ctranslate2, argos or simuleval.")
     ],
-    out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="PATH", help="The new folder, or the agent's file.")
-    ],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="PATH", help="The new folder or file.")],
 ) -> None:
     """Write a model in another tool's format."""
     from dragoman.training.exchange import export

@@ -48,6 +48,12 @@ CorpusOut = Annotated[
     str,
     typer.Option("--out", "-o", metavar="OUT", help="A TMX, XLIFF, PO, TSV, CSV or XLSX file, or a prefix."),
 ]
+Glossaries = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--glossary", metavar="F", help="Terms and names, as CSV, TSV, XLSX or TBX. May be repeated."
+    ),
+]
 Host = Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")]
 Port = Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes a free one.")]
 Replace = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
@@ -55,3 +61,7 @@ CORPUS_HELP = (
     "A prefix (train for train.en and train.hr), SRC,TGT, "
     "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, a folder, a game, or opus:NAME."
 )
+Memories = Annotated[
+    list[str] | None,
+    typer.Option("--memory", metavar="CORPUS", help=f"Translations to reuse. {CORPUS_HELP} May be repeated."),
+]

@@ -38,7 +38,7 @@ def train(
         typer.Option("--steps", metavar="N", help="Train a network for N steps, which repeats exactly."),
     ] = None,
     base: Annotated[
-        Path | None, typer.Option("--base", metavar="MODEL", help="A neural model to fine-tune.")
+        str | None, typer.Option("--base", metavar="MODEL", help="A neural model to fine-tune, or hub:NAME.")
     ] = None,
     simultaneous: Annotated[
         bool, typer.Option("--simultaneous", help="A Transformer for `dragoman stream`, at any wait.")
@@ -79,7 +79,7 @@ def train(
             "dropout, label_smoothing, guidance, optimiser, learning_rate, warmup_steps, weight_decay, "
             "batch_tokens, accumulation, epochs, early_stopping, patience, checkpoint_epochs, device, "
             "precision. Transformer: heads, feed_forward, simultaneous, wait. LSTM and GRU: "
-            "bidirectional, input_feeding, attention, focus, window.",
+            "bidirectional, input_feeding, attention, focus, window. Pretrained: rank.",
         ),
     ] = None,
     settings: Annotated[

@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from dragoman.cli.options import (
-    CORPUS_HELP,
     Encoding,
     Font,
     Format,
+    Glossaries,
     Json,
     MaybeSource,
     MaybeTarget,
+    Memories,
     Overwrite,
     Seed,
     Threads,
@@ -25,7 +26,8 @@ from dragoman.errors import DragomanError
 
 def translate(
     model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A model folder, or pseudo to try a document out.")
+        str,
+        typer.Argument(metavar="MODEL", help="A folder, hub:NAME, a provider such as deepl, A+B, or pseudo."),
     ],
     text: Annotated[
         Path | None,
@@ -35,18 +37,8 @@ def translate(
         Path | None,
         typer.Option("--out", "-o", metavar="OUT", help="Where to write. Default: standard output."),
     ] = None,
-    glossary: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--glossary", metavar="F", help="Terms and names, as CSV, TSV, XLSX or TBX. May be repeated."
-        ),
-    ] = None,
-    memory: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--memory", metavar="CORPUS", help=f"Translations to reuse. {CORPUS_HELP} May be repeated."
-        ),
-    ] = None,
+    glossary: Glossaries = None,
+    memory: Memories = None,
     characters: Annotated[
         Path | None,
         typer.Option(

@@ -44,3 +44,15 @@ class RecurrentSettings(NeuralSettings, frozen=True, kw_only=True):
     attention: Attention | None = None
     focus: Focus | None = None
     window: Annotated[int, Meta(ge=1, le=500)] | None = None
+
+
+class PretrainedSettings(EngineSettings, frozen=True, kw_only=True):
+    rank: Annotated[int, Meta(ge=2, le=1024)] = 32
+    learning_rate: Annotated[float, Meta(ge=0, le=100)] = 0.001
+    label_smoothing: Annotated[float, Meta(ge=0, le=0.9)] = 0.0
+    batch_tokens: Annotated[int, Meta(ge=1, le=500_000)] = 600
+    epochs: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    early_stopping: bool = True
+    patience: Annotated[int, Meta(ge=1, le=1000)] = 4
+    device: Literal["cpu", "cuda", "mps"] | None = None
+    precision: Literal["bfloat16", "float32"] | None = None

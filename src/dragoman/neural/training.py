@@ -6,8 +6,6 @@ import random
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -19,7 +17,7 @@ from dragoman.launch import place
 from dragoman.neural import engine
 from dragoman.neural.compiling import compile_transformer
 from dragoman.neural.data.batches import Batches
-from dragoman.neural.data.encoding import Pairs, encode
+from dragoman.neural.data.encoding import Pairs, count_words, encode, first_words
 from dragoman.neural.data.examples import load_examples
 from dragoman.neural.data.waiting import Waiting
 from dragoman.neural.learning.learner import Learner
@@ -36,6 +34,7 @@ from dragoman.neural.model import (
     save_model,
     save_weights,
 )
+from dragoman.neural.networks.building import build
 from dragoman.neural.planning import Demand, Plan, filled_in, make_plan
 from dragoman.neural.preparing import EXAMPLES, in_case, prepare
 from dragoman.neural.settings import NeuralSettings
@@ -79,7 +78,7 @@ def train(job: TrainingJob, settings: NeuralSettings) -> Trained:
         weights = _learn(job, plan, model, dev, team, work, folder)
     _write(model, weights, folder)
     with stage("Tuning the length reward"):
-        pairs = sorted(_first_words(dev, plan.words_to_tune_on), key=lambda pair: -len(pair[0]))
+        pairs = sorted(first_words(dev, plan.words_to_tune_on), key=lambda pair: -len(pair[0]))
         found = candidates(
             engine.load(folder, Loading(job.threads)), [source for source, _ in pairs], job.threads
         )
@@ -104,7 +103,7 @@ def assist(settings: NeuralSettings) -> None:
 def _learner(model: NeuralModel, plan: Plan, team: Team, work: Path) -> Learner:
     shape = model.description.shape
     waiting = Waiting(model.tokens, plan.wait) if is_simultaneous(shape) else None
-    return Learner(shape, plan, load_examples(work / _PREPARED / EXAMPLES), team, waiting)
+    return Learner(build(shape, plan.seed), plan, load_examples(work / _PREPARED / EXAMPLES), team, waiting)
 
 
 def _check_spaced(pairs: Pairs) -> None:
@@ -116,16 +115,12 @@ def _check_spaced(pairs: Pairs) -> None:
             )
 
 
-def _seconds_left(job: TrainingJob) -> float | None:
-    return job.deadline and max(1.0, job.deadline - time.monotonic())
-
-
 def _plan(job: TrainingJob, settings: NeuralSettings, team: Team, base: NeuralModel | None) -> Plan:
     demand = Demand(
         job.engine,
         len(job.pairs),
         sum(len(target) for _, target in job.pairs),
-        seconds=_seconds_left(job),
+        seconds=job.seconds_left(),
         steps=job.steps,
         words_to_score=job.words_to_score,
         seed=job.seed,
@@ -147,13 +142,13 @@ def _learn(
     if job.base:
         learner.inherit(load_weights(job.base / WEIGHTS))
     learner.warm_up()
-    watch = Watch(learner, _dev_batches(_first_words(dev, plan.words_to_watch), model, plan))
-    trainer = Trainer(learner, watch, plan, work / _STATE, _seconds_left(job))
+    watch = Watch(learner, _dev_batches(first_words(dev, plan.words_to_watch), model, plan))
+    trainer = Trainer(learner, watch, plan, work / _STATE, job.seconds_left())
     if team.size > 1:
         trainer.save()
         prepared = filter(Path.is_file, (work / _PREPARED).rglob("*"))
         team.share(work, [work / _PLAN, work / _STATE, *prepared])
-    words_after = job.words_to_score + _count_words(_first_words(dev, plan.words_to_tune_on))
+    words_after = job.words_to_score + count_words(first_words(dev, plan.words_to_tune_on))
     weights = trainer.run(
         team, folder, lambda now: _rehearse(model, now, dev or job.pairs, words_after, work, job.threads)
     )
@@ -172,14 +167,14 @@ def _rehearse(
 ) -> float:
     """How long it will take to write the model, and to translate and score so many words with it."""
     sample = sorted(
-        _first_words(pairs[:_WORDS_TO_REHEARSE], _WORDS_TO_REHEARSE), key=lambda pair: -len(pair[0])
+        first_words(pairs[:_WORDS_TO_REHEARSE], _WORDS_TO_REHEARSE), key=lambda pair: -len(pair[0])
     )
     started = time.monotonic()
     _write(model, weights, work / "rehearsal")
     loaded = engine.load(work / "rehearsal", Loading(1))
     ready = time.monotonic()
     candidates(loaded, [source for source, _ in sample], 1)
-    per_word = (time.monotonic() - ready) / _count_words(sample) / math.pow(threads, 0.7)
+    per_word = (time.monotonic() - ready) / count_words(sample) / math.pow(threads, 0.7)
     shutil.rmtree(work / "rehearsal")
     return _SECONDS_TO_FINISH + 2 * (ready - started) + words * (per_word + _SECONDS_TO_SCORE_A_WORD)
 
@@ -193,13 +188,3 @@ def _write(model: NeuralModel, weights: dict[str, Array], folder: Path) -> None:
 
 def _shuffled(pairs: Pairs) -> Pairs:
     return random.Random(0).sample(pairs, len(pairs))
-
-
-def _first_words(pairs: Pairs, words: int) -> Pairs:
-    """The first pairs, as far as it takes to have that many source words."""
-    before = accumulate((_count_words([pair]) for pair in pairs), initial=0)
-    return [pair for pair, count in zip(pairs, before, strict=False) if count < words]
-
-
-def _count_words(pairs: Sequence[tuple[str, str]]) -> int:
-    return sum(source.count(" ") + 1 for source, _ in pairs)

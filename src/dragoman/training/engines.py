@@ -9,10 +9,11 @@ from dragoman.engine import EngineSettings
 from dragoman.errors import DragomanError, FileError
 from dragoman.extras import require
 from dragoman.launch import place
-from dragoman.neural.settings import RecurrentSettings, TransformerSettings
+from dragoman.neural.settings import PretrainedSettings, RecurrentSettings, TransformerSettings
 from dragoman.phrase.settings import PhraseSettings
-from dragoman.text.languages import base_language
-from dragoman.translation.folder import ModelInfo, engine_files, read_info
+from dragoman.text.languages import base_language, fit
+from dragoman.translation.folder import engine_files, read_info
+from dragoman.translation.models import HUB, hub_files, own_languages
 
 
 class Trainer(NamedTuple):
@@ -28,12 +29,14 @@ TRAINERS = {
     "transformer": Trainer("dragoman.neural.training", TransformerSettings, "neural"),
     "lstm": Trainer("dragoman.neural.training", RecurrentSettings, "neural"),
     "gru": Trainer("dragoman.neural.training", RecurrentSettings, "neural"),
+    "pretrained": Trainer("dragoman.neural.pretrained.training", PretrainedSettings, "hub"),
 }
 AUTOMATIC = ["phrase", "transformer"]
 
 
 class BaseModel(NamedTuple):
-    info: ModelInfo
+    engine: str
+    lowercase: bool
     files: Path
     fingerprint: str
 
@@ -46,16 +49,18 @@ def engines_to_train(asked: str, base: BaseModel | None, simultaneous: bool = Fa
     name = asked.lower()
     if name != "auto" and name not in TRAINERS:
         raise DragomanError(f"unknown engine '{asked}'; --engine takes auto, {', '.join(TRAINERS)}")
-    if base and name not in ("auto", base.info.engine):
-        raise DragomanError(f"the --base model's engine is {base.info.engine}; leave out --engine")
+    if base and name not in ("auto", base.engine):
+        raise DragomanError(f"the --base model's engine is {base.engine}; leave out --engine")
     if base:
-        name = base.info.engine
+        name = base.engine
     if simultaneous and name not in ("auto", "transformer"):
         raise DragomanError(
             f"only a Transformer trains to wait; a {name} model streams without --simultaneous"
         )
     name = "transformer" if simultaneous else name
-    if place().processes > 1 and name in ("auto", "phrase"):
+    if name == "pretrained" and not base:
+        raise DragomanError("say which pretrained model to fine-tune, with --base hub:NAME")
+    if place().processes > 1 and name in ("auto", "phrase", "pretrained"):
         raise DragomanError(
             "only a network trains in several processes; add --engine transformer, lstm or gru"
         )
@@ -66,8 +71,13 @@ def engines_to_train(asked: str, base: BaseModel | None, simultaneous: bool = Fa
     return [name]
 
 
-def read_base(folder: Path, source: str, target: str) -> BaseModel:
-    info = read_info(folder)
+def read_base(name: str, source: str, target: str) -> BaseModel:
+    own = own_languages(name) if name.startswith(HUB) else [None, None]
+    if any(ours and fit(ours, asked) is None for ours, asked in zip(own, (source, target), strict=True)):
+        raise DragomanError(f"{name} translates {own[0]} to {own[1]}; give the same --from and --to")
+    if name.startswith(HUB):
+        return BaseModel("pretrained", False, files := hub_files(name), files.name)
+    info = read_info(folder := Path(name))
     if info.engine == "phrase":
         raise FileError(
             folder, "is a phrase model, which --base cannot fine-tune; train on both corpora at once"
@@ -80,6 +90,6 @@ def read_base(folder: Path, source: str, target: str) -> BaseModel:
     ]:
         raise FileError(folder, f"translates {info.source} to {info.target}; give the same --from and --to")
     files, digest = engine_files(folder, info), hashlib.sha256()
-    for name in sorted(info.files):
-        digest.update((files / name).read_bytes())
-    return BaseModel(info, files, digest.hexdigest())
+    for file in sorted(info.files):
+        digest.update((files / file).read_bytes())
+    return BaseModel(info.engine, info.settings["lowercase"], files, digest.hexdigest())

@@ -13,7 +13,8 @@ from dragoman.metrics.texts import Options
 from dragoman.progress import stage, unseen
 from dragoman.text.lines import normalise
 from dragoman.translation.folder import Evaluation, ModelInfo
-from dragoman.translation.translator import Translator, load_engine
+from dragoman.translation.models import load_engine
+from dragoman.translation.translator import Translator
 
 _LINES_AT_ONCE = 2000
 
@@ -31,7 +32,10 @@ class Tested(NamedTuple):
 
 def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Tested]:
     translator = Translator(
-        load_engine(info.engine, files, Loading(threads)), info.source, info.target, threads
+        load_engine(info.engine, files, Loading(threads, source=info.source, target=info.target)),
+        info.source,
+        info.target,
+        threads,
     )
     results = []
     with ExitStack() as background:  # one set is scored while the next is translated

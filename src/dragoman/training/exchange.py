@@ -27,15 +27,23 @@ def import_moses(ini: Path, out: Path, source: str | None, target: str | None, f
         return publish(scratch / "phrase", info, out)
 
 
-def _export_moses(files: Path, out: Path) -> None:
+def _export_moses(files: Path, info: ModelInfo, out: Path) -> None:
     write_moses(load_model(files), out)
 
 
-def _export_ctranslate2(files: Path, out: Path) -> None:
+def _export_ctranslate2(files: Path, info: ModelInfo, out: Path) -> None:
     require("runtime", "exporting as ctranslate2")
     from dragoman.neural.compiling import export_transformer
 
     export_transformer(files, out)
+
+
+def _export_argos(files: Path, info: ModelInfo, out: Path) -> None:
+    require("runtime", "exporting as argos")
+    from dragoman.neural.argos import export_argos
+
+    assert info.source and info.target
+    export_argos(files, info.source, info.target, out)
 
 
 def _export_agent(folder: Path, out: Path) -> None:
@@ -50,7 +58,11 @@ def _export_agent(folder: Path, out: Path) -> None:
 
 
 # For each format, the engine that it can hold.
-_EXPORTS = {"moses": ("phrase", _export_moses), "ctranslate2": ("transformer", _export_ctranslate2)}
+_EXPORTS = {
+    "moses": ("phrase", _export_moses),
+    "ctranslate2": ("transformer", _export_ctranslate2),
+    "argos": ("transformer", _export_argos),
+}
 
 
 def export(folder: Path, kind: str, out: Path) -> None:
@@ -68,4 +80,4 @@ def export(folder: Path, kind: str, out: Path) -> None:
         raise FileError(out, "exists already; choose another --out")
     files = engine_files(folder, info)
     with appearing(out) as draft:
-        write(files, draft)
+        write(files, info, draft)

@@ -65,14 +65,14 @@ def train(
     source, target = parse_language(source), parse_language(target)
     if source == target:
         raise DragomanError(f"--from and --to are both {source}; give two different languages")
-    base_model = None if base is None else read_base(Path(base), source, target)
+    base_model = None if base is None else read_base(os.fspath(base), source, target)
     streaming = (
         {"simultaneous": True, **({} if wait is None else {"wait": wait})}
         if simultaneous or wait is not None
         else {}
     )
     engines = engines_to_train(engine, base_model, bool(streaming))
-    inherited = {"lowercase": base_model.info.settings["lowercase"]} if base_model else {}
+    inherited = {"lowercase": base_model.lowercase} if base_model else {}
     parsed = parse_settings(
         [TRAINERS[name].settings for name in engines], {**inherited, **(settings or {}), **streaming}
     )

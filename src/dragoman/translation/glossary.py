@@ -30,8 +30,15 @@ class Glossary:
         self, requests: Sequence[Request], search: Search, translate: Translate
     ) -> list[list[Hypothesis]]:
         """A missing term is sought among more candidates, then put in by links, or as a stand-in."""
-        texts, results = [one.text for one in requests], translate(requests, search)
+        texts = [one.text for one in requests]
         uses = {at: used for at, text in enumerate(texts) if (used := self._terms.uses(text))}
+        requests = [
+            replace(one, terms=[(use.entry.source, use.entry.targets[0]) for use in uses[at]])
+            if at in uses
+            else one
+            for at, one in enumerate(requests)
+        ]
+        results = translate(requests, search)
 
         def missing(at: int, found: Hypothesis) -> list[Use]:
             return [] if found.from_memory else self._terms.missing(uses[at], found.text)

@@ -16,20 +16,20 @@ from dragoman.translation.projection import guessed_links
 class SentenceTranslator:
     def __init__(self, engine: Engine, language: str | None, threads: int, memory: Memory | None) -> None:
         self._engine, self._threads, self._memory = engine, threads, memory
-        self._language = language and base_language(language)
+        self._language = base_language(language) if language and not engine.appetite.context else None
 
     def __call__(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
         """For normalised texts."""
         cut = [pieces.split(one.text, self._language, self._engine.appetite) for one in requests]
         flat = [piece.text for line in cut for piece in line]
-        speakers = [one.speaker for one, line in zip(requests, cut, strict=True) for _ in line]
+        wholes = [one for one, line in zip(requests, cut, strict=True) for _ in line]
         known = {at: [ready] for at, text in enumerate(flat) if (ready := self._without_engine(text))}
         # Sentences of like length share a batch, as a network pads them to the longest.
         order = sorted((at for at in range(len(flat)) if at not in known), key=lambda at: -len(flat[at]))
 
         def answer(part: tuple[int, int]) -> list[list[Hypothesis]]:
             batch_seed = zlib.crc32(f"{search.seed} {part[0]}".encode())
-            batch = [Request(flat[at], speakers[at]) for at in order[slice(*part)]]
+            batch = [_part(wholes[at], flat[at]) for at in order[slice(*part)]]
             return self._engine.translate(batch, replace(search, seed=batch_seed))
 
         batches = ranges(len(order), self._engine.appetite.requests)
@@ -42,3 +42,7 @@ class SentenceTranslator:
             return Hypothesis(text, 0.0)
         found = self._memory.exact(text) if self._memory else None
         return found and replace(found, links=guessed_links(text, found.text))
+
+
+def _part(whole: Request, text: str) -> Request:
+    return whole if text == whole.text else replace(whole, text=text)

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import importlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -23,17 +22,17 @@ from dragoman.engine import (
     Speaker,
 )
 from dragoman.errors import DragomanError
-from dragoman.extras import require
 from dragoman.kernels.threads import thread_count
 from dragoman.text.escaping import ESCAPED
-from dragoman.text.languages import fit, parse_language
+from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 from dragoman.text.placeholders import find_placeholders
 from dragoman.text.segments import Passage, take_apart
-from dragoman.translation import pseudo
-from dragoman.translation.folder import DESCRIPTION, engine_files, read_info
+from dragoman.text.wrapping import visible
 from dragoman.translation.glossary import Glossary
+from dragoman.translation.locating import located, tagged_spans
 from dragoman.translation.memory import Memory
+from dragoman.translation.models import open_model
 from dragoman.translation.restoring import reassemble
 from dragoman.translation.sentences import SentenceTranslator
 from dragoman.translation.streaming.retranslating import Retranslator
@@ -43,14 +42,8 @@ from dragoman.translation.terms import Name
 Given = str | os.PathLike[str]
 
 MAX_N_BEST = 1000
+_LINES_BEFORE, _LINES_AFTER = 3, 1
 _COLDEST, _HOTTEST = 0.01, 10
-# Each module has `load(folder, loading) -> Engine`, and may need an extra. It is imported on demand.
-_ENGINE_MODULES = {
-    "phrase": ("dragoman.phrase.engine", None),
-    "transformer": ("dragoman.neural.engine", "runtime"),
-    "lstm": ("dragoman.neural.engine", "neural"),
-    "gru": ("dragoman.neural.engine", "neural"),
-}
 
 
 class Translator:
@@ -96,6 +89,10 @@ class Translator:
         return self.segments(list(map(normalise, texts)), checked_search(n_best, beam, details, sample, seed))
 
     @property
+    def is_simultaneous(self) -> bool:
+        return isinstance(self._engine, Simultaneous)
+
+    @property
     def usual_wait(self) -> int:
         return (self._engine.wait if isinstance(self._engine, Simultaneous) else None) or USUAL_WAIT
 
@@ -121,22 +118,27 @@ class Translator:
         return named
 
     def segments(
-        self, texts: Sequence[str], search: Search, speakers: Sequence[Speaker | None] = ()
+        self, texts: Sequence[str], search: Search, speakers: Sequence[Speaker | None] | None = None
     ) -> list[list[Hypothesis]]:
-        """For a document's texts, whose line feeds, tabs and outer spaces stay."""
+        """For a document's texts, whose line feeds, tabs and outer spaces stay.
+
+        With `speakers` they are one text in its order, and so each other's context.
+        """
         remembered = [self.memory and self.memory.exact(text) for text in texts]
         escaped = [at for at, text in enumerate(texts) if not remembered[at] and self._is_for_moses(text)]
         ready = dict(
             zip(
                 escaped,
-                self._passages([(Passage(texts[at], texts[at]), None) for at in escaped], search),
+                self._passages(
+                    [(Passage(texts[at], texts[at]), Request(texts[at])) for at in escaped], search
+                ),
                 strict=True,
             )
         )
         ready |= {at: [found] for at, found in enumerate(remembered) if found}
         segments = {at: take_apart(text) for at, text in enumerate(texts) if at not in ready}
         passages = [
-            (passage, speakers[at] if speakers else None)
+            (passage, self._request(passage, texts, at, speakers) if speakers else Request(passage.text))
             for at, one in segments.items()
             for passage in one.passages
         ]
@@ -147,12 +149,23 @@ class Translator:
         )
         return [ready[at] if at in ready else next(translated) for at in range(len(texts))]
 
+    def _request(
+        self, passage: Passage, texts: Sequence[str], at: int, speakers: Sequence[Speaker | None]
+    ) -> Request:
+        if not self._engine.appetite.context:
+            return Request(passage.text, speakers[at])
+        before, after = (
+            [said for text in some if (said := normalise(visible(text)))]
+            for some in (texts[max(0, at - _LINES_BEFORE) : at], texts[at + 1 : at + 1 + _LINES_AFTER])
+        )
+        return Request(passage.text, speakers[at], before=before, after=after)
+
     def _is_for_moses(self, text: str) -> bool:
         pieces = find_placeholders(text) if self._takes_escapes and text == normalise(text) else []
         return bool(pieces) and all(ESCAPED.fullmatch(piece.text) for piece in pieces)
 
     def _passages(
-        self, passages: Sequence[tuple[Passage, Speaker | None]], search: Search
+        self, passages: Sequence[tuple[Passage, Request]], search: Search
     ) -> list[list[Hypothesis]]:
         results: dict[int, list[Hypothesis]] = {}
         for details in (False, True):  # Links take time, and only tags and variables need them.
@@ -161,7 +174,7 @@ class Translator:
                 for at, (one, _) in enumerate(passages)
                 if details == bool(search.details or one.tags or one.variables)
             ]
-            requests = [Request(passages[at][0].text, passages[at][1]) for at in chosen]
+            requests = [passages[at][1] for at in chosen]
             asked = replace(search, details=details)
             found = (
                 self._glossary.translate(requests, asked, self._sentences)
@@ -169,6 +182,18 @@ class Translator:
                 else self._sentences(requests, asked)
             )
             results.update(zip(chosen, found, strict=True))
+        unlinked = {
+            at: spans
+            for at, (one, _) in enumerate(passages)
+            if one.tags and not results[at][0].links and (spans := tagged_spans(one))
+        }
+        asked_alone = [
+            Request(passages[at][0].text[slice(*span)].strip()) for at in unlinked for span in unlinked[at]
+        ]
+        alone = (found[0].text for found in self._sentences(asked_alone, Search()))
+        for at, spans in unlinked.items():
+            parts = list(zip(spans, alone, strict=False))
+            results[at] = [located(passages[at][0].text, one, parts) for one in results[at]]
         return [results[at] for at in range(len(passages))]
 
 
@@ -184,16 +209,6 @@ def checked_search(n_best: int, beam: int | None, details: bool, sample: float |
     return Search(n_best, beam, details, sample or 0.0, seed)
 
 
-def load_engine(name: str, files: Path, loading: Loading) -> Engine:
-    if name not in _ENGINE_MODULES:
-        raise DragomanError(f"this release has no engine '{name}'; upgrade Dragoman")
-    module, extra = _ENGINE_MODULES[name]
-    if extra:
-        require(extra, f"this {name} model")
-    engine: Engine = importlib.import_module(module).load(files, loading)
-    return engine
-
-
 def load(
     model: Given,
     *,
@@ -206,26 +221,17 @@ def load(
     target: str | None = None,
     encoding: str | None = None,
 ) -> Translator:
-    """Open a model folder, or `pseudo`. `source` and `target` are for a model that does not know its own."""
-    folder, languages = Path(model), [code and parse_language(code) for code in (source, target)]
-    engine: Engine = pseudo.PseudoEngine()
-    description: object = pseudo.NAME
-    if os.fspath(model) != pseudo.NAME or (folder / DESCRIPTION).exists():
-        description = info = read_info(folder)
-        for asked, own in zip(languages, (info.source, info.target), strict=True):
-            if asked and own and fit(own, asked) is None:
-                raise DragomanError(
-                    f"{folder} translates {info.source} to {info.target}; leave out --from and --to"
-                )
-        languages = [info.source or languages[0], info.target or languages[1]]
-        engine = load_engine(
-            info.engine, engine_files(folder, info), Loading(thread_count(threads), checkpoint, precision)
-        )
-    source, target = languages
+    """Open a model folder, `pseudo`, `hub:NAME`, a provider, or `A+B`.
+
+    `source` and `target` are for a model that does not know its own.
+    """
+    source, target = (code and parse_language(code) for code in (source, target))
+    loading = Loading(thread_count(threads), checkpoint, precision, source, target)
+    engine, source, target, description = open_model(os.fspath(model), loading)
     terms = read_glossaries(map(Path, _several(glossary)), source, target, encoding)
     pairs = [pair for corpus in _several(memory) for pair in read_memory(corpus, source, target, encoding)]
     fingerprint = hashlib.sha256(
-        ascii([description, checkpoint, precision, languages, terms.pairs, pairs]).encode()
+        ascii([description, checkpoint, precision, [source, target], terms.pairs, pairs]).encode()
     )
     aids = Glossary(*terms) if terms.pairs else None, Memory(pairs) if pairs else None
     return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest())

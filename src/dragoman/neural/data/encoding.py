@@ -1,6 +1,7 @@
 """From a corpus to the examples that a network trains on."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from dragoman.kernels.threads import ranges
 from dragoman.neural.data.drills import drills
@@ -46,3 +47,13 @@ def training_examples(
         for start, stop in ranges(len(rest), _PAIRS_AT_ONCE):
             yield encode(hide(rest[start:stop], stand_ins), tokens)
             advance(stop - start)
+
+
+def first_words(pairs: Pairs, words: int) -> Pairs:
+    """The first pairs, as far as it takes to have that many source words."""
+    before = accumulate((count_words([pair]) for pair in pairs), initial=0)
+    return [pair for pair, count in zip(pairs, before, strict=False) if count < words]
+
+
+def count_words(pairs: Pairs) -> int:
+    return sum(source.count(" ") + 1 for source, _ in pairs)

@@ -10,27 +10,27 @@ from dragoman.neural.data.waiting import Waiting
 from dragoman.neural.learning.loss import measure
 from dragoman.neural.learning.optimisers import Optimiser, Weights
 from dragoman.neural.learning.team import Team
-from dragoman.neural.networks.building import build
+from dragoman.neural.networks.base import Learning
 from dragoman.neural.networks.dropout import Dropout
 from dragoman.neural.networks.threads import side_by_side
+from dragoman.neural.networks.transformer import Transformer
 from dragoman.neural.planning import Plan
-from dragoman.neural.shape import Shape, TransformerShape
 
 _FEWEST_TOKENS_FOR_A_THREAD = 250
 
 
 class Learner:
     def __init__(
-        self, shape: Shape, plan: Plan, examples: Examples, team: Team, waiting: Waiting | None = None
+        self, network: Learning, plan: Plan, examples: Examples, team: Team, waiting: Waiting | None = None
     ) -> None:
         self._waiting = waiting
         self._plan, self._team, precision = plan, team, getattr(torch, plan.machine.precision)
         self._threads = min(plan.machine.threads, max(1, plan.batch_tokens // _FEWEST_TOKENS_FOR_A_THREAD))
-        self._network = build(shape, plan.seed)
+        self._network = network
         self._network.dropout = Dropout(plan.dropout)
         self.weights = Weights(self._network, team.device, precision)
         self._optimiser = Optimiser(plan.optimiser, self.weights, plan.weight_decay, precision, self._threads)
-        pads = team.device.type != "cpu" or not isinstance(shape, TransformerShape)
+        pads = team.device.type != "cpu" or not isinstance(network, Transformer)
         self.batches = Batches(examples, plan.batch_tokens, pads, plan.seed)
         self.batches_per_step = plan.accumulation * team.size
         self._counters = torch.zeros(2, dtype=torch.int64)

@@ -9,7 +9,7 @@ from dragoman.kernels.ragged import Array
 from dragoman.kernels.threads import ranges
 from dragoman.neural.data.examples import Examples
 from dragoman.neural.learning.entropy import compare
-from dragoman.neural.networks.base import Network
+from dragoman.neural.networks.base import Learning
 from dragoman.neural.networks.rows import Rows, to_device
 from dragoman.text.vocabulary import SENTENCE_START
 
@@ -23,7 +23,7 @@ class Measured(NamedTuple):
 
 
 def measure(
-    network: Network, batch: Examples, smoothing: float, guidance: float, sight: Array | None = None
+    network: Learning, batch: Examples, smoothing: float, guidance: float, sight: Array | None = None
 ) -> Measured:
     table = network.table("output")
     target = batch.target
@@ -57,12 +57,13 @@ class _CrossEntropy(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         at_once = (_SCORES_ON_A_CPU if table.is_cpu else _SCORES_ELSEWHERE) // len(table)
         at_once = 256 * max(1, at_once // 256)
-        of_states, of_table, found = [], torch.zeros_like(table), []
+        of_states, of_table, found = [], torch.zeros_like(table[: len(table) * table.requires_grad]), []
         for start, stop in ranges(len(states), at_once):
             errors, chances = compare(states[start:stop] @ table.T, expected[start:stop], smoothing)
             found.append(chances)
             if learning:
                 of_states.append(errors @ table)
+            if learning and table.requires_grad:
                 of_table.addmm_(errors.T, states[start:stop])
         if learning:
             context.save_for_backward(torch.cat(of_states), of_table)
@@ -75,4 +76,4 @@ class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *given: Any) -> tuple[Tensor | None, ...]:
         of_states, of_table = context.saved_tensors
-        return of_states * given[0], of_table * given[0], None, None, None
+        return of_states * given[0], of_table * given[0] if len(of_table) else None, None, None, None

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from dragoman.kernels.threads import ranges
-from dragoman.neural.networks.base import Network
+from dragoman.neural.networks.base import Learning
 from dragoman.neural.networks.threads import side_by_side
 
 # Newton-Schulz steps that take all singular values near 1, as the factors of s, s^3 and s^5.
@@ -22,9 +22,10 @@ _LONGEST_SGD_GRADIENT = 5.0
 class Weights:
     """The true weights of a network that computes with rounded copies, and their summed gradients."""
 
-    def __init__(self, network: Network, device: torch.device, precision: torch.dtype) -> None:
+    def __init__(self, network: Learning, device: torch.device, precision: torch.dtype) -> None:
         # Hidden matrices come first, and those of one shape together, to be treated as one.
-        named = sorted(network.named_parameters(), key=lambda item: (not _is_hidden(*item), item[1].shape))
+        learnt = (item for item in network.named_parameters() if item[1].requires_grad)
+        named = sorted(learnt, key=lambda item: (not _is_hidden(*item), item[1].shape))
         self.matrices = [parameter.shape for name, parameter in named if _is_hidden(name, parameter)]
         self._shapes = {name: parameter.shape for name, parameter in named}
         self.values = torch.cat([parameter.detach().flatten() for _, parameter in named]).to(device)

@@ -24,10 +24,24 @@ class Cache(NamedTuple):
     by_hypothesis: list[Tensor]
 
 
-class Network(nn.Module, ABC):
-    def __init__(self, shape: Shape, embedding_scale: float) -> None:
+class Learning(nn.Module, ABC):
+    """All that training needs."""
+
+    def __init__(self) -> None:
         super().__init__()
         self.dropout = Dropout()
+
+    @abstractmethod
+    def table(self, name: str) -> Tensor: ...
+
+    @abstractmethod
+    def forward(self, source: Rows, written: Rows) -> Output:
+        """For each token of `written`, which begins with the start marker, what predicts the next one."""
+
+
+class Network(Learning):
+    def __init__(self, shape: Shape, embedding_scale: float) -> None:
+        super().__init__()
         self._scale = embedding_scale
         sizes = {"source": shape.source_tokens, "target": shape.target_tokens, "output": shape.target_tokens}
         self._tied = shape.tied
@@ -44,10 +58,6 @@ class Network(nn.Module, ABC):
 
     def embed(self, side: str, tokens: Tensor) -> Tensor:
         return self.table(side).index_select(0, tokens) * self._scale
-
-    @abstractmethod
-    def forward(self, source: Rows, written: Rows) -> Output:
-        """For each token of `written`, which begins with the start marker, what predicts the next one."""
 
     @abstractmethod
     def start(self, source: Rows) -> Cache:

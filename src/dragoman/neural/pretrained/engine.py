@@ -1,0 +1,57 @@
+"""A pretrained model behind the Engine protocol."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import ctranslate2
+
+from dragoman.engine import Appetite, Hypothesis, Loading, Request, Search
+from dragoman.errors import DamagedModelError, DragomanError
+from dragoman.neural.engine import BEAM, WIDEST_BEAM
+from dragoman.neural.pretrained.files import COMPILED
+from dragoman.neural.pretrained.wording import Wording
+
+
+class PretrainedEngine:
+    appetite = Appetite(words=80, characters=450, requests=32)
+
+    def __init__(self, folder: Path, wording: Wording, threads: int) -> None:
+        self._wording = wording
+        try:
+            self._translator = ctranslate2.Translator(
+                str(folder / COMPILED), inter_threads=threads, intra_threads=1
+            )
+        except (RuntimeError, ValueError):
+            raise DamagedModelError(folder / COMPILED) from None
+
+    def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
+        beam = max(search.beam or BEAM, min(search.n_best, WIDEST_BEAM))
+        if search.temperature or beam > WIDEST_BEAM:
+            raise DragomanError(f"a pretrained model takes no --sample, and a --beam of up to {WIDEST_BEAM}")
+        texts, hidden = zip(*(self._wording.hide(request.text) for request in requests), strict=True)
+        sources = list(map(self._wording.source_tokens, texts))
+        results = self._translator.translate_batch(
+            sources,
+            target_prefix=[self._wording.forced] * len(sources) if self._wording.forced else None,
+            beam_size=beam,
+            num_hypotheses=min(search.n_best, beam),
+            max_input_length=500,
+            max_decoding_length=min(500, 3 * max(map(len, sources)) + 10),
+            disable_unk=True,
+            return_scores=True,
+        )
+        answers = []
+        for result, own in zip(results, hidden, strict=True):
+            by_text: dict[str, Hypothesis] = {}
+            for tokens, score in zip(result.hypotheses, result.scores, strict=True):
+                text = self._wording.text_of(tokens, own)
+                by_text.setdefault(text, Hypothesis(text, score))
+            answers.append(list(by_text.values()))
+        return answers
+
+
+def load(folder: Path, loading: Loading) -> PretrainedEngine:
+    if loading.checkpoint is not None or (loading.precision or "int8").lower() != "int8":
+        raise DragomanError("a pretrained model has no --checkpoint, and only --precision int8")
+    assert loading.source and loading.target
+    return PretrainedEngine(folder, Wording(folder, loading.source, loading.target), loading.threads)

@@ -1,0 +1,1 @@
+"""Serving models, with LibreTranslate's API."""

@@ -1,0 +1,60 @@
+"""For an engine without word links: what a pair of tags holds is translated alone, and then looked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rapidfuzz import fuzz
+
+from dragoman.engine import Hypothesis, Link, Span
+from dragoman.text.roles import Role
+from dragoman.text.segments import Passage
+from dragoman.translation.projection import guessed_links, token_spans
+
+_ALIKE, _FURTHER_WORDS, _MOST_PAIRS = 65, 1, 20
+
+
+def tagged_spans(passage: Passage) -> list[Span]:
+    """The inner ones first."""
+    opened, spans = [], []
+    for tag in passage.tags:
+        if tag.role is Role.OPEN:
+            opened.append(tag.at)
+        elif tag.role is Role.CLOSE and opened and passage.text[(start := opened.pop()) : tag.at].strip():
+            spans.append((start, tag.at))
+    return spans if len(spans) <= _MOST_PAIRS else []
+
+
+def located(text: str, found: Hypothesis, parts: Sequence[tuple[Span, str]]) -> Hypothesis:
+    """With links, if each part's translation is in it."""
+    links = guessed_links(text, found.text)
+    for span, translation in reversed(parts):
+        if (place := _place(translation, found.text, span[0] / len(text))) is None:
+            return found
+        links = [link for link in links if _is_inside(link.source, span) == _is_inside(link.target, place)]
+        ours, theirs = (
+            [one for one in token_spans(whole) if _is_inside(one, part)]
+            for whole, part in ((text, span), (found.text, place))
+        )
+        links += [Link(ours[at * len(ours) // len(theirs)], token) for at, token in enumerate(theirs) if ours]
+    return replace(found, links=sorted(set(links)))
+
+
+def _is_inside(inner: Span, outer: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def _place(part: str, whole: str, share: float) -> Span | None:
+    """Of equally good ones, that nearest to the same share of the way through."""
+    part, tokens = part.strip(" .").lower(), token_spans(whole)
+    size = len(token_spans(part))
+    spans = (
+        (first[0], last[1])
+        for at, first in enumerate(tokens)
+        for last in tokens[at + max(0, size - 1 - _FURTHER_WORDS) : at + size + _FURTHER_WORDS]
+    )
+    fits = (
+        (fuzz.ratio(part, whole[slice(*span)].lower()), -abs(span[0] / len(whole) - share), span)
+        for span in spans
+    )
+    likeness, _, span = max(fits, default=(0, 0, None))
+    return span if likeness >= _ALIKE else None
