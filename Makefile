@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := build/demo
 CATALOGUE := gramps-6.0.8.data/data/share/locale/hr/LC_MESSAGES/gramps.mo
+PEERS := peers simuleval argos
 
 .PHONY: demo test test-slow benchmark
 
@@ -17,23 +18,23 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -m "not slow"
 
-test-slow: .venv/installed-dev build/peers/installed build/simuleval/installed
+test-slow: .venv/installed-dev $(PEERS:%=build/%/installed)
 	$(BIN)/pytest -m slow
 
-benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora benchmark-streaming
+benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora benchmark-streaming \
+	benchmark-pretrained benchmark-serving
 
 benchmark-%: .venv/installed-dev
 	$(BIN)/python benchmarks/$*.py
 
-# Its licence keeps it out of Dragoman's own environment.
-build/peers/installed:
-	$(PYTHON) -m venv build/peers
-	build/peers/bin/python -m pip install --quiet translate-toolkit
-	touch $@
+# Their licences or their pins keep them out of Dragoman's own environment.
+peers := translate-toolkit libretranslatepy==2.1.4 deep-translator==1.11.4 libretranslate-aio==0.1.3
+simuleval := simuleval==1.1.4
+argos := argostranslate==1.11.0
 
-build/simuleval/installed:
-	$(PYTHON) -m venv build/simuleval
-	build/simuleval/bin/python -m pip install --quiet --constraint constraints.txt simuleval==1.1.4
+build/%/installed:
+	$(PYTHON) -m venv build/$*
+	build/$*/bin/python -m pip install --quiet --constraint constraints.txt $($*)
 	touch $@
 
 $(BIN)/python:

@@ -9,8 +9,10 @@ from measuring import Cells, data_option, dragoman, print_table
 from neural import train
 
 WAITS = "1,3,5,10,full"
-CORPORA = "multi30k-en-de", "office-en-et"
-KINDS = "ordinary", "simultaneous", "distilled"
+SYSTEMS = {
+    "multi30k-en-de": ["ordinary", "simultaneous", "distilled"],
+    "office-en-et": ["ordinary", "simultaneous"],
+}
 
 
 def model_of(corpus: Path, kind: str, scratch: Path) -> Path:
@@ -33,13 +35,13 @@ def curve(corpus: Path, model: Path, split: str, waits: str) -> Cells:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="a folder for the models; those in it are used again")
-    parser.add_argument("--only", choices=CORPORA)
+    parser.add_argument("--only", choices=SYSTEMS)
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     options = data_option(parser)
     with tempfile.TemporaryDirectory() as folder:
-        for name in [options.only] if options.only else CORPORA:
+        for name in [options.only] if options.only else SYSTEMS:
             corpus, scratch = options.data / name, options.keep or Path(folder)
-            models = {kind: model_of(corpus, kind, scratch) for kind in KINDS}
+            models = {kind: model_of(corpus, kind, scratch) for kind in SYSTEMS[name]}
             print(f"\n{name}, by wait: BLEU (AL in words; ms for each word)")
             print_table({kind: curve(corpus, model, options.split, WAITS) for kind, model in models.items()})
 

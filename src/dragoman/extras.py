@@ -8,6 +8,7 @@ _RUNTIME = ("ctranslate2", "safetensors", "sentencepiece")
 _LIBRARIES = {
     "runtime": _RUNTIME,
     "neural": ("torch", *_RUNTIME),
+    "cluster": ("distributed", "dask_jobqueue", "cryptography"),
     "hub": ("torch", "transformers", *_RUNTIME),
     "speech": ("torch", "transformers", "soundfile"),
 }

@@ -12,6 +12,7 @@ import typer
 from dragoman import progress
 from dragoman.cli import corpus, documents, lm, models, review
 from dragoman.cli.display import MessageHandler, show_stage
+from dragoman.cli.run import run
 from dragoman.cli.score import score
 from dragoman.cli.serve import serve
 from dragoman.cli.stream import latency, stream
@@ -32,6 +33,7 @@ app.command()(score)
 app.command()(stream)
 app.command()(latency)
 app.command()(serve)
+app.command()(run)
 app.command()(models.info)
 app.command("import")(models.import_model)
 app.command("export")(models.export_model)

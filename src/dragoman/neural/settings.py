@@ -48,7 +48,7 @@ class RecurrentSettings(NeuralSettings, frozen=True, kw_only=True):
 
 class PretrainedSettings(EngineSettings, frozen=True, kw_only=True):
     rank: Annotated[int, Meta(ge=2, le=1024)] = 32
-    learning_rate: Annotated[float, Meta(ge=0, le=100)] = 0.001
+    learning_rate: Annotated[float, Meta(ge=0, le=100)] = 0.0004
     label_smoothing: Annotated[float, Meta(ge=0, le=0.9)] = 0.0
     batch_tokens: Annotated[int, Meta(ge=1, le=500_000)] = 600
     epochs: Annotated[int, Meta(ge=1, le=100_000)] | None = None

@@ -79,7 +79,8 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
         if len(texts) > fields.MOST_TEXTS or sum(map(len, texts)) > fields.MOST_CHARACTERS:
             raise HTTPException(
                 413,
-                f"the request exceeds text limit ({fields.MOST_CHARACTERS:,} characters or {fields.MOST_TEXTS:,} texts)",
+                f"the request exceeds text limit: {fields.MOST_CHARACTERS:,} characters, "
+                f"or {fields.MOST_TEXTS:,} texts",
             )
         detected = served.detect(" ".join(texts), asked.target) if asked.source.lower() == "auto" else None
         model, search = (
@@ -103,7 +104,7 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
 
     @app.post("/translate_file", openapi_extra=documented(Uploading, "multipart/form-data"))
     async def translate_file(request: Request) -> Response:
-        """Gives `translatedFileUrl`, which works once within ten minutes, and the lines to check as `flagged`."""
+        """Gives `translatedFileUrl`, which works once within ten minutes, and the `flagged` lines."""
         try:
             asked = await fields_of(request, Uploading)
             check_key(key, request, asked.api_key or "")

@@ -42,9 +42,8 @@ class Served:
         )
         if not ranked:
             pairs = ", ".join(f"{one.name} ({one.source} to {one.target})" for one in self.models)
-            raise DragomanError(
-                f"{f'{name}: ' * bool(name)}{source or 'any'} to {target or 'any'} is not supported; there are {pairs}"
-            )
+            asked = name or f"{source or 'any'} to {target or 'any'}"
+            raise DragomanError(f"{asked} is not supported as asked; there are {pairs}")
         return models[ranked[0][1]]
 
     def detect(self, text: str, target: str | None = None) -> dict[str, object]:

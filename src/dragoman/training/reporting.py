@@ -26,7 +26,7 @@ _STEEP = 6  # Early perplexities of more than this many times the last would fla
 
 
 def training_report(model: Candidate, pairs: Sequence[tuple[str, str]]) -> str:
-    info, curves = model.info, _read_curves(model.files / CURVES)
+    info, curves = model.info, read_curves(model.files)
     assert info.data and info.source and info.target
     main = next(
         (one for one in model.tested if one.evaluation.role == "test"), next(iter(model.tested), None)
@@ -42,22 +42,22 @@ def training_report(model: Candidate, pairs: Sequence[tuple[str, str]]) -> str:
         languages=f"{language_name(info.source)} to {language_name(info.target)}",
         main=main and main.evaluation,
         shares=_shares(info.data),
-        curves=_charts(curves),
+        curves=learning_charts(curves),
         score_table=_score_table(model.tested),
         advice=advice(info, curves, coverage, main and main.comparison),
         **parts,
     )
 
 
-def _read_curves(path: Path) -> Curves:
-    if not path.exists():
+def read_curves(files: Path) -> Curves:
+    if not (path := files / CURVES).exists():
         return {}
     with path.open(encoding="utf-8") as file:
         columns = zip(*csv.reader(file), strict=True)
         return {name: list(map(float, values)) for name, *values in columns if all(values)}
 
 
-def _charts(curves: Curves) -> list[Chart]:
+def learning_charts(curves: Curves) -> list[Chart]:
     charts = []
     time, time_title = ("step", "Steps") if "step" in curves else ("round", "Rounds of tuning done")
     for title, columns in _CHARTS.items():

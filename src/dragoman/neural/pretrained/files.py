@@ -1,7 +1,9 @@
 """A pretrained model as a folder: its tokeniser, its CTranslate2 form, and its weights or where they are."""
 
+import copy
 import hashlib
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +74,11 @@ def load_tokeniser(name: str | Path) -> Any:
     return _loaded(transformers.AutoTokenizer, str(name))
 
 
+def vocabulary_of(tokeniser: Any) -> dict[str, int]:
+    """M2M-100's tokeniser keeps its languages apart."""
+    return {**tokeniser.get_vocab(), **getattr(tokeniser, "lang_token_to_id", {})}
+
+
 def load_config(name: str | Path) -> Any:
     return _loaded(transformers.AutoConfig, str(name))
 
@@ -96,9 +103,14 @@ def write(network: Any, tokeniser: Any, origin: Origin, folder: Path) -> None:
             return network
 
         def load_tokenizer(self, *names: object, **options: object) -> Any:
-            return tokeniser
+            return whole
 
     (network if origin.is_tuned else network.config).save_pretrained(folder)
     tokeniser.save_pretrained(folder)
     write_json(folder / _ORIGIN, origin)
-    Converter(str(folder)).convert(str(folder / COMPILED), quantization="int8", force=True)
+    whole = copy.copy(tokeniser)
+    whole.get_vocab = partial(vocabulary_of, tokeniser)
+    try:
+        Converter(str(folder)).convert(str(folder / COMPILED), quantization="int8", force=True)
+    except (ValueError, NotImplementedError, AttributeError) as error:
+        raise DragomanError(f"CTranslate2 cannot run '{origin.name}' ({error}); use another model") from None

@@ -11,7 +11,7 @@ import regex
 from langcodes import Language
 
 from dragoman.errors import DragomanError
-from dragoman.neural.pretrained.files import Origin, load_config, load_tokeniser, read_origin
+from dragoman.neural.pretrained.files import Origin, load_config, load_tokeniser, read_origin, vocabulary_of
 from dragoman.text.languages import base_language, label_language, language_name
 from dragoman.text.lines import normalise
 
@@ -35,9 +35,10 @@ class Wording:
     def __init__(self, folder: Path, source: str, target: str, will_learn: bool = False) -> None:
         self._tokeniser, origin = load_tokeniser(folder), read_origin(folder)
         self._lock = threading.Lock()  # The library's tokenisers switch their own state.
+        self._cuts_targets_otherwise = origin.kind == "marian"
         self._is_known = lru_cache(10_000)(self._spells)
         self._request, self._opening, self.forced = "", list[str](), list[str]()
-        vocabulary = self._tokeniser.get_vocab()
+        vocabulary = self._numbers = vocabulary_of(self._tokeniser)
         if origin.kind == "m2m_100":
             self._opening, self.forced = (
                 [_token(tag, ["__{}__", "{}"], vocabulary, origin)] for tag in (source, target)
@@ -62,7 +63,6 @@ class Wording:
                 raise DragomanError(
                     f"{origin.name} translates only {', '.join(known).replace('_', ' ')}; use another"
                 )
-        self.unknown: str = self._tokeniser.unk_token
 
     def _spells(self, piece: str) -> bool:
         numbers = self._tokeniser.encode(piece, add_special_tokens=False)
@@ -97,14 +97,19 @@ class Wording:
         for number, piece in hidden.items():
             target = target.replace(piece, f"X{number}", 1)
         tokeniser: Any = self._tokeniser
-        written = tokeniser(text_target=target, add_special_tokens=False).input_ids
-        ids = tokeniser.convert_tokens_to_ids
-        whole = [*ids(self.forced), *written, tokeniser.eos_token_id]
-        return None if tokeniser.unk_token_id in written else (ids(self.source_tokens(source)), whole)
+        side = "text_target" if self._cuts_targets_otherwise else "text"
+        written = tokeniser(**{side: target}, add_special_tokens=False).input_ids
+        read = [self._numbers.get(token, tokeniser.unk_token_id) for token in self.source_tokens(source)]
+        whole = [*map(self._numbers.__getitem__, self.forced), *written, tokeniser.eos_token_id]
+        return None if tokeniser.unk_token_id in written else (read, whole)
 
     def text_of(self, tokens: list[str], hidden: dict[str, str]) -> str:
         with self._lock:
-            special = {*self._tokeniser.all_special_tokens, *self.forced}
+            special = {
+                *self._tokeniser.all_special_tokens,
+                *getattr(self._tokeniser, "lang_token_to_id", ()),
+                *self.forced,
+            }
             text = self._tokeniser.convert_tokens_to_string(
                 [token for token in tokens if token not in special]
             )

@@ -1,0 +1,270 @@
+"""Each provider against a local server that keeps to its documented limits and errors."""
+
+import json
+import logging
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from commands import run
+
+import dragoman
+from dragoman.engine import Search, Speaker
+
+KEY = "secret-key-0123"
+NAMES = ["deepl", "google", "microsoft", "libretranslate"]
+LINES = [f"Line {at} isn't <long> & č." for at in range(100, 400)]
+# By service: a bad key, too fast, and the quota spent.
+ERRORS = {
+    "deepl": [
+        (403, {"message": f"Wrong key {KEY}"}),
+        (429, {"message": "Too many"}),
+        (456, {"message": "Quota exceeded"}),
+    ],
+    "google": [
+        (status, {"error": {"code": status, "message": text}})
+        for status, text in (
+            (400, f"API key not valid: {KEY}"),
+            (403, "User Rate Limit Exceeded"),
+            (403, "Daily Limit Exceeded"),
+        )
+    ],
+    "microsoft": [
+        (code // 1000, {"error": {"code": code, "message": KEY}}) for code in (401000, 429001, 403001)
+    ],
+    "libretranslate": [(403, {"error": "Invalid API key"}), (429, {"error": "Slowdown"})],
+    "openai": [
+        (status, {"error": {"message": f"You gave {KEY[:9]}***" * (status == 401), "code": code}})
+        for status, code in (
+            (401, "invalid_api_key"),
+            (429, "rate_limit_exceeded"),
+            (429, "insufficient_quota"),
+        )
+    ],
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        raw, address, server = (
+            self.rfile.read(int(self.headers["Content-Length"])),
+            urlsplit(self.path),
+            self.server,
+        )
+        server.bodies.append(body := json.loads(raw))
+        server.queries.append(dict(parse_qsl(address.query)))
+        status, reply = (server.faults.pop(0) if server.faults else None) or self.answer(
+            address.path, body, len(raw)
+        )
+        data = json.dumps(reply).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(data)))
+        if status == 429:
+            self.send_header("Retry-After", "7")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def answer(self, path, body, size):
+        header = self.headers.get
+        if path == "/v2/translate":
+            texts, fits = (
+                body["text"],
+                len(body["text"]) <= 50 and size <= 128 * 1024 and body["target_lang"] not in ("EN", "PT"),
+            )
+            key, wrap = (
+                header("Authorization") == f"DeepL-Auth-Key {KEY}",
+                lambda found: {"translations": [{"text": one} for one in found]},
+            )
+        elif path == "/language/translate/v2":
+            texts, fits, key = (
+                body["q"],
+                len(body["q"]) <= 128 and size <= 100_000,
+                header("X-goog-api-key") == KEY,
+            )
+            texts = texts if body.get("format") == "text" else [text.replace("'", "&#39;") for text in texts]
+            wrap = lambda found: {"data": {"translations": [{"translatedText": one} for one in found]}}  # noqa: E731
+        elif "api-version" in self.server.queries[-1]:
+            texts, key = [one["Text"] for one in body], header("Ocp-Apim-Subscription-Key") == KEY
+            fits, wrap = (
+                len(texts) <= 1000 and sum(map(len, texts)) <= 50_000,
+                lambda found: [{"translations": [{"text": one}]} for one in found],
+            )
+        elif path == "/translate":
+            if len(body["q"]) > 10:
+                return 400, {"error": f"Invalid request: request ({len(body['q'])}) exceeds text limit (10)"}
+            texts, fits, key, wrap = (
+                body["q"],
+                all(body["q"]),
+                body["api_key"] == KEY,
+                lambda found: {"translatedText": found},
+            )
+        else:
+            texts, fits, key = (
+                [body["messages"][-1]["content"]],
+                path == "/v1/chat/completions",
+                header("Authorization") == f"Bearer {KEY}",
+            )
+            wrap = lambda found: {"choices": [{"message": {"content": found[0]}, "finish_reason": "stop"}]}  # noqa: E731
+        if not (fits and key):
+            return 400, {"message": "outside the contract"}
+        self.server.paid += texts
+        return 200, wrap(self.server.spoil(list(map(self.server.translate, texts))))
+
+
+@pytest.fixture
+def service(monkeypatch, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.bodies, server.queries, server.faults, server.paid, server.waits = [], [], [], [], []
+        server.spoil, server.translate, url = (
+            list,
+            lambda text: f"T {text}",
+            f"http://127.0.0.1:{server.server_port}",
+        )
+        for name in ("DEEPL_SERVER_URL", "GOOGLE_TRANSLATE_URL", "AZURE_TRANSLATOR_URL"):
+            monkeypatch.setenv(name, url)
+        for name in (
+            "DEEPL_AUTH_KEY",
+            "GOOGLE_API_KEY",
+            "AZURE_TRANSLATOR_KEY",
+            "LIBRETRANSLATE_API_KEY",
+            "OPENAI_API_KEY",
+        ):
+            monkeypatch.setenv(name, KEY)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1/")
+        monkeypatch.setattr("dragoman.providers.cache.platformdirs.user_cache_dir", lambda *_, **__: tmp_path)
+        monkeypatch.setattr("dragoman.providers.client.time.sleep", server.waits.append)
+        server.named = lambda name: {
+            "libretranslate": f"libretranslate:{url}/",
+            "openai": "openai:tiny:1b",
+        }.get(name, name)
+        server.load = lambda name, **options: dragoman.load(
+            server.named(name), **{"source": "en", "target": "hr", "threads": 1} | options
+        )
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_batches_keep_to_the_limits_and_nothing_is_paid_for_twice(service, name):
+    lines = [*LINES, *LINES[:9], *(f"{at} " + "語句 " * 390 + "end" for at in range(70))]
+    for _ in range(2):
+        assert service.load(name).translate(lines) == [f"T {line}" for line in lines]
+    assert len(service.paid) == len(set(lines)) > 4 * len(service.bodies)
+    service.load(name, target="sl").translate(lines[:1])
+    assert len(service.paid) == len(set(lines)) + 1
+
+
+@pytest.mark.parametrize("name", ["deepl", "google", "openai"])
+def test_a_job_that_runs_out_of_quota_goes_on_where_it_stopped(service, name):
+    service.faults += [None, ERRORS[name][2]]
+    with pytest.raises(dragoman.DragomanError, match="quota"):
+        service.load(name).translate(LINES[:140])
+    assert service.paid and not service.waits
+    assert service.load(name).translate(LINES[:140]) == [f"T {line}" for line in LINES[:140]]
+    assert len(service.paid) == 140
+
+
+@pytest.mark.parametrize("name", ERRORS)
+def test_errors_are_retried_or_explained_and_never_show_the_key(service, name, tmp_path, caplog):
+    bad_key, too_fast, *quota = ERRORS[name]
+    caplog.set_level(logging.DEBUG)
+    service.faults += [too_fast, (503, {}), (500, "<html>")]
+    assert service.load(name).translate(["one"]) == ["T one"]
+    assert [round(wait) for wait in service.waits] == pytest.approx(
+        [1 if name == "google" else 7, 2, 3], abs=1
+    )
+    for faults, message in [
+        ([bad_key], "refused the key"),
+        ([(502, {})] * 6, "keeps failing"),
+        ([(200, {})], "another kind"),
+        *[(quota, "quota")] * len(quota),
+    ]:
+        service.faults += faults
+        with pytest.raises(dragoman.DragomanError, match=message) as raised:
+            service.load(name).translate(["two"])
+        assert not service.faults
+        assert KEY[:9] not in f"{raised.value} {caplog.text}"
+    assert KEY.encode() not in (tmp_path / "services-1.db").read_bytes()
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("spoil", [lambda found: found[: max(1, len(found) - 1)], lambda found: found[::-1]])
+def test_a_short_or_reordered_reply_shifts_no_line(service, name, spoil):
+    service.spoil = spoil
+    assert service.load(name).translate(LINES[:5]) == [f"T {line}" for line in LINES[:5]]
+
+
+def test_each_gets_its_own_language_codes(service):
+    for name in NAMES:
+        service.load(name, source="zh-TW", target="en").translate(["語"])
+    deepl, google, _, libre = service.bodies
+    assert (deepl["source_lang"], deepl["target_lang"], google["source"]) == ("ZH", "EN-US", "zh-TW")
+    assert (service.queries[2]["from"], libre["source"]) == ("zh-Hant", "zh-Hant")
+
+
+def test_tags_find_their_words_without_links(service):
+    known = {"Open the old file now": "Sada otvorite staru datoteku", "old file": "stara datoteka"}
+    service.translate = known.get
+    [[found]] = service.load("deepl").hypotheses(["Open the <b>old file</b> now"])
+    assert (found.text, found.doubts) == ("Sada otvorite <b>staru datoteku</b>", ())
+
+
+def test_a_chat_model_is_told_the_speaker_the_neighbours_and_the_terms(service, tmp_path):
+    (tmp_path / "terms.csv").write_text("en,hr\nsword,mač\n")
+    service.translate = lambda text: f'<think>\nHm.</think>\n"{text.replace("sword", "mača")} ha"'
+    service.faults += [(400, {"error": {"message": "Unknown parameter: reasoning_effort", "code": 400}})]
+    texts = ["<i>Who</i> did it?", "I took the sword, %s.", "Why?"]
+    found = service.load("openai", glossary=tmp_path / "terms.csv").segments(
+        texts, Search(), [None, Speaker("Ana", "female"), None]
+    )
+    assert found[1][0].text == "I took the mača, %s. ha"
+    [body] = [one for one in service.bodies[1:] if "sword" in one["messages"][1]["content"]]
+    for part in (
+        "English into Croatian",
+        '"Ana"',
+        "female",
+        '"sword" as "mač"',
+        'before it is: "Who did it?"',
+        '"Why?"',
+    ):
+        assert part in body["messages"][0]["content"]
+    assert (body["model"], body["temperature"], "reasoning_effort" in body) == ("tiny:1b", 0, False)
+    service.load("openai").translate(["Mine alone.", "Yours alone."])
+    assert 'alone."' not in service.bodies[-1]["messages"][0]["content"]
+
+
+def test_a_reply_that_was_cut_off_is_flagged_and_not_kept(service):
+    service.faults += [(200, {"choices": [{"message": {"content": "Half a"}, "finish_reason": "length"}]})]
+    [[found]] = service.load("openai").hypotheses(["Whole."])
+    assert found.text == "Whole." and found.doubts
+    assert service.load("openai").translate(["Whole."]) == ["T Whole."]
+
+
+def test_a_document_goes_through_a_provider_and_a_model(service, toy_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    service.translate = {"Il cane vede il gatto.": "The dog sees the cat."}.get
+    (tmp_path / "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\n<i>Il cane vede il gatto.</i>\n")
+    translator = dragoman.load(f"deepl+{toy_model}", source="it")
+    dragoman.translate_file(translator, tmp_path / "a.srt", tmp_path / "b.srt")
+    assert (tmp_path / "b.srt").read_text().endswith("<i>Hund vidi mirra.</i>\n")
+    assert service.bodies[0]["target_lang"] == "EN-US"
+
+
+@pytest.mark.parametrize(
+    ("name", "unset", "message"),
+    [
+        ("deepl", "DEEPL_AUTH_KEY", "DEEPL_AUTH_KEY"),
+        ("openai:x", "OPENAI_BASE_URL", "where the text may go"),
+        ("libretranslate:http://a:b@127.0.0.1", "X", "no key in it"),
+        ("libretranslate", "X", "say which"),
+    ],
+)
+def test_nothing_is_sent_until_all_is_named(service, monkeypatch, name, unset, message):
+    monkeypatch.delenv(unset, raising=False)
+    assert message in run("translate", name, "--from", "en", "--to", "hr", stdin="a\n", status=2).stderr
+    assert not service.bodies
