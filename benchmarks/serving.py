@@ -57,9 +57,10 @@ def measure(model: Path, lines: list[str]) -> Cells:
             seconds = time.perf_counter() - started
         finally:
             server.terminate()
+    alone = whole.wall - start.wall
     return {
-        "Sentences a second: the command line": f"{REQUESTS / (whole.wall - start.wall):,.0f}",
-        "The server (its share of that)": f"{REQUESTS / seconds:,.0f} ({(whole.wall - start.wall) / seconds:.0%})",
+        "Sentences a second: the command line": f"{REQUESTS / alone:,.0f}",
+        "The server (its share of that)": f"{REQUESTS / seconds:,.0f} ({alone / seconds:.0%})",
         f"Failed requests, of {REQUESTS:,}": str(failures),
         "MB after each quarter": ", ".join(f"{size:.0f}" for size in sizes),
     }

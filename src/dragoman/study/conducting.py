@@ -165,7 +165,9 @@ def _campaign(grid: Grid, outcomes: Mapping[str, Outcome], root: Path) -> Path:
         asked = designing.Asked(
             review.task, review.scale, review.tagset, review.ask, source=source, target=target
         )
-        raters = designing.parse_raters(",".join(map(str, listed(review.raters))))
+        raters = designing.parse_raters(
+            ",".join(review.raters) if isinstance(review.raters, list) else str(review.raters)
+        )
         design = designing.new_design(asked, list(material.outputs))
         store.create(path, designing.new_campaign(design, material, raters, review.sample, 1))
     return path

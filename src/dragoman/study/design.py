@@ -129,7 +129,7 @@ def read_study(path: Path, replacements: Sequence[str] = ()) -> Study:
 
 
 def _take_parts(corpus: Corpus) -> None:
-    """A folder with train, dev or test in it, as `corpus split` leaves one, has those parts."""
+    """A folder of nothing but train, dev and test, as `corpus split` leaves one, has those parts."""
     folder = Path(corpus.read or "")
     parts = {
         part: found
@@ -137,7 +137,10 @@ def _take_parts(corpus: Corpus) -> None:
         if corpus.read and (found := sorted(folder.glob(f"{part}.*")))
     }
     named = {part: str(found[0] if len(found) == 1 else folder / part) for part, found in parts.items()}
-    if "train" in named or "test" in named:
+    others = (
+        path for path in folder.glob("[!.]*") if path.name.partition(".")[0] not in (*parts, "left-out")
+    )
+    if ("train" in named or "test" in named) and not any(others):
         corpus.read, corpus.dev, corpus.test = (
             named.get("train"),
             named.get("dev", corpus.dev),

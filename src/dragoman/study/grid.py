@@ -123,7 +123,7 @@ class Grid:
                 parts.get(part) or next(filter(None, (getattr(one, part) for one in members)), None)
                 for part in held
             )
-            for size in listed(corpus.size):
+            for size in listed(corpus.size or 0):
                 label = ", ".join([f"{name} {size:,}" if isinstance(corpus.size, list) else name, *varying])
                 inputs = {f"pairs {at:03}": part for at, part in enumerate(train)}
                 drawn = (
@@ -209,7 +209,7 @@ class Grid:
         dev = self._held_out(system.dev, "dev") if system.dev else data.dev
         if not data.train or set(data.train) & {*self.tests.values(), dev}:
             raise DragomanError(
-                f"'{data.label}' has no pairs to train on apart from its test or dev set; split some off with test = N"
+                f"'{data.label}' has no pairs to train on apart from its test set; add test = N"
             )
         inputs = {f"pairs {at:03}": part for at, part in enumerate(data.train)} | {
             f"test {name}": part for name, part in self.tests.items()
@@ -217,7 +217,7 @@ class Grid:
         inputs = {
             "train": self._add(_PAIRS, f"Keep the test sets out of {data.label}", "gather", {}, inputs=inputs)
         } | ({"dev": dev} if dev else {})
-        places = {}
+        places: dict[str, str] = {}
         for role in filter(chosen.get, ("base", "teacher")):
             is_ours = (
                 chosen[role] in self.study.systems
@@ -248,7 +248,7 @@ class Grid:
         models = [one for one in models if one.seed == models[0].seed]
         if len(models) > 1 or not (models[0].trained or models[0].given):
             raise DragomanError(
-                f"'{name}' is not one model, so it cannot be a teacher or a base; give that a system of its own"
+                f"'{name}' is not one model, as a teacher or a base must be; give that its own system"
             )
         return models[0]
 

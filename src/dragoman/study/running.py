@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -109,8 +110,8 @@ def carry_out(
     for name, step in waiting.items():
         ready = {role: outcomes[part.step] for role, part in step.inputs.items() if part.step in outcomes}
         earlier = (tasks[part.step] for role, part in step.inputs.items() if role not in ready)
-        tasks[name] = delayed(_Job(root, step, contents.of(step), ready), name=step.kind, pure=False)(
-            *earlier
+        tasks[name] = delayed(_Job(root, step, contents.of(step), ready), pure=False)(
+            *earlier, dask_key_name=f"{step.kind}-{uuid.uuid4().hex}"
         )
     with stage("Running", len(waiting)) as advance:
 
