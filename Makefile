@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := build/demo
 CATALOGUE := gramps-6.0.8.data/data/share/locale/hr/LC_MESSAGES/gramps.mo
+SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
 PEERS := peers simuleval argos
 
 .PHONY: demo test test-slow benchmark
@@ -16,10 +17,10 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow" $(SPREAD)
 
 test-slow: .venv/installed-dev $(PEERS:%=build/%/installed)
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow $(SPREAD)
 
 benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora benchmark-streaming \
 	benchmark-pretrained benchmark-serving

@@ -10,7 +10,7 @@ from commands import run
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dragoman.corpus import plain, spool
+from dragoman.corpus import spool
 from dragoman.corpus.reading import open_corpora, read_corpus
 from dragoman.corpus.writing import FORMATS, Layout, write_corpus
 from dragoman.errors import DragomanError
@@ -105,7 +105,7 @@ def test_real_files_go_through_every_format(shared, tmp_path, name, language):
 def test_a_large_corpus_reads_as_a_small_one_does(tmp_path, monkeypatch):
     prefix = toy.write(tmp_path / "a", pairs := toy.pairs(2500))
     monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 1000)
-    monkeypatch.setattr(plain, "_READ_WHOLE_BYTES", 1000)
+    monkeypatch.setattr("dragoman.text.lines._READ_WHOLE_BYTES", 1000)
     large = open_corpora([prefix, prefix], "en", "hr")
     assert list(large) == list(large) == pairs * 2 and len(large) == 5000
 
@@ -334,3 +334,16 @@ def test_align_asks_the_model(toy_model, tmp_path):
     assert helped["beads"] == [[[at], [at]] for at in range(8)] and sum(helped["confidences"]) > sum(
         alone["confidences"]
     )
+
+
+@pytest.mark.parametrize("ending", ["tsv", "csv"])
+@pytest.mark.parametrize("block", [23, 24, 25, 26, 27])
+def test_a_table_that_is_streamed_reads_as_a_whole_one(tmp_path, monkeypatch, ending, block):
+    pairs = [*toy.pairs(23), ('Two\n"lines"\nhere', "Dva\tretka"), *toy.pairs(60, seed=1), ('a "b"', "c")]
+    write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, Layout("en", "hr"))
+    monkeypatch.setattr("dragoman.documents.tables.LINES_AT_ONCE", block)
+    assert list(open_corpora([path], "en", "hr", None)) == pairs
+    with path.open("a", encoding="utf-8") as file:
+        file.write("a,b,c\td\te\n")
+    with pytest.raises(DragomanError, match="line 89: 3 cells"):
+        open_corpora([path], "en", "hr", None)

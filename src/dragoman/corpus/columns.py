@@ -3,6 +3,8 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from dragoman.corpus.pairing import Collector, Labels, Pair
@@ -25,7 +27,7 @@ class UnclearTableError(FileError):
 
 
 def add_tables(path: Path, collector: Collector, encoding: str | None) -> bool:
-    tables = [table for table in read_tables(path, encoding) if table.rows]
+    tables = [table for table in read_tables(path, encoding, streamed=True) if table.rows]
     headers = [find_header(table, collector) for table in tables]
     used = False
     for table, header in zip(tables, headers, strict=True):
@@ -138,9 +140,10 @@ def _add_under_header(table: Table, index: int, columns: dict[str, int], collect
     if labels is None:
         return False
     header = table.rows[index]
-    rows = [row for row in table.rows[index + 1 :] if row.cells != header.cells]
-    refuse_wide_rows(table, rows, len(header.cells))
-    _add_rows(rows, columns[labels[0]], columns[labels[1]], labels, collector)
+    rows = (row for row in chain(table.rows[index + 1 :], table.later) if row.cells != header.cells)
+    _add_rows(
+        narrow_rows(table, rows, len(header.cells)), columns[labels[0]], columns[labels[1]], labels, collector
+    )
     return True
 
 
@@ -159,12 +162,12 @@ def _add_without_header(table: Table, collector: Collector) -> None:
         )
     _refuse_swapped_columns(table, rows[0], columns, collector)
     usual_width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
-    refuse_wide_rows(table, rows, max(usual_width, columns[1] + 1))
+    checked = narrow_rows(table, chain(rows, table.later), max(usual_width, columns[1] + 1))
     log.warning(
         f"{table.name} has no header that names the languages; from line {rows[0].line} on, column "
         f"{columns[0] + 1} is read as {collector.source} and column {columns[1] + 1} as {collector.target}."
     )
-    _add_rows(rows, columns[0], columns[1], (collector.source, collector.target), collector)
+    _add_rows(checked, columns[0], columns[1], (collector.source, collector.target), collector)
 
 
 def _refuse_swapped_columns(table: Table, first: Row, columns: list[int], collector: Collector) -> None:
@@ -178,18 +181,17 @@ def _refuse_swapped_columns(table: Table, first: Row, columns: list[int], collec
         )
 
 
-def refuse_wide_rows(table: Table, rows: list[Row], width: int) -> None:
+def narrow_rows(table: Table, rows: Iterable[Row], width: int) -> Iterator[Row]:
     """A separator inside a sentence would pair its two halves with each other."""
-    if table.separator is None:
-        return
     for row in rows:
-        if any(map(str.strip, row.cells[width:])):
+        if table.separator and any(map(str.strip, row.cells[width:])):
             separator = "tab" if table.separator == "\t" else f"'{table.separator}'"
             problem = f"{len(row.cells)} cells where other rows have {width}"
             raise FileError(
                 table.name, f"{problem}; put any text with a {separator} in double quotes", row.line
             )
+        yield row
 
 
-def _add_rows(rows: list[Row], source: int, target: int, labels: Labels, collector: Collector) -> None:
+def _add_rows(rows: Iterable[Row], source: int, target: int, labels: Labels, collector: Collector) -> None:
     collector.add(labels, (Pair(row.cell(source), row.cell(target)) for row in rows))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.corpus.columns import find_header, is_heading, languages_named, refuse_wide_rows
+from dragoman.corpus.columns import find_header, is_heading, languages_named, narrow_rows
 from dragoman.corpus.formats import format_suffix
 from dragoman.corpus.pairing import Collector, Pair
 from dragoman.documents.tables import Row, Table, read_tables
@@ -73,7 +73,7 @@ def _add_table(table: Table, header: tuple[int, dict[str, int]] | None, collecto
     elif labels := collector.choose(header[1], table.name):
         heading = table.rows[header[0]].cells
         rows = [row for row in table.rows[header[0] + 1 :] if row.cells != heading]
-        refuse_wide_rows(table, rows, len(heading))
+        rows = list(narrow_rows(table, rows, len(heading)))
         collector.add(labels, (Pair(*(row.cell(header[1][label]) for label in labels)) for row in rows))
 
 

@@ -10,11 +10,10 @@ from dragoman.corpus.pairing import Collector, Pair
 from dragoman.errors import DragomanError
 from dragoman.text.compression import is_compressed, uncompressed_name
 from dragoman.text.languages import fit, label_language
-from dragoman.text.lines import open_binary, read_lines, stream_lines
+from dragoman.text.lines import each_line
 
 Sides = dict[str, Path]  # By language label.
 
-_READ_WHOLE_BYTES = 16 << 20  # on disk, and a quarter of it if compressed
 _SIDE_NAME = re.compile(r"(?:(.*)\.)?([^.]+)")
 
 
@@ -45,7 +44,7 @@ def add_sides(sides: Sides, collector: Collector, name: Path, encoding: str | No
         (path for ending in ("", ".xz", ".gz", ".bz2") if (path := Path(f"{beside}{ending}")).is_file()), None
     )
     for document, rows in groupby(
-        zip(pairs, chain(_lines(names, encoding) if names else (), repeat(None)), strict=False),
+        zip(pairs, chain(each_line(names, encoding) if names else (), repeat(None)), strict=False),
         key=itemgetter(1),
     ):
         collector.document = collector.document if document is None else f"{name}:{document}"
@@ -70,18 +69,9 @@ def _split_name(path: Path) -> tuple[str, str] | None:
     return (found[1] or "", found[2]) if found and label_language(found[2]) else None
 
 
-def _lines(path: Path, encoding: str | None) -> Iterator[str]:
-    """A small file is read whole, so that all of it tells its encoding."""
-    if not path.is_file() or path.stat().st_size * (4 if is_compressed(path) else 1) <= _READ_WHOLE_BYTES:
-        yield from read_lines(path, encoding)
-        return
-    with open_binary(path) as stream:
-        yield from chain.from_iterable(stream_lines(stream, str(path), encoding))
-
-
 def _pair_lines(source: Path, target: Path, encoding: str | None) -> Iterator[Pair]:
     sources, targets, has_extra_text = 0, 0, False
-    for ours, theirs in zip_longest(_lines(source, encoding), _lines(target, encoding)):
+    for ours, theirs in zip_longest(each_line(source, encoding), each_line(target, encoding)):
         sources, targets = sources + (ours is not None), targets + (theirs is not None)
         if sources == targets:
             yield Pair(ours, theirs)

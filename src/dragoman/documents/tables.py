@@ -7,18 +7,20 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.errors import FileError
 from dragoman.text.compression import MAX_EXPANSION, expands_too_far, read_bytes, uncompressed_name
-from dragoman.text.lines import read_lines
+from dragoman.text.lines import each_line, read_lines
 
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 20_000_000
 _MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 _SEPARATORS = "\t;,|"  # Where two fit equally well, the one that is rarer in prose comes first.
 _SAMPLE_LINES = 200
+LINES_AT_ONCE = 50_000
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 
 
@@ -34,6 +36,7 @@ class Table(NamedTuple):
     name: str  # The file, and the sheet if it has several.
     rows: list[Row]  # Without the empty ones.
     separator: str | None  # None in a workbook.
+    later: Iterable[Row] = ()  # of a large file that is streamed; they can be gone through once
 
 
 def guarded(cell: str) -> str:
@@ -45,26 +48,44 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def read_tables(path: Path, encoding: str | None = None) -> list[Table]:
+def read_tables(path: Path, encoding: str | None = None, streamed: bool = False) -> list[Table]:
     """One table for a text file, and one for each visible sheet of a workbook."""
     suffix = uncompressed_name(path).suffix.lower()
     if suffix == ".xlsx":
         return read_workbook(read_bytes(path), path)
-    lines = read_lines(path, encoding)
-    if lines and (announced := re.fullmatch(r'"?sep=([^"\r])"?\s*', lines[0], re.IGNORECASE)):
-        separator, lines[0] = announced[1], ""
+    lines, most = (
+        (each_line(path, encoding), LINES_AT_ONCE) if streamed else (iter(read_lines(path, encoding)), None)
+    )
+    first = list(islice(lines, most))
+    if first and (announced := re.fullmatch(r'"?sep=([^"\r])"?\s*', first[0], re.IGNORECASE)):
+        separator, first[0] = announced[1], ""
     else:
-        separator = _find_separator(lines, suffix)
-    if separator == "\t" and not _quotes_cells(lines):
-        rows: Iterable[Row] = (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
-    else:
-        rows = _quoted_rows(lines, separator, path)
-    plain = (Row(line, list(map(unguarded, cells))) for line, cells in rows)
-    return [Table(str(path), _filled(plain), separator)]
+        separator = _find_separator(first, suffix)
+    whole = chain(first, lines)
+    rows = _tabbed_rows(whole, most, path) if separator == "\t" else _quoted_rows(whole, separator, path)
+    filled = _filled(Row(line, list(map(unguarded, cells))) for line, cells in rows)
+    return [Table(str(path), list(islice(filled, most)), separator, filled if streamed else ())]
 
 
-def _filled(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if any(map(str.strip, row.cells))]
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(str.strip, row.cells)))
+
+
+def _tabbed_rows(lines: Iterator[str], most: int | None, path: Path) -> Iterator[Row]:
+    """The first block that has quotation marks tells what they mean."""
+    done, is_known = 0, False
+    while block := list(islice(lines, most)):
+        if not is_known and (marks := sum(line.count('"') for line in block)):
+            for line in islice(lines, _SAMPLE_LINES * (marks % 2)):  # It may end inside a cell.
+                block.append(line)
+                if line.count('"') % 2:
+                    break
+            if _quotes_cells(block):
+                yield from _quoted_rows(chain(block, lines), "\t", path, done)
+                return
+            is_known = True
+        yield from (Row(number, line.split("\t")) for number, line in enumerate(block, done + 1))
+        done += len(block)
 
 
 def _find_separator(lines: list[str], suffix: str) -> str:
@@ -108,14 +129,14 @@ def _quotes_cells(lines: list[str]) -> bool:
     return any(mark not in outside and all(mark in cell for cell in cells) for mark in ",;")
 
 
-def _quoted_rows(lines: list[str], separator: str, path: Path) -> Iterator[Row]:
+def _quoted_rows(lines: Iterable[str], separator: str, path: Path, before: int = 0) -> Iterator[Row]:
     ended = (line.replace("\r", " ") + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=separator != " ")
-    start = 1
+    start = before + 1
     try:
         for cells in reader:
             yield Row(start, cells)
-            start = reader.line_num + 1
+            start = before + reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             problem = f"a cell is over {csv.field_size_limit():,} characters; is a quotation mark left open?"
@@ -139,7 +160,7 @@ def read_workbook(data: bytes, path: Path) -> list[Table]:
                 sheet.reset_dimensions()  # Some programs record them wrongly.
                 name = f"{path}, sheet '{sheet.title}'" if len(sheets) > 1 else str(path)
                 tables.append(
-                    Table(name, _filled(_sheet_rows(sheet.iter_rows(values_only=True), name)), None)
+                    Table(name, list(_filled(_sheet_rows(sheet.iter_rows(values_only=True), name))), None)
                 )
             return tables
     except FileError:

@@ -1,7 +1,7 @@
 """A study's report and its tables."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from dragoman.metrics.comparison import Comparison
@@ -49,13 +49,14 @@ def write_results(task: Task) -> None:
             files[f"{names[test]}/{number}-{_file_name(name)}.txt"] = "".join(f"{line}\n" for line in lines)
         if len(comparison.systems) <= _MOST_TO_BROWSE:
             files[f"{names[test]}/sentences.html"] = comparison_page(comparison)
-    files[SUMMARY] = "\n".join(f"{table.title}\n{as_text(table)}" for table in grids.values())
+    shown = list(grids.values()) if len(tests) > 1 else [_side_by_side(next(iter(tests)), grids.values())]
+    files[SUMMARY] = "\n".join(f"{table.title}\n{as_text(table)}" for table in shown)
     first_seeds = {model["name"]: model for model in reversed(figures["models"])}
     files["report.html"] = render(
         "study.html",
         figures=figures,
         languages=" to ".join(language_name(figures[side]) for side in ("source", "target")),
-        grids=grids.values(),
+        grids=shown,
         tests=tests,
         links={
             test: f"{name}/sentences.html"
@@ -98,6 +99,12 @@ def _grid(figures: Figures, metric: str, title: str, decimals: int, higher_is_be
         for name in dict.fromkeys(name for own in scores for name in own)
     ]
     return Table(title + ", lower is better" * (not higher_is_better), ["System", *figures["tests"]], rows)
+
+
+def _side_by_side(test: str, grids: Collection[Table]) -> Table:
+    rows = zip(*(grid.rows for grid in grids), strict=True)
+    head = ["System", *(grid.title for grid in grids)]
+    return Table(test, head, [[cells[0][0], *(score for _, score in cells)] for cells in rows])
 
 
 def _test_tables(test: str, figures: Figures, comparison: Comparison) -> Iterator[tuple[str, Table]]:

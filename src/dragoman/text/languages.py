@@ -4,7 +4,7 @@ import locale
 import re
 from collections.abc import Iterable
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from itertools import takewhile
 from typing import Any
 
@@ -13,6 +13,7 @@ from langcodes.registry_parser import parse_registry
 
 from dragoman.errors import DragomanError
 
+_REMEMBERED = 10_000  # A server is asked about any code at all.
 _GETTEXT_SCRIPTS = {"latin": "Latn", "latn": "Latn", "cyrillic": "Cyrl"}
 
 
@@ -38,7 +39,7 @@ def base_language(tag: str) -> str:
     return re.split("[-_]", tag)[0].lower()
 
 
-@cache
+@lru_cache(_REMEMBERED)
 def label_language(label: str) -> str | None:
     """The tag meant by a label in a file, such as `SL-01`, `hr_HR.UTF-8` or `sr@latin`."""
     code, _, modifier = label.strip().partition("@")
@@ -67,7 +68,7 @@ def is_right_to_left(tag: str) -> bool:
     return Language.get(tag).maximize().script in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm")
 
 
-@cache
+@lru_cache(_REMEMBERED)
 def fit(label: str, wanted: str) -> Fit | None:
     """None if the label is of another language, or is known to be in another script."""
     tag = label_language(label)

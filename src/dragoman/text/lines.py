@@ -7,11 +7,12 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from dragoman.text.compression import open_binary, read_bytes
+from dragoman.text.compression import is_compressed, open_binary, read_bytes
 from dragoman.text.decoding import decode
 from dragoman.text.streams import MAX_LINE_BYTES, line_too_long, stream_text
 
 __all__ = [
+    "each_line",
     "normalise",
     "numbered_lines",
     "open_binary",
@@ -23,6 +24,7 @@ __all__ = [
     "stream_words",
 ]
 
+_READ_WHOLE_BYTES = 16 << 20  # on disk, and a quarter of it if compressed
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _OTHER_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _WORD_AND_SPACE = re.compile(r"(?<![^ \t\n])([^ \t\n]*?)(?:[ \t]*+\r?(\n)|[ \t]++)")
@@ -35,6 +37,15 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     return split_lines(read_text(path, encoding))
+
+
+def each_line(path: Path, encoding: str | None) -> Iterator[str]:
+    """A small file is read whole, so that all of it tells its encoding."""
+    if not path.is_file() or path.stat().st_size * (4 if is_compressed(path) else 1) <= _READ_WHOLE_BYTES:
+        yield from read_lines(path, encoding)
+        return
+    with open_binary(path) as stream:
+        yield from chain.from_iterable(stream_lines(stream, str(path), encoding))
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
