@@ -109,7 +109,7 @@ def test_the_weights_and_the_mean_over_raters(tmp_path):
 
 def test_ratings_read_alike_however_they_were_saved(tmp_path):
     odd = "Our survey\n\n" + RATINGS.replace(",", ";").replace("4.5", "4,5").replace(
-        "y;1;A", "\nY;1;a"
+        "y;1;A", "\nY;1.0;a"
     ).replace("score", "SCORE ")
     clean, other = (
         results(one, Wishes()).figures
@@ -192,3 +192,10 @@ def test_any_spans_come_back(tmp_path_factory, text, spans, kind):
     write_campaign(campaign, folder / "out.tsv", kind)
     back = read_campaign(list(folder.glob("out.tsv/*")) or [folder / "out.tsv"], {}, [], None)
     assert (back.items, back.judgements) == (campaign.items, campaign.judgements)
+
+
+def test_a_column_of_remarks_is_no_flawless_system(tmp_path):
+    marked = '<mqm:startIssue type="Case" id="1"/>C\u030caj<mqm:endIssue id="1"/> je vruć'
+    campaign = imported(tmp_path, f"A\tB\tRemarks\n{marked}\tČaj je vreo\tchecked\n", "a.tsv")
+    [error] = campaign.judgements[0].verdict.errors
+    assert (campaign.design.systems, error.end, error.category[-2:]) == (["A", "B"], 3, ("Agreement", "Case"))

@@ -29,7 +29,8 @@ class Instance(msgspec.Struct, kw_only=True):
 
     @property
     def is_speech(self) -> bool:
-        if isinstance(self.source, str) and len(self.source.split()) == self.source_length:
+        words = self.source.split() if isinstance(self.source, str) else self.source
+        if words is not None and len(words) == self.source_length:
             return False
         return isinstance(self.source, list) or (any(self.elapsed) and not self.computing)
 

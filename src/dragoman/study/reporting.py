@@ -47,6 +47,11 @@ def write_results(task: Task) -> None:
     for test, comparison in comparisons.items():
         for number, (name, lines) in enumerate(comparison.material.outputs.items(), 1):
             files[f"{names[test]}/{number}-{_file_name(name)}.txt"] = "".join(f"{line}\n" for line in lines)
+        for name, lines in {
+            "source": comparison.material.source or (),
+            **comparison.material.references,
+        }.items():
+            files[f"{names[test]}/{name}.txt"] = "".join(f"{line}\n" for line in lines)
         if len(comparison.systems) <= _MOST_TO_BROWSE:
             files[f"{names[test]}/sentences.html"] = comparison_page(comparison)
     shown = list(grids.values()) if len(tests) > 1 else [_side_by_side(next(iter(tests)), grids.values())]

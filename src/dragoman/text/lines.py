@@ -87,8 +87,8 @@ def stream_words(stream: BinaryIO, name: str, encoding: str | None = None) -> It
     """Each word once white space follows it, and whether its line ends. An end may come without a word."""
     rest, line, is_open = "", 1, False
     for text in stream_text(stream, name, encoding, b" \t\n"):
-        text, at = rest + text, 0
-        for found in _WORD_AND_SPACE.finditer(text):
+        has_space, text, at = any(space in text for space in " \t\n"), rest + text, 0
+        for found in _WORD_AND_SPACE.finditer(text) if has_space else ():
             at, is_open, line = found.end(), not found[2], line + bool(found[2])
             if found[1] or found[2]:
                 yield found[1], bool(found[2])

@@ -84,6 +84,7 @@ class Gathering:
             self._spelt("raters", rater, MOST_RATERS, place),
             self._spelt("labels", label, MOST_LABELS, place),
         )
+        key = re.sub(r"\A(\d+)[.,]0+\Z", r"\1", key)  # as a spreadsheet may write a whole number
         if self._items.setdefault((label, key), len(self.items)) == len(self.items):
             self.items.append(Item(key=key, label=label))
         if self._raters.setdefault(rater, len(self.raters)) == len(self.raters):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from dragoman.documents.tables import Table
+from dragoman.documents.tables import Row, Table
 from dragoman.errors import DragomanError, FileError
 from dragoman.metrics.scores import METRICS
 from dragoman.review.campaign import RANK, Campaign, Question, Scale
@@ -56,65 +56,34 @@ def sheet_of(table: Table, roles: Roles) -> Sheet | None:
     )
 
 
-def read(sheets: Sequence[Sheet], roles: Roles) -> Campaign:
-    gathering, names, seen = Gathering(), _names(roles), Counter[tuple[str, ...]]()
-    values: dict[str, list[float]] = {}
-    penalties, questions, raters_known = set(), dict[str, None](), True
-    for sheet in sheets:
-        column = {role: sheet.column(some) for role, some in names.items()}
-        several = {
-            role: {plain(name): at for name in names[role] if (at := sheet.column([name])) is not None}
-            for role in ("score", "penalty", "metric")
-        }
-        asked = {
-            sheet.head.cell(at).removeprefix(_BACKGROUND).strip(): at
+class _Columns:
+    def __init__(self, sheet: Sheet, names: Roles) -> None:
+        def several(role: str) -> dict[str, int]:
+            return {plain(name): at for name in names[role] if (at := sheet.column([name])) is not None}
+
+        self.single = {role: sheet.column(some) for role, some in names.items()}
+        self.penalties, self.metrics = several("penalty"), several("metric")
+        self.scores = several("score") | self.penalties or {RANK: min(several("rank").values())}
+        self.background = {
+            name.removeprefix(_BACKGROUND).strip(): at
             for at, name in enumerate(sheet.head.cells)
-            if name.startswith(_BACKGROUND) or plain(name) in map(plain, names["background"])
+            if name.startswith(_BACKGROUND) or at in several("background").values()
         }
-        scored = several["score"] | several["penalty"] or {RANK: column["rank"] or 0}
-        penalties |= set(several["penalty"])
-        questions |= dict.fromkeys(asked)
-        raters_known &= column["rater"] is not None
+
+
+def read(sheets: Sequence[Sheet], roles: Roles) -> Campaign:
+    gathering, layouts = Gathering(), [_Columns(sheet, _names(roles)) for sheet in sheets]
+    seen = Counter[tuple[str, ...]]()
+    for sheet, columns in zip(sheets, layouts, strict=True):
         for row in sheet.rows:
-            cells, place = {role: sheet.cell(row, at) for role, at in column.items()}, (sheet.name, row.line)
-            scores = {
-                name: value for name, at in scored.items() if (value := sheet.number(row, at)) is not None
-            }
-            if not scores:
-                continue
-            key = cells["sentence"] or cells["source"]
-            seen[unit := (cells["label"].casefold(), key, cells["system"].casefold())] += 1
-            where = gathering.locate(
-                cells["rater"] if column["rater"] is not None else str(seen[unit]),
-                cells["label"],
-                key,
-                cells["system"],
-                place,
-            )
-            if where in gathering.verdicts:
-                raise FileError(
-                    sheet.name,
-                    "this rater has judged this translation before; keep one of the rows",
-                    row.line,
-                )
-            gathering.verdict(
-                where, None if column["translation"] is None else cells["translation"]
-            ).scores = scores
-            item = gathering.items[where[1]]
-            item.source, item.reference = item.source or cells["source"], item.reference or cells["reference"]
-            metrics = {
-                name: value
-                for name, at in several["metric"].items()
-                if (value := sheet.number(row, at)) is not None
-            }
-            item.metrics |= {where[2]: metrics} if metrics else {}
-            gathering.raters[where[0]].background |= {
-                name: text for name, at in asked.items() if (text := sheet.cell(row, at))
-            }
-            for name, value in scores.items():
-                values.setdefault(name, []).append(value)
+            _add(gathering, sheet, row, columns, seen)
+    values: dict[str, list[float]] = {}
+    for verdict in gathering.verdicts.values():
+        for name, value in verdict.scores.items():
+            values.setdefault(name, []).append(value)
     if RANK in values and len(values) > 1:
         raise DragomanError("some sheets have ranks and others scores; import them apart")
+    penalties = {name for columns in layouts for name in columns.penalties}
     scales = [
         Scale(name, "", min(given), max(given), higher_is_better=name not in penalties)
         for name, given in values.items()
@@ -123,9 +92,36 @@ def read(sheets: Sequence[Sheet], roles: Roles) -> Campaign:
     return gathering.campaign(
         task="rating" if scales else "ranking",
         scales=scales,
-        questions=list(map(Question, questions)),
-        raters_known=raters_known,
+        questions=list(map(Question, dict.fromkeys(text for one in layouts for text in one.background))),
+        raters_known=all(columns.single["rater"] is not None for columns in layouts),
     )
+
+
+def _add(
+    gathering: Gathering, sheet: Sheet, row: Row, columns: _Columns, seen: Counter[tuple[str, ...]]
+) -> None:
+    """Without a column of raters, a translation's answers are numbered as they are `seen`."""
+
+    def numbers(places: Mapping[str, int]) -> dict[str, float]:
+        return {name: value for name, at in places.items() if (value := sheet.number(row, at)) is not None}
+
+    if not (scores := numbers(columns.scores)):
+        return
+    cells = {role: sheet.cell(row, at) for role, at in columns.single.items() if at is not None}
+    label, key = cells.get("label", ""), cells.get("sentence") or cells.get("source", "")
+    seen[unit := (label.casefold(), key, cells["system"].casefold())] += 1
+    rater = cells.get("rater", str(seen[unit]))
+    where = gathering.locate(rater, label, key, cells["system"], (sheet.name, row.line))
+    if where in gathering.verdicts:
+        raise FileError(sheet.name, "this rater has judged this translation before; keep one row", row.line)
+    gathering.verdict(where, cells.get("translation")).scores = scores
+    item = gathering.items[where[1]]
+    item.source = item.source or cells.get("source", "")
+    item.reference = item.reference or cells.get("reference", "")
+    if metrics := numbers(columns.metrics):
+        item.metrics[where[2]] = metrics
+    answers = {question: sheet.cell(row, at) for question, at in columns.background.items()}
+    gathering.raters[where[0]].background |= {question: text for question, text in answers.items() if text}
 
 
 def rows(campaign: Campaign) -> Iterator[list[str | float]]:

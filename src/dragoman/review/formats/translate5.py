@@ -3,14 +3,16 @@
 import html
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from rapidfuzz.distance import Indel
 from scipy.optimize import linear_sum_assignment
 
-from dragoman.documents.tables import Row, Table
+from dragoman.documents.tables import Table
 from dragoman.errors import FileError
 from dragoman.review.campaign import SEVERITIES, Campaign, Category, Error
 from dragoman.review.formats.gathering import Gathering, Sheet, plain
@@ -26,6 +28,7 @@ _ROLES = {
     "label": ("label",),
 }
 _ROWS_TO_MATCH = 200
+_SAME_TEXTS, _SAME_LANGUAGE = 0.9, 0.5  # likeness of letters
 _UNSEEN = "<unjudged/>"
 
 
@@ -34,7 +37,7 @@ def has_marks(table: Table) -> bool:
 
 
 def read(tables: Sequence[Table], tagset: Sequence[Category]) -> Campaign:
-    sheets, gathering = list(map(_sheet, tables)), Gathering()
+    sheets, gathering = _without_remarks(list(map(_sheet, tables))), Gathering()
     stems = [Path(sheet.name).stem for sheet in sheets]
     for number, (sheet, stem) in enumerate(zip(sheets, stems, strict=True), 1):
         roles = {role: sheet.column(names) for role, names in _ROLES.items()}
@@ -72,6 +75,7 @@ def _sheet(table: Table) -> Sheet:
     first = next(
         (at for at, row in enumerate(table.rows[:20]) if sum(map(bool, map(str.strip, row.cells))) > 1), 0
     )
+    first = min(first, len(table.rows) - 2)
     return Sheet(table.name, table.rows[first], table.rows[first + 1 :])
 
 
@@ -80,26 +84,44 @@ def _systems(sheet: Sheet) -> dict[str, int]:
     return {name.strip(): at for at, name in enumerate(sheet.head.cells) if plain(name) not in ("", *others)}
 
 
+def _without_remarks(sheets: Sequence[Sheet]) -> list[Sheet]:
+    """A column with no error in any file would be a flawless system. It is one only if it reads like one."""
+    marked = {
+        name
+        for sheet in sheets
+        for name, at in _systems(sheet).items()
+        if any("<mqm:" in row.cell(at) or row.cell(at) == _UNSEEN for row in sheet.rows)
+    }
+    kept = []
+    for sheet in sheets:
+        systems, head = _systems(sheet), list(sheet.head.cells)
+        for name, at in systems.items():
+            fits = [_likeness(sheet, at, sheet, systems[other]) for other in marked & set(systems)]
+            if name not in marked and max(fits, default=1) < _SAME_LANGUAGE:
+                log.warning(
+                    f"{sheet.name}: the column {name} has no errors and no translations; it is left out."
+                )
+                head[at] = ""
+        kept.append(sheet._replace(head=sheet.head._replace(cells=head)))
+    return kept
+
+
+def _likeness(ours: Sheet, one: int, theirs: Sheet, other: int) -> float:
+    rows = zip(ours.rows[:_ROWS_TO_MATCH], theirs.rows, strict=False)
+    texts = ((_MARK.sub("", left.cell(one)), _MARK.sub("", right.cell(other))) for left, right in rows)
+    return fmean(Indel.normalized_similarity(*pair) for pair in texts)
+
+
 def _matched(sheet: Sheet, first: Sheet) -> dict[str, int]:
     """Columns that one annotator's file names otherwise are known by their texts."""
     ours, theirs = _systems(first), _systems(sheet)
     if len(ours) != len(theirs) or set(map(plain, ours)) == set(map(plain, theirs)):
         return theirs
-
-    def likeness(rows: tuple[Row, Row], one: int, other: int) -> float:
-        return Indel.normalized_similarity(
-            _MARK.sub("", rows[0].cell(one)), _MARK.sub("", rows[1].cell(other))
-        )
-
-    rows = list(zip(first.rows, sheet.rows, strict=False))[:_ROWS_TO_MATCH]
     fits = np.array(
-        [
-            [np.mean([likeness(pair, one, other) for pair in rows]) for other in theirs.values()]
-            for one in ours.values()
-        ]
+        [[_likeness(first, one, sheet, other) for other in theirs.values()] for one in ours.values()]
     )
     chosen = linear_sum_assignment(-fits)[1]
-    if fits[range(len(ours)), chosen].min() < 0.9:
+    if fits[range(len(ours)), chosen].min() < _SAME_TEXTS:
         return theirs
     names = [list(theirs)[at] for at in chosen]
     log.info(f"{sheet.name}: by their texts, {', '.join(names)} are {', '.join(ours)}.")
@@ -109,7 +131,7 @@ def _matched(sheet: Sheet, first: Sheet) -> dict[str, int]:
 def _parsed(cell: str, place: tuple[str, int]) -> tuple[str, list[Error]]:
     """The text as the annotator was given it, before any edit, and its errors."""
     text, is_inserted, opened, spans = "", False, {}, list[tuple[dict[str, str], list[int]]]()
-    parts = _MARK.split(cell)
+    parts = _MARK.split(unicodedata.normalize("NFC", cell))
     for before, name, attributes in zip(parts[::3], [*parts[1::3], ""], [*parts[2::3], ""], strict=True):
         if "<mqm:" in before:
             raise FileError(place[0], "an error's mark is damaged; export the task again", place[1])
