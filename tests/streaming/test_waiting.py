@@ -73,16 +73,20 @@ def joined(turns):
     return " ".join(word for turn in turns for word in turn)
 
 
-@given(st.lists(st.tuples(words, words), min_size=1, max_size=3), st.integers(1, 8))
-def test_k_counts_words_and_the_coin_moves_it_by_one_at_most(pairs, wait):
+@given(
+    st.lists(st.tuples(words, words), min_size=1, max_size=3),
+    st.integers(1, 8),
+    st.sampled_from([1, 0.7, 1.46]),
+)
+def test_k_counts_words_and_the_coin_moves_it_by_one_at_most(pairs, wait, pace):
     def expected(shift):
         for source, target in pairs:
             for number, word in enumerate([*target, [SENTENCE_END]]):
                 for at in range(len(word)):
-                    read = wait + max(0, number + shift(at))
+                    read = wait + int(pace * max(0, number + shift(at)))
                     yield sum(map(len, source[:read])) + (read >= len(source))
 
-    batch, waiting = batch_of(*zip(*pairs, strict=True)), Waiting(TOKENS, wait)
+    batch, waiting = batch_of(*zip(*pairs, strict=True)), Waiting(TOKENS, wait, pace)
     assert waiting.sight(batch, wait, None).tolist() == list(expected(lambda at: 0))
     both = zip(expected(lambda at: -(at == 0)), expected(lambda at: at > 0), strict=True)
     assert all(seen in pair for seen, pair in zip(waiting.sight(batch, wait, "seed"), both, strict=True))
@@ -177,7 +181,12 @@ def test_one_model_serves_every_wait(translator):
         for wait in (1, 5, 20, "full")
     }
     assert right[1] < 10 < 34 < min(right[5], right[20], right["full"])
-    assert streamed(translator, "The old king feeds the red goat 7 times.", 5)[4:6] == [["Valdor"], ["star"]]
+    assert streamed(translator, "The old king feeds the red goat 7 times.", 4)[3:7] == [
+        ["Valdor"],
+        ["star"],
+        ["hrani"],
+        [],
+    ]
 
 
 @pytest.mark.parametrize("wait", [1, 3, 6])

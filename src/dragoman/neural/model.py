@@ -28,6 +28,7 @@ class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     length_ratio: Annotated[float, msgspec.Meta(gt=0)]  # target tokens for each source token
     length_reward: float
     wait: Annotated[int, msgspec.Meta(ge=1)] | None = None  # if it was trained for only one
+    pace: Annotated[float, msgspec.Meta(gt=0)] = 1.0  # source words to read for each word written
 
 
 class NeuralModel(NamedTuple):

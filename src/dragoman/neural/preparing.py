@@ -11,9 +11,10 @@ from dragoman.engine import TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.neural.data.encoding import Pairs, hide, training_examples
 from dragoman.neural.data.examples import load_examples, save_examples
+from dragoman.neural.data.waiting import pace_of
 from dragoman.neural.model import Description, NeuralModel, save_model
 from dragoman.neural.planning import Plan
-from dragoman.neural.shape import MAX_TOKENS
+from dragoman.neural.shape import MAX_TOKENS, is_simultaneous
 from dragoman.neural.sizing import check_shape
 from dragoman.neural.text.lexicon import extend, learn_lexicon
 from dragoman.neural.text.standins import StandIns
@@ -58,6 +59,7 @@ def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | N
         length_ratio=round(len(examples.target.values) / len(examples.source.values), 3),
         length_reward=USUAL_REWARD,
         wait=plan.wait,
+        pace=pace_of(pairs[:_PAIRS_FOR_SUBWORDS]) if is_simultaneous(shape) and not plan.wait else 1.0,
     )
     save_model(NeuralModel(description, tokens, lexicon), folder)
 

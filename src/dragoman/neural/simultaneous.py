@@ -1,4 +1,4 @@
-"""The wait-k engine: it writes a word for each word that it reads, k words behind."""
+"""The wait-k engine: it reads and writes by turns, k words behind."""
 
 from functools import partial
 
@@ -51,7 +51,7 @@ class _Listener:
             sentence = self._read(word, is_last)
             if is_last:
                 self._finish(sentence)
-            while not is_last and self._turns + self._wait <= len(self._words):
+            while not is_last and self._wait + int(self._turns * self._description.pace) <= len(self._words):
                 # Only the speaker ends a sentence. Until then, a network that would do so reads on.
                 if (draft := self._decoder.next_word(self._barred(sentence))) is None:
                     break

@@ -102,7 +102,7 @@ def assist(settings: NeuralSettings) -> None:
 
 def _learner(model: NeuralModel, plan: Plan, team: Team, work: Path) -> Learner:
     shape = model.description.shape
-    waiting = Waiting(model.tokens, plan.wait) if is_simultaneous(shape) else None
+    waiting = Waiting(model.tokens, plan.wait, model.description.pace) if is_simultaneous(shape) else None
     return Learner(build(shape, plan.seed), plan, load_examples(work / _PREPARED / EXAMPLES), team, waiting)
 
 
