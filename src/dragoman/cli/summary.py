@@ -42,7 +42,7 @@ def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:
     if data := info.data:
         mono = (
             f"; {data.mono_lines:,} more lines for the language model"
-            if data.mono_lines and info.engine == "phrase"
+            if data.mono_lines and info.engine in ("phrase", "combined")
             else ""
         )
         yield (

@@ -28,7 +28,7 @@ def train(
     target: TargetLanguage,
     out: ModelOut,
     engine: Annotated[
-        str, typer.Option("--engine", metavar="NAME", help="auto, phrase, transformer, lstm or gru.")
+        str, typer.Option("--engine", metavar="NAME", help="auto, phrase, transformer, combined, lstm, gru.")
     ] = "auto",
     minutes: Annotated[
         float | None, typer.Option("--minutes", metavar="N", help="Time for the whole job. Default: 10.")

@@ -14,6 +14,7 @@ from dragoman.neural.text.tokens import Tokens
 from dragoman.text.vocabulary import MARKERS, SENTENCE_END
 
 _NUMBERS = {marker: number for number, marker in enumerate(MARKERS)}
+_SCORED_AT_ONCE = 32
 _SEED_LOCK = threading.Lock()  # the library has one seed for the whole process
 
 
@@ -40,6 +41,16 @@ class CompiledSearcher:
             return self._run(
                 self._open(1), sources, orders, sampling_topk=0, sampling_temperature=orders.temperature
             )
+
+    def score(self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> list[list[float]]:
+        ours, theirs = (
+            [[words[token] for token in tokens] for tokens in side]
+            for side, words in ((sources, self._tokens.source.words), (targets, self._tokens.target.words))
+        )
+        return [
+            one.log_probs
+            for one in self._translator.score_batch(ours, theirs, max_batch_size=_SCORED_AT_ONCE)
+        ]
 
     def _run(
         self, translator: Any, sources: Sequence[Sequence[int]], orders: Orders, **options: object

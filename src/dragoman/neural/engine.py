@@ -4,13 +4,17 @@ import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from dragoman.engine import Appetite, Hypothesis, Loading, Phrase, Request, Search
 from dragoman.errors import DragomanError
 from dragoman.extras import require
+from dragoman.kernels.ragged import Array
 from dragoman.kernels.threads import ranges
-from dragoman.neural.found import Found, Orders, Searcher
+from dragoman.neural.found import Found, Orders, Scorer, Searcher
 from dragoman.neural.model import (
     COMPILED,
     WEIGHTS,
@@ -28,9 +32,12 @@ from dragoman.text.vocabulary import UNKNOWN
 BEAM, WIDEST_BEAM = 4, 256
 _HYPOTHESES_AT_ONCE = 256
 _COST_OF_A_FAULT = 3.0
+_LEAST_LIKELY = -12.0  # for a token, or one that the network cannot write would decide all
 
 
 class NeuralEngine:
+    opinions = "log_probability", "tokens"
+
     def __init__(self, model: NeuralModel, searcher: Searcher) -> None:
         self._description, self._searcher = model.description, searcher
         by_word = is_simultaneous(model.description.shape)
@@ -52,6 +59,26 @@ class NeuralEngine:
                 by_text.setdefault(hypothesis.text, hypothesis)
             answers.append(list(by_text.values())[: search.n_best])
         return answers
+
+    def judge(self, requests: Sequence[Request], candidates: Sequence[Sequence[str]]) -> list[Array]:
+        """For each request's translations, from anywhere: [translation, opinion]."""
+        assert isinstance(self._searcher, Scorer)
+        sentences = (self._wording.read(request.text) for request in requests)
+        pairs = [
+            (one.numbers, self._wording.numbered(text, one))
+            for one, texts in zip(sentences, candidates, strict=True)
+            for text in texts
+        ]
+        scored = iter(self._searcher.score(*zip(*pairs, strict=True)))
+        return [
+            np.array(
+                [
+                    (sum(max(one, _LEAST_LIKELY) for one in each), len(each))
+                    for each in islice(scored, len(texts))
+                ]
+            )
+            for texts in candidates
+        ]
 
     def _search(self, sentences: Sequence[Sentence], search: Search) -> list[list[Found]]:
         beam = 1 if search.temperature else min(max(search.beam or BEAM, search.n_best), self._widest)

@@ -1,7 +1,7 @@
 """What the engine asks of a search, whichever library runs it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 
 class Orders(NamedTuple):
@@ -21,4 +21,11 @@ class Found(NamedTuple):
 class Searcher(Protocol):
     def search(self, sources: Sequence[Sequence[int]], orders: Orders) -> list[list[Found]]:
         """Sources come without the end marker."""
+        ...
+
+
+@runtime_checkable
+class Scorer(Protocol):
+    def score(self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> list[list[float]]:
+        """The log probability of each target's tokens, and of its end."""
         ...

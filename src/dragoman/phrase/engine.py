@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+import numpy as np
+
 from dragoman.engine import Appetite, Hypothesis, Link, Loading, Phrase, Request, Search
 from dragoman.errors import DragomanError
-from dragoman.kernels.ragged import Array
+from dragoman.kernels.ragged import Array, from_lists, offsets_of
+from dragoman.lm.model import score_sentences
 from dragoman.phrase.decoder import decode
 from dragoman.phrase.features import TRANSLATION
 from dragoman.phrase.model import PhraseModel, load_model
 from dragoman.phrase.options import COPIED
 from dragoman.phrase.wording import Sentence, Wording, as_sources
+from dragoman.text.vocabulary import UNKNOWN
 
 
 class PhraseEngine:
+    opinions = "language_model", "class_model", "unknown_words"
+
     def __init__(self, model: PhraseModel) -> None:
         self.appetite = Appetite(escapes=model.lexis.conventions.plain_moses)
         self._model = model.for_decoder()
@@ -47,6 +53,18 @@ class PhraseEngine:
                 by_text.setdefault(hypothesis.text, hypothesis)
             answers.append(list(by_text.values()))
         return answers
+
+    def judge(self, candidates: Sequence[Sequence[str]]) -> list[Array]:
+        """For each sentence's translations, from anywhere: [translation, opinion]."""
+        words = from_lists(
+            [self._wording.numbered(text, self._target) for texts in candidates for text in texts]
+        )
+        fluency = self._model.fluency
+        classes = words._replace(values=fluency.class_of[words.values])
+        scored = score_sentences(fluency.words, words), score_sentences(fluency.classes, classes)
+        columns = [np.add.reduceat(found.log_probs.values, found.log_probs.offsets[:-1]) for found in scored]
+        unknown = np.bincount(words.row_of_each_value(), words.values == UNKNOWN, words.rows)
+        return np.split(np.column_stack([*columns, unknown]), offsets_of(list(map(len, candidates)))[1:-1])
 
     def _explain(
         self, plain: Hypothesis, sentence: Sentence, written: list[str], steps: Array, features: Array

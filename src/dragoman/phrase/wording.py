@@ -47,6 +47,7 @@ class Wording:
         self._relatives = Relatives(vocabulary)
         self._walls = frozenset() if conventions.plain_moses else _WALLS
         self._tokeniser = Tokeniser(conventions.source or "en", conventions.plain_moses)
+        self._target_tokeniser = Tokeniser(conventions.target or "en", conventions.plain_moses)
         self._detokeniser = Detokeniser(conventions.target or "en", conventions.habits)
 
     def read(self, text: str) -> Sentence:
@@ -89,6 +90,13 @@ class Wording:
             "-" if token == JOINING_HYPHEN else " " + token if space else token
             for token, space in zip(tokens, spaces, strict=True)
         ]
+
+    def numbered(self, translation: str, target: Vocabulary) -> list[int]:
+        """Its first word is in lower case, if the model knows it so."""
+        tokens = self._target_tokeniser.tokens(translation)
+        return target.known(
+            token.lower() if not at and token.lower() in target else token for at, token in enumerate(tokens)
+        )
 
     def spans(self, sentence: Sentence) -> list[Span]:
         """Where each token stands in the text."""

@@ -13,6 +13,7 @@ from dragoman.study.graph import MODEL, PAIRS, Graph
 from dragoman.study.steps import Part
 from dragoman.training.engines import AUTOMATIC, TRAINERS
 from dragoman.training.settings import parse_settings
+from dragoman.translation.folder import COMBINED
 from dragoman.translation.models import HUB, short_name
 
 MOST_RUNS = 500
@@ -134,9 +135,9 @@ def _engine(system: System, chosen: Mapping[str, Any]) -> tuple[str, dict[str, A
     }
     if engine == "auto" and (system.simultaneous or "wait" in settings):
         engine = "transformer"
-    if engine not in ("auto", *TRAINERS):
-        raise DragomanError(unknown("engine", engine, ["auto", *TRAINERS]))
-    kinds = [engine] if engine != "auto" else TRAINERS if chosen["base"] else AUTOMATIC
+    if engine not in ("auto", COMBINED, *TRAINERS):
+        raise DragomanError(unknown("engine", engine, ["auto", COMBINED, *TRAINERS]))
+    kinds = [engine] if engine in TRAINERS else TRAINERS if chosen["base"] else AUTOMATIC
     parse_settings([TRAINERS[kind].settings for kind in kinds], settings)
     return engine, settings
 

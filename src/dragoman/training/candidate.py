@@ -11,7 +11,7 @@ import msgspec
 from dragoman.engine import EngineSettings, Trained, TrainingJob
 from dragoman.preparation.prepare import PreparedData
 from dragoman.training.engines import trainer_module
-from dragoman.training.evaluation import HeldOut, Tested, evaluate
+from dragoman.training.evaluation import HeldOut, Tested, evaluate, words_in
 from dragoman.translation.folder import ModelInfo
 
 log = logging.getLogger("dragoman")
@@ -24,16 +24,16 @@ class Candidate(NamedTuple):
     files: Path
     info: ModelInfo
     tested: list[Tested]
+    before_dev: Path  # the files as they were before any dev pairs rejoined
 
 
 def train_candidate(
-    job: TrainingJob, settings: EngineSettings, data: PreparedData, info: ModelInfo, dev_name: str
+    job: TrainingJob, settings: EngineSettings, data: PreparedData, info: ModelInfo, sets: list[HeldOut]
 ) -> Candidate:
     started, trainer = time.monotonic(), trainer_module(job.engine)
-    dev = [HeldOut(dev_name, "dev", data.dev)] if data.dev else []
-    tests = [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
-    words = sum(source.count(" ") + 1 for held_out in dev + tests for source, _ in held_out.pairs)
-    trained: Trained = trainer.train(replace(job, words_to_score=words), settings)
+    dev, tests = ([one for one in sets if one.role == role] for role in ("dev", "test"))
+    trained: Trained = trainer.train(replace(job, words_to_score=words_in(sets)), settings)
+    before_dev = trained.files
     info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))
     has_time = job.deadline is None or 2 * time.monotonic() - started < job.deadline
     can_retrain = hasattr(trainer, "retrain") and has_time and trained.pairs == len(job.pairs)
@@ -59,4 +59,4 @@ def train_candidate(
             f"The {job.engine} engine had no time for {unused:,} of the pairs; a longer run would use them."
         )
     info = msgspec.structs.replace(info, data=summary, evaluations=[one.evaluation for one in tested])
-    return Candidate(trained.files, info, tested)
+    return Candidate(trained.files, info, tested, before_dev)

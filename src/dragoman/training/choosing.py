@@ -1,39 +1,55 @@
-"""`--engine auto`: the phrase engine, then a Transformer if it stands a chance, and the better of the two."""
+"""`--engine auto`: the phrase engine, a Transformer if it stands a chance, both together, and the best."""
 
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import msgspec
 
 from dragoman.engine import TrainingJob
+from dragoman.errors import DragomanError
 from dragoman.extras import missing
 from dragoman.training.candidate import Candidate
+from dragoman.training.evaluation import HeldOut, words_in
 
 log = logging.getLogger("dragoman")
 
 FEWEST_WORDS = 200_000
 _FEWEST_SECONDS = 20
 _CHARACTERS_PER_WORD = 5.5
+_COMBINED_WORDS_A_SECOND, _MOST_TIME_TO_COMBINE = 700, 0.3
+_WORTH_BEING_SLOWER = 0.3  # BLEU; about what tuning on the dev pairs alone could give
 
 
-def choose(job: TrainingJob, train: Callable[[str], Candidate]) -> Candidate:
-    phrase = train("phrase")
-    if obstacle := _obstacle(job):
+def choose(
+    job: TrainingJob, train: Callable[[TrainingJob], Candidate], sets: list[HeldOut], must_combine: bool
+) -> Candidate:
+    if must_combine and not job.dev:
+        raise DragomanError("the combined engine needs dev pairs to weigh its two parts on; give --dev")
+    phrase = train(replace(job, engine="phrase"))
+    if not must_combine and (obstacle := _obstacle(job)):
         return _because(phrase, f"No Transformer was trained, as {obstacle}")
-    if job.deadline:
-        left = (job.deadline - time.monotonic()) / 60
+    from dragoman.training.combining import WORDS_TO_TUNE_ON, combine
+
+    words = words_in(sets) + min(WORDS_TO_TUNE_ON, words_in(sets[:1]))
+    seconds, left = words / _COMBINED_WORDS_A_SECOND / job.threads**0.8, job.seconds_left()
+    will_combine = must_combine or left is None or seconds < _MOST_TIME_TO_COMBINE * left
+    if left and not must_combine:
         log.info(
             f"The phrase engine scores {_dev_bleu(phrase):.2f} BLEU on the dev pairs. A Transformer now "
-            f"gets the {left:.1f} minutes that are left; --engine phrase would stop here."
+            f"gets the {left / 60:.1f} minutes that are left; --engine phrase would stop here."
         )
-    transformer = train("transformer")
-    better, worse = sorted((phrase, transformer), key=_dev_bleu, reverse=True)
-    return _because(
-        better,
-        f"On the dev pairs the {better.info.engine} engine scored {_dev_bleu(better):.2f} BLEU, "
-        f"and the {worse.info.engine} engine {_dev_bleu(worse):.2f}.",
+    deadline = job.deadline and job.deadline - min(seconds, (left or 0) / 2) * will_combine
+    candidates = [phrase, train(replace(job, engine="transformer", deadline=deadline))]
+    if will_combine:
+        candidates.append(combine(job, phrase, candidates[1], sets))
+    best = max(
+        candidates, key=lambda one: _dev_bleu(one) - _WORTH_BEING_SLOWER * (one.info.engine == "combined")
     )
+    scores = ", ".join(f"the {one.info.engine} engine scored {_dev_bleu(one):.2f} BLEU" for one in candidates)
+    untried = "" if will_combine else " There was no time to try both together; give more --minutes."
+    return _because(candidates[-1] if must_combine else best, f"On the dev pairs {scores}.{untried}")
 
 
 def _obstacle(job: TrainingJob) -> str | None:

@@ -12,7 +12,7 @@ from dragoman.launch import place
 from dragoman.neural.settings import PretrainedSettings, RecurrentSettings, TransformerSettings
 from dragoman.phrase.settings import PhraseSettings
 from dragoman.text.languages import base_language, fit
-from dragoman.translation.folder import engine_files, read_info
+from dragoman.translation.folder import COMBINED, engine_files, part_files, read_info
 from dragoman.translation.models import HUB, hub_files, own_languages
 
 
@@ -47,8 +47,10 @@ def trainer_module(engine: str) -> Any:
 
 def engines_to_train(asked: str, base: BaseModel | None, simultaneous: bool = False) -> list[str]:
     name = asked.lower()
-    if name != "auto" and name not in TRAINERS:
-        raise DragomanError(f"unknown engine '{asked}'; --engine takes auto, {', '.join(TRAINERS)}")
+    if name not in ("auto", *TRAINERS, COMBINED):
+        raise DragomanError(
+            f"unknown engine '{asked}'; --engine takes auto, {', '.join(TRAINERS)}, {COMBINED}"
+        )
     if base and name not in ("auto", base.engine):
         raise DragomanError(f"the --base model's engine is {base.engine}; leave out --engine")
     if base:
@@ -60,11 +62,13 @@ def engines_to_train(asked: str, base: BaseModel | None, simultaneous: bool = Fa
     name = "transformer" if simultaneous else name
     if name == "pretrained" and not base:
         raise DragomanError("say which pretrained model to fine-tune, with --base hub:NAME")
-    if place().processes > 1 and name in ("auto", "phrase", "pretrained"):
+    if place().processes > 1 and name in ("auto", "phrase", "pretrained", COMBINED):
         raise DragomanError(
             "only a network trains in several processes; add --engine transformer, lstm or gru"
         )
-    if name == "auto":
+    if name == COMBINED:
+        require("neural", "training the combined engine")
+    if name in ("auto", COMBINED):
         return AUTOMATIC
     if extra := TRAINERS[name].extra:
         require(extra, f"training the {name} engine")
@@ -82,7 +86,8 @@ def read_base(name: str, source: str, target: str) -> BaseModel:
         raise FileError(
             folder, "is a phrase model, which --base cannot fine-tune; train on both corpora at once"
         )
-    if info.engine not in TRAINERS:
+    engine = "transformer" if info.engine == COMBINED else info.engine
+    if engine not in TRAINERS:
         raise FileError(folder, f"has the engine '{info.engine}', which this release lacks; upgrade Dragoman")
     if [base_language(code or "und") for code in (info.source, info.target)] != [
         base_language(source),
@@ -92,4 +97,6 @@ def read_base(name: str, source: str, target: str) -> BaseModel:
     files, digest = engine_files(folder, info), hashlib.sha256()
     for file in sorted(info.files):
         digest.update((files / file).read_bytes())
-    return BaseModel(info.engine, info.settings["lowercase"], files, digest.hexdigest())
+    return BaseModel(
+        engine, info.settings["lowercase"], part_files(folder, info, engine) or files, digest.hexdigest()
+    )

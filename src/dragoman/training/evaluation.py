@@ -10,6 +10,7 @@ from dragoman.engine import Loading
 from dragoman.kernels.threads import meanwhile, ranges
 from dragoman.metrics.comparison import Comparison, Material
 from dragoman.metrics.texts import Options
+from dragoman.preparation.prepare import PreparedData
 from dragoman.progress import stage, unseen
 from dragoman.text.lines import normalise
 from dragoman.translation.folder import Evaluation, ModelInfo
@@ -28,6 +29,16 @@ class HeldOut(NamedTuple):
 class Tested(NamedTuple):
     evaluation: Evaluation
     comparison: Comparison
+
+
+def held_out_sets(data: PreparedData, dev_name: str) -> list[HeldOut]:
+    """The dev set first."""
+    dev = [HeldOut(dev_name, "dev", data.dev)] if data.dev else []
+    return dev + [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
+
+
+def words_in(sets: Sequence[HeldOut]) -> int:
+    return sum(source.count(" ") + 1 for held_out in sets for source, _ in held_out.pairs)
 
 
 def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Tested]:

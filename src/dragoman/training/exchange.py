@@ -12,7 +12,7 @@ from dragoman.phrase.moses.importing import read_moses
 from dragoman.storage import appearing, write_bytes
 from dragoman.text.languages import parse_language
 from dragoman.training.workshop import workshop
-from dragoman.translation.folder import ModelInfo, check_destination, engine_files, publish, read_info
+from dragoman.translation.folder import ModelInfo, check_destination, part_files, publish, read_info
 
 
 def import_moses(ini: Path, out: Path, source: str | None, target: str | None, force: bool) -> ModelInfo:
@@ -72,12 +72,11 @@ def export(folder: Path, kind: str, out: Path) -> None:
     if kind.lower() not in _EXPORTS:
         raise DragomanError(f"cannot export as '{kind}'; --as takes {', '.join(_EXPORTS)} or simuleval")
     info, (engine, write) = read_info(folder), _EXPORTS[kind.lower()]
-    if info.engine != engine:
+    if not (files := part_files(folder, info, engine)):
         raise FileError(
             folder, f"only a {engine} model can be exported as {kind}; train with --engine {engine}"
         )
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FileError(out, "exists already; choose another --out")
-    files = engine_files(folder, info)
     with appearing(out) as draft:
         write(files, info, draft)

@@ -23,10 +23,11 @@ from dragoman.training.candidate import Candidate, train_candidate
 from dragoman.training.choosing import choose
 from dragoman.training.distilling import distilled
 from dragoman.training.engines import TRAINERS, engines_to_train, read_base, trainer_module
+from dragoman.training.evaluation import held_out_sets
 from dragoman.training.reporting import training_report
 from dragoman.training.settings import parse_settings
 from dragoman.training.workshop import workshop
-from dragoman.translation.folder import DataSummary, ModelInfo, Teaching, check_destination, publish
+from dragoman.translation.folder import COMBINED, DataSummary, ModelInfo, Teaching, check_destination, publish
 from dragoman.translation.translator import load
 
 log = logging.getLogger("dragoman")
@@ -120,14 +121,13 @@ def train(
         )
         if tutor:
             job = replace(job, pairs=distilled(job, tutor, originals))
+        sets = held_out_sets(data, SET_ASIDE if dev is None else os.fspath(dev))
 
-        def train_engine(name: str) -> Candidate:
-            dev_name = SET_ASIDE if dev is None else os.fspath(dev)
-            return train_candidate(
-                replace(job, engine=name), parsed[engines.index(name)], data, info, dev_name
-            )
+        def train_engine(own: TrainingJob) -> Candidate:
+            return train_candidate(own, parsed[engines.index(own.engine)], data, info, sets)
 
-        kept = choose(job, train_engine) if len(engines) > 1 else train_engine(engines[0])
+        must_combine = engine.lower() == COMBINED
+        kept = choose(job, train_engine, sets, must_combine) if len(engines) > 1 else train_engine(job)
         report = training_report(kept, data.train)
         if os.name == "nt":
             gc.collect()  # Windows cannot move files that are still mapped.

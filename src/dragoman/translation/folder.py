@@ -15,6 +15,7 @@ from dragoman.errors import DragomanError, FileError
 from dragoman.storage import appearing, read_json, write_json, writing_text
 
 FORMAT = 1
+COMBINED = "combined"
 DESCRIPTION, REPORT = "model.json", "report.html"
 
 
@@ -85,6 +86,13 @@ def engine_files(folder: Path, info: ModelInfo) -> Path:
         if not path.is_file() or path.stat().st_size != size:
             raise FileError(path, "is missing or incomplete; copy the whole model folder again")
     return folder / info.engine_folder
+
+
+def part_files(folder: Path, info: ModelInfo, engine: str) -> Path | None:
+    """Of this engine, if the model is one or has one."""
+    if info.engine == COMBINED and engine in ("phrase", "transformer"):
+        return engine_files(folder, info) / engine
+    return engine_files(folder, info) if info.engine == engine else None
 
 
 def check_destination(out: Path, force: bool) -> None:

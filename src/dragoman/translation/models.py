@@ -26,6 +26,7 @@ _ENGINE_MODULES = {
     "transformer": ("dragoman.neural.engine", "runtime"),
     "lstm": ("dragoman.neural.engine", "neural"),
     "gru": ("dragoman.neural.engine", "neural"),
+    "combined": ("dragoman.combined.engine", "runtime"),
     "pretrained": ("dragoman.neural.pretrained.engine", "hub"),
 }
 

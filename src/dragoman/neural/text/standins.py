@@ -132,6 +132,15 @@ class StandIns:
         )
 
 
+def with_markers(translation: str, pieces: Iterable[tuple[str, str]]) -> str:
+    """With each piece's marker in the place of its copy, where it has one."""
+    kept: list[Kept] = []
+    for piece, marker in pieces:
+        if place := _occurrence(piece, translation, [span for span, _ in kept]):
+            kept.append(Kept(place, marker))
+    return _replace(translation, kept)
+
+
 def _either_is_number(text: str, *spans: Span) -> bool:
     return any(text[start:end].isdecimal() for start, end in spans)
 

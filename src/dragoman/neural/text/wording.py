@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from dragoman.engine import Link, Span
 from dragoman.neural.found import Found
+from dragoman.neural.shape import MAX_TOKENS
 from dragoman.neural.text.marks import SPACE, WORD
 from dragoman.neural.text.mending import Source, Written, mend
-from dragoman.neural.text.standins import StandIns
+from dragoman.neural.text.standins import StandIns, with_markers
 from dragoman.neural.text.tokens import Tokens
 from dragoman.text.casing import is_shouted
 from dragoman.text.indivisible import INDIVISIBLE
@@ -56,6 +57,19 @@ class Wording:
         """The translation token by token, and how many faults had to be mended."""
         written, faults = mend(self.spell(found, sentence), sentence.source)
         return dressed(written, sentence), faults
+
+    def numbered(self, translation: str, sentence: Sentence) -> list[int]:
+        """As the network would have written it."""
+        source = sentence.source
+        if sentence.ending:
+            translation = translation.removesuffix(sentence.ending) + "."
+        hidden = with_markers(
+            translation,
+            ((source.text[slice(*source.spans[at])], marker) for at, marker in source.markers.items()),
+        )
+        hidden = hidden.encode(errors="replace").decode()  # A lone surrogate may have been copied.
+        [tokens] = self._tokens.split([hidden.capitalize() if sentence.shouted else hidden])
+        return self._tokens.target.known(tokens)[: MAX_TOKENS - 1]
 
     def spell(self, found: Found, sentence: Sentence) -> list[Written]:
         source, spellings = sentence.source, self._tokens.target.words

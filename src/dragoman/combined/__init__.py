@@ -1,0 +1,1 @@
+"""The engine made of two engines."""

@@ -1,0 +1,89 @@
+"""A phrase model and a Transformer pool their best translations, and both judge all of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman.combined import features
+from dragoman.engine import Hypothesis, Loading, Request, Search
+from dragoman.errors import DamagedModelError
+from dragoman.kernels.ragged import Array
+from dragoman.neural import engine as neural
+from dragoman.neural.model import load_description
+from dragoman.phrase import engine as phrase
+from dragoman.storage import read_json
+
+PHRASE, TRANSFORMER, WEIGHTS = "phrase", "transformer", "weights.json"
+NAMES = [*features.NAMES, *phrase.PhraseEngine.opinions, *neural.NeuralEngine.opinions]
+_FROM_PHRASES, _FROM_THE_NETWORK = 8, 6
+
+
+class Pool(NamedTuple):
+    """One sentence's candidates."""
+
+    hypotheses: list[Hypothesis]
+    features: Array  # [candidate, name]
+
+
+class Pooler:
+    def __init__(self, phrases: Path, network: Path, loading: Loading) -> None:
+        self.phrase, self.neural = (
+            phrase.load(phrases, Loading(loading.threads)),
+            neural.load(network, loading),
+        )
+        self.is_lowercase = load_description(network).lowercase
+
+    def __call__(self, requests: Sequence[Request], search: Search) -> list[Pool]:
+        """`--beam` is the network's."""
+        wide = max(search.beam or _FROM_THE_NETWORK, search.n_best // 2)
+        ours = self.phrase.translate(
+            requests, replace(search, n_best=max(_FROM_PHRASES, search.n_best), beam=None)
+        )
+        theirs = self.neural.translate(
+            requests, replace(search, n_best=wide, beam=min(wide, neural.WIDEST_BEAM))
+        )
+        # Of a text that both have, the phrase engine's links are the better ones.
+        pooled = [
+            {one.text: one for one in (*second, *first)} for first, second in zip(ours, theirs, strict=True)
+        ]
+        texts = list(map(list, pooled))
+        opinions = zip(self.phrase.judge(texts), self.neural.judge(requests, texts), strict=True)
+        return [
+            Pool(list(own.values()), np.hstack([features.features(list(own), offers), *said]))
+            for own, *offers, said in zip(pooled, ours, theirs, opinions, strict=True)
+        ]
+
+
+class CombinedEngine:
+    def __init__(self, pooler: Pooler, weights: Array) -> None:
+        self._pooler, self._weights, self.appetite = pooler, weights, pooler.neural.appetite
+
+    def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
+        if search.temperature:
+            return self._pooler.neural.translate(requests, search)
+        answers = []
+        for hypotheses, rows in self._pooler(requests, search):
+            scores = rows @ self._weights
+            answers.append(
+                [
+                    replace(
+                        hypotheses[at],
+                        score=float(scores[at]),
+                        features=dict(zip(NAMES, rows[at].tolist(), strict=True)) if search.details else {},
+                    )
+                    for at in np.argsort(-scores, kind="stable")[: search.n_best]
+                ]
+            )
+        return answers
+
+
+def load(folder: Path, loading: Loading) -> CombinedEngine:
+    weights = read_json(folder / WEIGHTS, dict[str, float])
+    if list(weights) != NAMES:
+        raise DamagedModelError(folder / WEIGHTS)
+    return CombinedEngine(
+        Pooler(folder / PHRASE, folder / TRANSFORMER, loading), np.array(list(weights.values()))
+    )

@@ -1,0 +1,86 @@
+"""Both engines together."""
+
+import numpy as np
+import pitfalls
+import pytest
+import toy
+from commands import run
+from hypothesis import given, settings
+
+import dragoman
+from dragoman.combined.engine import NAMES, Pool
+from dragoman.combined.tuning import tune
+from dragoman.engine import Hypothesis, Loading, Request, Search
+from dragoman.neural import engine as neural
+from dragoman.phrase import engine as phrase
+
+
+@pytest.fixture(scope="module")
+def model(networks):
+    return networks("combined")
+
+
+@pytest.fixture(scope="module")
+def translator(model):
+    return dragoman.load(model, threads=1)
+
+
+def test_it_translates_with_markup_capitals_and_names(translator):
+    pairs = [
+        *toy.pairs(20, seed=3),
+        ("The <b>red</b> dog sees Ana {n} times.", "Hund <b>crven</b> vidi Ana {n} puta."),
+    ]
+    pairs += [
+        ("THE DOG SEES THE CAT.", "HUND VIDI MIRRA."),
+        ("The dog sees the cat 231 times.", "Hund vidi mirra 231 puta."),
+    ]
+    assert translator.translate(source for source, _ in pairs) == [target for _, target in pairs]
+    [found] = translator.hypotheses([pairs[0][0]], n_best=20)
+    assert {(one.features["phrase_found"], one.features["neural_found"]) for one in found} == {
+        (1, 1),
+        (1, 0),
+        (0, 1),
+    }
+
+
+@settings(max_examples=30)
+@given(pitfalls.any_text)
+def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
+    pitfalls.check_one_line_with_links_inside_both_texts(translator, text)
+
+
+def test_each_engine_judges_its_own_translation_as_its_search_did(model):
+    requests, search = (
+        [Request("The red dog sees the cat 231 times."), Request("The cat likes Ana.")],
+        Search(details=True),
+    )
+    network = neural.load(model / "combined/transformer", Loading(precision="float32"))
+    phrases = phrase.load(model / "combined/phrase", Loading())
+    ours, theirs = ([some[0] for some in engine.translate(requests, search)] for engine in (phrases, network))
+    judged = network.judge(requests, [[one.text] for one in theirs])
+    assert [rows[0, 0] for rows in judged] == pytest.approx(
+        [one.features["log_probability"] for one in theirs], abs=1e-3
+    )
+    judged = phrases.judge([[one.text, "vidi vidi Mirra"] for one in ours])
+    assert [rows[0, 0] * np.log(10) for rows in judged] == pytest.approx(
+        [one.features["language_model"] for one in ours], abs=1e-3
+    )
+    assert [rows[:, 2].tolist() for rows in judged] == [[1, 1], [1, 1]]  # 231, Ana and Mirra
+
+
+def test_tuning_finds_the_feature_that_tells():
+    chance, references, pools = np.random.default_rng(0), [target for _, target in toy.pairs(200)], []
+    for reference in references:
+        rows = chance.normal(size=(2, len(NAMES)))
+        rows[:, NAMES.index("tokens")] = 0, 3
+        pools.append(Pool([Hypothesis("Nešto sasvim drugo i duže.", 0), Hypothesis(reference, 0)], rows))
+    weights = tune(pools, references, "hr")
+    assert sum((pool.features @ weights).argmax() for pool in pools) >= 195
+
+
+def test_its_parts_are_exported_and_fine_tuned(model, toy_corpus, tmp_path):
+    for kind, file in (("moses", "moses.ini"), ("ctranslate2", "model.bin")):
+        run("export", model, "--as", kind, "--out", tmp_path / kind)
+        assert (tmp_path / kind / file).exists()
+    info = dragoman.train(toy_corpus, source="en", target="hr", out=tmp_path / "m", base=model, steps=2)
+    assert (info.engine, info.evaluations[0].scores["bleu"] > 90) == ("transformer", True)
