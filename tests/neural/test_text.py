@@ -153,5 +153,8 @@ def test_a_lower_case_model_still_knows_a_name_by_its_capital():
 
 
 def test_a_letter_that_rarely_stands_alone_is_copied():
-    stand_ins = StandIns(learn_lexicon([("a dog", "hund")] * 30 + [("plan b", "plan be")] * 3))
+    common, rare = (
+        [(f"{words} {n}", "hund") for n in range(times)] for words, times in (("a dog", 30), ("plan b", 3))
+    )
+    stand_ins = StandIns(learn_lexicon(common + rare))
     assert stand_ins.hide("a b dog")[0] == f"a {WORD} dog"

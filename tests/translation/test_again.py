@@ -147,7 +147,11 @@ def test_an_edit_in_word_lasts(tmp_path):
     path.write_bytes(samples.word_document("Our "))
     dragoman.translate_file(translator := engines.scripted(str.upper), path, out)
     assert docx.Document(out).paragraphs[0].text == "Moj naslov"
-    assert sorted(translator.asked) == ["Our red ferry left the harbour on page {0}", "Then stop."]
+    sentences = ["Our red ferry left the harbour on page {0}", "Then stop."]
+    assert set(sentences) <= set(translator.asked)
+    assert all(
+        any(asked in sentence for sentence in sentences) for asked in translator.asked
+    )  # or their parts
 
 
 def test_a_catalogue_keeps_approvals_comments_and_what_was_obsolete(tmp_path):

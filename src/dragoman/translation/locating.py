@@ -28,7 +28,9 @@ def located(text: str, found: Hypothesis, parts: Sequence[tuple[Span, str]]) -> 
     """With links, if each part's translation is in it."""
     links = guessed_links(text, found.text)
     for span, translation in reversed(parts):
-        if (place := _place(translation, found.text, span[0] / len(text))) is None:
+        # A network may complete a fragment to the whole sentence, which says nothing of its place.
+        is_completed = translation == found.text and translation.count(" ") > text.count(" ", *span)
+        if is_completed or (place := _place(translation, found.text, span[0] / len(text))) is None:
             return found
         links = [link for link in links if _is_inside(link.source, span) == _is_inside(link.target, place)]
         ours, theirs = (
