@@ -76,13 +76,13 @@ def test_a_pipe_takes_raw_samples_or_wav():
 @pytest.mark.slow
 def test_whisper_and_a_model_subtitle_synthesised_speech(program, waiting_model, tmp_path):
     parts = []
-    for text in ("The old king follows the small horse.", "The happy teacher likes the red bird."):
+    for text in ("The old king follows the small farmer.", "The happy teacher likes the red bird."):
         subprocess.run([program("flite"), "-voice", "rms", "-t", text, "-o", tmp_path / "a.wav"], check=True)
         parts += [soundfile.read(tmp_path / "a.wav", dtype="int16")[0], np.zeros(16_000, np.int16)]
     soundfile.write(tmp_path / "talk.wav", np.concatenate(parts), 16_000)
     command = "stream", waiting_model, "--whisper", "openai/whisper-tiny", "--audio"
     done = run(*command, tmp_path / "talk.wav", "-o", tmp_path / "a.srt", "--log", tmp_path / "instances.log")
-    expected = ["Valdor star prati roska malen.", "Ucit sretan voli pilka crven."]
+    expected = ["Valdor star prati orbata malen.", "Ucit sretan voli pilka crven."]
     assert done.stdout.splitlines() == [cue.text for cue in pysubs2.load(tmp_path / "a.srt")] == expected
     scores = json.loads(run("latency", tmp_path, "--json").stdout)["scores"]
     assert 0 < scores["AL"] < scores["AL_CA"]

@@ -60,11 +60,11 @@ class Whisper:
             encoded = self._network.get_encoder()(features)
             while len(found) < room:
                 output = self._network(
-                    encoder_outputs=encoded, decoder_input_ids=torch.tensor([tokens]), past_key_values=past
+                    encoder_outputs=encoded, decoder_input_ids=torch.tensor([tokens]), cache=past
                 )
                 if past is None and output.logits[0, 0].softmax(0)[self._no_speech] > _NO_SPEECH:
                     break
-                scores, past = output.logits[0, -1], output.past_key_values
+                scores, past = output.logits[0, -1], output.cache
                 scores[self._never] = -torch.inf
                 tokens = [int(scores[: self._end + 1].argmax())]
                 if tokens == [self._end]:
