@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -71,8 +70,8 @@ def main() -> None:
     parser.add_argument("models", nargs="*", type=Path, help="English to German; default: two new ones")
     options = data_option(parser)
     corpus = options.data / "multi30k-en-de"
-    text = text_of(corpus / "dev.en.xz") + text_of(corpus / "test.en.xz")
-    lines = list(islice(cycle(text.splitlines()), REQUESTS))
+    # The command line would translate a repeated sentence only once.
+    lines = list(dict.fromkeys(text_of(corpus / "train.en.xz").splitlines()))[:REQUESTS]
     with tempfile.TemporaryDirectory() as scratch:
         models = options.models or [Path(scratch, engine) for engine in ("phrase", "transformer")]
         for model in [] if options.models else models:
