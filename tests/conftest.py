@@ -26,6 +26,13 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def spill(tmp_path_factory):
+    from dragoman.kernels.spilling import Spill  # after the setting above
+
+    return Spill(tmp_path_factory.mktemp("spill"))
+
+
+@pytest.fixture(scope="session")
 def program():
     """Finds a system program, or skips the test."""
     return lambda name: shutil.which(name) or pytest.skip(f"needs the program {name}")

@@ -1,8 +1,9 @@
 """The one seam: what every engine is asked, and what it answers."""
 
+import random
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
@@ -133,6 +134,20 @@ class TrainingJob:
     words_to_score: int = 0  # which the trained model must translate before the deadline
     steps: int | None = None
     base: Path | None = None  # the files of the model to go on from
+    off_topic: int = 0  # how many pairs, at the start, are unlike the dev pairs, or made by a model
+
+    def with_at_most(self, pairs: int) -> "TrainingJob":
+        """A random sample, for which the pairs that are off topic come last in line."""
+        if pairs >= len(self.pairs):
+            return self
+        chance, others, own = (
+            random.Random(self.seed),
+            self.pairs[: self.off_topic],
+            self.pairs[self.off_topic :],
+        )
+        off_topic = max(0, pairs - len(own))
+        kept = [*chance.sample(others, off_topic), *chance.sample(own, pairs - off_topic)]
+        return replace(self, pairs=kept, off_topic=off_topic)
 
     def seconds_left(self) -> float | None:
         return self.deadline and max(1.0, self.deadline - time.monotonic())

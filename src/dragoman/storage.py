@@ -84,11 +84,11 @@ def read_json(path: Path, kind: type[Record]) -> Record:
         raise FileError(path, f"is damaged ({error}); copy or train the model again") from error
 
 
-def checkpoint(folder: Path, kind: type[Arrays], compute: Callable[[], Arrays]) -> Arrays:
-    """The arrays that an interrupted run left in `folder`, or else new ones, which are kept there."""
+def checkpoint(folder: Path, kind: type[Arrays], write: Callable[[Path], None]) -> Arrays:
+    """The arrays that an interrupted run left in `folder`, or else those that `write` puts there."""
     if not folder.exists():
         with appearing(folder) as draft:
-            save_arrays(compute(), draft)
+            write(draft)
         _return_freed_memory()
     return load_arrays(kind, folder)
 

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -13,8 +15,10 @@ from hypothesis import strategies as st
 from dragoman.kernels.hashing import EMPTY, empty_table, find_slot, hash_rows
 from dragoman.kernels.heap import HEAP_ENTRY, pop, push
 from dragoman.kernels.jit import kernel
-from dragoman.kernels.ragged import concatenate, from_lists
+from dragoman.kernels.ragged import Ragged, concatenate, from_lists
+from dragoman.kernels.spilling import count_keys, save_parts
 from dragoman.kernels.threads import interleave, meanwhile, spread
+from dragoman.storage import load_arrays
 
 rows = st.lists(st.lists(st.integers(0, 5), max_size=4), min_size=1, max_size=12)
 
@@ -127,3 +131,23 @@ def test_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path):
         return int(done.stdout), b"Compiling" in done.stderr
 
     assert [answer(1), answer(1), answer(2)] == [(1, True), (1, False), (2, True)]
+
+
+@given(st.lists(st.lists(st.integers(-5, 9), max_size=8), max_size=5))
+def test_counting_by_parts_counts_all(parts):
+    keys, counts = count_keys(np.array(part, np.int64) for part in parts)
+    assert list(zip(keys, counts, strict=True)) == sorted(Counter(chain(*parts)).items())
+
+
+@given(st.lists(rows, min_size=1, max_size=4))
+def test_parts_are_saved_as_one(spill, parts):
+    save_parts(map(from_lists, parts), folder := spill.folder())
+    assert load_arrays(Ragged, folder).to_lists() == list(chain(*parts))
+
+
+def test_threads_run_only_a_little_ahead_of_whoever_takes_their_results():
+    begun = []
+    results = spread(begun.append, range(1000), 2)
+    next(results)
+    time.sleep(0.05)
+    assert len(begun) < 20

@@ -11,10 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.errors import FileError
+from dragoman.kernels import spilling
 from dragoman.kernels.ragged import from_lists
+from dragoman.lm import estimation
 from dragoman.lm.arpa import read_arpa, write_arpa
 from dragoman.lm.classes import find_classes
-from dragoman.lm.estimation import estimate
+from dragoman.lm.estimation import Mixture, estimate
+from dragoman.lm.mixing import find_mixture
 from dragoman.lm.model import build_model, list_ngrams, score_sentences
 from dragoman.text.vocabulary import MARKERS, UNKNOWN, Vocabulary
 
@@ -97,18 +100,57 @@ def test_scores_equal_kenlms(shared):
     assert found["perplexity"] == pytest.approx(10 ** (-totals[:, 0].sum() / tokens))
 
 
-@given(corpora, st.integers(1, 3), st.integers(1, 5), sentence)
-def test_probabilities_sum_to_one(corpus, copies, order, context):
-    """Also with one sentence, with only duplicates, and with no word seen once."""
-    model = build_model(estimate(from_lists(corpus * copies), len(WORDS), order))
+@given(corpora, st.integers(1, 3), st.integers(1, 5), sentence, st.sampled_from([[1], [0.2, 0.7, 0.1]]))
+def test_probabilities_sum_to_one(spill, corpus, copies, order, context, shares):
+    """Also with one sentence, with only duplicates, with no word seen once, and in a mixture."""
+    mixture = Mixture(np.arange(len(corpus) * copies) % len(shares), np.array(shares))
+    model = build_model(estimate(from_lists(corpus * copies), len(WORDS), order, spill, mixture))
     endings = [[*context, word] for word in (UNKNOWN, *range(3, len(WORDS)))] + [context]
     scores = score_sentences(model, from_lists(endings)).log_probs.to_lists()
     assert sum(10 ** row[len(context)] for row in scores) == pytest.approx(1, abs=1e-5)
 
 
+@given(corpora, st.integers(1, 5))
+def test_the_size_of_the_parts_changes_nothing(spill, corpus, order):
+    def model():
+        return list_ngrams(build_model(estimate(from_lists(corpus), len(WORDS), order, spill), spill))
+
+    whole = model()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(estimation, "_TOKENS_PER_PART", 12)
+        patch.setattr(spilling, "_MOST_BYTES_IN_MEMORY", 64)
+        np.testing.assert_equal(model(), whole)
+
+
+@given(corpora, corpora, st.integers(1, 4))
+def test_a_mixture_is_the_weighted_mean_of_its_texts_own_models(spill, first, second, order):
+    def chances(corpus, mixture=None):
+        model = build_model(estimate(from_lists(corpus), len(WORDS), order, spill, mixture))
+        return 10 ** score_sentences(model, from_lists(first + second)).log_probs.values
+
+    mixture = Mixture(np.repeat([0, 1], [len(first), len(second)]), np.array([0.3, 0.7]))
+    expected = 0.3 * chances(first) + 0.7 * chances(second)
+    assert chances(first + second, mixture) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("has_wanted", [False, True])
+def test_shares_follow_the_wanted_text(spill, has_wanted):
+    """Also where one kind has that very text, as when the dev pairs have rejoined."""
+    chance = np.random.default_rng(0)
+
+    def text(lowest, count):
+        return chance.integers(lowest, lowest + 40, (count, 12)).tolist()
+
+    wanted = text(3, 100) + text(43, 300)
+    own = text(3, 200) + wanted * has_wanted
+    kinds = np.repeat([0, 2], [len(own), 2000])
+    mixture = find_mixture(from_lists(own + text(43, 2000)), kinds, from_lists(wanted), 83, spill)
+    assert mixture.shares == pytest.approx([0.25, 0.75], abs=0.05)
+
+
 @given(corpora, st.integers(1, 5), sentence)
-def test_automaton_scores_by_the_definition_and_loses_nothing(corpus, order, words):
-    orders = estimate(from_lists(corpus), len(WORDS), order)
+def test_automaton_scores_by_the_definition_and_loses_nothing(spill, corpus, order, words):
+    orders = estimate(from_lists(corpus), len(WORDS), order, spill)
     model, table = build_model(orders), entries(as_arpa(orders, WORDS))
     assert_scores_by_definition(model, table, WORDS, words)
     assert entries(as_arpa(list_ngrams(model), WORDS)) == table

@@ -11,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.kernels.ragged import from_lists
+from dragoman.kernels.spilling import spilling
 from dragoman.lm.estimation import estimate
 from dragoman.lm.model import build_model, score_sentences
 from dragoman.phrase import features as f
+from dragoman.phrase.context.model import NOTHING, OUTSIDE, Context
 from dragoman.phrase.decoder import decode
 from dragoman.phrase.fluency import Fluency
 from dragoman.phrase.options import Model, Sources
@@ -73,18 +75,20 @@ def random_model(random, distortion_limit):
     counts = random.integers(1, 3, len(sources)).astype(np.int32)
     targets = from_lists([phrase(2, WORDS) for _ in range(counts.sum())])
     scores, reordering = (-random.random((targets.rows, columns), np.float32) for columns in (2, 6))
-    pairs = PhrasePairs(
-        from_lists(sources), counts, targets, np.ones(len(targets.values), np.uint8), scores, reordering
-    )
+    lengths = np.repeat(np.repeat(list(map(len, sources)), counts), targets.lengths())
+    links = random.integers(0, 1 << lengths).astype(np.uint8)
+    pairs = PhrasePairs(from_lists(sources), counts, targets, links, scores, reordering)
+    context = Context(*(random.standard_normal(shape, np.float32) for shape in ((WORDS, 7, 3), (WORDS, 3))))
     text, class_of = (
         from_lists([phrase(5, WORDS) for _ in range(20)]),
         random.integers(3, 5, WORDS).astype(np.int32),
     )
-    classes = build_model(estimate(text._replace(values=class_of[text.values]), 5, 4))
-    fluency = Fluency(build_model(estimate(text, WORDS, 3)), classes, class_of)
+    with spilling() as spill:
+        classes = build_model(estimate(text._replace(values=class_of[text.values]), 5, 4, spill))
+        fluency = Fluency(build_model(estimate(text, WORDS, 3, spill)), classes, class_of)
     weights = random.normal(0.3, 0.3, f.TRANSLATION + 2).astype(np.float32)
     weights[f.UNKNOWN_PENALTY] = 0.01
-    return Model(build_table(pairs, fluency), fluency, weights, distortion_limit, 5000, 0)
+    return Model(build_table(pairs, fluency), fluency, context, weights, distortion_limit, 5000, 0)
 
 
 def all_derivations(model, sentence, steps=(), covered=frozenset()):
@@ -113,7 +117,22 @@ def all_derivations(model, sentence, steps=(), covered=frozenset()):
                 )
 
 
-def score_by_definition(model, steps):
+def context_by_definition(model, sentence, start, end, pair):
+    pairs, (inputs, outputs), padded = (
+        model.table.pairs,
+        model.context,
+        [OUTSIDE] * 3 + sentence + [OUTSIDE] * 3,
+    )
+    linked = zip(
+        pairs.targets.row(pair), pairs.targets._replace(values=pairs.links).row(pair).tolist(), strict=True
+    )
+    owned = [(start + mask.bit_length() - 1, word) for word, mask in linked if mask]
+    owned += [(position, NOTHING) for position in range(start, end) if position not in dict(owned)]
+    sums = (inputs[padded[position : position + 7], range(7)].sum(axis=0) for position, _ in owned)
+    return sum(total / (1 + abs(total)) @ outputs[word] for total, (_, word) in zip(sums, owned, strict=True))
+
+
+def score_by_definition(model, sentence, steps):
     pairs, fluency, values = model.table.pairs, model.fluency, np.zeros(len(model.weights))
     words, classes, shown, before = [], [], [], (0, 0, None)
     for start, end, pair in steps:
@@ -126,6 +145,7 @@ def score_by_definition(model, steps):
         else:
             values[f.REORDERING + side] += pairs.reordering[pair, side]
             values[f.TRANSLATION :] += pairs.scores[pair]
+            values[f.CONTEXT_MODEL] += context_by_definition(model, sentence, start, end, pair)
         target = [] if pair is None else pairs.targets.row(pair).tolist()
         words += target or [COPY]
         classes += fluency.class_of[target or [0]].tolist()
@@ -146,7 +166,8 @@ def score_by_definition(model, steps):
 def test_a_wide_beam_finds_what_trying_everything_finds(seed, distortion_limit, sentence):
     model = random_model(np.random.default_rng(seed), distortion_limit)
     everything = sorted(
-        (score_by_definition(model, steps) for steps in all_derivations(model, sentence)), reverse=True
+        (score_by_definition(model, sentence, steps) for steps in all_derivations(model, sentence)),
+        reverse=True,
     )
     best_of = {words: score for score, words in reversed(everything)}
     found = decode(model, as_sources([sentence]), n_best=20)
@@ -167,7 +188,7 @@ def test_a_narrow_beam_still_covers_each_word_once_and_crosses_no_wall(seed, dis
         ]
         assert sorted(word for start, end, _ in steps for word in range(start, end)) == list(range(length))
         assert found.features[row] @ model.weights == pytest.approx(
-            score_by_definition(model, steps)[0], abs=1e-3
+            score_by_definition(model, sentence, steps)[0], abs=1e-3
         )
         for (start, _, _), (_, later_end, _) in itertools.combinations(steps, 2):
             assert later_end > start or 6 not in sentence[later_end - 1 : start + 1]

@@ -100,7 +100,10 @@ def test_a_damaged_model_is_refused_or_translates(tmp_path_factory, name, data):
         assert "Zed" in translator.translate(["the dog Zed"])[0]
 
 
-@pytest.mark.parametrize("settings", [{}, {"word_classes": 0, "smoothing": "none", "reordering": "distance"}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"word_classes": 0, "context_model": False, "smoothing": "none", "reordering": "distance"}],
+)
 def test_export_and_import_change_no_translation(tmp_path, settings):
     odd = [
         (f"The dog sees {mark}", f"Hund vidi {mark}") for mark in ("a | b ||| c", "<s> []", "R&D's", "&amp;")

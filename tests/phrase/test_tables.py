@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 
 from dragoman.alignment.links import LINK
 from dragoman.kernels.ragged import from_lists
-from dragoman.phrase import scoring
-from dragoman.phrase.extraction import AlignedCorpus, count_pairs
+from dragoman.kernels.spilling import save_parts, spilling
+from dragoman.phrase import counting, lexicon
+from dragoman.phrase.extraction import Wanted, count_pairs
 from dragoman.phrase.fidelity import Fidelity
-from dragoman.phrase.gaps import fill_gaps
-from dragoman.phrase.lexicon import NULL, count_lexicon, sides
+from dragoman.phrase.gaps import with_gaps_filled
+from dragoman.phrase.lexicon import NULL, aligned_corpus, count_lexicon
 from dragoman.phrase.scoring import Recipe, score_pairs
-from dragoman.phrase.table import join_pairs
+from dragoman.phrase.table import PhrasePairs
+from dragoman.storage import load_arrays
 from dragoman.text.vocabulary import Vocabulary
 
 
@@ -25,7 +27,15 @@ def aligned(sources, targets, links):
         from_lists([side.add(line.split()) for line in text])
         for side, text in zip(words, (sources, targets), strict=True)
     ]
-    return AlignedCorpus(*sides(*texts, from_lists(links, LINK))), words[0].words, words[1].words
+    with spilling() as spill:
+        return aligned_corpus(*texts, from_lists(links, LINK), spill), words[0].words, words[1].words
+
+
+def scored(corpus, recipe, threads=1):
+    lexicons = count_lexicon(*corpus), count_lexicon(*corpus[::-1])
+    with spilling() as spill:
+        save_parts(score_pairs(corpus, lexicons, recipe, spill, threads), folder := spill.folder())
+        return load_arrays(PhrasePairs, folder)
 
 
 def spelled(pairs, source_words, target_words):
@@ -41,25 +51,27 @@ def moses_corpus(shared):
 
 
 @pytest.mark.parametrize(("name", "predicted"), [("lex.e2f", 0), ("lex.f2e", 1)])
-def test_lexical_tables_equal_moses(shared, moses_corpus, name, predicted):
+def test_lexical_tables_equal_moses(shared, moses_corpus, monkeypatch, name, predicted):
+    monkeypatch.setattr(lexicon, "_PAIRS_AT_ONCE", 70)
     corpus, *words = moses_corpus
-    lexicon, _ = count_lexicon(corpus[predicted], corpus[1 - predicted])
+    *columns, _ = count_lexicon(corpus[predicted], corpus[1 - predicted])
 
     def spell(side, word):
         return "NULL" if word == NULL else words[side][word]
 
     rows = [
         f"{spell(predicted, word)} {spell(1 - predicted, other)} {w:.7f}"
-        for other, word, w in zip(*lexicon, strict=True)
+        for other, word, w in zip(*columns, strict=True)
     ]
     assert sorted(rows) == sorted(kit.lines(shared, name))
 
 
 @pytest.mark.parametrize("tokens_per_part", [10**6, 3000])
 def test_phrase_and_reordering_tables_equal_moses(shared, moses_corpus, monkeypatch, tokens_per_part):
-    monkeypatch.setattr(scoring, "_TOKENS_PER_PART", tokens_per_part)
+    monkeypatch.setattr(counting, "_TOKENS_PER_PART", (tokens_per_part, tokens_per_part))
+    monkeypatch.setattr(counting, "_TOKENS_AT_ONCE", tokens_per_part)
     corpus, *words = moses_corpus
-    pairs = join_pairs(score_pairs(corpus, Recipe(), threads=2))
+    pairs = scored(corpus, Recipe(), threads=2)
     place = {pair: number for number, pair in enumerate(spelled(pairs, *words))}
     for name, ours in (("reordering-table.gz", pairs.reordering), ("phrase-table.gz", pairs.scores)):
         rows = kit.rows(shared, name)
@@ -102,7 +114,7 @@ def test_extraction_finds_exactly_the_consistent_pairs(rows, limit):
                 expected[left_text, right_text] += 1
     corpus, *words = aligned(*zip(*rows, strict=True))
     found = {}
-    for pair in count_pairs(corpus, limit):
+    for pair in count_pairs(corpus, Wanted(np.arange(len(corpus.source.positions)), 1, limit, limit)):
         places = (
             slice(pair[f"{name}_at"], pair[f"{name}_at"] + pair[f"{name}_length"])
             for name in ("source", "target")
@@ -117,7 +129,7 @@ def test_extraction_finds_exactly_the_consistent_pairs(rows, limit):
 
 def test_smoothing_takes_most_from_pairs_seen_once():
     corpus, *words = aligned(["a"] * 9 + ["b"], ["x"] * 9 + ["y"], [[(0, 0)]] * 10)
-    pairs = join_pairs(score_pairs(corpus, Recipe(smooth=True), threads=1))
+    pairs = scored(corpus, Recipe(smooth=True))
     forward = dict(zip(spelled(pairs, *words), np.exp(pairs.scores[:, 2]), strict=True))
     # Discounts of 1.5 and 0.5, shared out equally between the two targets.
     assert forward == pytest.approx({("a", "x"): (7.5 + 0.75) / 9, ("b", "y"): 0.5 + 0.25})
@@ -138,7 +150,7 @@ def test_pairs_that_change_numbers_symbols_or_endings_are_dropped():
     rows = kept + 2 * usual_endings + dropped
     corpus, *words = aligned(*zip(*rows, strict=True), [[(0, 0)]] * len(rows))
     recipe = Recipe(fidelity=Fidelity(corpus.source.sentences, corpus.target.sentences, *words))
-    assert sorted(spelled(join_pairs(score_pairs(corpus, recipe, 1)), *words)) == sorted(kept + usual_endings)
+    assert sorted(spelled(scored(corpus, recipe), *words)) == sorted(kept + usual_endings)
 
 
 def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
@@ -147,6 +159,20 @@ def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
         ["Tennisball", "Ball", "Ana"],
         [[(0, 0), (1, 0)], [(0, 0)], [(0, 0), (1, 0)]],
     )
-    assert spelled(fill_gaps(score_pairs(corpus, Recipe(), 1), corpus, *words), *words) == [
-        ("tennis", "Tennisball")
-    ]
+    *_, added = with_gaps_filled([scored(corpus, Recipe())], corpus, count_lexicon(*corpus[::-1]), *words)
+    assert spelled(added, *words) == [("tennis", "Tennisball")]
+
+
+@given(st.lists(sentence_pairs(), min_size=1, max_size=6))
+def test_the_size_of_the_parts_changes_nothing(rows):
+    def table():
+        corpus, *words = aligned(*zip(*rows, strict=True))
+        pairs = scored(corpus, Recipe(smooth=True, off_topic=1))
+        return dict(zip(spelled(pairs, *words), np.hstack([pairs.scores, pairs.reordering]), strict=True))
+
+    whole = table()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(counting, "_TOKENS_PER_PART", (3, 3))
+        patch.setattr(counting, "_TOKENS_AT_ONCE", 5)
+        patch.setattr(lexicon, "_PAIRS_AT_ONCE", 2)
+        np.testing.assert_equal(table(), whole)

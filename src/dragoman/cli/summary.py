@@ -40,11 +40,7 @@ def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:
             f"its translations {'and' if info.teacher.originals else 'in place of'} the corpus's own",
         )
     if data := info.data:
-        mono = (
-            f"; {data.mono_lines:,} more lines for the language model"
-            if data.mono_lines and info.engine in ("phrase", "combined")
-            else ""
-        )
+        mono = f"; {data.mono_lines:,} lines of --mono" if data.mono_lines else ""
         yield (
             "Pairs",
             f"{data.read:,} read, {data.trained_on:,} trained on, {data.set_aside:,} set aside{mono}",

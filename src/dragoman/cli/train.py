@@ -66,7 +66,7 @@ def train(
     ] = None,
     mono: Annotated[
         list[Path] | None,
-        typer.Option("--mono", metavar="FILE", help="More target text for the language model; repeats."),
+        typer.Option("--mono", metavar="FILE", help="Text in the target language alone; repeats."),
     ] = None,
     assignments: Annotated[
         list[str] | None,

@@ -4,6 +4,7 @@ import numpy as np
 
 from dragoman.kernels.jit import as_int, kernel, subkernel
 from dragoman.kernels.ragged import Array, Ragged
+from dragoman.kernels.spilling import Spill
 
 EMPTY = -1  # keys are never negative
 HASH_START = 0x243F6A8885A308D3
@@ -12,8 +13,8 @@ _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
 
 
-def empty_table(entries: int, dtype: np.dtype[np.void]) -> Array:
-    table = np.zeros(entries * 8 // 5 + 2, dtype)
+def empty_table(entries: int, dtype: np.dtype[np.void], spill: Spill | None = None) -> Array:
+    table = (spill or np).zeros(entries * 8 // 5 + 2, dtype)
     table["key"] = EMPTY
     return table
 

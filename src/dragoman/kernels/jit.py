@@ -47,6 +47,19 @@ def subkernel(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+def _dot(left: Any, right: Any) -> float:
+    total = as_float32(0)
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total
+
+
+# Free to add in any order, which lets it use the processor's vectors.
+dot: Callable[[Any, Any], float] = numba.njit(
+    no_cpython_wrapper=True, forceinline=True, fastmath={"reassoc"}, **_OPTIONS
+)(_dot)
+
+
 @functools.cache
 def source_fingerprint(module: str, root: Path = _SOURCE_ROOT) -> str:
     """A hash of a module and of all that it imports from this package, however indirectly.

@@ -56,7 +56,7 @@ def gather(values: Array, starts: Array, lengths: Array) -> Ragged:
     offsets = offsets_of(lengths)
     positions = np.repeat(starts - offsets[:-1], lengths)
     positions += np.arange(offsets[-1])
-    return Ragged(values[positions], offsets)
+    return Ragged(values.take(positions, axis=0), offsets)
 
 
 def concatenate(parts: Iterable[Ragged]) -> Ragged:

@@ -6,8 +6,9 @@ for. What runs in the pool must therefore not wait for the pool.
 
 import functools
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import chain
 from typing import TypeVar
@@ -15,6 +16,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_AHEAD = 4  # items for each thread
 _pool = functools.cache(ThreadPoolExecutor)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
@@ -28,7 +30,22 @@ def thread_count(asked: int | None) -> int:
 
 def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """Like `map`. Keep each item short: Ctrl-C waits for those that have begun."""
-    return map(work, items) if threads == 1 else _pool(threads).map(work, items)
+    return map(work, items) if threads == 1 else _a_little_ahead(work, items, threads)
+
+
+def _a_little_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Results that nobody has asked for yet would pile up in memory."""
+    begun: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            begun.append(_pool(threads).submit(work, item))
+            if len(begun) > _AHEAD * threads:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
+    finally:
+        for future in begun:
+            future.cancel()
 
 
 def interleave(jobs: Sequence[Iterator[Result]], threads: int) -> Iterator[Result]:

@@ -10,6 +10,8 @@ import numpy as np
 
 from dragoman.kernels.jit import kernel, subkernel
 from dragoman.kernels.ragged import Array, Ragged, offsets_of
+from dragoman.kernels.spilling import count_keys
+from dragoman.kernels.threads import ranges
 from dragoman.lm.estimation import with_markers
 from dragoman.text.vocabulary import MARKERS, UNKNOWN
 
@@ -18,6 +20,7 @@ _RARE = 3  # words seen less often have too few neighbours to go by, and move to
 _ENDING = 3
 _PASSES = 10
 _TABULATED = 1 << 16
+_TOKENS_AT_ONCE = 2_000_000
 
 
 class _Side(NamedTuple):
@@ -47,9 +50,8 @@ def find_classes(sentences: Ragged, words: Sequence[str], classes: int) -> Array
             for number, (word, count) in enumerate(zip(words, counts.tolist(), strict=True))
         ]
     )
-    class_of: Array = _cluster(unit_of[with_markers(sentences)], len(numbers), classes)[unit_of].astype(
-        np.int32
-    )
+    text = unit_of.astype(np.int32)[with_markers(sentences)]
+    class_of: Array = _cluster(text, len(numbers), classes)[unit_of].astype(np.int32)
     rarest = counts[_FIRST:] <= max(1, int(counts[_FIRST:].min()))
     class_of[UNKNOWN] = np.bincount(class_of[_FIRST:][rarest]).argmax()
     return class_of
@@ -66,14 +68,16 @@ def _cluster(text: Array, units: int, classes: int) -> Array:
     class_of[by_frequency] = _FIRST + np.arange(len(by_frequency)) % classes
 
     def side(own: Array, other: Array) -> _Side:
-        keys, counts = np.unique(own * units + other, return_counts=True)
+        keys, counts = count_keys(own[a:b].astype(np.int64) * units + other[a:b] for a, b in parts)
         neighbours = Ragged(keys % units, offsets_of(np.bincount(keys // units, minlength=units)))
-        between = np.bincount(class_of[other] * size + class_of[own], minlength=size * size)
-        return _Side(neighbours, counts, between.reshape(size, size), np.zeros(size, np.int64))
+        between = np.zeros((size, size), np.int64)
+        np.add.at(between, (class_of[keys % units], class_of[keys // units]), counts)
+        return _Side(neighbours, counts, between, np.zeros(size, np.int64))
 
+    parts = ranges(len(text) - 1, _TOKENS_AT_ONCE)
     sides = side(text[:-1], text[1:]), side(text[1:], text[:-1])
     small = np.arange(_TABULATED)
-    class_counts = np.bincount(class_of[text], minlength=size)
+    class_counts = np.bincount(class_of, unit_counts, size).astype(np.int64)
     state = _Clustering(
         class_of, unit_counts, class_counts, np.zeros(size), small * np.log(np.maximum(small, 1))
     )

@@ -12,6 +12,7 @@ import numpy as np
 from dragoman.kernels.hashing import EMPTY, empty_table, find_slot
 from dragoman.kernels.jit import as_int, kernel, subkernel
 from dragoman.kernels.ragged import Array, Ragged, offsets_of
+from dragoman.kernels.spilling import Spill
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, UNKNOWN
 
 NO_CONTEXT = 0
@@ -72,7 +73,7 @@ def advance(model: LanguageModel, state: int, word: int) -> tuple[float, int, in
     return backoff + model.unigrams[word].log_prob, as_int(model.unigrams[word].next), state
 
 
-def build_model(orders: list[NGrams]) -> LanguageModel:
+def build_model(orders: list[NGrams], spill: Spill | None = None) -> LanguageModel:
     is_state = [np.ones(1, bool)]
     for grams, longer in pairwise(orders):
         matters = grams.backoff != 0
@@ -81,14 +82,15 @@ def build_model(orders: list[NGrams]) -> LanguageModel:
     first_states = offsets_of([int(matters.sum()) for matters in is_state])
     is_state.append(np.zeros(len(orders[-1].word), bool))
     model = LanguageModel(
-        np.zeros(first_states[-1], _STATE),
+        (spill or np).zeros(first_states[-1], _STATE),
         np.zeros(len(orders[0].word), _ARC),
-        empty_table(sum(len(grams.word) for grams in orders[1:]), _ARC),
+        empty_table(sum(len(grams.word) for grams in orders[1:]), _ARC, spill),
         first_states,
     )
-    state_below = np.array([NO_CONTEXT])
+    state_below = np.array([NO_CONTEXT], np.int32)
     for grams, matters, first in zip(orders, is_state[1:], first_states[1:], strict=True):
-        own_state = np.where(matters, first + np.cumsum(matters) - 1, _NO_STATE)
+        own_state = np.full(len(matters), _NO_STATE, np.int32)
+        own_state[matters] = np.arange(first, first + matters.sum(), dtype=np.int32)
         _add_order(model, grams, state_below, own_state)
         state_below = own_state
     return model
@@ -97,7 +99,7 @@ def build_model(orders: list[NGrams]) -> LanguageModel:
 @kernel
 def _add_order(model: LanguageModel, grams: NGrams, state_below: Array, own_state: Array) -> None:
     for gram in range(len(grams.word)):
-        context, word = state_below[grams.context[gram]], as_int(grams.word[gram])
+        context, word = as_int(state_below[grams.context[gram]]), as_int(grams.word[gram])
         if context == NO_CONTEXT:
             arc, shorter = model.unigrams[word], NO_CONTEXT
         else:

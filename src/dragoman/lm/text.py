@@ -7,6 +7,7 @@ from typing import TextIO
 
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import from_lists
+from dragoman.kernels.spilling import spilling
 from dragoman.lm.arpa import read_arpa, write_arpa
 from dragoman.lm.estimation import estimate
 from dragoman.lm.model import MAX_ORDER, build_model, score_sentences
@@ -52,8 +53,8 @@ def train_arpa(lines: Iterable[str], order: int, language: str | None, out: Text
     sentences = from_lists([vocabulary.add(words) for words in map(_Words(language), lines) if words])
     if not sentences.rows:
         raise DragomanError("the text has no words; give a file with one sentence a line")
-    with stage("Counting n-grams"):
-        orders = estimate(sentences, len(vocabulary.words), order)
+    with stage("Counting n-grams"), spilling() as spill:
+        orders = estimate(sentences, len(vocabulary.words), order, spill)
     write_arpa(orders, vocabulary.words, out)
 
 

@@ -20,6 +20,7 @@ _CHARACTERS_PER_TOKEN = 4.0
 _TOKENS_PER_WEIGHT = 1.8  # a larger network would stay undertrained
 _WEIGHTS_PER_CORPUS_TOKEN = 12  # a larger one would only learn the corpus by heart
 _MOST_EPOCHS, _FEWEST_STEPS = 60, 500  # for a time budget that a small corpus cannot fill
+_MOST_SIGHTS = 30
 _SHARE_FOR_TRAINING = 0.93  # the rest goes to preparing, checking and tuning
 _WORDS_A_SECOND = 3000  # to translate and score
 _RATES = {"muon": 0.0012, "adam": 0.002, "sgd": 1.0}
@@ -42,6 +43,7 @@ class Demand(NamedTuple):
     steps: int | None
     words_to_score: int
     seed: int
+    off_topic: int = 0
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +69,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     checkpoint_epochs: int
     wait: int | None = None
     pairs: int  # no more could be seen in the time
+    repeats: int  # how often each epoch has a pair that is on topic
     pairs_to_link: int
     words_to_watch: int  # of the dev set's sources
     words_to_tune_on: int
@@ -102,6 +105,7 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
         seen = min(seen, steps * batch * batches_per_step)
     pairs_per_token, words_to_tune_on = demand.pairs / corpus, max(500, round(seen / 200))
     margin = 1 if machine.device == "cpu" else 3  # a GPU's speed is harder to foresee
+    pairs = min(demand.pairs, max(50_000, round(margin * seen * pairs_per_token)))
     return Plan(
         machine=machine,
         seed=demand.seed,
@@ -124,7 +128,8 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
         patience=settings.patience,
         checkpoint_epochs=settings.checkpoint_epochs,
         wait=getattr(settings, "wait", None),
-        pairs=min(demand.pairs, max(50_000, round(margin * seen * pairs_per_token))),
+        pairs=pairs,
+        repeats=_repeats(pairs, demand.pairs - demand.off_topic, seen * pairs_per_token),
         pairs_to_link=max(2000, round(min(seen / 4, 3e6) * pairs_per_token)) if settings.guidance else 0,
         words_to_watch=max(1000, round(seen / 600)),
         words_to_tune_on=words_to_tune_on,
@@ -144,6 +149,12 @@ def filled_in(settings: NeuralSettings, plan: Plan, shape: Shape) -> NeuralSetti
 def _batch(corpus: float, machine: Machine) -> int:
     most = max(2000, 600 * machine.threads) if machine.device == "cpu" else 16_000
     return max(256, int(round(min(most, corpus / 100), -2)))
+
+
+def _repeats(pairs: int, on_topic: int, seen: float) -> int:
+    """Enough to be half of what is seen (Chu et al. 2017), unless they would be learnt by heart."""
+    share = min(0.5, _MOST_SIGHTS * on_topic / seen)
+    return max(1, round(share / (1 - share) * (pairs - on_topic) / on_topic))
 
 
 def _dropout(epochs: float) -> float:

@@ -30,6 +30,7 @@ _LONGEST_WORDS = 16, 100
 
 
 def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | None, folder: Path) -> None:
+    job = job.with_at_most(plan.pairs)
     pairs = in_case(random.Random(job.seed).sample(job.pairs, plan.pairs), lowercase)
     with stage("Learning the vocabulary"):
         lexicon = learn_lexicon(pairs[:_PAIRS_FOR_LEXICON])
@@ -38,8 +39,10 @@ def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | N
         tokens = base.tokens.extended(pairs) if base else _learn_tokens(pairs, stand_ins, plan)
     linked = min(plan.pairs_to_link, len(pairs))
     folder.mkdir()
+    repeated = list(in_case(job.pairs[job.off_topic :], lowercase)) * (plan.repeats - 1)
     save_examples(
-        training_examples(pairs, linked, stand_ins, tokens, job.seed, job.threads), folder / EXAMPLES
+        training_examples([*pairs, *repeated], linked, stand_ins, tokens, job.seed, job.threads),
+        folder / EXAMPLES,
     )
     examples = load_examples(folder / EXAMPLES)
     if not examples.source.rows:

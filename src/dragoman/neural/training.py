@@ -61,8 +61,6 @@ def train(job: TrainingJob, settings: NeuralSettings) -> Trained:
         raise DragomanError(
             f"to match the --base model, --set lowercase={str(base.description.lowercase).lower()}"
         )
-    if job.mono:
-        log.warning(f"--mono is for the phrase engine; the {job.engine} does not learn from it.")
     with training_conditions(), assembled(choose_device(settings.device)) as team:
         if not (work / _PLAN).exists():
             plan = _plan(job, settings, team, base)
@@ -124,6 +122,7 @@ def _plan(job: TrainingJob, settings: NeuralSettings, team: Team, base: NeuralMo
         steps=job.steps,
         words_to_score=job.words_to_score,
         seed=job.seed,
+        off_topic=job.off_topic,
     )
     inherited = base and Base(base.description.shape, "subwords" if base.description.shape.tied else "words")
     return make_plan(demand, settings, survey(team.device, settings, team.size, job.threads), inherited)

@@ -24,6 +24,7 @@ def decode(model: Model, sources: Sources, n_best: int = 1) -> Derivations:
         np.empty((words, source_length), SPAN),
         np.empty((words + 1, words + 1), np.float32),
         np.empty(words, np.int32),
+        np.empty((words, model.context.width), np.float32),
     )
     found.options[0] = 0
     rows, steps = sentences.rows * n_best, len(sentences.values) * n_best

@@ -14,6 +14,7 @@ from dragoman.kernels.jit import as_float32, as_int, subkernel
 from dragoman.kernels.ragged import Array, Ragged
 from dragoman.phrase.features import (
     CLASS_MODEL,
+    CONTEXT_MODEL,
     COPY_COST,
     DISTORTION,
     LANGUAGE_MODEL,
@@ -25,7 +26,7 @@ from dragoman.phrase.features import (
     UNKNOWN_PENALTY,
     WORD_PENALTY,
 )
-from dragoman.phrase.options import COPIED, Model, Options
+from dragoman.phrase.options import COPIED, Model, Options, context_score
 from dragoman.phrase.search import NOBODY, ROOT, orientation
 
 STEP = np.dtype([("pair", "i4"), ("start", "i2"), ("end", "i2")], align=True)
@@ -149,6 +150,9 @@ def _write_steps(
         option, step = found.options[here.option], out.steps.values[at]
         step.pair, step.start, step.end = option.pair, here.start, here.end
         _add_features(model, before, pair_before, here, option, out.features[row])
+        if option.pair != COPIED:
+            states = found.states[here.start : here.end]
+            out.features[row, CONTEXT_MODEL] += context_score(model, states, as_int(option.pair))
         at, before, pair_before = at + 1, here, as_int(option.pair)
     out.steps.offsets[row + 1] = at
 

@@ -8,10 +8,11 @@ from dragoman.kernels.hashing import hash_stretch, mix
 from dragoman.kernels.jit import as_int, kernel, subkernel
 from dragoman.kernels.ragged import Array
 from dragoman.phrase.features import DISCONTINUOUS, MONOTONE, NEXT, SWAP
-from dragoman.phrase.lexicon import Side
+from dragoman.phrase.lexicon import AlignedCorpus, Side
 
 MAX_PHRASE_LENGTH = 8  # a word's links within a phrase fit in a byte, and a phrase's in eight
 
+_USUAL_PAIRS_AT_A_TOKEN = 8
 _PLACE = [("source_at", "i4"), ("target_at", "i4"), ("source_length", "u1"), ("target_length", "u1")]
 _OCCURRENCE = np.dtype([*_PLACE, ("previous", "u1"), ("next", "u1")], align=True)
 PAIR = np.dtype(
@@ -19,6 +20,7 @@ PAIR = np.dtype(
         ("source_hash", "i8"),
         ("target_hash", "i8"),
         ("count", "i4"),
+        ("on_topic", "i4"),  # of those, in text like that which is to be translated
         ("orientations", "i4", (6,)),
         ("source_links_at", "i4"),  # where the source phrase occurs with its commonest links
         *_PLACE,  # where the pair occurs with the target phrase's commonest links
@@ -36,51 +38,49 @@ def _lexicographic_ranks() -> Array:
 _RANK = _lexicographic_ranks()
 
 
-class AlignedCorpus(NamedTuple):
-    source: Side
-    target: Side
+class Wanted(NamedTuple):
+    """Some source phrases."""
+
+    starts: Array  # the tokens at which they begin, in order
+    shortest: int
+    longest: int
+    longest_target: int
 
 
-class _Part(NamedTuple):
-    number: int
-    parts: int
-    max_length: int
-
-
-def count_pairs(corpus: AlignedCorpus, max_length: int, part: int = 0, parts: int = 1) -> Array:
-    """The distinct pairs (PAIR) whose source phrase begins with a word that belongs to this part."""
-    wanted = _Part(part, parts, max_length)
-    count = _extract(corpus, wanted, np.empty(0, _OCCURRENCE), np.empty(0, np.int64))
-    occurrences, keys = np.empty(count, _OCCURRENCE), np.empty(count, np.int64)
-    _extract(corpus, wanted, occurrences, keys)
+def count_pairs(corpus: AlignedCorpus, wanted: Wanted, first_on_topic: int = 0) -> Array:
+    """Their distinct pairs (PAIR). Source tokens from `first_on_topic` on are on topic."""
+    rows = np.searchsorted(corpus.source.sentences.offsets, wanted.starts, side="right") - 1
+    count = room = 0
+    while not room or count > room:
+        room = count or 1 + _USUAL_PAIRS_AT_A_TOKEN * len(rows)
+        occurrences, keys = np.empty(room, _OCCURRENCE), np.empty(room, np.int64)
+        count = _extract(corpus, wanted, rows, occurrences, keys)
+    keys = keys[:count]
     by_key = np.argsort(keys)
     bounds = np.flatnonzero(np.diff(keys[by_key], prepend=-1, append=-2)) if count else np.zeros(1, np.int64)
     pairs = np.zeros(len(bounds) - 1, PAIR)
     patterns = np.empty(
         int(np.diff(bounds).max(initial=0)), [("key", "u8"), ("count", "i4"), ("first", "i4")]
     )
-    _merge(corpus, occurrences, by_key, bounds, patterns, pairs)
+    _merge(corpus, occurrences, by_key, bounds, patterns, first_on_topic, pairs)
     return pairs
 
 
 @kernel
-def _extract(corpus: AlignedCorpus, part: _Part, found: Array, keys: Array) -> int:
+def _extract(corpus: AlignedCorpus, wanted: Wanted, rows: Array, found: Array, keys: Array) -> int:
     """Return the number of occurrences, and record as many as there is room for."""
-    sources = corpus.source.sentences
-    count = 0
-    for pair in range(len(sources.offsets) - 1):
-        for start in range(sources.offsets[pair], sources.offsets[pair + 1]):
-            if sources.values[start] % part.parts != part.number:
-                continue
-            low, high = 1 << 20, -1
-            for end in range(start, min(start + part.max_length, sources.offsets[pair + 1])):
-                if _is_linked(corpus.source, end):
-                    first, last = _link_range(corpus.source, end)
-                    low, high = min(low, first), max(high, last)
-                if high - low >= part.max_length:
-                    break
-                if high >= 0 and _is_closed(corpus, pair, start, end, low, high):
-                    count = _widen(corpus, pair, (start, end, low, high), part.max_length, found, keys, count)
+    count, limit = 0, wanted.longest_target
+    for number, start in enumerate(wanted.starts):
+        pair, low, high = rows[number], 1 << 20, -1
+        for end in range(start, min(start + wanted.longest, corpus.source.sentences.offsets[pair + 1])):
+            if _is_linked(corpus.source, end):
+                first, last = _link_range(corpus.source, end)
+                low, high = min(low, first), max(high, last)
+            if high - low >= limit:
+                break
+            is_wanted = high >= 0 and end - start + 1 >= wanted.shortest
+            if is_wanted and _is_closed(corpus, pair, start, end, low, high):
+                count = _widen(corpus, pair, (start, end, low, high), limit, found, keys, count)
     return count
 
 
@@ -167,12 +167,19 @@ def _orientation(
 
 @kernel
 def _merge(
-    corpus: AlignedCorpus, occurrences: Array, by_key: Array, bounds: Array, patterns: Array, pairs: Array
+    corpus: AlignedCorpus,
+    occurrences: Array,
+    by_key: Array,
+    bounds: Array,
+    patterns: Array,
+    first_on_topic: int,
+    pairs: Array,
 ) -> None:
     for number in range(len(pairs)):
         group, pair = by_key[bounds[number] : bounds[number + 1]], pairs[number]
         pair.count = len(group)
         for member in group:
+            pair.on_topic += occurrences[member].source_at >= first_on_topic
             pair.orientations[occurrences[member].previous] += 1
             pair.orientations[NEXT + occurrences[member].next] += 1
         seen = occurrences[group[0]]
@@ -229,6 +236,20 @@ def _link_mask(side: Side, token: int, other_start: int) -> int:
     for link in range(side.links.offsets[token], side.links.offsets[token + 1]):
         mask |= 1 << (side.links.values[link] - other_start)
     return mask
+
+
+def sum_phrases(values: Array, starts: Array, lengths: Array) -> Array:
+    """The sum of some tokens' values, for each phrase."""
+    sums = np.zeros(len(starts), values.dtype)
+    _sum_phrases(values, np.ascontiguousarray(starts), np.ascontiguousarray(lengths), sums)
+    return sums
+
+
+@kernel
+def _sum_phrases(values: Array, starts: Array, lengths: Array, sums: Array) -> None:
+    for phrase in range(len(sums)):
+        for token in range(starts[phrase], starts[phrase] + lengths[phrase]):
+            sums[phrase] += values[token]
 
 
 @kernel

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from dragoman.kernels.ragged import Array, Ragged, offsets_of
+from dragoman.kernels.ragged import Array, Ragged
+from dragoman.phrase.extraction import sum_phrases
 from dragoman.text.indivisible import INDIVISIBLE
 
 _SYMBOLS = regex.compile(r"[\p{S}()\[\]{}#*@\\_\"]+")
@@ -22,7 +23,7 @@ _ANY_ENDING = -1
 
 class _Side(NamedTuple):
     tokens: Array
-    code_sums: Array  # int64: the running sum of a code for each token that must be kept, with a 0 in front
+    codes: Array  # uint32, by token: not 0 for those that must be kept
     ends_sentence: Array  # bool, by word
     is_number: Array  # bool, by word
 
@@ -52,8 +53,8 @@ class Fidelity:
             pairs["source_at"] + pairs["source_length"],
             pairs["target_at"] + pairs["target_length"],
         )
-        source_codes = source.code_sums[source_end] - source.code_sums[pairs["source_at"]]
-        target_codes = target.code_sums[target_end] - target.code_sums[pairs["target_at"]]
+        source_codes = sum_phrases(source.codes, pairs["source_at"], pairs["source_length"])
+        target_codes = sum_phrases(target.codes, pairs["target_at"], pairs["target_length"])
         source_last, target_last = source.tokens[source_end - 1], target.tokens[target_end - 1]
         ending = self._ending[source_last]
         ends_alike = np.where(
@@ -68,10 +69,10 @@ class Fidelity:
 
 
 def _side(sentences: Ragged, words: Sequence[str]) -> _Side:
-    codes = np.array([0 if word.isalpha() else _code(word) for word in words])
+    codes = np.array([0 if word.isalpha() else _code(word) for word in words], np.uint32)
     ends = np.array([not word[-1].isalnum() and bool(_SENTENCE_END.search(word)) for word in words])
     numbers = np.array([word[0].isdecimal() and not any(map(str.isalpha, word)) for word in words])
-    return _Side(sentences.values, offsets_of(codes[sentences.values]), ends, numbers)
+    return _Side(sentences.values, codes[sentences.values], ends, numbers)
 
 
 def _code(word: str) -> int:

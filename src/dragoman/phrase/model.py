@@ -8,6 +8,7 @@ import numpy as np
 
 from dragoman.engine import MAX_BEAM
 from dragoman.errors import FileError
+from dragoman.phrase.context.model import Context, no_context
 from dragoman.phrase.features import feature_names
 from dragoman.phrase.fluency import Fluency
 from dragoman.phrase.options import Model
@@ -17,8 +18,9 @@ from dragoman.phrase.wording import Conventions
 from dragoman.storage import load_arrays, read_json, save_arrays, write_json, writing_text
 from dragoman.text.vocabulary import Vocabulary
 
-PHRASES, FLUENCY = "phrases", "fluency"  # where `save_arrays` puts the two fields of Tables
+PHRASES, FLUENCY, CONTEXT = "phrases", "fluency", "context"  # where `save_arrays` puts the fields of Tables
 _DECODING = "decoding.json"
+_MISMATCH = "its files do not belong together; copy or train the model again"
 DEFAULT_BEAM = 120
 DEFAULT_TABLE_LIMIT = 20
 
@@ -33,6 +35,7 @@ class Decoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Tables(NamedTuple):
     phrases: PhraseTable
     fluency: Fluency
+    context: Context
 
 
 class Lexis(NamedTuple):
@@ -60,11 +63,33 @@ def save_model(model: PhraseModel, folder: Path) -> None:
 
 
 def save_all_but_tables(model: PhraseModel, folder: Path) -> None:
-    for side, vocabulary in (("source", model.lexis.source), ("target", model.lexis.target)):
-        with writing_text(folder / f"{side}-words.txt") as file:
-            file.writelines(f"{word}\n" for word in vocabulary)
+    save_words(model.lexis, folder)
     write_json(folder / "conventions.json", model.lexis.conventions)
     write_json(folder / _DECODING, model.decoding)  # last, for `is_complete`
+
+
+def save_words(lexis: Lexis, folder: Path) -> None:
+    for side, vocabulary in (("source", lexis.source), ("target", lexis.target)):
+        with writing_text(folder / f"{side}-words.txt") as file:
+            file.writelines(f"{word}\n" for word in vocabulary)
+
+
+def load_words(folder: Path) -> tuple[Vocabulary, Vocabulary]:
+    source, target = (
+        (folder / f"{side}-words.txt").read_bytes().decode(errors="replace").split("\n")[:-1]
+        for side in ("source", "target")
+    )
+    return Vocabulary(source), Vocabulary(target)
+
+
+def check_context(context: Context, source: Vocabulary, target: Vocabulary, folder: Path) -> Context:
+    shapes = (
+        (len(source.words), no_context().inputs.shape[1], context.width),
+        (len(target.words), context.width),
+    )
+    if context.width and (context.inputs.shape, context.outputs.shape) != shapes:
+        raise FileError(folder, _MISMATCH)
+    return context
 
 
 def is_complete(folder: Path) -> bool:
@@ -76,13 +101,17 @@ def load_decoding(folder: Path) -> Decoding:
 
 
 def load_model(folder: Path) -> PhraseModel:
-    texts = (
-        (folder / f"{side}-words.txt").read_bytes().decode(errors="replace") for side in ("source", "target")
+    """A model without a context network needs neither its folder nor its weight."""
+    lexis = Lexis(read_json(folder / "conventions.json", Conventions), *load_words(folder))
+    context = load_arrays(Context, folder / CONTEXT) if (folder / CONTEXT).exists() else no_context()
+    tables = Tables(
+        load_arrays(PhraseTable, folder / PHRASES),
+        load_arrays(Fluency, folder / FLUENCY),
+        check_context(context, lexis.source, lexis.target, folder),
     )
-    vocabularies = (Vocabulary(text.split("\n")[:-1]) for text in texts)
-    lexis = Lexis(read_json(folder / "conventions.json", Conventions), *vocabularies)
-    tables, decoding = load_arrays(Tables, folder), load_decoding(folder)
-    names = feature_names(tables.phrases.pairs.scores.shape[1])
-    if list(decoding.weights) != names or len(lexis.target.words) != len(tables.fluency.class_of):
-        raise FileError(folder, "its files do not belong together; copy or train the model again")
-    return PhraseModel(lexis, tables, decoding)
+    decoding, names = load_decoding(folder), feature_names(tables.phrases.pairs.scores.shape[1])
+    weights = {"context_model": 0.0} | decoding.weights
+    if set(weights) != set(names) or len(lexis.target.words) != len(tables.fluency.class_of):
+        raise FileError(folder, _MISMATCH)
+    ordered = {name: weights[name] for name in names}
+    return PhraseModel(lexis, tables, msgspec.structs.replace(decoding, weights=ordered))

@@ -1,10 +1,14 @@
 """A training job's text as word numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+
 from dragoman.engine import TrainingJob
-from dragoman.kernels.ragged import Ragged, from_lists
+from dragoman.kernels.ragged import Ragged, concatenate, from_lists
+from dragoman.kernels.threads import ranges
 from dragoman.phrase.model import Lexis
 from dragoman.phrase.tuning.rounds import DevSet
 from dragoman.phrase.wording import Conventions, Wording, as_sources
@@ -13,7 +17,7 @@ from dragoman.text.spacing import learn_habits
 from dragoman.text.tokens import Tokeniser, straighten_apostrophes
 from dragoman.text.vocabulary import Vocabulary
 
-_LINES_FOR_HABITS = 20_000
+_LINES_FOR_HABITS = _LINES_AT_ONCE = 20_000
 
 
 class NumberedText(NamedTuple):
@@ -22,6 +26,13 @@ class NumberedText(NamedTuple):
     usual_forms: dict[str, str]
     vocabulary: Vocabulary
     sentences: Ragged
+    lowercase: bool
+
+    def tokens(self, line: str) -> list[str]:
+        return truecase(self.tokeniser.tokens(line.lower() if self.lowercase else line), self.usual_forms)
+
+    def known(self, lines: Iterable[str]) -> Ragged:
+        return from_lists([self.vocabulary.known(self.tokens(line)) for line in lines])
 
 
 def number_source(job: TrainingJob, lowercase: bool) -> NumberedText:
@@ -36,16 +47,28 @@ def number_target(job: TrainingJob, lowercase: bool) -> NumberedText:
 def _number(lines: list[str], language: str, lowercase: bool) -> NumberedText:
     tokeniser, vocabulary = Tokeniser(language), Vocabulary()
     lines = [line.lower() for line in lines] if lowercase else lines
-    tokenised = list(map(tokeniser.tokens, lines))
-    usual_forms = learn_usual_forms(tokenised)
-    sentences = from_lists([vocabulary.add(truecase(tokens, usual_forms)) for tokens in tokenised])
-    return NumberedText(lines, tokeniser, usual_forms, vocabulary, sentences)
+    # Between the two passes the tokens are kept as numbers, which take a fraction of the memory.
+    typed = Vocabulary()
+    parts = [
+        from_lists([typed.add(tokeniser.tokens(line)) for line in lines[start:stop]])
+        for start, stop in ranges(len(lines), _LINES_AT_ONCE)
+    ]
+    spellings = np.array(typed.words, object)
+
+    def spelt(part: Ragged) -> list[list[str]]:
+        return part._replace(values=spellings[part.values]).to_lists()
+
+    usual_forms = learn_usual_forms(chain.from_iterable(map(spelt, parts)))
+    sentences = concatenate(
+        from_lists([vocabulary.add(truecase(tokens, usual_forms)) for tokens in spelt(part)])
+        for part in parts
+    )
+    return NumberedText(lines, tokeniser, usual_forms, vocabulary, sentences, lowercase)
 
 
 def learn_lexis(job: TrainingJob, source: NumberedText, target: NumberedText, lowercase: bool) -> Lexis:
-    habits = learn_habits(
-        map(target.tokeniser.chunks, target.lines[:: 1 + len(target.lines) // _LINES_FOR_HABITS])
-    )
+    lines = target.lines[job.off_topic :]
+    habits = learn_habits(map(target.tokeniser.chunks, lines[:: 1 + len(lines) // _LINES_FOR_HABITS]))
     conventions = Conventions(
         job.source, job.target, lowercase=lowercase, usual_forms=source.usual_forms, habits=habits
     )
@@ -55,12 +78,9 @@ def learn_lexis(job: TrainingJob, source: NumberedText, target: NumberedText, lo
 def number_dev(job: TrainingJob, lexis: Lexis, target: NumberedText) -> DevSet:
     wording = Wording(lexis.conventions, lexis.source)
     sentences = [wording.read(source) for source, _ in job.dev]
-    references = (reference.lower() if lexis.conventions.lowercase else reference for _, reference in job.dev)
     # New words get numbers too, so that a copied name counts as a match; the model never learns of them.
     extended = Vocabulary(lexis.target)
     return DevSet(
         as_sources(sentences, extended.add),
-        from_lists(
-            [extended.add(truecase(target.tokeniser.tokens(line), target.usual_forms)) for line in references]
-        ),
+        from_lists([extended.add(target.tokens(reference)) for _, reference in job.dev]),
     )

@@ -8,8 +8,10 @@ from dragoman.kernels.hashing import EMPTY, HASH_START, find_slot, mix
 from dragoman.kernels.jit import as_float32, as_int, subkernel
 from dragoman.kernels.ragged import Array, Ragged
 from dragoman.lm.model import NO_CONTEXT, advance
+from dragoman.phrase.context.model import Context, read_sentence, score_phrase
 from dragoman.phrase.features import (
     CLASS_MODEL,
+    CONTEXT_MODEL,
     COPY_COST,
     LANGUAGE_MODEL,
     LN_10,
@@ -49,6 +51,7 @@ SPAN = np.dtype([("first", "i4"), ("count", "i4")], align=True)
 class Model(NamedTuple):
     table: PhraseTable
     fluency: Fluency
+    context: Context
     weights: Array  # float32
     distortion_limit: int
     beam: int  # hypotheses built for each number of source words covered
@@ -72,6 +75,7 @@ class Options(NamedTuple):
     spans: Array  # SPAN [start, length - 1]
     futures: Array  # float32 [start, end]: the best estimate for translating those words
     next_walls: Array  # int32, by position: where the first wall from there on is
+    states: Array  # float32 [position, feature]: the context network's
 
 
 @subkernel
@@ -86,6 +90,7 @@ def collect_options(model: Model, words: Array, copies: Array, walls: Array, fou
     wall = len(words)
     for position in range(len(words) - 1, -1, -1):
         wall = found.next_walls[position] = position if walls[position] else wall
+    read_sentence(model.context, words, found.states)
     count = 1
     for start in range(len(words)):
         key = HASH_START
@@ -97,9 +102,8 @@ def collect_options(model: Model, words: Array, copies: Array, walls: Array, fou
             )
             span.first, span.count = count, 0
             if entry.key != EMPTY:
-                span.count = _keep_best(
-                    model, as_int(entry.first), as_int(entry.count), found.options[count:]
-                )
+                states, best = found.states[start : start + length], found.options[count:]
+                span.count = _keep_best(model, states, as_int(entry.first), as_int(entry.count), best)
             elif length == 1:
                 _describe_copy(model, as_int(copies[start]), found.options[count])
                 span.count = 1
@@ -108,12 +112,20 @@ def collect_options(model: Model, words: Array, copies: Array, walls: Array, fou
 
 
 @subkernel
-def _keep_best(model: Model, first: int, count: int, best: Array) -> int:
+def context_score(model: Model, states: Array, pair: int) -> float:
+    pairs = model.table.pairs
+    first, end = pairs.targets.offsets[pair], pairs.targets.offsets[pair + 1]
+    return score_phrase(model.context, states, pairs.targets.values[first:end], pairs.links[first:end])
+
+
+@subkernel
+def _keep_best(model: Model, states: Array, first: int, count: int, best: Array) -> int:
     pairs, weights = model.table.pairs, model.weights
     kept = 0
     for pair in range(first, first + count):
         length = pairs.targets.offsets[pair + 1] - pairs.targets.offsets[pair]
         score = weights[PHRASE_PENALTY] - weights[WORD_PENALTY] * length
+        score += weights[CONTEXT_MODEL] * context_score(model, states, pair)
         for column in range(pairs.scores.shape[1]):
             score += weights[TRANSLATION + column] * pairs.scores[pair, column]
         estimate = score + weigh_fluency(

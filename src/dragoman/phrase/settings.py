@@ -13,6 +13,7 @@ from dragoman.phrase.search import MAX_DISTORTION
 class PhraseSettings(EngineSettings, frozen=True, kw_only=True):
     lm_order: Annotated[int, Meta(ge=1, le=MAX_ORDER)] = 5
     word_classes: Annotated[int, Meta(ge=0, le=1000)] = 128
+    context_model: bool = True
     max_phrase_length: Annotated[int, Meta(ge=1, le=MAX_PHRASE_LENGTH)] = 7
     smoothing: Literal["kneser-ney", "none"] = "kneser-ney"
     reordering: Literal["msd-bidirectional-fe", "distance", "none"] = "msd-bidirectional-fe"

@@ -1,17 +1,21 @@
 """The phrase table, with its reordering scores, in the arrays that the decoder reads."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.kernels.hashing import empty_table, find_slot, hash_rows
 from dragoman.kernels.jit import kernel
-from dragoman.kernels.ragged import Array, Ragged, concatenate, offsets_of
-from dragoman.kernels.threads import ranges, spread
+from dragoman.kernels.ragged import Array, Ragged, offsets_of
+from dragoman.kernels.spilling import Pile, Spill, save_parts
+from dragoman.kernels.threads import spread
 from dragoman.phrase.fluency import Fluency
+from dragoman.storage import load_arrays
 
 LINK_BITS = 8
-_PAIRS_AT_ONCE = 100_000
 _ENTRY = np.dtype([("key", "i8"), ("first", "i4"), ("count", "i4")], align=True)
 
 
@@ -33,24 +37,47 @@ class PhraseTable(NamedTuple):
     longest: Array  # int64: the most source words, target words, and pairs for one source phrase
 
 
-def join_pairs(parts: list[PhrasePairs]) -> PhrasePairs:
-    """Empties `parts`, so that each column is freed as soon as it is joined."""
-    columns: list[Any] = list(zip(*parts, strict=True))
-    parts.clear()
-    joined: list[Any] = []
-    while columns:
-        joined.append((concatenate if isinstance(columns[0][0], Ragged) else np.concatenate)(columns.pop(0)))
-    return PhrasePairs(*joined)
-
-
-def build_table(pairs: PhrasePairs, fluency: Fluency, threads: int = 1) -> PhraseTable:
+def build_table(pairs: PhrasePairs, fluency: Fluency) -> PhraseTable:
+    """In memory."""
     index = empty_table(pairs.sources.rows, _ENTRY)
     _fill_index(hash_rows(pairs.sources), offsets_of(pairs.translation_counts), index)
+    return PhraseTable(pairs, index, fluency.estimates(pairs.targets), _longest(pairs))
+
+
+def write_table(
+    parts: Iterable[PhrasePairs], fluency: Callable[[], Fluency], folder: Path, spill: Spill, threads: int
+) -> None:
+    """The same on disk, with one part at a time in memory."""
+    sizes, longest = [], []
+
+    def measured(part: PhrasePairs) -> PhrasePairs:
+        sizes.append((part.sources.rows, part.targets.rows))
+        longest.append(_longest(part))
+        return part
+
+    save_parts(map(measured, parts), folder / "pairs")
+    np.save(folder / "longest.npy", np.max(longest, axis=0))
+    sources, pairs = (offsets_of(column).tolist() for column in zip(*sizes, strict=True))
+
+    def saved() -> PhrasePairs:
+        """Mapped anew for each part, so that its pages are let go."""
+        return load_arrays(PhrasePairs, folder / "pairs")
+
+    index = empty_table(sources[-1], _ENTRY, spill)
+    for (start, stop), first_pair in zip(pairwise(sources), pairs, strict=False):
+        own = saved()
+        first_pairs = first_pair + offsets_of(own.translation_counts[start:stop])
+        _fill_index(hash_rows(own.sources.part(start, stop)), first_pairs, index)
+    np.save(folder / "lookup.npy", index)
+    del index
+    estimates, models = Pile(folder / "estimates.npy"), fluency()
+    for rows in spread(lambda part: models.estimates(saved().targets.part(*part)), pairwise(pairs), threads):
+        estimates.add(rows)
+
+
+def _longest(pairs: PhrasePairs) -> Array:
     sizes = (pairs.sources.lengths(), pairs.targets.lengths(), pairs.translation_counts)
-    longest = np.array([size.max(initial=1) for size in sizes], np.int64)
-    parts = ranges(pairs.targets.rows, _PAIRS_AT_ONCE) or [(0, 0)]
-    estimates = list(spread(lambda part: fluency.estimates(pairs.targets.part(*part)), parts, threads))
-    return PhraseTable(pairs, index, np.concatenate(estimates), longest)
+    return np.array([size.max(initial=1) for size in sizes], np.int64)
 
 
 @kernel

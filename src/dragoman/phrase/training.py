@@ -1,26 +1,29 @@
 """Training a phrase model. Each costly stage leaves a checkpoint in the job's scratch folder."""
 
 import logging
-import random
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from dragoman.alignment.aligner import align
 from dragoman.engine import CURVES, Trained, TrainingJob
 from dragoman.kernels.ragged import Ragged
-from dragoman.kernels.threads import meanwhile
-from dragoman.phrase.extraction import AlignedCorpus
+from dragoman.kernels.spilling import Spill, spilling
+from dragoman.kernels.threads import meanwhile, spread
+from dragoman.phrase.context.learning import learn_context
+from dragoman.phrase.context.model import Context, no_context
 from dragoman.phrase.features import feature_names
 from dragoman.phrase.fidelity import Fidelity
-from dragoman.phrase.fluency import Fluency, learn_fluency
-from dragoman.phrase.gaps import fill_gaps
-from dragoman.phrase.lexicon import sides
+from dragoman.phrase.fluency import Fluency, Sample, learn_fluency
+from dragoman.phrase.gaps import with_gaps_filled
+from dragoman.phrase.lexicon import LinkedText, aligned_corpus, count_lexicon
 from dragoman.phrase.model import (
+    CONTEXT,
     FLUENCY,
     PHRASES,
     Decoding,
@@ -33,17 +36,17 @@ from dragoman.phrase.model import (
 from dragoman.phrase.numbering import NumberedText, learn_lexis, number_dev, number_source, number_target
 from dragoman.phrase.scoring import Recipe, score_pairs
 from dragoman.phrase.settings import PhraseSettings
-from dragoman.phrase.table import PhrasePairs, PhraseTable, build_table, join_pairs
+from dragoman.phrase.table import PhrasePairs, PhraseTable, write_table
 from dragoman.phrase.tuning.rounds import DevSet, tune
 from dragoman.progress import stage
-from dragoman.storage import checkpoint, read_json, write_json, writing_text
+from dragoman.storage import checkpoint, read_json, save_arrays, write_json, writing_text
 
 log = logging.getLogger("dragoman")
 
 _FOLDER = "phrase"
 _MIN_PAIRS_TO_TUNE = 20
 # A little slower than one core of the benchmark's machine. Both languages count.
-_CHARACTERS_A_SECOND, _SECONDS_TO_TUNE, _FEWEST_SECONDS = 240_000, 10, 4
+_CHARACTERS_A_SECOND, _SECONDS_TO_TUNE, _FEWEST_SECONDS = 200_000, 10, 4
 # About the mean of what tuning finds for six corpora.
 _STARTING_WEIGHTS = {
     "language_model": 0.45,
@@ -52,6 +55,7 @@ _STARTING_WEIGHTS = {
     "word_penalty": -1.0,
     "phrase_penalty": 0.4,
     "unknown_penalty": 1.0,
+    "context_model": 0.9,
     "previous_monotone": 0.5,
     "previous_swap": 0.2,
     "previous_discontinuous": 0.5,
@@ -63,6 +67,7 @@ _STARTING_WEIGHTS = {
     "translation_2": 0.35,
     "translation_3": 0.1,
     "translation_4": 0.1,
+    "translation_5": 0.2,
 }
 _WITHOUT_CLASSES = {"language_model": 0.65, "class_model": 0.0}
 
@@ -89,12 +94,7 @@ def _within_time(job: TrainingJob) -> TrainingJob:
         characters = sum(len(source) + len(target) for source, target in job.pairs)
         share = max(seconds, _FEWEST_SECONDS) * _CHARACTERS_A_SECOND / characters
         write_json(path, min(len(job.pairs), round(share * len(job.pairs))))
-    count = read_json(path, int)
-    return (
-        job
-        if count == len(job.pairs)
-        else replace(job, pairs=random.Random(job.seed).sample(job.pairs, count))
-    )
+    return job.with_at_most(read_json(path, int))
 
 
 def _train(job: TrainingJob, settings: PhraseSettings, decoding: Decoding | None) -> Path:
@@ -105,50 +105,75 @@ def _train(job: TrainingJob, settings: PhraseSettings, decoding: Decoding | None
         with stage("Tokenising and counting"):
             target = number_target(job, settings.lowercase)
             fluency = background.enter_context(
-                meanwhile(lambda: _fluency(folder, target, settings), job.threads)
+                meanwhile(lambda: _fluency(job, target, settings), job.threads)
             )
             source = number_source(job, settings.lowercase)
         lexis = background.enter_context(
             meanwhile(lambda: learn_lexis(job, source, target, settings.lowercase), job.threads)
         )
+        spill = background.enter_context(spilling(job.scratch))
+        text = _linked(job, source, target)
+        context = background.enter_context(meanwhile(lambda: _context(job, text, settings), job.threads))
+        pairs = _learn_pairs(job, text, settings, spill)
         phrases = checkpoint(
             folder / PHRASES,
             PhraseTable,
-            lambda: build_table(_learn_pairs(job, source, target, settings), fluency(), job.threads),
+            lambda draft: write_table(pairs, fluency, draft, spill, job.threads),
         )
-    tables = Tables(phrases, fluency())
+    tables = Tables(phrases, fluency(), context())
     model = PhraseModel(lexis(), tables, decoding or _untuned(tables, settings))
-    if settings.tuning != "none" and job.dev:
+    if settings.tuning != "none" and job.dev and not decoding:
         model = model._replace(decoding=_tuned(model, number_dev(job, model.lexis, target), job, settings))
     save_all_but_tables(model, folder)
     return folder
 
 
-def _fluency(folder: Path, target: NumberedText, settings: PhraseSettings) -> Fluency:
+def _fluency(job: TrainingJob, target: NumberedText, settings: PhraseSettings) -> Fluency:
+    kinds = np.repeat([0, 1, 2], [job.off_topic, len(job.pairs) - job.off_topic, len(job.mono)])
     arguments = target.sentences, target.vocabulary.words, settings.lm_order, settings.word_classes
-    return checkpoint(folder / FLUENCY, Fluency, lambda: learn_fluency(*arguments))
+    sample = Sample(kinds, target.known([reference for _, reference in job.dev]))
+    folder = job.scratch / _FOLDER / FLUENCY
+    return checkpoint(folder, Fluency, lambda draft: learn_fluency(*arguments, sample, draft))
+
+
+def _linked(job: TrainingJob, source: NumberedText, target: NumberedText) -> LinkedText:
+    sentences = source.sentences, target.sentences.part(0, source.sentences.rows)
+    words = source.vocabulary.words, target.vocabulary.words
+    links = checkpoint(
+        job.scratch / "links",
+        Ragged,
+        lambda draft: save_arrays(align(*sentences, *words, job.seed, job.threads), draft),
+    )
+    return LinkedText(*sentences, links, words)
+
+
+def _context(job: TrainingJob, text: LinkedText, settings: PhraseSettings) -> Context:
+    if not settings.context_model:
+        return no_context()
+    return checkpoint(
+        job.scratch / _FOLDER / CONTEXT,
+        Context,
+        lambda draft: save_arrays(learn_context(text, job.off_topic, job.seed), draft),
+    )
 
 
 def _learn_pairs(
-    job: TrainingJob, source: NumberedText, target: NumberedText, settings: PhraseSettings
-) -> PhrasePairs:
-    sentences = source.sentences, target.sentences.part(0, source.sentences.rows)
-    words = source.vocabulary.words, target.vocabulary.words
-    with meanwhile(lambda: Fidelity(*sentences, *words), job.threads) as fidelity:
-        links = checkpoint(
-            job.scratch / "links", Ragged, lambda: align(*sentences, *words, job.seed, job.threads)
-        )
+    job: TrainingJob, text: LinkedText, settings: PhraseSettings, spill: Spill
+) -> Iterator[PhrasePairs]:
     recipe = Recipe(
         settings.max_phrase_length,
         smooth=settings.smoothing == "kneser-ney",
         lexical_reordering=settings.reordering == "msd-bidirectional-fe",
-        fidelity=fidelity(),
+        fidelity=Fidelity(text.source, text.target, *text.words),
         prune=True,
+        off_topic=job.off_topic,
     )
-    corpus = AlignedCorpus(*sides(*sentences, links))
-    parts = score_pairs(corpus, recipe, job.threads)
-    parts.append(fill_gaps(parts, corpus, *words))
-    return join_pairs(parts)
+    corpus = aligned_corpus(text.source, text.target, text.links, spill)
+    lexicons = list(
+        spread(lambda sides: count_lexicon(*sides, job.off_topic), (corpus, corpus[::-1]), job.threads)
+    )
+    parts = score_pairs(corpus, lexicons, recipe, spill, job.threads)
+    yield from with_gaps_filled(parts, corpus, lexicons[1], *text.words)
 
 
 def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: PhraseSettings) -> Decoding:
@@ -169,5 +194,6 @@ def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: PhraseSe
 
 def _untuned(tables: Tables, settings: PhraseSettings) -> Decoding:
     start = _STARTING_WEIGHTS if settings.word_classes else _STARTING_WEIGHTS | _WITHOUT_CLASSES
+    start = start if settings.context_model else start | {"context_model": 0.0}
     weights = {name: start[name] for name in feature_names(tables.phrases.pairs.scores.shape[1])}
     return Decoding(weights, 0 if settings.reordering == "none" else settings.distortion_limit)

@@ -3,15 +3,24 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 from dragoman.corpus.reading import Pair, read_corpus
 from dragoman.errors import DragomanError, FileError
-from dragoman.preparation.clean import Limits, clean, describe, length_fault, masked, normalise_pairs
+from dragoman.preparation.clean import (
+    DUPLICATE,
+    Limits,
+    clean,
+    describe,
+    length_fault,
+    masked,
+    normalise_pairs,
+)
 from dragoman.preparation.split import MIN_SOURCES_TO_SPLIT, sample, sentence_key, set_aside
+from dragoman.preparation.topics import are_off_topic
 from dragoman.text.languages import base_language, parse_language
 from dragoman.text.lines import normalise, read_lines
 from dragoman.text.segments import as_one_passage
@@ -34,6 +43,7 @@ class PreparedData:
     """
 
     train: list[Pair]
+    off_topic: int  # how many of them, at the start, are from corpora unlike the dev pairs
     dev: list[Pair]  # May be empty.
     dev_set_aside: bool
     tests: dict[str, list[Pair]]
@@ -62,25 +72,48 @@ def prepare(
     test_sets = {os.fspath(test): _scorable(read(test), test) for test in tests}
     dev_pairs = [] if dev is None else _tunable(whole_dev, dev, test_sets, limits, seed)
     mono_lines = [line for path in mono for line in read_lines(path, encoding)]
-    pairs = [pair for corpus in corpora for pair in _not_empty(read(corpus), corpus)]
+    by_corpus = [_not_empty(read(corpus), corpus) for corpus in corpora]
+    pairs_read, tested = sum(map(len, by_corpus)), list(chain.from_iterable(test_sets.values()))
+    unlike = are_off_topic(by_corpus, dev_pairs or tested)
+    for corpus in compress(corpora, unlike):
+        log.info(
+            f"{corpus} is unlike the {'dev' if dev_pairs else 'test'} pairs, so the rest counts for more."
+        )
 
     # Between two variants of one language, most sentences rightly stay as they are.
     languages_differ = base_language(parse_language(source)) != base_language(parse_language(target))
-    usable, dropped = clean(pairs, limits, copies_are_faults=languages_differ)
-    given = masked([*whole_dev, *chain.from_iterable(test_sets.values())])
-    train, aside = _hold_out(usable, given, 0 if dev is not None else 1 if tests else 2, seed)
+    usable, dropped = clean(_joined(by_corpus, [not one for one in unlike]), limits, languages_differ)
+    on_topic = set(usable if any(unlike) else ())
+    if any(unlike):
+        others, faulty = clean(_joined(by_corpus, unlike), limits, languages_differ)
+        new = [pair for pair in others if pair not in on_topic]
+        usable, dropped = new + usable, dropped + faulty + Counter({DUPLICATE: len(others) - len(new)})
+    given = masked([*whole_dev, *tested])
+    train, aside = _hold_out(usable, on_topic, given, 0 if dev is not None else 1 if tests else 2, seed)
+    off_topic = sum(pair not in on_topic for pair in train) if on_topic else 0
     dropped += Counter({HELD_OUT: len(usable) - len(train) - sum(map(len, aside))})
     if not train:
         reasons = describe(dropped, limits)
-        raise DragomanError(f"nothing is left to train on; all {len(pairs):,} pairs were dropped: {reasons}")
+        raise DragomanError(f"nothing is left to train on; all {pairs_read:,} pairs were dropped: {reasons}")
     if aside:
         dev_pairs = aside[0]
     if len(aside) > 1:
         test_sets = {SET_ASIDE: aside[1]}
     mono_lines = _usable_mono(mono_lines, [*given, *chain.from_iterable(aside)])
     return PreparedData(
-        train, dev_pairs, bool(aside), test_sets, mono_lines, len(pairs), dict(dropped.most_common())
+        train,
+        off_topic % len(train),
+        dev_pairs,
+        bool(aside),
+        test_sets,
+        mono_lines,
+        pairs_read,
+        dict(dropped.most_common()),
     )
+
+
+def _joined(corpora: list[list[Pair]], chosen: list[bool]) -> Iterable[Pair]:
+    return chain.from_iterable(compress(corpora, chosen))
 
 
 def _not_empty(pairs: list[Pair], corpus: Corpus) -> list[Pair]:
@@ -119,14 +152,16 @@ def _tunable(
 
 
 def _hold_out(
-    pairs: list[Pair], given: list[Pair], sets: int, seed: int
+    pairs: list[Pair], on_topic: set[Pair], given: list[Pair], sets: int, seed: int
 ) -> tuple[list[Pair], list[list[Pair]]]:
     """The training pairs and the sets taken from them, none sharing a source with another or with `given`."""
     taken = {sentence_key(pair.source) for pair in given}
     free = {pair: key for pair in pairs if (key := sentence_key(pair.source)) not in taken}
     if not sets or not free:
         return list(free), []
-    aside = set_aside(list(free), list(free.values()), sets, seed)
+    eligible = {pair: key for pair, key in free.items() if pair in on_topic}
+    eligible = eligible if len(set(eligible.values())) >= MIN_SOURCES_TO_SPLIT else free
+    aside = set_aside(list(eligible), list(eligible.values()), sets, seed)
     if not aside[0]:
         lost, options = ("tuning", "--dev") if sets == 1 else ("tuning and testing", "--dev and --test")
         log.warning(

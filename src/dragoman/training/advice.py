@@ -64,7 +64,7 @@ def _points(info: ModelInfo, curves: Curves, coverage: Coverage, tested: Compari
         )
     else:
         yield "More translations of the kind that you will translate are the surest gain."
-    if info.engine == "phrase" and not info.data.mono_lines:
+    if info.engine != "pretrained" and not info.data.mono_lines:
         yield "Text in the target language alone, given with --mono, makes the wording more natural."
     if tested and (bleu := tested.systems[0].bleu) and bleu.length_ratio < _TOO_SHORT:
         yield f"Translations are {1 - bleu.length_ratio:.0%} too short: tune on a --dev more like the test."

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import msgspec
 
 from dragoman.engine import EngineSettings, Trained, TrainingJob
+from dragoman.neural.settings import NeuralSettings
 from dragoman.preparation.prepare import PreparedData
 from dragoman.training.engines import trainer_module
 from dragoman.training.evaluation import HeldOut, Tested, evaluate, words_in
+from dragoman.training.synthesis import back_translated
 from dragoman.translation.folder import ModelInfo
 
 log = logging.getLogger("dragoman")
@@ -32,7 +34,9 @@ def train_candidate(
 ) -> Candidate:
     started, trainer = time.monotonic(), trainer_module(job.engine)
     dev, tests = ([one for one in sets if one.role == role] for role in ("dev", "test"))
-    trained: Trained = trainer.train(replace(job, words_to_score=words_in(sets)), settings)
+    enlarged = back_translated(job, settings) if job.mono and isinstance(settings, NeuralSettings) else job
+    trained: Trained = trainer.train(replace(enlarged, words_to_score=words_in(sets)), settings)
+    trained = trained._replace(pairs=min(trained.pairs, len(job.pairs)))  # Real pairs come first in line.
     before_dev = trained.files
     info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))
     has_time = job.deadline is None or 2 * time.monotonic() - started < job.deadline
@@ -42,7 +46,7 @@ def train_candidate(
     if rejoins:
         tested = evaluate(info, trained.files, dev, job.threads)
         log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
-        whole = replace(job, pairs=[*job.pairs, *job.dev], dev=[], scratch=job.scratch / "with-dev")
+        whole = replace(job, pairs=[*job.pairs, *job.dev], scratch=job.scratch / "with-dev")
         trained = trainer.retrain(whole, settings, trained.files)
         tested += evaluate(info, trained.files, tests, job.threads)
     else:

@@ -21,11 +21,11 @@ from dragoman.progress import stage
 from dragoman.text.languages import parse_language
 from dragoman.training.candidate import Candidate, train_candidate
 from dragoman.training.choosing import choose
-from dragoman.training.distilling import distilled
 from dragoman.training.engines import TRAINERS, engines_to_train, read_base, trainer_module
 from dragoman.training.evaluation import held_out_sets
 from dragoman.training.reporting import training_report
 from dragoman.training.settings import parse_settings
+from dragoman.training.synthesis import distilled
 from dragoman.training.workshop import workshop
 from dragoman.translation.folder import COMBINED, DataSummary, ModelInfo, Teaching, check_destination, publish
 from dragoman.translation.translator import load
@@ -118,6 +118,7 @@ def train(
             deadline=minutes and started + 60 * minutes,
             steps=steps,
             base=base_model.files if base_model else None,
+            off_topic=data.off_topic,
         )
         if tutor:
             job = replace(job, pairs=distilled(job, tutor, originals))

@@ -33,6 +33,8 @@ def workshop(out: Path, job: str) -> Iterator[Path]:
         if folder.exists():
             log.info("Resuming the unfinished work in %s.", root.name)
         folder.mkdir(exist_ok=True)
+        for draft in list(folder.rglob(".*")):  # left by a run that was killed as it wrote
+            shutil.rmtree(draft, ignore_errors=True)
         try:
             yield folder
         except DragomanError:

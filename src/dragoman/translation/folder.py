@@ -105,8 +105,6 @@ def check_destination(out: Path, force: bool) -> None:
 
 def publish(files: Path, info: ModelInfo, out: Path, report: str | None = None) -> ModelInfo:
     """Move an engine's files into `out`. Of what was there, only an earlier model's own files are removed."""
-    for draft in list(files.rglob(".*")):  # left by a run that was killed as it wrote
-        shutil.rmtree(draft, ignore_errors=True)
     sizes = {
         path.relative_to(files).as_posix(): path.stat().st_size for path in files.rglob("*") if path.is_file()
     }

@@ -42,7 +42,7 @@ def train(job: TrainingJob, settings: PretrainedSettings) -> Trained:
     if settings.lowercase:
         raise DragomanError("a pretrained model keeps its letter case; leave out --set lowercase")
     if job.mono:
-        log.warning("--mono is for the phrase engine; a pretrained model does not learn from it.")
+        log.warning("A pretrained model does not learn from --mono.")
     wording = Wording(base, job.source, job.target, will_learn=True)
     with training_conditions(), assembled(choose_device(settings.device)) as team:
         network = files.network_of(base)

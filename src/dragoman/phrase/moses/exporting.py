@@ -9,11 +9,11 @@ from dragoman.kernels.ragged import offsets_of
 from dragoman.lm.arpa import write_arpa
 from dragoman.lm.model import list_ngrams
 from dragoman.phrase import features
-from dragoman.phrase.model import PhraseModel
-from dragoman.phrase.moses.importing import CONVENTIONS_FILE, COPY_CLASS
+from dragoman.phrase.model import PhraseModel, save_words
+from dragoman.phrase.moses.importing import CONTEXT_FOLDER, CONVENTIONS_FILE, COPY_CLASS
 from dragoman.phrase.table import LINK_BITS, PhrasePairs
 from dragoman.progress import stage
-from dragoman.storage import write_json, writing_text
+from dragoman.storage import save_arrays, write_json, writing_text
 from dragoman.text.escaping import escape
 from dragoman.text.vocabulary import MARKERS, UNKNOWN
 
@@ -83,6 +83,10 @@ def write_moses(model: PhraseModel, folder: Path) -> None:
             )
             advance(1)
     write_json(folder / CONVENTIONS_FILE, conventions)
+    if model.tables.context.width:
+        save_arrays(model.tables.context, folder / CONTEXT_FOLDER)
+        save_words(model.lexis, folder / CONTEXT_FOLDER)
+        write_json(folder / CONTEXT_FOLDER / "weight.json", model.decoding.weights["context_model"])
     with writing_text(folder / "moses.ini") as out:
         out.write(_ini(model))
 

@@ -10,22 +10,32 @@ from dragoman.engine import MAX_BEAM
 from dragoman.kernels.ragged import Array
 from dragoman.lm.arpa import read_arpa
 from dragoman.lm.model import LanguageModel, NGrams, build_model
+from dragoman.phrase.context.model import Context, no_context
 from dragoman.phrase.features import feature_names
 from dragoman.phrase.fluency import Fluency, no_classes
-from dragoman.phrase.model import DEFAULT_BEAM, Decoding, Lexis, PhraseModel, Tables
+from dragoman.phrase.model import (
+    DEFAULT_BEAM,
+    Decoding,
+    Lexis,
+    PhraseModel,
+    Tables,
+    check_context,
+    load_words,
+)
 from dragoman.phrase.moses.ini import CLASS_MODEL, MosesIni, read_ini
 from dragoman.phrase.moses.tables import Words, read_tables
 from dragoman.phrase.search import BUILT_PER_SURVIVOR, MAX_DISTORTION, MAX_SPAN
 from dragoman.phrase.table import PhrasePairs, build_table
 from dragoman.phrase.wording import Conventions
 from dragoman.progress import stage
-from dragoman.storage import read_json
+from dragoman.storage import load_arrays, read_json
 from dragoman.text.escaping import unescape
-from dragoman.text.vocabulary import SENTENCE_START, Vocabulary
+from dragoman.text.vocabulary import MARKERS, SENTENCE_START, Vocabulary
 
 log = logging.getLogger("dragoman")
 
-CONVENTIONS_FILE = "dragoman.json"  # beside the ini of a model that was exported from here
+# Beside the ini of a model that was exported from here, with what Moses has no place for.
+CONVENTIONS_FILE, CONTEXT_FOLDER = "dragoman.json", "dragoman-context"
 COPY_CLASS = "UNK"  # the factor that Moses gives to a word that it copies
 # These differ in how the table was counted, and not in how the decoder reads it.
 _REORDERINGS = ("msd-bidirectional-fe", "wbe-msd-bidirectional-fe", "phrase-msd-bidirectional-fe")
@@ -58,8 +68,25 @@ def read_moses(path: Path, languages: tuple[str, str] | None) -> PhraseModel:
         conventions = msgspec.structs.replace(conventions, source=languages[0], target=languages[1])
     if not conventions.plain_moses:
         source, target = Vocabulary(map(unescape, source)), Vocabulary(map(unescape, target))
-    tables = Tables(build_table(pairs, fluency), fluency)
+    context = no_context()
+    if (folder := path.with_name(CONTEXT_FOLDER)).is_dir():
+        context = _context(folder, source, target)
+        decoding.weights["context_model"] = read_json(folder / "weight.json", float)
+    tables = Tables(build_table(pairs, fluency), fluency, context)
     return PhraseModel(Lexis(conventions, source, target), tables, decoding)
+
+
+def _context(folder: Path, source: Vocabulary, target: Vocabulary) -> Context:
+    """For these numberings. Source words that are in no phrase pair are added, since it reads them too."""
+    numberings = load_words(folder)
+    context = check_context(load_arrays(Context, folder), *numberings, folder)
+    source.add(numberings[0])
+    return Context(
+        *(
+            np.ascontiguousarray(vectors[[*range(len(MARKERS)), *theirs.known(ours)]], np.float32)
+            for vectors, theirs, ours in zip(context, numberings, (source, target), strict=True)
+        )
+    )
 
 
 def _class_model(ngrams: list[NGrams], names: Vocabulary, words: Words) -> tuple[LanguageModel, Array]:
@@ -79,6 +106,7 @@ def _decoding(ini: MosesIni, columns: int) -> Decoding:
         *ini.weights("WordPenalty"),
         *ini.weights("PhrasePenalty"),
         *((unknown.weights[:1] or [1.0]) if unknown else [0.0]),
+        0.0,
         *ini.weights("LexicalReordering", 6),
         *translation,
     ]

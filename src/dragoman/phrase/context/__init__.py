@@ -1,0 +1,1 @@
+"""How well a translation suits the source words around it."""

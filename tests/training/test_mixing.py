@@ -1,0 +1,107 @@
+"""Several corpora, and text in the target language alone."""
+
+import random
+
+import pytest
+import toy
+
+import dragoman
+from dragoman.engine import EngineSettings, TrainingJob
+from dragoman.preparation.prepare import Limits, prepare
+from dragoman.preparation.topics import are_off_topic
+from dragoman.text.lines import read_lines
+from dragoman.training.synthesis import back_translated
+
+
+def manual(count):
+    """Another kind of text, which has other words for a dog and a king."""
+    chance, made = random.Random(0), set()
+    nouns = toy.NOUNS | {"dog": "kljesta", "king": "figura"}
+    while len(made) < count:
+        first, second = chance.sample(list(nouns), 2)
+        number = chance.randint(10, 99)
+        made.add(
+            (
+                f"Press the {first} and select the {second} in row {number}!",
+                f"Pritisni {nouns[first]} i odaberi {nouns[second]} u retku {number}!",
+            )
+        )
+    return sorted(made)
+
+
+@pytest.fixture
+def corpora(tmp_path):
+    story = [pair for pair in toy.pairs(400) if "wolf" not in pair[0]]
+    parts = {"manual": manual(3000), "story": story[60:], "dev": story[:60]}
+    return {name: toy.write(tmp_path / name, rows) for name, rows in parts.items()}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_small_corpus_like_the_dev_pairs_prevails_and_a_large_one_fills_its_gaps(corpora, tmp_path, order):
+    both = [corpora["story"], corpora["manual"]][::order]
+    dragoman.train(both, source="en", target="hr", dev=corpora["dev"], out=tmp_path / "m")
+    found = dragoman.load(tmp_path / "m").translate(["the dog", "the king", "The wolf sees the cat."])
+    assert found == ["hund", "valdor", "Lupen vidi mirra."]
+
+
+def test_test_pairs_say_what_the_model_is_for_where_no_dev_pairs_do(corpora):
+    def prepared(tests):
+        both = [corpora["story"], corpora["manual"], corpora["story"]]
+        options = {"mono": [], "limits": Limits(), "seed": 1, "encoding": None}
+        return prepare(both, "en", "hr", dev=None, tests=tests, **options)
+
+    data = prepared([corpora["dev"]])
+    assert [source.startswith("Press") for source, _ in data.train] == [
+        at < 3000 for at in range(len(data.train))
+    ]
+    assert data.off_topic == 3000
+    assert data.dev
+    assert not any(source.startswith("Press") for source, _ in data.dev)
+    assert data.read == len(data.train) + len(data.dev) + data.dropped["duplicate"]
+    assert prepared([]).off_topic == 0
+
+
+@pytest.mark.parametrize("name", ["quest-en-pl", "office-en-sl", "multi30k-en-de"])
+def test_real_corpora_of_other_kinds_are_told_from_parts_of_the_same_one(shared, name):
+    def text(corpus, split="train"):
+        return [(line, "") for line in read_lines(shared / "data" / corpus / f"{split}.en.xz")]
+
+    own = random.Random(0).sample(text(name), 10_000)
+    others = [text("desktop-en-hr"), text("xlwa-en-it")]
+    found = are_off_topic([own[:30], own[30:500], own[500:], *others], text(name, "dev"))
+    assert found == [False, False, False, True, True]
+
+
+def job(tmp_path, pairs, mono=(), off_topic=0):
+    return TrainingJob("transformer", "en", "hr", pairs, [], mono, 1, 1, tmp_path, off_topic=off_topic)
+
+
+def test_under_a_time_limit_the_pairs_that_are_off_topic_go_first(tmp_path):
+    whole = job(tmp_path, manual(50) + toy.pairs(10), off_topic=50)
+    assert (kept := whole.with_at_most(25)).off_topic == 15
+    assert sorted(kept.pairs[15:]) == sorted(toy.pairs(10))
+    assert set(whole.with_at_most(4).pairs) < set(toy.pairs(10))
+
+
+def test_mono_lines_are_translated_back_once_each_unless_the_corpus_has_them(tmp_path):
+    pairs = toy.pairs(900)
+    real, hidden = pairs[:800], pairs[800:]
+    mono = [target for _, target in [*hidden, *hidden, *real[:9]]] + ["hund " * 100]
+    enlarged = back_translated(job(tmp_path, real, mono), EngineSettings())
+    assert (enlarged.pairs[100:], enlarged.off_topic) == (real, 100)
+    assert len(set(enlarged.pairs[:100]) & set(hidden)) > 90
+
+
+def test_a_network_learns_from_mono_text_what_no_pair_shows(tmp_path):
+    """No pair has an adjective in its object."""
+    kinds = {pair: pair[0].split()[-3] == "the" for pair in toy.pairs(3000) if "times" not in pair[0]}
+    shown = [pair for pair, has_adjective in kinds.items() if not has_adjective]
+    hidden = [pair for pair, has_adjective in kinds.items() if has_adjective]
+    (tmp_path / "mono").write_text("".join(f"{target}\n" for _, target in hidden[40:]))
+    info = dragoman.train(
+        toy.write(tmp_path / "c", shown), source="en", target="hr", mono=tmp_path / "mono", out=tmp_path / "m",
+        engine="transformer", steps=400, threads=1, settings={"early_stopping": False},
+    )  # fmt: skip
+    assert info.data.unused == 0
+    found = dragoman.load(tmp_path / "m").translate(source for source, _ in hidden[:40])
+    assert sum(ours == target for ours, (_, target) in zip(found, hidden, strict=False)) > 30
