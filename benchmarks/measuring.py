@@ -1,6 +1,7 @@
 """Running the real command, and timing it and the machine."""
 
 import argparse
+import json
 import lzma
 import os
 import statistics
@@ -9,8 +10,9 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +61,98 @@ def median_runs(repeats: int, *commands: Callable[[], Run]) -> list[Run]:
 
 def text_of(path: Path) -> str:
     return lzma.decompress(path.read_bytes()).decode()
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> Path:
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def lines_of(path: Path) -> list[str]:
+    return text_of(path).split("\n")[:-1]
+
+
+def train(corpus: Path, model: Path, *options: object, pairs: Sequence[Path] = ()) -> Run:
+    """On one thread, with the corpus's dev and test sets, and its training set unless `pairs` are given."""
+    source, target = corpus.name.split("-")[-2:]
+    sets = [*(pairs or [corpus / "train"]), "--dev", corpus / "dev", "--test", corpus / "test"]
+    languages = ["--from", source, "--to", target]
+    return dragoman("train", *sets, *languages, "--out", model, "--force", "--json", "--threads", 1, *options)
+
+
+def scores_of(run: Run, role: str = "test") -> str:
+    [scores] = (one["scores"] for one in json.loads(run.output)["evaluations"] if one["role"] == role)
+    return f"{scores['bleu']:.2f} / {scores['chrf++']:.2f}"
+
+
+def lead(corpus: Path, ours: Path, theirs: Path) -> str:
+    """Of one translation of the test set over another, by paired bootstrap."""
+    reference = corpus / f"test.{corpus.name.split('-')[-1]}.xz"
+    run = dragoman("score", "--ref", reference, ours, theirs, "--test", "bootstrap", "--json")
+    return "; ".join(
+        f"{one['difference']:+.2f} ({one['p']:.3f})" for one in json.loads(run.output)["differences"]
+    )
+
+
+def translate_test(corpus: Path, model: Path, *options: object) -> Path:
+    text = text_of(corpus / f"test.{corpus.name.split('-')[-2]}.xz")
+    (output := model.with_suffix(".txt")).write_text(
+        dragoman("translate", model, *options, stdin=text).output, encoding="utf-8"
+    )
+    return output
+
+
+def moses_output(corpus: Path) -> Path:
+    return corpus.parents[1] / "moses" / "outputs" / f"{corpus.name}.test.{corpus.name.split('-')[-1]}.xz"
+
+
+def translating_speed(corpus: Path, model: Path, repeats: int, *options: object) -> tuple[float, float]:
+    """Source words a CPU second over the dev and test sets, and the seconds to the first translation."""
+    source = corpus.name.split("-")[-2]
+    text = "".join(text_of(corpus / f"{split}.{source}.xz") for split in ("dev", "test"))
+    first_line = text[: text.index("\n") + 1]
+    translate = partial(dragoman, "translate", model, "--threads", 1, *options)
+    start, whole = median_runs(repeats, *(partial(translate, stdin=given) for given in (first_line, text)))
+    return (len(text.split()) - len(first_line.split())) / (whole.cpu - start.cpu), start.wall
+
+
+def product_seconds(precision: str) -> float:
+    """The clock by which neural budgets are scaled; the median of five."""
+    import torch
+
+    torch.set_num_threads(1)
+    left, right = (torch.randn(size, dtype=getattr(torch, precision)) for size in ((2000, 192), (192, 576)))
+    times = []
+    for _ in range(5):
+        started = time.process_time()
+        for _ in range(200):
+            left @ right
+        times.append(time.process_time() - started)
+    return statistics.median(times)
+
+
+def neural_slowness() -> float:
+    import torch
+
+    native = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    seconds = min(map(product_seconds, ["float32", "bfloat16"][: 1 + native]))
+    slowness = seconds / PEERS["reference_product_seconds"]
+    print(f"The products take {seconds:.3f} s, so budgets are scaled by {slowness:.2f}.", flush=True)
+    return slowness
+
+
+def xz_slowness(data: Path) -> float:
+    seconds = xz_seconds(text_of(data / "multi30k-en-de" / "train.de.xz"))
+    slowness = seconds / PEERS["reference_xz_seconds"]
+    print(f"xz takes {seconds:.3f} s, so the peers' times are scaled by {slowness:.2f}.", flush=True)
+    return slowness
+
+
+def warm_up(data: Path, scratch: Path) -> None:
+    """Compiles every kernel of the phrase engine, which the figures leave out."""
+    dragoman(
+        "train", data / "quest-en-pl" / "dev", "--from", "en", "--to", "pl", "--out", scratch / "warm-up"
+    )
 
 
 def xz_seconds(text: str) -> float:

@@ -3,15 +3,22 @@
 import argparse
 import json
 import re
-import statistics
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import torch
-from measuring import PEERS, Cells, Run, data_option, dragoman, median_runs, print_table, text_of
+from measuring import (
+    PEERS,
+    Cells,
+    Run,
+    data_option,
+    dragoman,
+    median_runs,
+    neural_slowness,
+    print_table,
+    text_of,
+)
 
 SYSTEMS = [("transformer", "multi30k-en-de"), ("transformer", "office-en-sl"), ("lstm", "multi30k-en-de")]
 # The size at which training speed is compared.
@@ -25,18 +32,6 @@ FIXED_SIZE = [
     "batch_tokens=2000",
     "dropout=0.1",
 ]
-
-
-def product_seconds(precision: torch.dtype) -> float:
-    """The clock by which budgets are scaled; the median of five."""
-    left, right = torch.randn(2000, 192, dtype=precision), torch.randn(192, 576, dtype=precision)
-    times = []
-    for _ in range(5):
-        started = time.process_time()
-        for _ in range(200):
-            left @ right
-        times.append(time.process_time() - started)
-    return statistics.median(times)
 
 
 def train(corpus: Path, engine: str, model: Path, settings: list[str], *options: object) -> Run:
@@ -100,11 +95,7 @@ def main() -> None:
     )
     parser.add_argument("--keep", type=Path, help="a folder to leave the models in")
     options = data_option(parser)
-    torch.set_num_threads(1)
-    clocks = product_seconds(torch.bfloat16), product_seconds(torch.float32)
-    minutes = round(10 * min(clocks) / PEERS["reference_product_seconds"], 2)
-    print(f"The products take {clocks[0]:.3f} s in bfloat16 and {clocks[1]:.3f} s in float32.")
-    print(f"Ten minutes are scaled to {minutes}.", flush=True)
+    minutes = round(10 * neural_slowness(), 2)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.at_once) as pool:
         scratch, data = options.keep or Path(folder), options.data
         # These runs also compile the kernels, which the long ones then leave out.

@@ -11,44 +11,51 @@ from measuring import (
     Cells,
     data_option,
     dragoman,
+    lead,
     median_runs,
+    moses_output,
     print_table,
+    scores_of,
     text_of,
+    train,
+    translate_test,
+    translating_speed,
     two_core_gain,
-    xz_seconds,
+    warm_up,
+    xz_slowness,
 )
 
+NARROW_BEAM = 15
 
-def measure_engine(corpus: Path, scratch: Path, slowness: float) -> Cells:
-    source, target = corpus.name.split("-")[-2:]
+
+def measure_engine(corpus: Path, scratch: Path, slowness: float, repeats: int) -> Cells:
     moses, model = PEERS["moses"][corpus.name], scratch / corpus.name
-    command = ["train", corpus / "train", "--dev", corpus / "dev", "--test", corpus / "test"]
-    command += ["--from", source, "--to", target, "--engine", "phrase", "--out", model, "--force", "--json"]
-    one, two = median_runs(3, *(partial(dragoman, *command, "--threads", threads) for threads in (1, 2)))
-    info = json.loads(one.output)
-    scores = info["evaluations"][-1]["scores"]
-
-    unseen = "".join(text_of(corpus / f"{split}.{source}.xz") for split in ("dev", "test"))
-    first_line = unseen[: unseen.index("\n") + 1]
-    jobs = [(1, first_line), (1, unseen), (2, unseen)]
-    start, alone, paired = median_runs(
-        9, *(partial(dragoman, "translate", model, "--threads", n, stdin=text) for n, text in jobs)
+    one, two = median_runs(
+        repeats, *(partial(train, corpus, model, "--engine", "phrase", "--threads", n) for n in (1, 2))
     )
-    speed = (len(unseen.split()) - len(first_line.split())) / (alone.cpu - start.cpu)
-    gain = (alone.wall - start.wall) / (paired.wall - start.wall)
+    speed, start = translating_speed(corpus, model, 3 * repeats)
+    narrow = "--beam", NARROW_BEAM
     return {
-        "Test BLEU (Moses)": f"{scores['bleu']:.2f} ({moses['bleu']})",
-        "Test chrF++ (Moses)": f"{scores['chrf++']:.2f} ({moses['chrf']})",
+        "Test BLEU / chrF++": scores_of(one),
+        "Moses": f"{moses['bleu']} / {moses['chrf']}",
+        "Lead over Moses's tuned output (p)": lead(
+            corpus, translate_test(corpus, model), moses_output(corpus)
+        ),
         "`train`, CPU seconds (Moses, scaled)": f"{one.cpu:.1f} ({moses['train_seconds'] * slowness:,.0f})",
         "`train`, peak MB (Moses)": f"{one.megabytes:.0f} ({moses['megabytes']})",
-        "Model, MB (Moses)": f"{info['bytes'] / 1e6:.0f} ({moses['disk_megabytes']})",
+        "`train` on two threads, times as fast": f"{one.wall / two.wall:.2f}",
+        "Model, MB (Moses)": f"{json.loads(one.output)['bytes'] / 1e6:.0f} ({moses['disk_megabytes']})",
         "Source words a CPU second (Moses2; Moses, scaled)": (
             f"{speed:,.0f} ({moses['moses2_words_per_second'] / slowness:,.0f}; "
             f"{moses['words_per_second'] / slowness:,.0f})"
         ),
-        "Two threads, times as fast: `train`": f"{one.wall / two.wall:.2f}",
-        "Two threads, times as fast: `translate`": f"{gain:.2f}",
-        "Start to first translation, seconds": f"{start.wall:.2f}",
+        f"With `--beam {NARROW_BEAM}`: words a CPU second": (
+            f"{translating_speed(corpus, model, 3 * repeats, *narrow)[0]:,.0f}"
+        ),
+        f"With `--beam {NARROW_BEAM}`: lead over Moses (p)": lead(
+            corpus, translate_test(corpus, model, *narrow), moses_output(corpus)
+        ),
+        "Start to first translation, seconds": f"{start:.2f}",
     }
 
 
@@ -68,18 +75,17 @@ def measure_alignment(corpus: Path, scratch: Path) -> Cells:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    data = data_option(parser).data
+    parser.add_argument("--repeats", type=int, default=3, help="how many runs each time is the median of")
+    options = data_option(parser)
+    data, slowness = options.data, xz_slowness(options.data)
     text = text_of(data / "multi30k-en-de" / "train.de.xz")
-    seconds = xz_seconds(text)
-    slowness = seconds / PEERS["reference_xz_seconds"]
-    print(f"xz takes {seconds:.3f} s here, so the peers' times are scaled by {slowness:.2f}.")
     print(f"Two threads of xz are {two_core_gain(text):.2f} times as fast as one.")
     print(f"`--help` takes {median_runs(5, partial(dragoman, '--help'))[0].wall:.2f} s.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        scratch, small = Path(folder), data / "quest-en-pl"
-        # Compiles every kernel, which the figures leave out.
-        dragoman("train", small / "dev", "--from", "en", "--to", "pl", "--out", scratch / "warm-up")
-        print_table({name: measure_engine(data / name, scratch, slowness) for name in PEERS["moses"]})
+        warm_up(data, scratch := Path(folder))
+        print_table(
+            {name: measure_engine(data / name, scratch, slowness, options.repeats) for name in PEERS["moses"]}
+        )
         print_table({name: measure_alignment(data / name, scratch) for name in PEERS["eflomal"]})
 
 

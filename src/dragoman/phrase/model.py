@@ -21,7 +21,7 @@ from dragoman.text.vocabulary import Vocabulary
 PHRASES, FLUENCY, CONTEXT = "phrases", "fluency", "context"  # where `save_arrays` puts the fields of Tables
 _DECODING = "decoding.json"
 _MISMATCH = "its files do not belong together; copy or train the model again"
-DEFAULT_BEAM = 120
+DEFAULT_BEAM = 64
 DEFAULT_TABLE_LIMIT = 20
 
 

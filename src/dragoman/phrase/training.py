@@ -67,7 +67,7 @@ _STARTING_WEIGHTS = {
     "translation_2": 0.35,
     "translation_3": 0.1,
     "translation_4": 0.1,
-    "translation_5": 0.2,
+    "translation_5": 0.5,
 }
 _WITHOUT_CLASSES = {"language_model": 0.65, "class_model": 0.0}
 
