@@ -5,12 +5,15 @@ CATALOGUE := gramps-6.0.8.data/data/share/locale/hr/LC_MESSAGES/gramps.mo
 SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
 PEERS := peers simuleval argos
 
-.PHONY: demo test test-slow benchmark
+.PHONY: demo reference test test-slow benchmark
 
 demo: .venv/installed $(DEMO)/$(CATALOGUE)
 	$(BIN)/dragoman train $(DEMO)/$(CATALOGUE) --from en --to hr --engine phrase --out $(DEMO)/en-hr --force
 	@echo
 	@$(BIN)/dragoman translate $(DEMO)/en-hr demo/sentences.txt | paste -d '\n' demo/sentences.txt - /dev/null
+
+reference: .venv/installed
+	$(BIN)/python tests/reference.py > docs/commands.md
 
 test: .venv/installed-dev
 	$(BIN)/ruff check

@@ -1,9 +1,12 @@
 """Heavy libraries are installed apart, as extras."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 
 from dragoman.errors import DragomanError
 
+_TESTED_TORCH = "torch==2.13.0"
 _RUNTIME = ("ctranslate2", "safetensors", "sentencepiece")
 _LIBRARIES = {
     "runtime": _RUNTIME,
@@ -17,11 +20,11 @@ _LIBRARIES = {
 def missing(extra: str) -> str | None:
     """What is lacking and how to add it, unless the extra is all there."""
     absent = ", ".join(name for name in _LIBRARIES[extra] if find_spec(name) is None)
-    return (
-        f'{absent}; in Dragoman\'s folder, run: pip install ".[{extra}]" -c constraints.txt'
-        if absent
-        else None
-    )
+    if not absent:
+        return None
+    # Pip finds the package installed, wherever it came from, and fetches only what the extra adds.
+    wanted = [f'"dragoman[{extra}]"', *[_TESTED_TORCH] * ("torch" in absent.split(", "))]
+    return f"{absent}; run: {shlex.quote(sys.executable)} -m pip install {' '.join(wanted)}"
 
 
 def require(extra: str, job: str) -> None:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import ctranslate2
 import pitfalls
@@ -179,7 +180,8 @@ def test_without_pytorch_a_transformer_translates_and_the_rest_says_what_to_inst
     training = ("train", toy_corpus, "--from", "en", "--to", "hr", "--out", tmp_path / "m", "--engine", "gru")
     for done in (without_torch("translate", networks("lstm")), without_torch(*training)):
         assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-        assert 'pip install ".[neural]"' in done.stderr
+        pinned = (Path(__file__).parents[2] / "constraints.txt").read_text().split()[-1]
+        assert done.stderr.endswith(f' -m pip install "dragoman[neural]" {pinned}\n')
 
 
 def test_the_command_lists_explains_and_samples(networks):

@@ -117,7 +117,7 @@ def fetch(
     source: SourceLanguage,
     target: TargetLanguage,
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME[@VERSION]...", help="Default: list them.")
+        list[str] | None, typer.Argument(metavar="NAME[@VERSION]", help="Default: list them.")
     ] = None,
     as_json: Json = False,
 ) -> None:

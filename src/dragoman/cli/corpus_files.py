@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("dragoman")
 
-Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS...", help=CORPUS_HELP)]
+Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)]
 
 
 def _open(names: list[str], source: str, target: str, encoding: str | None) -> "Corpus":

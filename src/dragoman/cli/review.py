@@ -37,7 +37,7 @@ def new(
     outputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="[SRC] HYP...", help="The source, unless --src names it, and each system's translations."
+            metavar="[SRC] HYP", help="The source, unless --src names it, and each system's translations."
         ),
     ],
     out: CampaignOut,
@@ -189,7 +189,7 @@ def import_judgements(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="WMT's MQM TSV, translate5's CSV (one for each annotator), or a table of ratings.",
         ),
     ],

@@ -26,7 +26,7 @@ log = logging.getLogger("dragoman")
 
 def serve(
     models: Annotated[
-        list[str], typer.Argument(metavar="MODEL...", help="Folders, or any other kind of model.")
+        list[str], typer.Argument(metavar="MODEL", help="Folders, or any other kind of model.")
     ],
     host: Host = "127.0.0.1",
     port: Port = 5000,

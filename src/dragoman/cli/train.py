@@ -49,9 +49,9 @@ def train(
     teacher: Annotated[
         str | None, typer.Option("--teacher", metavar="MODEL", help="Also learn from its translations.")
     ] = None,
-    originals: Annotated[
-        bool, typer.Option(" /--no-originals", show_default=False, help="Learn from the teacher's alone.")
-    ] = True,
+    no_originals: Annotated[
+        bool, typer.Option("--no-originals", help="Learn from the teacher's alone.")
+    ] = False,
     dev: Annotated[
         str | None,
         typer.Option("--dev", metavar="CORPUS", help="Pairs to tune on. Default: some are set aside."),
@@ -61,21 +61,22 @@ def train(
         typer.Option(
             "--test",
             metavar="CORPUS",
-            help="Pairs to score on; repeats. Default: set aside, unless --dev is given.",
+            help="Pairs to score on. May be repeated. Default: set aside, unless --dev is given.",
         ),
     ] = None,
     mono: Annotated[
         list[Path] | None,
-        typer.Option("--mono", metavar="FILE", help="Text in the target language alone; repeats."),
+        typer.Option("--mono", metavar="FILE", help="Text in the target language alone. May be repeated."),
     ] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option(
             "--set",
             metavar="KEY=VALUE",
-            help="A setting; repeats. All engines: min_words, max_words, max_ratio, lowercase. "
-            "Phrase: lm_order, word_classes, max_phrase_length, smoothing, reordering, distortion_limit, "
-            "tuning, tuning_rounds. Neural: tokens, vocabulary, width, encoder_layers, decoder_layers, "
+            help="May be repeated. All engines: min_words, max_words, max_ratio, lowercase. "
+            "Phrase: lm_order, word_classes, context_model, max_phrase_length, smoothing, reordering, "
+            "distortion_limit, tuning, tuning_rounds. "
+            "Neural: tokens, vocabulary, width, encoder_layers, decoder_layers, "
             "dropout, label_smoothing, guidance, optimiser, learning_rate, warmup_steps, weight_decay, "
             "batch_tokens, accumulation, epochs, early_stopping, patience, checkpoint_epochs, device, "
             "precision. Transformer: heads, feed_forward, simultaneous, wait. LSTM and GRU: "
@@ -113,7 +114,7 @@ def train(
             simultaneous=simultaneous,
             wait=wait,
             teacher=teacher,
-            originals=originals,
+            originals=not no_originals,
             seed=seed,
             threads=threads,
             encoding=encoding,

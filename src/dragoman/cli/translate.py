@@ -80,7 +80,7 @@ def translate(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Translate lines, a visual novel, or a document or folder: text, subtitles, PO, XLIFF, HTML or DOCX."""
+    """Translate lines, a document, a folder or a visual novel."""
     from dragoman.cli import listing
     from dragoman.documents.formats import PLAIN, format_of
     from dragoman.documents.source import Source

@@ -108,9 +108,19 @@ class Systems:
             raise DragomanError(
                 f"'{data.label}' has no pairs to train on apart from its test set; add test = N"
             )
-        inputs = numbered(data.train) | {f"test {name}": part for name, part in self._tests.items()}
-        train = self._graph.add(PAIRS, f"Keep the test sets out of {data.label}", "gather", {}, inputs=inputs)
-        return {"train": train, "dev": dev} if dev else {"train": train}
+        tests = {f"test {name}": part for name, part in self._tests.items()}
+        # The members of a mix stay apart, so that training can weigh them.
+        inputs = {
+            "train" + f" {at + 1}" * bool(at): self._graph.add(
+                PAIRS,
+                f"Keep the test sets out of {data.label}" + f", part {at + 1}" * (len(data.train) > 1),
+                "gather",
+                {},
+                inputs=numbered([part]) | tests,
+            )
+            for at, part in enumerate(data.train)
+        }
+        return inputs | {"dev": dev} if dev else inputs
 
     def _partner(self, role: str, ours: Mapping[str, Any]) -> Model:
         """Of a teacher's or a base's grid, the one on the same corpus and with the same seed."""

@@ -87,7 +87,7 @@ def _train(task: Task) -> None:
     }
     dev = task.corpus("dev") if "dev" in task.inputs else None
     train(
-        task.corpus("train"),
+        [task.corpus(role) for role in sorted(task.inputs) if role.startswith("train")],
         dev=dev,
         out=Path(task.folder, "model"),
         force=True,

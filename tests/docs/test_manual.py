@@ -1,0 +1,63 @@
+"""The manual against the program."""
+
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import reference
+import typer.main
+
+import dragoman
+from dragoman.cli.main import app
+from dragoman.training.engines import TRAINERS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def test_the_command_reference_is_the_help():
+    assert text_of(ROOT / "docs/commands.md") == reference.page(), "run `make reference`"
+
+
+@EACH_PAGE
+def test_links_lead_somewhere(page):
+    for place, _, section in (link.partition("#") for link in re.findall(r"\]\(([^)\s]+)\)", text_of(page))):
+        assert (target := page.parent / place if place else page).exists()
+        if section:
+            headings = re.findall(r"(?m)^#+ (.*)", text_of(target))
+            assert section in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\((docs/[^)#]+\.md)", text_of(PAGES[0])))
+    assert listed == {page.relative_to(ROOT).as_posix() for page in PAGES[2:]}
+
+
+@EACH_PAGE
+def test_examples_use_only_commands_and_options_that_exist(page):
+    for line in re.findall(r"(?m)(?:^|\| )dragoman ([a-z].*)", text_of(page)):
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
+        assert {word for word in words if re.match("--?[a-z]", word)} <= known, line
+
+
+def test_every_setting_is_described():
+    manual, listed = "".join(map(text_of, PAGES)), re.findall(r"\w+", reference.page())
+    keys = {key for trainer in TRAINERS.values() for key in trainer.settings.__struct_fields__}
+    assert [key for key in keys if f"`{key}`" not in manual or key not in listed] == []
+
+
+@pytest.mark.parametrize("name", ["train", "load", "translate_file", "score", "write_report"])
+def test_the_python_page_has_each_functions_arguments(name):
+    [listed] = re.findall(rf"(?ms)^dragoman\.{name}\((.*?)\) ->", text_of(ROOT / "docs/python.md"))
+    parameters = inspect.signature(getattr(dragoman, name)).parameters
+    assert re.findall(r"(?:^|,)\s*(\w+)", re.sub(r"=\([^)]*\)", "", listed)) == list(parameters)
