@@ -23,7 +23,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -m "not slow" $(SPREAD)
 
 test-slow: .venv/installed-dev $(PEERS:%=build/%/installed)
-	$(BIN)/pytest -m slow $(SPREAD)
+	$(BIN)/pytest -m slow $(SPREAD) $(SLOW)
 
 benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora benchmark-streaming \
 	benchmark-pretrained benchmark-serving benchmark-scale benchmark-mixing benchmark-choosing

@@ -30,9 +30,9 @@ def compare(corpus: Path, scratch: Path, ways: dict[str, tuple[list[Path], list[
     return cells | {f"Lead over: {name} (p)": lead(corpus, best, other) for name, other in outputs.items()}
 
 
-def measure_mixing(own: Path, other: Path, scratch: Path) -> Cells:
+def measure_mixing(own: Path, other: Path, seed: int, scratch: Path) -> Cells:
     ways = {"Own corpus": [own], "The other": [other], "Both": [own, other]}
-    options: list[object] = ["--engine", "phrase"]
+    options: list[object] = ["--engine", "phrase", "--seed", seed]
     return compare(
         own, scratch, {name: ([one / "train" for one in way], options) for name, way in ways.items()}
     )
@@ -52,8 +52,8 @@ def main() -> None:
     quest, office, captions = (data / name for name in ("quest-en-et", "office-en-et", "multi30k-en-de"))
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        ways = ((quest, office), (office, quest))
-        print_table({own.name: measure_mixing(own, other, scratch) for own, other in ways})
+        ways = [(quest, office, 1), (quest, office, 2), (quest, office, 3), (office, quest, 1)]
+        print_table({f"{way[0].name}, seed {way[2]}": measure_mixing(*way, scratch) for way in ways})
         engines = {"phrase": [], "transformer": ["--steps", STEPS]}
         print_table(
             {name: measure_mono(captions, scratch, "--engine", name, *more) for name, more in engines.items()}

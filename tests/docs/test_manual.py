@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 import reference
+import toy
 import typer.main
+from commands import run
 
 import dragoman
 from dragoman.cli.main import app
@@ -29,7 +31,8 @@ def test_the_command_reference_is_the_help():
 @EACH_PAGE
 def test_links_lead_somewhere(page):
     for place, _, section in (link.partition("#") for link in re.findall(r"\]\(([^)\s]+)\)", text_of(page))):
-        assert (target := page.parent / place if place else page).exists()
+        target = page.parent / place if place else page
+        assert target.exists()
         if section:
             headings = re.findall(r"(?m)^#+ (.*)", text_of(target))
             assert section in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
@@ -61,3 +64,14 @@ def test_the_python_page_has_each_functions_arguments(name):
     [listed] = re.findall(rf"(?ms)^dragoman\.{name}\((.*?)\) ->", text_of(ROOT / "docs/python.md"))
     parameters = inspect.signature(getattr(dragoman, name)).parameters
     assert re.findall(r"(?:^|,)\s*(\w+)", re.sub(r"=\([^)]*\)", "", listed)) == list(parameters)
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    corpus = toy.write(tmp_path / "c", [*toy.pairs(100), ("Save the file.", "Spremi datoteku.")])
+    run("corpus", "convert", corpus, "--from", "en", "--to", "hr", "-o", "memory.tmx")
+    Path("terms.csv").write_text("en,hr\nfile,datoteka\n")
+    Path("film.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nSave the file.\n")
+    exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", text_of(ROOT / "docs/python.md"))), {})
+    assert "Spremi datoteku." in Path("film.hr.srt").read_text()
+    assert "Sačuvaj" in Path("compare.html").read_text(encoding="utf-8")

@@ -33,7 +33,9 @@ def check_translated_or_refused(folder, name, content):
     game = novels.write(folder / "novel", {name: content})
     before = novels.contents(game)
     try:
-        summary = dragoman.translate_file(dragoman.load("pseudo", target="pl", threads=1), game, folder / "out")
+        summary = dragoman.translate_file(
+            dragoman.load("pseudo", target="pl", threads=1), game, folder / "out"
+        )
         errors = summary.errors
     except dragoman.DragomanError as error:
         errors = [error]
@@ -44,7 +46,11 @@ def check_translated_or_refused(folder, name, content):
 
 def spliced(data, whole, inserted):
     start = data.draw(st.integers(0, len(whole)))
-    return whole[:start] + inserted + whole[start + data.draw(st.sampled_from([0, 1, len(inserted), 40, 9999])) :]
+    return (
+        whole[:start]
+        + inserted
+        + whole[start + data.draw(st.sampled_from([0, 1, len(inserted), 40, 9999])) :]
+    )
 
 
 @pytest.mark.parametrize("name", SCRIPTS)

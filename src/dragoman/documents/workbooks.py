@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
+
+from lxml.etree import SerialisationError
 
 from dragoman.errors import FileError
 from dragoman.text.decoding import Name
@@ -45,18 +48,21 @@ def write_table(
         written.data_type, written.style = "s" if text else "n", style
         return written
 
-    sheet.append([cell(text, "Heading") for text in head])
     try:
-        for number, row in enumerate(rows, 2):
-            texts = [_escaped(text) if isinstance(text, str) else text for text in row]
-            if number > _MOST_ROWS or max(len(str(text)) for text in texts) > _LONGEST_CELL:
-                raise FileError(
-                    name,
-                    f"a sheet holds {_MOST_ROWS:,} rows, and a cell {_LONGEST_CELL:,} characters; use PO",
-                    number,
-                )
-            sheet.append([cell(text, "Segment") for text in texts])
-    except BaseException:
-        sheet.close()
-        raise
-    workbook.save(file)
+        with ExitStack() as unless_saved:
+            unless_saved.callback(sheet.close)
+            sheet.append([cell(text, "Heading") for text in head])
+            for number, row in enumerate(rows, 2):
+                sheet.append([cell(text, "Segment") for text in _fitting(row, number, name)])
+            unless_saved.pop_all()
+        workbook.save(file)
+    except SerialisationError:  # lxml's word for a write that failed
+        raise FileError(name, "could not be written; check the free space for temporary files") from None
+
+
+def _fitting(row: Sequence[str | float], number: int, name: Name) -> list[str | float]:
+    texts = [_escaped(text) if isinstance(text, str) else text for text in row]
+    if number > _MOST_ROWS or max(len(str(text)) for text in texts) > _LONGEST_CELL:
+        limits = f"a sheet holds {_MOST_ROWS:,} rows, and a cell {_LONGEST_CELL:,} characters; use PO"
+        raise FileError(name, limits, number)
+    return texts

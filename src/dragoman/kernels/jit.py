@@ -38,6 +38,8 @@ def kernel(function: Function) -> Function:
     numba.config.CACHE_DIR = str(root / "kernels" / (source_fingerprint(function.__module__) + checks))
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # There is no place to write to, as in some containers.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = configured
 

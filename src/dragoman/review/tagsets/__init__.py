@@ -58,14 +58,24 @@ def _nested(text: str, path: Path) -> Iterator[Category]:
             yield (*above, name)
 
     try:
-        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
-            raise FileError(path, "uses an alias; write each category out")
+        _check_yaml(text, path)
         yield from walk(yaml.load(text, yaml.BaseLoader), ())
-    except (yaml.YAMLError, RecursionError) as error:
+    except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise FileError(
             path, "is no tree of names in YAML or JSON; mend it", mark and mark.line + 1
         ) from None
+
+
+def _check_yaml(text: str, path: Path) -> None:
+    """Aliases and endless brackets both cost far more than their length."""
+    depth = 0
+    for event in yaml.parse(text, yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.AliasEvent):
+            raise FileError(path, "uses an alias; write each category out")
+        if depth > 2 * _DEEPEST + 1:  # A level may be a name in a list.
+            raise FileError(path, f"is nested over {_DEEPEST} deep; flatten it")
 
 
 def as_tree(categories: Iterable[Category]) -> list[Category]:

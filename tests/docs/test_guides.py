@@ -1,0 +1,115 @@
+"""Each guide's commands, as they stand. INSTALLED names the folder of another installation's `dragoman`."""
+
+import json
+import lzma
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import polib
+import pytest
+
+pytestmark = pytest.mark.slow
+
+GUIDES = Path(__file__).parents[2] / "docs/guides"
+ENVIRONMENT = os.environ | {
+    "PATH": f"{os.environ.get('INSTALLED', Path(sys.executable).parent)}{os.pathsep}{os.environ['PATH']}"
+}
+TEMPLATE = """\
+msgid "Cancel"
+msgstr ""
+
+msgid "Select a folder for OmegaT."
+msgstr ""
+
+#, c-format
+msgid "The file %s could not be saved."
+msgstr ""
+"""
+
+
+@pytest.fixture
+def follow(tmp_path):
+    """Gives a function that goes through a guide, block by block, and yields what each printed."""
+
+    def steps(name):
+        for block in re.findall(
+            r"(?ms)^```sh\n(.*?)^```", (GUIDES / f"{name}.md").read_text(encoding="utf-8")
+        ):
+            *plain, last = block.splitlines()
+            serves = " serve " in last
+            done = subprocess.run(
+                ["bash", "-eo", "pipefail", "-c", "\n".join(plain) if serves else block],
+                cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True,
+            )  # fmt: skip
+            assert done.returncode == 0, done.stderr
+            yield start(last) if serves else done.stdout + done.stderr
+
+    def start(command):
+        options = {"cwd": tmp_path, "env": ENVIRONMENT, "stdout": subprocess.PIPE}
+        server = servers.enter_context(subprocess.Popen([*command.split(), "--json"], **options))
+        servers.callback(server.send_signal, signal.SIGINT)
+        return json.loads(server.stdout.readline())
+
+    with ExitStack() as servers:
+        yield steps
+
+
+def unpack(packed, path):
+    path.write_bytes(lzma.decompress(packed.read_bytes()))
+
+
+def test_the_translator(follow, shared, program, tmp_path):
+    program("curl")
+    unpack(shared / "data/files/omegat-en-hr.tmx.xz", tmp_path / "omegat-en-hr.tmx")
+    (tmp_path / "app.pot").write_text(TEMPLATE)
+    trained, _, _, _, answer = follow("translator")
+    assert float(re.search(r"Test +BLEU ([\d.]+)", trained)[1]) > 20
+    cancel, select, saved = polib.pofile(tmp_path / "hr.po")
+    assert (cancel.msgstr, cancel.fuzzy, select.fuzzy) == ("Prekini", False, True)
+    assert re.search("map.*OmegaT", select.msgstr) and "%s" in saved.msgstr
+    assert "map" in json.loads(answer)["translatedText"]
+
+
+def test_the_fan_translator(follow, shared, tmp_path):
+    if not (sample := Path("/usr/share/games/renpy/the_question")).exists():
+        pytest.skip(f"needs {sample}")
+    for language in ("en", "pl"):
+        unpack(shared / f"data/quest-en-pl/train.{language}.xz", tmp_path / f"dialogue.{language}")
+    shutil.copytree(sample, tmp_path / "novel")
+    script = shutil.copytree(sample, tmp_path / "novel-2") / "game/script.rpy"
+    changed = 'm "Good, thank you."\n\n    "The wind is cold."'
+    script.write_text(script.read_text().replace('m "Good..."', changed))
+    *_, updated = follow("fan-translator")
+    folder = tmp_path / "novel-pl/game/tl/polish"
+    lines = (folder / "script.rpy").read_text()
+    assert 's "Cześć! Jak było na zajęciach?"' in lines
+    assert re.search(r'# "The wind is cold."\n +".*[wW]iatr', lines)
+    assert not re.search(r'(?m)^ +(\w+ )?".*Sylvie', re.sub(r"(?m)^ +old .*", "", lines))
+    assert "Nieźle" not in lines and "Good..." in updated
+    assert any("Nieźle" in copy.read_text() for copy in folder.glob(".dragoman/*script.rpy*"))
+    assert (tmp_path / "novel-pl/game/script.rpy").read_text() == script.read_text()
+
+
+def test_the_researcher(follow, shared, tmp_path):
+    for language in ("en", "de"):
+        unpack(shared / f"data/multi30k-en-de/train.{language}.xz", tmp_path / f"corpus.{language}")
+    steps = follow("researcher")
+    _, scored, links = next(steps), next(steps), next(steps)
+    assert "bootstrap" in scored and "phrase.de" in (tmp_path / "scores.tex").read_text()
+    liked = set((tmp_path / "phrase.de").read_text().splitlines())
+    for link in links["raters"].values():
+        for place, item in enumerate(httpx.get(f"{link}/work", trust_env=False).json()["items"]):
+            verdicts = [{"scores": {"quality": 4 if text in liked else 2}} for text in item["texts"]]
+            answer = {"device": "a", "sequence": 1, "base": 0, "verdicts": verdicts}
+            httpx.put(f"{link}/answers/{place}", json=answer, trust_env=False).raise_for_status()
+    list(steps)
+    assert "phrase.de is judged best" in (tmp_path / "survey.html").read_text()
+    assert len((tmp_path / "answers.csv").read_text().splitlines()) == 1 + 2 * 20 * 2
+    assert "Average Lagging" in (tmp_path / "latency.html").read_text()

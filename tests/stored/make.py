@@ -1,0 +1,105 @@
+"""Packs what users store, as this release writes it: `python tests/stored/make.py format-2.tar.xz`.
+
+Run it once for each new format. An archive that has been committed is never made again.
+"""
+
+import importlib
+import json
+import shutil
+import sys
+import tarfile
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import campaigns
+import toy
+from commands import run
+
+import dragoman
+from dragoman.review.campaign import Error, Verdict
+from dragoman.review.store import Answer, Origin
+
+SMALL = {
+    "width": 32,
+    "encoder_layers": 1,
+    "decoder_layers": 1,
+    "early_stopping": False,
+    "precision": "float32",
+}
+NETWORK = {"steps": 700, "settings": SMALL}
+MODELS = {
+    "phrase": {"engine": "phrase"},
+    **{engine: {"engine": engine, **NETWORK} for engine in ("transformer", "lstm", "gru", "combined")},
+    "simultaneous": {"simultaneous": True, **NETWORK},
+    "pretrained": {
+        "base": "hub:base",
+        "steps": 500,
+        "settings": {"learning_rate": 0.003, "batch_tokens": 300},
+    },
+}
+STUDY = """\
+from = "en"
+to = "hr"
+tests = ["toy"]
+[corpora.toy]
+read = "toy"
+dev = 25
+test = 20
+[systems.own]
+train = "toy"
+engine = "phrase"
+"""
+SUBTITLES = "1\n00:00:01,000 --> 00:00:02,000\nThe dog sees the cat.\n\n2\n00:00:05,000 --> 00:00:06,000\nThe king feeds the goat.\n"
+
+
+def make_models():
+    Path("base").mkdir()
+    for part in importlib.import_module("neural.test_pretrained").marian(Path("base")):
+        part.save_pretrained("base")
+    for name, options in MODELS.items():
+        dragoman.train("toy", source="en", target="hr", out=f"models/{name}", threads=1, **options)
+        Path("models", name, "report.html").unlink()
+    shutil.rmtree("base")
+
+
+def make_campaigns():
+    verdicts = {
+        "rating": lambda place: Verdict({"quality": 5 - place}),
+        "ranking": lambda place: Verdict({"rank": 1 + place}),
+        "mqm": lambda place: Verdict(
+            errors=[Error(start=0, end=4, category=("Accuracy",), severity="major")] * place
+        ),
+    }
+    for task, verdict in verdicts.items():
+        store = campaigns.make(Path(f"{task}.db"), task=task)
+        answer = Answer({name: verdict(place) for place, name in enumerate(campaigns.SYSTEMS)}, True, 0)
+        for item in range(6):
+            store.save(0, item, answer, Origin("a", 1, 0))
+
+
+def make_edited_document():
+    Path("film.srt").write_text(SUBTITLES)
+    run("translate", "models/phrase", "film.srt", "-o", edited := Path("film.hr.srt"))
+    edited.write_text(edited.read_text().replace("Hund vidi mirra.", "Hund gleda mirra."))
+
+
+def without_owner(member):
+    return member.replace(uid=0, gid=0, uname="", gname="")
+
+
+if __name__ == "__main__":
+    with (
+        tarfile.open(Path(__file__).with_name(sys.argv[1]), "x:xz") as archive,
+        tempfile.TemporaryDirectory() as folder,
+        chdir(folder),
+    ):
+        toy.write(Path("toy"), toy.pairs(600))
+        make_models()
+        make_campaigns()
+        make_edited_document()
+        Path("s.toml").write_text(STUDY)
+        Path("study.json").write_text(json.dumps(json.loads(run("run", "s.toml", "--json").stdout)["tests"]))
+        archive.add(".", filter=without_owner)

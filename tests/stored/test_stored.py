@@ -1,0 +1,82 @@
+"""What each format stored must open in every later release. `make.py` says how the archives are made."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import campaigns
+import pytest
+import toy
+from commands import run
+
+import dragoman
+from dragoman.review import store
+from dragoman.study import steps
+from dragoman.training.engines import TRAINERS
+from dragoman.translation import folder as model_folder
+from dragoman.translation.files import record
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
+MODELS = [*TRAINERS, "combined", "simultaneous"]
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
+def stored(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def test_each_format_has_its_archive():
+    assert len(ARCHIVES) == max(kind.FORMAT for kind in (model_folder, store, steps, record))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_translates(stored, name):
+    pairs = [pair for pair in toy.pairs(40, seed=9) if "times" not in pair[0]]
+    found = dragoman.load(stored / "models" / name, threads=1).translate(source for source, _ in pairs)
+    assert sum(ours == target for ours, (_, target) in zip(found, pairs, strict=True)) > 0.8 * len(pairs)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_with_any_file_cut_short_or_of_a_newer_format_is_refused(stored, name):
+    model = stored / "models" / name
+    for path in filter(Path.is_file, model.rglob("*")):
+        whole = path.read_bytes()
+        path.write_bytes(whole[: len(whole) // 2])
+        with pytest.raises(dragoman.DragomanError, match=path.name):
+            dragoman.load(model)
+        path.write_bytes(whole)
+    (model / "model.json").write_text(json.dumps({"format": model_folder.FORMAT + 1}))
+    with pytest.raises(dragoman.DragomanError, match="upgrade Dragoman"):
+        dragoman.load(model)
+
+
+@pytest.mark.parametrize(
+    ("task", "figure", "values"),
+    [("rating", "quality", [5, 4, 3]), ("ranking", "rank", [1, 2, 3]), ("mqm", "mqm", [0, 5, 10])],
+)
+def test_a_campaign_has_its_answers_and_takes_more(stored, task, figure, values):
+    figures = json.loads(run("review", "report", stored / f"{task}.db", "--json").stdout)
+    assert {one["name"]: one[figure] for one in figures["systems"]} == dict(
+        zip(campaigns.SYSTEMS, values, strict=True)
+    )
+    opened = store.Store(stored / f"{task}.db")
+    opened.save(1, 0, opened.answers(0)[0], store.Origin("b", 1, 0))
+    assert [rater.done for rater in opened.progress()] == [6, 1]
+
+
+def test_a_study_gives_its_scores_without_training_again(stored):
+    before = {path: path.stat().st_mtime_ns for path in stored.glob("s.study/steps/*/done.json")}
+    found = json.loads(run("run", stored / "s.toml", "--json").stdout)["tests"]["toy"]["systems"]
+    assert (
+        found[0]["scores"] == json.loads((stored / "study.json").read_text())["toy"]["systems"][0]["scores"]
+    )
+    assert {path: path.stat().st_mtime_ns for path in stored.glob("s.study/steps/*/done.json")} == before
+
+
+def test_a_persons_edit_is_still_told_from_the_models_work(stored):
+    dragoman.translate_file(dragoman.load("pseudo"), stored / "film.srt", stored / "film.hr.srt")
+    text = (stored / "film.hr.srt").read_text(encoding="utf-8")
+    assert "Hund gleda mirra." in text
+    assert "Valdor" not in text
