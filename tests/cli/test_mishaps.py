@@ -71,7 +71,7 @@ def test_so_does_a_full_disk_behind_standard_output(folder):
 
 def sparse(path):
     with path.open("wb") as file:
-        file.truncate(600 * MEGABYTE)
+        file.truncate(5000 * MEGABYTE)
 
 
 def packed_blanks(path):

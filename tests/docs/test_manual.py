@@ -3,7 +3,9 @@
 import inspect
 import re
 import shlex
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import reference
@@ -13,7 +15,10 @@ from commands import run
 
 import dragoman
 from dragoman.cli.main import app
-from dragoman.training.engines import TRAINERS
+from dragoman.documents.formats import FORMATS
+from dragoman.engine import EngineSettings
+from dragoman.training.engines import TRAINERS, Trainer
+from dragoman.translation.models import ENGINES
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -68,10 +73,30 @@ def test_the_python_page_has_each_functions_arguments(name):
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    corpus = toy.write(tmp_path / "c", [*toy.pairs(100), ("Save the file.", "Spremi datoteku.")])
+    corpus = toy.write(
+        tmp_path / "c",
+        [*toy.pairs(300), *(("Save the file" + end, "Spremi datoteku" + end) for end in (".", " 2.", " 3."))],
+    )
     run("corpus", "convert", corpus, "--from", "en", "--to", "hr", "-o", "memory.tmx")
     Path("terms.csv").write_text("en,hr\nfile,datoteka\n")
     Path("film.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nSave the file.\n")
     exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", text_of(ROOT / "docs/python.md"))), {})
     assert "Spremi datoteku." in Path("film.hr.srt").read_text()
     assert "Sačuvaj" in Path("compare.html").read_text(encoding="utf-8")
+
+
+def test_the_examples_of_an_engine_and_a_format_work_together(tmp_path, monkeypatch):
+    for path, code in re.findall(
+        r"(?ms)^```python\n# (\S+)\.py\n(.*?)^```", text_of(ROOT / "docs/extending.md")
+    ):
+        module = ModuleType(path.replace("/", "."))
+        exec(code, vars(module))
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(TRAINERS, "wordwise", Trainer("dragoman.wordwise", EngineSettings))
+    monkeypatch.setitem(ENGINES, "wordwise", ("dragoman.wordwise", None))
+    monkeypatch.setitem(FORMATS, "values", ("values.Values", ".values"))
+    corpus = toy.write(tmp_path / "c", [("old dog", "stari pas"), ("old king", "stari kralj")])
+    dragoman.train(corpus, source="en", target="hr", out=tmp_path / "m", engine="wordwise")
+    (tmp_path / "a").write_bytes(b"# dog\r\ndog = old %s king\r\n")
+    dragoman.translate_file(dragoman.load(tmp_path / "m"), tmp_path / "a", tmp_path / "b", format="values")
+    assert (tmp_path / "b").read_bytes() == b"# dog\r\ndog = stari %s kralj\r\n"

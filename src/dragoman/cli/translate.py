@@ -83,7 +83,7 @@ def translate(
     """Translate lines, a document, a folder or a visual novel."""
     from dragoman.cli import listing
     from dragoman.documents.formats import PLAIN, format_of
-    from dragoman.documents.source import Source
+    from dragoman.documents.source import source_from
     from dragoman.translation.files.opening import Options
     from dragoman.translation.files.summary import Summary
     from dragoman.translation.files.translating import FileTranslator
@@ -121,7 +121,7 @@ def translate(
         summary = files.translate(text, out)
     else:
         files.translate_data(
-            Source(Path("standard input"), sys.stdin.buffer.read(), encoding),
+            source_from(sys.stdin.buffer, Path("standard input"), encoding),
             kind or "lines",
             out,
             summary := Summary(),

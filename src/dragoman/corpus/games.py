@@ -15,9 +15,8 @@ from dragoman.documents.games.finding import find_game
 from dragoman.documents.games.game import Wishes
 from dragoman.documents.games.nscripter.recognising import is_script
 from dragoman.documents.inline import TAG
-from dragoman.documents.source import Source
+from dragoman.documents.source import read_source
 from dragoman.errors import FileError
-from dragoman.text.compression import read_bytes
 from dragoman.text.languages import best_labels
 from dragoman.text.wrapping import join_lines
 
@@ -80,7 +79,7 @@ def add_translation_file(path: Path, collector: Collector, encoding: str | None)
     """One file of a Ren'Py game's `tl` folder."""
     from dragoman.documents.games.renpy.translation_file import TranslationFile
 
-    document, used = TranslationFile(Source(path, read_bytes(path), encoding)), False
+    document, used = TranslationFile(read_source(path, encoding)), False
     language = document.languages[1] or collector.target
     for unit in document.units:
         texts = dict(
@@ -135,7 +134,7 @@ def _scenes(path: Path, encoding: str | None) -> Scenes:
 
 def _scripts(path: Path, encoding: str | None) -> Iterator[tuple[str, Document]]:
     if not path.is_dir():
-        yield "", open_document(Source(path, read_bytes(path), encoding), format_of(path))
+        yield "", open_document(read_source(path, encoding), format_of(path))
         return
     if (game := find_game(path, Wishes(encoding=encoding))) is None:
         raise FileError(path, "is a folder, but no KiriKiri or NScripter game; give SRC,TGT as two files")

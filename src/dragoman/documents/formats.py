@@ -28,7 +28,6 @@ FORMATS = {
 PLAIN = ("lines", "text")
 GAMES = ("renpy", "kag", "nscripter")
 BINARY = ("docx", "xlsx")
-MAX_BYTES = 500 << 20
 _BY_SUFFIX = {suffix: name for name, (_, suffixes) in FORMATS.items() for suffix in suffixes.split()}
 _REMEDIES = {
     ".doc .odt .rtf .pdf": "save it as DOCX",
@@ -56,8 +55,6 @@ def format_of(path: Path, asked: str | None = None) -> str:
 
 
 def open_document(source: Source, name: str) -> Document:
-    if len(source.data) > MAX_BYTES:
-        raise FileError(source.path, f"is over {MAX_BYTES >> 20} MB; split it, or pipe its lines in and out")
     module, _, kind = FORMATS[name][0].rpartition(".")
     document: Document = getattr(importlib.import_module(f"dragoman.documents.{module}"), kind)(source)
     return document

@@ -6,10 +6,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from dragoman.errors import FileError
+from dragoman.text.compression import open_binary
 from dragoman.text.decoding import decode
 
+MAX_BYTES = 500 << 20
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -74,6 +77,25 @@ class Source:
 
     def with_text(self, text: str) -> "Source":
         return Source(self.path, self.mark + text.encode(self.encoding)) if text != self.text else self
+
+
+def read_source(path: Path, encoding: str | None = None) -> Source:
+    with open_binary(path) as stream:
+        _check_size(path, path.stat().st_size)
+        return source_from(stream, path, encoding)
+
+
+def source_from(stream: BinaryIO, path: Path, encoding: str | None) -> Source:
+    data = bytearray()
+    while block := stream.read(1 << 22):
+        data += block
+        _check_size(path, len(data))
+    return Source(path, bytes(data), encoding)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise FileError(path, f"is over {MAX_BYTES >> 20} MB; split it, or pipe its lines in and out")
 
 
 class Splices:

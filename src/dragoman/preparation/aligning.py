@@ -13,12 +13,12 @@ from dragoman.documents.formats import format_of, known_format, open_document
 from dragoman.documents.games.finding import find_game
 from dragoman.documents.games.game import Wishes
 from dragoman.documents.inline import Code
-from dragoman.documents.source import Source
+from dragoman.documents.source import read_source
 from dragoman.documents.subtitles.cues import Subtitles
 from dragoman.engine import Appetite
 from dragoman.errors import DragomanError, FileError
 from dragoman.report.pages import render
-from dragoman.text.compression import read_bytes, uncompressed_name
+from dragoman.text.compression import uncompressed_name
 from dragoman.text.languages import base_language, fit, language_named
 from dragoman.text.lines import normalise, read_lines
 from dragoman.text.wrapping import join_lines
@@ -141,9 +141,7 @@ def _texts(path: Path, language: str, reading: Reading) -> dict[str, list[Senten
 def _read(path: Path, language: str, reading: Reading) -> list[Sentence]:
     if reading.lines:
         return [Sentence(normalise(line)) for line in read_lines(path, reading.encoding)]
-    document = open_document(
-        Source(path, read_bytes(path), reading.encoding), format_of(path, reading.format)
-    )
+    document = open_document(read_source(path, reading.encoding), format_of(path, reading.format))
     return list(_sentences(document, language))
 
 

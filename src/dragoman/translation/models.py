@@ -21,7 +21,7 @@ log = logging.getLogger("dragoman")
 HUB = "hub:"
 _PROVIDERS = ("deepl", "google", "microsoft", "libretranslate", "openai")
 # Each module has `load(folder, loading) -> Engine`, and may need an extra. It is imported on demand.
-_ENGINE_MODULES = {
+ENGINES = {
     "phrase": ("dragoman.phrase.engine", None),
     "transformer": ("dragoman.neural.engine", "runtime"),
     "lstm": ("dragoman.neural.engine", "neural"),
@@ -39,9 +39,9 @@ class Opened(NamedTuple):
 
 
 def load_engine(name: str, files: Path, loading: Loading) -> Engine:
-    if name not in _ENGINE_MODULES:
+    if name not in ENGINES:
         raise DragomanError(f"this release has no engine '{name}'; upgrade Dragoman")
-    module, extra = _ENGINE_MODULES[name]
+    module, extra = ENGINES[name]
     if extra:
         require(extra, f"this {name} model")
     engine: Engine = importlib.import_module(module).load(files, loading)

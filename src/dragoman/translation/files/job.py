@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dragoman.documents.document import Bilingual, Document, Match, Translation, Unit, core_of
 from dragoman.documents.formats import PLAIN, known_format
-from dragoman.documents.source import Source
+from dragoman.documents.source import Source, read_source
 from dragoman.engine import Hypothesis
 from dragoman.errors import FileError
 from dragoman.storage import write_bytes
@@ -65,7 +65,7 @@ def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary
     if out:
         _check_name(out, kind)
     if out and out.is_file():
-        document.check_replacing(Source(out, read_bytes(out)))
+        document.check_replacing(read_source(out))
     is_tracked = bool(out and (out.is_file() or not out.exists()) and not _is_same_file(document.source, out))
     old = read_bytes(out) if out and is_tracked and out.exists() else b""
     record = read_record(out) if out and old else None

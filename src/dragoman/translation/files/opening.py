@@ -8,7 +8,7 @@ from dragoman.documents.formats import format_of, open_document
 from dragoman.documents.games.finding import find_game
 from dragoman.documents.games.fonts import read_font
 from dragoman.documents.games.game import Game, Wishes
-from dragoman.documents.source import Source
+from dragoman.documents.source import Source, read_source
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.compression import read_bytes
 from dragoman.translation.files.record import digest
@@ -43,7 +43,7 @@ class Options:
     def document(self, path: Path) -> Document:
         if path.is_dir():
             raise FileError(path, "is a folder, and holds no game; give one of its files")
-        return self.opened(Source(path, read_bytes(path), self.encoding), self.kind(path))
+        return self.opened(read_source(path, self.encoding), self.kind(path))
 
     def opened(self, source: Source, kind: str) -> Document:
         document = open_document(source, kind)

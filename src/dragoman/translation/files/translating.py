@@ -12,12 +12,11 @@ from typing import Self
 from dragoman.documents.document import Bilingual, Document, Unit
 from dragoman.documents.formats import BINARY, GAMES
 from dragoman.documents.games.game import CHARACTERS
-from dragoman.documents.source import Source
+from dragoman.documents.source import Source, read_source
 from dragoman.engine import Hypothesis, Search, Speaker
 from dragoman.errors import FileError
 from dragoman.kernels.threads import ranges
 from dragoman.progress import stage, unseen
-from dragoman.text.compression import read_bytes
 from dragoman.text.languages import fit
 from dragoman.text.placeholders import Placeholder, find_placeholders, placeholder_fault
 from dragoman.text.roles import NestingError
@@ -57,9 +56,7 @@ class FileTranslator:
                 path, out, options.format, partial(self._translate_member, summary), options.force, summary
             )
         else:
-            self.translate_data(
-                Source(path, read_bytes(path), options.encoding), options.kind(path), out, summary
-            )
+            self.translate_data(read_source(path, options.encoding), options.kind(path), out, summary)
         return summary
 
     def translate_data(self, source: Source, kind: str, out: Path | None, summary: Summary) -> None:
@@ -103,7 +100,7 @@ class FileTranslator:
 
     def _translate_member(self, summary: Summary, path: Path, kind: str, out: Path) -> None:
         with unseen():
-            self.translate_data(Source(path, read_bytes(path), self.options.encoding), kind, out, summary)
+            self.translate_data(read_source(path, self.options.encoding), kind, out, summary)
 
     def _supply(self, units: Sequence[Unit]) -> list[Supplied]:
         found: list[Hypothesis] = []

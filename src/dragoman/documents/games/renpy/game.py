@@ -17,9 +17,8 @@ from dragoman.documents.games.renpy.script import Block, Phrase, Script
 from dragoman.documents.games.renpy.templates import template
 from dragoman.documents.games.renpy.translation_file import Cast, TranslationFile, unix_text
 from dragoman.documents.games.unpacking import is_safe
-from dragoman.documents.source import Source
+from dragoman.documents.source import Source, read_source
 from dragoman.errors import FileError
-from dragoman.text.compression import read_bytes
 from dragoman.text.languages import best_labels
 
 _SWITCH = "dragoman_language.rpy"
@@ -172,7 +171,7 @@ class RenpyGame(Game):
     def _common(self) -> Iterator[Script]:
         for name in _COMMON:
             if (path := self.folder / self._base.parent / "renpy/common" / name).is_file():
-                script = Script(unix_text(Source(path, read_bytes(path))), path, self.dialect, set())
+                script = Script(unix_text(read_source(path)), path, self.dialect, set())
                 script.blocks, script.phrases = [], [phrase for phrase in script.phrases if phrase.is_marked]
                 yield script
 
@@ -181,7 +180,7 @@ class RenpyGame(Game):
         folder = (out or self.folder) / self._base
         for path in sorted((folder / "tl" / self.language).rglob("*.rpy")) if out else ():
             if not path.parent.name.startswith("."):
-                for entry in read_entries(unix_text(Source(path, read_bytes(path))), path):
+                for entry in read_entries(unix_text(read_source(path)), path):
                     yield entry.name, (path.relative_to(folder).as_posix(), False)
         texts = {name: text for name, text in self._texts.items() if f"translate {self.language} " in text}
         texts |= {
