@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from itertools import chain
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -151,3 +152,8 @@ def test_threads_run_only_a_little_ahead_of_whoever_takes_their_results():
     next(results)
     time.sleep(0.05)
     assert len(begun) < 20
+
+
+def test_a_table_on_disk_has_the_same_type_for_kernels_as_one_in_memory(spill, monkeypatch):
+    monkeypatch.setattr("dragoman.kernels.spilling._MOST_BYTES_IN_MEMORY", 64)
+    assert numba.typeof(spill.zeros(100, HEAP_ENTRY)) == numba.typeof(np.zeros(100, HEAP_ENTRY))

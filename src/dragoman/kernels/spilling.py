@@ -57,7 +57,7 @@ class Spill:
         pile = self.pile()
         for start, stop in ranges(length, at_once):
             pile.add(np.zeros(stop - start, dtype))
-        return pile.mapped()
+        return pile.mapped().view(dtype)  # The file forgets that a record is aligned, and Numba minds.
 
 
 @contextmanager
