@@ -49,8 +49,15 @@ class Pooler:
         pooled = [
             {one.text: one for one in (*second, *first)} for first, second in zip(ours, theirs, strict=True)
         ]
-        texts = list(map(list, pooled))
-        opinions = zip(self.phrase.judge(texts), self.neural.judge(requests, texts), strict=True)
+        for_the_network = [
+            list((own | {one.text: one for one in second}).values())
+            for own, second in zip(pooled, theirs, strict=True)
+        ]
+        opinions = zip(
+            self.phrase.judge(list(map(list, pooled))),
+            self.neural.judge(requests, for_the_network),
+            strict=True,
+        )
         return [
             Pool(list(own.values()), np.hstack([features.features(list(own), offers), *said]))
             for own, *offers, said in zip(pooled, ours, theirs, opinions, strict=True)

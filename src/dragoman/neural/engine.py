@@ -60,25 +60,27 @@ class NeuralEngine:
             answers.append(list(by_text.values())[: search.n_best])
         return answers
 
-    def judge(self, requests: Sequence[Request], candidates: Sequence[Sequence[str]]) -> list[Array]:
-        """For each request's translations, from anywhere: [translation, opinion]."""
+    def judge(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
+        """For each request's translations, from anywhere: [translation, opinion].
+
+        Those that come unmended from this network's search keep the probability that it found.
+        """
         assert isinstance(self._searcher, Scorer)
         sentences = (self._wording.read(request.text) for request in requests)
-        pairs = [
-            (one.numbers, self._wording.numbered(text, one))
-            for one, texts in zip(sentences, candidates, strict=True)
-            for text in texts
+        rows = [
+            (sentence.numbers, self._wording.numbered(one.text, sentence), one.features)
+            for sentence, some in zip(sentences, candidates, strict=True)
+            for one in some
         ]
-        scored = iter(self._searcher.score(*zip(*pairs, strict=True)))
-        return [
-            np.array(
-                [
-                    (sum(max(one, _LEAST_LIKELY) for one in each), len(each))
-                    for each in islice(scored, len(texts))
-                ]
-            )
-            for texts in candidates
-        ]
+        foreign = [row for row in rows if row[2].get("faults") != 0]
+        scored = iter(self._searcher.score([row[0] for row in foreign], [row[1] for row in foreign]))
+        opinions = (
+            (known["log_probability"], len(tokens) + 1)
+            if known.get("faults") == 0
+            else (sum(max(one, _LEAST_LIKELY) for one in next(scored)), len(tokens) + 1)
+            for _, tokens, known in rows
+        )
+        return [np.array(list(islice(opinions, len(some)))) for some in candidates]
 
     def _search(self, sentences: Sequence[Sentence], search: Search) -> list[list[Found]]:
         beam = 1 if search.temperature else min(max(search.beam or BEAM, search.n_best), self._widest)
@@ -112,13 +114,13 @@ class NeuralEngine:
         # Past the usual length nothing is rewarded, or loops would be (Huang et al. 2017).
         length = min(len(found.tokens), 1.2 * self._description.length_ratio * len(sentence.numbers))
         score = found.log_probability + self._description.length_reward * length - _COST_OF_A_FAULT * faults
+        features = {"log_probability": found.log_probability, "length": length, "faults": faults}
         if not details:
-            return Hypothesis(text, score)
+            return Hypothesis(text, score, features=features)
         links = links_of(written, sentence.source)
         words = [
             Phrase(sentence.source.text[slice(*link.source)], text[slice(*link.target)], {}) for link in links
         ]
-        features = {"log_probability": found.log_probability, "length": length, "faults": faults}
         return Hypothesis(text, score, links, words, features)
 
 

@@ -35,7 +35,8 @@ def train_candidate(
     started, trainer = time.monotonic(), trainer_module(job.engine)
     dev, tests = ([one for one in sets if one.role == role] for role in ("dev", "test"))
     enlarged = back_translated(job, settings) if job.mono and isinstance(settings, NeuralSettings) else job
-    trained: Trained = trainer.train(replace(enlarged, words_to_score=words_in(sets)), settings)
+    words = job.words_to_score + words_in(sets)
+    trained: Trained = trainer.train(replace(enlarged, words_to_score=words), settings)
     trained = trained._replace(pairs=min(trained.pairs, len(job.pairs)))  # Real pairs come first in line.
     before_dev = trained.files
     info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))

@@ -19,6 +19,7 @@ FEWEST_WORDS = 200_000
 _FEWEST_SECONDS = 20
 _CHARACTERS_PER_WORD = 5.5
 _COMBINED_WORDS_A_SECOND, _MOST_TIME_TO_COMBINE = 700, 0.3
+_SLOWER_THAN_A_NETWORK = 3.5
 _WORTH_BEING_SLOWER = 0.3  # BLEU; about what tuning on the dev pairs alone could give
 
 
@@ -40,8 +41,9 @@ def choose(
             f"The phrase engine scores {_dev_bleu(phrase):.2f} BLEU on the dev pairs. A Transformer now "
             f"gets the {left / 60:.1f} minutes that are left; --engine phrase would stop here."
         )
-    deadline = job.deadline and job.deadline - min(seconds, (left or 0) / 2) * will_combine
-    candidates = [phrase, train(replace(job, engine="transformer", deadline=deadline))]
+    # The network's trainer times its own translating, and so keeps back as much as this machine needs.
+    as_if = round(_SLOWER_THAN_A_NETWORK * words) * will_combine
+    candidates = [phrase, train(replace(job, engine="transformer", words_to_score=as_if))]
     if will_combine:
         candidates.append(combine(job, phrase, candidates[1], sets))
     best = max(
