@@ -87,7 +87,7 @@ def make_edited_document():
 
 
 def without_owner(member):
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import chdir
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -85,16 +86,11 @@ def _train(task: Task) -> None:
     others: dict[str, Any] = {
         role: task.inputs.get(role) or task.places.get(role) for role in ("base", "teacher")
     }
-    dev = task.corpus("dev") if "dev" in task.inputs else None
-    train(
-        [task.corpus(role) for role in sorted(task.inputs) if role.startswith("train")],
-        dev=dev,
-        out=Path(task.folder, "model"),
-        force=True,
-        encoding="utf-8",
-        **task.settings,
-        **others,
-    )
+    corpora = [task.corpus(role) for role in sorted(task.inputs) if role.startswith("train")]
+    # The model records its dev set's name, which should not tell others the user's folders.
+    dev = os.path.relpath(task.corpus("dev"), task.folder) if "dev" in task.inputs else None
+    with chdir(task.folder):
+        train(corpora, dev=dev, out="model", force=True, encoding="utf-8", **task.settings, **others)
 
 
 def _translate(task: Task) -> None:
