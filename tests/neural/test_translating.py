@@ -184,6 +184,19 @@ def test_without_pytorch_a_transformer_translates_and_the_rest_says_what_to_inst
         assert done.stderr.endswith(f' -m pip install "dragoman[neural]" {pinned}\n')
 
 
+def test_int8_is_close_to_float32(networks):
+    """With trained weights: how far random ones stray depends on the processor's integer instructions."""
+    rough, exact = (
+        [
+            one.features["log_probability"]
+            for [one] in dragoman.load(networks("transformer"), precision=kind).hypotheses(SOURCES)
+        ]
+        for kind in ("int8", "float32")
+    )
+    assert rough != exact
+    assert rough == pytest.approx(exact, abs=0.3)
+
+
 def test_the_command_lists_explains_and_samples(networks):
     model = networks("transformer")
     rows = [

@@ -86,7 +86,8 @@ def test_tagsets_are_trees(tmp_path, name, text):
     [
         ("t.txt", "A\n    B\n  C\n", "line 3"),
         ("t.yml", "a: &x [b]\nc: *x", "alias"),
-        ("t.json", "[" * 2000, "no tree"),
+        ("t.json", "[" * 2000, "nested over 50"),
+        ("t.json", "[a", "no tree"),
         ("t.txt", "", "from 1 to"),
     ],
 )

@@ -153,6 +153,12 @@ def test_mono_text_decides_between_translations(tmp_path, favoured):
     assert dragoman.load(tmp_path / "m").translate(["old bank"]) == [f"stara {favoured}"]
 
 
+def test_more_text_than_its_numbers_can_hold_is_refused(toy_corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("dragoman.phrase.numbering.MAX_TOKENS", 1000)
+    with pytest.raises(dragoman.DragomanError, match="takes 1,000 tokens"):
+        train(toy_corpus, tmp_path / "m")
+
+
 def test_the_settings_of_a_classic_moses_system(toy_corpus, tmp_path):
     (tmp_path / "s.toml").write_text('lm_order = 4\nlowercase = true\nsmoothing = "none"\nword_classes = 0\n')
     settings = gather_settings(tmp_path / "s.toml", ["lm-order=3", "tuning=MERT", "max_words=7"])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.engine import TrainingJob
+from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Ragged, concatenate, from_lists
 from dragoman.kernels.threads import ranges
 from dragoman.phrase.model import Lexis
@@ -17,6 +18,7 @@ from dragoman.text.spacing import learn_habits
 from dragoman.text.tokens import Tokeniser, straighten_apostrophes
 from dragoman.text.vocabulary import Vocabulary
 
+MAX_TOKENS = 500_000_000  # so that places, n-grams and phrase pairs have 32-bit numbers
 _LINES_FOR_HABITS = _LINES_AT_ONCE = 20_000
 
 
@@ -53,6 +55,10 @@ def _number(lines: list[str], language: str, lowercase: bool) -> NumberedText:
         from_lists([typed.add(tokeniser.tokens(line)) for line in lines[start:stop]])
         for start, stop in ranges(len(lines), _LINES_AT_ONCE)
     ]
+    if sum(len(part.values) for part in parts) > MAX_TOKENS:
+        raise DragomanError(
+            f"the phrase engine takes {MAX_TOKENS:,} tokens of a language; use `corpus convert --sample`"
+        )
     spellings = np.array(typed.words, object)
 
     def spelt(part: Ragged) -> list[list[str]]:
