@@ -28,7 +28,7 @@ def translator(model):
 def test_it_translates_with_markup_capitals_and_names(translator):
     pairs = [
         *toy.pairs(20, seed=3),
-        ("The <b>red</b> dog sees the cat {n} times.", "Hund <b>crven</b> vidi mirra {n} puta."),
+        ("{name} sees the <b>red</b> cat.", "{name} vidi mirra <b>crven</b>."),
         ("Ana sees the cat.", "Ana vidi mirra."),
         ("THE DOG SEES THE CAT.", "HUND VIDI MIRRA."),
         ("The dog sees the cat 231 times.", "Hund vidi mirra 231 puta."),
