@@ -28,6 +28,7 @@ def summary(comparison: Comparison, details: bool) -> str:
     notes = [f"Segments: {comparison.segments:,}"]
     if any(comparison.systems[0].intervals.values()):
         notes[0] += f"; in brackets, 95% intervals from {comparison.resampling.resamples:,} resamples"
+        notes[0] += f"; p by paired {comparison.resampling.test}" * bool(comparison.differences)
     notes += [f"{metric.title}: {metric.signature}" for metric in comparison.metrics.values()]
     tables = (f"{table.title}\n{as_text(table)}" for table in others)
     return "\n".join([as_text(main), f"{verdict}\n", *tables, *notes])
