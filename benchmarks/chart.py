@@ -35,10 +35,10 @@ def panel(title: str, points: list[tuple[str, float, float]]) -> Iterator[str]:
     for name, bleu, seconds in points:
         across, down = x(seconds), y(scale.at(bleu))
         colour = OURS if name.startswith("Dragoman") else THEIRS
-        beside, anchor = (across - 8, "end") if seconds > 100 else (across + 8, "start")
+        beside, anchor = (across - 8, "end") if seconds > 300 else (across + 8, "start")
         yield f'<circle cx="{across}" cy="{down}" r="4" fill="{colour}"/>'
         style = f'text-anchor="{anchor}" fill="{colour}"'
-        yield f'<text x="{beside}" y="{down + 4}" {style}>{escape(name)}</text>'
+        yield f'<text x="{beside}" y="{down + 4}" {style}>{escape(name.removeprefix("Dragoman, "))}</text>'
 
 
 def main() -> None:
@@ -49,7 +49,7 @@ def main() -> None:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" '
         f'font-size="12"><rect width="{width}" height="{height}" fill="#fff"/>',
-        f'<text x="{width // 2}" y="{height - 8}" text-anchor="middle">Training time on one core</text>',
+        f'<text x="{width // 2}" y="{height - 8}" text-anchor="middle">Time on one core; blue is Dragoman</text>',
     ]
     for number, corpus in enumerate(corpora):
         found = ((row[0].replace("`", ""), CELL.match(row[1 + number])) for row in rows)
