@@ -15,6 +15,7 @@ WIDTH, HEIGHT, LEFT, TOP = 250, 240, 40, 34
 TIMES = {"10 s": 10, "1 min": 60, "10 min": 600}
 SOONEST, LATEST = 4, 1500
 OURS, THEIRS = "#0b62c4", "#777"
+CAPTION = "Time on one core; blue is Dragoman"
 
 
 def panel(title: str, points: list[tuple[str, float, float]]) -> Iterator[str]:
@@ -49,7 +50,7 @@ def main() -> None:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" '
         f'font-size="12"><rect width="{width}" height="{height}" fill="#fff"/>',
-        f'<text x="{width // 2}" y="{height - 8}" text-anchor="middle">Time on one core; blue is Dragoman</text>',
+        f'<text x="{width // 2}" y="{height - 8}" text-anchor="middle">{CAPTION}</text>',
     ]
     for number, corpus in enumerate(corpora):
         found = ((row[0].replace("`", ""), CELL.match(row[1 + number])) for row in rows)
