@@ -9,12 +9,13 @@ from measuring import (
     PEERS,
     Cells,
     data_option,
-    dragoman,
     lead,
     moses_output,
+    network,
     neural_slowness,
     print_table,
     scores_of,
+    test_bleu,
     train,
     translate_test,
     translating_speed,
@@ -38,10 +39,9 @@ def measure_auto(corpus: Path, model: Path, minutes: float) -> Cells:
 
 
 def measure_long_run(corpus: Path, model: Path, minutes: float) -> Cells:
-    run = train(corpus, model, "--engine", "transformer", "--minutes", minutes)
-    as_published = "--lowercase", "--tokenise", "moses", "--to", "de", "--json"
-    scored = dragoman("score", "--ref", corpus / "test.de.xz", translate_test(corpus, model), *as_published)
-    bleu = json.loads(scored.output)["systems"][0]["scores"]["bleu"]
+    run = train(corpus, model, *network("transformer"), "--minutes", minutes)
+    as_published = "--lowercase", "--tokenise", "moses", "--to", "de"
+    bleu = test_bleu(corpus, translate_test(corpus, model), *as_published)
     return {"Test BLEU / chrF++": scores_of(run), "Lower-cased and tokenised (41.02)": f"{bleu:.2f}"}
 
 

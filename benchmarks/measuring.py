@@ -80,8 +80,19 @@ def train(corpus: Path, model: Path, *options: object, pairs: Sequence[Path] = (
     return dragoman("train", *sets, *languages, "--out", model, "--force", "--json", "--threads", 1, *options)
 
 
-def scores_of(run: Run, role: str = "test") -> str:
-    [scores] = (one["scores"] for one in json.loads(run.output)["evaluations"] if one["role"] == role)
+def network(engine: str, *settings: str) -> list[str]:
+    """The options that train one on the CPU, for which all targets are set."""
+    return ["--engine", engine, *(part for one in ("device=cpu", *settings) for part in ("--set", one))]
+
+
+def test_bleu(corpus: Path, output: Path, *options: object) -> float:
+    reference = corpus / f"test.{corpus.name.split('-')[-1]}.xz"
+    run = dragoman("score", "--ref", reference, output, "--json", *options)
+    return json.loads(run.output)["systems"][0]["scores"]["bleu"]
+
+
+def scores_of(run: Run) -> str:
+    [scores] = (one["scores"] for one in json.loads(run.output)["evaluations"] if one["role"] == "test")
     return f"{scores['bleu']:.2f} / {scores['chrf++']:.2f}"
 
 

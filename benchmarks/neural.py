@@ -5,7 +5,6 @@ import json
 import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from measuring import (
@@ -13,11 +12,13 @@ from measuring import (
     Cells,
     Run,
     data_option,
-    dragoman,
-    median_runs,
+    network,
     neural_slowness,
     print_table,
-    text_of,
+    test_bleu,
+    train,
+    translate_test,
+    translating_speed,
 )
 
 SYSTEMS = [("transformer", "multi30k-en-de"), ("transformer", "office-en-sl"), ("lstm", "multi30k-en-de")]
@@ -34,21 +35,12 @@ FIXED_SIZE = [
 ]
 
 
-def train(corpus: Path, engine: str, model: Path, settings: list[str], *options: object) -> Run:
-    source, target = corpus.name.split("-")[-2:]
-    command = ["train", corpus / "train", "--dev", corpus / "dev", "--from", source, "--to", target]
-    command += [part for setting in ["device=cpu", *settings] for part in ("--set", setting)]
-    return dragoman(*command, "--engine", engine, "--out", model, "--force", "--json", *options)
-
-
 def tokens_per_second(run: Run) -> str:
     return re.search(r"([\d,]+) target tokens a second", run.log)[1]
 
 
 def measure_training(corpus: Path, engine: str, model: Path, settings: list[str], minutes: float) -> Cells:
-    run = train(
-        corpus, engine, model, settings, "--test", corpus / "test", "--minutes", minutes, "--threads", 1
-    )
+    run = train(corpus, model, *network(engine, *settings), "--minutes", minutes)
     info = json.loads(run.output)
     chosen, (dev, test) = info["settings"], (found["scores"] for found in info["evaluations"])
     return {
@@ -65,24 +57,17 @@ def measure_training(corpus: Path, engine: str, model: Path, settings: list[str]
 
 
 def measure_translating(corpus: Path, model: Path, precision: str) -> Cells:
-    source, target = corpus.name.split("-")[-2:]
-    text = text_of(corpus / f"test.{source}.xz")
-    first_line = text[: text.index("\n") + 1]
-    translate = partial(dragoman, "translate", model, "--threads", 1, "--precision", precision)
-    start, whole = median_runs(3, *(partial(translate, stdin=given) for given in (first_line, text)))
-    (output := model.with_name("output.txt")).write_text(whole.output, encoding="utf-8")
-    scored = json.loads(dragoman("score", "--ref", corpus / f"test.{target}.xz", output, "--json").output)
-    words = len(text.split()) - len(first_line.split())
+    speed, start = translating_speed(corpus, model, 3, "--precision", precision)
     return {
-        "Test BLEU": f"{scored['systems'][0]['scores']['bleu']:.2f}",
-        "Source words a CPU second": f"{words / (whole.cpu - start.cpu):,.0f}",
-        "Start to first translation, seconds": f"{start.wall:.2f}",
+        "Test BLEU": f"{test_bleu(corpus, translate_test(corpus, model, '--precision', precision)):.2f}",
+        "Source words a CPU second": f"{speed:,.0f}",
+        "Start to first translation, seconds": f"{start:.2f}",
     }
 
 
 def measure_speed(corpus: Path, model: Path, precision: str, threads: int) -> Cells:
-    settings = [*FIXED_SIZE, f"precision={precision}"]
-    run = train(corpus, "transformer", model, settings, "--steps", 200, "--threads", threads)
+    options = network("transformer", *FIXED_SIZE, f"precision={precision}")
+    run = train(corpus, model, *options, "--steps", 200, "--threads", threads)
     return {
         f"Target tokens a second (Joey NMT: {PEERS['joey']['tokens_per_second']:,})": tokens_per_second(run)
     }

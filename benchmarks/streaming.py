@@ -5,8 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from measuring import Cells, data_option, dragoman, print_table
-from neural import train
+from measuring import Cells, data_option, dragoman, network, print_table, train
 
 WAITS = "1,3,5,10,full"
 SYSTEMS = {
@@ -19,7 +18,7 @@ def model_of(corpus: Path, kind: str, scratch: Path) -> Path:
     model, teacher = (scratch / f"{corpus.name}-{name}" for name in (kind, "ordinary"))
     options = {"simultaneous": ["--simultaneous"], "distilled": ["--simultaneous", "--teacher", teacher]}
     if not model.exists():
-        train(corpus, "transformer", model, [], "--minutes", 20, "--threads", 1, *options.get(kind, []))
+        train(corpus, model, *network("transformer"), "--minutes", 20, *options.get(kind, []))
     return model
 
 

@@ -4,6 +4,7 @@ import bz2
 import ctypes
 import functools
 import gzip
+import hashlib
 import lzma
 import os
 import platform
@@ -72,6 +73,16 @@ def write_bytes(path: Path, data: bytes) -> None:
         file.write(data)
 
 
+def write_page(path: Path, html: str) -> None:
+    """It may show the name of a file, which need not be Unicode."""
+    write_bytes(path, html.encode(errors="replace"))
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def write_json(path: Path, record: object) -> None:
     with appearing(path) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
@@ -82,6 +93,11 @@ def read_json(path: Path, kind: type[Record]) -> Record:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (ValueError, RecursionError) as error:
         raise FileError(path, f"is damaged ({error}); copy or train the model again") from error
+
+
+def check_format(path: Path, found: int, latest: int) -> None:
+    if found > latest:
+        raise FileError(path, f"has format {found}, and this release reads up to {latest}; upgrade Dragoman")
 
 
 def checkpoint(folder: Path, kind: type[Arrays], write: Callable[[Path], None]) -> Arrays:

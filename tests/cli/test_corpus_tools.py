@@ -14,8 +14,8 @@ from dragoman.corpus import spool
 from dragoman.corpus.reading import open_corpora, read_corpus
 from dragoman.corpus.writing import FORMATS, Layout, write_corpus
 from dragoman.errors import DragomanError
-from dragoman.preparation.clean import Limits, is_garbled
 from dragoman.preparation.cleaning import sift
+from dragoman.preparation.faults import Limits, is_garbled
 from dragoman.preparation.likeness import Likes
 from dragoman.text.lines import read_lines
 

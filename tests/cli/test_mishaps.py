@@ -125,3 +125,21 @@ def test_input_past_a_limit_is_refused_before_it_costs_much(tmp_path, name):
     assert cause in refusal(
         command, tmp_path, {resource.RLIMIT_DATA: 1500 * MEGABYTE, resource.RLIMIT_CPU: 60}
     )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "translate model c.en --n-best 2 -o c.en",
+        "translate model c.en --json -o ./c.en",
+        "lm train c.en c.hr -o c.hr",
+        f"corpus align-words c {LANGUAGES} -o c.hr",
+        f"corpus align-words c.en,c.hr {LANGUAGES} -o c.en",
+        f"corpus align c.en c.hr {LANGUAGES} --lines -o c --force",
+        "stream model c.en --log c.en",
+    ],
+)
+def test_no_result_takes_the_place_of_what_it_is_made_from(folder, command):
+    before = toy.contents(folder)
+    assert "is an input" in refusal(command, folder, {})
+    assert toy.contents(folder) == before

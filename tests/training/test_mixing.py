@@ -10,7 +10,7 @@ from dragoman.engine import EngineSettings, TrainingJob
 from dragoman.preparation.prepare import Limits, prepare
 from dragoman.preparation.topics import are_off_topic
 from dragoman.text.lines import read_lines
-from dragoman.training.synthesis import back_translated
+from dragoman.training.synthesis import back_translated, distilled
 
 
 def manual(count):
@@ -81,6 +81,13 @@ def test_under_a_time_limit_the_pairs_that_are_off_topic_go_first(tmp_path):
     assert (kept := whole.with_at_most(25)).off_topic == 15
     assert sorted(kept.pairs[15:]) == sorted(toy.pairs(10))
     assert set(whole.with_at_most(4).pairs) < set(toy.pairs(10))
+
+
+def test_a_teachers_translation_is_off_topic_if_its_source_is(tmp_path):
+    whole = job(tmp_path, manual(5) + toy.pairs(3), off_topic=5)
+    taught = distilled(whole, dragoman.load("pseudo"), originals=True)
+    assert [source.startswith("Press") for source, _ in taught.pairs] == [True] * 10 + [False] * 6
+    assert taught.off_topic == 10
 
 
 def test_mono_lines_are_translated_back_once_each_unless_the_corpus_has_them(tmp_path):

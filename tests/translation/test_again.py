@@ -229,3 +229,13 @@ def test_the_commands_together(tmp_path):
     assert (
         "another format" in run("translate", "pseudo", "a.srt", "-o", "a.vtt", cwd=tmp_path, status=2).stderr
     )
+
+
+@pytest.mark.parametrize(("name", "holds_its_source"), [("a.srt", False), ("a.en", False), ("a.po", True)])
+def test_translating_a_file_in_place_does_not_lose_its_source(tmp_path, name, holds_its_source):
+    (path := tmp_path / name).write_text(original := MAKERS[name]("One dog.", "Two cats."))
+    summary = dragoman.translate_file(dragoman.load("pseudo"), path, path)
+    assert "Óñé dóg." in path.read_text("utf-8")
+    copies = list(tmp_path.glob(".dragoman/*"))
+    assert [copy.read_text() for copy in copies] == [original] * (not holds_its_source)
+    assert all(str(copy) in "".join(summary.notes) for copy in copies)

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 
 from dragoman.alignment.aligner import MAX_TOKENS, align
-from dragoman.kernels.ragged import Array, Ragged, from_lists, gather, offsets_of
+from dragoman.kernels.ragged import Array, Ragged, from_lists, offsets_of
 from dragoman.progress import unseen
 
 _TOKEN = regex.compile(
@@ -68,7 +68,7 @@ def linked_words(source: Ragged, target: Ragged, size: int, threads: int) -> tup
     """The two words of each link in these sentence pairs. A pair counts once for any two words."""
     if not source.rows or max(source.lengths().max(), target.lengths().max()) > MAX_TOKENS:
         short = np.flatnonzero(np.maximum(source.lengths(), target.lengths()) <= MAX_TOKENS)
-        source, target = rows_of(source, short), rows_of(target, short)
+        source, target = source.take(short), target.take(short)
     if not source.rows:
         return np.empty(0, np.int64), np.empty(0, np.int64)
     names = list(map(str, range(size)))
@@ -80,10 +80,6 @@ def linked_words(source: Ragged, target: Ragged, size: int, threads: int) -> tup
         for side, name in ((source, "source"), (target, "target"))
     )
     return np.divmod(np.unique(rows * size**2 + ours * size + theirs) % size**2, size)
-
-
-def rows_of(sentences: Ragged, rows: Array) -> Ragged:
-    return gather(sentences.values, sentences.offsets[rows], sentences.lengths()[rows])
 
 
 def table(own: Array, other: Array, linked: tuple[Array, Array], seen: Array) -> Table:

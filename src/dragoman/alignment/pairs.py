@@ -19,7 +19,7 @@ class Texts(NamedTuple):
     lengths: Array
 
     def at(self, rows: Array) -> "Texts":
-        return Texts(lexicon.rows_of(self.words, rows), self.lengths[rows])
+        return Texts(self.words.take(rows), self.lengths[rows])
 
 
 class PairModel:

@@ -20,7 +20,7 @@ from dragoman.cli.options import (
     Threads,
 )
 from dragoman.cli.output import print_json
-from dragoman.errors import DragomanError
+from dragoman.paths import check_apart, check_free, check_page
 
 app = typer.Typer(help="Work on parallel text.", no_args_is_help=True)
 log = logging.getLogger("dragoman")
@@ -57,21 +57,18 @@ def align(
     as_json: Json = False,
 ) -> None:
     """Pair the sentences of a text and its translation, each pair with a confidence."""
-    from dragoman.corpus.writing import check_free, files_of, layout_of, write_corpus
+    from dragoman.corpus.writing import files_of, layout_of, write_corpus
     from dragoman.kernels.threads import thread_count
     from dragoman.preparation import aligning
-    from dragoman.storage import write_bytes
+    from dragoman.storage import write_page
     from dragoman.translation.translator import load
 
     layout = layout_of(source, target)._replace(further=("confidence", "docid")[: 1 + original.is_dir()])
-    languages, report = (
-        (layout.source, layout.target),
-        report or (Path(f"{out.split(',')[0]}.html") if out else None),
-    )
-    corpus_files.check_page(report)
+    languages = layout.source, layout.target
+    report = report or (Path(f"{out.split(',')[0]}.html") if out else None)
+    check_page(report)
     outputs = [*(files_of(out, layout) if out else ()), *filter(None, [report])]
-    if {original.resolve(), translation.resolve()} & {path.resolve() for path in outputs}:
-        raise DragomanError("an output is named like an input, which would be lost; give it another name")
+    check_apart(outputs, [original, translation])
     check_free(outputs, force)
     translator = load(model, threads=threads, source=source, target=target) if model else None
     aligned = aligning.align(
@@ -91,7 +88,7 @@ def align(
     if out:
         write_corpus(out, rows, layout)
     if report:
-        write_bytes(report, aligning.page(aligned, languages, least).encode(errors="replace"))
+        write_page(report, aligning.page(aligned, languages, least))
     if as_json:
         found = [
             {
@@ -175,9 +172,10 @@ def align_words(
     The source comes first, and words are counted between spaces, from 0.
     """
     from dragoman.alignment.text import align_text
-    from dragoman.cli.streams import text_output
-    from dragoman.corpus.reading import read_corpus
+    from dragoman.cli.lines import text_output
+    from dragoman.corpus.reading import files_named, read_corpus
 
+    check_apart([out], files_named(corpus))
     pairs = read_corpus(corpus, source, target, encoding)
     with text_output(out) as output:
         for links in align_text(pairs, None if tokenised else (source, target), seed, threads):

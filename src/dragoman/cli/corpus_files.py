@@ -18,7 +18,8 @@ from dragoman.cli.options import (
     Threads,
 )
 from dragoman.cli.output import print_json
-from dragoman.errors import DragomanError, FileError
+from dragoman.errors import DragomanError
+from dragoman.paths import check_free, check_page
 
 if TYPE_CHECKING:
     from dragoman.corpus.reading import Corpus
@@ -29,10 +30,11 @@ Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP
 
 
 def _open(names: list[str], source: str, target: str, encoding: str | None) -> "Corpus":
+    from dragoman.corpus.pairing import NoPairsError
     from dragoman.corpus.reading import open_corpora
 
     if not len(corpus := open_corpora(names, source, target, encoding)):
-        raise FileError(", ".join(names), "holds no translated pairs; check that it is the right file")
+        raise NoPairsError(", ".join(names))
     return corpus
 
 
@@ -62,29 +64,19 @@ def stats(
 
     from dragoman.preparation import statistics
     from dragoman.report.tables import as_text
-    from dragoman.storage import write_bytes
+    from dragoman.storage import write_page
 
     check_page(report)
     tests = {name: _open([name], source, target, encoding) for name in test or ()}
     figures = statistics.measure(_open(corpora, source, target, encoding), tests)
     if report:
-        write_bytes(
-            report,
-            statistics.report(", ".join(Path(name).name for name in corpora), figures).encode(
-                errors="replace"
-            ),
-        )
+        write_page(report, statistics.report(", ".join(Path(name).name for name in corpora), figures))
     if as_json:
         print_json(msgspec.to_builtins(figures))
     else:
         print(
             "\n\n".join(f"{table.title}\n{as_text(table).rstrip()}" for table in statistics.tables(figures))
         )
-
-
-def check_page(path: Path | None) -> None:
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise FileError(path, "would be a page; end its name in .html")
 
 
 def convert(
@@ -107,7 +99,7 @@ def convert(
     import random
     from itertools import islice
 
-    from dragoman.corpus.writing import check_free, files_of, layout_of, write_corpus
+    from dragoman.corpus.writing import files_of, layout_of, write_corpus
 
     check_free(files_of(out, layout := layout_of(source, target)), force)
     corpus = _open(corpora, source, target, encoding)
@@ -148,10 +140,10 @@ def clean(
     from collections import Counter
 
     from dragoman.corpus.spool import Spool
-    from dragoman.corpus.writing import check_free, files_of, layout_of, write_corpus
+    from dragoman.corpus.writing import files_of, layout_of, write_corpus
     from dragoman.kernels.threads import thread_count
-    from dragoman.preparation.clean import Limits
     from dragoman.preparation.cleaning import sift
+    from dragoman.preparation.faults import Limits
 
     layout, aside = layout_of(source, target), dropped or f"{out.split(',')[0]}.dropped.tsv"
     reasoned = layout._replace(further=("reason", "number"))
@@ -195,7 +187,7 @@ def split(
     """Make training, dev and test sets that share no sentence, not even nearly."""
     from itertools import compress
 
-    from dragoman.corpus.writing import FORMATS, check_free, files_of, layout_of, write_corpus
+    from dragoman.corpus.writing import FORMATS, files_of, layout_of, write_corpus
     from dragoman.preparation import splitting
 
     if kind not in (None, *FORMATS):

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dragoman.cli.streams import line_batches, text_output
+from dragoman.cli.lines import line_batches, text_output
 from dragoman.engine import Hypothesis, Search
+from dragoman.paths import check_apart
 from dragoman.text.lines import normalise
 from dragoman.translation.files.summary import Flag, Summary
 from dragoman.translation.translator import Translator
@@ -24,6 +25,7 @@ def translate_lines(
     out: Path | None,
     encoding: str | None,
 ) -> Summary:
+    check_apart([out], [path])
     summary, number = Summary(), 0
     with text_output(out) as output:
         for lines in line_batches(

@@ -8,6 +8,7 @@ import typer
 
 from dragoman.cli.options import Encoding, Json, TextIn, TextOut
 from dragoman.cli.output import print_json
+from dragoman.paths import check_apart
 
 app = typer.Typer(help="Train and query n-gram language models.", no_args_is_help=True)
 
@@ -31,9 +32,10 @@ def train(
     encoding: Encoding = None,
 ) -> None:
     """Estimate a modified Kneser-Ney model, and write it as ARPA text."""
-    from dragoman.cli.streams import line_batches, text_output
+    from dragoman.cli.lines import line_batches, text_output
     from dragoman.lm.text import train_arpa
 
+    check_apart([out], texts or ())
     batches = chain.from_iterable(line_batches(path, encoding) for path in texts or [Path("-")])
     with text_output(out) as output:
         train_arpa(chain.from_iterable(batches), order, language, output)
@@ -53,7 +55,7 @@ def score(
     """Print each line's log10 probability and unknown words, then the perplexity."""
     from dataclasses import asdict
 
-    from dragoman.cli.streams import line_batches
+    from dragoman.cli.lines import line_batches
     from dragoman.lm.text import TextScorer
 
     scorer = TextScorer(model, language)

@@ -10,7 +10,8 @@ import typer
 
 from dragoman.cli.options import Encoding, Host, Json, MaybeSource, MaybeTarget, Port, Replace, Seed
 from dragoman.cli.output import print_json
-from dragoman.errors import DragomanError, FileError
+from dragoman.errors import DragomanError
+from dragoman.paths import check_apart, check_free, check_page
 
 if TYPE_CHECKING:
     from dragoman.review.store import Store
@@ -156,20 +157,19 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Give scores, significance, errors, agreement and correlations."""
-    from dragoman.cli.corpus_files import check_page
     from dragoman.metrics.scores import metric_names
     from dragoman.report.tables import as_text
     from dragoman.review.results import tables
     from dragoman.review.results.collecting import Wishes, results
     from dragoman.review.results.page import review_page
     from dragoman.review.store import Store
-    from dragoman.storage import write_bytes
+    from dragoman.storage import write_page
 
     check_page(out)
-    _check_apart(out, campaign)
+    check_apart([out], [campaign])
     found = results(Store(campaign).campaign(), Wishes(metric_names(metrics), branches or (), all_sentences))
     if out:
-        write_bytes(out, review_page(found).encode())
+        write_page(out, review_page(found))
     if as_json:
         print_json(found.figures)
         return
@@ -177,11 +177,6 @@ def report(
     for table in (*shown, *tables.agreement_tables(found.figures)[:1]):
         print(f"{table.title}\n{as_text(table)}")
     print(tables.verdict(found.figures, found.values.measures[0]))
-
-
-def _check_apart(out: Path | None, campaign: Path) -> None:
-    if out and out.resolve() == campaign.resolve():
-        raise FileError(out, "is the campaign itself; give another name")
 
 
 @app.command("import")
@@ -255,11 +250,10 @@ def export(
     force: Replace = False,
 ) -> None:
     """Write every judgement, with the names of its rater and its system."""
-    from dragoman.corpus.writing import check_free
     from dragoman.review.formats.exchange import write_campaign
     from dragoman.review.store import Store
 
-    _check_apart(out, campaign)
+    check_apart([out], [campaign])
     check_free([out], force)
     write_campaign(Store(campaign).campaign(), out, kind)
     print(f"Wrote {out}")

@@ -8,17 +8,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from dragoman.cli.corpus_files import check_page
+from dragoman.cli.lines import line_batches
 from dragoman.cli.output import print_json
-from dragoman.cli.streams import line_batches
 from dragoman.errors import DragomanError, FileError
 from dragoman.extras import require
 from dragoman.kernels.threads import thread_count
 from dragoman.metrics.instances import NAME, write_instances
+from dragoman.paths import check_apart, check_free, check_page
 from dragoman.progress import stage
 from dragoman.report.latency import latency_page, latency_table
 from dragoman.report.tables import as_text
-from dragoman.storage import write_bytes
+from dragoman.storage import write_bytes, write_page
 from dragoman.text.lines import read_lines, stream_words
 from dragoman.translation.streaming import interpreting
 from dragoman.translation.streaming.stream import wait_name
@@ -41,17 +41,12 @@ class Job(NamedTuple):
     def check(self, audio: Path | None, several: bool, force: bool) -> None:
         """Before any work, since a live stream cannot be had again."""
         check_page(self.report)
-        inputs = [path.resolve() for path in (self.text, self.reference, audio) if path]
-        outputs = [path for path in (self.instances, self.report, self.subtitles) if path]
-        for number, path in enumerate(outputs):
-            if path.resolve() in [*inputs, *(other.resolve() for other in outputs[:number])]:
-                raise FileError(path, "is an input or another output; give it another name")
+        check_apart([self.instances, self.report, self.subtitles], [self.text, self.reference, audio])
         if self.instances and several and self.instances.is_file():
             raise FileError(self.instances, "is a file; for several runs, --log takes a folder")
         if self.subtitles and self.subtitles.suffix.lower() != ".srt":
             raise FileError(self.subtitles, "would be subtitles; end its name in .srt")
-        if self.subtitles and self.subtitles.exists() and not force:
-            raise FileError(self.subtitles, "exists; give another name, or add --force to replace it")
+        check_free([self.subtitles] if self.subtitles else [], force)
 
 
 class _Screen:
@@ -150,9 +145,7 @@ def _conclude(job: Job, trials: Sequence[Trial]) -> None:
     if job.instances:
         _write_logs(job.instances, trials)
     if job.report:
-        write_bytes(
-            job.report, latency_page(runs, len(trials[0].instances), job.rate).encode(errors="replace")
-        )
+        write_page(job.report, latency_page(runs, len(trials[0].instances), job.rate))
     if job.as_json and job.reference:
         found = [{"model": model, "wait": wait, "scores": scores} for model, wait, scores in runs]
         print_json({"sentences": len(trials[0].instances), "rate": job.rate, "runs": found})

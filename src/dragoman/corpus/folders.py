@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dragoman.corpus.columns import UnclearTableError
-from dragoman.corpus.formats import READERS, Request, format_suffix
+from dragoman.corpus.formats import READERS, CorpusFile, format_suffix
 from dragoman.corpus.pairing import Collector
 from dragoman.corpus.plain import Sides, add_sides, group_sides, has_side
 from dragoman.errors import FileError
@@ -58,7 +58,7 @@ def _add_group(prefix: Path, sides: Sides, collector: Collector, encoding: str |
 
 def _add_file(path: Path, collector: Collector, encoding: str | None) -> bool:
     try:
-        return READERS[format_suffix(path)](Request(path, collector, encoding, alone=False))
+        return READERS[format_suffix(path)](CorpusFile(path, collector, encoding, alone=False))
     except UnclearTableError as error:
         log.warning(f"Left out {error}.")
         return False

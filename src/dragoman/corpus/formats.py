@@ -16,44 +16,44 @@ from dragoman.text.compression import uncompressed_name
 log = logging.getLogger("dragoman")
 
 
-class Request(NamedTuple):
+class CorpusFile(NamedTuple):
     path: Path
     collector: Collector
     encoding: str | None
     alone: bool  # Named by the user, not found in a folder.
 
 
-def _add_tmx(request: Request) -> bool:
+def _add_tmx(file: CorpusFile) -> bool:
     used = False
-    for unit in read_tmx(request.path, request.collector.tags):
-        used |= request.collector.add_unit(unit.texts, request.path)
+    for unit in read_tmx(file.path, file.collector.tags):
+        used |= file.collector.add_unit(unit.texts, file.path)
     return used
 
 
-def _add_xliff(request: Request) -> bool:
-    collector = request.collector
+def _add_xliff(file: CorpusFile) -> bool:
+    collector = file.collector
     used, assumed = False, None
-    for unit in read_xliff(request.path, collector.tags):
+    for unit in read_xliff(file.path, collector.tags):
         source = unit.source_language or collector.other_language(unit.target_language or collector.target)
         target = unit.target_language or collector.other_language(source)
         if unit.translated and not (unit.source_language and unit.target_language):
             assumed = f"{source} to {target}"
-        used |= collector.add_unit({source: unit.source, target: unit.target}, request.path, unit.translated)
+        used |= collector.add_unit({source: unit.source, target: unit.target}, file.path, unit.translated)
     if used and assumed:
-        log.warning(f"{request.path} does not name both its languages; reading it as {assumed}.")
+        log.warning(f"{file.path} does not name both its languages; reading it as {assumed}.")
     return used
 
 
-def _add_catalogue(request: Request) -> bool:
-    return add_catalogue(request.path, request.collector, request.encoding, request.alone)
+def _add_catalogue(file: CorpusFile) -> bool:
+    return add_catalogue(file.path, file.collector, file.encoding, file.alone)
 
 
-def _add_table(request: Request) -> bool:
-    return add_tables(request.path, request.collector, request.encoding)
+def _add_table(file: CorpusFile) -> bool:
+    return add_tables(file.path, file.collector, file.encoding)
 
 
 # Each reader gives its pairs to the collector, and says whether the file is in the wanted languages.
-READERS: dict[str, Callable[[Request], bool]] = {
+READERS: dict[str, Callable[[CorpusFile], bool]] = {
     ".tmx": _add_tmx,
     ".xlf": _add_xliff,
     ".xliff": _add_xliff,
@@ -62,7 +62,7 @@ READERS: dict[str, Callable[[Request], bool]] = {
     ".mxliff": _add_xliff,
     ".po": _add_catalogue,
     ".mo": _add_catalogue,
-    ".rpy": lambda request: add_translation_file(request.path, request.collector, request.encoding),
+    ".rpy": lambda file: add_translation_file(file.path, file.collector, file.encoding),
     ".tsv": _add_table,
     ".tab": _add_table,
     ".csv": _add_table,

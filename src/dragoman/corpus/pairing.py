@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from dragoman.corpus.spool import Spool
 from dragoman.errors import FileError
-from dragoman.text.decoding import Name
+from dragoman.paths import Name
 from dragoman.text.languages import Fit, best_labels, fit, label_language
+from dragoman.text.lines import normalise
 
 log = logging.getLogger("dragoman")
 
@@ -21,6 +22,14 @@ _LANGUAGES_SHOWN = 40
 class Pair(NamedTuple):
     source: str
     target: str
+
+    def normalised(self) -> "Pair":
+        return Pair(normalise(self.source), normalise(self.target))
+
+
+class NoPairsError(FileError):
+    def __init__(self, name: Name) -> None:
+        super().__init__(name, "holds no translated pairs; check that it is the right file")
 
 
 @dataclass

@@ -6,25 +6,26 @@ from pathlib import Path
 
 from dragoman.corpus.columns import UnclearTableError, add_tables
 from dragoman.corpus.folders import add_folder
-from dragoman.corpus.formats import READERS, Request, format_suffix
+from dragoman.corpus.formats import READERS, CorpusFile, format_suffix
 from dragoman.corpus.games import add_game, add_two_copies, is_copy_of_game
-from dragoman.corpus.pairing import Collector, Corpus, Pair
+from dragoman.corpus.pairing import Collector, Corpus, NoPairsError, Pair
 from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
 from dragoman.errors import DragomanError, FileError
+from dragoman.paths import Name
 from dragoman.text.languages import parse_language
 
 __all__ = ["Corpus", "Pair", "open_corpora", "read_corpus", "read_memory"]
 
 
 def read_corpus(
-    spec: str | os.PathLike[str], source: str, target: str, encoding: str | None = None, tags: bool = False
+    spec: Name, source: str, target: str, encoding: str | None = None, tags: bool = False
 ) -> list[Pair]:
     """The pairs as the files have them: in order, not normalised, blank ones included."""
     return list(open_corpora([spec], source, target, encoding, tags))
 
 
 def open_corpora(
-    specs: Iterable[str | os.PathLike[str]],
+    specs: Iterable[Name],
     source: str,
     target: str,
     encoding: str | None = None,
@@ -45,14 +46,17 @@ def open_corpora(
     return corpus
 
 
-def read_memory(
-    spec: str | os.PathLike[str], source: str | None, target: str | None, encoding: str | None
-) -> list[Pair]:
+def read_memory(spec: Name, source: str | None, target: str | None, encoding: str | None) -> list[Pair]:
     if source is None or target is None:
         raise DragomanError("--memory needs languages, and this model has none; add --from and --to")
     if not (pairs := read_corpus(spec, source, target, encoding, tags=True)):
-        raise FileError(spec, "holds no translated pairs; check that it is the right file")
+        raise NoPairsError(spec)
     return pairs
+
+
+def files_named(spec: str) -> list[Path]:
+    """Those that it may stand for, but for a folder's."""
+    return [Path(spec), *_sides_of(Path(spec)).values(), *(_two_files(spec) if "," in spec else ())]
 
 
 def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
@@ -66,7 +70,7 @@ def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
     path = Path(name)
     sides = {} if name.endswith(("/", os.sep)) else _sides_of(path)
     if path.is_file() and format_suffix(path) in READERS:
-        READERS[format_suffix(path)](Request(path, collector, encoding, alone=True))
+        READERS[format_suffix(path)](CorpusFile(path, collector, encoding, alone=True))
     elif has_side(sides, collector.source, collector.target) or (sides and not path.exists()):
         _add_prefix(path, sides, collector, encoding)
     elif path.is_dir():

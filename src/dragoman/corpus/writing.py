@@ -58,14 +58,6 @@ def files_of(out: str, layout: Layout) -> list[Path]:
     return [Path(f"{uncompressed_name(path)}.{ending}{packing}") for ending in (*layout[:2], *layout.further)]
 
 
-def check_free(paths: Sequence[Path], force: bool) -> None:
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise FileError(paths[0], "would be written twice; give each output, and each language, its own name")
-    for path in paths:
-        if path.is_file() and not force:
-            raise FileError(path, "exists; give another name, or add --force to replace it")
-
-
 def write_corpus(out: str, rows: Iterable[Row], layout: Layout) -> None:
     """Its files appear only once all of it is written."""
     paths = files_of(out, layout)

@@ -11,9 +11,8 @@ from dragoman.documents.docx_paragraph import Paragraph
 from dragoman.documents.source import Source, Splices
 from dragoman.documents.xmltree import XmlTree
 from dragoman.errors import FileError
-from dragoman.text.compression import MAX_EXPANSION, expands_too_far
+from dragoman.text.compression import check_archive
 
-MAX_UNPACKED_BYTES = 1 << 30
 _PARTS = ("document.main", "header", "footer", "footnotes", "endnotes")
 _TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.{}+xml"
 
@@ -40,10 +39,7 @@ class Docx(Document):
     def _unpack(self) -> dict[str, tuple[zipfile.ZipInfo, bytes]]:
         try:
             with zipfile.ZipFile(io.BytesIO(self.source.data)) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-                if size > MAX_UNPACKED_BYTES or expands_too_far(len(self.source.data), size):
-                    limit = f"{MAX_UNPACKED_BYTES >> 30} GB or {MAX_EXPANSION} times its size"
-                    raise FileError(self.source.path, f"expands to over {limit}; split it")
+                check_archive(archive, len(self.source.data), self.source.path, "split it")
                 return {member.filename: (member, archive.read(member)) for member in archive.infolist()}
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
             raise self._damaged() from None

@@ -11,7 +11,7 @@ from dragoman.documents.source import Source
 from dragoman.documents.tables import Table, read_workbook
 from dragoman.documents.workbooks import write_table
 from dragoman.errors import FileError
-from dragoman.text.decoding import Name
+from dragoman.paths import Name
 
 _WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30)
 

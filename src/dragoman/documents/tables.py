@@ -12,10 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.errors import FileError
-from dragoman.text.compression import MAX_EXPANSION, expands_too_far, read_bytes, uncompressed_name
+from dragoman.text.compression import (
+    check_archive,
+    read_bytes,
+    uncompressed_name,
+)
 from dragoman.text.lines import each_line, read_lines
 
-MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 20_000_000
 _MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
 _SEPARATORS = "\t;,|"  # Where two fit equally well, the one that is rarer in prose comes first.
@@ -149,7 +152,8 @@ def read_workbook(data: bytes, path: Path) -> list[Table]:
     import openpyxl  # Slow to import.
 
     try:
-        _refuse_huge_workbook(data, path)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_archive(archive, len(data), path, "save it as CSV")
         with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
             workbook = openpyxl.load_workbook(
                 io.BytesIO(data), read_only=True, data_only=True, keep_links=False
@@ -169,14 +173,6 @@ def read_workbook(data: bytes, path: Path) -> list[Table]:
         raise FileError(
             path, "is damaged, has a password or is no XLSX file; save it again as .xlsx"
         ) from None
-
-
-def _refuse_huge_workbook(data: bytes, path: Path) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    if size > MAX_WORKBOOK_BYTES or expands_too_far(len(data), size):
-        limit = f"{MAX_WORKBOOK_BYTES >> 30} GB or {MAX_EXPANSION} times its size"
-        raise FileError(path, f"expands to over {limit}; save it as CSV")
 
 
 def _sheet_rows(values: Iterable[tuple[object, ...]], name: str) -> Iterator[Row]:

@@ -9,12 +9,12 @@ from dragoman.documents.xmlfiles import XML_LANG, line_of, stream_elements
 from dragoman.errors import FileError
 
 
-class Unit(NamedTuple):
+class TmxUnit(NamedTuple):
     line: int
     texts: dict[str, str]  # By language, labelled as in the file.
 
 
-def read_tmx(path: Path, tags: bool = False) -> Iterator[Unit]:
+def read_tmx(path: Path, tags: bool = False) -> Iterator[TmxUnit]:
     for unit in stream_elements(path, "tmx", ["tu"]):
         texts: dict[str, str] = {}
         numbers: dict[Hashable, int] = {}
@@ -24,4 +24,4 @@ def read_tmx(path: Path, tags: bool = False) -> Iterator[Unit]:
                 raise FileError(path, "a <tuv> names no language; give it an xml:lang", line_of(variant))
             segment = next(variant.iterchildren("{*}seg"), None)
             texts.setdefault(label, "" if segment is None else segment_text(segment, path, numbers, tags))
-        yield Unit(line_of(unit), texts)
+        yield TmxUnit(line_of(unit), texts)

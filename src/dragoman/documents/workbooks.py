@@ -9,7 +9,7 @@ from typing import BinaryIO
 from lxml.etree import SerialisationError
 
 from dragoman.errors import FileError
-from dragoman.text.decoding import Name
+from dragoman.paths import Name
 
 _LONGEST_CELL, _MOST_ROWS = 32_767, 1 << 20  # Excel's own limits
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")

@@ -15,7 +15,7 @@ _ACCEPTED_STATES = {"translated", "signed-off", "final"}
 _SUGGESTIONS = {"fuzzy-match", "mt-suggestion", "leveraged-mt", "tm-suggestion"}
 
 
-class Unit(NamedTuple):
+class XliffUnit(NamedTuple):
     line: int
     source: str
     target: str
@@ -24,7 +24,7 @@ class Unit(NamedTuple):
     target_language: str | None
 
 
-def read_xliff(path: Path, tags: bool = False) -> Iterator[Unit]:
+def read_xliff(path: Path, tags: bool = False) -> Iterator[XliffUnit]:
     for unit in stream_elements(path, "xliff", ["trans-unit", "unit"]):
         if local_name(unit) == "unit":
             for segment in unit.iterchildren("{*}segment"):
@@ -33,7 +33,7 @@ def read_xliff(path: Path, tags: bool = False) -> Iterator[Unit]:
             yield from _read_segment(unit, path, tags)
 
 
-def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[Unit]:
+def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[XliffUnit]:
     """A <segment> of version 2, or a <trans-unit> of version 1."""
     source, target = segment.find("{*}source"), segment.find("{*}target")
     if source is None:
@@ -41,7 +41,7 @@ def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[Unit]:
     source_language, target_language = languages_of(segment)
     source_language = source_language or source.get(XML_LANG)
     if target is None:
-        yield Unit(
+        yield XliffUnit(
             line_of(source), segment_text(source, path, {}, tags), "", False, source_language, target_language
         )
         return
@@ -50,7 +50,7 @@ def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[Unit]:
     for original, translation in _sentences(segment, target) or [(source, target)]:
         numbers: dict[Hashable, int] = {}
         ours, theirs = (segment_text(side, path, numbers, tags) for side in (original, translation))
-        yield Unit(
+        yield XliffUnit(
             line_of(original),
             ours,
             theirs,

@@ -34,7 +34,7 @@ def from_files(
         raise DragomanError(_NOTHING_TO_BREAK_DOWN)
 
     def read(path: Path) -> Named:
-        if known_format(path) not in (None, *PLAIN) or path.suffix.lower() in (".tmx", ".xlsx"):
+        if known_format(path) not in (None, *PLAIN) or path.suffix.lower() == ".tmx":
             raise FileError(path, "its markup would be scored as words; give plain text, one segment a line")
         return str(path), list(map(normalise, read_lines(path, encoding)))
 
@@ -74,7 +74,7 @@ def from_lists(
     sets = [] if references is None else _reference_sets(references, named[0][1])
     if labels is not None and not sets:
         raise DragomanError(_NOTHING_TO_BREAK_DOWN)
-    optional = [(what, lines) for what, lines in (("the source", source), ("the labels", labels))]
+    optional = ("the source", source), ("the labels", labels)
     return _checked(
         named, sets, *(None if lines is None else (what, _lines(lines, what)) for what, lines in optional)
     )

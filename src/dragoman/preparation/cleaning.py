@@ -10,20 +10,19 @@ import numpy as np
 
 from dragoman.corpus.reading import Corpus, Pair
 from dragoman.errors import DragomanError
-from dragoman.preparation import clean, mismatches, noise
+from dragoman.preparation import faults, mismatches, noise
 from dragoman.progress import stage
 from dragoman.text.languages import base_language
-from dragoman.text.lines import normalise
 from dragoman.text.segments import mask_pair
 
 log = logging.getLogger("dragoman")
 
 # What `--keep` takes, and the reasons that each turns off.
 FILTERS = {
-    "duplicates": [clean.DUPLICATE],
-    "untranslated": [clean.UNTRANSLATED, clean.MESSAGE_KEY],
-    "length": [clean.TOO_SHORT, clean.TOO_LONG, clean.RATIO, clean.ENDLESS_WORD],
-    "garbled": [clean.GARBLED],
+    "duplicates": [faults.DUPLICATE],
+    "untranslated": [faults.UNTRANSLATED, faults.MESSAGE_KEY],
+    "length": [faults.TOO_SHORT, faults.TOO_LONG, faults.RATIO, faults.ENDLESS_WORD],
+    "garbled": [faults.GARBLED],
     "leftovers": [noise.LEFTOVERS],
     "numbers": [noise.NUMBERS],
     "language": [noise.WRONG_LANGUAGE],
@@ -34,14 +33,14 @@ _WIDESPREAD = 0.1
 
 
 def sift(
-    corpus: Corpus, limits: clean.Limits, keep: Collection[str], threads: int
+    corpus: Corpus, limits: faults.Limits, keep: Collection[str], threads: int
 ) -> Iterator[tuple[Pair, str | None]]:
     """Each pair as it was given, with the reason to drop it."""
     if unknown := set(keep) - FILTERS.keys():
         raise DragomanError(f"unknown filter '{min(unknown)}'; --keep takes {', '.join(FILTERS)}")
     off = {reason for name in keep for reason in FILTERS[name]}
     if base_language(corpus.source) == base_language(corpus.target):
-        off.add(clean.UNTRANSLATED)
+        off.add(faults.UNTRANSLATED)
     seen: set[int] = set()
     pairs, size = iter(corpus), -(-len(corpus) // (len(corpus) // _BLOCK + 1))
     with stage("Cleaning", len(corpus)) as advance:
@@ -67,23 +66,23 @@ def _mended(text: str) -> str:
 def _faults(
     block: Sequence[Pair],
     corpus: Corpus,
-    limits: clean.Limits,
+    limits: faults.Limits,
     off: Collection[str],
     seen: set[int],
     threads: int,
 ) -> list[str | None]:
-    typed = [Pair(normalise(source), normalise(target)) for source, target in block]
+    typed = list(map(Pair.normalised, block))
     plain = [Pair(*mask_pair(*pair)) for pair in typed]
     labels = noise.untranslated_labels(plain)
     checks = [] if noise.WRONG_LANGUAGE in off else _language_checks(plain, corpus)
 
-    def faults(given: Pair, pair: Pair, words: Pair) -> Iterator[str | None]:
-        yield clean.length_fault(words, limits)
-        yield clean.DUPLICATE if hash(pair) in seen else None
+    def reasons(given: Pair, pair: Pair, words: Pair) -> Iterator[str | None]:
+        yield faults.length_fault(words, limits)
+        yield faults.DUPLICATE if hash(pair) in seen else None
         seen.add(hash(pair))
-        yield clean.content_fault(pair, copies_are_faults=True)
-        yield clean.UNTRANSLATED if words.source == words.target and words.source in labels else None
-        yield clean.GARBLED if any(map(clean.is_garbled, given)) else None
+        yield faults.content_fault(pair, copies_are_faults=True)
+        yield faults.UNTRANSLATED if words.source == words.target and words.source in labels else None
+        yield faults.GARBLED if any(map(faults.is_garbled, given)) else None
         yield noise.LEFTOVERS if noise.has_leftovers(pair) else None
         yield (
             noise.WRONG_LANGUAGE
@@ -93,7 +92,7 @@ def _faults(
         yield noise.NUMBERS if noise.numbers_differ(words) else None
 
     found = [
-        next((fault for fault in faults(*forms) if fault and fault not in off), None)
+        next((fault for fault in reasons(*forms) if fault and fault not in off), None)
         for forms in zip(block, typed, plain, strict=True)
     ]
     if mismatches.UNRELATED in off:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dragoman.corpus.reading import Pair
-from dragoman.preparation.split import sentence_key
+from dragoman.preparation.holding_out import sentence_key
 
 _FEWEST_WORDS, _MOST_WORDS = 6, 200  # between which one word more, less or other leaves a sentence the same
 _DIGITS = re.compile(r"\d+")

@@ -8,18 +8,19 @@ from dataclasses import dataclass
 from itertools import chain, compress
 from pathlib import Path
 
-from dragoman.corpus.reading import Pair, read_corpus
+from dragoman.corpus.pairing import NoPairsError
+from dragoman.corpus.reading import Pair, open_corpora
 from dragoman.errors import DragomanError, FileError
-from dragoman.preparation.clean import (
+from dragoman.paths import Name
+from dragoman.preparation.faults import (
     DUPLICATE,
     Limits,
     clean,
     describe,
     length_fault,
     masked,
-    normalise_pairs,
 )
-from dragoman.preparation.split import MIN_SOURCES_TO_SPLIT, sample, sentence_key, set_aside
+from dragoman.preparation.holding_out import MIN_SOURCES_TO_SPLIT, sample, sentence_key, set_aside
 from dragoman.preparation.topics import are_off_topic
 from dragoman.text.languages import base_language, parse_language
 from dragoman.text.lines import normalise, read_lines
@@ -29,7 +30,6 @@ __all__ = ["Limits", "PreparedData", "prepare"]
 
 log = logging.getLogger("dragoman")
 
-Corpus = str | os.PathLike[str]
 MAX_DEV_PAIRS = 2000
 SET_ASIDE = "set aside"
 HELD_OUT = "source is in dev or test"
@@ -53,19 +53,19 @@ class PreparedData:
 
 
 def prepare(
-    corpora: Sequence[Corpus],
+    corpora: Sequence[Name],
     source: str,
     target: str,
     *,
-    dev: Corpus | None,
-    tests: Sequence[Corpus],
+    dev: Name | None,
+    tests: Sequence[Name],
     mono: Sequence[Path],
     limits: Limits,
     seed: int,
     encoding: str | None,
 ) -> PreparedData:
-    def read(corpus: Corpus) -> list[Pair]:
-        return normalise_pairs(read_corpus(corpus, source, target, encoding))
+    def read(corpus: Name) -> list[Pair]:
+        return [pair.normalised() for pair in open_corpora([corpus], source, target, encoding)]
 
     # The small files come first, so that a mistake in them shows at once.
     whole_dev = [] if dev is None else read(dev)
@@ -82,15 +82,11 @@ def prepare(
 
     # Between two variants of one language, most sentences rightly stay as they are.
     languages_differ = base_language(parse_language(source)) != base_language(parse_language(target))
-    usable, dropped = clean(_joined(by_corpus, [not one for one in unlike]), limits, languages_differ)
-    on_topic = set(usable if any(unlike) else ())
-    if any(unlike):
-        others, faulty = clean(_joined(by_corpus, unlike), limits, languages_differ)
-        new = [pair for pair in others if pair not in on_topic]
-        usable, dropped = new + usable, dropped + faulty + Counter({DUPLICATE: len(others) - len(new)})
+    usable, on_topic, dropped = _cleaned(by_corpus, unlike, limits, languages_differ)
     given = masked([*whole_dev, *tested])
     train, aside = _hold_out(usable, on_topic, given, 0 if dev is not None else 1 if tests else 2, seed)
-    off_topic = sum(pair not in on_topic for pair in train) if on_topic else 0
+    has_both = on_topic and not on_topic.isdisjoint(train)
+    off_topic = sum(pair not in on_topic for pair in train) if has_both else 0
     dropped += Counter({HELD_OUT: len(usable) - len(train) - sum(map(len, aside))})
     if not train:
         reasons = describe(dropped, limits)
@@ -102,7 +98,7 @@ def prepare(
     mono_lines = _usable_mono(mono_lines, [*given, *chain.from_iterable(aside)])
     return PreparedData(
         train,
-        off_topic % len(train),
+        off_topic,
         dev_pairs,
         bool(aside),
         test_sets,
@@ -112,17 +108,29 @@ def prepare(
     )
 
 
-def _joined(corpora: list[list[Pair]], chosen: list[bool]) -> Iterable[Pair]:
-    return chain.from_iterable(compress(corpora, chosen))
+def _cleaned(
+    corpora: list[list[Pair]], unlike: list[bool], limits: Limits, languages_differ: bool
+) -> tuple[list[Pair], set[Pair], Counter[str]]:
+    """The usable pairs, with any that are off topic first; in that case the others; and what was dropped."""
+
+    def clean_all(chosen: Iterable[bool]) -> tuple[list[Pair], Counter[str]]:
+        return clean(chain.from_iterable(compress(corpora, chosen)), limits, languages_differ)
+
+    own, dropped = clean_all(not one for one in unlike)
+    if not any(unlike):
+        return own, set(), dropped
+    on_topic, (others, faulty) = set(own), clean_all(unlike)
+    new = [pair for pair in others if pair not in on_topic]
+    return new + own, on_topic, dropped + faulty + Counter({DUPLICATE: len(others) - len(new)})
 
 
-def _not_empty(pairs: list[Pair], corpus: Corpus) -> list[Pair]:
+def _not_empty(pairs: list[Pair], corpus: Name) -> list[Pair]:
     if not pairs:
-        raise FileError(corpus, "holds no translated pairs; check that it is the right file")
+        raise NoPairsError(corpus)
     return pairs
 
 
-def _scorable(pairs: list[Pair], corpus: Corpus) -> list[Pair]:
+def _scorable(pairs: list[Pair], corpus: Name) -> list[Pair]:
     kept = _not_empty([pair for pair in pairs if all(pair)], corpus)
     if len(kept) < len(pairs):
         log.warning(f"{corpus}: {len(pairs) - len(kept):,} test pairs have a blank side and are not scored.")
@@ -130,7 +138,7 @@ def _scorable(pairs: list[Pair], corpus: Corpus) -> list[Pair]:
 
 
 def _tunable(
-    pairs: list[Pair], corpus: Corpus, tests: dict[str, list[Pair]], limits: Limits, seed: int
+    pairs: list[Pair], corpus: Name, tests: dict[str, list[Pair]], limits: Limits, seed: int
 ) -> list[Pair]:
     faults = [length_fault(pair, limits) for pair in _not_empty(pairs, corpus)]
     sound = [pair for pair, fault in zip(pairs, faults, strict=True) if fault is None]

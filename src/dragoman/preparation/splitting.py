@@ -9,9 +9,8 @@ import numpy as np
 from dragoman.corpus.reading import Corpus, Pair
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
+from dragoman.preparation.holding_out import usual_size
 from dragoman.preparation.likeness import Likes
-from dragoman.preparation.split import usual_size
-from dragoman.text.lines import normalise
 
 PARTS = ("train", "dev", "test", "left-out")
 _TRAIN, _DEV, _TEST, _LEFT_OUT = range(4)
@@ -38,7 +37,7 @@ def split(
             chosen = _take(order, members, size - len(own), seed is not None and not own)
             parts[mask := np.isin(groups, chosen)] = part
             for at, pair in zip(
-                np.flatnonzero(mask).tolist(), _normalised(compress(corpus, mask)), strict=True
+                np.flatnonzero(mask).tolist(), map(Pair.normalised, compress(corpus, mask)), strict=True
             ):
                 if all(pair) and pair not in held:
                     own.append(pair)
@@ -47,7 +46,7 @@ def split(
             if len(own) >= size * 0.9:  # Each round reads the corpus again.
                 break
         held.add(own)
-    for at, pair in enumerate(_normalised(iter(corpus))):
+    for at, pair in enumerate(map(Pair.normalised, corpus)):
         if parts[at] == _TRAIN and pair in held:
             parts[at] = _LEFT_OUT
     if not (parts == _TRAIN).any() or any(
@@ -71,10 +70,6 @@ def _take(order: list[int], members: Array, wanted: int, may_skip: bool) -> list
     taken = set(chosen or [min(order, key=members.__getitem__)])
     order[:] = [group for group in order if group not in taken]
     return list(taken)
-
-
-def _normalised(pairs: Iterator[Pair]) -> Iterator[Pair]:
-    return (Pair(normalise(source), normalise(target)) for source, target in pairs)
 
 
 def numbered_documents(names: Iterator[str]) -> list[int] | None:

@@ -13,7 +13,6 @@ from dragoman.progress import stage
 from dragoman.report.charts import Series, by_category, over_time
 from dragoman.report.pages import render
 from dragoman.report.tables import Cell, Figure, Table
-from dragoman.text.lines import normalise
 
 _WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1
@@ -55,18 +54,14 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def _normalised(pairs: Iterable[Pair]) -> Iterable[Pair]:
-    return (Pair(normalise(source), normalise(target)) for source, target in pairs)
-
-
 def measure(corpus: Corpus, tests: dict[str, Corpus]) -> Figures:
-    tested = {name: list(_normalised(test)) for name, test in tests.items()}
+    tested = {name: list(map(Pair.normalised, test)) for name, test in tests.items()}
     watched = Likes(pair for pairs in tested.values() for pair in pairs)
     words, lengths = [Counter[str](), Counter[str]()], [Counter[int](), Counter[int]()]
     growth: dict[int, tuple[int, int]] = {}
     distinct, blank, met, sources = set(), 0, Likes(), set()
     with stage("Counting", len(corpus)) as advance:
-        for number, pair in enumerate(_normalised(corpus), 1):
+        for number, pair in enumerate(map(Pair.normalised, corpus), 1):
             distinct.add(hash(pair))
             blank += not all(pair)
             for side, found in enumerate(map(_words, pair)):

@@ -1,6 +1,5 @@
 """The page that compares systems, and the parts of it that a model's page shares."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +10,13 @@ from dragoman.metrics.bleu import ORDERS
 from dragoman.metrics.comparison import Comparison, Group
 from dragoman.metrics.phrases import Leads, PhraseCounter
 from dragoman.metrics.verdict import ranked
+from dragoman.paths import Name
 from dragoman.report.charts import Axis, Chart, Series, axis, by_category
 from dragoman.report.pages import render
 from dragoman.report.score_tables import group_table, score_tables
 from dragoman.report.sentences import browser_data
 from dragoman.report.tables import Figure
-from dragoman.storage import writing_text
+from dragoman.storage import write_page
 
 _CHARTED_METRICS = 2
 _LENGTH_GROUPS = 6
@@ -36,11 +36,9 @@ class Ranges(NamedTuple):
     figures: dict[str, Figure]
 
 
-def write_report(comparison: Comparison, path: str | os.PathLike[str]) -> None:
+def write_report(comparison: Comparison, path: Name) -> None:
     """Write the result of `dragoman.score` as a page that needs no other file."""
-    page = comparison_page(comparison)
-    with writing_text(Path(path)) as file:
-        file.write(page)
+    write_page(Path(path), comparison_page(comparison))
 
 
 def comparison_page(comparison: Comparison) -> str:

@@ -4,10 +4,12 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from dragoman.errors import FileError
 from dragoman.metrics.comparison import Comparison
+from dragoman.paths import check_apart
 from dragoman.report.score_tables import score_tables
 from dragoman.report.sentences import sentences_as_csv, sentences_as_json
 from dragoman.report.tables import EXPORTS, as_text
@@ -54,13 +56,14 @@ _WRITERS: dict[str, dict[str, Writer]] = {
 
 def plan_files(asked: Mapping[str, Sequence[Path]], inputs: Sequence[Path]) -> dict[Path, Writer]:
     """From each option's paths. A mistake shows here, before any scoring."""
+    check_apart(chain.from_iterable(asked.values()), inputs)
     planned: dict[Path, Writer] = {}
     for option, paths in asked.items():
         for path in paths:
             if path.suffix.lower() not in _WRITERS[option]:
                 raise FileError(path, f"{option} takes a name that ends in {' or '.join(_WRITERS[option])}")
-            if path.is_dir() or any(path.resolve() == other.resolve() for other in (*inputs, *planned)):
-                raise FileError(path, f"is a folder, an input or another output; give {option} another name")
+            if path.is_dir():
+                raise FileError(path, f"is a folder; give {option} the name of a file")
             planned[path] = _WRITERS[option][path.suffix.lower()]
     return planned
 

@@ -15,6 +15,7 @@ from msgspec.json import decode, encode
 
 from dragoman.errors import DragomanError, FileError
 from dragoman.review.campaign import Campaign, Design, Item, Judgement, Rater, Verdict
+from dragoman.storage import check_format
 
 FORMAT = 1
 MOST_RATERS = 2000
@@ -132,10 +133,7 @@ class Store:
             )
             if application != _APPLICATION:
                 raise sqlite3.DatabaseError
-            if found > FORMAT:
-                raise FileError(
-                    path, f"has format {found}, and this release reads up to {FORMAT}; upgrade Dragoman"
-                )
+            check_format(path, found, FORMAT)
             [(design, *tokens)] = database.execute("SELECT design, organiser, open, shuffle FROM campaign")
             self.design, self.secrets = decode(design, type=Design), Secrets(*tokens)
             self.items = [

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from dragoman.errors import FileError
-from dragoman.storage import read_json, write_json
+from dragoman.storage import check_format, file_digest, read_json, write_json
 
 FORMAT = 1
 RECORD, LOG = "done.json", "log.txt"
@@ -82,17 +82,9 @@ def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def check_folder(root: Path) -> None:
     if (root / _DESCRIPTION).is_file():
-        if (found := read_json(root / _DESCRIPTION, _Description).format) > FORMAT:
-            raise FileError(
-                root, f"has format {found}, and this release reads up to {FORMAT}; upgrade Dragoman"
-            )
+        check_format(root, read_json(root / _DESCRIPTION, _Description).format, FORMAT)
     elif root.is_file() or (
         root.is_dir()
         and any(not one.name.startswith((".", _DESCRIPTION)) for one in root.iterdir())

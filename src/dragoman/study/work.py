@@ -16,11 +16,12 @@ from typing import Any
 import msgspec
 import portalocker
 
+from dragoman.corpus.pairing import NoPairsError
 from dragoman.corpus.reading import open_corpora
 from dragoman.corpus.writing import Layout, write_corpus
 from dragoman.errors import DragomanError, FileError
-from dragoman.storage import write_json, writing_text
-from dragoman.study.steps import LOG, RECORD, Record, Task, file_digest, finished
+from dragoman.storage import file_digest, write_json, writing_text
+from dragoman.study.steps import LOG, RECORD, Record, Task, finished
 from dragoman.text.lines import normalise, read_lines
 
 _LIBRARIES = ("dragoman", "numba", "numpy", "torch", "ctranslate2", "sentencepiece", "transformers")
@@ -45,8 +46,8 @@ def _write(task: Task, name: str, pairs: Iterable[tuple[str, str]]) -> None:
 def _read(task: Task) -> None:
     corpus = open_corpora([task.places["corpus"]], task.settings["source"], task.settings["target"], None)
     if not len(corpus):
-        raise FileError(task.places["corpus"], "holds no translated pairs; check that it is the right file")
-    _write(task, "pairs", ((normalise(source), normalise(target)) for source, target in corpus))
+        raise NoPairsError(task.places["corpus"])
+    _write(task, "pairs", (pair.normalised() for pair in corpus))
 
 
 def _split(task: Task) -> None:
@@ -74,7 +75,7 @@ def _sample(task: Task) -> None:
 
 
 def _gather(task: Task) -> None:
-    from dragoman.preparation.split import sentence_key
+    from dragoman.preparation.holding_out import sentence_key
 
     held = {sentence_key(source) for source, _ in _pairs(task, "test")}
     _write(task, "pairs", (pair for pair in _pairs(task, "pairs") if sentence_key(pair[0]) not in held))

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ _OPENERS: dict[str, Callable[[Path], io.BufferedIOBase]] = {
 # Text shrinks 3 to 30 times. Small files are exempt, since they can do no harm.
 MAX_EXPANSION = 200
 _HARMLESS_BYTES = 64 << 20
+MAX_ARCHIVE_BYTES = 1 << 30
 
 
 def is_compressed(path: Path) -> bool:
@@ -33,6 +35,13 @@ def uncompressed_name(path: Path) -> Path:
 
 def expands_too_far(packed_bytes: int, unpacked_bytes: int) -> bool:
     return unpacked_bytes > max(_HARMLESS_BYTES, MAX_EXPANSION * packed_bytes)
+
+
+def check_archive(archive: zipfile.ZipFile, packed_bytes: int, path: Path, remedy: str) -> None:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_ARCHIVE_BYTES or expands_too_far(packed_bytes, size):
+        limit = f"{MAX_ARCHIVE_BYTES >> 30} GB or {MAX_EXPANSION} times its size"
+        raise FileError(path, f"expands to over {limit}; {remedy}")
 
 
 class _CheckedReader(io.RawIOBase):

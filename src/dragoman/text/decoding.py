@@ -2,15 +2,14 @@
 
 import codecs
 import logging
-from os import PathLike
 
 from dragoman.errors import DragomanError, FileError
+from dragoman.paths import Name
 
 log = logging.getLogger("dragoman")
 # Its warning about replaced characters is an error of ours.
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
-Name = str | PathLike[str]
 ENCODING_HINT = "save it as UTF-8, or name its encoding with --encoding"
 
 

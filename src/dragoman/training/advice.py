@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dragoman.metrics.comparison import Comparison
-from dragoman.preparation.clean import RATIO, TOO_LONG, UNTRANSLATED
+from dragoman.preparation.faults import RATIO, TOO_LONG, UNTRANSLATED
 from dragoman.training.choosing import FEWEST_WORDS
 from dragoman.translation.folder import ModelInfo
 

@@ -18,6 +18,7 @@ log = logging.getLogger("dragoman")
 FEWEST_WORDS = 200_000
 _FEWEST_SECONDS = 20
 _CHARACTERS_PER_WORD = 5.5
+# Whether to combine is decided before there is a network to time, and so by a usual speed.
 _COMBINED_WORDS_A_SECOND, _MOST_TIME_TO_COMBINE = 700, 0.3
 _SLOWER_THAN_A_NETWORK = 3.5
 _WORTH_BEING_SLOWER = 0.3  # BLEU; about what tuning on the dev pairs alone could give

@@ -15,8 +15,9 @@ from dragoman.engine import TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.kernels.threads import thread_count
 from dragoman.launch import place
-from dragoman.preparation.clean import masked
-from dragoman.preparation.prepare import SET_ASIDE, Corpus, Limits, PreparedData, prepare
+from dragoman.paths import Name, several
+from dragoman.preparation.faults import masked
+from dragoman.preparation.prepare import SET_ASIDE, Limits, PreparedData, prepare
 from dragoman.progress import stage
 from dragoman.text.languages import parse_language
 from dragoman.training.candidate import Candidate, train_candidate
@@ -36,22 +37,22 @@ _USUAL_MINUTES, _MOST_MINUTES = 10.0, 100_000
 
 
 def train(
-    corpus: Corpus | Sequence[Corpus],
+    corpus: Name | Sequence[Name],
     *,
     source: str,
     target: str,
-    out: str | os.PathLike[str],
+    out: Name,
     engine: str = "auto",
-    dev: Corpus | None = None,
-    test: Corpus | Sequence[Corpus] = (),
-    mono: Corpus | Sequence[Corpus] = (),
+    dev: Name | None = None,
+    test: Name | Sequence[Name] = (),
+    mono: Name | Sequence[Name] = (),
     settings: Mapping[str, object] | None = None,
     minutes: float | None = None,
     steps: int | None = None,
-    base: str | os.PathLike[str] | None = None,
+    base: Name | None = None,
     simultaneous: bool = False,
     wait: int | None = None,
-    teacher: str | os.PathLike[str] | None = None,
+    teacher: Name | None = None,
     originals: bool = True,
     seed: int = 1,
     threads: int | None = None,
@@ -88,12 +89,12 @@ def train(
     tutor = None if teacher is None else load(teacher, threads=threads, source=source, target=target)
     with stage("Reading"):
         data = prepare(
-            _several(corpus),
+            several(corpus),
             source,
             target,
             dev=dev,
-            tests=_several(test),
-            mono=[Path(path) for path in _several(mono)],
+            tests=several(test),
+            mono=[Path(path) for path in several(mono)],
             limits=Limits(parsed[0].min_words, parsed[0].max_words, parsed[0].max_ratio),
             seed=seed,
             encoding=encoding,
@@ -110,7 +111,8 @@ def train(
         teacher=Teaching(tutor.fingerprint, originals) if tutor else None,
         data=_summarise(data),
     )
-    with workshop(Path(out), _fingerprint([version("dragoman"), repr(info), repr(parsed)])[:16]) as scratch:
+    identity = _fingerprint([version("dragoman"), repr(info), repr(parsed), str(data.off_topic)])
+    with workshop(Path(out), identity[:16]) as scratch:
         tuning = [pair for pair in masked(data.dev) if all(pair)]
         job = TrainingJob(engines[0], source, target, data.train, tuning, data.mono, seed, threads, scratch)
         job = replace(
@@ -121,7 +123,7 @@ def train(
             off_topic=data.off_topic,
         )
         if tutor:
-            job = replace(job, pairs=distilled(job, tutor, originals))
+            job = distilled(job, tutor, originals)
         sets = held_out_sets(data, SET_ASIDE if dev is None else os.fspath(dev))
 
         def train_engine(own: TrainingJob) -> Candidate:
@@ -146,10 +148,6 @@ def _checked_minutes(
     if steps and engines == ["phrase"]:
         raise DragomanError("the phrase engine does not train in steps; leave out --steps")
     return minutes or (None if steps or by_epochs or engines == ["phrase"] else _USUAL_MINUTES)
-
-
-def _several(given: Corpus | Sequence[Corpus]) -> list[Corpus]:
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def _summarise(data: PreparedData) -> DataSummary:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from dragoman.engine import EngineSettings, Loading, TrainingJob
 from dragoman.kernels.threads import ranges
 from dragoman.phrase.settings import PhraseSettings
-from dragoman.preparation.clean import count_words
+from dragoman.preparation.faults import count_words
 from dragoman.progress import stage
 from dragoman.storage import read_json, write_json
 from dragoman.text.lines import normalise
@@ -25,8 +25,8 @@ _MOST_MADE_FOR_A_REAL_PAIR = 4
 _REVERSE_DEV_PAIRS, _REVERSE_TUNING_ROUNDS = 500, 2
 
 
-def distilled(job: TrainingJob, teacher: Translator, originals: bool) -> list[tuple[str, str]]:
-    """The pairs with a teacher's translations (Kim and Rush 2016). Those it has no time for stay."""
+def distilled(job: TrainingJob, teacher: Translator, originals: bool) -> TrainingJob:
+    """With a teacher's translations (Kim and Rush 2016). Those it has no time for stay."""
     order = random.Random(job.seed).sample(range(len(job.pairs)), len(job.pairs))
     sources = [job.pairs[at][0] for at in order]
     answers = _translations(job, teacher, sources, "Asking the teacher", _FOR_THE_TEACHER)
@@ -34,9 +34,13 @@ def distilled(job: TrainingJob, teacher: Translator, originals: bool) -> list[tu
     if untaught := len(order) - len(taught):
         log.warning(f"The teacher had no time for {untaught:,} of the pairs; give more --minutes.")
     theirs = {at: (job.pairs[at][0], text) for at, text in sorted(taught.items()) if text}
-    if originals:
-        return [*job.pairs, *theirs.values()]
-    return [theirs.get(at, pair) for at, pair in enumerate(job.pairs)]
+    if not originals:
+        return replace(job, pairs=[theirs.get(at, pair) for at, pair in enumerate(job.pairs)])
+    off_topic, on_topic = (
+        [*(job.pairs[at] for at in group), *(theirs[at] for at in group if at in theirs)]
+        for group in (range(job.off_topic), range(job.off_topic, len(job.pairs)))
+    )
+    return replace(job, pairs=[*off_topic, *on_topic], off_topic=len(off_topic))
 
 
 def back_translated(job: TrainingJob, settings: EngineSettings) -> TrainingJob:

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import msgspec
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.storage import appearing, read_json, write_json, writing_text
+from dragoman.storage import appearing, check_format, read_json, write_json, writing_text
 
 FORMAT = 1
 COMBINED = "combined"
@@ -72,10 +72,7 @@ def read_info(folder: Path) -> ModelInfo:
     if not path.is_file():
         problem = f"is not a model, as it has no {DESCRIPTION}" if folder.exists() else "no such model folder"
         raise FileError(folder, f"{problem}; name the folder that `dragoman train --out` made")
-    if (found := read_json(path, _Version).format) > FORMAT:
-        raise FileError(
-            folder, f"has format {found}, and this release reads up to {FORMAT}; upgrade Dragoman"
-        )
+    check_format(folder, read_json(path, _Version).format, FORMAT)
     return read_json(path, ModelInfo)
 
 

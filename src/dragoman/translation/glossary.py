@@ -7,7 +7,7 @@ from dragoman.engine import Hypothesis, Link, Request, Search, Span
 from dragoman.text.rewriting import Change, Rewriting
 from dragoman.text.segments import STAND_IN, Passage
 from dragoman.translation.restoring import restore, rewritten
-from dragoman.translation.terms import Name, Terms, Use
+from dragoman.translation.terms import ProperName, Terms, Use
 
 Translate = Callable[[Sequence[Request], Search], list[list[Hypothesis]]]
 
@@ -21,7 +21,7 @@ class Glossary:
         pairs: Iterable[tuple[str, str]],
         source: str | None,
         target: str | None,
-        names: Sequence[Name] = (),
+        names: Sequence[ProperName] = (),
     ) -> None:
         self.pairs = list(pairs)
         self._terms = Terms(self.pairs, source, target, names)

@@ -12,7 +12,7 @@ _INITIALS = 2
 _REMEMBERED = 200_000
 
 
-class Name(NamedTuple):
+class ProperName(NamedTuple):
     source: str
     target: str
     is_also_a_word: bool  # as Rose is, which a sentence's first capital cannot tell from the flower
@@ -53,7 +53,7 @@ class Terms:
         pairs: Iterable[tuple[str, str]],
         source: str | None,
         target: str | None,
-        names: Sequence[Name] = (),
+        names: Sequence[ProperName] = (),
     ) -> None:
         self._source, self._target = Inflection(source), Inflection(target)
         entries: dict[str, _Entry] = {}

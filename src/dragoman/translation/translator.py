@@ -23,6 +23,7 @@ from dragoman.engine import (
 )
 from dragoman.errors import DragomanError
 from dragoman.kernels.threads import thread_count
+from dragoman.paths import Name, several
 from dragoman.text.escaping import ESCAPED
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
@@ -37,9 +38,7 @@ from dragoman.translation.restoring import reassemble
 from dragoman.translation.sentences import SentenceTranslator
 from dragoman.translation.streaming.retranslating import Retranslator
 from dragoman.translation.streaming.stream import FULL, USUAL_WAIT, Stream, parse_wait
-from dragoman.translation.terms import Name
-
-Given = str | os.PathLike[str]
+from dragoman.translation.terms import ProperName
 
 MAX_N_BEST = 1000
 _LINES_BEFORE, _LINES_AFTER = 3, 1
@@ -108,7 +107,7 @@ class Translator:
 
         return Stream(listen, self.source, engine.appetite)
 
-    def with_names(self, names: Sequence[Name]) -> "Translator":
+    def with_names(self, names: Sequence[ProperName]) -> "Translator":
         """One that keeps to these names too."""
         named = copy.copy(self)
         if names:
@@ -210,13 +209,13 @@ def checked_search(n_best: int, beam: int | None, details: bool, sample: float |
 
 
 def load(
-    model: Given,
+    model: Name,
     *,
     threads: int | None = None,
     checkpoint: int | None = None,
     precision: str | None = None,
-    glossary: Given | Sequence[Given] = (),
-    memory: Given | Sequence[Given] = (),
+    glossary: Name | Sequence[Name] = (),
+    memory: Name | Sequence[Name] = (),
     source: str | None = None,
     target: str | None = None,
     encoding: str | None = None,
@@ -228,14 +227,10 @@ def load(
     source, target = (code and parse_language(code) for code in (source, target))
     loading = Loading(thread_count(threads), checkpoint, precision, source, target)
     engine, source, target, description = open_model(os.fspath(model), loading)
-    terms = read_glossaries(map(Path, _several(glossary)), source, target, encoding)
-    pairs = [pair for corpus in _several(memory) for pair in read_memory(corpus, source, target, encoding)]
+    terms = read_glossaries(map(Path, several(glossary)), source, target, encoding)
+    pairs = [pair for corpus in several(memory) for pair in read_memory(corpus, source, target, encoding)]
     fingerprint = hashlib.sha256(
         ascii([description, checkpoint, precision, [source, target], terms.pairs, pairs]).encode()
     )
     aids = Glossary(*terms) if terms.pairs else None, Memory(pairs) if pairs else None
     return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest())
-
-
-def _several(given: Given | Sequence[Given]) -> list[Given]:
-    return [given] if isinstance(given, str | os.PathLike) else list(given)

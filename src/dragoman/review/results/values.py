@@ -88,17 +88,17 @@ class Values:
             counts[category[:-1]] += counts[category]
         return counts
 
-    def means(self, values: Array, by: Array | None = None) -> Array:
-        """[system, item], or whatever else they go `by`."""
-        sums, counts = self.sums(values, by)
+    def means(self, values: Array) -> Array:
+        """[system, item]."""
+        sums, counts = self.sums(values)
         means: Array = sums / np.where(counts, counts, np.nan)
         return means
 
-    def sums(self, values: Array, by: Array | None = None) -> tuple[Array, Array]:
-        by, given = self.item if by is None else by, ~np.isnan(values)
-        sums, counts = np.zeros((2, len(self.design.systems), by.max(initial=-1) + 1))
-        np.add.at(sums, (self.system[given], by[given]), values[given])
-        np.add.at(counts, (self.system[given], by[given]), 1)
+    def sums(self, values: Array) -> tuple[Array, Array]:
+        given = ~np.isnan(values)
+        sums, counts = np.zeros((2, len(self.design.systems), len(self.item_numbers)))
+        np.add.at(sums, (self.system[given], self.item[given]), values[given])
+        np.add.at(counts, (self.system[given], self.item[given]), 1)
         return sums, counts
 
     @cached_property

@@ -11,7 +11,7 @@ from dragoman.errors import FileError
 from dragoman.report.tables import csv_text
 from dragoman.storage import write_bytes
 from dragoman.text.lines import normalise
-from dragoman.translation.terms import Name
+from dragoman.translation.terms import ProperName
 
 _HEADER = ("name", "translation", "gender")
 _GENDERS = {
@@ -51,11 +51,11 @@ def collect(
     return cast
 
 
-def as_names(cast: dict[str, Character], documents: Collection[Document]) -> list[Name]:
+def as_names(cast: dict[str, Character], documents: Collection[Document]) -> list[ProperName]:
     text = " ".join(unit.source for one in documents for unit in one.units) if cast else ""
     words = set(re.findall(r"\w+", text))
     return [
-        Name(name, one.translation, name != name.lower() and name.lower() in words)
+        ProperName(name, one.translation, name != name.lower() and name.lower() in words)
         for name, one in cast.items()
         if any(map(str.isalpha, name))
     ]

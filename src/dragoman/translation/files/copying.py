@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Self
 
-from dragoman.storage import appearing, write_bytes
+from dragoman.storage import appearing, file_digest, write_bytes
 from dragoman.translation.files.record import Record, keep_copy, read_record, write_record
 from dragoman.translation.files.summary import Summary
 
@@ -81,5 +81,4 @@ class Copier:
 
 
 def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return file_digest(path)[:16]

@@ -66,7 +66,8 @@ def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary
         _check_name(out, kind)
     if out and out.is_file():
         document.check_replacing(read_source(out))
-    is_tracked = bool(out and (out.is_file() or not out.exists()) and not _is_same_file(document.source, out))
+    is_in_place = bool(out and _is_same_file(document.source, out))
+    is_tracked = bool(out and (out.is_file() or not out.exists()) and not is_in_place)
     old = read_bytes(out) if out and is_tracked and out.exists() else b""
     record = read_record(out) if out and old else None
     run = Record(input=digest(document.source.data), maker=job.maker)
@@ -92,7 +93,8 @@ def carry_out(job: Job, document: Document, kind: str, out: Path | None, summary
     if out is None:
         sys.stdout.buffer.write(data.removeprefix(codecs.BOM_UTF8) if kind in PLAIN else data)
     elif data != old or not out.exists():
-        if old.strip() and (earlier.orphans or _may_lose_work(old, record, job.force)):
+        loses_source = is_in_place and not isinstance(document, Bilingual)
+        if loses_source or (old.strip() and (earlier.orphans or _may_lose_work(old, record, job.force))):
             done.notes.append(f"{out} as it was before is kept as {keep_copy(out)}.")
         write_bytes(out, data)
     if out and is_tracked:

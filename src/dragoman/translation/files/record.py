@@ -8,8 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from dragoman.errors import FileError
-from dragoman.storage import appearing, write_bytes
+from dragoman.storage import appearing, check_format, write_bytes
 
 FORMAT = 1
 FOLDER = ".dragoman"
@@ -43,8 +42,7 @@ def read_record(out: Path) -> Record | None:
         record = msgspec.json.decode(_path(out).read_bytes(), type=Record)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
-    if record.format > FORMAT:
-        raise FileError(out, f"was written by a later release, in format {record.format}; upgrade Dragoman")
+    check_format(out, record.format, FORMAT)
     return record
 
 

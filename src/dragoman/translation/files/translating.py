@@ -1,6 +1,5 @@
 """A file or a folder through a translator."""
 
-import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from dragoman.documents.source import Source, read_source
 from dragoman.engine import Hypothesis, Search, Speaker
 from dragoman.errors import FileError
 from dragoman.kernels.threads import ranges
+from dragoman.paths import Name
 from dragoman.progress import stage, unseen
 from dragoman.text.languages import fit
 from dragoman.text.placeholders import Placeholder, find_placeholders, placeholder_fault
@@ -176,16 +176,16 @@ def _counter(unit: Unit) -> Placeholder | None:
 
 def translate_file(
     translator: Translator,
-    path: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    path: Name,
+    out: Name,
     *,
     format: str | None = None,
     encoding: str | None = None,
     force: bool = False,
     beam: int | None = None,
-    font: str | os.PathLike[str] | None = None,
+    font: Name | None = None,
     width: int | None = None,
-    characters: str | os.PathLike[str] | None = None,
+    characters: Name | None = None,
 ) -> Summary:
     """Translate a file, a game, or a folder and all below it. Its malformed files are in `errors`."""
     search = checked_search(1, beam, False, None, 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dragoman.documents.games.renpy.lexer import Logical, logical_lines, python_value, said
 from dragoman.documents.games.renpy.says import parse_say
 from dragoman.errors import FileError
-from dragoman.text.decoding import Name
+from dragoman.paths import Name
 
 _HEADER = re.compile(r"translate\s+(\w+)\s+(\w+)\s*:")
 _NO_SAY = re.compile(r"(?:voice|play|queue|show|scene|hide|old|new)\b|\$")

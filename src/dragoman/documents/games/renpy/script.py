@@ -18,7 +18,7 @@ from dragoman.documents.games.renpy.lexer import (
 )
 from dragoman.documents.games.renpy.says import Say, leading_literal, parse_say
 from dragoman.errors import FileError
-from dragoman.text.decoding import Name
+from dragoman.paths import Name
 
 MAX_DEPTH = 100
 _KEYWORDS = """if elif else while pass menu return jump call scene show camera hide with image define default

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dragoman.corpus.reading import Pair
-from dragoman.text.lines import normalise
 from dragoman.text.segments import mask_pair
 
 BLANK = "blank side"
@@ -40,10 +39,6 @@ class Limits:
     min_words: int = 1
     max_words: int = 80
     max_ratio: float = 9.0
-
-
-def normalise_pairs(pairs: Iterable[Pair]) -> list[Pair]:
-    return [Pair(normalise(source), normalise(target)) for source, target in pairs]
 
 
 def masked(pairs: Iterable[Pair]) -> list[Pair]:
