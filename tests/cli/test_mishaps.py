@@ -137,6 +137,7 @@ def test_input_past_a_limit_is_refused_before_it_costs_much(tmp_path, name):
         f"corpus align-words c.en,c.hr {LANGUAGES} -o c.en",
         f"corpus align c.en c.hr {LANGUAGES} --lines -o c --force",
         "stream model c.en --log c.en",
+        "score --ref c.hr old.html --report old.html",
     ],
 )
 def test_no_result_takes_the_place_of_what_it_is_made_from(folder, command):
