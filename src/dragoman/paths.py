@@ -15,11 +15,16 @@ def several(given: Name | Sequence[Name]) -> list[Name]:
 
 def check_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
     """Not even `--force` lets a result replace what it is made from, or another result."""
-    taken = {path.resolve() for path in inputs if path and path.is_file()}
+    taken = {path.resolve() for path in inputs if path and not _is_stream(path)}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise FileError(path, "is an input or another output; give it another name")
         taken.add(path.resolve())
+
+
+def _is_stream(path: Path) -> bool:
+    """A terminal may well be both input and output."""
+    return path == Path("-") or path.is_char_device()
 
 
 def check_free(outputs: Sequence[Path], force: bool) -> None:

@@ -98,6 +98,7 @@ def test_files_of_one_name_are_told_apart_without_their_whole_paths(folder):
         (["film.srt"], "markup would be scored as words"),
         (["same", "--metrics", "blue"], "--metrics takes bleu, chrf, chrf++"),
         (["same", "--report", "short"], "ends in .html"),
+        (["out.csv", "--sentences", "./out.csv"], "an input"),
         (["same", "--table", "out.csv", "--sentences", "./out.csv"], "another output"),
         (["same", "--report", "r.html", "--table", "ref/t.csv"], "ref"),
     ],

@@ -56,7 +56,8 @@ def read_memory(spec: Name, source: str | None, target: str | None, encoding: st
 
 def files_named(spec: str) -> list[Path]:
     """Those that it may stand for, but for a folder's."""
-    return [Path(spec), *_sides_of(Path(spec)).values(), *(_two_files(spec) if "," in spec else ())]
+    named = [Path(spec), *_sides_of(Path(spec)).values(), *(_two_files(spec) if "," in spec else ())]
+    return list(filter(Path.is_file, named))
 
 
 def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
