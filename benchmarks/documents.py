@@ -11,8 +11,8 @@ from measuring import Cells, data_option, dragoman, print_table
 
 from dragoman import load, score
 from dragoman.corpus.reading import Pair, read_corpus
+from dragoman.markup.grammar import placeholder_fault
 from dragoman.text.lines import normalise
-from dragoman.text.placeholders import placeholder_fault
 
 # For each language, the corpus that a model learns from, and the files whose segments it is given.
 SETS = {

@@ -5,7 +5,7 @@ import random
 from hypothesis import strategies as st
 
 from dragoman.engine import Appetite, Hypothesis, Link
-from dragoman.translation.projection import token_spans
+from dragoman.text.script import token_spans
 from dragoman.translation.translator import Translator
 
 HOSTILE = ' Zażółć „gęślą” "jaźń" – 50% dnia [sic] {x} (tak) #4 a@b `c` tak/nie? <3 \\'

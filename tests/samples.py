@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from docx.oxml import parse_xml
 from lxml import etree
 
-from dragoman.text.placeholders import find_placeholders
+from dragoman.markup.grammar import find_placeholders
 
 TEXTS = {
     "a.txt": """A title

@@ -81,6 +81,7 @@ class Hypothesis:
     features: Mapping[str, float] = field(default_factory=dict)
     doubts: Sequence[str] = ()  # why a person should look at it
     from_memory: bool = False
+    failed: bool = False  # whether some of it got no usable translation, and should be asked for again
 
 
 class Engine(Protocol):

@@ -11,6 +11,7 @@ from commands import run
 
 import dragoman
 from dragoman.engine import Search, Speaker
+from dragoman.translation.context import context_at
 
 KEY = "secret-key-0123"
 NAMES = ["deepl", "google", "microsoft", "libretranslate"]
@@ -220,7 +221,9 @@ def test_a_chat_model_is_told_the_speaker_the_neighbours_and_the_terms(service, 
     service.faults += [(400, {"error": {"message": "Unknown parameter: reasoning_effort", "code": 400}})]
     texts = ["<i>Who</i> did it?", "I took the sword, %s.", "Why?"]
     found = service.load("openai", glossary=tmp_path / "terms.csv").segments(
-        texts, Search(), [None, Speaker("Ana", "female"), None]
+        texts,
+        Search(),
+        [context_at(texts, 0), context_at(texts, 1, Speaker("Ana", "female")), context_at(texts, 2)],
     )
     assert found[1][0].text == "I took the mača, %s. ha"
     [body] = [one for one in service.bodies[1:] if "sword" in one["messages"][1]["content"]]

@@ -7,11 +7,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.text.placeholders import find_placeholders, placeholder_fault
+from dragoman.markup.grammar import find_placeholders, placeholder_fault
+from dragoman.markup.segments import mask_pair, take_apart
+from dragoman.markup.transfer import carry, conform
+from dragoman.markup.wrapping import share_out, visible
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.segments import mask_pair, take_apart
-from dragoman.text.wrapping import share_out, visible
-from dragoman.translation.carrying import carry, conform
 
 PIECES = [
     *"%s %d %(name)d %1$s %.2f %1 %{n} %PRODUCT {0} {} {name} {a.b:>3} {0,number} ${x} $(ARG) $HOME &nbsp;".split(),

@@ -11,9 +11,12 @@ import regex
 from dragoman.alignment.aligner import MAX_TOKENS, align
 from dragoman.kernels.ragged import Array, Ragged, from_lists, offsets_of
 from dragoman.progress import unseen
+from dragoman.text.numbers import ascii_digits
+from dragoman.text.script import HAN, LETTER_WORD, UNSPACED
 
+# Katakana spells whole words. Two letters of the other unspaced scripts stand for one.
 _TOKEN = regex.compile(
-    r"\d+|[\p{Han}]|[\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}]]+|[?!(:\"«»„“”%]",
+    rf"\d+|[{HAN}]|[\p{{Katakana}}ー]+|[[{UNSPACED}]--[{HAN}\p{{Katakana}}]]{{1,2}}|{LETTER_WORD.pattern}|[?!(:\"«»„“”%]",
     regex.V1,
 )
 _ALIKE = str.maketrans(
@@ -54,7 +57,7 @@ class Stems:
 @lru_cache(1 << 17)
 def _stem(token: str) -> str:
     if token.isdecimal():
-        return "".join(str(int(digit)) for digit in token[:20])
+        return ascii_digits(token[:20])
     plain = unicodedata.normalize("NFKD", token.casefold())
     return (
         regex.sub(r"[\u0300-\u036f]|(.)(?=\1)", "", plain)

@@ -9,6 +9,7 @@ from dragoman.cli.lines import line_batches, text_output
 from dragoman.engine import Hypothesis, Search
 from dragoman.paths import check_apart
 from dragoman.text.lines import normalise
+from dragoman.translation.context import context_at
 from dragoman.translation.files.summary import Flag, Summary
 from dragoman.translation.translator import Translator
 
@@ -32,7 +33,9 @@ def translate_lines(
             path, encoding, _HYPOTHESES_AT_ONCE // search.n_best + 1, "Translating" if out else None
         ):
             asked = replace(search, seed=search.seed + number * 2**32)
-            for found in translator.segments(list(map(normalise, lines)), asked, [None] * len(lines)):
+            texts = list(map(normalise, lines))
+            contexts = [context_at(texts, index) for index in range(len(texts))]
+            for found in translator.segments(texts, asked, contexts):
                 output.write(style(number, found))
                 number, best = number + 1, found[0]
                 summary.from_memory += best.from_memory

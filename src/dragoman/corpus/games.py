@@ -17,8 +17,8 @@ from dragoman.documents.games.nscripter.recognising import is_script
 from dragoman.documents.inline import TAG
 from dragoman.documents.source import read_source
 from dragoman.errors import FileError
+from dragoman.markup.wrapping import join_lines
 from dragoman.text.languages import best_labels
-from dragoman.text.wrapping import join_lines
 
 if TYPE_CHECKING:
     from dragoman.documents.games.renpy.game import RenpyGame

@@ -8,9 +8,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dragoman.documents.inline import TAG
-from dragoman.text.wrapping import visible
+import regex
 
+from dragoman.documents.inline import TAG
+from dragoman.markup.wrapping import visible
+from dragoman.text.script import SENTENCE_MARKS
+
+_SENTENCE_END = regex.compile(rf"[{SENTENCE_MARKS}](?:\s|$)")
 _SPREAD = 0.25  # of the logarithm of a translation's length over its source's
 _PADDING = 8  # characters, as short lines vary most
 _MOST_FOR_LENGTH, _PER_SIGN, _GAP = 6.0, 1.5, 1.5
@@ -105,7 +109,7 @@ def _outline(line: Line) -> _Outline:
     return _Outline(
         _size(line),
         ending,
-        len(re.findall(r"[.?!](?:\s|$)", text)),
+        len(_SENTENCE_END.findall(text)),
         set(re.findall(r"\b[A-Z][a-z]{3}|\d+", text)),
     )
 

@@ -9,8 +9,8 @@ from lxml import etree
 from dragoman.documents.inline import TAG, Code, tagged
 from dragoman.documents.xmlfiles import Element, line_of, local_name
 from dragoman.errors import FileError
+from dragoman.markup.roles import Role, find_pieces
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.roles import Role, find_pieces
 
 # What these hold is the original document's markup, not text.
 _OPENING, _CLOSING = {"bpt", "bx", "sc"}, {"ept", "ex", "ec"}

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 from dragoman.documents.inline import Place
 from dragoman.documents.source import Source
-from dragoman.text.segments import take_apart
-from dragoman.text.wrapping import visible
+from dragoman.markup.segments import take_apart
+from dragoman.markup.wrapping import visible
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,7 @@ class Unit:
     target: str = ""
     finished: bool = False
     scene: str = field(default="", kw_only=True)  # of a game: its label
+    context: str = field(default="", kw_only=True)  # what the file calls it, such as a PO entry's msgctxt
 
 
 class Match(NamedTuple):
@@ -40,8 +41,16 @@ class Translation(NamedTuple):
     match: Match | None = None
 
 
+class Skipped(NamedTuple):
+    """Text that a reader will see, and that is in no unit."""
+
+    line: int
+    reason: str  # such as "a comment is not translated"
+
+
 class Document(ABC):
     units: list[Unit]
+    skipped: Sequence[Skipped] = ()
     characters: Sequence[str] = ()  # the names of those who speak
 
     def __init__(self, source: Source) -> None:

@@ -54,6 +54,23 @@ def format_of(path: Path, asked: str | None = None) -> str:
     return "nscripter" if is_script(path) else known_format(path) or "lines"
 
 
+def why_untranslated(path: Path) -> str | None:
+    """Say why a folder's file is only copied, if a person would expect its text to be translated."""
+    try:
+        format_of(path)
+    except FileError:
+        return "its format cannot be translated"
+    return None
+
+
+def check_output_name(out: Path, kind: str) -> None:
+    """Refuse a name that promises another format than the translation has."""
+    if (named := known_format(out)) and named != kind and named not in PLAIN:
+        raise FileError(
+            out, f"names another format, and the translation is {kind}, like its source; rename it"
+        )
+
+
 def open_document(source: Source, name: str) -> Document:
     module, _, kind = FORMATS[name][0].rpartition(".")
     document: Document = getattr(importlib.import_module(f"dragoman.documents.{module}"), kind)(source)

@@ -18,8 +18,8 @@ from dragoman.documents.tables import read_tables
 from dragoman.documents.xliff import NO_LANGUAGE
 from dragoman.documents.xliff_document import XliffDocument
 from dragoman.documents.xmltree import attributes, xml_text
+from dragoman.markup.grammar import find_placeholders, tag_pairs
 from dragoman.text.languages import label_language
-from dragoman.text.placeholders import find_placeholders, tag_pairs
 
 Languages = tuple[str | None, str | None]
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 from dragoman.documents.document import Document, Translation, Unit
 from dragoman.documents.inline import Place
 from dragoman.documents.source import Line, Source, Splices
+from dragoman.markup.wrapping import join_lines, runs_on, share_out, starts_item
 from dragoman.text.lines import normalise, printable, split_lines
-from dragoman.text.wrapping import join_lines, runs_on, share_out, starts_item
 
 _NARROWEST, _WIDEST = 40, 120
 _RAGGEDNESS = 12  # how far short of the margin a wrapped line may end, even if the next word would fit

@@ -12,9 +12,9 @@ from dragoman.documents.po import parse_entries
 from dragoman.documents.po_text import FormatString, mnemonic_signs, split_mnemonic, with_mnemonic
 from dragoman.documents.source import Source, Splices
 from dragoman.errors import FileError
+from dragoman.markup.grammar import placeholder_fault
+from dragoman.markup.wrapping import Unwrapped, runs_on, unwrap, visible
 from dragoman.text.languages import fit, label_language
-from dragoman.text.placeholders import placeholder_fault
-from dragoman.text.wrapping import Unwrapped, runs_on, unwrap, visible
 
 _OFFER = re.compile(r"# \d+% match: ")
 
@@ -71,7 +71,16 @@ class PoDocument(Bilingual):
             note = " ".join(filter(None, [entry.context, entry.notes]))
             finished = bool(target) and not entry.fuzzy
             yield Unit(
-                entry.line or 1, words.text, [place], "", note, form and form.example, key, target, finished
+                entry.line or 1,
+                words.text,
+                [place],
+                "",
+                note,
+                form and form.example,
+                key,
+                target,
+                finished,
+                context=entry.context or "",
             )
 
     def prepare(self, language: str | None) -> Self:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from dragoman.documents.inline import Code, Place, tagged
-from dragoman.text.placeholders import find_placeholders
+from dragoman.markup.grammar import find_placeholders
 
 _PRINTF = re.compile(
     r"%%|%(?:\([^()]*\)|\d+\$)?[-+ #0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"

@@ -12,7 +12,7 @@ from dragoman.documents.inline import Code, Place, tagged
 from dragoman.documents.source import Source, Splices
 from dragoman.documents.xmlfiles import Element, check_root, line_of, local_name
 from dragoman.documents.xmltree import XmlTree, attributes, xml_text
-from dragoman.text.wrapping import join_lines, visible
+from dragoman.markup.wrapping import join_lines, visible
 
 _MATCHES = "urn:oasis:names:tc:xliff:matches:2.0"
 _NAMING = ("id", "resname", "name")

@@ -1,9 +1,7 @@
 """Signs of a bad translation that need no reference. References, if any, rule out false alarms."""
 
 import math
-import re
 import statistics
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,8 +10,10 @@ from typing import NamedTuple
 
 import regex
 
+from dragoman.markup.grammar import placeholder_fault, without_placeholders
 from dragoman.metrics.copies import Copies
-from dragoman.text.placeholders import placeholder_fault, without_placeholders
+from dragoman.text.numbers import number_values
+from dragoman.text.script import HAN, KANA, LETTER_WORD
 
 CHECKS = {
     "untranslated": "Untranslated words",
@@ -24,15 +24,8 @@ CHECKS = {
     "repetition": "Repetition",
 }
 
-# Letters of spaced scripts, or one character of the others.
-_WORD = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1
-)
 _CODE = regex.compile(r"(?<!\w)\w++(?:[._/\\]\w++)+")
-_WIDE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_DIGIT = re.compile(r"\d")
-_NUMBER = regex.compile(r"\d{1,3}+(?:([., '’])\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,]\d++)*+")
-_THOUSANDS = regex.compile(r"(?<=^[1-9]\d{0,2}(?:\D\d{3})*)\D(?=\d{3}(?!\d))")
+_WIDE = regex.compile(rf"[{HAN}{KANA}\p{{Hangul}}]")
 _WORDS_IN_A_NAME = 2
 _LARGEST_SPELT_OUT = 12
 _FEWEST_FOR_RATIO = 20
@@ -58,14 +51,12 @@ class _Line:
 
     @property
     def numbers(self) -> Counter[str]:
-        if not _DIGIT.search(self._prose):
-            return Counter()
-        return Counter(value for number in _NUMBER.finditer(self._prose) for value in _values(number[0]))
+        return number_values(self._prose)
 
 
 @lru_cache(_CHUNKS_REMEMBERED)
 def _words_of_chunk(chunk: str) -> list[str]:
-    return _WORD.findall(_CODE.sub(" ", chunk))
+    return LETTER_WORD.findall(_CODE.sub(" ", chunk))
 
 
 def check(source: Lines, references: Sequence[Lines], outputs: Sequence[Lines]) -> list[list[Finding]]:
@@ -107,13 +98,6 @@ def _faults(
     yield "numbers", _changed_numbers(source, output, references)
     yield "placeholders", placeholder_fault(source.text, output.text)
     yield "repetition", _repetition(output, [source, *references])
-
-
-def _values(number: str) -> list[str]:
-    """In one spelling: `1.000,5` and `1,000.5` are the same, and a date is its parts."""
-    digits = "".join(str(unicodedata.decimal(char, char)) for char in number)
-    parts = regex.split(r"\D", _THOUSANDS.sub("", digits))
-    return [".".join(parts)] if len(parts) == 2 else [part.lstrip("0") or "0" for part in parts]
 
 
 def _changed_numbers(source: _Line, output: _Line, references: list[_Line]) -> str | None:

@@ -1,15 +1,16 @@
 """The tokens that metrics count. They are the field's usual ones, so that scores compare."""
 
 import logging
-import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import chain
 
+import regex
 from sacrebleu.metrics.bleu import BLEU
 
 from dragoman.errors import DragomanError
 from dragoman.text.languages import base_language
+from dragoman.text.script import HAN, KANA, SOUTH_EAST_ASIAN
 
 log = logging.getLogger("dragoman")
 
@@ -18,8 +19,8 @@ TOKENISERS = ("13a", "intl", "zh", "char", "moses", "none")
 _UNSPACED = dict.fromkeys(["zh", "cmn", "yue"], "zh") | dict.fromkeys(
     ["ja", "th", "lo", "km", "my", "bo"], "char"
 )
-_HAN = re.compile("[\u3400-\u9fff]")
-_OTHER_UNSPACED = re.compile("[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")
+_HAN = regex.compile(f"[{HAN}]")
+_OTHER_UNSPACED = regex.compile(f"[{KANA}{SOUTH_EAST_ASIAN}]")
 _LINES_SAMPLED = 1000
 
 

@@ -14,10 +14,11 @@ import regex
 from dragoman.kernels.ragged import Array, Ragged
 from dragoman.phrase.extraction import sum_phrases
 from dragoman.text.indivisible import INDIVISIBLE
+from dragoman.text.numbers import ascii_digits
+from dragoman.text.script import ends_sentence
 
 _SYMBOLS = regex.compile(r"[\p{S}()\[\]{}#*@\\_\"]+")
 _DOUBLE_QUOTES = frozenset('"“”„«»「」')
-_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…]$")
 _ANY_ENDING = -1
 
 
@@ -70,7 +71,7 @@ class Fidelity:
 
 def _side(sentences: Ragged, words: Sequence[str]) -> _Side:
     codes = np.array([0 if word.isalpha() else _code(word) for word in words], np.uint32)
-    ends = np.array([not word[-1].isalnum() and bool(_SENTENCE_END.search(word)) for word in words])
+    ends = np.array([ends_sentence(word[-1]) for word in words])
     numbers = np.array([word[0].isdecimal() and not any(map(str.isalpha, word)) for word in words])
     return _Side(sentences.values, codes[sentences.values], ends, numbers)
 
@@ -81,4 +82,4 @@ def _code(word: str) -> int:
     if _SYMBOLS.fullmatch(word) or (not word[0].isdecimal() and INDIVISIBLE.fullmatch(word)):
         return zlib.crc32(word.encode())
     # The digits alone, so that 1,000.5 may become 1.000,5 and 2nd may become 2.
-    return zlib.crc32("".join(str(unicodedata.decimal(char)) for char in word if char.isdecimal()).encode())
+    return zlib.crc32(ascii_digits("".join(filter(str.isdecimal, word))).encode())

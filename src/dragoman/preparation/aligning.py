@@ -17,11 +17,11 @@ from dragoman.documents.source import read_source
 from dragoman.documents.subtitles.cues import Subtitles
 from dragoman.engine import Appetite
 from dragoman.errors import DragomanError, FileError
+from dragoman.markup.wrapping import join_lines
 from dragoman.report.pages import render
 from dragoman.text.compression import uncompressed_name
 from dragoman.text.languages import base_language, fit, language_named
 from dragoman.text.lines import normalise, read_lines
-from dragoman.text.wrapping import join_lines
 from dragoman.translation import pieces
 from dragoman.translation.files.folders import files_in
 from dragoman.translation.translator import Translator

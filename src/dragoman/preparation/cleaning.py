@@ -10,10 +10,10 @@ import numpy as np
 
 from dragoman.corpus.reading import Corpus, Pair
 from dragoman.errors import DragomanError
+from dragoman.markup.segments import mask_pair
 from dragoman.preparation import faults, mismatches, noise
 from dragoman.progress import stage
 from dragoman.text.languages import base_language
-from dragoman.text.segments import mask_pair
 
 log = logging.getLogger("dragoman")
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dragoman.corpus.reading import Pair
-from dragoman.text.segments import mask_pair
+from dragoman.markup.segments import mask_pair
+from dragoman.text.script import count_words
 
 BLANK = "blank side"
 TOO_SHORT = "too short"
@@ -19,13 +20,6 @@ UNTRANSLATED = "untranslated"
 GARBLED = "garbled encoding"
 MESSAGE_KEY = "key in place of text"
 
-# Scripts written without spaces, and how many of their characters make a word.
-_HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_SOUTH_EAST_ASIAN = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
-_UNSPACED = re.compile(f"[{_HAN_AND_KANA}{_SOUTH_EAST_ASIAN}]")
-_UNSPACED_WORD = re.compile(
-    f"[{_HAN_AND_KANA}]{{1,2}}|[{_SOUTH_EAST_ASIAN}]{{1,5}}|[^\\W{_HAN_AND_KANA}{_SOUTH_EAST_ASIAN}]+"
-)
 _KEY = re.compile(r"[a-z][a-zA-Z0-9-]+(?:[._][a-zA-Z0-9-]+)+")
 # The first byte of a letter in UTF-8 and one that follows it, as other code pages show them.
 _MISREAD = re.compile("[ÂÃÄÅÐÑĂĹâРС][\x80-\xbfŒœŠšŸŽžƒˆ˜ˇ˘˛˝ŚśŤťŹźŁłĄąŞşŻżĽľЂ-Џђ-џҐґЁё–-›€™№]+")
@@ -44,13 +38,6 @@ class Limits:
 def masked(pairs: Iterable[Pair]) -> list[Pair]:
     """As engines will see text: without tags, and with stand-ins for variables."""
     return [Pair(*mask_pair(*pair)) for pair in pairs]
-
-
-def count_words(text: str) -> int:
-    """Of normalised text. An estimate for scripts that are written without spaces."""
-    if not text.isascii() and _UNSPACED.search(text):
-        return len(_UNSPACED_WORD.findall(text))
-    return text.count(" ") + 1
 
 
 def length_fault(pair: Pair, limits: Limits) -> str | None:

@@ -1,6 +1,5 @@
 """Finding pairs that are no translations, by spoiling others on purpose to learn what they look like."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from dragoman.alignment.pairs import PairModel, Texts
 from dragoman.corpus.reading import Pair
 from dragoman.kernels.ragged import Array
+from dragoman.text.script import ends_clause
 
 UNRELATED = "not a translation"
 INCOMPLETE = "part of a translation"
@@ -17,7 +17,6 @@ _NEIGHBOUR_MARGIN = 2.0  # in log odds, by which the line beside it is a better 
 _FEWEST_TO_LEARN, _MOST_TO_LEARN = 500, 20_000
 _SPOILT_ODDS = 2.0
 _CUT = (0.2, 0.7)  # the share of its words that a shortened side keeps
-_FINISHED = re.compile(r"[.!?:;…。！？؟।][\W_]*$")
 
 
 def translation_faults(pairs: Sequence[Pair], is_sound: Array, threads: int) -> list[str | None]:
@@ -63,7 +62,7 @@ def _shortened(text: str, share: float) -> str:
 
 
 def _signs(model: PairModel, pairs: Sequence[Pair], source: Texts, target: Texts) -> Array:
-    ends = ([bool(_FINISHED.search(pair[side][-8:])) for pair in pairs] for side in (0, 1))
+    ends = ([ends_clause(pair[side]) for pair in pairs] for side in (0, 1))
     return np.column_stack([*model.signs(source, target), *ends])
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from dragoman.corpus.pairing import NoPairsError
 from dragoman.corpus.reading import Pair, open_corpora
 from dragoman.errors import DragomanError, FileError
+from dragoman.markup.segments import as_one_passage
 from dragoman.paths import Name
 from dragoman.preparation.faults import (
     DUPLICATE,
@@ -24,7 +25,6 @@ from dragoman.preparation.holding_out import MIN_SOURCES_TO_SPLIT, sample, sente
 from dragoman.preparation.topics import are_off_topic
 from dragoman.text.languages import base_language, parse_language
 from dragoman.text.lines import normalise, read_lines
-from dragoman.text.segments import as_one_passage
 
 __all__ = ["Limits", "PreparedData", "prepare"]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 import msgspec
-import regex
 
 from dragoman.corpus.reading import Corpus, Pair
 from dragoman.preparation.likeness import Likes
@@ -13,10 +12,8 @@ from dragoman.progress import stage
 from dragoman.report.charts import Series, by_category, over_time
 from dragoman.report.pages import render
 from dragoman.report.tables import Cell, Figure, Table
+from dragoman.text.script import WORD
 
-_WORD = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.V1
-)
 _BOUNDS = (0, 5, 10, 20, 30, 50, 80)
 _GROWTH_POINTS = 20
 
@@ -51,7 +48,7 @@ class Figures(msgspec.Struct):
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return WORD.findall(text.casefold())
 
 
 def measure(corpus: Corpus, tests: dict[str, Corpus]) -> Figures:

@@ -7,11 +7,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-import regex
-
 from dragoman.corpus.reading import Pair
+from dragoman.text.script import TOKEN
 
-_TOKEN = regex.compile(r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\S", regex.V1)
 _COMMONEST, _MOST_PAIRS = 100, 5000
 # Parts of one corpus lie within 0.01 of each other, and corpora of different kinds 0.035 to 0.2 apart.
 _MARGIN = 0.025
@@ -35,7 +33,7 @@ def are_off_topic(corpora: Sequence[Sequence[Pair]], wanted: Sequence[Pair]) -> 
 
 def _count(pairs: Sequence[Pair]) -> Counter[str]:
     sources = (source for source, _ in pairs[:: 1 + len(pairs) // _MOST_PAIRS])
-    return Counter(_TOKEN.findall(" ".join(sources).lower()))
+    return Counter(TOKEN.findall(" ".join(sources).lower()))
 
 
 def _distance(ours: Counter[str], theirs: Counter[str], words: list[str]) -> float:

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from dragoman.text.indivisible import INDIVISIBLE
+from dragoman.text.script import is_sentence_mark
 
-SENTENCE_ENDS = frozenset(".!?")
 _VARIABLE_OPENERS = "%{$"
 _STEM = 4
 
 
 def sentence_starts(tokens: Sequence[str]) -> list[int]:
     """The position of each sentence's first word."""
-    if len(tokens) > 1 and tokens[0][0].isalnum() and SENTENCE_ENDS.isdisjoint(tokens[:-1]):
+    if len(tokens) > 1 and tokens[0][0].isalnum() and not any(map(is_sentence_mark, tokens[:-1])):
         return [0]
     starts, expected = [], True
     for position, token in enumerate(tokens):
-        if token in SENTENCE_ENDS:
+        if is_sentence_mark(token):
             expected = True
         elif expected and (token[0].isalnum() or (token[0] in _VARIABLE_OPENERS and len(token) > 1)):
             starts.append(position)

@@ -11,13 +11,12 @@ from sacremoses import MosesTokenizer
 
 from dragoman.text.indivisible import INDIVISIBLE
 from dragoman.text.languages import base_language
+from dragoman.text.script import HAN, KANA
 
 Chunk = tuple[str, ...]
 
 # Chinese and Japanese have no spaces, and go by characters.
-_OWN_TOKEN = regex.compile(
-    rf"({INDIVISIBLE.pattern} | [\p{{Han}}\p{{Hiragana}}\p{{Katakana}}ー])", regex.VERBOSE
-)
+_OWN_TOKEN = regex.compile(rf"({INDIVISIBLE.pattern} | [{HAN}{KANA}])", regex.VERBOSE)
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+")
 _WORD_WITH_APOSTROPHES = regex.compile(rf"{_WORD.pattern}(?:['’]{_WORD.pattern})*")
 _FOREIGN_TO_MOSES = regex.compile(r"[^\p{L}\p{N}]|[\p{Lo}\p{Lm}]|[^\0-\u052f]")

@@ -8,10 +8,10 @@ from dataclasses import replace
 from dragoman.engine import EngineSettings, Loading, TrainingJob
 from dragoman.kernels.threads import ranges
 from dragoman.phrase.settings import PhraseSettings
-from dragoman.preparation.faults import count_words
 from dragoman.progress import stage
 from dragoman.storage import read_json, write_json
 from dragoman.text.lines import normalise
+from dragoman.text.script import count_words
 from dragoman.training.engines import trainer_module
 from dragoman.translation.models import load_engine
 from dragoman.translation.translator import Translator

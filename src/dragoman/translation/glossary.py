@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from dragoman.engine import Hypothesis, Link, Request, Search, Span
+from dragoman.markup.repair import restore, rewritten
+from dragoman.markup.segments import STAND_IN, Passage
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.segments import STAND_IN, Passage
-from dragoman.translation.restoring import restore, rewritten
 from dragoman.translation.terms import ProperName, Terms, Use
 
 Translate = Callable[[Sequence[Request], Search], list[list[Hypothesis]]]

@@ -12,10 +12,10 @@ from rapidfuzz.distance import Levenshtein
 
 from dragoman.documents.document import Match
 from dragoman.engine import Hypothesis
+from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.segments import as_one_passage
+from dragoman.markup.transfer import carry
 from dragoman.text.lines import normalise, printable
-from dragoman.text.placeholders import find_placeholders
-from dragoman.text.segments import as_one_passage
-from dragoman.translation.carrying import carry
 
 _CLOSE = 0.7
 

@@ -7,7 +7,7 @@ import regex
 
 from dragoman.engine import Appetite, Hypothesis, Link, Request, Search
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.translation.projection import token_spans
+from dragoman.text.script import token_spans
 
 NAME = "pseudo"
 _ACCENTED = str.maketrans("aceinosuyzACEINOSUYZ", "áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ")

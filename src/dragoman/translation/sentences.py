@@ -7,10 +7,10 @@ from itertools import chain, islice
 
 from dragoman.engine import Engine, Hypothesis, Request, Search
 from dragoman.kernels.threads import ranges, spread
+from dragoman.markup.projection import guessed_links
 from dragoman.text.languages import base_language
 from dragoman.translation import pieces
 from dragoman.translation.memory import Memory
-from dragoman.translation.projection import guessed_links
 
 
 class SentenceTranslator:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dragoman.engine import Span
 from dragoman.text.inflection import Inflection, folded
-from dragoman.translation.projection import token_spans
+from dragoman.text.script import token_spans
 
 _INITIALS = 2
 _REMEMBERED = 200_000

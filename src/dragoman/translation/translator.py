@@ -19,29 +19,29 @@ from dragoman.engine import (
     Request,
     Search,
     Simultaneous,
-    Speaker,
 )
 from dragoman.errors import DragomanError
 from dragoman.kernels.threads import thread_count
+from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.locating import located, tagged_spans
+from dragoman.markup.repair import reassemble
+from dragoman.markup.segments import Passage, take_apart
+from dragoman.markup.wrapping import visible
 from dragoman.paths import Name, several
 from dragoman.text.escaping import ESCAPED
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
-from dragoman.text.placeholders import find_placeholders
-from dragoman.text.segments import Passage, take_apart
-from dragoman.text.wrapping import visible
+from dragoman.translation.checking import Checker
+from dragoman.translation.context import Context
 from dragoman.translation.glossary import Glossary
-from dragoman.translation.locating import located, tagged_spans
 from dragoman.translation.memory import Memory
 from dragoman.translation.models import open_model
-from dragoman.translation.restoring import reassemble
 from dragoman.translation.sentences import SentenceTranslator
 from dragoman.translation.streaming.retranslating import Retranslator
 from dragoman.translation.streaming.stream import FULL, USUAL_WAIT, Stream, parse_wait
 from dragoman.translation.terms import ProperName
 
 MAX_N_BEST = 1000
-_LINES_BEFORE, _LINES_AFTER = 3, 1
 _COLDEST, _HOTTEST = 0.01, 10
 
 
@@ -60,6 +60,7 @@ class Translator:
         self.fingerprint = fingerprint  # equal where the translations would be
         self._glossary, self._takes_escapes = glossary, engine.appetite.escapes
         self._engine = engine
+        self.checker = Checker(engine, source, target)
         self._sentences = SentenceTranslator(engine, source, thread_count(threads), memory)
 
     def translate(
@@ -117,12 +118,9 @@ class Translator:
         return named
 
     def segments(
-        self, texts: Sequence[str], search: Search, speakers: Sequence[Speaker | None] | None = None
+        self, texts: Sequence[str], search: Search, contexts: Sequence[Context] | None = None
     ) -> list[list[Hypothesis]]:
-        """For a document's texts, whose line feeds, tabs and outer spaces stay.
-
-        With `speakers` they are one text in its order, and so each other's context.
-        """
+        """For a document's texts, whose line feeds, tabs and outer spaces stay."""
         remembered = [self.memory and self.memory.exact(text) for text in texts]
         escaped = [at for at, text in enumerate(texts) if not remembered[at] and self._is_for_moses(text)]
         ready = dict(
@@ -137,7 +135,7 @@ class Translator:
         ready |= {at: [found] for at, found in enumerate(remembered) if found}
         segments = {at: take_apart(text) for at, text in enumerate(texts) if at not in ready}
         passages = [
-            (passage, self._request(passage, texts, at, speakers) if speakers else Request(passage.text))
+            (passage, self._request(passage, contexts[at]) if contexts else Request(passage.text))
             for at, one in segments.items()
             for passage in one.passages
         ]
@@ -146,18 +144,17 @@ class Translator:
             reassemble(one, list(islice(answers, len(one.passages))), search.n_best)
             for one in segments.values()
         )
-        return [ready[at] if at in ready else next(translated) for at in range(len(texts))]
+        results = [ready[at] if at in ready else next(translated) for at in range(len(texts))]
+        return self.checker.checked(texts, results)
 
-    def _request(
-        self, passage: Passage, texts: Sequence[str], at: int, speakers: Sequence[Speaker | None]
-    ) -> Request:
+    def _request(self, passage: Passage, context: Context) -> Request:
         if not self._engine.appetite.context:
-            return Request(passage.text, speakers[at])
+            return Request(passage.text, context.speaker)
         before, after = (
             [said for text in some if (said := normalise(visible(text)))]
-            for some in (texts[max(0, at - _LINES_BEFORE) : at], texts[at + 1 : at + 1 + _LINES_AFTER])
+            for some in (context.before, context.after)
         )
-        return Request(passage.text, speakers[at], before=before, after=after)
+        return Request(passage.text, context.speaker, before=before, after=after)
 
     def _is_for_moses(self, text: str) -> bool:
         pieces = find_placeholders(text) if self._takes_escapes and text == normalise(text) else []

@@ -12,6 +12,7 @@ from dragoman.alignment.sentences.evidence import Clock, Side, bead_scores
 from dragoman.alignment.sentences.lattice import SHAPES, Band, band_between, likeliest_beads
 from dragoman.kernels.ragged import Array, Ragged, concatenate, gather
 from dragoman.progress import stage
+from dragoman.text.script import ends_sentence
 
 _PASSES = 3
 _SURE = 0.6  # enough to learn from
@@ -19,7 +20,8 @@ _WHOLE_WORK = 4_000_000  # cells times words, up to which every cell is tried
 _STEP, _MARGIN = 4, 12  # sentences that become one in a coarser text; those tried on each side of its path
 _COARSE_SHAPES, _COARSE_SPREAD = 5, 0.25
 _FEWEST_TO_FIT = 8
-_ENDINGS = {"?": 1, "？": 1, "!": 2, "！": 2, ":": 3, "：": 3, ";": 4, ",": 4} | dict.fromkeys(".。…।", 5)
+_ENDINGS = {"?": 1, "？": 1, "!": 2, "！": 2, ":": 3, "：": 3, ";": 4, ",": 4}
+_FULL_STOP = 5
 
 
 class Sentence(NamedTuple):
@@ -107,7 +109,7 @@ def _around(points: Array, rows: int, columns: int) -> Band:
 
 def _side(sentences: Sequence[Sentence], stems: lexicon.Stems) -> Side:
     weights = evidence.WEIGHTS
-    endings = np.array([_ENDINGS.get(one.text.rstrip(" \"'»«”“’)」』")[-1:], 0) for one in sentences])
+    endings = np.array([_ending(one.text) for one in sentences])
     joins = [
         weights.running_on * (one.text[:1].islower() or before.text[-1:] in tuple(";:,"))
         + weights.new_block * one.opens_block
@@ -161,3 +163,9 @@ def _unpaired(rows: int, columns: int) -> _Path:
 def _beads(path: _Path) -> list[Bead]:
     steps = zip(pairwise(path.points.tolist()), path.sure.tolist(), strict=True)
     return [Bead(range(start[0], end[0]), range(start[1], end[1]), sure) for (start, end), sure in steps]
+
+
+def _ending(text: str) -> int:
+    """Number the kind of mark that a sentence ends in, with 0 for none."""
+    last = text.rstrip(" \"'»«”“’)」』")[-1:]
+    return _ENDINGS.get(last, _FULL_STOP if ends_sentence(last) else 0)

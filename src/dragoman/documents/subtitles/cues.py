@@ -8,9 +8,9 @@ from typing import NamedTuple
 from dragoman.documents.document import Document, Translation, Unit, core_of
 from dragoman.documents.inline import Code, Place
 from dragoman.documents.source import Source, Splices
-from dragoman.text.placeholders import find_placeholders
-from dragoman.text.segments import SENTENCE_END
-from dragoman.text.wrapping import Unwrapped, join_lines, runs_on, share_out, unwrap, visible
+from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.wrapping import Unwrapped, join_lines, runs_on, share_out, unwrap, visible
+from dragoman.text.script import ends_clause
 
 _USUAL_WIDTH = 42
 _LONGEST_PAUSE = 2.0  # seconds, inside a sentence
@@ -114,7 +114,7 @@ def _take_apart(text: str) -> _Text:
 
 def _sentences(cues: Sequence[Cue], texts: Sequence[_Text]) -> Iterator[list[int]]:
     words = [text.words.text for text in texts]
-    is_punctuated = 2 * sum(bool(SENTENCE_END.search(text[-10:])) for text in words) >= len(words)
+    is_punctuated = 2 * sum(map(ends_clause, words)) >= len(words)
     capitalised = {"I", *_INNER_CAPITAL.findall("\n".join(words))} if is_punctuated else set()
     group: list[int] = []
     for at, cue in enumerate(cues):

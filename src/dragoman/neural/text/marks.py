@@ -2,6 +2,8 @@
 
 import regex
 
+from dragoman.text import script
+
 SPACE = "▁"  # as SentencePiece writes one
 DIGITS = "0123456789"
 # Private-use characters, which stand in for what is to be copied. Each kind takes its four in turn.
@@ -12,8 +14,9 @@ STRAY = "\ue008"
 STAND_INS = FOR_WORDS + FOR_NUMBERS
 RESERVED = STAND_INS + STRAY + SPACE
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
-UNSPACED = regex.compile(f"[{_UNSPACED}]")
-# Scripts without spaces go by characters.
-LETTERS = regex.compile(rf"[[\p{{L}}\p{{M}}\u200c\u200d]--[{_UNSPACED}]]+|[{_UNSPACED}]", regex.V1)
+UNSPACED = regex.compile(f"[{script.UNSPACED}]")
+# Stored networks know each character of a script without spaces, its vowel signs too, as a token.
+LETTERS = regex.compile(
+    rf"[[\p{{L}}\p{{M}}\u200c\u200d]--[{script.UNSPACED}]]+|[{script.UNSPACED}]", regex.V1
+)
 WORD = regex.compile(rf"{LETTERS.pattern}|\d+|\S", regex.V1)

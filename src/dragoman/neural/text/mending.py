@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dragoman.engine import Span
 from dragoman.neural.text.marks import DIGITS, LETTERS, SPACE, STAND_INS, STRAY
+from dragoman.text.script import final_marks
 
 _LONGEST_LOOP = 12  # tokens
 _REPEATS_INSIDE_A_WORD, _REPEATS_OF_DIGITS = 3, 12
@@ -34,7 +35,7 @@ def mend(written: list[Written], source: Source) -> tuple[list[Written], int]:
     written = _without_loops(written, source)
     if not any(char.isalpha() for token in source.tokens for char in token):
         return [Written(source.text, 0)], 0  # nothing but stand-ins and marks
-    if LETTERS.fullmatch(source.text.rstrip(".!?:")):
+    if LETTERS.fullmatch(source.text.removesuffix(final_marks(source.text))):
         written = _about_one_word(written)
     faults = int(len(written) < length)
     written, missing, surplus = _restore(written, source)

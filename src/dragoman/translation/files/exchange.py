@@ -8,10 +8,10 @@ from dragoman.documents.formats import known_format, open_document
 from dragoman.documents.handover import HANDOVERS, Handed, Languages, Returned, numbered
 from dragoman.documents.source import Source
 from dragoman.errors import FileError
+from dragoman.markup.segments import take_apart
+from dragoman.markup.transfer import conform
 from dragoman.text.compression import read_bytes
 from dragoman.text.lines import normalise, printable
-from dragoman.text.segments import take_apart
-from dragoman.translation.carrying import conform
 from dragoman.translation.files.games import build_twin, documents_of
 from dragoman.translation.files.job import (
     Job,

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.documents.document import Bilingual, Document, Match, Translation, Unit, core_of
-from dragoman.documents.formats import PLAIN, known_format
+from dragoman.documents.formats import PLAIN, check_output_name
 from dragoman.documents.source import Source, read_source
 from dragoman.engine import Hypothesis
 from dragoman.errors import FileError
+from dragoman.markup.wrapping import visible
 from dragoman.storage import write_bytes
 from dragoman.text.compression import read_bytes
 from dragoman.text.languages import fit
-from dragoman.text.wrapping import visible
 from dragoman.translation.files.copying import Copier
 from dragoman.translation.files.earlier import REMEDY, Earlier, Reuse, recover
 from dragoman.translation.files.record import (
@@ -123,10 +123,7 @@ def _may_lose_work(old: bytes, record: Record | None, force: bool) -> bool:
 def _check_name(out: Path, kind: str) -> None:
     if out.is_dir():
         raise FileError(out, "is a folder; give -o the name of a file")
-    if (named := known_format(out)) and named != kind and named not in PLAIN:
-        raise FileError(
-            out, f"names another format, and the translation is {kind}, like its source; rename it"
-        )
+    check_output_name(out, kind)
 
 
 def _is_same_file(source: Source, out: Path) -> bool:

@@ -15,11 +15,12 @@ from dragoman.documents.source import Source, read_source
 from dragoman.engine import Hypothesis, Search, Speaker
 from dragoman.errors import FileError
 from dragoman.kernels.threads import ranges
+from dragoman.markup.grammar import Placeholder, find_placeholders, placeholder_fault
+from dragoman.markup.roles import NestingError
 from dragoman.paths import Name
 from dragoman.progress import stage, unseen
 from dragoman.text.languages import fit
-from dragoman.text.placeholders import Placeholder, find_placeholders, placeholder_fault
-from dragoman.text.roles import NestingError
+from dragoman.translation.context import context_at
 from dragoman.translation.files.characters import Character, as_names, collect
 from dragoman.translation.files.folders import mirror
 from dragoman.translation.files.games import build_twin, documents_of
@@ -127,11 +128,13 @@ class FileTranslator:
             Speaker(unit.speaker, self.cast.get(unit.speaker, Character("")).gender) if unit.speaker else None
             for unit in units
         ]
+        texts = [unit.source for unit in units]
+        contexts = [context_at(texts, at, speakers[at], unit.context) for at, unit in enumerate(units)]
         found = [
             Hypothesis(self.cast[unit.source].translation, 0.0) if unit.source in self.cast else best
             for unit, (best, *_) in zip(
                 units,
-                self.translator.segments([unit.source for unit in units], search, speakers),
+                self.translator.segments(texts, search, contexts),
                 strict=True,
             )
         ]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dragoman.documents.document import Bilingual, Document, Translation
 from dragoman.documents.source import Source
 from dragoman.errors import FileError
-from dragoman.text.wrapping import visible
+from dragoman.markup.wrapping import visible
 from dragoman.translation.files.earlier import source_digest, target_digest
 from dragoman.translation.files.record import Author, Entry, digest
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
+from dragoman.markup.wrapping import share_out
 from dragoman.metrics.instances import Instance
-from dragoman.text.wrapping import share_out
 from dragoman.translation.streaming.stream import Stream
 
 if TYPE_CHECKING:

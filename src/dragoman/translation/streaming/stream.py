@@ -7,11 +7,11 @@ from dragoman.engine import Appetite, Listener
 from dragoman.errors import DragomanError
 from dragoman.text.languages import base_language
 from dragoman.text.lines import normalise
+from dragoman.text.script import ends_sentence
 from dragoman.translation import pieces
 
 USUAL_WAIT = 5
 FULL = 1_000_000  # a wait that no sentence outlasts
-_MAY_END = re.compile(r"""[.!?…。！？؟।]["'”’“»«)\]」』）]*$""")
 _INITIAL = re.compile(r"\W*[^\W\d_]\.")
 _A_NAME = "Xavier"
 _AFTER_A_RUN_ON = 0.4  # of the engine's longest sentence; given more of such text, a network skips words
@@ -77,7 +77,7 @@ class Stream:
     def _ends_sentence(self) -> bool:
         """A speaker pauses here, so the next word cannot be waited for. It is taken to be a name."""
         word = self._words[-1]
-        if not _MAY_END.search(word) or _INITIAL.fullmatch(word):
+        if not ends_sentence(word) or _INITIAL.fullmatch(word):
             return False
         text = " ".join([*self._words[-3:], _A_NAME])
         return pieces.split(text, self._language, Appetite(characters=len(text)))[-1].text == _A_NAME

@@ -18,8 +18,8 @@ from dragoman.documents.games.kag.tokens import (
 from dragoman.documents.games.rows import WRAP, Rows, half_cells, needs_spaces
 from dragoman.documents.inline import Code, Place, tagged
 from dragoman.documents.source import Source, Splices
-from dragoman.text.segments import SENTENCE_END
-from dragoman.text.wrapping import join_lines, runs_on, visible
+from dragoman.markup.wrapping import join_lines, runs_on, visible
+from dragoman.text.script import ends_clause
 
 # No sentence runs past one of these.
 _ENDING = re.compile(
@@ -193,7 +193,7 @@ class KagScript(Scenario):
             if token.kind == "text":
                 parts.append(before := raw if self.settings.tyrano else raw.replace("[[", "["))
                 continue
-            name = _INLINE.get(token.name) or ("seg" if SENTENCE_END.search(before[-10:]) else "x")
+            name = _INLINE.get(token.name) or ("seg" if ends_clause(before) else "x")
             parts.append(code := Code("lone", name, token.start, (token.start, token.end), raw))
             if token.name == "resetfont" and opened:
                 parts[opened[0]] = first = opened[1]._replace(shape="open", name="g")

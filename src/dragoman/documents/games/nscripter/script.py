@@ -13,7 +13,7 @@ from dragoman.documents.games.nscripter.text import JOIN, PAGE, WAIT, harmless, 
 from dragoman.documents.games.rows import WRAP, Rows, needs_spaces
 from dragoman.documents.inline import Code, Place, tagged
 from dragoman.documents.source import Source, Splices
-from dragoman.text.wrapping import join_lines, runs_on, visible
+from dragoman.markup.wrapping import join_lines, runs_on, visible
 
 FONT = Path("default.ttf")
 _WORDED = frozenset(["select", "selgosub", "selnum", "csel", "caption", "rmenu", "savename", "puttext"])

@@ -5,16 +5,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-import regex
 from rapidfuzz import fuzz, process
 
 from dragoman.engine import Link, Span
+from dragoman.markup.roles import Role
+from dragoman.markup.segments import Passage, Tag
 from dragoman.text.rewriting import Change
-from dragoman.text.roles import Role
-from dragoman.text.segments import Passage, Tag
+from dragoman.text.script import token_spans
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-TOKEN = regex.compile(rf"\{{[0-9]+\}}|[[\w\p{{M}}]--[{_UNSPACED}]]+|(?=\S)\X", regex.V1)
 _WEIGHT_OF_A_MARK, _COST_OF_NO_LINK = 0.3, 0.01
 _ALIKE, _REACH = 70, 20
 
@@ -28,10 +26,6 @@ class _Node:
     opening: Tag | None = None
     closing: Tag | None = None
     children: list["_Node"] = field(default_factory=list)
-
-
-def token_spans(text: str) -> list[Span]:
-    return [token.span() for token in TOKEN.finditer(text)]
 
 
 def guessed_links(source: str, target: str) -> list[Link]:

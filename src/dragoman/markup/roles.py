@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.errors import DragomanError
-from dragoman.text.placeholders import Placeholder, find_placeholders, tag_name, tag_pairs
+from dragoman.markup.grammar import Placeholder, find_placeholders, tag_name, tag_pairs
 
 MAX_NESTING = 100
 _BLOCKS = re.compile(

@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import accumulate, chain, repeat
 
 from dragoman.engine import Hypothesis, Link, Phrase, Span
-from dragoman.text.placeholders import UNNUMBERED, find_placeholders, placeholder_fault
+from dragoman.markup.grammar import UNNUMBERED, find_placeholders, placeholder_fault
+from dragoman.markup.joining import best_combinations, concatenate
+from dragoman.markup.projection import Projection, guessed_links
+from dragoman.markup.segments import STAND_IN, Passage, Segment
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.segments import STAND_IN, Passage, Segment
-from dragoman.translation.pieces import best_combinations, concatenate
-from dragoman.translation.projection import Projection, guessed_links
+from dragoman.text.script import final_marks
 
 _BROKEN = "left untranslated, as the translation was empty or broken"
 _NOT_ONE_LINE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MAY_START_A_PIECE = re.compile(r"[<>{}%$&`@\\]|(?<=:)//|(?<=www)\.")
-_CLOSING_MARKS = re.compile(r"[.!?…:。！？]*$")
 _BOUND_SPACE = re.compile(r"(?<!\w)([^\W_]{1,20})([\xa0\u202f])")
 
 
@@ -37,7 +37,7 @@ def reassemble(segment: Segment, translations: Sequence[list[Hypothesis]], n_bes
                 for some in restored
                 if not placeholder_fault(source, (one := concatenate(segment.frame, starts, some)).text)
             )
-            whole = next(sound, Hypothesis(source, 0.0, doubts=[_BROKEN]))
+            whole = next(sound, Hypothesis(source, 0.0, doubts=[_BROKEN], failed=True))
         distinct.setdefault(whole.text, whole)
     return list(distinct.values())
 
@@ -55,7 +55,7 @@ def restore(passage: Passage, found: Hypothesis, warily: bool = False) -> Hypoth
         result = _assemble(passage, mended)
         if plain.text and mended.text and not placeholder_fault(passage.typed, result.text):
             return _doubting(result, "signs around a variable were changed") if is_wary else result
-    return Hypothesis(passage.typed, found.score, doubts=[_BROKEN])
+    return Hypothesis(passage.typed, found.score, doubts=[_BROKEN], failed=True)
 
 
 def rewritten(found: Hypothesis, changes: Sequence[Change]) -> Hypothesis:
@@ -139,8 +139,7 @@ def _place_for(span: Span, source: str, target: str, links: Sequence[Link]) -> i
     """After the translation of the nearest word before it."""
     if not span[0]:
         return 0
-    ending = _CLOSING_MARKS.search(target, max(0, len(target) - 5))
-    last = ending.start() if ending else len(target)
+    last = len(target) - len(final_marks(target))
     before = [link for link in links if link.source[1] <= span[0]]
     if not before or not any(map(str.isalnum, source[span[1] : span[1] + 20])):
         return last

@@ -9,13 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.roles import Piece, Role, find_pieces
 from dragoman.text.lines import printable
-from dragoman.text.placeholders import find_placeholders
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.roles import Piece, Role, find_pieces
 
 STAND_IN = re.compile(r"\{ ?([0-9]{1,6}) ?\}")  # as it may come back
-SENTENCE_END = re.compile(r"""[.!?…:;。！？♪][\s"'”’“»«)\]」』）]*$""")
 _BULLET = re.compile(r"\s*(?:[-–—•*♪#>]{1,3}\s+)?")
 _ODD_SPACE = re.compile(r"\s\s+|[^\S ]")
 

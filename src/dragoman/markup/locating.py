@@ -6,9 +6,10 @@ from dataclasses import replace
 from rapidfuzz import fuzz
 
 from dragoman.engine import Hypothesis, Link, Span
-from dragoman.text.roles import Role
-from dragoman.text.segments import Passage
-from dragoman.translation.projection import guessed_links, token_spans
+from dragoman.markup.projection import guessed_links
+from dragoman.markup.roles import Role
+from dragoman.markup.segments import Passage
+from dragoman.text.script import token_spans
 
 _ALIKE, _FURTHER_WORDS, _MOST_PAIRS = 65, 1, 20
 

@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from dragoman.text.placeholders import find_placeholders
-from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.segments import SENTENCE_END
+import regex
 
-_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+from dragoman.markup.grammar import find_placeholders
+from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.script import HAN, KANA, ends_clause, is_pause, takes_no_space
+
 _LIST_ITEM = re.compile(r"\s*(?:[-–—•*♪]|\d{1,3}[.)]\s|>>|[A-Z][A-Z ]{1,20}:)")
-_GAP = re.compile(rf"(?<=\S) +(?=\S)|(?<=[{_UNSPACED}])(?<![「『（])(?=[{_UNSPACED}])(?![、。！？」』）ー])")
-_BOTH_UNSPACED = re.compile(rf"[{_UNSPACED}]{{2}}")
-_PAUSE = ",;:.!?…、。"
+# Chinese and Japanese may be cut between any two characters. Thai has spaces between its phrases.
+_WIDE = rf"{HAN}{KANA}\u3000-\u303f\u30fb\uff00-\uffef"
+_GAP = regex.compile(rf"(?<=\S) +(?=\S)|(?<=[{_WIDE}])(?<![「『（])(?=[{_WIDE}])(?![、。！？」』）ー])")
 _WORTH_OF_A_PAUSE = 0.2  # of a part's length
 
 
@@ -27,7 +28,7 @@ def visible(text: str) -> str:
 def runs_on(line: str, following: str) -> bool:
     """Whether nothing shows that a sentence or a list item ends between two lines."""
     line, following = visible(line).strip(), visible(following).strip()
-    return bool(line and following) and not SENTENCE_END.search(line[-10:]) and not starts_item(following)
+    return bool(line and following) and not ends_clause(line) and not starts_item(following)
 
 
 def starts_item(line: str) -> bool:
@@ -63,7 +64,8 @@ def unwrap(text: str, is_wrapped: Callable[[str, str], bool]) -> Unwrapped:
 def join_lines(lines: Sequence[str]) -> str:
     parts = [line.strip() for line in lines]
     return parts[0] + "".join(
-        " " * (not _BOTH_UNSPACED.match(left[-1:] + right[:1])) + right for left, right in pairwise(parts)
+        right if takes_no_space(left[-1:]) and takes_no_space(right[:1]) else f" {right}"
+        for left, right in pairwise(parts)
     )
 
 
@@ -85,7 +87,7 @@ def share_out(text: str, weights: Sequence[int], at_pauses: bool = True) -> list
         near = min(max(bisect_left(places, wanted), first), last)
         best = min(
             range(max(first, near - 4), min(last, near + 4) + 1),
-            key=lambda at: abs(places[at] - wanted) - 2 * bonus * (text[gaps[at][0] - 1] in _PAUSE),
+            key=lambda at: abs(places[at] - wanted) - 2 * bonus * is_pause(text[gaps[at][0] - 1]),
         )
         parts.append(text[start : gaps[best][0]])
         start, first = gaps[best][1], best + 1

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from dragoman.engine import Hypothesis, Link, Span
+from dragoman.markup.grammar import Kind, find_placeholders, placeholder_fault
+from dragoman.markup.projection import guessed_links
+from dragoman.markup.repair import restore
+from dragoman.markup.roles import Role, find_pieces
+from dragoman.markup.segments import Passage, as_one_passage, matched_variables, take_apart
 from dragoman.text.lines import printable
-from dragoman.text.placeholders import Kind, find_placeholders, placeholder_fault
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.roles import Role, find_pieces
-from dragoman.text.segments import Passage, as_one_passage, matched_variables, take_apart
-from dragoman.translation.projection import guessed_links
-from dragoman.translation.restoring import restore
 
 # A person may rightly change an address or an example.
 _BINDING: tuple[Kind, ...] = ("tag", "variable")

@@ -1,0 +1,1 @@
+"""Signs that a translation is wrong, which need no reference."""

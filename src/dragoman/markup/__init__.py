@@ -1,0 +1,1 @@
+"""One grammar of tags and variables: masking them for an engine, and putting them back."""

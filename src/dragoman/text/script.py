@@ -1,0 +1,117 @@
+"""What a word and a sentence end are, in every script. `numbers.py` does the same for numbers."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+import regex
+import sentencex
+
+from dragoman.text.rewriting import Span
+
+# These are the contents of character classes, for other patterns to build on.
+HAN, KANA = r"\p{Han}", r"\p{Hiragana}\p{Katakana}ー"
+SOUTH_EAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED = HAN + KANA + SOUTH_EAST_ASIAN
+# Unicode's list lacks the Khmer and Tibetan full stops in some versions, and the Greek question mark.
+SENTENCE_MARKS = r"\p{Sentence_Terminal}\u17d4\u17d5\u0f0d\u0f0e\u037e"
+CLAUSE_MARKS = r":;：；\u061b"
+COMMAS = r",，、\u060c"
+CLOSERS = r"\p{Quotation_Mark}\p{Close_Punctuation}"
+
+_JOINERS = r"\u200c\u200d"
+_ONE_UNSPACED = rf"[[{UNSPACED}]&&[\p{{L}}\p{{Nl}}]]\p{{M}}*"
+
+# In a script without spaces, each character counts as a word.
+LETTER_WORD = regex.compile(rf"{_ONE_UNSPACED}|[[\p{{L}}\p{{M}}{_JOINERS}]--[{UNSPACED}]]+", regex.V1)
+WORD = regex.compile(rf"{_ONE_UNSPACED}|[[\w\p{{N}}]--[[{UNSPACED}]--\d]]+", regex.V1)
+# A stand-in such as {0}, a word, or one other character as a reader sees it.
+TOKEN = regex.compile(rf"\{{[0-9]+\}}|{WORD.pattern}|(?=\S)\X", regex.V1)
+
+_UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
+# Full-width punctuation brings its own spacing.
+_TAKES_NO_SPACE = regex.compile(rf"[{UNSPACED}\u3000-\u303f\u30fb\uff00-\uffef]")
+_ESTIMATED_WORD = regex.compile(
+    rf"[{HAN}{KANA}]{{1,2}}|[{SOUTH_EAST_ASIAN}]{{1,5}}|[\w--[{UNSPACED}]]+", regex.V1
+)
+_SENTENCE_MARK = regex.compile(f"[{SENTENCE_MARKS}]")
+# These match backwards from the end, so that a long text costs nothing.
+_SENTENCE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}…][\s{CLOSERS}]*")
+_CLAUSE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}{CLAUSE_MARKS}…♪][\s{CLOSERS}]*")
+_FINAL_MARKS = regex.compile(rf"(?r)[{SENTENCE_MARKS}…:：]*")
+_PAUSE = regex.compile(f"[{SENTENCE_MARKS}{CLAUSE_MARKS}{COMMAS}…]")
+_MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,]\s.|[。！？｡].")
+_WINDOW = 20_000
+_REMEMBERED = 100_000
+
+
+def words(text: str) -> list[str]:
+    """Return the words of a text, numbers included, and no punctuation."""
+    return WORD.findall(text)
+
+
+def token_spans(text: str) -> list[Span]:
+    """Return the place of each word, stand-in and punctuation mark."""
+    return [token.span() for token in TOKEN.finditer(text)]
+
+
+def count_words(text: str) -> int:
+    """Count the words of normalised text. This is an estimate for scripts without spaces."""
+    if has_unspaced_script(text):
+        return len(_ESTIMATED_WORD.findall(text))
+    return text.count(" ") + 1
+
+
+def has_unspaced_script(text: str) -> bool:
+    """Tell whether any character belongs to a script that is written without spaces."""
+    return not text.isascii() and bool(_UNSPACED_LETTER.search(text))
+
+
+def takes_no_space(character: str) -> bool:
+    """Tell whether a character is written without a space between it and the next of its kind."""
+    return bool(_TAKES_NO_SPACE.fullmatch(character))
+
+
+@lru_cache(_REMEMBERED)
+def is_sentence_mark(token: str) -> bool:
+    """Tell whether a token is a full stop, a question mark or an exclamation mark of any script."""
+    return bool(_SENTENCE_MARK.fullmatch(token))
+
+
+def is_pause(character: str) -> bool:
+    """Tell whether a character ends a sentence or a clause, or is a comma."""
+    return bool(_PAUSE.fullmatch(character))
+
+
+def ends_sentence(text: str) -> bool:
+    """Tell whether a text ends in a sentence mark or an ellipsis, perhaps inside quotes or brackets."""
+    return bool(_SENTENCE_END.match(text))
+
+
+def ends_clause(text: str) -> bool:
+    """Tell whether a text ends a sentence, or ends in a colon, a semicolon or a song's note."""
+    return bool(_CLAUSE_END.match(text))
+
+
+def final_marks(text: str) -> str:
+    """Return the sentence marks, ellipses and colons with which a text ends."""
+    found = _FINAL_MARKS.match(text)
+    return found[0] if found else ""
+
+
+def sentence_spans(text: str, language: str) -> list[Span]:
+    """Cut a text into sentences, each with the space after it. `language` is a code without a region."""
+    return list(pairwise([0, *_sentence_starts(text, language), len(text)]))
+
+
+def _sentence_starts(text: str, language: str) -> Iterator[int]:
+    if not _MAY_HOLD_SENTENCES.search(text):
+        return
+    # Windows keep the time for a very long line linear.
+    for offset in range(0, len(text), _WINDOW):
+        for boundary in sentencex.get_sentence_boundaries(language, text[offset : offset + _WINDOW])[1:]:
+            start = offset + boundary["start_index"]
+            before = text[start - 1]
+            if before.isspace() or (takes_no_space(before) and not before.isalnum()):
+                yield start
