@@ -26,6 +26,17 @@ class TermList(NamedTuple):
     target: str | None
 
 
+class GlossaryLanguageError(FileError):
+    """A sound glossary that lacks one of the two languages."""
+
+
+def names_its_languages(path: Path, encoding: str | None) -> bool:
+    """Tell whether a glossary says what its languages are. One that does not suits a single pair."""
+    if format_suffix(path) == ".tbx":
+        return True
+    return any(languages_named(table) for table in read_tables(path, encoding) if table.rows)
+
+
 def read_glossaries(
     paths: Iterable[Path], source: str | None, target: str | None, encoding: str | None
 ) -> TermList:
@@ -54,7 +65,10 @@ def read_glossaries(
         for table, header in zip(tables, headers, strict=True):
             if header or not any(headers):
                 _add_table(table, header, collector)
-        found = [Pair(normalise(ours), normalise(theirs)) for ours, theirs in collector.finish(path)]
+        try:
+            found = [Pair(normalise(ours), normalise(theirs)) for ours, theirs in collector.finish(path)]
+        except FileError as error:
+            raise GlossaryLanguageError(path, str(error).removeprefix(f"{path}: ")) from None
         if not (
             found := [
                 Pair(ours, "" if _STAYS.fullmatch(theirs) else theirs)

@@ -26,6 +26,10 @@ class Glossary:
         self.pairs = list(pairs)
         self._terms = Terms(self.pairs, source, target, names)
 
+    def applied_to(self, text: str) -> list[object]:
+        """List all that the glossary asks of a text's translation."""
+        return [[use.span, use.entry.source, use.entry.targets] for use in self._terms.uses(text)]
+
     def translate(
         self, requests: Sequence[Request], search: Search, translate: Translate
     ) -> list[list[Hypothesis]]:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -52,6 +52,10 @@ class Memory:
         similarity = Levenshtein.normalized_similarity
         found = process.extractOne(key, self._keys[first:last], scorer=similarity, score_cutoff=_CLOSE)
         return None if found is None else Match(math.floor(100 * found[1]), *self._entries[found[0]][-1])
+
+    def closest_many(self, texts: Sequence[str]) -> list[Match | None]:
+        """Find the closest match of each text."""
+        return [self.closest(text) for text in texts]
 
     @cached_property
     def _keys(self) -> list[str]:

@@ -1,5 +1,6 @@
 """What a MODEL can be: a folder, `pseudo`, `hub:NAME`, a provider, or several of these joined by `+`."""
 
+import hashlib
 import importlib
 import logging
 import re
@@ -35,7 +36,7 @@ class Opened(NamedTuple):
     engine: Engine
     source: str | None
     target: str | None
-    description: object  # equal where the translations would be
+    identity: str  # equal where the translations would be
 
 
 def load_engine(name: str, files: Path, loading: Loading) -> Engine:
@@ -62,7 +63,9 @@ def open_model(name: str, loading: Loading) -> Opened:
     loading = replace(loading, source=source, target=target)
     if _is_folder(name):
         info = read_info(Path(name))
-        return Opened(load_engine(info.engine, engine_files(Path(name), info), loading), source, target, info)
+        files = engine_files(Path(name), info)
+        digest = hashlib.sha256(Path(name, DESCRIPTION).read_bytes()).hexdigest()
+        return Opened(load_engine(info.engine, files, loading), source, target, digest)
     if name == pseudo.NAME:
         return Opened(pseudo.PseudoEngine(), source, target, name)
     if not source or not target:
@@ -145,4 +148,4 @@ def _open_chain(names: list[str], loading: Loading) -> Opened:
         for name, source, target in zip(names, languages, [*languages[1:], loading.target], strict=True)
     ]
     engine = Pivot([Stage(one.engine, one.source) for one in opened])
-    return Opened(engine, opened[0].source, opened[-1].target, [one.description for one in opened])
+    return Opened(engine, opened[0].source, opened[-1].target, "+".join(part.identity for part in opened))

@@ -18,9 +18,13 @@ class SentenceTranslator:
         self._engine, self._threads, self._memory = engine, threads, memory
         self._language = base_language(language) if language and not engine.appetite.context else None
 
+    def split(self, text: str) -> list[pieces.Piece]:
+        """Cut a normalised text into the pieces that the engine is given."""
+        return pieces.split(text, self._language, self._engine.appetite)
+
     def __call__(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
         """For normalised texts."""
-        cut = [pieces.split(one.text, self._language, self._engine.appetite) for one in requests]
+        cut = [self.split(one.text) for one in requests]
         flat = [piece.text for line in cut for piece in line]
         wholes = [one for one, line in zip(requests, cut, strict=True) for _ in line]
         known = {at: [ready] for at, text in enumerate(flat) if (ready := self._without_engine(text))}

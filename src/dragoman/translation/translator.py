@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -42,6 +43,7 @@ from dragoman.translation.streaming.stream import FULL, USUAL_WAIT, Stream, pars
 from dragoman.translation.terms import ProperName
 
 MAX_N_BEST = 1000
+_DEPENDENCY_DIGITS = 16
 _COLDEST, _HOTTEST = 0.01, 10
 
 
@@ -57,7 +59,7 @@ class Translator:
         fingerprint: str = "",
     ) -> None:
         self.source, self.target, self.memory = source, target, memory
-        self.fingerprint = fingerprint  # equal where the translations would be
+        self.fingerprint = fingerprint  # of the engine alone; `dependencies` covers the memory and glossary
         self._glossary, self._takes_escapes = glossary, engine.appetite.escapes
         self._engine = engine
         self.checker = Checker(engine, source, target)
@@ -147,6 +149,30 @@ class Translator:
         results = [ready[at] if at in ready else next(translated) for at in range(len(texts))]
         return self.checker.checked(texts, results)
 
+    def dependencies(self, texts: Sequence[str], contexts: Sequence[Context] | None = None) -> list[str]:
+        """Give each text a short string that changes when the matches, terms or names for that text do.
+
+        It is empty where none applies. A translation stays valid while this and `fingerprint` stay the same.
+        """
+        applied = (self._applied_to(text) for text in texts)
+        return [_digest(fields)[:_DEPENDENCY_DIGITS] if fields else "" for fields in applied]
+
+    def _applied_to(self, text: str) -> list[object]:
+        match = self.memory.exact(text) if self.memory else None
+        if match:
+            return [match.text, *match.doubts]
+        if not self.memory and not self._glossary:
+            return []
+        fields: list[object] = []
+        for passage in take_apart(text).passages:
+            for sentence in self._sentences.split(passage.text):
+                match = self.memory.exact(sentence.text) if self.memory else None
+                if match:
+                    fields += [sentence.text, match.text, *match.doubts]
+                elif self._glossary:
+                    fields += self._glossary.applied_to(sentence.text)
+        return fields
+
     def _request(self, passage: Passage, context: Context) -> Request:
         if not self._engine.appetite.context:
             return Request(passage.text, context.speaker)
@@ -193,6 +219,10 @@ class Translator:
         return [results[at] for at in range(len(passages))]
 
 
+def _digest(fields: Sequence[object]) -> str:
+    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()
+
+
 def checked_search(n_best: int, beam: int | None, details: bool, sample: float | None, seed: int) -> Search:
     if not 1 <= n_best <= MAX_N_BEST:
         raise DragomanError(f"--n-best must be from 1 to {MAX_N_BEST:,}")
@@ -223,11 +253,9 @@ def load(
     """
     source, target = (code and parse_language(code) for code in (source, target))
     loading = Loading(thread_count(threads), checkpoint, precision, source, target)
-    engine, source, target, description = open_model(os.fspath(model), loading)
+    engine, source, target, identity = open_model(os.fspath(model), loading)
     terms = read_glossaries(map(Path, several(glossary)), source, target, encoding)
     pairs = [pair for corpus in several(memory) for pair in read_memory(corpus, source, target, encoding)]
-    fingerprint = hashlib.sha256(
-        ascii([description, checkpoint, precision, [source, target], terms.pairs, pairs]).encode()
-    )
+    fingerprint = _digest([identity, checkpoint, precision, source, target])
     aids = Glossary(*terms) if terms.pairs else None, Memory(pairs) if pairs else None
-    return Translator(engine, source, target, threads, *aids, fingerprint.hexdigest())
+    return Translator(engine, source, target, threads, *aids, fingerprint)
