@@ -1,13 +1,15 @@
 """The formats that can be translated."""
 
 import importlib
+import re
 from pathlib import Path
 
+from dragoman.documents import unsupported
 from dragoman.documents.document import Document
 from dragoman.documents.games.nscripter.recognising import is_script
 from dragoman.documents.source import Source
 from dragoman.errors import DragomanError, FileError
-from dragoman.text.compression import uncompressed_name
+from dragoman.text.compression import read_bytes, uncompressed_name
 
 # Each format's class in this package, which is imported on demand, and the endings of its files.
 FORMATS = {
@@ -29,46 +31,73 @@ PLAIN = ("lines", "text")
 GAMES = ("renpy", "kag", "nscripter")
 BINARY = ("docx", "xlsx")
 _BY_SUFFIX = {suffix: name for name, (_, suffixes) in FORMATS.items() for suffix in suffixes.split()}
-_REMEDIES = {
-    ".doc .odt .rtf .pdf": "save it as DOCX",
-    ".sdlxliff .mqxliff .mxliff": "export it as plain XLIFF",
-    ".tmx .xls .ods .pptx .epub .json .xml .yaml .yml .mo": "convert it to PO or XLIFF",
-    ".rpa .rpyc .xp3 .nsa .sar": "give the game's whole folder",
-}
 
 
 def known_format(path: Path) -> str | None:
-    return _BY_SUFFIX.get(uncompressed_name(path).suffix.lower())
+    """Return the format that a file's ending names, if it is one that can be translated."""
+    return _BY_SUFFIX.get(_ending(path))
 
 
 def format_of(path: Path, asked: str | None = None) -> str:
-    """A file of no known kind is lines of text."""
+    """Return a file's format, or refuse the file. Prose with an ending of no known kind is lines of text."""
     if asked is not None:
         name = _BY_SUFFIX.get(f".{asked.lower()}", asked.lower())
         if name not in FORMATS:
             raise DragomanError(f"unknown format '{asked}'; --format takes {', '.join(FORMATS)}")
         return name
-    for suffixes, remedy in _REMEDIES.items():
-        if uncompressed_name(path).suffix.lower() in suffixes.split():
-            raise FileError(path, f"this kind of file would be damaged; {remedy}, or add --format lines")
-    return "nscripter" if is_script(path) else known_format(path) or "lines"
+    if is_script(path):
+        return "nscripter"
+    if refused := _unsupported_kind(path):
+        raise FileError(path, f"is {refused.what}, and would be damaged; {refused.remedy}")
+    return known_format(path) or "lines"
 
 
 def why_untranslated(path: Path) -> str | None:
-    """Say why a folder's file is only copied, if a person would expect its text to be translated."""
+    """Say why a folder's file that is only copied holds untranslated text, or give None if it holds none."""
+    if path.name.startswith((".", "~$")) or not path.is_file():
+        return None
     try:
-        format_of(path)
+        kind = _unsupported_kind(path)
+        opening = unsupported.opening_of(path)
     except FileError:
-        return "its format cannot be translated"
-    return None
+        return "cannot be read"
+    if not opening.strip() or kind in (unsupported.MEDIA, unsupported.STYLE_SHEET):
+        return None
+    if _ending(path) == ".svg" and not re.search(rb"<(?:\w+:)?text[\s>]", read_bytes(path)):
+        return None
+    if kind:
+        return f"is {kind.what}; {kind.remedy}"
+    if known_format(path) == "xlsx":
+        return "is a workbook; only a sheet that `extract` made can be translated, on its own"
+    is_binary = b"\0" in opening and not Source(path, opening).mark
+    if is_binary and not known_format(path):
+        return None
+    return "holds text that a folder's translation leaves as it is; translate it on its own"
 
 
-def check_output_name(out: Path, kind: str) -> None:
-    """Refuse a name that promises another format than the translation has."""
-    if (named := known_format(out)) and named != kind and named not in PLAIN:
-        raise FileError(
-            out, f"names another format, and the translation is {kind}, like its source; rename it"
-        )
+def check_output_name(out: Path, kind: str, source: Path | None = None) -> None:
+    """Refuse a name that promises another format than the translation has. The source's ending never does."""
+    if source and _ending(source) == _ending(out):
+        return
+    named = known_format(out)
+    if named == "text":
+        is_fitting = kind in (*PLAIN, "nscripter")
+    else:
+        is_fitting = named == kind or not (named or unsupported.by_name(out))
+    if not is_fitting:
+        endings = FORMATS[kind][1].split() or [".txt"]
+        problem = f"names another format, and the translation is {kind}, like its source"
+        raise FileError(out, f"{problem}; end the name in {endings[0]}")
+
+
+def _ending(path: Path) -> str:
+    return uncompressed_name(path).suffix.lower()
+
+
+def _unsupported_kind(path: Path) -> unsupported.Unsupported | None:
+    if known_format(path) not in (None, "text"):
+        return None
+    return unsupported.by_name(path) or unsupported.by_content(path)
 
 
 def open_document(source: Source, name: str) -> Document:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.documents.document import Document
+from dragoman.documents.document import Document, Skipped
 from dragoman.documents.games.fonts import Font
 
 # Where the engine reads a packed form, the scripts that a person can edit are here.
@@ -31,6 +31,8 @@ class Game(ABC):
         self.replaced: set[Path] = set()  # what must not be copied
         self.notes: list[str] = []
         self.errors: list[str] = []  # of scripts that cannot be read
+        # `documents` lists here the text that players will see and that is in none of them.
+        self.skipped: list[tuple[Path, Skipped]] = []
 
     @abstractmethod
     def documents(self, out: Path | None) -> dict[Path, Document]:

@@ -1,0 +1,121 @@
+"""Which files are translated, which are refused, and what the refusal advises."""
+
+import gzip
+import lzma
+from pathlib import Path
+
+import pytest
+import samples
+
+from dragoman.documents.formats import check_output_name, format_of, why_untranslated
+from dragoman.errors import FileError
+
+PROSE = "Open the file (or a copy of it);\nAnna: Was it ours?\nSave %s as <b>text</b>.\n- It was.\n"
+NOT_PROSE = {
+    "a.properties": "open=Open the file\n",
+    "a.STRINGS": '"save.label" = "Save";\n',
+    "a.tex": "Open the file.\n",
+    "a.rst": "A title\n=======\n",
+    "a.csv": "Open the file\n",
+    "a.json": '"Open"',
+    "a.pdf": "%PDF-1.4\n",
+    "a.sdlxliff": "<xliff/>",
+    "a.mqxliff": "<xliff/>",
+    "a.tmx": "<tmx/>",
+    "CMakeLists.txt": "project(a)\n",
+    # Only their content gives these away.
+    "qt.ts": '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS version="2.1"></TS>\n',
+    "a.ts": '// The title of the page.\nexport const title = "Open the file";\n',
+    "b.ts": 'export default {\n  open: "Open the file",\n  save: "Save it",\n};\n',
+    "a.pl": 'use strict;\nprint "Open the file\\n";\n',
+    "a.cs": 'class A\n{\n    static void Main() { Console.WriteLine("Open the file"); }\n}\n',
+    "a.rs": 'fn main() {\n    println!("Open the file");\n}\n',
+    "a.ml": 'let () = print_endline "Open the file"\n',
+    "a.el": ';; Says it.\n(defun say ()\n  (message "Open the file"))\n',
+    "a.sh": 'echo "Open the file"\n',
+    "install": "#!/bin/sh\nmake all\n",
+    "a.tr": ".TH OPEN 1\n.SH NAME\nopen the file\n",
+    "a.lang": "# Menus\nmenu.open=Open the file\nmenu.save=Save it\n",
+    "messages.en": "[menu]\nopen = Open the file\n",
+    "a.loc": 'l_english:\n open:0 "Open the file"\n save:0 "Save it"\n',
+    "a.data": '[\n  {"open": "Open the file"}\n]\n',
+    "a.txt": '{"open": "Open the file"}\n',
+    "a.list": "1\tOpen the file\n2\tSave it\n3\tClose it\n",
+    "a.sub": "{0}{25}Open the file\n{30}{60}Save it\n",
+    "a.bin": "PK\3\4",
+}
+
+
+@pytest.mark.parametrize("name", NOT_PROSE)
+@pytest.mark.parametrize("saved", ["utf-8", "utf-16", "\r\n"])
+def test_a_file_that_is_not_prose_is_refused_with_safe_advice(tmp_path, name, saved):
+    text, path = NOT_PROSE[name], tmp_path / name
+    is_encoding = "utf" in saved and name != "a.bin"
+    path.write_bytes(text.encode(saved) if is_encoding else text.replace("\n", "\r\n").encode())
+    with pytest.raises(FileError, match="would be damaged; ") as refusal:
+        format_of(path)
+    assert "--format" not in str(refusal.value)
+    assert why_untranslated(path)
+    assert format_of(path, "lines") == "lines"
+
+
+@pytest.mark.parametrize("sample", ["srt", "vtt", "ass", "po", "html", "xliff"])
+def test_a_known_format_under_another_ending_is_named(tmp_path, sample):
+    (tmp_path / "a.old").write_bytes(samples.SAMPLES[f"a.{sample}"])
+    with pytest.raises(FileError, match=f"add --format {sample}$"):
+        format_of(tmp_path / "a.old")
+
+
+@pytest.mark.parametrize(
+    "name",
+    "test.en train.hr.gz newstest.tok.de source a.pl a.sl a.cs a.ml a.ts a.rs a.sh a.tr a.mo a.ps".split(),
+)
+def test_prose_is_lines_whatever_its_language_code_means_to_a_programmer(tmp_path, name):
+    (tmp_path / name).write_bytes(gzip.compress(PROSE.encode()) if name.endswith(".gz") else PROSE.encode())
+    assert format_of(tmp_path / name) == "lines"
+
+
+def test_real_test_sets_are_lines_and_so_are_their_parts(shared, tmp_path):
+    for path in shared.glob("data/*/test.??.xz"):
+        assert format_of(path) == "lines"
+        lines = lzma.decompress(path.read_bytes()).split(b"\n")
+        for start in range(0, 100, 10):
+            (tmp_path / path.stem).write_bytes(b"\n".join(lines[start : start + 10]))
+            assert format_of(tmp_path / path.stem) == "lines"
+
+
+@pytest.mark.parametrize(
+    ("kind", "refused", "allowed"),
+    [
+        ("docx", "b.tmx b.txt b.pdf b.doc b.html", "b.docx B.DOCX b b.hr"),
+        ("srt", "b.pdf b.vtt b.txt b.json", "b.srt b.srt.gz b.pl"),
+        ("lines", "b.json b.docx b.csv", "b.txt b.pl b.ts b.out b"),
+        ("nscripter", "b.ks", "0.txt pscript.dat"),
+    ],
+)
+def test_an_outputs_name_promises_no_other_format(kind, refused, allowed):
+    for name in allowed.split():
+        check_output_name(Path(name), kind)
+    for name in refused.split():
+        with pytest.raises(FileError, match="names another format"):
+            check_output_name(Path(name), kind)
+        check_output_name(Path(name), kind, source=Path(f"a{Path(name).suffix}"))
+
+
+def test_a_copied_file_is_named_only_if_it_holds_text(tmp_path):
+    files = {
+        "prices.xlsx": b"PK\3\4",
+        "LICENSE": PROSE.encode(),
+        "notes.en": PROSE.encode("utf-16"),
+        "chart.svg": b"<svg><text>Sales</text></svg>",
+        "icon.svg": b"<svg><path/></svg>",
+        "a.png": b"\x89PNG",
+        "a.css": b"p { color: red }",
+        "a.woff2": b"wOF2",
+        "a.dll": b"MZ\0\0",
+        "empty.json": b"",
+        ".gitignore": b"build",
+    }
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    assert [name for name in files if why_untranslated(tmp_path / name)] == list(files)[:4]
