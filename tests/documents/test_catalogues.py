@@ -49,6 +49,10 @@ MESSAGES = [
 ]
 
 
+def pairs(catalogue):
+    return [(message.source, message.target) for message in catalogue.messages()]
+
+
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("gettext") / "catalogue"
@@ -71,7 +75,7 @@ def saved(tmp_path_factory):
     ids=["clean", "windows", "declared charset", "escaped bytes"],
 )
 def test_messages(saved, data):
-    assert list(read_po(saved(data)).messages()) == MESSAGES
+    assert pairs(read_po(saved(data))) == MESSAGES
 
 
 def test_entries_keep_their_lines_and_contexts(saved):
@@ -97,8 +101,8 @@ def test_faults_are_named(saved, text, message):
 def test_what_polib_writes_comes_back(saved, messages):
     written = polib.POFile()
     written.extend(polib.POEntry(msgid=key, msgstr=text) for key, text in messages.items())
-    assert dict(read_po(saved(str(written))).messages()) == messages
-    assert dict(read_mo(saved(written.to_binary())).messages()) == messages
+    assert dict(pairs(read_po(saved(str(written))))) == messages
+    assert dict(pairs(read_mo(saved(written.to_binary())))) == messages
 
 
 @pytest.mark.parametrize("name", ["django.hr", "wagtail-admin.pl", "plone.sl"])
@@ -118,7 +122,7 @@ def test_real_catalogues_agree_with_polib(shared, saved, name):
 
 def test_a_big_endian_mo_file(saved):
     data = struct.pack(">11I", 0x950412DE, 0, 1, 28, 36, 0, 0, 3, 44, 3, 48) + b"dog\0pas\0"
-    assert list(read_mo(saved(data)).messages()) == [("dog", "pas")]
+    assert pairs(read_mo(saved(data))) == [("dog", "pas")]
 
 
 @given(st.integers(0, 200))

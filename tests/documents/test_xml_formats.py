@@ -36,7 +36,7 @@ def tmx(segment, prologue=""):
     ],
 )
 def test_inline_codes_are_not_words(saved, segment, text):
-    assert list(read_tmx(saved(tmx(segment)))) == [(2, {"en": text})]
+    assert [unit.texts for unit in read_tmx(saved(tmx(segment)))] == [{"en": text}]
 
 
 @given(
@@ -115,7 +115,7 @@ def test_xliff_2(saved):
     <ignorable><source> </source></ignorable>
     <segment state="initial"><source>cat</source><target>cat</target></segment>
     </unit></file></xliff>"""
-    assert list(read_xliff(saved(text))) == [
+    assert [unit[:6] for unit in read_xliff(saved(text))] == [
         (3, "A dog", "Pas !", True, "en", "hr"),
         (5, "cat", "cat", False, "en", "hr"),
     ]

@@ -36,8 +36,9 @@ def add_catalogue(path: Path, collector: Collector, encoding: str | None, alone:
         log.warning(f"{path} has no Language in its header; reading its translations as {language}.")
     if collector.choose({id_language: "", language: ""}, path) is None:
         return False
-    for original, translation in catalogue.messages():
-        collector.add_unit({id_language: original, language: translation}, path, bool(translation))
+    for message in catalogue.messages():
+        texts = {id_language: message.source, language: message.target}
+        collector.add_unit(texts, path, bool(message.target), message)
     return True
 
 

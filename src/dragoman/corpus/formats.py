@@ -26,7 +26,7 @@ class CorpusFile(NamedTuple):
 def _add_tmx(file: CorpusFile) -> bool:
     used = False
     for unit in read_tmx(file.path, file.collector.tags):
-        used |= file.collector.add_unit(unit.texts, file.path)
+        used |= file.collector.add_unit(unit.texts, file.path, origin=unit)
     return used
 
 
@@ -38,7 +38,9 @@ def _add_xliff(file: CorpusFile) -> bool:
         target = unit.target_language or collector.other_language(source)
         if unit.translated and not (unit.source_language and unit.target_language):
             assumed = f"{source} to {target}"
-        used |= collector.add_unit({source: unit.source, target: unit.target}, file.path, unit.translated)
+        used |= collector.add_unit(
+            {source: unit.source, target: unit.target}, file.path, unit.translated, unit
+        )
     if used and assumed:
         log.warning(f"{file.path} does not name both its languages; reading it as {assumed}.")
     return used

@@ -4,10 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
-from typing import NamedTuple
+from itertools import chain, islice, repeat, starmap
+from typing import NamedTuple, Protocol
 
 from dragoman.corpus.spool import Spool
+from dragoman.documents.metadata import Metadata
 from dragoman.errors import FileError
 from dragoman.paths import Name
 from dragoman.text.languages import Fit, best_labels, fit, label_language
@@ -32,8 +33,17 @@ class NoPairsError(FileError):
         super().__init__(name, "holds no translated pairs; check that it is the right file")
 
 
+class Origin(Protocol):
+    """The unit of a bilingual file that a pair comes from."""
+
+    def metadata(self, labels: Labels) -> Metadata | None:
+        """Return the date and context of the translation from the first language into the second."""
+
+
 @dataclass
-class _Run:
+class Run:
+    """Pairs in a row that have the same labels and document."""
+
     labels: Labels
     document: str
     size: int = 0
@@ -46,7 +56,7 @@ class Corpus:
     def __init__(self, source: str, target: str) -> None:
         self.source, self.target = source, target
         self.spool = Spool(Pair)
-        self.runs: list[_Run] = []
+        self.runs: list[Run] = []
 
     def __len__(self) -> int:
         return sum(run.size for run in self.runs if run.is_kept)
@@ -71,7 +81,7 @@ class Collector:
         self.found: set[str] = set()
         self.unpaired = 0  # Units that lack one of the two languages.
         self.unfinished = 0  # Units in the right languages, but not translated yet.
-        self._runs: list[_Run] = []
+        self._runs: list[Run] = []
         self._choices: dict[tuple[str, ...], Labels | None] = {}
 
     def choose(self, labels: Iterable[str], name: Name) -> Labels | None:
@@ -82,22 +92,23 @@ class Collector:
             self._choices[key] = self._choose(key, name)
         return self._choices[key]
 
-    def add(self, labels: Labels, pairs: Iterable[Pair]) -> None:
-        if not self._runs or (self._runs[-1].labels, self._runs[-1].document) != (labels, self.document):
-            self._runs.append(_Run(labels, self.document))
+    def add(self, labels: Labels, pairs: Iterable[tuple[str, str]]) -> None:
+        """Take pairs that are known to be in these two languages."""
         before = len(self.corpus.spool)
-        self.corpus.spool.extend(pairs)
-        self._runs[-1].size += len(self.corpus.spool) - before
+        self.corpus.spool.extend(starmap(Pair, pairs))
+        self._run(labels).size += len(self.corpus.spool) - before
 
-    def add_unit(self, texts: Mapping[str, str], name: Name, finished: bool = True) -> bool:
-        """Returns whether the unit is in the wanted languages."""
+    def add_unit(
+        self, texts: Mapping[str, str], name: Name, finished: bool = True, origin: Origin | None = None
+    ) -> bool:
+        """Take texts by their language labels, and tell whether the wanted languages are among them."""
         labels = self.choose(texts, name)
         if labels is None:
             self.unpaired += 1
         elif finished:
-            self.add(labels, [Pair(texts[labels[0]], texts[labels[1]])])
+            self._add_finished(labels, texts[labels[0]], texts[labels[1]], origin)
         else:
-            self.unfinished += 1
+            self._add_unfinished(labels, texts[labels[0]])
         return labels is not None
 
     def other_language(self, label: str) -> str:
@@ -116,11 +127,22 @@ class Collector:
         sizes: Counter[Labels] = Counter()
         for run in self._runs:
             sizes[run.labels] += run.size
-        kept = self._best_variants(sizes, name)
+        kept = self._best_variants(+sizes, name)
         for run in self._runs:
             run.is_kept = run.labels in kept
         self.corpus.runs += self._runs
         return self.corpus
+
+    def _run(self, labels: Labels) -> Run:
+        if not self._runs or self._runs[-1].labels != labels or self._runs[-1].document != self.document:
+            self._runs.append(Run(labels, self.document))
+        return self._runs[-1]
+
+    def _add_finished(self, labels: Labels, source: str, target: str, origin: Origin | None) -> None:
+        self.add(labels, [(source, target)])
+
+    def _add_unfinished(self, labels: Labels, source: str) -> None:
+        self.unfinished += 1
 
     def _why_none(self) -> str:
         sources, targets = best_labels(self.found, self.source), best_labels(self.found, self.target)

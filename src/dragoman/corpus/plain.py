@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, repeat, zip_longest
-from operator import itemgetter
+from itertools import chain, groupby, islice, zip_longest
 from pathlib import Path
 
-from dragoman.corpus.pairing import Collector, Pair
+from dragoman.corpus.pairing import Collector
 from dragoman.errors import DragomanError
 from dragoman.text.compression import is_compressed, uncompressed_name
 from dragoman.text.languages import fit, label_language
@@ -14,6 +13,7 @@ from dragoman.text.lines import each_line
 
 Sides = dict[str, Path]  # By language label.
 
+_BATCH = 10_000
 _SIDE_NAME = re.compile(r"(?:(.*)\.)?([^.]+)")
 
 
@@ -43,12 +43,13 @@ def add_sides(sides: Sides, collector: Collector, name: Path, encoding: str | No
     names = next(
         (path for ending in ("", ".xz", ".gz", ".bz2") if (path := Path(f"{beside}{ending}")).is_file()), None
     )
-    for document, rows in groupby(
-        zip(pairs, chain(each_line(names, encoding) if names else (), repeat(None)), strict=False),
-        key=itemgetter(1),
-    ):
-        collector.document = collector.document if document is None else f"{name}:{document}"
-        collector.add(labels, map(itemgetter(0), rows))
+    if names is None:
+        collector.add(labels, pairs)
+        return [source, target]
+    for document, lines in groupby(each_line(names, encoding)):
+        collector.document = f"{name}:{document}"
+        collector.add(labels, islice(pairs, sum(1 for _ in lines)))
+    collector.add(labels, pairs)
     return [source, target]
 
 
@@ -69,17 +70,25 @@ def _split_name(path: Path) -> tuple[str, str] | None:
     return (found[1] or "", found[2]) if found and label_language(found[2]) else None
 
 
-def _pair_lines(source: Path, target: Path, encoding: str | None) -> Iterator[Pair]:
-    sources, targets, has_extra_text = 0, 0, False
-    for ours, theirs in zip_longest(each_line(source, encoding), each_line(target, encoding)):
-        sources, targets = sources + (ours is not None), targets + (theirs is not None)
-        if sources == targets:
-            yield Pair(ours, theirs)
-        else:
-            has_extra_text = has_extra_text or bool((ours or theirs or "").strip())
-    if sources != targets:
-        if has_extra_text:
-            remedy = "each line of one must translate the same line of the other"
-        else:
-            remedy = "the extra lines at the end are blank: remove them if the rest corresponds"
-        raise DragomanError(f"{source} has {sources} lines but {target} has {targets}; {remedy}")
+def _pair_lines(source: Path, target: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
+    sources, targets = each_line(source, encoding), each_line(target, encoding)
+    count = 0
+    while True:
+        source_lines, target_lines = list(islice(sources, _BATCH)), list(islice(targets, _BATCH))
+        if len(source_lines) != len(target_lines):
+            break
+        if not source_lines:
+            return
+        count += len(source_lines)
+        yield from zip(source_lines, target_lines, strict=True)
+    counts = [count, count]
+    has_extra_text = False
+    for lines in zip_longest(chain(source_lines, sources), chain(target_lines, targets)):
+        counts = [total + (line is not None) for total, line in zip(counts, lines, strict=True)]
+        if None in lines and (lines[0] or lines[1] or "").strip():
+            has_extra_text = True
+    if has_extra_text:
+        remedy = "each line of one must translate the same line of the other"
+    else:
+        remedy = "the extra lines at the end are blank: remove them if the rest corresponds"
+    raise DragomanError(f"{source} has {counts[0]} lines but {target} has {counts[1]}; {remedy}")

@@ -1,20 +1,31 @@
 """Reads a CORPUS: a prefix, two files, one bilingual file, a folder or a game."""
 
+import gc
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from dragoman.corpus.columns import UnclearTableError, add_tables
 from dragoman.corpus.folders import add_folder
 from dragoman.corpus.formats import READERS, CorpusFile, format_suffix
 from dragoman.corpus.games import add_game, add_two_copies, is_copy_of_game
+from dragoman.corpus.memories import MemoryCollector, MemoryEntry
 from dragoman.corpus.pairing import Collector, Corpus, NoPairsError, Pair
 from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
 from dragoman.errors import DragomanError, FileError
 from dragoman.paths import Name
 from dragoman.text.languages import parse_language
 
-__all__ = ["Corpus", "Pair", "open_corpora", "read_corpus", "read_memory"]
+__all__ = [
+    "Corpus",
+    "MemoryEntry",
+    "Pair",
+    "open_corpora",
+    "read_corpus",
+    "read_memory",
+    "read_memory_entries",
+]
 
 
 def read_corpus(
@@ -33,31 +44,57 @@ def open_corpora(
 ) -> Corpus:
     """One after another."""
     corpus = Corpus(parse_language(source), parse_language(target))
-    for name in [os.fspath(spec) for spec in specs]:
-        if not name.strip():
-            raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
-        collector = Collector(corpus.source, corpus.target, tags, corpus)
-        collector.document = name
-        try:
-            _add_corpus(name, collector, encoding)
-        except OSError as error:
-            raise FileError(name, f"cannot be read: {str(error.strerror).lower()}") from None
-        collector.finish(name)
+    for spec in specs:
+        _collect(os.fspath(spec), Collector(corpus.source, corpus.target, tags, corpus), encoding)
     return corpus
 
 
-def read_memory(spec: Name, source: str | None, target: str | None, encoding: str | None) -> list[Pair]:
+def read_memory_entries(
+    corpus: Name, source: str | None, target: str | None, encoding: str | None
+) -> list[MemoryEntry]:
+    """Return the translated pairs of a corpus in order, with their tags, dates and context."""
     if source is None or target is None:
         raise DragomanError("--memory needs languages, and this model has none; add --from and --to")
-    if not (pairs := read_corpus(spec, source, target, encoding, tags=True)):
-        raise NoPairsError(spec)
-    return pairs
+    collector = MemoryCollector(parse_language(source), parse_language(target))
+    with _without_garbage_collection():
+        _collect(os.fspath(corpus), collector, encoding)
+        entries = collector.entries()
+    if not entries:
+        raise NoPairsError(corpus)
+    return entries
+
+
+def read_memory(spec: Name, source: str | None, target: str | None, encoding: str | None) -> list[Pair]:
+    return [Pair(*entry[:2]) for entry in read_memory_entries(spec, source, target, encoding)]
 
 
 def files_named(spec: str) -> list[Path]:
     """Those that it may stand for, but for a folder's."""
     named = [Path(spec), *_sides_of(Path(spec)).values(), *(_two_files(spec) if "," in spec else ())]
     return list(filter(Path.is_file, named))
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Entries make no cycles, and searching them for some takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _collect(name: str, collector: Collector, encoding: str | None) -> None:
+    if not name.strip():
+        raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
+    collector.document = name
+    try:
+        _add_corpus(name, collector, encoding)
+    except OSError as error:
+        raise FileError(name, f"cannot be read: {str(error.strerror).lower()}") from None
+    collector.finish(name)
 
 
 def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from dragoman.documents.metadata import Metadata, sortable_date
 from dragoman.documents.plurals import form_of
 
 _CHARSET = re.compile(rb"Content-Type:[^\n]{0,80}?charset=([\w.:-]+)", re.IGNORECASE)
@@ -32,6 +34,17 @@ class Entry:
         return not self.id and self.context is None
 
 
+class Message(NamedTuple):
+    source: str
+    target: str
+    entry: Entry
+    date: str  # when the catalogue was last revised
+
+    def metadata(self, labels: tuple[str, str]) -> Metadata:
+        """Return its date and context, which are the same in both directions."""
+        return Metadata(self.date, self.entry.context or "")
+
+
 class Catalogue:
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = [entry for entry in entries if not entry.is_header]
@@ -39,17 +52,17 @@ class Catalogue:
         fields = (line.partition(":") for line in header.split("\n"))
         self.header = {key.strip().lower(): value.strip() for key, _, value in fields}
 
-    def messages(self) -> Iterator[tuple[str, str]]:
-        """Each source text with its translation, which is empty unless it is finished."""
-        singular, plural = (
-            form_of(number, self.header.get("plural-forms", ""))
-            for number in (_SINGULAR_COUNT, _PLURAL_COUNT)
-        )
+    def messages(self) -> Iterator[Message]:
+        """Yield each source text with its translation, which is empty unless it is finished."""
+        rule = self.header.get("plural-forms", "")
+        singular, plural = form_of(_SINGULAR_COUNT, rule), form_of(_PLURAL_COUNT, rule)
+        date = sortable_date(self.header.get("po-revision-date", ""))
         for entry in self.entries:
             forms = {} if entry.fuzzy else dict(enumerate(entry.translations))
-            yield entry.default or entry.id, forms.get(0 if entry.plural_id is None else singular, "")
+            first = forms.get(0 if entry.plural_id is None else singular, "")
+            yield Message(entry.default or entry.id, first, entry, date)
             if entry.plural_id is not None and plural != singular:
-                yield entry.plural_id, forms.get(plural, "")
+                yield Message(entry.plural_id, forms.get(plural, ""), entry, date)
 
 
 def declared_charset(data: bytes) -> str | None:

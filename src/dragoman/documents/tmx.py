@@ -1,27 +1,105 @@
-"""TMX translation memories, versions 1.1 to 1.4."""
+"""Reading TMX translation memories, versions 1.1 to 1.4."""
 
+import html
+import re
 from collections.abc import Hashable, Iterator
+from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from dragoman.documents.codes import segment_text
-from dragoman.documents.xmlfiles import XML_LANG, line_of, stream_elements
+from dragoman.documents.metadata import Metadata, sortable_date
+from dragoman.documents.xmlfiles import XML_LANG, Element, line_of, stream_elements
 from dragoman.errors import FileError
+from dragoman.text.languages import label_language
+
+# The properties of OmegaT, of memoQ and MateCat, of Phrase, of XTM and of Trados, in that order.
+_BEFORE = ("prev", "x-context-pre", "context_prev", "x-previous-source-text", "x-contextcontent")
+_AFTER = ("next", "x-context-post", "context_next", "x-next-source-text")
+KEY_PROPERTY = "x-key"
+_KEYS = ("id", KEY_PROPERTY, "x-context-id")
+_ESCAPED_CODE = re.compile(r"<(bpt|ept|ph|it|ut)\b[^<>]*+(?<!/)>[^<]*+</\1>|<[^<>]*+>")
 
 
-class TmxUnit(NamedTuple):
-    line: int
-    texts: dict[str, str]  # By language, labelled as in the file.
+@dataclass(slots=True)
+class TmxUnit:
+    """A <tu>. Its elements last only until the next unit is read."""
+
+    texts: dict[str, str]  # by language, labelled as in the file
+    element: Element
+    variants: dict[str, Element]
+    header: Element | None
+    has_properties: bool
+
+    def metadata(self, labels: tuple[str, str]) -> Metadata | None:
+        """Return the date and context of the translation from the first language into the second."""
+        holders = (self.element, self.variants[labels[0]], self.variants[labels[1]])
+        date = ""
+        for holder in holders:
+            if written := holder.get("changedate") or holder.get("creationdate"):
+                date = max(date, sortable_date(written))
+        if not self.has_properties:
+            return Metadata(date) if date else None
+        shared, own = _properties(holders[0]), _properties(holders[1])
+        key = _first_of(shared | own, _KEYS) or ""
+        # The unit's own context is in the language that it was translated from.
+        context = own if self._is_original(labels[1]) else shared | own
+        before, after = _first_of(context, _BEFORE), _first_of(context, _AFTER)
+        if before is None and after is None:
+            return Metadata(date, key)
+        return Metadata(date, key, (_context_text(before or ""), _context_text(after or "")))
+
+    def _is_original(self, label: str) -> bool:
+        stated = self.element.get("srclang") or (self.header is not None and self.header.get("srclang"))
+        return bool(stated) and label_language(stated) == label_language(label)
 
 
 def read_tmx(path: Path, tags: bool = False) -> Iterator[TmxUnit]:
-    for unit in stream_elements(path, "tmx", ["tu"]):
-        texts: dict[str, str] = {}
-        numbers: dict[Hashable, int] = {}
-        for variant in unit.iterchildren("{*}tuv"):
-            label = variant.get(XML_LANG) or variant.get("lang")  # The latter is TMX 1.1's.
-            if not label:
-                raise FileError(path, "a <tuv> names no language; give it an xml:lang", line_of(variant))
-            segment = next(variant.iterchildren("{*}seg"), None)
-            texts.setdefault(label, "" if segment is None else segment_text(segment, path, numbers, tags))
-        yield TmxUnit(line_of(unit), texts)
+    """Yield each translation unit. With `tags`, all its inline codes are numbered tags."""
+    header = None
+    for element in stream_elements(path, "tmx", ["header", "tu"]):
+        if element.tag.endswith("header"):
+            header = copy(element)
+        else:
+            yield _read_unit(element, header, path, tags)
+
+
+def _read_unit(element: Element, header: Element | None, path: Path, tags: bool) -> TmxUnit:
+    # This runs for every unit of a large memory, and slices are lxml's quickest way to the children.
+    texts: dict[str, str] = {}
+    variants: dict[str, Element] = {}
+    numbers: dict[Hashable, int] = {}
+    has_properties = False
+    for variant in element[:]:  # type: ignore[index]
+        label = variant.get(XML_LANG) or variant.get("lang")  # The latter is TMX 1.1's.
+        if not str(variant.tag).endswith("tuv"):
+            has_properties = True
+        elif not label:
+            raise FileError(path, "a <tuv> names no language; give it an xml:lang", line_of(variant))
+        elif label not in texts:
+            variants[label] = variant
+            texts[label] = ""
+            for child in variant[:]:  # type: ignore[index]
+                if str(child.tag).endswith("seg"):
+                    texts[label] = segment_text(child, path, numbers, tags)
+                else:
+                    has_properties = True
+    return TmxUnit(texts, element, variants, header, has_properties)
+
+
+def _properties(holder: Element) -> dict[str, str]:
+    properties: dict[str, str] = {}
+    for element in holder.iterchildren("{*}prop"):
+        name, text = element.get("type", "").lower(), element.text or ""
+        # Trados lists the previous source and its translation, with bars between them.
+        properties.setdefault(name, text.partition(" | ")[0] if name == "x-contextcontent" else text)
+    return properties
+
+
+def _first_of(properties: dict[str, str], names: tuple[str, ...]) -> str | None:
+    return next((properties[name] for name in names if name in properties), None)
+
+
+def _context_text(written: str) -> str:
+    """memoQ writes a whole <seg>, escaped."""
+    return html.unescape(_ESCAPED_CODE.sub("", written)) if written.startswith("<seg") else written

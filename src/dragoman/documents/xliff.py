@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.documents.codes import segment_text
+from dragoman.documents.metadata import Metadata
 from dragoman.documents.xmlfiles import XML_LANG, Element, line_of, local_name, stream_elements
 
 BY_MACHINE = "dragoman:machine"  # version 2 has no state of its own for that
@@ -22,6 +23,11 @@ class XliffUnit(NamedTuple):
     translated: bool  # False where the target is missing, a mere suggestion, or not to be translated.
     source_language: str | None
     target_language: str | None
+    segment: Element
+
+    def metadata(self, labels: tuple[str, str]) -> Metadata:
+        """Return its date and context, which are the same in both directions."""
+        return Metadata("", resource_name(self.segment))
 
 
 def read_xliff(path: Path, tags: bool = False) -> Iterator[XliffUnit]:
@@ -42,7 +48,13 @@ def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[XliffUni
     source_language = source_language or source.get(XML_LANG)
     if target is None:
         yield XliffUnit(
-            line_of(source), segment_text(source, path, {}, tags), "", False, source_language, target_language
+            line_of(source),
+            segment_text(source, path, {}, tags),
+            "",
+            False,
+            source_language,
+            target_language,
+            segment,
         )
         return
     target_language = target_language or target.get(XML_LANG)
@@ -57,7 +69,15 @@ def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[XliffUni
             accepted and bool(theirs.strip()),
             source_language,
             target_language,
+            segment,
         )
+
+
+def resource_name(segment: Element) -> str:
+    """Return the name by which a program asks for the text, if it has one."""
+    if local_name(segment) == "segment":
+        return next(segment.iterancestors()).get("name", "")
+    return segment.get("resname", "")
 
 
 def languages_of(segment: Element) -> tuple[str | None, str | None]:

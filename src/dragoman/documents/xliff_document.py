@@ -82,6 +82,7 @@ class XliffDocument(Bilingual):
             key="\0".join([*ids, place.text]),
             target=written if has_target else "",
             finished=bool(has_target) and target is not None and xliff.is_finished(element, target),
+            context=xliff.resource_name(element),
         )
 
     def lay_out(self, unit: Unit, translation: str) -> list[str]:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import cast
 
 from lxml import etree
 
+from dragoman.documents.xmlmending import XmlBlocks
 from dragoman.errors import FileError
 from dragoman.text.compression import open_binary
 
@@ -14,25 +16,40 @@ XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 def stream_elements(path: Path, root: str, names: Collection[str]) -> Iterator[Element]:
-    """Each element of the given names, in any namespace. It is freed when the next is asked for."""
+    """Yield each element of the given names, in any namespace. It may be freed when the next is asked for."""
     with open_binary(path) as stream:
-        events = etree.iterparse(
-            stream,
+        blocks = XmlBlocks(stream, path)
+        parser = etree.XMLPullParser(
             tag=[f"{{*}}{name}" for name in names],
+            encoding=blocks.encoding,
             resolve_entities=False,
             no_network=True,
             remove_comments=True,
             remove_pis=True,
         )
         try:
-            for _, element in events:
-                yield element
-                element.clear()
-                while element.getprevious() is not None:
-                    del element.getparent()[0]
+            for block in blocks:
+                parser.feed(block)
+                elements = _finished(parser)
+                yield from elements
+                if elements:
+                    del elements[:-1]  # What Python no longer refers to is freed much faster.
+                    _free_before(elements[0])
+            check_root(parser.close(), root, path)
+            yield from _finished(parser)
         except etree.XMLSyntaxError as error:
             raise malformed(path, error) from None
-    check_root(events.root, root, path)
+    blocks.warn()
+
+
+def _finished(parser: etree.XMLPullParser) -> list[Element]:
+    return cast(list[Element], [element for _, element in parser.read_events()])
+
+
+def _free_before(element: Element) -> None:
+    for parent in element.iterancestors():
+        del parent[: parent.index(element)]
+        element = parent
 
 
 def check_root(root: Element, names: str, path: Path) -> None:

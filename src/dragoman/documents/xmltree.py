@@ -9,6 +9,7 @@ from lxml import etree
 
 from dragoman.documents.source import Source, Splices
 from dragoman.documents.xmlfiles import Element, malformed
+from dragoman.documents.xmlmending import mend_characters
 from dragoman.errors import FileError
 
 _DECLARED = re.compile(r"""\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
@@ -43,7 +44,7 @@ class XmlTree:
             resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, encoding="utf-8"
         )
         try:
-            self.root = etree.fromstring(self.text.encode(errors="surrogatepass"), parser)
+            self.root = etree.fromstring(mend_characters(self.text.encode(errors="surrogatepass")), parser)
         except etree.XMLSyntaxError as error:
             raise malformed(source.path, error) from None
         self.extents = self._find_extents()
