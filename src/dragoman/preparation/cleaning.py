@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from dragoman.checks.identification import LanguageFilter
 from dragoman.corpus.reading import Corpus, Pair
 from dragoman.errors import DragomanError
 from dragoman.markup.segments import mask_pair
@@ -85,9 +86,7 @@ def _faults(
         yield faults.GARBLED if any(map(faults.is_garbled, given)) else None
         yield noise.LEFTOVERS if noise.has_leftovers(pair) else None
         yield (
-            noise.WRONG_LANGUAGE
-            if any(map(noise.LanguageCheck.is_foreign, checks, words, words[::-1]))
-            else None
+            noise.WRONG_LANGUAGE if any(map(LanguageFilter.is_foreign, checks, words, words[::-1])) else None
         )
         yield noise.NUMBERS if noise.numbers_differ(words) else None
 
@@ -105,9 +104,9 @@ def _faults(
     return [own if is_own else fault for fault, own, is_own in zip(found, judged, is_judged, strict=True)]
 
 
-def _language_checks(pairs: Sequence[Pair], corpus: Corpus) -> list[noise.LanguageCheck]:
+def _language_checks(pairs: Sequence[Pair], corpus: Corpus) -> list[LanguageFilter]:
     languages = [base_language(corpus.source), base_language(corpus.target)]
-    checks = [noise.LanguageCheck(languages[side], [pair[side] for pair in pairs]) for side in (0, 1)]
+    checks = [LanguageFilter(languages[side], [pair[side] for pair in pairs]) for side in (0, 1)]
     if languages[0] != languages[1] and [check.likeliest for check in checks] == languages[::-1]:
         raise DragomanError(f"the corpus seems to be {languages[1]} to {languages[0]}; swap --from and --to")
     return checks
