@@ -4,13 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from dragoman.documents.document import Document, Translation, Unit
+from dragoman.documents.games.rows import half_cells
 from dragoman.documents.inline import Place
 from dragoman.documents.source import Line, Source, Splices
 from dragoman.markup.wrapping import join_lines, runs_on, share_out, starts_item
 from dragoman.text.lines import normalise, printable, split_lines
+from dragoman.text.script import ends_sentence, has_unspaced_script
 
 _NARROWEST, _WIDEST = 40, 120
 _RAGGEDNESS = 12  # how far short of the margin a wrapped line may end, even if the next word would fit
+_FEWEST_WITHOUT_MARKS = 3  # full lines, in a script such as Thai that has no full stop
 _SHARE_FULL, _SHARE_RUNNING_ON = 0.7, 0.5
 
 
@@ -73,11 +76,14 @@ def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
         yield paragraph
 
 
+def _width(line: Line) -> int:
+    return int(half_cells(line.text.rstrip()))
+
+
 def _is_full(line: Line, following: Line, margin: int) -> bool:
-    length = len(line.text.rstrip())
-    return (
-        margin - max(_RAGGEDNESS, len("".join(following.text.split()[:1]))) <= length <= margin + _RAGGEDNESS
-    )
+    next_word = "".join(following.text.split()[:1])
+    room = _RAGGEDNESS if has_unspaced_script(next_word) else max(_RAGGEDNESS, len(next_word))
+    return margin - room <= _width(line) <= margin + _RAGGEDNESS
 
 
 def _continues(line: Line, following: Line, margin: int) -> bool:
@@ -95,9 +101,19 @@ def _margin(lines: Sequence[Line]) -> int | None:
     neighbours = [pair for pair in pairwise(lines) if pair[1].number == pair[0].number + 1]
     if not neighbours:
         return None
-    margin = sorted(len(line.text.rstrip()) for line, _ in neighbours)[len(neighbours) * 9 // 10]
+    margin = sorted(_width(line) for line, _ in neighbours)[len(neighbours) * 9 // 10]
     full = [(line.text, after.text) for line, after in neighbours if _is_full(line, after, margin)]
-    broken = sum(runs_on(line, after) and after.lstrip()[0].islower() for line, after in full)
-    has_capitals = any(line.text.lstrip()[0].isupper() for line in lines)  # A lower-cased corpus has none.
+    openings = [after.lstrip()[0] for line, after in full if runs_on(line, after)]
+    broken = 0
+    if any(line.text.lstrip()[0].isupper() for line in lines):  # A lower-cased corpus has no capitals.
+        broken += sum(map(str.islower, openings))
+    is_unmarked = len(full) >= _FEWEST_WITHOUT_MARKS and has_unspaced_script(full[0][0])
+    if is_unmarked or any(ends_sentence(line.text) for line in lines):
+        broken += sum(map(_is_caseless, openings))
     is_wrapped = len(full) >= _SHARE_FULL * len(neighbours) and broken >= _SHARE_RUNNING_ON * len(full)
-    return margin if _NARROWEST <= margin <= _WIDEST and has_capitals and is_wrapped else None
+    return margin if _NARROWEST <= margin <= _WIDEST and is_wrapped else None
+
+
+def _is_caseless(character: str) -> bool:
+    # Georgian has capitals, and starts no sentence with one.
+    return character.isalpha() and character.title() == character.lower()

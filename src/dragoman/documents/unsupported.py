@@ -125,7 +125,7 @@ _STATEMENT = rf"""
     | (?:echo|print|printf|say|puts|die|return|print_\w++)\ (?:-\w\ )?["'$] | @?echo\ [A-Za-z]
     | (?:def|class|if|elif|for|while)\ .*[(\[_=].*:$ | (?:if|for|while)\ .*;\ ?(?:then|do)$
     | \((?:def[a-z]++|setq|require|provide|message)\ [\w'"] | return\ << | export\ default\  | 1;$
-    | let\ .*\ = | return\b.{{0,60}};$
+    | \w++\ ++=>\s | let\ .*\ = | return\b.{{0,60}};$
 """
 _PAIR = r"""\[[\w .:"-]++\]$ | (?:"[^"]*+"|[A-Za-z_][\w.\[\]@/-]*+)\s*+=(?!=)"""
 _MAPPING = r"""---$ | (?:-\ )?(?:["'][^"']++["']\ ?(?::|=>)|[a-z_][\w.-]*+:\d?)(?:\ |$)"""

@@ -9,7 +9,6 @@ from dragoman.documents.subtitles.cues import Cue, Subtitles
 
 _OVERRIDE = re.compile(r"(\{\\[^{}\n]*\})")
 _TIMESTAMP = re.compile(r"\d:\d+:(?=\d+[.,]\d)")
-_LIKE_A_TIMING = re.compile(r"\s*\d+:\d\S*\s*[-–—=]*>|\s*\d+:\d+:\d+[.,]|.{0,20}-->\s*\d+:")
 
 
 class Srt(Subtitles):
@@ -18,11 +17,11 @@ class Srt(Subtitles):
         for block in read_blocks(self.source):
             lines = block.lines
             # Text after a blank line still belongs to the cue before it, unless it tries to be a cue itself.
-            is_stray = not block.times and (not times or lines[0].text.strip().isdecimal())
-            if is_stray or (not block.times and any(_LIKE_A_TIMING.match(line.text) for line in lines)):
-                raise bad_timing(self.source, block, "00:00:01,000 --> 00:00:02,500")
             times = block.times or times
-            assert times
+            if not times or (not block.times and block.is_broken_cue()):
+                raise bad_timing(self.source, block, "00:00:01,000 --> 00:00:02,500")
+            if not lines:
+                continue
             parts = _OVERRIDE.split("\n".join(line.text for line in lines))
             place = tagged(
                 Code("lone", "m", at, part, part) if at % 2 else part for at, part in enumerate(parts)

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from dragoman.documents.inline import Code, tagged
 from dragoman.documents.subtitles.blocks import bad_timing, read_blocks
-from dragoman.documents.subtitles.cues import Cue, Subtitles
+from dragoman.documents.subtitles.cues import Cue, Subtitles, seconds
 from dragoman.errors import FileError
 
 _NO_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _TAG = re.compile(r"(<rt>[^<]*</rt>|<[/\w][^<>\n]*>)")
+_INNER_TIME = re.compile(r"<(?:[0-9]{1,4}:)?[0-9]{2}:[0-9]{2}\.[0-9]{3}>")
 _NAME = re.compile(r"</?(\w*)")
 _VOICE = re.compile(r"<v(?:\.\S*)?[ \t]+([^<>]*)>")
 _PAIRED = {"b": "b", "i": "i", "u": "u", "c": "c", "v": "g", "lang": "g", "ruby": "g"}
@@ -22,15 +23,29 @@ class WebVtt(Subtitles):
             raise FileError(
                 self.source.path, "does not open with WEBVTT; add that line, or use --format srt", 1
             )
+        times = None
         for block in read_blocks(self.source):
             lines = block.lines
             if block.times:
+                times = block.times
+            elif _NO_CUE.match(lines[0].text):
+                times = None
+            # Only an empty line ends a cue. YouTube's captions have lines of one space inside theirs.
+            elif not (times and block.follows_spaces) or block.is_broken_cue():
+                raise bad_timing(self.source, block, "00:01.000 --> 00:02.500")
+            if times and lines:
                 text = "\n".join(line.text for line in lines)
                 voice = _VOICE.match(text)
-                place, speaker = tagged(_parts(text)), html.unescape(voice[1]) if voice else ""
-                yield Cue(lines[0].number, lines[0].start, lines[-1].end, *block.times, place, speaker)
-            elif not _NO_CUE.match(lines[0].text):
-                raise bad_timing(self.source, block, "00:01.000 --> 00:02.500")
+                speaker = html.unescape(voice[1]) if voice else ""
+                yield Cue(
+                    lines[0].number, lines[0].start, lines[-1].end, *times, tagged(_parts(text)), speaker
+                )
+
+    def render(self, cue: Cue, text: str) -> str:
+        """Write a cue's text. The times inside it must rise, wherever its words have gone."""
+        written = super().render(cue, text)
+        times = iter(sorted(_INNER_TIME.findall(written), key=lambda time: seconds(time[1:-1])))
+        return _INNER_TIME.sub(lambda _: next(times), written)
 
     def escape(self, text: str) -> str:
         return html.escape(text, quote=False).replace("\xa0", "&nbsp;").replace("\n", self.source.newline)
