@@ -16,7 +16,7 @@ from dragoman.review.campaign import Campaign, Design, Error, Item, Judgement, R
 from dragoman.review.formats.exchange import read_campaign, write_campaign
 from dragoman.review.results.collecting import Wishes, results
 from dragoman.review.results.page import review_page
-from dragoman.review.store import Store
+from dragoman.review.store import FORMAT, Store
 from dragoman.review.tagsets import load_tagset
 
 RATINGS = (
@@ -45,6 +45,24 @@ def test_new_samples_each_label_prints_links_and_overwrites_nothing(tmp_path):
     assert "Nothing has been judged" in run("review", "report", "c.db", "-o", "r.html", cwd=tmp_path).stdout
 
 
+def test_a_question_and_its_options_may_have_colons(tmp_path):
+    asked = ["Note: your level: basic|fluent", "When: 9:00|9:30", "Age:young|old", "Remarks: any"]
+    questions = campaigns.make(tmp_path / "c.db", questions=asked).design.questions
+    assert [(question.text, question.options) for question in questions] == [
+        ("Note: your level", ["basic", "fluent"]),
+        ("When", ["9:00", "9:30"]),
+        ("Age", ["young", "old"]),
+        ("Remarks: any", []),
+    ]
+
+
+def test_names_that_an_import_would_take_for_one_are_refused(tmp_path):
+    with pytest.raises(DragomanError, match="--raters"):
+        campaigns.make(tmp_path / "c.db", raters="ana, Ana")
+    with pytest.raises(DragomanError, match="--names"):
+        campaigns.make(tmp_path / "c.db", source=["a"], outputs={"mt": ["b"], "MT": ["c"]})
+
+
 @pytest.mark.parametrize("task", ["rating", "ranking", "mqm"])
 def test_a_campaign_without_answers_has_a_page(tmp_path, task):
     assert "Nothing has been judged" in review_page(
@@ -57,7 +75,7 @@ def test_other_files_and_newer_formats_are_refused(tmp_path):
     (tmp_path / "cut.db").write_bytes((tmp_path / "c.db").read_bytes()[:5000])
     (tmp_path / "empty.db").touch()
     with closing(sqlite3.connect(tmp_path / "c.db")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute(f"PRAGMA user_version = {FORMAT + 1}")
     for name, message in [
         ("c.db", "upgrade Dragoman"),
         ("cut.db", "damaged"),

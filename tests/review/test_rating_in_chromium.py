@@ -148,7 +148,7 @@ def test_spans_by_mouse_overlap_and_count_code_points(start, text, first, last, 
     page.get_by_text("not", exact=True).click()
     page.keyboard.press("Enter")
     expect(page.locator(".overlap")).to_have_text([last])
-    assert not server.store.campaign().judgements
+    assert len(said(server, page)[text].errors) == 3
     page.reload()
     whole = text[text.index(first) : text.index(last) + len(last)]
     assert spans(server, page, text, source) == [
@@ -221,3 +221,167 @@ def test_two_devices_never_overwrite_each_other_unasked(start):
     other.keyboard.press("2")
     other.get_by_role("button", name="Keep this answer").click()
     assert said(server, other)["x"].scores == {"quality": 2}
+
+
+def backgrounds(server, *pages):
+    for page in pages:
+        expect(page.locator("#saving")).to_have_text("Saved")
+    return server.store.campaign().raters[0].background
+
+
+def test_background_answers_on_two_devices(start):
+    server = start(source=["a"], outputs={"A": ["x"]}, questions=["Age: young|old", "Town"])
+    laptop, phone = server.visit(server.link), server.visit(server.link, **PHONE)
+    for page in (laptop, phone):
+        page.get_by_role("button", name="Skip").click()
+    laptop.get_by_label("Town").press_sequentially(MARKUP)
+    phone.get_by_label("Age").select_option("old")
+    assert backgrounds(server, laptop, phone) == {"Town": MARKUP, "Age": "old"}
+
+    phone.get_by_label("Town").fill("Pula")
+    expect(phone.get_by_role("alert")).to_contain_text(f"The other answer is {MARKUP}")
+    expect(phone.locator("#saving")).to_have_text("Not saved yet")
+    assert fits(phone)
+    phone.get_by_role("button", name="Keep the other").tap()
+    expect(phone.get_by_label("Town")).to_have_value(MARKUP)
+    laptop.get_by_label("Age").select_option("young")
+    laptop.get_by_role("button", name="Keep this answer").click()
+    assert backgrounds(server, laptop, phone) == {"Town": MARKUP, "Age": "young"}
+
+
+def test_what_the_page_of_format_1_left_in_a_browser_is_taken_up(start):
+    server = start(source=["a"], outputs={"A": ["x"]}, questions=["Age", "Town"])
+    page = server.visit(server.told["open"])
+    link = httpx.URL(server.link).path
+    left = {
+        f"joined {httpx.URL(page.url).path}": link.split("/")[-1],
+        f"{link}/background": '{"Town": "Split"}',
+    }
+    page.evaluate("(left) => Object.assign(localStorage, left)", left)
+    page.reload()
+    page.get_by_role("button", name="Start").click()
+    assert backgrounds(server, page) == {"Town": "Split"}
+
+
+def answer_offline(server, name=""):
+    """A volunteer rates one sentence without a connection, and later opens the open link again."""
+    page = server.visit(server.told["open"], **PHONE)
+    page.get_by_label("Your name").fill(name)
+    page.get_by_role("button", name="Start").tap()
+    texts(page)
+    link = page.url
+    page.context.set_offline(True)
+    page.keyboard.press("4")
+    expect(page.get_by_role("alert")).to_contain_text("1 answer waits")
+    page.goto("about:blank")
+    page.context.set_offline(False)
+    page.goto(server.told["open"])
+    return page, link
+
+
+@pytest.mark.parametrize(("first", "again"), [("", ""), ("Ana", ""), ("Ana", " ana")])
+def test_start_takes_a_returning_volunteer_back_to_their_answers(start, first, again):
+    server = start(source=["a", "b"], outputs={"A": ["x", "y"]}, raters="1")
+    page, link = answer_offline(server, first)
+    page.get_by_label("Your name").fill(again)
+    page.get_by_role("button", name="Start").tap()
+    expect(page.locator("#count")).to_have_text("1 of 2 done")
+    assert (page.url, [rater.done for rater in server.store.progress()]) == (link, [0, 1])
+
+
+def test_a_second_volunteer_on_one_device_strands_nothing_of_the_first(start):
+    server = start(source=["a", "b"], outputs={"A": ["x", "y"]}, raters="1")
+    page, link = answer_offline(server, "Ana")
+    page.get_by_label("Your name").fill("Ivo")
+    page.get_by_role("button", name="Start").tap()
+    expect(page.get_by_role("alert")).to_contain_text("Nobody has joined under this name")
+    assert fits(page)
+    page.get_by_role("button", name="I am someone else").tap()
+    expect(page.locator("#count")).to_have_text("0 of 2 done")
+    assert [(rater.name, rater.done) for rater in server.store.progress()[1:]] == [
+        ("volunteer 2 (Ana)", 1),
+        ("volunteer 3 (Ivo)", 0),
+    ]
+    page.go_back()
+    page.get_by_role("link", name="Go on as Ana").tap()
+    expect(page).to_have_url(link)
+
+
+def test_a_reply_that_is_lost_on_joining_makes_no_second_volunteer(start):
+    server = start(raters="1")
+    page = server.visit(server.told["open"])
+
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    page.route(server.told["open"], lose_the_reply, times=1)
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.reload()
+    page.get_by_role("button", name="Start").click()
+    texts(page)
+    assert len(server.store.progress()) == 2
+
+
+def test_an_omission_that_was_saved_unchanged_can_still_be_changed_removed_and_brought_back(start):
+    server = start(task="mqm", source=["He does not sleep"], outputs={"A": ["Spava"]})
+    page = server.visit(server.link)
+    page.get_by_text("not", exact=True).click()
+    page.keyboard.press("Enter")
+
+    def severities():
+        verdict = said(server, page).get("Spava")
+        return [error.severity for error in verdict.errors] if verdict else []
+
+    for severity in ("minor", "minor", "major"):
+        page.get_by_role("button", name="Omission").click()
+        page.get_by_label(severity).check()
+        page.get_by_role("button", name="Save the error").dblclick()
+        assert severities() == [severity]
+    for button, expected in (("Undo", ["minor"]), ("Remove", []), ("Undo", ["minor"])):
+        page.get_by_role("button", name=button).click()
+        assert severities() == expected
+    expect(page.locator(".source .error")).to_have_text(["not"])
+
+
+@pytest.mark.parametrize("by_finger", [False, True])
+def test_pressing_remove_twice_removes_one_error(start, by_finger):
+    text = "jedan dva tri"
+    server = start(task="mqm", source=["x"], outputs={"A": [text]})
+    page = server.visit(server.link, **(PHONE if by_finger else {}))
+    for word in text.split():
+        page.locator(".passage").get_by_text(word, exact=True).click()
+        page.get_by_label("Grammar").check()
+        page.get_by_role("button", name="Save the error").click()
+    remove = page.get_by_role("button", name="Remove").first
+    if by_finger:
+        box = remove.bounding_box()
+        for _ in range(2):
+            page.touchscreen.tap(box["x"] + 10, box["y"] + 10)
+            page.wait_for_timeout(600)  # Too slow to count as a double click.
+    else:
+        remove.dblclick()
+    assert [error.start for error in said(server, page)[text].errors] == [6, 10]
+    assert fits(page)
+    page.get_by_role("button", name="Undo").click()
+    assert [word for word, _, _ in spans(server, page, text)] == text.split()
+
+
+def test_a_number_off_the_scale_gets_a_message_and_is_not_stored(start):
+    server = start(source=["a"], outputs={"A": ["x"]}, scale="0-100")
+    page = server.visit(server.link, **PHONE)
+    field = page.get_by_role("textbox")
+    for stored in ({}, {"x": {"quality": 40}}):
+        for wrong in ("150", "7.5", "7,5", "-5", "1e1", "7 5"):
+            field.select_text()
+            page.keyboard.type(f"{wrong}\n")
+            page.get_by_role("button", name="Next" if stored else "Skip").tap()
+            expect(page.get_by_role("alert")).to_contain_text(
+                f"“{wrong}” is not saved. Type a whole number from 0 to 100"
+            )
+            assert {text: verdict.scores for text, verdict in said(server, page).items()} == stored
+        assert fits(page)
+        field.fill("４０")
+        field.blur()
+        expect(page.get_by_role("alert")).to_be_hidden()

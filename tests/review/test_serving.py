@@ -1,14 +1,18 @@
 """The server, as raters' pages use it."""
 
 import random
+import sqlite3
+import tarfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import campaigns
 import httpx
 import pytest
-from commands import Server
+from commands import Server, run
 from fastapi.testclient import TestClient
 
 from dragoman.review.app import review_app
@@ -63,6 +67,7 @@ def test_ranks_count_once_all_are_given(tmp_path):
             whole = change(item, lambda text: 1 if "hier" in text else 2, name="rank")
             client.put(f"{link}/answers/{place}", json=whole | {"verdicts": [{}, *whole["verdicts"][1:]]})
             assert len(store.campaign().judgements) == 3 * (place + 6 * links.index(link))
+            assert len(store.campaign().unfinished) == 1
             client.put(f"{link}/answers/{place}", json=whole | {"sequence": 2})
     found = results(store.campaign(), Wishes()).figures
     assert [one["rank"] for one in found["systems"]] == [1, 1.5, 2.5]
@@ -136,10 +141,76 @@ def test_a_volunteer_joins_once(tmp_path):
         for mark in "aab"
     )
     assert first == again != other
-    assert [
-        client.put(f"/rate/{first}/background", json={"Age": age}).status_code for age in ("old", "9")
-    ] == [200, 400]
+    assert [describe(client, f"/rate/{first}", 0, age).status_code for age in ("old", "9")] == [200, 400]
+    assert describe(client, f"/rate/{first}", 1, "old").status_code == 404
     assert [rater.background for rater in store.campaign().raters] == [{"Age": "old"}, {}]
+
+
+def describe(client, link, question, text, device="a", sequence=1, base=0):
+    body = {"device": device, "sequence": sequence, "base": base, "text": text}
+    return client.put(f"{link}/background/{question}", json=body)
+
+
+def test_background_answers_survive_late_requests_and_other_devices(tmp_path):
+    store, client, (link, _) = serve(tmp_path, questions=["Age: young|old", "Town"])
+
+    def put(question, text, **origin):
+        status = describe(client, link, question, text, **origin).status_code
+        return status, store.campaign().raters[0].background
+
+    assert put(1, "Split", sequence=5) == put(1, "Spl", sequence=3) == (200, {"Town": "Split"})
+    both = {"Town": "Split", "Age": "old"}
+    assert put(0, "old", device="b") == (200, both)
+    assert put(1, "Split", device="b", sequence=2) == (200, both)
+    assert put(1, "Pula", device="b", sequence=3) == (409, both)
+    assert describe(client, link, 1, "Pula", device="b").json() == {"text": "Split", "revision": 1}
+    assert put(1, "", device="b", sequence=4, base=1) == (200, {"Age": "old"})
+    assert put(1, "Spli", sequence=4) == (409, {"Age": "old"})
+
+
+def test_a_campaign_of_format_1_is_read_as_it_is_and_upgraded_by_its_first_answer(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "stored/format-1.tar.xz") as archive:
+        archive.extract("./rating.db", tmp_path, filter="data")
+    path = tmp_path / "rating.db"
+    with closing(sqlite3.connect(path)) as database, database:
+        questions = '[{"text": "Age"}, {"text": "Town"}]'
+        database.execute("UPDATE campaign SET design = json_set(design, '$.questions', json(?))", [questions])
+        database.execute("UPDATE raters SET rater = json_set(rater, '$.background.Age', '40')")
+    stored = path.read_bytes()
+    store = Store(path)
+    client = TestClient(review_app(store))
+    link = f"/rate/{store.progress()[0].token}"
+    judgements = store.campaign().judgements
+    assert [answer["text"] for answer in client.get(f"{link}/work").json()["background"]] == ["40", ""]
+    assert (len(judgements), path.read_bytes()) == (18, stored)
+
+    assert describe(client, link, 1, "Split").json() == {"revision": 1}
+    assert describe(client, link, 1, "Pula", device="b").status_code == 409
+    campaign = Store(path).campaign()
+    assert (campaign.judgements, campaign.raters[0].background) == (
+        judgements,
+        {"Age": "40", "Town": "Split"},
+    )
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_marks_count_without_done_and_the_report_says_so(tmp_path):
+    store, client, (link, _) = serve(tmp_path, task="mqm", source=["a"], outputs={"A": ["x"], "B": ["y"]})
+    error = {"start": 0, "end": 1, "category": ["Other"], "severity": "major"}
+    texts = client.get(f"{link}/work").json()["items"][0]["texts"]
+    verdicts = [{"errors": [error] if text == "x" else []} for text in texts]
+
+    def scores(**change):
+        client.put(f"{link}/answers/0", json={"device": "a", "base": 0, "verdicts": verdicts, **change})
+        figures = results(store.campaign(), Wishes()).figures
+        return {system["name"]: system["mqm"] for system in figures["systems"]}, figures["unfinished"]
+
+    assert scores(sequence=1) == ({"A": 5}, 1)
+    note = "marked and left without Done: 1."
+    assert note in client.get(f"/organise/{store.secrets.organiser}/report").text
+    assert note in run("review", "report", tmp_path / "c.db").stdout
+    assert scores(sequence=2, done=True) == ({"A": 5, "B": 0}, 0)
 
 
 def test_fifty_raters_lose_nothing_when_the_server_is_killed(tmp_path):
@@ -184,6 +255,6 @@ def test_fifty_raters_lose_nothing_when_the_server_is_killed(tmp_path):
         server.kill()
         assert dict(acknowledged).items() <= dict(stored()).items()
         with Server("review", "serve", tmp_path / "c.db", port=address.port):
-            [run.result() for run in runs]
+            [rating.result() for rating in runs]
     assert failures
     assert (len(stored()), dict(stored())) == (50 * 8 * 3, acknowledged)

@@ -162,6 +162,7 @@ def report(
     from dragoman.review.results import tables
     from dragoman.review.results.collecting import Wishes, results
     from dragoman.review.results.page import review_page
+    from dragoman.review.results.verdict import unfinished_note, verdict
     from dragoman.review.store import Store
     from dragoman.storage import write_page
 
@@ -176,7 +177,9 @@ def report(
     shown = [tables.systems_table(found.figures, measure) for measure in found.values.measures]
     for table in (*shown, *tables.agreement_tables(found.figures)[:1]):
         print(f"{table.title}\n{as_text(table)}")
-    print(tables.verdict(found.figures, found.values.measures[0]))
+    print(verdict(found.figures, found.values.measures[0]))
+    if note := unfinished_note(found.figures["task"], found.figures["unfinished"]):
+        print(note)
 
 
 @app.command("import")
@@ -217,14 +220,15 @@ def import_judgements(
     store.check_new(out)
     categories = load_tagset(tagset, encoding) if tagset else []
     campaign = exchange.read_campaign(files, ratings.parse_roles(columns or ()), categories, encoding)
-    campaign.design = msgspec.structs.replace(campaign.design, target=target and parse_language(target))
+    if target:
+        campaign.design = msgspec.structs.replace(campaign.design, target=parse_language(target))
     reference_file = Path(reference) if reference and Path(reference).is_file() else None
     for field, path in (("source", source_file), ("reference", reference_file), ("label", by)):
         if path:
             exchange.add_lines(campaign, field, path, encoding)
     exchange.take_reference(campaign, None if reference_file else reference)
     store.create(out, campaign)
-    values = Values(campaign, campaign.judgements)
+    values = Values(campaign, campaign.ordered_judgements())
     if differing := [campaign.items[at].key for at in values.item_numbers[values.damaged]]:
         log.warning(f"Agreement leaves out the sentences whose texts differ: {', '.join(differing)}.")
     counts: dict[str, Sized] = {
@@ -251,9 +255,13 @@ def export(
 ) -> None:
     """Write every judgement, with the names of its rater and its system."""
     from dragoman.review.formats.exchange import write_campaign
+    from dragoman.review.results.verdict import unfinished_note
     from dragoman.review.store import Store
 
     check_apart([out], [campaign])
     check_free([out], force)
-    write_campaign(Store(campaign).campaign(), out, kind)
+    stored = Store(campaign).campaign()
+    write_campaign(stored, out, kind)
+    if note := unfinished_note(stored.design.task, len(stored.unfinished)):
+        log.warning(note)
     print(f"Wrote {out}")

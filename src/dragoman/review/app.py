@@ -4,6 +4,7 @@ import functools
 import logging
 import secrets
 import threading
+from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -12,8 +13,8 @@ from starlette.exceptions import HTTPException
 
 from dragoman import web
 from dragoman.errors import FileError
-from dragoman.review.blind import Desk
-from dragoman.review.campaign import Rater, Verdict
+from dragoman.review.blind import Desk, checked_answer
+from dragoman.review.campaign import Verdict
 from dragoman.review.results.collecting import Wishes, results
 from dragoman.review.results.page import review_page
 from dragoman.review.store import ConflictError, Origin, Store
@@ -29,8 +30,19 @@ class _Change(msgspec.Struct, forbid_unknown_fields=True):
     device: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
     sequence: Annotated[int, msgspec.Meta(ge=0, le=2**53)]
     base: int
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.device, self.sequence, self.base)
+
+
+class _SentenceChange(_Change):
     verdicts: list[Verdict]
     done: bool = False
+
+
+class _BackgroundChange(_Change):
+    text: str
 
 
 class _Volunteer(msgspec.Struct):
@@ -57,6 +69,12 @@ def _check(given: str, secret: str) -> None:
         raise HTTPException(404, _NO_SUCH_LINK)
 
 
+def _numbered(things: Sequence[Record], place: str, name: str) -> Record:
+    if not place.isdecimal() or len(place) > 9 or int(place) >= len(things):
+        raise HTTPException(404, f"there is no such {name}")
+    return things[int(place)]
+
+
 def _page(name: str) -> Response:
     return web.static("dragoman.review", name)
 
@@ -78,10 +96,11 @@ def review_app(store: Store) -> FastAPI:
 
 
 def _for_raters(app: FastAPI, store: Store) -> None:
-    def rater_of(token: str) -> tuple[int, Rater]:
-        if found := store.rater_of(token):
-            return found
-        raise HTTPException(404, _NO_SUCH_LINK)
+    def rater_of(token: str) -> int:
+        rater = store.rater_of(token)
+        if rater is None:
+            raise HTTPException(404, _NO_SUCH_LINK)
+        return rater
 
     desk_of = functools.lru_cache(200)(functools.partial(Desk, store))
 
@@ -103,32 +122,34 @@ def _for_raters(app: FastAPI, store: Store) -> None:
 
     @app.get("/rate/{token}/work")
     def work(token: str) -> Response:
-        number, rater = rater_of(token)
-        return web.as_json(desk_of(number).work(rater))
+        return web.as_json(desk_of(rater_of(token)).work())
 
-    @app.put("/rate/{token}/background")
-    def describe(token: str, body: Body) -> Response:
-        number, rater = rater_of(token)
-        store.describe(number, Rater(rater.name, desk_of(number).background(_decoded(body, dict[str, str]))))
-        return web.as_json({})
+    @app.put("/rate/{token}/background/{place}")
+    def describe(token: str, place: str, body: Body) -> Response:
+        rater = rater_of(token)
+        question = _numbered(store.design.questions, place, "question")
+        change = _decoded(body, _BackgroundChange)
+        try:
+            revision = store.describe(
+                rater, question.text, checked_answer(question, change.text), change.origin
+            )
+        except ConflictError:
+            return web.as_json(store.background(rater)[int(place)]._asdict(), 409)
+        return web.as_json({"revision": revision})
 
     @app.put("/rate/{token}/answers/{place}")
     def answer(token: str, place: str, body: Body) -> Response:
-        (number, _), change = rater_of(token), _decoded(body, _Change)
-        desk = desk_of(number)
-        if not place.isdecimal() or int(place[:9]) >= len(desk.order):
-            raise HTTPException(404, "there is no such sentence")
-        item, origin = desk.order[int(place[:9])], Origin(change.device, change.sequence, change.base)
+        rater = rater_of(token)
+        desk = desk_of(rater)
+        item = _numbered(desk.order, place, "sentence")
+        change = _decoded(body, _SentenceChange)
         try:
-            return web.as_json(
-                {
-                    "revision": store.save(
-                        number, item, desk.understood(item, change.verdicts, change.done), origin
-                    )
-                }
+            revision = store.save(
+                rater, item, desk.understood(item, change.verdicts, change.done), change.origin
             )
-        except ConflictError as conflict:
-            return web.as_json(desk.shown(item, conflict.stored), 409)
+        except ConflictError:
+            return web.as_json(desk.shown(item, store.answers(rater)[item]), 409)
+        return web.as_json({"revision": revision})
 
 
 def _for_organiser(app: FastAPI, store: Store) -> None:

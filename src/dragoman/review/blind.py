@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dragoman.errors import DragomanError
-from dragoman.review.campaign import RANK, SEVERITIES, Error, Item, Rater, Verdict
+from dragoman.review.campaign import RANK, SEVERITIES, Error, Item, Question, Verdict
 from dragoman.review.store import Answer, Store
 from dragoman.text.languages import is_right_to_left
+from dragoman.text.lines import normalise
 
 _MOST_ERRORS, _LONGEST_NOTE = 200, 2000
 
@@ -23,7 +24,7 @@ class Desk:
     def _texts(self, item: int) -> list[str]:
         return _shuffled(sorted(set(self._store.items[item].outputs.values())), f"{self._seed} {item}")
 
-    def work(self, rater: Rater) -> dict[str, object]:
+    def work(self) -> dict[str, object]:
         design, answers = self._design, self._store.answers(self._rater)
         items = [
             {
@@ -45,7 +46,7 @@ class Desk:
         return {name: getattr(design, name) for name in told} | {
             "severities": SEVERITIES,
             "languages": languages,
-            "background": rater.background,
+            "background": [answer._asdict() for answer in self._store.background(self._rater)],
             "items": items,
         }
 
@@ -85,17 +86,14 @@ class Desk:
         is_known = error.category in self._design.categories and error.severity in SEVERITIES
         return has_span and is_known and len(error.note) <= _LONGEST_NOTE
 
-    def background(self, given: Mapping[str, str]) -> dict[str, str]:
-        options = {question.text: question.options for question in self._design.questions}
-        said = {question: answer.strip() for question, answer in given.items() if answer.strip()}
-        for question, answer in said.items():
-            if (
-                question not in options
-                or len(answer) > _LONGEST_NOTE
-                or answer not in (options[question] or [answer])
-            ):
-                raise DragomanError("that is no answer to one of the questions")
-        return said
+
+def checked_answer(question: Question, given: str) -> str:
+    """Give the answer to a background question as it is stored. An empty one takes the answer back."""
+    answer = normalise(given)
+    is_no_option = question.options and answer not in ("", *question.options)
+    if is_no_option or len(answer) > _LONGEST_NOTE:
+        raise DragomanError("that is no answer to this question")
+    return answer
 
 
 def _within(scores: Mapping[str, float], limits: Mapping[str, tuple[float, float]]) -> bool:

@@ -50,6 +50,7 @@ class Item(Struct, kw_only=True):
     label: str = ""
     outputs: dict[str, str] = {}
     metrics: dict[str, dict[str, float]] = {}  # that were imported, by system
+    same_as: dict[str, str] = {}  # imported: for a system, the one with which it shared one judgement
 
 
 class Error(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -99,6 +100,26 @@ class Campaign:
     items: list[Item]
     raters: list[Rater]
     judgements: list[Judgement] = field(default_factory=list)
+    # Each rater and item with ranks or errors that were begun, and not done.
+    unfinished: set[tuple[int, int]] = field(default_factory=set)
+
+    def judged_as(self, judgement: Judgement) -> str:
+        """Name the first of the systems whose translation was shown, and judged, as one with this one."""
+        item = self.items[judgement.item]
+        if self.design.imported:
+            return item.same_as.get(judgement.system, judgement.system)
+        text = item.outputs[judgement.system]
+        return next(system for system in self.design.systems if item.outputs.get(system) == text)
+
+    def ordered_judgements(self) -> list[Judgement]:
+        """Sort them by item, system and rater. Those of an item's own text come before those of others."""
+        places = {system: place for place, system in enumerate(self.design.systems)}
+
+        def place_of(judgement: Judgement) -> tuple[int, int, bool, int]:
+            has_other_text = judgement.verdict.text is not None
+            return judgement.item, places[judgement.system], has_other_text, judgement.rater
+
+        return sorted(self.judgements, key=place_of)
 
     def text_of(self, judgement: Judgement) -> str:
         own = judgement.verdict.text

@@ -64,6 +64,7 @@ def new_design(asked: Asked, systems: list[str], encoding: str | None = None) ->
         raise DragomanError(f"unknown task '{asked.task}'; --task takes {', '.join(get_args(Task))}")
     if (asked.scale and task != "rating") or (asked.tagset and task != "mqm"):
         raise DragomanError("--scale is for --task rating, and --tagset for --task mqm; leave one out")
+    _check_distinct(systems, "systems", "--names")
     return Design(
         title=normalise(asked.title),
         task=cast(Task, task),
@@ -97,11 +98,22 @@ def _parse_scales(given: str) -> list[Scale]:
 def _parse_questions(given: Sequence[str]) -> list[Question]:
     questions = {}
     for line in given:
-        text, _, options = line.partition(":") if "|" in line else (line, "", "")
+        text, options = _question_and_options(line)
         if not normalise(text) or ("|" in line and len(_parts(options, "|")) < 2):
             raise DragomanError(f"--ask cannot be '{line}'; write 'Your age: under 30|30 to 60|over 60'")
         questions[normalise(text)] = Question(normalise(text), _parts(options, "|"))
     return list(questions.values())
+
+
+def _question_and_options(line: str) -> tuple[str, str]:
+    """A question may have colons of its own, and so may an option such as 9:30."""
+    if "|" not in line:
+        return line, ""
+    colon = line.rfind(": ", 0, line.index("|"))
+    if colon < 0:
+        text, _, options = line.partition(":")
+        return text, options
+    return line[:colon], line[colon + 1 :]
 
 
 def parse_raters(given: str) -> list[Rater]:
@@ -114,7 +126,14 @@ def parse_raters(given: str) -> list[Rater]:
     )
     if len(names) > MOST_RATERS or (not is_count and len(names) != given.count(",") + 1):
         raise DragomanError(f"--raters takes a number up to {MOST_RATERS:,}, or different names with commas")
+    _check_distinct(names, "raters", "--raters")
     return list(map(Rater, names))
+
+
+def _check_distinct(names: Sequence[str], kind: str, option: str) -> None:
+    """Spreadsheets, and `import`, take names that differ only in case for one."""
+    if len({name.casefold() for name in names}) < len(names):
+        raise DragomanError(f"two {kind} differ only in letter case; give other names with {option}")
 
 
 def _parts(text: str, separator: str) -> list[str]:
@@ -127,12 +146,14 @@ def new_campaign(
     """Blank lines are left out, and in a ranking the sentences that all systems translate alike."""
     assert material.source is not None
     reference = next(iter(material.references.values()), None)
+    spellings: dict[str, str] = {}
+    labels = [spellings.setdefault(label.casefold(), label) for label in material.labels or ()]
     items = [
         Item(
             key=str(at + 1),
             source=source,
             reference=reference[at] if reference else "",
-            label=material.labels[at] if material.labels else "",
+            label=labels[at] if labels else "",
             outputs={name: lines[at] for name, lines in material.outputs.items()},
         )
         for at, source in enumerate(material.source)

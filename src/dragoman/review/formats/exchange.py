@@ -27,7 +27,7 @@ def read_campaign(
     tables = [table for path in paths for table in read_tables(path, encoding) if table.rows]
     if len({path.resolve() for path in paths}) < len(paths):
         raise DragomanError("a file is named twice, and would count twice; name each once")
-    if any(map(translate5.has_marks, tables)) and not any(map(wmt.sheet_of, tables)):
+    if any(map(translate5.recognises, tables)) and not any(map(wmt.sheet_of, tables)):
         campaign = translate5.read(tables, tagset)
     else:
         errors = list(map(wmt.sheet_of, tables))
@@ -71,6 +71,7 @@ def take_reference(campaign: Campaign, name: str | None) -> None:
 
 
 def write_campaign(campaign: Campaign, out: Path, kind: str | None) -> None:
+    """Write the judgements that count, in the format that `kind` or the name's ending asks for."""
     is_mqm, suffix = campaign.design.task == "mqm", out.suffix.lower()
     if (kind or "").lower() not in ("", *(("wmt", "translate5") if is_mqm else ())):
         raise DragomanError("--as takes wmt or translate5, for errors; leave it out for ratings and ranks")

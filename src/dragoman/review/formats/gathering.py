@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,17 @@ import msgspec
 from dragoman.documents.tables import Row, Table
 from dragoman.errors import FileError
 from dragoman.metrics.material import MAX_SYSTEMS
-from dragoman.review.campaign import MOST_LABELS, Campaign, Category, Design, Item, Judgement, Rater, Verdict
+from dragoman.review.campaign import (
+    MOST_LABELS,
+    Campaign,
+    Category,
+    Design,
+    Item,
+    Judgement,
+    Question,
+    Rater,
+    Verdict,
+)
 from dragoman.review.store import MOST_RATERS
 from dragoman.review.tagsets import placed
 from dragoman.text.lines import normalise
@@ -31,6 +42,15 @@ class Sheet(NamedTuple):
     def column(self, names: Collection[str]) -> int | None:
         headings = list(map(plain, self.head.cells))
         return next((headings.index(name) for name in map(plain, names) if name in headings), None)
+
+    def prefixed(self, prefix: str) -> dict[str, int]:
+        """Find the columns that are headed `prefix: name`, by name."""
+        columns = {}
+        for column, heading in enumerate(self.head.cells):
+            before, _, name = heading.partition(":")
+            if plain(before) == prefix and normalise(name):
+                columns[normalise(name)] = column
+        return columns
 
     def cell(self, row: Row, column: int | None) -> str:
         return "" if column is None else normalise(row.cell(column))
@@ -62,6 +82,10 @@ class Gathering:
         self.items: list[Item] = []
         self.raters: list[Rater] = []
         self.verdicts: dict[tuple[int, int, str], Verdict] = {}
+        self.questions: dict[str, Question] = {}
+        self.unfinished: set[tuple[int, int]] = set()
+        self.targets: set[str | None] = set()  # the languages that the files name
+        self.paths: dict[str, Category] = {}  # of the error labels for which a file spells them out
         self._items: dict[tuple[str, str], int] = {}
         self._raters: dict[str, int] = {}
         self._spellings: dict[str, dict[str, str]] = {"systems": {}, "labels": {}, "raters": {}}
@@ -85,6 +109,8 @@ class Gathering:
             self._spelt("labels", label, MOST_LABELS, place),
         )
         key = re.sub(r"\A(\d+)[.,]0+\Z", r"\1", key)  # as a spreadsheet may write a whole number
+        if key.isdecimal():
+            key = unicodedata.normalize("NFKC", key)
         if self._items.setdefault((label, key), len(self.items)) == len(self.items):
             self.items.append(Item(key=key, label=label))
         if self._raters.setdefault(rater, len(self.raters)) == len(self.raters):
@@ -101,10 +127,15 @@ class Gathering:
             verdict.text = text
         return verdict
 
+    def share(self, where: tuple[int, int, str], other_system: str) -> None:
+        """Note that a translation was judged as one with another system's, if one is named."""
+        if other_system:
+            self.items[where[1]].same_as[where[2]] = other_system
+
     def place_errors(self, tagset: Sequence[Category]) -> list[Category]:
         """Until now, an error's category was its label alone."""
         found, tree = placed(
-            (error.category[0] for one in self.verdicts.values() for error in one.errors), tagset
+            (error.category[0] for one in self.verdicts.values() for error in one.errors), tagset, self.paths
         )
         for verdict in self.verdicts.values():
             verdict.errors = [
@@ -113,10 +144,27 @@ class Gathering:
         return tree
 
     def campaign(self, **design: object) -> Campaign:
+        """Put together all that was gathered."""
+        spellings = self._spellings["systems"]
+        for item in self.items:
+            item.same_as = {
+                system: spellings.get(other.casefold(), other) for system, other in item.same_as.items()
+            }
         told: Mapping[str, object] = {
             "title": "",
-            "systems": list(self._spellings["systems"].values()),
+            "systems": self._systems(),
+            "questions": list(self.questions.values()),
+            "target": next(iter(self.targets)) if len(self.targets) == 1 else None,
             "imported": True,
         }
         judgements = [Judgement(*where, verdict) for where, verdict in self.verdicts.items()]
-        return Campaign(Design(**told, **design), self.items, self.raters, judgements)  # type: ignore[arg-type]
+        whole = Design(**told, **design)  # type: ignore[arg-type]
+        return Campaign(whole, self.items, self.raters, judgements, self.unfinished)
+
+    def _systems(self) -> list[str]:
+        """In the order of the fullest answer, since the first in a file may lack some."""
+        answers: dict[tuple[int, int], list[str]] = {}
+        for rater, item, system in self.verdicts:
+            answers.setdefault((rater, item), []).append(system)
+        fullest_first = sorted(answers.values(), key=len, reverse=True)
+        return list(dict.fromkeys(system for systems in fullest_first for system in systems))

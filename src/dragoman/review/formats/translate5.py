@@ -4,7 +4,8 @@ import html
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -12,9 +13,10 @@ import numpy as np
 from rapidfuzz.distance import Indel
 from scipy.optimize import linear_sum_assignment
 
-from dragoman.documents.tables import Table
+from dragoman.documents.tables import Row, Table
 from dragoman.errors import FileError
-from dragoman.review.campaign import SEVERITIES, Campaign, Category, Error
+from dragoman.review.campaign import SEVERITIES, Campaign, Category, Error, Judgement
+from dragoman.review.formats import extras
 from dragoman.review.formats.gathering import Gathering, Sheet, plain
 
 log = logging.getLogger("dragoman")
@@ -26,47 +28,66 @@ _ROLES = {
     "source": ("source", "quelle"),
     "reference": ("reference", "referenz"),
     "label": ("label",),
+    "rater": ("rater",),
 }
+_OWN_HEAD = ["mid", "label", "source", "reference"]  # with which an export starts
 _ROWS_TO_MATCH = 200
 _SAME_TEXTS, _SAME_LANGUAGE = 0.9, 0.5  # likeness of letters
 _UNSEEN = "<unjudged/>"
 
 
-def has_marks(table: Table) -> bool:
-    return any("<mqm:startIssue" in cell for row in table.rows for cell in row.cells)
+def recognises(table: Table) -> bool:
+    """Say whether a table is in this format. An export of ours may have no error at all."""
+    return _is_own(table.rows[0]) or any(
+        "<mqm:startIssue" in cell for row in table.rows for cell in row.cells
+    )
+
+
+def _is_own(head: Row) -> bool:
+    return list(map(plain, head.cells[: len(_OWN_HEAD)])) == _OWN_HEAD
 
 
 def read(tables: Sequence[Table], tagset: Sequence[Category]) -> Campaign:
+    """Make one campaign of the annotators' files. A file that names no rater stands for one."""
     sheets, gathering = _without_remarks(list(map(_sheet, tables))), Gathering()
     stems = [Path(sheet.name).stem for sheet in sheets]
     for number, (sheet, stem) in enumerate(zip(sheets, stems, strict=True), 1):
-        roles = {role: sheet.column(names) for role, names in _ROLES.items()}
-        if roles["key"] is None and len(sheet.rows) != len(sheets[0].rows):
+        if sheet.column(_ROLES["key"]) is None and len(sheet.rows) != len(sheets[0].rows):
             raise FileError(
                 sheet.name,
                 f"has {len(sheet.rows)} sentences, unlike {sheets[0].name}; give the same ones",
             )
-        systems, rater = _matched(sheet, sheets[0]), stem if stems.count(stem) == 1 else f"{stem} ({number})"
-        for at, row in enumerate(sheet.rows, 1):
-            cells, place = (
-                {role: sheet.cell(row, column) for role, column in roles.items()},
-                (sheet.name, row.line),
-            )
-            for system, column in systems.items():
-                if row.cell(column) == _UNSEEN:
-                    continue
-                where = gathering.locate(rater, cells["label"], cells["key"] or str(at), system, place)
-                (text, errors), item = _parsed(row.cell(column), place), gathering.items[where[1]]
-                source, omissions = _parsed(
-                    row.cell(roles["source"]) if roles["source"] is not None else "", place
-                )
-                item.source, item.reference = item.source or source, item.reference or cells["reference"]
-                gathering.verdict(where, text).errors += errors
-                if omissions:
-                    raise FileError(
-                        sheet.name, "an error in the source belongs to no one system; move it", row.line
-                    )
+        rater = stem if stems.count(stem) == 1 else f"{stem} ({number})"
+        _add_sheet(gathering, sheet, _matched(sheet, sheets[0]), rater)
     return gathering.campaign(task="mqm", categories=gathering.place_errors(tagset))
+
+
+def _add_sheet(gathering: Gathering, sheet: Sheet, systems: Mapping[str, int], file_rater: str) -> None:
+    roles = {role: sheet.column(names) for role, names in _ROLES.items()}
+    same_as = sheet.prefixed(extras.SAME_AS)
+    reader = extras.Reader(sheet, gathering)
+    for number, row in enumerate(sheet.rows, 1):
+        cells = {role: sheet.cell(row, column) for role, column in roles.items()}
+        place = sheet.name, row.line
+        source, omissions = _parsed("" if roles["source"] is None else row.cell(roles["source"]), place, {})
+        if omissions:
+            raise FileError(sheet.name, "an error in the source belongs to no one system; move it", row.line)
+        for system, column in systems.items():
+            if row.cell(column) == _UNSEEN:
+                continue
+            rater = cells["rater"] or file_rater
+            where = gathering.locate(rater, cells["label"], cells["key"] or str(number), system, place)
+            if cells["rater"] and where in gathering.verdicts:
+                raise FileError(
+                    sheet.name, "this rater has judged this sentence before; keep one row", row.line
+                )
+            item = gathering.items[where[1]]
+            item.source = item.source or source
+            item.reference = item.reference or cells["reference"]
+            text, errors = _parsed(row.cell(column), place, gathering.paths)
+            gathering.verdict(where, text).errors += errors
+            gathering.share(where, sheet.cell(row, same_as.get(system)))
+            reader.read(row, where[0], where[1])
 
 
 def _sheet(table: Table) -> Sheet:
@@ -80,8 +101,17 @@ def _sheet(table: Table) -> Sheet:
 
 
 def _systems(sheet: Sheet) -> dict[str, int]:
-    others = {name for names in _ROLES.values() for name in names}
-    return {name.strip(): at for at, name in enumerate(sheet.head.cells) if plain(name) not in ("", *others)}
+    """In an export of ours, a system may have the name of a role, as one named `reference` has."""
+    if _is_own(sheet.head):
+        taken = {sheet.column(["rater"]), *range(len(_OWN_HEAD))}
+    else:
+        names = {name for some in _ROLES.values() for name in some}
+        taken = {column for column, name in enumerate(sheet.head.cells) if plain(name) in names}
+    return {
+        name.strip(): column
+        for column, name in enumerate(sheet.head.cells)
+        if column not in taken and plain(name) and not extras.is_extra(name)
+    }
 
 
 def _without_remarks(sheets: Sequence[Sheet]) -> list[Sheet]:
@@ -95,7 +125,11 @@ def _without_remarks(sheets: Sequence[Sheet]) -> list[Sheet]:
     kept = []
     for sheet in sheets:
         systems, head = _systems(sheet), list(sheet.head.cells)
+        # An export of ours has its systems before the column of raters, and a person's remarks after it.
+        last_own = (sheet.column(["rater"]) or 0) if _is_own(sheet.head) else 0
         for name, at in systems.items():
+            if at < last_own:
+                continue
             fits = [_likeness(sheet, at, sheet, systems[other]) for other in marked & set(systems)]
             if name not in marked and max(fits, default=1) < _SAME_LANGUAGE:
                 log.warning(
@@ -128,8 +162,8 @@ def _matched(sheet: Sheet, first: Sheet) -> dict[str, int]:
     return {name: theirs[other] for name, other in zip(ours, names, strict=True)}
 
 
-def _parsed(cell: str, place: tuple[str, int]) -> tuple[str, list[Error]]:
-    """The text as the annotator was given it, before any edit, and its errors."""
+def _parsed(cell: str, place: tuple[str, int], paths: dict[str, Category]) -> tuple[str, list[Error]]:
+    """The text as the annotator was given it, before any edit, and its errors. It adds to `paths`."""
     text, is_inserted, opened, spans = "", False, {}, list[tuple[dict[str, str], list[int]]]()
     parts = _MARK.split(unicodedata.normalize("NFC", cell))
     for before, name, attributes in zip(parts[::3], [*parts[1::3], ""], [*parts[2::3], ""], strict=True):
@@ -141,6 +175,7 @@ def _parsed(cell: str, place: tuple[str, int]) -> tuple[str, list[Error]]:
         if name == "mqm:startIssue":
             opened[told.get("id")] = len(spans)
             spans.append((told, [len(text)]))
+            paths |= extras.stated_path(told.get("type", ""), told.get("path", ""))
         elif name == "mqm:endIssue" and told.get("id") in opened:
             spans[opened.pop(told.get("id"))][1].append(len(text))
     return text, [
@@ -157,39 +192,50 @@ def _parsed(cell: str, place: tuple[str, int]) -> tuple[str, list[Error]]:
 
 def files(campaign: Campaign) -> Iterator[tuple[str, list[list[str]]]]:
     """Each rater's name and rows. An error without a span in the translation becomes a gap at its start."""
-    design, cells = campaign.design, dict[int, dict[int, dict[str, str]]]()
-    for one in campaign.judgements:
-        marked = _marked(
-            campaign.text_of(one), one.verdict.errors, campaign.raters[one.rater].name, design.categories
+    categories = campaign.design.categories
+    names = Counter(category[-1] for category in categories)
+    labels = {path: path[-1] if names[path[-1]] == 1 else "/".join(path) for path in categories}
+    paths = extras.unguessable_paths(campaign, labels)
+    types = {
+        path: {"type": label} | ({"path": paths[path]} if path in paths else {})
+        for path, label in labels.items()
+    }
+    answers: dict[int, dict[int, list[Judgement]]] = {}
+    for judgement in campaign.ordered_judgements():
+        answers.setdefault(judgement.rater, {}).setdefault(judgement.item, []).append(judgement)
+    for rater, by_item in sorted(answers.items()):
+        rows = (_row(campaign, judgements, types) for judgements in by_item.values())
+        yield campaign.raters[rater].name, extras.joined([*_OWN_HEAD, *campaign.design.systems], rows)
+
+
+def _row(
+    campaign: Campaign, judgements: Sequence[Judgement], types: Mapping[Category, Mapping[str, str]]
+) -> tuple[list[str], dict[str, str]]:
+    """The usual and the extra cells for one rater's judgements of one item."""
+    item = campaign.items[judgements[0].item]
+    rater = campaign.raters[judgements[0].rater]
+    texts = dict.fromkeys(campaign.design.systems, _UNSEEN)
+    extra = {"rater": rater.name} | extras.of_answer(campaign, judgements[0].rater, judgements[0].item)
+    for judgement in judgements:
+        texts[judgement.system] = _marked(
+            campaign.text_of(judgement), judgement.verdict.errors, rater.name, types
         )
-        cells.setdefault(one.rater, {}).setdefault(one.item, {})[one.system] = marked
-    for rater, own in cells.items():
-        rows = [["mid", "label", "source", "reference", *design.systems]]
-        for number, texts in sorted(own.items()):
-            item = campaign.items[number]
-            rows.append(
-                [
-                    item.key,
-                    item.label,
-                    _escaped(item.source),
-                    item.reference,
-                    *(texts.get(name, _UNSEEN) for name in design.systems),
-                ]
-            )
-        yield campaign.raters[rater].name, rows
+        extra[f"{extras.SAME_AS}: {judgement.system}"] = extras.same_as(campaign, judgement)
+    return [item.key, item.label, _escaped(item.source), item.reference, *texts.values()], extra
 
 
 def _escaped(text: str) -> str:
     return re.sub(r"<(?=mqm:|/?ins|/?del|unjudged)", "&lt;", re.sub(r"&(?=lt;|amp;)", "&amp;", text))
 
 
-def _marked(text: str, errors: Sequence[Error], agent: str, categories: Sequence[Category]) -> str:
-    marks, names = [], [category[-1] for category in categories]
+def _marked(
+    text: str, errors: Sequence[Error], agent: str, types: Mapping[Category, Mapping[str, str]]
+) -> str:
+    marks = []
     for number, error in enumerate(errors, 1):
         start, end = (error.start or 0, error.end or 0) if error.side == "target" else (0, 0)
-        name = error.category[-1] if names.count(error.category[-1]) == 1 else "/".join(error.category)
         told = {
-            "type": name,
+            **types[error.category],
             "severity": error.severity or "null",
             "note": error.note,
             "agent": agent,

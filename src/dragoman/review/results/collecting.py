@@ -11,12 +11,12 @@ from dragoman.kernels.ragged import Array
 from dragoman.metrics.scores import USUAL_METRICS
 from dragoman.review.campaign import Campaign, Category
 from dragoman.review.results.correlation import Automatic, correlation
+from dragoman.review.results.judged import judged_part
 from dragoman.review.results.raters import agreement
-from dragoman.review.results.summaries import Figures, differences, scores, summary
+from dragoman.review.results.summaries import Figures, differences, interval, summary
 from dragoman.review.results.values import Values, groups
 from dragoman.review.tagsets import find
-
-_MOST_ANSWERS_TO_GROUP = 20
+from dragoman.text.lines import normalise
 
 
 class Wishes(NamedTuple):
@@ -33,6 +33,9 @@ class Results(NamedTuple):
 
 
 def results(campaign: Campaign, wishes: Wishes) -> Results:
+    """Work out all of a campaign's figures."""
+    unfinished = len(campaign.unfinished)
+    campaign = judged_part(campaign)
     design, items = campaign.design, campaign.items
     branches = [find(name, design.categories) or _unknown(name) for name in wishes.branches]
     values, automatic = Values(campaign, campaign.judgements), Automatic(campaign, wishes.metrics)
@@ -45,6 +48,7 @@ def results(campaign: Campaign, wishes: Wishes) -> Results:
     figures["by"] = {label: _figures(part, automatic, branches, wishes) for label, part in by_label.items()}
     figures["sentences"] = _sentences(values, automatic)
     figures["different_texts"] = [items[at].key for at in values.item_numbers[values.damaged]]
+    figures["unfinished"] = unfinished
     return Results(figures, values, automatic, _targets(values, [(), *branches]))
 
 
@@ -100,48 +104,53 @@ def _described(values: Values, rows: Array, with_categories: bool = True) -> Fig
 
 
 def _of_each_system(values: Values, rows: Array) -> list[Figures]:
-    parts = (rows[part] for part in groups(values.system[rows]))
-    return [
-        {"name": values.design.systems[values.system[own[0]]], **_described(values, own)} for own in parts
-    ]
+    return [_of_system(values, rows[part]) for part in groups(values.system[rows])]
+
+
+def _of_system(values: Values, rows: Array) -> Figures:
+    scores = {measure.name: values.score(measure, rows) for measure in values.measures}
+    return {"name": values.design.systems[values.system[rows[0]]], **scores, **_described(values, rows)}
 
 
 def _systems(values: Values, automatic: Automatic) -> list[Figures]:
     """The best first."""
-    found = {measure.name: scores(values, measure) for measure in values.measures}
+    means = {measure.name: values.means(measure.values) for measure in values.measures}
     systems = []
     for rows in groups(values.system):
         number, items = values.system[rows[0]], values.item_numbers[np.unique(values.item[rows])]
         metrics = {name: automatic.of_system(name, number, items) for name in automatic.sentences}
         systems.append(
-            {"name": values.design.systems[number]}
-            | {name: each[number][0] for name, each in found.items()}
-            | {"intervals": {name: each[number][1] for name, each in found.items()}, "sentences": len(items)}
-            | _described(values, rows)
+            _of_system(values, rows)
+            | {"intervals": {name: interval(each[number]) for name, each in means.items()}}
+            | {"sentences": len(items)}
             | {"metrics": {name: score for name, score in metrics.items() if not np.isnan(score)}}
         )
     main = values.measures[0]
     sign = -1 if main.higher_is_better else 1
-    return sorted(systems, key=lambda one: np.inf if one[main.name] is None else sign * one[main.name])
+    return sorted(
+        systems, key=lambda one: np.inf if one[main.name] is None else round(sign * one[main.name], 9)
+    )
 
 
 def _groups(values: Values) -> list[Figures]:
-    found, raters = [], values.campaign.raters
+    """The raters who gave each answer to each background question."""
+    figures = []
     for question in values.design.questions:
-        given = [rater.background.get(question.text, "") for rater in raters]
-        spelling = {answer.casefold(): answer for answer in [*question.options, *given[::-1]] if answer}
-        for key, answer in spelling.items() if len(spelling) <= _MOST_ANSWERS_TO_GROUP else ():
-            rows = np.flatnonzero(np.array([one.casefold() == key for one in given], bool)[values.rater])
-            if count := len(np.unique(values.rater[rows])):
-                found.append(
+        given = [normalise(rater.background.get(question.text, "")) for rater in values.campaign.raters]
+        spellings = {answer.casefold(): answer for answer in [*question.options, *given[::-1]]}
+        places = {key: place for place, key in enumerate(spellings)}
+        group_of_rater = np.array([places[answer.casefold()] for answer in given], int)
+        for rows in groups(group_of_rater[values.rater]):
+            if answer := spellings[given[values.rater[rows[0]]].casefold()]:
+                figures.append(
                     {
                         "question": question.text,
                         "answer": answer,
-                        "raters": count,
+                        "raters": len(np.unique(values.rater[rows])),
                         "systems": _of_each_system(values, rows),
                     }
                 )
-    return found
+    return figures
 
 
 def _sentences(values: Values, automatic: Automatic) -> list[Figures]:

@@ -15,15 +15,16 @@ from dragoman.review.results.collecting import Results
 from dragoman.review.results.summaries import Figures
 from dragoman.review.results.tables import title_of
 from dragoman.review.results.values import Measure
+from dragoman.review.results.verdict import unfinished_note, verdict
 
 _MOST_ROWS, _MOST_POINTS, _MOST_SLICES, _MOST_BARS, _BINS = 500, 600, 8, 10, 5
+_MOST_GROUPS = 20  # A question with more different answers has them listed, without their scores.
 
 
 def review_page(results: Results) -> str:
     figures, design, measures = results.figures, results.values.design, results.values.measures
     names = [one["name"] for one in figures["systems"]]
     items = {(item.label, item.key): item for item in results.values.campaign.items}
-    groups = [((one["question"], one["answer"], Figure(one["raters"], 0)), one) for one in figures["groups"]]
     sentences = [
         (
             (one["sentence"], items[one["label"], one["sentence"]].outputs.get(one["system"], "")),
@@ -38,7 +39,8 @@ def review_page(results: Results) -> str:
         "review.html",
         figures=figures,
         names=names,
-        verdict=tables.verdict(figures, measures[0]),
+        verdict=verdict(figures, measures[0]),
+        unfinished=unfinished_note(design.task, figures["unfinished"]),
         ranges=[
             _ranges(figures, measure)
             for measure in measures
@@ -54,11 +56,7 @@ def review_page(results: Results) -> str:
             if one[1]
         ],
         scatters=_scatters(results, names),
-        groups=[
-            tables.breakdown("by background", ["Question", "Answer", "Raters"], groups, one)
-            for one in measures
-            if groups
-        ],
+        groups=_background_tables(figures, measures),
         raters=[tables.breakdown("by rater", ["Rater"], raters, one) for one in measures if raters],
         by_sentence=[
             tables.breakdown("by sentence", ["Sentence", "Translation"], sentences, one) for one in measures
@@ -69,6 +67,23 @@ def review_page(results: Results) -> str:
         ],
         labels={label: _tables(part, results, names) for label, part in figures["by"].items()},
     )
+
+
+def _background_tables(figures: Figures, measures: Sequence[Measure]) -> list[Table]:
+    by_question: dict[str, list[Figures]] = {}
+    for group in figures["groups"]:
+        by_question.setdefault(group["question"], []).append(group)
+    scored = []
+    listed = []
+    for question, groups in by_question.items():
+        if len(groups) > _MOST_GROUPS:
+            listed.append(tables.answers_table(question, groups))
+        else:
+            scored += [((question, group["answer"], Figure(group["raters"], 0)), group) for group in groups]
+    head = ["Question", "Answer", "Raters"]
+    return [
+        tables.breakdown("by background", head, scored, measure) for measure in measures if scored
+    ] + listed
 
 
 def _tables(figures: Figures, results: Results, names: Sequence[str]) -> dict[str, list[Table]]:

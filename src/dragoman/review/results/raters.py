@@ -57,7 +57,12 @@ def agreement(values: Values, all_sentences: bool) -> Figures | None:
 
 def _categories(values: Values, overlap: _Overlap) -> dict[str, Figures]:
     """Whether a translation has this very label; has it or one below it; and each of those, pooled."""
-    own = {key: overlap.table(counts > 0) for key, counts in values.own_errors.items()}
+    # Labels that nobody has used would add only agreement, and more of it the larger the tagset is.
+    own = {
+        key: overlap.table(counts > 0)
+        for key, counts in values.own_errors.items()
+        if key in values.used_categories
+    }
     found = {}
     for branch, counts in values.branch_errors.items():
         if counts.any():

@@ -11,7 +11,6 @@ from scipy import stats
 from dragoman.kernels.ragged import Array
 from dragoman.kernels.threads import ranges
 from dragoman.metrics.significance import LEVEL
-from dragoman.review.campaign import MQM
 from dragoman.review.results.values import Measure, Values
 
 Figures = dict[str, Any]
@@ -37,21 +36,13 @@ def summary(values: Array) -> Figures:
     }
 
 
-def scores(values: Values, measure: Measure) -> list[tuple[float | None, list[float] | None]]:
-    """Each system's, with its 95% interval over sentences. MQM weighs each sentence alike."""
-    found: list[tuple[float | None, list[float] | None]] = []
-    for sums, counts in zip(*values.sums(measure.values), strict=True):
-        sums, counts = sums[counts > 0], counts[counts > 0]
-        if measure.name == MQM:
-            sums, counts = sums / counts, np.ones(len(counts))
-        if len(counts) < 2:
-            found.append((float(sums[0] / counts[0]) if len(counts) else None, None))
-            continue
-        score, size = float(sums.sum() / counts.sum()), len(counts)
-        error = np.sqrt(((sums - score * counts) ** 2).sum() * size / (size - 1)) / counts.sum()
-        margin = float(stats.t.ppf(1 - LEVEL / 2, size - 1) * error)
-        found.append((score, [score - margin, score + margin]))
-    return found
+def interval(sentence_means: Array) -> list[float] | None:
+    """Give the 95% interval of a system's score, with its sentences as the sample."""
+    sample = sentence_means[~np.isnan(sentence_means)]
+    if len(sample) < 2:
+        return None
+    margin = float(stats.t.ppf(1 - LEVEL / 2, len(sample) - 1) * sample.std(ddof=1) / np.sqrt(len(sample)))
+    return [fmean(sample) - margin, fmean(sample) + margin]
 
 
 def differences(values: Values, measure: Measure) -> list[Figures]:
@@ -94,7 +85,12 @@ def p_values(leads: list[Array]) -> list[float]:
     if not leads:
         return []
     table = np.nan_to_num(np.column_stack(leads))
-    observed, chance, beyond = abs(table.sum(axis=0)) - 1e-9, np.random.default_rng(1), np.ones(len(leads))
+    observed = abs(table.sum(axis=0)) - 1e-9
+    # Only the sizes matter. Sorted, they meet the same random signs in whatever order they were judged.
+    table = np.sort(abs(table), axis=0)
+    table = table[(table > 1e-12).any(axis=1)]
+    chance = np.random.default_rng(1)
+    beyond = np.ones(len(leads))
     for start, stop in ranges(_RESAMPLES, max(1, _SIGNS_AT_ONCE // max(1, len(table)))):
         signs = 2.0 * chance.integers(2, size=(stop - start, len(table)), dtype=bool) - 1
         beyond += (abs(signs @ table) >= observed).sum(axis=0)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from dragoman.metrics.scores import METRICS
-from dragoman.metrics.significance import LEVEL
 from dragoman.report.tables import Cell, Figure, Table
 from dragoman.review.campaign import MQM, RANK
 from dragoman.review.results.summaries import Figures
@@ -23,35 +22,17 @@ def figure(value: float | None, decimals: int = 2) -> Cell:
     return None if value is None else Figure(value, decimals)
 
 
-def _summary(found: Figures) -> list[Cell]:
+def _summary(system: Figures, measure: Measure) -> list[Cell]:
+    found = system["summary"][measure.name]
     modes = [f"{mode:g}" for mode in found.get("modes", ())]
     shown = ", ".join([*modes[:_MOST_MODES], *["…"] * (len(modes) > _MOST_MODES)])
     return [
         Figure(found["n"], 0),
-        figure(found.get("mean")),
+        figure(system.get(measure.name, found.get("mean"))),
         figure(found.get("sd")),
         figure(found.get("median"), 1),
         shown,
     ]
-
-
-def verdict(figures: Figures, measure: Measure) -> str:
-    ranked = [one for one in figures["systems"] if one[measure.name] is not None]
-    if not ranked:
-        return "Nothing has been judged yet."
-    best, way = ranked[0], "higher" if measure.higher_is_better else "lower"
-    score = f"{title_of(measure.name)}: {best[measure.name]:.2f}, where {way} is better."
-    if len(ranked) == 1:
-        return score
-    p = {
-        one["first"] if one["second"] == best["name"] else one["second"]: one["p"]
-        for one in figures["differences"]
-        if one["measure"] == measure.name and best["name"] in (one["first"], one["second"])
-    }
-    close = [one["name"] for one in ranked[1:] if p.get(one["name"], 1) >= LEVEL]
-    if not close:
-        return f"{best['name']} is judged best, by more than the choice of sentences could explain. {score}"
-    return f"{best['name']} is ahead, but with other sentences {' or '.join(close)} could be. {score}"
 
 
 def systems_table(figures: Figures, measure: Measure) -> Table:
@@ -59,7 +40,7 @@ def systems_table(figures: Figures, measure: Measure) -> Table:
     metrics = list(dict.fromkeys(name for one in figures["systems"] for name in one["metrics"]))
     rows: list[list[Cell]] = []
     for one in figures["systems"]:
-        count, _, *rest = _summary(one["summary"][measure.name])
+        count, _, *rest = _summary(one, measure)
         score, interval = one[measure.name], one["intervals"][measure.name]
         errors = [Figure(one["errors"], 0), Figure(one["errors_per_1000_words"], 1)] if is_mqm else []
         main = None if score is None else Figure(score, 2, interval and tuple(interval))
@@ -126,7 +107,7 @@ def breakdown(
         [
             *cells,
             one["name"],
-            *_summary(one["summary"][measure.name]),
+            *_summary(one, measure),
             *([Figure(one["errors"], 0)] if "errors" in one else []),
         ]
         for cells, part in parts
@@ -136,6 +117,14 @@ def breakdown(
         f"{title_of(measure.name)} {title}",
         [*head, "System", *_SUMMARY, *["Errors"] * (measure.name == MQM)],
         rows,
+    )
+
+
+def answers_table(question: str, groups: Sequence[Figures]) -> Table:
+    """List the answers to a background question, the commonest first."""
+    ordered = sorted(groups, key=lambda group: (-group["raters"], group["answer"].casefold()))
+    return Table(
+        question, ["Answer", "Raters"], [[group["answer"], Figure(group["raters"], 0)] for group in ordered]
     )
 
 

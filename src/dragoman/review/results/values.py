@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +80,14 @@ class Values:
         return counts
 
     @cached_property
+    def used_categories(self) -> set[Category]:
+        """Those that anyone has marked in the whole campaign, and those above them."""
+        marked = {
+            error.category for judgement in self.campaign.judgements for error in judgement.verdict.errors
+        }
+        return {category[:depth] for category in marked for depth in range(1, len(category) + 1)}
+
+    @cached_property
     def branch_errors(self) -> dict[Category, Array]:
         """With those below. The empty path has them all."""
         counts = {(): np.zeros(len(self.judgements), np.int32)} | {
@@ -89,17 +98,21 @@ class Values:
         return counts
 
     def means(self, values: Array) -> Array:
-        """[system, item]."""
-        sums, counts = self.sums(values)
-        means: Array = sums / np.where(counts, counts, np.nan)
-        return means
-
-    def sums(self, values: Array) -> tuple[Array, Array]:
+        """Average over raters, into [system, item]."""
         given = ~np.isnan(values)
         sums, counts = np.zeros((2, len(self.design.systems), len(self.item_numbers)))
         np.add.at(sums, (self.system[given], self.item[given]), values[given])
         np.add.at(counts, (self.system[given], self.item[given]), 1)
-        return sums, counts
+        means: Array = sums / np.where(counts, counts, np.nan)
+        return means
+
+    def score(self, measure: Measure, rows: Array) -> float | None:
+        """Average one system's rows over raters, and then over sentences."""
+        rows = rows[~np.isnan(measure.values[rows])]
+        if not len(rows):
+            return None
+        sentence = np.unique(self.item[rows], return_inverse=True)[1]
+        return fmean(np.bincount(sentence, measure.values[rows]) / np.bincount(sentence))
 
     @cached_property
     def damaged(self) -> Array:
@@ -113,12 +126,9 @@ class Values:
 
     @cached_property
     def unit(self) -> Array:
-        """What was judged. In a campaign of our own, systems with one text were judged once."""
+        """What was judged. Systems whose one text was shown once are one unit."""
         numbers: dict[tuple[int, str], int] = {}
-        keys = (
-            (one.item, one.system if self.design.imported else text)
-            for one, text in zip(self.judgements, self.texts, strict=True)
-        )
+        keys = ((judgement.item, self.campaign.judged_as(judgement)) for judgement in self.judgements)
         return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
 
 

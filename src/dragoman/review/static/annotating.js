@@ -5,6 +5,8 @@ import { card, letter, sourceCard } from "./texts.js";
 
 export function annotatingScreen(work, item, changed, busy) {
   const { verdicts } = item.answer;
+  // A row of a list stays one object while its error is changed or removed. `earlier` is what Undo brings back.
+  const rows = verdicts.map(({ errors }) => errors.map((error) => ({ error, earlier: null })));
   let active = 0;
   let draft = null;
   const editor = errorEditor(work, { add, cancel: () => close(), adjust });
@@ -16,6 +18,12 @@ export function annotatingScreen(work, item, changed, busy) {
     const omission = make("button", { className: "quiet", onclick: () => askForSource(number) }, "Something is missing");
     const shown = card(`Translation ${letter(number)}`, element, lists[number], omission);
     shown.addEventListener("focusin", () => !draft && active !== number && ((active = number), draw()));
+    // The second half of a double click would press whichever button has moved under the pointer.
+    shown.addEventListener("click", (event) => {
+      if (event.detail < 2 || !event.target.closest("button")) return;
+      event.preventDefault();
+      event.stopPropagation();
+    }, { capture: true });
     return shown;
   });
   const hint = make("p", { className: "warning", hidden: true });
@@ -36,7 +44,7 @@ export function annotatingScreen(work, item, changed, busy) {
     if (goesOn && isWord && draft.start < draft.end && (span.start < draft.start || span.end > draft.end)) {
       span = { start: Math.min(span.start, draft.start), end: Math.max(span.end, draft.end) };
     }
-    if (!goesOn) editor.reset(replaces, side === "source" || span.start === span.end);
+    if (!goesOn) editor.reset(replaces?.error, side === "source" || span.start === span.end);
     draft = { side, start: span.start, end: span.end, replaces: goesOn ? draft.replaces : replaces };
     active = number;
     hint.hidden = true;
@@ -55,10 +63,19 @@ export function annotatingScreen(work, item, changed, busy) {
 
   function add(said) {
     const { replaces, ...span } = draft;
-    const { errors } = verdicts[active];
-    errors.splice(errors.includes(replaces) ? errors.indexOf(replaces) : errors.length, 1, { ...span, ...said });
-    changed();
+    const error = { ...span, ...said };
+    if (!replaces) {
+      rows[active].push({ error, earlier: null });
+    } else if (Object.keys(error).some((key) => String(error[key]) !== String(replaces.error[key]))) {
+      Object.assign(replaces, { error, earlier: replaces.error });
+    }
+    save(active);
     close();
+  }
+
+  function save(number) {
+    verdicts[number].errors = rows[number].map(({ error }) => error).filter(Boolean);
+    changed();
   }
 
   function close(refocus = true) {
@@ -74,32 +91,43 @@ export function annotatingScreen(work, item, changed, busy) {
     return [error.side === "source" ? "In the source: " : "", text ? make("q", { dir: "auto" }, text) : "A gap"];
   }
 
-  function listed(error, number) {
-    const remove = () => {
-      verdicts[number].errors = verdicts[number].errors.filter((other) => other !== error);
-      changed();
-      close();
-    };
-    const what = make("button", { className: "what", title: "Change", onclick: () => open(number, error.side, error, false, error) },
+  function listed(row, number) {
+    const { error, earlier } = row;
+    const action = (text, outcome) => make("button", {
+      className: "quiet",
+      onclick() {
+        Object.assign(row, outcome);
+        save(number);
+        // A mark that is being made on another span stays open.
+        if (draft?.replaces === row) close(false);
+        else draw();
+        lists[number].children[rows[number].indexOf(row)].querySelector("button").focus({ preventScroll: true });
+      },
+    }, text);
+    const undo = earlier && action("Undo", { error: earlier, earlier: null });
+    if (!error) {
+      return make("li", { className: "removed" }, undo, make("s", {}, earlier.category.at(-1), " · ", quoted(earlier, number)));
+    }
+    const what = make("button", { className: "what", title: "Change", onclick: () => open(number, error.side, error, false, row) },
       make("b", { className: `error ${error.severity}` }, error.category.at(-1)), ` ${error.severity} · `, quoted(error, number),
       error.note && make("small", { dir: "auto" }, error.note));
-    return make("li", {}, what, make("button", { className: "quiet", onclick: remove }, "Remove"));
+    return make("li", {}, what, undo, action("Remove", { error: null, earlier: error }));
   }
 
   function draw() {
     const marks = (side, number) => [
-      ...verdicts[number].errors.filter((error) => error.side === side && error !== draft?.replaces)
-        .map((error) => ({ ...error, kind: `error ${error.severity}` })),
+      ...rows[number].filter((row) => row.error?.side === side && row !== draft?.replaces)
+        .map(({ error }) => ({ ...error, kind: `error ${error.severity}` })),
       ...(draft?.side === side && number === active ? [{ ...draft, kind: "draft" }] : []),
     ];
     source.show(marks("source", active));
     targets.forEach((passage, number) => {
-      const shown = JSON.stringify([marks("target", number), verdicts[number].errors]);
+      const shown = JSON.stringify([marks("target", number), rows[number]]);
       cards[number].classList.toggle("active", number === active);
       if (shown === passage.shown) return; // Redrawing would end a drag that has just begun.
       passage.shown = shown;
       passage.show(marks("target", number));
-      lists[number].replaceChildren(...verdicts[number].errors.map((error) => listed(error, number)));
+      lists[number].replaceChildren(...rows[number].map((row) => listed(row, number)));
     });
     if (draft) editor.describe(quoted(draft, active), draft.side === "target" && draft.start < draft.end);
   }

@@ -4,6 +4,19 @@ import { pause, randomId, storage } from "./dom.js";
 const PATIENCE = 8000;
 const BETWEEN_TRIES = 1500;
 
+const request = (body) => ({ method: "PUT", body, signal: AbortSignal.timeout(PATIENCE) });
+
+// Sends what any rater has left in this browser. What the server does not take waits for that rater's page.
+export function sendLeftovers() {
+  const paths = Object.keys(storage).filter((key) => key.startsWith(new URL("../rate/", location).pathname));
+  return Promise.allSettled(paths.map(async (path) => {
+    const body = storage[path];
+    const reply = await fetch(path, request(body));
+    const { revision } = await reply.json();
+    if (reply.ok && revision && storage[path] === body) delete storage[path];
+  }));
+}
+
 export class Outbox {
   #prefix = `${location.pathname}/`;
   #device = randomId();
@@ -22,14 +35,11 @@ export class Outbox {
   }
 
   // A change on top of one that is still waiting takes its place, as if from the same page.
-  putAnswer(path, { verdicts, done, revision }) {
+  put(path, { revision, ...said }) {
     const { device = this.#device, base = revision, sequence = 0 } = this.waiting.get(path) ?? {};
     this.#sequence = Math.max(this.#sequence, sequence) + 1;
-    this.put(path, { device, base, sequence: this.#sequence, verdicts, done });
-  }
-
-  put(path, body) {
-    this.waiting.set(path, structuredClone(body));
+    const body = structuredClone({ device, base, sequence: this.#sequence, ...said });
+    this.waiting.set(path, body);
     this.#send();
     storage[this.#prefix + path] = JSON.stringify(body);
   }
@@ -64,8 +74,7 @@ export class Outbox {
   async #try(path, body) {
     let reply, answer;
     try {
-      const request = { method: "PUT", body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE) };
-      reply = await fetch(this.#prefix + path, request);
+      reply = await fetch(this.#prefix + path, request(JSON.stringify(body)));
       answer = await reply.json();
     } catch {
       return "No connection.";

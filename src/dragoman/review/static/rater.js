@@ -26,27 +26,32 @@ async function load() {
 const work = await load();
 const { items } = work;
 const placeOf = (path) => Number(path.split("/")[1]);
+const isBackground = (path) => path.startsWith("background/");
+const answerAt = (path) => (isBackground(path) ? work.background[placeOf(path)] : items[placeOf(path)].answer);
 const outbox = new Outbox({ saved, disputed, changed: showSaving });
 let place, screen;
 let isBusy = false;
 
 function saved(path, { revision }) {
-  if (revision) items[placeOf(path)].answer.revision = revision;
+  answerAt(path).revision = revision;
 }
 
 function disputed(path, theirs) {
-  const item = items[placeOf(path)];
+  const answer = answerAt(path);
   const choice = (text, keepsOurs) => make("button", {
     onclick() {
-      outbox.drop(path);
-      item.answer = keepsOurs ? { ...item.answer, revision: theirs.revision } : theirs;
-      if (keepsOurs) outbox.putAnswer(path, item.answer);
       notice.remove();
-      go(placeOf(path));
+      outbox.drop(path);
+      Object.assign(answer, keepsOurs ? { revision: theirs.revision } : theirs);
+      if (keepsOurs) outbox.put(path, answer);
+      go(isBackground(path) ? items.length : placeOf(path));
     },
   }, text);
+  const quoted = (text) => make("q", { dir: "auto" }, text);
+  const subject = isBackground(path) ? quoted(work.questions[placeOf(path)].text) : `sentence ${placeOf(path) + 1}`;
   const notice = make("div", { className: "warning", role: "alert" },
-    make("p", {}, `You have also answered sentence ${placeOf(path) + 1} in another window or on another device.`),
+    make("p", {}, "You have also answered ", subject, " in another window or on another device."),
+    isBackground(path) && make("p", {}, "The other answer is ", theirs.text ? quoted(theirs.text) : "empty", "."),
     make("div", { className: "buttons" }, choice("Keep this answer", true), choice("Keep the other", false)));
   byId("conflicts").append(notice);
   notice.scrollIntoView({ block: "center" });
@@ -55,7 +60,7 @@ function disputed(path, theirs) {
 function showSaving(trouble) {
   const count = outbox.waiting.size;
   const kept = `${count === 1 ? "1 answer waits" : `${count} answers wait`} on this device, and will be sent as soon as possible. You can go on.`;
-  byId("saving").textContent = count ? (trouble ? "Not saved yet" : "Saving…") : "Saved";
+  byId("saving").textContent = count ? (trouble || byId("conflicts").hasChildNodes() ? "Not saved yet" : "Saving…") : "Saved";
   Object.assign(byId("trouble"), { hidden: !trouble, textContent: `${trouble} ${kept}` });
 }
 
@@ -69,12 +74,12 @@ function showProgress() {
   });
   const answer = items[place]?.answer;
   const hasErrors = answer?.verdicts.some(({ errors }) => errors.length);
-  byId("next").textContent = answer?.done ? "Next" : work.task !== "mqm" ? "Skip" : hasErrors ? "Done" : "Done: no errors";
+  byId("next").textContent = !answer || answer.done ? "Next" : work.task !== "mqm" ? "Skip" : hasErrors ? "Done" : "Done: no errors";
   byId("next").classList.toggle("primary", Boolean(answer?.done) || work.task === "mqm");
 }
 
 function changed() {
-  outbox.putAnswer(`answers/${place}`, items[place].answer);
+  outbox.put(`answers/${place}`, items[place].answer);
   showProgress();
 }
 
@@ -84,12 +89,16 @@ function busy(is) {
 
 function closingScreen() {
   const open = items.filter(({ answer }) => !answer.done);
-  const questions = work.questions.map(({ text, options }) => {
+  const questions = work.questions.map(({ text, options }, number) => {
     const field = options.length
       ? make("select", {}, ["", ...options].map((option) => new Option(option, option)))
       : make("input", { maxLength: 1000, dir: "auto" });
-    field.value = Object.hasOwn(work.background, text) ? work.background[text] : "";
-    field.oninput = () => outbox.put("background", (work.background = { ...work.background, [text]: field.value }));
+    const answer = work.background[number];
+    field.value = answer.text;
+    field.oninput = () => {
+      answer.text = field.value;
+      outbox.put(`background/${number}`, answer);
+    };
     return make("label", { className: "field", dir: "auto" }, text, field);
   });
   const heading = make("h2", { tabIndex: -1 }, open.length ? `Sentences not yet done: ${open.length}` : "Thank you: that was all");
@@ -114,6 +123,7 @@ function go(to) {
 }
 
 function next() {
+  if (screen.objects?.()) return;
   if (work.task === "mqm" && items[place] && !items[place].answer.done) {
     items[place].answer.done = true;
     changed();
@@ -140,9 +150,16 @@ byId("back").onclick = () => go(place - 1);
 byId("next").onclick = (event) => (event.detail < 2 || work.task !== "mqm" || items[place].answer.done) && next();
 byId("jump").onchange = () => go(Number(byId("jump").value));
 
-for (const [path, body] of outbox.waiting) {
-  if (path === "background") work.background = body;
-  else Object.assign(items[placeOf(path)].answer, structuredClone({ verdicts: body.verdicts, done: body.done }));
+// The page of format 1 left all background answers waiting as one.
+const unsent = outbox.waiting.get("background");
+if (unsent) {
+  outbox.drop("background");
+  work.questions.forEach(({ text }, number) => {
+    if (Object.hasOwn(unsent, text)) outbox.put(`background/${number}`, { text: unsent[text], revision: 0 });
+  });
+}
+for (const [path, { device, base, sequence, ...said }] of outbox.waiting) {
+  Object.assign(answerAt(path), structuredClone(said));
 }
 document.title = byId("title").textContent = work.title;
 byId("instructions").textContent = work.instructions;

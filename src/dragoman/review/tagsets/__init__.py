@@ -1,6 +1,6 @@
 """Trees of error categories, as lists of paths with each parent before its children."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import resources
 from itertools import islice
 from pathlib import Path
@@ -94,8 +94,13 @@ def find(name: str, categories: Sequence[Category]) -> Category | None:
     return next(by_path, None) or next((one for one in categories if one[-1].casefold() == wanted), None)
 
 
-def placed(names: Iterable[str], given: Sequence[Category]) -> tuple[dict[str, Category], list[Category]]:
-    """For another tool's labels: each one's category, and a tree that has them all."""
+def placed(
+    names: Iterable[str], given: Sequence[Category], paths: Mapping[str, Category]
+) -> tuple[dict[str, Category], list[Category]]:
+    """Find the category of each of another tool's labels, and a tree that has them all.
+
+    Unless a tagset is `given`, a label goes where `paths` says, or else where a built-in tagset has it.
+    """
     names, known = list(dict.fromkeys(names)), [load_tagset(name) for name in BUILT_IN]
     best = given or max(known, key=lambda tagset: sum(find(name, tagset) is not None for name in names))
     found = {}
@@ -105,6 +110,8 @@ def placed(names: Iterable[str], given: Sequence[Category]) -> tuple[dict[str, C
         # Of several, one whose parent this tree has keeps to its way of thinking.
         fitting = [one for one in ours if one and (one in best or one[:-1] in best)]
         found[name] = fitting[0] if fitting else parts
+        if name in paths and not given:
+            found[name] = paths[name]
     tree = as_tree([*(one for one in best if given or one in found.values()), *found.values()])
     if len(tree) > MOST_CATEGORIES or max(map(len, tree), default=0) > _DEEPEST:
         raise DragomanError(
