@@ -6,10 +6,8 @@ import textwrap
 import engines
 import pysubs2
 import pytest
+from roundtrip import opened, translated
 
-import dragoman
-from dragoman.documents.formats import format_of, open_document
-from dragoman.documents.source import read_source
 from dragoman.errors import FileError
 from dragoman.markup.wrapping import visible
 
@@ -39,15 +37,7 @@ def srt(*cues):
 
 
 def sources(folder, name, text):
-    (folder / name).write_text(text)
-    document = open_document(read_source(folder / name), format_of(folder / name))
-    return [visible(unit.source) for unit in document.units]
-
-
-def translated(folder, name, text, translator):
-    (folder / name).write_text(text)
-    dragoman.translate_file(translator, folder / name, folder / f"out.{name}")
-    return (folder / f"out.{name}").read_text()
+    return [visible(unit.source) for unit in opened(folder, name, text).units]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +67,7 @@ def test_the_cues_of_a_sentence_are_joined_and_no_others(tmp_path, cues, expecte
 
 def test_a_rolling_line_reads_the_same_in_each_cue_and_its_times_rise(tmp_path):
     translator = engines.scripted(lambda text: " ".join(reversed(text.upper().split())))
-    out = translated(tmp_path, "a.vtt", YOUTUBE, translator)
+    out = translated(tmp_path, "a.vtt", YOUTUBE, translator).read_text()
     assert max(translator.asked, key=len) == "we bake bread"
     untagged = re.sub(r"<[^>]*>", "", YOUTUBE)
     expected = untagged.replace("we bake bread", "BREAD BAKE WE").replace("every day", "DAY EVERY")
@@ -87,8 +77,8 @@ def test_a_rolling_line_reads_the_same_in_each_cue_and_its_times_rise(tmp_path):
 
 @pytest.mark.parametrize("blank", ["", " "])
 def test_text_after_a_blank_first_line_belongs_to_its_cue(tmp_path, blank):
-    translated(tmp_path, "a.srt", srt(f"{blank}\nWe bake.", "Bread."), engines.scripted(str.upper))
-    assert [cue.plaintext.strip() for cue in pysubs2.load(tmp_path / "out.a.srt")] == ["WE BAKE.", "BREAD."]
+    out = translated(tmp_path, "a.srt", srt(f"{blank}\nWe bake.", "Bread."), engines.scripted(str.upper))
+    assert [cue.plaintext.strip() for cue in pysubs2.load(out)] == ["WE BAKE.", "BREAD."]
 
 
 def test_a_line_of_spaces_may_also_stand_between_cues(tmp_path):

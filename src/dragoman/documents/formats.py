@@ -21,6 +21,7 @@ FORMATS = {
     "po": ("po_document.PoDocument", ".po .pot"),
     "xliff": ("xliff_document.XliffDocument", ".xlf .xliff"),
     "html": ("html.Html", ".html .htm .xhtml"),
+    "markdown": ("markdown.document.Markdown", ".md .markdown"),
     "docx": ("docx.Docx", ".docx"),
     "renpy": ("games.renpy.translation_file.TranslationFile", ".rpy"),
     "kag": ("games.kag.script.KagScript", ".ks"),

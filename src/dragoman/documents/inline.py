@@ -1,10 +1,13 @@
 """A format's inline markup as short numbered tags, and back."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
+
+from dragoman.text.languages import base_language
+from dragoman.text.script import has_unspaced_script
 
 TAG = re.compile(r"(</?[a-z]+[0-9]{1,9}/?>)")
 SHAPES = {"open": "<{}>", "close": "</{}>", "lone": "<{}/>"}
@@ -21,9 +24,39 @@ class Code(NamedTuple):
     identity: str = ""  # tells it from others in a file that a person has edited
 
 
+class Ruby(NamedTuple):
+    """A word with its reading above it. Only the word is text, as the reading fits no translation."""
+
+    base: str
+    whole: Code  # writes the word with its reading
+
+
+def is_reading(base: str, annotation: str) -> bool:
+    """Tell a reading of Japanese or Chinese from a note above a word of another script."""
+    return has_unspaced_script(base + annotation)
+
+
 class Place(NamedTuple):
     text: str
     codes: Mapping[str, Code] = MappingProxyType({})
+    rubies: Sequence[Ruby] = ()
+
+    def written_parts(self, text: str, language: str | None) -> list[str | Code]:
+        """Return the parts of a translation. In Japanese, the words that it repeats keep their readings."""
+        parts = list(self.parts(text))
+        if not self.rubies or base_language(language or "") != "ja":
+            return parts
+        waiting: dict[str, list[Code]] = {}
+        for ruby in reversed(self.rubies):
+            waiting.setdefault(ruby.base, []).append(ruby.whole)
+        bases = re.compile(f"({'|'.join(map(re.escape, sorted(waiting, key=len, reverse=True)))})")
+        written: list[str | Code] = []
+        for part in parts:
+            for piece in bases.split(part) if isinstance(part, str) else [part]:
+                written.append(
+                    waiting[piece].pop() if isinstance(piece, str) and waiting.get(piece) else piece
+                )
+        return written
 
     def parts(self, text: str) -> Iterator[str | Code]:
         """Of a translation."""
@@ -49,12 +82,18 @@ class Place(NamedTuple):
         }
 
 
-def tagged(parts: Iterable[str | Code], numbers: dict[Hashable, int] | None = None) -> Place:
+def tagged(parts: Iterable[str | Code | Ruby], numbers: dict[Hashable, int] | None = None) -> Place:
     """A text and its translation get the same tags if they share `numbers`."""
-    given, numbers = list(parts), {} if numbers is None else numbers
+    numbers = {} if numbers is None else numbers
+    given: list[str | Code] = []
+    rubies: list[Ruby] = []
+    for item in parts:
+        given.append(item.base if isinstance(item, Ruby) else item)
+        if isinstance(item, Ruby) and item.base:
+            rubies.append(item)
     typed = "".join(part for part in given if isinstance(part, str))
     if all(isinstance(part, str) for part in given):
-        return Place(typed)
+        return Place(typed, rubies=tuple(rubies))
     # The text itself may be about tags.
     fresh = count(max([0, *numbers.values(), *map(int, _NUMBER.findall(typed))]) + 1)
     texts, codes = [], {}
@@ -65,7 +104,7 @@ def tagged(parts: Iterable[str | Code], numbers: dict[Hashable, int] | None = No
             tag = SHAPES[part.shape].format(f"{part.name}{numbers[part.key]}")
             codes[tag], part = part, tag
         texts.append(part)
-    return Place("".join(texts), codes)
+    return Place("".join(texts), codes, tuple(rubies))
 
 
 def _nested_keys(codes: Iterable[Code]) -> set[Hashable]:

@@ -21,7 +21,7 @@ def find_game(folder: Path, wishes: Wishes, format: str | None = None) -> Game |
 
         return NScripterGame(folder, wishes)
     files = _files_below(folder)
-    kinds = set(map(known_format, files)) - {None, "text", "html", "xlsx"}
+    kinds = set(map(known_format, files)) - {None, "text", "markdown", "html", "xlsx"}
     scripts = [path for path in files if path.suffix.lower() in (".rpy", ".rpyc", ".rpa")]
     bases = [
         parent

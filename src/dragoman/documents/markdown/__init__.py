@@ -1,0 +1,1 @@
+"""CommonMark, with the extensions of GitHub and of the common site generators."""
