@@ -62,7 +62,7 @@ def test_what_stays(prepared):
         ("OK", "OK"),
         ("New York", "New York"),
         ("a | b ||| {0}", "a | c ||| {0}"),
-        ("setup.py", "datoteka setup.py"),
+        ("{0}", "datoteka {0}"),
         ("We will all go to the seaside together early tomorrow morning.", "我们明天一早一起去海边。"),
     ]
     assert prepared(pairs).train == pairs

@@ -1,12 +1,14 @@
 """Tags, variables, addresses and code: what a translation must repeat exactly."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, cast
 
 import regex
 
+from dragoman.markup import notations, patterns
 from dragoman.markup.icu import (
     CATEGORIES,
     Choice,
@@ -18,79 +20,56 @@ from dragoman.markup.icu import (
     parse_message,
     written,
 )
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.markup.patterns import UNNUMBERED
+from dragoman.text.indivisible import LETTER, TAG_NAME
+from dragoman.text.rewriting import Change, Rewriting, Span
 
-Kind = Literal["tag", "variable", "literal", "word", "break"]
+# A literal is an address or the like. A word is code that only its shape or its neighbours give away.
+# Open and close are the halves of light markup, such as a Markdown link.
+Kind = Literal["tag", "variable", "literal", "word", "break", "open", "close"]
 
-_NAME = r"[A-Za-z][\w:.-]*+"
-_ATTRIBUTE = (
-    rf"""\s+{_NAME}\s*=\s*(?:"[^"]{{0,2000}}+"|'[^']{{0,2000}}+'|[^\s"'<>]++)(?:\s+{_NAME}(?!\s*=))*"""
-)
-_CODE_ELEMENTS = "code|kbd|samp|tt|var|pre"
-_PIECES = rf"""
-      (?P<variable>
-          <(?P<element>(?i:{_CODE_ELEMENTS}))(?:{_ATTRIBUTE})*+>(?s:.{{0,2000}}?)</(?P=element)>
-        | %\([\w.-]++\)[-+\#0]*\d*(?:\.\d+)?[a-zA-Z]
-        | %[A-Z_]{{3,}}+%?
-        | (?<!\d)%(?:\d++\$)?[-+\#0]?\d*+(?:\.\d++)?(?:ll?|z)?[a-zA-Z@](?![a-z]{{3}})
-        | %\d++(?![\w$]) | %\{{\w++\}}
-        | \{{\{{[^{{}}\n]{{1,200}}+\}}\}} | \{{%[^{{}}\n]{{1,200}}?%\}}
-        | \$\{{[^{{}}\n]{{1,200}}+\}} | \$\(\w++\) | \$[A-Za-z_]\w*+\$?
-        | \{{[\w.\[\]-]*+(?:[:!][^{{}}\s]{{0,40}}+|(?:,\ ?[\w\#.:]{{1,40}}+){{1,2}})?\}}
-      )
-    | (?P<tag> </{_NAME}\s*> | <{_NAME}(?:{_ATTRIBUTE})*+\s*(?:…|\.\.\.)?/?> )
-    | (?P<literal>
-          (?:https?://|ftp://|mailto:|www\.)[!#-;=?-~\p{{Latin}}]*[\p{{Latin}}\d_/]
-        | (?a:(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+)
-        | `[^`\n]{{1,200}}+`
-        | &(?:[a-zA-Z]\w{{1,30}}+|\#\d++|\#[xX][0-9a-fA-F]++);
-        | %%
-      )
-    | (?P<word>
-          (?<![\w.:/])(?: ~?(?:/[\w.-]*\w){{2,}}+/? | [A-Z]:(?:\\[\w.-]*\w)++\\? )
-        | (?<![\w-])--[a-z][a-zA-Z-]*[a-zA-Z](?!\w)
-        | (?<![\w.])(?a:[A-Za-z][\w.]*+\(\) | [a-z][a-zA-Z\d]*+(?:_[a-zA-Z\d]++)++)(?!\w)
-      )
-    | (?P<break> [\n\t] | \\n | (?<=[.!?])\|(?=[^\s|]) )
-"""
-_PLAIN = regex.compile(_PIECES, regex.VERBOSE)
-# Trying the pieces only at these signs is several times faster, and does where none opens with a letter.
-_AT_SIGNS = regex.compile(rf"(?=[<%{{$&`/~\\|\n\t-])(?:{_PIECES})", regex.VERBOSE)
-_OPENS_WITH_A_LETTER = re.compile(r"[@_]|:[/\\]|\(\)|www\.|mailto:")
-# What still shows of the frame of an ICU message whose braces do not fit together.
-_BROKEN_MESSAGE = regex.compile(
-    r"(?P<break> \{\s*+\w++\s*+,\s*+\w++\s*+,\s*+(?:offset:\d++\s*+)?=?\w++\s*+\{"
-    rf"| \}}\s*+(?:=?\w++\s*+\{{|\}})? ) | (?P<variable>\#) | {_PIECES}",
-    regex.VERBOSE,
-)
-_MAY_HOLD_ONE = re.compile(r"[<%{$&@`/\\_|\n\t]|www\.|--|\(\)")
+_TAG_PARTS = re.compile(rf"[<\[{{]++[#^]?(?P<closes>/?)(?P<name>{TAG_NAME}|[0-9]+)")
 _PLAIN_NUMBER = re.compile(r"^\{\s*(\w+)\s*(?:,\s*number\s*)?\}$")
-_TAG_NAME = re.compile(rf"<(/?)({_NAME})")
-# Filled in by their order, which a translation therefore cannot change.
-UNNUMBERED = re.compile(r"%[-+#0]?\d*(?:\.\d+)?(?:ll?|z)?[sdifuxXc@]|\{(?:[:!][^{}]*)?\}")
+# Prose may have these shapes by chance: Turkish writes %50, and a space may slip before a colon.
+_LOOSE = re.compile(r"[:|$]\w.*|%\d+|%[a-z]{3,}")
+_NUMERAL = re.compile(r"[0-9.]+")
+_TOKEN_OF_CODE = regex.compile(rf"{LETTER}++(?:[-./\\]{LETTER}++)*+")
 
 
 class Placeholder(NamedTuple):
     start: int
     end: int
     text: str
-    kind: Kind  # A literal is an address or the like. A word is code that only its shape gives away.
+    kind: Kind
 
 
-def find_placeholders(text: str) -> list[Placeholder]:
-    """Return the pieces of a text, in their order."""
-    if not _MAY_HOLD_ONE.search(text):
+def find_placeholders(text: str, known: Collection[str] = ()) -> list[Placeholder]:
+    """Return the pieces of a text, in their order.
+
+    `known` are those of its source. A version among them is found here too, whatever word stands before it.
+    """
+    if notations.is_letter_pattern(text):
+        return [Placeholder(0, len(text), text, "word")]
+    if not patterns.MAY_HOLD_ONE.search(text):
         return []
-    if not has_choice(text):
-        return _scan(_PLAIN if _OPENS_WITH_A_LETTER.search(text) else _AT_SIGNS, text, 0)
+    pieces = _message_pieces(text) if has_choice(text) else _plain_pieces(text, 0)
+    pieces = _with_words(text, pieces, notations.date_patterns(text))
+    pieces = _with_words(text, pieces, notations.versions(text))
+    if known:
+        repeated = (match.span() for match in _TOKEN_OF_CODE.finditer(text) if match[0] in known)
+        pieces = _with_words(text, pieces, repeated)
+    return pieces
+
+
+def _message_pieces(text: str) -> list[Placeholder]:
     parts = parse_message(text)
     if parts is None:
-        return _scan(_BROKEN_MESSAGE, text, 0)
+        return list(_scan(patterns.IN_BROKEN_MESSAGE, text, 0))
     pieces: list[Placeholder] = []
     start = 0
     for stretch, part in flattened(parts):
         if isinstance(part, str):
-            pieces += _scan(_PLAIN, stretch, start)
+            pieces += _plain_pieces(stretch, start)
         else:
             kind: Kind = "break" if isinstance(part, Choice) else "variable"
             pieces.append(Placeholder(start, start + len(stretch), stretch, kind))
@@ -98,34 +77,73 @@ def find_placeholders(text: str) -> list[Placeholder]:
     return pieces
 
 
-def _scan(pattern: regex.Pattern[str], text: str, offset: int) -> list[Placeholder]:
-    return [
-        Placeholder(offset + match.start(), offset + match.end(), match[0], cast(Kind, match.lastgroup))
-        for match in pattern.finditer(text)
-    ]
+def _plain_pieces(text: str, offset: int) -> list[Placeholder]:
+    pattern = patterns.AT_SIGNS_AND_WORDS if patterns.OPENS_WITH_A_LETTER.search(text) else patterns.AT_SIGNS
+    pieces = list(_scan(pattern, text, 0))
+    if dates := list(notations.strftime_patterns(text)):
+        # A translator rightly changes the fields of a date, so they are no variables.
+        others = [piece for piece in pieces if not notations.is_strftime(piece.text)]
+        pieces = _with_words(text, others, dates)
+    if offset:
+        return [piece._replace(start=piece.start + offset, end=piece.end + offset) for piece in pieces]
+    return pieces
+
+
+def _scan(pattern: regex.Pattern[str], text: str, offset: int) -> Iterator[Placeholder]:
+    for match in pattern.finditer(text):
+        start, end = offset + match.start(), offset + match.end()
+        if match.lastgroup != "pair":
+            yield Placeholder(start, end, match[0], cast(Kind, match.lastgroup))
+            continue
+        opening, closing = match["open"], match["close"]
+        yield Placeholder(start, start + len(opening), opening, "open")
+        yield from _scan(pattern, match[0][len(opening) : -len(closing)], start + len(opening))
+        yield Placeholder(end - len(closing), end, closing, "close")
+
+
+def _with_words(text: str, pieces: list[Placeholder], spans: Iterable[Span]) -> list[Placeholder]:
+    """Add the spans that overlap no piece."""
+    words = []
+    for start, end in spans:
+        following = bisect_right(pieces, start, key=lambda piece: piece.end)
+        if following == len(pieces) or end <= pieces[following].start:
+            words.append(Placeholder(start, end, text[start:end], "word"))
+    return sorted(pieces + words) if words else pieces
 
 
 def without_placeholders(text: str, gap: str) -> str:
-    """Return the prose of a text, with a gap in the place of each piece."""
-    pieces = find_placeholders(text)
+    """Return the prose of a text, with a gap in the place of each piece.
+
+    A version's number stays, as its translation may lack the word that gave it away.
+    """
+    pieces = [piece for piece in find_placeholders(text) if not _NUMERAL.fullmatch(piece.text)]
     return Rewriting(text, (Change(piece.start, piece.end, gap) for piece in pieces)).text if pieces else text
 
 
 def tag_name(piece: str) -> str:
-    found = _TAG_NAME.match(piece)
-    return found[2].lower() if found else ""
+    """Return a tag's name in lower case, or nothing for another piece."""
+    match = _TAG_PARTS.match(piece)
+    return match["name"].lower() if match else ""
+
+
+def is_closing(piece: Placeholder) -> bool:
+    """Tell whether a piece has the shape of the second half of a pair."""
+    if piece.kind != "tag":
+        return piece.kind == "close"
+    match = _TAG_PARTS.match(piece.text)
+    return bool(match and match["closes"])
 
 
 def tag_pairs(pieces: Sequence[Placeholder]) -> dict[int, int]:
-    """For each opening tag that is closed, with all inside it well nested, the number of its closing tag."""
+    """For each opening tag that is closed, with all inside it well nested, give its closing tag's number."""
     pairs: dict[int, int] = {}
     opened: list[tuple[str, int]] = []
     waiting: Counter[str] = Counter()
     for number, piece in enumerate(pieces):
-        if piece.kind != "tag" or piece.text.endswith("/>"):
+        if piece.kind not in ("tag", "open", "close") or piece.text.endswith("/>"):
             continue
-        name = tag_name(piece.text)
-        if not piece.text.startswith("</"):
+        name = tag_name(piece.text) if piece.kind == "tag" else "*"
+        if not is_closing(piece):
             opened.append((name, number))
             waiting[name] += 1
         elif waiting[name]:
@@ -138,24 +156,42 @@ def tag_pairs(pieces: Sequence[Placeholder]) -> dict[int, int]:
     return pairs
 
 
+def chance_shapes(source: Iterable[Placeholder], pieces: Iterable[Placeholder]) -> set[str]:
+    """Return those of a translation's pieces that its source shows to be prose, or part of a date."""
+    signs = set()
+    has_date = False
+    for piece in source:
+        if piece.kind == "variable":
+            signs.add(piece.text[0])
+        has_date |= piece.kind == "word" and piece.text.startswith("%")
+    return {
+        piece.text
+        for piece in pieces
+        if (piece.text[0] not in signs and _LOOSE.fullmatch(piece.text))
+        or (has_date and notations.is_strftime(piece.text))
+    }
+
+
 def placeholder_fault(
     source: str, translation: str, kinds: Sequence[Kind] = ("tag", "variable", "literal")
 ) -> str | None:
     """Say how a translation fails to repeat its source's pieces of these kinds, if it does."""
     if (has_choice(source) or has_choice(translation)) and (parts := parse_message(source)):
         return _message_fault(parts, translation, kinds)
-    wanted, found = (
-        [piece for piece in find_placeholders(text) if piece.kind in kinds] for text in (source, translation)
-    )
-    ours, theirs = (Counter(piece.text for piece in pieces) for pieces in (wanted, found))
-    if fault := _lost_and_added(ours - theirs, theirs - ours):
-        return fault
+    source_pieces = find_placeholders(source)
+    wanted = [piece for piece in source_pieces if piece.kind in kinds]
+    found = [piece for piece in find_placeholders(translation) if piece.kind in kinds]
+    ours, theirs = Counter(piece.text for piece in wanted), Counter(piece.text for piece in found)
+    if ours != theirs:
+        harmless = chance_shapes(source_pieces, found)
+        if fault := _lost_and_added(ours - theirs, [text for text in theirs - ours if text not in harmless]):
+            return fault
     if len(tag_pairs(found)) < len(tag_pairs(wanted)):
         return "tags are out of order"
-    ours_in_order, theirs_in_order = (
-        [one.text for one in pieces if UNNUMBERED.fullmatch(one.text)] for pieces in (wanted, found)
-    )
-    return "variables are out of order" if ours_in_order != theirs_in_order else None
+    ordered = [piece.text for piece in wanted if UNNUMBERED.fullmatch(piece.text)]
+    if ordered != [piece.text for piece in found if piece.text in ours and UNNUMBERED.fullmatch(piece.text)]:
+        return "variables are out of order"
+    return None
 
 
 def _message_fault(source: Sequence[Part], translation: str, kinds: Sequence[Kind]) -> str | None:

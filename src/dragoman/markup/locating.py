@@ -6,7 +6,7 @@ from dataclasses import replace
 from rapidfuzz import fuzz
 
 from dragoman.engine import Hypothesis, Link, Span
-from dragoman.markup.projection import guessed_links
+from dragoman.markup.projection import guessed_links, overlapping
 from dragoman.markup.roles import Role
 from dragoman.markup.segments import Passage
 from dragoman.text.script import token_spans
@@ -15,14 +15,16 @@ _ALIKE, _FURTHER_WORDS, _MOST_PAIRS = 65, 1, 20
 
 
 def tagged_spans(passage: Passage) -> list[Span]:
-    """The inner ones first."""
-    opened, spans = [], []
+    """Return the whole words that each pair of tags holds, the inner pairs first."""
+    tokens = token_spans(passage.text)
+    opened: list[int] = []
+    spans: dict[Span, None] = {}
     for tag in passage.tags:
         if tag.role is Role.OPEN:
             opened.append(tag.at)
-        elif tag.role is Role.CLOSE and opened and passage.text[(start := opened.pop()) : tag.at].strip():
-            spans.append((start, tag.at))
-    return spans if len(spans) <= _MOST_PAIRS else []
+        elif tag.role is Role.CLOSE and opened and (held := overlapping(tokens, (opened.pop(), tag.at))):
+            spans[tokens[held[0]][0], tokens[held[-1]][1]] = None
+    return list(spans) if len(spans) <= _MOST_PAIRS else []
 
 
 def located(text: str, found: Hypothesis, parts: Sequence[tuple[Span, str]]) -> Hypothesis:

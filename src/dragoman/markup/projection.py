@@ -5,16 +5,19 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+import regex
 from rapidfuzz import fuzz, process
 
 from dragoman.engine import Link, Span
 from dragoman.markup.roles import Role
 from dragoman.markup.segments import Passage, Tag
-from dragoman.text.rewriting import Change
-from dragoman.text.script import token_spans
+from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.script import has_unspaced_script, token_spans
 
 _WEIGHT_OF_A_MARK, _COST_OF_NO_LINK = 0.3, 0.01
 _ALIKE, _REACH = 70, 20
+_UNCUT = regex.compile(r"\{[0-9]+\}|\d+(?:[.,]\d+)*|\X")
+_DIGITS = regex.compile(r"\d+(?:[.,\s]\d{3})*")
 
 
 @dataclass
@@ -26,6 +29,7 @@ class _Node:
     opening: Tag | None = None
     closing: Tag | None = None
     children: list["_Node"] = field(default_factory=list)
+    spread: list[Tag] = field(default_factory=list)  # in place of all those, the tags that share its words
 
 
 def guessed_links(source: str, target: str) -> list[Link]:
@@ -51,8 +55,8 @@ class Projection:
         self._ours, self._theirs = token_spans(passage.text), token_spans(translation)
         self._sources_of: list[set[int]] = [set() for _ in self._theirs]
         for source, target in links:
-            for token in _overlapping(self._theirs, target):
-                self._sources_of[token].update(_overlapping(self._ours, source))
+            for token in overlapping(self._theirs, target):
+                self._sources_of[token].update(overlapping(self._ours, source))
         self._trust_copies()
         self._targets_of: list[list[int]] = [[] for _ in self._ours]
         for token, sources in enumerate(self._sources_of):
@@ -79,10 +83,11 @@ class Projection:
 
     def _place(self, parent: _Node, room: range, edges: Span) -> Iterator[Change]:
         """The changes that put a node's children among the given tokens, in order."""
-        held = {id(node): _overlapping(self._ours, (node.start, node.end)) for node in parent.children}
+        parent.children = self._merged(parent)
+        held = {id(node): overlapping(self._ours, (node.start, node.end)) for node in parent.children}
         pairs = [node for node in parent.children if held[id(node)]]
         spans = self._share_out(
-            [held[id(node)] for node in pairs], room, _overlapping(self._ours, (parent.start, parent.end))
+            [held[id(node)] for node in pairs], room, overlapping(self._ours, (parent.start, parent.end))
         )
         taken = {id(node): span for node, span in zip(pairs, spans, strict=True) if span}
         self.guessed += [
@@ -100,27 +105,17 @@ class Projection:
             start, end = (
                 (self._theirs[span[0]][0], self._theirs[span[-1]][1]) if span else (next(points),) * 2
             )
-            if span and not node.children and self._holds_initials(node):
-                end = (
-                    min(self._theirs[span[0]][1], start + node.end - node.start)
-                    if self._target[start].isalpha()
-                    else end
-                )
+            if span and not node.children and not node.spread:
+                start, end = self._within_word(node, start, end)
             placed.append((start, end, node, span))
         for start, end, node, span in sorted(placed, key=lambda one: one[:2]):
             assert node.opening
             words = self._source[node.start : node.end]
-            if node.closing and not span and not node.children and words and "{" not in words:
-                # The engine left them out, and an empty link or key would hide that.
-                before, after = (
-                    self._target[start - 1 : start].strip(),
-                    self._target[start : start + 1].isalnum(),
-                )
-                yield Change(
-                    start,
-                    start,
-                    " " * bool(before) + node.opening.text + words + node.closing.text + " " * after,
-                )
+            if words and not span and not node.children and "{" not in words:
+                yield self._left_out(node, start)
+                continue
+            if node.spread:
+                yield from self._spread(node, start, end)
                 continue
             eats_space = node.opening.role is Role.SOFT_BREAK and self._target.startswith(
                 " ", start, edges[1]
@@ -130,10 +125,66 @@ class Projection:
                 yield from self._place(node, span, (start, end))
                 yield Change(end, end, node.closing.text)
 
-    def _holds_initials(self, node: _Node) -> bool:
-        """As a drop capital or a mnemonic does."""
-        is_short = node.end - node.start <= 2 and not self._source[node.start - 1 : node.start].isalnum()
-        return is_short and self._source[node.start : node.end + 1].isalpha() and node.end < len(self._source)
+    def _merged(self, parent: _Node) -> list[_Node]:
+        """A node's children, with one node for all those that share a word, as in a word of many colours."""
+        groups: list[tuple[Span, list[_Node]]] = []
+        for node in parent.children:
+            tokens = overlapping(self._ours, (node.start, max(node.end, node.start + 1)))
+            start, end = (
+                (self._ours[tokens[0]][0], self._ours[tokens[-1]][1]) if tokens else (node.start,) * 2
+            )
+            start, end = max(min(start, node.start), parent.start), min(max(end, node.end), parent.end)
+            if groups and self._belongs_to(node, start, *groups[-1]):
+                (start, last_end), nodes = groups.pop()
+                nodes.append(node)
+                groups.append(((start, max(end, last_end)), nodes))
+            else:
+                groups.append(((start, end), [node]))
+        return [
+            _Node(*span, nodes[0].opening, spread=list(_tags(nodes))) if len(nodes) > 1 else nodes[0]
+            for span, nodes in groups
+        ]
+
+    def _belongs_to(self, node: _Node, start: int, span: Span, nodes: list[_Node]) -> bool:
+        last = nodes[-1]
+        if start < span[1]:
+            return node.start > start
+        # In a script without spaces each letter is a token.
+        is_next_letter = last.end == node.start and last.end - last.start == node.end - node.start == 1
+        return is_next_letter and self._source[last.start : node.end].isalpha()
+
+    def _spread(self, node: _Node, start: int, end: int) -> Iterator[Change]:
+        """Each tag goes as far into the translation of the words as it was in them."""
+        cuts = [start, *(letter.end() for letter in _UNCUT.finditer(self._target, start, end))]
+        for tag in node.spread:
+            share = (tag.at - node.start) / max(1, node.end - node.start)
+            cut = cuts[min(bisect_left(cuts, start + share * (end - start) - 0.5), len(cuts) - 1)]
+            yield Change(cut, cut, tag.text)
+
+    def _left_out(self, node: _Node, point: int) -> Change:
+        """The engine left out a pair's words, and an empty link or key would hide that."""
+        tags = (Change(tag.at - node.start, tag.at - node.start, tag.text) for tag in _tags([node]))
+        text = Rewriting(self._source[node.start : node.end], tags).text
+        before = " " if self._target[point - 1 : point].strip() else ""
+        after = " " if self._target[point : point + 1].isalnum() else ""
+        return Change(point, point, before + text + after)
+
+    def _within_word(self, node: _Node, start: int, end: int) -> Span:
+        """Narrow a pair's place, if it held only an ordinal's ending or a word's first letters."""
+        before, words = self._source[node.start - 1 : node.start], self._source[node.start : node.end]
+        if before.isdecimal() and words.isalpha() and not has_unspaced_script(words):
+            digits = _DIGITS.match(self._target, start, end)
+            if digits is None:
+                return end, end
+            # Slovene and German write a full stop for the ending, and no one raises that.
+            return (digits.end(), end) if self._target[digits.end() : end].isalpha() else (end, end)
+        # A drop capital or a mnemonic is like this.
+        is_start = len(words) <= 2 and not before.isalnum() and node.end < len(self._source)
+        is_in_word = self._source[node.start : node.end + 1].isalpha() and not has_unspaced_script(words)
+        if is_start and is_in_word and self._target[start].isalpha():
+            first = self._theirs[overlapping(self._theirs, (start, end))[0]]
+            return start, min(first[1], start + len(words))
+        return start, end
 
     def _has_link(self, words: range, tokens: range | None) -> bool:
         return any(number in words for token in tokens or () for number in self._sources_of[token])
@@ -243,7 +294,19 @@ def _tree(passage: Passage) -> _Node:
     return path[0]
 
 
-def _overlapping(tokens: list[Span], span: Span) -> range:
+def _tags(nodes: Sequence[_Node]) -> Iterator[Tag]:
+    for node in nodes:
+        if node.spread:
+            yield from node.spread
+        elif node.opening:
+            yield node.opening
+            yield from _tags(node.children)
+            if node.closing:
+                yield node.closing
+
+
+def overlapping(tokens: list[Span], span: Span) -> range:
+    """Return the numbers of the tokens that a span reaches into."""
     if span[0] >= span[1]:
         return range(0)
     first = bisect_right(tokens, span[0], key=lambda token: token[1])

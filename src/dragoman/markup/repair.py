@@ -1,13 +1,18 @@
-"""From what an engine wrote for a passage to its translation, with every piece back once."""
+"""The one repair: from what an engine or a person wrote for a passage to a text with every piece once.
+
+Whatever it changes, it names in the translation's doubts.
+"""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, repeat
 
 from dragoman.engine import Hypothesis, Link, Phrase, Span
-from dragoman.markup.grammar import UNNUMBERED, find_placeholders, placeholder_fault
+from dragoman.markup.grammar import Placeholder, chance_shapes, find_placeholders, placeholder_fault
 from dragoman.markup.joining import best_combinations, concatenate
+from dragoman.markup.patterns import UNNUMBERED
 from dragoman.markup.projection import Projection, guessed_links
 from dragoman.markup.segments import STAND_IN, Passage, Segment
 from dragoman.text.rewriting import Change, Rewriting
@@ -15,8 +20,10 @@ from dragoman.text.script import final_marks
 
 _BROKEN = "left untranslated, as the translation was empty or broken"
 _NOT_ONE_LINE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_MAY_START_A_PIECE = re.compile(r"[<>{}%$&`@\\]|(?<=:)//|(?<=www)\.")
-_BOUND_SPACE = re.compile(r"(?<!\w)([^\W_]{1,20})([\xa0\u202f])")
+_MAY_START_A_PIECE = re.compile(r"[<>{}%$&`@\\]|(?<=:)//|(?<=www)\.|:(?=[A-Za-z])")
+_SPHINX = re.compile(r"``.{1,300}?``|(?::[a-z]{1,30}+){1,3}:`[^`]{1,300}+`|`(?!\s)[^`]{1,300}+`__?")
+_BOUND_SPACE = re.compile(r"(?<!\w)(\d++)([\xa0\u202f])")
+_NUMBER_AND_SPACE = re.compile(r"(?<!\w)(\d++) ")
 
 
 def reassemble(segment: Segment, translations: Sequence[list[Hypothesis]], n_best: int) -> list[Hypothesis]:
@@ -50,15 +57,20 @@ def restore(passage: Passage, found: Hypothesis, warily: bool = False) -> Hypoth
     if is_plain and not passage.masking and not warily:
         return found
     for is_wary in (True,) if warily else (False, True):
-        plain = _without_inventions(found, is_wary)
-        mended = _mend_stand_ins(passage, plain, is_wary)
-        result = _assemble(passage, mended)
-        if plain.text and mended.text and not placeholder_fault(passage.typed, result.text):
+        plain = _without_inventions(passage, found, is_wary)
+        result = put_back(passage, plain, is_wary)
+        if plain.text and result.text and not placeholder_fault(passage.typed, result.text):
             return _doubting(result, "signs around a variable were changed") if is_wary else result
     return Hypothesis(passage.typed, found.score, doubts=[_BROKEN], failed=True)
 
 
+def put_back(passage: Passage, masked: Hypothesis, spaced: bool) -> Hypothesis:
+    """Put a passage's variables and tags into a translation that has stand-ins and no other piece."""
+    return _assemble(passage, _mend_stand_ins(passage, masked, spaced))
+
+
 def rewritten(found: Hypothesis, changes: Sequence[Change]) -> Hypothesis:
+    """Change a translation's text, and keep its links true."""
     if not changes:
         return found
     new = Rewriting(found.text, changes)
@@ -72,13 +84,12 @@ def _doubting(found: Hypothesis, *doubts: str) -> Hypothesis:
     return replace(found, doubts=[*found.doubts, *doubts]) if doubts else found
 
 
-def _without_inventions(found: Hypothesis, is_wary: bool) -> Hypothesis:
+def _without_inventions(passage: Passage, found: Hypothesis, is_wary: bool) -> Hypothesis:
     found = rewritten(found, [Change(*odd.span(), " ") for odd in _NOT_ONE_LINE.finditer(found.text)])
-    pieces = [
-        one
-        for one in find_placeholders(found.text)
-        if one.kind != "word" and not STAND_IN.fullmatch(one.text)
-    ]
+    pieces = list(filter(_is_markup, find_placeholders(found.text)))
+    if pieces:
+        harmless = chance_shapes(find_placeholders(passage.typed), pieces)
+        pieces = [piece for piece in pieces if piece.text not in harmless and piece.text not in passage.text]
     found = _doubting(
         _removing(found, [piece[:2] for piece in pieces]),
         *(f"{piece.text} was made up, and is removed" for piece in pieces),
@@ -89,6 +100,10 @@ def _without_inventions(found: Hypothesis, is_wary: bool) -> Hypothesis:
     return found
 
 
+def _is_markup(piece: Placeholder) -> bool:
+    return piece.kind != "word" and bool(piece.text.strip("*")) and not STAND_IN.fullmatch(piece.text)
+
+
 def _removing(found: Hypothesis, spans: Sequence[Span]) -> Hypothesis:
     found = rewritten(found, [Change(start, end, " ") for start, end in spans])
     spaces = re.finditer(r"^ +| +$|(?<= ) +" + r"| +(?=[.,])" * bool(spans), found.text)
@@ -97,36 +112,49 @@ def _removing(found: Hypothesis, spans: Sequence[Span]) -> Hypothesis:
 
 def _mend_stand_ins(passage: Passage, found: Hypothesis, spaced: bool) -> Hypothesis:
     """Afterwards each is there once, and written as `{0}` is."""
-    first: dict[int, Span] = {}
+    seen: set[int] = set()
     surplus = []
-    for one in STAND_IN.finditer(found.text):
-        if int(one[1]) >= len(passage.variables) or first.setdefault(int(one[1]), one.span()) != one.span():
-            surplus.append(one.span())
+    for match in STAND_IN.finditer(found.text):
+        number = int(match[1])
+        if number >= len(passage.variables) or number in seen:
+            surplus.append(match.span())
+        seen.add(number)
     if surplus:
         found = _doubting(_removing(found, surplus), "a variable too many is removed")
-    if missing := [one for one in STAND_IN.finditer(passage.text) if int(one[1]) not in first]:
-        links = found.links or guessed_links(passage.text, found.text)
-        points = sorted(
-            (_place_for(one.span(), passage.text, found.text, links), int(one[1])) for one in missing
-        )
-        found = rewritten(
-            found, [Change(at, at, f" {{{number}}}" if at else f"{{{number}}} ") for at, number in points]
-        )
-        found = _doubting(
-            found, *(f"{passage.variables[number]} was lost, and is put back" for _, number in points)
-        )
+    wanted = [match for match in STAND_IN.finditer(passage.text) if _variable(passage, match)]
+    if missing := [match for match in wanted if int(match[1]) not in seen]:
+        found = _with_missing(passage, found, missing)
     present = list(STAND_IN.finditer(found.text))
-    numbers = _in_required_order([int(one[1]) for one in present], passage.variables)
-    if any(
-        passage.variables[int(one[1])] != passage.variables[number]
-        for one, number in zip(present, numbers, strict=True)
-    ):
+    numbers = _in_required_order([int(match[1]) for match in present], passage.variables)
+    if [_variable(passage, match) for match in present] != [passage.variables[number] for number in numbers]:
         found = _doubting(found, "its variables must keep their order, and the words do not")
-    gap = " " * spaced
+    gap = " " if spaced else ""
     changes = [
-        Change(*one.span(), f"{gap}{{{number}}}{gap}") for one, number in zip(present, numbers, strict=True)
+        Change(*match.span(), f"{gap}{{{number}}}{gap}")
+        for match, number in zip(present, numbers, strict=True)
     ]
     return _removing(rewritten(found, changes), [])
+
+
+def _with_missing(passage: Passage, found: Hypothesis, missing: Sequence[re.Match[str]]) -> Hypothesis:
+    links = sorted(found.links or guessed_links(passage.text, found.text), key=_source_end)
+    points = sorted(
+        (_place_for(match.span(), passage.text, found.text, links), int(match[1])) for match in missing
+    )
+    changes = [
+        Change(point, point, f" {{{number}}}" if point else f"{{{number}}} ") for point, number in points
+    ]
+    doubts = (f"{passage.variables[number]} was lost, and is put back" for _, number in points)
+    return _doubting(rewritten(found, changes), *doubts)
+
+
+def _source_end(link: Link) -> tuple[int, Span]:
+    return link.source[1], link.target
+
+
+def _variable(passage: Passage, stand_in: re.Match[str]) -> str:
+    number = int(stand_in[1])
+    return passage.variables[number] if number < len(passage.variables) else ""
 
 
 def _in_required_order(numbers: list[int], variables: Sequence[str]) -> list[int]:
@@ -136,14 +164,14 @@ def _in_required_order(numbers: list[int], variables: Sequence[str]) -> list[int
 
 
 def _place_for(span: Span, source: str, target: str, links: Sequence[Link]) -> int:
-    """After the translation of the nearest word before it."""
+    """After the translation of the nearest word before it. The links are in the order of their sources."""
     if not span[0]:
         return 0
     last = len(target) - len(final_marks(target))
-    before = [link for link in links if link.source[1] <= span[0]]
+    before = bisect_right(links, span[0], key=lambda link: link.source[1])
     if not before or not any(map(str.isalnum, source[span[1] : span[1] + 20])):
         return last
-    space = target.find(" ", max(before).target[1])
+    space = target.find(" ", links[before - 1].target[1])
     while space > 0 and any(
         one.start() < space < one.end() for one in STAND_IN.finditer(target, max(0, space - 9), space + 9)
     ):
@@ -159,16 +187,40 @@ def _assemble(passage: Passage, found: Hypothesis) -> Hypothesis:
         unsure = projection.guessed if found.links else ["the tags"]
         found = _doubting(found, *(f"the place of {tag} is a guess" for tag in unsure))
         changes = projection.changes
-    variables = [Change(*one.span(), passage.variables[int(one[1])]) for one in STAND_IN.finditer(found.text)]
+    variables = [Change(*match.span(), _variable(passage, match)) for match in STAND_IN.finditer(found.text)]
     ordered, end = [], 0
     for change in sorted([*changes, *variables], key=lambda change: change.start):
-        ordered.append(Change(max(change.start, end), end := max(change.end, end), change.text))
+        start = max(change.start, end)
+        end = max(change.end, end)
+        ordered.append(Change(start, end, change.text))
     whole = rewritten(found, ordered)
-    text = whole.text
-    for word, space in _BOUND_SPACE.findall(passage.typed):  # as between a number and its unit
-        if word.isdecimal():
-            text = text.replace(f"{word} ", word + space, 1)
-    return _relinked(replace(whole, text=text), passage, whole.links, None)
+    if "`" in passage.typed:
+        whole = rewritten(whole, list(_spaces_for_sphinx(whole.text)))
+    return _relinked(
+        replace(whole, text=_with_bound_spaces(passage.typed, whole.text)), passage, whole.links, None
+    )
+
+
+def _spaces_for_sphinx(text: str) -> Iterator[Change]:
+    """Sphinx sees its markup only if no letter touches it, as one in Japanese would."""
+    for match in _SPHINX.finditer(text):
+        start, end = match.span()
+        if text[start - 1 : start].isalnum():
+            yield Change(start, start, " ")
+        if text[end : end + 1].isalnum():
+            yield Change(end, end, " ")
+
+
+def _with_bound_spaces(source: str, translation: str) -> str:
+    """A number keeps the space that bound it to its unit."""
+    if "\xa0" not in source and "\u202f" not in source:
+        return translation
+    spaces: dict[str, list[str]] = {}
+    for number, space in reversed(_BOUND_SPACE.findall(source)):
+        spaces.setdefault(number, []).append(space)
+    return _NUMBER_AND_SPACE.sub(
+        lambda match: match[1] + (spaces[match[1]].pop() if spaces.get(match[1]) else " "), translation
+    )
 
 
 def _relinked(
@@ -177,7 +229,7 @@ def _relinked(
     masking = passage.masking
 
     def unmasked(text: str) -> str:
-        return STAND_IN.sub(lambda one: "".join(passage.variables[int(one[1]) :][:1]) or one[0], text)
+        return STAND_IN.sub(lambda one: _variable(passage, one) or one[0], text)
 
     return replace(
         found,

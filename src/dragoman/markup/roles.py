@@ -5,21 +5,23 @@ The tags that formats make up say so by their name: `<v1/>` stands for a word, `
 """
 
 import re
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
-from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.errors import DragomanError
+from dragoman.markup import formulas
 from dragoman.markup.grammar import Placeholder, find_placeholders, tag_name, tag_pairs
+from dragoman.markup.patterns import CONTROL
+from dragoman.text.rewriting import Change, Rewriting
 
 MAX_NESTING = 100
 _BLOCKS = re.compile(
     r"br\d*|tab\d+|seg\d+|p|div|li|[uod]l|d[td]|table|t[rdh]|h[1-6r]|blockquote|body|html|head"
 )
 _BEFORE_A_WORD, _AFTER_A_WORD = "([\"'„“«»‘", ".,;:!?)]\"'”“«»’…"
-_WORD_BEFORE, _WORD_AFTER = re.compile(r"\w*$"), re.compile(r"\w*")
-_INDEX = re.compile(r"[\[(]?[\d*†+−-]{1,4}[\])]?")
-_LONGEST_SYMBOL, _MOST_TAGS_ON_AN_INDEX = 3, 6
+_RAISED = re.compile(r"su[bp]\d*")
 
 
 class NestingError(DragomanError):
@@ -42,20 +44,37 @@ class Piece(NamedTuple):
     role: Role
 
 
-def find_pieces(text: str) -> list[Piece]:
-    found = find_placeholders(text)
-    pairs = tag_pairs(found) if found else {}
-    closing = set(pairs.values())
-    pieces, depth = [], 0
-    for number, one in enumerate(found):
-        role = Role.OPEN if number in pairs else Role.CLOSE if number in closing else None
+def find_pieces(text: str, known: Collection[str] = ()) -> list[Piece]:
+    """Return a text's pieces with their roles. `known` are the variables of its source."""
+    return with_roles(text, find_placeholders(text, known))
+
+
+def with_roles(text: str, placeholders: Sequence[Placeholder]) -> list[Piece]:
+    """Give each placeholder its role. Those that are part of one value become one piece."""
+    if not placeholders:
+        return []
+    pairs = tag_pairs(placeholders)
+    openings = {closing: opening for opening, closing in pairs.items()}
+    pieces: list[Piece] = []
+    depth = 0
+    for number, placeholder in enumerate(placeholders):
+        role = Role.OPEN if number in pairs else Role.CLOSE if number in openings else None
         depth += (role is Role.OPEN) - (role is Role.CLOSE)
         if depth > MAX_NESTING:
             raise NestingError(f"a segment has tags nested over {MAX_NESTING} deep; simplify it")
-        if one.kind == "break" or (one.kind == "tag" and _BLOCKS.fullmatch(tag_name(one.text))):
-            role = Role.SOFT_BREAK if not role and _interrupts_sentence(text, one) else Role.BREAK
-        pieces.append(Piece(one.start, one.end, one.text, role or _lone_role(text, one)))
-    return _with_indices_sealed(text, pieces, pairs) if pairs else pieces
+        if is_break(placeholders[openings.get(number, number)]):
+            role = Role.SOFT_BREAK if not role and _interrupts_sentence(text, placeholder) else Role.BREAK
+        pieces.append(Piece(*placeholder[:3], role or _lone_role(text, placeholder)))
+    if any(placeholder.kind == "tag" for placeholder in placeholders):
+        return _with_formulas_sealed(text, pieces, pairs | openings)
+    return pieces
+
+
+def is_break(piece: Placeholder) -> bool:
+    """Tell whether a piece parts two texts, as a line feed, a block's tag and a template's condition do."""
+    if piece.kind != "tag":
+        return piece.kind == "break"
+    return bool(_BLOCKS.fullmatch(tag_name(piece.text)) or CONTROL.fullmatch(piece.text))
 
 
 def _interrupts_sentence(text: str, piece: Placeholder) -> bool:
@@ -78,31 +97,41 @@ def _lone_role(text: str, piece: Placeholder) -> Role:
     return Role.VARIABLE if name != "m" and before in _BEFORE_A_WORD and after in _AFTER_A_WORD else Role.MARK
 
 
-def _with_indices_sealed(text: str, pieces: list[Piece], pairs: dict[int, int]) -> list[Piece]:
-    """A raised or lowered number is no part of its word: a note's number is a mark, and H₂O a variable."""
-    sealed: list[Piece] = []
-    at = 0
-    while at < len(pieces):
-        piece, last = pieces[at], pairs.get(at, at)
-        group = pieces[at : last + 1] if last - at < _MOST_TAGS_ON_AN_INDEX else []
-        inner = "".join(text[left.end : right.start] for left, right in pairwise(group))
-        before = text[max(sealed[-1].end if sealed else 0, piece.start - 10) : piece.start]
-        is_plain = all(one.role in (Role.OPEN, Role.CLOSE) for one in group)
-        if is_plain and _INDEX.fullmatch(inner) and (before[-1:].isalpha() or before[-1:] in tuple(".,;)”")):
-            start, end = piece.start, pieces[last].end
-            left = len(_WORD_BEFORE.findall(before)[0])
-            right = len(
-                _WORD_AFTER.findall(
-                    text[end : min([end + 10, *(one.start for one in pieces[last + 1 : last + 2])])]
-                )[0]
-            )
-            if 0 < left <= _LONGEST_SYMBOL and right <= _LONGEST_SYMBOL:
-                piece, at = (
-                    Piece(start - left, end + right, text[start - left : end + right], Role.VARIABLE),
-                    last,
-                )
-            elif not right:
-                piece, at = Piece(start, end, text[start:end], Role.MARK), last
-        sealed.append(piece)
-        at += 1
-    return sealed
+def _with_formulas_sealed(text: str, pieces: list[Piece], partners: dict[int, int]) -> list[Piece]:
+    """A tag inside a value stays where it is: 10³ and H₂O are variables, and a note's number a mark."""
+    skeleton = Rewriting(text, (Change(piece.start, piece.end, _sign(piece)) for piece in pieces))
+    replaced: dict[int, Piece | None] = {}
+    for span, is_value in formulas.formulas(skeleton.text):
+        start, end = skeleton.backward(span)
+        first = bisect_left(pieces, start, key=lambda piece: piece.start)
+        stop = bisect_left(pieces, end, key=lambda piece: piece.start)
+        # The tags at its edges may be around more than it.
+        while (
+            first < stop and pieces[first].start == start and not first <= partners.get(first, first) < stop
+        ):
+            start = pieces[first].end
+            first += 1
+        while (
+            first < stop and pieces[stop - 1].end == end and not first <= partners.get(stop - 1, first) < stop
+        ):
+            stop -= 1
+            end = pieces[stop].start
+        for number in range(first, stop):
+            replaced[number] = None
+            # A tag whose partner is inside the value has to stay on its side of it.
+            partner = partners.get(number, number)
+            if not first <= partner < stop:
+                replaced.setdefault(partner, pieces[partner]._replace(role=Role.BREAK))
+        if first < stop:
+            replaced[first] = Piece(start, end, text[start:end], Role.VARIABLE if is_value else Role.MARK)
+    if not replaced:
+        return pieces
+    return list(filter(None, (replaced.get(number, piece) for number, piece in enumerate(pieces))))
+
+
+def _sign(piece: Piece) -> str:
+    if not piece.text.startswith("<"):
+        return formulas.OTHER
+    if piece.role is Role.OPEN:
+        return formulas.RAISE if _RAISED.fullmatch(tag_name(piece.text)) else formulas.OPEN
+    return {Role.CLOSE: formulas.CLOSE, Role.MARK: formulas.MARK}.get(piece.role, formulas.OTHER)

@@ -5,12 +5,13 @@ such as `{0}`, takes the place of each variable, and from which the other tags a
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 from dragoman.markup.grammar import find_placeholders
-from dragoman.markup.roles import Piece, Role, find_pieces
+from dragoman.markup.roles import Piece, Role, find_pieces, with_roles
 from dragoman.text.lines import printable
 from dragoman.text.rewriting import Change, Rewriting
 
@@ -47,6 +48,7 @@ class Segment(NamedTuple):
 
 
 def take_apart(text: str) -> Segment:
+    """Cut a segment into its frame and the passages that an engine translates."""
     text = printable(text)
     pieces = find_pieces(text)
     frame: list[str] = []
@@ -61,23 +63,48 @@ def take_apart(text: str) -> Segment:
     return Segment([*frame, text[at:]], passages)
 
 
-def as_one_passage(text: str) -> Passage:
-    """Without a frame: breaks are lifted out like tags."""
-    pieces = [
-        one._replace(role=Role.SOFT_BREAK) if one.role is Role.BREAK else one for one in find_pieces(text)
+def as_one_passage(text: str, known: Collection[str] = ()) -> Passage:
+    """Mask a text without giving it a frame. `known` are the variables of its source."""
+    return passage_of(text, find_pieces(text, known))
+
+
+def passage_of(text: str, pieces: Sequence[Piece]) -> Passage:
+    """Mask these pieces of a text. Breaks are lifted out like tags, but for a bar, which a reader sees."""
+    lifted = [
+        piece._replace(role=Role.SOFT_BREAK) if piece.role is Role.BREAK else piece
+        for piece in pieces
+        if piece.text != "|" or piece.role is not Role.BREAK
     ]
-    return _passage(text, 0, len(text), pieces)
+    return _passage(text, 0, len(text), lifted)
 
 
 def mask_pair(source: str, target: str) -> tuple[str, str]:
-    """Normalised texts as an engine learns them: no tags, and one stand-in for one variable."""
-    if not find_placeholders(source) and not find_placeholders(target):
+    """Return normalised texts as an engine learns them: no tags, and one stand-in for one variable."""
+    source_pieces, target_pieces = find_placeholders(source), find_placeholders(target)
+    if not source_pieces and not target_pieces:
         return source, target
-    ours, theirs = as_one_passage(source), as_one_passage(target)
+    source_words, target_words = (
+        [piece.text for piece in pieces if piece.kind == "word"] for pieces in (source_pieces, target_pieces)
+    )
+    if source_words != target_words:
+        target_pieces = find_placeholders(target, source_words)
+        # The engine will see the source masked by itself, so the target follows that.
+        target_pieces = [piece for piece in target_pieces if source_words or piece.kind != "word"]
+    ours = passage_of(source, with_roles(source, source_pieces))
+    theirs = passage_of(target, with_roles(target, target_pieces))
     numbers = matched_variables(ours.variables, theirs.variables)
-    spare = iter(range(len(ours.variables), len(ours.variables) + len(numbers)))
-    stand_ins = [f"{{{next(spare) if number is None else number}}}" for number in numbers]
-    return ours.text, STAND_IN.sub(lambda found: "".join(stand_ins[int(found[1]) :][:1]), theirs.text)
+    # A translator may have translated an example, such as a file's name.
+    taken = set(numbers)
+    examples = (
+        number for number, text in enumerate(ours.variables) if number not in taken and text in source_words
+    )
+    spare = count(len(ours.variables))
+    stand_ins = []
+    for text, number in zip(theirs.variables, numbers, strict=True):
+        if number is None and text in target_words:
+            number = next(examples, None)
+        stand_ins.append(f"{{{next(spare) if number is None else number}}}")
+    return ours.text, STAND_IN.sub(lambda match: "".join(stand_ins[int(match[1]) :][:1]), theirs.text)
 
 
 def matched_variables(ours: Sequence[str], theirs: Sequence[str]) -> list[int | None]:
@@ -175,7 +202,9 @@ def _passage(text: str, start: int, end: int, pieces: list[Piece]) -> Passage:
         else:
             new = " " * (first > 0 and last < len(typed) and _parts_words(typed, first, last, group))
             side = 0
-            for piece in group:  # Each stays with the word that it belongs to.
+            for piece in _with_own_space(
+                typed, first, last, group
+            ):  # Each stays with the word that it belongs to.
                 leans_right = piece.role is Role.OPEN or (
                     piece.role is Role.MARK and typed[piece.start - 1].isspace()
                 )
@@ -185,6 +214,17 @@ def _passage(text: str, start: int, end: int, pieces: list[Piece]) -> Passage:
         shift += len(new) - (last - first)
     masking = Rewriting(typed, changes)
     return Passage(typed, masking.text, variables, tags, masking)
+
+
+def _with_own_space(text: str, start: int, end: int, tags: list[Piece]) -> list[Piece]:
+    """An empty pair that stands apart, as an icon does, takes along the space that would else be lost."""
+    if len(tags) != 2 or (tags[0].role, tags[1].role) != (Role.OPEN, Role.CLOSE):
+        return tags
+    opening, closing = tags
+    before, after = text[start : opening.start], text[closing.end : end]
+    if end == len(text):
+        return [opening._replace(text=before + opening.text), closing]
+    return [opening, closing._replace(text=closing.text + after)] if before or not start else tags
 
 
 def _groups(text: str, pieces: list[Piece]) -> Iterator[tuple[int, int, list[Piece]]]:

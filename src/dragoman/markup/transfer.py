@@ -1,89 +1,218 @@
-"""Fitting a person's translation to a segment whose tags and variables may not be those that it has."""
+"""A person's translation, for a segment whose tags and variables may not be those that it has.
 
-from collections.abc import Mapping
+This only says which of the person's pieces stay where they are. `repair.py` puts in the others.
+"""
 
-from dragoman.engine import Hypothesis, Link, Span
-from dragoman.markup.grammar import Kind, find_placeholders, placeholder_fault
-from dragoman.markup.projection import guessed_links
-from dragoman.markup.repair import restore
-from dragoman.markup.roles import Role, find_pieces
-from dragoman.markup.segments import Passage, as_one_passage, matched_variables, take_apart
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Enum, auto
+
+from dragoman.engine import Hypothesis
+from dragoman.markup.grammar import (
+    Kind,
+    Placeholder,
+    chance_shapes,
+    find_placeholders,
+    placeholder_fault,
+    tag_pairs,
+)
+from dragoman.markup.icu import has_choice
+from dragoman.markup.repair import put_back
+from dragoman.markup.roles import Piece, Role, find_pieces, is_break, with_roles
+from dragoman.markup.segments import STAND_IN, Passage, as_one_passage, matched_variables, passage_of
+from dragoman.markup.wrapping import visible
 from dragoman.text.lines import printable
 from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.script import TOKEN
 
-# A person may rightly change an address or an example.
+# A person may rightly change an address or an example, and drop an emphasis.
 _BINDING: tuple[Kind, ...] = ("tag", "variable")
+_LIGHT: tuple[Kind, ...] = ("open", "close")
+_WORDS_IN_A_PIECE = re.compile(
+    r"<[^<>]*>(?P<code>.+)</[^<>]*>|<(?P<word>[^\W\d]{4,}|[^\W\da-z][^\W\d]+)>", re.DOTALL
+)
+
+
+class _Tags(Enum):
+    """The ways to place the tags, from the one that changes least to the one that always fits."""
+
+    KEPT = auto()
+    PROJECTED = auto()
+    IN_ORDER = auto()
 
 
 def carry(old_source: str, translation: str, source: str) -> Hypothesis:
-    """The two sources have the same words, and as many variables."""
-    if old_source != source:
-        old, new = find_pieces(old_source), find_pieces(source)
-        if _tag_places(old_source) != _tag_places(source):
-            old, new = ([one for one in pieces if one.role is Role.VARIABLE] for pieces in (old, new))
-        found = find_placeholders(translation)
-        numbers = matched_variables([one.text for one in old], [one.text for one in found])
-        changes = (
-            Change(one.start, one.end, new[number].text)
-            for one, number in zip(found, numbers, strict=True)
-            if number is not None and number < len(new)
-        )
-        translation = Rewriting(translation, changes).text
-    return conform(source, translation)
+    """Fit the translation of one source to another, which has the same words and as many variables."""
+    if old_source == source:
+        return conform(source, translation)
+    old, new = find_pieces(old_source), find_pieces(source)
+    kinds = _BINDING
+    if _tag_places(old_source) != _tag_places(source):
+        old, new = ([piece for piece in pieces if piece.role is Role.VARIABLE] for pieces in (old, new))
+    if _light_markup(old_source) != _light_markup(source):
+        kinds += _LIGHT
+    translation, unchanged = _with_new_pieces(translation, old, new)
+    result = _conformed(source, translation, kinds)
+    doubts = [f"it was translated for {piece}" for piece in unchanged]
+    return replace(result, doubts=[*result.doubts, *doubts])
 
 
 def conform(source: str, translation: str) -> Hypothesis:
-    """The translation as it is, unless that would break the file."""
-    fault = placeholder_fault(source, translation, _BINDING) or _break_fault(source, translation)
+    """Return a person's translation as it is, unless that would break the file. Its words always stay."""
+    return _conformed(source, translation, _BINDING)
+
+
+def _with_new_pieces(translation: str, old: list[Piece], new: list[Piece]) -> tuple[str, list[str]]:
+    """The translation with each old piece exchanged, and the old values that could not be found in it."""
+    waiting: dict[str, list[str]] = {}
+    for before, after in reversed(list(zip(old, new, strict=False))):
+        waiting.setdefault(before.text, []).append(after.text)
+    changes = []
+    for piece in find_pieces(translation, waiting):
+        if texts := waiting.get(piece.text):
+            # The last serves again, since a plural may have more branches than its source.
+            changes.append(Change(piece.start, piece.end, texts.pop() if len(texts) > 1 else texts[0]))
+    exchanged = {translation[change.start : change.end] for change in changes}
+    unchanged = [
+        f"{before.text}, not {after.text}"
+        for before, after in zip(old, new, strict=False)
+        if before.text not in exchanged and visible(before.text) != visible(after.text)
+    ]
+    return Rewriting(translation, changes).text, unchanged
+
+
+def _conformed(source: str, translation: str, kinds: Sequence[Kind]) -> Hypothesis:
+    fault = _fault(source, translation, kinds)
     if not fault:
         return Hypothesis(translation, 0.0)
-    segment = take_apart(source)
-    before, after = segment.frame[0], segment.frame[-1] if segment.passages else ""
-    ours = as_one_passage(printable(source).removeprefix(before).removesuffix(after))
-    theirs = as_one_passage(printable(translation).removeprefix(before).removesuffix(after))
-    numbers = matched_variables(ours.variables, theirs.variables)
-    renumbering = Rewriting(
-        theirs.text,
-        (
-            Change(piece.start, piece.end, "" if number is None else f"{{{number}}}")
-            for piece, number in zip(find_placeholders(theirs.text), numbers, strict=False)
-        ),
+    if not _has_text(translation) and _has_text(source):
+        return Hypothesis(source, 0.0, doubts=[f"left untranslated, as it had no words: {fault}"])
+    # Only a person can tell which branch of a message a piece belongs in.
+    if not has_choice(source) and not has_choice(translation):
+        for way in _Tags:
+            passage, masked = _masked(printable(source), printable(translation).strip(" "), kinds, way)
+            text = put_back(passage, Hypothesis(masked, 0.0), way is _Tags.IN_ORDER).text
+            if not _fault(source, text, kinds):
+                text = translation.replace(translation.strip(" "), text, 1)
+                return Hypothesis(text, 0.0, doubts=[f"repaired: {fault}"])
+    return Hypothesis(translation, 0.0, doubts=[f"could not be repaired: {fault}"])
+
+
+def _has_text(text: str) -> bool:
+    pieces = (piece for piece in find_placeholders(text) if piece.kind in _BINDING)
+    return bool(
+        Rewriting(text, (Change(*piece[:2], _words_in(piece, _Tags.KEPT)) for piece in pieces)).text.strip()
     )
-    kept = {tags: renumbering.forward(span) for tags, span in _paired_spans(theirs).items()}
-    repaired = restore(ours, Hypothesis(renumbering.text, 0.0, _links(ours, renumbering.text, kept)))
-    text = before + repaired.text + after
-    return Hypothesis(source if _break_fault(source, text) else text, 0.0, doubts=[f"repaired: {fault}"])
+
+
+def _fault(source: str, translation: str, kinds: Sequence[Kind]) -> str | None:
+    fault = placeholder_fault(source, translation, kinds)
+    if fault or has_choice(source):
+        return fault
+    # Tags that end a block or a sentence cannot move past each other.
+    breaks = [piece.text for piece in find_placeholders(source) if piece.kind == "tag" and is_break(piece)]
+    found = iter(piece.text for piece in find_placeholders(translation))
+    return None if all(text in found for text in breaks) else "tags are out of order"
+
+
+def _masked(source: str, translation: str, kinds: Sequence[Kind], way: _Tags) -> tuple[Passage, str]:
+    """The two texts as an engine's would be, with a stand-in for each piece that stays where it is."""
+    ours, theirs = find_placeholders(source), find_placeholders(translation)
+    partners = _partners(ours, theirs, kinds, way)
+    kept = set(partners.values())
+    free = [piece.kind not in kinds for piece in ours]
+    frozen = [
+        piece._replace(kind="variable") if number in kept or free[number] else piece
+        for number, piece in enumerate(ours)
+    ]
+    pieces = with_roles(source, frozen)
+    if way is _Tags.IN_ORDER:
+        pieces = [
+            piece._replace(role=Role.MARK) if piece.role in (Role.OPEN, Role.CLOSE) else piece
+            for piece in pieces
+        ]
+    passage = passage_of(source, pieces)
+    variables = [piece for piece in pieces if piece.role is Role.VARIABLE]
+    stand_ins = {piece.start: number for number, piece in enumerate(variables)}
+    # What the person was free to leave out is not put back.
+    left_out = {piece.start for number, piece in enumerate(ours) if free[number] and number not in kept}
+    texts = ["" if piece.start in left_out else piece.text for piece in variables]
+    harmless = chance_shapes(ours, theirs)
+    changes = []
+    for number, piece in enumerate(theirs):
+        if number in partners:
+            text = f"{{{stand_ins[ours[partners[number]].start]}}}"
+        elif piece.kind not in kinds or piece.text in harmless:
+            text = f"{{{len(texts)}}}"
+            texts.append(piece.text)
+        else:
+            text = _words_in(piece, way)
+        changes.append(Change(piece.start, piece.end, text))
+    return replace(passage, variables=texts), _with_formulas(Rewriting(translation, changes).text, variables)
+
+
+def _partners(
+    ours: Sequence[Placeholder], theirs: Sequence[Placeholder], kinds: Sequence[Kind], way: _Tags
+) -> dict[int, int]:
+    """For each of the translation's pieces that stays, the number of the source's that it is or replaces."""
+    our_pairs, their_pairs = (
+        {opening: closing for opening, closing in tag_pairs(pieces).items() if pieces[opening].kind in kinds}
+        for pieces in (ours, theirs)
+    )
+
+    def match(our_numbers: list[int], their_numbers: list[int], replacing: bool) -> dict[int, int]:
+        equals = matched_variables(
+            [ours[n].text for n in our_numbers], [theirs[n].text for n in their_numbers]
+        )
+        matches = {
+            n: our_numbers[index] for n, index in zip(their_numbers, equals, strict=True) if index is not None
+        }
+        if replacing:
+            lost = sorted(set(our_numbers) - set(matches.values()))
+            matches |= zip([number for number in their_numbers if number not in matches], lost, strict=False)
+        return matches
+
+    def lone(pieces: Sequence[Placeholder], pairs: dict[int, int], wanted: Sequence[Kind]) -> list[int]:
+        paired = {*pairs, *pairs.values()}
+        return [
+            number for number, piece in enumerate(pieces) if piece.kind in wanted and number not in paired
+        ]
+
+    partners = match(lone(ours, our_pairs, ["variable"]), lone(theirs, their_pairs, ["variable"]), True)
+    free: list[Kind] = ["literal", "word"]
+    partners |= match(lone(ours, {}, free), lone(theirs, {}, free), False)
+    if way is _Tags.KEPT:
+        partners |= match(lone(ours, our_pairs, ["tag"]), lone(theirs, their_pairs, ["tag"]), True)
+        for their_number, our_number in match(list(our_pairs), list(their_pairs), True).items():
+            partners[their_number] = our_number
+            partners[their_pairs[their_number]] = our_pairs[our_number]
+    return partners
+
+
+def _words_in(piece: Placeholder, way: _Tags) -> str:
+    """What stays of a piece too many: the text of a code element, or a word in angle brackets."""
+    if match := _WORDS_IN_A_PIECE.fullmatch(piece.text):
+        return re.sub("[{}]", " ", match["code"] or match["word"])
+    is_inline = piece.kind != "variable" and not is_break(piece)
+    return "" if is_inline and way is not _Tags.IN_ORDER else " "
+
+
+def _with_formulas(masked: str, variables: Sequence[Piece]) -> str:
+    """A formula that the person typed without its tags, as H2O, is the source's."""
+    present = set(STAND_IN.findall(masked))
+    waiting: dict[str, list[int]] = {}
+    for number, piece in reversed(list(enumerate(variables))):
+        if str(number) not in present and visible(piece.text) != piece.text:
+            waiting.setdefault(visible(piece.text), []).append(number)
+    return TOKEN.sub(
+        lambda word: f"{{{waiting[word[0]].pop()}}}" if waiting.get(word[0]) else word[0], masked
+    )
 
 
 def _tag_places(text: str) -> list[tuple[int, Role]]:
     return [(tag.at, tag.role) for tag in as_one_passage(text).tags]
 
 
-def _break_fault(source: str, translation: str) -> str | None:
-    """Tags that end a block or a sentence cannot move past each other."""
-    breaks = [one.text for one in find_pieces(source) if one.role is Role.BREAK and one.text.startswith("<")]
-    found = iter(one.text for one in find_pieces(translation))
-    return None if all(text in found for text in breaks) else "tags are out of order"
-
-
-def _paired_spans(passage: Passage) -> dict[str, Span]:
-    spans, opened = {}, []
-    for tag in passage.tags:
-        if tag.role is Role.OPEN:
-            opened.append(tag)
-        elif tag.role is Role.CLOSE:
-            opening = opened.pop()
-            spans[opening.text] = opening.at, tag.at
-    return spans
-
-
-def _links(passage: Passage, translation: str, kept: Mapping[str, Span]) -> list[Link]:
-    """Tags that the person did place say more than any guess."""
-    sure = [Link(span, kept[tag]) for tag, span in _paired_spans(passage).items() if tag in kept]
-
-    def is_settled(link: Link) -> bool:
-        return any(
-            start <= ours[0] < end for one in sure for ours, (start, end) in zip(link, one, strict=True)
-        )
-
-    return sure + [link for link in guessed_links(passage.text, translation) if not is_settled(link)]
+def _light_markup(text: str) -> list[str]:
+    return [piece.text for piece in find_placeholders(text) if piece.kind in _LIGHT]

@@ -1,0 +1,121 @@
+"""The patterns of the grammar. Each named group is a kind of piece."""
+
+import re
+
+import regex
+
+from dragoman.text.indivisible import ADDRESS, ATTRIBUTES, DIRECTIVE, LETTER, TAG, VARIABLE
+
+_CODE_ELEMENT = rf"""
+    <(?P<element>(?i:code|kbd|samp|tt|var|pre|xliff:g)){ATTRIBUTES}>(?s:.{{0,2000}}?)</(?P=element)>
+"""
+# A template's conditions and loops. What lies between them is shown or not, so they never move.
+_CONTROL = r"""
+      \{\{~?\ ?(?:[\#^]|else\b)[^{}\n]{0,200}+\}\}
+    | \{%-?\ ?(?:(?:end)?(?:if|for|unless)|el(?:se|s?if)|empty|plural)\b[^{}\n]{0,200}?%\}
+"""
+# As in BBCode, WordPress and Ren'Py. Only its closing tag tells an opening one from a variable or prose.
+_BRACKETED_TAG = r"""
+      (?:\[|\{\{?)/[A-Za-z][\w.-]*+(?:\]|\}\}?)
+    | \[(?P<name>[a-z]++)(?:[=\ ][^\[\]\n]{1,200}+)?\](?=.{0,500}?\[/(?P=name)\])
+    | \{\{(?P<name>\w++)\}\}(?=.{0,500}?\{\{/(?P=name)\}\})
+    | \{\#?(?P<name>[a-z]++)(?:=[^{}\n]{1,200}+)?\}(?=.{0,500}?\{/(?P=name)\})
+"""
+
+_ROLE = r"(?::[A-Za-z][\w.+-]*+(?::[\w.+-]++){0,2}:|\{[a-z][\w:-]*+\})"
+_PROSE_ROLES = "guilabel|menuselection|emphasis|strong|dfn|title-reference"
+# The light markup of reStructuredText and Markdown, around words that are translated.
+_PAIR = rf"""
+      (?P<open>(?::(?:{_PROSE_ROLES}):|\{{(?:{_PROSE_ROLES})\}})`)[^`\n]{{1,300}}+(?P<close>`)
+    | (?P<open>{_ROLE}`)[^`<\s][^`<\n]{{0,300}}?(?P<close>\ <[^`<>\n]{{1,300}}+>`)
+    | (?P<open>`)[^`<\s][^`<\n]{{0,300}}?(?P<close>\ <[^`<>\n]{{1,300}}+>`__?)
+    | (?P<open>[!^]?\[)[^\[\]\n]{{1,300}}+
+      (?P<close>\]\((?:(?:[^\s()]|\([^\s()]{{0,100}}+\)){{1,500}}+(?:\ "[^"\n]{{0,200}}+")?|inflect:\ true)\))
+    | (?<!{LETTER}|[*\\])(?P<open>\*{{1,3}}+)(?![\s.,;)\]/]|(?<=\p{{Quotation_Mark}}\*)\p{{Quotation_Mark}})
+      [^*\n]{{1,300}}+(?<![\s\\(])(?P<close>(?P=open))(?!{LETTER}|\*)
+"""
+_LITERAL = rf"""
+      {ADDRESS}
+    | ``[^\n]{{1,300}}?`` | {_ROLE}`[^`\n]{{1,300}}+` | `[^`\n]{{1,200}}+`(?:__?(?!\w))?
+    | \[(?:\d++|\#[\w-]*+|\*|[A-Za-z][\w.-]*+)\]_(?!\w)
+    | <!--(?s:.{{0,500}}?)-->
+    | &(?:[a-zA-Z]\w{{1,30}}+|\#\d++|\#[xX][0-9a-fA-F]++);
+    | %%
+"""
+_SUBSTITUTION = rf"(?<!{LETTER}|[|.!?}}])\|[A-Za-z][\w.-]*+(?:\ [\w.-]++){{0,3}}\|(?:__?)?(?!{LETTER}|\|)"
+
+_STEM = rf"{LETTER}++(?:[-+]{LETTER}++){{0,10}}+"
+_EXTENSION = r"""(?a:
+      [a-z][a-z0-9]++ | 7z | 3gp | 3ds
+    | BAT|BMP|CSV|DAT|DLL|DOCX?|EXE|GIF|HTML?|INI|JPE?G|JSON|LOG
+    | MD|MOV|MP[34]|NET|PDF|PNG|SYS|TXT|XLSX?|XML|ZIP
+)(?![A-Za-z0-9_])"""
+_ABBREVIATION = r"""(?i:
+    (?:op|loc)\.cit | p\.ex | (?:dott|prof)\.ssa | sig\.[rn]a | (?:dipl|mag|univ|dr)\.(?:ing|inž|sc|med|phil)
+)\b"""
+_NO_AMOUNT = r"(?![\d\p{Latin}]|[.,]\d|\ [mbt]r?illion)"
+_PATH = rf"(?:/(?:{LETTER}|[.~-])*(?:{LETTER}|~))"
+_WORD = rf"""
+      (?<![\w.:/])(?: (?:~|\.\.?|[A-Z]:){_PATH}++/? | {_PATH}{{2,}}+/? )
+    | (?<![\w.:/\\])(?:[A-Z]:|\\)(?:\\[\w.$-]*[\w$])++\\?
+    | (?<![\w-])--[a-z][a-zA-Z-]*[a-zA-Z](?!\w) | (?<=\ )-->(?=\ )
+    | (?<![\w.])(?a:[A-Za-z][\w.]*+\(\))(?!\w)
+    | (?<![\w./-])(?a:[a-z]{{2,}}+(?:\.[A-Za-z]\w++(?:-[a-z]++)*+){{2,}}+)(?![\w/:@])
+    # Files and hosts, perhaps with folders before them or a port and a path after them.
+    | (?<!{LETTER}[-+./\\]?)(?!{_ABBREVIATION}|\d++\.|{LETTER}\.(?:[a-z]{{1,2}}\.))
+      (?:(?a:[\w.-]{{1,60}}+[/\\])){{0,10}}{_STEM}(?:\.{_STEM}){{0,10}}
+      (?:\.{_EXTENSION}|(?<=[a-z]{{3}})\.[chR](?![\w.]\w|\w))(?::\d{{2,5}}+)?{_PATH}*+
+    | (?<![\w.…)\]}}>!?"'”’%]|[\w.]\*)\*?(?:\.{_EXTENSION})++{_PATH}*+
+    | (?<=[^\W\p{{Latin}}\d]|[\s(]["'])(?<!{LETTER})(?:\.{_EXTENSION})++
+    | (?<![\w.])(?a:[a-z][a-zA-Z\d]*+(?:_[a-zA-Z\d]++)++ | __[a-z]\w{{0,60}}__)(?!\w)
+    | (?<![\w@])@(?a:[A-Za-z_]\w++(?:/\w++)?)                        # Drupal, Android and mentions
+    # Browser extensions count from $1. Any other lone digit after the sign is money.
+    | \$(?:1|[2-9](?:(?<=\$1\D.{{0,200}})|(?=.{{0,200}}?\$1{_NO_AMOUNT}))){_NO_AMOUNT}
+    | \\u[0-9a-fA-F]{{4}}
+"""
+# Symfony, Laravel and Vue part the forms of a plural with bars, and may put a range before each.
+_RANGE = r"(?:\{\d++(?:,\d++)*+\}|[\[\]]-?(?:\d++|Inf|\*),\ ?[-+]?(?:\d++|Inf|\*)[\[\]])"
+_BREAK = rf"""
+      [\n\t] | \\n | \\t(?![a-z]{{2}})
+    | (?<!\|)\|\ ?{_RANGE} | ^{_RANGE}(?=[^|]{{1,500}}+\|\ ?{_RANGE})
+    | ^(?!\{{){_RANGE}(?=[^|]{{1,500}}+\|)
+    | (?<=[.!?。])\|(?=[^\s|])
+    | (?<=[\p{{L}}\p{{M}}.!?}}%>]\ ?)(?<![("'\[„“»«]\S{{0,40}})\|(?=\ ?[\w{{%:<$])
+    # Java's ChoiceFormat.
+    | \{{\d++,\ ?choice,\ ?-?\d++[\#<] | \}}(?<=\{{\d,\ ?choice,(?:[^{{}}]|\{{[^{{}}]*+\}}){{1,300}}\}})
+"""
+_CHOICE_LIMIT = r"\|-?\d++[\#<](?<=\{\d,\ ?choice,.{1,300})"
+
+_PIECES = rf"""
+      (?P<pair> {_PAIR} )
+    | (?P<break> {_CHOICE_LIMIT} )
+    | (?P<variable> {_CODE_ELEMENT} | {_SUBSTITUTION} )
+    | (?P<break> {_BREAK} )
+    | (?P<tag> {TAG} | {_CONTROL} | {_BRACKETED_TAG} )
+    | (?P<literal> {_LITERAL} )
+    | (?P<variable> {VARIABLE} )
+    | (?P<word> {_WORD} )
+"""
+_SIGNS = r"[<%{}$&`/~\\|\n\t*\[\]:@.\#!^-](?<![.:!-](?=\ |$))"
+
+# Most texts have no piece, and this finds that out quickly. `re` is fast at a class that comes first.
+MAY_HOLD_ONE = re.compile(
+    r"[<%{$&@`/\\_|\n\t*\[:.(yYME-](?:(?<![:.(yYME-])|(?<=[:.])[A-Za-z0-9]"
+    r"|(?<=-)(?:-|[md]\b)|(?<=\()\)|(?<=y)y|(?<=Y)[Y\W]|(?<=M)M|(?<=E)EE)"
+)
+OPENS_WITH_A_LETTER = re.compile(r"[@_]|:[/\\]|\(\)|mailto:|\w\.(?:[A-Za-z]|[37][a-z])")
+# Trying the pieces only where one can begin is several times faster.
+AT_SIGNS = regex.compile(rf"(?={_SIGNS})(?:{_PIECES})", regex.VERBOSE)
+AT_SIGNS_AND_WORDS = regex.compile(
+    rf"(?={_SIGNS}|(?<![A-Za-z0-9])\w[^\s.@_:(]{{0,200}}+[.@_:(]\S)(?:{_PIECES})", regex.VERBOSE
+)
+# This adds what still shows of an ICU message whose braces do not fit together.
+IN_BROKEN_MESSAGE = regex.compile(
+    r"(?P<break> \{\s*+\w++\s*+,\s*+\w++\s*+,\s*+(?:offset:\d++\s*+)?=?\w++\s*+\{"
+    rf"| \}}\s*+(?:=?\w++\s*+\{{|\}})? ) | (?P<variable>\#) | {_PIECES}",
+    regex.VERBOSE,
+)
+
+CONTROL = regex.compile(_CONTROL, regex.VERBOSE)
+# These are filled in by their order, which a translation therefore cannot change.
+UNNUMBERED = regex.compile(rf"%{DIRECTIVE}[sdifuxXcvq@]|\{{(?:[:!][^{{}}]*)?\}}")
