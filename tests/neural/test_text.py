@@ -7,6 +7,9 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.engine import Hypothesis
+from dragoman.markup.repair import restore
+from dragoman.markup.segments import as_one_passage
 from dragoman.neural.found import Found
 from dragoman.neural.text.lexicon import learn_lexicon
 from dragoman.neural.text.marks import RESERVED, SPACE, STRAY
@@ -31,12 +34,15 @@ texts = (
 )
 
 
-def written(source, answer, tokens=SUBWORDS, looked_at=None):
-    """What the user gets if the network answers so."""
+def mended(source, answer, tokens=SUBWORDS, looked_at=None):
     wording = Wording(tokens, STAND_INS, lowercase=False)
     sentence, numbers = wording.read(source), tokens.target.known(tokens.split([answer])[0])
-    parts, _ = wording.write(Found(numbers, 0.0, looked_at or [0] * len(numbers)), sentence)
-    return "".join(part.text for part in parts)
+    return wording.write(Found(numbers, 0.0, looked_at or [0] * len(numbers)), sentence)
+
+
+def written(source, answer, tokens=SUBWORDS, looked_at=None):
+    """What the user gets if the network answers so."""
+    return "".join(part.text for part in mended(source, answer, tokens, looked_at).written)
 
 
 def test_a_vocabulary_shrinks_to_the_corpus_and_grows_to_its_alphabet():
@@ -74,7 +80,7 @@ def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data)
     sentence = wording.read(text)
     tokens = data.draw(st.lists(st.integers(3, 40), min_size=1, max_size=12))
     looked_at = [data.draw(st.integers(0, len(sentence.numbers) - 1)) for _ in tokens]
-    parts, _ = wording.write(Found(tokens, 0.0, looked_at), sentence)
+    parts = wording.write(Found(tokens, 0.0, looked_at), sentence).written
     translation = "".join(part.text for part in parts)
     if translation != text:
         assert sorted(part.looked_at for part in parts if part.copied) == sorted(sentence.source.markers)
@@ -110,6 +116,36 @@ def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data)
 )
 def test_mending(source, answer, expected):
     assert written(source, answer) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "doubts"),
+    [
+        ("The dog sees 231.", f"Hund vidi {NUMBER}.", []),
+        ("The dog sees Ana.", "Hund vidi.", ["Ana was lost, and is put back"]),
+        ("The dog sees 5.", "Hund vidi 6.", ["5 was lost, and is put back"]),
+        ("The dog sees {0} Ana.", "Hund vidi.", ["a variable Ana was lost, and is put back"]),
+        ("The dog sees.", f"Hund vidi {WORD}.", ["a name, number or sign too many is removed"]),
+        ("The dog sees.", "Hund vidi vidi vidi vidi.", ["a repetition is cut"]),
+        ("dog", "hund i hund.", ["it was too long for one word, and is cut"]),
+        (
+            "The dog (old)",
+            f"Hund {NEXT_WORD}star{WORD}",
+            ["its signs were out of order, and are put in the source's"],
+        ),
+        ("The dog.", ".", ["left untranslated, as the translation was empty"]),
+    ],
+)
+def test_each_repair_is_flagged(source, answer, doubts):
+    assert mended(source, answer).doubts == doubts
+
+
+def test_a_lost_variable_is_left_to_the_repair_that_all_engines_share():
+    result = mended("The dog sees {0}.", "Hund vidi.")
+    hypothesis = Hypothesis("".join(part.text for part in result.written), 0.0, doubts=result.doubts)
+    restored = restore(as_one_passage("The dog sees %s."), hypothesis)
+    assert (restored.text, restored.doubts) == ("Hund vidi %s.", ["%s was lost, and is put back"])
+    assert result.faults == 1
 
 
 def test_an_unknown_word_is_replaced_by_the_source_word_that_was_looked_at():

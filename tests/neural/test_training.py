@@ -162,7 +162,7 @@ def test_overfitting_stops_training_and_the_best_weights_are_kept(tmp_path):
             map(
                 str.__eq__,
                 dragoman.load(tmp_path / name).translate(s for s, _ in noise),
-                (t.capitalize() for _, t in noise),
+                (t for _, t in noise),
             )
         )
         for name in ("true", "false")

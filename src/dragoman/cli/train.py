@@ -95,6 +95,7 @@ def train(
     """Train, tune and test a model on a parallel corpus."""
     from dragoman.cli.summary import print_model
     from dragoman.training import pipeline
+    from dragoman.training.advice import failure
     from dragoman.training.settings import gather_settings
 
     try:
@@ -124,7 +125,11 @@ def train(
         logging.getLogger("dragoman").warning("Stopped. Run the same command to go on.")
         raise
     print_model(out, info, as_json)
-    if not as_json:
+    if as_json:
+        return
+    if failure(info):
+        print("\nNot usable: this model has learnt next to nothing. Its report says what to do.")
+    else:
         quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
         command = "stream" if info.settings.get("simultaneous") else "translate"
         print(f'\nTry it:   echo "Your sentence here." | {quote(["dragoman", command, str(out)])}')

@@ -11,6 +11,7 @@ from dragoman.combined import features
 from dragoman.engine import Hypothesis, Loading, Request, Search
 from dragoman.errors import DamagedModelError
 from dragoman.kernels.ragged import Array
+from dragoman.markup.segments import STAND_IN
 from dragoman.neural import engine as neural
 from dragoman.neural.model import load_description
 from dragoman.phrase import engine as phrase
@@ -45,10 +46,8 @@ class Pooler:
         theirs = self.neural.translate(
             requests, replace(search, n_best=wide, beam=min(wide, neural.WIDEST_BEAM))
         )
-        # Of a text that both have, the phrase engine's links are the better ones.
-        pooled = [
-            {one.text: one for one in (*second, *first)} for first, second in zip(ours, theirs, strict=True)
-        ]
+        theirs = list(map(_with_every_variable, requests, theirs))
+        pooled = list(map(_pooled, ours, theirs))
         for_the_network = [
             list((own | {one.text: one for one in second}).values())
             for own, second in zip(pooled, theirs, strict=True)
@@ -62,6 +61,24 @@ class Pooler:
             Pool(list(own.values()), np.hstack([features.features(list(own), offers), *said]))
             for own, *offers, said in zip(pooled, ours, theirs, opinions, strict=True)
         ]
+
+
+def _with_every_variable(request: Request, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    """Both engines would judge a translation the better for a variable that it has lost."""
+    wanted = set(STAND_IN.findall(request.text))
+    whole = [hypothesis for hypothesis in hypotheses if wanted.issubset(STAND_IN.findall(hypothesis.text))]
+    return whole or hypotheses[:1]
+
+
+def _pooled(from_phrases: list[Hypothesis], from_network: list[Hypothesis]) -> dict[str, Hypothesis]:
+    """A text that both have gets the phrase engine's links, which are better, and the flags of both."""
+    pool = {hypothesis.text: hypothesis for hypothesis in from_network}
+    for hypothesis in from_phrases:
+        kinds = {doubt.partition(":")[0] for doubt in hypothesis.doubts}
+        others = pool[hypothesis.text].doubts if hypothesis.text in pool else ()
+        added = [doubt for doubt in others if doubt.partition(":")[0] not in kinds]
+        pool[hypothesis.text] = replace(hypothesis, doubts=[*hypothesis.doubts, *added])
+    return pool
 
 
 class CombinedEngine:

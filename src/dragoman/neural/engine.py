@@ -4,6 +4,7 @@ import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from dragoman.errors import DragomanError
 from dragoman.extras import require
 from dragoman.kernels.ragged import Array
 from dragoman.kernels.threads import ranges
+from dragoman.markup.punctuation import Punctuation
 from dragoman.neural.found import Found, Orders, Scorer, Searcher
 from dragoman.neural.model import (
     COMPILED,
@@ -27,6 +29,7 @@ from dragoman.neural.model import (
 from dragoman.neural.shape import MAX_TOKENS, TransformerShape, is_simultaneous
 from dragoman.neural.text.standins import StandIns
 from dragoman.neural.text.wording import Sentence, Wording, links_of
+from dragoman.text.unknown import UnknownWords
 from dragoman.text.vocabulary import UNKNOWN
 
 BEAM, WIDEST_BEAM = 4, 256
@@ -38,10 +41,17 @@ _LEAST_LIKELY = -12.0  # for a token, or one that the network cannot write would
 class NeuralEngine:
     opinions = "log_probability", "tokens"
 
-    def __init__(self, model: NeuralModel, searcher: Searcher) -> None:
+    def __init__(self, model: NeuralModel, searcher: Searcher, loading: Loading) -> None:
         self._description, self._searcher = model.description, searcher
-        by_word = is_simultaneous(model.description.shape)
-        self._wording = Wording(model.tokens, StandIns(model.lexicon), model.description.lowercase, by_word)
+        self._wording = Wording(
+            model.tokens,
+            StandIns(model.lexicon, loading.source),
+            model.description.lowercase,
+            by_word=is_simultaneous(model.description.shape),
+            capitalises=model.description.capitalises is not False,
+        )
+        self._unknown_words = UnknownWords(loading.source, loading.target)
+        self._punctuation = Punctuation(loading.target, model.tokens.target)
         self._copies_unknowns = UNKNOWN not in model.tokens.forbidden
         # Twice the beam must be there to choose from at the first step.
         self._widest = min(WIDEST_BEAM, (len(model.tokens.target) - 1) // 2)
@@ -52,9 +62,11 @@ class NeuralEngine:
             raise DragomanError(f"--beam must be from 1 to {WIDEST_BEAM} for a neural model")
         sentences = [self._wording.read(request.text) for request in requests]
         answers = []
-        for sentence, found in zip(sentences, self._search(sentences, search), strict=True):
+        for request, sentence, found in zip(
+            requests, sentences, self._search(sentences, search), strict=True
+        ):
             by_text: dict[str, Hypothesis] = {}  # different tokens can spell one text
-            hypotheses = (self._hypothesis(one, sentence, search.details) for one in found)
+            hypotheses = (self._hypothesis(request, sentence, one, search.details) for one in found)
             for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
                 by_text.setdefault(hypothesis.text, hypothesis)
             answers.append(list(by_text.values())[: search.n_best])
@@ -108,20 +120,27 @@ class NeuralEngine:
         generous = 1.5 * self._description.length_ratio * len(sentence.numbers) + 8
         return min(MAX_TOKENS, 1 << math.ceil(math.log2(generous)))
 
-    def _hypothesis(self, found: Found, sentence: Sentence, details: bool) -> Hypothesis:
-        written, faults = self._wording.write(found, sentence)
-        text = "".join(part.text for part in written)
+    def _hypothesis(self, request: Request, sentence: Sentence, found: Found, details: bool) -> Hypothesis:
+        mended = self._wording.write(found, sentence)
+        text = "".join(part.text for part in mended.written)
         # Past the usual length nothing is rewarded, or loops would be (Huang et al. 2017).
         length = min(len(found.tokens), 1.2 * self._description.length_ratio * len(sentence.numbers))
-        score = found.log_probability + self._description.length_reward * length - _COST_OF_A_FAULT * faults
-        features = {"log_probability": found.log_probability, "length": length, "faults": faults}
-        if not details:
-            return Hypothesis(text, score, features=features)
-        links = links_of(written, sentence.source)
-        words = [
-            Phrase(sentence.source.text[slice(*link.source)], text[slice(*link.target)], {}) for link in links
-        ]
-        return Hypothesis(text, score, links, words, features)
+        reward = self._description.length_reward * length
+        score = found.log_probability + reward - _COST_OF_A_FAULT * mended.faults
+        features = {"log_probability": found.log_probability, "length": length, "faults": mended.faults}
+        doubts = list(mended.doubts)
+        if not mended.failed:
+            unknowns = self._wording.unknowns(found, sentence, text)
+            doubts += self._unknown_words.doubts(request.text, text, unknowns, request.terms)
+        hypothesis = Hypothesis(text, score, features=features, doubts=doubts, failed=mended.failed)
+        if details:
+            links = links_of(mended.written, sentence.source)
+            words = [
+                Phrase(sentence.source.text[slice(*link.source)], text[slice(*link.target)], {})
+                for link in links
+            ]
+            hypothesis = replace(hypothesis, links=links, phrases=words)
+        return self._punctuation.fitted(request, hypothesis)
 
 
 def load(folder: Path, loading: Loading) -> NeuralEngine:
@@ -133,7 +152,7 @@ def load(folder: Path, loading: Loading) -> NeuralEngine:
     if precision not in precisions:
         raise DragomanError(f"for this model --precision takes {' or '.join(precisions)}")
     if compiled:
-        return NeuralEngine(model, _compiled(model, compiled, weights, precision, folder, loading))
+        return NeuralEngine(model, _compiled(model, compiled, weights, precision, folder, loading), loading)
     require("neural", "this model")
     from dragoman.neural.networks.building import load_network
     from dragoman.neural.networks.search import NetworkSearcher
@@ -141,8 +160,8 @@ def load(folder: Path, loading: Loading) -> NeuralEngine:
 
     network = load_network(shape, weights)
     if is_simultaneous(shape):
-        return SimultaneousEngine(model, network)
-    return NeuralEngine(model, NetworkSearcher(network, model.tokens.forbidden))
+        return SimultaneousEngine(model, network, loading)
+    return NeuralEngine(model, NetworkSearcher(network, model.tokens.forbidden), loading)
 
 
 def _compiled(

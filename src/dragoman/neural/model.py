@@ -1,7 +1,7 @@
 """A neural engine's files. None of this needs PyTorch."""
 
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import safetensors
@@ -29,6 +29,7 @@ class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     length_reward: float
     wait: Annotated[int, msgspec.Meta(ge=1)] | None = None  # if it was trained for only one
     pace: Annotated[float, msgspec.Meta(gt=0)] = 1.0  # source words to read for each word written
+    capitalises: Literal[False] | msgspec.UnsetType = msgspec.UNSET  # stored if the target's sentences do not
 
 
 class NeuralModel(NamedTuple):

@@ -22,6 +22,7 @@ from dragoman.neural.text.tokens import Tokens, learn_subwords, learn_words
 from dragoman.neural.text.wording import lower
 from dragoman.neural.tuning import USUAL_REWARD
 from dragoman.progress import stage
+from dragoman.text.casing import capitalises
 
 EXAMPLES = "examples"
 _PAIRS_FOR_SUBWORDS, _PAIRS_FOR_LEXICON = 100_000, 500_000
@@ -35,7 +36,7 @@ def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | N
     with stage("Learning the vocabulary"):
         lexicon = learn_lexicon(pairs[:_PAIRS_FOR_LEXICON])
         lexicon = extend(base.lexicon, lexicon) if base else lexicon
-        stand_ins = StandIns(lexicon)
+        stand_ins = StandIns(lexicon, job.source)
         tokens = base.tokens.extended(pairs) if base else _learn_tokens(pairs, stand_ins, plan)
     linked = min(plan.pairs_to_link, len(pairs))
     folder.mkdir()
@@ -63,6 +64,9 @@ def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | N
         length_reward=USUAL_REWARD,
         wait=plan.wait,
         pace=pace_of(pairs[:_PAIRS_FOR_SUBWORDS]) if is_simultaneous(shape) and not plan.wait else 1.0,
+        capitalises=msgspec.UNSET
+        if lowercase or capitalises(job.pairs[job.off_topic :] or job.pairs)
+        else False,
     )
     save_model(NeuralModel(description, tokens, lexicon), folder)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from dragoman.engine import Listener
+from dragoman.engine import Listener, Loading
 from dragoman.neural.data.waiting import openers
 from dragoman.neural.engine import NeuralEngine
 from dragoman.neural.found import Found
@@ -16,17 +16,17 @@ from dragoman.neural.networks.threads import one_torch_thread
 from dragoman.neural.networks.transformer import Transformer
 from dragoman.neural.text.marks import DIGITS, STAND_INS, STRAY
 from dragoman.neural.text.mending import mend_part
-from dragoman.neural.text.wording import Sentence, Wording, dressed
+from dragoman.neural.text.wording import Sentence, Wording
 from dragoman.text.vocabulary import SENTENCE_END
 
 
 class SimultaneousEngine(NeuralEngine):
-    def __init__(self, model: NeuralModel, network: Network) -> None:
+    def __init__(self, model: NeuralModel, network: Network, loading: Loading) -> None:
         assert isinstance(network, Transformer)
         tokens, self.wait = model.tokens, model.description.wait
         opens = openers(tokens.source.words), openers(tokens.target.words)
         whole = OneWait(network, self.wait, opens) if self.wait else network
-        super().__init__(model, NetworkSearcher(whole, tokens.forbidden))
+        super().__init__(model, NetworkSearcher(whole, tokens.forbidden), loading)
         self._decoder = partial(Decoder, network, opens[1], tokens.forbidden)
         self._markers = {marker: tokens.target[marker] for marker in DIGITS + STAND_INS + STRAY}
 
@@ -91,4 +91,5 @@ class _Listener:
         source = sentence.source._replace(markers=self._owed(sentence))
         written = mend_part(self._wording.spell(found, sentence), source, is_last)
         self._copied.update(part.looked_at for part in written if part.copied)
-        self._written += "".join(part.text for part in dressed(written, sentence, not self._written)).split()
+        dressed = self._wording.dressed(written, sentence, is_start=not self._written)
+        self._written += "".join(part.text for part in dressed).split()

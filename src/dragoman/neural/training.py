@@ -5,13 +5,13 @@ import math
 import random
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import msgspec
 
 from dragoman.engine import CURVES, Loading, Trained, TrainingJob
 from dragoman.errors import DragomanError
+from dragoman.kernels import clock
 from dragoman.kernels.ragged import Array
 from dragoman.launch import place
 from dragoman.neural import engine
@@ -77,9 +77,8 @@ def train(job: TrainingJob, settings: NeuralSettings) -> Trained:
     _write(model, weights, folder)
     with stage("Tuning the length reward"):
         pairs = sorted(first_words(dev, plan.words_to_tune_on), key=lambda pair: -len(pair[0]))
-        found = candidates(
-            engine.load(folder, Loading(job.threads)), [source for source, _ in pairs], job.threads
-        )
+        loaded = engine.load(folder, Loading(job.threads, source=job.source, target=job.target))
+        found = candidates(loaded, [source for source, _ in pairs], job.threads)
         reward = best_reward(found, [target for _, target in pairs], job.target)
     save_model(
         model._replace(description=msgspec.structs.replace(model.description, length_reward=reward)), folder
@@ -118,7 +117,7 @@ def _plan(job: TrainingJob, settings: NeuralSettings, team: Team, base: NeuralMo
         job.engine,
         len(job.pairs),
         sum(len(target) for _, target in job.pairs),
-        seconds=job.seconds_left(),
+        seconds=clock.seconds_until(job.deadline),
         steps=job.steps,
         words_to_score=job.words_to_score,
         seed=job.seed,
@@ -141,8 +140,8 @@ def _learn(
     if job.base:
         learner.inherit(load_weights(job.base / WEIGHTS))
     learner.warm_up()
-    watch = Watch(learner, _dev_batches(first_words(dev, plan.words_to_watch), model, plan))
-    trainer = Trainer(learner, watch, plan, work / _STATE, job.seconds_left())
+    watch = Watch(learner, _dev_batches(first_words(dev, plan.words_to_watch), model, plan, job.source))
+    trainer = Trainer(learner, watch, plan, work / _STATE, clock.seconds_until(job.deadline))
     if team.size > 1:
         trainer.save()
         prepared = filter(Path.is_file, (work / _PREPARED).rglob("*"))
@@ -155,8 +154,8 @@ def _learn(
     return weights
 
 
-def _dev_batches(dev: Pairs, model: NeuralModel, plan: Plan) -> Batches | None:
-    stand_ins = StandIns(model.lexicon)
+def _dev_batches(dev: Pairs, model: NeuralModel, plan: Plan, language: str) -> Batches | None:
+    stand_ins = StandIns(model.lexicon, language)
     examples = encode([stand_ins.hide_in_pair(*pair, spelt_out=False) for pair in dev], model.tokens)
     return Batches(examples, plan.batch_tokens, True, 0) if examples.source.rows else None
 
@@ -168,12 +167,12 @@ def _rehearse(
     sample = sorted(
         first_words(pairs[:_WORDS_TO_REHEARSE], _WORDS_TO_REHEARSE), key=lambda pair: -len(pair[0])
     )
-    started = time.monotonic()
+    started = clock.now()
     _write(model, weights, work / "rehearsal")
     loaded = engine.load(work / "rehearsal", Loading(1))
-    ready = time.monotonic()
+    ready = clock.now()
     candidates(loaded, [source for source, _ in sample], 1)
-    per_word = (time.monotonic() - ready) / count_words(sample) / math.pow(threads, 0.7)
+    per_word = (clock.now() - ready) / count_words(sample) / math.pow(threads, 0.7)
     shutil.rmtree(work / "rehearsal")
     return _SECONDS_TO_FINISH + 2 * (ready - started) + words * (per_word + _SECONDS_TO_SCORE_A_WORD)
 

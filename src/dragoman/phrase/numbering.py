@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from dragoman.engine import TrainingJob
@@ -13,7 +14,7 @@ from dragoman.kernels.threads import ranges
 from dragoman.phrase.model import Lexis
 from dragoman.phrase.tuning.rounds import DevSet
 from dragoman.phrase.wording import Conventions, Wording, as_sources
-from dragoman.text.casing import learn_usual_forms, truecase
+from dragoman.text.casing import capitalises, has_capitals, learn_usual_forms, truecase
 from dragoman.text.spacing import learn_habits
 from dragoman.text.tokens import Tokeniser, straighten_apostrophes
 from dragoman.text.vocabulary import Vocabulary
@@ -78,11 +79,14 @@ def learn_lexis(job: TrainingJob, source: NumberedText, target: NumberedText, lo
     conventions = Conventions(
         job.source, job.target, lowercase=lowercase, usual_forms=source.usual_forms, habits=habits
     )
+    has_capital_starts = capitalises(job.pairs[job.off_topic :] or job.pairs)
+    if not lowercase and has_capital_starts != has_capitals(target.vocabulary):
+        conventions = msgspec.structs.replace(conventions, capitalises=has_capital_starts)
     return Lexis(conventions, source.vocabulary, target.vocabulary)
 
 
 def number_dev(job: TrainingJob, lexis: Lexis, target: NumberedText) -> DevSet:
-    wording = Wording(lexis.conventions, lexis.source)
+    wording = Wording(*lexis)
     sentences = [wording.read(source) for source, _ in job.dev]
     # New words get numbers too, so that a copied name counts as a match; the model never learns of them.
     extended = Vocabulary(lexis.target)

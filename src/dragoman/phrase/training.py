@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 
 from dragoman.alignment.aligner import align
 from dragoman.engine import CURVES, Trained, TrainingJob
+from dragoman.kernels import clock
 from dragoman.kernels.ragged import Ragged
 from dragoman.kernels.spilling import Spill, spilling
 from dragoman.kernels.threads import meanwhile, spread
@@ -90,7 +90,7 @@ def _within_time(job: TrainingJob) -> TrainingJob:
     if job.deadline is None:
         return job
     if not (path := job.scratch / "phrase-pairs.json").exists():
-        seconds = (job.deadline - time.monotonic() - _SECONDS_TO_TUNE) * min(job.threads, 4) ** 0.6
+        seconds = (job.deadline - clock.now() - _SECONDS_TO_TUNE) * min(job.threads, 4) ** 0.6
         characters = sum(len(source) + len(target) for source, target in job.pairs)
         share = max(seconds, _FEWEST_SECONDS) * _CHARACTERS_A_SECOND / characters
         write_json(path, min(len(job.pairs), round(share * len(job.pairs))))

@@ -1,13 +1,16 @@
 """Truecasing: undoing the capitals that a word owes to its place, and putting them back."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from dragoman.text.indivisible import INDIVISIBLE
 from dragoman.text.script import is_sentence_mark
 
 _VARIABLE_OPENERS = "%{$"
 _STEM = 4
+_PAIRS_TO_JUDGE_BY = 5000
+_SHORTEST_SENTENCE = 3
+_WORDS_WITH_A_NAME = 1000
 
 
 def sentence_starts(tokens: Sequence[str]) -> list[int]:
@@ -33,6 +36,51 @@ def is_shouted(tokens: Sequence[str]) -> bool:
     return text.isupper() and sum(map(str.isupper, text)) == sum(map(str.isalpha, text)) > 1
 
 
+def ranked_forms(everywhere: Counter[str], inside: Counter[str]) -> list[str]:
+    """Order the forms of words so that each word's usual one comes last, from how often each was seen.
+
+    What counts first is how often a form stood `inside` a sentence, where its place gave it no capital.
+    """
+    return sorted(everywhere, key=lambda form: (inside[form], form.islower(), everywhere[form], form))
+
+
+def by_lower_case(ranked: Iterable[str]) -> dict[str, str]:
+    """Map each word in lower case to its usual form, from the result of `ranked_forms`."""
+    return {form.lower(): form for form in ranked}
+
+
+def capitalises(pairs: Sequence[tuple[str, str]]) -> bool:
+    """Tell whether a corpus's translations begin with a capital where their sources allow for one."""
+    starts: Counter[bool] = Counter()
+    lower_case_sentences = 0
+    for source, target in pairs[:: 1 + len(pairs) // _PAIRS_TO_JUDGE_BY]:
+        first = first_letter(target)
+        if not first.islower() and not first.istitle():
+            continue
+        if not first_letter(source).islower():
+            starts[first.istitle()] += 1
+        elif first.islower() and len(target.split()) >= _SHORTEST_SENTENCE:
+            lower_case_sentences += 1
+    # A list of words in lower case says nothing about sentences.
+    return starts[True] >= starts[False] if starts else not lower_case_sentences
+
+
+def has_capitals(words: Collection[str]) -> bool:
+    """Tell from a truecased vocabulary whether its text had capitals. A large one would have names."""
+    return len(words) < _WORDS_WITH_A_NAME or not all(word == word.lower() for word in words)
+
+
+def first_letter(text: str) -> str:
+    """Return the first letter or digit of a text, or nothing."""
+    return next(filter(str.isalnum, text), "")
+
+
+def capitalised(text: str) -> str:
+    """Return a text with its first letter as a capital, unless a digit comes before that."""
+    letter = first_letter(text)
+    return text.replace(letter, letter.title(), 1)
+
+
 def learn_usual_forms(sentences: Iterable[Sequence[str]]) -> dict[str, str]:
     """Each word's commonest form inside sentences, by its lower case, where the two differ."""
     inside: Counter[str] = Counter()
@@ -42,8 +90,7 @@ def learn_usual_forms(sentences: Iterable[Sequence[str]]) -> dict[str, str]:
         for position in range(len(tokens)) if is_shouted(tokens) else sentence_starts(tokens):
             opening[tokens[position]] += 1
     inside.subtract(opening)
-    ranked = sorted(inside, key=lambda form: (inside[form], form.islower(), opening[form], form))
-    usual = {form.lower(): form for form in ranked}
+    usual = by_lower_case(ranked_forms(inside + opening, inside))
     # A word that only ever opens sentences goes by words with its stem, or else by rare words in general.
     capitals: Counter[str] = Counter()
     for lower, form in usual.items():
@@ -92,5 +139,5 @@ def recase(tokens: Sequence[str], source: Sequence[str]) -> list[str]:
         token = cased[position]
         is_code = not token.isalpha() and token in source
         if token.islower() and not is_code and not source[source_position][0].islower():
-            cased[position] = token[0].title() + token[1:]
+            cased[position] = capitalised(token) if token[0].isalpha() else token
     return cased

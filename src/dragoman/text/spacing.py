@@ -14,6 +14,8 @@ import regex
 from sacremoses import MosesDetokenizer
 
 from dragoman.text.languages import base_language
+from dragoman.text.quotes import SINGLE_QUOTES
+from dragoman.text.script import has_unspaced_script, takes_no_space
 from dragoman.text.tokens import Chunk, straighten_apostrophes
 
 Habit = tuple[bool | None, bool | None]  # a space before, and after; None where the text varies
@@ -23,6 +25,8 @@ JOINING_HYPHEN = "@-@"  # as Moses models may write one
 _PUNCTUATION = regex.compile(r"[.,;:!?…%\p{Quotation_Mark}\p{Terminal_Punctuation}()¿¡]+")
 _FIRST_JOINED = "\u1100"  # from here on come the scripts that Moses writes without spaces
 _AGREEMENT = 0.85
+_UNSPACED_LANGUAGES = frozenset(["bo", "ja", "km", "lo", "my", "th", "yue", "zh"])
+_SINGLE_QUOTES = frozenset(SINGLE_QUOTES)
 
 
 def learn_habits(sentences: Iterable[Sequence[Chunk]]) -> dict[str, Habit]:
@@ -51,17 +55,19 @@ class Detokeniser:
         # Moses's rules for Czech can raise an error, and add nothing that habits do not.
         self._moses = MosesDetokenizer("sk" if language == "cs" else language)
         self._habits = habits
+        self._is_unspaced = language in _UNSPACED_LANGUAGES
 
     def spaces(self, tokens: Sequence[str], source: Sequence[Chunk]) -> list[bool]:
         """For each token, whether a space comes before it."""
         spaces = self._by_moses(tokens)
-        typed = _typed_spacing(source)
+        typed = _typed_spacing(source, self._is_unspaced)
         for position, (left, right) in enumerate(pairwise(tokens), 1):
             space = typed.get((left, right))
             if space is None and not (left.isalnum() and right.isalnum()):
                 space = self._beside_mark(left, right, typed)
             if space is not None:
                 spaces[position] = space
+        _space_single_quotes(tokens, source, spaces)
         return spaces
 
     def _beside_mark(self, left: str, right: str, typed: Mapping[tuple[str, str], bool]) -> bool | None:
@@ -83,7 +89,24 @@ class Detokeniser:
         return spaces
 
 
-def _typed_spacing(chunks: Sequence[Chunk]) -> dict[tuple[str, str], bool]:
+def _space_single_quotes(tokens: Sequence[str], source: Sequence[Chunk], spaces: list[bool]) -> None:
+    """Where the source quotes with them, they open and close by turns. Habits take them for apostrophes."""
+    places = [position for position, token in enumerate(tokens) if token in _SINGLE_QUOTES]
+    if len(places) < 2 or len(places) % 2 or not any(_SINGLE_QUOTES.intersection(chunk) for chunk in source):
+        return
+    for opening, closing in zip(places[::2], places[1::2], strict=True):
+        spaces[opening + 1] = spaces[closing] = False
+        if opening and _is_word(tokens[opening - 1]):
+            spaces[opening] = True
+        if closing + 1 < len(tokens) and _is_word(tokens[closing + 1]):
+            spaces[closing + 1] = True
+
+
+def _is_word(token: str) -> bool:
+    return any(map(str.isalnum, token)) and not has_unspaced_script(token)
+
+
+def _typed_spacing(chunks: Sequence[Chunk], target_is_unspaced: bool) -> dict[tuple[str, str], bool]:
     """The source's spacing between two tokens, and on each side of a symbol (with "" for any neighbour)."""
     typed: dict[tuple[str, str], bool] = {}
     conflicting: set[tuple[str, str]] = set()
@@ -97,7 +120,11 @@ def _typed_spacing(chunks: Sequence[Chunk]) -> dict[tuple[str, str], bool]:
             is_edge = not words or not words[0] <= place <= words[-1]
             if left and not is_edge and not left_is_edge:
                 keys = [(left, right)]
-                keys += [(left, "")] * _is_symbol(left) + [("", right)] * _is_symbol(right)
+                # That a symbol touches a script without spaces says nothing about a script with them.
+                if _is_symbol(left) and (target_is_unspaced or not takes_no_space(right[0])):
+                    keys.append((left, ""))
+                if _is_symbol(right) and (target_is_unspaced or not takes_no_space(left[-1])):
+                    keys.append(("", right))
                 conflicting.update(key for key in keys if typed.setdefault(key, place == 0) != (place == 0))
             left, left_is_edge = right, is_edge
     return {key: space for key, space in typed.items() if key not in conflicting}

@@ -1,7 +1,6 @@
 """Training one engine, and scoring it."""
 
 import logging
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from dragoman.engine import EngineSettings, Trained, TrainingJob
+from dragoman.kernels import clock
 from dragoman.neural.settings import NeuralSettings
 from dragoman.preparation.prepare import PreparedData
 from dragoman.training.engines import trainer_module
@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
 def train_candidate(
     job: TrainingJob, settings: EngineSettings, data: PreparedData, info: ModelInfo, sets: list[HeldOut]
 ) -> Candidate:
-    started, trainer = time.monotonic(), trainer_module(job.engine)
+    started, trainer = clock.now(), trainer_module(job.engine)
     dev, tests = ([one for one in sets if one.role == role] for role in ("dev", "test"))
     enlarged = back_translated(job, settings) if job.mono and isinstance(settings, NeuralSettings) else job
     words = job.words_to_score + words_in(sets)
@@ -40,7 +40,7 @@ def train_candidate(
     trained = trained._replace(pairs=min(trained.pairs, len(job.pairs)))  # Real pairs come first in line.
     before_dev = trained.files
     info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))
-    has_time = job.deadline is None or 2 * time.monotonic() - started < job.deadline
+    has_time = job.deadline is None or 2 * clock.now() - started < job.deadline
     can_retrain = hasattr(trainer, "retrain") and has_time and trained.pairs == len(job.pairs)
     # Only pairs that were given for training rejoin. A user's own dev set stays fit for measuring.
     rejoins = can_retrain and data.dev_set_aside and len(data.dev) > _REJOIN_SHARE * len(data.train)

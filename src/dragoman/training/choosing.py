@@ -1,7 +1,6 @@
 """`--engine auto`: the phrase engine, a Transformer if it stands a chance, both together, and the best."""
 
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import msgspec
 from dragoman.engine import TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.extras import missing
+from dragoman.kernels import clock
 from dragoman.training.candidate import Candidate
 from dragoman.training.evaluation import HeldOut, words_in
 
@@ -35,7 +35,7 @@ def choose(
     from dragoman.training.combining import WORDS_TO_TUNE_ON, combine
 
     words = words_in(sets) + min(WORDS_TO_TUNE_ON, words_in(sets[:1]))
-    seconds, left = words / _COMBINED_WORDS_A_SECOND / job.threads**0.8, job.seconds_left()
+    seconds, left = words / _COMBINED_WORDS_A_SECOND / job.threads**0.8, clock.seconds_until(job.deadline)
     will_combine = must_combine or left is None or seconds < _MOST_TIME_TO_COMBINE * left
     if left and not must_combine:
         log.info(
@@ -63,7 +63,7 @@ def _obstacle(job: TrainingJob) -> str | None:
         return "there are no dev pairs to compare it on."
     if lack := missing("neural"):
         return f"that needs {lack}"
-    if job.deadline and job.deadline - time.monotonic() < _FEWEST_SECONDS:
+    if job.deadline and job.deadline - clock.now() < _FEWEST_SECONDS:
         return "the time was up; give more --minutes."
     return None
 

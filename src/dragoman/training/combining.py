@@ -22,7 +22,8 @@ WORDS_TO_TUNE_ON = 12_000
 
 def combine(job: TrainingJob, phrase: Candidate, network: Candidate, sets: Sequence[HeldOut]) -> Candidate:
     """The weights, and the dev score, come from a phrase model that has not learnt the dev pairs."""
-    weights = _weights(job, Pooler(phrase.before_dev, network.files, Loading(job.threads)))
+    loading = Loading(job.threads, source=job.source, target=job.target)
+    weights = _weights(job, Pooler(phrase.before_dev, network.files, loading))
     settings = network.info.settings | phrase.info.settings
     info = msgspec.structs.replace(phrase.info, engine="combined", settings=settings)
     tested, folders = [], {}

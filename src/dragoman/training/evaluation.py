@@ -13,6 +13,7 @@ from dragoman.metrics.texts import Options
 from dragoman.preparation.prepare import PreparedData
 from dragoman.progress import stage, unseen
 from dragoman.text.lines import normalise
+from dragoman.text.script import count_words
 from dragoman.translation.folder import Evaluation, ModelInfo
 from dragoman.translation.models import load_engine
 from dragoman.translation.translator import Translator
@@ -38,7 +39,7 @@ def held_out_sets(data: PreparedData, dev_name: str) -> list[HeldOut]:
 
 
 def words_in(sets: Sequence[HeldOut]) -> int:
-    return sum(source.count(" ") + 1 for held_out in sets for source, _ in held_out.pairs)
+    return sum(count_words(source) for held_out in sets for source, _ in held_out.pairs)
 
 
 def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Tested]:

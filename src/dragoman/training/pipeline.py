@@ -4,7 +4,6 @@ import gc
 import hashlib
 import logging
 import os
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from dragoman.engine import TrainingJob
 from dragoman.errors import DragomanError
+from dragoman.kernels import clock
 from dragoman.kernels.threads import thread_count
 from dragoman.launch import place
 from dragoman.paths import Name, several
@@ -20,6 +20,7 @@ from dragoman.preparation.faults import masked
 from dragoman.preparation.prepare import SET_ASIDE, Limits, PreparedData, prepare
 from dragoman.progress import stage
 from dragoman.text.languages import parse_language
+from dragoman.training.advice import failure
 from dragoman.training.candidate import Candidate, train_candidate
 from dragoman.training.choosing import choose
 from dragoman.training.engines import TRAINERS, engines_to_train, read_base, trainer_module
@@ -63,7 +64,7 @@ def train(
 
     Under `torchrun` only the first process writes it. The others help, and then exit.
     """
-    started = time.monotonic()
+    started = clock.now()
     source, target = parse_language(source), parse_language(target)
     if source == target:
         raise DragomanError(f"--from and --to are both {source}; give two different languages")
@@ -135,7 +136,10 @@ def train(
         if os.name == "nt":
             gc.collect()  # Windows cannot move files that are still mapped.
         check_destination(Path(out), force)
-        return publish(kept.files, kept.info, Path(out), report)
+        published = publish(kept.files, kept.info, Path(out), report)
+    if problem := failure(published):
+        log.warning(problem)
+    return published
 
 
 def _checked_minutes(

@@ -2,10 +2,10 @@
 
 import logging
 import random
-import time
 from dataclasses import replace
 
 from dragoman.engine import EngineSettings, Loading, TrainingJob
+from dragoman.kernels import clock
 from dragoman.kernels.threads import ranges
 from dragoman.phrase.settings import PhraseSettings
 from dragoman.progress import stage
@@ -86,7 +86,7 @@ def _reverse_model(job: TrainingJob) -> Translator:
 
 
 def _after(job: TrainingJob, share: float) -> float | None:
-    return job.deadline and time.monotonic() + share * (job.deadline - time.monotonic())
+    return job.deadline and clock.now() + share * (job.deadline - clock.now())
 
 
 def _translations(
@@ -97,7 +97,7 @@ def _translations(
     with stage(title, len(sources)) as advance:
         for start, stop in ranges(len(sources), _LINES_AT_ONCE):
             if not (part := folder / f"{start}.json").exists():
-                is_late = start and until and time.monotonic() > until
+                is_late = start and until and clock.now() > until
                 write_json(part, [] if is_late else model.translate(sources[start:stop]))
             if not (translations := read_json(part, list[str])):
                 break

@@ -10,6 +10,7 @@ from dragoman.neural.data.guidance import link_pairs, token_links
 from dragoman.neural.text.standins import StandIns
 from dragoman.neural.text.tokens import Tokens
 from dragoman.progress import stage
+from dragoman.text import script
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -56,4 +57,4 @@ def first_words(pairs: Pairs, words: int) -> Pairs:
 
 
 def count_words(pairs: Pairs) -> int:
-    return sum(source.count(" ") + 1 for source, _ in pairs)
+    return sum(script.count_words(source) for source, _ in pairs)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import msgspec
 import numpy as np
 import torch
 
+from dragoman.kernels import clock
 from dragoman.kernels.ragged import Array
 from dragoman.neural.learning.interruption import interruption_deferred
 from dragoman.neural.learning.learner import Learner
@@ -74,21 +74,21 @@ class Trainer:
     def run(self, team: Team, folder: Path, rehearse: Rehearsal) -> dict[str, Array]:
         """Returns the weights to keep. Checkpoints go into `folder`."""
         record, shown = self._record, self._record.progress
-        saved_at = time.monotonic()
+        saved_at = clock.now()
         started = saved_at - record.seconds_used
         with stage("Training", 1 - shown) as advance, interruption_deferred() as interrupted:
             while not record.finished:
                 self._step(team, folder)
                 self._rehearse_if_due(rehearse)
-                record.seconds_used = time.monotonic() - started
+                record.seconds_used = clock.now() - started
                 record.progress = self._progress()
                 self._check_if_due()
                 advance(record.progress - shown)
                 shown = record.progress
-                overdue = time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES
+                overdue = clock.now() - saved_at > SECONDS_BETWEEN_SAVES
                 if record.finished or overdue or interrupted.is_set():
                     self.save()
-                    saved_at = time.monotonic()
+                    saved_at = clock.now()
                 if interrupted.is_set():
                     raise KeyboardInterrupt
         team.leaders(_STOP)

@@ -7,9 +7,11 @@ import ctranslate2
 
 from dragoman.engine import Appetite, Hypothesis, Loading, Request, Search
 from dragoman.errors import DamagedModelError, DragomanError
+from dragoman.markup.punctuation import Punctuation
 from dragoman.neural.engine import BEAM, WIDEST_BEAM
 from dragoman.neural.pretrained.files import COMPILED
 from dragoman.neural.pretrained.wording import Wording
+from dragoman.text.unknown import Unknowns, UnknownWords
 
 
 class PretrainedEngine:
@@ -17,6 +19,8 @@ class PretrainedEngine:
 
     def __init__(self, folder: Path, wording: Wording, threads: int) -> None:
         self._wording = wording
+        self._unknown_words = UnknownWords(wording.source, wording.target)
+        self._punctuation = Punctuation(wording.target)
         try:
             self._translator = ctranslate2.Translator(
                 str(folder / COMPILED), inter_threads=threads, intra_threads=1
@@ -41,11 +45,14 @@ class PretrainedEngine:
             return_scores=True,
         )
         answers = []
-        for result, own in zip(results, hidden, strict=True):
+        for request, result, own in zip(requests, results, hidden, strict=True):
+            unknowns = Unknowns(guessed=self._wording.unreadable(request.text))
             by_text: dict[str, Hypothesis] = {}
             for tokens, score in zip(result.hypotheses, result.scores, strict=True):
-                text = self._wording.text_of(tokens, own)
-                by_text.setdefault(text, Hypothesis(text, score))
+                text, doubts = self._wording.text_of(tokens, own)
+                doubts += self._unknown_words.doubts(request.text, text, unknowns, request.terms)
+                hypothesis = self._punctuation.fitted(request, Hypothesis(text, score, doubts=doubts))
+                by_text.setdefault(hypothesis.text, hypothesis)
             answers.append(list(by_text.values()))
         return answers
 

@@ -2,7 +2,6 @@
 
 import logging
 import random
-import time
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import msgspec
 
 from dragoman.engine import CURVES, Request, Search, Trained, TrainingJob
 from dragoman.errors import DragomanError
+from dragoman.kernels import clock
 from dragoman.kernels.ragged import Array, from_lists
 from dragoman.neural.data.batches import Batches
 from dragoman.neural.data.encoding import Pairs, count_words, first_words
@@ -63,7 +63,7 @@ def train(job: TrainingJob, settings: PretrainedSettings) -> Trained:
             f"million weights, on {team.device.type} in {plan.machine.precision}."
         )
         watch = Watch(learner, Batches(dev, plan.batch_tokens, True, 0) if dev.source.rows else None)
-        trainer = Trainer(learner, watch, plan, work / "state.safetensors", job.seconds_left())
+        trainer = Trainer(learner, watch, plan, work / "state.safetensors", clock.seconds_until(job.deadline))
 
         def closing_seconds(weights: dict[str, Array]) -> float:
             return (
@@ -100,7 +100,13 @@ def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: Tea
     usual = NeuralSettings(**shared, guidance=0, dropout=0, weight_decay=0, warmup_steps=10)
     characters = sum(len(target) for _, target in job.pairs)
     demand = Demand(
-        job.engine, len(job.pairs), characters, job.seconds_left(), job.steps, job.words_to_score, job.seed
+        job.engine,
+        len(job.pairs),
+        characters,
+        clock.seconds_until(job.deadline),
+        job.steps,
+        job.words_to_score,
+        job.seed,
     )
     plan = make_plan(demand, usual, survey(team.device, usual, 1, job.threads), Base(shape, "subwords"))
     if job.steps or settings.epochs:
@@ -119,6 +125,6 @@ def _examples(pairs: Pairs, wording: Wording) -> Examples:
 
 def _seconds_for_a_word(job: TrainingJob, base: Path, wording: Wording) -> float:
     sample = first_words(job.dev or job.pairs, _WORDS_TO_REHEARSE)
-    translator, started = engine.PretrainedEngine(base, wording, 1), time.monotonic()
+    translator, started = engine.PretrainedEngine(base, wording, 1), clock.now()
     translator.translate([Request(source) for source, _ in sample], Search())
-    return float((time.monotonic() - started) / count_words(sample) / job.threads**0.8)
+    return float((clock.now() - started) / count_words(sample) / job.threads**0.8)

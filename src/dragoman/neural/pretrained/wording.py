@@ -10,10 +10,13 @@ from typing import Any
 import regex
 from langcodes import Language
 
+from dragoman.engine import Span
 from dragoman.errors import DragomanError
+from dragoman.markup.segments import STAND_IN
 from dragoman.neural.pretrained.files import Origin, load_config, load_tokeniser, read_origin, vocabulary_of
 from dragoman.text.languages import base_language, label_language, language_name
 from dragoman.text.lines import normalise
+from dragoman.text.script import LETTER_WORD
 
 # NLLB names the standard form of a language that has several.
 _STANDARD_FORMS = {
@@ -21,6 +24,8 @@ _STANDARD_FORMS = {
     "no": "nob", "or": "ory", "ps": "pbt", "sq": "als", "sw": "swh", "uz": "uzn", "yi": "ydd", "fil": "tgl",
 }  # fmt: skip
 _PIECE = regex.compile(r"\{[0-9]+\}|</?(?:s|unk|pad|extra_id_\d+)>|[^ -~]\p{M}*|[^\w ]")
+# NLLB and OPUS-MT learnt from text in which these signs had been replaced.
+_PLAIN_SIGNS = dict.fromkeys("“”„«»", '"') | dict.fromkeys("‘’‚", "'") | {"–": "-", "—": " - ", "…": "..."}
 _MARKER = re.compile(r"[Xx] ?([0-9]{2,4})")
 
 
@@ -34,6 +39,7 @@ def own_languages(folder: Path) -> list[str | None]:
 class Wording:
     def __init__(self, folder: Path, source: str, target: str, will_learn: bool = False) -> None:
         self._tokeniser, origin = load_tokeniser(folder), read_origin(folder)
+        self.source, self.target = source, target
         self._lock = threading.Lock()  # The library's tokenisers switch their own state.
         self._cuts_targets_otherwise = origin.kind == "marian"
         self._is_known = lru_cache(10_000)(self._spells)
@@ -77,6 +83,8 @@ class Wording:
         def marker(found: regex.Match[str]) -> str:
             if found[0][0].isalpha() or self._is_known(found[0]):
                 return found[0]
+            if found[0] in _PLAIN_SIGNS and self._is_known(_PLAIN_SIGNS[found[0]]):
+                return _PLAIN_SIGNS[found[0]]
             hidden[number := next(free)] = found[0]
             return f"X{number}"
 
@@ -96,6 +104,9 @@ class Wording:
         source, hidden = self.hide(source)
         for number, piece in hidden.items():
             target = target.replace(piece, f"X{number}", 1)
+        for sign, plain in _PLAIN_SIGNS.items():
+            if sign in target and not self._is_known(sign):
+                target = target.replace(sign, plain)
         tokeniser: Any = self._tokeniser
         side = "text_target" if self._cuts_targets_otherwise else "text"
         written = tokeniser(**{side: target}, add_special_tokens=False).input_ids
@@ -103,7 +114,20 @@ class Wording:
         whole = [*map(self._numbers.__getitem__, self.forced), *written, tokeniser.eos_token_id]
         return None if tokeniser.unk_token_id in written else (read, whole)
 
-    def text_of(self, tokens: list[str], hidden: dict[str, str]) -> str:
+    def unreadable(self, text: str) -> list[Span]:
+        """Return the places of the words with a letter that the model's vocabulary lacks."""
+        with self._lock:
+            return [
+                word.span()
+                for word in LETTER_WORD.finditer(text)
+                if not word[0].isascii() and not self._is_known(word[0])
+            ]
+
+    def text_of(self, tokens: list[str], hidden: dict[str, str]) -> tuple[str, list[str]]:
+        """Return a translation with what was hidden put back, and a flag for each repair.
+
+        A variable that is lost or repeated, such as `{0}`, is left to `markup.repair`, as for every engine.
+        """
         with self._lock:
             special = {
                 *self._tokeniser.all_special_tokens,
@@ -113,9 +137,19 @@ class Wording:
             text = self._tokeniser.convert_tokens_to_string(
                 [token for token in tokens if token not in special]
             )
-        left = dict(hidden)
-        text = _MARKER.sub(lambda found: left.pop(found[1], "" if found[1] in hidden else found[0]), text)
-        return normalise(" ".join([text, *(piece for piece in left.values() if not piece.startswith("{"))]))
+        owed = {number: piece for number, piece in hidden.items() if not STAND_IN.fullmatch(piece)}
+        doubts = []
+
+        def piece(marker: re.Match[str]) -> str:
+            original = hidden.get(marker[1], marker[0])
+            if marker[1] not in hidden or STAND_IN.fullmatch(original) or owed.pop(marker[1], None):
+                return original
+            doubts.append(f"{original} was repeated, and is kept once")
+            return ""
+
+        text = _MARKER.sub(piece, text)
+        doubts += [f"{original} was lost, and is put back" for original in owed.values()]
+        return normalise(" ".join([text, *owed.values()])), list(dict.fromkeys(doubts))
 
 
 def _token(tag: str, patterns: list[str], vocabulary: dict[str, int], origin: Origin) -> str:

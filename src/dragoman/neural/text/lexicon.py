@@ -7,6 +7,7 @@ from itertools import chain
 import msgspec
 
 from dragoman.neural.text.marks import LETTERS, RESERVED
+from dragoman.text.casing import ranked_forms
 
 _TIMES_TO_LEARN_A_MARK = 30  # or a letter that stands alone
 _NAMES_TO_JUDGE_BY = 30
@@ -41,9 +42,13 @@ def learn_lexicon(pairs: Sequence[tuple[str, str]]) -> Lexicon:
     met = {char for char, count in characters.items() if count >= _TIMES_TO_LEARN_A_MARK}
     alphabet = met.union(*forms).difference(RESERVED)
     is_mark = {form: len(form) == 1 and form.lower() != form.upper() for form in forms}
-    words = [form for form in forms if not is_mark[form] or counts[form.lower()] >= _TIMES_TO_LEARN_A_MARK]
+    words = [
+        form
+        for form in ranked_forms(forms, inside)
+        if not is_mark[form] or counts[form.lower()] >= _TIMES_TO_LEARN_A_MARK
+    ]
     return Lexicon(
-        sorted(words, key=lambda form: (inside[form], form.islower(), forms[form], form)),
+        words,
         "".join(sorted(alphabet)),
         len(names_kept) < _NAMES_TO_JUDGE_BY or sum(names_kept) >= _SHARE_OF_NAMES_KEPT * len(names_kept),
     )

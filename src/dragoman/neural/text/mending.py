@@ -1,4 +1,4 @@
-"""A network may loop, or drop, repeat or invent a stand-in. No such fault reaches the user."""
+"""A network may loop, or drop, repeat or invent a stand-in. Each such fault is mended and flagged."""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dragoman.engine import Span
+from dragoman.markup.segments import STAND_IN
 from dragoman.neural.text.marks import DIGITS, LETTERS, SPACE, STAND_INS, STRAY
 from dragoman.text.script import final_marks
 
@@ -14,6 +15,11 @@ _REPEATS_INSIDE_A_WORD, _REPEATS_OF_DIGITS = 3, 12
 _WORDS_FOR_ONE = 4
 _OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _MARKERS = frozenset(DIGITS + STAND_INS + STRAY)
+_LOOP = "a repetition is cut"
+_RAMBLING = "it was too long for one word, and is cut"
+_SURPLUS = "a name, number or sign too many is removed"
+_REORDERED = "its signs were out of order, and are put in the source's"
+_EMPTY = "left untranslated, as the translation was empty"
 
 
 class Source(NamedTuple):
@@ -29,30 +35,57 @@ class Written(NamedTuple):
     copied: bool = False
 
 
-def mend(written: list[Written], source: Source) -> tuple[list[Written], int]:
-    """Put the source's text in place of the stand-ins, each exactly once. Also counts the faults."""
-    length = len(written)
-    written = _without_loops(written, source)
+class Mended(NamedTuple):
+    written: list[Written]
+    faults: int = 0
+    doubts: Sequence[str] = ()
+    failed: bool = False  # whether it is the source, for want of a translation
+
+
+class _Restored(NamedTuple):
+    written: list[Written]
+    missing: list[int]  # the source positions that found no place
+    surplus: int  # how many markers stood for nothing
+    doubts: list[str]
+
+
+def mend(written: list[Written], source: Source) -> Mended:
+    """Put the source's text in place of the stand-ins, each exactly once, and flag each repair.
+
+    A lost variable, such as `{0}`, is left to `markup.repair`, which puts one back for every engine.
+    """
     if not any(char.isalpha() for token in source.tokens for char in token):
-        return [Written(source.text, 0)], 0  # nothing but stand-ins and marks
+        return Mended([Written(source.text, 0)])  # nothing but stand-ins and marks
+    cut = _without_loops(written, source)
+    doubts = [_LOOP] if len(cut) < len(written) else []
     if LETTERS.fullmatch(source.text.removesuffix(final_marks(source.text))):
-        written = _about_one_word(written)
-    faults = int(len(written) < length)
-    written, missing, surplus = _restore(written, source)
-    for position in missing:
-        _insert(written, position, source)
-    written = _spaced(written, source)
-    if not any(char.isalnum() for part in written for char in part.text):
-        return [Written(source.text, 0)], faults + 1
-    return written, faults + len(missing) + surplus
+        shorter = _about_one_word(cut)
+        if len(shorter) < len(cut):
+            doubts.append(_RAMBLING)
+        cut = shorter
+    restored = _restore(cut, source)
+    faults = int(len(cut) < len(written))
+    doubts += restored.doubts
+    for position in restored.missing:
+        if not STAND_IN.fullmatch(_copy(position, source).text):
+            _insert(restored.written, position, source)
+            doubts.append(_lost(position, source))
+    spaced = _spaced(restored.written, source)
+    if not any(char.isalnum() for part in spaced for char in part.text):
+        return Mended([Written(source.text, 0)], faults + 1, [_EMPTY], failed=True)
+    return Mended(spaced, faults + len(restored.missing) + restored.surplus, list(dict.fromkeys(doubts)))
 
 
 def mend_part(written: list[Written], source: Source, is_last: bool) -> list[Written]:
     """For a stream. The source has only the markers that are still owed, and the last part gets them all."""
-    written, missing, _ = _restore(_without_loops(written, source), source)
-    for position in missing if is_last else ():
-        _insert(written, position, source)
-    return _spaced(written, source)
+    restored = _restore(_without_loops(written, source), source)
+    for position in restored.missing if is_last else ():
+        _insert(restored.written, position, source)
+    return _spaced(restored.written, source)
+
+
+def _lost(position: int, source: Source) -> str:
+    return f"{STAND_IN.sub('a variable', _copy(position, source).text)} was lost, and is put back"
 
 
 def _without_loops(written: list[Written], source: Source) -> list[Written]:
@@ -98,15 +131,14 @@ def _about_one_word(written: list[Written]) -> list[Written]:
     return [part for word in distinct.values() for part in word]
 
 
-def _restore(written: list[Written], source: Source) -> tuple[list[Written], list[int], int]:
-    """Also gives the source positions that found no place, and how many markers stood for nothing."""
+def _restore(written: list[Written], source: Source) -> _Restored:
     waiting: defaultdict[str, deque[int]] = defaultdict(deque)
     for position, marker in source.markers.items():
         waiting[marker].append(position)
     places = [at for at, part in enumerate(written) if part.text in _MARKERS]
     filled = {at: waiting[written[at].text].popleft() for at in places if waiting[written[at].text]}
     missing = sorted(position for positions in waiting.values() for position in positions)
-    restored, surplus = list(written), 0
+    restored, surplus, doubts = list(written), 0, []
     lacks_number = any(source.text[source.spans[position][0]].isdecimal() for position in missing)
     for at in places:
         if at not in filled:
@@ -117,18 +149,25 @@ def _restore(written: list[Written], source: Source) -> tuple[list[Written], lis
             if missing:
                 filled[at] = min(missing, key=lambda position: abs(position - written[at].looked_at))
                 missing.remove(filled[at])
+            doubts.append(_lost(filled[at], source) if at in filled else _SURPLUS)
         restored[at] = Written("", written[at].looked_at)
         after_space = at > 0 and written[at - 1].text == " "
         if at not in filled and after_space and not _opens_word(written[at + 1 : at + 2]):
             restored[at - 1] = restored[at]
-    # A network cannot tell one unknown mark from another, and would turn brackets inside out.
+    ordered = _with_marks_in_order(filled, source)
+    for at, position in ordered.items():
+        restored[at] = _copy(position, source)
+    if any(restored[at].text != _copy(position, source).text for at, position in filled.items()):
+        doubts.append(_REORDERED)
+    return _Restored([part for part in restored if part.text], missing, surplus, doubts)
+
+
+def _with_marks_in_order(filled: dict[int, int], source: Source) -> dict[int, int]:
+    """A network cannot tell one unknown mark from another, and would turn brackets inside out."""
     marks = sorted(
         at for at, position in filled.items() if not any(map(str.isalnum, _copy(position, source).text))
     )
-    filled |= zip(marks, sorted(filled[at] for at in marks), strict=True)
-    for at, position in filled.items():
-        restored[at] = _copy(position, source)
-    return [part for part in restored if part.text], missing, surplus
+    return filled | dict(zip(marks, sorted(filled[at] for at in marks), strict=True))
 
 
 def _opens_word(following: Sequence[Written]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import cycle
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ import regex
 from dragoman.engine import Span
 from dragoman.neural.text.lexicon import Lexicon
 from dragoman.neural.text.marks import DIGITS, FOR_NUMBERS, FOR_WORDS, LETTERS, RESERVED, STRAY
+from dragoman.text.casing import by_lower_case
 from dragoman.text.indivisible import INDIVISIBLE
 from dragoman.text.relatives import Relatives
-from dragoman.text.vocabulary import UNKNOWN, Vocabulary
+from dragoman.text.unknown import Unknowns
 
 _CODE = regex.compile(
     rf"{INDIVISIBLE.pattern} | &\#?\w+; | (?<!\w)[A-Za-z]++[0-9][A-Za-z0-9]*+(?!\w)", regex.VERBOSE
@@ -31,19 +32,16 @@ class Kept(NamedTuple):
 
 
 class StandIns:
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, language: str | None = None) -> None:
         self._lexicon = lexicon
         self._characters = frozenset(lexicon.characters)
         self._forms = frozenset(lexicon.forms)
-        self._usual = {form.lower(): form for form in lexicon.forms}
+        self._usual = by_lower_case(lexicon.forms)
+        self._relatives = Relatives(self._usual, language)
         self._in_chunk = lru_cache(_CHUNKS_REMEMBERED)(lambda *given: tuple(self._search(*given)))
 
-    @cached_property
-    def _relatives(self) -> Relatives:
-        return Relatives(Vocabulary(self._usual))
-
     def _has_relative(self, word: str) -> bool:
-        return self._relatives.closest(word.lower()) != UNKNOWN
+        return self._relatives.has_relative(word.lower())
 
     def strange_ending(self, text: str) -> str:
         """The marks that end a sentence, if the network knows only a full stop for that."""
@@ -113,6 +111,26 @@ class StandIns:
             spans.append((start, end))
         kept = list(map(Kept, spans, _markers(text[start:end] for start, end in spans)))
         return _replace(text, kept), kept
+
+    def unknowns(self, text: str, kept: Sequence[Kept]) -> Unknowns:
+        """Return the words of a text that training did not have. `kept` is what `hide` gave for it."""
+        hidden = {position for span, _ in kept for position in range(*span)}
+        code = (
+            {position for match in _CODE.finditer(text) for position in range(*match.span())}
+            if kept
+            else set()
+        )
+        copied, guessed, recased = [], [], []
+        for word in LETTERS.finditer(text):
+            if word.start() in code:
+                continue
+            if word.start() in hidden:
+                copied.append(word.span())
+            elif word[0].lower() not in self._usual:
+                guessed.append(word.span())
+            elif word[0] not in self._forms:
+                recased.append(word.span())
+        return Unknowns(copied, guessed, recased)
 
     def hide_in_pair(self, source: str, target: str, spelt_out: bool) -> tuple[str, str]:
         """Only what the translation copies gets a stand-in, and with `spelt_out` nothing does."""

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from dragoman.engine import Link, Span
 from dragoman.neural.found import Found
 from dragoman.neural.shape import MAX_TOKENS
-from dragoman.neural.text.marks import SPACE, WORD
-from dragoman.neural.text.mending import Source, Written, mend
+from dragoman.neural.text.marks import LETTERS, SPACE, WORD
+from dragoman.neural.text.mending import Mended, Source, Written, mend
 from dragoman.neural.text.standins import StandIns, with_markers
 from dragoman.neural.text.tokens import Tokens
-from dragoman.text.casing import is_shouted
+from dragoman.text.casing import capitalised, first_letter, is_shouted
 from dragoman.text.indivisible import INDIVISIBLE
+from dragoman.text.unknown import Unknowns
 from dragoman.text.vocabulary import UNKNOWN
 
 
@@ -23,12 +24,21 @@ class Sentence(NamedTuple):
     shouted: bool
     ending: str  # if there is one, the network is given a full stop in its place
     calm: str  # the text in the letter case that the network is given
+    unknowns: Unknowns
 
 
 class Wording:
-    def __init__(self, tokens: Tokens, stand_ins: StandIns, lowercase: bool, by_word: bool = False) -> None:
-        """`by_word`, no stand-in takes in the next word."""
+    def __init__(
+        self,
+        tokens: Tokens,
+        stand_ins: StandIns,
+        lowercase: bool,
+        by_word: bool = False,
+        capitalises: bool = True,
+    ) -> None:
+        """`by_word`, no stand-in takes in the next word. Only if it `capitalises` are capitals added."""
         self._tokens, self._stand_ins, self._lowercase, self._by_word = tokens, stand_ins, lowercase, by_word
+        self._capitalises = capitalises
 
     def read(self, text: str, before: Sentence | None = None, is_whole: bool = True) -> Sentence:
         """If the text goes on from `before`, so do its tokens."""
@@ -38,7 +48,9 @@ class Wording:
         calm = self._stand_ins.usual_case(text, shouted)
         calm = before.calm + calm[len(before.calm) :] if before else calm
         hidden, kept = self._stand_ins.hide(calm, across_spaces=not self._by_word)
+        unknowns = self._stand_ins.unknowns(text, kept)
         if self._lowercase:  # only now, as capitals tell which new words are names
+            unknowns = unknowns._replace(recased=())
             text, hidden, shouted = lower(text), lower(hidden), False
         [tokens] = self._tokens.split([hidden])
         spans: list[Span] = []
@@ -51,12 +63,28 @@ class Wording:
             spans.append(span)
             at = span[1]
         numbers = self._tokens.source.known(tokens)
-        return Sentence(Source(text, tokens, spans, markers), numbers, shouted and calm != text, ending, calm)
+        shouted = shouted and calm != text and self._capitalises
+        return Sentence(Source(text, tokens, spans, markers), numbers, shouted, ending, calm, unknowns)
 
-    def write(self, found: Found, sentence: Sentence) -> tuple[list[Written], int]:
-        """The translation token by token, and how many faults had to be mended."""
-        written, faults = mend(self.spell(found, sentence), sentence.source)
-        return dressed(written, sentence), faults
+    def write(self, found: Found, sentence: Sentence) -> Mended:
+        """Return the translation token by token, with what had to be mended."""
+        mended = mend(self.spell(found, sentence), sentence.source)
+        return mended._replace(written=self.dressed(mended.written, sentence))
+
+    def unknowns(self, found: Found, sentence: Sentence, translation: str) -> Unknowns:
+        """Return what became of the sentence's unknown words. A network may copy one by itself."""
+        source, unknowns = sentence.source, sentence.unknowns
+        copied, guessed = set(unknowns.copied), set(unknowns.guessed)
+        # A network of whole words may also lack a word that training had once, or a word for the translation.
+        unread = [position for position, number in enumerate(sentence.numbers) if number == UNKNOWN]
+        unwritten = [at for token, at in zip(found.tokens, found.looked_at, strict=True) if token == UNKNOWN]
+        for position in (*unread, *unwritten):
+            if LETTERS.fullmatch(source.text, *source.spans[position]):
+                guessed.add(source.spans[position])
+        if guessed:
+            written = set(LETTERS.findall(lower(translation)))
+            copied.update(span for span in guessed if lower(source.text[slice(*span)]) in written)
+        return Unknowns(sorted(copied), sorted(guessed - copied), unknowns.recased)
 
     def numbered(self, translation: str, sentence: Sentence) -> list[int]:
         """As the network would have written it."""
@@ -80,25 +108,24 @@ class Wording:
             for token, at in zip(found.tokens, found.looked_at, strict=True)
         ]
 
-
-def dressed(written: list[Written], sentence: Sentence, is_start: bool = True) -> list[Written]:
-    """With the source's ending and capitals."""
-    if sentence.ending:
-        if written and not written[-1].copied:
-            written[-1] = written[-1]._replace(text=written[-1].text.rstrip(". "))
-        written.append(Written(sentence.ending, len(sentence.source.tokens) - 1))
-    if sentence.shouted:
-        return [part if part.copied else part._replace(text=part.text.upper()) for part in written]
-    if is_start and next(filter(str.isalnum, sentence.source.text), "").isupper():
-        _capitalise(written)
-    return written
+    def dressed(self, written: list[Written], sentence: Sentence, is_start: bool = True) -> list[Written]:
+        """Give a translation the source's ending and capitals."""
+        if sentence.ending:
+            if written and not written[-1].copied:
+                written[-1] = written[-1]._replace(text=written[-1].text.rstrip(". "))
+            written.append(Written(sentence.ending, len(sentence.source.tokens) - 1))
+        if sentence.shouted:
+            return [part if part.copied else part._replace(text=part.text.upper()) for part in written]
+        if is_start and self._capitalises and first_letter(sentence.source.text).isupper():
+            _capitalise(written)
+        return written
 
 
 def _capitalise(written: list[Written]) -> None:
     for at, part in enumerate(written):
-        if letter := next(filter(str.isalnum, part.text), ""):
+        if first_letter(part.text):
             if not part.copied:
-                written[at] = part._replace(text=part.text.replace(letter, letter.title(), 1))
+                written[at] = part._replace(text=capitalised(part.text))
             return
 
 

@@ -1,0 +1,133 @@
+"""The flags for words that an engine does not know. Names, acronyms and code may be copied without one."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import regex
+from langcodes import Language
+
+from dragoman.text.inflection import Inflection
+from dragoman.text.languages import base_language
+from dragoman.text.rewriting import Span
+from dragoman.text.script import CLAUSE_MARKS, LETTER_WORD, SENTENCE_MARKS, has_unspaced_script, words
+
+NOT_TRANSLATED = "not translated"
+GUESSED = "guessed"
+
+_ORDINARY = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+(?:[-'’][\p{L}\p{M}\u200c\u200d]+)*\.?")
+_LATIN = regex.compile(r"\p{Latin}")
+_VOWEL = regex.compile(r"(?i)[aeiouy]")
+# After these a capital says nothing. The pattern matches backwards from a word.
+_OPENING = regex.compile(rf"(?r)(?:^\W*|[{SENTENCE_MARKS}{CLAUSE_MARKS}…]\W*| [-–—] | [\"'“‘„«»]+)")
+_CAPITALISES_NOUNS = frozenset(["de", "gsw", "lb", "nds"])
+# Title Case leaves these in lower case.
+_MINOR_WORDS = frozenset({
+    "a", "an", "and", "as", "at", "by", "for", "from", "in", "into", "of", "on", "or", "per", "s", "the",
+    "to", "via", "with",
+})  # fmt: skip
+_LONGEST_ACRONYM = 4
+
+
+class Unknowns(NamedTuple):
+    """The places in a sentence of the words that an engine did not know, by what it did with them."""
+
+    copied: Sequence[Span] = ()
+    guessed: Sequence[Span] = ()  # translated as another form, or from their parts
+    recased: Sequence[Span] = ()  # translated as the word in another letter case, as `Bill` for `bill`
+
+
+class _Style(NamedTuple):
+    is_shouted: bool
+    is_title_case: bool
+    is_latin: bool
+    words: int
+
+
+class UnknownWords:
+    def __init__(self, source: str | None, target: str | None) -> None:
+        self._source = source and base_language(source)
+        self._writes_latin = target is None or Language.get(target).maximize().script == "Latn"
+        self._inflection = Inflection(source)
+
+    def doubts(
+        self, text: str, translation: str, unknowns: Unknowns, terms: Sequence[tuple[str, str]] = ()
+    ) -> list[str]:
+        """Return the flags for a sentence. Its glossary `terms` get none, as the glossary translates them."""
+        if not any(unknowns):
+            return []
+        style = _style(text)
+        kept = set(words(translation.lower()))
+        copied = [span for span in unknowns.copied if self._is_ordinary(text, span, style)]
+        guessed = list(unknowns.guessed)
+        for span in unknowns.recased:
+            if not kept.issuperset(words(text[slice(*span)].lower())) and _case_matters(text, span, style):
+                guessed.append(span)
+        doubts = []
+        for label, spans in ((NOT_TRANSLATED, copied), (GUESSED, guessed)):
+            outside_terms = [span for span in spans if not self._is_in_term(text[slice(*span)], terms)]
+            if outside_terms:
+                doubts.append(f"{label}: {', '.join(_listed(text, outside_terms))}")
+        return doubts
+
+    def _is_ordinary(self, text: str, span: Span, style: _Style) -> bool:
+        """Whether it is a word, and not plainly a name, an acronym or code."""
+        word = text[slice(*span)]
+        if not _ORDINARY.fullmatch(word):
+            return False
+        if has_unspaced_script(word):
+            return True
+        if len(word.rstrip(".")) == 1 and word.lower() != word.upper():
+            return False
+        if _LATIN.match(word):
+            # Among the words of another script, its writer left it untranslated too.
+            if not style.is_latin or (self._source == "en" and not _VOWEL.search(word)):
+                return False
+        elif self._writes_latin:
+            return True  # Even a name must change its script.
+        if word.isupper():
+            return style.is_shouted and (style.words > 1 or len(word) > _LONGEST_ACRONYM)
+        if any(part[1:] != part[1:].lower() for part in word.split("-")):
+            return False
+        if not word[0].isupper() or self._source in _CAPITALISES_NOUNS:
+            return True
+        return not _case_matters(text, span, style)
+
+    def _is_in_term(self, word: str, terms: Sequence[tuple[str, str]]) -> bool:
+        for term, _ in terms:
+            if has_unspaced_script(word) and word in term:
+                return True
+            if any(self._inflection.is_form_of(word, part) for part in [*term.split(), *words(term)]):
+                return True
+        return False
+
+
+def _style(text: str) -> _Style:
+    typed = LETTER_WORD.findall(text)
+    latin = sum(bool(_LATIN.match(word)) for word in typed)
+    return _Style(
+        is_shouted=text.isupper(),
+        is_title_case=all(word in _MINOR_WORDS or not word.islower() for word in typed),
+        is_latin=2 * latin > len(typed),
+        words=len(typed),
+    )
+
+
+def _case_matters(text: str, span: Span, style: _Style) -> bool:
+    """Whether the writer chose the word's letter case, and neither its place nor a title's style did."""
+    word = text[slice(*span)]
+    if not word[0].isupper() or word.isupper():
+        return not style.is_shouted
+    is_addressed = text.endswith(", ", 0, span[0]) and text.endswith((".", "!", "?"))
+    if style.is_title_case and not is_addressed:
+        return False
+    return not _OPENING.match(text, 0, span[0])
+
+
+def _listed(text: str, spans: Iterable[Span]) -> list[str]:
+    """Each word once, in the order of the text. Characters that touch are one word."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and joined[-1][1] == start:
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return list(dict.fromkeys(text[start:end] for start, end in joined))
