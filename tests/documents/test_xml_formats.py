@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.documents import xmlmending
+from dragoman.documents.tbx import read_tbx
 from dragoman.documents.tmx import read_tmx
 from dragoman.documents.xliff import read_xliff
 from dragoman.errors import FileError
@@ -100,11 +102,11 @@ def test_xliff_1(saved):
     </body></file></xliff>"""
     units = list(read_xliff(saved(text)))
     assert [unit.source for unit in units if not unit.translated] == ["new", "alt", "mt", "id"]
-    assert [(u.line, u.source, u.target, u.target_language) for u in units if u.translated] == [
-        (3, "A dog", "Pas", "hr"),
-        (9, "Yes.", "Da.", "hr"),
-        (9, "No.", "Ne.", "hr"),
-        (12, "cat", "Katze", "de"),
+    assert [(u.source, u.target, u.target_language) for u in units if u.translated] == [
+        ("A dog", "Pas", "hr"),
+        ("Yes.", "Da.", "hr"),
+        ("No.", "Ne.", "hr"),
+        ("cat", "Katze", "de"),
     ]
 
 
@@ -115,7 +117,47 @@ def test_xliff_2(saved):
     <ignorable><source> </source></ignorable>
     <segment state="initial"><source>cat</source><target>cat</target></segment>
     </unit></file></xliff>"""
-    assert [unit[:6] for unit in read_xliff(saved(text))] == [
-        (3, "A dog", "Pas !", True, "en", "hr"),
-        (5, "cat", "cat", False, "en", "hr"),
+    assert [unit[:5] for unit in read_xliff(saved(text))] == [
+        ("A dog", "Pas !", True, "en", "hr"),
+        ("cat", "cat", False, "en", "hr"),
     ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("e&#x1E;mail e\x1email", "e-mail e-mail"),
+        ("soft&#31;ware", "software"),
+        ("a\x0bb&#0;c&#x00000C;d\uffffe&#xFFFE;f", "a b c d e f"),
+        ("&#xD83D;&#xDE00; &#xD83D;&#233;", "😀  é"),
+        ("<![CDATA[&#x1E;\x01]]>&amp;#x1E;&#1;", "&#x1E; &#x1E; "),
+    ],
+)
+def test_forbidden_characters_cost_no_unit(saved, caplog, written, text, encoding):
+    assert [unit.texts for unit in read_tmx(saved(tmx(written), encoding))] == [{"en": text}]
+    assert "from line 2 on" in caplog.text
+
+
+@given(st.integers(4, 60))
+def test_mending_does_not_depend_on_where_blocks_end(saved, size):
+    path = saved(tmx("a&#x1E;b<![CDATA[<i>&#x1E;</i>]]>č\uffff&#xD83D;&#xDE00;" * 3))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(xmlmending, "_BLOCK_BYTES", size)
+        assert [unit.texts["en"] for unit in read_tmx(path)] == ["a-b<i>&#x1E;</i>č 😀" * 3]
+
+
+def test_xliff_and_tbx_are_mended_too(saved):
+    xliff = "<xliff><file><trans-unit><source>a&#x1E;b</source><target>c\x02d</target></trans-unit></file></xliff>"
+    assert [unit[:2] for unit in read_xliff(saved(xliff))] == [("a-b", "c d")]
+    tbx = '<martif><termEntry><langSet xml:lang="en"><tig><term>e&#30;mail</term></tig></langSet></termEntry></martif>'
+    assert "e-mail" in repr(list(read_tbx(saved(tbx))))
+
+
+def test_tmx_pairs_its_codes_by_x(saved):
+    text = """<tmx><body><tu>
+    <tuv xml:lang="en"><seg><bpt i="1" x="1"/>red<ept i="1"/> <bpt i="2" x="2"/>car<ept i="2"/></seg></tuv>
+    <tuv xml:lang="fr"><seg><bpt i="1" x="2"/>auto<ept i="1"/> <bpt i="2" x="1"/>rouge<ept i="2"/></seg></tuv>
+    </tu></body></tmx>"""
+    [unit] = read_tmx(saved(text), tags=True)
+    assert unit.texts == {"en": "<g1>red</g1> <g2>car</g2>", "fr": "<g2>auto</g2> <g1>rouge</g1>"}

@@ -57,7 +57,9 @@ def align(
     as_json: Json = False,
 ) -> None:
     """Pair the sentences of a text and its translation, each pair with a confidence."""
+    from dragoman.corpus.pairing import Originals
     from dragoman.corpus.writing import files_of, layout_of, write_corpus
+    from dragoman.documents.tmx_writing import new_unit
     from dragoman.kernels.threads import thread_count
     from dragoman.preparation import aligning
     from dragoman.storage import write_page
@@ -79,14 +81,14 @@ def align(
         translator,
         thread_count(threads),
     )
-    paired = [(*row, one.name) for one in aligned for row in one.rows() if row[0] and row[1]]
+    paired = [(pair, text.name) for text in aligned for pair in text.pairs if pair.source and pair.target]
+    kept = [(pair, name) for pair, name in paired if pair.confidence >= least and not pair.is_untranslated]
     rows = [
-        (ours, theirs, f"{sure:.3f}", name)[: 2 + len(layout.further)]
-        for ours, theirs, sure, name in paired
-        if sure >= least
+        (pair.source, pair.target, f"{pair.confidence:.3f}", name)[: 2 + len(layout.further)]
+        for pair, name in kept
     ]
     if out:
-        write_corpus(out, rows, layout)
+        write_corpus(out, rows, layout, Originals(new_unit(languages, pair.parts) for pair, _ in kept))
     if report:
         write_page(report, aligning.page(aligned, languages, least))
     if as_json:
@@ -94,17 +96,19 @@ def align(
             {
                 "name": one.name,
                 "beads": [[list(bead.source), list(bead.target)] for bead in one.beads],
-                "confidences": [round(bead.confidence, 3) for bead in one.beads],
+                "confidences": [round(pair.confidence, 3) for pair in one.pairs],
             }
             for one in aligned
         ]
         print_json({"documents": found} if original.is_dir() else found[0])
     elif not out:
         print("".join("\t".join(row) + "\n" for row in rows), end="")
-    alone = sum(bool(ours) != bool(theirs) for one in aligned for ours, theirs, _ in one.rows())
-    log.info(
-        f"Pairs: {len(rows):,}, and {len(paired) - len(rows):,} doubtful ones left out. Unpaired: {alone:,}."
-    )
+    alone = sum(bool(pair.source) != bool(pair.target) for text in aligned for pair in text.pairs)
+    copies = sum(pair.is_untranslated for pair, _ in paired)
+    doubtful = len(paired) - len(rows) - copies
+    log.info(f"Pairs: {len(rows):,}, and {doubtful:,} doubtful ones left out. Unpaired: {alone:,}.")
+    if copies:
+        log.warning(f"Left out as not translated yet: {copies:,}.")
     if report:
         log.info(f"Check them in {report}.")
 

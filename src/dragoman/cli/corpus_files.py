@@ -1,6 +1,7 @@
 """The `dragoman corpus` commands that take a corpus: stats, convert, clean and split."""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,11 +30,15 @@ log = logging.getLogger("dragoman")
 Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)]
 
 
-def _open(names: list[str], source: str, target: str, encoding: str | None) -> "Corpus":
+def _open(
+    names: list[str], source: str, target: str, encoding: str | None, outputs: Iterable[str] = ()
+) -> "Corpus":
     from dragoman.corpus.pairing import NoPairsError
     from dragoman.corpus.reading import open_corpora
+    from dragoman.corpus.writing import holds_originals
 
-    if not len(corpus := open_corpora(names, source, target, encoding)):
+    corpus = open_corpora(names, source, target, encoding, keep_originals=any(map(holds_originals, outputs)))
+    if not len(corpus):
         raise NoPairsError(", ".join(names))
     return corpus
 
@@ -97,19 +102,20 @@ def convert(
 ) -> None:
     """Write corpora as one, in another format, whole or in part."""
     import random
-    from itertools import islice
+    from itertools import compress
 
     from dragoman.corpus.writing import files_of, layout_of, write_corpus
 
     check_free(files_of(out, layout := layout_of(source, target)), force)
-    corpus = _open(corpora, source, target, encoding)
+    corpus = _open(corpora, source, target, encoding, [out])
     count = min(first or len(corpus), len(corpus))
     if max(first or 0, sample or 0) > count:
         log.warning(f"There are only {count:,} pairs to take.")
     chosen = (
         set(random.Random(seed).sample(range(count), sample)) if sample and sample < count else range(count)
     )
-    write_corpus(out, (pair for at, pair in enumerate(islice(corpus, count)) if at in chosen), layout)
+    is_chosen = bytes(index in chosen for index in range(count))
+    write_corpus(out, compress(corpus, is_chosen), layout, corpus.originals(is_chosen))
     _print_counts({"read": len(corpus), "written": len(chosen)}, as_json)
 
 
@@ -148,14 +154,16 @@ def clean(
     layout, aside = layout_of(source, target), dropped or f"{out.split(',')[0]}.dropped.tsv"
     reasoned = layout._replace(further=("reason", "number"))
     check_free([*files_of(out, layout), *files_of(aside, reasoned)], force)
-    corpus, judged = _open(corpora, source, target, encoding), Spool(tuple[str, str, str])
+    corpus, judged = _open(corpora, source, target, encoding, [out, aside]), Spool(tuple[str, str, str])
     limits, off = (
         Limits(min_words, max_words, max_ratio),
         [name for given in keep or () for name in given.split(",")],
     )
     judged.extend((*pair, reason or "") for pair, reason in sift(corpus, limits, off, thread_count(threads)))
-    write_corpus(aside, ((*row, str(number)) for number, row in enumerate(judged, 1) if row[2]), reasoned)
-    write_corpus(out, (row[:2] for row in judged if not row[2]), layout)
+    is_kept = bytes(not row[2] for row in judged)
+    dropped_rows = ((*row, str(number)) for number, row in enumerate(judged, 1) if row[2])
+    write_corpus(aside, dropped_rows, reasoned, corpus.originals(not kept for kept in is_kept))
+    write_corpus(out, (row[:2] for row in judged if not row[2]), layout, corpus.originals(is_kept))
     reasons = dict(Counter(row[2] for row in judged if row[2]).most_common())
     counts = {"read": len(corpus), "kept": len(corpus) - sum(reasons.values())}
     if as_json:
@@ -195,11 +203,11 @@ def split(
     layout = layout_of(source, target)
     names = {part: str(out / (f"{part}.{kind}" if kind else part)) for part in splitting.PARTS}
     check_free([path for name in names.values() for path in files_of(name, layout)], force)
-    corpus = _open(corpora, source, target, encoding)
+    corpus = _open(corpora, source, target, encoding, names.values())
     documents = None if by_pair else splitting.numbered_documents(corpus.documents())
     if documents:
         log.info(f"Splitting by document; there are {max(documents) + 1:,}.")
     parts = splitting.split(corpus, documents, dev, test, None if in_order else seed)
     for number, name in enumerate(names.values()):
-        write_corpus(name, compress(corpus, parts == number), layout)
+        write_corpus(name, compress(corpus, parts == number), layout, corpus.originals(parts == number))
     _print_counts({part: int((parts == number).sum()) for number, part in enumerate(names)}, as_json)

@@ -36,7 +36,7 @@ def add_catalogue(path: Path, collector: Collector, encoding: str | None, alone:
         log.warning(f"{path} has no Language in its header; reading its translations as {language}.")
     if collector.choose({id_language: "", language: ""}, path) is None:
         return False
-    for message in catalogue.messages():
+    for message in catalogue.messages(catalogue.prefilling((id_language, language))):
         texts = {id_language: message.source, language: message.target}
         collector.add_unit(texts, path, bool(message.target), message)
     return True
@@ -64,5 +64,5 @@ def _may_be_english(catalogue: Catalogue, wanted: tuple[str, str]) -> bool:
     """Ids are English by convention. Between two other languages, look before taking them for either."""
     if "en" in map(base_language, wanted):
         return True
-    words = " ".join(entry.default or entry.id for entry in catalogue.entries).lower().split()
+    words = " ".join(entry.source for entry in catalogue.entries).lower().split()
     return sum(word in _ENGLISH_WORDS for word in words) > 0.02 * len(words)

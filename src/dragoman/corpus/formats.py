@@ -10,6 +10,7 @@ from dragoman.corpus.columns import add_tables
 from dragoman.corpus.games import add_translation_file
 from dragoman.corpus.pairing import Collector
 from dragoman.documents.tmx import read_tmx
+from dragoman.documents.tmx_writing import serialised
 from dragoman.documents.xliff import read_xliff
 from dragoman.text.compression import uncompressed_name
 
@@ -24,9 +25,11 @@ class CorpusFile(NamedTuple):
 
 
 def _add_tmx(file: CorpusFile) -> bool:
-    used = False
+    used, unit = False, None
     for unit in read_tmx(file.path, file.collector.tags):
         used |= file.collector.add_unit(unit.texts, file.path, origin=unit)
+    if used and unit and unit.header is not None:
+        file.collector.corpus.headers[serialised(unit.header)] = None
     return used
 
 
@@ -38,9 +41,8 @@ def _add_xliff(file: CorpusFile) -> bool:
         target = unit.target_language or collector.other_language(source)
         if unit.translated and not (unit.source_language and unit.target_language):
             assumed = f"{source} to {target}"
-        used |= collector.add_unit(
-            {source: unit.source, target: unit.target}, file.path, unit.translated, unit
-        )
+        texts = {source: unit.source, target: unit.target}
+        used |= collector.add_unit(texts, file.path, unit.translated, unit._replace(source_language=source))
     if used and assumed:
         log.warning(f"{file.path} does not name both its languages; reading it as {assumed}.")
     return used

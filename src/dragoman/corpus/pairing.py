@@ -2,12 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, repeat, starmap
+from itertools import chain, compress, islice, repeat, starmap
 from typing import NamedTuple, Protocol
 
-from dragoman.corpus.spool import Spool
+from dragoman.corpus.spool import Item, Spool
 from dragoman.documents.metadata import Metadata
 from dragoman.errors import FileError
 from dragoman.paths import Name
@@ -39,6 +39,16 @@ class Origin(Protocol):
     def metadata(self, labels: Labels) -> Metadata | None:
         """Return the date and context of the translation from the first language into the second."""
 
+    def as_tmx(self, labels: Labels, texts: tuple[str, str]) -> str:
+        """Return a <tu> of these two languages, with all else that the file says about them."""
+
+
+class Originals(NamedTuple):
+    """What a TMX file can hold of some pairs beyond their plain text."""
+
+    units: Iterable[str] = ()  # a <tu> for each pair, or an empty string
+    headers: Sequence[str] = ()
+
 
 @dataclass
 class Run:
@@ -53,17 +63,27 @@ class Run:
 class Corpus:
     """Pairs in order, which can be read any number of times and need not fit in memory."""
 
-    def __init__(self, source: str, target: str) -> None:
+    def __init__(self, source: str, target: str, keeps_originals: bool = False) -> None:
         self.source, self.target = source, target
         self.spool = Spool(Pair)
+        self.units = Spool(str) if keeps_originals else None
+        self.headers: dict[str, None] = {}  # of its TMX files, in order
         self.runs: list[Run] = []
 
     def __len__(self) -> int:
         return sum(run.size for run in self.runs if run.is_kept)
 
     def __iter__(self) -> Iterator[Pair]:
-        pairs = iter(self.spool)
-        return (pair for run in self.runs for pair in islice(pairs, run.size) if run.is_kept)
+        return self._kept(iter(self.spool))
+
+    def originals(self, chosen: Iterable[object]) -> Originals:
+        """Return the originals of the pairs for which `chosen` is true, if they were kept."""
+        if self.units is None:
+            return Originals()
+        return Originals(compress(self._kept(iter(self.units)), chosen), list(self.headers))
+
+    def _kept(self, items: Iterator[Item]) -> Iterator[Item]:
+        return (item for run in self.runs for item in islice(items, run.size) if run.is_kept)
 
     def documents(self) -> Iterator[str]:
         """The name of each pair's."""
@@ -97,6 +117,8 @@ class Collector:
         before = len(self.corpus.spool)
         self.corpus.spool.extend(starmap(Pair, pairs))
         self._run(labels).size += len(self.corpus.spool) - before
+        if self.corpus.units is not None:
+            self.corpus.units.extend(repeat("", len(self.corpus.spool) - len(self.corpus.units)))
 
     def add_unit(
         self, texts: Mapping[str, str], name: Name, finished: bool = True, origin: Origin | None = None
@@ -139,6 +161,8 @@ class Collector:
         return self._runs[-1]
 
     def _add_finished(self, labels: Labels, source: str, target: str, origin: Origin | None) -> None:
+        if origin and self.corpus.units is not None:
+            self.corpus.units.extend([origin.as_tmx(labels, (source, target))])
         self.add(labels, [(source, target)])
 
     def _add_unfinished(self, labels: Labels, source: str) -> None:

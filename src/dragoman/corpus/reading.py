@@ -41,9 +41,10 @@ def open_corpora(
     target: str,
     encoding: str | None = None,
     tags: bool = False,
+    keep_originals: bool = False,
 ) -> Corpus:
-    """One after another."""
-    corpus = Corpus(parse_language(source), parse_language(target))
+    """Read corpora one after another. `keep_originals` is for writing them again, with tags and metadata."""
+    corpus = Corpus(parse_language(source), parse_language(target), keep_originals)
     for spec in specs:
         _collect(os.fspath(spec), Collector(corpus.source, corpus.target, tags, corpus), encoding)
     return corpus

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from dragoman.documents.metadata import Metadata, sortable_date
 from dragoman.documents.plurals import form_of
+from dragoman.documents.prefilled import Prefilling, find_prefilling
+from dragoman.documents.tmx_writing import new_unit
 
 _CHARSET = re.compile(rb"Content-Type:[^\n]{0,80}?charset=([\w.:-]+)", re.IGNORECASE)
 _SINGULAR_COUNT, _PLURAL_COUNT = 1, 5  # 5 is past the dual and the paucal.
@@ -33,6 +35,16 @@ class Entry:
     def is_header(self) -> bool:
         return not self.id and self.context is None
 
+    @property
+    def source(self) -> str:
+        return self.default or self.id
+
+    @property
+    def is_copy(self) -> bool:
+        """Tell whether it is filled with its own source, as by msgen."""
+        sources = ("", self.id, self.default, self.plural_id)
+        return any(self.translations) and all(text in sources for text in self.translations)
+
 
 class Message(NamedTuple):
     source: str
@@ -44,6 +56,10 @@ class Message(NamedTuple):
         """Return its date and context, which are the same in both directions."""
         return Metadata(self.date, self.entry.context or "")
 
+    def as_tmx(self, labels: tuple[str, str], texts: tuple[str, str]) -> str:
+        """Return it as a <tu>, with its context and the programmer's comments."""
+        return new_unit(labels, [[text] for text in texts], self.entry.context or "", [self.entry.notes])
+
 
 class Catalogue:
     def __init__(self, entries: list[Entry]) -> None:
@@ -52,15 +68,21 @@ class Catalogue:
         fields = (line.partition(":") for line in header.split("\n"))
         self.header = {key.strip().lower(): value.strip() for key, _, value in fields}
 
-    def messages(self) -> Iterator[Message]:
+    def prefilling(self, languages: tuple[str, str | None]) -> Prefilling:
+        """Judge which of its copies are no translations."""
+        filled = ((entry.source, entry.is_copy) for entry in self.entries if any(entry.translations))
+        return find_prefilling(filled, languages)
+
+    def messages(self, prefilling: Prefilling | None = None) -> Iterator[Message]:
         """Yield each source text with its translation, which is empty unless it is finished."""
         rule = self.header.get("plural-forms", "")
         singular, plural = form_of(_SINGULAR_COUNT, rule), form_of(_PLURAL_COUNT, rule)
         date = sortable_date(self.header.get("po-revision-date", ""))
         for entry in self.entries:
-            forms = {} if entry.fuzzy else dict(enumerate(entry.translations))
+            is_prefilled = prefilling and entry.is_copy and prefilling.covers(entry.source)
+            forms = {} if entry.fuzzy or is_prefilled else dict(enumerate(entry.translations))
             first = forms.get(0 if entry.plural_id is None else singular, "")
-            yield Message(entry.default or entry.id, first, entry, date)
+            yield Message(entry.source, first, entry, date)
             if entry.plural_id is not None and plural != singular:
                 yield Message(entry.plural_id, forms.get(plural, ""), entry, date)
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+KEY_PROPERTY = "x-key"  # in TMX
 _TMX_DATE = re.compile(r"[0-9]{8}T[0-9]{6}Z")
 
 

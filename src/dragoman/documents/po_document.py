@@ -6,10 +6,12 @@ from typing import NamedTuple, Self
 
 from dragoman.documents import po_writing
 from dragoman.documents.catalogue import Catalogue, Entry, declared_charset
-from dragoman.documents.document import Bilingual, Translation, Unit
+from dragoman.documents.document import Bilingual, Skipped, Translation, Unit
+from dragoman.documents.mnemonics import mnemonic_signs, split_mnemonic, with_mnemonic
 from dragoman.documents.plurals import Form, plural_forms, rule_of
 from dragoman.documents.po import parse_entries
-from dragoman.documents.po_text import FormatString, mnemonic_signs, split_mnemonic, with_mnemonic
+from dragoman.documents.po_text import FormatString
+from dragoman.documents.prefilled import STILL_A_COPY
 from dragoman.documents.source import Source, Splices
 from dragoman.errors import FileError
 from dragoman.markup.grammar import placeholder_fault
@@ -29,7 +31,7 @@ class _Message(NamedTuple):
 
 
 class PoDocument(Bilingual):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, is_input: bool = True) -> None:
         source.declared = declared_charset(source.data)
         super().__init__(source)
         self._lines = list(source.lines())
@@ -44,10 +46,32 @@ class PoDocument(Bilingual):
         )
         self._signs = mnemonic_signs([entry.id for entry in self._entries])
         self._messages: dict[str, _Message] = {}
+        self._prefilled: list[Entry] = []
+        if is_input:  # In an output, a copy is there because a person or the memory wanted it.
+            self._forget_copies(catalogue)
         self.units = [unit for entry in self._entries for unit in self._read_units(entry)]
 
+    def reopen(self, source: Source) -> Self:
+        return type(self)(source, is_input=False)
+
+    def _changed(self, splices: Splices) -> Self:
+        changed = self.reopen(Source(self.source.path, splices.result().encode()))
+        changed.skipped = self.skipped
+        return changed
+
+    def _forget_copies(self, catalogue: Catalogue) -> None:
+        prefilling = catalogue.prefilling((self.languages[0] or "en", self.languages[1]))
+        skipped = []
+        for entry in self._entries:
+            if entry.is_copy and prefilling.covers(entry.source):
+                entry.translations = [""] * len(entry.translations)
+                self._prefilled.append(entry)
+            elif entry.is_copy and not entry.fuzzy and prefilling.doubts(entry.source):
+                skipped.append(Skipped(entry.line or 1, STILL_A_COPY))
+        self.skipped = skipped
+
     def _read_units(self, entry: Entry) -> Iterator[Unit]:
-        singular, syntax = entry.default or entry.id, FormatString(entry.flags)
+        singular, syntax = entry.source, FormatString(entry.flags)
         forms: Sequence[Form | None] = (
             [None] if entry.plural_id is None else self._forms or [Form(1, True), Form(5, False)]
         )
@@ -96,9 +120,11 @@ class PoDocument(Bilingual):
             fields["Plural-Forms"] = rule_of(language or self.languages[1])
         if not self._fields.get("content-type", "").lower().endswith("charset=utf-8"):
             fields["Content-Type"] = "text/plain; charset=UTF-8"
-        if not fields and self.source.encoding == "utf-8":
+        if not fields and not self._prefilled and self.source.encoding == "utf-8":
             return self
         splices, header = Splices(self.source.text), self._header
+        for entry in self._prefilled:
+            self._put(splices, entry, self._head(entry), False, entry.translations)
         lines = po_writing.statement(
             "msgstr", po_writing.with_fields(header.translations[0] if header else "", fields)
         )
@@ -108,7 +134,7 @@ class PoDocument(Bilingual):
             )
         else:
             splices.put(0, 0, self.source.newline.join(['msgid ""', *lines, "", ""]))
-        return type(self)(Source(self.source.path, splices.result().encode()))
+        return self._changed(splices)
 
     def lay_out(self, unit: Unit, translation: str) -> list[str]:
         message, text = self._messages[unit.key], unit.places[0].text
@@ -183,7 +209,7 @@ class PoDocument(Bilingual):
                     if line.strip() and not line.startswith(("#:", "#|"))
                 )
                 splices.put(end, end, 2 * newline + newline.join(kept))
-        return type(self)(Source(self.source.path, splices.result().encode()))
+        return self._changed(splices)
 
     def _obsolete(self) -> dict[str, list[str]]:
         """The lines of each, as if it were in use."""

@@ -1,8 +1,8 @@
-"""What is particular to the text of a program's messages: format strings and keyboard mnemonics."""
+"""What is particular to the text of a program's messages: its format strings."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from dragoman.documents.inline import Code, Place, tagged
 from dragoman.markup.grammar import find_placeholders
@@ -18,8 +18,6 @@ _SYNTAXES = dict.fromkeys(
 )
 _SYNTAXES |= dict.fromkeys(["python-brace", "csharp", "rust", "c++"], (_BRACES, "{}"))
 _NAMED = re.compile(r"%\(|%\d+\$|\{\w")
-_LONGEST_LABEL = 8  # words
-_OFTEN = 3
 
 
 class FormatString:
@@ -74,37 +72,3 @@ def _escaped(text: str, finder: re.Pattern[str], signs: str, spare: Counter[str]
         return "".join(2 * char if char in signs else char for char in found[0])
 
     return finder.sub(escape, text)
-
-
-def mnemonic_signs(texts: Collection[str]) -> str:
-    """The signs that open labels so often that they mark an underlined letter inside a word too."""
-    return "".join(
-        sign
-        for sign in "_&"
-        if sum(text.startswith(sign) and text[1:2].isupper() for text in texts) >= _OFTEN
-    )
-
-
-def split_mnemonic(text: str, signs: str) -> tuple[str, str]:
-    """The label without it, and the sign with its letter."""
-    for sign in "_&":
-        before, _, after = text.partition(sign)
-        if text.count(sign) != 1 or not after[:1].isalpha() or text.count(" ") >= _LONGEST_LABEL:
-            continue
-        word_start = before.rpartition(" ")[2]
-        is_inside_label = (
-            sign in signs and word_start.isalpha() and (before + after)[0].isupper() and after[0].islower()
-        )
-        if (not word_start or is_inside_label) and not re.match(r"\w+;", after):
-            return before + after, sign + after[0]
-    return text, ""
-
-
-def with_mnemonic(text: str, mnemonic: str) -> str:
-    """On the same letter if the translation has it, and else on its first."""
-    if not mnemonic or mnemonic[0] in text:
-        return text
-    hidden = {at for piece in find_placeholders(text) for at in range(piece.start, piece.end)}
-    letters = [at for at, char in enumerate(text) if char.isalpha() and at not in hidden]
-    at = min(letters, key=lambda at: text[at].lower() != mnemonic[1].lower(), default=None)
-    return text if at is None else text[:at] + mnemonic[0] + text[at:]

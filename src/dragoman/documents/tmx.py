@@ -7,8 +7,11 @@ from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 
+from lxml import etree
+
 from dragoman.documents.codes import segment_text
-from dragoman.documents.metadata import Metadata, sortable_date
+from dragoman.documents.metadata import KEY_PROPERTY, Metadata, sortable_date
+from dragoman.documents.tmx_writing import serialised
 from dragoman.documents.xmlfiles import XML_LANG, Element, line_of, stream_elements
 from dragoman.errors import FileError
 from dragoman.text.languages import label_language
@@ -16,7 +19,6 @@ from dragoman.text.languages import label_language
 # The properties of OmegaT, of memoQ and MateCat, of Phrase, of XTM and of Trados, in that order.
 _BEFORE = ("prev", "x-context-pre", "context_prev", "x-previous-source-text", "x-contextcontent")
 _AFTER = ("next", "x-context-post", "context_next", "x-next-source-text")
-KEY_PROPERTY = "x-key"
 _KEYS = ("id", KEY_PROPERTY, "x-context-id")
 _ESCAPED_CODE = re.compile(r"<(bpt|ept|ph|it|ut)\b[^<>]*+(?<!/)>[^<]*+</\1>|<[^<>]*+>")
 
@@ -48,6 +50,17 @@ class TmxUnit:
         if before is None and after is None:
             return Metadata(date, key)
         return Metadata(date, key, (_context_text(before or ""), _context_text(after or "")))
+
+    def as_tmx(self, labels: tuple[str, str], texts: tuple[str, str]) -> str:
+        """Return all of it but the other languages, with the source first."""
+        unit = etree.Element(self.element.tag)
+        unit.attrib.update(self.element.attrib)
+        described = [child for child in self.element if not str(child.tag).endswith("tuv")]
+        for child in [*described, *(self.variants[label] for label in labels)]:
+            unit.append(copy(child))
+            unit[-1].tail = "\n  "
+        unit.text, unit[-1].tail = "\n  ", "\n"
+        return serialised(unit)
 
     def _is_original(self, label: str) -> bool:
         stated = self.element.get("srclang") or (self.header is not None and self.header.get("srclang"))

@@ -1,121 +1,96 @@
-"""XLIFF 1.2 and 2.x."""
+"""Finding the segments of XLIFF 1.2 and 2.x, and reading them as pairs."""
 
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.documents.codes import segment_text
+from dragoman.documents.codes import portable_parts, segment_text
 from dragoman.documents.metadata import Metadata
-from dragoman.documents.xmlfiles import XML_LANG, Element, line_of, local_name, stream_elements
+from dragoman.documents.prefilled import Prefilling, find_prefilling
+from dragoman.documents.tmx_writing import new_unit
+from dragoman.documents.xliff_states import Status, trados_definitions
+from dragoman.documents.xmlfiles import XML_LANG, Element, local_name, stream_elements
 
-BY_MACHINE = "dragoman:machine"  # version 2 has no state of its own for that
 NO_LANGUAGE = "und"
 _HEADER = "x-gettext-domain-header"
-_UNTRANSLATED_STATES = {"new", "needs-translation", "needs-l10n", "initial"}
-_ACCEPTED_STATES = {"translated", "signed-off", "final"}
-_SUGGESTIONS = {"fuzzy-match", "mt-suggestion", "leveraged-mt", "tm-suggestion"}
 
 
-class XliffUnit(NamedTuple):
-    line: int
-    source: str
-    target: str
-    translated: bool  # False where the target is missing, a mere suggestion, or not to be translated.
-    source_language: str | None
-    target_language: str | None
-    segment: Element
+class Segment(NamedTuple):
+    """A source and its target: whole, or the marks around one of their sentences."""
 
-    def metadata(self, labels: tuple[str, str]) -> Metadata:
-        """Return its date and context, which are the same in both directions."""
-        return Metadata("", resource_name(self.segment))
+    element: Element  # a <trans-unit> of version 1, or a <segment> of version 2
+    source: Element
+    target: Element | None
+    status: Status
 
+    @property
+    def is_version_1(self) -> bool:
+        return local_name(self.element) == "trans-unit"
 
-def read_xliff(path: Path, tags: bool = False) -> Iterator[XliffUnit]:
-    for unit in stream_elements(path, "xliff", ["trans-unit", "unit"]):
-        if local_name(unit) == "unit":
-            for segment in unit.iterchildren("{*}segment"):
-                yield from _read_segment(segment, path, tags)
-        elif unit.get("restype") != _HEADER:
-            yield from _read_segment(unit, path, tags)
+    @property
+    def unit(self) -> Element:
+        """Return the element that holds its name and notes."""
+        return self.element if self.is_version_1 else next(self.element.iterancestors())
 
+    @property
+    def name(self) -> str:
+        """Return the name by which a program asks for the text, if it has one."""
+        return self.unit.get("resname" if self.is_version_1 else "name", "")
 
-def _read_segment(segment: Element, path: Path, tags: bool) -> Iterator[XliffUnit]:
-    """A <segment> of version 2, or a <trans-unit> of version 1."""
-    source, target = segment.find("{*}source"), segment.find("{*}target")
-    if source is None:
-        return
-    source_language, target_language = languages_of(segment)
-    source_language = source_language or source.get(XML_LANG)
-    if target is None:
-        yield XliffUnit(
-            line_of(source),
-            segment_text(source, path, {}, tags),
-            "",
-            False,
-            source_language,
-            target_language,
-            segment,
-        )
-        return
-    target_language = target_language or target.get(XML_LANG)
-    accepted = is_for_translating(segment) and is_finished(segment, target)
-    for original, translation in _sentences(segment, target) or [(source, target)]:
-        numbers: dict[Hashable, int] = {}
-        ours, theirs = (segment_text(side, path, numbers, tags) for side in (original, translation))
-        yield XliffUnit(
-            line_of(original),
-            ours,
-            theirs,
-            accepted and bool(theirs.strip()),
-            source_language,
-            target_language,
-            segment,
-        )
+    @property
+    def notes(self) -> list[str]:
+        return [note.text or "" for note in self.unit.iter("{*}note")]
+
+    def sentences(self) -> list["Segment"]:
+        """Return the sentences that version 1.2 marks in <seg-source>, unless the target ignores them."""
+        sources = sentence_marks(self.source)
+        if not sources:
+            return []
+        targets = {} if self.target is None else sentence_marks(self.target)
+        if not targets.keys() <= sources.keys() or (self.target is not None and _is_unmarked(self)):
+            return []
+        definitions = trados_definitions(self.element)
+        sentences = []
+        for mid, source in sources.items():
+            status = Status(self.element, self.target, [definitions[mid]] if mid in definitions else [])
+            sentences.append(Segment(self.element, source, targets.get(mid), status))
+        return sentences
 
 
-def resource_name(segment: Element) -> str:
-    """Return the name by which a program asks for the text, if it has one."""
-    if local_name(segment) == "segment":
-        return next(segment.iterancestors()).get("name", "")
-    return segment.get("resname", "")
+def find_segment(element: Element) -> Segment | None:
+    """Return the source and target of a <trans-unit> or a <segment>, if it has a source."""
+    sources = element.findall("{*}seg-source") or element.findall("{*}source")
+    if not sources or element.get("restype") == _HEADER:
+        return None
+    targets = element.findall("{*}target")
+    target = targets[-1] if targets else None
+    status = Status(element, target, list(trados_definitions(element).values()))
+    return Segment(element, sources[0], target, status)
+
+
+def sentence_marks(element: Element) -> dict[str, Element]:
+    """Return the marks around the sentences of a source or a target, by their ids."""
+    return {mark.get("mid", ""): mark for mark in element.iter("{*}mrk") if mark.get("mtype") == "seg"}
+
+
+def _is_unmarked(segment: Segment) -> bool:
+    """Tell whether the target has words outside of sentence marks where the source has none."""
+    outside = ".//text()[not(ancestor::*[@mtype='seg'])]"
+    source, target = (
+        "" if side is None else "".join(map(str, side.xpath(outside)))  # type: ignore[arg-type]
+        for side in (segment.source, segment.target)
+    )
+    return any(map(str.isalpha, target)) and not any(map(str.isalpha, source))
 
 
 def languages_of(segment: Element) -> tuple[str | None, str | None]:
-    source, target = (
-        inherited(segment, "source-language", "srcLang"),
-        inherited(segment, "target-language", "trgLang"),
-    )
+    source = inherited(segment, "source-language", "srcLang")
+    target = inherited(segment, "target-language", "trgLang")
     return None if source == NO_LANGUAGE else source, None if target == NO_LANGUAGE else target
 
 
 def is_for_translating(segment: Element) -> bool:
-    return inherited(segment, "translate") != "no" and segment.get("restype") != _HEADER
-
-
-def is_untranslated(segment: Element, target: Element) -> bool:
-    return (target.get("state") or segment.get("state")) in _UNTRANSLATED_STATES
-
-
-def is_finished(segment: Element, target: Element) -> bool:
-    state = target.get("state") or segment.get("state")
-    if is_untranslated(segment, target) or (state == "translated" and segment.get("subState") == BY_MACHINE):
-        return False
-    return state in _ACCEPTED_STATES or target.get("state-qualifier") not in _SUGGESTIONS
-
-
-def _sentences(unit: Element, target: Element) -> list[tuple[Element, Element]]:
-    """Version 1.2 marks a paragraph's sentences in <seg-source>, and their translations by the same ids."""
-    segmented = unit.find("{*}seg-source")
-    if segmented is None:
-        return []
-    originals, translations = _sentence_marks(segmented), _sentence_marks(target)
-    if originals.keys() != translations.keys():
-        return []
-    return [(original, translations[mark]) for mark, original in originals.items()]
-
-
-def _sentence_marks(element: Element) -> dict[str | None, Element]:
-    return {mark.get("mid"): mark for mark in element.iter("{*}mrk") if mark.get("mtype") == "seg"}
+    return inherited(segment, "translate") != "no"
 
 
 def inherited(element: Element, *attributes: str) -> str | None:
@@ -124,3 +99,67 @@ def inherited(element: Element, *attributes: str) -> str | None:
             if value := holder.get(attribute):
                 return value
     return None
+
+
+class XliffUnit(NamedTuple):
+    """A pair. Its segment lasts only until the next one is read."""
+
+    source: str
+    target: str
+    translated: bool  # False where the target is missing, a mere suggestion, or not to be translated.
+    source_language: str | None
+    target_language: str | None
+    segment: Segment
+    path: Path
+
+    @property
+    def is_silent_copy(self) -> bool:
+        return self.source == self.target and self.segment.status.is_silent
+
+    def metadata(self, labels: tuple[str, str]) -> Metadata:
+        """Return its date and name, which are the same in both directions."""
+        return Metadata(self.segment.status.date, self.segment.name)
+
+    def as_tmx(self, labels: tuple[str, str], texts: tuple[str, str]) -> str:
+        """Return it as a <tu>, with its inline codes, name and notes."""
+        segment = self.segment
+        sides = [[] if side is None else portable_parts(side, self.path) for side in segment[1:3]]
+        if labels[0] != self.source_language:
+            sides.reverse()
+        return new_unit(labels, sides, segment.name, segment.notes)
+
+
+def read_xliff(path: Path, tags: bool = False) -> Iterator[XliffUnit]:
+    """Yield a pair for each segment, or for each sentence where those are marked."""
+    prefilling: Prefilling | None = None
+    for unit in _read_units(path, tags):
+        if unit.translated and unit.is_silent_copy:
+            if prefilling is None:  # Only the whole file can tell what a copy means.
+                filled = (other for other in _read_units(path, tags) if other.target.strip())
+                targets = ((other.source, other.is_silent_copy) for other in filled)
+                prefilling = find_prefilling(targets, (unit.source_language, unit.target_language))
+            unit = unit._replace(translated=not prefilling.covers(unit.source))
+        yield unit
+
+
+def _read_units(path: Path, tags: bool) -> Iterator[XliffUnit]:
+    for unit in stream_elements(path, "xliff", ["trans-unit", "unit"]):
+        elements = unit.iterchildren("{*}segment") if local_name(unit) == "unit" else [unit]
+        for whole in filter(None, map(find_segment, elements)):
+            yield from _read_segment(whole, path, tags)
+
+
+def _read_segment(whole: Segment, path: Path, tags: bool) -> Iterator[XliffUnit]:
+    source_language, target_language = languages_of(whole.element)
+    source_language = source_language or whole.source.get(XML_LANG)
+    if whole.target is not None:
+        target_language = target_language or whole.target.get(XML_LANG)
+    is_wanted = is_for_translating(whole.element)
+    plain_source = whole.element.find("{*}source")
+    unsegmented = whole if plain_source is None else whole._replace(source=plain_source)
+    for segment in whole.sentences() or [unsegmented]:
+        numbers: dict[Hashable, int] = {}
+        source = segment_text(segment.source, path, numbers, tags)
+        target = "" if segment.target is None else segment_text(segment.target, path, numbers, tags)
+        translated = is_wanted and segment.status.is_finished and bool(target.strip())
+        yield XliffUnit(source, target, translated, source_language, target_language, segment, path)

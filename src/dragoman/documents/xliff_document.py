@@ -6,129 +6,192 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from dragoman.documents import xliff
-from dragoman.documents.codes import inline_parts
-from dragoman.documents.document import Bilingual, Match, Translation, Unit
-from dragoman.documents.inline import Code, Place, tagged
-from dragoman.documents.source import Source, Splices
-from dragoman.documents.xmlfiles import Element, check_root, line_of, local_name
-from dragoman.documents.xmltree import XmlTree, attributes, xml_text
+from dragoman.documents.codes import inline_parts, with_protected
+from dragoman.documents.document import Bilingual, Skipped, Translation, Unit
+from dragoman.documents.inline import Place, tagged
+from dragoman.documents.mnemonics import mnemonic_signs, split_mnemonic, with_mnemonic
+from dragoman.documents.prefilled import STILL_A_COPY, Prefilling, find_prefilling
+from dragoman.documents.source import Source
+from dragoman.documents.xliff import Segment
+from dragoman.documents.xliff_writing import XliffWriter
+from dragoman.documents.xmlfiles import XML_SPACE, Element, check_root, line_of, local_name
+from dragoman.documents.xmltree import XmlTree
 from dragoman.markup.wrapping import join_lines, visible
 
-_MATCHES = "urn:oasis:names:tc:xliff:matches:2.0"
 _NAMING = ("id", "resname", "name")
-_XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_LOCKED = "a locked segment is not translated"
 
 
-class _Segment(NamedTuple):
-    element: Element  # a <trans-unit> of version 1, or a <segment> of version 2
-    source: Element
-    target: Element | None
+class _Reading(NamedTuple):
+    """Decisions about a file that hold for its translation too, so that both have the same units."""
+
+    prefilling: Prefilling
+    by_sentence: Collection[str]  # the segments, by their text, in which each sentence is a unit
+
+
+class _Text(NamedTuple):
+    segment: Segment
+    place: Place
+    written: str  # its target, with the same tags
 
     @property
-    def is_version_1(self) -> bool:
-        return local_name(self.element) == "trans-unit"
+    def is_copy(self) -> bool:
+        return bool(self.written) and visible(self.written).split() == visible(self.place.text).split()
+
+    @property
+    def is_frozen(self) -> bool:
+        """Tell whether a translator's tool has locked it, or a translator has confirmed it without words.
+
+        The latter is how two sentences are translated as one.
+        """
+        status = self.segment.status
+        is_sentence = self.segment.source.get("mtype") == "seg"
+        return status.is_locked or (is_sentence and self.is_blank and bool(status.is_confirmed))
+
+    @property
+    def is_blank(self) -> bool:
+        """Tell whether the target has nothing at all, or only the tags around the source's words."""
+        if not self.written.strip():
+            return True
+        return not visible(self.written).strip() and bool(visible(self.place.text).strip())
+
+
+class _Slot(NamedTuple):
+    """Where a unit is in the file."""
+
+    whole: Segment
+    sentence: Segment | None
 
 
 class XliffDocument(Bilingual):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, reading: _Reading | None = None) -> None:
         super().__init__(source)
         self._tree = XmlTree(source)
         check_root(self._tree.root, "xliff", source.path)
-        self._segments = list(self._find_segments())
-        self.units = list(map(self._read_unit, self._segments))
-        # Ids are often only a numbering, which moves when a unit is added. So they count only among repeats.
-        repeats = Counter(unit.places[0].text for unit in self.units)
-        self.units = [
-            unit if repeats[unit.places[0].text] > 1 else replace(unit, key=f"\0{unit.places[0].text}")
-            for unit in self.units
-        ]
-        first = [segment.element for segment in self._segments[:1]] or [self._tree.root]
-        self.languages = xliff.languages_of(first[0])
+        self._protections = self._find_protections()
+        elements = filter(xliff.is_for_translating, self._tree.root.iter("{*}trans-unit", "{*}segment"))
+        texts = [self._read_text(segment) for segment in map(xliff.find_segment, elements) if segment]
+        self.languages = xliff.languages_of(texts[0].segment.element if texts else self._tree.root)
+        self._signs = mnemonic_signs([text.place.text for text in texts])
+        sentences = [list(map(self._read_text, text.segment.sentences())) for text in texts]
+        self._reading = reading or self._decide(texts, sentences)
+        self.units = []
+        self._slots: list[_Slot] = []
+        self._skipped: list[Skipped] = []
+        self.skipped = self._skipped
+        for text, own, key in zip(texts, sentences, _keys(texts), strict=True):
+            if own and text.place.text in self._reading.by_sentence:
+                for number, sentence in enumerate(own):
+                    self._add_unit(sentence, f"{key}\0{number}", _Slot(text.segment, sentence.segment))
+                continue
+            self._add_unit(text, key, _Slot(text.segment, None))
+            if not text.is_blank:
+                gaps = (
+                    line_of(sentence.segment.source)
+                    for sentence in own
+                    if sentence.is_blank and not sentence.is_frozen
+                )
+                self._skipped += (
+                    Skipped(line, "a sentence of this unit has no translation") for line in gaps
+                )
 
-    def _find_segments(self) -> Iterator[_Segment]:
-        for element in self._tree.root.iter("{*}trans-unit", "{*}segment"):
-            source = next(
-                (
-                    found
-                    for name in ("{*}seg-source", "{*}source")
-                    if (found := element.find(name)) is not None
-                ),
-                None,
-            )
-            if source is not None and xliff.is_for_translating(element):
-                targets = element.findall("{*}target")
-                yield _Segment(element, source, targets[-1] if targets else None)
+    def reopen(self, source: Source) -> Self:
+        return type(self)(source, self._reading)
 
-    def _read_unit(self, segment: _Segment) -> Unit:
-        element, source, target = segment
+    def _find_protections(self) -> dict[Element, frozenset[str]]:
+        """Find, for each source and target of version 2, the protections that began in an earlier one."""
+        protections = {}
+        for unit in self._tree.root.iter("{*}unit"):
+            for name in ("{*}source", "{*}target") if unit.find(".//{*}sm") is not None else ():
+                opened: set[str] = set()
+                for segment in unit.iterchildren("{*}segment", "{*}ignorable"):
+                    for side in segment.iterchildren(name):
+                        protections[side] = frozenset(opened)
+                        list(with_protected(inline_parts(side, self.source.path), side, opened))
+        return protections
+
+    def _read_text(self, segment: Segment) -> _Text:
         numbers: dict[Hashable, int] = {}
-        place = tagged(inline_parts(source, self.source.path), numbers)
-        written = "" if target is None else tagged(inline_parts(target, self.source.path), numbers).text
-        is_copy = written == place.text and target is not None and xliff.is_untranslated(element, target)
-        has_target = (
-            written.strip() and not is_copy and (visible(written).strip() or not visible(place.text).strip())
-        )
-        ids = [one.get("original") or one.get("id") or "" for one in (element, *element.iterancestors())]
-        notes = (element if segment.is_version_1 else next(element.iterancestors())).iter("{*}note")
+
+        def read(side: Element) -> Place:
+            parts = inline_parts(side, self.source.path)
+            if side in self._protections:
+                parts = with_protected(parts, side, set(self._protections[side]))
+            return tagged(parts, numbers)
+
+        place = read(segment.source)
+        return _Text(segment, place, "" if segment.target is None else read(segment.target).text)
+
+    def _decide(self, texts: list[_Text], sentences: list[list[_Text]]) -> _Reading:
+        smallest = (part for text, own in zip(texts, sentences, strict=True) for part in own or [text])
+        filled = (text for text in smallest if not text.is_blank and not text.segment.status.is_locked)
+        targets = ((text.place.text, text.is_copy and text.segment.status.is_silent) for text in filled)
+        prefilling = find_prefilling(targets, self.languages)
+        by_sentence = set()
+        for text, own in zip(texts, sentences, strict=True):
+            are_open = {_is_open(part, prefilling) and not part.is_frozen for part in own}
+            if True in are_open and (False in are_open or not _is_open(text, prefilling)):
+                by_sentence.add(text.place.text)
+        return _Reading(prefilling, by_sentence)
+
+    def _add_unit(self, text: _Text, key: str, slot: _Slot) -> None:
+        segment, line = text.segment, line_of(text.segment.source)
+        has_target = not _is_open(text, self._reading.prefilling)
+        if text.is_frozen and not has_target:
+            if segment.status.is_locked:
+                self._skipped.append(Skipped(line, _LOCKED))
+            return
+        is_silent_copy = has_target and text.is_copy and segment.status.is_silent
+        if is_silent_copy and self._reading.prefilling.doubts(text.place.text):
+            self._skipped.append(Skipped(line, STILL_A_COPY))
+        label, _ = split_mnemonic(text.place.text.strip(), self._signs)
         # Line breaks that come with an indent are only the file's layout.
-        is_indented = ("\n " in place.text or "\n\t" in place.text) and xliff.inherited(
-            source, _XML_SPACE
-        ) != "preserve"
-        return Unit(
-            line_of(source),
-            join_lines(place.text.strip().split("\n")) if is_indented else place.text.strip(),
-            [place],
-            note=" ".join(note.text or "" for note in notes),
-            key="\0".join([*ids, place.text]),
-            target=written if has_target else "",
-            finished=bool(has_target) and target is not None and xliff.is_finished(element, target),
-            context=xliff.resource_name(element),
-        )
+        has_indent = "\n " in text.place.text or "\n\t" in text.place.text
+        if has_indent and xliff.inherited(segment.source, XML_SPACE) != "preserve":
+            label = join_lines(label.split("\n"))
+        unit = Unit(line, label, [text.place], note=" ".join(segment.notes), key=key, context=segment.name)
+        if has_target:
+            unit = replace(unit, target=text.written, finished=segment.status.is_finished)
+        self.units.append(unit)
+        self._slots.append(slot)
 
     def lay_out(self, unit: Unit, translation: str) -> list[str]:
         text = unit.places[0].text
-        return [text[: len(text) - len(text.lstrip())] + translation.strip() + text[len(text.rstrip()) :]]
+        _, mnemonic = split_mnemonic(text.strip(), self._signs)
+        before, after = text[: len(text) - len(text.lstrip())], text[len(text.rstrip()) :]
+        # The file goes on to a translator's tool, whose spelling check and glossary need whole words.
+        return [before + with_mnemonic(translation.strip(), mnemonic, inside_words=False) + after]
 
     def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
-        splices = Splices(self._tree.text)
-        offers: dict[Element, list[str]] = {}
+        writer = XliffWriter(self._tree)
+        sentences: dict[Segment, list[tuple[Segment, str, Translation]]] = {}
         for number, translation in translations.items():
-            segment, match = self._segments[number], translation.match
-            content = self._content(self.units[number].places[0], translation.places[0])
-            if segment.is_version_1:
-                state = "translated" if translation.finished else "needs-review-translation"
-                qualifier = "leveraged-tm" if translation.finished else "mt-suggestion"
-                offer = self._alternative(segment, match) if match else ""
-                self._put_target(
-                    splices, segment, content, {"state": state, "state-qualifier": qualifier}, offer
-                )
-                continue
-            name = segment.element.get("id") or (f"segment-{number + 1}" if match else None)
-            changes = {
-                "id": name,
-                "state": "translated",
-                "subState": None if translation.finished else xliff.BY_MACHINE,
-            }
-            self._tree.set_attributes(splices, segment.element, changes)
-            self._put_target(splices, segment, content, {}, "")
-            if match:
-                values = attributes({"ref": f"#{name}", "type": "tm", "similarity": str(match.percent)})
-                sides = self._both_sides(segment, match)
-                offer = f'<mtc:match xmlns:mtc="{_MATCHES}"{values}>{sides}</mtc:match>'
-                offers.setdefault(next(segment.element.iterancestors()), []).append(offer)
-        for unit, matches in offers.items():
-            self._put_matches(splices, unit, "".join(matches))
+            whole, sentence = self._slots[number]
+            content = writer.content(self.units[number].places[0].parts(translation.places[0]))
+            if sentence:
+                sentences.setdefault(whole, []).append((sentence, content, translation))
+            else:
+                writer.put_translation(whole, content, translation, number + 1)
+        # A target has one state, which is that of its least finished sentence.
+        unfinished = {
+            slot.whole
+            for number, (slot, unit) in enumerate(zip(self._slots, self.units, strict=True))
+            if not translations.get(number, unit).finished
+        }
+        for whole, own in sentences.items():
+            writer.put_sentences(whole, own, whole not in unfinished)
         if translations:
-            self._name_language(splices, language)
-        return self.source.encode(self._tree.written(splices))
+            writer.name_language(language)
+        return self.source.encode(writer.result())
 
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
-        splices = Splices(self._tree.text)
-        theirs = {unit.key: one.element for unit, one in zip(earlier.units, earlier._segments, strict=True)}
+        earlier = earlier._with_sentences_of(self, keys)
+        writer = XliffWriter(self._tree)
+        theirs = earlier._slots_by_key()
         pairs = {
-            one.element: theirs[unit.key]
-            for unit, one in zip(self.units, self._segments, strict=True)
-            if unit.key in keys
+            slot.whole.element: theirs[key].whole.element
+            for key, slot in self._slots_by_key().items()
+            if key in keys
         }
         for element, old in _widened(pairs).items():
             extent, old_extent = self._tree.extents[element], earlier._tree.extents[old]
@@ -142,66 +205,52 @@ class XliffDocument(Bilingual):
                 name: value for name in _NAMING if (value := element.get(name)) not in (None, old.get(name))
             }
             content = earlier._tree.text[old_extent.content_start : old_extent.end]
-            splices.put(extent.start, extent.end, earlier._tree.start_tag(old, changes) + content)
-        if splices:
-            self._name_language(splices, earlier.languages[1])
-        return type(self)(self.source.with_text(self._tree.written(splices)))
+            writer.splices.put(extent.start, extent.end, earlier._tree.start_tag(old, changes) + content)
+        if pairs:
+            writer.name_language(earlier.languages[1])
+        return self.reopen(self.source.with_text(writer.result()))
 
-    def _content(self, place: Place, text: str) -> str:
-        def native(code: Code) -> str:
-            element, part = code.native
-            start, content_start, content_end, end = self._tree.extents[element]
-            return self._tree.text[
-                content_end if part == "end" else start : content_start if part == "start" else end
-            ]
+    def _slots_by_key(self) -> dict[str, _Slot]:
+        return {unit.key: slot for unit, slot in zip(self.units, self._slots, strict=True)}
 
-        return "".join(
-            native(part) if isinstance(part, Code) else xml_text(part) for part in place.parts(text)
-        )
+    def _with_sentences_of(self, newer: Self, kept: Collection[str]) -> Self:
+        """A <trans-unit> is inherited whole, so its other sentences must first become the newer ones."""
+        own = self._slots_by_key()
+        contents: dict[Segment, dict[str, str]] = {}
+        for unit, slot in zip(newer.units, newer._slots, strict=True):
+            whole, sentence = own.get(unit.key, (None, None))
+            if whole and sentence and slot.sentence and unit.key not in kept:
+                target = slot.sentence.target
+                content = newer._tree.content(target) if unit.target and target is not None else ""
+                contents.setdefault(whole, {})[sentence.source.get("mid", "")] = content
+        if not contents:
+            return self
+        writer = XliffWriter(self._tree)
+        for whole, sentences in contents.items():
+            writer.replace_sentences(whole, sentences)
+        return self.reopen(self.source.with_text(writer.result()))
 
-    def _put_target(
-        self, splices: Splices, segment: _Segment, content: str, values: Mapping[str, str], after: str
-    ) -> None:
-        tree, name = self._tree, f"{self._tree.prefix(segment.source)}target"
-        if segment.target is None:
-            start = end = tree.extents[segment.source].end
-            space = {"xml:space": segment.source.get(_XML_SPACE)}
-            opening = f"{tree.indent(segment.source)}<{name}{attributes({**values, **space})}>"
-        else:
-            start, *_, end = tree.extents[segment.target]
-            opening = tree.start_tag(segment.target, values)[:-1].removesuffix("/") + ">"
-        splices.put(start, end, f"{opening}{content}</{name}>{after}")
 
-    def _alternative(self, segment: _Segment, match: Match) -> str:
-        name = f"{self._tree.prefix(segment.source)}alt-trans"
-        sides = self._both_sides(segment, match)
-        return f'{self._tree.indent(segment.source)}<{name} match-quality="{match.percent}%">{sides}</{name}>'
+def _is_open(text: _Text, prefilling: Prefilling) -> bool:
+    """Tell whether it still needs a translation."""
+    status = text.segment.status
+    if text.is_blank:
+        return True
+    return text.is_copy and (
+        status.is_untranslated or (status.is_silent and prefilling.covers(text.place.text))
+    )
 
-    def _both_sides(self, segment: _Segment, match: Match) -> str:
-        prefix, sides = self._tree.prefix(segment.source), {"source": match.source, "target": match.target}
-        return "".join(
-            f"<{prefix}{side}>{xml_text(visible(text))}</{prefix}{side}>" for side, text in sides.items()
-        )
 
-    def _put_matches(self, splices: Splices, unit: Element, matches: str) -> None:
-        if (holder := unit.find(f"{{{_MATCHES}}}matches")) is None:
-            holder, matches = (
-                unit,
-                f'{self._tree.indent(unit[0])}<mtc:matches xmlns:mtc="{_MATCHES}">{matches}</mtc:matches>',
-            )
-        splices.put(
-            self._tree.extents[holder].content_start, self._tree.extents[holder].content_start, matches
-        )
-
-    def _name_language(self, splices: Splices, language: str | None) -> None:
-        root = self._tree.root
-        if root.get("version", "1").startswith("2"):  # It requires one.
-            holders, name, language = [root], "trgLang", language or xliff.NO_LANGUAGE
-        else:
-            holders, name = root.findall("{*}file"), "target-language"
-        for holder in holders:
-            if language and holder.get(name, "") in ("", xliff.NO_LANGUAGE):
-                self._tree.set_attributes(splices, holder, {name: language})
+def _keys(texts: list[_Text]) -> Iterator[str]:
+    """Ids are often only a numbering, which moves when a unit is added. So they count only among repeats."""
+    repeats = Counter(text.place.text for text in texts)
+    for segment, place, _ in texts:
+        if repeats[place.text] == 1:
+            yield f"\0{place.text}"
+            continue
+        holders = (segment.element, *segment.element.iterancestors())
+        ids = [holder.get("original") or holder.get("id") or "" for holder in holders]
+        yield "\0".join([*ids, place.text])
 
 
 def _widened(pairs: Mapping[Element, Element]) -> dict[Element, Element]:

@@ -13,6 +13,7 @@ from dragoman.text.compression import open_binary
 
 Element = etree._Element
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 def stream_elements(path: Path, root: str, names: Collection[str]) -> Iterator[Element]:

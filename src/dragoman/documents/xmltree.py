@@ -66,6 +66,10 @@ class XmlTree:
     def raw(self, element: Element) -> str:
         return self.text[self.extents[element].start : self.extents[element].end]
 
+    def content(self, element: Element) -> str:
+        """Return what stands between an element's tags, as it is written."""
+        return self.text[self.extents[element].content_start : self.extents[element].content_end]
+
     def prefix(self, element: Element) -> str:
         return f"{element.prefix}:" if element.prefix else ""
 

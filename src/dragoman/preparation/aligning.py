@@ -8,27 +8,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.alignment.sentences.aligner import Bead, Sentence, align_sentences
-from dragoman.documents.document import Bilingual, Document
+from dragoman.documents.codes import Part
 from dragoman.documents.formats import format_of, known_format, open_document
 from dragoman.documents.games.finding import find_game
 from dragoman.documents.games.game import Wishes
-from dragoman.documents.inline import Code
 from dragoman.documents.source import read_source
-from dragoman.documents.subtitles.cues import Subtitles
-from dragoman.engine import Appetite
 from dragoman.errors import DragomanError, FileError
-from dragoman.markup.wrapping import join_lines
+from dragoman.preparation.aligned_copies import untranslated_pairs
+from dragoman.preparation.aligned_text import Marked, joined, marked_sentences, plain_pair, with_shared_keys
 from dragoman.report.pages import render
 from dragoman.text.compression import uncompressed_name
 from dragoman.text.languages import base_language, fit, language_named
 from dragoman.text.lines import normalise, read_lines
-from dragoman.translation import pieces
 from dragoman.translation.files.folders import files_in
 from dragoman.translation.translator import Translator
 
 log = logging.getLogger("dragoman")
 
-_WHOLE = Appetite(words=1000, characters=10_000)
 _NAMES_SHOWN = 5
 
 
@@ -38,19 +34,20 @@ class Reading(NamedTuple):
     encoding: str | None = None
 
 
+class AlignedPair(NamedTuple):
+    """The two sides of a bead, one of which may be empty."""
+
+    source: str
+    target: str
+    confidence: float
+    parts: tuple[Sequence[Part], Sequence[Part]]
+    is_untranslated: bool
+
+
 class Aligned(NamedTuple):
     name: str
-    source: Sequence[Sentence]
-    target: Sequence[Sentence]
     beads: Sequence[Bead]
-
-    def rows(self) -> Iterator[tuple[str, str, float]]:
-        for bead in self.beads:
-            ours, theirs = (
-                [side[at].text for at in own if side[at].text]
-                for side, own in ((self.source, bead.source), (self.target, bead.target))
-            )
-            yield join_lines(ours) if ours else "", join_lines(theirs) if theirs else "", bead.confidence
+    pairs: Sequence[AlignedPair]  # one for each bead
 
 
 def align(
@@ -71,17 +68,38 @@ def align(
         if source.is_dir()
         else [(source.name, target.name)]
     )
-    texts = [(ours[one], theirs[other]) for one, other in names]
+    marked = [(ours[one], theirs[other]) for one, other in names]
+    texts = [([one.sentence for one in own], [one.sentence for one in other]) for own, other in marked]
     if model:
         hints = iter(model.translate(one.text for sentences, _ in texts for one in sentences))
         texts = [
             ([one._replace(hint=hint) for one, hint in zip(own, islice(hints, len(own)), strict=True)], other)
             for own, other in texts
         ]
+    languages_differ = base_language(languages[0]) != base_language(languages[1])
     return [
-        Aligned(name, *pair, beads)
-        for (name, _), pair, beads in zip(names, texts, _without_blanks(texts, threads), strict=True)
+        Aligned(name, beads, _pairs(*sides, beads, languages_differ))
+        for (name, _), sides, beads in zip(names, marked, _without_blanks(texts, threads), strict=True)
     ]
+
+
+def _pairs(
+    source: Sequence[Marked], target: Sequence[Marked], beads: Sequence[Bead], languages_differ: bool
+) -> list[AlignedPair]:
+    groups = [
+        ([source[index] for index in bead.source], [target[index] for index in bead.target]) for bead in beads
+    ]
+    texts = [
+        ([one.sentence.text for one in ours], [one.sentence.text for one in theirs])
+        for ours, theirs in groups
+    ]
+    untranslated = untranslated_pairs(texts) if languages_differ else set()
+    pairs = []
+    for number, (source_group, target_group) in enumerate(groups):
+        parts = with_shared_keys(joined(source_group), joined(target_group))
+        confidence = 0.0 if number in untranslated else beads[number].confidence
+        pairs.append(AlignedPair(*plain_pair(*parts), confidence, parts, number in untranslated))
+    return pairs
 
 
 def _without_blanks(
@@ -109,19 +127,19 @@ def _without_blanks(
         yield beads
 
 
-def _texts(path: Path, language: str, reading: Reading) -> dict[str, list[Sentence]]:
+def _texts(path: Path, language: str, reading: Reading) -> dict[str, list[Marked]]:
     if not path.is_dir():
         sentences = _read(path, language, reading)
-        if not any(one.text for one in sentences):
+        if not any(one.sentence.text for one in sentences):
             raise FileError(path, "holds no text to align; check that it is the right file")
         return {path.name: sentences}
     if (
         game := find_game(path, Wishes(encoding=reading.encoding), reading.format)
     ) and game.format != "renpy":
-        scripts: dict[str, list[Sentence]] = {}
+        scripts: dict[str, list[Marked]] = {}
         for file, document in game.documents(None).items():
             scripts.setdefault("0.txt" if game.format == "nscripter" else file.name, []).extend(
-                _sentences(document, language)
+                marked_sentences(document, language)
             )
         return scripts
     files = (
@@ -138,35 +156,11 @@ def _texts(path: Path, language: str, reading: Reading) -> dict[str, list[Senten
     return {file.relative_to(path).as_posix(): _read(file, language, reading) for file in readable}
 
 
-def _read(path: Path, language: str, reading: Reading) -> list[Sentence]:
+def _read(path: Path, language: str, reading: Reading) -> list[Marked]:
     if reading.lines:
-        return [Sentence(normalise(line)) for line in read_lines(path, reading.encoding)]
+        return [Marked(Sentence(line), [line]) for line in map(normalise, read_lines(path, reading.encoding))]
     document = open_document(read_source(path, reading.encoding), format_of(path, reading.format))
-    return list(_sentences(document, language))
-
-
-def _sentences(document: Document, language: str) -> Iterator[Sentence]:
-    stated = document.languages[1] if isinstance(document, Bilingual) else None
-    is_translation = bool(stated and fit(stated, language) is not None)
-    for number, unit in enumerate(document.units):
-        codes = {tag: code for place in unit.places for tag, code in place.codes.items()}
-        parts = unit.places[0]._replace(codes=codes).parts(unit.target if is_translation else unit.source)
-        text = normalise("".join(_in_place_of(part) if isinstance(part, Code) else part for part in parts))
-        found = pieces.split(text, base_language(language), _WHOLE)
-        for piece in found:
-            times = None
-            if isinstance(document, Subtitles):
-                begins, ends = document.times(number)
-                start, stop = (
-                    begins + (ends - begins) * at / len(text)
-                    for at in (piece.start, piece.start + len(piece.text))
-                )
-                times = start, stop
-            yield Sentence(piece.text, piece.start == 0 and times is None, times)
-
-
-def _in_place_of(code: Code) -> str:
-    return {"v": "{0}", "br": " ", "seg": " "}.get(code.name, "") if code.shape == "lone" else ""
+    return list(marked_sentences(document, language))
 
 
 def _names_language(word: str, language: str) -> bool:
@@ -174,8 +168,8 @@ def _names_language(word: str, language: str) -> bool:
 
 
 def _paired_names(
-    ours: dict[str, list[Sentence]],
-    theirs: dict[str, list[Sentence]],
+    ours: dict[str, list[Marked]],
+    theirs: dict[str, list[Marked]],
     languages: tuple[str, str],
     is_apart: bool,
 ) -> list[tuple[str, str]]:
