@@ -1,9 +1,12 @@
 """What counts as translated in XLIFF and PO, as a corpus and as a document."""
 
+import re
 from pathlib import Path
 
 import polib
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lxml import etree
 
 import dragoman
@@ -246,6 +249,33 @@ def test_text_between_protecting_markers_stays(tmp_path, segments, expected):
         before, protected, after = wanted.replace("}", "{").split("{")
         assert target.split() == f"{pseudo(before)} {protected} {pseudo(after)}".split()
     assert out.read_text().count("<sm ") == out.read_text().count("<em ") == 2
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["word ", "{<pc>", "}</pc>", "<ph/>", "|"]), max_size=8), st.data())
+def test_any_protected_stretch_comes_back_as_it_was(pieces, data):
+    start = data.draw(st.integers(0, len(pieces)))
+    end = data.draw(st.integers(start, len(pieces)))
+    inside = [piece.replace("word", "KEEP") for piece in pieces[start:end]]
+    marked = [*pieces[:start], '<sm id="p" translate="no"/>', *inside, '<em startRef="p"/>', *pieces[end:]]
+    content, depth = "", 0
+    for number, piece in enumerate(marked):
+        if (piece == "|" and depth) or (piece == "}</pc>" and not depth):
+            continue
+        depth += piece.count("{") - piece.count("}")
+        content += piece.strip("{}").replace("<pc", f'<pc id="{number}"').replace("<ph", f'<ph id="{number}"')
+    sources = (content + "</pc>" * depth).split("|")
+    document = opened(version_2("".join(f"<segment><source>{text}</source></segment>" for text in sources)))
+    assert not any("KEEP" in found.source for found in document.units)
+    copies = {
+        number: Translation([found.places[0].text], False) for number, found in enumerate(document.units)
+    }
+    assert re.findall("<target>(.*?)</target>", document.write(copies, "de").decode()) == sources
+
+
+def test_a_control_character_does_not_stop_a_translation(tmp_path):
+    out = translated(tmp_path, version_1(unit("An e&#x1E;mail"), unit("One\x0btwo")))
+    assert all(f">{pseudo(text)}</target>" in out.read_text() for text in ("An e-mail", "One two"))
 
 
 def test_other_markers_protect_nothing(tmp_path):

@@ -43,7 +43,7 @@ class Segment(NamedTuple):
 
     def sentences(self) -> list["Segment"]:
         """Return the sentences that version 1.2 marks in <seg-source>, unless the target ignores them."""
-        sources = sentence_marks(self.source)
+        sources = sentence_marks(self.source) if len(self.source) else {}
         if not sources:
             return []
         targets = {} if self.target is None else sentence_marks(self.target)
@@ -59,13 +59,18 @@ class Segment(NamedTuple):
 
 def find_segment(element: Element) -> Segment | None:
     """Return the source and target of a <trans-unit> or a <segment>, if it has a source."""
-    sources = element.findall("{*}seg-source") or element.findall("{*}source")
-    if not sources or element.get("restype") == _HEADER:
+    source = _child(element, "seg-source")
+    if source is None:
+        source = _child(element, "source")
+    if source is None or element.get("restype") == _HEADER:
         return None
-    targets = element.findall("{*}target")
-    target = targets[-1] if targets else None
+    target = next(element.iterchildren("{*}target", reversed=True), None)
     status = Status(element, target, list(trados_definitions(element).values()))
-    return Segment(element, sources[0], target, status)
+    return Segment(element, source, target, status)
+
+
+def _child(element: Element, name: str) -> Element | None:
+    return next(element.iterchildren(f"{{*}}{name}"), None)
 
 
 def sentence_marks(element: Element) -> dict[str, Element]:
@@ -155,7 +160,7 @@ def _read_segment(whole: Segment, path: Path, tags: bool) -> Iterator[XliffUnit]
     if whole.target is not None:
         target_language = target_language or whole.target.get(XML_LANG)
     is_wanted = is_for_translating(whole.element)
-    plain_source = whole.element.find("{*}source")
+    plain_source = _child(whole.element, "source")
     unsegmented = whole if plain_source is None else whole._replace(source=plain_source)
     for segment in whole.sentences() or [unsegmented]:
         numbers: dict[Hashable, int] = {}

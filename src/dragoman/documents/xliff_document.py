@@ -114,6 +114,8 @@ class XliffDocument(Bilingual):
         numbers: dict[Hashable, int] = {}
 
         def read(side: Element) -> Place:
+            if len(side) == 0 and side not in self._protections:
+                return Place(side.text or "")
             parts = inline_parts(side, self.source.path)
             if side in self._protections:
                 parts = with_protected(parts, side, set(self._protections[side]))
@@ -125,7 +127,7 @@ class XliffDocument(Bilingual):
     def _decide(self, texts: list[_Text], sentences: list[list[_Text]]) -> _Reading:
         smallest = (part for text, own in zip(texts, sentences, strict=True) for part in own or [text])
         filled = (text for text in smallest if not text.is_blank and not text.segment.status.is_locked)
-        targets = ((text.place.text, text.is_copy and text.segment.status.is_silent) for text in filled)
+        targets = ((text.place.text, text.segment.status.is_silent and text.is_copy) for text in filled)
         prefilling = find_prefilling(targets, self.languages)
         by_sentence = set()
         for text, own in zip(texts, sentences, strict=True):
@@ -141,7 +143,7 @@ class XliffDocument(Bilingual):
             if segment.status.is_locked:
                 self._skipped.append(Skipped(line, _LOCKED))
             return
-        is_silent_copy = has_target and text.is_copy and segment.status.is_silent
+        is_silent_copy = has_target and segment.status.is_silent and text.is_copy
         if is_silent_copy and self._reading.prefilling.doubts(text.place.text):
             self._skipped.append(Skipped(line, STILL_A_COPY))
         label, _ = split_mnemonic(text.place.text.strip(), self._signs)
@@ -236,9 +238,9 @@ def _is_open(text: _Text, prefilling: Prefilling) -> bool:
     status = text.segment.status
     if text.is_blank:
         return True
-    return text.is_copy and (
-        status.is_untranslated or (status.is_silent and prefilling.covers(text.place.text))
-    )
+    if status.is_untranslated:
+        return text.is_copy
+    return status.is_silent and text.is_copy and prefilling.covers(text.place.text)
 
 
 def _keys(texts: list[_Text]) -> Iterator[str]:
