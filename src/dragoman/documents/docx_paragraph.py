@@ -10,24 +10,36 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from dragoman.documents.inline import Code, tagged
+from dragoman.documents.docx_direction import Direction, by_direction, has_right_to_left
+from dragoman.documents.docx_texts import attribute
+from dragoman.documents.inline import Code, Ruby, is_reading, tagged
 from dragoman.documents.source import Splices
 from dragoman.documents.xmlfiles import Element, local_name
 from dragoman.documents.xmltree import XmlTree, xml_text
 
+# The namespaces of the paragraphs in charts and diagrams.
+DRAWING = (
+    "http://schemas.openxmlformats.org/drawingml/2006/main",
+    "http://purl.oclc.org/ooxml/drawingml/main",
+)
 _WRAPPERS = frozenset(["hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo", "sdt"])
 _DROPPED = frozenset(["proofErr", "softHyphen", "lastRenderedPageBreak"])
-_UNSEEN = frozenset(["lang", "noProof", "bCs", "iCs", "szCs"])  # properties that change nothing in Latin text
+# These properties change nothing in Latin text, or follow from the text's own script.
+_UNSEEN = frozenset(["lang", "noProof", "bCs", "iCs", "szCs", "rtl", "altLang", "dirty", "err", "smtClean"])
 _LONE_NAMES = {
     "tab": "tab",
     "ptab": "tab",
     "br": "br",
     "cr": "br",
     "fldSimple": "v",
+    "fld": "v",
     "oMath": "v",
     "sdt": "v",
 }
 _LONE_NAMES |= dict.fromkeys(["drawing", "pict", "object", "sym", "AlternateContent", "oMathPara"], "x")
+# Word's older way to put a reading above a word.
+_RUBY_FIELD = re.compile(r"EQ\b.{0,200}?\\o\\a[dclr]\(\\s\\up ?\d+\(([^()]*)\)[,;]([^()]+)\)", re.IGNORECASE)
+_WORDED = ("text", "ruby")
 _BREAKS = re.compile(r"([\n\t])")
 
 Xml = Sequence[str | tuple[int, int]]  # new text, and stretches of the old
@@ -36,6 +48,7 @@ Xml = Sequence[str | tuple[int, int]]  # new text, and stretches of the old
 class Look(NamedTuple):
     signature: str
     xml: str
+    properties: Element | None = None
 
 
 class Native(NamedTuple):
@@ -44,40 +57,65 @@ class Native(NamedTuple):
 
 
 class _Item(NamedTuple):
-    kind: str  # text, open, close, lone; or of a field, begin, instruction, separate, end
-    text: str = ""  # for anything but text, its identity
+    kind: str  # text, ruby, open, close, lone; or of a field, begin, instruction, separate, end
+    text: str = ""  # for anything but text and ruby, its identity
     look: Look = Look("", "")
     xml: Xml = ()
     name: str = "m"
 
 
 class Paragraph:
+    """A paragraph of the text or of a drawing, or the content of a control inside one."""
+
     def __init__(self, tree: XmlTree, element: Element) -> None:
-        self._tree, self._w = tree, tree.prefix(element)
-        properties = element.find("{*}pPr")
-        extent = tree.extents[element]
-        self.span = (
-            extent.content_start if properties is None else tree.extents[properties].end,
-            extent.content_end,
-        )
+        self.element = element
+        self._tree = tree
+        self._w = tree.prefix(element)
+        self._is_drawn = element.nsmap.get(element.prefix) in DRAWING
+        self.has_notes_above = False
+        _, start, end, _ = tree.extents[element]
+        if (properties := element.find("{*}pPr")) is not None:
+            start = tree.extents[properties].end
+        if (last_look := element.find("{*}endParaRPr")) is not None:
+            end = tree.extents[last_look].start
+        self.span = start, end
         items = _with_fields(self._items(element))
-        self.has_text = any(item.kind == "text" and item.text.strip() for item in items)
+        self.has_text = any(item.kind in _WORDED and item.text.strip() for item in items)
         self._usual = _usual_look(items)
         self.place = tagged(self._parts(items))
 
-    def render(self, text: str, splices: Splices) -> str:
-        looks, written = [self._usual], []
-        for part in self.place.parts(text):
+    def plain(self, text: str) -> str:
+        """Return a translation without its formatting."""
+        parts = self.place.parts(text)
+        return "".join(part if isinstance(part, str) else "\n" * (part.name == "br") for part in parts)
+
+    def render(self, text: str, splices: Splices, language: str | None, direction: Direction | None) -> str:
+        """Write a translation as runs."""
+        looks = [self._usual]
+        written = []
+        is_right_to_left = has_right_to_left(text)
+        for part in self.place.written_parts(text, language):
             if isinstance(part, Code):
-                written += [one if isinstance(one, str) else splices.part(*one) for one in part.native.xml]
+                written += [xml if isinstance(xml, str) else splices.part(*xml) for xml in part.native.xml]
                 if part.shape == "open":
                     looks.append(part.native.look or looks[-1])
                 elif part.shape == "close":
                     looks.pop()
+            elif part and direction and not self._is_drawn:
+                for words, turns in by_direction(part) if is_right_to_left else [(part, False)]:
+                    written.append(
+                        self._run(words, direction.of_run(self._tree, looks[-1].properties, self._w, turns))
+                    )
             elif part:
-                content = "".join(map(self._content, filter(None, _BREAKS.split(part))))
-                written.append(f"<{self._w}r>{looks[-1].xml}{content}</{self._w}r>")
+                written.append(self._run(part, looks[-1].xml))
         return "".join(written)
+
+    def _run(self, text: str, properties: str) -> str:
+        if self._is_drawn:
+            content = f"<{self._w}t>{xml_text(_BREAKS.sub(' ', text))}</{self._w}t>"
+        else:
+            content = "".join(map(self._content, filter(None, _BREAKS.split(text))))
+        return f"<{self._w}r>{properties}{content}</{self._w}r>"
 
     def _content(self, text: str) -> str:
         if text in ("\n", "\t"):
@@ -115,9 +153,10 @@ class Paragraph:
 
     def _run_items(self, run: Element) -> Iterator[_Item]:
         properties = run.find("{*}rPr")
-        look = (
-            Look("", "") if properties is None else Look(_signature(properties), self._tree.raw(properties))
-        )
+        look = Look("", "")
+        if properties is not None:
+            signature = _drawn_signature(properties) if self._is_drawn else _signature(properties)
+            look = Look(signature, self._tree.raw(properties), properties)
         for child in run.iterchildren("{*}*"):
             name, (start, _, _, end) = local_name(child), self._tree.extents[child]
             xml: Xml = [f"<{self._w}r>{look.xml}", (start, end), f"</{self._w}r>"]
@@ -125,10 +164,12 @@ class Paragraph:
                 yield _Item(
                     "text", (child.text or "").replace("\n", " ") if name == "t" else "\u2011", look, xml
                 )
+            elif name == "ruby" and (ruby := self._ruby(child, xml)):
+                yield ruby
             elif name == "fldChar":
-                yield _Item(_attribute(child, "fldCharType"), xml=xml)
+                yield _Item(attribute(child, "fldCharType"), xml=xml)
             elif name == "instrText":
-                yield _Item("instruction", child.text or "", xml=xml)
+                yield _Item("instruction", child.text or "", look, xml)
             elif name not in _DROPPED and name != "rPr":
                 floats = child.find(".//{*}anchor") is not None
                 yield _Item(
@@ -138,13 +179,22 @@ class Paragraph:
                     name="m" if floats else _LONE_NAMES.get(name, "m"),
                 )
 
-    def _parts(self, items: list[_Item]) -> Iterator[str | Code]:
+    def _ruby(self, element: Element, xml: Xml) -> _Item | None:
+        base = [item for holder in element.iterchildren("{*}rubyBase") for item in self._items(holder)]
+        words = "".join(item.text for item in base if item.kind == "text")
+        reading = "".join(text.text or "" for text in element.iterfind("{*}rt//{*}t"))
+        if words and is_reading(words, reading):
+            return _Item("ruby", words, base[0].look, xml)
+        self.has_notes_above = True
+        return None
+
+    def _parts(self, items: list[_Item]) -> Iterator[str | Code | Ruby]:
         keys = count()
         around: list[tuple[Code | None, Look]] = [(None, self._usual)]
         styled: Code | None = None
         for at, item in enumerate(items):
             look = styled.native.look if styled else around[-1][1]
-            changes = item.kind == "text" and item.text.strip() and item.look.signature != look.signature
+            changes = item.kind in _WORDED and item.text.strip() and item.look.signature != look.signature
             if styled and (changes or item.kind in ("open", "close") or item.name in ("br", "tab")):
                 yield styled._replace(shape="close", native=Native([]))
                 styled = None
@@ -156,6 +206,8 @@ class Paragraph:
                 )
             if item.kind == "text":
                 yield item.text
+            elif item.kind == "ruby":
+                yield Ruby(item.text, Code("lone", "m", ("ruby", at), Native(item.xml)))
             elif item.kind == "open":
                 inner = next((one.look for one in items[at : at + 50] if one.kind == "text"), around[-1][1])
                 around.append(
@@ -188,9 +240,15 @@ def _with_fields(items: Iterable[_Item]) -> list[_Item]:
                 text = kinds.index("separate") + 1
                 opening = _Item("open", instruction, xml=_xml_of(field[:text]), name="a")
                 done[start:] = [opening, *field[text:-1], _Item("close", xml=item.xml)]
-            else:
+            elif (ruby := _RUBY_FIELD.fullmatch(instruction)) and is_reading(ruby[2], ruby[1]):
                 done[start:] = [
-                    _Item("lone", instruction, xml=_xml_of(field), name="v" if "text" in kinds else "m")
+                    _Item("ruby", ruby[2], field[kinds.index("instruction")].look, _xml_of(field))
+                ]
+            else:
+                # The terms of an index entry are translated, so they cannot tell it from another.
+                identity = "XE" if instruction.startswith("XE ") else instruction
+                done[start:] = [
+                    _Item("lone", identity, xml=_xml_of(field), name="v" if "text" in kinds else "m")
                 ]
     return done
 
@@ -204,7 +262,7 @@ def _usual_look(items: list[_Item]) -> Look:
     lengths: Counter[str] = Counter()
     looks: dict[str, Look] = {}
     for item in items:
-        if item.kind == "text":
+        if item.kind in _WORDED:
             lengths[item.look.signature] += len(item.text)
             looks.setdefault(item.look.signature, item.look)
     if not looks:
@@ -221,9 +279,18 @@ def _signature(properties: Element) -> str:
     described = []
     for one in properties.iterchildren("{*}*"):
         values = sorted(str(value) for key, value in one.items() if not str(key).endswith("hint"))
-        if local_name(one) not in _UNSEEN and (values or local_name(one) != "rFonts"):
+        # Google Docs states each run's direction. The statement is part of a look, but not its value.
+        if local_name(one) == "rtl" and values:
+            described.append("rtl=0")
+        elif local_name(one) not in _UNSEEN and (values or local_name(one) != "rFonts"):
             described.append(f"{local_name(one)}={','.join(values)}")
     return " ".join(sorted(described))
+
+
+def _drawn_signature(properties: Element) -> str:
+    own = [f"{key!s}={value!s}" for key, value in properties.items() if key not in _UNSEEN]
+    inner = [f"{local_name(child)}:{sorted(child.values())}" for child in properties.iterdescendants("{*}*")]
+    return " ".join([*sorted(own), *inner])
 
 
 def _tag_name(look: Look) -> str:
@@ -231,9 +298,5 @@ def _tag_name(look: Look) -> str:
     return str(switched_on[0]) if switched_on else "g"
 
 
-def _attribute(element: Element, name: str) -> str:
-    return next((str(value) for key, value in element.items() if str(key).rpartition("}")[2] == name), "")
-
-
 def _target(element: Element) -> str:
-    return _attribute(element, "anchor") or _attribute(element, "name") or _attribute(element, "id")
+    return attribute(element, "anchor") or attribute(element, "name") or attribute(element, "id")
