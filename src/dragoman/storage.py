@@ -6,18 +6,17 @@ import functools
 import gzip
 import hashlib
 import lzma
-import os
 import platform
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TextIO, TypeVar, get_type_hints
 
 import msgspec
 import numpy as np
 
+from dragoman.drafts import Draft
 from dragoman.errors import DamagedModelError, FileError
 
 Record = TypeVar("Record")
@@ -30,31 +29,32 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 }
 
 
+# The targets whose drafts `outputs.Outputs` publishes together, each with its draft once that is written.
+held_drafts: ContextVar[dict[Path, Draft | None] | None] = ContextVar("held_drafts", default=None)
+
+
 @contextmanager
 def appearing(path: Path) -> Iterator[Path]:
     """Give a path to write a file or folder at, which takes the name `path` once it is complete."""
-    if path.exists() and not (path.is_file() or path.is_dir()):
-        yield path  # a pipe or a device can only be written in place
+    if is_device(path):
+        yield path
         return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name[:40]}-", dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        yield draft
-        _flush(draft)
-        if path.is_file():
-            shutil.copymode(path, draft)
-        elif path.is_dir():
-            path.rmdir()
-        draft.replace(path)
+    draft, held = Draft(path), held_drafts.get() or {}
+    try:
+        yield draft.path
+        if draft.target in held:
+            held[draft.target] = draft
+        else:
+            draft.finish()
+            draft.publish()
+    finally:
+        if held.get(draft.target) is not draft:
+            draft.discard()
 
 
-def _flush(path: Path) -> None:
-    """Without this, a power cut could leave the new name on empty files."""
-    for file in (path, *path.rglob("*")):
-        if file.is_file():
-            with file.open("r+b") as opened:
-                os.fsync(opened.fileno())
+def is_device(path: Path) -> bool:
+    """Tell whether a path is a pipe or a device, which can only be written in place."""
+    return path.exists() and not (path.is_file() or path.is_dir())
 
 
 @contextmanager
@@ -68,8 +68,14 @@ def writing_text(path: Path) -> Iterator[TextIO]:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    """Compressed if its name says so."""
-    with appearing(path) as draft, _OPENERS.get(path.suffix.lower(), open)(draft, "wb") as file:
+    """Write a file whole or not at all, compressed if its name says so."""
+    with appearing(path) as draft:
+        write_packed(draft, data, path.suffix)
+
+
+def write_packed(path: Path, data: bytes, suffix: str) -> None:
+    """Write a file in place, compressed if `suffix` says so."""
+    with _OPENERS.get(suffix.lower(), open)(path, "wb") as file:
         file.write(data)
 
 

@@ -48,8 +48,8 @@ def folder(tmp_path, toy_model):
         f"extract c.en {LANGUAGES} -o new.xlsx",
         f"corpus convert c {LANGUAGES} -o old.tmx --force",
         f"corpus split c {LANGUAGES} -o new",
-        "lm train c.hr -o old.tmx",
-        "score --ref c.hr c.en --report old.html",
+        "lm train c.hr -o old.tmx --force",
+        "score --ref c.hr c.en --report old.html --force",
         "review new c.en c.hr -o new.db",
     ],
 )

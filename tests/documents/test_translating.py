@@ -155,7 +155,7 @@ def test_the_shared_cases(shared, tmp_path, case):
 @pytest.mark.parametrize("name", ["morevna-ep3.en.srt", "morevna-ep3.pl.srt", "pepper-and-carrot-ep6.de.srt"])
 def test_real_subtitles(shared, tmp_path, name):
     data = lzma.decompress((shared / f"data/files/{name}.xz").read_bytes())
-    assert translated(tmp_path, name, data, engines.scripted(str)).read_bytes() == data
+    assert translated(tmp_path, name, data, engines.scripted(str, source=None)).read_bytes() == data
     before, after = pysubs2.load(tmp_path / name), pysubs2.load(translated(tmp_path, name, data))
     assert [(cue.start, cue.end) for cue in before] == [(cue.start, cue.end) for cue in after]
     assert all(old.text != new.text for old, new in zip(before, after, strict=True))

@@ -14,7 +14,6 @@ from dragoman.review import store
 from dragoman.study import steps
 from dragoman.training.engines import TRAINERS
 from dragoman.translation import folder as model_folder
-from dragoman.translation.files import record
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 MODELS = [*TRAINERS, "combined", "simultaneous"]
@@ -28,7 +27,7 @@ def stored(request, tmp_path):
 
 
 def test_each_format_has_its_archive():
-    assert len(ARCHIVES) == max(kind.FORMAT for kind in (model_folder, store, steps, record))
+    assert len(ARCHIVES) == max(kind.FORMAT for kind in (model_folder, store, steps))
 
 
 @pytest.mark.parametrize("name", MODELS)

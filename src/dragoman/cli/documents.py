@@ -7,6 +7,7 @@ import typer
 
 from dragoman.cli.options import Encoding, Font, Format, Json, MaybeSource, MaybeTarget, Overwrite, Width
 from dragoman.cli.output import print_summary
+from dragoman.errors import DragomanError
 
 Input = Annotated[
     Path, typer.Argument(metavar="INPUT", help="The document or the game's folder, in its own language.")
@@ -19,6 +20,12 @@ def extract(
         Path | None,
         typer.Option(
             "--out", "-o", metavar="F", help="A .po, .xliff or .xlsx file. Default: the text alone, printed."
+        ),
+    ] = None,
+    translation: Annotated[
+        Path | None,
+        typer.Option(
+            "--translation", metavar="OUT", help="Show this translation in the sheet, with its flags."
         ),
     ] = None,
     source: MaybeSource = None,
@@ -34,12 +41,14 @@ def extract(
     from dragoman.translation.files.opening import Options
 
     options = Options(format, encoding, force)
+    if out is None and translation:
+        raise DragomanError("--translation goes into a sheet; name one with -o, such as lines.xlsx")
     if out is None:
         for text in exchange.passages(document, options):
             print(text)
         return
     languages = source and parse_language(source), target and parse_language(target)
-    print_summary(exchange.extract(document, out, languages, options), as_json, "to translate")
+    print_summary(exchange.extract(document, out, languages, options, translation), as_json, "to translate")
 
 
 def insert(

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dragoman.cli.lines import line_batches, text_output
 from dragoman.engine import Hypothesis, Search
-from dragoman.paths import check_apart
 from dragoman.text.lines import normalise
 from dragoman.translation.context import context_at
+from dragoman.translation.files.drafting import check_language
 from dragoman.translation.files.summary import Flag, Summary
 from dragoman.translation.translator import Translator
 
@@ -25,8 +25,9 @@ def translate_lines(
     path: Path | None,
     out: Path | None,
     encoding: str | None,
+    force: bool,
 ) -> Summary:
-    check_apart([out], [path])
+    """Write each batch of lines as soon as it is translated."""
     summary, number = Summary(), 0
     with text_output(out) as output:
         for lines in line_batches(
@@ -34,12 +35,14 @@ def translate_lines(
         ):
             asked = replace(search, seed=search.seed + number * 2**32)
             texts = list(map(normalise, lines))
+            if path and not number and not force:
+                check_language(translator, texts, path)
             contexts = [context_at(texts, index) for index in range(len(texts))]
             for found in translator.segments(texts, asked, contexts):
                 output.write(style(number, found))
                 number, best = number + 1, found[0]
                 summary.from_memory += best.from_memory
-                summary.translated += bool(best.text) and not best.from_memory
+                summary.translated += bool(best.text) and not best.from_memory and not best.failed
                 if best.doubts:
                     summary.flagged.append(
                         Flag(str(path or "standard input"), number, "; ".join(best.doubts))

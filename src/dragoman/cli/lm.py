@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, TextIn, TextOut
+from dragoman.cli.options import Encoding, Json, Replace, TextIn, TextOut
 from dragoman.cli.output import print_json
-from dragoman.paths import check_apart
 
 app = typer.Typer(help="Train and query n-gram language models.", no_args_is_help=True)
 
@@ -29,15 +28,17 @@ def train(
     out: TextOut = None,
     order: Annotated[int, typer.Option("--order", metavar="N", help="The longest n-grams, from 1 to 9.")] = 5,
     language: Tokenise = None,
+    force: Replace = False,
     encoding: Encoding = None,
 ) -> None:
     """Estimate a modified Kneser-Ney model, and write it as ARPA text."""
     from dragoman.cli.lines import line_batches, text_output
     from dragoman.lm.text import train_arpa
+    from dragoman.outputs import Outputs
 
-    check_apart([out], texts or ())
+    outputs = Outputs("lm train", [out], texts or (), force)
     batches = chain.from_iterable(line_batches(path, encoding) for path in texts or [Path("-")])
-    with text_output(out) as output:
+    with outputs.writing(), text_output(out) as output:
         train_arpa(chain.from_iterable(batches), order, language, output)
 
 

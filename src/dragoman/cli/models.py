@@ -9,12 +9,12 @@ from dragoman.cli.options import Force, Json, Model, ModelOut
 
 
 def info(model: Model, as_json: Json = False) -> None:
-    """Show a model's languages, engine, data, scores and size."""
+    """Verify a model's files, and show its languages, engine, data, scores and size."""
     from dragoman.cli.summary import print_model
-    from dragoman.translation.folder import engine_files, read_info
+    from dragoman.translation.folder import read_info, verify_files
 
     found = read_info(model)
-    engine_files(model, found)
+    verify_files(model, found)
     print_model(model, found, as_json)
 
 

@@ -56,7 +56,9 @@ Glossaries = Annotated[
 ]
 Host = Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")]
 Port = Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes a free one.")]
-Replace = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+Replace = Annotated[
+    bool, typer.Option("--force", help="Replace files that exist, keeping a copy of those from elsewhere.")
+]
 CORPUS_HELP = (
     "A prefix (train for train.en and train.hr), SRC,TGT, "
     "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, a folder, a game, or opus:NAME."

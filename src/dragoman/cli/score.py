@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, Seed
+from dragoman.cli.options import Encoding, Json, Replace, Seed
 from dragoman.cli.output import print_json
 
 _METRICS_HELP = (
@@ -64,18 +64,21 @@ def score(
         list[Path] | None,
         typer.Option("--sentences", metavar="F", help="Write each sentence's scores as .csv or .json."),
     ] = None,
+    force: Replace = False,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Score translations, compare systems, and check them against the source."""
     from dragoman.metrics import scoring
     from dragoman.metrics.material import from_files
-    from dragoman.report.outputs import plan_files, summary, write_files
+    from dragoman.outputs import Outputs
+    from dragoman.report.outputs import plan_files, summary
+    from dragoman.storage import writing_text
 
-    planned = plan_files(
-        {"--report": [report] if report else [], "--table": tables or [], "--sentences": sentences or []},
-        [*hypotheses, *(references or ()), *filter(None, [source, by])],
-    )
+    asked = {"--report": [report] if report else [], "--table": tables or [], "--sentences": sentences or []}
+    planned = plan_files(asked)
+    inputs = [*hypotheses, *(references or ()), source, by]
+    outputs = Outputs("score", [path for paths in asked.values() for path in paths], inputs, force)
     comparison = scoring.score(
         from_files(hypotheses, references or [], source, by, encoding),
         language=language,
@@ -88,7 +91,10 @@ def score(
         test=test,
         seed=seed,
     )
-    write_files(comparison, planned)
+    with outputs.writing():
+        for path, write in planned.items():
+            with writing_text(path) as file:
+                file.write(write(comparison))
     if as_json:
         print_json(comparison.as_json())
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, MaybeSource, MaybeTarget, Threads
+from dragoman.cli.options import Encoding, Json, MaybeSource, MaybeTarget, Replace, Threads
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
 
@@ -50,7 +50,7 @@ def stream(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="F.srt", help="With --audio, write subtitles.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace subtitles that exist.")] = False,
+    force: Replace = False,
     source: MaybeSource = None,
     target: MaybeTarget = None,
     threads: Threads = None,
@@ -61,7 +61,7 @@ def stream(
 ) -> None:
     """Translate words or speech as they arrive, or measure how well that works."""
     from dragoman.cli import streaming
-    from dragoman.translation.streaming.stream import parse_wait
+    from dragoman.translation.streaming.stream import parse_wait, wait_name
     from dragoman.translation.translator import load
 
     text = (
@@ -75,9 +75,10 @@ def stream(
         raise DragomanError(
             "-o writes the subtitles of --audio, which takes the place of text; give one input"
         )
-    job = streaming.Job(text, reference, instances, report, out, rate, encoding, as_json)
-    job.check(audio, several, force)
     translators = {name: load(name, threads=threads, source=source, target=target) for name in names}
+    runs = [(name, wait_name(one)) for name in names for one in waits or [translators[name].usual_wait]]
+    outputs = streaming.plan_outputs(instances, report, out, [text, reference, audio], runs, force)
+    job = streaming.Job(text, reference, instances, report, out, rate, encoding, as_json, outputs)
     if audio:
         streaming.speak(job, names[0], translators[names[0]], waits, audio, whisper, threads)
     elif reference:

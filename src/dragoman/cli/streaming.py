@@ -14,7 +14,8 @@ from dragoman.errors import DragomanError, FileError
 from dragoman.extras import require
 from dragoman.kernels.threads import thread_count
 from dragoman.metrics.instances import NAME, write_instances
-from dragoman.paths import check_apart, check_free, check_page
+from dragoman.outputs import Outputs
+from dragoman.paths import check_page
 from dragoman.progress import stage
 from dragoman.report.latency import latency_page, latency_table
 from dragoman.report.tables import as_text
@@ -37,16 +38,25 @@ class Job(NamedTuple):
     rate: float
     encoding: str | None
     as_json: bool
+    outputs: Outputs
 
-    def check(self, audio: Path | None, several: bool, force: bool) -> None:
-        """Before any work, since a live stream cannot be had again."""
-        check_page(self.report)
-        check_apart([self.instances, self.report, self.subtitles], [self.text, self.reference, audio])
-        if self.instances and several and self.instances.is_file():
-            raise FileError(self.instances, "is a file; for several runs, --log takes a folder")
-        if self.subtitles and self.subtitles.suffix.lower() != ".srt":
-            raise FileError(self.subtitles, "would be subtitles; end its name in .srt")
-        check_free([self.subtitles] if self.subtitles else [], force)
+
+def plan_outputs(
+    logs: Path | None,
+    report: Path | None,
+    subtitles: Path | None,
+    inputs: Sequence[Path | None],
+    runs: Sequence[tuple[str, str]],
+    force: bool,
+) -> Outputs:
+    """Check the outputs before any work, since a live stream cannot be had again."""
+    check_page(report)
+    if logs and len(runs) > 1 and logs.is_file():
+        raise FileError(logs, "is a file; for several runs, --log takes a folder")
+    if subtitles and subtitles.suffix.lower() != ".srt":
+        raise FileError(subtitles, "would be subtitles; end its name in .srt")
+    paths = [*(_log_paths(logs, runs) if logs else ()), report, subtitles]
+    return Outputs("stream", paths, inputs, force, is_data=subtitles is not None)
 
 
 class _Screen:
@@ -73,7 +83,8 @@ def follow(job: Job, name: str, translator: Translator, waits: Sequence[int]) ->
             screen.show(word, (recorder if job.instances else stream).read(word, ends_line), ends_line)
     finally:
         if job.instances and recorder.instances:
-            _write_logs(job.instances, [Trial(name, wait_name(wait), recorder.instances, {})])
+            with job.outputs.writing():
+                _write_logs(job.instances, [Trial(name, wait_name(wait), recorder.instances, {})])
 
 
 def _arriving(job: Job) -> Iterable[tuple[str, bool]]:
@@ -132,7 +143,8 @@ def speak(
                 screen.show(" ".join(turn.heard.words), turn.written, turn.heard.ends_sentence)
     finally:  # A talk is ended with Ctrl-C.
         if job.subtitles and turns:
-            write_bytes(job.subtitles, interpreting.subtitles(turns).encode())
+            with job.outputs.writing():
+                write_bytes(job.subtitles, interpreting.subtitles(turns).encode())
         if turns and (job.instances or references):
             instances = [interpreting.instance_of(turns, str(path))]
             _conclude(
@@ -142,10 +154,11 @@ def speak(
 
 def _conclude(job: Job, trials: Sequence[Trial]) -> None:
     runs = [(trial.model, trial.wait, trial.scores) for trial in trials]
-    if job.instances:
-        _write_logs(job.instances, trials)
-    if job.report:
-        write_page(job.report, latency_page(runs, len(trials[0].instances), job.rate))
+    with job.outputs.writing():
+        if job.instances:
+            _write_logs(job.instances, trials)
+        if job.report:
+            write_page(job.report, latency_page(runs, len(trials[0].instances), job.rate))
     if job.as_json and job.reference:
         found = [{"model": model, "wait": wait, "scores": scores} for model, wait, scores in runs]
         print_json({"sentences": len(trials[0].instances), "rate": job.rate, "runs": found})
@@ -154,11 +167,19 @@ def _conclude(job: Job, trials: Sequence[Trial]) -> None:
 
 
 def _write_logs(path: Path, trials: Sequence[Trial]) -> None:
-    if len(trials) == 1:
-        write_instances(path / NAME if path.is_dir() else path, trials[0].instances)
-        return
-    models = list(dict.fromkeys(trial.model for trial in trials))
-    for trial in trials:
-        name = re.sub(r"[^\w.-]", "_", Path(trial.model).name)
-        number = f"{models.index(trial.model) + 1}-" * (len(models) > 1)
-        write_instances(path / f"{number}{name}-wait-{trial.wait}" / NAME, trial.instances)
+    paths = _log_paths(path, [(trial.model, trial.wait) for trial in trials])
+    for trial, log_path in zip(trials, paths, strict=True):
+        write_instances(log_path, trial.instances)
+
+
+def _log_paths(path: Path, runs: Sequence[tuple[str, str]]) -> list[Path]:
+    """Name the log of each model and wait."""
+    if len(runs) == 1:
+        return [path / NAME if path.is_dir() else path]
+    models = list(dict.fromkeys(model for model, _ in runs))
+    paths = []
+    for model, wait in runs:
+        name = re.sub(r"[^\w.-]", "_", Path(model).name)
+        number = f"{models.index(model) + 1}-" if len(models) > 1 else ""
+        paths.append(path / f"{number}{name}-wait-{wait}" / NAME)
+    return paths

@@ -14,7 +14,9 @@ from dragoman.translation.folder import REPORT, ModelInfo
 def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
     size = sum(info.files.values())
     if as_json:
-        record = {key: value for key, value in msgspec.to_builtins(info).items() if key != "files"}
+        record = {
+            key: value for key, value in msgspec.to_builtins(info).items() if key not in ("files", "digests")
+        }
         print_json({"model": str(folder), **record, "bytes": size})
         return
     languages = f"{info.source} to {info.target}" if info.source else "languages unknown"

@@ -82,8 +82,10 @@ def translate(
 ) -> None:
     """Translate lines, a document, a folder or a visual novel."""
     from dragoman.cli import listing
+    from dragoman.corpus.reading import files_named
     from dragoman.documents.formats import PLAIN, format_of
     from dragoman.documents.source import source_from
+    from dragoman.outputs import Outputs
     from dragoman.translation.files.opening import Options
     from dragoman.translation.files.summary import Summary
     from dragoman.translation.files.translating import FileTranslator
@@ -98,6 +100,8 @@ def translate(
         raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
     search = checked_search(1 if n_best is None else n_best, beam, is_listed, sample, seed)
     options = Options(format, encoding, force, font, width)
+    aids = [*(glossary or ()), *(path for corpus in memory or () for path in files_named(corpus))]
+    outputs = Outputs("translate", [out] if is_listed else [], [text, *aids], force)
     translator = load(
         model,
         threads=threads,
@@ -112,7 +116,8 @@ def translate(
     if is_listed or (kind == "lines" and out is None):
         listed = listing.plain if n_best is None else listing.n_best
         style = listing.as_json if as_json else listing.explained if explain else listed
-        summary = listing.translate_lines(translator, search, style, text, out, encoding)
+        with outputs.writing():
+            summary = listing.translate_lines(translator, search, style, text, out, encoding, force)
         if summary.flagged or summary.from_memory:
             print_summary(summary, as_json=False)
         return

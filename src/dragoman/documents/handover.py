@@ -31,20 +31,28 @@ class Returned(NamedTuple):
     finished: bool
     draft: str = ""  # the translation that was handed over for proofreading
     language: str | None = None
+    line: int = 0
+    is_approved: bool = False
+    suggestion: str = ""  # what a model wrote into a sheet
+    flags: str = ""  # of that suggestion
 
 
 class Handed(NamedTuple):
     file: str
     unit: Unit
-    occurrence: int
+    occurrence: int = 1
+    state: str = ""
+    flags: str = ""
 
 
-def numbered(files: Iterable[tuple[str, Sequence[Unit]]]) -> Iterator[Handed]:
+def numbered(rows: Iterable[Handed]) -> list[Handed]:
+    """Give each row its number among those with the same source."""
     seen: Counter[str] = Counter()
-    for file, units in files:
-        for unit in units:
-            seen[unit.source] += 1
-            yield Handed(file, unit, seen[unit.source])
+    result = []
+    for row in rows:
+        seen[row.unit.source] += 1
+        result.append(row._replace(occurrence=seen[row.unit.source]))
+    return result
 
 
 def _occurrence(written: str | None) -> int:
@@ -64,7 +72,7 @@ def _remarks(unit: Unit) -> list[str]:
 
 def _write_po(name: str, handed: Sequence[Handed], languages: Languages) -> bytes:
     lines = po_writing.new_header(*languages)
-    for file, unit, occurrence in handed:
+    for file, unit, occurrence, *_ in handed:
         lines += ["", *(po_writing.comment(remark, ".") for remark in _remarks(unit))]
         lines.append(po_writing.comment(f"{file.replace(' ', '_')}:{unit.line}", ":"))
         lines += [f'msgctxt "{occurrence}"'] * (occurrence > 1)
@@ -86,6 +94,8 @@ def _read_po(source: Source) -> Iterator[Returned]:
                 entry.translations[0],
                 not entry.fuzzy,
                 language=language,
+                line=entry.line or 0,
+                is_approved=not entry.fuzzy,
             )
 
 
@@ -97,7 +107,7 @@ def _write_xliff(name: str, handed: Sequence[Handed], languages: Languages) -> b
         f"  <file{attributes(described | {'target-language': languages[1]})}>",
         "    <body>",
     ]
-    for _, unit, occurrence in handed:
+    for _, unit, occurrence, *_ in handed:
         # By content, so that a segment keeps its id when others come and go.
         key = f"{zlib.crc32(unit.source.encode()):08x}-{occurrence}"
         lines.append(f'      <trans-unit id="{key}" xml:space="preserve">')
@@ -133,7 +143,15 @@ def _read_xliff(source: Source) -> Iterator[Returned]:
     for unit in document.units:
         occurrence = unit.key.partition("\0")[0].rpartition("-")[2]
         ours, theirs = (_with_our_tags(unit.places[0], text) for text in (unit.places[0].text, unit.target))
-        yield Returned(ours, _occurrence(occurrence), theirs, unit.finished, language=language)
+        yield Returned(
+            ours,
+            _occurrence(occurrence),
+            theirs,
+            unit.finished,
+            language=language,
+            line=unit.line,
+            is_approved=unit.finished,
+        )
 
 
 def _with_our_tags(place: Place, text: str) -> str:
@@ -147,18 +165,40 @@ def _with_our_tags(place: Place, text: str) -> str:
 
 def _write_sheet(name: str, handed: Sequence[Handed], languages: Languages) -> bytes:
     records = (
-        Record(file, str(unit.line), unit.scene, unit.speaker, unit.source, draft, str(occurrence), draft)
-        for file, unit, occurrence in handed
+        Record(
+            file,
+            str(unit.line),
+            unit.scene,
+            unit.speaker,
+            unit.source,
+            draft,
+            str(occurrence),
+            draft,
+            "",
+            state,
+            flags,
+        )
+        for file, unit, occurrence, state, flags in handed
         for draft in [core_of(unit.target)]
     )
     return write_workbook(records, name)
 
 
 def _read_sheet(source: Source) -> Iterator[Returned]:
-    for _, one in read_records(read_tables(source.path), source.path):
-        folder = re.search(r"(?:^|/)tl/(\w+)/", one.file)
-        language = language_of(folder[1]) if folder else None
-        yield Returned(one.source, _occurrence(one.occurrence), one.translation, True, one.draft, language)
+    for line, record in read_records(read_tables(source.path), source.path):
+        folder = re.search(r"(?:^|/)tl/(\w+)/", record.file)
+        yield Returned(
+            record.source,
+            _occurrence(record.occurrence),
+            record.translation,
+            finished=True,
+            draft=record.draft,
+            language=language_of(folder[1]) if folder else None,
+            line=line,
+            is_approved=record.is_approved,
+            suggestion=record.suggestion,
+            flags=record.flags,
+        )
 
 
 class Handover(NamedTuple):

@@ -13,7 +13,8 @@ from dragoman.documents.workbooks import write_table
 from dragoman.errors import FileError
 from dragoman.paths import Name
 
-_WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30)
+_WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30, 13, 40, 0)
+_APPROVALS = ("approved", "approve", "ok", "yes", "x", "done", "final")
 
 
 class Record(NamedTuple):
@@ -26,6 +27,14 @@ class Record(NamedTuple):
     occurrence: str
     draft: str  # hidden: the translation as it was before the proofreader came
     comment: str = ""
+    state: str = ""
+    flags: str = ""
+    suggestion: str = ""  # hidden: what a model wrote into this sheet
+
+    @property
+    def is_approved(self) -> bool:
+        """Whether the proofreader has marked the row as right."""
+        return self.state.strip().lower() in _APPROVALS
 
 
 def read_records(tables: Iterable[Table], path: Path) -> Iterator[tuple[int, Record]]:
@@ -52,7 +61,7 @@ def write_workbook(records: Iterable[Record], name: Name) -> bytes:
 
 
 class Sheet(Bilingual):
-    """Of a person's changes, the translations and the comments are carried over."""
+    """Of a person's changes, the translations, the approvals and the comments are carried over."""
 
     languages = None, None
 
@@ -71,7 +80,7 @@ class Sheet(Bilingual):
                 scene=one.scene,
                 key=f"{one.occurrence}\0{one.source}",
                 target=one.translation,
-                finished=bool(one.translation),
+                finished=bool(one.translation) and (one.is_approved or one.translation != one.suggestion),
             )
             for line, one in self._rows
         ]
@@ -81,7 +90,7 @@ class Sheet(Bilingual):
         if self._is_as_read and not translations:
             return self.source.data
         records = (
-            one._replace(translation=translations[at].places[0]) if at in translations else one
+            _suggested(one, translations[at]) if at in translations else one
             for at, (_, one) in enumerate(self._rows)
         )
         return write_workbook(records, self.source.path)
@@ -92,12 +101,14 @@ class Sheet(Bilingual):
         for unit, (line, one) in zip(self.units, self._rows, strict=True):
             old = theirs.get(unit.key, one)
             is_edited = unit.key in keys and old.translation != old.draft
-            rows.append(
-                (
-                    line,
-                    (
-                        one._replace(translation=old.translation, draft=old.draft) if is_edited else one
-                    )._replace(comment=old.comment or one.comment),
-                )
-            )
+            if is_edited or (old.is_approved and old.translation == one.translation):
+                one = old._replace(file=one.file, line=one.line, scene=one.scene, speaker=one.speaker)
+            rows.append((line, one._replace(comment=old.comment or one.comment)))
         return type(self)(self.source, rows)
+
+
+def _suggested(record: Record, translation: Translation) -> Record:
+    text, flags = translation.places[0], ""
+    return record._replace(
+        translation=text, suggestion=text, state="flagged" if flags else "draft", flags=flags
+    )

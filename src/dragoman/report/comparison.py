@@ -10,6 +10,7 @@ from dragoman.metrics.bleu import ORDERS
 from dragoman.metrics.comparison import Comparison, Group
 from dragoman.metrics.phrases import Leads, PhraseCounter
 from dragoman.metrics.verdict import ranked
+from dragoman.outputs import Outputs
 from dragoman.paths import Name
 from dragoman.report.charts import Axis, Chart, Series, axis, by_category
 from dragoman.report.pages import render
@@ -36,9 +37,10 @@ class Ranges(NamedTuple):
     figures: dict[str, Figure]
 
 
-def write_report(comparison: Comparison, path: Name) -> None:
+def write_report(comparison: Comparison, path: Name, *, force: bool = False) -> None:
     """Write the result of `dragoman.score` as a page that needs no other file."""
-    write_page(Path(path), comparison_page(comparison))
+    with Outputs("score", [Path(path)], force=force).writing():
+        write_page(Path(path), comparison_page(comparison))
 
 
 def comparison_page(comparison: Comparison) -> str:

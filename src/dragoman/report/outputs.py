@@ -2,18 +2,14 @@
 
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from dragoman.errors import FileError
 from dragoman.metrics.comparison import Comparison
-from dragoman.paths import check_apart
 from dragoman.report.score_tables import score_tables
 from dragoman.report.sentences import sentences_as_csv, sentences_as_json
 from dragoman.report.tables import EXPORTS, as_text
-from dragoman.storage import writing_text
 
 Writer = Callable[[Comparison], str]
 _DETAILS = ("differences", "averages", "bleu")
@@ -54,9 +50,8 @@ _WRITERS: dict[str, dict[str, Writer]] = {
 }
 
 
-def plan_files(asked: Mapping[str, Sequence[Path]], inputs: Sequence[Path]) -> dict[Path, Writer]:
+def plan_files(asked: Mapping[str, Sequence[Path]]) -> dict[Path, Writer]:
     """From each option's paths. A mistake shows here, before any scoring."""
-    check_apart(chain.from_iterable(asked.values()), inputs)
     planned: dict[Path, Writer] = {}
     for option, paths in asked.items():
         for path in paths:
@@ -66,9 +61,3 @@ def plan_files(asked: Mapping[str, Sequence[Path]], inputs: Sequence[Path]) -> d
                 raise FileError(path, f"is a folder; give {option} the name of a file")
             planned[path] = _WRITERS[option][path.suffix.lower()]
     return planned
-
-
-def write_files(comparison: Comparison, planned: Mapping[Path, Writer]) -> None:
-    with ExitStack() as drafts:  # None appears unless all could be written.
-        for path, write in planned.items():
-            drafts.enter_context(writing_text(path)).write(write(comparison))

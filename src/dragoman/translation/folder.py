@@ -5,14 +5,18 @@ place switches from one whole model to another in a single step.
 """
 
 import itertools
+import logging
 import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from dragoman.errors import DragomanError, FileError
-from dragoman.storage import appearing, check_format, read_json, write_json, writing_text
+from dragoman.errors import DamagedModelError, DragomanError, FileError
+from dragoman.outputs import Outputs, set_aside
+from dragoman.storage import appearing, check_format, file_digest, read_json, write_json, writing_text
+
+log = logging.getLogger("dragoman")
 
 FORMAT = 1
 COMBINED = "combined"
@@ -61,6 +65,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     evaluations: list[Evaluation] = []
     engine_folder: Annotated[str, msgspec.Meta(pattern=r"\A[a-z]+(-[0-9]+)?\Z")] = ""
     files: dict[str, int] = {}  # the size of each, to notice an incomplete copy
+    digests: dict[str, str] = {}  # the SHA-256 of each; the first release stored none
 
 
 class _Version(msgspec.Struct):
@@ -85,6 +90,16 @@ def engine_files(folder: Path, info: ModelInfo) -> Path:
     return folder / info.engine_folder
 
 
+def verify_files(folder: Path, info: ModelInfo) -> None:
+    """Read all of a model, and refuse it if the contents of any file have changed."""
+    files = engine_files(folder, info)
+    for name, digest in info.digests.items():
+        if file_digest(files / name) != digest:
+            raise DamagedModelError(files / name)
+    if info.files and not info.digests:
+        log.info(f"{folder} has no checksums, so only the sizes of its files are verified.")
+
+
 def part_files(folder: Path, info: ModelInfo, engine: str) -> Path | None:
     """Of this engine, if the model is one or has one."""
     if info.engine == COMBINED and engine in ("phrase", "transformer"):
@@ -105,30 +120,35 @@ def publish(files: Path, info: ModelInfo, out: Path, report: str | None = None) 
     sizes = {
         path.relative_to(files).as_posix(): path.stat().st_size for path in files.rglob("*") if path.is_file()
     }
+    digests = {name: file_digest(files / name) for name in sorted(sizes)}
     names = itertools.chain([info.engine], (f"{info.engine}-{number}" for number in itertools.count(2)))
     name = next(name for name in names if not (out / name).exists())
-    info = msgspec.structs.replace(info, engine_folder=name, files=dict(sorted(sizes.items())))
+    info = msgspec.structs.replace(
+        info, engine_folder=name, files=dict(sorted(sizes.items())), digests=digests
+    )
     if not out.exists():
         with appearing(out) as draft:
             draft.mkdir()
             files.rename(draft / name)
-            _describe(draft, info, report)
+            write_json(draft / DESCRIPTION, info)
+        _write_report(out, report)
         return info
     try:
         replaced = read_info(out).engine_folder
     except DragomanError:
         replaced = ""
+        set_aside("train", out / DESCRIPTION)
     shutil.move(files, out / name)
     if replaced:  # A report never outlives the model that it describes.
-        (out / REPORT).unlink(missing_ok=True)
-    _describe(out, info, report)
+        set_aside("train", out / REPORT)
+    write_json(out / DESCRIPTION, info)
+    _write_report(out, report)
     if replaced and replaced != name:
         shutil.rmtree(out / replaced, ignore_errors=True)
     return info
 
 
-def _describe(folder: Path, info: ModelInfo, report: str | None) -> None:
-    write_json(folder / DESCRIPTION, info)
+def _write_report(out: Path, report: str | None) -> None:
     if report:
-        with writing_text(folder / REPORT) as file:
+        with Outputs("train", [out / REPORT], force=True).writing(), writing_text(out / REPORT) as file:
             file.write(report)

@@ -1,18 +1,27 @@
 """The sheet of a game's characters, by which each has one name everywhere."""
 
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import regex
+from langcodes import Language
+
 from dragoman.documents.document import Document
 from dragoman.documents.tables import Row, Table, read_tables
+from dragoman.engine import Request, Search
 from dragoman.errors import FileError
+from dragoman.markup.wrapping import visible
 from dragoman.report.tables import csv_text
 from dragoman.storage import write_bytes
 from dragoman.text.lines import normalise
+from dragoman.text.script import words
+from dragoman.translation.files.names import first_translation
+from dragoman.translation.pseudo import PseudoEngine
 from dragoman.translation.terms import ProperName
+from dragoman.translation.translator import Translator
 
+_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\w*")
 _HEADER = ("name", "translation", "gender")
 _GENDERS = {
     "female": "f woman",
@@ -28,34 +37,77 @@ class Character(NamedTuple):
     gender: str = ""
 
 
+_NOBODY = Character("")
+
+
 def collect(
-    documents: Collection[Document], sheet: Path | None, translate: Callable[[Sequence[str]], list[str]]
-) -> dict[str, Character]:
-    """Names that the sheet lacks are added: as the game translates them, or else as the model does."""
+    documents: Collection[Document], sheet: Path | None, translator: Translator
+) -> tuple[dict[str, Character], list[str]]:
+    """Read the sheet, add the names that it lacks, and return the cast with notes for the user."""
+    names = dict.fromkeys(normalise(name) for document in documents for name in document.characters)
+    cast = _read(_table(sheet), is_pseudo(translator))
+    wanted = [
+        name for name in names if not cast.get(name, _NOBODY).translation and any(map(str.isalpha, name))
+    ]
+    proposed = _proposals(wanted, documents, translator)
+    # A person may have saved the sheet while the model was at work.
     table = _table(sheet)
-    cast = _read(table)
-    names = dict.fromkeys(normalise(name) for one in documents for name in one.characters)
-    new = [name for name in names if name not in cast and any(map(str.isalpha, name))]
-    own = {
-        unit.source: unit.target
-        for one in documents
-        for unit in one.units
-        if unit.finished and unit.source in names
-    }
-    cast |= {
-        name: Character(normalise(own.get(name, made)) or name)
-        for name, made in zip(new, translate(new), strict=True)
+    cast = _read(table, is_pseudo(translator))
+    new = {
+        name: cast.get(name, _NOBODY)._replace(translation=translation or name)
+        for name, translation in proposed.items()
+        if not cast.get(name, _NOBODY).translation
     }
     if sheet and (new or not sheet.exists()) and sheet.suffix.lower() == ".csv":
-        _extend(sheet, table, {name: cast[name] for name in new})
-    return cast
+        _extend(sheet, table, new)
+    cast = {name: character for name, character in (cast | new).items() if character.translation}
+    notes = []
+    if sheet and cast:
+        notes.append(f"The characters' names are in {sheet}; to change one, edit it and run this again.")
+    foreign = [
+        name for name in names if name in cast and _is_in_other_script(cast[name].translation, translator)
+    ]
+    if foreign:
+        where = sheet or "a sheet for --characters"
+        notes.append(f"These names need your translation in {where}: {', '.join(foreign)}.")
+    return cast, notes
+
+
+def _proposals(
+    names: Sequence[str], documents: Collection[Document], translator: Translator
+) -> dict[str, str | None]:
+    """Take the game's own translation of a name, or else one that is safe to enforce."""
+    if not names:
+        return {}
+    units = [unit for document in documents for unit in document.units]
+    own = {unit.source: normalise(unit.target) for unit in units if unit.finished and unit.source in names}
+    addressed = set(_INSIDE_A_SENTENCE.findall("\n".join(visible(unit.source) for unit in units)))
+    proposals = {}
+    for name, (made, *_) in zip(names, translator.hypotheses(names, details=False), strict=True):
+        is_addressed = addressed.issuperset(words(name))
+        proposals[name] = own.get(name) or first_translation(
+            name,
+            made,
+            is_addressed,
+            translator.target,
+            translator._engine.appetite.context or made.from_memory,
+        )
+    return proposals
+
+
+def _is_in_other_script(name: str, translator: Translator) -> bool:
+    if is_pseudo(translator) or not translator.target:
+        return False
+    script = Language.get(translator.target).maximize().script
+    return script in ("Latn", "Cyrl", "Grek") and any(map(str.isalpha, name)) and name.lower() == name.upper()
 
 
 def as_names(cast: dict[str, Character], documents: Collection[Document]) -> list[ProperName]:
+    """Give the cast as names for the glossary."""
     text = " ".join(unit.source for one in documents for unit in one.units) if cast else ""
-    words = set(re.findall(r"\w+", text))
+    known = set(words(text))
     return [
-        ProperName(name, one.translation, name != name.lower() and name.lower() in words)
+        ProperName(name, one.translation, name != name.lower() and name.lower() in known)
         for name, one in cast.items()
         if any(map(str.isalpha, name))
     ]
@@ -73,7 +125,7 @@ def _header(table: Table) -> tuple[int, list[str]]:
     raise FileError(table.name, f"needs the columns {', '.join(_HEADER)}; put their names on its first row")
 
 
-def _read(table: Table) -> dict[str, Character]:
+def _read(table: Table, is_trial: bool) -> dict[str, Character]:
     (start, header), sheet = _header(table), table.name
     cast: dict[str, Character] = {}
     for row in table.rows[start + 1 :]:
@@ -87,14 +139,36 @@ def _read(table: Table) -> dict[str, Character]:
         character = Character(translation or name, _GENDER_NAMED[gender.lower()])
         if name and cast.setdefault(name, character) != character:
             raise FileError(sheet, f"{name} is listed twice; keep one of the rows", row.line)
-    return cast
+    # What a trial with `pseudo` put there is no translation.
+    return {
+        name: character._replace(translation="")
+        if not is_trial and _is_from_trial(name, character)
+        else character
+        for name, character in cast.items()
+    }
+
+
+def _is_from_trial(name: str, character: Character) -> bool:
+    [[accented]] = PseudoEngine().translate([Request(name)], Search())
+    return character.translation == accented.text != name
 
 
 def _extend(sheet: Path, table: Table, new: dict[str, Character]) -> None:
-    """With the person's own columns and separator. Excel needs the mark to read UTF-8."""
-    added = (
-        [dict(zip(_HEADER, (name, *one), strict=True)).get(column, "") for column in _header(table)[1]]
-        for name, one in new.items()
-    )
-    text = csv_text([*(row.cells for row in table.rows), *added], table.separator or ",")
+    """The person's own columns and separator stay. Excel needs the mark to read UTF-8."""
+    start, header = _header(table)
+    rows = [list(row.cells) for row in table.rows]
+    waiting = dict(new)
+    for cells in rows[start + 1 :]:
+        name = normalise("".join(cells[header.index("name") :][:1]))
+        if name in waiting:
+            cells[header.index("translation")] = waiting.pop(name).translation
+    for name, character in waiting.items():
+        values = dict(zip(_HEADER, (name, *character), strict=True))
+        rows.append([values.get(column, "") for column in header])
+    text = csv_text(rows, table.separator or ",")
     write_bytes(sheet, text.removeprefix("\ufeff").encode("utf-8-sig"))
+
+
+def is_pseudo(translator: Translator) -> bool:
+    """Tell whether a translator only shows what a real model would translate."""
+    return isinstance(translator._engine, PseudoEngine)

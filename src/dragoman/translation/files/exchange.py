@@ -1,131 +1,158 @@
 """`extract` and `insert`: the way of a document, or of a game, through a translator's own tool."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dragoman.documents.document import Bilingual, Document, Unit
 from dragoman.documents.formats import known_format, open_document
-from dragoman.documents.handover import HANDOVERS, Handed, Languages, Returned, numbered
+from dragoman.documents.games.game import Game
+from dragoman.documents.handover import HANDOVERS, Handed, numbered
 from dragoman.documents.source import Source
 from dragoman.errors import FileError
 from dragoman.markup.segments import take_apart
-from dragoman.markup.transfer import conform
+from dragoman.outputs import check_apart
+from dragoman.project.corrections import Corrections, Languages
+from dragoman.project.planning import Job, prepared
+from dragoman.project.project import Project
+from dragoman.project.segment import Segment, digest, is_translatable
 from dragoman.text.compression import read_bytes
-from dragoman.text.lines import normalise, printable
-from dragoman.translation.files.games import build_twin, documents_of
-from dragoman.translation.files.job import (
-    Job,
-    Supplied,
-    carry_out,
-    is_translatable,
-    needs_translation,
-    put_companions,
-)
+from dragoman.translation.files.games import add_remarks, build_twin, documents_of, working_on_twin
+from dragoman.translation.files.inserting import Inserter
 from dragoman.translation.files.opening import Options
-from dragoman.translation.files.record import digest
+from dragoman.translation.files.single import update, write_document
 from dragoman.translation.files.summary import Summary
 
 
 def passages(path: Path, options: Options) -> Iterator[str]:
-    """As an engine would get them."""
-    for _, unit, _ in _segments(_documents(path, None, options, Summary()), None):
-        if needs_translation(unit):
-            yield from (
-                one.text for one in take_apart(unit.source).passages if any(map(str.isalpha, one.text))
-            )
+    """Give the text that waits for a translation, as an engine would get it."""
+    for document in _documents(path, options.game(path, None), options).values():
+        for unit in prepared(document, None).units:
+            if not unit.target and is_translatable(unit):
+                texts = (passage.text for passage in take_apart(unit.source).passages)
+                yield from (text for text in texts if any(map(str.isalpha, text)))
 
 
-def extract(path: Path, out: Path, languages: Languages, options: Options) -> Summary:
-    """Translations that `out` has already are kept."""
+def extract(
+    path: Path, out: Path, languages: Languages, options: Options, translation: Path | None = None
+) -> Summary:
+    """Write the segments of `path` into a file for a translator. Translations in `out` are kept.
+
+    A sheet also shows the segments as they stand in `translation`, with their states and flags.
+    """
     kind, summary = _handover_format(out), Summary()
-    if out.exists() and path.exists() and out.samefile(path):
-        raise FileError(out, "is the input; give -o another name")
-    segments = _segments(_documents(path, languages[1], options, summary), languages[1])
-    handed = [one for one in segments if HANDOVERS[kind].has_drafts or not one.unit.target]
+    check_apart([out], filter(None, [path, translation]))
+    if translation and not HANDOVERS[kind].has_drafts:
+        raise FileError(out, "cannot show a translation for proofreading; end its name in .xlsx")
+    game = options.game(path, languages[1])
+    documents = _documents(path, game, options, translation)
+    if HANDOVERS[kind].has_drafts:
+        handed = _with_drafts(documents, translation or path, bool(game), languages, bool(translation))
+    else:
+        handed = [row for row in _rows(documents, languages[1]) if not row.unit.target]
     source = Source(path, HANDOVERS[kind].write(path.name, handed, languages))
-    job = Job(lambda units: [Supplied(None)] * len(units), "nobody", "", languages[1], options.force)
-    carry_out(job, open_document(source, kind), kind, out, summary)
+    write_document(
+        open_document(source, kind), kind, out, Job(_fill_nothing), languages, options.force, summary
+    )
     summary.translated = len(handed) - summary.kept
+    if game:
+        add_remarks(game, summary)
+    else:
+        summary.add_skipped(path, documents[Path(path.name)].skipped)
     return summary
 
 
 def insert(path: Path, translated: Path, out: Path, language: str | None, options: Options) -> Summary:
+    """Put the translations of a returned file into the translation of `path`."""
     data, summary = read_bytes(translated), Summary()
-    if out.exists() and out.samefile(translated):
-        raise FileError(out, "holds the translations; give -o another name")
-    returned: dict[str, dict[int, Returned]] = {}
+    check_apart([out], [translated])
     is_table = translated.suffix.lower() in (".csv", ".tsv")
-    for one in HANDOVERS["xlsx" if is_table else _handover_format(translated)].read(Source(translated, data)):
-        returned.setdefault(normalise(one.source), {})[one.occurrence] = one
-        language = language or one.language
+    handover = HANDOVERS["xlsx" if is_table else _handover_format(translated)]
+    returned = list(handover.read(Source(translated, data)))
+    language = language or next((row.language for row in returned if row.language), None)
     game = options.game(path, language)
-    kind = game.format if game else options.kind(path)
     documents = documents_of(game, out) if game else {Path(path.name): options.document(path)}
-    segments = _segments(documents, language)
-    if any(not one.unit.target for one in segments) and not any(
-        normalise(one.unit.source) in returned for one in segments
-    ):
+    rows = _rows(documents, language)
+    inserter = Inserter(returned, rows, _origin(translated, out), translated.stat().st_mtime_ns)
+    if not all(row.unit.target for row in rows) and not any(inserter.has(row.unit) for row in rows):
         raise FileError(
             translated, f"has none of the segments of {path}; give the file that `extract` made from it"
         )
-    occurrences = {unit.key or id(unit): occurrence for _, unit, occurrence in segments}
-
-    def supply(units: Sequence[Unit]) -> list[Supplied]:
-        return [
-            _supplied(
-                unit, returned.get(normalise(unit.source), {}), occurrences.get(unit.key or id(unit), 1)
-            )
-            for unit in units
-        ]
-
-    job = Job(supply, "insert", digest(f"{digest(data)} {options.fingerprint()}"), language, options.force)
+    job, languages = Job(inserter, digest(data), options.fingerprint()), (None, language)
     if game:
-        build_twin(
-            game,
-            documents,
-            out,
-            lambda one, twin: carry_out(job, one, kind, twin, summary),
-            options.force,
-            summary,
-        )
+        project = Project(out, languages, options.force)
+
+        def fill(document: Document, twin: Path) -> Document:
+            return update(project, document, game.format, twin, job, summary)
+
+        with working_on_twin(game, documents, project):
+            build_twin(game, documents, project, fill, summary)
     else:
-        put_companions(
-            carry_out(job, documents[Path(path.name)], kind, out, summary), out, options.force, summary
+        write_document(
+            documents[Path(path.name)], options.kind(path), out, job, languages, options.force, summary
         )
+    summary.flagged += inserter.unused(translated)
     return summary
 
 
-def _supplied(unit: Unit, candidates: dict[int, Returned], occurrence: int) -> Supplied:
-    """A repeated segment that was left empty takes the translation of its like, unless it has one."""
-    likes = [candidates.get(occurrence), *(() if unit.target else candidates.values())]
-    if (one := next((one for one in likes if one and one.target.strip()), None)) is None:
-        return Supplied(None)
-    text, draft = (printable(cell.replace("\r\n", "\n")) for cell in (one.target, one.draft))
-    return Supplied(
-        None if unit.target and text == draft else conform(unit.source, text), one.finished, draft=draft
+def _fill_nothing(
+    _units: Sequence[Unit], segments: Sequence[Segment], _corrections: Corrections
+) -> list[Segment]:
+    return list(segments)
+
+
+def _origin(translated: Path, out: Path) -> str:
+    """Two proofreaders may return files of one name, so its folder is a part of it."""
+    try:
+        name = os.path.relpath(translated, out.parent)
+    except ValueError:  # Windows has no path from one drive to another.
+        name = str(translated.absolute())
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _documents(
+    path: Path, game: Game | None, options: Options, translation: Path | None = None
+) -> dict[Path, Document]:
+    return documents_of(game, translation) if game else {Path(path.name): options.document(path)}
+
+
+def _rows(documents: Mapping[Path, Document], language: str | None) -> list[Handed]:
+    return numbered(
+        Handed(name.as_posix(), unit)
+        for name, document in documents.items()
+        for unit in prepared(document, language).units
+        if is_translatable(unit)
     )
 
 
-def _documents(path: Path, language: str | None, options: Options, summary: Summary) -> dict[Path, Document]:
-    if (game := options.game(path, language)) is None:
-        return {Path(path.name): options.document(path)}
-    documents = documents_of(game, None)
-    summary.errors += game.errors
-    return documents
-
-
-def _segments(documents: Mapping[Path, Document], language: str | None) -> list[Handed]:
-    prepared = {
-        path: one.prepare(language) if isinstance(one, Bilingual) else one for path, one in documents.items()
-    }
-    return list(
-        numbered(
-            (path.as_posix(), list(filter(is_translatable, one.units))) for path, one in prepared.items()
-        )
+def _with_drafts(
+    documents: Mapping[Path, Document], translation: Path, is_game: bool, languages: Languages, is_named: bool
+) -> list[Handed]:
+    """Unless another is named, the input may be its own translation, as a catalogue or a Ren'Py game is."""
+    if is_named and not translation.exists():
+        raise FileError(translation, "no such translation; name the output of `dragoman translate`")
+    project = Project(
+        translation if is_game else translation.parent, languages, name="" if is_game else translation.name
     )
+    outputs = {name: translation / name if is_game else translation for name in documents}
+    is_own = project.has_records and all(isinstance(document, Bilingual) for document in documents.values())
+    if not is_named and not is_own:
+        return _rows(documents, languages[1])
+    project.prepare(list(outputs.values()))
+    rows = []
+    for name, document in documents.items():
+        for unit, segment in project.review(document, outputs[name]):
+            if is_translatable(unit) and not segment.is_orphan:
+                draft = replace(unit, target="" if segment.failed else segment.target)
+                rows.append(
+                    Handed(name.as_posix(), draft, state=segment.state, flags="; ".join(segment.flags))
+                )
+    return numbered(rows)
 
 
 def _handover_format(path: Path) -> str:
-    if (kind := known_format(path)) not in HANDOVERS:
+    kind = known_format(path)
+    if kind is None or kind not in HANDOVERS:
         raise FileError(path, "segments travel as .po, .xliff or .xlsx; give it one of those endings")
     return kind

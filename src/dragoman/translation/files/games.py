@@ -1,67 +1,107 @@
 """A game's twin, which plays in another language."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from dragoman.documents.document import Bilingual, Document
 from dragoman.documents.games.game import CHARACTERS, Game
 from dragoman.errors import FileError
 from dragoman.progress import stage, unseen
-from dragoman.translation.files.copying import Copier
-from dragoman.translation.files.folders import check_places, files_in, listing_errors
+from dragoman.project.copies import Content
+from dragoman.project.project import Project
+from dragoman.translation.files.folders import check_places, files_in, listing_errors, make_folders, put_files
 from dragoman.translation.files.summary import Summary
 
-Fill = Callable[[Document, Path], Document]
+FillScript = Callable[[Document, Path], Document]
 
 _LETTERS_SHOWN = 30
 
 
 def documents_of(game: Game, out: Path | None) -> dict[Path, Document]:
+    """Read a game's scripts, by where their translations go."""
     if out:
         check_places(game.folder, out)
         if not game.may_be_its_own_output and out.exists() and out.samefile(game.folder):
             raise FileError(out, "is the game, whose scripts would be lost; give -o a folder of its own")
-    if not (documents := game.documents(out)):
+    documents = game.documents(out)
+    if not documents:
         raise FileError(game.folder, game.errors[0] if game.errors else "has scripts, but no text in them")
     return documents
 
 
+@contextmanager
+def working_on_twin(game: Game, documents: Mapping[Path, Document], project: Project) -> Iterator[None]:
+    """Hold the project for one run on a game."""
+    names = [*documents, *_assets(game, project.out)]
+    make_folders(game.folder, project.out, [Path(CHARACTERS)])
+    with project.locked():
+        project.prepare([project.out / name for name in names])
+        yield
+
+
 def build_twin(
-    game: Game, documents: Mapping[Path, Document], out: Path, fill: Fill, force: bool, summary: Summary
+    game: Game, documents: Mapping[Path, Document], project: Project, fill: FillScript, summary: Summary
 ) -> None:
-    """A script that fails is listed, and stops no other."""
+    """Write the scripts, the files that make the engine show them, and the rest of the game.
+
+    A script that fails is listed, and stops no other.
+    """
+    out, copier = project.out, project.copier()
+    for path in game.replaced:
+        copier.withdraw(path)
     written: dict[Path, Document] = {}
-    with Copier(out, force, summary) as copier:
-        for path in game.replaced:
-            copier.withdraw(out / path)
-        with stage("Translating", sum(len(one.units) for one in documents.values())) as advance:
-            for path, document in documents.items():
-                with listing_errors(out / path, summary), unseen():
-                    written[path] = fill(document, out / path)
-                advance(len(document.units))
-        further = game.finish(written)
-        for path, data in further.items():
-            copier.put(data, out / path)
-        left_out = {*game.replaced, *further, Path(CHARACTERS)}
-        for path in files_in(game.folder, out):
-            if (relative := Path(os.path.relpath(path, game.folder))) not in left_out:
-                with listing_errors(path, summary):
-                    copier.copy(path, out / relative)
+    with stage("Translating", sum(len(document.units) for document in documents.values())) as advance:
+        for path, document in documents.items():
+            with listing_errors(out / path, summary), unseen():
+                written[path] = fill(document, out / path)
+            advance(len(document.units))
+    further = game.finish(written)
+    if not summary.errors and not game.errors:
+        _remove_earlier_trials(project, [*documents, *further])
+    left_out = {*game.replaced, *further, Path(CHARACTERS)}
+    files: dict[Path, Content] = {
+        name: game.folder / name for name in _assets(game, out) if name not in left_out
+    }
+    put_files(project, {**further, **files}, summary)
+    add_remarks(game, summary)
+    _check_fonts(game, written.values(), summary)
+
+
+def add_remarks(game: Game, summary: Summary) -> None:
+    """Pass on what reading a game has found."""
     summary.errors += game.errors
     summary.notes += game.notes
-    letters = _letters(written.values())
-    for font in [game.wishes.font] if game.wishes.font else game.fonts():
-        if lacking := font.lacks(letters):
-            shown = " ".join(lacking[:_LETTERS_SHOWN]) + " …" * (len(lacking) > _LETTERS_SHOWN)
-            summary.notes.append(
-                f"The font {font.name} lacks these letters: {shown}. Supply another with --font."
-            )
+    for path, skipped in game.skipped:
+        summary.add_skipped(game.folder / path, [skipped])
 
 
-def _letters(documents: Iterable[Document]) -> set[str]:
+def _assets(game: Game, out: Path) -> list[Path]:
+    return [Path(os.path.relpath(path, game.folder)) for path in files_in(game.folder, out)]
+
+
+def _remove_earlier_trials(project: Project, own: list[Path]) -> None:
+    """A trial, or a run for another language, may have left files that this run does not replace."""
+    stale = [*project.trials(but={project.out / name for name in own})]
+    stale += [project.out / name for name in project.copier().generated(but=own)]
+    for path in stale:
+        if path.suffix == ".rpy":  # Ren'Py compiles a script when it is played, and would go on using that.
+            path.with_suffix(".rpyc").unlink(missing_ok=True)
+    project.remove(stale)
+
+
+def _check_fonts(game: Game, documents: Iterable[Document], summary: Summary) -> None:
     letters: set[str] = set()
     for document in documents:
         for unit in document.units:
-            letters.update(unit.target * unit.finished if isinstance(document, Bilingual) else unit.source)
-    return letters
+            if not isinstance(document, Bilingual):
+                letters.update(unit.source)
+            elif unit.finished:
+                letters.update(unit.target)
+    for font in [game.wishes.font] if game.wishes.font else game.fonts():
+        if lacking := font.lacks(letters):
+            shown = " ".join(lacking[:_LETTERS_SHOWN]) + (" …" if len(lacking) > _LETTERS_SHOWN else "")
+            summary.notes.append(
+                f"The font {font.name} lacks these letters: {shown}. Supply another with --font."
+            )

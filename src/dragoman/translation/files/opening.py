@@ -10,8 +10,8 @@ from dragoman.documents.games.fonts import read_font
 from dragoman.documents.games.game import Game, Wishes
 from dragoman.documents.source import Source, read_source
 from dragoman.errors import DragomanError, FileError
+from dragoman.project.segment import digest
 from dragoman.text.compression import read_bytes
-from dragoman.translation.files.record import digest
 
 _NARROWEST, _WIDEST = 10, 500
 
@@ -29,7 +29,9 @@ class Options:
             raise DragomanError(f"--width takes the letters in a row, from {_NARROWEST} to {_WIDEST}")
 
     def fingerprint(self) -> str:
-        return f"{self.encoding} {self.width} {self.font and digest(read_bytes(self.font))}"
+        """Give the options that shape an output, or nothing if there are none."""
+        given = [self.encoding, self.width, self.font and digest(read_bytes(self.font))]
+        return " ".join(map(str, given)) if any(given) else ""
 
     def game(self, path: Path, language: str | None) -> Game | None:
         wishes = Wishes(language, self.encoding, read_font(self.font) if self.font else None, self.width)

@@ -9,6 +9,7 @@ import pytest
 import samples
 import toy
 from commands import run
+from projects import MAKERS, Translation, cues, entries
 
 import dragoman
 from dragoman.errors import FileError
@@ -16,62 +17,9 @@ from dragoman.translation.files.exchange import extract, insert
 from dragoman.translation.files.opening import Options
 
 
-def cues(*texts):
-    return "".join(
-        f"{at}\n00:00:{at:02},000 --> 00:00:{at:02},900\n{text}\n\n" for at, text in enumerate(texts, 1)
-    )
-
-
-def entries(*texts):
-    return "".join(f'msgid "{text}"\nmsgstr ""\n\n' for text in texts)
-
-
-def units(*texts):
-    body = "".join(
-        f'<trans-unit id="{at}"><source>{text}</source></trans-unit>\n' for at, text in enumerate(texts)
-    )
-    return f'<xliff version="1.2"><file source-language="en"><body>\n{body}</body></file></xliff>'
-
-
-def segments(*texts):
-    body = "".join(
-        f'<unit id="{text[0]}"><segment><source>{text}</source></segment></unit>\n' for text in texts
-    )
-    return f'<xliff version="2.0" srcLang="en"><file id="f">\n{body}</file></xliff>'
-
-
-MAKERS = {
-    "a.srt": cues,
-    "a.txt": lambda *texts: "\n\n".join(texts),
-    "a.en": lambda *texts: "\n".join(texts),
-    "a.html": lambda *texts: "".join(f"<p>{text}</p>" for text in texts),
-    "a.po": entries,
-    "a.xlf": units,
-    "a.xliff": segments,
-}
-
-
-class Project:
-    def __init__(self, folder, name):
-        self.path, self.out = folder / name, folder / f"out-{name}"
-
-    def translate(self, *texts, answer=str.upper, model="first", **options):
-        self.path.write_text(MAKERS[self.path.name](*texts))
-        translator = engines.scripted(answer, fingerprint=model)
-        self.summary = dragoman.translate_file(translator, self.path, self.out, **options)
-        return sorted(translator.asked)
-
-    def edit(self, old, new):
-        assert old in self.out.read_text()
-        self.out.write_text(self.out.read_text().replace(old, new, 1))
-
-    def holds(self, *texts):
-        return all(text in self.out.read_text() for text in texts)
-
-
 @pytest.fixture(params=MAKERS)
 def project(request, tmp_path):
-    return Project(tmp_path, request.param)
+    return Translation(tmp_path, request.param)
 
 
 def test_only_what_is_new_is_translated_and_edits_last(project):
@@ -97,7 +45,7 @@ def test_an_edit_whose_source_changed_is_flagged_and_in_a_copy(project):
 
 def test_an_output_of_unknown_origin_is_not_overwritten(project):
     project.translate("One.")
-    (project.out.parent / ".dragoman" / f"{project.out.name}.json").write_text("damaged")
+    (project.out.parent / ".dragoman" / "project.sqlite").write_text("damaged")
     if project.path.suffix in (".po", ".xlf", ".xliff"):
         assert project.translate("One.", "Two.", answer=str.lower, model="other") == ["Two."]
     else:
@@ -106,11 +54,11 @@ def test_an_output_of_unknown_origin_is_not_overwritten(project):
     assert project.holds("ONE.")
     project.translate("One.", answer=str.lower, force=True)
     assert project.holds("one.")
-    assert "ONE." in "".join(path.read_text() for path in (project.out.parent / ".dragoman").iterdir())
+    assert "ONE." in "".join(project.copies())
 
 
 def test_a_repeated_sentence_keeps_its_own_edit_and_line_breaks(tmp_path):
-    project = Project(tmp_path, "a.srt")
+    project = Translation(tmp_path, "a.srt")
     project.translate("Yes.", "Why?", "Yes.")
     project.edit(
         "WHY?\n\n3\n00:00:03,000 --> 00:00:03,900\nYES.",
@@ -121,7 +69,7 @@ def test_a_repeated_sentence_keeps_its_own_edit_and_line_breaks(tmp_path):
 
 
 def test_an_added_cue_stops_a_new_translation(tmp_path):
-    project = Project(tmp_path, "a.srt")
+    project = Translation(tmp_path, "a.srt")
     project.translate("One.")
     project.out.write_text(cues("ONE.", "Preveo netko."))
     project.translate("One.")
@@ -131,7 +79,7 @@ def test_an_added_cue_stops_a_new_translation(tmp_path):
 
 
 def test_edited_links_keep_their_addresses(tmp_path):
-    project, links = Project(tmp_path, "a.html"), 'See <a href="1">one</a> or <a href="2">two</a>'
+    project, links = Translation(tmp_path, "a.html"), 'See <a href="1">one</a> or <a href="2">two</a>'
     project.translate(links)
     project.out.write_text('<p><a href="2">Dva</a> ili <a href="1">jedan</a></p>')
     project.translate("New.", links)
@@ -155,7 +103,7 @@ def test_an_edit_in_word_lasts(tmp_path):
 
 
 def test_a_catalogue_keeps_approvals_comments_and_what_was_obsolete(tmp_path):
-    project = Project(tmp_path, "a.po")
+    project = Translation(tmp_path, "a.po")
     project.translate("One.", "Two.")
     project.edit('#, fuzzy\nmsgid "One."', '# Checked\nmsgid "One."')
     project.translate("Two.", model="other")
@@ -167,7 +115,7 @@ def test_a_catalogue_keeps_approvals_comments_and_what_was_obsolete(tmp_path):
 
 
 def test_extracting_again_and_translating_after_insert_keep_a_persons_work(tmp_path):
-    project, handed = Project(tmp_path, "a.srt"), tmp_path / "a.po"
+    project, handed = Translation(tmp_path, "a.srt"), tmp_path / "a.po"
     project.path.write_text(cues("One.", "Two."))
     extract(project.path, handed, ("en", "pl"), Options())
     handed.write_text(handed.read_text().replace('"Two."\nmsgstr ""', '"Two."\nmsgstr "Dwa."'))
@@ -236,6 +184,6 @@ def test_translating_a_file_in_place_does_not_lose_its_source(tmp_path, name, ho
     (path := tmp_path / name).write_text(original := MAKERS[name]("One dog.", "Two cats."))
     summary = dragoman.translate_file(dragoman.load("pseudo"), path, path)
     assert "Óñé dóg." in path.read_text("utf-8")
-    copies = list(tmp_path.glob(".dragoman/*"))
+    copies = list(tmp_path.glob(".dragoman/[0-9]*"))
     assert [copy.read_text() for copy in copies] == [original] * (not holds_its_source)
     assert all(str(copy) in "".join(summary.notes) for copy in copies)

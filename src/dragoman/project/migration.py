@@ -1,0 +1,125 @@
+"""Bringing other records into a store: those of format 1, and those in subfolders."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dragoman.outputs import FOLDER, keep_copy
+from dragoman.project.segment import FROM_OUTPUT, Author, Record, Segment, State, digest
+from dragoman.project.store import DATABASE, FORMAT, Store, contents_of
+from dragoman.storage import check_format
+
+_COPIES_RECORD = "copied files"
+_NUMBERED_COPY = re.compile(r"\d+-(.+)", re.DOTALL)
+# What was inserted may have been a machine's draft. It is kept, but it corrects no other segment.
+_AUTHORS = {
+    "nobody": (Author.NOBODY, State.UNTRANSLATED, ""),
+    "machine": (Author.MACHINE, State.DRAFT, "a model"),
+    "insert": (Author.PERSON, State.DRAFT, "an earlier file"),
+    "person": (Author.PERSON, State.EDITED, FROM_OUTPUT),
+}
+
+
+class _Entry1(msgspec.Struct, frozen=True, array_like=True):
+    source: str
+    places: list[str]
+    author: Literal["nobody", "machine", "insert", "person"]
+
+
+class _Record1(msgspec.Struct, frozen=True, kw_only=True):
+    """Format 1 kept a JSON file of digests beside each output."""
+
+    format: int
+    input: str
+    output: str
+    entries: list[_Entry1] = []
+    copies: dict[str, str] = {}
+
+
+def absorb(store: Store, folders: Iterable[Path]) -> None:
+    """Move into a store what is known of the outputs in these folders below its root."""
+    for folder in folders:
+        if not (folder / FOLDER).is_dir():
+            continue
+        _absorb_format_1(store, folder)
+        if folder != store.root:
+            _absorb_store(store, Store(folder))
+            _move_copies(folder / FOLDER, store.folder)
+
+
+def _absorb_format_1(store: Store, folder: Path) -> None:
+    absorbed = []
+    for path in sorted((folder / FOLDER).glob("*.json")):
+        try:
+            old = msgspec.json.decode(path.read_bytes(), type=_Record1)
+        except (ValueError, IsADirectoryError):  # It is damaged, or is the copy of a user's own JSON file.
+            continue
+        check_format(folder / path.stem, old.format, FORMAT)
+        for name, contents in old.copies.items():
+            store.set_copy(_name_in(store, folder / name), [contents])
+        if path.stem != _COPIES_RECORD:
+            _take(store, folder / path.stem, _converted(old))
+        absorbed.append(path)
+    store.commit()
+    for path in absorbed:
+        path.unlink()
+
+
+def _converted(old: _Record1) -> Record:
+    """The texts are missing. With no digest of an output, the next run reads them from the output itself."""
+    segments, slot = [], 0
+    for number, entry in enumerate(old.entries, 1):
+        author, status, origin = _AUTHORS[entry.author]
+        written = tuple(entry.places)
+        segments.append(
+            Segment(
+                id=number,
+                key=entry.source,
+                author=author,
+                status=status,
+                origin=origin,
+                written=written,
+                slot=slot,
+            )
+        )
+        slot += len(written)
+    return Record(input=old.input, rendered=old.output, last_id=len(segments), segments=segments)
+
+
+def _absorb_store(store: Store, inner: Store) -> None:
+    if not (inner.folder / DATABASE).exists():
+        return
+    with inner.locked():
+        for name in inner.names():
+            if record := inner.read(name):
+                _take(store, inner.root / name, record)
+        for name, digests in inner.copies().items():
+            store.set_copy(_name_in(store, inner.root / name), digests)
+        store.keep_private((inner.folder / DATABASE).stat().st_mode)
+        store.commit()
+        inner.delete()
+
+
+def _take(store: Store, out: Path, record: Record) -> None:
+    """Of two records of one output, the one that describes the file as it is wins."""
+    name = _name_in(store, out)
+    if store.version(name) is None or digest(contents_of(out)) in (record.output, record.rendered):
+        store.write(name, record)
+
+
+def _move_copies(old: Path, new: Path) -> None:
+    copies = [(path, found[1]) for path in old.iterdir() if (found := _NUMBERED_COPY.fullmatch(path.name))]
+    for path, name in sorted(copies, key=lambda copy: (len(copy[0].name), copy[0].name)):
+        if path.is_file():
+            keep_copy(path, new, name)
+            path.unlink()
+    with suppress(OSError):  # It holds something else too.
+        old.rmdir()
+
+
+def _name_in(store: Store, path: Path) -> str:
+    return path.relative_to(store.root).as_posix()

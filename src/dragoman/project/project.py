@@ -1,0 +1,254 @@
+"""A `Project`: the outputs of one run, each kept in step with its record."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dragoman.documents.document import Bilingual, Document, Unit
+from dragoman.documents.formats import BINARY, check_output_name, open_document
+from dragoman.documents.source import Source, read_source
+from dragoman.drafts import Draft, tidy
+from dragoman.errors import DragomanError, FileError
+from dragoman.outputs import keep_copy
+from dragoman.project.copies import Copier, is_untouched_copy
+from dragoman.project.corrections import Corrections, Languages
+from dragoman.project.edits import RestructuredError
+from dragoman.project.migration import absorb
+from dragoman.project.planning import Earlier, Job, Plan, differ, merged, plan, prepared, read_earlier
+from dragoman.project.segment import Record, Segment, digest
+from dragoman.project.store import Store, contents_of, root_for
+from dragoman.storage import file_digest, write_packed
+
+_MOST_ATTEMPTS = 5
+
+
+class Outcome(NamedTuple):
+    plan: Plan
+    notes: list[str]
+
+
+class _Found(NamedTuple):
+    """An output and its record at one moment."""
+
+    data: bytes
+    changed_at: int
+    record: Record | None
+    version: int | None
+
+
+class Project:
+    """Its outputs are named by paths in the folder `out`, as the user gave it."""
+
+    def __init__(self, out: Path, languages: Languages, force: bool = False, name: str = "") -> None:
+        """`name` is that of the only output, or empty for a whole folder."""
+        self.out, self.force = out, force
+        self._base = out.resolve()
+        self._store = Store(root_for(self._base, name))
+        self._corrections = Corrections(languages)
+        self._language = languages[1]
+
+    @property
+    def has_records(self) -> bool:
+        """Whether any run has left a record in its folder."""
+        return self._store.exists
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Keep other runs out. Without this, they wait only while an output is read or written."""
+        return self._store.locked()
+
+    def prepare(self, outputs: Collection[Path]) -> None:
+        """Clear what killed runs left beside these outputs, and take over their earlier records."""
+        with self._store.locked():
+            folders = sorted({self._base, *(self._resolved(out).parent for out in outputs)})
+            absorb(self._store, folders)
+            for folder in (*folders, self._store.folder):
+                tidy(folder)
+
+    def gather_corrections(self, sources: Mapping[Path, Callable[[], Document]]) -> None:
+        """Read people's edits in all outputs first, so that each reaches its repetitions in the others."""
+        if self.force:
+            return
+        recorded = [self._path(name) for name in self._store.names(self._name(self.out))]
+        for out in dict.fromkeys([*recorded, *sources]):
+            # An output that cannot be read is reported when its own turn comes.
+            with suppress(DragomanError, OSError):
+                self._corrections.set_file(self._name(out), self._people_in(out, sources.get(out)))
+
+    def update(self, document: Document, kind: str, out: Path, job: Job) -> Outcome:
+        """Bring an output up to date. An edit that is saved in the meantime is merged too."""
+        if out.is_dir():
+            raise FileError(out, "is a folder; give -o the name of a file")
+        check_output_name(out, kind, document.source.path)
+        if out.is_file():
+            document.check_replacing(read_source(out))
+        is_in_place = _is_same_file(document.source, out)
+        source = document.source
+        document = prepared(document, self._language)
+        for _ in range(_MOST_ATTEMPTS):
+            found = self._find(out)
+            if is_in_place and found.data != source.data:
+                raise FileError(out, "was changed while it was translated; run this again")
+            try:
+                earlier = self._earlier(document, out, found, job, is_in_place)
+            except _UpToDateError as error:
+                return Outcome(Plan(found.data, error.document, error.record, [], [], False), error.notes)
+            planned = plan(document, earlier, job, self._corrections, self._name(out), out)
+            planned = planned._replace(record=replace(planned.record, kind=kind))
+            needs_copy = planned.drops_work or self._starts_afresh(found, earlier, is_in_place, kind)
+            notes = self._save(out, found, planned, needs_copy, source)
+            if notes is not None:
+                return Outcome(planned, notes)
+        raise FileError(out, "keeps changing; close the program that writes it, and run this again")
+
+    def review(self, document: Document, out: Path) -> list[tuple[Unit, Segment]]:
+        """Give a document's units with their segments as they stand, people's latest edits included."""
+        document = prepared(document, self._language)
+        found, earlier = self._find(out), Earlier(Record())
+        if found.data.strip():
+            earlier = read_earlier(document, Source(out, found.data), found.record, self._language, 0)
+        document, result = merged(document, earlier, self._corrections.languages)
+        return list(zip(document.units, result.segments, strict=True))
+
+    def copier(self) -> Copier:
+        """Give the means to write the files that are no documents."""
+        return Copier(self._store, self._base, self.force)
+
+    def trials(self, but: Collection[Path]) -> Iterator[Path]:
+        """List the outputs that `pseudo` made, and on which no person has worked."""
+        for name in self._store.names(self._name(self.out)):
+            out = self._path(name)
+            record = None if out in but else self._store.read(name, only_people=True)
+            is_trial = record and record.is_trial and not record.people
+            if record and is_trial and (not out.exists() or digest(contents_of(out)) == record.rendered):
+                yield out
+
+    def remove(self, outputs: Collection[Path]) -> None:
+        """Delete outputs with their records, and the folders that this leaves empty."""
+        for out in outputs:
+            out.unlink(missing_ok=True)
+        for out in outputs:
+            with suppress(OSError):
+                for folder in out.relative_to(self.out).parents[:-1]:
+                    (self.out / folder).rmdir()
+            self._store.forget(self._name(out))
+
+    def _find(self, out: Path) -> _Found:
+        with self._store.locked():
+            name, data = self._name(out), contents_of(out)
+            changed_at = out.stat().st_mtime_ns if data else 0
+            record = self._store.read(name) if data.strip() else None
+            if data and record is None and is_untouched_copy(self._store, name, out):
+                record = Record(output=digest(data), rendered=digest(data))
+            return _Found(data, changed_at, record, self._store.version(name))
+
+    def _earlier(self, document: Document, out: Path, found: _Found, job: Job, is_in_place: bool) -> Earlier:
+        record, output = found.record, Source(out, found.data)
+        if self.force or not found.data.strip():
+            return Earlier(Record(), is_in_place=is_in_place and isinstance(document, Bilingual))
+        if is_in_place and not isinstance(document, Bilingual):
+            if record and (record.output, record.maker) == (digest(found.data), job.maker):
+                raise _UpToDateError(document, record, [])
+            return Earlier(Record())
+        if is_in_place and record is None:
+            return Earlier(Record(), is_in_place=True)
+        try:
+            earlier = read_earlier(document, output, record, self._language, found.changed_at)
+        except RestructuredError:
+            if record and record.rendered == digest(found.data) and not record.people:
+                return Earlier(Record())  # Nobody has changed it, but it is now read in another way.
+            if record is None or (record.input, record.maker) != (digest(document.source.data), job.maker):
+                raise
+            note = f"{out} is left as it is, since a person added or removed segments in it."
+            raise _UpToDateError(document.reopen(output), record, [note]) from None
+        return earlier._replace(is_in_place=is_in_place)
+
+    def _starts_afresh(self, found: _Found, earlier: Earlier, is_in_place: bool, kind: str) -> bool:
+        """Tell whether a file that holds more than a machine's work is replaced without being merged."""
+        if earlier.is_in_place:
+            # A workbook is built anew, while a catalogue keeps every other byte.
+            return kind in BINARY and earlier.record.rendered != digest(found.data)
+        if earlier.output is not None:
+            return False
+        record = found.record
+        return is_in_place or record is None or record.rendered != digest(found.data) or bool(record.people)
+
+    def _save(
+        self, out: Path, found: _Found, planned: Plan, needs_copy: bool, source: Source
+    ) -> list[str] | None:
+        """Write an output with its record. Return notes for the user, or None if it has changed."""
+        name, record, data = self._name(out), planned.record, planned.data
+        mode = source.path.stat().st_mode & 0o777 | 0o600 if _is_read_from_file(source) else None
+        with self._store.locked():
+            if self._store.version(name) != found.version or contents_of(out) != found.data:
+                return None
+            if mode is not None:
+                self._store.keep_private(mode)
+            if data == found.data and out.exists():
+                if record != found.record:
+                    self._store.write(name, record)
+                return []
+            draft = Draft(out)
+            try:
+                write_packed(draft.path, data, out.suffix)
+                draft.finish(mode)
+                copies = [keep_copy(out, self._store.folder)] if needs_copy and found.data.strip() else []
+                old = draft.hold_old()
+                before = file_digest(old) if old else None
+                if contents_of(out) != found.data:
+                    return None
+                self._store.publish(name, record, draft, digest(found.data))
+                if old and file_digest(old) != before:
+                    copies.append(keep_copy(old, self._store.folder, out.name))
+            finally:
+                draft.discard()
+        return [f"{out} as it was before is kept as {self._shown(copy)}." for copy in copies]
+
+    def _people_in(self, out: Path, open_source: Callable[[], Document] | None) -> list[Segment]:
+        record, data = self._store.read(self._name(out), only_people=True), contents_of(out)
+        if not data.strip() or (record and differ(record.language, self._language)):
+            return []
+        if record and record.output == digest(data):
+            return record.people
+        found = self._find(out)
+        if open_source:
+            document = open_source()
+        elif record and record.kind:  # Its source has gone, perhaps to another name.
+            document = open_document(Source(out, data), record.kind)
+        else:
+            return []
+        if record is None and _is_same_file(document.source, out):
+            return []
+        return read_earlier(
+            document, Source(out, data), found.record, self._language, found.changed_at
+        ).record.people
+
+    def _resolved(self, out: Path) -> Path:
+        return self._base / out.relative_to(self.out)
+
+    def _name(self, out: Path) -> str:
+        return self._resolved(out).relative_to(self._store.root).as_posix()
+
+    def _path(self, name: str) -> Path:
+        return self.out / (self._store.root / name).relative_to(self._base)
+
+    def _shown(self, path: Path) -> Path:
+        return self.out / path.relative_to(self._base) if path.is_relative_to(self._base) else path
+
+
+class _UpToDateError(Exception):
+    """An output must stay as it is, and that is what the user asked for."""
+
+    def __init__(self, document: Document, record: Record, notes: list[str]) -> None:
+        self.document, self.record, self.notes = document, record, notes
+
+
+def _is_read_from_file(source: Source) -> bool:
+    """A source that was made up, as a game's empty entries are, has the name of its output."""
+    return not source.is_made_up and source.path.is_file()
+
+
+def _is_same_file(source: Source, out: Path) -> bool:
+    return _is_read_from_file(source) and out.exists() and source.path.samefile(out)

@@ -1,0 +1,302 @@
+"""The `.dragoman` folder: one SQLite file for the outputs below it, a lock, and copies of people's files."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import msgspec
+import portalocker
+from msgspec.structs import replace
+
+from dragoman.drafts import Draft
+from dragoman.errors import FileError
+from dragoman.outputs import FOLDER, keep_copy
+from dragoman.project.segment import Author, Record, Segment, digest
+from dragoman.storage import check_format
+from dragoman.text.compression import read_bytes
+
+log = logging.getLogger("dragoman")
+
+FORMAT = 2
+DATABASE, LOCK = "project.sqlite", "lock"
+
+# A version is pending, and names its draft, from just before its output is replaced until just after.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY, name BLOB NOT NULL, record TEXT NOT NULL, draft BLOB, replaces TEXT
+);
+CREATE INDEX versions_by_name ON versions (name);
+CREATE INDEX pending_versions ON versions (id) WHERE draft IS NOT NULL;
+CREATE TABLE segments (
+    version INTEGER, position INTEGER, is_retired INTEGER NOT NULL, author TEXT NOT NULL,
+    segment TEXT NOT NULL,
+    PRIMARY KEY (version, position)
+);
+CREATE TABLE copies (name BLOB, digest TEXT, is_generated INTEGER NOT NULL, PRIMARY KEY (name, digest));
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+_DECODE_SEGMENT = msgspec.json.Decoder(Segment).decode
+
+
+class Store:
+    """Names are paths below `root`, with slashes. All use is inside `locked`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.folder = root, root / FOLDER
+        self._path = self.folder / DATABASE
+        self._connection: sqlite3.Connection | None = None
+        self._is_locked = False
+
+    @property
+    def exists(self) -> bool:
+        """Whether it holds records, of this format or an earlier one."""
+        return self._path.exists() or any(self.folder.glob("*.json"))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out, and first complete or undo the write of any that was killed."""
+        if self._is_locked:
+            yield
+            return
+        new_folders = [folder for folder in (self.folder, *self.folder.parents) if not folder.exists()]
+        lock = self._acquire()
+        self._is_locked = True
+        try:
+            self._open()
+            yield
+            self.commit()
+        except sqlite3.Error as error:
+            remedy = "delete it" if _is_damage(error) else "check its permissions and the free space"
+            raise FileError(self._path, f"cannot be used ({error}); {remedy}") from None
+        finally:
+            self._is_locked = False
+            self._close()
+            self._release(lock, new_folders)
+
+    def names(self, prefix: str = "") -> list[str]:
+        """List the outputs in a folder and below it."""
+        rows = self._query("SELECT name FROM versions WHERE draft IS NULL ORDER BY name")
+        return [name for (stored,) in rows if _is_below(name := os.fsdecode(stored), prefix)]
+
+    def version(self, name: str) -> int | None:
+        """Give a number that changes whenever an output's record does."""
+        rows = self._query("SELECT id FROM versions WHERE name = ? AND draft IS NULL", os.fsencode(name))
+        return rows[0][0] if rows else None
+
+    def read(self, name: str, only_people: bool = False) -> Record | None:
+        """Read an output's record. A damaged one is as good as none, and then nothing is overwritten."""
+        version = self.version(name)
+        if version is None:
+            return None
+        [(text,)] = self._query("SELECT record FROM versions WHERE id = ?", version)
+        rows = self._query(
+            "SELECT is_retired, segment FROM segments WHERE version = ? AND author LIKE ? ORDER BY position",
+            version,
+            Author.PERSON.value if only_people else "%",
+        )
+        try:
+            return replace(
+                msgspec.json.decode(text, type=Record),
+                segments=[_DECODE_SEGMENT(segment) for is_retired, segment in rows if not is_retired],
+                retired=[_DECODE_SEGMENT(segment) for is_retired, segment in rows if is_retired],
+            )
+        except msgspec.DecodeError:
+            return None
+
+    def write(self, name: str, record: Record) -> None:
+        """Store the record of an output that stays as it is."""
+        self._keep_only(name, self._insert(name, record, None, None))
+        self.commit()
+
+    def publish(self, name: str, record: Record, draft: Draft, replaces: str) -> None:
+        """Replace an output and its record together. `replaces` is the digest of the output as it is now."""
+        version = self._insert(name, record, os.fsencode(draft.folder.name), replaces)
+        try:
+            self.commit()
+            draft.publish()
+        except BaseException:
+            self._settle()  # The draft is about to be removed, and with it the proof that it was not used.
+            raise
+        self._keep_only(name, version)
+
+    def forget(self, name: str) -> None:
+        """Drop the record of an output."""
+        self._keep_only(name, None)
+        self.set_copy(name, ())
+
+    def copies(self, prefix: str = "", only_generated: bool = False) -> dict[str, set[str]]:
+        """For each file that is no document, give the digests with which it was written."""
+        found: dict[str, set[str]] = {}
+        for stored, contents in self._query(
+            "SELECT name, digest FROM copies WHERE is_generated >= ?", only_generated
+        ):
+            if _is_below(name := os.fsdecode(stored), prefix):
+                found.setdefault(name, set()).add(contents)
+        return found
+
+    def copy_digests(self, name: str) -> set[str]:
+        """Give the digests with which one file that is no document was written."""
+        return {
+            found for (found,) in self._query("SELECT digest FROM copies WHERE name = ?", os.fsencode(name))
+        }
+
+    def set_copy(self, name: str, digests: Collection[str], is_generated: bool = False) -> None:
+        """Note the contents by which a file that is no document counts as untouched."""
+        database = self._writable()
+        database.execute("DELETE FROM copies WHERE name = ?", (os.fsencode(name),))
+        rows = ((os.fsencode(name), contents, is_generated) for contents in digests)
+        database.executemany("INSERT INTO copies VALUES (?, ?, ?)", rows)
+
+    def commit(self) -> None:
+        """Put all changes so far on the disk."""
+        if self._connection:
+            self._connection.commit()
+
+    def delete(self) -> None:
+        """Remove the database, once another store holds all of it."""
+        self._close()
+        self._path.unlink()
+
+    def keep_private(self, mode: int) -> None:
+        """Let nobody read the texts here who may not read their source."""
+        self._writable()
+        own = self._path.stat().st_mode & 0o777
+        if not mode & 0o004 and own & (mode | 0o700) != own:
+            self._path.chmod(own & (mode | 0o700))
+
+    def _insert(self, name: str, record: Record, draft: bytes | None, replaces: str | None) -> int | None:
+        database = self._writable()
+        summary = msgspec.json.encode(replace(record, segments=[], retired=[])).decode()
+        version = database.execute(
+            "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?)", (os.fsencode(name), summary, draft, replaces)
+        ).lastrowid
+        live = len(record.segments)
+        rows = (
+            (version, position, position >= live, segment.author.value, msgspec.json.encode(segment).decode())
+            for position, segment in enumerate([*record.segments, *record.retired])
+        )
+        database.executemany("INSERT INTO segments VALUES (?, ?, ?, ?, ?)", rows)
+        return version
+
+    def _keep_only(self, name: str, version: int | None) -> None:
+        others = self._query(
+            "SELECT id FROM versions WHERE name = ? AND id IS NOT ?", os.fsencode(name), version
+        )
+        self._delete(other for (other,) in others)
+        self._writable().execute("UPDATE versions SET draft = NULL, replaces = NULL WHERE id = ?", (version,))
+
+    def _delete(self, versions: Iterable[int]) -> None:
+        for version in versions:
+            self._writable().execute("DELETE FROM segments WHERE version = ?", (version,))
+            self._writable().execute("DELETE FROM versions WHERE id = ?", (version,))
+
+    def _settle(self) -> None:
+        pending = self._query(
+            "SELECT id, name, record, draft, replaces FROM versions WHERE draft IS NOT NULL"
+        )
+        for version, stored, record, draft, replaces in pending:
+            path = (self.root / os.fsdecode(stored)).resolve()
+            found = digest(contents_of(path))
+            # If a person has edited it since, only the draft's absence shows that it became the output.
+            was_published = found == msgspec.json.decode(record, type=Record).output or (
+                found != replaces and not (path.parent / os.fsdecode(draft) / path.name).exists()
+            )
+            if was_published:
+                self._keep_only(os.fsdecode(stored), version)
+            else:
+                self._delete([version])
+        self.commit()
+
+    def _query(self, statement: str, *values: object) -> list[tuple]:  # type: ignore[type-arg]
+        return self._connection.execute(statement, values).fetchall() if self._connection else []
+
+    def _writable(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._connection = _connect(self._path)
+            self._connection.executescript(_SCHEMA)
+        return self._connection
+
+    def _open(self) -> None:
+        if not self._path.exists():
+            return
+        self._connection = _connect(self._path)
+        try:
+            [(found,)] = self._query("PRAGMA user_version")
+            check_format(self._path, found, FORMAT)
+            if found == 0:
+                self._connection.executescript(_SCHEMA)
+            self._settle()
+        except sqlite3.Error as error:
+            if not _is_damage(error):
+                raise
+            log.warning(f"{self._path} is damaged, and is set aside as {keep_copy(self._path, self.folder)}.")
+            self.delete()
+
+    def _close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _acquire(self) -> IO[str]:
+        while True:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            # The run before may remove an unused folder, lock and all.
+            with suppress(FileNotFoundError), ExitStack() as stack:
+                lock = stack.enter_context((self.folder / LOCK).open("a"))
+                try:
+                    portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
+                except portalocker.AlreadyLocked:
+                    log.info(f"Waiting for another run that writes into {self.root}.")
+                    portalocker.lock(lock, portalocker.LOCK_EX)
+                if os.path.samestat(os.fstat(lock.fileno()), (self.folder / LOCK).stat()):
+                    stack.pop_all()
+                    return lock
+
+    def _release(self, lock: IO[str], new_folders: list[Path]) -> None:
+        """A run that wrote nothing leaves nothing."""
+        with lock, suppress(OSError):
+            if not self._path.exists():
+                (self.folder / LOCK).unlink()
+                for folder in new_folders:
+                    folder.rmdir()
+
+
+def root_for(base: Path, name: str) -> Path:
+    """Find the folder above `base / name` whose store knows it, or else give `base`."""
+    for root in (base, *base.parents):
+        path = root / FOLDER / DATABASE
+        wanted = (base / name).relative_to(root).as_posix()
+        with suppress(sqlite3.Error, OSError):
+            if path.is_file():
+                with closing(_connect(path)) as database:
+                    names = database.execute("SELECT name FROM versions").fetchall()
+                if any(_is_below(os.fsdecode(stored), wanted) for (stored,) in names):
+                    return root
+    return base
+
+
+def contents_of(path: Path) -> bytes:
+    """Read an output, which may not exist yet."""
+    return read_bytes(path) if path.is_file() else b""
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=60)
+    connection.execute("PRAGMA trusted_schema = OFF")
+    return connection
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(_DAMAGE)
+
+
+def _is_below(name: str, prefix: str) -> bool:
+    path = PurePosixPath(name)
+    return path.is_relative_to(prefix) and ".." not in path.parts and not path.is_absolute()
