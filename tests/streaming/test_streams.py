@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import subprocess
 import tracemalloc
 from itertools import cycle, islice
@@ -10,10 +11,12 @@ import pytest
 import toy
 from commands import DRAGOMAN, run
 from engines import scripted
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dragoman
+from dragoman.markup.grammar import placeholder_fault
+from dragoman.markup.wrapping import visible
 from dragoman.text.lines import split_lines, stream_words
 from dragoman.translation.streaming.retranslating import still_to_write
 
@@ -30,13 +33,14 @@ def test_set(tmp_path):
         ("", "a b", "a b"),
         ("Ein Mann", "Ein Mann geht heim.", "geht heim."),
         ("Ein großer", "Eine große Frau geht", "Frau geht"),
-        ("Ein Kerl", "Ein Mann geht", "geht"),
+        ("Es ist", "Es fehlt heute", "fehlt heute"),
+        ("<b>Ein</b> %s", "<b>Ein Mann</b> <i>geht</i> %s %s", "Mann <i>geht</i> %s"),
         ("Er hat gesehen", "Er hat den Hund gesehen heute", "den Hund heute"),
         ("Er kam mit dem Zug an", "Er kam 1999 mit dem Zug an und ging", "1999 und ging"),
     ],
 )
 def test_a_changed_beginning_repeats_and_loses_nothing(written, translation, rest):
-    assert still_to_write(written.split(), translation.split(), []) == rest.split()
+    assert still_to_write(written, translation) == rest.split()
 
 
 def test_only_what_stays_the_same_is_written():
@@ -44,6 +48,37 @@ def test_only_what_stays_the_same_is_written():
     stream = translator.stream(2)
     assert [stream.read(word) for word in "abcdef"] == [[], ["a"], [], [], [], ["B", "C", "D", "E"]]
     assert stream.finish() == ["F"]
+
+
+marked_up = st.recursive(
+    st.sampled_from(["red", "dog", "sees", "it", "%s", "{{ n }}", "<br>", '<img alt="A b. C">', "`ls -l`"]),
+    lambda inner: (
+        st.builds(" ".join, st.lists(inner, min_size=2, max_size=4))
+        | st.builds("<b>old {}</b>".format, inner)
+        | st.builds('<a href="x y">{} cat</a>'.format, inner)
+    ),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=100)
+@given(marked_up, st.integers(1, 3))
+def test_a_finished_stream_has_every_word_and_each_piece_once(source, wait):
+    def wavering(text):
+        words = text.upper().split()
+        return " ".join(words[:1] + random.Random(len(words) // 3).sample(words[1:], len(words) - 1))
+
+    translator = scripted(wavering)
+    written = " ".join(translator.stream(wait).read(f"so {source}", last=True))
+    assert placeholder_fault(source, written) is None
+    for word in ("RED", "DOG", "SEES", "OLD", "CAT"):
+        assert visible(written).count(word) >= source.upper().count(word)
+
+
+def test_only_a_pair_of_tags_holds_words_back():
+    stream = scripted(str.upper).stream(1)
+    written = [stream.read(word) for word in "go <b>on and</b> far away <i>now.</i> next".split()]
+    assert written == [[], [], ["GO"], ["<b>ON", "AND</b>"], ["FAR"], ["AWAY", "<i>NOW.</i>"], []]
 
 
 @pytest.mark.parametrize("wait", [1, 3, "full"])

@@ -1,68 +1,101 @@
-"""Streaming with any engine: translate the sentence so far, and write what two turns agree on."""
+"""Streaming with any engine: translate the sentence so far, and write what two turns agree on.
+
+Nothing that is written can be taken back. So each turn's translation is compared with all that is written,
+and what that lacks is still to come, wherever it stands. The last turn therefore loses nothing.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Prefix
 
-_PUNCTUATION = ".,;:!?…\"'“”„«»()"
-_SAME_WORD = 0.6  # likeness of letters, from which a word counts as another form of one already written
-# A word of ours that they lack costs more than a change, or a synonym would be written again.
-_FOR_A_GAP, _FOR_A_LACK = 0.7, 1.05
+from dragoman.markup.wrapping import visible
+from dragoman.text.script import final_marks, words
+from dragoman.translation.streaming.chunks import chunks, is_unfinished, markup_of, without_markup
+
+_SHORTEST_STEM, _LONGEST_ENDING = 3, 2
 
 
 class Retranslator:
+    """A `Listener` that needs nothing but a function that translates."""
+
     def __init__(self, translate: Callable[[str], str], wait: int) -> None:
         self._translate, self._wait = translate, wait
         self._heard: list[str] = []
         self._written: list[str] = []
-        self._before: list[str] = []  # the last turn's translation, from where writing stopped
+        self._before: list[str] = []  # what the last turn had still to write
 
     def hear(self, word: str | None, is_last: bool) -> list[str]:
-        self._heard += [word] if word else []
+        """Take the next word of the source, and return those of the translation that are now decided."""
+        if word:
+            self._heard.append(word)
+        source = " ".join(self._heard)
         due = len(self._heard) - self._wait + 1 - len(self._written)
-        if due < 0 and not is_last:
+        if not is_last and (due < 0 or is_unfinished(source)):
             return []
-        translation = self._translate(" ".join(self._heard)).split()
-        rest = still_to_write(self._written, translation, self._heard)
+        translation = self._translate(source)
+        rest = still_to_write(" ".join(self._written), translation)
+        if is_last:
+            return " ".join(_with_final_marks(rest, translation, self._written)).split()
         # The last word may owe its ending and its full stop to where the source breaks off.
-        count = len(rest) if is_last else min(due, _agreeing(rest[:-1], self._before))
-        self._written, self._before = self._written + rest[:count], rest[count:]
-        return rest[:count]
+        agreed = Prefix.similarity(list(map(_bare, rest[:-1])), list(map(_bare, self._before)))
+        decided: list[str] = []
+        count = 0
+        while count < agreed and len(decided) < due:
+            decided += rest[count].split()
+            count += 1
+        self._written += decided
+        self._before = rest[count:]
+        return decided
 
 
-def _bare(word: str) -> str:
-    return word.strip(_PUNCTUATION).lower() or word
-
-
-def _agreeing(ours: Sequence[str], theirs: Sequence[str]) -> int:
-    pairs = enumerate(zip(map(_bare, ours), map(_bare, theirs), strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(ours), len(theirs)))
-
-
-def still_to_write(written: Sequence[str], translation: Sequence[str], source: Sequence[str]) -> list[str]:
-    """The translation may have changed its beginning. No word comes twice, and no name or number is lost."""
-    ours, theirs = list(map(_bare, written)), list(map(_bare, translation))
-    cut = _covered(ours, theirs)
-    moved, skipped = Counter(ours) - Counter(theirs[:cut]), Counter(theirs[:cut]) - Counter(ours)
-    copies, rest = set(map(_bare, source)), []
-    for at, (word, bare) in enumerate(zip(translation, theirs, strict=True)):
-        spare = skipped if at < cut else moved
-        is_spare = spare[bare] > 0
-        spare[bare] -= 1
-        if is_spare and (bare in copies or any(map(str.isdigit, bare))) if at < cut else not is_spare:
-            rest.append(word)
+def still_to_write(written: str, translation: str) -> list[str]:
+    """Return the chunks of a translation that are not yet written, in that form or in another."""
+    unwritten = chunks(without_markup(translation, markup_of(written)))
+    spare = Counter(
+        word for chunk in chunks(without_markup(written, markup_of(written))) for word in _words(chunk)
+    )
+    lacking = [_take(spare, _words(chunk)) for chunk in unwritten]
+    rest = []
+    for chunk, missing in zip(unwritten, lacking, strict=True):
+        missing = [word for word in missing if not _take_other_form(spare, word)]
+        if missing or markup_of(chunk):
+            rest.append(chunk)
     return rest
 
 
-def _covered(ours: Sequence[str], theirs: Sequence[str]) -> int:
-    """How many of their words are nearest to ours, by edit distance."""
-    row = [_FOR_A_GAP * count for count in range(len(theirs) + 1)]
-    for one in ours:
-        below, is_elsewhere = [row[0] + _FOR_A_LACK], one in theirs
-        for at, other in enumerate(theirs):
-            likeness = Indel.normalized_similarity(one, other, score_cutoff=_SAME_WORD)
-            change = 2 * (one != other) if is_elsewhere else 1 - likeness
-            below.append(min(row[at] + change, row[at + 1] + _FOR_A_LACK, below[at] + _FOR_A_GAP))
-        row = below
-    return row.index(min(row))
+def _words(chunk: str) -> list[str]:
+    """A chunk of signs alone, such as a dash, counts as a word."""
+    return words(without_markup(chunk, markup_of(chunk)).lower()) or [chunk]
+
+
+def _bare(chunk: str) -> tuple[str, ...]:
+    return (*_words(chunk), *markup_of(chunk))
+
+
+def _take(spare: Counter[str], wanted: Sequence[str]) -> list[str]:
+    """Use up the written words that are wanted, and return the wanted ones that were not there."""
+    missing = []
+    for word in wanted:
+        if spare[word] > 0:
+            spare[word] -= 1
+        else:
+            missing.append(word)
+    return missing
+
+
+def _take_other_form(spare: Counter[str], word: str) -> bool:
+    for other in +spare if word.isalpha() else ():
+        stem = Prefix.similarity(word, other)
+        if stem >= _SHORTEST_STEM and max(len(word), len(other)) - stem <= _LONGEST_ENDING:
+            spare[other] -= 1
+            return True
+    return False
+
+
+def _with_final_marks(rest: list[str], translation: str, written: Sequence[str]) -> list[str]:
+    """The word that has the sentence's full stop may be one that was written long ago."""
+    marks = final_marks(visible(translation))
+    if not marks or final_marks(visible(" ".join([*written, *rest]))):
+        return rest
+    return [*rest[:-1], "".join(rest[-1:]).rstrip(",") + marks]

@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 from dragoman.engine import Appetite, Listener
 from dragoman.errors import DragomanError
+from dragoman.markup.wrapping import visible
 from dragoman.text.languages import base_language
 from dragoman.text.lines import normalise
 from dragoman.text.script import ends_sentence
 from dragoman.translation import pieces
+from dragoman.translation.streaming.chunks import ends_inside_a_piece
 
 USUAL_WAIT = 5
 FULL = 1_000_000  # a wait that no sentence outlasts
@@ -76,8 +78,8 @@ class Stream:
 
     def _ends_sentence(self) -> bool:
         """A speaker pauses here, so the next word cannot be waited for. It is taken to be a name."""
-        word = self._words[-1]
-        if not ends_sentence(word) or _INITIAL.fullmatch(word):
+        word = visible(self._words[-1])
+        if not ends_sentence(word) or _INITIAL.fullmatch(word) or ends_inside_a_piece(" ".join(self._words)):
             return False
-        text = " ".join([*self._words[-3:], _A_NAME])
+        text = visible(" ".join([*self._words[-3:], _A_NAME]))
         return pieces.split(text, self._language, Appetite(characters=len(text)))[-1].text == _A_NAME
