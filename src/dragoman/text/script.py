@@ -40,8 +40,18 @@ _SENTENCE_MARK = regex.compile(f"[{SENTENCE_MARKS}]")
 _SENTENCE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}…][\s{CLOSERS}]*")
 _CLAUSE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}{CLAUSE_MARKS}…♪][\s{CLOSERS}]*")
 _FINAL_MARKS = regex.compile(rf"(?r)[{SENTENCE_MARKS}…:：]*")
+_WIDE_END = regex.compile(rf"(?r)[[\u3001-\u303f\uff00-\uff65]&&\p{{P}}][{CLOSERS}]*", regex.V1)
+_ENDS_IN_IDEOGRAPH = regex.compile(rf"(?r)[{HAN}{KANA}]\p{{P}}*")
+_STARTS_WITH_IDEOGRAPH = regex.compile(rf"[\p{{Pi}}\p{{Ps}}]*[{HAN}{KANA}]")
 _PAUSE = regex.compile(f"[{SENTENCE_MARKS}{CLAUSE_MARKS}{COMMAS}…]")
-_MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,]\s.|[。！？｡].")
+_MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,](?:\s|(?<![\0-\x7f])|(?<=[?!])(?![\0-\x7f])).")
+# The splitter misses these: marks that it lacks, and those that no space follows.
+_FURTHER_END = regex.compile(
+    rf"(?:[।॥።፧။។៕۔]++|[།༎]++(?=\s))\s*+(?=\p{{L}})|[。！？]”(?=[{HAN}])"
+    rf"|[?!．]++(?<=[{HAN}{KANA}][?!．]+)(?<![「『“（(][^」』”）)]{{0,200}})(?=[{HAN}{KANA}])"
+)
+# In Japanese, a quotation and the particle after it are one sentence.
+_QUOTING_PARTICLE = regex.compile(r"(?<=[」』）！？!?])(?:と(?!ころ|ても|にかく|りあえず|もかく)|って)")
 _WINDOW = 20_000
 _REMEMBERED = 100_000
 
@@ -73,6 +83,16 @@ def takes_no_space(character: str) -> bool:
     return bool(_TAKES_NO_SPACE.fullmatch(character))
 
 
+def space_between(before: str, after: str) -> str:
+    """Return what parts two sentences or clauses: a space, or nothing in Chinese and Japanese.
+
+    Thai, Khmer and their neighbours have no space between words, but do have one between sentences.
+    """
+    if not before or not after or _WIDE_END.match(before):
+        return ""
+    return "" if _ENDS_IN_IDEOGRAPH.match(before) and _STARTS_WITH_IDEOGRAPH.match(after) else " "
+
+
 @lru_cache(_REMEMBERED)
 def is_sentence_mark(token: str) -> bool:
     """Tell whether a token is a full stop, a question mark or an exclamation mark of any script."""
@@ -102,12 +122,16 @@ def final_marks(text: str) -> str:
 
 def sentence_spans(text: str, language: str) -> list[Span]:
     """Cut a text into sentences, each with the space after it. `language` is a code without a region."""
-    return list(pairwise([0, *_sentence_starts(text, language), len(text)]))
+    if not _MAY_HOLD_SENTENCES.search(text):
+        return [(0, len(text))]
+    starts = set(_sentence_starts(text, language))
+    if not text.isascii():
+        starts.update(mark.end() for mark in _FURTHER_END.finditer(text))
+        starts = {start for start in starts if not _QUOTING_PARTICLE.match(text, start)}
+    return list(pairwise([0, *sorted(starts), len(text)]))
 
 
 def _sentence_starts(text: str, language: str) -> Iterator[int]:
-    if not _MAY_HOLD_SENTENCES.search(text):
-        return
     # Windows keep the time for a very long line linear.
     for offset in range(0, len(text), _WINDOW):
         for boundary in sentencex.get_sentence_boundaries(language, text[offset : offset + _WINDOW])[1:]:

@@ -12,8 +12,8 @@ from dragoman.text.script import (
     CLAUSE_MARKS,
     COMMAS,
     SENTENCE_MARKS,
-    ends_sentence,
     sentence_spans,
+    space_between,
     takes_no_space,
 )
 
@@ -57,18 +57,21 @@ def _whole_words(text: str) -> str:
 
 
 def join(pieces: Sequence[Piece], translations: Sequence[list[Hypothesis]], n_best: int) -> list[Hypothesis]:
+    """Return the best translations of a line from those of its pieces, spaced as the target's script is."""
     if len(pieces) == 1:
         return translations[0]
     results = []
     for parts in best_combinations(translations, n_best):
         gaps = [
-            " " * bool(number and not piece.joined and not _brings_its_space(parts[number - 1].text))
-            for number, piece in enumerate(pieces)
+            _gap(pieces[number - 1], pieces[number], parts[number - 1].text, parts[number].text)
+            for number in range(1, len(pieces))
         ]
-        results.append(concatenate([*gaps, ""], [piece.start for piece in pieces], parts))
+        results.append(concatenate(["", *gaps, ""], [piece.start for piece in pieces], parts))
     return results
 
 
-def _brings_its_space(text: str) -> bool:
-    """A full-width mark needs no space after it."""
-    return takes_no_space(text[-1:]) and ends_sentence(text)
+def _gap(first: Piece, second: Piece, before: str, after: str) -> str:
+    """What goes between the translations of two pieces."""
+    if second.joined and not (takes_no_space(first.text[-1]) or takes_no_space(second.text[0])):
+        return ""  # They are parts of one endless word.
+    return space_between(before, after)
