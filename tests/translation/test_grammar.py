@@ -10,7 +10,7 @@ from dragoman.markup.segments import mask_pair, take_apart
 from dragoman.text.tokens import Tokeniser
 
 VARIABLES = r"""
-    %user% %user_name% %user.name% %count% %id% %APPDATA% %name %url %arg
+    %user% %user_name% %user.name% %count% %id% %APPDATA% %name %site %url %arg
     :attribute :Attribute :NAME :first_name :n
     %1 %L1 %n %Ln %1!s! %@ %1$@ %lld %#@photos@ %1$#@photos@ %2$.1f %1$tY %,d %.*s %zu %hhd %[1]s %+v
     %{count} %<name>s %<price>.2f #{name} \(name) $USER$ $HOME $t(key) $t(common:app.name)
@@ -73,7 +73,7 @@ def test_a_tokeniser_keeps_whole_what_the_grammar_masks(piece):
         "It moves 5 mm/s or 3 mm/d. Hmm, mmm, MMM is a firm. I'd say M. d'Arc",
         '2 * 3 * 4, a*b*c, "*" or "*", f***ing [sic] (so) a || b',
         "I <3 you, and 1 < 2 > 0",
-        "amig@s, EU:s",
+        "amig@s, EU:s, line[:column] and ip[/prefix]",
     ],
 )
 def test_prose_has_no_pieces(text):
@@ -154,6 +154,7 @@ def test_a_date_pattern_is_copied(pattern):
     [
         ("%m/%d/%Y %I:%M %p", "%d de %B de %Y, %H:%M"),
         ("%I:%M %p", "%R"),
+        ("%shint: %lis, %lu by %lu", "%sipucu: %li sn, %lu-mal-%lu"),
         ("50% done", "%50 tamam"),
         ("Note: this", "Remarque :ceci"),
     ],

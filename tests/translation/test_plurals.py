@@ -122,9 +122,7 @@ def test_what_cannot_get_the_categories_is_flagged():
     [("%d files in %s", polish, "%d plików in %s"), ("%Ln files", lambda text: "5個の箱", "%Ln個の箱")],
 )
 def test_a_po_form_is_translated_with_its_number(source, answer, expected):
-    assert translated(source.replace("%Ln", "%n"), "pl", answer, count=5).text == expected.replace(
-        "%Ln", "%n"
-    )
+    assert translated(source, "pl", answer, count=5).text == expected
 
 
 @pytest.mark.parametrize(

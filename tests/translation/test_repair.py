@@ -91,6 +91,7 @@ def test_sphinx_markup_touches_no_letter():
         ("10<sup>3</sup> of %s", "10<sup>4</sup> od", "10<sup>4</sup> od %s"),
         ("Drink H<sub>2</sub>O now", "Pij H2O zdaj", "Pij H<sub>2</sub>O zdaj"),
         ("<p>One</p><li>Two</li>", "<li>Dva</li><p>Ena</p>", "<p>Dva</p><li>Ena</li>"),
+        ("Name\tor %s", "Ime ali", "Ime\tali %s"),
         ("%s has %d", "%d ima %s", "%s ima %d"),
     ],
 )

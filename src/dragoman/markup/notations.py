@@ -38,7 +38,7 @@ _MAY_HOLD_A_PATTERN = re.compile(
 
 _STRFTIME_FIELD = r"%[-_0^\#]?[EO]?[aAbBcCdDeFfGgHIjklmMpPrRSTuUVwWxXyYzZ](?![a-z]{2})"
 _STRFTIME = re.compile(rf"{_STRFTIME_FIELD}(?:[-/.,:T {_UNITS}]{{0,3}}{_STRFTIME_FIELD})*+[{_UNITS}]?")
-_SURELY_STRFTIME = re.compile(r"%[-_0^#]?[EO]?[YyBbHIMAm](?![A-SU-Za-z_])")
+_SURELY_STRFTIME = re.compile(r"%[-_0^#]?[EO]?[YyBbHIMAm](?![A-SU-Za-z_À-ỹ])")
 
 # Beginnings of words, so that inflected forms count too.
 _BEFORE_A_NUMBER = (

@@ -16,7 +16,7 @@ _CONTROL = r"""
 """
 # As in BBCode, WordPress and Ren'Py. Only its closing tag tells an opening one from a variable or prose.
 _BRACKETED_TAG = r"""
-      (?:\[|\{\{?)/[A-Za-z][\w.-]*+(?:\]|\}\}?)
+      \{\{?/[A-Za-z][\w.-]*+\}\}? | \[/(?P<name>[a-z]++)\](?<=\[(?P=name)[\]=\ ].{0,700})
     | \[(?P<name>[a-z]++)(?:[=\ ][^\[\]\n]{1,200}+)?\](?=.{0,500}?\[/(?P=name)\])
     | \{\{(?P<name>\w++)\}\}(?=.{0,500}?\{\{/(?P=name)\}\})
     | \{\#?(?P<name>[a-z]++)(?:=[^{}\n]{1,200}+)?\}(?=.{0,500}?\{/(?P=name)\})
@@ -43,6 +43,9 @@ _LITERAL = rf"""
     | %%
 """
 _SUBSTITUTION = rf"(?<!{LETTER}|[|.!?}}])\|[A-Za-z][\w.-]*+(?:\ [\w.-]++){{0,3}}\|(?:__?)?(?!{LETTER}|\|)"
+
+# Drupal's `%site` cannot be told from `%s` before a word, which a translator may change.
+_NAME_OR_DIRECTIVE = r"(?<!\d\s?)%[sd](?a:[a-z]{3}\w*+)(?![\w.-]*+%)"
 
 _STEM = rf"{LETTER}++(?:[-+]{LETTER}++){{0,10}}+"
 _EXTENSION = r"""(?a:
@@ -93,6 +96,7 @@ _PIECES = rf"""
     | (?P<break> {_BREAK} )
     | (?P<tag> {TAG} | {_CONTROL} | {_BRACKETED_TAG} )
     | (?P<literal> {_LITERAL} )
+    | (?P<word> {_NAME_OR_DIRECTIVE} )
     | (?P<variable> {VARIABLE} )
     | (?P<word> {_WORD} )
 """

@@ -52,6 +52,7 @@ def guessed_links(source: str, target: str) -> list[Link]:
 class Projection:
     def __init__(self, passage: Passage, translation: str, links: Sequence[Link]) -> None:
         self._source, self._target = passage.text, translation
+        self._has_spaces = " " in translation
         self._ours, self._theirs = token_spans(passage.text), token_spans(translation)
         self._sources_of: list[set[int]] = [set() for _ in self._theirs]
         for source, target in links:
@@ -270,15 +271,19 @@ class Projection:
             token = self._token_after(word, room)
             return self._theirs[token][0] if token in room else edges[1]
         token = self._token_after(word, room)
-        # What stood in place of a space goes where there is one.
-        while (
-            self._source[node.start] == " "
-            and room.start < token < room.stop
-            and self._theirs[token - 1][1] == self._theirs[token][0]
-            and " " in self._target
-        ):
-            token += 1
+        is_break = node.opening is not None and node.opening.role is Role.SOFT_BREAK
+        if is_break and len(room) > 1:
+            token = min(max(token, room.start + 1), room.stop - 1)  # At an edge it would part nothing.
+        if self._source[node.start] == " " and room.start < token < room.stop:
+            token = self._space_near(token, room, token if is_break else room.stop)
         return self._theirs[token - 1][1] if token > room.start else edges[0]
+
+    def _space_near(self, token: int, room: range, otherwise: int) -> int:
+        """What stood in place of a space goes where there is one."""
+        for number in range(token, min(token + _REACH, room.stop)):
+            if self._theirs[number - 1][1] < self._theirs[number][0]:
+                return number
+        return otherwise if self._has_spaces and token + _REACH >= room.stop else token
 
 
 def _tree(passage: Passage) -> _Node:

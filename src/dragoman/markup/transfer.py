@@ -29,6 +29,7 @@ from dragoman.text.script import TOKEN
 # A person may rightly change an address or an example, and drop an emphasis.
 _BINDING: tuple[Kind, ...] = ("tag", "variable")
 _LIGHT: tuple[Kind, ...] = ("open", "close")
+_ENCLOSING_SIGN = re.compile("[`{}]")
 _WORDS_IN_A_PIECE = re.compile(
     r"<[^<>]*>(?P<code>.+)</[^<>]*>|<(?P<word>[^\W\d]{4,}|[^\W\da-z][^\W\d]+)>", re.DOTALL
 )
@@ -90,8 +91,12 @@ def _conformed(source: str, translation: str, kinds: Sequence[Kind]) -> Hypothes
         return Hypothesis(source, 0.0, doubts=[f"left untranslated, as it had no words: {fault}"])
     # Only a person can tell which branch of a message a piece belongs in.
     if not has_choice(source) and not has_choice(translation):
-        for way in _Tags:
-            passage, masked = _masked(printable(source), printable(translation).strip(" "), kinds, way)
+        core = printable(translation).strip(" ")
+        attempts = [(core, way) for way in _Tags]
+        # Stray signs can swallow a piece that is put between them.
+        attempts.append((_ENCLOSING_SIGN.sub(" ", core), _Tags.IN_ORDER))
+        for words, way in attempts:
+            passage, masked = _masked(printable(source), words, kinds, way)
             text = put_back(passage, Hypothesis(masked, 0.0), way is _Tags.IN_ORDER).text
             if not _fault(source, text, kinds):
                 text = translation.replace(translation.strip(" "), text, 1)
@@ -121,7 +126,7 @@ def _masked(source: str, translation: str, kinds: Sequence[Kind], way: _Tags) ->
     ours, theirs = find_placeholders(source), find_placeholders(translation)
     partners = _partners(ours, theirs, kinds, way)
     kept = set(partners.values())
-    free = [piece.kind not in kinds for piece in ours]
+    free = [piece.kind not in kinds and piece.kind != "break" for piece in ours]
     frozen = [
         piece._replace(kind="variable") if number in kept or free[number] else piece
         for number, piece in enumerate(ours)
@@ -180,7 +185,7 @@ def _partners(
         ]
 
     partners = match(lone(ours, our_pairs, ["variable"]), lone(theirs, their_pairs, ["variable"]), True)
-    free: list[Kind] = ["literal", "word"]
+    free: list[Kind] = ["literal", "word", "break"]
     partners |= match(lone(ours, {}, free), lone(theirs, {}, free), False)
     if way is _Tags.KEPT:
         partners |= match(lone(ours, our_pairs, ["tag"]), lone(theirs, their_pairs, ["tag"]), True)

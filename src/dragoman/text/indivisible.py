@@ -35,10 +35,10 @@ _PER_CENT = rf"""
     | %(?:\d++\$)?\#@\w++@                                                   # Xcode's plurals
     | %(?:\d++\$|\[\d++\])(?:t(?=[a-zA-Z])|{DIRECTIVE})[a-zA-Z@]             # C, Android and Go, numbered
     | %L?\d++(?:![a-z]{{1,3}}!|(?![A-Za-z_$]|\.\d++l?[a-z]))                 # Qt and Windows
-    | (?<!\d)%(?![sd](?:[A-Z]\w*+|\w?)%[\w.]|(?:ll?|z)?[dui]%|[a-zA-Z]\W)
+    | (?<!\d)%(?![sd](?:[A-Z]\w*+|\w?)%[\w.]|(?:ll?|z)[dui]\W|[a-zA-Z]\W)
       (?a:[A-Za-z_][\w.-]{{1,60}}+)%                                         # Symfony and Windows
     | %[A-Z_]{{3,}}+                                                         # LibreOffice
-    | (?<!\d\s?)%(?![sd](?:[A-Z_\d]|[a-z]{{0,2}}+(?![a-z_]))|(?:hh?|ll?|[zj])[duf][a-z]{{0,2}}+(?![a-z]))
+    | (?<!\d\s?)%(?![sd](?:[A-Z_\d]|[a-z]{{0,2}}+(?![a-z_]))|(?:hh?|ll?|[zj])[duif][a-z]{{0,2}}+(?![a-z]))
       (?a:[a-z]\w{{2,}}+)                                                    # Drupal
     | (?<!\d)%{DIRECTIVE}[a-zA-Z@](?![a-z]{{3}})                             # printf
     | %\d++(?!\$)
@@ -58,8 +58,8 @@ _OTHER_SIGNS = rf"""
     | (?a:\$\(\w++\) | \$[A-Za-z_]\w*+\$?)                                   # shells, browser extensions
     | \\\((?a:[A-Za-z_][\w.]*+)\)                                            # Swift
     | @(?:\.[a-z]++)?:(?a:\w++(?:[.-]\w++)*+|\([\w.-]++\))                   # Vue's linked messages
-    | (?<!{LETTER}["”]?|[)\]}}:%]|</\w{{1,20}}>)(?<!\w(?=:[A-Z]))
-      :(?a:[A-Za-z]\w++|n(?!\w))(?a::[a-z]\w++)*+                            # Laravel
+    | (?<!{LETTER}["”]?|[)\[\]}}:%]|</\w{{1,20}}>)(?<!\w(?=:[A-Z]))
+      :(?a:[A-Za-z]\w++|n(?!\w))(?a::[a-z]\w++)*+(?!\p{{Latin}})             # Laravel
 """
 VARIABLE = rf"(?=%)(?:{_PER_CENT}) | (?=[{{<$\#])(?:{_BRACES}) | (?=[$\\@:])(?:{_OTHER_SIGNS})"
 
