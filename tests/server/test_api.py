@@ -5,18 +5,24 @@ import json
 import subprocess
 import tempfile
 import threading
+from unittest.mock import patch
+from urllib.parse import unquote
 
 import httpx
 import pytest
 from commands import Server
 from engines import scripted
 from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
 from starlette.websockets import WebSocketDisconnect
 
 import dragoman
-from dragoman.engine import Request
+from dragoman.engine import Hypothesis, Request, Search
 from dragoman.providers.services import libretranslate
 from dragoman.server.app import translation_app
+from dragoman.server.served import Served
+from dragoman.server.texts import translate_plain
 
 HOME = "http://127.0.0.1:5000"
 PAIR = {"source": "en", "target": "hr"}
@@ -122,7 +128,7 @@ def test_requests_share_batches_a_fault_stays_its_own_and_a_full_queue_says_so(m
 
     translator = scripted(answer, "hr")
     segments = translator.segments
-    translator.segments = lambda texts, search: batches.append(len(texts)) or segments(texts, search)
+    translator.segments = lambda texts, *rest: batches.append(len(texts)) or segments(texts, *rest)
 
     async def ask_all():
         async with httpx.AsyncClient(
@@ -167,6 +173,89 @@ def test_an_upload_is_private_and_leaves_nothing(client, tmp_path, monkeypatch):
     assert client.get(url).status_code == 404
 
 
+@pytest.mark.parametrize("stem", ["翻訳" * 45, "😀" * 120, "会議 メモ", "CON", "a:b?", "-"])
+def test_an_upload_may_have_any_name(client, stem):
+    def upload(suffix, text):
+        return client.post("/translate_file", data=PAIR, files={"file": (f"x/{stem}{suffix}", text)}).json()
+
+    reply = client.get(upload(".txt", DOG)["translatedFileUrl"])
+    assert (reply.text, unquote(reply.headers["content-disposition"].partition("''")[2])) == (
+        HUND,
+        f"{stem}.hr.txt",
+    )
+    assert upload(".po", 'msgid "a')["error"].startswith(f"{stem}.po, line 1")
+
+
+def test_doubts_and_counts_are_told():
+    def answer(text):
+        return [
+            Hypothesis(
+                text.replace("dog", "pas").replace("cat", "mačka"), 0.0, doubts=["a guess"] * ("cat" in text)
+            )
+        ]
+
+    with TestClient(translation_app({"a": scripted(answer, "hr")}), HOME) as client:
+
+        def doubts(q, **fields):
+            return client.post("/translate", json=PAIR | {"q": q, **fields}).json().get("doubts")
+
+        assert [doubts("dog"), doubts("cat"), doubts(["dog", "cat"])] == [
+            None,
+            ["a guess"],
+            [[], ["a guess"]],
+        ]
+        assert doubts(["<p>cat</p><p>cat</p>", "<b>dog</b>"], format="html") == [["a guess"], []]
+        told = client.post("/translate_file", data=PAIR, files={"file": ("a.txt", "dog\n\ncat\n")}).json()
+    assert told["counts"] == {"translated": 2, "from_memory": 0, "kept": 0, "flagged": 1}
+    assert told["flagged"] == [{"line": 3, "reason": "a guess"}]
+
+
+def test_a_list_of_html_shares_batches_and_comes_back_as_files_would(tmp_path):
+    pages = [
+        '<html lang="en"><title>A dog</title><p>One <a href="x" title="A link">two</a> &amp; three',
+        "<ul><li>12</li><li>Four<br>five</li></ul><code>x = y</code>",
+        "Plain text",
+        "<script>no text</script>",
+        "",
+    ]
+    translator = scripted(str.upper, "hr")
+    expected = []
+    for number, page in enumerate(pages):
+        (tmp_path / "a.html").write_text(page, "utf-8-sig")
+        dragoman.translate_file(translator, tmp_path / "a.html", tmp_path / f"{number}.html")
+        expected.append((tmp_path / f"{number}.html").read_text("utf-8-sig"))
+    segments, calls = translator.segments, []
+    translator.segments = lambda *given: calls.append(given) or segments(*given)
+    with TestClient(translation_app({"a": translator}), HOME) as client:
+        reply = client.post("/translate", json=PAIR | {"q": pages * 10, "format": "html"})
+    assert (reply.json()["translatedText"], len(calls)) == (expected * 10, 1)
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [DOG, f" {DOG}", " ", "\n", "\n\n  ", f"<b>{DOG} {DOG}</b>", "<!-- A. B -->", "%s", "- "]
+        ),
+        max_size=30,
+    )
+)
+def test_a_long_text_that_goes_in_parts_comes_back_as_if_whole(bits):
+    text = f"{DOG} {''.join(bits)}"
+    [model] = Served({"a": scripted(lambda sentence: sentence.replace("dog", "pas"), "hr")}, ()).models
+    with patch("dragoman.server.texts.CHARACTERS_IN_A_TURN", 30):
+        [[in_parts]] = asyncio.run(translate_plain(model, [text], Search()))
+    assert in_parts.text == model.translator.segments([text], Search())[0][0].text
+
+
+def test_the_links_of_a_long_text_point_into_it(client):
+    text = f"{DOG} " * 500 + f"\n{DOG}"
+    answer = client.post("/translate", json=PAIR | {"q": text, "links": True, "alternatives": 1}).json()
+    linked = [
+        (text[slice(*source)], answer["translatedText"][slice(*target)]) for source, target in answer["links"]
+    ]
+    assert (linked.count(("dog", "Hund")), len(answer["alternatives"])) == (501, 1)
+
+
 def test_other_sites_pages_are_refused_unless_allowed(client, translators):
     def status(client, **headers):
         return client.post("/translate", data=PAIR | {"q": DOG}, headers=headers).status_code
@@ -196,9 +285,12 @@ def test_with_a_key_nothing_is_translated_without_it(translators):
                 for key in ("", "č", "k")
             ]
             assert statuses == [403, 403, 200]
-        assert [
-            client.get("/models", headers={"authorization": f"Bearer {key}"}).status_code for key in "xk"
-        ] == [403, 200]
+        for status, headers in (
+            (200, ["Bearer k", "bearer k", "BEARER  k", "k"]),
+            (403, ["Bearer x", "Bearer K", "Bearer", "Basic k", ""]),
+        ):
+            for header in headers:
+                assert client.get("/models", headers={"authorization": header}).status_code == status, header
         with client.websocket_connect("/stream") as socket:
             socket.send_json({})
             assert socket.receive_json() == {"error": "Invalid API key"}

@@ -49,6 +49,22 @@ def test_a_dropped_file_comes_back(page):
     assert download.value.path().read_text() == "Hund vidi mirra."
 
 
+def test_doubts_stand_beside_a_text_and_counts_beside_a_file(page, url):
+    def with_a_doubt(route):
+        answer = route.fetch().json()
+        route.fulfill(json=answer | {"doubts": ["<b> was guessed"] * ("cat" in route.request.post_data)})
+
+    page.route(f"{url}/translate", with_a_doubt)
+    page.get_by_label("pseudo").uncheck()
+    page.get_by_label("Text to translate").fill("The dog sees the cat.")
+    expect(page.get_by_label("To check")).to_have_text("Check: <b> was guessed")
+    page.get_by_label("Text to translate").fill("The dog.")
+    expect(page.get_by_label("To check")).to_be_hidden()
+    file = {"name": "翻訳" * 45 + ".txt", "mimeType": "text/plain", "buffer": b"The dog sees the cat."}
+    page.locator("#file").set_input_files(file)
+    expect(page.get_by_text("Segments: 1 translated, 0 from memory, 0 kept, 0 flagged.")).to_be_in_viewport()
+
+
 def test_live_words_come_before_the_sentence_ends(page):
     page.get_by_label("Live").check()
     page.get_by_label("words behind").fill("2")

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,6 +20,9 @@ from dragoman.cli.options import (
 )
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
+
+if TYPE_CHECKING:
+    from dragoman.server.aids import Languages
 
 log = logging.getLogger("dragoman")
 
@@ -53,31 +56,30 @@ def serve(
 ) -> None:
     """Serve models with LibreTranslate's API, and a page to try them on."""
     from dragoman import web
+    from dragoman.server.aids import share_out
     from dragoman.server.app import translation_app
-    from dragoman.translation import pseudo
-    from dragoman.translation.models import is_provider, own_languages, short_name
+    from dragoman.translation.models import is_provider, short_name
     from dragoman.translation.translator import Translator, load
 
     if key and not (key.isascii() and key.isprintable()):
         raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
     listener, translators, remote = web.listen(host, port), dict[str, Translator](), []
-    for model in dict.fromkeys(models):
-        # The languages given are for the models that lack their own.
-        own, name = own_languages(model), short_name(model)
-        usual = ("en", "en-XA") if model == pseudo.NAME else (None, None)
-        languages = [
-            ours or given or other for ours, given, other in zip(own, (source, target), usual, strict=True)
-        ]
+    languages = {model: _languages_of(model, source, target) for model in models}
+    aids = share_out(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
+    for model, pair in languages.items():
         translator = load(
             model,
             threads=threads,
-            glossary=glossary or (),
-            memory=memory or (),
-            source=languages[0],
-            target=languages[1],
+            glossary=aids[pair].glossaries,
+            memory=aids[pair].memories,
+            source=pair.source,
+            target=pair.target,
             encoding=encoding,
         )
-        translators[name := f"{name} ({len(translators) + 1})" if name in translators else name] = translator
+        name = short_name(model)
+        if name in translators:
+            name = f"{name} ({len(translators) + 1})"
+        translators[name] = translator
         if is_provider(model):
             remote.append(name)
         else:
@@ -96,3 +98,21 @@ def serve(
     sys.stdout.flush()
     log.info("Ctrl-C stops it.")
     web.run(app, listener)
+
+
+def _languages_of(model: str, source: str | None, target: str | None) -> "Languages":
+    """The languages that are given are for the models that lack their own."""
+    from dragoman.server.aids import Languages
+    from dragoman.text.languages import parse_language
+    from dragoman.translation import pseudo
+    from dragoman.translation.models import own_languages, short_name
+
+    own_source, own_target = own_languages(model)
+    source = own_source or source
+    target = own_target or target
+    if model == pseudo.NAME:
+        source = source or "en"
+        target = target or "en-XA"
+    if not source or not target:
+        raise DragomanError(f"{short_name(model)} needs the languages; give --from and --to")
+    return Languages(parse_language(source), parse_language(target))

@@ -11,9 +11,21 @@ from dragoman import web
 from dragoman.addresses import is_this_machine
 
 
+def bearer_key(connection: HTTPConnection) -> str:
+    """Read the key in `Authorization`, whose scheme may be in any letter case, or left out."""
+    words = connection.headers.get("authorization", "").split(maxsplit=1)
+    if words and words[0].lower() == "basic":
+        return ""  # That is for a proxy in front of this server.
+    if words and words[0].lower() == "bearer":
+        return "".join(words[1:])
+    return connection.headers.get("authorization", "")
+
+
 def check_key(key: str | None, connection: HTTPConnection, given: str) -> None:
-    offered = given or connection.headers.get("authorization", "").removeprefix("Bearer ") if key else ""
-    if key and not secrets.compare_digest(offered.encode(errors="replace"), key.encode()):
+    """Refuse a request unless it has the server's key, in the field that is `given` or else in its header."""
+    if key and not secrets.compare_digest(
+        (given or bearer_key(connection)).encode(errors="replace"), key.encode()
+    ):
         raise HTTPException(403, "Invalid API key")
 
 

@@ -5,18 +5,19 @@ from importlib.metadata import version
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response, WebSocket
-from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from dragoman import web
-from dragoman.engine import Hypothesis, Search
+from dragoman.engine import Search
 from dragoman.server import fields
 from dragoman.server.access import OwnPagesOnly, check_key
-from dragoman.server.documents import SUFFIXES, Documents, Result, plain_name
+from dragoman.server.documents import SUFFIXES, Documents, Result, plain_name, status_of
 from dragoman.server.fields import Choice, Detecting, Translating, Uploading, documented, fields_of
 from dragoman.server.live import Live
 from dragoman.server.served import Model, Served, named
+from dragoman.server.texts import translate_html, translate_plain
+from dragoman.server.uploads import Receiver
 from dragoman.translation.translator import Translator
 
 _DESCRIPTION = f"""LibreTranslate's API. A field may come in JSON, in a form, or in the address. \
@@ -60,6 +61,7 @@ def translation_app(
 
 def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
     documents = Documents()
+    receiver = Receiver(key)
 
     def chosen(asked: Choice, detected: Mapping[str, object] | None) -> Model:
         if not asked.model and not (asked.source and asked.target):
@@ -70,7 +72,10 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
 
     @app.post("/translate", openapi_extra=documented(Translating))
     async def translate(request: Request) -> Response:
-        """Gives `translatedText`, with `detectedLanguage` and `alternatives` if asked. For a list, lists."""
+        """Gives `translatedText`, with `detectedLanguage` and `alternatives` if asked. For a list, lists.
+
+        `doubts` is there if a person should check a translation, and says why.
+        """
         asked = await fields_of(request, Translating)
         check_key(key, request, asked.api_key or "")
         texts = [asked.q] if isinstance(asked.q, str) else asked.q
@@ -87,10 +92,10 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
             chosen(asked, detected),
             Search(1 + min(asked.alternatives, fields.MOST_ALTERNATIVES), details=asked.links),
         )
-        if asked.format == "html":
-            found = [[Hypothesis(await _as_html(documents, model, text), 0.0)] for text in texts]
-        else:
-            found = await model.batcher.translate(texts, search)
+        work = (
+            translate_html(model, texts) if asked.format == "html" else translate_plain(model, texts, search)
+        )
+        found = await web.while_connected(request, work)
         columns: dict[str, list[object]] = {"translatedText": [some[0].text for some in found]}
         if detected:
             columns["detectedLanguage"] = [detected] * len(texts)
@@ -98,31 +103,30 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
             columns["alternatives"] = [[one.text for one in some[1:]] for some in found]
         if asked.links:
             columns["links"] = [some[0].links for some in found]
+        if any(some[0].doubts for some in found):
+            columns["doubts"] = [list(dict.fromkeys(some[0].doubts)) for some in found]
         return web.as_json(
             {name: column[0] if isinstance(asked.q, str) else column for name, column in columns.items()}
         )
 
     @app.post("/translate_file", openapi_extra=documented(Uploading, "multipart/form-data"))
     async def translate_file(request: Request) -> Response:
-        """Gives `translatedFileUrl`, which works once within ten minutes, and the `flagged` lines."""
-        try:
-            asked = await fields_of(request, Uploading)
-            check_key(key, request, asked.api_key or "")
-            if not isinstance(asked.file, UploadFile):
-                raise HTTPException(400, "Invalid request: missing file parameter")
-            name, data = plain_name(asked.file.filename or ""), await asked.file.read()
-        finally:
-            await request.close()
+        """Gives `translatedFileUrl`, which works once within ten minutes.
+
+        With it come the `counts` of segments, the `flagged` and the `untranslated` lines, and `notes`.
+        """
+        asked, given_name, data = await receiver.receive(request)
+        name = plain_name(given_name)
         is_auto = asked.source.lower() == "auto"
         model = chosen(
             asked, served.detect(data[:5000].decode(errors="ignore"), asked.target) if is_auto else None
         )
-        translated, summary = await documents.translate(model.translator, name.name, data)
-        token = documents.keep(Result(f"{name.stem}.{model.target}{name.suffix}", translated))
-        flagged = [{"line": flag.line, "reason": flag.reason} for flag in summary.flagged]
-        return web.as_json(
-            {"translatedFileUrl": str(request.url_for("download_file", name=token)), "flagged": flagged}
+        translated, summary = await web.while_connected(
+            request, documents.translate(model.translator, name, data)
         )
+        token = documents.keep(Result(f"{name.stem}.{model.target}{name.suffix}", translated))
+        address = str(request.url_for("download_file", name=token))
+        return web.as_json({"translatedFileUrl": address, **status_of(summary)})
 
     @app.get("/download_file/{name}")
     async def download_file(name: str) -> Response:
@@ -137,12 +141,6 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
         asked = await fields_of(request, Detecting)
         check_key(key, request, asked.api_key or "")
         return web.as_json([served.detect(asked.q)])
-
-
-async def _as_html(documents: Documents, model: Model, text: str) -> str:
-    """The mark says UTF-8, whatever the text declares."""
-    data, _ = await documents.translate(model.translator, "q.html", text.encode("utf-8-sig"))
-    return data.decode("utf-8-sig")
 
 
 def _add_describing(app: FastAPI, served: Served, key: str | None) -> None:

@@ -3,17 +3,23 @@
 import asyncio
 import secrets
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import Context
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
+from dragoman import progress
 from dragoman.documents.formats import FORMATS, known_format
 from dragoman.documents.source import Source
 from dragoman.engine import Search
 from dragoman.errors import DragomanError
 from dragoman.server.batching import too_busy
+from dragoman.text.lines import normalise
 from dragoman.translation.files.opening import Options
 from dragoman.translation.files.summary import Summary
 from dragoman.translation.files.translating import FileTranslator
@@ -21,10 +27,11 @@ from dragoman.translation.translator import Translator
 
 SUFFIXES = [
     suffix
-    for kind in ("text", "srt", "vtt", "ass", "po", "xliff", "html", "docx")
+    for kind in ("text", "srt", "vtt", "ass", "po", "xliff", "html", "markdown", "docx")
     for suffix in FORMATS[kind][1].split()
 ]
 KEPT_SECONDS = 600
+_LONGEST_NAME = 255  # characters, as on Windows and macOS
 _MOST_WAITING, _MOST_KEPT_BYTES, _MOST_KEPT = 64, 200_000_000, 1000
 
 
@@ -38,16 +45,21 @@ class Documents:
         self._threads, self._waiting, self._waiting_bytes = ThreadPoolExecutor(2), 0, 0
         self._kept: dict[str, Result] = {}
 
-    async def translate(self, translator: Translator, name: str, data: bytes) -> tuple[bytes, Summary]:
+    async def translate(self, translator: Translator, name: Path, data: bytes) -> tuple[bytes, Summary]:
+        """Translate a file. If this is cancelled, the work stops when it next tells of its progress."""
         held = self._waiting_bytes + len(data) + sum(len(one.data) for one in self._kept.values())
         if self._waiting >= _MOST_WAITING or held > _MOST_KEPT_BYTES or len(self._kept) >= _MOST_KEPT:
             raise too_busy()
         self._waiting, self._waiting_bytes = self._waiting + 1, self._waiting_bytes + len(data)
+        is_unwanted = threading.Event()
+        context = Context()
+        context.run(progress.display.set, _stopping_once(is_unwanted))
         try:
             return await asyncio.get_running_loop().run_in_executor(
-                self._threads, _translated, translator, name, data
+                self._threads, context.run, _translated, translator, name, data
             )
         finally:
+            is_unwanted.set()
             self._waiting, self._waiting_bytes = self._waiting - 1, self._waiting_bytes - len(data)
 
     def keep(self, result: Result) -> str:
@@ -62,19 +74,54 @@ class Documents:
 
 
 def plain_name(given: str) -> Path:
-    """Without any folder."""
-    name = Path("".join(filter(str.isprintable, PureWindowsPath(given).name))[-100:])
+    """Give an upload's name without any folder, and refuse a kind of file that is not served."""
+    name = Path(normalise(PureWindowsPath(given).name)[-_LONGEST_NAME:])
     if name.suffix.lower() not in SUFFIXES:
         raise DragomanError(f"Invalid request: file format not supported; send one of {' '.join(SUFFIXES)}")
     return name
 
 
-def _translated(translator: Translator, name: str, data: bytes) -> tuple[bytes, Summary]:
+def status_of(summary: Summary) -> dict[str, object]:
+    """Give what a client should know of its file's translation, without the paths on this machine."""
+    counts = {
+        "translated": summary.translated,
+        "from_memory": summary.from_memory,
+        "kept": summary.kept,
+        "flagged": len(summary.flagged),
+    }
+    status: dict[str, object] = {"counts": counts, "notes": summary.notes}
+    for name in ("flagged", "untranslated"):
+        status[name] = [{"line": flag.line, "reason": flag.reason} for flag in getattr(summary, name, ())]
+    return status
+
+
+def _stopping_once(is_unwanted: threading.Event) -> progress.Display:
+    def advance(amount: float) -> None:
+        if is_unwanted.is_set():
+            raise CancelledError
+
+    @contextmanager
+    def display(name: str, total: float | None) -> Iterator[progress.Advance]:
+        advance(0)
+        yield advance
+
+    return display
+
+
+def _translated(translator: Translator, name: Path, data: bytes) -> tuple[bytes, Summary]:
     with tempfile.TemporaryDirectory(prefix="dragoman-") as scratch:
-        path, out, summary = Path(scratch, name), Path(scratch, "out", name), Summary()
+        # The client's name may be too long for this disk, or one that it forbids.
+        path = Path(scratch, f"upload{name.suffix}")
+        out = Path(scratch, "out", path.name)
+
+        def with_own_name(message: str) -> str:
+            return message.replace(str(path), str(name)).replace(str(out), str(name))
+
+        summary = Summary()
         try:
             files = FileTranslator(translator, Search(), Options())
             files.translate_data(Source(path, data), known_format(path) or "text", out, summary)
         except DragomanError as error:
-            raise DragomanError(str(error).replace(str(path), name).replace(str(out), name)) from None
+            raise DragomanError(with_own_name(str(error))) from None
+        summary.notes = list(map(with_own_name, summary.notes))
         return out.read_bytes(), summary

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
+from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
@@ -78,13 +79,17 @@ def _without_blanks(fields: dict[str, object]) -> dict[str, object]:
 
 
 async def fields_of(request: Request, kind: type[Fields]) -> Fields:
-    given: dict[str, object] = {}
+    """Read the fields of a request that has no file."""
     if request.headers.get("content-type", "").lower().startswith("application/json"):
         given = decoded(await request.body())
         return converted(dict(request.query_params) | given if request.scope["query_string"] else given, kind)
-    form = await request.form(
-        max_files=int(kind is Uploading), max_fields=MOST_TEXTS + 10, max_part_size=MOST_BYTES
-    )
+    form = await request.form(max_files=0, max_fields=MOST_TEXTS + 10, max_part_size=MOST_BYTES)
+    return form_fields(request, form, kind)
+
+
+def form_fields(request: Request, form: FormData, kind: type[Fields]) -> Fields:
+    """Take the fields of a form together with those in the address."""
+    given: dict[str, object] = {}
     for values in (request.query_params, form):
         given |= {
             name: value.replace("\r\n", "\n") if isinstance(value, str) else value

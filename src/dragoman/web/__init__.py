@@ -1,10 +1,13 @@
 """What Dragoman's web applications share: limits, headers, static files and listening."""
 
+import asyncio
 import ipaddress
 import mimetypes
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from importlib import resources
+from typing import TypeVar
 
 import msgspec
 import uvicorn
@@ -13,6 +16,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dragoman.errors import DragomanError
+from dragoman.web.connections import ImpatientProtocol
+
+Result = TypeVar("Result")
 
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
@@ -86,6 +92,27 @@ class _Guard:
         await self._app(scope, limited, marked)
 
 
+async def while_connected(request: Request, work: Awaitable[Result]) -> Result:
+    """Wait for work, and cancel it if the client goes away first. The request's body must have been read."""
+
+    async def watch() -> None:
+        with suppress(HTTPException):  # which is how `_Guard` tells of a disconnection
+            while True:
+                await request.receive()
+        limit.reschedule(0)
+
+    watcher = asyncio.create_task(watch())
+    try:
+        async with asyncio.timeout(None) as limit:
+            return await work
+    except TimeoutError:
+        if limit.expired():
+            raise HTTPException(400, "the request was cut off") from None
+        raise
+    finally:
+        watcher.cancel()
+
+
 def listen(host: str, port: int) -> socket.socket:
     """Before anything is printed, so that a port in use is an ordinary error."""
     try:
@@ -114,11 +141,21 @@ def url_of(listener: socket.socket) -> str:
     return f"http://{host}:{port}"
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
-    """No request is logged, since addresses hold keys and texts."""
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+def server_for(app: FastAPI) -> uvicorn.Server:
+    """Set up the server. No request is logged, since addresses hold keys and texts."""
     settings = uvicorn.Config(
-        app, access_log=False, log_level="error", server_header=False, ws_max_size=_LONGEST_MESSAGE,
+        app,
+        http=ImpatientProtocol,
+        access_log=False,
+        log_level="error",
+        server_header=False,
+        ws_max_size=_LONGEST_MESSAGE,
         timeout_graceful_shutdown=5,
-    )  # fmt: skip
-    uvicorn.Server(settings).run([listener])
+    )
+    return uvicorn.Server(settings)
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """Serve until the process is interrupted."""
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    server_for(app).run([listener])

@@ -15,8 +15,9 @@ export class Result {
     this.text = make("p", { className: "translation", lang: model.target.code, dir: model.target.rtl ? "rtl" : "ltr" });
     this.others = make("ul", { className: "others", lang: model.target.code, dir: this.text.dir });
     this.problem = make("p", { className: "warning", hidden: true });
+    this.doubts = make("ul", { className: "doubts warning", ariaLabel: "To check", hidden: true });
     this.element = make("section", { className: "card", ariaLive: "polite" },
-      make("h2", { className: "kicker" }, model.name), this.text, this.problem, this.others);
+      make("h2", { className: "kicker" }, model.name), this.text, this.doubts, this.problem, this.others);
   }
 
   #fail(message) {
@@ -35,7 +36,7 @@ export class Result {
     }
   }
 
-  #show({ translatedText = "", alternatives = [], links = [], error = "" }) {
+  #show({ translatedText = "", alternatives = [], links = [], doubts = [], error = "" }) {
     const points = [...translatedText];
     const cuts = [...new Set([0, points.length, ...links.flatMap(([, target]) => target)])].sort((one, other) => one - other);
     this.text.replaceChildren(...cuts.slice(1).map((end, at) => {
@@ -45,6 +46,8 @@ export class Result {
       return sources.length ? make("span", { tabIndex: 0, onmouseenter: enter, onfocus: enter, onmouseleave: leave, onblur: leave }, text) : text;
     }));
     this.others.replaceChildren(...alternatives.map((text) => make("li", {}, text)));
+    this.doubts.replaceChildren(...doubts.map((doubt) => make("li", {}, `Check: ${doubt}`)));
+    this.doubts.hidden = !doubts.length;
     this.#fail(error);
   }
 

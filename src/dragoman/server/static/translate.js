@@ -2,6 +2,7 @@ import { access, ask, complain } from "./api.js";
 import { byId, make } from "./dom.js";
 import { Result } from "./result.js";
 
+const FLAGS_IN_SIGHT = 5;
 const text = byId("text");
 const pairOf = ({ source, target }) => `${source.name} → ${target.name}`;
 const settings = await ask("frontend/settings");
@@ -64,18 +65,22 @@ async function upload(file) {
   const row = make("li", {}, `Translating ${file.name}…`);
   const form = new FormData();
   byId("downloads").prepend(row);
+  row.scrollIntoView({ block: "nearest" });
   try {
     if (!results.length) throw new Error("tick a model first");
     if (file.size > settings.fileLimit) throw new Error(`it is over ${settings.fileLimit / 1e6} MB`);
     form.append("model", results[0].model.name);
     form.append("file", file);
     const name = file.name.replace(/(\.\w+)$/, `.${results[0].model.target.code}$1`);
-    const { translatedFileUrl, flagged } = await ask("translate_file", form);
+    const { translatedFileUrl, counts, flagged, untranslated, notes } = await ask("translate_file", form);
     // The server gives it only once.
     const href = URL.createObjectURL(await (await fetch(`download_file/${translatedFileUrl.split("/").pop()}`)).blob());
-    const doubts = flagged.map(({ line, reason }) => make("div", {}, `${line ? `Line ${line}: ` : ""}${reason}`));
-    row.replaceChildren(make("a", { href, download: name }, `Download ${name}`));
-    if (doubts.length) row.append(make("details", { className: "note" }, make("summary", {}, `To check: ${doubts.length}`), doubts));
+    const doubts = [...flagged, ...untranslated].map(({ line, reason }) => make("div", {}, `${line ? `Line ${line}: ` : ""}${reason}`));
+    const totals = Object.entries(counts).map(([what, count]) => `${count.toLocaleString("en")} ${what.replace("_", " ")}`);
+    row.replaceChildren(make("a", { href, download: name }, `Download ${name}`),
+      make("div", { className: "note" }, `Segments: ${totals.join(", ")}.`),
+      ...notes.map((note) => make("p", { className: "warning" }, note)));
+    if (doubts.length) row.append(make("details", { className: "note", open: doubts.length <= FLAGS_IN_SIGHT }, make("summary", {}, `To check: ${doubts.length}`), doubts));
   } catch (error) {
     row.replaceChildren(make("p", { className: "warning", role: "alert" }, `${file.name}: ${error.message}`));
   }
@@ -87,7 +92,7 @@ complain("");
 byId("lock").hidden = true;
 byId("desk").hidden = false;
 byId("pair").append(...[...new Set(models.map(pairOf))].map((pair) => new Option(pair)));
-byId("formats").textContent = "Text, subtitles, PO, XLIFF, HTML or DOCX";
+byId("formats").textContent = "Text, subtitles, PO, XLIFF, HTML, Markdown or DOCX";
 byId("file").accept = settings.supportedFilesFormat.join();
 byId("pair").onchange = showPair;
 byId("live").onchange = byId("wait").onchange = showModels;
