@@ -246,9 +246,9 @@ def test_states_and_close_matches(tmp_path):
     memory = Memory(
         [
             ("Stop it", "Przestań"),
-            ("A red ferry of {0}!", "Prom"),
+            ("A red ferry off {0}", "Prom"),
             ("A red & new ferry of %s", "Prom <3"),
-            ("Open {0} in {1}!", "Otwórz"),
+            ("Opens {0} in {1}", "Otwórz"),
         ]
     )
     translator = engines.scripted(str.upper, memory=memory)
@@ -266,7 +266,7 @@ def test_states_and_close_matches(tmp_path):
     assert (unit[0][0].get("similarity"), unit[0][0].get("ref")) == ("94", f"#{unit[1].get('id')}")
     assert (unit[1].get("state"), unit[1].get("subState")) == ("translated", "dragoman:machine")
     entry = polib.pofile(translated(tmp_path, "a.po", None, translator).read_text())[1]
-    assert (entry.tcomment, entry.fuzzy) == ("93% match: Open {0} in {1}! → Otwórz", True)
+    assert (entry.tcomment, entry.fuzzy) == ("93% match: Opens {0} in {1} → Otwórz", True)
 
 
 def test_a_sentence_is_spread_over_its_cues_and_wrapped(tmp_path):

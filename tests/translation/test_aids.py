@@ -113,7 +113,12 @@ def test_workbooks_and_termbases(tmp_path):
         assert read_glossaries([path], "en", "hr", None).pairs == TERMS[:1]
         with pytest.raises(dragoman.DragomanError, match="languages found"):
             read_glossaries([path], "en", "pl", None)
-    assert read_glossaries([tmp_path / "g.xlsx"], None, None, None) == ([("folder", "Ordner")], "en", "de")
+    assert read_glossaries([tmp_path / "g.xlsx"], None, None, None) == (
+        [("folder", "Ordner")],
+        "en",
+        "de",
+        [],
+    )
 
 
 def test_an_exact_match_wins_for_a_segment_and_for_a_sentence():

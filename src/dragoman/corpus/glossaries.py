@@ -1,29 +1,30 @@
-"""Reads glossaries: terms with their translations, and names that stay, which have none."""
+"""Reads glossaries: terms with their translations, names that stay, and forbidden terms."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.corpus.columns import find_header, is_heading, languages_named, narrow_rows
+from dragoman.corpus.columns import languages_named
 from dragoman.corpus.formats import format_suffix
-from dragoman.corpus.pairing import Collector, Pair
-from dragoman.documents.tables import Row, Table, read_tables
+from dragoman.corpus.glossary_tables import read_concepts
+from dragoman.corpus.pairing import Collector, Labels, Pair
+from dragoman.documents.tables import Table, read_tables
 from dragoman.documents.tbx import read_tbx
+from dragoman.documents.termbase import Concept, Status
 from dragoman.errors import FileError
 from dragoman.text.languages import label_language
 from dragoman.text.lines import normalise
 
-_STAYS = re.compile(r"dnt|do not translate|don['’]t translate|[-–—=]", re.IGNORECASE)
-_HEADINGS = re.compile(r"terms?|names?|notes?|comments?|(?:source|target) \w+", re.IGNORECASE)
 _ANY = "en", "hr"  # where the languages are not known, and the file names none
+_ORDER = {Status.PREFERRED: 0, Status.ADMITTED: 2}
 
 
 class TermList(NamedTuple):
-    pairs: list[Pair]
+    pairs: list[Pair]  # A term's preferred translation comes first. A name that stays has an empty one.
     source: str | None
     target: str | None
+    forbidden: list[Pair]  # Without a source, the term is forbidden everywhere.
 
 
 class GlossaryLanguageError(FileError):
@@ -32,75 +33,80 @@ class GlossaryLanguageError(FileError):
 
 def names_its_languages(path: Path, encoding: str | None) -> bool:
     """Tell whether a glossary says what its languages are. One that does not suits a single pair."""
-    if format_suffix(path) == ".tbx":
-        return True
-    return any(languages_named(table) for table in read_tables(path, encoding) if table.rows)
+    return _is_tbx(path) or any(map(languages_named, _tables(path, encoding)))
 
 
 def read_glossaries(
     paths: Iterable[Path], source: str | None, target: str | None, encoding: str | None
 ) -> TermList:
-    """Without languages, a file's first two are taken."""
+    """Read the terms of all the files, in order. Without languages, a file's first two are taken."""
     pairs: list[Pair] = []
+    forbidden: list[Pair] = []
     for path in paths:
-        concepts = list(read_tbx(path)) if format_suffix(path) == ".tbx" else []
-        tables = (
-            []
-            if format_suffix(path) == ".tbx"
-            else [table for table in read_tables(path, encoding) if table.rows]
-        )
-        named = [label_language(label) for concept in concepts for label in concept] + [
-            tag for table in tables for tag in languages_named(table)
-        ]
+        concepts = list(read_tbx(path)) if _is_tbx(path) else []
+        tables = [] if _is_tbx(path) else _tables(path, encoding)
+        named = [label_language(label) for concept in concepts for label in concept.terms]
+        named += [tag for table in tables for tag in languages_named(table)]
         others = [tag for tag in dict.fromkeys(named) if tag and tag not in (source, target)]
-        source, target = (code or (others.pop(0) if others else None) for code in (source, target))
+        if not source and others:
+            source = others.pop(0)
+        if not target and others:
+            target = others.pop(0)
         collector = Collector(source or _ANY[0], target or _ANY[1])
-        for concept in concepts:
-            if labels := collector.choose(concept, path):
-                collector.add(
-                    labels,
-                    (Pair(ours, theirs) for ours in concept[labels[0]] for theirs in concept[labels[1]]),
-                )
-        headers = [find_header(table, collector) for table in tables]
-        for table, header in zip(tables, headers, strict=True):
-            if header or not any(headers):
-                _add_table(table, header, collector)
-        try:
-            found = [Pair(normalise(ours), normalise(theirs)) for ours, theirs in collector.finish(path)]
-        except FileError as error:
-            raise GlossaryLanguageError(path, str(error).removeprefix(f"{path}: ")) from None
-        if not (
-            found := [
-                Pair(ours, "" if _STAYS.fullmatch(theirs) else theirs)
-                for ours, theirs in found
-                if any(map(str.isalpha, ours))
-            ]
-        ):
-            raise FileError(path, "holds no terms; give it a term and its translation on each row")
-        pairs += found
-    return TermList(pairs, source, target)
+        statuses = _collect([*concepts, *read_concepts(tables, collector)], collector, path)
+        usable = [pair for pair, status in statuses.items() if status is not Status.FORBIDDEN]
+        pairs += sorted(usable, key=lambda pair: _ORDER.get(statuses[pair], 1))
+        forbidden += [pair for pair, status in statuses.items() if status is Status.FORBIDDEN]
+    return TermList(pairs, source, target, forbidden)
 
 
-def _add_table(table: Table, header: tuple[int, dict[str, int]] | None, collector: Collector) -> None:
-    if header is None:
-        collector.add((collector.source, collector.target), _without_header(table))
-    elif labels := collector.choose(header[1], table.name):
-        heading = table.rows[header[0]].cells
-        rows = [row for row in table.rows[header[0] + 1 :] if row.cells != heading]
-        rows = list(narrow_rows(table, rows, len(heading)))
-        collector.add(labels, (Pair(*(row.cell(header[1][label]) for label in labels)) for row in rows))
+def _is_tbx(path: Path) -> bool:
+    return format_suffix(path) == ".tbx"
 
 
-def _without_header(table: Table) -> Iterator[Pair]:
-    """The first two columns of text, as in OmegaT's glossaries, whose third has comments."""
-    rows = [row for row in table.rows if not row.cells[0].startswith("#")]
-    heading = next((at for at, row in enumerate(rows[:5]) if _is_header(row)), -1)
-    rows = rows[heading + 1 :]
-    worded = Counter(at for row in rows for at, cell in enumerate(row.cells) if any(map(str.isalpha, cell)))
-    first = min(worded, default=0)
-    return (Pair(row.cell(first), row.cell(first + 1)) for row in rows)
+def _tables(path: Path, encoding: str | None) -> list[Table]:
+    return [table for table in read_tables(path, encoding) if table.rows]
 
 
-def _is_header(row: Row) -> bool:
-    cells = [cell.strip() for cell in row.cells if cell.strip()][:2]
-    return len(cells) == 2 and all(is_heading(cell) or _HEADINGS.fullmatch(cell) for cell in cells)
+def _collect(concepts: list[Concept], collector: Collector, path: Path) -> dict[Pair, Status]:
+    """Give the pairs in the variants of the languages that serve best, each with its status."""
+    statuses: dict[Pair, Status] = {}
+    for labels, alike in groupby(concepts, key=lambda concept: collector.choose(concept.terms, path)):
+        if labels:
+            marked = [pair for concept in alike for pair in _pairs(concept, labels)]
+            collector.add(labels, [pair for pair, _ in marked])
+            for pair, status in marked:
+                statuses[pair] = max(status, statuses.get(pair, status))
+    try:
+        kept = {pair: statuses[pair] for pair in collector.finish(path)}
+    except FileError as error:
+        raise GlossaryLanguageError(path, str(error).removeprefix(f"{path}: ")) from None
+    if not kept and len(collector.found) > len(_ANY):
+        raise GlossaryLanguageError(path, f"has no {collector.source}-{collector.target} terms; fill some in")
+    if not kept:
+        raise FileError(path, "holds no terms; give it a term and its translation on each row")
+    return kept
+
+
+def _pairs(concept: Concept, labels: Labels) -> Iterator[tuple[Pair, Status]]:
+    terms = [term for term in concept.terms[labels[0]] if any(map(str.isalpha, term.text))]
+    translations = concept.terms[labels[1]]
+    if not terms:
+        for text, status in translations:
+            if Status.FORBIDDEN in (status, concept.status) and any(map(str.isalpha, text)):
+                yield Pair("", normalise(text)), Status.FORBIDDEN
+    for term in terms:
+        if term.status is Status.FORBIDDEN:
+            continue
+        source = normalise(term.text)
+        stays = Status.STAYS in (term.status, concept.status)
+        if stays:
+            yield Pair(source, ""), Status.UNMARKED
+        for text, own_status in translations:
+            status = max(own_status, concept.status)
+            if status is Status.FORBIDDEN and text:
+                yield Pair(source, normalise(text)), status
+            elif status is Status.STAYS:
+                yield Pair(source, ""), Status.UNMARKED
+            elif not stays and text:
+                yield Pair(source, normalise(text)), status

@@ -1,4 +1,4 @@
-"""Plain text through an engine: in sentences, in batches, on threads."""
+"""Plain text through an engine: in sentences, with a glossary's terms, in batches, on threads."""
 
 import zlib
 from collections.abc import Sequence
@@ -7,46 +7,65 @@ from itertools import chain, islice
 
 from dragoman.engine import Engine, Hypothesis, Request, Search
 from dragoman.kernels.threads import ranges, spread
-from dragoman.markup.projection import guessed_links
 from dragoman.text.languages import base_language
 from dragoman.translation import pieces
-from dragoman.translation.memory import Memory
+from dragoman.translation.glossary import Glossary
 
 
 class SentenceTranslator:
-    def __init__(self, engine: Engine, language: str | None, threads: int, memory: Memory | None) -> None:
-        self._engine, self._threads, self._memory = engine, threads, memory
+    def __init__(
+        self, engine: Engine, language: str | None, threads: int, glossary: Glossary | None = None
+    ) -> None:
+        self._engine, self._threads, self._glossary = engine, threads, glossary
+        if glossary and not language:  # Terms are enforced sentence by sentence.
+            language = glossary.source or "und"
         self._language = base_language(language) if language and not engine.appetite.context else None
 
     def split(self, text: str) -> list[pieces.Piece]:
         """Cut a normalised text into the pieces that the engine is given."""
-        return pieces.split(text, self._language, self._engine.appetite)
+        cut = pieces.split(text, self._language, self._engine.appetite)
+        if self._glossary is None or len(cut) < 2:
+            return cut
+        # A term such as `St. Mary` may look like the end of a sentence.
+        inside_terms = {
+            index for start, end in self._glossary.term_spans(text) for index in range(start + 1, end)
+        }
+        joined = cut[:1]
+        for piece in cut[1:]:
+            both = text[joined[-1].start : piece.start + len(piece.text)]
+            if piece.start in inside_terms and len(pieces.split(both, None, self._engine.appetite)) == 1:
+                joined[-1] = joined[-1]._replace(text=both)
+            else:
+                joined.append(piece)
+        return joined
 
     def __call__(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
-        """For normalised texts."""
-        cut = [self.split(one.text) for one in requests]
-        flat = [piece.text for line in cut for piece in line]
-        wholes = [one for one, line in zip(requests, cut, strict=True) for _ in line]
-        known = {at: [ready] for at, text in enumerate(flat) if (ready := self._without_engine(text))}
+        """Translate normalised texts."""
+        cuts = [self.split(request.text) for request in requests]
+        sentences = [
+            request if piece.text == request.text else replace(request, text=piece.text)
+            for request, cut in zip(requests, cuts, strict=True)
+            for piece in cut
+        ]
+        if self._glossary:
+            answers = iter(self._glossary.translate(sentences, search, self._in_batches))
+        else:
+            answers = iter(self._in_batches(sentences, search))
+        return [pieces.join(cut, list(islice(answers, len(cut))), search.n_best) for cut in cuts]
+
+    def _in_batches(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
+        worded = [index for index, request in enumerate(requests) if any(map(str.isalpha, request.text))]
         # Sentences of like length share a batch, as a network pads them to the longest.
-        order = sorted((at for at in range(len(flat)) if at not in known), key=lambda at: -len(flat[at]))
+        worded.sort(key=lambda index: -len(requests[index].text))
 
         def answer(part: tuple[int, int]) -> list[list[Hypothesis]]:
             batch_seed = zlib.crc32(f"{search.seed} {part[0]}".encode())
-            batch = [_part(wholes[at], flat[at]) for at in order[slice(*part)]]
+            batch = [requests[index] for index in worded[slice(*part)]]
             return self._engine.translate(batch, replace(search, seed=batch_seed))
 
-        batches = ranges(len(order), self._engine.appetite.requests)
-        found = chain.from_iterable(spread(answer, batches, self._threads if len(batches) > 1 else 1))
-        answers = map((known | dict(zip(order, found, strict=True))).__getitem__, range(len(flat)))
-        return [pieces.join(line, list(islice(answers, len(line))), search.n_best) for line in cut]
-
-    def _without_engine(self, text: str) -> Hypothesis | None:
-        if not any(map(str.isalpha, text)):
-            return Hypothesis(text, 0.0)
-        found = self._memory.exact(text) if self._memory else None
-        return found and replace(found, links=guessed_links(text, found.text))
-
-
-def _part(whole: Request, text: str) -> Request:
-    return whole if text == whole.text else replace(whole, text=text)
+        batches = ranges(len(worded), self._engine.appetite.requests)
+        answers = chain.from_iterable(spread(answer, batches, self._threads if len(batches) > 1 else 1))
+        translated = dict(zip(worded, answers, strict=True))
+        return [
+            translated.get(index) or [Hypothesis(request.text, 0.0)] for index, request in enumerate(requests)
+        ]

@@ -6,11 +6,12 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 from dragoman.corpus.glossaries import read_glossaries
-from dragoman.corpus.reading import read_memory
+from dragoman.corpus.reading import read_memory_entries
 from dragoman.engine import (
     MAX_BEAM,
     Engine,
@@ -20,23 +21,26 @@ from dragoman.engine import (
     Request,
     Search,
     Simultaneous,
+    Span,
 )
 from dragoman.errors import DragomanError
 from dragoman.kernels.threads import thread_count
 from dragoman.markup.grammar import find_placeholders
 from dragoman.markup.locating import located, tagged_spans
 from dragoman.markup.repair import reassemble
-from dragoman.markup.segments import Passage, take_apart
+from dragoman.markup.segments import Passage, Segment, take_apart
 from dragoman.markup.wrapping import visible
 from dragoman.paths import Name, several
 from dragoman.text.escaping import ESCAPED
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
+from dragoman.translation import pieces
 from dragoman.translation.checking import Checker
 from dragoman.translation.context import Context
 from dragoman.translation.glossary import Glossary
 from dragoman.translation.memory import Memory
 from dragoman.translation.models import open_model
+from dragoman.translation.recalling import Part, recall, with_links
 from dragoman.translation.sentences import SentenceTranslator
 from dragoman.translation.streaming.retranslating import Retranslator
 from dragoman.translation.streaming.stream import FULL, USUAL_WAIT, Stream, parse_wait
@@ -47,7 +51,23 @@ _DEPENDENCY_DIGITS = 16
 _COLDEST, _HOTTEST = 0.01, 10
 
 
+class _PlannedPassage(NamedTuple):
+    passage: Passage
+    parts: list[Part]
+    request: Request  # for all of it
+
+
+class _Plan(NamedTuple):
+    """How one text is translated: whole by the memory, or passage by passage."""
+
+    passages: list[_PlannedPassage]
+    segment: Segment | None = None  # A line with Moses's escapes is not taken apart.
+    match: Hypothesis | None = None
+
+
 class Translator:
+    """An engine with a memory, a glossary and the checks around it. Threads may share one."""
+
     def __init__(
         self,
         engine: Engine,
@@ -61,9 +81,9 @@ class Translator:
         self.source, self.target, self.memory = source, target, memory
         self.fingerprint = fingerprint  # of the engine alone; `dependencies` covers the memory and glossary
         self._glossary, self._takes_escapes = glossary, engine.appetite.escapes
-        self._engine = engine
+        self._engine, self._threads = engine, thread_count(threads)
         self.checker = Checker(engine, source, target)
-        self._sentences = SentenceTranslator(engine, source, thread_count(threads), memory)
+        self._sentences = SentenceTranslator(engine, source, self._threads, glossary)
 
     def translate(
         self, texts: Iterable[str], *, beam: int | None = None, sample: float | None = None, seed: int = 1
@@ -111,42 +131,28 @@ class Translator:
         return Stream(listen, self.source, engine.appetite)
 
     def with_names(self, names: Sequence[ProperName]) -> "Translator":
-        """One that keeps to these names too."""
+        """Make a translator that keeps to these names too."""
         named = copy.copy(self)
         if names:
-            named._glossary = Glossary(
-                self._glossary.pairs if self._glossary else (), self.source, self.target, names
-            )
+            named._glossary = (self._glossary or Glossary((), self.source, self.target)).with_names(names)
+            named._sentences = SentenceTranslator(self._engine, self.source, self._threads, named._glossary)
         return named
 
     def segments(
         self, texts: Sequence[str], search: Search, contexts: Sequence[Context] | None = None
     ) -> list[list[Hypothesis]]:
-        """For a document's texts, whose line feeds, tabs and outer spaces stay."""
-        remembered = [self.memory and self.memory.exact(text) for text in texts]
-        escaped = [at for at, text in enumerate(texts) if not remembered[at] and self._is_for_moses(text)]
-        ready = dict(
-            zip(
-                escaped,
-                self._passages(
-                    [(Passage(texts[at], texts[at]), Request(texts[at])) for at in escaped], search
-                ),
-                strict=True,
-            )
-        )
-        ready |= {at: [found] for at, found in enumerate(remembered) if found}
-        segments = {at: take_apart(text) for at, text in enumerate(texts) if at not in ready}
-        passages = [
-            (passage, self._request(passage, contexts[at]) if contexts else Request(passage.text))
-            for at, one in segments.items()
-            for passage in one.passages
-        ]
-        answers = iter(self._passages(passages, search))
-        translated = (
-            reassemble(one, list(islice(answers, len(one.passages))), search.n_best)
-            for one in segments.values()
-        )
-        results = [ready[at] if at in ready else next(translated) for at in range(len(texts))]
+        """Translate a document's texts, whose line feeds, tabs and outer spaces stay."""
+        plans = self._plans(texts, contexts)
+        answers = iter(self._passages([passage for plan in plans for passage in plan.passages], search))
+        results = []
+        for plan in plans:
+            translations = list(islice(answers, len(plan.passages)))
+            if plan.match:
+                results.append([plan.match])
+            elif plan.segment:
+                results.append(reassemble(plan.segment, translations, search.n_best))
+            else:
+                results.append(translations[0])
         return self.checker.checked(texts, results)
 
     def dependencies(self, texts: Sequence[str], contexts: Sequence[Context] | None = None) -> list[str]:
@@ -154,69 +160,103 @@ class Translator:
 
         It is empty where none applies. A translation stays valid while this and `fingerprint` stay the same.
         """
-        applied = (self._applied_to(text) for text in texts)
+        if not self.memory and not self._glossary:
+            return [""] * len(texts)
+        applied = map(self._applied_in, self._plans(texts, contexts))
         return [_digest(fields)[:_DEPENDENCY_DIGITS] if fields else "" for fields in applied]
 
-    def _applied_to(self, text: str) -> list[object]:
-        match = self.memory.exact(text) if self.memory else None
-        if match:
-            return [match.text, *match.doubts]
-        if not self.memory and not self._glossary:
-            return []
-        fields: list[object] = []
-        for passage in take_apart(text).passages:
-            for sentence in self._sentences.split(passage.text):
-                match = self.memory.exact(sentence.text) if self.memory else None
+    def _applied_in(self, plan: _Plan) -> list[object]:
+        fields: list[object] = [plan.match.text, *plan.match.doubts] if plan.match else []
+        for passage in plan.passages:
+            for piece, match in passage.parts:
                 if match:
-                    fields += [sentence.text, match.text, *match.doubts]
+                    fields.append([piece.start, match.text, match.links, *match.doubts])
                 elif self._glossary:
-                    fields += self._glossary.applied_to(sentence.text)
+                    sentences = self._sentences.split(piece.text)
+                    fields += chain.from_iterable(self._glossary.applied_to(text) for text, *_ in sentences)
         return fields
 
+    def _plans(self, texts: Sequence[str], contexts: Sequence[Context] | None) -> list[_Plan]:
+        return list(map(self._plan, texts, contexts or repeat(Context())))
+
+    def _plan(self, text: str, context: Context) -> _Plan:
+        if self.memory and (match := self.memory.match(text, context)):
+            return _Plan([], match=self._checked(text, match))
+        segment = None if self._is_for_moses(text) else take_apart(text)
+        passages = segment.passages if segment else [Passage(text, text)]
+        planned = (
+            _PlannedPassage(passage, self._parts(passage, context), self._request(passage, context))
+            for passage in passages
+        )
+        return _Plan(list(planned), segment)
+
+    def _parts(self, passage: Passage, context: Context) -> list[Part]:
+        if not self.memory:
+            return [Part(pieces.Piece(passage.text, 0, False))]
+        parts = recall(passage, context, self.memory, self.source)
+        return [Part(piece, match and self._checked(piece.text, match)) for piece, match in parts]
+
+    def _checked(self, text: str, match: Hypothesis) -> Hypothesis:
+        return self._glossary.checked_match(text, match) if self._glossary else match
+
     def _request(self, passage: Passage, context: Context) -> Request:
-        if not self._engine.appetite.context:
+        if not self._engine.appetite.context or not (context.before or context.after):
             return Request(passage.text, context.speaker)
         before, after = (
-            [said for text in some if (said := normalise(visible(text)))]
-            for some in (context.before, context.after)
+            [said for text in texts if (said := normalise(visible(text)))]
+            for texts in (context.before, context.after)
         )
         return Request(passage.text, context.speaker, before=before, after=after)
 
     def _is_for_moses(self, text: str) -> bool:
-        pieces = find_placeholders(text) if self._takes_escapes and text == normalise(text) else []
-        return bool(pieces) and all(ESCAPED.fullmatch(piece.text) for piece in pieces)
+        placeholders = find_placeholders(text) if self._takes_escapes and text == normalise(text) else []
+        return bool(placeholders) and all(ESCAPED.fullmatch(piece.text) for piece in placeholders)
 
-    def _passages(
-        self, passages: Sequence[tuple[Passage, Request]], search: Search
-    ) -> list[list[Hypothesis]]:
+    def _passages(self, passages: Sequence[_PlannedPassage], search: Search) -> list[list[Hypothesis]]:
         results: dict[int, list[Hypothesis]] = {}
         for details in (False, True):  # Links take time, and only tags and variables need them.
-            chosen = [
-                at
-                for at, (one, _) in enumerate(passages)
-                if details == bool(search.details or one.tags or one.variables)
-            ]
-            requests = [passages[at][1] for at in chosen]
-            asked = replace(search, details=details)
-            found = (
-                self._glossary.translate(requests, asked, self._sentences)
-                if self._glossary
-                else self._sentences(requests, asked)
-            )
-            results.update(zip(chosen, found, strict=True))
-        unlinked = {
-            at: spans
-            for at, (one, _) in enumerate(passages)
-            if one.tags and not results[at][0].links and (spans := tagged_spans(one))
-        }
-        asked_alone = [
-            Request(passages[at][0].text[slice(*span)].strip()) for at in unlinked for span in unlinked[at]
+            chosen = {
+                index: planned
+                for index, planned in enumerate(passages)
+                if details == bool(search.details or planned.passage.tags or planned.passage.variables)
+            }
+            answers = iter(self._unmatched(chosen.values(), replace(search, details=details)))
+            for index, planned in chosen.items():
+                translations = [
+                    [with_links(piece.text, match) if details else match] if match else next(answers)
+                    for piece, match in planned.parts
+                ]
+                results[index] = pieces.join(
+                    [part.piece for part in planned.parts], translations, search.n_best
+                )
+        return [results[index] for index in range(len(passages))]
+
+    def _unmatched(self, passages: Iterable[_PlannedPassage], search: Search) -> list[list[Hypothesis]]:
+        """Have the engine translate each part that the memory lacks."""
+        requests: list[Request] = []
+        tagged: list[list[Span]] = []
+        for planned in passages:
+            spans = tagged_spans(planned.passage)
+            for (text, offset, _), match in planned.parts:
+                if not match:
+                    requests.append(replace(planned.request, text=text))
+                    moved = ((start - offset, end - offset) for start, end in spans)
+                    tagged.append([(start, end) for start, end in moved if start >= 0 and end <= len(text)])
+        results = self._sentences(requests, search)
+        # For an engine without links, what each pair of tags holds is translated alone, and looked for.
+        unlinked = [index for index, spans in enumerate(tagged) if spans and not results[index][0].links]
+        held = [
+            Request(requests[index].text[slice(*span)].strip())
+            for index in unlinked
+            for span in tagged[index]
         ]
-        alone = (found[0].text for found in self._sentences(asked_alone, Search()))
-        for at, spans in unlinked.items():
-            parts = list(zip(spans, alone, strict=False))
-            results[at] = [located(passages[at][0].text, one, parts) for one in results[at]]
-        return [results[at] for at in range(len(passages))]
+        alone = (hypotheses[0].text for hypotheses in self._sentences(held, Search()))
+        for index in unlinked:
+            parts = list(zip(tagged[index], alone, strict=False))
+            results[index] = [
+                located(requests[index].text, hypothesis, parts) for hypothesis in results[index]
+            ]
+        return results
 
 
 def _digest(fields: Sequence[object]) -> str:
@@ -255,7 +295,14 @@ def load(
     loading = Loading(thread_count(threads), checkpoint, precision, source, target)
     engine, source, target, identity = open_model(os.fspath(model), loading)
     terms = read_glossaries(map(Path, several(glossary)), source, target, encoding)
-    pairs = [pair for corpus in several(memory) for pair in read_memory(corpus, source, target, encoding)]
+    memories = [read_memory_entries(corpus, source, target, encoding) for corpus in several(memory)]
     fingerprint = _digest([identity, checkpoint, precision, source, target])
-    aids = Glossary(*terms) if terms.pairs else None, Memory(pairs) if pairs else None
-    return Translator(engine, source, target, threads, *aids, fingerprint)
+    return Translator(
+        engine,
+        source,
+        target,
+        threads,
+        Glossary(*terms) if terms.pairs or terms.forbidden else None,
+        Memory(*memories, source=source, target=target) if memories else None,
+        fingerprint,
+    )

@@ -1,0 +1,135 @@
+"""A termbase's concepts, and the many ways in which tools and people write a term's status."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class Status(IntEnum):
+    """What a glossary says about a term. Where it says several things, the highest counts."""
+
+    UNMARKED = 0
+    ADMITTED = 1
+    PREFERRED = 2
+    STAYS = 3
+    FORBIDDEN = 4
+
+
+class Term(NamedTuple):
+    text: str
+    status: Status = Status.UNMARKED
+
+
+class Concept(NamedTuple):
+    terms: dict[str, list[Term]]  # by the label of their language
+    status: Status = Status.UNMARKED  # of every translation in it
+
+
+def _any_of(spellings: str) -> re.Pattern[str]:
+    """Compile alternatives for text that `_plain` has made."""
+    return re.compile(rf"\b(?:{spellings})(?: ?terms?)?(?: admn sts)?\b")
+
+
+_SPELLINGS = {
+    Status.FORBIDDEN: _any_of(
+        "forbidden|prohibited|banned|blocked|black ?list(?:ed)?|deprecated|superseded|obsolete|outdated|"
+        "rejected|disallowed|discouraged|avoid|incorrect|wrong|taboo|non ?term|retired|"
+        "(?:do not|don t|never|not to be) used?|not ?(?:recommended|allowed|permitted)|"
+        "verboten|gesperrt|abgelehnt|veraltet|unzulässig|nicht (?:verwenden|erlaubt|zulässig|empfohlen)|"
+        "interdite?|proscrite?|déconseillée?|obsolète|à éviter|ne pas utiliser|"
+        "prohibid[oa]|proibid[oa]|vietat[oa]|obsolet[oa]|no usar|non usare|não usar|verboden|förbjuden|"
+        "prepovedan[oa]?|zabranjen[oa]?|zastarel[oa]?|zastarjel[oa]|ne uporabljaj(?:te)?|ne koristiti|"
+        "zabronion[yae]|zakazan[yae]|zakázan[ýáé]|zakázáno|keelatud|kielletty|tiltott|yasak|"
+        "запрещ[её]н[оа]?|заборонено|禁止|使用禁止|禁用|非推奨|금지"
+    ),
+    Status.STAYS: _any_of(
+        "dnt|(?:do not|don t|never) translate|(?:un|non ?|not )translatable|read only|nicht übersetzen"
+    ),
+    Status.PREFERRED: _any_of("preferred|recommended|standardi[sz]ed|bevorzugt|préférée?|preferid[oa]"),
+    Status.ADMITTED: _any_of("admitted|proposed|draft|pending|new|not approved|unapproved|zugelassen"),
+    Status.UNMARKED: _any_of(
+        "approved|allowed|permitted|accepted|valid(?:ated)?|active|confirmed|verified|final(?:i[sz]ed)?|ok|"
+        "legal|regulated|reviewed|erlaubt|freigegeben"
+    ),
+}
+_STATUS_HEADING = _any_of(
+    "(?:term |usage |administrative )?status|state|usage|normative authorization|(?:weblate )?flags|"
+    "term info|statut|estado|stato|stanje|staatus|статус|ステータス|状态"
+)
+# These head columns of yes and no, in which it is the no that says something.
+_MEANING_OF_NO = {
+    "allowed": Status.FORBIDDEN,
+    "permitted": Status.FORBIDDEN,
+    "use": Status.FORBIDDEN,
+    "translatable": Status.STAYS,
+    "translate": Status.STAYS,
+    "translation needed": Status.STAYS,
+}
+# Spreadsheets write true and false in their user's language.
+_YES = re.compile(
+    "y|yes|true|1|x|[✓✔✗✘×]|ja|wahr|oui|vrai|s[ií]|sim|verdad(?:er|eir)o|vero|waar|da|tak|prawda|jah|ano|"
+    "да|истина|はい|是"
+)
+_NO = re.compile(
+    "n|no|false|0|[-–—]|nein|falsch|non|faux|não|falso|nee|onwaar|ne|nie|fałsz|ei|нет|ложь|いいえ|否"
+)
+_REMEMBERED = 10_000
+
+
+@lru_cache(_REMEMBERED)
+def _plain(text: str) -> str:
+    """Spell `notRecommended`, `not_recommended` and `Not recommended!` alike."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    return " ".join(re.findall(r"[^\W_]+", parted.lower()))
+
+
+def status_named(text: str) -> Status | None:
+    """Give the status that a text is the name of, with nothing else in it."""
+    plain = _plain(text)
+    return next((status for status, pattern in _SPELLINGS.items() if pattern.fullmatch(plain)), None)
+
+
+def is_status_heading(heading: str) -> bool:
+    """Tell whether a field's values are the names of statuses."""
+    return bool(_STATUS_HEADING.fullmatch(_plain(heading)))
+
+
+def is_status_field(heading: str) -> bool:
+    """Tell whether a field gives a status, by its name or by yes and no."""
+    return is_status_heading(heading) or _plain(heading) in _MEANING_OF_NO or _marked(heading) is not None
+
+
+def lists_forbidden_terms(heading: str, value: str) -> bool:
+    """Tell whether a field such as `Do not use` holds the terms themselves, and no yes or no."""
+    return _marked(heading) is Status.FORBIDDEN and status_in(heading, value) is None
+
+
+def status_in(heading: str, value: str) -> Status | None:
+    """Read one field of a term. Return None for a status field whose value is not understood."""
+    answer = value.strip().lower()
+    if not answer:
+        return Status.UNMARKED
+    if is_status_heading(heading):
+        plain = _plain(value)
+        return next((status for status, pattern in _SPELLINGS.items() if pattern.search(plain)), None)
+    if not is_status_field(heading):
+        # A note such as "do not use the plural" says nothing about the term itself.
+        return status_named(value) or Status.UNMARKED
+    if _YES.fullmatch(answer):
+        return _marked(heading) or Status.UNMARKED
+    if _NO.fullmatch(answer):
+        return _MEANING_OF_NO.get(_plain(heading), Status.UNMARKED)
+    return status_named(value)
+
+
+def highest(statuses: Iterable[Status | None]) -> Status:
+    """Give the status that counts, of those that were understood."""
+    return max(filter(None, statuses), default=Status.UNMARKED)
+
+
+@lru_cache(_REMEMBERED)
+def _marked(heading: str) -> Status | None:
+    """Give the status that a yes under this heading marks."""
+    return status_named(_plain(heading).removeprefix("is ")) or None

@@ -1,0 +1,68 @@
+"""Finding any of many terms among a text's words, in any of their forms, in time linear in the text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from dragoman.text.inflection import Inflection, folded
+from dragoman.text.script import TOKEN
+
+Words = tuple[str, ...]  # the tokens of a term, in lower case
+
+
+class Occurrence(NamedTuple):
+    start: int  # among the tokens
+    stop: int
+    term: Words
+
+
+def term_words(text: str) -> Words:
+    """Give the tokens by which a term or a text is compared."""
+    return tuple(token.lower() for token in TOKEN.findall(text.replace("’", "'")))
+
+
+class TermIndex:
+    """Threads may share one."""
+
+    def __init__(self, terms: Iterable[Words], inflection: Inflection) -> None:
+        self._inflection = inflection
+        self._terms = set(terms)
+        self._beginnings = {term[:length] for term in self._terms for length in range(1, len(term))}
+        self._by_initial: dict[str, list[str]] = {}
+        for lemma in dict.fromkeys(word for term in self._terms for word in term):
+            self._by_initial.setdefault(folded(lemma[0]), []).append(lemma)
+        self._by_key: dict[str, dict[str, list[str]]] = {}
+
+    def occurrences(self, words: Sequence[str]) -> Iterator[Occurrence]:
+        """Find all the terms, also those that overlap: from the left, and the longest first."""
+        if not self._terms:
+            return
+        lemmas = {word: self._lemmas_of(word) for word in set(words)}
+        for start in range(len(words)):
+            complete: list[Occurrence] = []
+            begun: list[Words] = [()]
+            stop = start
+            while begun and stop < len(words):
+                longer = [(*beginning, lemma) for beginning in begun for lemma in lemmas[words[stop]]]
+                stop += 1
+                complete[:0] = [Occurrence(start, stop, term) for term in longer if term in self._terms]
+                begun = [term for term in longer if term in self._beginnings]
+            yield from complete
+
+    def _lemmas_of(self, word: str) -> list[str]:
+        """Give the terms' words of which this is a form, with the word itself first."""
+        initial = folded(word[0])
+        if initial not in self._by_initial:
+            return []
+        by_key = self._by_key.get(initial) or self._index(initial)
+        lemmas = {lemma for key in self._inflection.word_keys(word) for lemma in by_key.get(key, ())}
+        fitting = (lemma for lemma in lemmas if self._inflection.is_form_of(word, lemma))
+        return sorted(fitting, key=lambda lemma: (lemma != word, -len(lemma), lemma))
+
+    def _index(self, initial: str) -> dict[str, list[str]]:
+        """Stemming is slow, so the words with an initial wait until a text has that initial."""
+        by_key: dict[str, list[str]] = {}
+        for lemma in self._by_initial[initial]:
+            for key in self._inflection.lemma_keys(lemma):
+                by_key.setdefault(key, []).append(lemma)
+        self._by_key[initial] = by_key
+        return by_key
