@@ -210,6 +210,12 @@ def test_doubts_and_counts_are_told():
     assert told["flagged"] == [{"line": 3, "reason": "a guess"}]
 
 
+def test_a_files_answer_names_what_was_left_untranslated(client):
+    page = f"---\ntitle: The big dog\n---\n\n{DOG}\n"
+    told = client.post("/translate_file", data=PAIR, files={"file": ("a.md", page)}).json()
+    assert told["untranslated"] == [{"line": 2, "reason": "the front matter's title is not translated"}]
+
+
 def test_a_list_of_html_shares_batches_and_comes_back_as_files_would(tmp_path):
     pages = [
         '<html lang="en"><title>A dog</title><p>One <a href="x" title="A link">two</a> &amp; three',

@@ -90,8 +90,8 @@ def status_of(summary: Summary) -> dict[str, object]:
         "flagged": len(summary.flagged),
     }
     status: dict[str, object] = {"counts": counts, "notes": summary.notes}
-    for name in ("flagged", "untranslated"):
-        status[name] = [{"line": flag.line, "reason": flag.reason} for flag in getattr(summary, name, ())]
+    for name, flags in (("flagged", summary.flagged), ("untranslated", summary.untranslated)):
+        status[name] = [{"line": flag.line, "reason": flag.reason} for flag in flags]
     return status
 
 
