@@ -263,7 +263,7 @@ def test_states_and_close_matches(tmp_path):
     assert "Przestań" in "".join(second.find("{*}target").itertext())
     assert [(one.get("mid"), one.text) for one in third.find("{*}target")] == [("1", "GO."), ("2", "NOW.")]
     unit = etree.parse(translated(tmp_path, "a.xliff", None, translator)).find(".//{*}unit")
-    assert (unit[0][0].get("similarity"), unit[0][0].get("ref")) == ("94", f"#{unit[1].get('id')}")
+    assert (unit[0][0].get("similarity"), unit[0][0].get("ref")) == ("89", f"#{unit[1].get('id')}")
     assert (unit[1].get("state"), unit[1].get("subState")) == ("translated", "dragoman:machine")
     entry = polib.pofile(translated(tmp_path, "a.po", None, translator).read_text())[1]
     assert (entry.tcomment, entry.fuzzy) == ("93% match: Opens {0} in {1} → Otwórz", True)

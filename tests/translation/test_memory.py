@@ -159,7 +159,7 @@ def test_a_paragraph_is_looked_up_sentence_by_sentence():
     [[hypothesis]] = translator.hypotheses([text])
     assert hypothesis.text == "HI {a}. SIT. Uporabi 15 Nm. Od {b} <i>pokrov</i> odpri. GO."
     assert [doubt for doubt in hypothesis.doubts if "memory" in doubt] == [
-        "repaired: the memory has 12 for 15"
+        "repaired: the memory's match is changed from 12 to 15"
     ]
     assert not hypothesis.from_memory
 

@@ -122,8 +122,12 @@ def _doubts(old: Parsed, new: Parsed) -> list[str]:
         return "a variable" if value.meaning == _ANY_VARIABLE else value.meaning
 
     pairs = zip(old.values, new.values, strict=True)
-    changes = [f"{shown(was)} for {shown(now)}" for was, now in pairs if was.meaning != now.meaning]
-    doubts = [f"repaired: the memory has {' and '.join(dict.fromkeys(changes))}"] if changes else []
+    changes = [f"{shown(was)} to {shown(now)}" for was, now in pairs if was.meaning != now.meaning]
+    doubts = (
+        [f"repaired: the memory's match is changed from {' and '.join(dict.fromkeys(changes))}"]
+        if changes
+        else []
+    )
     if is_question(old.mark) != is_question(new.mark):
         kind = "a question, and this is none" if is_question(old.mark) else "no question, and this is one"
         doubts.append(f"repaired: the memory's match is {kind}")
