@@ -41,13 +41,19 @@ class Outputs:
         force: bool = False,
         *,
         is_data: bool = False,
+        in_place: bool = False,
     ) -> None:
-        """Data, such as a test set, may have been built upon, so even its own command asks for `force`."""
+        """Other work may rest on data, such as a test set, so even its own command asks for `force`.
+
+        A command that can work `in_place` may replace an input with `force`, and always keeps a copy of it.
+        """
         named = [path for path in paths if path and not _is_stream(path)]
         self._command = command
         self._inputs = [path for path in inputs if path and not _is_stream(path)]
-        check_apart(named, self._inputs)
-        was_interrupted = [tidy(folder) for folder in {path.resolve().parent for path in named}]
+        check_apart(named, () if in_place and force else self._inputs)
+        self._identities = set(map(_identity, self._inputs))
+        folders = {path.resolve().parent for path in named}
+        was_interrupted = [tidy(place) for folder in folders for place in (folder, folder / FOLDER)]
         may_renew = not is_data or any(was_interrupted)
         self._found = {path.resolve(): _contents(path) for path in named}
         for path in named:
@@ -78,9 +84,10 @@ class Outputs:
         with _ledger_lock():
             for draft, new in zip(drafts, written, strict=True):
                 old = _contents(draft.target)
-                was_own = _is_own(self._command, draft.target, old)
+                is_input = _identity(draft.target) in self._identities
+                was_own = not is_input and _is_own(self._command, draft.target, old)
                 if old and old != new and not was_own:
-                    _announce_copy(draft.target)
+                    announce_copy(draft.target)
                 # Both count as its own, since a kill may leave either.
                 _remember(self._command, draft.target, [new, old] if was_own else [new])
             publish_together(drafts)
@@ -95,7 +102,7 @@ class Outputs:
 
 
 def check_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse, even under `--force`, a result that would replace what it is made from, or another result."""
+    """Refuse a result that would replace what it is made from, or another result."""
     taken = set(map(_identity, inputs))
     for path in outputs:
         if _identity(path) in taken:
@@ -124,12 +131,13 @@ def set_aside(command: str, path: Path) -> None:
     """Remove a file that stands in a command's way, and keep a copy unless it is the command's own."""
     contents = _contents(path)
     if contents and not _is_own(command, path, contents):
-        _announce_copy(path)
+        announce_copy(path)
     path.unlink(missing_ok=True)
 
 
-def _announce_copy(path: Path) -> None:
-    log.warning(f"{path} as it was before is kept as {keep_copy(path)}.")
+def announce_copy(path: Path, folder: Path | None = None) -> None:
+    """Keep a copy of a file that is about to be replaced, and say where."""
+    log.warning(f"{path} as it was before is kept as {keep_copy(path, folder)}.")
 
 
 def _is_own(command: str, path: Path, contents: str) -> bool:

@@ -180,3 +180,15 @@ def test_sentences_lie_apart_inside_their_text(text):
     sentences = split(text, "en")
     bounds = [0, *(bound for span in sentences.spans for bound in span), len(sentences.text)]
     assert bounds == sorted(bounds)
+
+
+def test_a_mnemonic_stays_with_the_entries_that_have_one(tmp_path):
+    menu = Translation(tmp_path, "a.po")
+    menu.translate("_Save", "Save", "S_ave", "_Open", "_Close")
+    menu.edit("_SAVE", "_Zapisz")
+    menu.translate("_Save", "Save", "S_ave", "_Open", "_Close")
+    assert [entry.msgstr for entry in polib.pofile(menu.out.read_text())][:3] == [
+        "_Zapisz",
+        "Zapisz",
+        "Z_apisz",
+    ]

@@ -12,6 +12,7 @@ import engines
 import novels
 import pytest
 import toy
+from commands import run
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
@@ -71,6 +72,27 @@ def test_a_game_run_goes_on_from_any_write(tmp_path, kind, how):
     assert "out/characters.csv" in unbroken
     records = [rows for name, rows in unbroken.items() if name.startswith("record")]
     assert {author for rows in records for _, _, author, _ in rows} == {"machine"}
+
+
+@pytest.mark.parametrize("how", WAYS)
+@pytest.mark.parametrize("replaces", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_split_never_mixes_old_and_new_files_and_goes_on_from_any_write(tmp_path, replaces, how):
+    (work := tmp_path / "work").mkdir()
+    toy.write(work / "c", toy.pairs(40))
+    command = "corpus split c --from en --to hr --dev 3 --test 3 -o sets"
+    if replaces:
+        run(*command.split(), "--seed", 2, cwd=work)
+    old = {f"sets/{path}": data.decode("latin-1") for path, data in toy.contents(work / "sets").items()}
+    unbroken, stops = stopped_everywhere(how, work, f"{command} --force" if replaces else command)
+    new = {name: text for name, text in unbroken.items() if Path(name).parent.name == "sets"}
+    assert len(new) == 8
+    assert all(old.get(name) != text for name, text in new.items() if "left-out" not in name)
+    for stopped in stops:
+        found = {name: text for name, text in stopped.items() if name in new}
+        if how == "kill":
+            assert found.items() <= old.items() or found.items() <= new.items()
+        else:
+            assert found in (old, new)
 
 
 @pytest.mark.parametrize("name", MAKERS)

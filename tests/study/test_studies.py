@@ -83,11 +83,13 @@ def test_a_finished_study_does_nothing_and_a_change_reruns_only_what_needs_it(lo
     assert (to_run(path), scores(run("run", path, "--json").stdout), done(path)) == ([], expected, before)
     assert list(expected) == ["own (lm_order 2)", "own (lm_order 3)"]
     path.write_text(SMALL.replace("[2, 3]", "[2, 4]"))
+    path.with_suffix(".study").joinpath("results/report.html").write_text("with my notes")
     assert to_run(path) == ["Train own (lm_order 4)", "Translate toy with own (lm_order 4)"]
     # A test set that shares nothing with the corpus leaves its models as they are.
     toy.write(path.with_name("new"), [("A boat.", "Brod.")])
     path.write_text(SMALL.replace('["toy"]', '["toy", "new"]') + '[corpora.new]\nread = "new"\n')
     run("run", path)
+    assert path.with_suffix(".study").joinpath(".dragoman/1-report.html").read_text() == "with my notes"
     assert {name.split("-")[0] for name in done(path).keys() - before.keys()} == {
         "read",
         "gather",

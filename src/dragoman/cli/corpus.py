@@ -20,7 +20,7 @@ from dragoman.cli.options import (
     Threads,
 )
 from dragoman.cli.output import print_json
-from dragoman.paths import check_apart, check_free, check_page
+from dragoman.paths import check_page
 
 app = typer.Typer(help="Work on parallel text.", no_args_is_help=True)
 log = logging.getLogger("dragoman")
@@ -61,6 +61,7 @@ def align(
     from dragoman.corpus.writing import files_of, layout_of, write_corpus
     from dragoman.documents.tmx_writing import new_unit
     from dragoman.kernels.threads import thread_count
+    from dragoman.outputs import Outputs
     from dragoman.preparation import aligning
     from dragoman.storage import write_page
     from dragoman.translation.translator import load
@@ -69,9 +70,8 @@ def align(
     languages = layout.source, layout.target
     report = report or (Path(f"{out.split(',')[0]}.html") if out else None)
     check_page(report)
-    outputs = [*(files_of(out, layout) if out else ()), *filter(None, [report])]
-    check_apart(outputs, [original, translation])
-    check_free(outputs, force)
+    paths = [*(files_of(out, layout) if out else ()), report]
+    outputs = Outputs("corpus align", paths, [original, translation], force, is_data=True)
     translator = load(model, threads=threads, source=source, target=target) if model else None
     aligned = aligning.align(
         original,
@@ -87,10 +87,11 @@ def align(
         (pair.source, pair.target, f"{pair.confidence:.3f}", name)[: 2 + len(layout.further)]
         for pair, name in kept
     ]
-    if out:
-        write_corpus(out, rows, layout, Originals(new_unit(languages, pair.parts) for pair, _ in kept))
-    if report:
-        write_page(report, aligning.page(aligned, languages, least))
+    with outputs.writing():
+        if out:
+            write_corpus(out, rows, layout, Originals(new_unit(languages, pair.parts) for pair, _ in kept))
+        if report:
+            write_page(report, aligning.page(aligned, languages, least))
     if as_json:
         found = [
             {
@@ -167,6 +168,7 @@ def align_words(
     target: TargetLanguage,
     tokenised: Annotated[bool, typer.Option("--tokenised", help="The text is tokenised already.")] = False,
     out: TextOut = None,
+    force: Replace = False,
     threads: Threads = None,
     seed: Seed = 1,
     encoding: Encoding = None,
@@ -178,9 +180,10 @@ def align_words(
     from dragoman.alignment.text import align_text
     from dragoman.cli.lines import text_output
     from dragoman.corpus.reading import files_named, read_corpus
+    from dragoman.outputs import Outputs
 
-    check_apart([out], files_named(corpus))
+    outputs = Outputs("corpus align-words", [out], files_named(corpus), force)
     pairs = read_corpus(corpus, source, target, encoding)
-    with text_output(out) as output:
+    with outputs.writing(), text_output(out) as output:
         for links in align_text(pairs, None if tokenised else (source, target), seed, threads):
             output.write(" ".join(f"{left}-{right}" for left, right in links) + "\n")

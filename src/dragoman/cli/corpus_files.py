@@ -20,14 +20,24 @@ from dragoman.cli.options import (
 )
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
-from dragoman.paths import check_free, check_page
+from dragoman.paths import check_page
 
 if TYPE_CHECKING:
     from dragoman.corpus.reading import Corpus
+    from dragoman.outputs import Outputs
 
 log = logging.getLogger("dragoman")
 
 Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)]
+
+
+def _outputs(command: str, paths: Iterable[Path], corpora: list[str], force: bool) -> "Outputs":
+    from dragoman.corpus.reading import files_named
+    from dragoman.outputs import Outputs
+
+    inputs = [path for name in corpora for path in files_named(name)]
+    is_corpus = command != "stats"
+    return Outputs(f"corpus {command}", paths, inputs, force, is_data=is_corpus, in_place=is_corpus)
 
 
 def _open(
@@ -61,6 +71,7 @@ def stats(
     report: Annotated[
         Path | None, typer.Option("--report", metavar="F.html", help="Write a page with charts.")
     ] = None,
+    force: Replace = False,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
@@ -72,10 +83,12 @@ def stats(
     from dragoman.storage import write_page
 
     check_page(report)
+    outputs = _outputs("stats", [report] if report else [], [*corpora, *(test or ())], force)
     tests = {name: _open([name], source, target, encoding) for name in test or ()}
     figures = statistics.measure(_open(corpora, source, target, encoding), tests)
     if report:
-        write_page(report, statistics.report(", ".join(Path(name).name for name in corpora), figures))
+        with outputs.writing():
+            write_page(report, statistics.report(", ".join(Path(name).name for name in corpora), figures))
     if as_json:
         print_json(msgspec.to_builtins(figures))
     else:
@@ -106,7 +119,8 @@ def convert(
 
     from dragoman.corpus.writing import files_of, layout_of, write_corpus
 
-    check_free(files_of(out, layout := layout_of(source, target)), force)
+    layout = layout_of(source, target)
+    outputs = _outputs("convert", files_of(out, layout), corpora, force)
     corpus = _open(corpora, source, target, encoding, [out])
     count = min(first or len(corpus), len(corpus))
     if max(first or 0, sample or 0) > count:
@@ -115,7 +129,8 @@ def convert(
         set(random.Random(seed).sample(range(count), sample)) if sample and sample < count else range(count)
     )
     is_chosen = bytes(index in chosen for index in range(count))
-    write_corpus(out, compress(corpus, is_chosen), layout, corpus.originals(is_chosen))
+    with outputs.writing():
+        write_corpus(out, compress(corpus, is_chosen), layout, corpus.originals(is_chosen))
     _print_counts({"read": len(corpus), "written": len(chosen)}, as_json)
 
 
@@ -153,7 +168,7 @@ def clean(
 
     layout, aside = layout_of(source, target), dropped or f"{out.split(',')[0]}.dropped.tsv"
     reasoned = layout._replace(further=("reason", "number"))
-    check_free([*files_of(out, layout), *files_of(aside, reasoned)], force)
+    outputs = _outputs("clean", [*files_of(out, layout), *files_of(aside, reasoned)], corpora, force)
     corpus, judged = _open(corpora, source, target, encoding, [out, aside]), Spool(tuple[str, str, str])
     limits, off = (
         Limits(min_words, max_words, max_ratio),
@@ -162,8 +177,9 @@ def clean(
     judged.extend((*pair, reason or "") for pair, reason in sift(corpus, limits, off, thread_count(threads)))
     is_kept = bytes(not row[2] for row in judged)
     dropped_rows = ((*row, str(number)) for number, row in enumerate(judged, 1) if row[2])
-    write_corpus(aside, dropped_rows, reasoned, corpus.originals(not kept for kept in is_kept))
-    write_corpus(out, (row[:2] for row in judged if not row[2]), layout, corpus.originals(is_kept))
+    with outputs.writing():
+        write_corpus(aside, dropped_rows, reasoned, corpus.originals(not kept for kept in is_kept))
+        write_corpus(out, (row[:2] for row in judged if not row[2]), layout, corpus.originals(is_kept))
     reasons = dict(Counter(row[2] for row in judged if row[2]).most_common())
     counts = {"read": len(corpus), "kept": len(corpus) - sum(reasons.values())}
     if as_json:
@@ -202,12 +218,14 @@ def split(
         raise DragomanError(f"unknown format '{kind}'; --as takes {', '.join(FORMATS)}")
     layout = layout_of(source, target)
     names = {part: str(out / (f"{part}.{kind}" if kind else part)) for part in splitting.PARTS}
-    check_free([path for name in names.values() for path in files_of(name, layout)], force)
+    paths = [path for name in names.values() for path in files_of(name, layout)]
+    outputs = _outputs("split", paths, corpora, force)
     corpus = _open(corpora, source, target, encoding, names.values())
     documents = None if by_pair else splitting.numbered_documents(corpus.documents())
     if documents:
         log.info(f"Splitting by document; there are {max(documents) + 1:,}.")
     parts = splitting.split(corpus, documents, dev, test, None if in_order else seed)
-    for number, name in enumerate(names.values()):
-        write_corpus(name, compress(corpus, parts == number), layout, corpus.originals(parts == number))
+    with outputs.writing():
+        for number, name in enumerate(names.values()):
+            write_corpus(name, compress(corpus, parts == number), layout, corpus.originals(parts == number))
     _print_counts({part: int((parts == number).sum()) for number, part in enumerate(names)}, as_json)

@@ -159,7 +159,8 @@ class PoDocument(Bilingual):
             for unit, translation in found:
                 message = self._messages[unit.key]
                 forms[message.form] = message.syntax.write(unit.places[0], translation.places[0])
-            is_fuzzy = (entry.fuzzy and any(entry.translations)) or not all(one.finished for _, one in found)
+            keeps_fuzzy_form = entry.fuzzy and any(entry.translations) and len(found) < len(forms)
+            is_fuzzy = keeps_fuzzy_form or not all(one.finished for _, one in found)
             matches = dict.fromkeys(one.match for _, one in found if one.match)
             offers = [
                 po_writing.comment(f"{one.percent}% match: {visible(one.source)} → {visible(one.target)}")

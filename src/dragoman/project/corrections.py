@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dragoman.documents.document import Unit
+from dragoman.documents.mnemonics import split_mnemonic
 from dragoman.engine import Hypothesis
 from dragoman.markup.transfer import carry
 from dragoman.project.segment import Author, Segment, State
@@ -155,7 +156,10 @@ def _is_same_message(correction: Correction, unit: Unit) -> bool:
 
 def _carried(candidates: list[Correction], source: str) -> Hypothesis:
     latest = candidates[0]
-    carried = carry(latest.source, latest.target, source)
+    # A menu's mnemonic belongs to its own entry, and a catalogue puts one into each label that needs it.
+    label, mnemonic = split_mnemonic(latest.target, "_&")
+    target = label if mnemonic and mnemonic[0] not in latest.source else latest.target
+    carried = carry(latest.source, target, source)
     doubts = list(carried.doubts)
     ways = len({wording(target) for target in {correction.target for correction in candidates}})
     if ways > 1 and not latest.segment.is_orphan:

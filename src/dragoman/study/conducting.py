@@ -9,7 +9,8 @@ import msgspec
 import portalocker
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.storage import appearing
+from dragoman.outputs import FOLDER, announce_copy
+from dragoman.storage import appearing, file_digest
 from dragoman.study.design import Study, listed, unknown
 from dragoman.study.grid import Grid, Run
 from dragoman.study.running import SKIPPED, Where, cached, carry_out, dask_at
@@ -110,7 +111,7 @@ def _report_step(grid: Grid, runs: list[Run], failed: list[str]) -> Step:
 
 
 def _publish(made: Path, out: Path) -> None:
-    """Only what an earlier report put there is removed."""
+    """Only what an earlier report put there is removed. A file that a person has changed is first copied."""
     if (
         (out / RECORD).exists()
         and (out / RECORD).read_bytes() == (made / RECORD).read_bytes()
@@ -121,6 +122,10 @@ def _publish(made: Path, out: Path) -> None:
         msgspec.json.decode((one / RECORD).read_bytes(), type=Record).files if (one / RECORD).exists() else {}
         for one in (out, made)
     )
+    for name in sorted({*before, *now}):
+        path, own = out / name, [files[name][1] for files in (before, now) if name in files]
+        if path.resolve().is_relative_to(out.resolve()) and path.is_file() and file_digest(path) not in own:
+            announce_copy(path, out.parent / FOLDER)
     for name in [*now, RECORD]:
         with appearing(out / name) as draft:
             shutil.copyfile(made / name, draft)
