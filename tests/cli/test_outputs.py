@@ -25,6 +25,8 @@ COMMANDS = {
     "stream pseudo c.en --ref c.hr --report out.html": True,
     f"corpus stats c {LANGUAGES} --report out.html": True,
     f"corpus align-words c {LANGUAGES} -o out.txt": True,
+    "review report c.db -o out.html": True,
+    "review export c.db -o out.tsv": False,
     f"corpus convert c {LANGUAGES} -o out.tmx": False,
     f"corpus clean c {LANGUAGES} -o out.tsv": False,
     f"corpus align c.en c.hr {LANGUAGES} --lines -o out.tsv": False,
@@ -46,6 +48,9 @@ def call(command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_no_command_replaces_a_persons_file_unasked_or_without_a_copy(folder, command):
+    if command.startswith("review"):
+        (folder / "in.csv").write_text("rater,sentence,system,score\nr1,1,X,4\nr1,1,Y,5\n")
+        call("review import in.csv --out c.db")
     (folder / "c.hr").chmod(0o600)
     (folder / "c.en").chmod(0o600)
     out = folder / command.split()[-1]

@@ -1,6 +1,7 @@
-"""Packs what users store, as this release writes it: `python tests/stored/make.py format-2.tar.xz`.
+"""Packs what users store, as this release writes it: `python tests/stored/make.py campaigns-2.tar.xz`.
 
-Run it once for each new format. An archive that has been committed is never made again.
+Run it once for each new format of models, campaigns or studies. `format-1.tar.xz` has the first of all three.
+An archive that has been committed is never made again.
 """
 
 import importlib
@@ -52,7 +53,6 @@ test = 20
 train = "toy"
 engine = "phrase"
 """
-SUBTITLES = "1\n00:00:01,000 --> 00:00:02,000\nThe dog sees the cat.\n\n2\n00:00:05,000 --> 00:00:06,000\nThe king feeds the goat.\n"
 
 
 def make_models():
@@ -80,10 +80,12 @@ def make_campaigns():
             store.save(0, item, answer, Origin("a", 1, 0))
 
 
-def make_edited_document():
-    Path("film.srt").write_text(SUBTITLES)
-    run("translate", "models/phrase", "film.srt", "-o", edited := Path("film.hr.srt"))
-    edited.write_text(edited.read_text().replace("Hund vidi mirra.", "Hund gleda mirra."))
+def make_study():
+    Path("s.toml").write_text(STUDY)
+    Path("study.json").write_text(json.dumps(json.loads(run("run", "s.toml", "--json").stdout)["tests"]))
+
+
+MAKERS = {"models": make_models, "campaigns": make_campaigns, "studies": make_study}
 
 
 def without_owner(member):
@@ -97,9 +99,5 @@ if __name__ == "__main__":
         chdir(folder),
     ):
         toy.write(Path("toy"), toy.pairs(600))
-        make_models()
-        make_campaigns()
-        make_edited_document()
-        Path("s.toml").write_text(STUDY)
-        Path("study.json").write_text(json.dumps(json.loads(run("run", "s.toml", "--json").stdout)["tests"]))
+        MAKERS[sys.argv[1].partition("-")[0]]()
         archive.add(".", filter=without_owner)

@@ -15,21 +15,31 @@ from dragoman.study import steps
 from dragoman.training.engines import TRAINERS
 from dragoman.translation import folder as model_folder
 
-ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 MODELS = [*TRAINERS, "combined", "simultaneous"]
+FIRST = Path(__file__).with_name("format-1.tar.xz")
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
+def archives(kind):
+    return [FIRST, *sorted(FIRST.parent.glob(f"{kind}-*.tar.xz"))]
+
+
+def of_each_format(kind):
+    return pytest.mark.parametrize("stored", archives(kind), ids=lambda path: path.name, indirect=True)
+
+
+@pytest.fixture
 def stored(request, tmp_path):
-    with tarfile.open(request.param) as archive:
+    with tarfile.open(getattr(request, "param", FIRST)) as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path
 
 
 def test_each_format_has_its_archive():
-    assert len(ARCHIVES) == max(kind.FORMAT for kind in (model_folder, store, steps))
+    formats = {"models": model_folder.FORMAT, "campaigns": store.FORMAT, "studies": steps.FORMAT}
+    assert {kind: len(archives(kind)) for kind in formats} == formats
 
 
+@of_each_format("models")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_translates(stored, name):
     pairs = [pair for pair in toy.pairs(40, seed=9) if "times" not in pair[0]]
@@ -37,6 +47,7 @@ def test_a_model_translates(stored, name):
     assert sum(ours == target for ours, (_, target) in zip(found, pairs, strict=True)) > 0.8 * len(pairs)
 
 
+@of_each_format("models")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_with_any_file_cut_short_or_of_a_newer_format_is_refused(stored, name):
     model = stored / "models" / name
@@ -51,6 +62,7 @@ def test_a_model_with_any_file_cut_short_or_of_a_newer_format_is_refused(stored,
         dragoman.load(model)
 
 
+@of_each_format("campaigns")
 @pytest.mark.parametrize(
     ("task", "figure", "values"),
     [("rating", "quality", [5, 4, 3]), ("ranking", "rank", [1, 2, 3]), ("mqm", "mqm", [0, 5, 10])],
@@ -65,6 +77,7 @@ def test_a_campaign_has_its_answers_and_takes_more(stored, task, figure, values)
     assert [rater.done for rater in opened.progress()] == [6, 1]
 
 
+@of_each_format("studies")
 def test_a_study_gives_its_scores_without_training_again(stored):
     before = {path: path.stat().st_mtime_ns for path in stored.glob("s.study/steps/*/done.json")}
     found = json.loads(run("run", stored / "s.toml", "--json").stdout)["tests"]["toy"]["systems"]

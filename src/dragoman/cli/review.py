@@ -11,7 +11,7 @@ import typer
 from dragoman.cli.options import Encoding, Host, Json, MaybeSource, MaybeTarget, Port, Replace, Seed
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
-from dragoman.paths import check_apart, check_free, check_page
+from dragoman.paths import check_page
 
 if TYPE_CHECKING:
     from dragoman.review.store import Store
@@ -154,10 +154,12 @@ def report(
     all_sentences: Annotated[
         bool, typer.Option("--all-sentences", help="In agreement, even those whose texts differed.")
     ] = False,
+    force: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Give scores, significance, errors, agreement and correlations."""
     from dragoman.metrics.scores import metric_names
+    from dragoman.outputs import Outputs
     from dragoman.report.tables import as_text
     from dragoman.review.results import tables
     from dragoman.review.results.collecting import Wishes, results
@@ -167,10 +169,11 @@ def report(
     from dragoman.storage import write_page
 
     check_page(out)
-    check_apart([out], [campaign])
+    outputs = Outputs("review report", [out], [campaign], force)
     found = results(Store(campaign).campaign(), Wishes(metric_names(metrics), branches or (), all_sentences))
     if out:
-        write_page(out, review_page(found))
+        with outputs.writing():
+            write_page(out, review_page(found))
     if as_json:
         print_json(found.figures)
         return
@@ -254,14 +257,15 @@ def export(
     force: Replace = False,
 ) -> None:
     """Write every judgement, with the names of its rater and its system."""
+    from dragoman.outputs import Outputs
     from dragoman.review.formats.exchange import write_campaign
     from dragoman.review.results.verdict import unfinished_note
     from dragoman.review.store import Store
 
-    check_apart([out], [campaign])
-    check_free([out], force)
+    outputs = Outputs("review export", [out], [campaign], force, is_data=True)
     stored = Store(campaign).campaign()
-    write_campaign(stored, out, kind)
+    with outputs.writing():
+        write_campaign(stored, out, kind)
     if note := unfinished_note(stored.design.task, len(stored.unfinished)):
         log.warning(note)
     print(f"Wrote {out}")

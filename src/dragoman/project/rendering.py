@@ -15,7 +15,7 @@ from dragoman.markup.wrapping import visible
 from dragoman.project.segment import NO_SLOT, Author, Segment, digest, key_of, target_text, written_of
 from dragoman.project.tags import retag, stored_tags
 
-_BROKEN_MARKUP = "left untranslated, as its markup could not be kept"
+BROKEN_MARKUP = "left untranslated, as its markup could not be kept"
 _OWN_FORMATTING = "your edit is kept, but check its formatting"
 
 
@@ -38,9 +38,9 @@ def laid_out(document: Document, segments: Sequence[Segment]) -> tuple[list[Segm
         if segment.layout or document.accepts(unit, places):
             translations[number] = Translation(places, segment.finished, segment.match)
         elif segment.author is Author.PERSON:
-            checked[number] = replace(segment, doubts=(_BROKEN_MARKUP,))
+            checked[number] = replace(segment, doubts=(BROKEN_MARKUP,))
         else:
-            checked[number] = replace(segment.emptied(), doubts=(_BROKEN_MARKUP,), failed=True)
+            checked[number] = replace(segment.emptied(), doubts=(BROKEN_MARKUP,), failed=True)
     return checked, translations
 
 

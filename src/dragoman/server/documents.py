@@ -20,6 +20,7 @@ from dragoman.engine import Search
 from dragoman.errors import DragomanError
 from dragoman.server.batching import too_busy
 from dragoman.text.lines import normalise
+from dragoman.translation.files.drafting import OR_FORCE
 from dragoman.translation.files.opening import Options
 from dragoman.translation.files.summary import Summary
 from dragoman.translation.files.translating import FileTranslator
@@ -122,6 +123,6 @@ def _translated(translator: Translator, name: Path, data: bytes) -> tuple[bytes,
             files = FileTranslator(translator, Search(), Options())
             files.translate_data(Source(path, data), known_format(path) or "text", out, summary)
         except DragomanError as error:
-            raise DragomanError(with_own_name(str(error))) from None
+            raise DragomanError(with_own_name(str(error)).removesuffix(OR_FORCE)) from None
         summary.notes = list(map(with_own_name, summary.notes))
         return out.read_bytes(), summary

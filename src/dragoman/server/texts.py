@@ -11,14 +11,13 @@ from dragoman.documents.formats import open_document
 from dragoman.documents.source import Source
 from dragoman.engine import Hypothesis, Search
 from dragoman.markup.roles import Role, find_pieces
+from dragoman.project.rendering import BROKEN_MARKUP
 from dragoman.server.batching import CHARACTERS_IN_A_TURN, Answer
 from dragoman.server.served import Model
 from dragoman.text.languages import base_language
 from dragoman.text.script import sentence_spans
 from dragoman.translation import pieces
 from dragoman.translation.context import context_at
-
-_UNTRANSLATED = "left untranslated, as its markup could not be kept"
 
 
 async def translate_plain(model: Model, texts: Sequence[str], search: Search) -> Answer:
@@ -93,5 +92,5 @@ def _written(document: Document, hypotheses: Sequence[Hypothesis], language: str
         if document.accepts(unit, places):
             translations[number] = Translation(places, finished=False)
         else:
-            doubts.append(_UNTRANSLATED)
+            doubts.append(BROKEN_MARKUP)
     return Hypothesis(document.write(translations, language).decode("utf-8-sig"), 0.0, doubts=doubts)

@@ -29,7 +29,8 @@ from dragoman.translation.files.characters import Character
 from dragoman.translation.files.plurals import translate_units
 from dragoman.translation.translator import Translator
 
-_UNITS_AT_ONCE = 4000
+OR_FORCE = ", or add --force"
+_UNITS_AT_ONCE = 500  # A run can be stopped between two batches.
 _FEWEST_FOR_PROGRESS = 200
 
 
@@ -169,7 +170,7 @@ def check_language(translator: Translator, texts: Sequence[str], path: Path) -> 
     if language and translator.source:
         found, wanted = language_name(language), language_name(translator.source)
         raise FileError(
-            path, f"seems to be in {found}, and the model reads {wanted}; use another model, or add --force"
+            path, f"seems to be in {found}, and the model reads {wanted}; use another model{OR_FORCE}"
         )
 
 
