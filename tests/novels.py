@@ -29,6 +29,44 @@ label start:
     return
 '''
 
+UNMARKED = """\
+default mood = "very dark"
+default friend = "Old Tom"
+default route = "north road"
+image card = Text("Chapter one", size=40)
+
+screen sign(words):
+    text words
+    text "Coins: " + str(3)
+    textbutton "Open" action Notify("It is locked") tooltip "Try the door" style "button"
+    text ("Early" if route == "north road" else "Late")
+
+label start:
+    show text "Three days later" at truecenter
+    show screen sign("Keep out")
+    $ save_name = "On the pier"
+    $ renpy.notify('Saved')
+    $ renpy.notify("Day {}".format(2))
+    $ renpy.say(None, "Said by code")
+    if route == "south road":
+        $ name = renpy.input(prompt="Your name?", default="x", allow="abc def")
+        $ way = renpy.display_menu([("Go left", "left way"), ("Go right", "right way")])
+    return
+"""
+UNMARKED_STRINGS = [
+    *(
+        "very dark",
+        "Chapter one",
+        "Open",
+        "It is locked",
+        "Try the door",
+        "Early",
+        "Late",
+        "Three days later",
+    ),
+    *("Keep out", "On the pier", "Saved", "Said by code", "Your name?", "Go left", "Go right"),
+]
+
 KAG = """\
 ; The pier
 *start|On the pier

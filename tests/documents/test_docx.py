@@ -134,6 +134,16 @@ def test_shown_text_that_stays_is_named(tmp_path):
     assert all(word in reason for (_, word), (_, reason) in zip(expected, skipped, strict=True))
 
 
+def test_a_word_in_automatic_numbers_is_named_if_its_list_is_used(tmp_path):
+    made = docx.Document()
+    for label in made.part.numbering_part.element.iter("{*}lvlText"):
+        label.set(label.keys()[0], "Chapter %1")
+    for style, count in (("Normal", 0), ("List Number", 1)):
+        made.add_paragraph("The ferry", style)
+        made.save(packed := io.BytesIO())
+        assert len(opened(tmp_path, "a.docx", packed.getvalue()).skipped) == count
+
+
 @pytest.mark.parametrize(
     "ruby",
     [

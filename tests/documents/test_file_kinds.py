@@ -75,6 +75,12 @@ def test_prose_is_lines_whatever_its_language_code_means_to_a_programmer(tmp_pat
     assert format_of(tmp_path / name) == "lines"
 
 
+def test_kashmiri_is_no_game(tmp_path):
+    for text, kind in {"یہ چھُ اکھ جُملہ۔\n": "lines", "یہ چھُ اکھ جُملہ۔[p]\n": "kag"}.items():
+        (tmp_path / "test.ks").write_text(text)
+        assert format_of(tmp_path / "test.ks") == kind
+
+
 def test_real_test_sets_are_lines_and_so_are_their_parts(shared, tmp_path):
     for path in shared.glob("data/*/test.??.xz"):
         assert format_of(path) == "lines"

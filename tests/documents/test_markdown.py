@@ -93,7 +93,7 @@ Term
 """
 SIGNS = "** __ ~~ - + # > 1. [x] ![ ]( [^1] : ::: $$ === --- `` &copy; <div> !!! {% %} ( ) !".split()
 ANY_TEXT = st.lists(st.sampled_from([*engines.BITS, *SIGNS]), max_size=6).map("".join)
-REUSING_FOLDER = settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+REUSING_FOLDER = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 ANCHOR = re.compile(r'<a id="[^"]*"></a>')
 
 

@@ -165,6 +165,34 @@ def test_the_shared_scripts_survive_the_hostile_translator(renpy, shared, tmp_pa
         assert [one for one in findings if "voice file" not in one] == []
 
 
+def test_renpy_shows_the_translations_of_unmarked_strings_and_of_monologues(renpy, tmp_path):
+    monologue = '    narrator """\n    One page.\n\n    {clear}\n\n    It is [mood!t].\n    """\n    return\n'
+    script = novels.UNMARKED.replace("    return\n", monologue).replace(
+        "at truecenter", "at top\n    show card"
+    )
+    watcher = "init 999 python:\n    config.replace_text = lambda text: note(text) or text\n"
+    game = shutil.copytree(installed(SAMPLES / "the_question"), tmp_path / "game")
+    for old in [*game.glob("game/*.rpyc"), game / "game/script.rpy"]:
+        old.unlink()
+    novels.write(game, {"game/script.rpy": script, "game/watcher.rpy": watcher})
+    dragoman.translate_file(engines.scripted(str.upper), game, game)
+    assert "0 missing dialogue" in renpy(game, "translate", "polish", "--count")
+    # The player lays out every translation first, which is no proof that the game shows it.
+    novels.write(
+        game, {"game/script.rpy": script.replace("label start:", 'label start:\n    $ note("Begin")')}
+    )
+    renpy(game)
+    shown = set((game / "shown.txt").read_text().partition("Begin")[2].splitlines())
+    assert {
+        "THREE DAYS LATER",
+        "CHAPTER ONE",
+        "KEEP OUT",
+        "EARLY",
+        "SAID BY CODE",
+        "IT IS VERY DARK.",
+    } <= shown
+
+
 def play_nscripter(onscripter, out):
     """Without waiting for clicks or choices."""
     text = novels.text_of(out / "pscript.dat")

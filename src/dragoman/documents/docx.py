@@ -10,7 +10,7 @@ from functools import partial
 from dragoman.documents.document import Document, Skipped, Translation, Unit, core_of
 from dragoman.documents.docx_direction import Direction, has_right_to_left
 from dragoman.documents.docx_paragraph import DRAWING, Paragraph
-from dragoman.documents.docx_texts import Text, attribute, has_worded_numbering, other_texts, skipped_texts
+from dragoman.documents.docx_texts import Text, attribute, other_texts, skipped_texts, worded_lists
 from dragoman.documents.source import Source, Splices
 from dragoman.documents.xmlfiles import Element, local_name
 from dragoman.documents.xmltree import XmlTree, xml_text
@@ -21,6 +21,7 @@ from dragoman.text.languages import is_right_to_left
 _PARTS = ("document.main", "header", "footer", "footnotes", "endnotes")
 _TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.{}+xml"
 _DRAWINGS = re.compile(r".*\.(?:diagramData|diagramDrawing|chart|chartex|chartshapes)\+xml")
+_NUMBERING = "word/numbering.xml"
 _STORES = {
     "{6C3C8BC8-F283-45AE-878A-BAB7291924A1}": "docProps/core.xml",
     "{6668398D-A668-4E3E-A5EB-62B293D839F1}": "docProps/app.xml",
@@ -129,7 +130,8 @@ class Docx(Document):
             self._skip(element, reason)
 
     def _check_numbering(self) -> None:
-        if not re.search(rb"lvlText", self._members.get("word/numbering.xml", (None, b""))[1]):
+        lists = worded_lists(self._tree(_NUMBERING)) if _NUMBERING in self._members else set()
+        if not lists:
             return
         roots = [self._trees[name].root for name in self._worded]
         styles = {attribute(element, "val") for root in roots for element in root.iter("{*}pStyle")}
@@ -137,7 +139,7 @@ class Docx(Document):
             defined = self._tree("word/styles.xml").root.iterchildren("{*}style")
             roots += [style for style in defined if attribute(style, "styleId") in styles]
         used = {attribute(element, "val") for root in roots for element in root.iter("{*}numId")}
-        if has_worded_numbering(self._tree("word/numbering.xml"), used):
+        if used & lists:
             self._skipped.add(Skipped(1, 'a word in automatic numbers, as in "Chapter 1", is not translated'))
 
     def accepts(self, unit: Unit, places: Sequence[str]) -> bool:

@@ -195,13 +195,15 @@ def skipped_texts(tree: XmlTree) -> Iterator[tuple[Element, str]]:
             yield element, f"the text of a field ({name}) is not translated"
 
 
-def has_worded_numbering(tree: XmlTree, used: set[str]) -> bool:
-    """Tell whether one of the lists that are used has a word in its labels, as in "Chapter 1"."""
-    lists = (element for element in tree.root.iterchildren("{*}num") if attribute(element, "numId") in used)
-    designs = {attribute(child, "val") for element in lists for child in element.iter("{*}abstractNumId")}
-    return any(
-        _WORD.search(attribute(label, "val"))
-        for design in tree.root.iterchildren("{*}abstractNum")
-        if attribute(design, "abstractNumId") in designs
-        for label in design.iter("{*}lvlText")
-    )
+def worded_lists(numbering: XmlTree) -> set[str]:
+    """Return the identifiers of the lists that have a word in their labels, as in "Chapter 1"."""
+    designs = {
+        attribute(design, "abstractNumId")
+        for design in numbering.root.iterchildren("{*}abstractNum")
+        if any(_WORD.search(attribute(label, "val")) for label in design.iter("{*}lvlText"))
+    }
+    return {
+        attribute(element, "numId")
+        for element in numbering.root.iterchildren("{*}num")
+        if any(attribute(design, "val") in designs for design in element.iter("{*}abstractNumId"))
+    }

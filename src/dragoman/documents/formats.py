@@ -50,7 +50,7 @@ def format_of(path: Path, asked: str | None = None) -> str:
         return "nscripter"
     if refused := _unsupported_kind(path):
         raise FileError(path, f"is {refused.what}, and would be damaged; {refused.remedy}")
-    return known_format(path) or "lines"
+    return "lines" if _is_kashmiri(path) else known_format(path) or "lines"
 
 
 def why_untranslated(path: Path) -> str | None:
@@ -93,6 +93,15 @@ def check_output_name(out: Path, kind: str, source: Path | None = None) -> None:
 
 def _ending(path: Path) -> str:
     return uncompressed_name(path).suffix.lower()
+
+
+def _is_kashmiri(path: Path) -> bool:
+    """Tell `test.ks` from a KAG script, which is not in Arabic or Devanagari letters without any tag."""
+    if _ending(path) != ".ks":
+        return False
+    text = unsupported.opening_of(path).decode(errors="ignore")
+    letters = len(re.findall(r"[\u0600-\u06ff\u0900-\u097f]", text))
+    return 2 * letters > len(text) and not re.search(r"(?m)^[*@;#]|\[[a-z]+[] ]", text)
 
 
 def _unsupported_kind(path: Path) -> unsupported.Unsupported | None:

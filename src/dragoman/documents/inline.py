@@ -36,6 +36,11 @@ def is_reading(base: str, annotation: str) -> bool:
     return has_unspaced_script(base + annotation)
 
 
+def keeps_readings(language: str | None) -> bool:
+    """Tell whether a translation into a language has any use for the readings of its source."""
+    return base_language(language or "") == "ja"
+
+
 class Place(NamedTuple):
     text: str
     codes: Mapping[str, Code] = MappingProxyType({})
@@ -44,7 +49,7 @@ class Place(NamedTuple):
     def written_parts(self, text: str, language: str | None) -> list[str | Code]:
         """Return the parts of a translation. In Japanese, the words that it repeats keep their readings."""
         parts = list(self.parts(text))
-        if not self.rubies or base_language(language or "") != "ja":
+        if not self.rubies or not keeps_readings(language):
             return parts
         waiting: dict[str, list[Code]] = {}
         for ruby in reversed(self.rubies):

@@ -50,6 +50,7 @@ _MEMORY = Unsupported("a translation memory", "give it as --memory when you tran
 _TERMBASE = Unsupported("a termbase", "give it as --glossary when you translate a document")
 _COMPILED = Unsupported("a compiled catalogue", "give the file that it was compiled from")
 _OF_A_GAME = Unsupported("a game's archive or compiled script", "give the game's whole folder")
+_MARKDOWN = _misnamed("Markdown", "markdown")
 _ARCHIVE = Unsupported("an archive", "unpack it, and give the folder")
 _TEST_SET = Unsupported("a test set in SGML", "take out its segments, one a line, and translate those")
 STYLE_SHEET = Unsupported("a style sheet", "translate the pages that use it")
@@ -70,6 +71,7 @@ _ENDINGS = {
     _PACKAGE: ".ppt .pptx .pptm .ppsx .odp .odg .vsdx .epub .mobi .idml .indd",
     _SUBTITLES: ".sbv .ttml .dfxp .sami .stl .lrc",
     _OF_A_CAT_TOOL: ".sdlxliff .mqxliff .mqxlz .mxliff .txlf .txml .ttx .sdlppx .sdlrpx",
+    _MARKDOWN: ".mdown .mkdn .rmd .qmd",
     _MEMORY: ".tmx",
     _TERMBASE: ".tbx",
     _COMPILED: ".gmo .qm",
@@ -156,7 +158,7 @@ _SYNTAXES = (
 # The format `text` keeps tabs, and a note in a .txt file may well have a few Markdown signs.
 _SYNTAXES_UNLESS_TXT = (
     _syntax(_ROW, 1.0, 3, _TABLE),
-    _syntax(r"```\w*+$ | .*\]\([^\s()]++\)", 0.1, 2, _misnamed("Markdown", "markdown")),
+    _syntax(r"```\w*+$ | .*\]\([^\s()]++\)", 0.1, 2, _MARKDOWN),
 )
 
 

@@ -32,6 +32,7 @@ class Game(ABC):
         self.notes: list[str] = []
         self.errors: list[str] = []  # of scripts that cannot be read
         # `documents` lists here the text that players will see and that is in none of them.
+        # A document's own `skipped` is not repeated, and each path starts with the game's folder.
         self.skipped: list[tuple[Path, Skipped]] = []
 
     @abstractmethod

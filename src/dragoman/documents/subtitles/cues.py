@@ -72,9 +72,9 @@ class Subtitles(Document):
     @abstractmethod
     def escape(self, text: str) -> str: ...
 
-    def render(self, cue: Cue, text: str) -> str:
+    def render(self, cue: Cue, text: str, language: str | None) -> str:
         """Write a cue's text in the format's own markup."""
-        parts = cue.place.parts(text)
+        parts = cue.place.written_parts(text, language)
         return "".join(part.native if isinstance(part, Code) else self.escape(part) for part in parts)
 
     def times(self, unit: int) -> tuple[float, float]:
@@ -102,7 +102,7 @@ class Subtitles(Document):
         splices = Splices(self.source.text)
         for number, translation in translations.items():
             for cue, text in zip(self._cues[number], translation.places, strict=True):
-                splices.put(cue.start, cue.end, self.render(cue, text))
+                splices.put(cue.start, cue.end, self.render(cue, text, language))
         return self.source.encode(splices.result())
 
 

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from dragoman.documents.inline import Code, tagged
+from dragoman.documents.inline import Code, Ruby, is_reading, tagged
 from dragoman.documents.subtitles.blocks import bad_timing, read_blocks
 from dragoman.documents.subtitles.cues import Cue, Subtitles, seconds
 from dragoman.errors import FileError
@@ -12,6 +12,8 @@ from dragoman.errors import FileError
 _NO_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _TAG = re.compile(r"(<rt>[^<]*</rt>|<[/\w][^<>\n]*>)")
 _INNER_TIME = re.compile(r"<(?:[0-9]{1,4}:)?[0-9]{2}:[0-9]{2}\.[0-9]{3}>")
+_RUBY = re.compile(r"<ruby>(?:[^<\n]++<rt>[^<]*+(?:</rt>)?)++</ruby>")
+_READING = re.compile(r"</?ruby>|<rt>[^<]*+(?:</rt>)?")
 _NAME = re.compile(r"</?(\w*)")
 _VOICE = re.compile(r"<v(?:\.\S*)?[ \t]+([^<>]*)>")
 _PAIRED = {"b": "b", "i": "i", "u": "u", "c": "c", "v": "g", "lang": "g", "ruby": "g"}
@@ -41,9 +43,9 @@ class WebVtt(Subtitles):
                     lines[0].number, lines[0].start, lines[-1].end, *times, tagged(_parts(text)), speaker
                 )
 
-    def render(self, cue: Cue, text: str) -> str:
+    def render(self, cue: Cue, text: str, language: str | None) -> str:
         """Write a cue's text. The times inside it must rise, wherever its words have gone."""
-        written = super().render(cue, text)
+        written = super().render(cue, text, language)
         times = iter(sorted(_INNER_TIME.findall(written), key=lambda time: seconds(time[1:-1])))
         return _INNER_TIME.sub(lambda _: next(times), written)
 
@@ -51,10 +53,25 @@ class WebVtt(Subtitles):
         return html.escape(text, quote=False).replace("\xa0", "&nbsp;").replace("\n", self.source.newline)
 
 
-def _parts(text: str) -> list[str | Code]:
-    parts: list[str | Code] = []
+def _pieces(text: str) -> Iterator[str | Ruby]:
+    """Yield texts and tags in turn. A word with its reading counts as a tag."""
+    position = 0
+    for ruby in _RUBY.finditer(text):
+        base = html.unescape(_READING.sub("", ruby[0]))
+        if is_reading(base, ruby[0]):
+            yield from _TAG.split(text[position : ruby.start()])
+            yield Ruby(base, Code("lone", "m", ruby.start(), ruby[0]))
+            position = ruby.end()
+    yield from _TAG.split(text[position:])
+
+
+def _parts(text: str) -> list[str | Code | Ruby]:
+    parts: list[str | Code | Ruby] = []
     opened: list[tuple[str, int, str]] = []
-    for at, part in enumerate(_TAG.split(text)):
+    for at, part in enumerate(_pieces(text)):
+        if isinstance(part, Ruby):
+            parts.append(part)
+            continue
         name = found[1] if at % 2 and (found := _NAME.match(part)) else ""
         parts.append(Code("lone", "m", at, part, part) if at % 2 else html.unescape(part))
         if name in _PAIRED and not part.startswith("</"):

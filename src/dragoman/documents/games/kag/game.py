@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from dragoman.documents.document import Document
+from dragoman.documents.document import Document, Skipped
 from dragoman.documents.games.fonts import Font, parse_font
 from dragoman.documents.games.game import EDITABLE, Game, Wishes
 from dragoman.documents.games.kag.script import KagScript, Settings, sprite_names
@@ -92,12 +92,23 @@ class KagGame(Game):
 
     def documents(self, out: Path | None) -> dict[Path, Document]:
         documents: dict[Path, Document] = {}
+        compiled = [str(path) for path in self._files if path.suffix.lower() == ".scn"]
+        compiled += [name for name in self._packed if name.endswith(".scn")]
+        self.skipped = [
+            (self.folder / name, Skipped(1, "a compiled script is not translated")) for name in compiled
+        ]
         for path, source in self._sources.items():
+            if "tyrano" in path.parts:
+                continue
             try:
-                if "tyrano" not in path.parts and (script := KagScript(source, self._settings)).units:
-                    documents[path] = script
+                script = KagScript(source, self._settings)
             except FileError as error:
                 self.errors.append(str(error))
+                continue
+            if script.units:
+                documents[path] = script
+            else:
+                self.skipped += [(source.path, skipped) for skipped in script.skipped]
         self.replaced = set(documents)
         return documents
 

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
-from dragoman.documents.document import Scenario, Translation, Unit, core_of
+from dragoman.documents.document import Scenario, Skipped, Translation, Unit, core_of
 from dragoman.documents.games.kag import escaping
+from dragoman.documents.games.kag.skipped import why_skipped
 from dragoman.documents.games.kag.tokens import (
+    WORDED,
     Token,
     attributes,
     is_tyrano,
@@ -16,7 +19,7 @@ from dragoman.documents.games.kag.tokens import (
     value_of,
 )
 from dragoman.documents.games.rows import WRAP, Rows, half_cells, needs_spaces
-from dragoman.documents.inline import Code, Place, tagged
+from dragoman.documents.inline import Code, Place, Ruby, is_reading, keeps_readings, tagged
 from dragoman.documents.source import Source, Splices
 from dragoman.markup.wrapping import join_lines, runs_on, visible
 from dragoman.text.script import ends_clause
@@ -30,8 +33,6 @@ _INLINE = {"emb": "v", "graph": "v", "ch": "v", "hch": "v"} | dict.fromkeys(
 )
 _KEEPING_THE_ROW = re.compile(r"l|font|resetfont|wait|delay|(?:end)?(?:link|nowait)")
 _OF_LAYOUT = re.compile(r"[rl]|font|resetfont|style|resetstyle|ruby|(?:end)?indent|wrap|locate")
-_WORDED = {"title": ("name",), "input": ("prompt", "title"), "chara_new": ("jname",)}
-_WORDED |= dict.fromkeys(["ch", "hch", "glink", "ptext", "mtext", "dialog"], ("text",))
 _SPEAKER = re.compile(r"(?<![^\r\n\t])【([^【】\[\n]{1,40})】")
 
 
@@ -59,8 +60,12 @@ class KagScript(Scenario):
         self._slots: list[_Slot] = []
         self._scene = self._speaker = ""
         self._passed: list[str] = []  # the tags since the last unit
+        self._lone_readings: dict[int, Token] = {}  # on lines of their own, by the slot that follows
         run: list[Token] = []
-        for token in read_tokens(source, self.settings.tyrano):
+        tokens = list(read_tokens(source, self.settings.tyrano))
+        reasons = ((token.line, why_skipped(source.text, token, self.settings.tyrano)) for token in tokens)
+        self.skipped = sorted({Skipped(line, reason) for line, reason in reasons if reason})
+        for token in tokens:
             if token.kind == "text" and (name := _SPEAKER.match(source.text, token.start, token.end)):
                 self._add_run(run)
                 self._add_name(token.line, *name.span(1))
@@ -120,17 +125,19 @@ class KagScript(Scenario):
             self._speaker *= self.settings.tyrano or token.name not in ("p", "cm", "ct", "er")
             self._passed.append(token.name)
             self._add_values(token)
+            if token.name == "ruby" and raw.startswith("@"):
+                self._lone_readings[len(self._slots)] = token
         elif token.kind == "end of line" and self._breaks_row(token):
             self._passed.append("r")
 
     def _add_values(self, tag: Token) -> None:
-        if tag.name not in _WORDED and "hint" not in self._raw(tag).lower():
+        if tag.name not in WORDED and "hint" not in self._raw(tag).lower():
             return
         for name, (start, end) in attributes(self.source.text, tag).items():
             written = self.source.text[start:end]
             value = value_of(written, self.settings.tyrano)
             if (
-                name in ("hint", *_WORDED.get(tag.name, ()))
+                name in ("hint", *WORDED.get(tag.name, ()))
                 and value.strip()
                 and not re.match("[\"']?[&%](?!nbsp;)", written)
             ):
@@ -147,7 +154,7 @@ class KagScript(Scenario):
         ):
             first -= 1
         while last + 1 < len(run) and (
-            run[last + 1].kind == "text" or run[last + 1].name in ("emb", "resetfont")
+            run[last + 1].kind == "text" or run[last + 1].name in ("emb", "resetfont", "endruby")
         ):
             last += 1
         for token in run[:first]:
@@ -169,10 +176,11 @@ class KagScript(Scenario):
         is_joined = self.settings.ignores_line_ends or self._raw(token).startswith("\\")
         return token.name == "r" or (token.kind == "end of line" and not is_joined)
 
-    def _parts(self, tokens: Sequence[Token]) -> list[str | Code]:
-        parts: list[str | Code] = []
+    def _parts(self, tokens: Sequence[Token]) -> list[str | Code | Ruby]:
+        parts: list[str | Code | Ruby] = []
         opened: tuple[int, Code] | None = None
         before, gap = "", None  # the text so far, and how many rows end between it and the next
+        tokens, rubies = self._without_readings(tokens)
         for at, token in enumerate(tokens):
             raw = self._raw(token)
             if token.kind == "end of line" or token.name == "r":
@@ -191,7 +199,9 @@ class KagScript(Scenario):
                 )
             gap = None
             if token.kind == "text":
-                parts.append(before := raw if self.settings.tyrano else raw.replace("[[", "["))
+                before = raw if self.settings.tyrano else raw.replace("[[", "[")
+                ruby = rubies.get(token.start)
+                parts += [ruby, before[len(ruby.base) :]] if ruby else [before]
                 continue
             name = _INLINE.get(token.name) or ("seg" if ends_clause(before) else "x")
             parts.append(code := Code("lone", name, token.start, (token.start, token.end), raw))
@@ -201,6 +211,27 @@ class KagScript(Scenario):
             if token.name in ("font", "resetfont"):
                 opened = (len(parts) - 1, code) if token.name == "font" else None
         return parts
+
+    def _without_readings(self, tokens: Sequence[Token]) -> tuple[list[Token], dict[int, Ruby]]:
+        """Take out the tags of readings, and return them by the start of their text."""
+        rubies: dict[int, Ruby] = {}
+        taken = set()
+        for index, (tag, text) in enumerate(pairwise(tokens)):
+            if (
+                tag.name != "ruby"
+                or text.kind != "text"
+                or not is_reading(self._raw(text)[0], self._raw(tag))
+            ):
+                continue
+            taken.add(index)
+            # A reading stands over one character, unless TyranoScript's [endruby] follows.
+            base, end = self._raw(text)[0], text.start + 1
+            if index + 2 < len(tokens) and tokens[index + 2].name == "endruby":
+                taken.add(index + 2)
+                base, end = self._raw(text), tokens[index + 2].end
+            if "[" not in base:
+                rubies[text.start] = Ruby(base, Code("lone", "m", tag.start, (tag.start, end)))
+        return [token for index, token in enumerate(tokens) if index not in taken], rubies
 
     def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
         if not translations:
@@ -218,7 +249,8 @@ class KagScript(Scenario):
                     and not self.units[number + 1].places[0].text[0].isspace()
                 )
                 text += " " * bool(is_cut and needs_spaces(visible(text)) and not text[-1].isspace())
-                written = partial(self._render, slot, list(rows.wrap(unit.places[0].parts(text))), splices)
+                parts = list(rows.wrap(unit.places[0].written_parts(text, language)))
+                written = partial(self._render, slot, parts, splices)
             elif slot.kind == "value":
                 written = escaping.quoted_value(
                     text, self.settings.tyrano, self.source.text[slot.start : slot.end]
@@ -230,6 +262,9 @@ class KagScript(Scenario):
                 ).translate(str.maketrans("|:[【】", "｜：［〖〗"))[: 40 if slot.kind == "name" else None]
             if number in translations:
                 splices.put(slot.start, slot.end, written)
+        for number in self._lone_readings.keys() & translations.keys():
+            start = self._lone_readings[number].start
+            splices.put(start, start, "" if keeps_readings(language) else ";")
         result = splices.result()
         # Every KiriKiri reads UTF-16. A game that has UTF-8 already runs on one that reads that.
         is_utf8 = self.settings.tyrano or (

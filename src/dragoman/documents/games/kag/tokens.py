@@ -10,6 +10,9 @@ from dragoman.documents.games.unpacking import inflate
 from dragoman.documents.source import Line, Source
 from dragoman.errors import FileError
 
+# The attributes of the engines' own tags that hold text, besides `hint`.
+WORDED = {"title": ("name",), "input": ("prompt", "title"), "chara_new": ("jname",)}
+WORDED |= dict.fromkeys(["ch", "hch", "glink", "ptext", "mtext", "dialog"], ("text",))
 _QUOTED = r""""(?:[^"`]|`.)*+"|'(?:[^'`]|`.)*+'"""
 _KAG_PIECE = re.compile(
     rf"(?P<text>(?:[^\[]|\[\[)++)|\[\s*+(?P<name>[^\s\]]++)(?:=\s*+[&%]?(?:{_QUOTED})|`.|[^\]])*+\]"

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from dragoman.documents.document import Scenario, Translation, Unit, core_of
+from dragoman.documents.document import Scenario, Skipped, Translation, Unit, core_of
 from dragoman.documents.games.fonts import Font, is_wide, parse_font
 from dragoman.documents.games.nscripter.recognising import PLAYABLE, deciphered, simple_cipher
 from dragoman.documents.games.nscripter.statements import STRING, Statement, read_statements
 from dragoman.documents.games.nscripter.text import JOIN, PAGE, WAIT, harmless, read_line, write_line
+from dragoman.documents.games.prose import has_words, is_prose
 from dragoman.documents.games.rows import WRAP, Rows, needs_spaces
 from dragoman.documents.inline import Code, Place, tagged
 from dragoman.documents.source import Source, Splices
@@ -17,6 +18,10 @@ from dragoman.markup.wrapping import join_lines, runs_on, visible
 
 FONT = Path("default.ttf")
 _WORDED = frozenset(["select", "selgosub", "selnum", "csel", "caption", "rmenu", "savename", "puttext"])
+_DIALOGS = frozenset(["mesbox", "okcancelbox", "yesnobox", "input", "inputstr", "inputnum", "strsp", "logsp"])
+_WITH_NAMES = frozenset(["if", "defaultfont", "font", "versionstr", "nsadir", "savedir", "clickstr"])
+_TEXT_SPRITE = re.compile(r":s[/\d,;]*(?:#[0-9a-fA-F]{6})*")
+_STRING_OR_COMMENT = re.compile(rf";[^\r\n]*|({STRING.pattern})")
 _WINDOW = re.compile(
     r"(?i)setwindow3?\s+\d+\s*,\s*\d+\s*,\s*([1-9]\d?)\s*,\s*([1-9]\d?)\s*,\s*([1-9]\d*)\s*,\s*\d+\s*,\s*(\d+)"
 )
@@ -66,7 +71,15 @@ class NScript(Scenario):
         self._numbers: list[int] = []  # of each unit's slot
         self._scene, self._passed = "", list[str]()
         self._rows_before: int | None = None
-        self._read(list(read_statements(source)))
+        statements = list(read_statements(source))
+        self._read(statements)
+        self.skipped = [
+            Skipped(
+                source.line_at(statement.start), f"the text in a {statement.name} command is not translated"
+            )
+            for statement in statements
+            if statement.kind == "command" and _shows_other_text(statement.name, self._raw(statement))
+        ]
 
     def reopen(self, source: Source) -> Self:
         return type(self)(source, self._settings)
@@ -115,11 +128,7 @@ class NScript(Scenario):
                 self._window = Window(*map(int, window.groups()))
             if window or statement.name in ("textclear", "select", "selgosub", "selnum"):
                 self._rows_before = None
-        for found in (
-            re.finditer(rf";[^\r\n]*|({STRING.pattern})", self._raw(statement))
-            if statement.name in _WORDED
-            else ()
-        ):
+        for found in _STRING_OR_COMMENT.finditer(self._raw(statement)) if statement.name in _WORDED else ():
             if found[1]:
                 text = found[1].strip('"`').replace("^", "")
                 place = (
@@ -263,6 +272,20 @@ class NScript(Scenario):
             return ems * window.size + len(text) * (window.spacing + 0.5)
 
         return Rows((window.columns - 0.5) * (window.size + window.spacing), measure)
+
+
+def _shows_other_text(name: str, command: str) -> bool:
+    """Tell whether a command that is not translated has a string for the player."""
+    if name in _WORDED or name in _WITH_NAMES:
+        return False
+    for match in _STRING_OR_COMMENT.finditer(command):
+        text = (match[1] or "").strip('"`')
+        if sprite := _TEXT_SPRITE.match(text):
+            if has_words(text[sprite.end() :]):
+                return True
+        elif has_words(text) if name in _DIALOGS else is_prose(text):
+            return True
+    return False
 
 
 def _keyed(parts: Iterable[str | Code]) -> Iterator[str | Code]:

@@ -9,7 +9,11 @@ from dragoman.documents.inline import Code
 
 PAGE, WAIT, JOIN = "\\", "@", "/"
 _ANYWHERE = r"(?P<stop>[@\\])|(?P<mark>\#[0-9a-fA-F]{6}|~[bi]+~|_(?=[@\\]))"
-_MARKED = re.compile(rf"{_ANYWHERE}|(?P<switch>[`^])|(?P<text>[^@\\#~_`^]+|.)")
+_MARKED = re.compile(
+    rf"""{_ANYWHERE} | (?P<switch>[`^]) | \((?P<base>[^()/]+)/[\u3041-\u30ff]+\)
+    | (?P<text>[^@\\\#~_`^(]+|.)""",
+    re.VERBOSE,
+)
 _UNMARKED = re.compile(
     rf"""{_ANYWHERE} | (?P<switch>[`^]) | (?P<speed>!(?:sd|[swd]\d+) | _ | <\d* | >) | (?P<join>/\s*$)
     | (?P<variable>[%$]+\w+ | \?\w+(?:\[[^\]]*\])+) | \((?P<base>[^()/]*)/[^()]*\)

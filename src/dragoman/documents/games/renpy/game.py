@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from dragoman.documents.document import Document
+from dragoman.documents.document import Document, Skipped
 from dragoman.documents.games.fonts import Font, parse_font
 from dragoman.documents.games.game import Game, Wishes
 from dragoman.documents.games.renpy.dialect import find_dialect
@@ -16,6 +16,7 @@ from dragoman.documents.games.renpy.rpa import read_index
 from dragoman.documents.games.renpy.script import Block, Phrase, Script
 from dragoman.documents.games.renpy.templates import template
 from dragoman.documents.games.renpy.translation_file import Cast, TranslationFile, unix_text
+from dragoman.documents.games.renpy.unmarked import find_variables
 from dragoman.documents.games.unpacking import is_safe
 from dragoman.documents.source import Source, read_source
 from dragoman.errors import FileError
@@ -67,11 +68,12 @@ class RenpyGame(Game):
     @cached_property
     def _scripts(self) -> dict[str, Script]:
         taken: set[str] = set()
+        variables = find_variables(self._texts.values())
         scripts = {}
         for name in sorted(self._texts, key=lambda name: name.removesuffix(".rpy")):
             try:
                 scripts[name] = Script(
-                    self._texts[name], self.folder / self._base / name, self.dialect, taken
+                    self._texts[name], self.folder / self._base / name, self.dialect, taken, variables
                 )
             except FileError as error:
                 self.errors.append(str(error))
@@ -130,6 +132,7 @@ class RenpyGame(Game):
 
     def documents(self, out: Path | None) -> dict[Path, Document]:
         self._check_sources()
+        self.skipped = list(self._skipped())
         given = {
             name: one for name, one in self._translation_sources(self.language).items() if name in self._loose
         }
@@ -167,6 +170,16 @@ class RenpyGame(Game):
             self.notes.append(
                 f"Compiled scripts stay untranslated ({', '.join(compiled[:5])}); {_DECOMPILE}."
             )
+
+    def _skipped(self) -> Iterator[tuple[Path, Skipped]]:
+        folder = self.folder / self._base
+        for name, script in self._scripts.items():
+            yield from ((folder / name, skipped) for skipped in script.skipped)
+        for name in sorted(self._readers):
+            if name in self._compiled and self._is_script(name[:-1]):
+                yield folder / name, Skipped(1, "a compiled script is not translated")
+            elif name.endswith(("_ren.py", ".rpym")) and not name.startswith("tl/"):
+                yield folder / name, Skipped(1, "the text in a module or a Python file is not translated")
 
     def _common(self) -> Iterator[Script]:
         for name in _COMMON:

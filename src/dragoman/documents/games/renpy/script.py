@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dragoman.documents.document import Skipped
 from dragoman.documents.games.renpy.dialect import Dialect
 from dragoman.documents.games.renpy.lexer import (
     STRING,
@@ -17,6 +18,7 @@ from dragoman.documents.games.renpy.lexer import (
     said,
 )
 from dragoman.documents.games.renpy.says import Say, leading_literal, parse_say
+from dragoman.documents.games.renpy.unmarked import Variables, find_variables, shown_strings
 from dragoman.errors import FileError
 from dragoman.paths import Name
 
@@ -30,7 +32,7 @@ _HOLDS_SCRIPT = re.compile(r"(?:if|elif|else|while)\b|init\s*(?:-?\d+\s*)?:")
 _LABEL = re.compile(r"(?:init\s+(?:-?\d+\s+)?)?(?:label|menu)\s+([\w.]+)")
 _RETURN_LABEL = re.compile(r"call\b.*\sfrom\s+([\w.]+)", re.DOTALL)
 _MARKED = re.compile(rf"\b_[_p]?\s*\(\s*[uU]?{STRING}\s*\)", re.DOTALL)
-_ON_A_SCREEN = re.compile(rf"(?:text|textbutton|label|tooltip)\s+({STRING})(?!\s*[%+.])", re.DOTALL)
+_PLAIN_SAY = re.compile(rf"(?:\w++ ++)?{STRING}", re.DOTALL)
 _CHARACTER = re.compile(
     rf"([\w.]+)\s*=\s*\w*(?<!Dynamic)Character\s*\(\s*(?:name\s*=\s*)?(?:__?\(\s*)?([uU]?{STRING})", re.DOTALL
 )
@@ -59,9 +61,13 @@ class _Node(NamedTuple):
 
 
 class Script:
-    def __init__(self, text: str, name: Name, dialect: Dialect, taken: set[str]) -> None:
+    def __init__(
+        self, text: str, name: Name, dialect: Dialect, taken: set[str], variables: Variables | None = None
+    ) -> None:
         """`taken` has the identifiers of the scripts before this one, and gets this one's."""
         self._name, self._dialect, self._taken = name, dialect, taken
+        self._variables = variables or find_variables([text])
+        self.skipped: list[Skipped] = []
         self.blocks: list[Block] = []
         self.phrases: list[Phrase] = []
         self.characters: dict[str, str] = {}  # by variable
@@ -138,12 +144,9 @@ class Script:
         if len(say.literal) < 6 or quotes != quotes[0] * 3:
             return self._add_block(group, say, said(say.literal, collapses), logical.line)
         for text in paragraphs(say.literal, self._delimiter, collapses):
+            # This clears the page, and belongs to no block.
             is_clearing = text == "{clear}"
-            group = (
-                [*group, logical._replace(code="nvl clear")]
-                if is_clearing
-                else self._add_block(group, say, text, logical.line)
-            )
+            group = self._add_block(group, None if is_clearing else say, text, logical.line)
         return group
 
     def _add_block(self, group: list[Logical], say: Say | None, text: str, line: int) -> list[Logical]:
@@ -179,10 +182,17 @@ class Script:
                 _CHARACTER.findall(code) if "Character" in code and "dynamic=True" not in code else ()
             ):
                 self._add_character(variable.removeprefix("character."), python_value(literal) or "", line)
-            if on_screen and (shown := _ON_A_SCREEN.match(code)):
-                self.phrases.append(Phrase(line, python_value(shown[1]) or "", is_marked=False))
+            if ('"' in code or "'" in code) and (on_screen or not _PLAIN_SAY.fullmatch(code)):
+                self._add_unmarked(code, line, on_screen)
             if children and not code.startswith("translate "):
                 self._scan(children, on_screen or code.startswith("screen "))
+
+    def _add_unmarked(self, code: str, line: int, on_screen: bool) -> None:
+        for text, obstacle in shown_strings(code, on_screen, self._variables):
+            if obstacle:
+                self.skipped.append(Skipped(line, obstacle))
+            else:
+                self.phrases.append(Phrase(line, text, is_marked=False))
 
     def _add_character(self, variable: str, name: str, line: int) -> None:
         if name and variable not in self.characters:

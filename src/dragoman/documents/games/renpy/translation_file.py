@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from dragoman.documents.document import Bilingual, Translation, Unit, core_of
+from dragoman.documents.document import Bilingual, Skipped, Translation, Unit, core_of
+from dragoman.documents.games.prose import has_words
 from dragoman.documents.games.renpy.dialect import Dialect, find_dialect
 from dragoman.documents.games.renpy.entries import Entry, read_entries
 from dragoman.documents.games.renpy.languages import UNKNOWN, language_of, name_of
@@ -61,9 +62,16 @@ class TranslationFile(Bilingual):
         game = next((folder for folder in path.absolute().parents if folder.name == "game"), None)
         dialect = find_dialect(game, [self._text])
         script = Script(self._text, path, dialect, set())
+        marked = {phrase.text for phrase in script.phrases if phrase.is_marked}
+        names = set(script.characters.values()) - marked
         phrases = {
-            phrase.text: phrase for phrase in reversed(script.phrases) if phrase.is_marked and phrase.text
+            phrase.text: phrase
+            for phrase in reversed(script.phrases)
+            if phrase.text and phrase.text not in names
         }
+        reason = "a name without _() is translated only with the game's whole folder"
+        unmarked = (phrase for phrase in script.phrases if phrase.text in names and has_words(phrase.text))
+        self.skipped = sorted([*script.skipped, *(Skipped(phrase.line, reason) for phrase in unmarked)])
         name = f"game/{path.absolute().relative_to(game).as_posix() if game else path.name}"
         self._text = template(name, UNKNOWN, script.blocks, sorted(phrases.values()), dialect)
         self._cast, self._is_generated = Cast(dialect, script.characters), True
@@ -135,9 +143,9 @@ class TranslationFile(Bilingual):
             if text == place.text:
                 literal = (say_literal if entry.identifier else python_literal)(entry.source or "")
             elif entry.identifier:
-                literal = say_literal(write_text(place, text, self._cast.dialect.doubles_percent))
+                literal = say_literal(write_text(place, text, self._cast.dialect.doubles_percent, language))
             else:
-                literal = python_literal(write_string(place, text))
+                literal = python_literal(write_string(place, text, language))
             splices.put(*entry.literal, literal)
         return self._encode(splices.result())
 
@@ -172,7 +180,9 @@ class TranslationFile(Bilingual):
         return raw if entry.identifier or not entry.language else re.sub(r"\n *(?=new\b)", "\n    ", raw)
 
     def _with_text(self, text: str) -> Self:
-        return type(self)(Source(self.source.path, self._encode(text)), self._cast)
+        changed = type(self)(Source(self.source.path, self._encode(text)), self._cast)
+        changed.skipped = self.skipped
+        return changed
 
     def _encode(self, text: str) -> bytes:
         mark = self.source.mark * (self.source.encoding == "utf-8")
