@@ -89,6 +89,7 @@ def test_the_ways_to_forbid_a_term_in_tbx(tmp_path, concept, term):
         ("drive", "pogon/disk", "pogon|disk"),
         ("drive", "ドライブ、ディスク", "ドライブ|ディスク"),
         ("input/output", "vhod/izhod", "vhod/izhod"),
+        ("research", "R&amp;D", "R&amp;D"),
         ("kph", "km/h", "km/h"),
         ("Acme", "Acme, d.o.o.", "Acme, d.o.o."),
         ("template", "datoteka, ki je vzorec", "datoteka, ki je vzorec"),

@@ -66,6 +66,14 @@ def test_the_first_memory_wins_then_the_context_then_the_date(memories, context,
     assert (match.text, match.doubts) == ("right", doubts)
 
 
+def test_an_entry_is_found_among_hundreds_with_other_variables():
+    memory = Memory([(f"Open {{name{number}}}", f"{number}: {{name{number}}}") for number in range(600)])
+    assert [memory.match(f"Open {{name{number}}}").text for number in (0, 599)] == [
+        "0: {name0}",
+        "599: {name599}",
+    ]
+
+
 def test_a_catalogue_finds_its_own_context_in_a_memory(tmp_path):
     messages = (
         'msgctxt "verb"\nmsgid "Open"\nmsgstr "{}"\n\nmsgctxt "state"\nmsgid "Open"\nmsgstr "{}"\n'.format
@@ -240,31 +248,41 @@ def test_the_index_finds_the_match_that_a_scan_finds(letters):
     ]
 
 
-def test_threads_share_a_translator_with_a_glossary_and_a_memory(toy_model, tmp_path):
-    (tmp_path / "g.csv").write_text("en,hr,Status\ndog,pseto,\ncat,mačka,\ngoat,kozel,forbidden\nKing,,\n")
-    memory = toy.write(tmp_path / "m", [*toy.pairs(30), ("Use 12 Nm.", "Daj 12 Nm.")])
-    chance = random.Random(1)
-    # Made-up words keep the stemmer busy, as its cache has none of them.
-    texts = [
-        f"{source} Use {number} Nm. The dog sees {' '.join('m' + ''.join(chance.choices('aeiklmst', k=9)) for _ in range(6))}."
-        for number, (source, _) in enumerate(toy.pairs(60))
-    ]
-
-    def results(map_texts):
-        translator = dragoman.load(toy_model, glossary=tmp_path / "g.csv", memory=memory, threads=1)
-
-        def work(text):
-            return translator.segments([text, f"The cat sees {text}"], Search()), translator.memory.closest(
-                text[:25]
-            )
-
-        return list(map_texts(work, texts))
-
+def in_threads(work, items):
+    """Map in six threads, which take turns far more often than usual."""
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)
     try:
         with ThreadPoolExecutor(6) as pool:
-            shared = results(pool.map)
+            return list(pool.map(work, items))
     finally:
         sys.setswitchinterval(interval)
-    assert shared == results(map)
+
+
+def test_threads_share_a_translator_with_a_glossary_and_a_memory():
+    chance = random.Random(1)
+    nouns = [f"m{''.join(chance.choices('aeiklmst', k=6))}ung" for _ in range(1200)]
+    # Only the stemmer knows these plurals, and its cache has none of them.
+    texts = [
+        f"Nimm {number} Nm. Die {'en, '.join(nouns[number::60])}en sind im Ordner." for number in range(60)
+    ]
+
+    def new_work():
+        terms = [(noun, f"term{chr(97 + number % 26)}") for number, noun in enumerate(nouns)]
+        glossary = Glossary(terms, "de", "en", [("Ordner", "Ordner")])
+        memory = Memory([("Nimm 12 Nm.", "Use 12 Nm."), *((text[:60], "x") for text in texts)])
+        translator = engines.scripted(str, "en", "de", glossary=glossary, memory=memory)
+        return lambda text: (translator.segments([text], Search()), memory.closest(text[:55]))
+
+    alone = list(map(new_work(), texts))
+    [[hypothesis]], closest = alone[5]
+    assert hypothesis.text.startswith("Use 5 Nm. Die termf, termn,") and closest.percent > 90
+    assert in_threads(new_work(), texts) == alone
+
+
+def test_threads_share_a_real_engine_with_both(toy_model, tmp_path):
+    (tmp_path / "g.csv").write_text("en,hr,Status\ndog,pseto,\ngoat,kozel,forbidden\nKing,,\n")
+    memory = toy.write(tmp_path / "m", [*toy.pairs(10), ("Use 12 Nm.", "Daj 12 Nm.")])
+    texts = [[f"{source} Use {number} Nm."] for number, (source, _) in enumerate(toy.pairs(40))]
+    shared, alone = (dragoman.load(toy_model, glossary=tmp_path / "g.csv", memory=memory) for _ in range(2))
+    assert in_threads(shared.hypotheses, texts) == list(map(alone.hypotheses, texts))

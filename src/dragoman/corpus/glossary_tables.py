@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import regex
+
 from dragoman.corpus.columns import find_header, is_heading, narrow_rows
 from dragoman.corpus.pairing import Collector, Labels
 from dragoman.documents.tables import Row, Table
@@ -28,7 +30,7 @@ _HEADINGS = re.compile(r"terms?|names?|notes?|comments?|(?:source|target) \w+", 
 _HEADING_WORD = re.compile(r"[^\s_:()\[\]]+")
 _STAYS = re.compile(r"dnt|do not translate|don['’]t translate|[-–—=]", re.IGNORECASE)
 _NOT_YET = re.compile(r"\?+|TODO|TBD|#?N/A|n/a")
-_SEPARATOR = re.compile(r"[;；|\n]")
+_SEPARATOR = regex.compile(r"[；|\n]|(?<!&#?[a-z0-9]{2,6});")  # A semicolon also ends `&amp;`.
 _SPACED_SLASH = re.compile(r" / ")
 _MAY_SEPARATE = re.compile(r", |[/、，／]")
 _REMARK = re.compile(r"(.+)\(([^()]+)\)\s*")

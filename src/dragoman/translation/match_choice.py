@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dragoman.translation.final_marks import is_question
 from dragoman.translation.near_matches import Parsed, parse
 
+_MOST_RANKED = 500  # of the exact matches, which may differ in their tags and variables alone
 _MOST_TRIED = 50  # of the near matches, of which a memory with numbered lines may have thousands
 
 
@@ -69,12 +70,18 @@ class Candidates:
         ordered.sort(key=lambda translation: translation.newest.priority)
         self._near = ordered[:_MOST_TRIED]
         self._exact: dict[tuple[str, ...], list[_Translation]] = {}
+        self._overflow: dict[str, list[_Translation]] = {}
         for translation in ordered:
-            self._exact.setdefault(translation.newest.source.details, []).append(translation)
+            source = translation.newest.source
+            alike = self._exact.setdefault(source.details, [])
+            if len(alike) < _MOST_RANKED:
+                alike.append(translation)
+            else:  # It still serves for its very own source.
+                self._overflow.setdefault(source.typed, []).append(translation)
 
     def ranked(self, text: Parsed, place: Place, with_near: bool) -> Iterator[tuple[Candidate, list[str]]]:
         """Give the exact matches and then the near ones, best first, with the doubts about each choice."""
-        exact = self._exact.get(text.details, [])
+        exact = [*self._exact.get(text.details, ()), *self._overflow.get(text.typed, ())]
         # The sort is stable, so among equals the newest stays first.
         exact = sorted(exact, key=lambda translation: _standing(translation, text, place), reverse=True)
         for translation in exact[:_MOST_TRIED]:
