@@ -35,6 +35,7 @@ MAKERS = {
     "a.txt": lambda *texts: "\n\n".join(texts),
     "a.en": lambda *texts: "\n".join(texts),
     "a.html": lambda *texts: "".join(f"<p>{text}</p>" for text in texts),
+    "a.md": lambda *texts: "\n\n".join(texts),
     "a.po": entries,
     "a.xlf": units,
     "a.xliff": segments,

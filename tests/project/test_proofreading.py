@@ -125,6 +125,18 @@ def test_a_sheet_shows_flags_and_approving_a_row_deals_with_them(tmp_path):
     assert film.out.read_text() == cues("Raz.", "TWO.", "three.")
 
 
+def test_the_flags_of_a_sheets_own_draft_go_with_it(tmp_path):
+    film = Film(tmp_path)
+    extract(film.path, film.sheet, ("en", "pl"), Options())
+    doubting = engines.scripted(
+        lambda text: [Hypothesis(text.upper(), 0.0, doubts=["unsure"] * ("T" in text))]
+    )
+    dragoman.translate_file(doubting, film.sheet, film.sheet)
+    assert column(film.sheet, "State") == ["draft", "flagged", "flagged"]
+    film.insert(changed(film.sheet, "a.xlsx", Two="Dwa."))
+    assert [(flag.line, flag.reason) for flag in film.summary.flagged] == [(11, "unsure")]
+
+
 def test_a_changed_row_whose_source_is_gone_is_named(film):
     film.path.write_text(cues("One.", "Two."))
     film.insert(changed(film.sheet, "a.xlsx", Three="Trzy."))

@@ -70,6 +70,12 @@ def make_inserted():
     run("insert", "film/a.srt", "film/a.po", "-o", "film/pl.srt")
 
 
+def make_lines():
+    novels.write(Path("notes"), {"a.md": "# One\n\nSee *two*\nand more.\n"})
+    run("translate", "pseudo", "notes/a.md", "-o", "notes/b.md", "--format", "lines")
+    edit("notes/b.md", "áñd móré.", "i więcej.")
+
+
 def without_owner(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
@@ -83,4 +89,5 @@ if __name__ == "__main__":
         make_folder()
         make_game()
         make_inserted()
+        make_lines()
         archive.add(".", filter=without_owner)

@@ -81,6 +81,14 @@ def test_what_was_inserted_stays(stored):
     assert out.read_text() == cues("ONE.", "Dwa.", "SIX.")
 
 
+def test_markdown_that_was_translated_as_lines_keeps_its_edit(stored):
+    path, out = stored / "notes/a.md", stored / "notes/b.md"
+    with pytest.raises(dragoman.DragomanError, match="add --format lines"):
+        dragoman.translate_file(SHOUTING, path, out)
+    dragoman.translate_file(SHOUTING, path, out, format="lines")
+    assert out.read_text() == "# ONE\n\nSEE *TWO*\ni więcej.\n"
+
+
 def test_a_later_format_is_refused(stored):
     dragoman.translate_file(SHOUTING, stored / "film/a.srt", stored / "film/pl.srt")
     with closing(sqlite3.connect(stored / "film/.dragoman" / store.DATABASE)) as database:

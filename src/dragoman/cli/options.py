@@ -16,7 +16,7 @@ Format = Annotated[
     typer.Option(
         "--format",
         metavar="F",
-        help="Such as lines, text, srt, vtt, ass, po, xliff, html, docx, renpy, kag, nscripter.",
+        help="Such as lines, text, srt, vtt, ass, po, xliff, html, markdown, docx, renpy, kag, nscripter.",
     ),
 ]
 Font = Annotated[

@@ -39,6 +39,7 @@ class Translation(NamedTuple):
     places: Sequence[str]
     finished: bool  # by a person, as opposed to a machine's suggestion
     match: Match | None = None
+    flags: Sequence[str] = ()  # for a format that has a place to show them
 
 
 class Skipped(NamedTuple):

@@ -108,7 +108,7 @@ class Sheet(Bilingual):
 
 
 def _suggested(record: Record, translation: Translation) -> Record:
-    text, flags = translation.places[0], ""
+    text, flags = translation.places[0], "; ".join(translation.flags)
     return record._replace(
         translation=text, suggestion=text, state="flagged" if flags else "draft", flags=flags
     )

@@ -1,6 +1,7 @@
 """Writing XLSX, in which text stays text."""
 
 import re
+import string
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -38,7 +39,7 @@ def write_table(
     workbook.add_named_style(NamedStyle("Heading", Font("Calibri", 11, bold=True)))
     sheet = workbook.create_sheet("Segments")
     sheet.freeze_panes = "A2"
-    for column, width in zip("ABCDEFGHIJ", widths, strict=False):
+    for column, width in zip(string.ascii_uppercase, widths, strict=False):
         sheet.column_dimensions[column].width, sheet.column_dimensions[column].hidden = width or 60, not width
 
     def cell(text: str | float, style: str) -> Cell:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from dragoman.documents.formats import known_format
 from dragoman.outputs import FOLDER, keep_copy
 from dragoman.project.segment import FROM_OUTPUT, Author, Record, Segment, State, digest
 from dragoman.project.store import DATABASE, FORMAT, Store, contents_of
@@ -62,14 +63,14 @@ def _absorb_format_1(store: Store, folder: Path) -> None:
         for name, contents in old.copies.items():
             store.set_copy(_name_in(store, folder / name), [contents])
         if path.stem != _COPIES_RECORD:
-            _take(store, folder / path.stem, _converted(old))
+            _take(store, folder / path.stem, _converted(old, Path(path.stem)))
         absorbed.append(path)
     store.commit()
     for path in absorbed:
         path.unlink()
 
 
-def _converted(old: _Record1) -> Record:
+def _converted(old: _Record1, out: Path) -> Record:
     """The texts are missing. With no digest of an output, the next run reads them from the output itself."""
     segments, slot = [], 0
     for number, entry in enumerate(old.entries, 1):
@@ -87,7 +88,8 @@ def _converted(old: _Record1) -> Record:
             )
         )
         slot += len(written)
-    return Record(input=old.input, rendered=old.output, last_id=len(segments), segments=segments)
+    kind = "lines" if known_format(out) == "markdown" else ""  # That release knew no Markdown.
+    return Record(kind=kind, input=old.input, rendered=old.output, last_id=len(segments), segments=segments)
 
 
 def _absorb_store(store: Store, inner: Store) -> None:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dragoman.documents.document import Bilingual, Document, Unit
-from dragoman.documents.formats import BINARY, check_output_name, open_document
+from dragoman.documents.formats import BINARY, PLAIN, check_output_name, open_document
 from dragoman.documents.source import Source, read_source
 from dragoman.drafts import Draft, tidy
 from dragoman.errors import DragomanError, FileError
-from dragoman.outputs import keep_copy
+from dragoman.outputs import REMEDY, keep_copy
 from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import RestructuredError
@@ -91,6 +91,8 @@ class Project:
             found = self._find(out)
             if is_in_place and found.data != source.data:
                 raise FileError(out, "was changed while it was translated; run this again")
+            if not self.force:
+                _check_same_format(found, kind, out)
             try:
                 earlier = self._earlier(document, out, found, job, is_in_place)
             except _UpToDateError as error:
@@ -243,6 +245,16 @@ class _UpToDateError(Exception):
 
     def __init__(self, document: Document, record: Record, notes: list[str]) -> None:
         self.document, self.record, self.notes = document, record, notes
+
+
+def _check_same_format(found: _Found, kind: str, out: Path) -> None:
+    """Another format cuts the text into other segments, among which a person's edits could not be found."""
+    record = found.record
+    if record is None or record.kind in ("", kind) or {record.kind, kind} <= set(PLAIN):
+        return
+    if record.people or record.rendered != digest(found.data):
+        problem = f"was translated as {record.kind}, and has been edited; add --format {record.kind}"
+        raise FileError(out, f"{problem}, or {REMEDY}")
 
 
 def _is_read_from_file(source: Source) -> bool:

@@ -36,7 +36,7 @@ def laid_out(document: Document, segments: Sequence[Segment]) -> tuple[list[Segm
             continue
         places = segment.layout or document.lay_out(unit, segment.target)
         if segment.layout or document.accepts(unit, places):
-            translations[number] = Translation(places, segment.finished, segment.match)
+            translations[number] = Translation(places, segment.finished, segment.match, segment.flags)
         elif segment.author is Author.PERSON:
             checked[number] = replace(segment, doubts=(BROKEN_MARKUP,))
         else:

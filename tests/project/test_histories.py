@@ -1,0 +1,60 @@
+"""Whatever happens to a source, a model and an output, and in whatever order, no correction is lost."""
+
+import tempfile
+from pathlib import Path
+
+import engines
+import novels
+import pytest
+import samples
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from projects import Translation
+
+import dragoman
+from dragoman.documents.document import Translation as Laid
+from dragoman.documents.formats import format_of, open_document
+from dragoman.documents.source import read_source
+
+SENTENCES = ["Apples fall.", "Bees hum.", "Cats sleep.", "Dogs bark.", "Eels swim."]
+paragraphs = st.lists(st.sampled_from(SENTENCES), min_size=1, max_size=3).map(" ".join)
+versions = st.lists(paragraphs, min_size=1, max_size=4, unique=True)
+steps = st.tuples(versions, st.sampled_from([str.upper, str.swapcase]), st.sampled_from([None, *SENTENCES]))
+
+
+@pytest.mark.parametrize("name", ["a.srt", "a.html", "a.po", "a.xlf"])
+@settings(max_examples=15)
+@given(st.lists(steps, min_size=2, max_size=5))
+def test_each_sentence_has_its_correction_or_else_the_latest_models_translation(name, history):
+    with tempfile.TemporaryDirectory() as folder:
+        project, corrected = Translation(Path(folder), name), {}
+        for texts, model, sentence in history:
+            project.translate(*texts, answer=model, model=model.__name__)
+            for text, segment in zip(texts, project.segments(), strict=True):
+                expected = [corrected.get(one, model(one)) for one in SENTENCES if one in text]
+                if segment.author == "person":  # The rest of that paragraph stays as the person left it.
+                    expected = [one for one in expected if one.startswith("Moje")]
+                assert all(one in segment.target for one in expected)
+                assert project.holds(*expected)
+            if sentence and sentence not in corrected and model(sentence) in project.out.read_text():
+                corrected[sentence] = f"Moje {sentence[0].lower()}{sentence[0].lower()}."
+                project.out.write_text(project.out.read_text().replace(model(sentence), corrected[sentence]))
+
+
+@pytest.mark.parametrize("name", [*samples.SAMPLES, "a.ks"])
+def test_an_edit_in_any_format_outlasts_two_new_models(tmp_path, name):
+    path, out = tmp_path / name, tmp_path / "out" / name
+    path.write_bytes(samples.SAMPLES.get(name) or novels.KAG.encode())
+    dragoman.translate_file(engines.scripted(str.upper), path, out)
+    source = open_document(read_source(path), format_of(path))
+    written = source.reopen(read_source(out))
+    number = next(
+        at for at, unit in enumerate(written.units) if len(unit.source) > 3 and not source.units[at].target
+    )
+    unit = written.units[number]
+    out.write_bytes(written.write({number: Laid(written.lay_out(unit, f"{unit.source} Moje"), True)}, "pl"))
+    for answer in (str.lower, str.title):
+        summary = dragoman.translate_file(engines.scripted(answer, fingerprint=answer.__name__), path, out)
+        units = source.reopen(read_source(out)).units
+        assert sum("Moje" in unit.source + unit.target for unit in units) >= 1
+        assert summary.translated > 0
