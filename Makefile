@@ -26,7 +26,7 @@ test-slow: .venv/installed-dev $(PEERS:%=build/%/installed)
 	$(BIN)/pytest -m slow $(SPREAD) $(SLOW)
 
 benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora benchmark-streaming \
-	benchmark-pretrained benchmark-serving benchmark-scale benchmark-mixing benchmark-choosing
+	benchmark-pretrained benchmark-serving benchmark-scale benchmark-mixing benchmark-choosing benchmark-memory benchmark-checks
 
 benchmark-%: .venv/installed-dev
 	$(BIN)/python benchmarks/$*.py

@@ -36,7 +36,9 @@ def test_each_sentence_has_its_correction_or_else_the_latest_models_translation(
                     expected = [one for one in expected if one.startswith("Moje")]
                 assert all(one in segment.target for one in expected)
                 assert project.holds(*expected)
-            if sentence and sentence not in corrected and model(sentence) in project.out.read_text():
+            if sentence and sentence not in corrected and sentence in " ".join(texts):
+                if model(sentence) not in project.out.read_text():
+                    continue
                 corrected[sentence] = f"Moje {sentence[0].lower()}{sentence[0].lower()}."
                 project.out.write_text(project.out.read_text().replace(model(sentence), corrected[sentence]))
 
@@ -57,4 +59,5 @@ def test_an_edit_in_any_format_outlasts_two_new_models(tmp_path, name):
         summary = dragoman.translate_file(engines.scripted(answer, fingerprint=answer.__name__), path, out)
         units = source.reopen(read_source(out)).units
         assert sum("Moje" in unit.source + unit.target for unit in units) >= 1
-        assert summary.translated > 0
+        assert summary.errors == []
+        assert summary.kept >= 1

@@ -23,7 +23,6 @@ __all__ = [
     "Pair",
     "open_corpora",
     "read_corpus",
-    "read_memory",
     "read_memory_entries",
 ]
 
@@ -63,10 +62,6 @@ def read_memory_entries(
     if not entries:
         raise NoPairsError(corpus)
     return entries
-
-
-def read_memory(spec: Name, source: str | None, target: str | None, encoding: str | None) -> list[Pair]:
-    return [Pair(*entry[:2]) for entry in read_memory_entries(spec, source, target, encoding)]
 
 
 def files_named(spec: str) -> list[Path]:

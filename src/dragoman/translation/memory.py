@@ -88,10 +88,6 @@ class Memory:
         entry = self._entry(rows[closest[0]])
         return Match(math.floor(100 * closest[1]), entry.source, entry.target)
 
-    def closest_many(self, texts: Sequence[str]) -> list[Match | None]:
-        """Find the closest match of each text."""
-        return [self.closest(text) for text in texts]
-
     def _look_up(
         self, text: str, context: Context, variables: Sequence[str], repairs: bool
     ) -> Hypothesis | None:

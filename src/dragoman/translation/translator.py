@@ -39,7 +39,8 @@ from dragoman.translation.checking import Checker
 from dragoman.translation.context import Context
 from dragoman.translation.glossary import Glossary
 from dragoman.translation.memory import Memory
-from dragoman.translation.models import open_model
+from dragoman.translation.models import open_model, short_name
+from dragoman.translation.pseudo import PseudoEngine
 from dragoman.translation.recalling import Part, recall, with_links
 from dragoman.translation.sentences import SentenceTranslator
 from dragoman.translation.streaming.retranslating import Retranslator
@@ -77,8 +78,10 @@ class Translator:
         glossary: Glossary | None = None,
         memory: Memory | None = None,
         fingerprint: str = "",
+        name: str = "a model",
     ) -> None:
         self.source, self.target, self.memory = source, target, memory
+        self.name = name
         self.fingerprint = fingerprint  # of the engine alone; `dependencies` covers the memory and glossary
         self._glossary, self._takes_escapes = glossary, engine.appetite.escapes
         self._engine, self._threads = engine, thread_count(threads)
@@ -109,6 +112,16 @@ class Translator:
         if isinstance(texts, str):
             raise DragomanError("give a list of texts, not one string: translate([text])")
         return self.segments(list(map(normalise, texts)), checked_search(n_best, beam, details, sample, seed))
+
+    @property
+    def is_pseudo(self) -> bool:
+        """Whether it only shows what a real model would translate."""
+        return isinstance(self._engine, PseudoEngine)
+
+    @property
+    def knows_names(self) -> bool:
+        """Whether it is a service or a chat model, which can tell a name from the words that it spells."""
+        return self._engine.appetite.context
 
     @property
     def is_simultaneous(self) -> bool:
@@ -305,4 +318,5 @@ def load(
         Glossary(*terms) if terms.pairs or terms.forbidden else None,
         Memory(*memories, source=source, target=target) if memories else None,
         fingerprint,
+        os.fsencode(short_name(os.fspath(model))).decode(errors="replace"),
     )

@@ -71,8 +71,8 @@ class Drafter:
             check_language(self._translator, [task.unit.source for task in tasks], self._path)
         self._translate([task for task in tasks if _key(task) not in self._done])
         filled = list(segments)
-        for task, match in zip(tasks, self._close_matches(tasks), strict=True):
-            filled[task.number] = self._drafted(segments[task.number], task, match)
+        for task in tasks:
+            filled[task.number] = self._drafted(segments[task.number], task)
         return filled
 
     def _tasks(
@@ -129,17 +129,12 @@ class Drafter:
             else:
                 self._done[_key(task)] = next(answers)
 
-    def _close_matches(self, tasks: Sequence[_Task]) -> list[Match | None]:
+    def _close_match(self, unit: Unit, hypothesis: Hypothesis) -> Match | None:
         """Only a catalogue has a place to offer one."""
         memory = self._translator.memory
-        wanting = [task for task in tasks if task.unit.key and not self._done[_key(task)].from_memory]
-        if not memory or not wanting:
-            return [None] * len(tasks)
-        matches = memory.closest_many([task.unit.source for task in wanting])
-        by_number = {task.number: match for task, match in zip(wanting, matches, strict=True)}
-        return [by_number.get(task.number) for task in tasks]
+        return memory.closest(unit.source) if memory and unit.key and not hypothesis.from_memory else None
 
-    def _drafted(self, segment: Segment, task: _Task, match: Match | None) -> Segment:
+    def _drafted(self, segment: Segment, task: _Task) -> Segment:
         hypothesis, emptied = self._done[_key(task)], segment.emptied()
         if task.followed:
             origin, is_finished = FROM_CORRECTIONS, task.followed.is_finished
@@ -149,7 +144,7 @@ class Drafter:
                 task.unit.count is None,
             )  # A memory has two plural forms at most.
         else:
-            origin, is_finished = f"model {self._translator.fingerprint[:8]}", False
+            origin, is_finished = self._translator.name, False
         return msgspec.structs.replace(
             emptied,
             target=hypothesis.text,
@@ -157,7 +152,7 @@ class Drafter:
             author=Author.MACHINE,
             origin=origin,
             doubts=tuple(dict.fromkeys(hypothesis.doubts)),
-            match=emptied.match or match,
+            match=emptied.match or self._close_match(task.unit, hypothesis),
             basis=task.basis,
             failed=hypothesis.failed,
             finished=is_finished and not hypothesis.doubts and not emptied.notices,

@@ -18,7 +18,7 @@ from dragoman.paths import Name
 from dragoman.project.corrections import Languages
 from dragoman.project.planning import Job, differ
 from dragoman.project.project import Project
-from dragoman.translation.files.characters import Character, as_names, collect, is_pseudo
+from dragoman.translation.files.characters import Character, as_names, collect
 from dragoman.translation.files.drafting import Drafter, check_language
 from dragoman.translation.files.folders import mirror
 from dragoman.translation.files.games import build_twin, documents_of, working_on_twin
@@ -107,7 +107,7 @@ class FileTranslator:
                 path, f"is in {stated}, and the model translates {translator.source}; use another"
             )
         drafter = Drafter(translator, self.search, self.cast, None if trusts_language else path)
-        return Job(drafter, drafter.maker, self.options.fingerprint(), is_pseudo(translator))
+        return Job(drafter, drafter.maker, self.options.fingerprint(), translator.is_pseudo)
 
 
 def _given(document: Document) -> Callable[[], Document]:
