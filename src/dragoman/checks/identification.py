@@ -5,19 +5,21 @@ confirm a suspicion that they raise.
 """
 
 import math
+import re
 import threading
 import tomllib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from functools import cache, lru_cache
 from importlib.resources import files
 
 import regex
 from langcodes import Language
 
+from dragoman.checks.languages import data_code
 from dragoman.checks.prose import Prose
 from dragoman.text.languages import base_language
-from dragoman.text.script import KANA
+from dragoman.text.script import HAN, KANA
 
 # The detector cannot be trusted to tell the languages of a row apart.
 _NEIGHBOURS = [
@@ -38,7 +40,6 @@ _NEIGHBOURS = [
     {"tr", "crh"},
     {"zu", "xh"},
 ]
-_SAME_WORDS = {"bs": "hr", "cnr": "hr", "sh": "hr", "nb": "no", "nn": "no", "ms": "id", "fil": "tl"}
 _SCRIPTS = {
     "Jpan": ["Han", "Hiragana", "Katakana"],
     "Kore": ["Hangul", "Han"],
@@ -46,6 +47,8 @@ _SCRIPTS = {
     "Hant": ["Han"],
 }
 _TWO_ALPHABETS = ("sr", "bs", "cnr", "uz", "kk")
+_SCRIPTS_OF_ONE_LANGUAGE = [("ja", KANA), ("ko", r"\p{Hangul}"), ("zh", HAN), ("th", r"\p{Thai}")]
+BEYOND_LATIN = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u2c00-\ufffb\U00010000-\U0003ffff]")
 _NO_LANGUAGE = "zxx"
 _KANA = regex.compile(f"[{KANA}]")
 _CODE_SIGNS = regex.compile(r"[={}\[\]<>|\\_]|\w\(")
@@ -81,10 +84,10 @@ def _languages_by_word() -> dict[str, list[str]]:
 @lru_cache(256)
 def common_words(language: str | None) -> frozenset[str]:
     """Return a language's commonest words, or none if they are not known."""
-    code = base_language(language or "")
+    code = data_code(language)
     if code == "sr":
         return _common_words()["sr"] | _common_words()["hr"]
-    return _common_words().get(_SAME_WORDS.get(code, code), frozenset())
+    return _common_words().get(code, frozenset())
 
 
 def neighbours(language: str) -> set[str]:
@@ -94,7 +97,7 @@ def neighbours(language: str) -> set[str]:
 
 
 @lru_cache(256)
-def foreign_letters(language: str) -> regex.Pattern[str]:
+def _foreign_letters(language: str) -> regex.Pattern[str]:
     """Return a pattern for a run of letters of other scripts than the language's own."""
     script = Language.get(language).maximize().script or "Latn"
     scripts = (
@@ -105,6 +108,19 @@ def foreign_letters(language: str) -> regex.Pattern[str]:
         return regex.compile(rf"[\p{{L}}--[{own}\p{{Common}}]][[\p{{L}}\p{{M}}]--[{own}]]*", regex.V1)
     except regex.error:  # Unicode does not have this script, so nothing can be said.
         return regex.compile("(?!)")
+
+
+@lru_cache(256)
+def writes_latin(language: str) -> bool:
+    """Tell whether a language is written in Latin letters."""
+    return not _foreign_letters(language).match("a")
+
+
+def foreign_runs(text: str, language: str) -> list[str]:
+    """Return the runs of letters in a text that are not of the language's script."""
+    if writes_latin(language) and (text.isascii() or not BEYOND_LATIN.search(text)):
+        return []
+    return _foreign_letters(language).findall(text)
 
 
 def _likeliest(text: str) -> str:
@@ -136,29 +152,46 @@ def _common_word_counts(words: Collection[str]) -> Counter[str]:
 
 def _is_in_another_script(words: Sequence[str], language: str) -> bool:
     letters = "".join(words)
-    foreign = sum(map(len, foreign_letters(language).findall(letters)))
+    foreign = sum(map(len, foreign_runs(letters, language)))
     return foreign > _NEARLY_ALL * len(letters)
 
 
-def segment_language(words: Sequence[str], language: str) -> str | None:
-    """Return the language that a segment's lower-case words clearly are in, if it is not the given one."""
-    own_words = common_words(language)
-    distinct = set(words)
-    own = sum(len(word) > 1 for word in own_words & distinct)
-    if len(words) < _WORDS_IN_A_SENTENCE or own > _USUAL_SHARE * len(distinct):
-        return None
-    rivals = {
-        rival
-        for rival, count in _common_word_counts(distinct).items()
-        if count >= max(2 * own + 2, _LEAST_SHARE * min(len(distinct), _SAMPLE))
-    }
-    rivals -= neighbours(language)
-    if not rivals and not _is_in_another_script(words, language):
-        return None
-    detected = _detected(_joined(words[:_SAMPLE]), neighbours(language), _MARGIN)
-    if not detected or detected == _NO_LANGUAGE:
-        return None
-    return detected if rivals & neighbours(detected) or _is_borne_out(detected, words, language) else None
+class SegmentLanguage:
+    """Tells when one segment clearly is in another language than the expected one."""
+
+    def __init__(self, language: str | None) -> None:
+        self._language, self._own_words = language, common_words(language)
+        self._rival_words = (
+            frozenset(word for word in _languages_by_word() if len(word) > 1) - self._own_words
+        )
+
+    def foreign(self, text: Prose, ignored: Set[str] = frozenset()) -> str | None:
+        """Return that language. The `ignored` words, such as those that its source has too, say nothing."""
+        if not self._language or len(text.lowered) < _WORDS_IN_A_SENTENCE:
+            return None
+        has_rival_words = len(self._rival_words & text.vocabulary) >= _FEWEST_COMMON_WORDS - 1
+        if not has_rival_words and not foreign_runs(text.text, self._language):
+            return None
+        words = [word for word in text.lowered if word not in ignored]
+        rivals = self._rivals(set(words)) - neighbours(self._language)
+        if len(words) < _WORDS_IN_A_SENTENCE or not (rivals or _is_in_another_script(words, self._language)):
+            return None
+        detected = _detected(_joined(words[:_SAMPLE]), neighbours(self._language), _MARGIN)
+        if not detected or detected == _NO_LANGUAGE:
+            return None
+        is_sure = rivals & neighbours(detected) or _is_borne_out(detected, words, self._language)
+        return _usual_name(detected) if is_sure else None
+
+    def _rivals(self, words: set[str]) -> set[str]:
+        """Return the languages that have far more of their common words here than the expected one."""
+        own = sum(1 if len(word) > 1 else 0.5 for word in self._own_words & words)
+        least = max(_FEWEST_COMMON_WORDS, 2 * own + 1, _LEAST_SHARE * min(len(words), _SAMPLE))
+        return {language for language, count in _common_word_counts(words).items() if count >= least}
+
+
+def _usual_name(detected: str) -> str:
+    # Croatian, which has far more documents, often passes for Bosnian.
+    return "hr" if detected == "bs" else detected
 
 
 def _joined(words: Sequence[str]) -> str:
@@ -206,8 +239,7 @@ def document_language(texts: Sequence[str], language: str) -> str | None:
         return None
     if sum(votes[code] for code in neighbours(detected)) < _NEARLY_ALL * votes.total():
         return None
-    # Croatian, which has far more documents, often passes for Bosnian.
-    return {"bs": "hr"}.get(detected, detected) if _is_borne_out(detected, words, language) else None
+    return _usual_name(detected) if _is_borne_out(detected, words, language) else None
 
 
 def _is_borne_out(detected: str, words: Sequence[str], language: str) -> bool:
@@ -235,6 +267,24 @@ def _is_suspect(sample: Sequence[Prose], words: Sequence[str], language: str) ->
     # Whole sentences without the language's common words may be in one whose words are not listed.
     sentences = [line for line in sample if sum(map(str.islower, line.words)) >= _WORDS_IN_A_SENTENCE]
     return bool(own_words) and own < _LEAST_SHARE * len(words) and 2 * len(sentences) > len(sample)
+
+
+def guess_language(texts: Sequence[str]) -> str | None:
+    """Name the language of texts that came without one, by their script or common words, if those tell."""
+    words = [word for line in _sample(texts) for word in line.lowered]
+    letters = "".join(words)
+    if 2 * sum(map(len, foreign_runs(letters, "en"))) > len(letters):
+        for language, script in _SCRIPTS_OF_ONE_LANGUAGE:
+            if sum(map(len, regex.findall(f"[{script}]+", letters))) > _USUAL_SHARE * len(letters):
+                return language
+    ranked = [*_common_word_counts(words).most_common(2), ("", 0), ("", 0)]
+    (language, count), (_, second_count) = ranked[:2]
+    is_clear = count > second_count and count >= max(_FEWEST_COMMON_WORDS, _LEAST_SHARE * len(words))
+    if not is_clear:
+        return None
+    # The commonest words of a language that is not listed match few of a listed one's.
+    variety = len(common_words(language).intersection(words)) / len(common_words(language))
+    return language if variety >= min(0.6, len(words) / 1000) else None
 
 
 class LanguageFilter:

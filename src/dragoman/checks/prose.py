@@ -1,8 +1,7 @@
 """One side of a segment as the checks read it: its words, without tags, variables or code."""
 
 import html
-from functools import lru_cache
-from itertools import chain
+import re
 
 import regex
 
@@ -14,8 +13,12 @@ GAP = "\ufffc"
 _CODE = regex.compile(
     rf"(?<![\w--[{UNSPACED}]])[\w--[{UNSPACED}]]++(?:[._/\\][\w--[{UNSPACED}]]++)+", regex.V1
 )
-_CHUNKS_REMEMBERED = 100_000
-_LONGEST_REMEMBERED = 40
+_NUMERAL = re.compile(r"[0-9.]+")
+_APOSTROPHE_AS_LETTER = regex.compile(r"(?<=\p{Cyrillic})'(?=\p{Cyrillic})")
+_MAY_HOLD_CODE = re.compile(r"[._/\\]\w")
+# For Latin, Greek and Cyrillic without combining marks, this gives the same words several times faster.
+_PLAIN_WORD = re.compile(r"[^\W\d_]+")
+_BEYOND_PLAIN_LETTERS = re.compile(r"[^\0-\xb1\xbb\xbf-\u02af\u0386-\u0481\u2010-\u2027\u202f\u20ac\ufffc]")
 
 
 class Prose:
@@ -26,15 +29,17 @@ class Prose:
     def __init__(self, typed: str) -> None:
         self.typed = typed
         self.placeholders = find_placeholders(typed)
-        self.text = _without(self.placeholders, typed) if self.placeholders else typed
-        self.folded = _lower(self.text).replace("’", "'")
+        text = _without(self.placeholders, typed) if self.placeholders else typed
+        text = text.replace("’", "'")
+        self.text = _APOSTROPHE_AS_LETTER.sub("ʼ", text) if "'" in text and not text.isascii() else text
+        self.folded = lowered(self.text)
         self.words = _words(self.text)
-        self.lowered = _lower(" ".join(self.words)).split()
+        self.lowered = list(map(str.lower, self.words)) if "İ" not in text else list(map(lowered, self.words))
         self.vocabulary = set(self.lowered)
 
 
-def _lower(text: str) -> str:
-    # Python lowers the Turkish İ to two characters, which would shift every place after it.
+def lowered(text: str) -> str:
+    """Lower a text with every character in its place. Python alone makes two of the Turkish İ."""
     return text.replace("İ", "i").lower()
 
 
@@ -42,6 +47,8 @@ def _without(placeholders: list[Placeholder], text: str) -> str:
     parts = []
     end = 0
     for placeholder in placeholders:
+        if _NUMERAL.fullmatch(placeholder.text):
+            continue  # A version stays, as its translation may lack the word that gave it away.
         character = html.unescape(placeholder.text)
         is_entity = placeholder.text.startswith("&") and len(character) == 1
         parts += [text[end : placeholder.start], character if is_entity else f" {GAP} "]
@@ -50,16 +57,6 @@ def _without(placeholders: list[Placeholder], text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    chunks = text.split()
-    if chunks and len(max(chunks, key=len)) > _LONGEST_REMEMBERED:
-        return LETTER_WORD.findall(_CODE.sub(" ", text))
-    return list(chain.from_iterable(map(_words_of_chunk, chunks)))
-
-
-@lru_cache(_CHUNKS_REMEMBERED)
-def _words_of_chunk(chunk: str) -> list[str]:
-    # Nearly every chunk is one word of a European script, which needs no pattern.
-    bare = chunk.rstrip(".,")
-    if bare.isalpha() and (bare.isascii() or max(bare) < "\u0530"):
-        return [bare]
-    return LETTER_WORD.findall(_CODE.sub(" ", chunk))
+    if _MAY_HOLD_CODE.search(text):
+        text = _CODE.sub(" ", text)
+    return (LETTER_WORD if _BEYOND_PLAIN_LETTERS.search(text) else _PLAIN_WORD).findall(text)

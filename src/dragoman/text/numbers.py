@@ -3,12 +3,24 @@
 import re
 import unicodedata
 from collections import Counter
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
 
 import regex
 
-NUMBER = regex.compile(r"\d{1,3}+(?:([., \xa0\u202f'’٬])\d{3}(?!\d))++(?:[.,٫]\d++)?|\d++(?:[.,٫]\d++)*+")
+from dragoman.text.languages import base_language
+
+NUMBER = regex.compile(r"\d{1,3}+(?:[., \xa0\u202f'’٬]\d{3}(?!\d))++(?:[.,٫]\d++)?|\d++(?:[.,٫]\d++)*+")
 _DIGIT = re.compile(r"\d")
 _THOUSANDS = regex.compile(r"(?<=^[1-9]\d{0,2}(?:\D\d{3})*)\D(?=\d{3}(?!\d))")
+# India groups all but the last three digits in twos.
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?=(\D))(?:(?:\1\d{3})+|(?:\1\d\d)+\1\d{3})")
+
+
+class Separators(NamedTuple):
+    decimal: str
+    group: str
 
 
 def ascii_digits(text: str) -> str:
@@ -24,8 +36,44 @@ def values_of(number: str) -> list[str]:
     return [".".join(parts)] if len(parts) == 2 else [part.lstrip("0") or "0" for part in parts]
 
 
+def has_digits(text: str) -> bool:
+    """Tell whether a text has a digit of any script."""
+    return bool(_DIGIT.search(text))
+
+
 def number_values(text: str) -> Counter[str]:
     """Count the values of the numbers that a text writes in digits."""
-    if not _DIGIT.search(text):
+    if not has_digits(text):
         return Counter()
     return Counter(value for number in NUMBER.finditer(text) for value in values_of(number[0]))
+
+
+def read_number(number: str, decimal_mark: str) -> tuple[str, str] | None:
+    """Return the digits before and after the decimal mark, if the number is well formed with that mark."""
+    whole, _, fraction = ascii_digits(number).replace("٫", decimal_mark).partition(decimal_mark)
+    if fraction and not fraction.isdecimal():
+        return None
+    if whole.isdecimal():
+        return whole, fraction
+    grouped = _GROUPED.fullmatch(whole)
+    return (whole.replace(grouped[1], ""), fraction) if grouped else None
+
+
+@lru_cache(256)
+def separators(language: str | None) -> Separators | None:
+    """Return the marks with which a language writes numbers, if they are known."""
+    import babel
+    from babel.numbers import get_decimal_symbol, get_group_symbol
+
+    for tag in (language, base_language(language)) if language else ():
+        with suppress(ValueError, babel.UnknownLocaleError):
+            locale = babel.Locale.parse(tag, sep="-")
+            return Separators(get_decimal_symbol(locale), get_group_symbol(locale))
+    return None
+
+
+def decimal_marks(language: str | None) -> str:
+    """Return each decimal mark that a text in the language may have."""
+    known = separators(language)
+    # Half of the countries that speak Spanish write a point.
+    return known.decimal if known and language != "es" else ".,"

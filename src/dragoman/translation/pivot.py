@@ -17,22 +17,35 @@ class Stage(NamedTuple):
 class Pivot:
     def __init__(self, stages: Sequence[Stage]) -> None:
         self.appetite = stages[0].engine.appetite._replace(requests=64, escapes=False)
+        self.engines = [stage.engine for stage in stages]
         self._stages = [SentenceTranslator(engine, source, 1, None) for engine, source in stages]
 
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
         """Alternatives are the last engine's."""
-        found = self._stages[0]([replace(one, terms=()) for one in requests], replace(search, n_best=1))
+        without_terms = [replace(request, terms=()) for request in requests]
+        results = self._stages[0](without_terms, replace(search, n_best=1))
         for stage in self._stages[1:]:
-            middle = [some[0] for some in found]
-            asked = [
-                Request(normalise(one.text), own.speaker) for one, own in zip(middle, requests, strict=True)
-            ]
-            answers = iter(stage([one for one in asked if one.text], search))
-            found = [
-                [_joined(first, second) for second in next(answers)] if request.text else [first]
-                for first, request in zip(middle, asked, strict=True)
-            ]
-        return found
+            middle = [hypotheses[0] for hypotheses in results]
+            # What one engine failed on is not in the language that the next one reads.
+            asked = {
+                index: Request(text, requests[index].speaker)
+                for index, hypothesis in enumerate(middle)
+                if (text := normalise(hypothesis.text)) and not _is_untranslated(hypothesis, requests[index])
+            }
+            answers = dict(zip(asked, stage(list(asked.values()), search), strict=True))
+            results = [[hypothesis] for hypothesis in middle]
+            for index, hypotheses in answers.items():
+                results[index] = [
+                    Hypothesis(requests[index].text, 0.0, doubts=second.doubts, failed=True)
+                    if _is_untranslated(second, asked[index])
+                    else _joined(middle[index], second)
+                    for second in hypotheses
+                ]
+        return results
+
+
+def _is_untranslated(hypothesis: Hypothesis, request: Request) -> bool:
+    return hypothesis.failed and hypothesis.text == request.text
 
 
 def _joined(first: Hypothesis, second: Hypothesis) -> Hypothesis:
@@ -42,5 +55,10 @@ def _joined(first: Hypothesis, second: Hypothesis) -> Hypothesis:
         for source, written in first.links
         if written[0] < end and start < written[1]
     )
-    doubts = [*first.doubts, *second.doubts]
-    return replace(second, score=first.score + second.score, links=list(dict.fromkeys(links)), doubts=doubts)
+    return replace(
+        second,
+        score=first.score + second.score,
+        links=list(dict.fromkeys(links)),
+        doubts=list(dict.fromkeys([*first.doubts, *second.doubts])),
+        failed=first.failed or second.failed,
+    )

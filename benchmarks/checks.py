@@ -1,0 +1,230 @@
+"""How often the checks flag a person's translation, how many faults they find, and what they cost.
+
+`python benchmarks/checks.py [--split dev] [--model MODEL]`; the model is a phrase model of office-en-sl.
+"""
+
+import argparse
+import random
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from measuring import Cells, data_option, lines_of, print_table
+
+import dragoman
+from dragoman.checks.prose import Prose
+from dragoman.checks.suite import Checks
+from dragoman.engine import Hypothesis
+from dragoman.text.lines import normalise
+from dragoman.translation.checking import Checker
+
+Pair = tuple[str, str]
+Spoiler = Callable[[str, str, str, random.Random], str | None]
+
+# These lists stand apart from the product's own, which would otherwise judge themselves.
+NEGATIONS = {
+    "en": {"not ": "", "n't": ""},
+    "de": {"nicht ": "", "keine ": "eine "},
+    "fr": {"pas ": ""},
+    "it": {"non ": ""},
+    "sl": {"ne ": "", "ni ": "je ", "niso ": "so "},
+    "hr": {"ne ": "", "nije ": "je ", "nisu ": "su "},
+    "pl": {"nie ": ""},
+    "et": {"ei ": "", "pole ": "on "},
+}
+NUMBER_WORDS = {
+    "en": "two three four five ten twenty thirty thirteen",
+    "de": "zwei drei vier fünf zehn zwanzig dreißig dreizehn",
+    "fr": "deux trois quatre cinq dix vingt trente treize",
+    "it": "due tre quattro cinque dieci venti trenta tredici",
+    "sl": "dva tri štiri pet deset dvajset trideset trinajst",
+    "hr": "dva tri četiri pet deset dvadeset trideset trinaest",
+    "pl": "dwa trzy cztery pięć dziesięć dwadzieścia trzydzieści trzynaście",
+    "et": "kaks kolm neli viis kümme kakskümmend kolmkümmend kolmteist",
+}
+
+
+class NoEngine:
+    """The references take the place of an engine's translations."""
+
+
+def test_sets(data: Path, split: str) -> Iterator[tuple[str, str, str, list[Pair]]]:
+    for folder in sorted(data.iterdir()):
+        if folder.name in ("ntrex", "flores"):
+            directions = [("en", target) for target in ("de", "et", "hr", "it", "pl", "sl")]
+        elif folder.name.count("-") == 2 and not folder.name.startswith(("xlwa", "textberg")):
+            directions = [tuple(folder.name.split("-")[1:])]
+        else:
+            continue
+        for source, target in directions:
+            paths = [folder / f"{split}.{language}.xz" for language in (source, target)]
+            if paths[0].exists():
+                pairs = zip(*(map(normalise, lines_of(path)) for path in paths), strict=True)
+                yield f"{folder.name.split('-')[0]} {source}-{target}", source, target, list(pairs)
+
+
+def change_digit(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    digits = list(re.finditer("[0-9]", reference))
+    if not digits:
+        return None
+    digit = chance.choice(digits)
+    other = chance.choice([other for other in "123456789" if other != digit[0]])
+    return reference[: digit.start()] + other + reference[digit.end() :]
+
+
+def change_number_word(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    words = NUMBER_WORDS[language].split()
+    match = re.search(rf"\b(?:{'|'.join(words)})\b", reference)
+    return match and reference.replace(
+        match[0], chance.choice([word for word in words if word != match[0]]), 1
+    )
+
+
+def drop_negation(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    """Only where the source plainly has one, and in French with its `ne`."""
+    if not re.search(r"\b(?:not|no|nicht|non)\b|n['’]t|ない|ません", source):
+        return None
+    for word, replacement in NEGATIONS[language].items():
+        spoilt = re.sub(rf"(?:\b|(?=n't)){word}", replacement, reference, count=1)
+        if spoilt != reference:
+            return re.sub(r"\bne |\bn['’]", "", spoilt, count=1) if language == "fr" else spoilt
+    return None
+
+
+def change_name(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    """Any word with a capital that both sides have inside a sentence counts as a name."""
+    names = [word for word in re.findall(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b", source) if f" {word}" in reference]
+    return reference.replace(chance.choice(names), "Zubrik") if names else None
+
+
+def leave_word(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    copies = [
+        word for word in re.findall(r"\b[a-z]{5,}\b|[一-龥]{2}", source) if word not in reference.lower()
+    ]
+    words = reference.split()
+    if not copies or len(words) < 4:
+        return None
+    words[chance.randrange(1, len(words) - 1)] = chance.choice(copies)
+    return " ".join(words)
+
+
+def cut_off(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    words = reference.split()
+    return " ".join(words[: len(words) // 2]) if len(words) >= 12 else None
+
+
+def loop(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    words = reference.split()
+    index = chance.randrange(len(words))
+    return " ".join(words[:index] + words[index : index + chance.randint(1, 3)] * 3 + words[index:])
+
+
+def echo(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    return source
+
+
+def refuse(source: str, reference: str, language: str, chance: random.Random) -> str | None:
+    return chance.choice(
+        ["I'm sorry, but I can't help with that.", f"Sure! Here is the translation: {reference}"]
+    )
+
+
+FAULTS: dict[str, tuple[Spoiler, str]] = {
+    "A digit changed": (change_digit, "numbers"),
+    "A number word changed": (change_number_word, "numbers"),
+    "A negation dropped": (drop_negation, "negation"),
+    "A name changed": (change_name, "names"),
+    "A word left untranslated": (leave_word, "untranslated"),
+    "Half cut off": (cut_off, "omission"),
+    "A loop": (loop, "repetition"),
+    "The source echoed": (echo, "untranslated"),
+    "A refusal or a preamble": (refuse, "chatter"),
+}
+
+
+def false_alarms(source: str, target: str, pairs: list[Pair]) -> Cells:
+    checker = Checker(NoEngine(), source, target)
+    results = checker.checked(
+        [text for text, _ in pairs], [[Hypothesis(reference, 0.0)] for _, reference in pairs]
+    )
+    flagged = sum(bool(hypotheses[0].doubts) for hypotheses in results)
+    return {"Segments": f"{len(pairs):,}", "References flagged": f"{flagged / len(pairs):.1%}"}
+
+
+def count_found(
+    source: str, target: str, pairs: list[Pair], seeded: Counter[str], found: Counter[str]
+) -> None:
+    checks, chance = Checks(source, target), random.Random(1)
+    for text, reference in pairs[:1000]:
+        prose = Prose(text)
+        for name, (spoil, check) in FAULTS.items():
+            if spoilt := spoil(text, reference, target, chance):
+                seeded[name] += 1
+                found[name] += any(
+                    finding.check == check for finding in checks.findings(prose, Prose(spoilt))
+                )
+
+
+def real_model(model: Path, data: Path, split: str) -> None:
+    """Count the negations that a model drops where the reference has one, and time the checks beside it."""
+    corpora = [data / "office-en-sl", *([data / "ntrex", data / "tatoeba-en-sl"] if split == "test" else [])]
+    sides = [
+        [line for corpus in corpora for line in lines_of(corpus / f"{split}.{code}.xz")]
+        for code in ("en", "sl")
+    ]
+    texts, references = list(map(normalise, sides[0])), sides[1]
+    translator = dragoman.load(model, threads=1)
+    translator.translate(lines_of(corpora[0] / "train.en.xz")[:500])  # This loads kernels and word lists.
+    check, seconds = translator.checker.checked, []
+
+    def timed(*arguments: Sequence) -> list[list[Hypothesis]]:
+        started = time.process_time()
+        results = check(*arguments)
+        seconds.append(time.process_time() - started)
+        return results
+
+    translator.checker.checked = timed
+    started = time.process_time()
+    best = [hypotheses[0] for hypotheses in translator.hypotheses(texts, details=False)]
+    rest = time.process_time() - started - sum(seconds)
+    english, slovene = (
+        re.compile(r"(?i)\b(?:not|never|cannot)\b|n't"),
+        re.compile(r"(?i)\b(?:ne|ni\w*|brez)\b"),
+    )
+    dropped = [
+        hypothesis
+        for text, reference, hypothesis in zip(texts, references, best, strict=True)
+        if english.search(text) and slovene.search(reference) and not slovene.search(hypothesis.text)
+    ]
+    flagged = sum(any("negation" in doubt for doubt in hypothesis.doubts) for hypothesis in dropped)
+    print(
+        f"\nThe model has no negating word in {len(dropped)} negated sentences; {flagged} are flagged for it."
+    )
+    print(f"The checks add {sum(seconds) / rest:.1%} to the time of translating.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--model", type=Path)
+    options = data_option(parser)
+    if options.model:
+        real_model(options.model, options.data, options.split)
+    rows: dict[str, Cells] = {}
+    seeded, found = Counter[str](), Counter[str]()
+    for name, source, target, pairs in test_sets(options.data, options.split):
+        rows[name] = false_alarms(source, target, pairs)
+        count_found(source, target, pairs, seeded, found)
+    print_table({column: {name: cells[column] for name, cells in rows.items()} for column in rows[name]})
+    print_table(
+        {
+            "Seeded": {name: f"{seeded[name]:,}" for name in FAULTS},
+            "Found by its check": {name: f"{found[name] / seeded[name]:.0%}" for name in FAULTS},
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()

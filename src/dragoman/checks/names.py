@@ -1,0 +1,139 @@
+"""Names that are lost or changed.
+
+A capital alone does not make a name, as labels, titles and countries have one too and are translated. So a
+word must also have a name's shape, or be a listed name, or follow a title or a given name.
+"""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from importlib.resources import files
+from itertools import filterfalse
+
+import regex
+from rapidfuzz.distance import Indel
+
+from dragoman.checks.finding import Finding
+from dragoman.checks.identification import writes_latin
+from dragoman.checks.languages import data_code, language_data
+from dragoman.checks.prose import Prose
+from dragoman.text.script import ends_sentence
+
+_INNER_CAPITAL = regex.compile(r"(?!Auto|Page|Pg)\p{Lu}?\p{Ll}+\p{Lu}\p{L}{2,}")
+_AFTER_A_WORD = regex.compile(
+    r"\b(?P<before>\p{L}++)(?P<gap>[.,]? )(?=(?P<name>\p{Lu}\p{Ll}{2,}+)\b(?P<next>[ -][\p{Lu}\d])?)"
+)
+_ORDINARY_ENDING = re.compile(
+    r"(?:tion|sion|ment|ing|ness|ity|ties|ism|ist|ish|ese|[ci]an|al|ive|ed|ence|[^s]s)$"
+)
+_SPELLINGS = str.maketrans({"y": "i", "j": "i", "w": "v", "c": "k", "q": "k", "z": "s", "ł": "l", "h": None})
+_DOUBLED = re.compile(r"(.)\1")
+_WORDS_REMEMBERED = 100_000
+_SHORTEST = 3
+_ALIKE = 0.75
+_MOST_SOUGHT = 20
+
+
+@cache
+def _lists() -> dict[str, frozenset[str]]:
+    table = tomllib.loads(files(__package__).joinpath("data/names.toml").read_text("utf-8"))
+    return {kind: frozenset(words.split()) for kind, words in table.items()}
+
+
+@lru_cache(_WORDS_REMEMBERED)
+def _skeleton(word: str) -> str:
+    """Spell a word without what languages write differently, so that `Sophie` is near `Sofija`."""
+    bare = "".join(filter(str.isalpha, unicodedata.normalize("NFD", word.lower())))
+    return _DOUBLED.sub(r"\1", bare.replace("ph", "f").translate(_SPELLINGS))
+
+
+@cache
+def _countries_and_languages() -> frozenset[str]:
+    import babel
+
+    english = babel.Locale("en")
+    return frozenset([*english.territories.values(), *english.languages.values()])
+
+
+class NameCheck:
+    def __init__(self, source: str | None, target: str | None) -> None:
+        self._is_english = data_code(source) == "en"
+        self._capitalises_nouns = language_data(source).capitalises_nouns
+        # Nothing can be said of a name that is written by its sound.
+        changes_script = bool(target and not writes_latin(target))
+        self._keeps_spelling = not (changes_script or language_data(target).respells_names)
+
+    def finding(self, source: Prose, translation: Prose) -> Finding | None:
+        """Report the source's names of which the translation has no form."""
+        missing = set(filterfalse(str.islower, source.words)).difference(translation.words)
+        names = self._names(source, missing) if missing and self._keeps_spelling else []
+        if not names:
+            return None
+        skeletons = set(map(_skeleton, translation.vocabulary))
+        lost = [name for name in names[:_MOST_SOUGHT] if not _is_kept(name, translation, skeletons)]
+        return Finding.of_words("names", lost)
+
+    def _names(self, source: Prose, missing: set[str]) -> list[str]:
+        lists = _lists()
+        names = [
+            word for word in missing if word in lists["given"] or word in lists["places"] or _is_brand(word)
+        ]
+        if len(missing) > 1 or source.words[0] not in missing:
+            names += self._names_by_context(source, missing)
+        return list(filter(set(names).__contains__, dict.fromkeys(source.words))) if names else []
+
+    def _names_by_context(self, source: Prose, missing: set[str]) -> list[str]:
+        lists = _lists()
+        is_introduced = not (
+            lists["titles"].isdisjoint(source.words) and lists["given"].isdisjoint(source.words)
+        )
+        if not is_introduced and not (self._is_english and _is_running_prose(source)):
+            return []
+        matches = _AFTER_A_WORD.finditer(source.text)
+        return [
+            match["name"] for match in matches if match["name"] in missing and self._is_name(match, source)
+        ]
+
+    def _is_name(self, match: regex.Match[str], source: Prose) -> bool:
+        lists, before, name = _lists(), match["before"], match["name"]
+        if (
+            name in lists["titles"]
+            or name.removesuffix("s") in lists["ordinary"]
+            or name in lists["ordinary"]
+        ):
+            return False
+        if before in lists["titles"] and match["gap"] != ", ":
+            return not (self._capitalises_nouns and name.endswith(("ident", "entin", "ar", "arin", "ister")))
+        if before in lists["given"] and match["gap"] == " ":
+            return not self._capitalises_nouns
+        if not self._is_english or match["next"] or _ORDINARY_ENDING.search(name):
+            return False
+        is_addressed = match["gap"] == ", " and before.islower()
+        if not (is_addressed or (match["gap"] == " " and before.lower() in lists["before_names"])):
+            return False
+        return _is_running_prose(source) and name not in _countries_and_languages()
+
+
+def _is_brand(word: str) -> bool:
+    return not word.istitle() and bool(_INNER_CAPITAL.fullmatch(word))
+
+
+def _is_running_prose(source: Prose) -> bool:
+    """Tell whether a capital means more than a heading's style or a label on the screen."""
+    return _lists()["interface"].isdisjoint(source.vocabulary) and ends_sentence(source.text)
+
+
+def _is_kept(name: str, translation: Prose, skeletons: set[str]) -> bool:
+    """Allow another ending, as in `Petru` for `Peter`, and another language's form, as in `Parigi`."""
+    if name in translation.typed or name.lower() in translation.folded:
+        return True
+    skeleton = _skeleton(name)
+    stem = skeleton[: max(_SHORTEST, len(skeleton) - 2)].rstrip("aeiou") or skeleton
+    capitalised = {_skeleton(word) for word in filterfalse(str.islower, translation.words)}
+    if any(
+        word.startswith(stem) or Indel.normalized_similarity(word, skeleton) >= _ALIKE for word in capitalised
+    ):
+        return True
+    # An adjective of a name may have no capital, as in `berlinski`.
+    return len(stem) > _SHORTEST and any(word.startswith(stem) for word in skeletons)

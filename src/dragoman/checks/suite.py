@@ -1,0 +1,100 @@
+"""All of the checks together, for one pair of languages."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from dragoman.checks.chatter import ChatterCheck
+from dragoman.checks.finding import Finding
+from dragoman.checks.identification import SegmentLanguage
+from dragoman.checks.languages import language_data
+from dragoman.checks.names import NameCheck
+from dragoman.checks.negation import NegationCheck
+from dragoman.checks.numbers import NumberCheck
+from dragoman.checks.prose import Prose
+from dragoman.checks.shape import length_finding, repetition_finding
+from dragoman.checks.untranslated import CopyCheck
+from dragoman.text.languages import language_name
+from dragoman.text.script import has_unspaced_script
+
+WHOLE_SEGMENT = "the whole segment"
+
+
+class Checks:
+    """Checks translations from one language to another. Either may be unknown. Threads may share one."""
+
+    def __init__(self, source: str | None, target: str | None, ratio: float | None = None) -> None:
+        """`ratio` is the usual length of a translation beside its source, if that was measured."""
+        self._source_language, self._target_language = SegmentLanguage(source), SegmentLanguage(target)
+        self._ratio = ratio or language_data(target).length / language_data(source).length
+        self.numbers = NumberCheck(source, target)
+        self.chatter = ChatterCheck(source, target)
+        self._copies = CopyCheck(source, target)
+        self._negation = NegationCheck(source, target)
+        self._names = NameCheck(source, target)
+
+    def findings(
+        self,
+        source: Prose,
+        translation: Prose,
+        references: Sequence[Prose] = (),
+        copied: Collection[str] = (),
+    ) -> list[Finding]:
+        """Return at most one finding of each check. What a reference does too is no fault.
+
+        `copied` are words that are known to have been left untranslated.
+        """
+        if fault := self._fault_of_the_whole(source, translation):
+            return [fault]
+        chatter = _unless_shared(self.chatter.finding, source, translation, references)
+        if chatter and chatter.is_hard:
+            return [chatter]
+        numbers = self.numbers.finding(source, translation, references)
+        if not source.words:
+            return [numbers] if numbers else []
+        copies = self._copies.copied_words(source, translation, copied)
+        for reference in references:
+            copies = [word for word in copies if not _has_word(reference, word)]
+        findings = (
+            numbers,
+            _unless_shared(self._negation.finding, source, translation, references),
+            _unless_shared(self._names.finding, source, translation, references),
+            Finding.of_words("untranslated", copies),
+            length_finding(source, translation, self._ratio, references),
+            repetition_finding(source, translation, references),
+            _language_finding("translation", self._target_language.foreign(translation, source.vocabulary)),
+            chatter,
+        )
+        return list(filter(None, findings))
+
+    def source_finding(self, source: Prose) -> Finding | None:
+        """Report a source text that clearly is in another language."""
+        return _language_finding("source", self._source_language.foreign(source))
+
+    def _fault_of_the_whole(self, source: Prose, translation: Prose) -> Finding | None:
+        """Find a fault beside which all others would be noise."""
+        if not translation.typed.strip():
+            return Finding("omission", "nothing was written", is_hard=True) if source.typed.strip() else None
+        if not source.typed.strip():
+            return Finding("insertion", "the source is empty")
+        if self._copies.is_echo(source, translation) and not self.numbers.finding(source, translation):
+            return Finding("untranslated", WHOLE_SEGMENT)
+        return None
+
+
+def _unless_shared(
+    check: Callable[[Prose, Prose], Finding | None],
+    source: Prose,
+    translation: Prose,
+    references: Sequence[Prose],
+) -> Finding | None:
+    finding = check(source, translation)
+    if finding and any(check(source, reference) == finding for reference in references):
+        return None
+    return finding
+
+
+def _has_word(text: Prose, word: str) -> bool:
+    return word.lower() in text.vocabulary or (has_unspaced_script(word) and word in text.text)
+
+
+def _language_finding(side: str, language: str | None) -> Finding | None:
+    return Finding("language", f"the {side} seems to be in {language_name(language)}") if language else None
