@@ -23,7 +23,7 @@ def findings(source, translation, reference=None):
         ("See www.example.org/help or setup.exe", "Vidi www.example.org/help ili setup.exe", {}),
         (LONG, "Tramvaj nije stigao.", {"omission": "21% of the usual length"}),
         ("Yes.", "", {"omission": "nothing was written"}),
-        ("It never came.", LONG_HR, {"insertion": "657% of the usual length"}),
+        ("It never came.", LONG_HR, {"insertion": "677% of the usual length"}),
         (LONG, "傍晚的末班电车没有到达车库，也没有人知道是谁在驾驶。", {}),
         ("Pay 231 euros.", "Plati 213 eura.", {"numbers": "lost 231; added 213"}),
         ("It is 1.5 km.", "To je 15 km.", {"numbers": "lost 1.5; added 15"}),
@@ -41,6 +41,17 @@ def findings(source, translation, reference=None):
 )
 def test_checks_without_a_reference(source, translation, expected):
     assert findings(source, translation) == expected
+
+
+def test_japanese_that_is_left_in_a_translation_is_untranslated():
+    assert findings("彼は弁護士です。", "he is a 弁護士.") == {"untranslated": "弁護士"}
+    assert findings("彼は弁護士です。", "he is a 弁護士.", "he is a lawyer.") == {"untranslated": "弁護士"}
+    assert findings("彼は弁護士です。", "他是律师。") == {}
+
+
+def test_the_languages_are_guessed_for_the_checks_that_need_them():
+    spoilt = LONG_HR.replace("nikad nije", "je").replace("nitko nije znao", "znali su")
+    assert findings(LONG, spoilt) == {"negation": "lost: never"}
 
 
 def test_a_reference_rules_out_false_alarms():

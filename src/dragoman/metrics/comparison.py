@@ -88,7 +88,8 @@ class Comparison:
                 self._weigh_chance()
         if material.source is not None:
             with self._stage("Checking"):
-                found = check(material.source, [*material.references.values()], [*material.outputs.values()])
+                references, outputs = [*material.references.values()], [*material.outputs.values()]
+                found = check(material.source, references, outputs, options.language)
             for system, findings in zip(self.systems, found, strict=True):
                 system.findings = findings
 

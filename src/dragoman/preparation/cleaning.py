@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from dragoman.checks.identification import LanguageFilter
+from dragoman.checks.numbers import NumberCheck
 from dragoman.corpus.reading import Corpus, Pair
 from dragoman.errors import DragomanError
 from dragoman.markup.segments import mask_pair
@@ -74,6 +75,7 @@ def _faults(
 ) -> list[str | None]:
     typed = list(map(Pair.normalised, block))
     plain = [Pair(*mask_pair(*pair)) for pair in typed]
+    numbers = NumberCheck(corpus.source, corpus.target)
     labels = noise.untranslated_labels(plain)
     checks = [] if noise.WRONG_LANGUAGE in off else _language_checks(plain, corpus)
 
@@ -88,7 +90,7 @@ def _faults(
         yield (
             noise.WRONG_LANGUAGE if any(map(LanguageFilter.is_foreign, checks, words, words[::-1])) else None
         )
-        yield noise.NUMBERS if noise.numbers_differ(words) else None
+        yield noise.NUMBERS if noise.numbers_differ(words, numbers) else None
 
     found = [
         next((fault for fault in reasons(*forms) if fault and fault not in off), None)

@@ -1,10 +1,13 @@
-"""Pairs that are in another language, untranslated, or damaged by a program."""
+"""Pairs that are untranslated, differ in their numbers, or damaged by a program."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+from dragoman.checks.numbers import NumberCheck
+from dragoman.checks.prose import Prose
 from dragoman.corpus.reading import Pair
+from dragoman.text.numbers import has_digits
 
 WRONG_LANGUAGE = "wrong language"
 NUMBERS = "numbers differ"
@@ -12,7 +15,6 @@ LEFTOVERS = "leftovers of another tool"
 
 _ALWAYS_LEFT_OVER = re.compile(r"&apos;|&#(?:91|93|124);|\w@@(?: |$)| @[-,.]@ |(?:^| )▁\w")
 _ENTITY = re.compile(r"&(?:amp|quot|lt|gt|nbsp|#\d+);")
-_NUMBER = re.compile(r"\d+(?:[.,:'’ \xa0\u202f]\d+)*")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -23,22 +25,12 @@ def has_leftovers(pair: Pair) -> bool:
     )
 
 
-def numbers_differ(pair: Pair) -> bool:
-    """Only where each side has one that the other lacks, as a number may be spelt out."""
-    found = [_NUMBER.findall(text) for text in pair]
-    if not all(found):
+def numbers_differ(pair: Pair, check: NumberCheck) -> bool:
+    """Tell whether each side has a number in digits that the other lacks."""
+    if not all(map(has_digits, pair)):
         return False
-    ours, theirs = ([_readings(number) for number in numbers] for numbers in found)
-    return all(
-        any(not one & set().union(*others) for one in own) for own, others in ((ours, theirs), (theirs, ours))
-    )
-
-
-def _readings(number: str) -> set[str]:
-    """Whole, in its parts, and as an hour of the other clock."""
-    parts = ["".join(str(int(digit)) for digit in part) for part in re.findall(r"\d+", number)]
-    hours = (str(int(part) % 12) for part in parts[:1] if len(parts) == 2 and len(part) <= 2)
-    return {one.strip("0") for one in ("".join(parts), *parts, *hours)}
+    difference = check.difference(Prose(pair.source), Prose(pair.target))
+    return all(any(number.in_digits for number in side) for side in difference)
 
 
 def untranslated_labels(pairs: Sequence[Pair]) -> set[str]:
