@@ -2,7 +2,9 @@
 
 import json
 import logging
+import sqlite3
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -208,6 +210,24 @@ def test_each_gets_its_own_language_codes(service):
     assert (service.queries[2]["from"], libre["source"]) == ("zh-Hant", "zh-Hant")
 
 
+def test_tagalog_norwegian_and_american_spanish_get_the_codes_that_services_know(service):
+    service.load("deepl", source="tl", target="es-419").translate(["Oo"])
+    service.load("libretranslate", source="no", target="tl").translate(["Ja"])
+    deepl, libre = service.bodies
+    assert (deepl["source_lang"], deepl["target_lang"]) == ("TL", "ES-419")
+    assert (libre["source"], libre["target"]) == ("nb", "tl")
+
+
+@pytest.mark.parametrize(
+    "error",
+    [[{"error": {"message": 'Unknown name "seed"'}}], {"message": {"detail": [{"loc": ["body", "seed"]}]}}],
+)
+def test_a_refused_setting_is_recognised_in_any_shape_of_error(service, error):
+    service.faults += [(400, error)]
+    assert service.load("openai").translate(["Whole."]) == ["T Whole."]
+    assert ["seed" in body for body in service.bodies] == [True, False]
+
+
 def test_tags_find_their_words_without_links(service):
     known = {"Open the old file now": "Sada otvorite staru datoteku", "old file": "stara datoteka"}
     service.translate = known.get
@@ -242,7 +262,9 @@ def test_a_chat_model_is_told_the_speaker_the_neighbours_and_the_terms(service, 
 
 
 def test_a_reply_that_was_cut_off_is_flagged_and_not_kept(service):
-    service.faults += [(200, {"choices": [{"message": {"content": "Half a"}, "finish_reason": "length"}]})]
+    service.faults += [
+        (200, {"choices": [{"message": {"content": "Half a"}, "finish_reason": "length"}]})
+    ] * 3
     [[found]] = service.load("openai").hypotheses(["Whole."])
     assert found.text == "Whole." and found.doubts
     assert service.load("openai").translate(["Whole."]) == ["T Whole."]
@@ -271,3 +293,86 @@ def test_nothing_is_sent_until_all_is_named(service, monkeypatch, name, unset, m
     monkeypatch.delenv(unset, raising=False)
     assert message in run("translate", name, "--from", "en", "--to", "hr", stdin="a\n", status=2).stderr
     assert not service.bodies
+
+
+SOURCE, RIGHT = "Pay 100 euros at the desk.", "Platite 100 eura na šalteru."
+UNUSABLE = [
+    "I'm sorry, but I can't help with that.",
+    "As an AI language model, I cannot make payments.",
+    SOURCE,
+    "Platite " * 30,
+    "Bitte zahlen Sie die 100 Euro an der Kasse, wenn Sie das können.",
+    "",
+]
+
+
+@pytest.mark.parametrize("name", ["openai", "deepl"])
+@pytest.mark.parametrize("reply", UNUSABLE)
+def test_an_unusable_reply_is_neither_written_nor_kept(service, name, reply):
+    service.translate = lambda text: reply
+    [[hypothesis]] = service.load(name).hypotheses([SOURCE])
+    assert (hypothesis.text, hypothesis.failed) == (SOURCE, True)
+    assert [doubt.partition(",")[0] for doubt in hypothesis.doubts] == ["left untranslated"]
+    assert len(service.paid) <= 3
+    service.translate = lambda text: RIGHT
+    assert service.load(name).translate([SOURCE]) == [RIGHT]
+
+
+@pytest.mark.parametrize(("name", "attempts"), [("openai", 3), ("deepl", 1)])
+def test_a_changed_number_is_flagged_and_asked_for_again(service, name, attempts):
+    service.translate = lambda text: RIGHT.replace("100", "900")
+    [[hypothesis]] = service.load(name).hypotheses([SOURCE])
+    assert hypothesis.failed and hypothesis.doubts == ["numbers differ: lost 100; added 900"]
+    assert len(service.paid) == attempts
+    service.translate = lambda text: RIGHT
+    assert service.load(name).translate([SOURCE]) == [RIGHT]
+
+
+def test_a_chat_model_gets_another_chance_with_other_settings(service):
+    replies = [UNUSABLE[0], RIGHT]
+    service.translate = lambda text: replies.pop(0)
+    for _ in range(2):
+        [[hypothesis]] = service.load("openai").hypotheses([SOURCE])
+        assert (hypothesis.text, hypothesis.failed, hypothesis.doubts) == (RIGHT, False, ())
+    assert [body["temperature"] > 0 for body in service.bodies] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Sure! Here is the translation: {}",
+        'Sure! Here is the Croatian translation of your text:\n\n"{}"',
+        "Sure! Here is what you asked for. {}",
+        "Certainly! {}",
+        "Naravno, izvolite:\n{}",
+        "Evo prijevoda: {}",
+        "**Translation:** {}",
+        "Croatian: {}",
+        "```text\n{}\n```",
+        "{}\n\n(Note: this is the formal form of address.)",
+        "{}\n\nLet me know if you need anything else!",
+    ],
+)
+def test_a_chat_models_remarks_are_stripped(service, reply):
+    service.translate = lambda text: reply.format(RIGHT)
+    [[hypothesis]] = service.load("openai").hypotheses([SOURCE])
+    assert (hypothesis.text, hypothesis.doubts) == (RIGHT, ())
+
+
+@pytest.mark.parametrize("reply", [UNUSABLE[0], SOURCE, RIGHT.replace("100", "900")])
+def test_a_bad_reply_that_was_cached_earlier_is_not_trusted(service, tmp_path, reply):
+    service.translate = lambda text: RIGHT
+    service.load("openai").translate([SOURCE])
+    with closing(sqlite3.connect(tmp_path / "services-1.db")) as database, database:
+        database.execute("UPDATE answers SET text = ?", (reply,))
+    assert service.load("openai").translate([SOURCE]) == [RIGHT]
+
+
+@pytest.mark.parametrize("bad_step", [0, 1])
+def test_a_pivot_passes_a_failure_on_and_keeps_the_source(service, bad_step):
+    italian = "Paga 100 euro allo sportello."
+    replies = {italian: SOURCE, SOURCE: RIGHT} | {[italian, SOURCE][bad_step]: ""}
+    service.translate = replies.get
+    [[hypothesis]] = service.load("deepl+google", source="it").hypotheses([italian])
+    assert (hypothesis.text, hypothesis.failed, len(hypothesis.doubts)) == (italian, True, 1)
+    assert set(service.paid) == set([italian, SOURCE][: bad_step + 1])

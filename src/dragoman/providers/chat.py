@@ -9,13 +9,16 @@ import msgspec
 from dragoman.engine import Request
 from dragoman.errors import DragomanError
 from dragoman.providers.client import Client, Trouble, checked_url, read_key, usual_trouble
+from dragoman.providers.replies import unwrapped
 from dragoman.providers.services import Service
 from dragoman.text.languages import language_name
 
 _THOUGHTS = re.compile(r"\A.*</think>|\A\s*<think>.*", re.DOTALL)
-_QUOTES = re.compile(r"""["“„«'`](.*)["”“»'`]""")
 _LONGEST_NEIGHBOUR = 300  # characters; a small model's context is 4,000 tokens
 _SPARE_TOKENS = 100
+_TOKENS_FOR_THOUGHTS = 1000
+_WARMER = 0.3
+_FENCED = re.compile(r"```[a-z]*\n(.*?)```", re.DOTALL)
 
 
 class _Message(msgspec.Struct):
@@ -51,10 +54,13 @@ def openai(model: str, source: str, target: str) -> Service:
         told = _instructions(request, language_name(source), language_name(target))
         return [{"role": "system", "content": told}, {"role": "user", "content": request.text}]
 
-    def ask(requests: Sequence[Request]) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
         [request] = requests
-        limit = _SPARE_TOKENS + 3 * len(request.text.encode())
-        settings = {"temperature": 0, "seed": 1, "reasoning_effort": "none", "max_tokens": limit}
+        # Some models cannot stop thinking, so a later attempt leaves room for that.
+        limit = _SPARE_TOKENS + 3 * len(request.text.encode()) + attempt * _TOKENS_FOR_THOUGHTS
+        # The same settings would give the same bad reply again.
+        varied = {"temperature": attempt * _WARMER, "seed": attempt + 1}
+        settings = {**varied, "reasoning_effort": "none", "max_tokens": limit}
         settings = {name: value for name, value in settings.items() if name not in refused}
         try:
             reply = client.post({"model": model, "messages": messages(request), **settings}, _Reply)
@@ -63,11 +69,11 @@ def openai(model: str, source: str, target: str) -> Service:
             if not (named := {name for name in settings if name in str(error)}):
                 raise
             refused.update(named)
-            return ask(requests)
+            return ask(requests, attempt)
         is_whole = reply.choices and reply.choices[0].finish_reason not in ("length", "content_filter")
         return [_answer(reply.choices[0].message.content or "", request.text) if is_whole else ""]
 
-    return Service(client, ask, 1, 1, messages)
+    return Service(client, ask, 1, 1, messages, varies=True, attempts=3)
 
 
 def _instructions(request: Request, source: str, target: str) -> str:
@@ -95,10 +101,13 @@ def _quoted(text: str) -> str:
 
 
 def _answer(content: str, source: str) -> str:
-    text = " ".join(_THOUGHTS.sub("", content).split())
-    quoted = _QUOTES.fullmatch(text)
-    return (
-        quoted[1]
-        if quoted and not re.search(r"""^["“„«'‘「]""", source) and not _QUOTES.search(quoted[1])
-        else text
-    )
+    """Take a reply out of its thoughts and its code fence. The line that introduces it is left out too."""
+    reply = _THOUGHTS.sub("", content).strip()
+    fenced = _FENCED.search(reply)
+    if fenced and "```" not in source:
+        reply = fenced[1]
+    # The source is one line, so a line of its own that ends in a colon is the model's.
+    first_line, _, rest = reply.partition("\n")
+    if rest.strip() and first_line.rstrip("* ").endswith((":", "：")) and not re.search("[:：]", source):
+        reply = rest
+    return unwrapped(" ".join(reply.split()), source)

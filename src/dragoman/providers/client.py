@@ -100,8 +100,12 @@ class Client:
             said: Any = reply.json()
         except (ValueError, RecursionError):
             return ""
-        for field in ("error", "message"):
-            said = said.get(field, said) if isinstance(said, dict) else said
+        # Gemini's error comes in a list, and Mistral's message is an object.
+        said = said[0] if isinstance(said, list) and said else said
+        said = said.get("error", said) if isinstance(said, dict) else said
+        if isinstance(said, dict) and "message" in said:
+            message = said["message"]
+            said = message if isinstance(message, str) else msgspec.json.encode(message).decode()
         # A refusal of a key often quotes a part of it.
         if not isinstance(said, str) or reply.status_code == 401:
             return ""

@@ -1,7 +1,6 @@
 """A service behind the Engine protocol."""
 
 import logging
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
@@ -10,6 +9,7 @@ from dragoman.engine import Appetite, Hypothesis, Request, Search
 from dragoman.errors import DragomanError
 from dragoman.providers import chat, services
 from dragoman.providers.cache import Cache, key_of
+from dragoman.providers.replies import Judge, Verdict
 from dragoman.providers.services import Service
 from dragoman.text.lines import normalise
 
@@ -17,25 +17,37 @@ log = logging.getLogger("dragoman")
 
 _PLAIN = {"deepl": services.deepl, "google": services.google, "microsoft": services.microsoft}
 _NAMED = {"libretranslate": services.libretranslate, "openai": chat.openai}
-_DIGIT = re.compile(r"[0-9]")
 _AROUND_A_TEXT = 12  # bytes of JSON
 
 
 class ProviderEngine:
-    def __init__(self, service: Service, identity: object) -> None:
+    def __init__(self, service: Service, identity: tuple[str, str, str, str]) -> None:
+        """`identity` is the service's kind, its model or address, and the two languages."""
         self._service, self._cache, self._identity = service, Cache(), (identity, service.client.url)
+        self._judge = Judge(*identity[2:], service.client.name)
         self.appetite = Appetite(words=400, characters=2500, requests=service.most_texts, context=True)
 
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
+        """Only sound replies are kept, and only sound ones are taken from the cache."""
         if search.temperature:
             raise DragomanError("--sample needs a neural model of your own; leave it out")
         keys = [key_of((self._identity, self._service.essence(request))) for request in requests]
-        known = self._cache.get(keys)
-        for batch in self._batches(
-            {key: one for key, one in zip(keys, requests, strict=True) if key not in known}
-        ):
-            known |= self._fetch(batch)
-        return [[Hypothesis(known[key], 0.0)] for key in keys]
+        distinct = dict(zip(keys, requests, strict=True))
+        cached = self._cache.get(list(distinct))
+        verdicts = {key: self._judge.verdict(distinct[key].text, reply) for key, reply in cached.items()}
+        answers = {key: verdict for key, verdict in verdicts.items() if not verdict.hypothesis.failed}
+        waiting = {key: request for key, request in distinct.items() if key not in answers}
+        for attempt in range(self._service.attempts):
+            for batch in self._batches(waiting):
+                for key, verdict in self._fetch(batch, attempt).items():
+                    if key not in answers or verdict.is_usable:
+                        answers[key] = verdict
+            waiting = {key: request for key, request in waiting.items() if self._may_improve(answers[key])}
+        return [[answers[key].hypothesis] for key in keys]
+
+    def _may_improve(self, verdict: Verdict) -> bool:
+        """A service that cannot vary its answer would only be paid for the same one again."""
+        return verdict.hypothesis.failed and (self._service.varies or verdict.may_be_an_accident)
 
     def _batches(self, requests: Mapping[bytes, Request]) -> Iterator[dict[bytes, Request]]:
         batch, total = dict[bytes, Request](), 0
@@ -47,32 +59,18 @@ class ProviderEngine:
             batch[key], total = request, total + size
         yield from [batch] if batch else ()
 
-    def _fetch(self, batch: dict[bytes, Request]) -> dict[bytes, str]:
-        name, requests = self._service.client.name, list(batch.values())
-        texts = list(map(normalise, self._service.ask(requests)))
-        if len(texts) == len(requests) and not _is_out_of_order(requests, texts):
-            found = dict(zip(batch, texts, strict=True))
-            self._cache.put({key: text for key, text in found.items() if text})
-            return found
-        if len(requests) == 1:
-            raise DragomanError(f"{name} gave {len(texts)} translations of one text; try again later")
-        log.warning(f"{name}'s reply did not match its {len(requests)} texts, so each is asked for alone.")
-        return {key: self._fetch({key: request})[key] for key, request in batch.items()}
-
-
-def _is_out_of_order(requests: Sequence[Request], texts: Sequence[str]) -> bool:
-    """Replies have no numbers of their own. But digits come through, so two that changed places show."""
-    ours, theirs = (
-        ["".join(sorted(_DIGIT.findall(text))) for text in side]
-        for side in ([one.text for one in requests], texts)
-    )
-    lost, gained = (
-        {digits for digits, other in zip(side, others, strict=True) if digits != other}
-        for side, others in ((ours, theirs), (theirs, ours))
-    )
-    moved = (lost & gained) - {""}
-    # One small number may be spelt out here and written there.
-    return len(moved) > 2 or (bool(moved) and lost == gained and (len(moved) > 1 or len(max(moved)) > 1))
+    def _fetch(self, batch: dict[bytes, Request], attempt: int) -> dict[bytes, Verdict]:
+        name, sources = self._service.client.name, [request.text for request in batch.values()]
+        replies = list(map(normalise, self._service.ask(list(batch.values()), attempt)))
+        if len(replies) == len(batch) and not self._judge.is_out_of_order(sources, replies):
+            verdicts = dict(zip(batch, map(self._judge.verdict, sources, replies), strict=True))
+            hypotheses = {key: verdict.hypothesis for key, verdict in verdicts.items()}
+            self._cache.put({key: sound.text for key, sound in hypotheses.items() if not sound.failed})
+            return verdicts
+        if len(batch) == 1:
+            raise DragomanError(f"{name} gave {len(replies)} translations of one text; try again later")
+        log.warning(f"{name}'s reply did not match its {len(batch)} texts, so each is asked for alone.")
+        return {key: self._fetch({key: request}, attempt)[key] for key, request in batch.items()}
 
 
 def load(name: str, source: str, target: str) -> ProviderEngine:

@@ -13,14 +13,18 @@ from dragoman.errors import DragomanError
 from dragoman.providers.client import Client, Trouble, checked_url, read_key, usual_trouble
 from dragoman.text.languages import base_language
 
+_USUAL_CODES = {"no": "nb", "fil": "tl"}
+
 
 class Service(NamedTuple):
     client: Client
-    ask: Callable[[Sequence[Request]], list[str]]
+    ask: Callable[[Sequence[Request], int], list[str]]  # The number counts earlier attempts.
     most_texts: int
     most_bytes: int  # of the texts as JSON, with room for the rest
     # All of a request that its translation depends on.
     essence: Callable[[Request], object] = lambda request: request.text
+    varies: bool = False  # whether another attempt gets another translation
+    attempts: int = 2
 
 
 class _Text(Struct):
@@ -74,14 +78,15 @@ def deepl(source: str, target: str) -> Service:
         "en": "en-US" if region in (None, "US") else "en-GB",
         "pt": "pt-BR" if region == "BR" else "pt-PT",
         "zh": "zh-Hant" if _is_traditional(target) else "zh-Hans",
-        "no": "nb",
+        "es": "es-419" if region not in (None, "ES") else "es",
+        **_USUAL_CODES,
     }
     languages = {
-        "source_lang": {"no": "nb"}.get(base_language(source), base_language(source)).upper(),
+        "source_lang": _USUAL_CODES.get(base_language(source), base_language(source)).upper(),
         "target_lang": variants.get(base, base).upper(),
     }
 
-    def ask(requests: Sequence[Request]) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
         return [one.text for one in client.post({"text": _texts(requests), **languages}, _Texts).translations]
 
     return Service(client, ask, 50, 120_000)
@@ -111,7 +116,7 @@ def google(source: str, target: str) -> Service:
         variants = {"zh": "zh-TW" if _is_traditional(tag) else "zh-CN", "nb": "no"}
         return tag if tag in ("pt-PT", "fr-CA") else variants.get(base_language(tag), base_language(tag))
 
-    def ask(requests: Sequence[Request]) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
         # Otherwise it takes the text for HTML, and answers with entities.
         body = {"q": _texts(requests), "source": code(source), "target": code(target), "format": "text"}
         return [one.translated_text for one in client.post(body, _GoogleReply).data.translations]
@@ -137,7 +142,7 @@ def microsoft(source: str, target: str) -> Service:
         lambda status, text: "quota" if "403001" in text else usual_trouble(status, text),
     )
 
-    def ask(requests: Sequence[Request]) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
         found = client.post([{"Text": text} for text in _texts(requests)], list[_Texts])
         return [one.text for some in found for one in some.translations[:1]]
 
@@ -157,9 +162,9 @@ def libretranslate(address: str, source: str, target: str) -> Service:
     def code(tag: str) -> str:
         if base_language(tag) == "zh":
             return "zh-Hant" if _is_traditional(tag) else "zh-Hans"
-        return tag if tag == "pt-BR" else base_language(tag)
+        return tag if tag == "pt-BR" else _USUAL_CODES.get(base_language(tag), base_language(tag))
 
-    def ask(requests: Sequence[Request]) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
         body = {"q": _texts(requests), "source": code(source), "target": code(target), "format": "text"}
         try:
             found = client.post(body | ({"api_key": key} if key else {}), _LibreReply).translated_text
@@ -167,7 +172,8 @@ def libretranslate(address: str, source: str, target: str) -> Service:
             if len(requests) == 1 or "exceeds text limit" not in str(error):
                 raise
             # Each server has its own limit on batches, and does not say it beforehand.
-            return ask(requests[: len(requests) // 2]) + ask(requests[len(requests) // 2 :])
+            half = len(requests) // 2
+            return ask(requests[:half], attempt) + ask(requests[half:], attempt)
         return [found] if isinstance(found, str) else found
 
     return Service(client, ask, 32, 30_000)
