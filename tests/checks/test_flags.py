@@ -58,6 +58,8 @@ en de | Take 1.5 mg. | Nimm 15 mg. | numbers differ: lost 1.5; added 15
 en de | Take 1,500 mg. | Nimm 1,5 mg. | numbers differ: lost 1,500; added 1,5
 en de | Take .5 mg. | Nimm 5 mg. | numbers differ: lost .5; added 5
 en de | Use 5 by 5 tiles. | Nimm 5 mal 6 Kacheln. | numbers differ: lost 5; added 6
+en de | Drive 100 miles. | Fahr 100 Meilen, also 900 km. | numbers differ: added 900
+en de | Drive 100 miles. | Fahr 160 Meilen. | numbers differ: lost 100; added 160
 en de | It costs $40. | Es kostet 40 €. | numbers differ: lost $; added €
 en sl | It holds 10<sup>3</sup> litres. | Drži 103 litre. | numbers differ: lost 10, 3; added 103
 en sl | Not all changes are recorded. | Vse spremembe so zapisane. | a negation may be lost: not
@@ -93,7 +95,7 @@ en de | Close the big window. | Leider kann ich dabei nicht helfen. | the model 
 en sl | Save the file before you close the window. | Speichern Sie die Datei, bevor Sie das Fenster schließen. | the translation seems to be in German
 en sl | Save the file before you close the window. | Сохраните файл, прежде чем закрыть это окно. | the translation seems to be in Russian
 en sl | Speichern Sie die Datei, bevor Sie das Fenster schließen. | Shranite datoteko, preden zaprete to okno na zaslonu. | the source seems to be in German
-en sl | The last tram of the evening reached the depot long after the driver had gone home. | Zadnji tramvaj. | too short: 19% of the usual length
+en sl | The last tram of the evening reached the depot long after the driver had gone home. | Zadnji tramvaj. | too short: 18% of the usual length
 """
 SOUND = """
 en sl | Pay within thirty days. | Plačajte v tridesetih dneh.
@@ -107,6 +109,8 @@ en de | Come at 8:30 pm. | Komm um 20.30 Uhr.
 en fr | Come at 8 p.m. | Venez à 20h00.
 en de | It was on 3 March 2027. | Es war am 03.03.2027.
 en de | Call 555-123-4567. | Ruf 555 1234567 an.
+en de | Drive 2 to 4 miles at 80 °F. | Fahr 3 bis 6 km bei 27 °C.
+en pl | It was in the 1800s. | To było w XIX wieku.
 en de | Read pages 5-10. | Lies die Seiten 5–10.
 en de | It is -5 outside. | Draußen sind es minus 5.
 en fr | He is ninety-seven. | Il a quatre-vingt-dix-sept ans.

@@ -23,7 +23,7 @@ def findings(source, translation, reference=None):
         ("See www.example.org/help or setup.exe", "Vidi www.example.org/help ili setup.exe", {}),
         (LONG, "Tramvaj nije stigao.", {"omission": "21% of the usual length"}),
         ("Yes.", "", {"omission": "nothing was written"}),
-        ("It never came.", LONG_HR, {"insertion": "677% of the usual length"}),
+        ("It never came.", LONG_HR, {"insertion": "657% of the usual length"}),
         (LONG, "傍晚的末班电车没有到达车库，也没有人知道是谁在驾驶。", {}),
         ("Pay 231 euros.", "Plati 213 eura.", {"numbers": "lost 231; added 213"}),
         ("It is 1.5 km.", "To je 15 km.", {"numbers": "lost 1.5; added 15"}),

@@ -4,7 +4,7 @@ People say "I'm sorry, I can't" too. So a phrase counts only where the source ca
 """
 
 import re
-from functools import cache
+from functools import cache, cached_property
 
 from dragoman.checks.finding import Finding
 from dragoman.checks.languages import data_code
@@ -69,6 +69,10 @@ class ChatterCheck:
         self._target = target
         self._may_write_english = target is None or data_code(target) == "en"
 
+    @cached_property
+    def _target_name(self) -> str:
+        return language_name(data_code(self._target)).lower()
+
     def finding(self, source: Prose, translation: Prose) -> Finding | None:
         """Report a refusal, which is a hard fault, or words that a chat model put around its translation."""
         if _CUES.isdisjoint(translation.vocabulary) and _colons(translation.text) <= _colons(source.text):
@@ -114,7 +118,7 @@ class ChatterCheck:
         if label and _colons(opening) > _colons(source.text[:_LONGEST_PREAMBLE]):
             if _compiled(_TRANSLATION).search(label[0]) and not _has(_TRANSLATION, source):
                 return label.end()
-            if self._target and label[0].strip("*: ") == language_name(data_code(self._target)).lower():
+            if label[0].strip("*: ") == self._target_name:
                 return label.end()
             offer = rf"\W*{_ASSENT}\W+here" if self._may_write_english else _OFFER
             if _compiled(offer).match(opening) and not source.folded.startswith(opening[:7]):

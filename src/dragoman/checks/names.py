@@ -22,7 +22,8 @@ from dragoman.text.script import ends_sentence
 
 _INNER_CAPITAL = regex.compile(r"(?!Auto|Page|Pg)\p{Lu}?\p{Ll}+\p{Lu}\p{L}{2,}")
 _AFTER_A_WORD = regex.compile(
-    r"\b(?P<before>\p{L}++)(?P<gap>[.,]? )(?=(?P<name>\p{Lu}\p{Ll}{2,}+)\b(?P<next>[ -][\p{Lu}\d])?)"
+    r" (?=(?P<name>\p{Lu}\p{Ll}{2,}+)\b(?P<next>[ -][\p{Lu}\d])?)"
+    r"(?<=\b(?P<before>\p{L}{1,20})(?P<gap>[.,]? ))"
 )
 _ORDINARY_ENDING = re.compile(
     r"(?:tion|sion|ment|ing|ness|ity|ties|ism|ist|ish|ese|[ci]an|al|ive|ed|ence|[^s]s)$"
@@ -136,4 +137,5 @@ def _is_kept(name: str, translation: Prose, skeletons: set[str]) -> bool:
     ):
         return True
     # An adjective of a name may have no capital, as in `berlinski`.
-    return len(stem) > _SHORTEST and any(word.startswith(stem) for word in skeletons)
+    opening = skeleton[: max(_SHORTEST + 1, len(stem))]
+    return len(opening) > _SHORTEST and any(word.startswith(opening) for word in skeletons)

@@ -7,6 +7,10 @@ where it is sure, and anything that could render it may be that translation.
 from dragoman.checks.finding import Finding, listed
 from dragoman.checks.languages import language_data, word_pattern
 from dragoman.checks.prose import Prose
+from dragoman.text.script import count_words
+
+# In a longer text, an added negation is nearly always a translator's way to put something.
+_LONGEST_PLAIN = 20  # words
 
 
 class Negations:
@@ -59,7 +63,7 @@ class NegationCheck:
             implied = self._source.possible(source.folded) - source_count
             if len(needed) + min(implied, 1) > self._target.possible(translation.folded):
                 return Finding("negation", f"lost: {listed(needed)}")
-        elif target_count and not source_count:
+        elif target_count and not source_count and count_words(source.text) <= _LONGEST_PLAIN:
             needed = self._target.needing_translation(translation.folded)
             if needed and not self._source.possible(source.folded):
                 return Finding("negation", f"added: {listed(needed)}")

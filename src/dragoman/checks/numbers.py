@@ -10,9 +10,11 @@ from typing import NamedTuple
 import regex
 
 from dragoman.checks.finding import Finding, listed
+from dragoman.checks.languages import data_code
 from dragoman.checks.number_words import number_words
 from dragoman.checks.prose import Prose
 from dragoman.checks.quantities import Quantity, quantities
+from dragoman.checks.units import conversions
 from dragoman.text.numbers import NUMBER, ascii_digits, has_digits
 
 _SIGNED_NUMBER = regex.compile(rf"[-–−.]?(?:{NUMBER.pattern})(?:\s?[ap]\.?m\b)?")
@@ -91,11 +93,19 @@ class NumberCheck:
         lost, added = _unmatched(wanted, written), _unmatched(written, wanted)
         if (lost or added) and _is_regrouped(source, translation):
             return Difference()
+        if lost or added:
+            converted = self._converted(wanted, written)
+            lost, added = ([number for number in side if number not in converted] for side in (lost, added))
         if added and not lost:
             lost = _replaced(wanted, written)
         if not lost and not added:
             return _altered(wanted.quantities, written.quantities)
         return Difference(lost, added)
+
+    def _converted(self, wanted: _Side, written: _Side) -> set[Quantity]:
+        """Return the numbers that are one measure in two units."""
+        english, other = (wanted, written) if data_code(self._source) == "en" else (written, wanted)
+        return set(conversions(english.prose, english.quantities, other.prose, other.quantities))
 
     def _is_plainly_right(self, source: Prose, translation: Prose) -> bool:
         """Settle the usual cases quickly: no numbers at all, or the same digits and no number words."""

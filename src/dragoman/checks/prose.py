@@ -10,9 +10,9 @@ from dragoman.text.script import LETTER_WORD, UNSPACED
 
 # This character stands where a placeholder was, so that the words around it do not run together.
 GAP = "\ufffc"
-_CODE = regex.compile(
-    rf"(?<![\w--[{UNSPACED}]])[\w--[{UNSPACED}]]++(?:[._/\\][\w--[{UNSPACED}]]++)+", regex.V1
-)
+_SPACED = rf"[\w--[{UNSPACED}]]"
+# Words that are joined by a point or a slash are a name in code. A decimal such as 2.5bn is not.
+_CODE = regex.compile(rf"(?<!{_SPACED}|\d\.)(?!\d++\.\d){_SPACED}++(?:[._/\\]{_SPACED}++)+", regex.V1)
 _NUMERAL = re.compile(r"[0-9.]+")
 _APOSTROPHE_AS_LETTER = regex.compile(r"(?<=\p{Cyrillic})'(?=\p{Cyrillic})")
 _MAY_HOLD_CODE = re.compile(r"[._/\\]\w")

@@ -9,14 +9,14 @@ import regex
 
 from dragoman.checks.number_words import NumberWord, NumberWords, Part, number_words, push
 from dragoman.checks.prose import GAP, Prose
-from dragoman.text.numbers import NUMBER, ascii_digits, decimal_marks, read_number
+from dragoman.text.numbers import NUMBER, ascii_digits, decimal_marks, has_digits, read_number
 from dragoman.text.script import LETTER_WORD
 
 _FULL_WIDTH = str.maketrans("，．：－−", ",.:--")
-_TOKEN = regex.compile(
-    rf"(?P<digits>\d\d?(?:[:h][0-5]\d)++(?!\d)|(?<![\w.,)\]%])\.\d++(?![.,]\d)|{NUMBER.pattern})"
-    rf"|{LETTER_WORD.pattern}",
-    regex.V1,
+# A time, a fraction such as .5, or any other number.
+_DIGITS = regex.compile(
+    rf"(?=[\d.])(?:\d\d?(?:[:h][0-5]\d)++(?!\d)"
+    rf"|(?<![\w.,)\]%])\.\d++(?![.,]\d)|{NUMBER.pattern})"
 )
 _BETWEEN_WORDS = re.compile(rf"[\s{GAP}]*|-")
 _NOT_A_DIGIT = re.compile(r"\D")
@@ -34,19 +34,21 @@ _ANY_DASH = regex.compile(
 )
 _YEAR_BEFORE = regex.compile(r"(?r)\b(\d\d)\d\d\s?[-–/]\s?")
 _DECADE = re.compile(r"'?s\b|-?er|[-.]|年代")
+_YEAR_IN_NUMERALS = re.compile("[一二][〇零一二三四五六七八九]{3}年")
 _LONGEST_NUMBER = 100  # characters; more is data, and is compared as it is written
 _NOON = 12
 
 Way = tuple[Decimal | str, ...]
 
 
-@dataclass
+@dataclass(eq=False)
 class Quantity:
     written: str
     ways: list[Way]  # A translation is right if it offers all of the values of one of these.
     in_digits: bool
     is_sure: bool = True  # whether it can only be a number
     extras: list[Decimal] = field(default_factory=list)  # It offers these too.
+    end: int = 0  # in the text
     is_negative: bool = False
     has_dash: bool = False
     hour: int | None = None  # from 0 to 23, if it is a time that tells morning from evening
@@ -61,15 +63,29 @@ class Quantity:
 def quantities(prose: Prose, language: str | None) -> list[Quantity]:
     """Find the numbers of a text, in their order."""
     text = prose.folded if prose.folded.isascii() else prose.folded.translate(_FULL_WIDTH)
-    words = number_words(language)
     runs: list[_Run] = []
-    for token in _TOKEN.finditer(text):
-        word = None if token["digits"] else words.parse(token[0])
-        if not (word or token["digits"]):
-            continue
+    for token, word in _tokens(text, prose.vocabulary, number_words(language)):
         if not (runs and runs[-1].extend(token, word)):
             runs.append(_Run(text, token, word, language))
     return [run.quantity(prose.text) for run in runs]
+
+
+def _tokens(
+    text: str, vocabulary: set[str], words: NumberWords
+) -> list[tuple[regex.Match[str], NumberWord | None]]:
+    """Find digits and number words. It is quicker to seek the few such words than to read all."""
+    tokens: list[tuple[regex.Match[str], NumberWord | None]] = []
+    if has_digits(text):
+        tokens += [(digits, None) for digits in _DIGITS.finditer(text)]
+    for spelling in filter(words.parse, vocabulary):
+        start = text.find(spelling)
+        while start >= 0:
+            token = LETTER_WORD.match(text, start)
+            is_inside_a_word = text[start - 1 : start].isalpha() and not words.unspaced
+            if token and token[0] == spelling and not is_inside_a_word:
+                tokens.append((token, words.parse(spelling)))
+            start = text.find(spelling, token.end() if token else start + 1)
+    return sorted(tokens, key=lambda pair: pair[0].start())
 
 
 class _Run:
@@ -135,7 +151,7 @@ class _Run:
         total = sum(self._terms, Decimal(0))
         if not self._digits:
             is_sure = self._is_sure and total > 1 and self._words.is_counted(self._text, self._end)
-            return Quantity(written, [(total,)], False, is_sure)
+            return Quantity(written, [(total,)], False, is_sure, end=self._end)
         if self._tokens == 1:
             quantity = _in_digits(self._digits, self._readings, self._text, self._start, self._end)
         else:
@@ -143,13 +159,11 @@ class _Run:
             ways: list[Way] = [(total,), *((total / first * other,) for other in self._readings[1:])]
             ways += [(reading,) for reading in self._readings if self._may_be_unit]
             quantity = Quantity(written, ways, True, extras=self._readings)
+        quantity.end = self._end
         quantity.is_negative = bool(_MINUS.match(self._text, 0, self._start))
         quantity.has_dash = bool(_ANY_DASH.match(self._text, 0, self._start))
         quantity.written = f"-{written}" if quantity.is_negative else written
         return quantity
-
-
-_YEAR_IN_NUMERALS = re.compile("[一二][〇零一二三四五六七八九]{3}年")
 
 
 def _is_joining(gap: str, words: NumberWords) -> bool:
@@ -211,8 +225,10 @@ def _add_times(quantity: Quantity, parts: list[int], text: str, start: int, end:
 
 
 def _add_years(quantity: Quantity, digits: str, text: str, start: int, end: int) -> None:
-    """Let `the 1980s` be `the 80s`, and `2018–19` be `2018–2019`."""
+    """Let `the 1980s` be `the 80s`, `the 1800s` the 19th century, and `2018–19` be `2018–2019`."""
     if len(digits) == 4 and digits.startswith(("19", "20")) and digits[3] == "0" and _DECADE.match(text, end):
         quantity.ways.append((Decimal(digits[2:]),))
-    elif len(digits) == 2 and (century := _YEAR_BEFORE.match(text, 0, start)):
+    if len(digits) == 4 and digits.endswith("00") and text.startswith(("s", "'s"), end):
+        quantity.ways.append((Decimal(digits[:2]) + 1,))
+    if len(digits) == 2 and (century := _YEAR_BEFORE.match(text, 0, start)):
         quantity.ways.append((Decimal(century[1] + digits),))

@@ -20,7 +20,9 @@ _WIDTHS = [
 ]
 _MAY_BE_WIDE = re.compile("[^\\0-\u10ff\u2000-\u20ff]")
 # As in Gale and Church (1993), the variance of a translation's length grows with the length.
-_VARIANCE, _DEVIATIONS, _LEAST_FACTOR = 2.0, 3.0, 1.5
+_VARIANCE, _DEVIATIONS = 2.0, 3.0
+# Translators add more readily than they leave out.
+_SHORTEST, _LONGEST = 0.66, 1.75
 _LONGEST_PERIOD = 40
 _LONGEST_NATURAL_DOUBLE = 4  # letters, as in the German "die die"
 _LOOP = 4  # times in a row
@@ -46,8 +48,9 @@ def length_finding(
 
 
 def _is_near(length: float, expected: float) -> bool:
-    shorter, longer = sorted((length, expected))
-    return longer < _LEAST_FACTOR * shorter or longer - shorter <= _DEVIATIONS * math.sqrt(_VARIANCE * longer)
+    if _SHORTEST * expected < length < _LONGEST * expected:
+        return True
+    return abs(length - expected) <= _DEVIATIONS * math.sqrt(_VARIANCE * max(length, expected))
 
 
 def repetition_finding(source: Prose, translation: Prose, references: Sequence[Prose]) -> Finding | None:
