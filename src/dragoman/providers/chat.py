@@ -54,7 +54,7 @@ def openai(model: str, source: str, target: str) -> Service:
         told = _instructions(request, language_name(source), language_name(target))
         return [{"role": "system", "content": told}, {"role": "user", "content": request.text}]
 
-    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
         [request] = requests
         # Some models cannot stop thinking, so a later attempt leaves room for that.
         limit = _SPARE_TOKENS + 3 * len(request.text.encode()) + attempt * _TOKENS_FOR_THOUGHTS

@@ -86,7 +86,7 @@ def deepl(source: str, target: str) -> Service:
         "target_lang": variants.get(base, base).upper(),
     }
 
-    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
         return [one.text for one in client.post({"text": _texts(requests), **languages}, _Texts).translations]
 
     return Service(client, ask, 50, 120_000)
@@ -116,7 +116,7 @@ def google(source: str, target: str) -> Service:
         variants = {"zh": "zh-TW" if _is_traditional(tag) else "zh-CN", "nb": "no"}
         return tag if tag in ("pt-PT", "fr-CA") else variants.get(base_language(tag), base_language(tag))
 
-    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
         # Otherwise it takes the text for HTML, and answers with entities.
         body = {"q": _texts(requests), "source": code(source), "target": code(target), "format": "text"}
         return [one.translated_text for one in client.post(body, _GoogleReply).data.translations]
@@ -142,7 +142,7 @@ def microsoft(source: str, target: str) -> Service:
         lambda status, text: "quota" if "403001" in text else usual_trouble(status, text),
     )
 
-    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
         found = client.post([{"Text": text} for text in _texts(requests)], list[_Texts])
         return [one.text for some in found for one in some.translations[:1]]
 
@@ -164,7 +164,7 @@ def libretranslate(address: str, source: str, target: str) -> Service:
             return "zh-Hant" if _is_traditional(tag) else "zh-Hans"
         return tag if tag == "pt-BR" else _USUAL_CODES.get(base_language(tag), base_language(tag))
 
-    def ask(requests: Sequence[Request], attempt: int) -> list[str]:
+    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
         body = {"q": _texts(requests), "source": code(source), "target": code(target), "format": "text"}
         try:
             found = client.post(body | ({"api_key": key} if key else {}), _LibreReply).translated_text
