@@ -116,9 +116,7 @@ def _slots(segments: list[Segment], output: Document, units: Sequence[Unit]) -> 
     edits = Levenshtein.opcodes(then, now, score_hint=100)
     if len(then) == len(now) and Hamming.distance(then, now) <= len(edits.as_editops()):
         return dict(enumerate(range(len(now))))
-    # This release may offer text that an earlier one left as the source has it, or cut into other units.
-    recorded = {segment.key for segment in segments}
-    newly_offered = {place.text for unit in units if key_of(unit) not in recorded for place in unit.places}
+    newly_offered = _newly_offered(segments, units)
     slots: dict[int, int] = {}
     old_start = new_start = 0
     for old_stop, new_stop, size in edits.as_matching_blocks():
@@ -127,7 +125,7 @@ def _slots(segments: list[Segment], output: Document, units: Sequence[Unit]) -> 
             new = [slot for slot in new if places[slot][1] not in newly_offered]
         if len(new) == len(old):
             slots.update(zip(old, new, strict=True))
-        elif not old or any(owners[slot].source for slot in old):
+        elif not old or any(owners[slot].source for slot in old):  # Format 1 may have cut a block otherwise.
             line = places[min(new[-1] if new else new_start, len(places) - 1)][0] if places else None
             problem = "a person added or removed a segment here, which a new translation would undo"
             raise RestructuredError(output.source.path, f"{problem}; {REMEDY}", line)
@@ -135,6 +133,12 @@ def _slots(segments: list[Segment], output: Document, units: Sequence[Unit]) -> 
         old_start = old_stop + size
         new_start = new_stop + size
     return slots
+
+
+def _newly_offered(segments: Sequence[Segment], units: Sequence[Unit]) -> set[str]:
+    """This release may offer text that an earlier one left in the output as the source has it."""
+    recorded = {segment.key for segment in segments}
+    return {place.text for unit in units if key_of(unit) not in recorded for place in unit.places}
 
 
 def _in_source_tags(places: Sequence[Place], segment: Segment) -> tuple[tuple[str, ...], bool]:

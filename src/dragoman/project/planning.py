@@ -108,7 +108,7 @@ def merged(document: Document, earlier: Earlier, languages: Languages) -> tuple[
     }
     result = merge(earlier.record, inherited.units, languages, leftovers)
     segments = [
-        _reconciled(segment, inherited, unit, given.get(unit.key))
+        _reconciled(segment, unit, given.get(unit.key))
         for segment, unit in zip(result.segments, inherited.units, strict=True)
     ]
     if earlier.is_in_place and not earlier.record.is_trial:
@@ -127,11 +127,8 @@ def plan(
     filled = job.fill(inherited.units, found.segments, corrections)
     changes = list(zip(found.segments, filled, strict=True))
     fresh = [number for number, (old, new) in enumerate(changes) if _is_fresh(old, new)]
-    outdated = {old.key for old, new in changes if _is_outdated(old, new)}
-    if outdated and isinstance(document, Bilingual):
-        # Those entries start from the source again, or they would keep their old state and matches.
-        kept = [segment for segment in earlier.record.segments if segment.key not in outdated]
-        inherited = _inheriting(document, earlier, kept)
+    if isinstance(document, Bilingual):
+        inherited = _without_outdated(document, earlier, changes) or inherited
 
     record = replace(
         earlier.record,
@@ -159,14 +156,8 @@ def plan(
     )
     replaces_person = any(old.author is Author.PERSON and old.target != new.target for old, new in changes)
     is_rebuilt = is_touched and not is_patched and not earlier.is_in_place
-    return Plan(
-        data,
-        rendered.document,
-        record,
-        fresh,
-        found.lost,
-        bool(found.orphans) or replaces_person or is_rebuilt,
-    )
+    drops_work = bool(found.orphans) or replaces_person or is_rebuilt
+    return Plan(data, rendered.document, record, fresh, found.lost, drops_work)
 
 
 def _rendered(
@@ -189,8 +180,15 @@ def _is_fresh(old: Segment, new: Segment) -> bool:
     return not new.written and (old.failed or (new.target, new.basis) != (old.target, old.basis))
 
 
-def _is_outdated(old: Segment, new: Segment) -> bool:
-    return old.author is Author.MACHINE and bool(old.written) and not new.written
+def _without_outdated(
+    document: Bilingual, earlier: Earlier, changes: Sequence[tuple[Segment, Segment]]
+) -> Bilingual | None:
+    """An entry that is translated anew starts from the source, or it would keep its state and matches."""
+    outdated = {
+        old.key for old, new in changes if old.author is Author.MACHINE and old.written and not new.written
+    }
+    kept = [segment for segment in earlier.record.segments if segment.key not in outdated]
+    return _inheriting(document, earlier, kept) if outdated else None
 
 
 def _is_other_language(document: Document, language: str | None) -> bool:
@@ -214,7 +212,7 @@ def _inheriting(document: Bilingual, earlier: Earlier, segments: Sequence[Segmen
     return document.inherit(earlier.output, keys)
 
 
-def _reconciled(segment: Segment, document: Bilingual, unit: Unit, given: Unit | None) -> Segment:
+def _reconciled(segment: Segment, unit: Unit, given: Unit | None) -> Segment:
     """Make a segment agree with what its catalogue now holds."""
     if not unit.target:
         if segment.author is Author.NOBODY:

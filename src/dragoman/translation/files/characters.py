@@ -1,6 +1,6 @@
 """The sheet of a game's characters, by which each has one name everywhere."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +61,12 @@ def collect(
     if sheet and (new or not sheet.exists()) and sheet.suffix.lower() == ".csv":
         _extend(sheet, table, new)
     cast = {name: character for name, character in (cast | new).items() if character.translation}
+    return cast, _notes(cast, names, sheet, translator)
+
+
+def _notes(
+    cast: dict[str, Character], names: Iterable[str], sheet: Path | None, translator: Translator
+) -> list[str]:
     notes = []
     if sheet and cast:
         notes.append(f"The characters' names are in {sheet}; to change one, edit it and run this again.")
@@ -70,7 +76,7 @@ def collect(
     if foreign:
         where = sheet or "a sheet for --characters"
         notes.append(f"These names need your translation in {where}: {', '.join(foreign)}.")
-    return cast, notes
+    return notes
 
 
 def _proposals(
