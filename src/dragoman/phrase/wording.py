@@ -165,9 +165,11 @@ def _with_marks_apart(text: str, offset: int, chunks: list[Chunk], marks: Collec
     for chunk in chunks:
         tokens: list[str] = []
         for token, (start, end) in zip(chunk, spans, strict=False):
+            if token.isalnum() or len(token) == 1 or INDIVISIBLE.fullmatch(token):
+                tokens.append(token)
+                continue
             cuts = {start, end}
-            if not INDIVISIBLE.fullmatch(token):
-                cuts.update(mark + side for mark in range(start, end) if mark in marks for side in (0, 1))
+            cuts.update(mark + side for mark in range(start, end) if mark in marks for side in (0, 1))
             tokens += [text[left:right] for left, right in pairwise(sorted(cuts))]
         parted.append(tuple(tokens))
     return parted

@@ -1,6 +1,7 @@
 """Quotation marks and brackets: where a text has them, and which ones a language uses."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -42,6 +43,7 @@ _MARK = regex.compile(
     rf"\{{[0-9]+\}}(*SKIP)(*FAIL)|[\p{{Ps}}\p{{Pe}}{''.join(sorted(_QUOTES))}]"
     r"|<(?= ?\{[0-9]+\} ?>)|(?<=< ?\{[0-9]+\} ?)>"
 )
+_REMEMBERED = 1024  # A sentence is asked about several times, within one batch.
 _ALWAYS_OPENS = regex.compile(r"[\p{Ps}<`]")
 _ALWAYS_CLOSES = regex.compile(r"[\p{Pe}>]")
 
@@ -57,7 +59,8 @@ class Mark(NamedTuple):
         return self.sign in _QUOTES
 
 
-def enclosing_marks(text: str) -> list[Mark]:
+@lru_cache(_REMEMBERED)
+def enclosing_marks(text: str) -> tuple[Mark, ...]:
     """Return a text's quotation marks and brackets in order, without its apostrophes and signs for inches."""
     marks: list[Mark] = []
     waiting: list[int] = []  # the marks that are open, by their place in `marks`
@@ -77,7 +80,7 @@ def enclosing_marks(text: str) -> list[Mark]:
                 marks[index] = marks[index]._replace(partner=position)
                 mark = mark._replace(partner=marks[index].position)
         marks.append(mark)
-    return [mark for mark in marks if mark.partner is not None or not _is_no_mark_alone(text, mark)]
+    return tuple(mark for mark in marks if mark.partner is not None or not _is_no_mark_alone(text, mark))
 
 
 def _is_inside_word(text: str, position: int) -> bool:
