@@ -108,3 +108,17 @@ def test_a_target_in_lower_case_stays_so(tmp_path, engine):
     translator = trained(tmp_path, pairs, engine=engine, steps=80 if engine == "gru" else None)
     for translation in translator.translate(["The dog sees the cat.", "Likes", "THE DOG SEES THE CAT."]):
         assert translation.islower()
+
+
+def test_the_phrase_engine_neither_drops_nor_adds_a_negation(tmp_path):
+    misaligned = [("not all", "vse"), ("we obey", "ne ubogamo")] * 3
+    right = [("not", "ne"), ("all", "vse"), ("we", "mi"), ("obey", "ubogamo"), ("changes", "spremembe")]
+    translator = trained(tmp_path, [*misaligned, *right], target="sl", settings={"reordering": "none"})
+    lost, added, plain = (best(translator, text) for text in ("not all changes", "we obey", "all changes"))
+    assert lost.text == "ne vse spremembe"
+    assert added.text.endswith("ubogamo")
+    assert "ne" not in added.text.split()
+    assert (
+        lost.doubts == added.doubts == ["the likeliest translation changed a negation, so another was taken"]
+    )
+    assert not plain.doubts

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from dragoman.checks.negation import NegationCheck
+from dragoman.checks.prose import Prose
 from dragoman.engine import Appetite, Hypothesis, Link, Loading, Phrase, Request, Search
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array, from_lists, offsets_of
@@ -28,11 +30,17 @@ from dragoman.text.vocabulary import UNKNOWN
 _CANDIDATES = 100  # among which a faithful translation is sought, if the best one is not
 _ENDING = regex.compile(r"\p{Ll}{0,3}|[aeiouj]\p{Ll}{3,4}")  # after a hyphen, as in the Croatian PDF-ovima
 _LONGEST_PARTICLE = 3
+_SECOND_CHOICE = "the likeliest translation changed a negation, so another was taken"
 
 
 class _Candidate(NamedTuple):
     hypothesis: Hypothesis
-    is_faithful: bool
+    keeps_marks: bool
+    keeps_negation: bool  # whether it neither loses nor adds one
+
+    @property
+    def is_faithful(self) -> bool:
+        return self.keeps_marks and self.keeps_negation
 
 
 class PhraseEngine:
@@ -47,6 +55,7 @@ class PhraseEngine:
         self._wording = Wording(*model.lexis)
         self._unknown_words = UnknownWords(conventions.source, conventions.target)
         self._punctuation = Punctuation(conventions.target, self._target)
+        self._negation = NegationCheck(conventions.source, conventions.target)
         self._follows_its_table = conventions.plain_moses  # as Moses would
 
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
@@ -65,7 +74,13 @@ class PhraseEngine:
             wider = replace(search, n_best=search.n_best + _CANDIDATES)
             again = self._decode([requests[index] for index in doubtful], wider)
             for index, candidates in zip(doubtful, again, strict=True):
-                faithful = (candidate.hypothesis for candidate in candidates if candidate.is_faithful)
+                # The words around a negation that the model would rather not write are often wrong.
+                doubts = [] if lists[index][0].keeps_negation else [_SECOND_CHOICE]
+                faithful = (
+                    replace(candidate.hypothesis, doubts=[*candidate.hypothesis.doubts, *doubts])
+                    for candidate in candidates
+                    if candidate.is_faithful
+                )
                 answers[index] = list(islice(faithful, search.n_best)) or answers[index]
         return answers
 
@@ -82,14 +97,16 @@ class PhraseEngine:
                 hypothesis = self._hypothesis(request, sentence, found, row, search.details)
                 if hypothesis.text not in seen:
                     seen.add(hypothesis.text)
-                    is_faithful = self._is_faithful(request.text, hypothesis.text)
-                    yield _Candidate(replace(hypothesis, score=scores[row]), is_faithful)
+                    yield self._candidate(request.text, replace(hypothesis, score=scores[row]))
 
         rows = (range(first, end) for first, end in pairwise(found.first.tolist()))
         return list(map(candidates, requests, sentences, rows))
 
-    def _is_faithful(self, source: str, translation: str) -> bool:
-        return self._follows_its_table or keeps_marks(source, translation)
+    def _candidate(self, source: str, hypothesis: Hypothesis) -> _Candidate:
+        if self._follows_its_table:
+            return _Candidate(hypothesis, keeps_marks=True, keeps_negation=True)
+        changed = self._negation.finding(Prose(source), Prose(hypothesis.text))
+        return _Candidate(hypothesis, keeps_marks(source, hypothesis.text), keeps_negation=not changed)
 
     def _hypothesis(
         self, request: Request, sentence: Sentence, found: Derivations, row: int, details: bool
