@@ -163,6 +163,10 @@ def test_what_a_translator_may_write_is_no_fault(source, translation):
     assert placeholder_fault(source, translation) is None
 
 
+def test_a_stand_in_is_a_token_of_its_own():
+    assert Tokeniser("en").tokens("Job #{0} {{1}}") == ["Job", "#", "{0}", "{", "{1}", "}"]
+
+
 def test_a_translated_variable_is_a_fault():
     assert (
         placeholder_fault("The :attribute of %user%", "Le :attribut de %user%")

@@ -73,13 +73,13 @@ _WORD = rf"""
     | (?<![\w.])(?a:[a-z][a-zA-Z\d]*+(?:_[a-zA-Z\d]++)++ | __[a-z]\w{{0,60}}__)(?!\w)
     | (?<![\w@])@(?a:[A-Za-z_]\w++(?:/\w++)?)                        # Drupal, Android and mentions
     # Browser extensions count from $1. Any other lone digit after the sign is money.
-    | \$(?:1|[2-9](?:(?<=\$1\D.{{0,200}})|(?=.{{0,200}}?\$1{_NO_AMOUNT}))){_NO_AMOUNT}
-    | \\u[0-9a-fA-F]{{4}}
+    | (?<![A-Z])\$(?:1|[2-9](?:(?<=\$1\D.{{0,200}})|(?=.{{0,200}}?\$1{_NO_AMOUNT}))){_NO_AMOUNT}
+    | \\u[0-9a-fA-F]{{4}} | \\t(?![a-z]{{2}})
 """
 # Symfony, Laravel and Vue part the forms of a plural with bars, and may put a range before each.
 _RANGE = r"(?:\{\d++(?:,\d++)*+\}|[\[\]]-?(?:\d++|Inf|\*),\ ?[-+]?(?:\d++|Inf|\*)[\[\]])"
 _BREAK = rf"""
-      [\n\t] | \\n | \\t(?![a-z]{{2}})
+      [\n\t] | \\n
     | (?<!\|)\|\ ?{_RANGE} | ^{_RANGE}(?=[^|]{{1,500}}+\|\ ?{_RANGE})
     | ^(?!\{{){_RANGE}(?=[^|]{{1,500}}+\|)
     | (?<=[.!?。])\|(?=[^\s|])

@@ -5,7 +5,7 @@ such as `{0}`, takes the place of each variable, and from which the other tags a
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -63,9 +63,9 @@ def take_apart(text: str) -> Segment:
     return Segment([*frame, text[at:]], passages)
 
 
-def as_one_passage(text: str, known: Collection[str] = ()) -> Passage:
-    """Mask a text without giving it a frame. `known` are the variables of its source."""
-    return passage_of(text, find_pieces(text, known))
+def as_one_passage(text: str) -> Passage:
+    """Mask a text without giving it a frame."""
+    return passage_of(text, find_pieces(text))
 
 
 def passage_of(text: str, pieces: Sequence[Piece]) -> Passage:

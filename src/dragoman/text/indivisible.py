@@ -72,4 +72,9 @@ _UNMASKED = r"""
     | (?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[\d#*]\uFE0F)\X
 """
 
-INDIVISIBLE = regex.compile(rf"{ADDRESS} | {VARIABLE} | {_UNMASKED}", regex.VERBOSE)
+# A stand-in makes no variable together with the signs before it.
+_AROUND_A_STAND_IN = r"[\#%{]{1,2}\{[0-9]++\}"
+
+INDIVISIBLE = regex.compile(
+    rf"{ADDRESS} | (?!{_AROUND_A_STAND_IN})(?:{VARIABLE}) | {_UNMASKED}", regex.VERBOSE
+)
