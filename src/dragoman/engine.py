@@ -1,7 +1,6 @@
 """The one seam: what every engine is asked, and what it answers."""
 
 import random
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -131,7 +130,7 @@ class TrainingJob:
     seed: int
     threads: int
     scratch: Path  # survives an interruption, and holds nothing from any other job
-    deadline: float | None = None  # by `time.monotonic`
+    deadline: float | None = None  # by `kernels.clock.now`
     words_to_score: int = 0  # which the trained model must translate before the deadline
     steps: int | None = None
     base: Path | None = None  # the files of the model to go on from
@@ -149,9 +148,6 @@ class TrainingJob:
         off_topic = max(0, pairs - len(own))
         kept = [*chance.sample(others, off_topic), *chance.sample(own, pairs - off_topic)]
         return replace(self, pairs=kept, off_topic=off_topic)
-
-    def seconds_left(self) -> float | None:
-        return self.deadline and max(1.0, self.deadline - time.monotonic())
 
 
 class Trained(NamedTuple):

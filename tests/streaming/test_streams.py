@@ -241,3 +241,13 @@ def test_simuleval_runs_our_agent_and_reports_our_figures(request, model, peer, 
         json.loads(run("latency", tmp_path / "out", "--json").stdout)["scores"]["ATD"]
         == ours["scores"]["ATD"]
     )
+
+
+def test_a_sentence_is_checked_when_it_ends():
+    stream = scripted(lambda text: text.upper().replace("30", "13")).stream(2)
+    stream.read("Pay within 30")
+    assert stream.doubts == []
+    stream.read("days. Then")
+    assert [doubt for doubt in stream.doubts if "numbers" in doubt] == ["numbers differ: lost 30; added 13"]
+    stream.read("go.")
+    assert not any("numbers" in doubt for doubt in stream.doubts)

@@ -286,3 +286,13 @@ def test_threads_share_a_real_engine_with_both(toy_model, tmp_path):
     texts = [[f"{source} Use {number} Nm."] for number, (source, _) in enumerate(toy.pairs(40))]
     shared, alone = (dragoman.load(toy_model, glossary=tmp_path / "g.csv", memory=memory) for _ in range(2))
     assert in_threads(shared.hypotheses, texts) == list(map(alone.hypotheses, texts))
+
+
+def test_a_date_pattern_is_taken_from_the_memory():
+    memory = Memory([("dd/MM/yyyy", "d. M. yyyy"), ("readme.txt", "procitaj.txt")])
+    translator = engines.scripted(str.upper, memory=memory)
+    assert translator.translate(["dd/MM/yyyy", "MM/dd/yyyy", "a.txt"]) == [
+        "d. M. yyyy",
+        "MM/dd/yyyy",
+        "a.txt",
+    ]

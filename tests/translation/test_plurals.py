@@ -7,13 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dragoman.documents.document import Unit
 from dragoman.documents.inline import Code, Place, tagged
 from dragoman.engine import Search
 from dragoman.markup.grammar import placeholder_fault
 from dragoman.markup.icu import parse_message, written
 from dragoman.translation.context import Context
-from dragoman.translation.files.plurals import translate_units
 
 FILES = "{n, plural, one {# file} other {# files}}"
 POLISH = {"1 file": "1 plik", "2 files": "2 pliki", "5 files": "5 plików", "1.5 files": "1,5 pliku"}
@@ -21,8 +19,9 @@ POLISH = {"1 file": "1 plik", "2 files": "2 pliki", "5 files": "5 plików", "1.5
 
 def translated(source, target, answer=str.upper, count=None):
     place = source if isinstance(source, Place) else Place(source)
-    unit = Unit(1, place.text, [place], count=count)
-    [hypothesis] = translate_units(engines.scripted(answer, target), [unit], Search(), [Context()])
+    [[hypothesis]] = engines.scripted(answer, target).segments(
+        [place.text], Search(), [Context(plural_count=count)]
+    )
     return hypothesis
 
 
@@ -161,3 +160,8 @@ def test_any_message_stays_a_message(source, target):
     result = translated(source, target)
     assert parse_message(result.text) is not None
     assert placeholder_fault(source, result.text) is None
+
+
+def test_a_line_of_text_gets_the_categories_too():
+    [translation] = engines.scripted(polish).translate([FILES])
+    assert "few {# pliki} many {# plików}" in translation

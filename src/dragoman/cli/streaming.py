@@ -65,13 +65,16 @@ class _Screen:
     def __init__(self, as_json: bool) -> None:
         self._as_json, self.is_open = as_json, False
 
-    def show(self, read: str, written: Sequence[str], ends_line: bool) -> None:
+    def show(self, read: str, written: Sequence[str], ends_line: bool, doubts: Sequence[str]) -> None:
         if self._as_json:
-            print_json({"read": read, "written": written, "finished": ends_line})
+            shown = {"read": read, "written": written, "finished": ends_line}
+            print_json(shown | {"doubts": doubts} if doubts else shown)
         else:
             sys.stdout.write(" " * bool(self.is_open and written) + " ".join(written) + "\n" * ends_line)
         self.is_open = not ends_line and (self.is_open or bool(written))
         sys.stdout.flush()
+        if doubts and not self._as_json:
+            log.warning(f"Check the last sentence: {'; '.join(doubts)}")
 
 
 def follow(job: Job, name: str, translator: Translator, waits: Sequence[int]) -> None:
@@ -80,7 +83,8 @@ def follow(job: Job, name: str, translator: Translator, waits: Sequence[int]) ->
     recorder = Recorder(stream, job.rate)
     try:
         for word, ends_line in _arriving(job):
-            screen.show(word, (recorder if job.instances else stream).read(word, ends_line), ends_line)
+            written = (recorder if job.instances else stream).read(word, ends_line)
+            screen.show(word, written, ends_line, stream.doubts)
     finally:
         if job.instances and recorder.instances:
             with job.outputs.writing():
@@ -135,12 +139,12 @@ def speak(
         recogniser = Whisper(whisper, translator.source, thread_count(threads))
     sound = sound or audio.from_pipe(cast(io.BufferedReader, sys.stdin.buffer))
     wait, screen, turns = waits[0] if waits else translator.usual_wait, _Screen(job.as_json), []
-    speech = listen(sound, recogniser)
+    speech, stream = listen(sound, recogniser), translator.stream(wait)
     try:
-        for turn in interpreting.interpret(speech, translator.stream(wait)):
+        for turn in interpreting.interpret(speech, stream):
             turns += [turn] if job.subtitles or job.instances or references else []
             if (turn.written or turn.heard.words or screen.is_open) and not (references and job.as_json):
-                screen.show(" ".join(turn.heard.words), turn.written, turn.heard.ends_sentence)
+                screen.show(" ".join(turn.heard.words), turn.written, turn.heard.ends_sentence, stream.doubts)
     finally:  # A talk is ended with Ctrl-C.
         if job.subtitles and turns:
             with job.outputs.writing():

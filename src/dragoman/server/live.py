@@ -44,7 +44,8 @@ class Live:
             while True:
                 words = converted(await _next(socket, _SECONDS_OF_SILENCE), Words)
                 written = await run_in_threadpool(stream.read, words.text, words.last)
-                await socket.send_json({"written": written, "finished": words.last})
+                answer = {"written": written, "finished": words.last}
+                await socket.send_json(answer | {"doubts": stream.doubts} if stream.doubts else answer)
         finally:
             self._open -= 1
 

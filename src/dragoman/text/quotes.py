@@ -43,7 +43,7 @@ _MARK = regex.compile(
     rf"\{{[0-9]+\}}(*SKIP)(*FAIL)|[\p{{Ps}}\p{{Pe}}{''.join(sorted(_QUOTES))}]"
     r"|<(?= ?\{[0-9]+\} ?>)|(?<=< ?\{[0-9]+\} ?)>"
 )
-_REMEMBERED = 1024  # A sentence is asked about several times, within one batch.
+_REMEMBERED = 64  # A sentence is asked about several times, within one batch.
 _ALWAYS_OPENS = regex.compile(r"[\p{Ps}<`]")
 _ALWAYS_CLOSES = regex.compile(r"[\p{Pe}>]")
 

@@ -134,7 +134,8 @@ def sentence_spans(text: str, language: str) -> list[Span]:
 def _sentence_starts(text: str, language: str) -> Iterator[int]:
     # Windows keep the time for a very long line linear.
     for offset in range(0, len(text), _WINDOW):
-        for boundary in sentencex.get_sentence_boundaries(language, text[offset : offset + _WINDOW])[1:]:
+        window = text[offset : offset + _WINDOW].encode(errors="replace").decode()  # It takes no surrogates.
+        for boundary in sentencex.get_sentence_boundaries(language, window)[1:]:
             start = offset + boundary["start_index"]
             before = text[start - 1]
             if before.isspace() or (takes_no_space(before) and not before.isalnum()):

@@ -13,6 +13,7 @@ class Context(NamedTuple):
     after: Sequence[str] = ()
     speaker: Speaker | None = None
     key: str = ""  # what the file calls the text, such as a PO entry's msgctxt
+    plural_count: int | None = None  # for a plural form, a number that selects it
 
 
 def context_at(texts: Sequence[str], index: int, speaker: Speaker | None = None, key: str = "") -> Context:

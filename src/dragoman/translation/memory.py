@@ -13,6 +13,8 @@ from dragoman.documents.document import Match
 from dragoman.engine import Hypothesis, Span
 from dragoman.markup.grammar import find_placeholders
 from dragoman.markup.segments import as_one_passage
+from dragoman.markup.transfer import conform
+from dragoman.markup.wrapping import visible
 from dragoman.text.languages import base_language
 from dragoman.text.lines import normalise, printable
 from dragoman.text.numbers import number_values
@@ -54,6 +56,11 @@ class Memory:
         # The index holds hashes of letters alone. They are quick to make, and near matches have the same.
         hashes = list(map(hash, map(_letters, self._keys)))
         rows = list(range(len(hashes)))
+        # A date pattern or a file's name has no words, and matches only as it is typed.
+        self._verbatim: dict[str, list[int]] = {}
+        for row in np.flatnonzero(np.array(hashes, np.int64) == hash(b"")).tolist():
+            if any(map(str.isalpha, visible(source_text := self._entry(row).source))):
+                self._verbatim.setdefault(source_text, []).append(row)
         for row, key in enumerate(self._keys):
             if _INNER_MARK.search(key):
                 sentences = {_letters(key[start:end]) for start, end in _sentences(key, source)}
@@ -91,6 +98,11 @@ class Memory:
     def _look_up(
         self, text: str, context: Context, variables: Sequence[str], repairs: bool
     ) -> Hypothesis | None:
+        if rows := self._verbatim.get(text.strip()):
+            best = max(rows, key=lambda row: (-self._priorities[row], self._entry(row).date, row))
+            return replace(
+                conform(text, text.replace(text.strip(), self._entry(best).target)), from_memory=True
+            )
         by_words = self._with_letters(_letters(_key(text)))
         if not by_words:
             return None

@@ -7,11 +7,15 @@ import regex
 
 from dragoman.engine import Appetite, Hypothesis, Link, Request, Search
 from dragoman.text.rewriting import Change, Rewriting
-from dragoman.text.script import token_spans
+from dragoman.text.script import UNSPACED, token_spans
 
 NAME = "pseudo"
 _ACCENTED = str.maketrans("aceinosuyzACEINOSUYZ", "áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ")
-_BARE_WORD = regex.compile(r"(?<![\w\p{M}])(?![\w\p{M}]*[áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ])\p{L}\p{M}*")
+_BARE_WORD = regex.compile(
+    r"(?<![\w\p{M}])(?![\w\p{M}]*[áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ])"
+    # A run of a script without spaces is marked at its end, so that it can still be searched for.
+    rf"(?:[{UNSPACED}]*(?=[{UNSPACED}])\K)?\p{{L}}\p{{M}}*"
+)
 
 
 class PseudoEngine:

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +41,7 @@ from dragoman.translation.context import Context
 from dragoman.translation.glossary import Glossary
 from dragoman.translation.memory import Memory
 from dragoman.translation.models import open_model, short_name
+from dragoman.translation.plurals import with_plurals
 from dragoman.translation.pseudo import PseudoEngine
 from dragoman.translation.recalling import Part, recall, with_links
 from dragoman.translation.sentences import SentenceTranslator
@@ -136,12 +138,24 @@ class Translator:
         engine, words = self._engine, self.usual_wait if wait is None else parse_wait(wait)
         is_own = words != FULL and not self._glossary and not self.memory
 
+        latest: list[str] = []  # the doubts about the last whole translation of the sentence at hand
+
+        def translate(text: str) -> str:
+            [[best]] = self.hypotheses([text], details=False)
+            latest[:] = best.doubts
+            return best.text
+
         def listen() -> Listener:
             if is_own and isinstance(engine, Simultaneous):
                 return engine.listen(words)
-            return Retranslator(lambda text: self.translate([text])[0], words)
+            return Retranslator(translate, words)
 
-        return Stream(listen, self.source, engine.appetite)
+        def check(sentence: str, written: str) -> list[str]:
+            [[checked]] = self.checker.checked([sentence], [[Hypothesis(written, 0.0, doubts=list(latest))]])
+            latest.clear()
+            return list(checked.doubts)
+
+        return Stream(listen, check, self.source, engine.appetite)
 
     def with_names(self, names: Sequence[ProperName]) -> "Translator":
         """Make a translator that keeps to these names too."""
@@ -155,6 +169,14 @@ class Translator:
         self, texts: Sequence[str], search: Search, contexts: Sequence[Context] | None = None
     ) -> list[list[Hypothesis]]:
         """Translate a document's texts, whose line feeds, tabs and outer spaces stay."""
+        contexts = contexts or [Context()] * len(texts)
+        results = self._segments(search, texts, contexts)
+        translate = partial(self._segments, replace(search, n_best=1))
+        return with_plurals(texts, contexts, results, translate, (self.source, self.target))
+
+    def _segments(
+        self, search: Search, texts: Sequence[str], contexts: Sequence[Context]
+    ) -> list[list[Hypothesis]]:
         plans = self._plans(texts, contexts)
         answers = iter(self._passages([passage for plan in plans for passage in plan.passages], search))
         results = []

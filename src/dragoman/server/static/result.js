@@ -68,8 +68,10 @@ export class Result {
     socket.ready = new Promise((resolve) => (socket.onopen = resolve))
       .then(() => socket.send(JSON.stringify({ model: this.model.name, wait, api_key: access.key })));
     socket.onmessage = ({ data }) => {
-      const { written = [], finished, error = "" } = JSON.parse(data);
+      const { written = [], finished, doubts = [], error = "" } = JSON.parse(data);
       this.text.append(written.map((word) => `${word} `).join("") + (finished ? "\n" : ""));
+      this.doubts.append(...doubts.map((doubt) => make("li", {}, `Check: ${doubt}`)));
+      this.doubts.hidden = !this.doubts.children.length;
       this.#fail(error);
     };
     socket.onclose = () => this.problem.hidden && this.#fail("The connection has closed. Type on to start again.");

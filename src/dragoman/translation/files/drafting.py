@@ -26,7 +26,6 @@ from dragoman.project.segment import (
 from dragoman.text.languages import language_name
 from dragoman.translation.context import Context, context_at
 from dragoman.translation.files.characters import Character
-from dragoman.translation.files.plurals import translate_units
 from dragoman.translation.translator import Translator
 
 OR_FORCE = ", or add --force"
@@ -113,13 +112,13 @@ class Drafter:
 
     def _translate_batch(self, tasks: Sequence[_Task], search: Search) -> None:
         asked = [
-            (replace(task.unit, source=part.source) if task.followed else task.unit, task.context)
+            (part.source, task.context._replace(plural_count=task.unit.count))
             for task in tasks
             for part in task.parts
             if part.corrected is None and task.unit.source not in self._cast
         ]
-        units, contexts = [unit for unit, _ in asked], [context for _, context in asked]
-        answers = iter(translate_units(self._translator, units, search, contexts))
+        texts, contexts = [text for text, _ in asked], [context for _, context in asked]
+        answers = (best for best, *_ in self._translator.segments(texts, search, contexts))
         for task in tasks:
             if task.unit.source in self._cast:
                 self._done[_key(task)] = Hypothesis(self._cast[task.unit.source].translation, 0.0)

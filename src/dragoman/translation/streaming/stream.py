@@ -33,8 +33,16 @@ def wait_name(wait: int) -> str:
 class Stream:
     """It keeps only the sentence at hand, and ends one that outgrows the engine."""
 
-    def __init__(self, listen: Callable[[], Listener], language: str | None, appetite: Appetite) -> None:
-        self._listen, self._appetite = listen, appetite
+    def __init__(
+        self,
+        listen: Callable[[], Listener],
+        check: Callable[[str, str], list[str]],
+        language: str | None,
+        appetite: Appetite,
+    ) -> None:
+        self._listen, self._check, self._appetite = listen, check, appetite
+        self.doubts: list[str] = []  # about the sentences that the latest `read` or `finish` ended
+        self._written: list[str] = []
         self._language = base_language(language or "en")
         self._listener: Listener | None = None
         self._words: list[str] = []
@@ -42,20 +50,25 @@ class Stream:
 
     def read(self, text: str, last: bool = False) -> list[str]:
         """Give one or more whole words, and get those that are now decided. `last` ends the sentence."""
+        self.doubts = []
         words, written = normalise(text).split(), list[str]()
         for number, word in enumerate(words, 1):
             written += self._hear(word, last and number == len(words))
-        return written + self.finish() if last else written
+        return written + self._finish() if last else written
 
     def finish(self) -> list[str]:
         """The rest of the sentence's translation. The stream can go on."""
+        self.doubts = []
+        return self._finish()
+
+    def _finish(self) -> list[str]:
         return self._tell(None, True) if self._words else []
 
     def _hear(self, word: str, is_last: bool) -> list[str]:
         if len(word) >= self._appetite.characters:
-            return [*self.finish(), word]
+            return [*self._finish(), word]
         is_full = sum(map(len, self._words)) + len(self._words) + len(word) > self._appetite.characters
-        written = self.finish() if is_full else []
+        written = self._finish() if is_full else []
         self._words.append(word)
         if is_last or self._ends_sentence():
             self._most_words = self._appetite.words
@@ -74,7 +87,12 @@ class Stream:
         self._listener, self._words = (None, []) if is_last else (listener, heard)
         if listener is None:
             return heard if is_last else []
-        return written + listener.hear(word, is_last)
+        written += listener.hear(word, is_last)
+        self._written += written
+        if is_last:
+            self.doubts += self._check(" ".join(heard), " ".join(self._written))
+            self._written = []
+        return written
 
     def _ends_sentence(self) -> bool:
         """A speaker pauses here, so the next word cannot be waited for. It is taken to be a name."""

@@ -1,16 +1,18 @@
-"""Units through a translator, with each plural form translated around a real number for its endings."""
+"""Plurals, with each plural form translated around a real number for its endings."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from dragoman.documents.document import Unit
-from dragoman.engine import Hypothesis, Search
+from dragoman.documents.inline import TAG
+from dragoman.engine import Hypothesis
 from dragoman.markup.grammar import find_placeholders, placeholder_fault
 from dragoman.markup.icu import Part, has_choice, parse_message
 from dragoman.markup.plurals import Counted, MessageTranslator, missing_categories, without_markers
 from dragoman.translation.context import Context
-from dragoman.translation.translator import Translator
+
+Translate = Callable[[Sequence[str], Sequence[Context]], list[list[Hypothesis]]]
+Languages = tuple[str | None, str | None]
 
 _COUNTING = re.compile(r"[diu]$|count|num|total|\bn\b|^%L?n$")
 _MOST_BRANCHES = 500
@@ -20,36 +22,48 @@ class _TooManyBranchesError(Exception):
     pass
 
 
-def translate_units(
-    translator: Translator, units: Sequence[Unit], search: Search, contexts: Sequence[Context]
-) -> list[Hypothesis]:
-    """Return the best translation of each unit.
+def with_plurals(
+    texts: Sequence[str],
+    contexts: Sequence[Context],
+    results: Sequence[list[Hypothesis]],
+    translate: Translate,
+    languages: Languages,
+) -> list[list[Hypothesis]]:
+    """Translate again the texts that are a catalogue's plural forms, or ICU messages.
 
-    A PO entry's plural forms are units already. An ICU message gets the target language's categories here.
+    A PO entry's forms are texts of their own. An ICU message gets the target language's categories here.
     """
-    results = [best for best, *_ in translator.segments([unit.source for unit in units], search, contexts)]
+    plurals = [
+        index
+        for index, (text, context) in enumerate(zip(texts, contexts, strict=True))
+        if context.plural_count is not None or has_choice(text)
+    ]
     wanted = [
         (index, text)
-        for index, unit in enumerate(units)
-        if not results[index].from_memory
-        for text in _further_texts(translator, unit)
+        for index in plurals
+        if not results[index][0].from_memory
+        for text in _further_texts(texts[index], contexts[index].plural_count, languages)
     ]
-    answers = translator.segments(
-        [text for _, text in wanted], search, [contexts[index] for index, _ in wanted]
-    )
-    drafts: dict[int, dict[str, Hypothesis]] = {}
-    for (index, text), (best, *_) in zip(wanted, answers, strict=True):
-        drafts.setdefault(index, {})[text] = best
-    return [
-        _finished(translator, unit, results[index], drafts.get(index, {})) for index, unit in enumerate(units)
-    ]
+    drafts: dict[int, dict[str, Hypothesis]] = {index: {} for index in plurals}
+    if wanted:
+        answers = translate([text for _, text in wanted], [contexts[index] for index, _ in wanted])
+        for (index, text), (best, *_) in zip(wanted, answers, strict=True):
+            drafts[index][text] = best
+    finished = list(results)
+    for index in plurals:
+        best = _finished(
+            texts[index], contexts[index].plural_count, results[index][0], drafts[index], languages
+        )
+        if best is not results[index][0]:
+            finished[index] = [best]
+    return finished
 
 
-def _further_texts(translator: Translator, unit: Unit) -> list[str]:
-    """What must be translated besides the unit's source as it stands."""
-    if not has_choice(unit.source):
-        counted = _po_count(unit)
-        return [_with_example(unit.source, counted)] if counted else []
+def _further_texts(source: str, count: int | None, languages: Languages) -> list[str]:
+    """What must be translated besides the source as it stands."""
+    if not has_choice(source):
+        counted = _po_count(source, count)
+        return [_with_example(source, counted)] if counted else []
     texts: list[str] = []
 
     def note(text: str, counted: Counted | None) -> str:
@@ -59,37 +73,39 @@ def _further_texts(translator: Translator, unit: Unit) -> list[str]:
         return text
 
     try:
-        MessageTranslator(note, translator.source, translator.target).translated(
-            parse_message(unit.source) or []
-        )
+        MessageTranslator(note, *languages).translated(parse_message(source) or [])
     except _TooManyBranchesError:
         return []
     return [text for text in dict.fromkeys(texts) if text]
 
 
 def _finished(
-    translator: Translator, unit: Unit, hypothesis: Hypothesis, drafts: dict[str, Hypothesis]
+    source: str,
+    count: int | None,
+    hypothesis: Hypothesis,
+    drafts: dict[str, Hypothesis],
+    languages: Languages,
 ) -> Hypothesis:
-    if not has_choice(unit.source):
-        counted = _po_count(unit) if drafts else None
-        return _best_draft(unit.source, counted, drafts | {unit.source: hypothesis})
-    parts = parse_message(unit.source)
+    if not has_choice(source):
+        counted = _po_count(source, count) if drafts else None
+        return _best_draft(source, counted, drafts | {source: hypothesis})
+    parts = parse_message(source)
     if parts is None:
         return replace(hypothesis, doubts=[*hypothesis.doubts, "the source is no valid ICU message"])
     if drafts:
-        message = _translated_message(translator, parts, drafts)
+        message = _translated_message(parts, drafts, languages)
         # A file's own inline codes may be there only once, so a branch that has one cannot be repeated.
-        fits = all(message.text.count(tag) == unit.source.count(tag) for tag in unit.places[0].codes)
-        if fits and not placeholder_fault(unit.source, message.text):
+        fits = all(message.text.count(tag) == source.count(tag) for tag in TAG.findall(source))
+        if fits and not placeholder_fault(source, message.text):
             hypothesis = message
-    if missing := missing_categories(parse_message(hypothesis.text) or [], translator.target):
+    if missing := missing_categories(parse_message(hypothesis.text) or [], languages[1]):
         doubt = f"the plural lacks the categories {', '.join(missing)}"
         return replace(hypothesis, doubts=[*hypothesis.doubts, doubt])
     return hypothesis
 
 
 def _translated_message(
-    translator: Translator, parts: Sequence[Part], drafts: dict[str, Hypothesis]
+    parts: Sequence[Part], drafts: dict[str, Hypothesis], languages: Languages
 ) -> Hypothesis:
     used: list[Hypothesis] = []
 
@@ -99,18 +115,18 @@ def _translated_message(
         used.append(_best_draft(text, counted, drafts))
         return used[-1].text
 
-    text = MessageTranslator(look_up, translator.source, translator.target).translated(parts)
+    text = MessageTranslator(look_up, *languages).translated(parts)
     doubts = dict.fromkeys(without_markers(doubt) for draft in used for doubt in draft.doubts)
     score = sum(draft.score for draft in used)
     return Hypothesis(text, score, doubts=list(doubts), failed=any(draft.failed for draft in used))
 
 
-def _po_count(unit: Unit) -> Counted | None:
-    if unit.count is None:
+def _po_count(source: str, count: int | None) -> Counted | None:
+    if count is None:
         return None
-    variables = [piece.text for piece in find_placeholders(unit.source) if piece.kind == "variable"]
+    variables = [piece.text for piece in find_placeholders(source) if piece.kind == "variable"]
     likely = variables if len(variables) == 1 else list(filter(_COUNTING.search, variables))
-    return Counted(likely[0], str(unit.count)) if len(likely) == 1 else None
+    return Counted(likely[0], str(count)) if len(likely) == 1 else None
 
 
 def _with_example(text: str, counted: Counted) -> str:
