@@ -6,7 +6,7 @@ where it is sure, and anything that could render it may be that translation.
 
 from dragoman.checks.finding import Finding, listed
 from dragoman.checks.languages import language_data, word_pattern
-from dragoman.checks.prose import Prose
+from dragoman.checks.prose import Prose, lowered
 from dragoman.text.script import count_words
 
 # In a longer text, an added negation is nearly always a translator's way to put something.
@@ -46,6 +46,11 @@ class NegationCheck:
 
     def _is_shared(self, word: str) -> bool:
         return bool(self._target.sure(word))
+
+    def may_differ(self, source: str, translation: str) -> bool:
+        """Tell quickly whether two texts have different numbers of negating words."""
+        source, translation = (lowered(text).replace("’", "'") for text in (source, translation))
+        return len(self._source.sure(source)) != len(self._target.sure(translation))
 
     def finding(self, source: Prose, translation: Prose) -> Finding | None:
         """Report a negation on one side for which the other has nothing."""

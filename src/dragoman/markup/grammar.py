@@ -89,8 +89,8 @@ def _plain_pieces(text: str, offset: int) -> list[Placeholder]:
     return pieces
 
 
-def _scan(pattern: regex.Pattern[str], text: str, offset: int) -> Iterator[Placeholder]:
-    for match in pattern.finditer(text):
+def _scan(pattern: str, text: str, offset: int) -> Iterator[Placeholder]:
+    for match in patterns.compiled(pattern).finditer(text):
         start, end = offset + match.start(), offset + match.end()
         if match.lastgroup != "pair":
             yield Placeholder(start, end, match[0], cast(Kind, match.lastgroup))

@@ -1,6 +1,7 @@
 """The patterns of the grammar. Each named group is a kind of piece."""
 
 import re
+from functools import cache
 
 import regex
 
@@ -84,6 +85,7 @@ _BREAK = rf"""
     | ^(?!\{{){_RANGE}(?=[^|]{{1,500}}+\|)
     | (?<=[.!?。])\|(?=[^\s|])
     | (?<=[\p{{L}}\p{{M}}.!?}}%>]\ ?)(?<![("'\[„“»«]\S{{0,40}})\|(?=\ ?[\w{{%:<$])
+      (?!.{{0,200}}\|\|)(?<!\|\|.{{0,200}})                               # Double bars are no plural's.
     # Java's ChoiceFormat.
     | \{{\d++,\ ?choice,\ ?-?\d++[\#<] | \}}(?<=\{{\d,\ ?choice,(?:[^{{}}]|\{{[^{{}}]*+\}}){{1,300}}\}})
 """
@@ -109,17 +111,20 @@ MAY_HOLD_ONE = re.compile(
 )
 OPENS_WITH_A_LETTER = re.compile(r"[@_]|:[/\\]|\(\)|mailto:|\w\.(?:[A-Za-z]|[37][a-z])")
 # Trying the pieces only where one can begin is several times faster.
-AT_SIGNS = regex.compile(rf"(?={_SIGNS})(?:{_PIECES})", regex.VERBOSE)
-AT_SIGNS_AND_WORDS = regex.compile(
-    rf"(?={_SIGNS}|(?<![A-Za-z0-9])\w[^\s.@_:(]{{0,200}}+[.@_:(]\S)(?:{_PIECES})", regex.VERBOSE
-)
+AT_SIGNS = rf"(?={_SIGNS})(?:{_PIECES})"
+AT_SIGNS_AND_WORDS = rf"(?={_SIGNS}|(?<![A-Za-z0-9])\w[^\s.@_:(]{{0,200}}+[.@_:(]\S)(?:{_PIECES})"
 # This adds what still shows of an ICU message whose braces do not fit together.
-IN_BROKEN_MESSAGE = regex.compile(
+IN_BROKEN_MESSAGE = (
     r"(?P<break> \{\s*+\w++\s*+,\s*+\w++\s*+,\s*+(?:offset:\d++\s*+)?=?\w++\s*+\{"
-    rf"| \}}\s*+(?:=?\w++\s*+\{{|\}})? ) | (?P<variable>\#) | {_PIECES}",
-    regex.VERBOSE,
+    rf"| \}}\s*+(?:=?\w++\s*+\{{|\}})? ) | (?P<variable>\#) | {_PIECES}"
 )
 
 CONTROL = regex.compile(_CONTROL, regex.VERBOSE)
 # These are filled in by their order, which a translation therefore cannot change.
 UNNUMBERED = regex.compile(rf"%{DIRECTIVE}[sdifuxXcvq@]|\{{(?:[:!][^{{}}]*)?\}}")
+
+
+@cache
+def compiled(pattern: str) -> regex.Pattern[str]:
+    """Compile one of the three large patterns when it is first needed, since each takes 30 ms."""
+    return regex.compile(pattern, regex.VERBOSE)

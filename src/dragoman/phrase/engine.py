@@ -105,7 +105,8 @@ class PhraseEngine:
     def _candidate(self, source: str, hypothesis: Hypothesis) -> _Candidate:
         if self._follows_its_table:
             return _Candidate(hypothesis, keeps_marks=True, keeps_negation=True)
-        changed = self._negation.finding(Prose(source), Prose(hypothesis.text))
+        may_differ = self._negation.may_differ(source, hypothesis.text)
+        changed = may_differ and self._negation.finding(Prose(source), Prose(hypothesis.text))
         return _Candidate(hypothesis, keeps_marks(source, hypothesis.text), keeps_negation=not changed)
 
     def _hypothesis(

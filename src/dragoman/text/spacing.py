@@ -6,6 +6,7 @@ it, the training text's habits for other marks, and Moses for the rest.
 """
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -24,6 +25,7 @@ JOINING_HYPHEN = "@-@"  # as Moses models may write one
 # Marks that each language spaces in its own way.
 _PUNCTUATION = regex.compile(r"[.,;:!?…%\p{Quotation_Mark}\p{Terminal_Punctuation}()¿¡]+")
 _FIRST_JOINED = "\u1100"  # from here on come the scripts that Moses writes without spaces
+_WORDS_AND_STOPS = re.compile(r"(?:(?:[0-9A-Za-zÀ-ÖØ-öø-ɏА-я]++|[,.])(?: |$))++")
 _AGREEMENT = 0.85
 _UNSPACED_LANGUAGES = frozenset(["bo", "ja", "km", "lo", "my", "th", "yue", "zh"])
 _SINGLE_QUOTES = frozenset(SINGLE_QUOTES)
@@ -80,6 +82,9 @@ class Detokeniser:
         return True if (after or left.isalnum()) and (before or right.isalnum()) else None
 
     def _by_moses(self, tokens: Sequence[str]) -> list[bool]:
+        # Most sentences have only words, commas and a full stop, which need none of Moses's slow rules.
+        if tokens and _WORDS_AND_STOPS.fullmatch(" ".join(tokens)):
+            return [False, *(token not in ",." for token in tokens[1:])]
         plain = ["-" if token == JOINING_HYPHEN else straighten_apostrophes(token) for token in tokens]
         text = self._moses.detokenize(plain, unescape=False)
         spaces, at = [], 0
