@@ -2,10 +2,13 @@
 
 import stat
 
+import docx
 import engines
 import novels
 import polib
 import pytest
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
@@ -38,6 +41,18 @@ def test_a_flag_lasts_until_its_segment_is_edited(project):
     assert project.reasons() == []
     last = project.segments()[-1]
     assert (last.state, last.author, last.origin) == ("edited", "person", "output")
+
+
+def test_a_bookmark_that_word_adds_is_no_edit(tmp_path):
+    path, out, document = tmp_path / "a.docx", tmp_path / "b.docx", docx.Document()
+    document.add_paragraph("Two are ").add_run("here").bold = True
+    document.save(path)
+    dragoman.translate_file(translator := engines.scripted(doubting), path, out)
+    saved = docx.Document(out)
+    for name in ("w:bookmarkStart", "w:bookmarkEnd"):
+        saved.paragraphs[0].runs[0].element.addnext(OxmlElement(name, {qn("w:id"): "0"}))
+    saved.save(out)
+    assert "unsure" in dragoman.translate_file(translator, path, out).flagged[0].reason
 
 
 def test_approving_a_catalogues_entry_deals_with_its_flag_even_in_place(tmp_path):

@@ -1,6 +1,7 @@
 """Reading what people changed in an output back into its segments."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -101,9 +102,18 @@ def _from_own_places(segment: Segment, places: Sequence[Place], changed_at: int)
         return segment
     layout, is_exact = _in_source_tags(places, segment)
     target = _as_one_text(layout, segment.source)
+    if is_edited and target == segment.target and _has_only_new_marks(places, segment):
+        return replace(segment, written=written)
     if is_edited:
         segment = segment.by_person(target, State.EDITED, FROM_OUTPUT, changed_at)
     return replace(segment, target=target, layout=layout, has_own_formatting=not is_exact, written=written)
+
+
+def _has_only_new_marks(places: Sequence[Place], segment: Segment) -> bool:
+    """Word puts a bookmark wherever the cursor was, and that is no edit."""
+    now = Counter(code.name for place in places for code in place.codes.values())
+    then = Counter(tag.name for tags in segment.tags for tag in tags)
+    return set(now - then) == {"m"} and not then - now
 
 
 def _slots(segments: list[Segment], output: Document, units: Sequence[Unit]) -> dict[int, int]:
