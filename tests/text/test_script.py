@@ -5,7 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.text.numbers import number_values
-from dragoman.text.script import ends_clause, ends_sentence, final_marks, sentence_spans, token_spans, words
+from dragoman.text.script import (
+    TOKEN,
+    WORD,
+    ends_clause,
+    ends_sentence,
+    final_marks,
+    sentence_spans,
+    token_spans,
+    tokens,
+    words,
+)
 
 
 @pytest.mark.parametrize(
@@ -57,11 +67,16 @@ def test_sentences_are_found(language, sentences):
 @given(st.text())
 def test_tokens_and_sentences_cover_all_of_a_text(text):
     spaces = {ord(character): None for character in text if character.isspace()}
-    tokens = "".join(text[start:end] for start, end in token_spans(text))
-    assert tokens.translate(spaces) == text.translate(spaces)
+    joined = "".join(text[start:end] for start, end in token_spans(text))
+    assert joined.translate(spaces) == text.translate(spaces)
     assert "".join(text[start:end] for start, end in sentence_spans(text, "en")) == text
 
 
 @pytest.mark.parametrize("number", ["1,234.5", "1.234,5", "1 234,5", "1'234.5", "١٬٢٣٤٫٥", "१,२३४.५"])
 def test_a_number_has_one_value_however_it_is_written(number):
     assert number_values(f"({number})") == {"1234.5": 1}
+
+
+@given(st.text(st.characters(codec="ascii")) | st.text("{}0a_ ."))
+def test_the_quick_way_for_ascii_finds_the_same(text):
+    assert (words(text), tokens(text)) == (WORD.findall(text), TOKEN.findall(text))

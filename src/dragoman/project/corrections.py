@@ -10,7 +10,7 @@ from dragoman.engine import Hypothesis
 from dragoman.markup.transfer import carry
 from dragoman.project.segment import Author, Segment, State
 from dragoman.project.sentences import align, split, wording
-from dragoman.text.script import count_words, ends_sentence, takes_no_space
+from dragoman.text.script import LETTER_WORD, count_words, ends_sentence, takes_no_space
 
 Languages = tuple[str | None, str | None]
 
@@ -76,6 +76,7 @@ class Corrections:
         self.languages = languages
         self._index: dict[str, dict[str, list[Correction]]] = {}
         self._wordings_by_file: dict[str, list[str]] = {}
+        self._telltales: set[str] = set()  # A text with none of these words need not be cut into sentences.
 
     def set_file(self, name: str, people: Sequence[Segment]) -> None:
         """Take the corrections in a file's segments, in place of those that it had."""
@@ -90,11 +91,12 @@ class Corrections:
                     own[correction.wordings[0]].append(correction)
         for first, corrections in own.items():
             self._index.setdefault(first, {})[name] = corrections
+            self._telltales.update(sorted(LETTER_WORD.findall(first), key=len)[-1:])
         self._wordings_by_file[name] = list(own)
 
     def follow(self, unit: Unit) -> Followed | None:
         """Find the sentences of a unit that were corrected elsewhere."""
-        if not self._index:
+        if not self._index or self._telltales.isdisjoint(LETTER_WORD.findall(wording(unit.source))):
             return None
         sentences = split(unit.source, self.languages[0])
         wordings = list(map(wording, sentences.texts))

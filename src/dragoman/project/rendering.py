@@ -136,7 +136,7 @@ def _as_in_catalogue(segment: Segment, written: Bilingual, units: Mapping[str, U
     if unit is None or not unit.target:
         return replace(segment, written=())
     # An entry that repeats its source is one that a game's engine needs, and no translation.
-    target = target_text(unit) if segment.target else ""
+    target = segment.target if segment.target in ("", unit.target) else target_text(unit)
     return replace(segment, target=target, written=written_of(unit), finished=unit.finished)
 
 

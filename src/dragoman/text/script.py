@@ -29,6 +29,10 @@ WORD = regex.compile(rf"{_ONE_UNSPACED}|[[\w\p{{N}}]--[[{UNSPACED}]--\d]]+", reg
 # A stand-in such as {0}, a word, or one other character as a reader sees it.
 TOKEN = regex.compile(rf"\{{[0-9]+\}}|{WORD.pattern}|(?=\S)\X", regex.V1)
 
+# These find the same in ASCII text, several times faster.
+_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+_ASCII_TOKEN = re.compile(r"\{[0-9]+\}|\w+|\S", re.ASCII)
+
 _UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 # Full-width punctuation brings its own spacing.
 _TAKES_NO_SPACE = regex.compile(rf"[{UNSPACED}\u3000-\u303f\u30fb\uff00-\uffef]")
@@ -58,12 +62,17 @@ _REMEMBERED = 100_000
 
 def words(text: str) -> list[str]:
     """Return the words of a text, numbers included, and no punctuation."""
-    return WORD.findall(text)
+    return (_ASCII_WORD if text.isascii() else WORD).findall(text)
+
+
+def tokens(text: str) -> list[str]:
+    """Return each word, stand-in and punctuation mark."""
+    return (_ASCII_TOKEN if text.isascii() else TOKEN).findall(text)
 
 
 def token_spans(text: str) -> list[Span]:
     """Return the place of each word, stand-in and punctuation mark."""
-    return [token.span() for token in TOKEN.finditer(text)]
+    return [token.span() for token in (_ASCII_TOKEN if text.isascii() else TOKEN).finditer(text)]
 
 
 def count_words(text: str) -> int:

@@ -1,12 +1,16 @@
 """Finding any of many terms among a text's words, in any of their forms, in time linear in the text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from dragoman.text.inflection import Inflection, folded
-from dragoman.text.script import TOKEN
+from dragoman.text.script import tokens
 
 Words = tuple[str, ...]  # the tokens of a term, in lower case
+
+_REMEMBERED = 200_000
 
 
 class Occurrence(NamedTuple):
@@ -17,7 +21,7 @@ class Occurrence(NamedTuple):
 
 def term_words(text: str) -> Words:
     """Give the tokens by which a term or a text is compared."""
-    return tuple(token.lower() for token in TOKEN.findall(text.replace("’", "'")))
+    return tuple(map(str.lower, tokens(text.replace("’", "'"))))
 
 
 class TermIndex:
@@ -31,24 +35,25 @@ class TermIndex:
         for lemma in dict.fromkeys(word for term in self._terms for word in term):
             self._by_initial.setdefault(folded(lemma[0]), []).append(lemma)
         self._by_key: dict[str, dict[str, list[str]]] = {}
+        self._lemmas_of = lru_cache(_REMEMBERED)(self._find_lemmas)
 
     def occurrences(self, words: Sequence[str]) -> Iterator[Occurrence]:
         """Find all the terms, also those that overlap: from the left, and the longest first."""
         if not self._terms:
             return
-        lemmas = {word: self._lemmas_of(word) for word in set(words)}
-        for start in range(len(words)):
+        lemmas = list(map(self._lemmas_of, words))
+        for start in compress(range(len(words)), lemmas):
             complete: list[Occurrence] = []
             begun: list[Words] = [()]
             stop = start
             while begun and stop < len(words):
-                longer = [(*beginning, lemma) for beginning in begun for lemma in lemmas[words[stop]]]
+                longer = [(*beginning, lemma) for beginning in begun for lemma in lemmas[stop]]
                 stop += 1
                 complete[:0] = [Occurrence(start, stop, term) for term in longer if term in self._terms]
                 begun = [term for term in longer if term in self._beginnings]
             yield from complete
 
-    def _lemmas_of(self, word: str) -> list[str]:
+    def _find_lemmas(self, word: str) -> list[str]:
         """Give the terms' words of which this is a form, with the word itself first."""
         initial = folded(word[0])
         if initial not in self._by_initial:

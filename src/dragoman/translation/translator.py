@@ -195,9 +195,12 @@ class Translator:
 
         It is empty where none applies. A translation stays valid while this and `fingerprint` stay the same.
         """
-        if not self.memory and not self._glossary:
+        if self.memory:
+            applied = map(self._applied_in, self._plans(texts, contexts))
+        elif self._glossary:  # Terms are found without the cost of cutting a text into sentences.
+            applied = map(self._glossary.applied_to, map(normalise, map(visible, texts)))
+        else:
             return [""] * len(texts)
-        applied = map(self._applied_in, self._plans(texts, contexts))
         return [_digest(fields)[:_DEPENDENCY_DIGITS] if fields else "" for fields in applied]
 
     def _applied_in(self, plan: _Plan) -> list[object]:
