@@ -67,6 +67,7 @@ class Appetite(NamedTuple):
     requests: int = 16
     context: bool = False  # whether it takes several sentences at once, and the texts around them
     escapes: bool = False  # whether Moses's, such as `&quot;`, are words to it, and no markup
+    one_language: bool = False  # whether it knows no words but its target language's
 
 
 @dataclass(frozen=True, slots=True)

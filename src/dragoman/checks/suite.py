@@ -21,9 +21,15 @@ WHOLE_SEGMENT = "the whole segment"
 class Checks:
     """Checks translations from one language to another. Either may be unknown. Threads may share one."""
 
-    def __init__(self, source: str | None, target: str | None, ratio: float | None = None) -> None:
-        """`ratio` is the usual length of a translation beside its source, if that was measured."""
-        self._source_language, self._target_language = SegmentLanguage(source), SegmentLanguage(target)
+    def __init__(
+        self, source: str | None, target: str | None, ratio: float | None = None, may_be_foreign: bool = True
+    ) -> None:
+        """`ratio` is the usual length of a translation beside its source, if that was measured.
+
+        Unless a translation `may_be_foreign`, the language detector is not loaded on its account.
+        """
+        self._source_language = SegmentLanguage(source)
+        self._target_language = SegmentLanguage(target if may_be_foreign else None)
         self._ratio = ratio or language_data(target).length / language_data(source).length
         self.numbers = NumberCheck(source, target)
         self.chatter = ChatterCheck(source, target)

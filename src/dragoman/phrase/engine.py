@@ -48,7 +48,7 @@ class PhraseEngine:
 
     def __init__(self, model: PhraseModel) -> None:
         conventions = model.lexis.conventions
-        self.appetite = Appetite(escapes=conventions.plain_moses)
+        self.appetite = Appetite(escapes=conventions.plain_moses, one_language=True)
         self._model = model.for_decoder()
         self._feature_names = list(model.decoding.weights)
         self._target = model.lexis.target

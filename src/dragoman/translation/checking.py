@@ -24,7 +24,7 @@ class Checker:
         self._source, self._target = source, target
         engines = engine.engines if isinstance(engine, Pivot) else [engine]
         self._is_pseudo = any(isinstance(stage, PseudoEngine) for stage in engines)
-        self._checks = Checks(source, target)
+        self._checks = Checks(source, target, may_be_foreign=not engine.appetite.one_language)
 
     def foreign_language(self, texts: Sequence[str]) -> str | None:
         """Return the code of the language that a whole document clearly is in, if not the source's."""

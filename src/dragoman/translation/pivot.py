@@ -16,7 +16,7 @@ class Stage(NamedTuple):
 
 class Pivot:
     def __init__(self, stages: Sequence[Stage]) -> None:
-        self.appetite = stages[0].engine.appetite._replace(requests=64, escapes=False)
+        self.appetite = stages[0].engine.appetite._replace(requests=64, escapes=False, one_language=False)
         self.engines = [stage.engine for stage in stages]
         self._stages = [SentenceTranslator(engine, source, 1, None) for engine, source in stages]
 
