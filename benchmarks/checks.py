@@ -16,7 +16,7 @@ from measuring import Cells, data_option, lines_of, print_table
 import dragoman
 from dragoman.checks.prose import Prose
 from dragoman.checks.suite import Checks
-from dragoman.engine import Hypothesis
+from dragoman.engine import Appetite, Hypothesis
 from dragoman.text.lines import normalise
 from dragoman.translation.checking import Checker
 
@@ -48,6 +48,8 @@ NUMBER_WORDS = {
 
 class NoEngine:
     """The references take the place of an engine's translations."""
+
+    appetite = Appetite(words=400, characters=2500, requests=1)
 
 
 def test_sets(data: Path, split: str) -> Iterator[tuple[str, str, str, list[Pair]]]:
