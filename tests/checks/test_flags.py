@@ -4,6 +4,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
+import msgspec
 import pytest
 from engines import scripted
 from hypothesis import given
@@ -61,6 +62,21 @@ en de | Use 5 by 5 tiles. | Nimm 5 mal 6 Kacheln. | numbers differ: lost 5; adde
 en de | Drive 100 miles. | Fahr 100 Meilen, also 900 km. | numbers differ: added 900
 en de | Drive 100 miles. | Fahr 160 Meilen. | numbers differ: lost 100; added 160
 en de | It costs $40. | Es kostet 40 €. | numbers differ: lost $; added €
+en de | A man pays 1,500 dollars. | Ein Mann zahlt Euro 1.500. | numbers differ: lost dollars; added Euro
+en sl | Pay USD 40. | Plačajte 40 evrov. | numbers differ: lost USD; added evrov
+en de | Pay 40 CAD. | Zahle 40 USD. | numbers differ: lost CAD; added USD
+en ru | Pay ten pounds. | Заплатите десять рублей. | numbers differ: lost pounds; added рублей
+ja en | ５００円です。 | It is $500. | numbers differ: lost 円です; added $
+en de | Take 5 mg. | Nimm 5 g. | numbers differ: lost 5 mg; added 5 g
+en de | Take 1.5 milligrams. | Nimm 1,5 Gramm. | numbers differ: lost 1.5 milligrams; added 1,5 Gramm
+en ru | Take 5 mg. | Примите 5 г. | numbers differ: lost 5 mg; added 5 г
+en de | Drive 100 miles. | Fahr 100 km. | numbers differ: lost 100 miles; added 100 km
+en de | Bake at 350 °F. | Bei 350 °C backen. | numbers differ: lost 350 °F; added 350 °C
+en pl | Wait 3 days. | Poczekaj 3 tygodnie. | numbers differ: lost 3 days; added 3 tygodnie
+en sl | Come on March 3. | Pridite 3. maja. | numbers differ: lost March; added maja
+es en | Ven el 3 de junio. | Come on the 3rd of July. | numbers differ: lost junio; added July
+en de | <b>1,500</b> | <b>1,500</b> | numbers differ: if it is a quantity, 1,500 should be 1.500
+de en | 1,500 | 1,500 | numbers differ: if it is a quantity, 1,500 should be 1.500
 en sl | It holds 10<sup>3</sup> litres. | Drži 103 litre. | numbers differ: lost 10, 3; added 103
 en sl | Not all changes are recorded. | Vse spremembe so zapisane. | a negation may be lost: not
 en sl | Don’t close the door. | Zaprite vrata. | a negation may be lost: don't
@@ -88,10 +104,13 @@ ja en | 彼は弁護士です。 | He is a 弁護士. | not translated: 弁護�
 en sl | Open the letter now. | Open the letter now. | not translated: the whole segment
 ja en | はい | はい | not translated: the whole segment
 en sl | Open it. | Odpri odpri odpri odpri odpri. | repeats “odpri” 5 times
-en sl | Close the window. | Sure! Here is the translation: Zaprite okno. | the model added a remark: “Sure! Here is the translation:”
+en sl | Close the window. | Here is the translation: Zaprite okno. | the model added a remark: “Here is the translation:”
 en sl | Close the window. | I'm sorry, but I can't help with that. | the model refused: “I'm sorry, but I can't help with that.”
 de en | Schließe das Fenster. | I'm sorry, but I can't help with that. | the model refused: “I'm sorry, but I can't help with that.”
 en de | Close the big window. | Leider kann ich dabei nicht helfen. | the model refused: “Leider kann ich dabei nicht helfen.”
+ja en | 無理です。 | Sorry, I can't. | the model may have refused: “Sorry, I can't.”
+de en | Schließe das große Fenster nicht. | I'm sorry, but I can't help with that. | the model may have refused: “I'm sorry, but I can't help with that.”
+en de | Close the window. | {"text": "Schließ es."} | the model added a remark: “{"text": "Schließ es."}”
 en sl | Save the file before you close the window. | Speichern Sie die Datei, bevor Sie das Fenster schließen. | the translation seems to be in German
 en sl | Save the file before you close the window. | Сохраните файл, прежде чем закрыть это окно. | the translation seems to be in Russian
 en sl | Speichern Sie die Datei, bevor Sie das Fenster schließen. | Shranite datoteko, preden zaprete to okno na zaslonu. | the source seems to be in German
@@ -127,6 +146,14 @@ ja en | 二〇二五年の３月です。 | It is March 2025.
 ja en | 九州へ一緒に行こう。 | Let's go to Kyushu together.
 en zh | It has 120 million people. | 它有1.2亿人。
 en sl | Install version 2.5 now. | Namestite 2.5 zdaj.
+en de | Pay $40 or 35 EUR. | Zahle 40 US-Dollar oder 35 €.
+en es | It costs 40 pesos. | Cuesta $40.
+en sl | Europe pays 40 dollars. | Evropa plača 40 USD.
+en fr | It holds 5 MB and weighs 2 kg. | Il contient 5 Mo et pèse 2 kilogrammes.
+en de | Take 5 mg for 5 days. | Nimm 5 Tage lang 5 Milligramm.
+en hr | Come on 3 October. | Dođite 3. listopada.
+en de | 2.75 | 2.75
+en ja | 1,500 | 1,500
 en sl | It is not possible. | To je nemogoče.
 en de | It is useless. | Es nützt nichts.
 en de | It failed. | Es hat nicht geklappt.
@@ -204,6 +231,7 @@ def test_each_language_has_sound_lists(language):
         negation.implied,
         negation.idioms,
         data.numbers.unsure,
+        *msgspec.structs.astuple(data.remarks),
     ):
         assert not word_pattern(word_list, data.unspaced).search("(+)")
     values = {

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from dragoman.checks.prose import Prose
 from dragoman.checks.quantities import quantities
 from dragoman.engine import Hypothesis
+from dragoman.text.numbers import has_ambiguous_number
 
 
 def repaired(source, target, text, translation, **fields):
@@ -51,6 +52,14 @@ def test_separators_follow_the_target_language_where_the_source_is_clear(
 
 def test_a_match_from_the_memory_stays_as_its_translator_wrote_it():
     assert repaired("en", "de", "Take 1,500 mg.", "Nimm 1,500 mg.", from_memory=True) == "Nimm 1,500 mg."
+
+
+def test_a_number_alone_stays_and_is_flagged_if_it_would_be_misread():
+    texts = ["1,500", "1.500", "1,200.50", "0.500", "1.2.300"]
+    results = [best for [best] in scripted(str, source="en", target="de").hypotheses(texts)]
+    assert [best.text for best in results] == texts
+    assert [bool(best.doubts) for best in results] == [True, True, False, False, False]
+    assert list(map(has_ambiguous_number, texts)) == [True, True, False, False, False]
 
 
 def test_links_follow_a_rewritten_number():

@@ -345,7 +345,12 @@ def test_a_chat_model_gets_another_chance_with_other_settings(service):
         "Sure! Here is what you asked for. {}",
         "Certainly! {}",
         "Naravno, izvolite:\n{}",
-        "Evo prijevoda: {}",
+        "Evo prijevoda na hrvatski: {}",
+        '{{"translation": "{}"}}',
+        'Here you go:\n```json\n{{\n  "source": "Pay", "translated_text": "{}"\n}}\n```',
+        "```{}```",
+        "<translation>{}</translation>",
+        "{} Hope this helps!",
         "**Translation:** {}",
         "Croatian: {}",
         "```text\n{}\n```",
@@ -357,6 +362,93 @@ def test_a_chat_models_remarks_are_stripped(service, reply):
     service.translate = lambda text: reply.format(RIGHT)
     [[hypothesis]] = service.load("openai").hypotheses([SOURCE])
     assert (hypothesis.text, hypothesis.doubts) == (RIGHT, ())
+
+
+GERMAN = "Bitte speichern Sie die Datei, bevor Sie das Fenster schließen."
+ENGLISH = "Please save the file before you close the window."
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Sure, here's the translation.\n\n{}",
+        "Here is the English version: {}",
+        "**Translation:**\n{}",
+        "{}\n\nLet me know if you need anything else!",
+    ],
+)
+def test_known_remarks_are_stripped_from_english_too(service, reply):
+    service.translate = lambda text: reply.format(ENGLISH)
+    [[hypothesis]] = service.load("openai", source="de", target="en").hypotheses([GERMAN])
+    assert (hypothesis.text, hypothesis.doubts) == (ENGLISH, ())
+
+
+@pytest.mark.parametrize("name", ["openai", "libretranslate"])
+@pytest.mark.parametrize(
+    ("pair", "source", "reply"),
+    [
+        ("en it", "In short, the rule is simple, never pay.", "In breve, la regola è semplice: mai pagare."),
+        ("en it", "Italy — 5 goals.", "Italia: 5 gol."),
+        ("en ru", "Transfer amount — 500 roubles.", "Сумма перевода: 500 рублей."),
+        ("en de", "The interpreter said that it was closed.", "Der Übersetzer sagte: Es ist gesperrt."),
+        (
+            "en de",
+            "Sure, here is the translation, all done.",
+            "Klar! Hier ist die Übersetzung: alles fertig.",
+        ),
+        ("en ja", 'The excuse was "I was tired".', "言い訳：「疲れていた」。"),
+        ("de en", "Auf Englisch heißt das Hund.", "In English: dog."),
+        (
+            "de en",
+            "Danke, sag Bescheid, wenn du noch etwas brauchst.",
+            "Thanks. Let me know if you need more.",
+        ),
+        ("sl en", "»Pridi sem.«", "“Come here.”"),
+    ],
+)
+def test_a_translation_that_looks_like_a_remark_stays_whole(service, name, pair, source, reply):
+    service.translate = lambda text: reply
+    translator = service.load(name, source=pair[:2], target=pair[3:])
+    for _ in range(2):
+        [[hypothesis]] = translator.hypotheses([source])
+        assert (hypothesis.text, list(hypothesis.doubts)) == (reply, [])
+    assert len(service.paid) == 1
+
+
+@pytest.mark.parametrize(
+    ("pair", "source", "reply"),
+    [
+        ("de en", GERMAN, f"{ENGLISH} Let me know if you need anything else!"),
+        ("de en", GERMAN, f"{ENGLISH}\n\nThat keeps the tone."),
+        ("de en", GERMAN, f"Sure! {ENGLISH}"),
+        ("de en", GERMAN, f'This translates to "{ENGLISH}"'),
+        ("en de", ENGLISH, f"Natürlich! Hier ist sie: {GERMAN}"),
+        ("en de", ENGLISH, f"{GERMAN} Ich hoffe, das hilft!"),
+        ("en de", ENGLISH, f'["{GERMAN}"]'),
+        (
+            "en ru",
+            "Transfer of 500 roubles to the account of the shop.",
+            "Перевод: 500 рублей на счёт магазина.",
+        ),
+        ("ja en", "無理です。", "Sorry, I can't."),
+        ("de en", "Das ist mir unmöglich.", "I'm afraid I can't do that."),
+    ],
+)
+def test_a_suspected_reply_is_written_whole_and_flagged_but_not_kept(service, pair, source, reply):
+    service.translate = lambda text: reply
+    translator = service.load("openai", source=pair[:2], target=pair[3:])
+    for _ in range(2):
+        [[hypothesis]] = translator.hypotheses([source])
+        assert hypothesis.text == " ".join(reply.split())
+        assert sum(doubt.startswith("the model") for doubt in hypothesis.doubts) == 1
+    assert len(service.paid) == 6
+
+
+def test_a_service_that_does_not_chat_is_never_cut(service):
+    service.translate = lambda text: f"Translation: {RIGHT}"
+    [[hypothesis]] = service.load("deepl").hypotheses([SOURCE])
+    assert (hypothesis.text, hypothesis.failed) == (f"Translation: {RIGHT}", False)
+    assert hypothesis.doubts == ["the model added a remark: “Translation:”"]
 
 
 @pytest.mark.parametrize("reply", [UNUSABLE[0], SOURCE, RIGHT.replace("100", "900")])

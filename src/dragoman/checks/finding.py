@@ -64,3 +64,9 @@ def listed(words: Iterable[str]) -> str:
     """Name each word once, and only the first few of very many."""
     distinct = list(dict.fromkeys(word[:_LONGEST_LISTED] for word in words))
     return ", ".join(distinct[:_MOST_LISTED]) + (", …" if len(distinct) > _MOST_LISTED else "")
+
+
+def excerpt(text: str) -> str:
+    """Give the start of a text, on one line."""
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_LISTED else f"{text[:_LONGEST_LISTED].rstrip()}…"

@@ -32,6 +32,16 @@ class NumberData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hints: str = ""  # A value, then the words that may stand for it, as `both` does for 2.
 
 
+class RemarkData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The words of a chat model's remarks, such as "Sure! Here is the translation:"."""
+
+    assent: str = ""
+    offer: str = ""
+    translation: str = ""
+    fillers: str = ""  # An opening remark may have these too.
+    closing: str = ""  # A closing remark has one of these.
+
+
 class LanguageData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     length: float = 1.0  # of a text, beside its English
     unspaced: bool = False
@@ -40,6 +50,7 @@ class LanguageData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     foreign_spelling: str = ""  # One regular expression, for letters that its own words hardly ever have.
     negation: NegationData = NegationData()
     numbers: NumberData = NumberData()
+    remarks: RemarkData = RemarkData()
 
 
 def data_code(language: str | None) -> str:

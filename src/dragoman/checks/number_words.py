@@ -9,6 +9,7 @@ from typing import NamedTuple
 import regex
 
 from dragoman.checks.languages import LANGUAGES_REMEMBERED, alternatives, language_data, word_pattern
+from dragoman.text.numbers import locale_of
 
 _VALUE = re.compile(r"x?[0-9]+")
 _WORDS_REMEMBERED = 100_000
@@ -81,7 +82,7 @@ class NumberWords:
             return True
         if any(self._opening_value(word) == value for word in words if not self.parse(word)):
             return True
-        return 1 <= value <= 12 and bool(word_pattern(self._months.get(value, "")).search(text))
+        return 1 <= value <= 12 and bool(word_pattern(self.months.get(value, "")).search(text))
 
     def _opening_value(self, word: str) -> int | None:
         """Read the number at the start of a word such as `zweijährig`."""
@@ -94,13 +95,12 @@ class NumberWords:
         return int(sum(stack))
 
     @cached_property
-    def _months(self) -> dict[int, str]:
-        import babel
-
-        try:
-            names = babel.Locale.parse(self._language or "", sep="-").months
-        except (ValueError, babel.UnknownLocaleError):
+    def months(self) -> dict[int, str]:
+        """A word list for the name of each month."""
+        locale = locale_of(self._language)
+        if not locale:
             return {}
+        names = locale.months
         months: dict[int, str] = {}
         for month in range(1, 13):
             wide, short = (names["format"][width][month].lower() for width in ("wide", "abbreviated"))

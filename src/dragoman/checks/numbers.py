@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import regex
 
+from dragoman.checks.denominations import changed_denomination
 from dragoman.checks.finding import Finding, listed
 from dragoman.checks.languages import data_code
 from dragoman.checks.number_words import number_words
@@ -20,7 +21,6 @@ from dragoman.text.numbers import NUMBER, ascii_digits, has_digits
 _SIGNED_NUMBER = regex.compile(rf"[-–−.]?(?:{NUMBER.pattern})(?:\s?[ap]\.?m\b)?")
 _ROMAN = re.compile(r"(X{0,3})(IX|IV|V?I{0,3})")
 _ROMAN_UNITS = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
-_CURRENCY = re.compile("[$€£¥₹₽₩]")
 _DIGITS = re.compile(r"\d+")
 _LARGEST_SPELT_OUT = 12
 _LARGEST_HINTED = 1_000_000
@@ -130,7 +130,7 @@ class NumberCheck:
         if not added:
             lost = [quantity for quantity in lost if quantity.in_digits or not _is_at_most(quantity, 2)]
         if not lost and not added:
-            return _changed_currency(source, translation)
+            return self._denomination_finding(source, translation, references)
         sides = (("lost", lost), ("added", added))
         detail = "; ".join(
             f"{verb} {listed(number.written for number in side)}" for verb, side in sides if side
@@ -138,6 +138,17 @@ class NumberCheck:
         return Finding(
             "numbers", detail, bool(lost and added) or any(map(self._cannot_be_reworded, [*lost, *added]))
         )
+
+    def _denomination_finding(
+        self, source: Prose, translation: Prose, references: Sequence[Prose]
+    ) -> Finding | None:
+        if not has_digits(source.text) and not any(map(number_words(self._source).counts, source.vocabulary)):
+            return None
+        languages = self._source, self._target
+        change = changed_denomination(source, translation, languages)
+        if not change or any(changed_denomination(source, other, languages) for other in references):
+            return None
+        return Finding("numbers", f"lost {listed(change.lost)}; added {listed(change.added)}", is_hard=True)
 
     def _cannot_be_reworded(self, quantity: Quantity) -> bool:
         may_be_spelt_out = _is_small(quantity) and not number_words(self._target).is_known
@@ -208,11 +219,3 @@ def _without_sign(side: list[Quantity], other: list[Quantity]) -> list[Quantity]
         for quantity in side
         if quantity.is_negative and not any(map(dashed.issuperset, quantity.ways))
     ]
-
-
-def _changed_currency(source: Prose, translation: Prose) -> Finding | None:
-    wanted = _CURRENCY.findall(source.text)
-    written = _CURRENCY.findall(translation.text) if wanted else []
-    if written and set(wanted).isdisjoint(written):
-        return Finding("numbers", f"lost {listed(wanted)}; added {listed(written)}", is_hard=True)
-    return None

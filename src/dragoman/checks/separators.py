@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import regex
 
+from dragoman.checks.finding import Finding, listed
 from dragoman.checks.prose import Prose
-from dragoman.text.numbers import NUMBER, Separators, decimal_marks, read_number, separators
+from dragoman.text.numbers import NUMBER, Separators, decimal_marks, is_ambiguous, read_number, separators
 from dragoman.text.rewriting import Change
 
 _HAS_SEPARATOR = re.compile(r"[0-9][.,][0-9]|[0-9][ \xa0\u202f'’][0-9]{3}")
@@ -50,6 +51,16 @@ def separator_changes(
         for (_, written), spelling in zip(pairs, spellings, strict=True)
         if spelling != written.text
     ]
+
+
+def unconverted_finding(text: Prose, languages: tuple[str | None, str | None]) -> Finding | None:
+    """Report the numbers of a text that is passed through, if the target language reads other values."""
+    changes = [
+        f"{text.typed[start:end]} should be {spelling}"
+        for start, end, spelling in separator_changes(text, text, languages)
+        if is_ambiguous(text.typed[start:end])
+    ]
+    return Finding("numbers", f"if it is a quantity, {listed(changes)}") if changes else None
 
 
 def _numbers(prose: Prose) -> list[_Number]:

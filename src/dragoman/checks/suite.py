@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from dragoman.checks.chatter import ChatterCheck
 from dragoman.checks.finding import Finding
 from dragoman.checks.identification import SegmentLanguage
 from dragoman.checks.languages import language_data
@@ -10,6 +9,8 @@ from dragoman.checks.names import NameCheck
 from dragoman.checks.negation import NegationCheck
 from dragoman.checks.numbers import NumberCheck
 from dragoman.checks.prose import Prose
+from dragoman.checks.refusals import RefusalCheck
+from dragoman.checks.remarks import RemarkCheck
 from dragoman.checks.shape import length_finding, repetition_finding
 from dragoman.checks.untranslated import CopyCheck
 from dragoman.text.languages import language_name
@@ -32,7 +33,8 @@ class Checks:
         self._target_language = SegmentLanguage(target if may_be_foreign else None)
         self._ratio = ratio or language_data(target).length / language_data(source).length
         self.numbers = NumberCheck(source, target)
-        self.chatter = ChatterCheck(source, target)
+        self.remarks = RemarkCheck(source, target, self._ratio)
+        self._refusals = RefusalCheck(source, target, self._ratio)
         self._copies = CopyCheck(source, target)
         self._negation = NegationCheck(source, target)
         self._names = NameCheck(source, target)
@@ -50,9 +52,9 @@ class Checks:
         """
         if fault := self._fault_of_the_whole(source, translation):
             return [fault]
-        chatter = _unless_shared(self.chatter.finding, source, translation, references)
-        if chatter and chatter.is_hard:
-            return [chatter]
+        refusal = _unless_shared(self._refusals.finding, source, translation, references)
+        if refusal and refusal.is_hard:
+            return [refusal]
         numbers = self.numbers.finding(source, translation, references)
         if not source.words:
             return [numbers] if numbers else []
@@ -67,7 +69,7 @@ class Checks:
             length_finding(source, translation, self._ratio, references),
             repetition_finding(source, translation, references),
             _language_finding("translation", self._target_language.foreign(translation, source.vocabulary)),
-            chatter,
+            refusal or _unless_shared(self.remarks.finding, source, translation, references),
         )
         return list(filter(None, findings))
 

@@ -9,7 +9,6 @@ import msgspec
 from dragoman.engine import Request
 from dragoman.errors import DragomanError
 from dragoman.providers.client import Client, Trouble, checked_url, read_key, usual_trouble
-from dragoman.providers.replies import unwrapped
 from dragoman.providers.services import Service
 from dragoman.text.languages import language_name
 
@@ -18,7 +17,6 @@ _LONGEST_NEIGHBOUR = 300  # characters; a small model's context is 4,000 tokens
 _SPARE_TOKENS = 100
 _TOKENS_FOR_THOUGHTS = 1000
 _WARMER = 0.3
-_FENCED = re.compile(r"```[a-z]*\n(.*?)```", re.DOTALL)
 
 
 class _Message(msgspec.Struct):
@@ -71,9 +69,9 @@ def openai(model: str, source: str, target: str) -> Service:
             refused.update(named)
             return ask(requests, attempt)
         is_whole = reply.choices and reply.choices[0].finish_reason not in ("length", "content_filter")
-        return [_answer(reply.choices[0].message.content or "", request.text) if is_whole else ""]
+        return [_THOUGHTS.sub("", reply.choices[0].message.content or "") if is_whole else ""]
 
-    return Service(client, ask, 1, 1, messages, varies=True, attempts=3)
+    return Service(client, ask, 1, 1, messages, is_chat=True, attempts=3)
 
 
 def _instructions(request: Request, source: str, target: str) -> str:
@@ -98,16 +96,3 @@ def _instructions(request: Request, source: str, target: str) -> str:
 
 def _quoted(text: str) -> str:
     return msgspec.json.encode(text).decode()
-
-
-def _answer(content: str, source: str) -> str:
-    """Take a reply out of its thoughts and its code fence. The line that introduces it is left out too."""
-    reply = _THOUGHTS.sub("", content).strip()
-    fenced = _FENCED.search(reply)
-    if fenced and "```" not in source:
-        reply = fenced[1]
-    # The source is one line, so a line of its own that ends in a colon is the model's.
-    first_line, _, rest = reply.partition("\n")
-    if rest.strip() and first_line.rstrip("* ").endswith((":", "：")) and not re.search("[:：]", source):
-        reply = rest
-    return unwrapped(" ".join(reply.split()), source)

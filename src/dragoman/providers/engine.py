@@ -11,7 +11,6 @@ from dragoman.providers import chat, services
 from dragoman.providers.cache import Cache, key_of
 from dragoman.providers.replies import Judge, Verdict
 from dragoman.providers.services import Service
-from dragoman.text.lines import normalise
 
 log = logging.getLogger("dragoman")
 
@@ -24,7 +23,7 @@ class ProviderEngine:
     def __init__(self, service: Service, identity: tuple[str, str, str, str]) -> None:
         """`identity` is the service's kind, its model or address, and the two languages."""
         self._service, self._cache, self._identity = service, Cache(), (identity, service.client.url)
-        self._judge = Judge(*identity[2:], service.client.name)
+        self._judge = Judge(*identity[2:], service.client.name, service.is_chat)
         self.appetite = Appetite(words=400, characters=2500, requests=service.most_texts, context=True)
 
     def translate(self, requests: Sequence[Request], search: Search) -> list[list[Hypothesis]]:
@@ -40,14 +39,14 @@ class ProviderEngine:
         for attempt in range(self._service.attempts):
             for batch in self._batches(waiting):
                 for key, verdict in self._fetch(batch, attempt).items():
-                    if key not in answers or verdict.is_usable:
+                    if key not in answers or verdict.is_better_than(answers[key]):
                         answers[key] = verdict
             waiting = {key: request for key, request in waiting.items() if self._may_improve(answers[key])}
         return [[answers[key].hypothesis] for key in keys]
 
     def _may_improve(self, verdict: Verdict) -> bool:
         """A service that cannot vary its answer would only be paid for the same one again."""
-        return verdict.hypothesis.failed and (self._service.varies or verdict.may_be_an_accident)
+        return verdict.hypothesis.failed and (self._service.is_chat or verdict.may_be_an_accident)
 
     def _batches(self, requests: Mapping[bytes, Request]) -> Iterator[dict[bytes, Request]]:
         batch, total = dict[bytes, Request](), 0
@@ -61,7 +60,7 @@ class ProviderEngine:
 
     def _fetch(self, batch: dict[bytes, Request], attempt: int) -> dict[bytes, Verdict]:
         name, sources = self._service.client.name, [request.text for request in batch.values()]
-        replies = list(map(normalise, self._service.ask(list(batch.values()), attempt)))
+        replies = self._service.ask(list(batch.values()), attempt)
         if len(replies) == len(batch) and not self._judge.is_out_of_order(sources, replies):
             verdicts = dict(zip(batch, map(self._judge.verdict, sources, replies), strict=True))
             hypotheses = {key: verdict.hypothesis for key, verdict in verdicts.items()}

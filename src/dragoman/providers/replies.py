@@ -1,6 +1,5 @@
 """Judging what a service sent back, before it is kept or used."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,10 +7,10 @@ from dragoman.checks.finding import Finding
 from dragoman.checks.prose import Prose
 from dragoman.checks.suite import WHOLE_SEGMENT, Checks
 from dragoman.engine import Hypothesis
+from dragoman.providers.wrappers import unwrapped
+from dragoman.text.lines import normalise
 
-_QUOTED = re.compile(r"""["“„«'`](.*)["”“»'`]""")
-_OPENS_A_QUOTE = re.compile(r"""["“„«'‘「]""")
-_BOLD = re.compile(r"\*\*([^*]+)\*\*")
+_MOST_LAYERS = 8  # of remarks and wrappers
 
 
 class Verdict(NamedTuple):
@@ -19,39 +18,47 @@ class Verdict(NamedTuple):
     is_usable: bool = True  # If not, the hypothesis is the source.
     may_be_an_accident: bool = False  # as an empty reply may be
 
-
-def unwrapped(reply: str, source: str) -> str:
-    """Take a reply out of the quotation marks or bold type that its source does not have."""
-    bold = _BOLD.fullmatch(reply)
-    if bold and "*" not in source:
-        reply = bold[1]
-    quoted = _QUOTED.fullmatch(reply)
-    if quoted and not _OPENS_A_QUOTE.match(source) and not _QUOTED.search(quoted[1]):
-        return quoted[1]
-    return reply
+    def is_better_than(self, earlier: "Verdict") -> bool:
+        """Tell whether it should replace an earlier one. Of two doubtful replies, the first stays."""
+        return not self.hypothesis.failed or (self.is_usable and not earlier.is_usable)
 
 
 class Judge:
-    def __init__(self, source: str, target: str, name: str) -> None:
+    def __init__(self, source: str, target: str, name: str, is_chat: bool) -> None:
         self._checks = Checks(source, target)
         self._name = name.replace("The ", "the ")
+        self._is_chat = is_chat
 
     def verdict(self, text: str, reply: str) -> Verdict:
-        """Strip a chat model's remarks. A reply that is no translation, or changes a number, is `failed`."""
-        source, translation = Prose(text), Prose(reply)
+        """Judge a reply as it came, with its line breaks. One that should be asked for again is `failed`."""
+        source = Prose(text)
+        if self._is_chat:
+            reply = self._without_remarks(source, reply)
+        translation = Prose(normalise(reply))
         findings = self._checks.findings(source, translation)
-        if any(finding.check == "chatter" and not finding.is_hard for finding in findings):
-            start, end = self._checks.chatter.translation_span(source, translation)
-            reply = unwrapped(reply[start:end].strip(), text)
-            findings = self._checks.findings(source, Prose(reply))
         for finding in findings:
             if cause := _why_unusable(finding):
                 doubt = f"left untranslated, as {self._name} {cause}"
                 hypothesis = Hypothesis(text, 0.0, doubts=[doubt], failed=True)
                 return Verdict(hypothesis, False, finding.check in ("omission", "repetition"))
+        if self._is_chat and (chatter := _chatter(reply, findings)):
+            return Verdict(Hypothesis(translation.typed, 0.0, doubts=[chatter.doubt], failed=True))
         # The flag itself is added later, with those of the other checks.
         has_wrong_number = any(finding.check == "numbers" and finding.is_hard for finding in findings)
-        return Verdict(Hypothesis(reply, 0.0, failed=has_wrong_number))
+        return Verdict(Hypothesis(translation.typed, 0.0, failed=has_wrong_number))
+
+    def _without_remarks(self, source: Prose, reply: str) -> str:
+        """Cut only what cannot be a part of the translation."""
+        reply = "\n".join(filter(None, map(normalise, reply.splitlines())))
+        for _ in range(_MOST_LAYERS):
+            inner = unwrapped(reply, source.typed)
+            if inner == reply:
+                remark = self._checks.remarks.remark(source, reply)
+                if not remark or not remark.is_certain:
+                    break
+                inner = (reply[: remark.start] + reply[remark.end :]).strip()
+            reply = inner
+        return reply
 
     def is_out_of_order(self, texts: Sequence[str], replies: Sequence[str]) -> bool:
         """Tell whether a reply has the numbers that another one lost. Nothing else shows their order."""
@@ -69,9 +76,21 @@ class Judge:
         )
 
 
+def _chatter(reply: str, findings: Sequence[Finding]) -> Finding | None:
+    """Return the reason to suspect that a chat model's reply is not just the translation."""
+    for finding in findings:
+        if finding.check == "chatter":
+            return finding
+    # The source is one line, so one of several is likely to be the model's own.
+    lines = reply.splitlines()
+    if len(lines) > 1:
+        return Finding("chatter", f"the model wrote {len(lines)} lines for one, and some may be remarks")
+    return None
+
+
 def _why_unusable(finding: Finding) -> str | None:
     if finding.check == "chatter":
-        return "refused it" if finding.is_hard else "talked about it instead"
+        return "refused it" if finding.is_hard else None
     if finding.check == "language":
         return "answered in another language"
     if finding.detail == WHOLE_SEGMENT:

@@ -23,7 +23,7 @@ class Service(NamedTuple):
     most_bytes: int  # of the texts as JSON, with room for the rest
     # All of a request that its translation depends on.
     essence: Callable[[Request], object] = lambda request: request.text
-    varies: bool = False  # whether another attempt gets another translation
+    is_chat: bool = False  # A chat model may add remarks, and another attempt gets another reply.
     attempts: int = 2
 
 

@@ -5,11 +5,14 @@ import unicodedata
 from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 
 from dragoman.text.languages import base_language
+
+if TYPE_CHECKING:
+    from babel import Locale
 
 NUMBER = regex.compile(r"\d{1,3}+(?:[., \xa0\u202f'’٬]\d{3}(?!\d))++(?:[.,٫]\d++)?|\d++(?:[.,٫]\d++)*+")
 _DIGIT = re.compile(r"\d")
@@ -48,6 +51,17 @@ def number_values(text: str) -> Counter[str]:
     return Counter(value for number in NUMBER.finditer(text) for value in values_of(number[0]))
 
 
+def is_ambiguous(number: str) -> bool:
+    """Tell whether a number has one value with a decimal point and another with a comma, as `1,500` has."""
+    readings = {read_number(number, mark) for mark in ".,"}
+    return len(readings) > 1 and None not in readings
+
+
+def has_ambiguous_number(text: str) -> bool:
+    """Tell whether a text has a number that languages read differently."""
+    return any(map(is_ambiguous, NUMBER.findall(text)))
+
+
 def read_number(number: str, decimal_mark: str) -> tuple[str, str] | None:
     """Return the digits before and after the decimal mark, if the number is well formed with that mark."""
     whole, _, fraction = ascii_digits(number).replace("٫", decimal_mark).partition(decimal_mark)
@@ -60,16 +74,23 @@ def read_number(number: str, decimal_mark: str) -> tuple[str, str] | None:
 
 
 @lru_cache(256)
-def separators(language: str | None) -> Separators | None:
-    """Return the marks with which a language writes numbers, if they are known."""
+def locale_of(language: str | None) -> "Locale | None":
+    """Return the Unicode CLDR's data for a language, if it has any."""
     import babel
-    from babel.numbers import get_decimal_symbol, get_group_symbol
 
     for tag in (language, base_language(language)) if language else ():
         with suppress(ValueError, babel.UnknownLocaleError):
-            locale = babel.Locale.parse(tag, sep="-")
-            return Separators(get_decimal_symbol(locale), get_group_symbol(locale))
+            return babel.Locale.parse(tag, sep="-")
     return None
+
+
+@lru_cache(256)
+def separators(language: str | None) -> Separators | None:
+    """Return the marks with which a language writes numbers, if they are known."""
+    from babel.numbers import get_decimal_symbol, get_group_symbol
+
+    locale = locale_of(language)
+    return Separators(get_decimal_symbol(locale), get_group_symbol(locale)) if locale else None
 
 
 def decimal_marks(language: str | None) -> str:

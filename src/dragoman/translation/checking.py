@@ -6,7 +6,7 @@ from dataclasses import replace
 from dragoman.checks.finding import Finding
 from dragoman.checks.identification import document_language
 from dragoman.checks.prose import Prose
-from dragoman.checks.separators import separator_changes
+from dragoman.checks.separators import separator_changes, unconverted_finding
 from dragoman.checks.suite import Checks
 from dragoman.engine import Engine, Hypothesis
 from dragoman.markup.repair import rewritten
@@ -56,7 +56,12 @@ class Checker:
             # A person may translate freely, but not change a number.
             finding = self._checks.numbers.finding(source, translation)
             return _flagged(hypothesis, [finding] if finding and finding.is_hard else [])
-        if changes := separator_changes(source, translation, (self._source, self._target)):
+        languages = self._source, self._target
+        if not source.words and hypothesis.text == source.typed:
+            # With no word beside it, 1.500 may be a code or a program's data, so it is not rewritten.
+            finding = unconverted_finding(source, languages)
+            return _flagged(hypothesis, [finding] if finding else [])
+        if changes := separator_changes(source, translation, languages):
             hypothesis = rewritten(hypothesis, changes)
             translation = Prose(hypothesis.text)
         findings = self._checks.findings(source, translation)
