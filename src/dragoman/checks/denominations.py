@@ -100,11 +100,10 @@ def _currency_pattern() -> re.Pattern[str]:
 
 @lru_cache(_WORDS_REMEMBERED)
 def _currency_codes(token: str) -> frozenset[str]:
-    entries = list(_currency_names())
-    if any(token in codes for codes in entries):
+    if token.isupper() and any(token in codes for codes in _currency_names()):
         return frozenset([token])
     match = _currency_pattern().fullmatch(token.lower())
-    return entries[match.lastindex - 1] if match and match.lastindex else frozenset()
+    return list(_currency_names())[match.lastindex - 1] if match and match.lastindex else frozenset()
 
 
 def _currencies(prose: Prose) -> Iterator[_Mention]:
@@ -163,5 +162,10 @@ def _months(numbers: list[_Neighbours], language: str | None) -> list[_Mention]:
 
 @lru_cache(_WORDS_REMEMBERED)
 def _months_named(word: str, language: str | None) -> frozenset[str]:
+    return frozenset(month for month, pattern in _month_patterns(language).items() if pattern.fullmatch(word))
+
+
+@lru_cache(LANGUAGES_REMEMBERED)
+def _month_patterns(language: str | None) -> dict[str, re.Pattern[str]]:
     months = number_words(language).months
-    return frozenset(str(month) for month, names in months.items() if re.fullmatch(alternatives(names), word))
+    return {str(month): re.compile(alternatives(names)) for month, names in months.items()}
