@@ -12,6 +12,7 @@ from commands import run
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
+from dragoman.engine import Hypothesis
 from dragoman.errors import FileError
 from dragoman.translation.files.exchange import extract, insert
 from dragoman.translation.files.opening import Options
@@ -187,3 +188,58 @@ def test_translating_a_file_in_place_does_not_lose_its_source(tmp_path, name, ho
     copies = list(tmp_path.glob(".dragoman/[0-9]*"))
     assert [copy.read_text() for copy in copies] == [original] * (not holds_its_source)
     assert all(str(copy) in "".join(summary.notes) for copy in copies)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("a.po", 'msgid "One."', '# Ask the client\nmsgid "One."'),
+        ("a.xlf", "</target>", "</target><note>Ask the client</note>"),
+    ],
+)
+def test_a_comment_on_a_models_entry_outlasts_the_model_and_is_kept_when_the_entry_goes(
+    tmp_path, name, old, new
+):
+    catalogue = Translation(tmp_path, name)
+    catalogue.translate("One.", "Two.")
+    catalogue.edit(old, new)
+    catalogue.translate("One.", "Two.")
+    catalogue.translate("One.", "Two.", answer=str.lower, model="better")
+    assert catalogue.holds("Ask the client", "one.")
+    catalogue.translate("Two.", answer=str.lower, model="better")
+    assert "Ask the client" in catalogue.copies()[-1]
+
+
+@pytest.mark.parametrize("name", ["a.srt", "a.html", "a.md"])
+def test_a_new_line_break_is_kept_and_settles_no_flag(tmp_path, name):
+    def doubtful(text):
+        return [Hypothesis(text.upper(), 0.0, doubts=["unsure"])]
+
+    project = Translation(tmp_path, name)
+    project.translate("We will go to the sea.", answer=doubtful)
+    project.edit("GO TO", "GO\nTO")
+    project.translate("We will go to the sea.", answer=doubtful)
+    assert project.holds("GO\nTO")
+    assert project.reasons() == ["unsure"]
+
+
+def test_a_translation_made_in_place_is_not_translated_again_but_a_new_source_is(tmp_path):
+    path = tmp_path / "a.txt"
+    for text in ("Open the file. Close the window.\n", "Open the new file.\n"):
+        path.write_text(text)
+        dragoman.translate_file(engines.scripted(str.upper), path, path)
+    path.write_text("OPEN THAT NEW FILE.\n")
+    with pytest.raises(dragoman.DragomanError, match="is a translation already"):
+        dragoman.translate_file(engines.scripted(str.upper), path, path)
+    assert path.read_text() == "OPEN THAT NEW FILE.\n"
+
+
+def test_the_summary_shows_a_lost_correction_before_other_flags(tmp_path):
+    def doubtful(text):
+        return [Hypothesis(text.upper(), 0.0, doubts=["unsure"])]
+
+    page, texts = Translation(tmp_path, "a.html"), [f"Line {number}." for number in range(30)]
+    page.translate(*texts, "The last one.", answer=doubtful)
+    page.edit("THE LAST ONE.", "Zadnji.")
+    page.translate(*texts, answer=doubtful)
+    assert "Zadnji." in page.summary.as_text().splitlines()[0]

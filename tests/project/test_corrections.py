@@ -192,3 +192,34 @@ def test_a_mnemonic_stays_with_the_entries_that_have_one(tmp_path):
         "Zapisz",
         "Z_apisz",
     ]
+
+
+def test_a_correction_that_outlived_its_paragraph_is_flagged_when_its_own_words_change(page):
+    page.translate("Close the window. Open the file.")
+    page.edit("CLOSE THE WINDOW.", "Zatvori prozor.")
+    page.translate("Close the window. Open the folder.")
+    page.translate("Close the main window. Open the folder.")
+    [reason] = page.reasons()
+    assert "Zatvori prozor." in reason
+
+
+def test_a_paragraph_that_returns_gets_the_latest_correction(page):
+    page.translate("Close it. Open the file.")
+    page.edit("CLOSE IT.", "Prvi.")
+    page.translate("Close it. Open the folder.")
+    page.edit("Prvi.", "Drugi.")
+    page.translate("Close it. Open the file.")
+    assert page.holds("Drugi. OPEN THE FILE.")
+
+
+@pytest.mark.parametrize("part", ["inner", "inner/b.txt"])
+def test_a_run_on_a_part_of_a_folder_keeps_the_corrections_from_the_rest(tmp_path, part):
+    source, out = tmp_path / "in", tmp_path / "out"
+    (source / "inner").mkdir(parents=True)
+    (source / "a.txt").write_text("Close it.\n")
+    (source / "inner/b.txt").write_text("Wait. Close it.\n")
+    dragoman.translate_file(engines.scripted(str.upper), source, out)
+    (out / "a.txt").write_text("Zatvori.\n")
+    for _ in range(2):
+        dragoman.translate_file(engines.scripted(str.upper), source / part, out / part)
+        assert (out / "inner/b.txt").read_text() == "WAIT. Zatvori.\n"

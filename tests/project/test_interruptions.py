@@ -153,11 +153,13 @@ def test_an_edit_after_a_kill_is_told_from_the_machines_work(tmp_path, monkeypat
     assert not list(tmp_path.glob(".*draft"))
 
 
-def test_a_second_run_on_a_folder_waits_for_the_first(tmp_path, caplog):
+def test_a_second_run_on_a_folder_waits_for_the_first(tmp_path, caplog, monkeypatch):
     source = novels.write(tmp_path / "in", {"a.srt": cues("One."), "b.srt": cues("Two.")})
     started, is_waiting = threading.Event(), threading.Event()
     caplog.set_level("INFO", "dragoman")
-    caplog.handler.addFilter(lambda record: "Waiting" in record.getMessage() and is_waiting.set())
+    monkeypatch.setattr(
+        caplog.handler, "filters", [lambda record: "Waiting" in record.getMessage() and is_waiting.set()]
+    )
 
     def slowly(text):
         started.set()

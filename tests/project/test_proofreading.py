@@ -5,6 +5,7 @@ import shutil
 import engines
 import novels
 import openpyxl
+import polib
 import pytest
 from projects import Translation, cues
 
@@ -174,3 +175,81 @@ def test_a_games_sheets_merge_whichever_copy_is_the_input(tmp_path, given):
         (tmp_path / name / "game/tl/polish/script.rpy").read_text() for name in ("before", "out")
     )
     assert after == before.replace("HERE YOU ARE.", "Proszę.").replace("RUN AWAY", "Uciekaj")
+
+
+@pytest.mark.parametrize("name", ["lines.xlsx", "lines.po"])
+@pytest.mark.parametrize(
+    ("texts", "wanted", "unused"),
+    [
+        (["Tom?", "Ready.", "Ana?", "Ready.", "Ivo?", "Ready."], ["READY.", "Spremna.", "Spreman."], 0),
+        (["Ivo?", "Ready."], ["Spreman."], 1),
+    ],
+)
+def test_a_row_finds_its_own_repetition_in_a_new_version(tmp_path, name, texts, wanted, unused):
+    film, handed = Film(tmp_path), tmp_path / name
+    film.translate("Ana?", "Ready.", "Ivo?", "Ready.")
+    extract(film.path, handed, ("en", "pl"), Options(), film.out if name.endswith("x") else None)
+    if name.endswith("x"):
+        workbook = openpyxl.load_workbook(handed)
+        workbook.active["F3"], workbook.active["F5"] = "Spremna.", "Spreman."
+        workbook.active.delete_rows(4)
+        workbook.save(handed)
+    else:
+        catalogue = polib.pofile(handed)
+        catalogue[1].msgstr, catalogue[3].msgstr = "Spremna.", "Spreman."
+        catalogue.save()
+    film.translate(*texts)
+    film.insert(handed)
+    assert [one.target for one in film.segments() if one.source == "Ready."] == wanted
+    assert len(film.reasons()) == unused
+
+
+def test_a_sheet_of_two_columns_gives_each_repetition_its_own_row(tmp_path):
+    film = Film(tmp_path)
+    film.translate("Ready.", "Ready.")
+    (table := tmp_path / "a.csv").write_text("Source,Translation\nReady.,Spremna.\nReady.,Spreman.\n")
+    assert film.insert(table) == cues("Spremna.", "Spreman.")
+
+
+def test_each_plural_form_gets_its_own_row_though_no_language_is_named(tmp_path):
+    template, out, sheet = tmp_path / "a.pot", tmp_path / "pl.po", tmp_path / "lines.xlsx"
+    template.write_text('msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n')
+    dragoman.translate_file(engines.scripted(str.title), template, out)
+    extract(template, sheet, (None, None), Options(), out)
+    workbook = openpyxl.load_workbook(sheet)
+    workbook.active["F3"], workbook.active["F4"] = "%d pliki", "%d plików"
+    workbook.save(sheet)
+    insert(template, sheet, out, None, Options())
+    assert polib.pofile(out)[0].msgstr_plural == {0: "%d File", 1: "%d pliki", 2: "%d plików"}
+
+
+@pytest.mark.parametrize("name", ["all.po", "all.xliff"])
+def test_a_models_entries_stay_a_models_and_keep_their_flags(tmp_path, name):
+    film = Film(tmp_path)
+    extract(film.path, handed := tmp_path / name, ("en", "pl"), Options())
+    doubting = engines.scripted(
+        lambda text: [Hypothesis(text.upper(), 0.0, doubts=["unsure"] * ("T" in text))]
+    )
+    dragoman.translate_file(doubting, handed, handed)
+    handed.write_text(handed.read_text().replace("TWO.", "Dwa."))
+    film.insert(handed)
+    assert [one.author for one in film.segments()] == ["machine", "person", "machine"]
+    assert [(flag.line, flag.reason) for flag in film.summary.flagged] == [(11, "unsure")]
+
+
+@pytest.mark.parametrize("name", ["all.po", "all.xlsx"])
+def test_a_model_replaces_a_trial_that_was_inserted(tmp_path, name):
+    film = Film(tmp_path)
+    extract(film.path, handed := tmp_path / name, ("en", "pl"), Options())
+    dragoman.translate_file(dragoman.load("pseudo"), handed, handed)
+    film.insert(handed)
+    assert film.translate(*TEXTS) == sorted(TEXTS)
+
+
+def test_an_approval_does_not_settle_a_conflict_that_its_sheet_never_showed(film):
+    first = changed(changed(film.sheet, "a.xlsx", One="Raz."), "a.xlsx", "State", One="ok")
+    film.insert(first)
+    film.insert(changed(film.sheet, "b.xlsx", One="Jeden."))
+    film.insert(changed(first, "a.xlsx", Two="Dwa."))
+    [reason] = film.reasons()
+    assert "Jeden." in reason

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dragoman.documents import po_writing
@@ -20,8 +20,17 @@ from dragoman.documents.xliff_document import XliffDocument
 from dragoman.documents.xmltree import attributes, xml_text
 from dragoman.markup.grammar import find_placeholders, tag_pairs
 from dragoman.text.languages import label_language
+from dragoman.text.lines import normalise
 
 Languages = tuple[str | None, str | None]
+
+
+class Setting(NamedTuple):
+    """What tells a segment from its repetitions when the document has changed."""
+
+    total: int = 0  # of segments with its source, or 0 if that is unknown
+    before: str = ""  # a checksum of the neighbour's source
+    after: str = ""
 
 
 class Returned(NamedTuple):
@@ -34,7 +43,9 @@ class Returned(NamedTuple):
     line: int = 0
     is_approved: bool = False
     suggestion: str = ""  # what a model wrote into a sheet
-    flags: str = ""  # of that suggestion
+    flags: str = ""  # those that its translator could see
+    setting: Setting = Setting()
+    is_in_order: bool = True  # whether the file keeps the order of the document
 
 
 class Handed(NamedTuple):
@@ -43,16 +54,30 @@ class Handed(NamedTuple):
     occurrence: int = 1
     state: str = ""
     flags: str = ""
+    setting: Setting = Setting()
 
 
-def numbered(rows: Iterable[Handed]) -> list[Handed]:
-    """Give each row its number among those with the same source."""
+def numbered(rows: Sequence[Handed]) -> list[Handed]:
+    """Give each row its setting, and its number among those with the same source."""
     seen: Counter[str] = Counter()
     result = []
-    for row in rows:
+    for row, setting in zip(rows, settings_of([row.unit.source for row in rows]), strict=True):
         seen[row.unit.source] += 1
-        result.append(row._replace(occurrence=seen[row.unit.source]))
+        result.append(row._replace(occurrence=seen[row.unit.source], setting=setting))
     return result
+
+
+def settings_of(sources: Sequence[str]) -> list[Setting]:
+    """Give the setting of each of a document's segments."""
+    texts = list(map(normalise, sources))
+    totals = Counter(texts)
+    sums = [f"{zlib.crc32(text.encode(errors='replace')):08x}" for text in ("", *texts, "")]
+    return [Setting(totals[text], sums[at], sums[at + 2]) for at, text in enumerate(texts)]
+
+
+def _setting(written: str) -> Setting:
+    found = re.fullmatch(r"(\d{1,8}) (\w+) (\w+)", written.strip())
+    return Setting(int(found[1]), found[2], found[3]) if found else Setting()
 
 
 def _occurrence(written: str | None) -> int:
@@ -177,8 +202,9 @@ def _write_sheet(name: str, handed: Sequence[Handed], languages: Languages) -> b
             "",
             state,
             flags,
+            setting=" ".join(map(str, setting)) if setting.total > 1 else "",
         )
-        for file, unit, occurrence, state, flags in handed
+        for file, unit, occurrence, state, flags, setting in handed
         for draft in [core_of(unit.target)]
     )
     return write_workbook(records, name)
@@ -198,6 +224,8 @@ def _read_sheet(source: Source) -> Iterator[Returned]:
             is_approved=record.is_approved,
             suggestion=record.suggestion,
             flags=record.flags,
+            setting=_setting(record.setting),
+            is_in_order=False,
         )
 
 

@@ -13,7 +13,7 @@ from dragoman.documents.workbooks import write_table
 from dragoman.errors import FileError
 from dragoman.paths import Name
 
-_WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30, 13, 40, 0)
+_WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30, 13, 40, 0, 0)
 _APPROVALS = ("approved", "approve", "ok", "yes", "x", "done", "final")
 
 
@@ -30,6 +30,7 @@ class Record(NamedTuple):
     state: str = ""
     flags: str = ""
     suggestion: str = ""  # hidden: what a model wrote into this sheet
+    setting: str = ""  # hidden: what tells a repeated segment from its likes
 
     @property
     def is_approved(self) -> bool:
@@ -102,7 +103,9 @@ class Sheet(Bilingual):
             old = theirs.get(unit.key, one)
             is_edited = unit.key in keys and old.translation != old.draft
             if is_edited or (old.is_approved and old.translation == one.translation):
-                one = old._replace(file=one.file, line=one.line, scene=one.scene, speaker=one.speaker)
+                one = old._replace(
+                    file=one.file, line=one.line, scene=one.scene, speaker=one.speaker, setting=one.setting
+                )
             rows.append((line, one._replace(comment=old.comment or one.comment)))
         return type(self)(self.source, rows)
 

@@ -59,7 +59,8 @@ class XliffWriter:
             offer = (
                 f'<mtc:match xmlns:mtc="{_MATCHES}"{values}>{self._both_sides(segment, match)}</mtc:match>'
             )
-            self._offers.setdefault(segment.unit, []).append(offer)
+            if offer not in self._tree.content(segment.unit):
+                self._offers.setdefault(segment.unit, []).append(offer)
 
     def put_sentences(
         self, whole: Segment, sentences: Sequence[tuple[Segment, str, Translation]], finished: bool
@@ -138,8 +139,9 @@ class XliffWriter:
     def _alternative(self, segment: Segment, match: Match, mid: str | None) -> str:
         name = f"{self._tree.prefix(segment.source)}alt-trans"
         values = attributes({"mid": mid, "match-quality": f"{match.percent}%"})
+        offer = f"<{name}{values}>{self._both_sides(segment, match)}</{name}>"
         return (
-            f"{self._tree.indent(segment.source)}<{name}{values}>{self._both_sides(segment, match)}</{name}>"
+            "" if offer in self._tree.content(segment.element) else self._tree.indent(segment.source) + offer
         )
 
     def _both_sides(self, segment: Segment, match: Match) -> str:

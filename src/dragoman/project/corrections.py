@@ -1,7 +1,7 @@
 """People's corrections, sentence by sentence, and where else those sentences stand."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from dragoman.documents.document import Unit
@@ -83,14 +83,16 @@ class Corrections:
         for first in self._wordings_by_file.pop(name, ()):
             del self._index[first][name]
         drafts = {segment.draft: segment.source for segment in people}
-        own: defaultdict[str, list[Correction]] = defaultdict(list)
-        for segment in people:
+        # Of equal corrections the latest is enough, or each repetition would be compared with all the others.
+        own: defaultdict[str, dict[Hashable, Correction]] = defaultdict(dict)
+        for segment in sorted(people, key=lambda segment: segment.changed_at):
+            setting = segment.context, segment.speaker, segment.count, segment.is_orphan
             # Where two paragraphs were swapped, neither is a translation of its place's source.
             if drafts.get(segment.target, segment.source) == segment.source:
                 for correction in corrections_in(segment, self.languages):
-                    own[correction.wordings[0]].append(correction)
+                    own[correction.wordings[0]][correction.source, correction.target, setting] = correction
         for first, corrections in own.items():
-            self._index.setdefault(first, {})[name] = corrections
+            self._index.setdefault(first, {})[name] = list(corrections.values())
             self._telltales.update(sorted(LETTER_WORD.findall(first), key=len)[-1:])
         self._wordings_by_file[name] = list(own)
 

@@ -13,6 +13,7 @@ from dragoman.errors import FileError
 from dragoman.markup.wrapping import join_lines, runs_on, unwrap
 from dragoman.outputs import REMEDY
 from dragoman.project.merging import same_keys
+from dragoman.project.misplaced import flag_misplaced
 from dragoman.project.segment import (
     FROM_OUTPUT,
     NO_SLOT,
@@ -82,17 +83,19 @@ def _from_places(record: Record, output: Document, units: Sequence[Unit], change
     segments = _with_sources(record.segments, units)
     places = [place for unit in output.units for place in unit.places]
     slots = _slots(segments, output, units)
-    updated = []
+    before, updated = [], []
     for segment in segments:
         own = [slots.get(slot) for slot in range(segment.slot, segment.slot + len(segment.written))]
         found = [slot for slot in own if slot is not None]
         if found and len(found) == len(own):
-            segment = _from_own_places(segment, [places[slot] for slot in found], changed_at)
-            updated.append(replace(segment, slot=found[0]))
+            edited = _from_own_places(segment, [places[slot] for slot in found], changed_at)
+            before.append(segment)
+            updated.append(replace(edited, slot=found[0]))
         elif segment.author is Author.PERSON or record.rendered != digest(output.source.data):
             # It can't be told whether a person changed it, so it is reported as if they had.
+            before.append(segment)
             updated.append(replace(segment, author=Author.PERSON, written=(), slot=NO_SLOT))
-    return updated
+    return flag_misplaced(before, updated, record.language)
 
 
 def _from_own_places(segment: Segment, places: Sequence[Place], changed_at: int) -> Segment:
@@ -104,7 +107,8 @@ def _from_own_places(segment: Segment, places: Sequence[Place], changed_at: int)
     target = _as_one_text(layout, segment.source)
     if is_edited and target == segment.target and _has_only_new_marks(places, segment):
         return replace(segment, written=written)
-    if is_edited:
+    is_rewrapped = is_exact and target.replace("\n", " ") == segment.target.replace("\n", " ")
+    if is_edited and not is_rewrapped:
         segment = segment.by_person(target, State.EDITED, FROM_OUTPUT, changed_at)
     return replace(segment, target=target, layout=layout, has_own_formatting=not is_exact, written=written)
 

@@ -12,14 +12,15 @@ from rapidfuzz.distance import Indel
 from dragoman.documents.document import Match, Unit
 from dragoman.markup.transfer import carry
 from dragoman.markup.wrapping import visible
-from dragoman.project.corrections import Languages, corrections_in
-from dragoman.project.segment import NO_SLOT, Author, Record, Segment, key_of
+from dragoman.project.corrections import Correction, Languages, corrections_in
+from dragoman.project.segment import FROM_CORRECTIONS, NO_SLOT, Author, Record, Segment, key_of
 from dragoman.project.sentences import split, wording
 from dragoman.project.tags import retag
 
 _ALIKE = 60  # per cent, for a changed text to be the same segment
 _REACH = 50  # units on each side of where a changed text is expected
 _LONGEST_QUOTATION = 200
+_MOST_FORMER = 3  # versions
 
 
 class Merged(NamedTuple):
@@ -70,7 +71,7 @@ class _Merger:
         self, record: Record, units: Sequence[Unit], languages: Languages, leftovers: Collection[int]
     ) -> None:
         self._units, self._languages, self._leftovers = units, languages, leftovers
-        self._old, self._retired = record.segments, record.retired
+        self._old, self._retired, self._people = record.segments, record.retired, record.people
         self._unmatched = dict(enumerate(record.segments))
         self._segments: dict[int, Segment] = {}
         self._new_position: dict[int, int] = {}
@@ -89,7 +90,7 @@ class _Merger:
                 self._take(old, new, replace(segment, is_orphan=False) if segment.is_orphan else segment)
         returning = {segment.key: segment for segment in self._retired}
         for new in self._free() if returning else ():
-            if keys[new] in returning:
+            if keys[new] in returning and not self._is_superseded(returning[keys[new]]):
                 self._segments[new] = _fitted(
                     replace(returning.pop(keys[new]), is_orphan=False), self._units[new]
                 )
@@ -128,12 +129,12 @@ class _Merger:
             self._segments.get(number) or Segment(key="").for_unit(unit)
             for number, unit in enumerate(self._units)
         ]
+        self._note_former(segments)
         orphans = {
             old: segment for old, segment in self._unmatched.items() if segment.author is Author.PERSON
         }
-        lost = [
-            segment for old, segment in orphans.items() if old not in succeeded and self._is_unused(segment)
-        ]
+        gone = (segment for old, segment in self._unmatched.items() if old not in succeeded)
+        lost = list(dict.fromkeys(filter(None, map(self._lost_with, gone))))
         still_there = {segments[number].key for number in self._leftovers}
         retired = [
             replace(segment, is_orphan=True, written=(), slot=NO_SLOT, notices=())
@@ -141,6 +142,18 @@ class _Merger:
             if segment.key not in still_there and segment.source
         ]
         return Merged(segments, [*self._retired, *retired], list(orphans.values()), lost)
+
+    def _note_former(self, segments: list[Segment]) -> None:
+        """Remember what each new segment has taken the place of, by which an outdated copy is known."""
+        matched, place = set(self._new_position.values()), 0
+        for old, segment in enumerate(self._old):
+            if old in self._new_position:
+                place = self._new_position[old] + 1
+            elif place < len(segments) and place not in matched:
+                if segment.author is Author.MACHINE and not self._units[place].key:
+                    former = (*segment.former, segment.target)[-_MOST_FORMER:]
+                    segments[place] = replace(segments[place], former=former)
+                place += 1
 
     def _take(self, old: int, new: int, segment: Segment) -> None:
         self._segments[new] = segment
@@ -158,18 +171,45 @@ class _Merger:
 
     def _successor(self, old: Segment, unit: Unit, percent: int) -> Segment:
         segment = replace(old.emptied().for_unit(unit), slot=NO_SLOT)
-        if old.author is Author.PERSON and self._is_unused(old):
+        if lost := self._lost_with(old):
             return replace(
-                segment, notices=(orphan_notice(old),), match=Match(percent, old.source, old.target)
+                segment, notices=(orphan_notice(lost),), match=Match(percent, old.source, old.target)
             )
         return segment
 
-    def _is_unused(self, segment: Segment) -> bool:
-        """Tell whether any sentence that a person corrected is nowhere in the new version."""
-        corrections = corrections_in(segment, self._languages)
-        return not corrections or any(
-            "\0" + "\0".join(correction.wordings) + "\0" not in self._wordings for correction in corrections
+    def _lost_with(self, old: Segment) -> Segment | None:
+        """Give the person's translation that goes out of use with a segment, if any does."""
+        if old.author is Author.PERSON:
+            corrections = corrections_in(old, self._languages)
+            return None if corrections and all(map(self._is_used, corrections)) else old
+        if old.origin != FROM_CORRECTIONS:
+            return None
+        # It may be the last to hold a correction whose own segment went with an earlier version.
+        for sentence in split(old.source, self._languages[0]).texts:
+            for correction in self._corrections.get(wording(sentence), ()):
+                if correction.segment.is_orphan and not self._is_used(correction):
+                    return correction.segment
+        return None
+
+    def _is_used(self, correction: Correction) -> bool:
+        return "\0" + "\0".join(correction.wordings) + "\0" in self._wordings
+
+    def _is_superseded(self, segment: Segment) -> bool:
+        """Tell whether one of its corrections went on to another segment, and was corrected again there."""
+        return any(
+            later.segment.changed_at > segment.changed_at and correction.target in later.segment.draft
+            for correction in corrections_in(segment, self._languages)
+            for later in self._corrections[correction.wordings[0]]
         )
+
+    @cached_property
+    def _corrections(self) -> dict[str, list[Correction]]:
+        """Those of the earlier versions, by the wording of their first sentence, the latest first."""
+        found: dict[str, list[Correction]] = {}
+        for segment in sorted(self._people, key=lambda segment: -segment.changed_at):
+            for correction in corrections_in(segment, self._languages):
+                found.setdefault(correction.wordings[0], []).append(correction)
+        return found
 
     @cached_property
     def _wordings(self) -> str:

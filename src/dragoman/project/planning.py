@@ -1,6 +1,6 @@
 """From a source, its output and their record, to the output as it should be. Nothing is written here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dragoman.documents.document import Bilingual, Document, Unit
+from dragoman.documents.document import Bilingual, Document, Translation, Unit
 from dragoman.documents.source import Source
 from dragoman.errors import FileError
 from dragoman.outputs import REMEDY
@@ -127,8 +127,15 @@ def plan(
     filled = job.fill(inherited.units, found.segments, corrections)
     changes = list(zip(found.segments, filled, strict=True))
     fresh = [number for number, (old, new) in enumerate(changes) if _is_fresh(old, new)]
+    segments, translations = laid_out(inherited, filled)
+    is_touched = earlier.record.output != earlier.record.rendered
+    was_touched = is_touched or earlier.record.was_touched
+    drops_entries = False
     if isinstance(document, Bilingual):
-        inherited = _without_outdated(document, earlier, changes) or inherited
+        emptied = _without_failed(document, earlier, found.segments, segments)
+        keys = {segment.key for segment in segments}
+        drops_entries = bool(emptied) or any(old.key not in keys for old in earlier.record.segments)
+        inherited = emptied or inherited
 
     record = replace(
         earlier.record,
@@ -137,10 +144,12 @@ def plan(
         is_trial=job.is_trial,
         input=digest(document.source.data),
         options=job.options,
+        was_touched=was_touched,
     )
-    is_touched = earlier.record.output != earlier.record.rendered
     is_same_source = (record.input, record.options) == (earlier.record.input, earlier.record.options)
-    rendered, is_patched = _rendered(inherited, earlier, filled, is_touched and is_same_source, language, out)
+    rendered, is_patched = _rendered(
+        inherited, earlier, segments, translations, is_touched and is_same_source, language, out
+    )
     data = earlier.data if rendered.data is None else rendered.data
     if out.suffix.lower() == ".dat":  # The output is itself the packed form that an engine plays.
         data = rendered.document.companions().get(out.name.lower(), data)
@@ -156,7 +165,8 @@ def plan(
     )
     replaces_person = any(old.author is Author.PERSON and old.target != new.target for old, new in changes)
     is_rebuilt = is_touched and not is_patched and not earlier.is_in_place
-    drops_work = bool(found.orphans) or replaces_person or is_rebuilt
+    # A machine's entry may have a person's comment.
+    drops_work = bool(found.orphans) or replaces_person or is_rebuilt or (was_touched and drops_entries)
     return Plan(data, rendered.document, record, fresh, found.lost, drops_work)
 
 
@@ -164,11 +174,11 @@ def _rendered(
     document: Document,
     earlier: Earlier,
     segments: list[Segment],
+    translations: Mapping[int, Translation],
     may_patch: bool,
     language: str | None,
     out: Path,
 ) -> tuple[Rendered, bool]:
-    segments, translations = laid_out(document, segments)
     if may_patch and earlier.output and not isinstance(document, Bilingual):
         patched = patch(earlier.output, document.units, segments, translations, language)
         if patched:
@@ -180,15 +190,13 @@ def _is_fresh(old: Segment, new: Segment) -> bool:
     return not new.written and (old.failed or (new.target, new.basis) != (old.target, old.basis))
 
 
-def _without_outdated(
-    document: Bilingual, earlier: Earlier, changes: Sequence[tuple[Segment, Segment]]
+def _without_failed(
+    document: Bilingual, earlier: Earlier, found: Sequence[Segment], segments: Sequence[Segment]
 ) -> Bilingual | None:
-    """An entry that is translated anew starts from the source, or it would keep its state and matches."""
-    outdated = {
-        old.key for old, new in changes if old.author is Author.MACHINE and old.written and not new.written
-    }
-    kept = [segment for segment in earlier.record.segments if segment.key not in outdated]
-    return _inheriting(document, earlier, kept) if outdated else None
+    """Where a new translation failed, the entry must not go on showing the outdated one."""
+    failed = {old.key for old, new in zip(found, segments, strict=True) if old.written and new.failed}
+    kept = [segment for segment in earlier.record.segments if segment.key not in failed]
+    return _inheriting(document, earlier, kept) if failed else None
 
 
 def _is_other_language(document: Document, language: str | None) -> bool:

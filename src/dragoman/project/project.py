@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from dragoman.documents.formats import BINARY, PLAIN, check_output_name, open_do
 from dragoman.documents.source import Source, read_source
 from dragoman.drafts import Draft, tidy
 from dragoman.errors import DragomanError, FileError
-from dragoman.outputs import REMEDY, keep_copy
+from dragoman.outputs import FOLDER, REMEDY, keep_copy
 from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import RestructuredError
@@ -48,7 +48,7 @@ class Project:
         self._base = out.resolve()
         self._store = Store(root_for(self._base, name))
         self._corrections = Corrections(languages)
-        self._language = languages[1]
+        self._language, self._only = languages[1], name
 
     @property
     def has_records(self) -> bool:
@@ -71,7 +71,8 @@ class Project:
         """Read people's edits in all outputs first, so that each reaches its repetitions in the others."""
         if self.force:
             return
-        recorded = [self._path(name) for name in self._store.names(self._name(self.out))]
+        folder = self._widest_folder()
+        recorded = [] if folder is None else list(map(self._path, self._store.names(folder)))
         for out in dict.fromkeys([*recorded, *sources]):
             # An output that cannot be read is reported when its own turn comes.
             with suppress(DragomanError, OSError):
@@ -98,7 +99,11 @@ class Project:
             except _UpToDateError as error:
                 return Outcome(Plan(found.data, error.document, error.record, [], [], False), error.notes)
             planned = plan(document, earlier, job, self._corrections, self._name(out), out)
-            planned = planned._replace(record=replace(planned.record, kind=kind))
+            depth = max(
+                0 if self._only else len(out.relative_to(self.out).parts),
+                found.record.depth if found.record else 0,
+            )
+            planned = planned._replace(record=replace(planned.record, kind=kind, depth=depth))
             needs_copy = planned.drops_work or self._starts_afresh(found, earlier, is_in_place, kind)
             notes = self._save(out, found, planned, needs_copy, source)
             if notes is not None:
@@ -113,6 +118,10 @@ class Project:
             earlier = read_earlier(document, Source(out, found.data), found.record, self._language, 0)
         document, result = merged(document, earlier, self._corrections.languages)
         return list(zip(document.units, result.segments, strict=True))
+
+    def record_of(self, out: Path) -> Record | None:
+        """Give an output's record as the last run left it."""
+        return self._find(out).record if self.has_records else None
 
     def copier(self) -> Copier:
         """Give the means to write the files that are no documents."""
@@ -137,6 +146,16 @@ class Project:
                     (self.out / folder).rmdir()
             self._store.forget(self._name(out))
 
+    def _widest_folder(self) -> str | None:
+        """A run on a part of a translated folder must not undo the corrections that came from the rest."""
+        own = self._name(self.out / self._only)
+        folders = [] if self._only else [own]
+        for name in self._store.names(own):
+            record, parents = self._store.read(name, only_people=True), PurePosixPath(name).parents
+            if record and 0 < record.depth <= len(parents):
+                folders.append(str(parents[record.depth - 1]))
+        return min(folders, key=lambda folder: len(PurePosixPath(folder).parts), default=None)
+
     def _find(self, out: Path) -> _Found:
         with self._store.locked():
             name, data = self._name(out), contents_of(out)
@@ -153,6 +172,9 @@ class Project:
         if is_in_place and not isinstance(document, Bilingual):
             if record and (record.output, record.maker) == (digest(found.data), job.maker):
                 raise _UpToDateError(document, record, [])
+            if record and not differ(record.language, self._language) and _is_translation(document, record):
+                problem = f"is a translation already; translate its source, which is kept in {FOLDER}"
+                raise FileError(out, f"{problem}, or add --force")
             return Earlier(Record())
         if is_in_place and record is None:
             return Earlier(Record(), is_in_place=True)
@@ -228,13 +250,13 @@ class Project:
         ).record.people
 
     def _resolved(self, out: Path) -> Path:
-        return self._base / out.relative_to(self.out)
+        return self._base / out.relative_to(self.out) if out.is_relative_to(self.out) else out
 
     def _name(self, out: Path) -> str:
         return self._resolved(out).relative_to(self._store.root).as_posix()
 
     def _path(self, name: str) -> Path:
-        return self.out / (self._store.root / name).relative_to(self._base)
+        return self._shown(self._store.root / name)
 
     def _shown(self, path: Path) -> Path:
         return self.out / path.relative_to(self._base) if path.is_relative_to(self._base) else path
@@ -255,6 +277,14 @@ def _check_same_format(found: _Found, kind: str, out: Path) -> None:
     if record.people or record.rendered != digest(found.data):
         problem = f"was translated as {record.kind}, and has been edited; add --format {record.kind}"
         raise FileError(out, f"{problem}, or {REMEDY}")
+
+
+def _is_translation(document: Document, record: Record) -> bool:
+    """Tell the output of a run in place, edited or not, from a new source that has replaced it."""
+    words = {word for unit in document.units for word in unit.source.split()}
+    sources = {word for segment in record.segments for word in segment.source.split()}
+    targets = {word for segment in record.segments for word in segment.target.split()}
+    return len(words & targets) > len(words & sources)
 
 
 def _is_read_from_file(source: Source) -> bool:

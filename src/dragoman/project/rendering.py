@@ -68,7 +68,7 @@ def render(
     rendered = []
     for unit, segment, slot in zip(document.units, segments, _slots(document, places, changed), strict=True):
         if segment.has_own_formatting:
-            segment = replace(segment, has_own_formatting=False, doubts=(_OWN_FORMATTING,))
+            segment = replace(segment, has_own_formatting=False, doubts=(*segment.doubts, _OWN_FORMATTING))
         rendered.append(_as_in_places(segment, places, slot, len(unit.places)))
     return Rendered(data, written, rendered)
 

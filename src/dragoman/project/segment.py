@@ -49,6 +49,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     doubts: tuple[str, ...] = ()  # of this translation
     notices: tuple[str, ...] = ()  # which outlast a new translation, until a person edits or approves it
     match: Match | None = None
+    former: tuple[str, ...] = ()  # a machine's translations of what stood here in earlier versions
 
     # Of a machine's work:
     basis: str = ""  # a digest of all that the translation depends on
@@ -105,6 +106,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             speaker=self.speaker,
             notices=self.notices,
             match=self.match if self.notices else None,
+            former=self.former,
             slot=self.slot,
         )
 
@@ -138,6 +140,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     options: str = ""  # those that shape the output, such as the width of a row
     output: str = ""  # a digest of the file that the segments describe
     rendered: str = ""  # a digest of the last one that held nothing but the source and the segments
+    was_touched: bool = False  # whether a person has ever saved it
+    depth: int = 0  # how far it lies below the folder that was translated, if one was
     last_id: int = 0
     segments: list[Segment] = []  # one for each unit
     retired: list[Segment] = []  # people's translations of text that is gone

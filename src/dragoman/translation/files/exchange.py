@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from dragoman.documents.document import Bilingual, Document, Unit
 from dragoman.documents.formats import known_format, open_document
 from dragoman.documents.games.game import Game
-from dragoman.documents.handover import HANDOVERS, Handed, numbered
-from dragoman.documents.source import Source
+from dragoman.documents.handover import HANDOVERS, Handed, Returned, numbered
+from dragoman.documents.source import Source, read_source
 from dragoman.errors import FileError
 from dragoman.markup.segments import take_apart
 from dragoman.outputs import check_apart
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.planning import Job, prepared
 from dragoman.project.project import Project
-from dragoman.project.segment import Segment, digest, is_translatable
+from dragoman.project.segment import Author, Record, Segment, digest, is_translatable, key_of, written_of
 from dragoman.text.compression import read_bytes
 from dragoman.translation.files.games import add_remarks, build_twin, documents_of, working_on_twin
 from dragoman.translation.files.inserting import Inserter
@@ -69,12 +70,18 @@ def insert(path: Path, translated: Path, out: Path, language: str | None, option
     check_apart([out], [translated])
     is_table = translated.suffix.lower() in (".csv", ".tsv")
     handover = HANDOVERS["xlsx" if is_table else _handover_format(translated)]
-    returned = list(handover.read(Source(translated, data)))
+    source = Source(translated, data)
+    record = Project(translated.parent, (None, None), name=translated.name).record_of(translated) or Record()
+    returned = list(handover.read(source))
+    if record.segments and not handover.has_drafts:
+        returned = _with_suggestions(returned, open_document(source, _handover_format(translated)), record)
     language = language or next((row.language for row in returned if row.language), None)
     game = options.game(path, language)
     documents = documents_of(game, out) if game else {Path(path.name): options.document(path)}
-    rows = _rows(documents, language)
-    inserter = Inserter(returned, rows, _origin(translated, out), translated.stat().st_mtime_ns)
+    rows = _rows(documents if game or options.force else _as_in_output(documents, out, language), language)
+    inserter = Inserter(
+        returned, rows, _origin(translated, out), translated.stat().st_mtime_ns, record.is_trial
+    )
     if not all(row.unit.target for row in rows) and not any(inserter.has(row.unit) for row in rows):
         raise FileError(
             translated, f"has none of the segments of {path}; give the file that `extract` made from it"
@@ -94,6 +101,31 @@ def insert(path: Path, translated: Path, out: Path, language: str | None, option
         )
     summary.flagged += inserter.unused(translated)
     return summary
+
+
+def _with_suggestions(rows: Sequence[Returned], handed: Document, record: Record) -> list[Returned]:
+    """PO and XLIFF do not say which entries are still a model's, but their record does."""
+    drafts = {(one.key, one.written): one for one in record.segments if one.author is Author.MACHINE}
+    if len(rows) != len(handed.units):
+        return list(rows)
+    marked = []
+    for row, unit in zip(rows, handed.units, strict=True):
+        if draft := drafts.get((key_of(unit), written_of(unit))):
+            row = row._replace(suggestion=row.target, flags="; ".join(draft.flags), is_approved=False)
+        marked.append(row)
+    return marked
+
+
+def _as_in_output(
+    documents: Mapping[Path, Document], out: Path, language: str | None
+) -> Mapping[Path, Document]:
+    """A template gets the plural forms that its translation has."""
+    [(name, document)] = documents.items()
+    if isinstance(document, Bilingual) and out.is_file():
+        # An output that cannot be read is reported when it is merged.
+        with suppress(FileError):
+            return {name: document.prepare(language).inherit(document.reopen(read_source(out)), ())}
+    return documents
 
 
 def _fill_nothing(
@@ -118,12 +150,13 @@ def _documents(
 
 
 def _rows(documents: Mapping[Path, Document], language: str | None) -> list[Handed]:
-    return numbered(
+    rows = [
         Handed(name.as_posix(), unit)
         for name, document in documents.items()
         for unit in prepared(document, language).units
         if is_translatable(unit)
-    )
+    ]
+    return numbered(rows)
 
 
 def _with_drafts(

@@ -1,6 +1,7 @@
 """Filling segments from a file that a translator or a proofreader has returned."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from dragoman.project.corrections import Corrections
 from dragoman.project.merging import quoted
 from dragoman.project.segment import FROM_OUTPUT, Author, Segment, State, is_translatable
 from dragoman.text.lines import normalise, printable
+from dragoman.translation.files.pairing import pair_rows
 from dragoman.translation.files.summary import Flag
 
 _NO_TRANSLATION = "has no translation"
@@ -21,33 +23,34 @@ class Inserter:
     """The `Fill` of `insert`. It merges what a row showed, what it says now, and what the output has."""
 
     def __init__(
-        self, rows: Iterable[Returned], units: Sequence[Handed], origin: str, changed_at: int
+        self, rows: Sequence[Returned], units: Sequence[Handed], origin: str, changed_at: int, is_trial: bool
     ) -> None:
-        self._origin, self._changed_at = origin, changed_at
-        self._rows: dict[str, dict[int, Returned]] = {}
+        """With `is_trial`, the file's own drafts are `pseudo`'s, which any model may replace."""
+        self._origin, self._changed_at, self._is_trial = origin, changed_at, is_trial
+        self._likes: dict[str, list[Returned]] = {}
         for row in rows:
-            self._rows.setdefault(normalise(row.source), {})[row.occurrence] = row
-        # For each unit, its number among those with the same source. A catalogue's units go by their key.
-        self._occurrences = {row.unit.key or id(row.unit): row.occurrence for row in units}
-        self._sources = {normalise(row.unit.source) for row in units}
+            self._likes.setdefault(normalise(row.source), []).append(row)
+        self._own = {_identity(handed.unit): row for row, handed in pair_rows(rows, units)}
+        self._sources = {normalise(handed.unit.source) for handed in units}
 
     def has(self, unit: Unit) -> bool:
         """Tell whether the file has a row for a unit."""
-        return normalise(unit.source) in self._rows
+        return normalise(unit.source) in self._likes
 
     def unused(self, path: Path) -> list[Flag]:
-        """Name the rows that a person translated, and whose source the document does not have."""
-        return [
-            Flag(
-                str(path),
-                row.line,
-                f"the document has no segment {quoted(row.source)}, so this row is not used",
+        """Name the rows that a person translated, and whose segment the document does not have."""
+        used = {(row.line, row.source, row.occurrence) for row in self._own.values()}
+        flags: list[Flag] = []
+        for source, rows in self._likes.items():
+            which = "no longer has this repetition of" if source in self._sources else "has no segment"
+            flags += (
+                Flag(
+                    str(path), row.line, f"the document {which} {quoted(row.source)}, so this row is not used"
+                )
+                for row in rows
+                if (row.line, row.source, row.occurrence) not in used and _is_own_work(row)
             )
-            for source, rows in self._rows.items()
-            if source not in self._sources
-            for row in rows.values()
-            if row.finished and row.target.strip() and not _same(row.target, row.suggestion or row.draft)
-        ]
+        return flags
 
     def __call__(self, units: Sequence[Unit], segments: Sequence[Segment], _: Corrections) -> list[Segment]:
         return [
@@ -70,9 +73,8 @@ class Inserter:
 
     def _row_for(self, unit: Unit, is_empty: bool) -> Returned | None:
         """A repeated segment that was left empty takes the translation of its like, unless it has one."""
-        rows = self._rows.get(normalise(unit.source), {})
-        own = rows.get(self._occurrences.get(unit.key or id(unit), 1))
-        candidates = [own, *rows.values()] if is_empty else [own]
+        likes = self._likes.get(normalise(unit.source), ()) if is_empty else ()
+        candidates = chain([self._own.get(_identity(unit))], likes)
         return next((row for row in candidates if row and row.target.strip()), None)
 
     def _approved(self, segment: Segment, unit: Unit, row: Returned) -> Segment:
@@ -85,6 +87,8 @@ class Inserter:
         approved = segment.by_person(segment.target, State.APPROVED, self._origin, self._changed_at)
         return replace(
             approved,
+            notices=_unseen(segment.notices, segment, row),
+            doubts=_unseen(segment.doubts, segment, row),
             layout=segment.layout,
             has_own_formatting=segment.has_own_formatting,
             written=() if unit.key and not segment.finished else segment.written,
@@ -102,7 +106,7 @@ class Inserter:
             author=Author.MACHINE,
             origin=self._origin,
             doubts=doubts,
-            pinned=True,
+            pinned=not self._is_trial,
         )
 
     def _changed(self, segment: Segment, unit: Unit, row: Returned, text: str) -> Segment:
@@ -156,6 +160,20 @@ class Inserter:
         return replace(
             segment, notices=(*segment.notices, notice), history=(*segment.history, changed.target)
         )
+
+
+def _identity(unit: Unit) -> str | int:
+    """A catalogue's units are read anew when it takes over earlier entries, so they go by their key."""
+    return unit.key or id(unit)
+
+
+def _is_own_work(row: Returned) -> bool:
+    return row.finished and bool(row.target.strip()) and not _same(row.target, row.suggestion or row.draft)
+
+
+def _unseen(flags: Sequence[str], segment: Segment, row: Returned) -> tuple[str, ...]:
+    """An approval does not settle what came up later, such as another proofreader's objection."""
+    return tuple(flag for flag in flags if segment.author is Author.PERSON and flag not in row.flags)
 
 
 def _is_empty(segment: Segment) -> bool:

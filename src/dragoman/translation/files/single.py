@@ -30,6 +30,8 @@ def write_document(
     else:
         project = Project(out.parent, languages, force, out.name)
         project.prepare([out])
+        with project.locked():
+            project.gather_corrections({})
         written = update(project, document, kind, out, job, summary)
         companions = {
             Path(name): data for name, data in written.companions().items() if name != out.name.lower()

@@ -29,6 +29,7 @@ class Summary:
     untranslated: list[Flag] = field(default_factory=list)  # text and files that no engine was given
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # of files that were not written
+    _notices: set[Flag] = field(default_factory=set, repr=False)  # the flags that concern people's work
 
     def add_file(self, path: Path, plan: Plan) -> None:
         """Count the segments of the document at `path`, and list its flags, those of earlier runs too."""
@@ -37,6 +38,8 @@ class Summary:
         for number, segment in enumerate(plan.record.segments):
             if segment.flags:
                 self.flagged.append(Flag(str(path), segment.line, "; ".join(segment.flags)))
+            if segment.notices:
+                self._notices.add(self.flagged[-1])
             if segment.failed or not segment.target:
                 continue
             if number not in fresh:
@@ -48,6 +51,7 @@ class Summary:
         for segment in plan.lost:
             reason = f"{orphan_notice(segment)}; it is in the copy that is kept"
             self.flagged.append(Flag(str(path), segment.line, reason))
+            self._notices.add(self.flagged[-1])
 
     def add_skipped(self, path: Path, skipped: Iterable[Skipped]) -> None:
         """List text that a reader will see, and that is in no segment."""
@@ -56,7 +60,8 @@ class Summary:
     def as_json(self) -> dict[str, object]:
         """Give all of it, for programs."""
         lists = {"flagged": self.flagged, "untranslated": self.untranslated}
-        return vars(self) | {name: [flag._asdict() for flag in flags] for name, flags in lists.items()}
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return public | {name: [flag._asdict() for flag in flags] for name, flags in lists.items()}
 
     def as_text(self, verb: str = "translated") -> str:
         """Give the counts and the first flags, for people."""
@@ -68,7 +73,8 @@ class Summary:
         }
         files = f" in {self.files:,} files" if self.files > 1 else ""
         totals = f"Segments{files}: {', '.join(f'{count:,} {what}' for what, count in counts.items())}."
-        flags = [f"{file}:{line}: {reason}" for file, line, reason in self.flagged]
+        in_order = sorted(self.flagged, key=lambda flag: flag not in self._notices)
+        flags = [f"{file}:{line}: {reason}" for file, line, reason in in_order]
         lines = _first(flags, _FLAGS_SHOWN)
         if self.untranslated:
             lines += ["Left untranslated:", *_first(self._untranslated_lines(), _UNTRANSLATED_SHOWN, "  ")]
