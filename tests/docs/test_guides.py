@@ -93,7 +93,7 @@ def test_the_fan_translator(follow, shared, tmp_path):
     assert re.search(r'# "The wind is cold."\n +".*[wW]iatr', lines)
     assert not re.search(r'(?m)^ +(\w+ )?".*Sylvie', re.sub(r"(?m)^ +old .*", "", lines))
     assert lines.endswith('m "Nieźle..."\n') and "has changed or gone" in updated
-    assert any("Nieźle" in copy.read_text() for copy in folder.glob(".dragoman/*script.rpy*"))
+    assert any("Nieźle" in copy.read_text() for copy in tmp_path.glob("novel-pl/.dragoman/*script.rpy*"))
     assert (tmp_path / "novel-pl/game/script.rpy").read_text() == script.read_text()
 
 
