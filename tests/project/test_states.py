@@ -175,3 +175,12 @@ def test_a_document_in_another_language_is_refused_and_nothing_is_left(tmp_path)
         dragoman.translate_file(engines.scripted(str.upper), path, tmp_path / "b.txt", force=True).translated
         == 4
     )
+
+
+def test_a_cell_with_only_a_number_is_kept_and_flagged_if_it_would_be_misread(tmp_path):
+    page = Translation(tmp_path, "a.html")
+    for _ in range(2):
+        page.translate("Price", "1,500", "42")
+        assert page.holds("<p>1,500</p><p>42</p>")
+        [reason] = page.reasons()
+        assert "1,500" in reason

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dragoman.documents.document import Match, Unit, core_of
 from dragoman.markup.wrapping import visible
 from dragoman.project.tags import StoredTag, stored_tags
+from dragoman.text.numbers import has_ambiguous_number
 
 # Any other origin is the name of a model, or of a file that was inserted.
 FROM_SOURCE, FROM_OUTPUT, FROM_MEMORY, FROM_CORRECTIONS = "source", "output", "memory", "corrections"
@@ -170,7 +171,10 @@ def written_of(unit: Unit) -> tuple[str, ...]:
 
 def is_translatable(unit: Unit) -> bool:
     """Tell whether a unit needs a translation. A catalogue needs even `%s: %s` copied."""
-    return bool(unit.source if unit.key else any(map(str.isalpha, visible(unit.source))))
+    if unit.key:
+        return bool(unit.source)
+    text = visible(unit.source)
+    return any(map(str.isalpha, text)) or has_ambiguous_number(text)
 
 
 def target_text(unit: Unit) -> str:

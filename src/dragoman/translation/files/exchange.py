@@ -177,7 +177,8 @@ def _with_drafts(
     for name, document in documents.items():
         for unit, segment in project.review(document, outputs[name]):
             if is_translatable(unit) and not segment.is_orphan:
-                draft = replace(unit, target="" if segment.failed else segment.target)
+                is_copied = segment.failed and segment.target == unit.source
+                draft = replace(unit, target="" if is_copied else segment.target)
                 rows.append(
                     Handed(name.as_posix(), draft, state=segment.state, flags="; ".join(segment.flags))
                 )
