@@ -42,6 +42,29 @@ NOT_PROSE = {
     "a.txt": '{"open": "Open the file"}\n',
     "a.list": "1\tOpen the file\n2\tSave it\n3\tClose it\n",
     "a.sub": "{0}{25}Open the file\n{30}{60}Save it\n",
+    "game.txt": '"Open"\t"Open the file"\n"Save"\t"Save the file"\n',
+    "steam.txt": '"lang"\n{\n"Language" "english"\n"Tokens"\n{\n"Open" "Open the file"\n}\n}\n',
+    "keys.txt": "[menu]\nmenu.open=Open the file\n",
+    "spaced.txt": "open = Open the file\nsave = Save it\n",
+    "names.txt": "MENU_OPEN Open the file\nMENU_SAVE Save it\n",
+    "locale.txt": "en:\n  open: Open the file\n",
+    "code.txt": 'function open() {\n  alert("Open the file");\n}\n',
+    "strings.xyz": 'L["Open"] = "Open the file"\n',
+    "event.xyz": "BEGIN:VEVENT\nSUMMARY:Open the file\nEND:VEVENT\n",
+    "mail.xyz": "From: a@example.org\nContent-Type: text/plain\n\nOpen the file.\n",
+    "a.phtml": "<h1>Welcome</h1>\n",
+    "a.yarn": "title: Start\n---\nMae: Hello.\n===\n",
+    "a.twee": ":: Start\nOpen the file.\n",
+    # These endings are languages' codes too.
+    "a.lua": '-- Says it.\nreturn {\n  "Open the file"\n}\n',
+    "a.nsh": 'LangString OPEN ${LANG_ENGLISH} "Open the file"\n',
+    "a.tcl": 'puts "Open the file"\n',
+    "a.tpl": "Hello.\n{if $user}\nOpen the file.\n{/if}\n",
+    "a.pug": "h1 Welcome\np Open the file\n",
+    "a.ink": "It was late.\n" * 30 + "-> END\n",
+    "a.eml": "From: Ann\nSubject: Hello\n\n" + "It was late.\n" * 30,
+    "a.ics": "BEGIN:VCALENDAR\nEND:VCALENDAR\n",
+    "a.arb": '{\n  "open": "Open the file"\n}\n',
     "a.bin": "PK\3\4",
 }
 
@@ -54,7 +77,7 @@ def test_a_file_that_is_not_prose_is_refused_with_safe_advice(tmp_path, name, sa
     path.write_bytes(text.encode(saved) if is_encoding else text.replace("\n", "\r\n").encode())
     with pytest.raises(FileError, match="would be damaged; ") as refusal:
         format_of(path)
-    assert "--format" not in str(refusal.value)
+    assert "--format" not in str(refusal.value).partition("If it is prose after all")[0]
     assert why_untranslated(path)
     assert format_of(path, "lines") == "lines"
 
@@ -73,6 +96,49 @@ def test_a_known_format_under_another_ending_is_named(tmp_path, sample):
 def test_prose_is_lines_whatever_its_language_code_means_to_a_programmer(tmp_path, name):
     (tmp_path / name).write_bytes(gzip.compress(PROSE.encode()) if name.endswith(".gz") else PROSE.encode())
     assert format_of(tmp_path / name) == "lines"
+
+
+@pytest.mark.parametrize(
+    "ending", "en src ref hyp tok detok bpe out sys1 1 xyz lua tcl nsh tpl pug ink eml ics arb hbs".split()
+)
+def test_prose_is_lines_under_any_code_or_ending_of_a_corpus(tmp_path, ending):
+    (tmp_path / f"test.{ending}").write_text('It was late (or so).\nAnna: "Was it ours?"\n- It was.\n')
+    assert format_of(tmp_path / f"test.{ending}") == "lines"
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.txt", "text"), ("test.en", "lines")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Music]\nHello and welcome.\n[Applause]\nThank you.\n",
+        "You must:\nreturn the keys by noon;\nclean the kitchen.\n",
+        "john: are you coming tonight?\nmary: yes, after work.\n",
+        "john_doe: Are you coming?\nmary_k: Yes.\n" * 3,
+        "E = mc2 is the most famous equation.\nIt was found by Einstein.\n",
+        "x = the distance\ny = the time\n",
+        '"Hello." "Who is it?"\n"Me." "Come in."\n',
+        'Dear Sam,\nprint "page 4" and sign it.\nBye\n',
+        "To do\n\nBuy milk\ndone\n",
+        "From: Ann\nTo: Sam\nSubject: Keys\n\nThey are here.\n",
+    ],
+)
+def test_short_prose_that_looks_a_little_like_code_is_translated(tmp_path, name, kind, text):
+    (tmp_path / name).write_text(text)
+    assert format_of(tmp_path / name) == kind
+
+
+def test_only_a_guess_from_the_lines_says_how_to_go_on(tmp_path):
+    files = {
+        "a.txt": "a.key=Open\n",
+        "a.ini": "a.key=Open\n",
+        "b.txt": '{"key": "Open"}',
+        "a.ts": "<TS></TS>",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+        with pytest.raises(FileError) as refusal:
+            format_of(tmp_path / name)
+        assert ("--format text" in str(refusal.value)) == (name == "a.txt")
 
 
 def test_kashmiri_is_no_game(tmp_path):

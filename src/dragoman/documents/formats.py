@@ -49,7 +49,7 @@ def format_of(path: Path, asked: str | None = None) -> str:
     if is_script(path):
         return "nscripter"
     if refused := _unsupported_kind(path):
-        raise FileError(path, f"is {refused.what}, and would be damaged; {refused.remedy}")
+        raise FileError(path, f"is {refused.what}, and would be damaged; {refused.advice}")
     return "lines" if _is_kashmiri(path) else known_format(path) or "lines"
 
 
@@ -67,7 +67,7 @@ def why_untranslated(path: Path) -> str | None:
     if _ending(path) == ".svg" and not re.search(rb"<(?:\w+:)?text[\s>]", read_bytes(path)):
         return None
     if kind:
-        return f"is {kind.what}; {kind.remedy}"
+        return f"is {kind.what}; {kind.advice}"
     if known_format(path) == "xlsx":
         return "is a workbook; only a sheet that `extract` made can be translated, on its own"
     is_binary = b"\0" in opening and not Source(path, opening).mark
