@@ -209,3 +209,54 @@ def test_libreoffice_shows_the_bound_text_and_sets_arabic_at_the_right(program, 
     assert set(shown) == set("SEE ANNUAL REPORT BY Rose Hill HARBOUR SAFETY".split())
     assert words(saved(tmp_path, "b.docx", ENGLISH))["Linux"] < 200
     assert words(translated(tmp_path, "b.docx", ENGLISH, engines.scripted(ARABIC.get, "ar")))["Linux"] > 400
+
+
+RAISED, LOWERED = '<w:vertAlign w:val="superscript"/>', '<w:vertAlign w:val="subscript"/>'
+
+
+def runs_of(path):
+    return [
+        (run.text, bool(run.font.hidden), run.font.subscript)
+        for run in docx.Document(path).paragraphs[0].runs
+    ]
+
+
+@pytest.mark.parametrize("font", ["", '<w:sz w:val="20"/>', "<w:i/>"])
+def test_an_index_stays_on_its_own_letters(tmp_path, font):
+    text = run("go V", font) + run("ma", font + LOWERED) + run("ximal", font + LOWERED)
+    out = translated(tmp_path, "a.docx", document(text), engines.scripted(str.upper))
+    assert runs_of(out) == [("GO V", False, None), ("maximal", False, True)]
+
+
+def test_figures_and_ordinals_keep_the_tags_that_stored_projects_know(tmp_path):
+    text = (
+        run("The 1")
+        + run("st", RAISED)
+        + run(" m")
+        + run("2", RAISED)
+        + run(" of ")
+        + run("14", RAISED)
+        + run("C")
+    )
+    assert sources(tmp_path, "a.docx", document(text))[0] == "The 1<g1>st</g1> m<g2>2</g2> of <g3>14</g3>C"
+    translator = engines.scripted(str)
+    translated(tmp_path, "a.docx", document(text), translator)
+    assert "The 1st {0} of {1}" in translator.asked
+
+
+def test_hidden_text_hides_no_other_and_is_named(tmp_path):
+    data = document(
+        run("open the file") + run("secret ", "<w:vanish/>") + run("note", "<w:vanish/>") + run(" now")
+    )
+    assert runs_of(translated(tmp_path, "a.docx", data, engines.scripted(str.upper))) == [
+        ("OPEN THE FILE", False, None),
+        ("secret ", True, None),
+        ("note", True, None),
+        (" NOW", False, None),
+    ]
+    assert "hidden text" in opened(tmp_path, "a.docx", data).skipped[0].reason
+
+
+def test_a_paragraph_that_is_all_hidden_or_all_shown_is_translated(tmp_path):
+    data = document(run("A note", "<w:vanish/>"), run("Go ") + run("on", '<w:vanish w:val="0"/>'))
+    assert sources(tmp_path, "a.docx", data)[:2] == ["A note", "Go <g1>on</g1>"]

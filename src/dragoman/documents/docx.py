@@ -91,6 +91,8 @@ class Docx(Document):
         paragraph = Paragraph(self._trees[name], element)
         if paragraph.has_text:
             self._add(name, paragraph)
+        if paragraph.has_hidden_text:
+            self._skip(element, "hidden text inside a paragraph is not translated")
         if paragraph.has_notes_above:
             self._skip(element, "a note above a word is not translated")
 

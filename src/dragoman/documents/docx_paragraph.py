@@ -7,7 +7,7 @@ usual look become pairs of tags.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, groupby, takewhile
 from typing import NamedTuple
 
 from dragoman.documents.docx_direction import Direction, by_direction, has_right_to_left
@@ -16,6 +16,7 @@ from dragoman.documents.inline import Code, Ruby, is_reading, tagged
 from dragoman.documents.source import Splices
 from dragoman.documents.xmlfiles import Element, local_name
 from dragoman.documents.xmltree import XmlTree, xml_text
+from dragoman.markup.formulas import needs_named_tag
 
 # The namespaces of the paragraphs in charts and diagrams.
 DRAWING = (
@@ -40,6 +41,12 @@ _LONE_NAMES |= dict.fromkeys(["drawing", "pict", "object", "sym", "AlternateCont
 # Word's older way to put a reading above a word.
 _RUBY_FIELD = re.compile(r"EQ\b.{0,200}?\\o\\a[dclr]\(\\s\\up ?\d+\(([^()]*)\)[,;]([^()]+)\)", re.IGNORECASE)
 _WORDED = ("text", "ruby")
+_HIDDEN = re.compile(r"\bvanish=(?!0|false|off)")
+# A drawing gives the height of its text as a share of the font's size.
+_OFF_THE_LINE = re.compile(
+    r"\bvertAlign=superscript|\bbaseline=[1-9]|(?P<lowered>\bvertAlign=subscript|\bbaseline=-)"
+)
+_MOST_RUNS = 12  # in one index
 _BREAKS = re.compile(r"([\n\t])")
 
 Xml = Sequence[str | tuple[int, int]]  # new text, and stretches of the old
@@ -80,6 +87,10 @@ class Paragraph:
             end = tree.extents[last_look].start
         self.span = start, end
         items = _with_fields(self._items(element))
+        self.has_hidden_text = False
+        if any(item.kind in _WORDED and item.text.strip() and not _is_hidden(item) for item in items):
+            self.has_hidden_text = any(_is_hidden(item) and item.text.strip() for item in items)
+            items = _with_hidden_sealed(items)
         self.has_text = any(item.kind in _WORDED and item.text.strip() for item in items)
         self._usual = _usual_look(items)
         self.place = tagged(self._parts(items))
@@ -199,11 +210,9 @@ class Paragraph:
                 yield styled._replace(shape="close", native=Native([]))
                 styled = None
             if changes and item.look.signature != around[-1][1].signature:
-                yield (
-                    styled := Code(
-                        "open", _tag_name(item.look), next(keys), Native([], item.look), item.look.signature
-                    )
-                )
+                name = _index_name(items, at) or _tag_name(item.look)
+                styled = Code("open", name, next(keys), Native([], item.look), item.look.signature)
+                yield styled
             if item.kind == "text":
                 yield item.text
             elif item.kind == "ruby":
@@ -253,6 +262,22 @@ def _with_fields(items: Iterable[_Item]) -> list[_Item]:
     return done
 
 
+def _is_hidden(item: _Item) -> bool:
+    return item.kind in _WORDED and bool(_HIDDEN.search(item.look.signature))
+
+
+def _with_hidden_sealed(items: list[_Item]) -> list[_Item]:
+    """Hidden text is no part of the sentence that a reader sees, so it travels as a bookmark does."""
+    sealed = []
+    for is_hidden, group in groupby(items, _is_hidden):
+        run = list(group)
+        if is_hidden:
+            sealed.append(_Item("lone", f"hidden {''.join(item.text for item in run)}", xml=_xml_of(run)))
+        else:
+            sealed += run
+    return sealed
+
+
 def _xml_of(items: list[_Item]) -> Xml:
     return [part for item in items for part in item.xml]
 
@@ -267,12 +292,12 @@ def _usual_look(items: list[_Item]) -> Look:
             looks.setdefault(item.look.signature, item.look)
     if not looks:
         return Look("", "")
-    return looks[
-        max(
-            lengths,
-            key=lambda signature: (not signature, _tag_name(looks[signature]) == "g", lengths[signature]),
-        )
-    ]
+
+    def plainness(signature: str) -> tuple[bool, bool, bool, int]:
+        is_on_the_line = not _OFF_THE_LINE.search(signature)
+        return not signature, is_on_the_line, _tag_name(looks[signature]) == "g", lengths[signature]
+
+    return looks[max(lengths, key=plainness)]
 
 
 def _signature(properties: Element) -> str:
@@ -291,6 +316,19 @@ def _drawn_signature(properties: Element) -> str:
     own = [f"{key!s}={value!s}" for key, value in properties.items() if key not in _UNSEEN]
     inner = [f"{local_name(child)}:{sorted(child.values())}" for child in properties.iterdescendants("{*}*")]
     return " ".join([*sorted(own), *inner])
+
+
+def _index_name(items: list[_Item], start: int) -> str | None:
+    """Name the tag of raised or lowered text. Stored projects know m² by its plain tag, so that stays."""
+    signature = items[start].look.signature
+    position = _OFF_THE_LINE.search(signature)
+    if position is None:
+        return None
+    runs = takewhile(lambda item: item.look.signature == signature, items[start : start + _MOST_RUNS])
+    before = items[start - 1].text if start else ""
+    if not needs_named_tag(before, "".join(item.text for item in runs).strip()):
+        return None
+    return "sub" if position["lowered"] else "sup"
 
 
 def _tag_name(look: Look) -> str:

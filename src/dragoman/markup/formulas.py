@@ -14,16 +14,18 @@ OTHER, OPEN, CLOSE, MARK, RAISE = "\0\1\2\3\4"  # The last opens raised or lower
 _TAG = f"[{OPEN}-{RAISE}]{{0,8}}"
 _OPENS, _CLOSES = f"[{OPEN}{RAISE}]", f"{CLOSE}{{1,4}}"
 
-_ORDINAL = rf"(?<=\d{_TAG})(?i:st|nd|rd|th|ers?|res?|ère|i?è?mes?|es?|d|[oaºª]s?|[.]){CLOSE}"
+_ENDING = r"(?i:st|nd|rd|th|ers?|res?|ère|i?è?mes?|es?|d|[oaºª]s?|[.])"
+_FIGURES = r"[\[(]?[\d*†+−-]{1,4}+[\])]?"
+_ORDINAL = rf"(?<=\d{_TAG}){_ENDING}{CLOSE}"
 _RAISED = rf"{OPEN}{{0,3}}{RAISE}{OPEN}{{0,3}}(?!{_ORDINAL})[^\s{OTHER}-{RAISE}]{{1,12}}+{_CLOSES}"
 # Formats that do not name their tags leave only the number to go by.
-_INDEX = rf"(?:{_RAISED}|{OPEN}{{1,4}}[\[(]?[\d*†+−-]{{1,4}}+[\])]?{_CLOSES})"
+_INDEX = rf"(?:{_RAISED}|{OPEN}{{1,4}}{_FIGURES}{_CLOSES})"
 _UNIT = "[kcdmµμn]m|[ксмд]?м|ft|in|yd|mi|kg|mol|min|log|sin|cos|tan"
 _SYMBOL = rf"(?:(?:[A-Z][a-z]?){{1,6}}|{_UNIT}|[\p{{Latin}}\p{{Greek}}])"
 _BASE = rf"{OPEN}{{0,3}}(?:\d++(?:[.,]\d++)*+{_SYMBOL}?|{_SYMBOL}){CLOSE}{{0,3}}"
 
 _CHAIN = rf"(?:{_RAISED})?(?>{_BASE}{_INDEX}{{1,2}}){{1,20}}+{_SYMBOL}?"
-_ISOTOPE = rf"{_RAISED}(?!(?:A|I|In|It|He|As|At|No|If|We|So|On|To|By|My|Do)\ )[A-Z][a-z]?"
+_ISOTOPE = rf"{_INDEX}(?!(?:A|I|In|It|He|As|At|No|If|We|So|On|To|By|My|Do)\ )[A-Z][a-z]?"
 _FORMULA = regex.compile(
     rf"(?<!{LETTER}{_TAG})(?:(?:{_CHAIN}|{_ISOTOPE})(?!{_TAG}{LETTER})|{LETTER}++{_RAISED}{LETTER}++)"
 )
@@ -31,8 +33,15 @@ _NUMBER = regex.compile(rf"{_OPENS}{{0,4}}\d++(?:{_TAG}[.,:/⁄×+−-]?{_TAG}\d
 _TAG_BETWEEN_DIGITS = regex.compile(rf"\d\D?[{OPEN}-{RAISE}]++\D?{_TAG}\d")
 _NOTE = regex.compile(
     rf"(?<=(?:{LETTER}|[.,;)”]){CLOSE}{{0,4}}){_INDEX}(?!{_TAG}{LETTER})|(?<=\w){_RAISED}|{_RAISED}(?={_TAG}\w)"
+    rf"|(?<!\w){_INDEX}(?=\p{{Lu}}\p{{Ll}})"
 )
 _MAY_HOLD_ONE = regex.compile(rf"{RAISE}|[{OPEN}-{MARK}](?:(?<=\d\D?.)|[\[(]?[\d*†+−-])")
+
+
+def needs_named_tag(before: str, raised: str) -> bool:
+    """Tell whether raised or lowered text is handled rightly only if its tag says what it is."""
+    is_ordinal = before[-1:].isdigit() and regex.fullmatch(_ENDING, raised)
+    return not is_ordinal and not regex.fullmatch(_FIGURES, raised)
 
 
 def formulas(skeleton: str) -> Iterator[tuple[Span, bool]]:
