@@ -12,7 +12,7 @@ from lxml import etree
 import dragoman
 from dragoman.corpus.reading import read_corpus, read_memory_entries
 from dragoman.documents.document import Translation
-from dragoman.documents.mnemonics import split_mnemonic, with_mnemonic
+from dragoman.documents.mnemonics import mnemonic_signs, split_mnemonic, with_mnemonic
 from dragoman.documents.po_document import PoDocument
 from dragoman.documents.source import Source
 from dragoman.documents.xliff_document import XliffDocument
@@ -361,3 +361,17 @@ def test_an_xliff_label_reaches_the_engine_without_its_mnemonic():
 def test_mnemonics(label, signs, bare, translation, expected):
     found, mnemonic = split_mnemonic(label, signs)
     assert (found, with_mnemonic(translation, mnemonic)) == (bare, expected)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"E&xit": "Exit", "Cu&t": "Cut", "Pre&view": "Preview", "R&D": "R&D", "Drag&drop": "Drag&drop"},
+        {"E_xit": "Exit", "Cu_t": "Cut", "Pre_view": "Preview"},
+        {"_File": "File", "Pre_view": "Preview", "Smith&sons": "Smith&sons"},
+        {"&File": "File", "Pre&view": "Preview", "Table_name": "Table_name"},
+    ],
+)
+def test_a_small_catalogue_has_mnemonics_inside_words(labels):
+    signs = mnemonic_signs(labels)
+    assert {label: split_mnemonic(label, signs)[0] for label in labels} == labels

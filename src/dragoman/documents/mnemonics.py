@@ -1,27 +1,34 @@
 """The sign in a label, as in `&File`, that marks the letter by which the keyboard reaches it."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 from dragoman.markup.grammar import find_placeholders
 from dragoman.text.script import final_marks, has_unspaced_script
 
 _USUAL_SIGNS = "_&"
-_RARE_SIGNS = "~"  # LibreOffice's
 _LONGEST_LABEL = 8  # words
-_OFTEN = 3
+_OFTEN = 3  # labels that must open with LibreOffice's tilde
 _ENTITY = re.compile(r"\w+;")
+_UNDERLINED_INSIDE = re.compile(r"[A-Z](?:_[a-z]{2,}|[a-z]+_[a-z])\b")
+_JOINED_BY_AND = re.compile(
+    r"(?i)\b(?:drag&drop|(?:copy|cut)&paste|plug&play|(?:find|search)&replace|rock&roll)"
+)
 # Chinese, Japanese and Korean labels name the key in brackets.
 _BRACKETED = re.compile(r" ?\(([_&~][A-Za-z])\)(?=\W*$)")
 
 
 def mnemonic_signs(texts: Collection[str]) -> str:
-    """Return the signs that open labels so often that they mark a letter inside a word too."""
-    return "".join(
-        sign
-        for sign in _USUAL_SIGNS + _RARE_SIGNS
-        if sum(text.startswith(sign) and text[1:2].isupper() for text in texts) >= _OFTEN
-    )
+    """Return the signs that mark a letter inside a word too, as far as a catalogue's labels show it."""
+    openings = Counter(text[0] for text in texts if text[1:2].isupper())
+    signs = "&" if openings["&"] else ""
+    if openings["_"] or sum(bool(_UNDERLINED_INSIDE.match(text)) for text in texts) > 1:
+        signs += "_"
+    if openings["~"] >= _OFTEN:
+        signs += "~"
+    # Unlike an underscore, an ampersand has hardly another use inside a word.
+    return signs or "&"
 
 
 def split_mnemonic(text: str, signs: str) -> tuple[str, str]:
@@ -41,7 +48,7 @@ def split_mnemonic(text: str, signs: str) -> tuple[str, str]:
         is_inside_label = (
             sign in signs and word_start.isalpha() and before[0].isupper() and after[0].islower()
         )
-        if not word_start or is_inside_label:
+        if not word_start or (is_inside_label and not _JOINED_BY_AND.search(text)):
             return before + after, sign + after[0]
     return text, ""
 
