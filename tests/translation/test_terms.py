@@ -181,3 +181,25 @@ def test_a_term_that_looks_like_the_end_of_a_sentence():
     answers = {"Play Go! Kart now.": "Igraj Go! Kart zdaj.", "Then stop.": "Nato nehaj."}
     translator = translator_with(answers, [("Go! Kart", "")])
     assert best(translator, "Play Go! Kart now. Then stop.") == ("Igraj Go! Kart zdaj. Nato nehaj.", [])
+
+
+@pytest.mark.parametrize(
+    ("term", "text", "expected"),
+    [
+        (("Node.js", "Vozel"), "Use Node.js now.", "Use Vozel now."),
+        (("Node.js", "Vozel"), "Use <b>Node.js</b> and a.txt", "Use <b>Vozel</b> and a.txt"),
+        (("C++ compiler", "prevajalnik"), "A C++ compiler or C++", "A prevajalnik or C++"),
+        ((".NET", "Mreža"), "Use .NET now.", "Use Mreža now."),
+        (("index", "kazalo"), "See index.html", "See index.html"),
+        (("Node.js", "Vozel"), "See `Node.js` or lib/Node.js", "See `Node.js` or lib/Node.js"),
+    ],
+)
+def test_a_term_that_looks_like_code_is_used(term, text, expected):
+    translator = engines.scripted(str, glossary=Glossary([term], "en", "pl"))
+    assert translator.translate([text]) == [expected]
+
+
+def test_a_name_that_looks_like_code_and_stays_is_kept_from_the_engine():
+    translator = engines.scripted(str.upper, glossary=Glossary([("Node.js", "")], "en", "pl"))
+    assert translator.translate(["Use Node.js"]) == ["USE Node.js"]
+    assert translator.asked == ["Use {0}"]

@@ -5,15 +5,16 @@ such as `{0}`, takes the place of each variable, and from which the other tags a
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.grammar import Placeholder, find_placeholders
 from dragoman.markup.roles import Piece, Role, find_pieces, with_roles
 from dragoman.text.lines import printable
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.rewriting import Change, Rewriting, Span
 
 STAND_IN = re.compile(r"\{ ?([0-9]{1,6}) ?\}")  # as it may come back
 _BULLET = re.compile(r"\s*(?:[-–—•*♪#>]{1,3}\s+)?")
@@ -47,10 +48,17 @@ class Segment(NamedTuple):
         return "".join(map(str.__add__, self.frame, [*texts, ""]))
 
 
-def take_apart(text: str) -> Segment:
-    """Cut a segment into its frame and the passages that an engine translates."""
+def take_apart(text: str, find_terms: Callable[[str], Sequence[Span]] | None = None) -> Segment:
+    """Cut a segment into its frame and the passages that an engine translates.
+
+    `find_terms` gives the places, in order, of words that must be translated even if they look like code.
+    """
     text = printable(text)
-    pieces = find_pieces(text)
+    placeholders = find_placeholders(text)
+    if find_terms and any(piece.kind == "word" for piece in placeholders):
+        terms = find_terms(text)
+        placeholders = [piece for piece in placeholders if not _is_in_term(piece, terms)]
+    pieces = with_roles(text, placeholders)
     frame: list[str] = []
     passages: list[Passage] = []
     at = 0
@@ -113,6 +121,11 @@ def matched_variables(ours: Sequence[str], theirs: Sequence[str]) -> list[int | 
     for number, variable in reversed(list(enumerate(ours))):
         free.setdefault(variable, []).append(number)
     return [free[variable].pop() if free.get(variable) else None for variable in theirs]
+
+
+def _is_in_term(piece: Placeholder, terms: Sequence[Span]) -> bool:
+    following = bisect_right(terms, piece.start, key=lambda span: span[0])
+    return piece.kind == "word" and following > 0 and piece.end <= terms[following - 1][1]
 
 
 def _stretches(text: str, pieces: list[Piece]) -> Iterator[tuple[int, int, list[Piece]]]:

@@ -41,6 +41,10 @@ class Glossary:
         """Give the place of each term in a text."""
         return [use.span for use in self._terms.find(text)[0]]
 
+    def changing_spans(self, text: str) -> list[Span]:
+        """Give the place of each term in a text, but for the names of one word that stay as they are."""
+        return [use.span for use in self._terms.find(text)[0] if not use.entry.stays or " " in use.typed]
+
     def applied_to(self, text: str) -> list[object]:
         """List all that the glossary asks of a text's translation."""
         uses, forbidden = self._terms.find(text)

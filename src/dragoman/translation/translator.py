@@ -220,7 +220,8 @@ class Translator:
     def _plan(self, text: str, context: Context) -> _Plan:
         if self.memory and (match := self.memory.match(text, context)):
             return _Plan([], match=self._checked(text, match))
-        segment = None if self._is_for_moses(text) else take_apart(text)
+        find_terms = self._glossary.changing_spans if self._glossary else None
+        segment = None if self._is_for_moses(text) else take_apart(text, find_terms)
         passages = segment.passages if segment else [Passage(text, text)]
         planned = (
             _PlannedPassage(passage, self._parts(passage, context), self._request(passage, context))
