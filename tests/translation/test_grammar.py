@@ -15,6 +15,7 @@ VARIABLES = r"""
     %1 %L1 %n %Ln %1!s! %@ %1$@ %lld %#@photos@ %1$#@photos@ %2$.1f %1$tY %,d %.*s %zu %hhd %[1]s %+v
     %{count} %<name>s %<price>.2f #{name} \(name) $USER$ $HOME $t(key) $t(common:app.name)
     {{name}} {{{raw}}} {$START_LINK} {0:N2} {0,-10:C} {n!r} @:common.save @.lower:save {'@'} |release| |logo|_
+    %%name%% @@name@@ ##name## $$name$$ $env:PATH
 """.split()
 PIECES = [
     *VARIABLES,
@@ -24,7 +25,16 @@ PIECES = [
     example.com docs.example.co.uk/en/start db.example.org:5432 os.path.join app-1.2.zip __name__ @count @string/title $1
     1.2.3 v2.5 2.x 3.0-beta2 192.168.1.10 [1]_ [#note]_ <0/> ``save`` :ref:`install` :py:func:`os.open` {doc}`intro`
     dd/MM/yyyy YYYY-MM-DD HH:mm:ss mm/dd/yy yyyyMMdd yyyy-MM-dd'T'HH:mm:ss.SSSZ yyyy年M月d日 %Y-%m-%d %-d.%-m.%Y
+    $HOME/Documents/work ${HOME}/work $HOME/.config %APPDATA%\Mozilla\Firefox %APPDATA%\npm $env:APPDATA\Code {dir}/a/b
+    HKEY_CURRENT_USER\Software\Microsoft\Office C:\Users\%USERNAME%\Documents C:\Users\<name>\Desktop /home/$USER/work
+    C:\\Users\\work ..\work\files Documents\Work DOMAIN\user src/main /etc C:\ユーザー @NAME@ __NAME__
+    C++ Notepad++ != -> node->next std::vector count+=1
     """.split(),
+    r"C:\Program Files\Common Files\System",
+    r"C:\Program Files (x86)\Mozilla Firefox",
+    r"\\server\my share\work",
+    "~/Library/Application Support/Firefox",
+    "x != y",
     '$t(girls, {"count": {{girls}} })',
     "{{- name}}",
     "{{ total | currency }}",
@@ -73,6 +83,7 @@ def test_a_tokeniser_keeps_whole_what_the_grammar_masks(piece):
         "It moves 5 mm/s or 3 mm/d. Hmm, mmm, MMM is a firm. I'd say M. d'Arc",
         '2 * 3 * 4, a*b*c, "*" or "*", f***ing [sic] (so) a || b',
         "I <3 you, and 1 < 2 > 0",
+        r"and/or he/she/they, his\her, 5 EUR /month, File->Open, a + b = c, Disney+, wait...\ so",
         "amig@s, EU:s, line[:column] and ip[/prefix]",
     ],
 )
@@ -101,6 +112,10 @@ def test_prose_has_no_pieces(text):
         ("%sSettings%s, %dx%d, %d%% and %dms", ["{0}Settings{1}, {2}x{3}, {4}{5} and {6}ms"]),
         ("From :min-:max, L':attribute", ["From {0}-{1}, L'{2}"]),
         (":attributeは:max文字、%1件、index.htmlを", ["{0}は{1}文字、{2}件、{3}を"]),
+        ("%s/month or {price}/year", ["{0}/month or {1}/year"]),
+        (r"Copy C:\work to D:\files. Then go", ["Copy {0} to {1}. Then go"]),
+        (r"Open %s\nSave it:\nGo to $NAME\nand back", ["Open {0}", "Save it:", "Go to {0} and back"]),
+        (r"%APPDATA%\Codeを開く、x!=yの時、C++で", ["{0}を開く、{1}の時、{2}で"]),
         ("Move $2 to $1", ["Move {0} to {1}"]),
         (
             "Versions 2.5 and 2.6, section 4.1, Fig. 3.2, § 1.4",
@@ -172,6 +187,11 @@ def test_a_translated_variable_is_a_fault():
         placeholder_fault("The :attribute of %user%", "Le :attribut de %user%")
         == "lost :attribute; added :attribut"
     )
+
+
+def test_a_variable_in_a_path_must_stay_where_a_folder_may_be_translated():
+    assert placeholder_fault("Open $HOME/Documents", "Odpri $HOME/Dokumenti") is None
+    assert placeholder_fault("Open $HOME/Documents", "Odpri Dokumenti") == "lost $HOME"
 
 
 def test_training_masks_a_version_on_both_sides():

@@ -5,19 +5,24 @@ from collections import Counter
 from collections.abc import Iterable
 
 from dragoman.documents.inline import Code, Place, tagged
+from dragoman.markup.arguments import BRACES, GO, POSIX, numbered_like
 from dragoman.markup.grammar import find_placeholders
 
 _PRINTF = re.compile(
-    r"%%|%(?:\([^()]*\)|\d+\$)?[-+ #0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
+    r"%%|%(?:\([^()]*\)|\d+\$|\[\d+\])?[-+ #0']*(?:\*(?:\d+\$)?|\d+)?(?:\.(?:\*(?:\d+\$)?|\d*))?"
     r"(?:hh?|ll?|[Ljzt])?(?:[a-zA-Z@]|<PRI\w+>)"
 )
 _BRACES = re.compile(r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\}")
-_SYNTAXES = dict.fromkeys(
-    ["c", "python", "php", "perl", "objc", "javascript", "awk", "lua", "ruby", "go", "java-printf"],
-    (_PRINTF, "%"),
-)
-_SYNTAXES |= dict.fromkeys(["python-brace", "csharp", "rust", "c++"], (_BRACES, "{}"))
-_NAMED = re.compile(r"%\(|%\d+\$|\{\w")
+# Each format's directives, its signs, and the way in which a translation may number its arguments.
+_SYNTAXES: dict[str, tuple[re.Pattern[str], str, set[str]]] = {
+    **dict.fromkeys(
+        ["c", "php", "perl", "objc", "javascript", "awk", "ruby", "java-printf"], (_PRINTF, "%", {POSIX})
+    ),
+    **dict.fromkeys(["python", "lua"], (_PRINTF, "%", set())),
+    "go": (_PRINTF, "%", {GO}),
+    **dict.fromkeys(["python-brace", "csharp", "rust", "c++"], (_BRACES, "{}", {BRACES})),
+}
+_NAMED = re.compile(r"%\(|%\d+\$|%\[|\{\w")
 
 
 class FormatString:
@@ -25,7 +30,11 @@ class FormatString:
 
     def __init__(self, flags: Iterable[str]) -> None:
         kinds = (flag.removesuffix("-format") for flag in flags)
-        self._syntaxes = dict(_SYNTAXES[kind] for kind in kinds if kind in _SYNTAXES)
+        self._syntaxes: dict[re.Pattern[str], str] = {}
+        self._numbering: dict[re.Pattern[str], set[str]] = {}
+        for pattern, signs, styles in (_SYNTAXES[kind] for kind in kinds if kind in _SYNTAXES):
+            self._syntaxes[pattern] = signs
+            self._numbering[pattern] = self._numbering.get(pattern, styles) & styles
 
     def read(self, text: str) -> Place:
         """Directives that would not be recognised in ordinary text become tags."""
@@ -42,9 +51,8 @@ class FormatString:
         """A sign that would start a directive of its own is doubled."""
         parts = list(place.parts(translation))
         for pattern, signs in self._syntaxes.items():
-            own = {one[0] for one in pattern.finditer(place.text)}
-            known = sorted([*own, *(2 * sign for sign in signs)], key=len, reverse=True)
-            spare = Counter(one[0] for one in pattern.finditer(place.text))
+            spare = Counter(self._expected(pattern, place.text, translation))
+            known = sorted([*spare, *(2 * sign for sign in signs)], key=len, reverse=True)
             finder = re.compile("|".join(map(re.escape, [*known, *signs])))
             parts = [
                 part if isinstance(part, Code) else _escaped(part, finder, signs, spare) for part in parts
@@ -52,16 +60,21 @@ class FormatString:
         return "".join(part.native if isinstance(part, Code) else part for part in parts)
 
     def agree(self, source: str, translation: str) -> bool:
-        def directives(text: str) -> tuple[list[str], list[str]]:
-            found = [
-                one[0]
-                for pattern in self._syntaxes
-                for one in pattern.finditer(text)
-                if one[0] not in ("%%", "{{", "}}")
-            ]
-            return sorted(found), [one for one in found if not _NAMED.match(one)]
+        """Tell whether a translation has its source's directives, in their order unless it numbers them."""
+        return all(
+            _arguments(self._expected(pattern, source, translation))
+            == _arguments(pattern.findall(translation))
+            for pattern in self._syntaxes
+        )
 
-        return directives(source) == directives(translation)
+    def _expected(self, pattern: re.Pattern[str], source: str, translation: str) -> list[str]:
+        return numbered_like(pattern.findall(source), pattern.findall(translation), self._numbering[pattern])
+
+
+def _arguments(directives: list[str]) -> tuple[list[str], list[str]]:
+    """Return all that show an argument, and in their order those without a name or a number."""
+    shown = [directive for directive in directives if directive not in ("%%", "{{", "}}")]
+    return sorted(shown), [directive for directive in shown if not _NAMED.match(directive)]
 
 
 def _escaped(text: str, finder: re.Pattern[str], signs: str, spare: Counter[str]) -> str:

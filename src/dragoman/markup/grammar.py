@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, cast
 import regex
 
 from dragoman.markup import notations, patterns
+from dragoman.markup.arguments import numbered_like
 from dragoman.markup.icu import (
     CATEGORIES,
     Choice,
@@ -55,6 +56,7 @@ def find_placeholders(text: str, known: Collection[str] = ()) -> list[Placeholde
     pieces = _message_pieces(text) if has_choice(text) else _plain_pieces(text, 0)
     pieces = _with_words(text, pieces, notations.date_patterns(text))
     pieces = _with_words(text, pieces, notations.versions(text))
+    pieces = _with_words(text, pieces, notations.expressions(text))
     if known:
         repeated = (match.span() for match in _TOKEN_OF_CODE.finditer(text) if match[0] in known)
         pieces = _with_words(text, pieces, repeated)
@@ -172,6 +174,20 @@ def chance_shapes(source: Iterable[Placeholder], pieces: Iterable[Placeholder]) 
     }
 
 
+def with_numbers_of(source: str, translation: str) -> str:
+    """Return a source with `%1$s` for `%s`, if its translation numbers the variables so."""
+    pieces = _numbered_as(find_placeholders(source), find_placeholders(translation))
+    return Rewriting(source, (Change(piece.start, piece.end, piece.text) for piece in pieces)).text
+
+
+def _numbered_as(pieces: list[Placeholder], translated: list[Placeholder]) -> list[Placeholder]:
+    texts, translated_texts = [piece.text for piece in pieces], {piece.text for piece in translated}
+    if translated_texts.issubset(texts):
+        return pieces
+    renamed = numbered_like(texts, translated_texts)
+    return [piece._replace(text=text) for piece, text in zip(pieces, renamed, strict=True)]
+
+
 def placeholder_fault(
     source: str, translation: str, kinds: Sequence[Kind] = ("tag", "variable", "literal")
 ) -> str | None:
@@ -179,8 +195,8 @@ def placeholder_fault(
     if (has_choice(source) or has_choice(translation)) and (parts := parse_message(source)):
         return _message_fault(parts, translation, kinds)
     source_pieces = find_placeholders(source)
-    wanted = [piece for piece in source_pieces if piece.kind in kinds]
     found = [piece for piece in find_placeholders(translation) if piece.kind in kinds]
+    wanted = _numbered_as([piece for piece in source_pieces if piece.kind in kinds], found)
     ours, theirs = Counter(piece.text for piece in wanted), Counter(piece.text for piece in found)
     if ours != theirs:
         harmless = chance_shapes(source_pieces, found)

@@ -1,4 +1,4 @@
-"""Date patterns, versions and section numbers. They look like words and decimals, and are neither."""
+"""Date patterns, versions, section numbers and operators. They look like prose, and are none."""
 
 import re
 from collections.abc import Iterator
@@ -82,6 +82,20 @@ _DOTTED = regex.compile(
 _HAS_DOTTED = re.compile(r"\.[0-9x]")
 _THOUSANDS_OR_DATE = re.compile(r"\d{1,3}(?:\.\d{3})+|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d|\d{4}\.\d\d\.\d\d")
 
+_OPERATOR = r"(?:[!=]==?|[-+*/<>:]=|<>|&&)"
+_EXPRESSION = regex.compile(
+    rf"""
+      (?<![^\s(])[A-Za-z]\ {_OPERATOR}\ [A-Za-z](?![^\s,;)?!.]|\.\w)
+    | (?<=\ )(?:{_OPERATOR}|[-=]>)(?=\ )
+    # `File->Open` has words to translate, and `node->next` has none.
+    | (?<!{LETTER}|[%$])(?:[a-z]{LETTER}*+->|[A-Za-z]{LETTER}*+(?:{_OPERATOR}|::))
+      {LETTER}++(?:(?:{_OPERATOR}|::|->){LETTER}++)*+
+    | (?<!{LETTER}|[%$])[A-Za-z]++\+\+(?:\d\d)?(?!{LETTER}|\+)
+    """,
+    regex.VERBOSE,
+)
+_MAY_HOLD_AN_EXPRESSION = re.compile(r"[=>&+:](?<=[-+*/<>:!=]=|[-=<]>|&&|\+\+|::)")
+
 
 def is_letter_pattern(text: str) -> bool:
     """Tell whether a whole text is a date pattern that could not be told inside prose, such as `F j, Y`."""
@@ -103,6 +117,12 @@ def strftime_patterns(text: str) -> Iterator[Span]:
     """Yield the places of patterns such as `%d %B %Y`, if the text's directives are of dates at all."""
     if text.count("%") > 1 and _SURELY_STRFTIME.search(text) and "%s" not in text:
         yield from (match.span() for match in _STRFTIME.finditer(text))
+
+
+def expressions(text: str) -> Iterator[Span]:
+    """Yield the places of code such as `x != y` and `C++`, whose signs an engine would space as marks."""
+    if _MAY_HOLD_AN_EXPRESSION.search(text):
+        yield from (match.span() for match in _EXPRESSION.finditer(text))
 
 
 def versions(text: str) -> Iterator[Span]:

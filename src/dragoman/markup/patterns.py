@@ -5,7 +5,7 @@ from functools import cache
 
 import regex
 
-from dragoman.text.indivisible import ADDRESS, ATTRIBUTES, DIRECTIVE, LETTER, TAG, VARIABLE
+from dragoman.text.indivisible import ADDRESS, ATTRIBUTES, DIRECTIVE, DOUBLY_SIGNED, LETTER, TAG, VARIABLE
 
 _CODE_ELEMENT = rf"""
     <(?P<element>(?i:code|kbd|samp|tt|var|pre|xliff:g)){ATTRIBUTES}>(?s:.{{0,2000}}?)</(?P=element)>
@@ -41,7 +41,7 @@ _LITERAL = rf"""
     | \[(?:\d++|\#[\w-]*+|\*|[A-Za-z][\w.-]*+)\]_(?!\w)
     | <!--(?s:.{{0,500}}?)-->
     | &(?:[a-zA-Z]\w{{1,30}}+|\#\d++|\#[xX][0-9a-fA-F]++);
-    | %%
+    | (?!{DOUBLY_SIGNED})%%
 """
 _SUBSTITUTION = rf"(?<!{LETTER}|[|.!?}}])\|[A-Za-z][\w.-]*+(?:\ [\w.-]++){{0,3}}\|(?:__?)?(?!{LETTER}|\|)"
 
@@ -58,10 +58,35 @@ _ABBREVIATION = r"""(?i:
     (?:op|loc)\.cit | p\.ex | (?:dott|prof)\.ssa | sig\.[rn]a | (?:dipl|mag|univ|dr)\.(?:ing|inž|sc|med|phil)
 )\b"""
 _NO_AMOUNT = r"(?![\d\p{Latin}]|[.,]\d|\ [mbt]r?illion)"
-_PATH = rf"(?:/(?:{LETTER}|[.~-])*(?:{LETTER}|~))"
+# A folder's name may go on after a space if a separator or its capitals show where it ends.
+_MORE_WORDS = r"(?<!\.)(?:\ (?:and\ )?[\p{Lu}\d(][\w.()-]{0,30}+){1,4}"
+_SPACED_NAME = r"""(?:
+      Program\ Files(?:\ \(x86\))? | Common\ Files | Documents\ and\ Settings | Local\ Settings | Start\ Menu
+    | My\ (?:Documents|Games|Music|Pictures|Videos) | Saved\ Games | Application\ (?:Data|Support)
+)"""
+_NAME = rf"(?:{LETTER}|[.~-])*(?:{LETTER}|~)"
+_PATH = rf"(?:/(?:{_SPACED_NAME}|{_NAME}(?:{_MORE_WORDS}(?=/\w))?))"
+_AFTER_BACKSLASH = rf"""
+    (?:[\w.$~-]{{1,80}}+(?:(?:{_MORE_WORDS}|(?<!\.)\ [a-z]++)(?!\\[nt]))?\\{{1,2}}+){{0,40}}+
+    (?: {_SPACED_NAME} | [A-Z][A-Za-z]++(?:\ [A-Z][A-Za-z]++){{1,3}}(?![\w:]|\.\w)
+      | (?:{LETTER}|[.$~*-])*(?:{LETTER}|\$) | [^\W\p{{Hiragana}}]++ )?
+"""
+_ENVIRONMENT = r"(?:\$[A-Z_]{3,40}|\$[{(][A-Z_]{3,40}[})]|%[A-Za-z_]{3,40}%|\$env:\w{1,40})"
+_ANY_VARIABLE = r"(?:[$%]\w{1,40}|[$%]?[{<%]\w{0,40}[}>%])"
+_NO_ESCAPE = r"(?![nrt]|N[A-Z]|u[0-9a-fA-F]{4}|\w++[{\[])"
+# A variable in a path stays a piece of its own, and `roles.py` joins them. `%s/month` is no path.
+_PATHS = rf"""
+      (?<![\w.:/])(?: (?:~|\.\.?|[A-Z]:|src|usr|lib|tmp){_PATH}++/? | {_PATH}{{2,}}+/? )
+    | (?<![^\s("'])(?: {_PATH}/(?=[$%{{<]) | /(?:etc|usr|tmp|var|opt|bin|dev|home|root)\b/? )
+    | (?=/)(?: (?<={_ENVIRONMENT}|[a-z]/{_ANY_VARIABLE}){_PATH}++/? | (?<={_ANY_VARIABLE}){_PATH}{{2,}}+/? )
+    | (?<!{LETTER}|[.:/\\])(?:[A-Za-z]:(?<![a-z]:(?=\\[nt]))|(?<![^\s("'])\.\.?|~|\\(?=\\\w)|HK[A-Z_]{{2,}}+)
+      \\{{1,2}}+{_AFTER_BACKSLASH}
+    | (?=\\)(?:(?<={_ENVIRONMENT})\\|(?<={_ANY_VARIABLE})\\{_NO_ESCAPE})\\?+(?=[\w.]{{2}}){_AFTER_BACKSLASH}
+    | (?<!{LETTER}|[-.\\]){_STEM}\\{{1,2}}+(?:(?<=[A-Z]\\)|(?=[A-Z]|\w++\\))
+      {_NO_ESCAPE}(?=\w\w){_AFTER_BACKSLASH}
+"""
 _WORD = rf"""
-      (?<![\w.:/])(?: (?:~|\.\.?|[A-Z]:){_PATH}++/? | {_PATH}{{2,}}+/? )
-    | (?<![\w.:/\\])(?:[A-Z]:|\\)(?:\\[\w.$-]*[\w$])++\\?
+      {_PATHS}
     | (?<![\w-])--[a-z][a-zA-Z-]*[a-zA-Z](?!\w) | (?<=\ )-->(?=\ )
     | (?<![\w.])(?a:[A-Za-z][\w.]*+\(\))(?!\w)
     | (?<![\w./-])(?a:[a-z]{{2,}}+(?:\.[A-Za-z]\w++(?:-[a-z]++)*+){{2,}}+)(?![\w/:@])
@@ -71,8 +96,8 @@ _WORD = rf"""
       (?:\.{_EXTENSION}|(?<=[a-z]{{3}})\.[chR](?![\w.]\w|\w))(?::\d{{2,5}}+)?{_PATH}*+
     | (?<![\w.…)\]}}>!?"'”’%]|[\w.]\*)\*?(?:\.{_EXTENSION})++{_PATH}*+
     | (?<=[^\W\p{{Latin}}\d]|[\s(]["'])(?<!{LETTER})(?:\.{_EXTENSION})++
-    | (?<![\w.])(?a:[a-z][a-zA-Z\d]*+(?:_[a-zA-Z\d]++)++ | __[a-z]\w{{0,60}}__)(?!\w)
-    | (?<![\w@])@(?a:[A-Za-z_]\w++(?:/\w++)?)                        # Drupal, Android and mentions
+    | (?<![\w.])(?a:[a-z][a-zA-Z\d]*+(?:_[a-zA-Z\d]++)++ | __(?:[a-z]\w{{0,60}}|[A-Z_]{{2,60}})__)(?!\w)
+    | (?<![\w@])@(?a:[A-Za-z_]\w++(?:/\w++|@(?!\w))?)                # Drupal, Android and mentions
     # Browser extensions count from $1. Any other lone digit after the sign is money.
     | (?<![A-Z])\$(?:1|[2-9](?:(?<=\$1\D.{{0,200}})|(?=.{{0,200}}?\$1{_NO_AMOUNT}))){_NO_AMOUNT}
     | \\u[0-9a-fA-F]{{4}} | \\t(?![a-z]{{2}})
@@ -80,7 +105,7 @@ _WORD = rf"""
 # Symfony, Laravel and Vue part the forms of a plural with bars, and may put a range before each.
 _RANGE = r"(?:\{\d++(?:,\d++)*+\}|[\[\]]-?(?:\d++|Inf|\*),\ ?[-+]?(?:\d++|Inf|\*)[\[\]])"
 _BREAK = rf"""
-      [\n\t] | \\n
+      [\n\t] | \\n(?!(?<=%[A-Z]{{3,40}}%\\n)[a-z])                          # %APPDATA%\npm is a path.
     | (?<!\|)\|\ ?{_RANGE} | ^{_RANGE}(?=[^|]{{1,500}}+\|\ ?{_RANGE})
     | ^(?!\{{){_RANGE}(?=[^|]{{1,500}}+\|)
     | (?<=[.!?。])\|(?=[^\s|])
@@ -106,13 +131,15 @@ _SIGNS = r"[<%{}$&`/~\\|\n\t*\[\]:@.\#!^-](?<![.:!-](?=\ |$))"
 
 # Most texts have no piece, and this finds that out quickly. `re` is fast at a class that comes first.
 MAY_HOLD_ONE = re.compile(
-    r"[<%{$&@`/\\_|\n\t*\[:.(yYME-](?:(?<![:.(yYME-])|(?<=[:.])[A-Za-z0-9]"
-    r"|(?<=-)(?:-|[md]\b)|(?<=\()\)|(?<=y)y|(?<=Y)[Y\W]|(?<=M)M|(?<=E)EE)"
+    r"[<%{$&@`/\\_|\n\t*\[=:.(yYME+#-](?:(?<![:.(yYME+#-])|(?<=[:.])[A-Za-z0-9]|(?<=::|\+\+|##)"
+    r"|(?<=-)(?:[->]|[md]\b)|(?<=\()\)|(?<=y)y|(?<=Y)[Y\W]|(?<=M)M|(?<=E)EE)"
 )
-OPENS_WITH_A_LETTER = re.compile(r"[@_]|:[/\\]|\(\)|mailto:|\w\.(?:[A-Za-z]|[37][a-z])")
+OPENS_WITH_A_LETTER = re.compile(
+    r"[@_\\]|:/|/(?<=src/|usr/|lib/|tmp/)|\(\)|mailto:|\w\.(?:[A-Za-z]|[37][a-z])"
+)
 # Trying the pieces only where one can begin is several times faster.
 AT_SIGNS = rf"(?={_SIGNS})(?:{_PIECES})"
-AT_SIGNS_AND_WORDS = rf"(?={_SIGNS}|(?<![A-Za-z0-9])\w[^\s.@_:(]{{0,200}}+[.@_:(]\S)(?:{_PIECES})"
+AT_SIGNS_AND_WORDS = rf"(?={_SIGNS}|(?<![A-Za-z0-9])\w[^\s.@_:(/\\]{{0,200}}+[.@_:(/\\]\S)(?:{_PIECES})"
 # This adds what still shows of an ICU message whose braces do not fit together.
 IN_BROKEN_MESSAGE = (
     r"(?P<break> \{\s*+\w++\s*+,\s*+\w++\s*+,\s*+(?:offset:\d++\s*+)?=?\w++\s*+\{"

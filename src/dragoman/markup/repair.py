@@ -18,6 +18,7 @@ from dragoman.markup.segments import STAND_IN, Passage, Segment
 from dragoman.text.rewriting import Change, Rewriting
 from dragoman.text.script import final_marks
 
+OUT_OF_ORDER = "its variables must keep their order, and the words do not"
 _BROKEN = "left untranslated, as the translation was empty or broken"
 _NOT_ONE_LINE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MAY_START_A_PIECE = re.compile(r"[<>{}%$&`@\\]|(?<=:)//|(?<=www)\.|:(?=[A-Za-z])")
@@ -126,8 +127,8 @@ def _mend_stand_ins(passage: Passage, found: Hypothesis, spaced: bool) -> Hypoth
         found = _with_missing(passage, found, missing)
     present = list(STAND_IN.finditer(found.text))
     numbers = _in_required_order([int(match[1]) for match in present], passage.variables)
-    if [_variable(passage, match) for match in present] != [passage.variables[number] for number in numbers]:
-        found = _doubting(found, "its variables must keep their order, and the words do not")
+    if [int(match[1]) for match in present] != numbers:
+        found = _doubting(found, OUT_OF_ORDER)
     gap = " " if spaced else ""
     changes = [
         Change(*match.span(), f"{gap}{{{number}}}{gap}")

@@ -66,8 +66,9 @@ def with_roles(text: str, placeholders: Sequence[Placeholder]) -> list[Piece]:
             role = Role.SOFT_BREAK if not role and _interrupts_sentence(text, placeholder) else Role.BREAK
         pieces.append(Piece(*placeholder[:3], role or _lone_role(text, placeholder)))
     if any(placeholder.kind == "tag" for placeholder in placeholders):
-        return _with_formulas_sealed(text, pieces, pairs | openings)
-    return pieces
+        pieces = _with_formulas_sealed(text, pieces, pairs | openings)
+    path_edges = _path_edges(placeholders)
+    return _with_paths_joined(text, pieces, path_edges) if path_edges else pieces
 
 
 def is_break(piece: Placeholder) -> bool:
@@ -95,6 +96,30 @@ def _lone_role(text: str, piece: Placeholder) -> Role:
         text[piece.end : piece.end + 1].strip(),
     )
     return Role.VARIABLE if name != "m" and before in _BEFORE_A_WORD and after in _AFTER_A_WORD else Role.MARK
+
+
+def _path_edges(placeholders: Sequence[Placeholder]) -> set[int]:
+    """Return the places where a path starts or ends with a separator."""
+    words = [piece for piece in placeholders if piece.kind == "word"]
+    starts = {word.start for word in words if word.text[0] in "/\\"}
+    return starts | {word.end for word in words if word.text[-1] in "/\\"}
+
+
+def _with_paths_joined(text: str, pieces: list[Piece], edges: set[int]) -> list[Piece]:
+    """A variable in a path, as in `$HOME/work`, makes one piece with it, so that no engine can part them."""
+    runs: list[list[Piece]] = []
+    for piece in pieces:
+        touches = bool(runs) and runs[-1][-1].end == piece.start and piece.start in edges
+        if touches and {runs[-1][-1].role, piece.role} <= {Role.VARIABLE, Role.MARK}:
+            runs[-1].append(piece)
+        else:
+            runs.append([piece])
+    return [
+        Piece(run[0].start, run[-1].end, text[run[0].start : run[-1].end], Role.VARIABLE)
+        if run[1:]
+        else run[0]
+        for run in runs
+    ]
 
 
 def _with_formulas_sealed(text: str, pieces: list[Piece], partners: dict[int, int]) -> list[Piece]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from dragoman.engine import Hypothesis
+from dragoman.markup.arguments import is_positional, numbered
 from dragoman.markup.grammar import (
     Kind,
     Placeholder,
@@ -16,9 +17,10 @@ from dragoman.markup.grammar import (
     find_placeholders,
     placeholder_fault,
     tag_pairs,
+    with_numbers_of,
 )
 from dragoman.markup.icu import has_choice
-from dragoman.markup.repair import put_back
+from dragoman.markup.repair import OUT_OF_ORDER, put_back
 from dragoman.markup.roles import Piece, Role, find_pieces, is_break, with_roles
 from dragoman.markup.segments import STAND_IN, Passage, as_one_passage, matched_variables, passage_of
 from dragoman.markup.wrapping import visible
@@ -29,6 +31,7 @@ from dragoman.text.script import TOKEN
 # A person may rightly change an address or an example, and drop an emphasis.
 _BINDING: tuple[Kind, ...] = ("tag", "variable")
 _LIGHT: tuple[Kind, ...] = ("open", "close")
+_NUMBERED = "its variables changed places and are numbered; check that the program allows that"
 _ENCLOSING_SIGN = re.compile("[`{}]")
 _WORDS_IN_A_PIECE = re.compile(
     r"<[^<>]*>(?P<code>.+)</[^<>]*>|<(?P<word>[^\W\d]{4,}|[^\W\da-z][^\W\d]+)>", re.DOTALL
@@ -47,15 +50,22 @@ def carry(old_source: str, translation: str, source: str) -> Hypothesis:
     """Fit the translation of one source to another, which has the same words and as many variables."""
     if old_source == source:
         return conform(source, translation)
-    old, new = find_pieces(old_source), find_pieces(source)
+    old, new = find_pieces(with_numbers_of(old_source, translation)), find_pieces(source)
     kinds = _BINDING
     if _tag_places(old_source) != _tag_places(source):
         old, new = ([piece for piece in pieces if piece.role is Role.VARIABLE] for pieces in (old, new))
     if _light_markup(old_source) != _light_markup(source):
         kinds += _LIGHT
-    translation, unchanged = _with_new_pieces(translation, old, new)
-    result = _conformed(source, translation, kinds)
-    doubts = [f"it was translated for {piece}" for piece in unchanged]
+    places = _places_of(old[: len(new)], translation)
+    texts, doubts = _in_translations_order([piece.text for piece in new], list(places.values()))
+    changes = (Change(piece.start, piece.end, texts[index]) for piece, index in places.items())
+    result = _conformed(source, Rewriting(translation, changes).text, kinds)
+    exchanged = {piece.text for piece in places}
+    doubts += [
+        f"it was translated for {before.text}, not {after.text}"
+        for before, after in zip(old, new, strict=False)
+        if before.text not in exchanged and visible(before.text) != visible(after.text)
+    ]
     return replace(result, doubts=[*result.doubts, *doubts])
 
 
@@ -64,23 +74,28 @@ def conform(source: str, translation: str) -> Hypothesis:
     return _conformed(source, translation, _BINDING)
 
 
-def _with_new_pieces(translation: str, old: list[Piece], new: list[Piece]) -> tuple[str, list[str]]:
-    """The translation with each old piece exchanged, and the old values that could not be found in it."""
-    waiting: dict[str, list[str]] = {}
-    for before, after in reversed(list(zip(old, new, strict=False))):
-        waiting.setdefault(before.text, []).append(after.text)
-    changes = []
+def _places_of(pieces: list[Piece], translation: str) -> dict[Piece, int]:
+    """Find a source's pieces in its translation, each with its index among the source's."""
+    waiting: dict[str, list[int]] = {}
+    for index, piece in reversed(list(enumerate(pieces))):
+        waiting.setdefault(piece.text, []).append(index)
+    places = {}
     for piece in find_pieces(translation, waiting):
-        if texts := waiting.get(piece.text):
+        if indices := waiting.get(piece.text):
             # The last serves again, since a plural may have more branches than its source.
-            changes.append(Change(piece.start, piece.end, texts.pop() if len(texts) > 1 else texts[0]))
-    exchanged = {translation[change.start : change.end] for change in changes}
-    unchanged = [
-        f"{before.text}, not {after.text}"
-        for before, after in zip(old, new, strict=False)
-        if before.text not in exchanged and visible(before.text) != visible(after.text)
-    ]
-    return Rewriting(translation, changes).text, unchanged
+            places[piece] = indices.pop() if len(indices) > 1 else indices[0]
+    return places
+
+
+def _in_translations_order(texts: list[str], order: list[int]) -> tuple[list[str], list[str]]:
+    """Number the variables that a program fills in their order, if a translation has them in another."""
+    positional = [index for index in order if is_positional(texts[index])]
+    if positional == sorted(positional):
+        return texts, []
+    with_numbers = numbered(texts)
+    if any(is_positional(with_numbers[index]) for index in positional):
+        return texts, [OUT_OF_ORDER]
+    return with_numbers, [_NUMBERED]
 
 
 def _conformed(source: str, translation: str, kinds: Sequence[Kind]) -> Hypothesis:
@@ -92,11 +107,12 @@ def _conformed(source: str, translation: str, kinds: Sequence[Kind]) -> Hypothes
     # Only a person can tell which branch of a message a piece belongs in.
     if not has_choice(source) and not has_choice(translation):
         core = printable(translation).strip(" ")
+        wanted = with_numbers_of(printable(source), core)
         attempts = [(core, way) for way in _Tags]
         # Stray signs can swallow a piece that is put between them.
         attempts.append((_ENCLOSING_SIGN.sub(" ", core), _Tags.IN_ORDER))
         for words, way in attempts:
-            passage, masked = _masked(printable(source), words, kinds, way)
+            passage, masked = _masked(wanted, words, kinds, way)
             text = put_back(passage, Hypothesis(masked, 0.0), way is _Tags.IN_ORDER).text
             if not _fault(source, text, kinds):
                 text = translation.replace(translation.strip(" "), text, 1)

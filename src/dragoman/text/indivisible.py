@@ -55,13 +55,19 @@ _BRACES = r"""
 """
 _OTHER_SIGNS = rf"""
       \$t\((?:[^()\n]|\([^()\n]{{0,100}}+\)){{1,300}}+\)                     # i18next's nesting
-    | (?a:\$\(\w++\) | \$[A-Za-z_]\w*+\$?)                                   # shells, browser extensions
+    | (?a:\$\(\w++\) | \$(?:env:)?[A-Za-z_]\w*+\$?)                          # shells, browser extensions
     | \\\((?a:[A-Za-z_][\w.]*+)\)                                            # Swift
     | @(?:\.[a-z]++)?:(?a:\w++(?:[.-]\w++)*+|\([\w.-]++\))                   # Vue's linked messages
     | (?<!{LETTER}["”]?|[)\[\]}}:%]|</\w{{1,20}}>)(?<!\w(?=:[A-Z]))
       :(?a:[A-Za-z]\w++|n(?!\w))(?a::[a-z]\w++)*+(?!\p{{Latin}})             # Laravel
 """
-VARIABLE = rf"(?=%)(?:{_PER_CENT}) | (?=[{{<$\#])(?:{_BRACES}) | (?=[$\\@:])(?:{_OTHER_SIGNS})"
+DOUBLY_SIGNED = "|".join(
+    rf"{sign}{{2}}(?a:[A-Za-z_][\w.-]{{1,60}}+){sign}{{2}}" for sign in ("%", "@", r"\$", r"\#")
+)
+VARIABLE = rf"""
+      (?=[%@$\#]{{2}})(?:{DOUBLY_SIGNED})                                    # mailing tools and templates
+    | (?=%)(?:{_PER_CENT}) | (?=[{{<$\#])(?:{_BRACES}) | (?=[$\\@:])(?:{_OTHER_SIGNS})
+"""
 
 # What is left after masking, besides the stand-ins, which have the shape of a variable.
 _UNMASKED = r"""
