@@ -4,6 +4,7 @@ import io
 import json
 import random
 import subprocess
+import sys
 import tracemalloc
 from itertools import cycle, islice
 
@@ -109,10 +110,11 @@ def test_an_endless_stream_keeps_nothing_and_never_falls_behind(request, model):
     sizes, counts = [], []
     for _ in range(3):
         counts.append(sum(len(stream.read(word)) for word in islice(words, 120)))
+        sys._clear_type_cache()  # It holds up to 4,096 of the attribute names that Numba makes.
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert min(counts) > 30
-    assert sizes[2] - sizes[0] < 100_000
+    assert sizes[2] - sizes[0] < 50_000
     assert len(stream.finish()) < 60
 
 
