@@ -16,9 +16,10 @@ from measuring import Cells, data_option, lines_of, print_table
 import dragoman
 from dragoman.checks.prose import Prose
 from dragoman.checks.suite import Checks
-from dragoman.engine import Appetite, Hypothesis
+from dragoman.engines.base import InputLimits
+from dragoman.hypothesis import Hypothesis
 from dragoman.text.lines import normalise
-from dragoman.translation.checking import Checker
+from dragoman.translate.checking import Checker
 
 Pair = tuple[str, str]
 Spoiler = Callable[[str, str, str, random.Random], str | None]
@@ -49,7 +50,7 @@ NUMBER_WORDS = {
 class NoEngine:
     """The references take the place of an engine's translations."""
 
-    appetite = Appetite(words=400, characters=2500, requests=1)
+    appetite = InputLimits(words=400, characters=2500, requests=1)
 
 
 def test_sets(data: Path, split: str) -> Iterator[tuple[str, str, str, list[Pair]]]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from measuring import Cells, data_option, dragoman, median_runs, print_table, text_of
 
 from dragoman import load, translate_file
-from dragoman.engine import Hypothesis
+from dragoman.hypothesis import Hypothesis
 
 LINES, FILES, SCENE = 50_000, 10, 25
 

@@ -23,7 +23,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from dragoman.text.script import words
-from dragoman.translation.fuzzy import THRESHOLD, FuzzyIndex
+from dragoman.translate.fuzzy import THRESHOLD, FuzzyIndex
 
 MEMORY, TRAINING, SENTENCES, TERMS = 200_000, 10_000, 1000, 20_000
 FEW_TERMS = ["Commission\tCommission", "report\trapport", "citizen\tressortissant"]

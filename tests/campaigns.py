@@ -1,7 +1,7 @@
 """Small campaigns, made as `review new` makes them."""
 
+from dragoman.human_eval import designing, store
 from dragoman.metrics.comparison import Material
-from dragoman.review import designing, store
 
 SYSTEMS = ["system-alpha", "system-beta", "system-gamma"]
 

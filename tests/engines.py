@@ -4,9 +4,10 @@ import random
 
 from hypothesis import strategies as st
 
-from dragoman.engine import Appetite, Hypothesis, Link
+from dragoman.engines.base import InputLimits
+from dragoman.hypothesis import Hypothesis, Link
 from dragoman.text.script import token_spans
-from dragoman.translation.translator import Translator
+from dragoman.translate.translator import Translator
 
 HOSTILE = ' Zażółć „gęślą” "jaźń" – 50% dnia [sic] {x} (tak) #4 a@b `c` tak/nie? <3 \\'
 BITS = [
@@ -22,7 +23,7 @@ any_output = st.lists(st.sampled_from(BITS), max_size=12).map("".join)
 class Scripted:
     """`answer` takes a text, and gives a string or a list of hypotheses."""
 
-    appetite = Appetite()
+    appetite = InputLimits()
 
     def __init__(self, answer):
         self.answer, self.asked, self.speakers = answer, [], {}

@@ -3,8 +3,8 @@
 import unicodedata
 
 import dragoman
-from dragoman.documents.formats import format_of, open_document
-from dragoman.documents.source import read_source
+from dragoman.formats.registry import format_of, open_document
+from dragoman.formats.source import read_source
 
 PSEUDO = dragoman.load("pseudo")
 

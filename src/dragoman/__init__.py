@@ -7,21 +7,21 @@ from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
     from dragoman.metrics.scoring import score
+    from dragoman.project.translating import translate_file
     from dragoman.report.comparison import write_report
     from dragoman.training.pipeline import train
-    from dragoman.translation.files.translating import translate_file
-    from dragoman.translation.translator import Translator, load
+    from dragoman.translate.translator import Translator, load
 
 __all__ = ["DragomanError", "Translator", "load", "score", "train", "translate_file", "write_report"]
 
 # Imported on first use, so that `import dragoman` and `dragoman --help` are instant.
 _MODULES = {
     "train": "dragoman.training.pipeline",
-    "load": "dragoman.translation.translator",
+    "load": "dragoman.translate.translator",
     "score": "dragoman.metrics.scoring",
     "write_report": "dragoman.report.comparison",
-    "translate_file": "dragoman.translation.files.translating",
-    "Translator": "dragoman.translation.translator",
+    "translate_file": "dragoman.project.translating",
+    "Translator": "dragoman.translate.translator",
 }
 
 

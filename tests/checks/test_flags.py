@@ -15,7 +15,7 @@ from dragoman.checks.languages import language_data, word_pattern
 from dragoman.checks.number_words import number_words
 from dragoman.checks.prose import Prose
 from dragoman.checks.suite import Checks
-from dragoman.engine import Hypothesis
+from dragoman.hypothesis import Hypothesis
 from dragoman.text.lines import normalise, read_lines
 from dragoman.text.script import LETTER_WORD
 

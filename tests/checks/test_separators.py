@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dragoman.checks.prose import Prose
 from dragoman.checks.quantities import quantities
-from dragoman.engine import Hypothesis
+from dragoman.hypothesis import Hypothesis
 from dragoman.text.numbers import has_ambiguous_number
 
 

@@ -11,7 +11,7 @@ import toy
 from commands import DRAGOMAN, run
 
 import dragoman
-from dragoman.phrase.settings import PhraseSettings
+from dragoman.engines.phrase.settings import PhraseSettings
 
 LANGUAGES = ("--from", "en", "--to", "hr")
 SENTENCE, TRANSLATION = "The old dog sees Čedo Šimić.", "Hund star vidi Čedo Šimić."

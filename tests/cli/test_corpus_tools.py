@@ -11,12 +11,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dragoman.corpus import spool
+from dragoman.corpus.cleaning import sift
+from dragoman.corpus.faults import Limits, is_garbled
+from dragoman.corpus.likeness import Likes
 from dragoman.corpus.reading import open_corpora, read_corpus
 from dragoman.corpus.writing import FORMATS, Layout, write_corpus
 from dragoman.errors import DragomanError
-from dragoman.preparation.cleaning import sift
-from dragoman.preparation.faults import Limits, is_garbled
-from dragoman.preparation.likeness import Likes
 from dragoman.text.lines import read_lines
 
 HR = ("--from", "en", "--to", "hr")
@@ -341,7 +341,7 @@ def test_align_asks_the_model(toy_model, tmp_path):
 def test_a_table_that_is_streamed_reads_as_a_whole_one(tmp_path, monkeypatch, ending, block):
     pairs = [*toy.pairs(23), ('Two\n"lines"\nhere', "Dva\tretka"), *toy.pairs(60, seed=1), ('a "b"', "c")]
     write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, Layout("en", "hr"))
-    monkeypatch.setattr("dragoman.documents.tables.LINES_AT_ONCE", block)
+    monkeypatch.setattr("dragoman.formats.tables.LINES_AT_ONCE", block)
     assert list(open_corpora([path], "en", "hr", None)) == pairs
     with path.open("a", encoding="utf-8") as file:
         file.write("a,b,c\td\te\n")

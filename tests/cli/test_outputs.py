@@ -9,8 +9,8 @@ from commands import run
 
 import dragoman
 from dragoman.cli.main import app
-from dragoman.outputs import Outputs
-from dragoman.storage import write_bytes
+from dragoman.util.outputs import Outputs
+from dragoman.util.storage import write_bytes
 
 LANGUAGES = "--from en --to hr"
 # Each command, with its output and whether it may replace its own earlier result unasked.
@@ -37,7 +37,7 @@ COMMANDS = {
 def folder(tmp_path, monkeypatch):
     (work := tmp_path / "work").mkdir()
     monkeypatch.chdir(work)
-    monkeypatch.setattr("dragoman.outputs._ledger", lambda: tmp_path / "ledger")
+    monkeypatch.setattr("dragoman.util.outputs._ledger", lambda: tmp_path / "ledger")
     toy.write(work / "c", toy.pairs(30))
     return work
 

@@ -15,10 +15,10 @@ from commands import run
 
 import dragoman
 from dragoman.cli.main import app
-from dragoman.documents.formats import FORMATS
-from dragoman.engine import EngineSettings
+from dragoman.engines.job import EngineSettings
+from dragoman.formats.registry import FORMATS
+from dragoman.models.ref import ENGINES
 from dragoman.training.engines import TRAINERS, Trainer
-from dragoman.translation.models import ENGINES
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -5,10 +5,10 @@ import polib
 import pytest
 
 import dragoman
-from dragoman.engine import Speaker
+from dragoman.engines.base import Speaker
 from dragoman.errors import FileError
-from dragoman.translation.files.exchange import extract, insert
-from dragoman.translation.files.opening import Options
+from dragoman.project.bilingual_exchange import extract, insert
+from dragoman.project.opening import Options
 
 TL = "game/tl/polish/script.rpy"
 SHOUTING = engines.scripted(str.upper)

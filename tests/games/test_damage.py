@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.documents.games.kag import xp3
+from dragoman.formats.games.kag import xp3
 
 REUSING_FOLDER = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 SCRIPTS = {

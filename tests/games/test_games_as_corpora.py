@@ -9,7 +9,7 @@ import dragoman
 from dragoman.corpus.reading import read_corpus, read_memory_entries
 from dragoman.errors import FileError
 from dragoman.text.lines import read_lines
-from dragoman.translation.memory import Memory
+from dragoman.translate.memory import Memory
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import novels
 import pytest
 
 import dragoman
-from dragoman.documents.games.kag import xp3
 from dragoman.errors import FileError
+from dragoman.formats.games.kag import xp3
 
 POLISH = engines.scripted(lambda text: text.replace("e", "ę").replace("o", "ó"))
 SCRIPT = "data/scenario/first.ks"

@@ -5,7 +5,7 @@ import novels
 import pytest
 
 import dragoman
-from dragoman.translation.files.names import romanised
+from dragoman.project.names import romanised
 
 
 def cast_of(tmp_path, names, line, answer, source="en", target="de"):

@@ -8,8 +8,8 @@ import novels
 import pytest
 
 import dragoman
-from dragoman.translation.files.exchange import passages
-from dragoman.translation.files.opening import Options
+from dragoman.project.bilingual_exchange import passages
+from dragoman.project.opening import Options
 
 SCRIPTS = "rpy-code-menus rpy-monologue-extend rpy-quotes-speakers rpy-tags-variables".split()
 IN_PLACE = "ks-sjis-choices ks-utf16-code nscr-english nscr-japanese".split()

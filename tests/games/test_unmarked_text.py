@@ -7,8 +7,8 @@ import novels
 import pytest
 from roundtrip import opened, translated
 
-from dragoman.translation.files.exchange import passages
-from dragoman.translation.files.opening import Options
+from dragoman.project.bilingual_exchange import passages
+from dragoman.project.opening import Options
 
 OTHER_SCRIPT = 'label later:\n    "It is [mood!t] for [friend]."\n'
 

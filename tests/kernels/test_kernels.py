@@ -18,8 +18,8 @@ from dragoman.kernels.heap import HEAP_ENTRY, pop, push
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import Ragged, concatenate, from_lists
 from dragoman.kernels.spilling import count_keys, save_parts
-from dragoman.kernels.threads import interleave, meanwhile, spread
-from dragoman.storage import load_arrays
+from dragoman.util.storage import load_arrays
+from dragoman.util.threads import in_background, interleave, parallel_map
 
 rows = st.lists(st.lists(st.integers(0, 5), max_size=4), min_size=1, max_size=12)
 
@@ -82,9 +82,9 @@ def test_spread_keeps_order_and_gives_up_after_an_error():
         time.sleep(0.002 * (item % 3))
         return 1 // (item - 9)
 
-    assert list(spread(work, range(9), 3)) == [1 // (item - 9) for item in range(9)]
+    assert list(parallel_map(work, range(9), 3)) == [1 // (item - 9) for item in range(9)]
     with pytest.raises(ZeroDivisionError):
-        list(spread(work, range(5000), 3))
+        list(parallel_map(work, range(5000), 3))
     assert len(begun) < 5000
 
 
@@ -101,9 +101,9 @@ def test_background_work_counts_towards_the_threads_and_its_errors_are_raised():
         time.sleep(0.01)
         return threading.current_thread().name
 
-    with meanwhile(name, 2) as result:
-        assert len({*spread(name, range(8), 2), result()}) == 2
-    with pytest.raises(ZeroDivisionError), meanwhile(lambda: 1 // 0, 2):
+    with in_background(name, 2) as result:
+        assert len({*parallel_map(name, range(8), 2), result()}) == 2
+    with pytest.raises(ZeroDivisionError), in_background(lambda: 1 // 0, 2):
         pass
 
 
@@ -148,7 +148,7 @@ def test_parts_are_saved_as_one(spill, parts):
 
 def test_threads_run_only_a_little_ahead_of_whoever_takes_their_results():
     begun = []
-    results = spread(begun.append, range(1000), 2)
+    results = parallel_map(begun.append, range(1000), 2)
     next(results)
     time.sleep(0.05)
     assert len(begun) < 20

@@ -1,7 +1,7 @@
 import pytest
 
 import dragoman
-from dragoman.neural.networks.threads import one_torch_thread
+from dragoman.engines.neural.networks.threads import one_torch_thread
 
 
 @pytest.fixture(autouse=True)

@@ -8,11 +8,12 @@ from commands import run
 from hypothesis import given, settings
 
 import dragoman
-from dragoman.combined.engine import NAMES, Pool
-from dragoman.combined.tuning import tune
-from dragoman.engine import Hypothesis, Loading, Request, Search
-from dragoman.neural import engine as neural
-from dragoman.phrase import engine as phrase
+from dragoman.engines.base import DecodeOptions, LoadOptions, Request
+from dragoman.engines.combination.engine import NAMES, Pool
+from dragoman.engines.combination.tuning import tune
+from dragoman.engines.neural import engine as neural
+from dragoman.engines.phrase import engine as phrase
+from dragoman.hypothesis import Hypothesis
 
 
 @pytest.fixture(scope="module")
@@ -51,10 +52,10 @@ def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
 def test_each_engine_judges_its_own_translation_as_its_search_did(model):
     requests, search = (
         [Request("The red dog sees the cat 231 times."), Request("The cat likes Ana.")],
-        Search(details=True),
+        DecodeOptions(details=True),
     )
-    network = neural.load(model / "combined/transformer", Loading(precision="float32"))
-    phrases = phrase.load(model / "combined/phrase", Loading())
+    network = neural.load(model / "combined/transformer", LoadOptions(precision="float32"))
+    phrases = phrase.load(model / "combined/phrase", LoadOptions())
     ours, theirs = ([some[0] for some in engine.translate(requests, search)] for engine in (phrases, network))
     judged = network.judge(requests, [[Hypothesis(one.text, 0), one] for one in theirs])
     assert [rows[0, 0] for rows in judged] == pytest.approx(

@@ -5,14 +5,14 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.engines.neural.data.batches import Batches
+from dragoman.engines.neural.data.encoding import training_examples
+from dragoman.engines.neural.data.examples import NO_LINKS, Examples, load_examples, save_examples
+from dragoman.engines.neural.data.guidance import LinkedPair, token_links
+from dragoman.engines.neural.text.lexicon import learn_lexicon
+from dragoman.engines.neural.text.standins import StandIns
+from dragoman.engines.neural.text.tokens import learn_words
 from dragoman.kernels.ragged import from_lists
-from dragoman.neural.data.batches import Batches
-from dragoman.neural.data.encoding import training_examples
-from dragoman.neural.data.examples import NO_LINKS, Examples, load_examples, save_examples
-from dragoman.neural.data.guidance import LinkedPair, token_links
-from dragoman.neural.text.lexicon import learn_lexicon
-from dragoman.neural.text.standins import StandIns
-from dragoman.neural.text.tokens import learn_words
 
 
 @given(

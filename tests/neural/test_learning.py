@@ -5,19 +5,19 @@ import pytest
 import torch
 
 import dragoman
-from dragoman.engine import Hypothesis
+from dragoman.engines.neural.data.examples import NO_LINKS, Examples
+from dragoman.engines.neural.learning.learner import Learner
+from dragoman.engines.neural.learning.optimisers import Optimiser, Weights, orthogonalise
+from dragoman.engines.neural.learning.schedule import learning_rate
+from dragoman.engines.neural.learning.team import Team
+from dragoman.engines.neural.networks.building import build
+from dragoman.engines.neural.networks.threads import one_torch_thread
+from dragoman.engines.neural.planning import Demand, Machine, make_plan
+from dragoman.engines.neural.settings import RecurrentSettings, TransformerSettings
+from dragoman.engines.neural.sizing import multiplications
+from dragoman.engines.neural.tuning import USUAL_REWARD, best_reward
+from dragoman.hypothesis import Hypothesis
 from dragoman.kernels.ragged import from_lists
-from dragoman.neural.data.examples import NO_LINKS, Examples
-from dragoman.neural.learning.learner import Learner
-from dragoman.neural.learning.optimisers import Optimiser, Weights, orthogonalise
-from dragoman.neural.learning.schedule import learning_rate
-from dragoman.neural.learning.team import Team
-from dragoman.neural.networks.building import build
-from dragoman.neural.networks.threads import one_torch_thread
-from dragoman.neural.planning import Demand, Machine, make_plan
-from dragoman.neural.settings import RecurrentSettings, TransformerSettings
-from dragoman.neural.sizing import multiplications
-from dragoman.neural.tuning import USUAL_REWARD, best_reward
 
 LAPTOP = Machine("cpu", "bfloat16", 2e11, 1, 1)
 

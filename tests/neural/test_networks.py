@@ -10,20 +10,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
+from dragoman.engines.neural.compiled import CompiledSearcher
+from dragoman.engines.neural.compiling import compile_transformer
+from dragoman.engines.neural.data.examples import Examples
+from dragoman.engines.neural.found import Orders
+from dragoman.engines.neural.learning.entropy import compare, compare_anywhere
+from dragoman.engines.neural.learning.loss import measure
+from dragoman.engines.neural.networks import attention
+from dragoman.engines.neural.networks.building import build
+from dragoman.engines.neural.networks.dropout import Dropout
+from dragoman.engines.neural.networks.rows import Rows
+from dragoman.engines.neural.networks.search import NetworkSearcher
+from dragoman.engines.neural.shape import RecurrentShape, TransformerShape
+from dragoman.engines.neural.text.tokens import Subwords, WholeWords
 from dragoman.kernels.ragged import from_lists
-from dragoman.neural.compiled import CompiledSearcher
-from dragoman.neural.compiling import compile_transformer
-from dragoman.neural.data.examples import Examples
-from dragoman.neural.found import Orders
-from dragoman.neural.learning.entropy import compare, compare_anywhere
-from dragoman.neural.learning.loss import measure
-from dragoman.neural.networks import attention
-from dragoman.neural.networks.building import build
-from dragoman.neural.networks.dropout import Dropout
-from dragoman.neural.networks.rows import Rows
-from dragoman.neural.networks.search import NetworkSearcher
-from dragoman.neural.shape import RecurrentShape, TransformerShape
-from dragoman.neural.text.tokens import Subwords, WholeWords
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, Vocabulary
 
 CPU, SIZE = torch.device("cpu"), 12

@@ -13,11 +13,11 @@ import transformers
 from commands import run
 
 import dragoman
+from dragoman.engines.neural.networks.rows import Rows
+from dragoman.engines.pretrained import files
+from dragoman.engines.pretrained.adapting import Adapter
+from dragoman.engines.pretrained.wording import Wording
 from dragoman.kernels.ragged import from_lists
-from dragoman.neural.networks.rows import Rows
-from dragoman.neural.pretrained import files
-from dragoman.neural.pretrained.adapting import Adapter
-from dragoman.neural.pretrained.wording import Wording
 
 SIZES = {
     "d_model": 64,
@@ -170,8 +170,8 @@ def test_a_marian_model_is_fine_tuned_into_an_ordinary_model_and_resumes(
     assert (info.engine, info.evaluations[-1].scores["bleu"] > 60) == ("pretrained", True)
     train("whole", 6, tmp_path / "tuned")
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr("dragoman.neural.learning.trainer.SECONDS_BETWEEN_SAVES", -1)
-        patched.setattr("dragoman.neural.learning.trainer.learning_rate", _interrupting_at(4))
+        patched.setattr("dragoman.engines.neural.learning.trainer.SECONDS_BETWEEN_SAVES", -1)
+        patched.setattr("dragoman.engines.neural.learning.trainer.learning_rate", _interrupting_at(4))
         train("resumed", 6, tmp_path / "tuned")
     train("resumed", 6, tmp_path / "tuned")
     assert (
@@ -188,7 +188,7 @@ def test_a_marian_model_is_fine_tuned_into_an_ordinary_model_and_resumes(
 
 
 def _interrupting_at(last):
-    from dragoman.neural.learning.schedule import learning_rate
+    from dragoman.engines.neural.learning.schedule import learning_rate
 
     def rate(plan, step, progress):
         if step == last:

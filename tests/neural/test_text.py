@@ -7,15 +7,15 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.engine import Hypothesis
+from dragoman.engines.neural.found import Found
+from dragoman.engines.neural.text.lexicon import learn_lexicon
+from dragoman.engines.neural.text.marks import RESERVED, SPACE, STRAY
+from dragoman.engines.neural.text.standins import StandIns
+from dragoman.engines.neural.text.tokens import learn_subwords, learn_words, load_tokens
+from dragoman.engines.neural.text.wording import Wording
+from dragoman.hypothesis import Hypothesis
 from dragoman.markup.repair import restore
 from dragoman.markup.segments import as_one_passage
-from dragoman.neural.found import Found
-from dragoman.neural.text.lexicon import learn_lexicon
-from dragoman.neural.text.marks import RESERVED, SPACE, STRAY
-from dragoman.neural.text.standins import StandIns
-from dragoman.neural.text.tokens import learn_subwords, learn_words, load_tokens
-from dragoman.neural.text.wording import Wording
 from dragoman.text.lines import normalise
 from dragoman.text.vocabulary import UNKNOWN
 

@@ -17,12 +17,12 @@ import toy
 from commands import DRAGOMAN, run
 
 import dragoman
-from dragoman import progress
-from dragoman.neural import training
-from dragoman.neural.learning import trainer
-from dragoman.neural.model import load_weights
-from dragoman.neural.settings import RecurrentSettings, TransformerSettings
+from dragoman.engines.neural import training
+from dragoman.engines.neural.learning import trainer
+from dragoman.engines.neural.model import load_weights
+from dragoman.engines.neural.settings import RecurrentSettings, TransformerSettings
 from dragoman.training import choosing
+from dragoman.util import progress
 
 ENGINES = ["transformer", "lstm", "gru"]
 LANGUAGES = ("--from", "en", "--to", "hr")

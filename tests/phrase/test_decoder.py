@@ -10,16 +10,16 @@ from commands import run
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.engines.phrase import features as f
+from dragoman.engines.phrase.context.model import NOTHING, OUTSIDE, Context
+from dragoman.engines.phrase.decoder import decode
+from dragoman.engines.phrase.fluency import Fluency
+from dragoman.engines.phrase.options import Model, Sources
+from dragoman.engines.phrase.table import PhrasePairs, build_table
 from dragoman.kernels.ragged import from_lists
 from dragoman.kernels.spilling import spilling
 from dragoman.lm.estimation import estimate
 from dragoman.lm.model import build_model, score_sentences
-from dragoman.phrase import features as f
-from dragoman.phrase.context.model import NOTHING, OUTSIDE, Context
-from dragoman.phrase.decoder import decode
-from dragoman.phrase.fluency import Fluency
-from dragoman.phrase.options import Model, Sources
-from dragoman.phrase.table import PhrasePairs, build_table
 
 WORDS, COPY = 8, 7
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman.errors import DragomanError
-from dragoman.training.exchange import export, import_moses
+from dragoman.models.exchange import export, import_moses
 
 FILES = {
     "moses.ini": """\

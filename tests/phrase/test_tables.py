@@ -8,17 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.alignment.links import LINK
+from dragoman.engines.phrase import counting, lexicon
+from dragoman.engines.phrase.extraction import Wanted, count_pairs
+from dragoman.engines.phrase.fidelity import Fidelity
+from dragoman.engines.phrase.gaps import with_gaps_filled
+from dragoman.engines.phrase.lexicon import NULL, aligned_corpus, count_lexicon
+from dragoman.engines.phrase.scoring import Recipe, score_pairs
+from dragoman.engines.phrase.table import PhrasePairs
 from dragoman.kernels.ragged import from_lists
 from dragoman.kernels.spilling import save_parts, spilling
-from dragoman.phrase import counting, lexicon
-from dragoman.phrase.extraction import Wanted, count_pairs
-from dragoman.phrase.fidelity import Fidelity
-from dragoman.phrase.gaps import with_gaps_filled
-from dragoman.phrase.lexicon import NULL, aligned_corpus, count_lexicon
-from dragoman.phrase.scoring import Recipe, score_pairs
-from dragoman.phrase.table import PhrasePairs
-from dragoman.storage import load_arrays
 from dragoman.text.vocabulary import Vocabulary
+from dragoman.util.storage import load_arrays
 
 
 def aligned(sources, targets, links):

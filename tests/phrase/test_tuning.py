@@ -4,9 +4,9 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.engines.phrase.tuning import bleu, mert, mira
+from dragoman.engines.phrase.tuning.pool import Pool, chosen_statistics, merge
 from dragoman.kernels.ragged import from_lists
-from dragoman.phrase.tuning import bleu, mert, mira
-from dragoman.phrase.tuning.pool import Pool, chosen_statistics, merge
 
 sentence = st.lists(st.integers(0, 3), min_size=1, max_size=12)
 

@@ -12,10 +12,10 @@ from commands import run
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
-from dragoman.engine import Hypothesis
 from dragoman.errors import FileError
-from dragoman.translation.files.exchange import extract, insert
-from dragoman.translation.files.opening import Options
+from dragoman.hypothesis import Hypothesis
+from dragoman.project.bilingual_exchange import extract, insert
+from dragoman.project.opening import Options
 
 
 @pytest.fixture(params=MAKERS)

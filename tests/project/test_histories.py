@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from projects import Translation
 
 import dragoman
-from dragoman.documents.document import Translation as Laid
-from dragoman.documents.formats import format_of, open_document
-from dragoman.documents.source import read_source
+from dragoman.formats.document import Translation as Laid
+from dragoman.formats.registry import format_of, open_document
+from dragoman.formats.source import read_source
 
 SENTENCES = ["Apples fall.", "Bees hum.", "Cats sleep.", "Dogs bark.", "Eels swim."]
 paragraphs = st.lists(st.sampled_from(SENTENCES), min_size=1, max_size=3).map(" ".join)

@@ -16,7 +16,7 @@ from commands import run
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
-from dragoman.drafts import Draft
+from dragoman.util.drafts import Draft
 
 WAYS = [
     "kill",

@@ -10,9 +10,9 @@ import pytest
 from projects import Translation, cues
 
 import dragoman
-from dragoman.engine import Hypothesis
-from dragoman.translation.files.exchange import extract, insert
-from dragoman.translation.files.opening import Options
+from dragoman.hypothesis import Hypothesis
+from dragoman.project.bilingual_exchange import extract, insert
+from dragoman.project.opening import Options
 
 TEXTS = "One.", "Two.", "Three."
 

@@ -12,7 +12,7 @@ from docx.oxml.ns import qn
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
-from dragoman.engine import Hypothesis
+from dragoman.hypothesis import Hypothesis
 
 
 @pytest.fixture(params=MAKERS)

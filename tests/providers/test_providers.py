@@ -12,8 +12,8 @@ import pytest
 from commands import run
 
 import dragoman
-from dragoman.engine import Search, Speaker
-from dragoman.translation.context import context_at
+from dragoman.engines.base import DecodeOptions, Speaker
+from dragoman.translate.context import context_at
 
 KEY = "secret-key-0123"
 NAMES = ["deepl", "google", "microsoft", "libretranslate"]
@@ -138,8 +138,10 @@ def service(monkeypatch, tmp_path):
         ):
             monkeypatch.setenv(name, KEY)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1/")
-        monkeypatch.setattr("dragoman.providers.cache.platformdirs.user_cache_dir", lambda *_, **__: tmp_path)
-        monkeypatch.setattr("dragoman.providers.client.time.sleep", server.waits.append)
+        monkeypatch.setattr(
+            "dragoman.engines.providers.cache.platformdirs.user_cache_dir", lambda *_, **__: tmp_path
+        )
+        monkeypatch.setattr("dragoman.engines.providers.client.time.sleep", server.waits.append)
         server.named = lambda name: {
             "libretranslate": f"libretranslate:{url}/",
             "openai": "openai:tiny:1b",
@@ -242,7 +244,7 @@ def test_a_chat_model_is_told_the_speaker_the_neighbours_and_the_terms(service, 
     texts = ["<i>Who</i> did it?", "I took the sword, %s.", "Why?"]
     found = service.load("openai", glossary=tmp_path / "terms.csv").segments(
         texts,
-        Search(),
+        DecodeOptions(),
         [context_at(texts, 0), context_at(texts, 1, Speaker("Ana", "female")), context_at(texts, 2)],
     )
     assert found[1][0].text == "I took the mača, %s. ha"

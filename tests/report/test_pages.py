@@ -5,8 +5,8 @@ import toy
 from bs4 import BeautifulSoup
 
 import dragoman
+from dragoman.models.folder import DataSummary, ModelInfo, read_info
 from dragoman.training.advice import Coverage, advice, word_coverage
-from dragoman.translation.folder import DataSummary, ModelInfo, read_info
 
 SOURCE, REFERENCES = map(list, zip(*toy.pairs(60), strict=True))
 

@@ -3,10 +3,10 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from dragoman import web
 from dragoman.cli.serve import serve
 from dragoman.errors import DragomanError
 from dragoman.server.aids import Languages, share_out
+from dragoman.util import web
 
 SLOVENE, POLISH, BACK = Languages("en", "sl"), Languages("en", "pl"), Languages("sl", "en")
 TMX = '<tmx version="1.4"><header srclang="en"/><body><tu><tuv xml:lang="en"><seg>A file.</seg></tuv><tuv xml:lang="sl"><seg>Datoteka.</seg></tuv></tu></body></tmx>'

@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 from starlette.websockets import WebSocketDisconnect
 
 import dragoman
-from dragoman.engine import Hypothesis, Request, Search
-from dragoman.providers.services import libretranslate
+from dragoman.engines.base import DecodeOptions, Request
+from dragoman.engines.providers.services import libretranslate
+from dragoman.hypothesis import Hypothesis
 from dragoman.server.app import translation_app
 from dragoman.server.served import Served
 from dragoman.server.texts import translate_plain
@@ -249,8 +250,8 @@ def test_a_long_text_that_goes_in_parts_comes_back_as_if_whole(bits):
     text = f"{DOG} {''.join(bits)}"
     [model] = Served({"a": scripted(lambda sentence: sentence.replace("dog", "pas"), "hr")}, ()).models
     with patch("dragoman.server.texts.CHARACTERS_IN_A_TURN", 30):
-        [[in_parts]] = asyncio.run(translate_plain(model, [text], Search()))
-    assert in_parts.text == model.translator.segments([text], Search())[0][0].text
+        [[in_parts]] = asyncio.run(translate_plain(model, [text], DecodeOptions()))
+    assert in_parts.text == model.translator.segments([text], DecodeOptions())[0][0].text
 
 
 def test_the_links_of_a_long_text_point_into_it(client):
@@ -318,8 +319,8 @@ def test_the_socket_streams(client):
 
 
 def test_it_listens_on_loopback_and_makes_a_key_for_anywhere_else(monkeypatch, capsys):
-    from dragoman import web
     from dragoman.cli.serve import serve
+    from dragoman.util import web
 
     with Server("serve", "pseudo") as server:
         assert (httpx.URL(server.told["url"]).host, server.told["api_key"]) == ("127.0.0.1", None)

@@ -13,10 +13,10 @@ import pytest
 from engines import scripted
 from websockets.sync.client import connect
 
-from dragoman import web
-from dragoman.review.app import review_app
+from dragoman.human_eval.app import review_app
 from dragoman.server.app import translation_app
 from dragoman.server.batching import TEXTS_IN_A_TURN
+from dragoman.util import web
 
 PAIR = {"source": "en", "target": "hr"}
 LONG_ENOUGH = 20  # seconds, after which a test gives up
@@ -71,7 +71,7 @@ def everything_from(client):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("dragoman.web.connections.PATIENCE", 0.5)
+    monkeypatch.setattr("dragoman.util.web.connections.PATIENCE", 0.5)
 
 
 @pytest.mark.parametrize("is_review", [False, True])

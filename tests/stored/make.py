@@ -20,8 +20,8 @@ import toy
 from commands import run
 
 import dragoman
-from dragoman.review.campaign import Error, Verdict
-from dragoman.review.store import Answer, Origin
+from dragoman.human_eval.campaign import Error, Verdict
+from dragoman.human_eval.store import Answer, Origin
 
 SMALL = {
     "width": 32,

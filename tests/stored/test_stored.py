@@ -10,10 +10,10 @@ import toy
 from commands import run
 
 import dragoman
-from dragoman.review import store
-from dragoman.study import steps
+from dragoman.experiment import steps
+from dragoman.human_eval import store
+from dragoman.models import folder as model_folder
 from dragoman.training.engines import TRAINERS
-from dragoman.translation import folder as model_folder
 
 MODELS = [*TRAINERS, "combined", "simultaneous"]
 FIRST = Path(__file__).with_name("format-1.tar.xz")

@@ -14,7 +14,7 @@ from engines import scripted
 
 from dragoman.speech import audio
 from dragoman.speech.listening import listen
-from dragoman.translation.streaming.interpreting import instance_of, interpret, subtitles
+from dragoman.translate.streaming.interpreting import instance_of, interpret, subtitles
 
 
 def tones(numbers, rate):

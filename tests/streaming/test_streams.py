@@ -19,7 +19,7 @@ import dragoman
 from dragoman.markup.grammar import placeholder_fault
 from dragoman.markup.wrapping import visible
 from dragoman.text.lines import split_lines, stream_words
-from dragoman.translation.streaming.retranslating import still_to_write
+from dragoman.translate.streaming.retranslating import still_to_write
 
 
 @pytest.fixture

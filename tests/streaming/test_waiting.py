@@ -11,19 +11,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman
+from dragoman.engines.neural.data.examples import NO_LINKS, Examples
+from dragoman.engines.neural.data.waiting import Waiting, openers
+from dragoman.engines.neural.learning.loss import measure
+from dragoman.engines.neural.networks import attention
+from dragoman.engines.neural.networks.building import build
+from dragoman.engines.neural.networks.incremental import Decoder, OneWait
+from dragoman.engines.neural.networks.rows import Rows
+from dragoman.engines.neural.networks.threads import one_torch_thread
+from dragoman.engines.neural.shape import TransformerShape
+from dragoman.engines.neural.text.tokens import WholeWords
 from dragoman.kernels.ragged import from_lists
-from dragoman.neural.data.examples import NO_LINKS, Examples
-from dragoman.neural.data.waiting import Waiting, openers
-from dragoman.neural.learning.loss import measure
-from dragoman.neural.networks import attention
-from dragoman.neural.networks.building import build
-from dragoman.neural.networks.incremental import Decoder, OneWait
-from dragoman.neural.networks.rows import Rows
-from dragoman.neural.networks.threads import one_torch_thread
-from dragoman.neural.shape import TransformerShape
-from dragoman.neural.text.tokens import WholeWords
+from dragoman.models.exchange import export
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, Vocabulary
-from dragoman.training.exchange import export
 
 CPU = torch.device("cpu")
 VOCABULARY = Vocabulary(["▁a", "▁b", "▁c", "▁d", "x", "y", "z"])
@@ -142,8 +142,8 @@ def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypat
 
     compiled = gradients(sight)
     assert not torch.allclose(compiled[0], gradients(None)[0], atol=1e-3)
-    monkeypatch.setattr("dragoman.neural.networks.transformer.attend_across", attention.padded_across)
-    monkeypatch.setattr("dragoman.neural.networks.transformer.attend_within", attention.padded_within)
+    monkeypatch.setattr("dragoman.engines.neural.networks.transformer.attend_across", attention.padded_across)
+    monkeypatch.setattr("dragoman.engines.neural.networks.transformer.attend_within", attention.padded_within)
     torch.testing.assert_close(gradients(sight), compiled, atol=1e-3, rtol=1e-3)
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dragoman.engine import Hypothesis, Link, Request
+from dragoman.engines.base import Request
+from dragoman.hypothesis import Hypothesis, Link
 from dragoman.markup.punctuation import UNPAIRED, Punctuation
 from dragoman.text.lines import normalise
 

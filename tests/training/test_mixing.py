@@ -6,9 +6,9 @@ import pytest
 import toy
 
 import dragoman
-from dragoman.engine import EngineSettings, TrainingJob
-from dragoman.preparation.prepare import Limits, prepare
-from dragoman.preparation.topics import are_off_topic
+from dragoman.corpus.prepare import Limits, prepare
+from dragoman.corpus.topics import are_off_topic
+from dragoman.engines.job import EngineSettings, TrainingJob
 from dragoman.text.lines import read_lines
 from dragoman.training.synthesis import back_translated, distilled
 

@@ -7,10 +7,10 @@ import pytest
 import toy
 
 import dragoman
-from dragoman import progress
-from dragoman.phrase import training as phrase_training
+from dragoman.engines.phrase import training as phrase_training
 from dragoman.training.settings import gather_settings
 from dragoman.training.workshop import workshop
+from dragoman.util import progress
 
 
 def train(corpus, out, **options):
@@ -154,7 +154,7 @@ def test_mono_text_decides_between_translations(tmp_path, favoured):
 
 
 def test_more_text_than_its_numbers_can_hold_is_refused(toy_corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("dragoman.phrase.numbering.MAX_TOKENS", 1000)
+    monkeypatch.setattr("dragoman.engines.phrase.numbering.MAX_TOKENS", 1000)
     with pytest.raises(dragoman.DragomanError, match="takes 1,000 tokens"):
         train(toy_corpus, tmp_path / "m")
 

@@ -13,8 +13,8 @@ from dragoman.alignment.sampler import Grid
 from dragoman.alignment.symmetrisation import symmetrise
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import Array, Ragged, concatenate, gather, offsets_of
-from dragoman.kernels.threads import interleave, spread
-from dragoman.progress import Advance, stage
+from dragoman.util.progress import Advance, stage
+from dragoman.util.threads import interleave, parallel_map
 
 log = logging.getLogger("dragoman")
 
@@ -77,11 +77,13 @@ def _align_block(
 ) -> Ragged:
     cells, is_cognate = _number_word_pairs(source, target, stems)
     grids = [Grid(source, target, cells, True)] * _CHAINS + [Grid(target, source, cells, False)] * _CHAINS
-    chains = list(spread(lambda n: Chain(grids[n], is_cognate, stems, [seed, n]), range(len(grids)), threads))
+    chains = list(
+        parallel_map(lambda n: Chain(grids[n], is_cognate, stems, [seed, n]), range(len(grids)), threads)
+    )
     schedule = _schedule(source.rows, effort)
     for _ in interleave([chain.run(schedule) for chain in chains], threads):
         advance(1 / len(schedule) / len(chains))
-    forward, reverse = spread(_majority, (chains[:_CHAINS], chains[_CHAINS:]), threads)
+    forward, reverse = parallel_map(_majority, (chains[:_CHAINS], chains[_CHAINS:]), threads)
     return symmetrise(Ragged(forward, target.offsets), Ragged(reverse, source.offsets))
 
 

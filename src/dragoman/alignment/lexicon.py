@@ -10,9 +10,9 @@ import regex
 
 from dragoman.alignment.aligner import MAX_TOKENS, align
 from dragoman.kernels.ragged import Array, Ragged, from_lists, offsets_of
-from dragoman.progress import unseen
 from dragoman.text.numbers import ascii_digits
 from dragoman.text.script import HAN, LETTER_WORD, UNSPACED
+from dragoman.util.progress import unseen
 
 # Katakana spells whole words. Two letters of the other unspaced scripts stand for one.
 _TOKEN = regex.compile(

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from dragoman.alignment.aligner import align
 from dragoman.kernels.ragged import Ragged, from_lists
-from dragoman.kernels.threads import thread_count
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 from dragoman.text.tokens import Tokeniser
 from dragoman.text.vocabulary import Vocabulary
+from dragoman.util.threads import thread_count
 
 
 class _Side(NamedTuple):

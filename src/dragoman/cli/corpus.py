@@ -20,7 +20,7 @@ from dragoman.cli.options import (
     Threads,
 )
 from dragoman.cli.output import print_json
-from dragoman.paths import check_page
+from dragoman.util.paths import check_page
 
 app = typer.Typer(help="Work on parallel text.", no_args_is_help=True)
 log = logging.getLogger("dragoman")
@@ -57,14 +57,14 @@ def align(
     as_json: Json = False,
 ) -> None:
     """Pair the sentences of a text and its translation, each pair with a confidence."""
+    from dragoman.corpus import aligning
     from dragoman.corpus.pairing import Originals
     from dragoman.corpus.writing import files_of, layout_of, write_corpus
-    from dragoman.documents.tmx_writing import new_unit
-    from dragoman.kernels.threads import thread_count
-    from dragoman.outputs import Outputs
-    from dragoman.preparation import aligning
-    from dragoman.storage import write_page
-    from dragoman.translation.translator import load
+    from dragoman.formats.tmx_writing import new_unit
+    from dragoman.translate.translator import load
+    from dragoman.util.outputs import Outputs
+    from dragoman.util.storage import write_page
+    from dragoman.util.threads import thread_count
 
     layout = layout_of(source, target)._replace(further=("confidence", "docid")[: 1 + original.is_dir()])
     languages = layout.source, layout.target
@@ -180,7 +180,7 @@ def align_words(
     from dragoman.alignment.text import align_text
     from dragoman.cli.lines import text_output
     from dragoman.corpus.reading import files_named, read_corpus
-    from dragoman.outputs import Outputs
+    from dragoman.util.outputs import Outputs
 
     outputs = Outputs("corpus align-words", [out], files_named(corpus), force)
     pairs = read_corpus(corpus, source, target, encoding)

@@ -20,11 +20,11 @@ from dragoman.cli.options import (
 )
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
-from dragoman.paths import check_page
+from dragoman.util.paths import check_page
 
 if TYPE_CHECKING:
     from dragoman.corpus.reading import Corpus
-    from dragoman.outputs import Outputs
+    from dragoman.util.outputs import Outputs
 
 log = logging.getLogger("dragoman")
 
@@ -33,7 +33,7 @@ Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP
 
 def _outputs(command: str, paths: Iterable[Path], corpora: list[str], force: bool) -> "Outputs":
     from dragoman.corpus.reading import files_named
-    from dragoman.outputs import Outputs
+    from dragoman.util.outputs import Outputs
 
     inputs = [path for name in corpora for path in files_named(name)]
     is_corpus = command != "stats"
@@ -78,9 +78,9 @@ def stats(
     """Count pairs, words and lengths, and what a test set shares with the corpus."""
     import msgspec
 
-    from dragoman.preparation import statistics
+    from dragoman.corpus import statistics
     from dragoman.report.tables import as_text
-    from dragoman.storage import write_page
+    from dragoman.util.storage import write_page
 
     check_page(report)
     outputs = _outputs("stats", [report] if report else [], [*corpora, *(test or ())], force)
@@ -160,11 +160,11 @@ def clean(
     """Drop duplicates and noise, and list each dropped pair with its reason."""
     from collections import Counter
 
+    from dragoman.corpus.cleaning import sift
+    from dragoman.corpus.faults import Limits
     from dragoman.corpus.spool import Spool
     from dragoman.corpus.writing import files_of, layout_of, write_corpus
-    from dragoman.kernels.threads import thread_count
-    from dragoman.preparation.cleaning import sift
-    from dragoman.preparation.faults import Limits
+    from dragoman.util.threads import thread_count
 
     layout, aside = layout_of(source, target), dropped or f"{out.split(',')[0]}.dropped.tsv"
     reasoned = layout._replace(further=("reason", "number"))
@@ -211,8 +211,8 @@ def split(
     """Make training, dev and test sets that share no sentence, not even nearly."""
     from itertools import compress
 
+    from dragoman.corpus import splitting
     from dragoman.corpus.writing import FORMATS, files_of, layout_of, write_corpus
-    from dragoman.preparation import splitting
 
     if kind not in (None, *FORMATS):
         raise DragomanError(f"unknown format '{kind}'; --as takes {', '.join(FORMATS)}")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from dragoman.progress import Advance
+from dragoman.util.progress import Advance
 
 _SECONDS_BETWEEN_LINES = 10
 

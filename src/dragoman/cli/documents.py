@@ -36,9 +36,9 @@ def extract(
     as_json: Json = False,
 ) -> None:
     """Take the segments out of a document or game, for Poedit, OmegaT or a spreadsheet."""
+    from dragoman.project import bilingual_exchange as exchange
+    from dragoman.project.opening import Options
     from dragoman.text.languages import parse_language
-    from dragoman.translation.files import exchange
-    from dragoman.translation.files.opening import Options
 
     options = Options(format, encoding, force)
     if out is None and translation:
@@ -66,9 +66,9 @@ def insert(
     as_json: Json = False,
 ) -> None:
     """Put translated segments back into their document or game."""
+    from dragoman.project import bilingual_exchange as exchange
+    from dragoman.project.opening import Options
     from dragoman.text.languages import parse_language
-    from dragoman.translation.files import exchange
-    from dragoman.translation.files.opening import Options
 
     language = target and parse_language(target)
     print_summary(

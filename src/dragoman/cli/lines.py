@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TextIO
 
-from dragoman.progress import stage
-from dragoman.storage import writing_text
 from dragoman.text.lines import read_lines, stream_lines
+from dragoman.util.progress import stage
+from dragoman.util.storage import writing_text
 
 _STANDARD = Path("-")
 

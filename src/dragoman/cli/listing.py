@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from dragoman.cli.lines import line_batches, text_output
-from dragoman.engine import Hypothesis, Search
+from dragoman.engines.base import DecodeOptions
+from dragoman.hypothesis import Hypothesis
+from dragoman.project.drafting import check_language
+from dragoman.project.summary import Flag, Summary
 from dragoman.text.lines import normalise
-from dragoman.translation.context import context_at
-from dragoman.translation.files.drafting import check_language
-from dragoman.translation.files.summary import Flag, Summary
-from dragoman.translation.translator import Translator
+from dragoman.translate.context import context_at
+from dragoman.translate.translator import Translator
 
 _HYPOTHESES_AT_ONCE = 4000
 
@@ -20,7 +21,7 @@ Style = Callable[[int, Sequence[Hypothesis]], str]
 
 def translate_lines(
     translator: Translator,
-    search: Search,
+    search: DecodeOptions,
     style: Style,
     path: Path | None,
     out: Path | None,

@@ -34,7 +34,7 @@ def train(
     """Estimate a modified Kneser-Ney model, and write it as ARPA text."""
     from dragoman.cli.lines import line_batches, text_output
     from dragoman.lm.text import train_arpa
-    from dragoman.outputs import Outputs
+    from dragoman.util.outputs import Outputs
 
     outputs = Outputs("lm train", [out], texts or (), force)
     batches = chain.from_iterable(line_batches(path, encoding) for path in texts or [Path("-")])

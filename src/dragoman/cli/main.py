@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from dragoman import progress
 from dragoman.cli import corpus, documents, lm, models, review
 from dragoman.cli.display import MessageHandler, show_stage
 from dragoman.cli.run import run
@@ -19,6 +18,8 @@ from dragoman.cli.stream import latency, stream
 from dragoman.cli.train import train
 from dragoman.cli.translate import translate
 from dragoman.errors import DragomanError
+from dragoman.util import progress
+from dragoman.util.options import use_command_line_names
 
 _USER_ERROR = 2
 
@@ -68,6 +69,7 @@ def main() -> None:
     log.addHandler(MessageHandler())
     log.setLevel(logging.INFO)
     progress.display.set(show_stage)
+    use_command_line_names()
     # A corpus is millions of objects without cycles, which the collector would visit in vain.
     gc.set_threshold(200_000)
     # A thread that returns from a kernel waits this long for one that is running Python.

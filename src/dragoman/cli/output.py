@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
-    from dragoman.translation.files.summary import Summary
+    from dragoman.project.summary import Summary
 
 log = logging.getLogger("dragoman")
 

@@ -11,10 +11,10 @@ import typer
 from dragoman.cli.options import Encoding, Host, Json, MaybeSource, MaybeTarget, Port, Replace, Seed
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
-from dragoman.paths import check_page
+from dragoman.util.paths import check_page
 
 if TYPE_CHECKING:
-    from dragoman.review.store import Store
+    from dragoman.human_eval.store import Store
 
 app = typer.Typer(help="Have people rate, rank or annotate translations.", no_args_is_help=True)
 log = logging.getLogger("dragoman")
@@ -83,8 +83,8 @@ def new(
     as_json: Json = False,
 ) -> None:
     """Make a campaign, and print its links."""
+    from dragoman.human_eval import designing, store
     from dragoman.metrics.material import from_files
-    from dragoman.review import designing, store
 
     store.check_new(out)
     source_file, outputs = (source_file, outputs) if source_file else (outputs[0], outputs[1:])
@@ -123,9 +123,9 @@ def serve(
     campaign: CampaignIn, host: Host = "127.0.0.1", port: Port = _PORT, url: Url = None, as_json: Json = False
 ) -> None:
     """Serve a campaign to its raters and its organiser, and print their links."""
-    from dragoman import web
-    from dragoman.review.app import review_app
-    from dragoman.review.store import Store
+    from dragoman.human_eval.app import review_app
+    from dragoman.human_eval.store import Store
+    from dragoman.util import web
 
     store, listener = Store(campaign), web.listen(host, port)
     _print_links(store, url or web.url_of(listener), as_json)
@@ -158,15 +158,15 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Give scores, significance, errors, agreement and correlations."""
+    from dragoman.human_eval.results import tables
+    from dragoman.human_eval.results.collecting import Wishes, results
+    from dragoman.human_eval.results.page import review_page
+    from dragoman.human_eval.results.verdict import unfinished_note, verdict
+    from dragoman.human_eval.store import Store
     from dragoman.metrics.scores import metric_names
-    from dragoman.outputs import Outputs
     from dragoman.report.tables import as_text
-    from dragoman.review.results import tables
-    from dragoman.review.results.collecting import Wishes, results
-    from dragoman.review.results.page import review_page
-    from dragoman.review.results.verdict import unfinished_note, verdict
-    from dragoman.review.store import Store
-    from dragoman.storage import write_page
+    from dragoman.util.outputs import Outputs
+    from dragoman.util.storage import write_page
 
     check_page(out)
     outputs = Outputs("review report", [out], [campaign], force)
@@ -214,10 +214,10 @@ def import_judgements(
     """Make a campaign from judgements that were collected elsewhere."""
     import msgspec
 
-    from dragoman.review import store
-    from dragoman.review.formats import exchange, ratings
-    from dragoman.review.results.values import Values
-    from dragoman.review.tagsets import load_tagset
+    from dragoman.human_eval import store
+    from dragoman.human_eval.formats import exchange, ratings
+    from dragoman.human_eval.results.values import Values
+    from dragoman.human_eval.tagsets import load_tagset
     from dragoman.text.languages import parse_language
 
     store.check_new(out)
@@ -257,10 +257,10 @@ def export(
     force: Replace = False,
 ) -> None:
     """Write every judgement, with the names of its rater and its system."""
-    from dragoman.outputs import Outputs
-    from dragoman.review.formats.exchange import write_campaign
-    from dragoman.review.results.verdict import unfinished_note
-    from dragoman.review.store import Store
+    from dragoman.human_eval.formats.exchange import write_campaign
+    from dragoman.human_eval.results.verdict import unfinished_note
+    from dragoman.human_eval.store import Store
+    from dragoman.util.outputs import Outputs
 
     outputs = Outputs("review export", [out], [campaign], force, is_data=True)
     stored = Store(campaign).campaign()

@@ -43,9 +43,9 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Train, translate and score a grid of systems, and write one report."""
-    from dragoman.study import conducting
-    from dragoman.study.design import read_study
-    from dragoman.study.running import Where
+    from dragoman.experiment import conducting
+    from dragoman.experiment.design import read_study
+    from dragoman.experiment.running import Where
 
     if scheduler and slurm:
         raise DragomanError("--slurm starts a cluster of its own; leave out --scheduler")

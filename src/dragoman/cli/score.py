@@ -71,9 +71,9 @@ def score(
     """Score translations, compare systems, and check them against the source."""
     from dragoman.metrics import scoring
     from dragoman.metrics.material import from_files
-    from dragoman.outputs import Outputs
     from dragoman.report.outputs import plan_files, summary
-    from dragoman.storage import writing_text
+    from dragoman.util.outputs import Outputs
+    from dragoman.util.storage import writing_text
 
     asked = {"--report": [report] if report else [], "--table": tables or [], "--sentences": sentences or []}
     planned = plan_files(asked)

@@ -55,11 +55,11 @@ def serve(
     as_json: Json = False,
 ) -> None:
     """Serve models with LibreTranslate's API, and a page to try them on."""
-    from dragoman import web
+    from dragoman.models.ref import is_provider, short_name
     from dragoman.server.aids import share_out
     from dragoman.server.app import translation_app
-    from dragoman.translation.models import is_provider, short_name
-    from dragoman.translation.translator import Translator, load
+    from dragoman.translate.translator import Translator, load
+    from dragoman.util import web
 
     if key and not (key.isascii() and key.isprintable()):
         raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
@@ -102,10 +102,10 @@ def serve(
 
 def _languages_of(model: str, source: str | None, target: str | None) -> "Languages":
     """The languages that are given are for the models that lack their own."""
+    from dragoman.engines import pseudo
+    from dragoman.models.ref import own_languages, short_name
     from dragoman.server.aids import Languages
     from dragoman.text.languages import parse_language
-    from dragoman.translation import pseudo
-    from dragoman.translation.models import own_languages, short_name
 
     own_source, own_target = own_languages(model)
     source = own_source or source

@@ -61,8 +61,8 @@ def stream(
 ) -> None:
     """Translate words or speech as they arrive, or measure how well that works."""
     from dragoman.cli import streaming
-    from dragoman.translation.streaming.stream import parse_wait, wait_name
-    from dragoman.translation.translator import load
+    from dragoman.translate.streaming.stream import parse_wait, wait_name
+    from dragoman.translate.translator import load
 
     text = (
         Path(models.pop()) if len(models) > 1 and (models[-1] == "-" or Path(models[-1]).is_file()) else None

@@ -11,20 +11,20 @@ from typing import NamedTuple, cast
 from dragoman.cli.lines import line_batches
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError, FileError
-from dragoman.extras import require
-from dragoman.kernels.threads import thread_count
 from dragoman.metrics.instances import NAME, write_instances
-from dragoman.outputs import Outputs
-from dragoman.paths import check_page
-from dragoman.progress import stage
 from dragoman.report.latency import latency_page, latency_table
 from dragoman.report.tables import as_text
-from dragoman.storage import write_bytes, write_page
 from dragoman.text.lines import read_lines, stream_words
-from dragoman.translation.streaming import interpreting
-from dragoman.translation.streaming.stream import wait_name
-from dragoman.translation.streaming.trials import Recorder, Trial, judged, run_lines, words_of
-from dragoman.translation.translator import Translator
+from dragoman.translate.streaming import interpreting
+from dragoman.translate.streaming.stream import wait_name
+from dragoman.translate.streaming.trials import Recorder, Trial, judged, run_lines, words_of
+from dragoman.translate.translator import Translator
+from dragoman.util.extras import require
+from dragoman.util.outputs import Outputs
+from dragoman.util.paths import check_page
+from dragoman.util.progress import stage
+from dragoman.util.storage import write_bytes, write_page
+from dragoman.util.threads import thread_count
 
 log = logging.getLogger("dragoman")
 

@@ -8,7 +8,7 @@ import msgspec
 
 from dragoman.cli.output import print_json
 from dragoman.metrics.scores import METRICS
-from dragoman.translation.folder import REPORT, ModelInfo
+from dragoman.models.folder import REPORT, ModelInfo
 
 
 def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:

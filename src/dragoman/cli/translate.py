@@ -83,13 +83,13 @@ def translate(
     """Translate lines, a document, a folder or a visual novel."""
     from dragoman.cli import listing
     from dragoman.corpus.reading import files_named
-    from dragoman.documents.formats import PLAIN, format_of
-    from dragoman.documents.source import source_from
-    from dragoman.outputs import Outputs
-    from dragoman.translation.files.opening import Options
-    from dragoman.translation.files.summary import Summary
-    from dragoman.translation.files.translating import FileTranslator
-    from dragoman.translation.translator import checked_search, load
+    from dragoman.formats.registry import PLAIN, format_of
+    from dragoman.formats.source import source_from
+    from dragoman.project.opening import Options
+    from dragoman.project.summary import Summary
+    from dragoman.project.translating import FileTranslator
+    from dragoman.translate.translator import checked_search, load
+    from dragoman.util.outputs import Outputs
 
     text, out = (None if path == Path("-") else path for path in (text, out))
     kind = None if text and text.is_dir() else format_of(text or Path(), format)

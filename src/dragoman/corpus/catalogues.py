@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from dragoman.corpus.pairing import Collector
-from dragoman.documents.catalogue import Catalogue
-from dragoman.documents.mo import read_mo
-from dragoman.documents.po import read_po
+from dragoman.formats.catalogue import Catalogue
+from dragoman.formats.mo import read_mo
+from dragoman.formats.po import read_po
 from dragoman.text.compression import uncompressed_name
 from dragoman.text.languages import base_language, fit, label_language
 

@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from dragoman.corpus.pairing import Collector, Labels, Pair
-from dragoman.documents.tables import Row, Table, read_tables
 from dragoman.errors import FileError
+from dragoman.formats.tables import Row, Table, read_tables
 from dragoman.text.languages import base_language, label_language, language_named
 
 log = logging.getLogger("dragoman")

@@ -9,9 +9,9 @@ from dragoman.corpus.catalogues import add_catalogue
 from dragoman.corpus.columns import add_tables
 from dragoman.corpus.games import add_translation_file
 from dragoman.corpus.pairing import Collector
-from dragoman.documents.tmx import read_tmx
-from dragoman.documents.tmx_writing import serialised
-from dragoman.documents.xliff import read_xliff
+from dragoman.formats.tmx import read_tmx
+from dragoman.formats.tmx_writing import serialised
+from dragoman.formats.xliff import read_xliff
 from dragoman.text.compression import uncompressed_name
 
 log = logging.getLogger("dragoman")

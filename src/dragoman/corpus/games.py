@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 
 from dragoman.corpus.pairing import Collector, Pair
 from dragoman.corpus.scenes import Line, paired_lines
-from dragoman.documents.document import Document, Scenario, core_of
-from dragoman.documents.formats import format_of, known_format, open_document
-from dragoman.documents.games.finding import find_game
-from dragoman.documents.games.game import Wishes
-from dragoman.documents.games.nscripter.recognising import is_script
-from dragoman.documents.inline import TAG
-from dragoman.documents.source import read_source
 from dragoman.errors import FileError
+from dragoman.formats.document import Document, Scenario, core_of
+from dragoman.formats.games.finding import find_game
+from dragoman.formats.games.game import Wishes
+from dragoman.formats.games.nscripter.recognising import is_script
+from dragoman.formats.inline import TAG
+from dragoman.formats.registry import format_of, known_format, open_document
+from dragoman.formats.source import read_source
 from dragoman.markup.wrapping import join_lines
 from dragoman.text.languages import best_labels
 
 if TYPE_CHECKING:
-    from dragoman.documents.games.renpy.game import RenpyGame
+    from dragoman.formats.games.renpy.game import RenpyGame
 
 log = logging.getLogger("dragoman")
 
@@ -32,7 +32,7 @@ def add_game(folder: Path, collector: Collector, encoding: str | None) -> bool:
     """Says whether the folder is a game."""
     if (game := find_game(folder, Wishes(encoding=encoding))) is None:
         return False
-    from dragoman.documents.games.renpy.game import RenpyGame
+    from dragoman.formats.games.renpy.game import RenpyGame
 
     if not isinstance(game, RenpyGame):
         raise FileError(folder, "is a game in one language; give it and its translated copy as SRC,TGT")
@@ -77,7 +77,7 @@ def _add_renpy(game: "RenpyGame", collector: Collector) -> None:
 
 def add_translation_file(path: Path, collector: Collector, encoding: str | None) -> bool:
     """One file of a Ren'Py game's `tl` folder."""
-    from dragoman.documents.games.renpy.translation_file import TranslationFile
+    from dragoman.formats.games.renpy.translation_file import TranslationFile
 
     document, used = TranslationFile(read_source(path, encoding)), False
     language = document.languages[1] or collector.target

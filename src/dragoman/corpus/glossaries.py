@@ -9,10 +9,10 @@ from dragoman.corpus.columns import languages_named
 from dragoman.corpus.formats import format_suffix
 from dragoman.corpus.glossary_tables import read_concepts
 from dragoman.corpus.pairing import Collector, Labels, Pair
-from dragoman.documents.tables import Table, read_tables
-from dragoman.documents.tbx import read_tbx
-from dragoman.documents.termbase import Concept, Status
 from dragoman.errors import FileError
+from dragoman.formats.tables import Table, read_tables
+from dragoman.formats.tbx import read_tbx
+from dragoman.formats.termbase import Concept, Status
 from dragoman.text.languages import label_language
 from dragoman.text.lines import normalise
 

@@ -10,8 +10,8 @@ import regex
 
 from dragoman.corpus.columns import find_header, is_heading, narrow_rows
 from dragoman.corpus.pairing import Collector, Labels
-from dragoman.documents.tables import Row, Table
-from dragoman.documents.termbase import (
+from dragoman.formats.tables import Row, Table
+from dragoman.formats.termbase import (
     Concept,
     Status,
     Term,

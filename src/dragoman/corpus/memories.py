@@ -6,7 +6,7 @@ from itertools import chain, compress, repeat
 from typing import NamedTuple
 
 from dragoman.corpus.pairing import Collector, Labels, Origin, Run
-from dragoman.documents.metadata import Metadata
+from dragoman.formats.metadata import Metadata
 
 
 class MemoryEntry(NamedTuple):

@@ -15,9 +15,9 @@ import platformdirs
 import portalocker
 
 from dragoman.errors import DragomanError
-from dragoman.progress import stage
-from dragoman.storage import appearing, write_bytes
 from dragoman.text.compression import expands_too_far
+from dragoman.util.progress import stage
+from dragoman.util.storage import atomic_path, write_bytes
 
 _SERVICE = "https://opus.nlpl.eu/opusapi/"
 _PATIENCE = 60  # seconds without a byte
@@ -155,7 +155,7 @@ def _download(offer: Offer, archive: Path) -> None:
 def _unpack(archive: Path, folder: Path, codes: tuple[str, str], offer: Offer) -> None:
     """A member's name only tells its language, and never becomes a path."""
     try:
-        with zipfile.ZipFile(archive) as packed, appearing(folder) as draft:
+        with zipfile.ZipFile(archive) as packed, atomic_path(folder) as draft:
             draft.mkdir()
             lines = set()
             for code in codes:

@@ -8,11 +8,11 @@ from itertools import chain, compress, islice, repeat, starmap
 from typing import NamedTuple, Protocol
 
 from dragoman.corpus.spool import Item, Spool
-from dragoman.documents.metadata import Metadata
 from dragoman.errors import FileError
-from dragoman.paths import Name
+from dragoman.formats.metadata import Metadata
 from dragoman.text.languages import Fit, best_labels, fit, label_language
 from dragoman.text.lines import normalise
+from dragoman.util.paths import Name
 
 log = logging.getLogger("dragoman")
 

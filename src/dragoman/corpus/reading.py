@@ -14,8 +14,8 @@ from dragoman.corpus.memories import MemoryCollector, MemoryEntry
 from dragoman.corpus.pairing import Collector, Corpus, NoPairsError, Pair
 from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
 from dragoman.errors import DragomanError, FileError
-from dragoman.paths import Name
 from dragoman.text.languages import parse_language
+from dragoman.util.paths import Name
 
 __all__ = [
     "Corpus",

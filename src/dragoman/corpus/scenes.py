@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.documents.inline import TAG
+from dragoman.formats.inline import TAG
 from dragoman.markup.wrapping import visible
 from dragoman.text.script import SENTENCE_MARKS
 

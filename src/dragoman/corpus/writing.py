@@ -12,13 +12,13 @@ from dragoman.corpus.pairing import Originals
 from dragoman.corpus.rows import Layout as Layout
 from dragoman.corpus.rows import Row
 from dragoman.corpus.xml_writing import write_tmx, write_xliff
-from dragoman.documents import po_writing
-from dragoman.documents.tables import guarded
-from dragoman.documents.workbooks import write_table
 from dragoman.errors import DragomanError, FileError
-from dragoman.storage import appearing, writing_text
+from dragoman.formats import po_writing
+from dragoman.formats.tables import guarded
+from dragoman.formats.workbooks import write_table
 from dragoman.text.compression import is_compressed, uncompressed_name
 from dragoman.text.languages import fit, parse_language
+from dragoman.util.storage import atomic_path, writing_text
 
 FORMATS = ("tmx", "xliff", "po", "tsv", "csv", "xlsx")
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
@@ -60,7 +60,7 @@ def write_corpus(out: str, rows: Iterable[Row], layout: Layout, originals: Origi
     """Its files appear only once all of it is written."""
     paths = files_of(out, layout)
     if len(paths) == 1 and paths[0].suffix.lower() == ".xlsx":
-        with appearing(paths[0]) as draft:
+        with atomic_path(paths[0]) as draft:
             write_table(draft, [*layout[:2], *layout.further], rows, paths[0])
         return
     with ExitStack() as stack:

@@ -7,9 +7,9 @@ from typing import TextIO
 
 from dragoman.corpus.pairing import Originals
 from dragoman.corpus.rows import Layout, Row
-from dragoman.documents.codes import Part, portable_parts
-from dragoman.documents.metadata import KEY_PROPERTY
-from dragoman.documents.tmx_writing import (
+from dragoman.formats.codes import Part, portable_parts
+from dragoman.formats.metadata import KEY_PROPERTY
+from dragoman.formats.tmx_writing import (
     exact_text,
     inline_xml,
     merged_header,
@@ -17,8 +17,8 @@ from dragoman.documents.tmx_writing import (
     relabelled,
     serialised,
 )
-from dragoman.documents.xmlfiles import XML_LANG, Element
-from dragoman.documents.xmltree import attributes
+from dragoman.formats.xmlfiles import XML_LANG, Element
+from dragoman.formats.xmltree import attributes
 
 _XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
 

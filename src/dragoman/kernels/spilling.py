@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
 from dragoman.kernels.ragged import Array, Ragged
-from dragoman.kernels.threads import ranges
+from dragoman.util.threads import ranges
 
 _MOST_BYTES_IN_MEMORY = 1 << 26
 

@@ -11,9 +11,9 @@ import numpy as np
 from dragoman.kernels.jit import kernel, subkernel
 from dragoman.kernels.ragged import Array, Ragged, offsets_of
 from dragoman.kernels.spilling import count_keys
-from dragoman.kernels.threads import ranges
 from dragoman.lm.estimation import with_markers
 from dragoman.text.vocabulary import MARKERS, UNKNOWN
+from dragoman.util.threads import ranges
 
 _FIRST = len(MARKERS)  # the markers are classes of their own
 _RARE = 3  # words seen less often have too few neighbours to go by, and move together by their endings

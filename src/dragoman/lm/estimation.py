@@ -11,9 +11,9 @@ import numpy as np
 
 from dragoman.kernels.ragged import Array, Ragged, offsets_of
 from dragoman.kernels.spilling import Spill
-from dragoman.kernels.threads import ranges
 from dragoman.lm.model import NGrams
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
+from dragoman.util.threads import ranges
 
 _FALLBACK_DISCOUNTS = (0.0, 0.5, 1.0, 1.5)
 _TOKENS_PER_PART = 2_000_000

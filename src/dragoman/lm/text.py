@@ -11,12 +11,12 @@ from dragoman.kernels.spilling import spilling
 from dragoman.lm.arpa import read_arpa, write_arpa
 from dragoman.lm.estimation import estimate
 from dragoman.lm.model import MAX_ORDER, build_model, score_sentences
-from dragoman.progress import stage
 from dragoman.text.escaping import escape
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 from dragoman.text.tokens import Tokeniser
 from dragoman.text.vocabulary import MARKERS, SENTENCE_END, UNKNOWN, Vocabulary
+from dragoman.util.progress import stage
 
 # An ARPA file cannot tell these words from its own markers.
 _SPELLINGS = {word: escape(word) for word in (*MARKERS, "<UNK>")}

@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Sequence
 
-from dragoman.engine import Hypothesis, Link
+from dragoman.hypothesis import Hypothesis, Link
 
 
 def best_combinations(translations: Sequence[list[Hypothesis]], n_best: int) -> list[list[Hypothesis]]:

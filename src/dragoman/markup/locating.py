@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from dragoman.engine import Hypothesis, Link, Span
+from dragoman.hypothesis import Hypothesis, Link, Span
 from dragoman.markup.projection import guessed_links, overlapping
 from dragoman.markup.roles import Role
 from dragoman.markup.segments import Passage

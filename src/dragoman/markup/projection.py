@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import regex
 from rapidfuzz import fuzz, process
 
-from dragoman.engine import Link, Span
+from dragoman.hypothesis import Link, Span
 from dragoman.markup.roles import Role
 from dragoman.markup.segments import Passage, Tag
 from dragoman.text.rewriting import Change, Rewriting

@@ -11,7 +11,8 @@ from itertools import pairwise
 
 import regex
 
-from dragoman.engine import Hypothesis, Request
+from dragoman.engines.base import Request
+from dragoman.hypothesis import Hypothesis
 from dragoman.markup.repair import rewritten
 from dragoman.markup.segments import STAND_IN
 from dragoman.text.languages import base_language

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, repeat
 
-from dragoman.engine import Hypothesis, Link, Phrase, Span
+from dragoman.hypothesis import Hypothesis, Link, Phrase, Span
 from dragoman.markup.grammar import Placeholder, chance_shapes, find_placeholders, placeholder_fault
 from dragoman.markup.joining import best_combinations, concatenate
 from dragoman.markup.patterns import UNNUMBERED

@@ -48,7 +48,7 @@ class Segment(NamedTuple):
         return "".join(map(str.__add__, self.frame, [*texts, ""]))
 
 
-def take_apart(text: str, find_terms: Callable[[str], Sequence[Span]] | None = None) -> Segment:
+def mask(text: str, find_terms: Callable[[str], Sequence[Span]] | None = None) -> Segment:
     """Cut a segment into its frame and the passages that an engine translates.
 
     `find_terms` gives the places, in order, of words that must be translated even if they look like code.

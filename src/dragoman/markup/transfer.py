@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from dragoman.engine import Hypothesis
+from dragoman.hypothesis import Hypothesis
 from dragoman.markup.arguments import is_positional, numbered
 from dragoman.markup.grammar import (
     Kind,

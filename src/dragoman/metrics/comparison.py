@@ -18,7 +18,7 @@ from dragoman.metrics.scores import METRICS, USUAL_METRICS, refuse_long_segments
 from dragoman.metrics.significance import Chance, Interval, Measured, Resampling
 from dragoman.metrics.texts import Options, References, Text
 from dragoman.metrics.verdict import Difference, verdict
-from dragoman.progress import Advance, stage, unseen
+from dragoman.util.progress import Advance, stage, unseen
 
 _DONE_IN_A_MOMENT = 5000  # segments
 

@@ -9,8 +9,8 @@ import msgspec
 
 from dragoman.errors import FileError
 from dragoman.metrics.latency import Timing
-from dragoman.storage import writing_text
 from dragoman.text.lines import read_lines
+from dragoman.util.storage import writing_text
 
 NAME = "instances.log"
 Amount = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | Annotated[float, msgspec.Meta(ge=0, le=1e12)]

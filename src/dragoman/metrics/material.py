@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from dragoman.documents.formats import PLAIN, known_format
 from dragoman.errors import DragomanError, FileError
+from dragoman.formats.registry import PLAIN, known_format
 from dragoman.metrics.chrf import Chrf
 from dragoman.metrics.comparison import Material
 from dragoman.metrics.texts import Options, References

@@ -10,8 +10,8 @@ import numpy as np
 
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
-from dragoman.kernels.threads import ranges
 from dragoman.metrics.base import Metric
+from dragoman.util.threads import ranges
 
 LEVEL = 0.05
 TESTS = ("randomisation", "bootstrap")

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from dragoman.outputs import keep_copy
 from dragoman.project.store import Store
-from dragoman.storage import appearing, file_digest
+from dragoman.util.outputs import keep_copy
+from dragoman.util.storage import atomic_path, file_digest
 
 Content = Path | bytes  # a file to copy, or what was made for the output
 
@@ -101,7 +101,7 @@ def is_untouched_copy(store: Store, name: str, path: Path) -> bool:
 
 
 def _write(target: Path, content: Content) -> None:
-    with appearing(target) as draft:
+    with atomic_path(target) as draft:
         if isinstance(content, bytes):
             draft.write_bytes(content)
         else:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from dragoman.documents.document import Unit
-from dragoman.documents.mnemonics import split_mnemonic
-from dragoman.engine import Hypothesis
+from dragoman.formats.document import Unit
+from dragoman.formats.mnemonics import split_mnemonic
+from dragoman.hypothesis import Hypothesis
 from dragoman.markup.transfer import carry
 from dragoman.project.segment import Author, Segment, State
 from dragoman.project.sentences import align, split, wording

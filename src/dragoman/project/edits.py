@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from rapidfuzz.distance import Hamming, Levenshtein
 
-from dragoman.documents.document import Bilingual, Document, Unit, core_of
-from dragoman.documents.inline import Place
 from dragoman.errors import FileError
+from dragoman.formats.document import Bilingual, Document, Unit, core_of
+from dragoman.formats.inline import Place
 from dragoman.markup.wrapping import join_lines, runs_on, unwrap
-from dragoman.outputs import REMEDY
 from dragoman.project.merging import same_keys
 from dragoman.project.misplaced import flag_misplaced
 from dragoman.project.segment import (
@@ -27,6 +26,7 @@ from dragoman.project.segment import (
     written_of,
 )
 from dragoman.project.tags import retag, stored_tags
+from dragoman.util.outputs import REMEDY
 
 _JOINING_DOTS = re.compile(r"\s*(?:\.\.\.|…) (?:\.\.\.|…)\s*")
 

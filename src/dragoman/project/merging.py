@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
-from dragoman.documents.document import Match, Unit
+from dragoman.formats.document import Match, Unit
 from dragoman.markup.transfer import carry
 from dragoman.markup.wrapping import visible
 from dragoman.project.corrections import Correction, Languages, corrections_in

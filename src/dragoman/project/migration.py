@@ -8,11 +8,11 @@ from typing import Literal
 
 import msgspec
 
-from dragoman.documents.formats import known_format
-from dragoman.outputs import FOLDER, keep_copy
+from dragoman.formats.registry import known_format
 from dragoman.project.segment import FROM_OUTPUT, Author, Record, Segment, State, digest
 from dragoman.project.store import DATABASE, FORMAT, Store, contents_of
-from dragoman.storage import check_format
+from dragoman.util.outputs import FOLDER, keep_copy
+from dragoman.util.storage import check_format
 
 _COPIES_RECORD = "copied files"
 _NUMBERED_COPY = re.compile(r"\d+-(.+)", re.DOTALL)

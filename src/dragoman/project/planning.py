@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dragoman.documents.document import Bilingual, Document, Translation, Unit
-from dragoman.documents.source import Source
 from dragoman.errors import FileError
-from dragoman.outputs import REMEDY
+from dragoman.formats.document import Bilingual, Document, Translation, Unit
+from dragoman.formats.source import Source
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import read_edits
 from dragoman.project.merging import Merged, merge
@@ -29,6 +28,7 @@ from dragoman.project.segment import (
     written_of,
 )
 from dragoman.text.languages import fit
+from dragoman.util.outputs import REMEDY
 
 # It gets a document's units and their segments, and returns the segments with those that it translated.
 Fill = Callable[[Sequence[Unit], Sequence[Segment], Corrections], list[Segment]]

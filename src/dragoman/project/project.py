@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dragoman.documents.document import Bilingual, Document, Unit
-from dragoman.documents.formats import BINARY, PLAIN, check_output_name, open_document
-from dragoman.documents.source import Source, read_source
-from dragoman.drafts import Draft, tidy
 from dragoman.errors import DragomanError, FileError
-from dragoman.outputs import FOLDER, REMEDY, keep_copy
+from dragoman.formats.document import Bilingual, Document, Unit
+from dragoman.formats.registry import BINARY, PLAIN, check_output_name, open_document
+from dragoman.formats.source import Source, read_source
 from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import RestructuredError
@@ -20,7 +18,9 @@ from dragoman.project.migration import absorb
 from dragoman.project.planning import Earlier, Job, Plan, differ, merged, plan, prepared, read_earlier
 from dragoman.project.segment import Record, Segment, digest
 from dragoman.project.store import Store, contents_of, root_for
-from dragoman.storage import file_digest, write_packed
+from dragoman.util.drafts import Draft, tidy
+from dragoman.util.outputs import FOLDER, REMEDY, keep_copy
+from dragoman.util.storage import file_digest, write_packed
 
 _MOST_ATTEMPTS = 5
 

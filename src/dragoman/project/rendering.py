@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dragoman.documents.document import Bilingual, Document, Translation, Unit
-from dragoman.documents.inline import Place
-from dragoman.documents.source import Source
 from dragoman.errors import FileError
+from dragoman.formats.document import Bilingual, Document, Translation, Unit
+from dragoman.formats.inline import Place
+from dragoman.formats.source import Source
 from dragoman.markup.wrapping import visible
 from dragoman.project.segment import NO_SLOT, Author, Segment, digest, key_of, target_text, written_of
 from dragoman.project.tags import retag, stored_tags

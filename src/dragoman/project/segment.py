@@ -6,7 +6,7 @@ from enum import StrEnum
 import msgspec
 from msgspec.structs import replace
 
-from dragoman.documents.document import Match, Unit, core_of
+from dragoman.formats.document import Match, Unit, core_of
 from dragoman.markup.wrapping import visible
 from dragoman.project.tags import StoredTag, stored_tags
 from dragoman.text.numbers import has_ambiguous_number

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel
 
-from dragoman.documents.document import core_of
-from dragoman.markup.segments import Passage, as_one_passage, take_apart
+from dragoman.formats.document import core_of
+from dragoman.markup.segments import Passage, as_one_passage, mask
 from dragoman.text.languages import base_language
 from dragoman.text.lines import printable
 from dragoman.text.numbers import number_values
@@ -51,7 +51,7 @@ def wording(text: str) -> str:
 def split(text: str, language: str | None) -> Sentences:
     """Find the sentences of a segment. An ICU message counts as one, since its branches are alternatives."""
     text = printable(text)
-    frame, passages = take_apart(text)
+    frame, passages = mask(text)
     if any("{" in part for part in frame):
         return Sentences(text, [(0, len(text))])
     spans, offset = [], 0

@@ -12,12 +12,12 @@ import msgspec
 import portalocker
 from msgspec.structs import replace
 
-from dragoman.drafts import Draft
 from dragoman.errors import FileError
-from dragoman.outputs import FOLDER, keep_copy
 from dragoman.project.segment import Author, Record, Segment, digest
-from dragoman.storage import check_format
 from dragoman.text.compression import read_bytes
+from dragoman.util.drafts import Draft
+from dragoman.util.outputs import FOLDER, keep_copy
+from dragoman.util.storage import check_format
 
 log = logging.getLogger("dragoman")
 

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from dragoman.documents.inline import TAG, Place
+from dragoman.formats.inline import TAG, Place
 
 
 class StoredTag(NamedTuple):

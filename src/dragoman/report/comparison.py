@@ -10,14 +10,14 @@ from dragoman.metrics.bleu import ORDERS
 from dragoman.metrics.comparison import Comparison, Group
 from dragoman.metrics.phrases import Leads, PhraseCounter
 from dragoman.metrics.verdict import ranked
-from dragoman.outputs import Outputs
-from dragoman.paths import Name
 from dragoman.report.charts import Axis, Chart, Series, axis, by_category
 from dragoman.report.pages import render
 from dragoman.report.score_tables import group_table, score_tables
 from dragoman.report.sentences import browser_data
 from dragoman.report.tables import Figure
-from dragoman.storage import write_page
+from dragoman.util.outputs import Outputs
+from dragoman.util.paths import Name
+from dragoman.util.storage import write_page
 
 _CHARTED_METRICS = 2
 _LENGTH_GROUPS = 6

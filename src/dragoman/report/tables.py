@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from dragoman.documents.tables import guarded
+from dragoman.formats.tables import guarded
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 _LATEX = str.maketrans(

@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from dragoman import web
-from dragoman.addresses import is_this_machine
+from dragoman.util import web
+from dragoman.util.addresses import is_this_machine
 
 
 def bearer_key(connection: HTTPConnection) -> str:

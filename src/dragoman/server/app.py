@@ -8,8 +8,7 @@ from fastapi import FastAPI, Request, Response, WebSocket
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from dragoman import web
-from dragoman.engine import Search
+from dragoman.engines.base import DecodeOptions
 from dragoman.server import fields
 from dragoman.server.access import OwnPagesOnly, check_key
 from dragoman.server.documents import SUFFIXES, Documents, Result, plain_name, status_of
@@ -18,7 +17,8 @@ from dragoman.server.live import Live
 from dragoman.server.served import Model, Served, named
 from dragoman.server.texts import translate_html, translate_plain
 from dragoman.server.uploads import Receiver
-from dragoman.translation.translator import Translator
+from dragoman.translate.translator import Translator
+from dragoman.util import web
 
 _DESCRIPTION = f"""LibreTranslate's API. A field may come in JSON, in a form, or in the address. \
 An error is {{"error": text}}, with status 400; 403 for a wrong key; 413 over {fields.MOST_CHARACTERS:,} \
@@ -90,7 +90,7 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
         detected = served.detect(" ".join(texts), asked.target) if asked.source.lower() == "auto" else None
         model, search = (
             chosen(asked, detected),
-            Search(1 + min(asked.alternatives, fields.MOST_ALTERNATIVES), details=asked.links),
+            DecodeOptions(1 + min(asked.alternatives, fields.MOST_ALTERNATIVES), details=asked.links),
         )
         work = (
             translate_html(model, texts) if asked.format == "html" else translate_plain(model, texts, search)

@@ -8,9 +8,10 @@ from itertools import islice
 
 from starlette.exceptions import HTTPException
 
-from dragoman.engine import Hypothesis, Search
-from dragoman.translation.context import Context
-from dragoman.translation.translator import Translator
+from dragoman.engines.base import DecodeOptions
+from dragoman.hypothesis import Hypothesis
+from dragoman.translate.context import Context
+from dragoman.translate.translator import Translator
 
 Answer = list[list[Hypothesis]]
 
@@ -24,7 +25,7 @@ CHARACTERS_IN_A_TURN, TEXTS_IN_A_TURN = 10_000, 128
 class _Job:
     texts: Sequence[str]
     contexts: Sequence[Context]  # one for each text, or none
-    search: Search
+    search: DecodeOptions
     size: int
     answer: "asyncio.Future[Answer]"
 
@@ -47,7 +48,7 @@ class Batcher:
         self._worker: asyncio.Task[None] | None = None
 
     async def translate(
-        self, texts: Sequence[str], search: Search, contexts: Sequence[Context] = ()
+        self, texts: Sequence[str], search: DecodeOptions, contexts: Sequence[Context] = ()
     ) -> Answer:
         """Translate one request's texts. If this is cancelled, those that have not begun are dropped."""
         size = sum(map(len, texts)) * search.n_best
@@ -64,7 +65,9 @@ class Batcher:
         finally:
             self._characters -= size
 
-    async def _take_turn(self, texts: Sequence[str], contexts: Sequence[Context], search: Search) -> Answer:
+    async def _take_turn(
+        self, texts: Sequence[str], contexts: Sequence[Context], search: DecodeOptions
+    ) -> Answer:
         size = sum(map(len, texts)) * search.n_best
         job = _Job(texts, contexts, search, size, asyncio.get_running_loop().create_future())
         self._waiting[job] = None

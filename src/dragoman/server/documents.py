@@ -13,18 +13,18 @@ from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
-from dragoman import progress
-from dragoman.documents.formats import FORMATS, known_format
-from dragoman.documents.source import Source
-from dragoman.engine import Search
+from dragoman.engines.base import DecodeOptions
 from dragoman.errors import DragomanError
+from dragoman.formats.registry import FORMATS, known_format
+from dragoman.formats.source import Source
+from dragoman.project.drafting import OR_FORCE
+from dragoman.project.opening import Options
+from dragoman.project.summary import Summary
+from dragoman.project.translating import FileTranslator
 from dragoman.server.batching import too_busy
 from dragoman.text.lines import normalise
-from dragoman.translation.files.drafting import OR_FORCE
-from dragoman.translation.files.opening import Options
-from dragoman.translation.files.summary import Summary
-from dragoman.translation.files.translating import FileTranslator
-from dragoman.translation.translator import Translator
+from dragoman.translate.translator import Translator
+from dragoman.util import progress
 
 SUFFIXES = [
     suffix
@@ -120,7 +120,7 @@ def _translated(translator: Translator, name: Path, data: bytes) -> tuple[bytes,
 
         summary = Summary()
         try:
-            files = FileTranslator(translator, Search(), Options())
+            files = FileTranslator(translator, DecodeOptions(), Options())
             files.translate_data(Source(path, data), known_format(path) or "text", out, summary)
         except DragomanError as error:
             raise DragomanError(with_own_name(str(error)).removesuffix(OR_FORCE)) from None

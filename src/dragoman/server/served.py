@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dragoman.errors import DragomanError
 from dragoman.server.batching import Batcher
 from dragoman.text.languages import base_language, fit, is_right_to_left, language_name
-from dragoman.translation.translator import Translator
+from dragoman.translate.translator import Translator
 
 _ALIASES = {"pb": "pt-BR", "zt": "zh-Hant"}
 _CHARACTERS_TO_DETECT = 2000

@@ -6,21 +6,22 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
-from dragoman.documents.document import Document, Translation
-from dragoman.documents.formats import open_document
-from dragoman.documents.source import Source
-from dragoman.engine import Hypothesis, Search
+from dragoman.engines.base import DecodeOptions
+from dragoman.formats.document import Document, Translation
+from dragoman.formats.registry import open_document
+from dragoman.formats.source import Source
+from dragoman.hypothesis import Hypothesis
 from dragoman.markup.roles import Role, find_pieces
 from dragoman.project.rendering import BROKEN_MARKUP
 from dragoman.server.batching import CHARACTERS_IN_A_TURN, Answer
 from dragoman.server.served import Model
 from dragoman.text.languages import base_language
 from dragoman.text.script import sentence_spans
-from dragoman.translation import pieces
-from dragoman.translation.context import context_at
+from dragoman.translate import pieces
+from dragoman.translate.context import context_at
 
 
-async def translate_plain(model: Model, texts: Sequence[str], search: Search) -> Answer:
+async def translate_plain(model: Model, texts: Sequence[str], search: DecodeOptions) -> Answer:
     """Translate texts. One that is too long for a turn goes in parts."""
     if max(map(len, texts)) <= CHARACTERS_IN_A_TURN:
         return await model.batcher.translate(texts, search)
@@ -67,7 +68,7 @@ async def translate_html(model: Model, texts: Sequence[str]) -> Answer:
     sources = [[unit.source for unit in document.units] for document in documents]
     blocks = [block for own in sources for block in own]
     contexts = [context_at(own, index) for own in sources for index in range(len(own))]
-    best = (hypotheses[0] for hypotheses in await model.batcher.translate(blocks, Search(), contexts))
+    best = (hypotheses[0] for hypotheses in await model.batcher.translate(blocks, DecodeOptions(), contexts))
     return await asyncio.to_thread(
         lambda: [
             [_written(document, list(islice(best, len(document.units))), model.target)]

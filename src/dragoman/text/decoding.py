@@ -4,7 +4,7 @@ import codecs
 import logging
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.paths import Name
+from dragoman.util.paths import Name
 
 log = logging.getLogger("dragoman")
 # Its warning about replaced characters is an error of ours.

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from dragoman.corpus.faults import RATIO, TOO_LONG, UNTRANSLATED
 from dragoman.metrics.comparison import Comparison
-from dragoman.preparation.faults import RATIO, TOO_LONG, UNTRANSLATED
+from dragoman.models.folder import ModelInfo
 from dragoman.text.script import LETTER_WORD, count_words, has_unspaced_script
 from dragoman.training.choosing import FEWEST_WORDS
-from dragoman.translation.folder import ModelInfo
 
 Curves = dict[str, list[float]]
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from dragoman.engine import EngineSettings, Trained, TrainingJob
+from dragoman.corpus.prepare import PreparedData
+from dragoman.engines.job import EngineSettings, Trained, TrainingJob
+from dragoman.engines.neural.settings import NeuralSettings
 from dragoman.kernels import clock
-from dragoman.neural.settings import NeuralSettings
-from dragoman.preparation.prepare import PreparedData
+from dragoman.models.folder import ModelInfo
 from dragoman.training.engines import trainer_module
 from dragoman.training.evaluation import HeldOut, Tested, evaluate, words_in
 from dragoman.training.synthesis import back_translated
-from dragoman.translation.folder import ModelInfo
 
 log = logging.getLogger("dragoman")
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import msgspec
 
-from dragoman.engine import TrainingJob
+from dragoman.engines.job import TrainingJob
 from dragoman.errors import DragomanError
-from dragoman.extras import missing
 from dragoman.kernels import clock
 from dragoman.training.candidate import Candidate
 from dragoman.training.evaluation import HeldOut, words_in
+from dragoman.util.extras import missing
 
 log = logging.getLogger("dragoman")
 

@@ -7,22 +7,23 @@ from pathlib import Path
 
 import msgspec
 
-from dragoman.combined.engine import NAMES, PHRASE, TRANSFORMER, WEIGHTS, Pooler
-from dragoman.combined.tuning import tune
-from dragoman.engine import CURVES, Loading, Request, Search, TrainingJob
-from dragoman.kernels.threads import ranges, spread
-from dragoman.neural.data.encoding import first_words
-from dragoman.progress import stage
-from dragoman.storage import appearing, write_json
+from dragoman.engines.base import DecodeOptions, LoadOptions, Request
+from dragoman.engines.combination.engine import NAMES, PHRASE, TRANSFORMER, WEIGHTS, Pooler
+from dragoman.engines.combination.tuning import tune
+from dragoman.engines.job import CURVES, TrainingJob
+from dragoman.engines.neural.data.encoding import first_words
 from dragoman.training.candidate import Candidate
 from dragoman.training.evaluation import HeldOut, evaluate
+from dragoman.util.progress import stage
+from dragoman.util.storage import atomic_path, write_json
+from dragoman.util.threads import parallel_map, ranges
 
 WORDS_TO_TUNE_ON = 12_000
 
 
 def combine(job: TrainingJob, phrase: Candidate, network: Candidate, sets: Sequence[HeldOut]) -> Candidate:
     """The weights, and the dev score, come from a phrase model that has not learnt the dev pairs."""
-    loading = Loading(job.threads, source=job.source, target=job.target)
+    loading = LoadOptions(job.threads, source=job.source, target=job.target)
     weights = _weights(job, Pooler(phrase.before_dev, network.files, loading))
     settings = network.info.settings | phrase.info.settings
     info = msgspec.structs.replace(phrase.info, engine="combined", settings=settings)
@@ -49,7 +50,7 @@ def _weights(job: TrainingJob, pooler: Pooler) -> dict[str, float]:
     )
     pools = []
     with stage("Weighing both engines", len(pairs)) as advance:
-        for found in spread(lambda batch: pooler(batch, Search()), batches, job.threads):
+        for found in parallel_map(lambda batch: pooler(batch, DecodeOptions()), batches, job.threads):
             pools += found
             advance(len(found))
         references = [target.lower() if pooler.is_lowercase else target for _, target in pairs]
@@ -58,7 +59,7 @@ def _weights(job: TrainingJob, pooler: Pooler) -> dict[str, float]:
 
 def _assembled(folder: Path, phrases: Path, network: Path, weights: dict[str, float]) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
-    with appearing(folder) as draft:
+    with atomic_path(folder) as draft:
         shutil.copytree(phrases, draft / PHRASE)
         shutil.copytree(network, draft / TRANSFORMER)
         (draft / TRANSFORMER / CURVES).rename(draft / CURVES)

@@ -5,15 +5,15 @@ import importlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dragoman.engine import EngineSettings
+from dragoman.engines.job import EngineSettings
+from dragoman.engines.neural.settings import PretrainedSettings, RecurrentSettings, TransformerSettings
+from dragoman.engines.phrase.settings import PhraseSettings
 from dragoman.errors import DragomanError, FileError
-from dragoman.extras import require
-from dragoman.launch import place
-from dragoman.neural.settings import PretrainedSettings, RecurrentSettings, TransformerSettings
-from dragoman.phrase.settings import PhraseSettings
+from dragoman.models.folder import COMBINED, engine_files, part_files, read_info
+from dragoman.models.ref import HUB, hub_files, own_languages
 from dragoman.text.languages import base_language, fit
-from dragoman.translation.folder import COMBINED, engine_files, part_files, read_info
-from dragoman.translation.models import HUB, hub_files, own_languages
+from dragoman.util.extras import require
+from dragoman.util.launch import place
 
 
 class Trainer(NamedTuple):
@@ -25,11 +25,11 @@ class Trainer(NamedTuple):
 
 
 TRAINERS = {
-    "phrase": Trainer("dragoman.phrase.training", PhraseSettings),
-    "transformer": Trainer("dragoman.neural.training", TransformerSettings, "neural"),
-    "lstm": Trainer("dragoman.neural.training", RecurrentSettings, "neural"),
-    "gru": Trainer("dragoman.neural.training", RecurrentSettings, "neural"),
-    "pretrained": Trainer("dragoman.neural.pretrained.training", PretrainedSettings, "hub"),
+    "phrase": Trainer("dragoman.engines.phrase.training", PhraseSettings),
+    "transformer": Trainer("dragoman.engines.neural.training", TransformerSettings, "neural"),
+    "lstm": Trainer("dragoman.engines.neural.training", RecurrentSettings, "neural"),
+    "gru": Trainer("dragoman.engines.neural.training", RecurrentSettings, "neural"),
+    "pretrained": Trainer("dragoman.engines.pretrained.training", PretrainedSettings, "hub"),
 }
 AUTOMATIC = ["phrase", "transformer"]
 

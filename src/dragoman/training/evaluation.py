@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.engine import Loading
-from dragoman.kernels.threads import meanwhile, ranges
+from dragoman.corpus.prepare import PreparedData
+from dragoman.engines.base import LoadOptions
 from dragoman.metrics.comparison import Comparison, Material
 from dragoman.metrics.texts import Options
-from dragoman.preparation.prepare import PreparedData
-from dragoman.progress import stage, unseen
+from dragoman.models.folder import Evaluation, ModelInfo
+from dragoman.models.ref import load_engine
 from dragoman.text.lines import normalise
 from dragoman.text.script import count_words
-from dragoman.translation.folder import Evaluation, ModelInfo
-from dragoman.translation.models import load_engine
-from dragoman.translation.translator import Translator
+from dragoman.translate.translator import Translator
+from dragoman.util.progress import stage, unseen
+from dragoman.util.threads import in_background, ranges
 
 _LINES_AT_ONCE = 2000
 
@@ -44,7 +44,7 @@ def words_in(sets: Sequence[HeldOut]) -> int:
 
 def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Tested]:
     translator = Translator(
-        load_engine(info.engine, files, Loading(threads, source=info.source, target=info.target)),
+        load_engine(info.engine, files, LoadOptions(threads, source=info.source, target=info.target)),
         info.source,
         info.target,
         threads,
@@ -57,7 +57,7 @@ def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int
                 for start, stop in ranges(len(held_out.pairs), _LINES_AT_ONCE):
                     translations += translator.translate([source for source, _ in held_out.pairs[start:stop]])
                     advance(stop - start)
-            scoring = meanwhile(partial(_score, info, held_out, translations), threads)
+            scoring = in_background(partial(_score, info, held_out, translations), threads)
             results.append(background.enter_context(scoring))
     return [result() for result in results]
 

@@ -10,15 +10,12 @@ from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
-from dragoman.engine import TrainingJob
+from dragoman.corpus.faults import masked
+from dragoman.corpus.prepare import SET_ASIDE, Limits, PreparedData, prepare
+from dragoman.engines.job import TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.kernels import clock
-from dragoman.kernels.threads import thread_count
-from dragoman.launch import place
-from dragoman.paths import Name, several
-from dragoman.preparation.faults import masked
-from dragoman.preparation.prepare import SET_ASIDE, Limits, PreparedData, prepare
-from dragoman.progress import stage
+from dragoman.models.folder import COMBINED, DataSummary, ModelInfo, Teaching, check_destination, publish
 from dragoman.text.languages import parse_language
 from dragoman.training.advice import failure
 from dragoman.training.candidate import Candidate, train_candidate
@@ -29,8 +26,11 @@ from dragoman.training.reporting import training_report
 from dragoman.training.settings import parse_settings
 from dragoman.training.synthesis import distilled
 from dragoman.training.workshop import workshop
-from dragoman.translation.folder import COMBINED, DataSummary, ModelInfo, Teaching, check_destination, publish
-from dragoman.translation.translator import load
+from dragoman.translate.translator import load
+from dragoman.util.launch import place
+from dragoman.util.paths import Name, several
+from dragoman.util.progress import stage
+from dragoman.util.threads import thread_count
 
 log = logging.getLogger("dragoman")
 

@@ -4,7 +4,8 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-from dragoman.engine import CURVES
+from dragoman.engines.job import CURVES
+from dragoman.models.folder import DataSummary
 from dragoman.report.charts import Chart, Series, over_time
 from dragoman.report.comparison import comparison_parts
 from dragoman.report.pages import render
@@ -13,7 +14,6 @@ from dragoman.text.languages import language_name
 from dragoman.training.advice import Curves, advice, word_coverage
 from dragoman.training.candidate import Candidate
 from dragoman.training.evaluation import Tested
-from dragoman.translation.folder import DataSummary
 
 _EXAMPLES = 50
 # Each chart's title, and its lines by their columns in the curves.

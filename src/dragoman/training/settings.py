@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import msgspec.inspect
 
-from dragoman.engine import EngineSettings
+from dragoman.engines.job import EngineSettings
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.lines import read_text
 

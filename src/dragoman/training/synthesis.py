@@ -4,17 +4,18 @@ import logging
 import random
 from dataclasses import replace
 
-from dragoman.engine import EngineSettings, Loading, TrainingJob
+from dragoman.engines.base import LoadOptions
+from dragoman.engines.job import EngineSettings, TrainingJob
+from dragoman.engines.phrase.settings import PhraseSettings
 from dragoman.kernels import clock
-from dragoman.kernels.threads import ranges
-from dragoman.phrase.settings import PhraseSettings
-from dragoman.progress import stage
-from dragoman.storage import read_json, write_json
+from dragoman.models.ref import load_engine
 from dragoman.text.lines import normalise
 from dragoman.text.script import count_words
 from dragoman.training.engines import trainer_module
-from dragoman.translation.models import load_engine
-from dragoman.translation.translator import Translator
+from dragoman.translate.translator import Translator
+from dragoman.util.progress import stage
+from dragoman.util.storage import read_json, write_json
+from dragoman.util.threads import ranges
 
 log = logging.getLogger("dragoman")
 
@@ -82,7 +83,9 @@ def _reverse_model(job: TrainingJob) -> Translator:
     files = (
         trainer_module("phrase").train(reverse, PhraseSettings(tuning_rounds=_REVERSE_TUNING_ROUNDS)).files
     )
-    return Translator(load_engine("phrase", files, Loading(job.threads)), job.target, job.source, job.threads)
+    return Translator(
+        load_engine("phrase", files, LoadOptions(job.threads)), job.target, job.source, job.threads
+    )
 
 
 def _after(job: TrainingJob, share: float) -> float | None:

@@ -11,8 +11,8 @@ from dragoman.alignment.sentences import evidence
 from dragoman.alignment.sentences.evidence import Clock, Side, bead_scores
 from dragoman.alignment.sentences.lattice import SHAPES, Band, band_between, likeliest_beads
 from dragoman.kernels.ragged import Array, Ragged, concatenate, gather
-from dragoman.progress import stage
 from dragoman.text.script import ends_sentence
+from dragoman.util.progress import stage
 
 _PASSES = 3
 _SURE = 0.6  # enough to learn from

@@ -1,0 +1,192 @@
+"""Reads everything that a training run needs, and makes clean sets that do not overlap."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress
+from pathlib import Path
+
+from dragoman.corpus.faults import (
+    DUPLICATE,
+    Limits,
+    clean,
+    describe,
+    length_fault,
+    masked,
+)
+from dragoman.corpus.holding_out import MIN_SOURCES_TO_SPLIT, sample, sentence_key, set_aside
+from dragoman.corpus.pairing import NoPairsError
+from dragoman.corpus.reading import Pair, open_corpora
+from dragoman.corpus.topics import are_off_topic
+from dragoman.errors import DragomanError, FileError
+from dragoman.markup.segments import as_one_passage
+from dragoman.text.languages import base_language, parse_language
+from dragoman.text.lines import normalise, read_lines
+from dragoman.util.paths import Name
+
+__all__ = ["Limits", "PreparedData", "prepare"]
+
+log = logging.getLogger("dragoman")
+
+MAX_DEV_PAIRS = 2000
+SET_ASIDE = "set aside"
+HELD_OUT = "source is in dev or test"
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    """All text is normalised, and masked but for the user's own dev and test sets.
+
+    `read` is the sum of the pairs in training, set aside and dropped.
+    """
+
+    train: list[Pair]
+    off_topic: int  # how many of them, at the start, are from corpora unlike the dev pairs
+    dev: list[Pair]  # May be empty.
+    dev_set_aside: bool
+    tests: dict[str, list[Pair]]
+    mono: list[str]
+    read: int
+    dropped: dict[str, int]
+
+
+def prepare(
+    corpora: Sequence[Name],
+    source: str,
+    target: str,
+    *,
+    dev: Name | None,
+    tests: Sequence[Name],
+    mono: Sequence[Path],
+    limits: Limits,
+    seed: int,
+    encoding: str | None,
+) -> PreparedData:
+    def read(corpus: Name) -> list[Pair]:
+        return [pair.normalised() for pair in open_corpora([corpus], source, target, encoding)]
+
+    # The small files come first, so that a mistake in them shows at once.
+    whole_dev = [] if dev is None else read(dev)
+    test_sets = {os.fspath(test): _scorable(read(test), test) for test in tests}
+    dev_pairs = [] if dev is None else _tunable(whole_dev, dev, test_sets, limits, seed)
+    mono_lines = [line for path in mono for line in read_lines(path, encoding)]
+    by_corpus = [_not_empty(read(corpus), corpus) for corpus in corpora]
+    pairs_read, tested = sum(map(len, by_corpus)), list(chain.from_iterable(test_sets.values()))
+    unlike = are_off_topic(by_corpus, dev_pairs or tested)
+    for corpus in compress(corpora, unlike):
+        log.info(
+            f"{corpus} is unlike the {'dev' if dev_pairs else 'test'} pairs, so the rest counts for more."
+        )
+
+    # Between two variants of one language, most sentences rightly stay as they are.
+    languages_differ = base_language(parse_language(source)) != base_language(parse_language(target))
+    usable, on_topic, dropped = _cleaned(by_corpus, unlike, limits, languages_differ)
+    given = masked([*whole_dev, *tested])
+    train, aside = _hold_out(usable, on_topic, given, 0 if dev is not None else 1 if tests else 2, seed)
+    has_both = on_topic and not on_topic.isdisjoint(train)
+    off_topic = sum(pair not in on_topic for pair in train) if has_both else 0
+    dropped += Counter({HELD_OUT: len(usable) - len(train) - sum(map(len, aside))})
+    if not train:
+        reasons = describe(dropped, limits)
+        raise DragomanError(f"nothing is left to train on; all {pairs_read:,} pairs were dropped: {reasons}")
+    if aside:
+        dev_pairs = aside[0]
+    if len(aside) > 1:
+        test_sets = {SET_ASIDE: aside[1]}
+    mono_lines = _usable_mono(mono_lines, [*given, *chain.from_iterable(aside)])
+    return PreparedData(
+        train,
+        off_topic,
+        dev_pairs,
+        bool(aside),
+        test_sets,
+        mono_lines,
+        pairs_read,
+        dict(dropped.most_common()),
+    )
+
+
+def _cleaned(
+    corpora: list[list[Pair]], unlike: list[bool], limits: Limits, languages_differ: bool
+) -> tuple[list[Pair], set[Pair], Counter[str]]:
+    """The usable pairs, with any that are off topic first; in that case the others; and what was dropped."""
+
+    def clean_all(chosen: Iterable[bool]) -> tuple[list[Pair], Counter[str]]:
+        return clean(chain.from_iterable(compress(corpora, chosen)), limits, languages_differ)
+
+    own, dropped = clean_all(not one for one in unlike)
+    if not any(unlike):
+        return own, set(), dropped
+    on_topic, (others, faulty) = set(own), clean_all(unlike)
+    new = [pair for pair in others if pair not in on_topic]
+    return new + own, on_topic, dropped + faulty + Counter({DUPLICATE: len(others) - len(new)})
+
+
+def _not_empty(pairs: list[Pair], corpus: Name) -> list[Pair]:
+    if not pairs:
+        raise NoPairsError(corpus)
+    return pairs
+
+
+def _scorable(pairs: list[Pair], corpus: Name) -> list[Pair]:
+    kept = _not_empty([pair for pair in pairs if all(pair)], corpus)
+    if len(kept) < len(pairs):
+        log.warning(f"{corpus}: {len(pairs) - len(kept):,} test pairs have a blank side and are not scored.")
+    return kept
+
+
+def _tunable(
+    pairs: list[Pair], corpus: Name, tests: dict[str, list[Pair]], limits: Limits, seed: int
+) -> list[Pair]:
+    faults = [length_fault(pair, limits) for pair in _not_empty(pairs, corpus)]
+    sound = [pair for pair, fault in zip(pairs, faults, strict=True) if fault is None]
+    dropped = describe(Counter(filter(None, faults)), limits)
+    if not sound:
+        raise FileError(corpus, f"no dev pair is left to tune on: {dropped}")
+    if dropped:
+        log.info(f"{corpus}: dev pairs left out: {dropped}.")
+    tested = {sentence_key(pair.source) for test in tests.values() for pair in test}
+    kept = [pair for pair in sound if sentence_key(pair.source) not in tested]
+    if not kept:
+        log.warning(f"{corpus}: every dev pair is also a test pair, so nothing is tuned; give another --dev.")
+    elif len(kept) < len(sound):
+        log.info(f"{corpus}: {len(sound) - len(kept):,} dev pairs are also test pairs, and are not tuned on.")
+    if len(kept) > MAX_DEV_PAIRS:
+        log.info(f"{corpus}: tuning on a sample of {MAX_DEV_PAIRS:,} of its {len(kept):,} pairs.")
+        return sample(kept, MAX_DEV_PAIRS, seed)
+    return kept
+
+
+def _hold_out(
+    pairs: list[Pair], on_topic: set[Pair], given: list[Pair], sets: int, seed: int
+) -> tuple[list[Pair], list[list[Pair]]]:
+    """The training pairs and the sets taken from them, none sharing a source with another or with `given`."""
+    taken = {sentence_key(pair.source) for pair in given}
+    free = {pair: key for pair in pairs if (key := sentence_key(pair.source)) not in taken}
+    if not sets or not free:
+        return list(free), []
+    eligible = {pair: key for pair, key in free.items() if pair in on_topic}
+    eligible = eligible if len(set(eligible.values())) >= MIN_SOURCES_TO_SPLIT else free
+    aside = set_aside(list(eligible), list(eligible.values()), sets, seed)
+    if not aside[0]:
+        lost, options = ("tuning", "--dev") if sets == 1 else ("tuning and testing", "--dev and --test")
+        log.warning(
+            f"With under {MIN_SOURCES_TO_SPLIT} different sentences, none are set aside for {lost}; "
+            f"add more, or give {options}."
+        )
+        return list(free), []
+    taken = {free[pair] for part in aside for pair in part}
+    return [pair for pair, key in free.items() if key not in taken], aside
+
+
+def _usable_mono(lines: list[str], held_out: list[Pair]) -> list[str]:
+    if not lines:
+        return []
+    targets = {sentence_key(pair.target) for pair in held_out}
+    filled = [text for line in lines if (text := as_one_passage(normalise(line)).text)]
+    kept = [line for line in filled if sentence_key(line) not in targets]
+    if len(kept) < len(filled):
+        log.info(f"Left out {len(filled) - len(kept):,} lines of --mono that are dev or test translations.")
+    return kept

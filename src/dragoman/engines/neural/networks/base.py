@@ -1,0 +1,68 @@
+"""What the trainer and the search ask of every architecture."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from dragoman.engines.neural.networks.dropout import Dropout
+from dragoman.engines.neural.networks.rows import Rows
+from dragoman.engines.neural.shape import Shape
+
+
+class Output(NamedTuple):
+    states: Tensor  # [token, width], for the output layer
+    attention: Tensor  # [token, source position]
+
+
+class Cache(NamedTuple):
+    """What decoding carries from step to step. Each sentence has equally many hypotheses, side by side."""
+
+    by_sentence: list[Tensor]
+    by_hypothesis: list[Tensor]
+
+
+class Learning(nn.Module, ABC):
+    """All that training needs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dropout = Dropout()
+
+    @abstractmethod
+    def table(self, name: str) -> Tensor: ...
+
+    @abstractmethod
+    def forward(self, source: Rows, written: Rows) -> Output:
+        """For each token of `written`, which begins with the start marker, what predicts the next one."""
+
+
+class Network(Learning):
+    def __init__(self, shape: Shape, embedding_scale: float) -> None:
+        super().__init__()
+        self._scale = embedding_scale
+        sizes = {"source": shape.source_tokens, "target": shape.target_tokens, "output": shape.target_tokens}
+        self._tied = shape.tied
+        self.tables = nn.ParameterDict(
+            {
+                name: nn.Parameter(torch.randn(size, shape.width) / math.sqrt(shape.width))
+                for name, size in ({"shared": shape.target_tokens} if shape.tied else sizes).items()
+            }
+        )
+
+    def table(self, name: str) -> Tensor:
+        table: Tensor = self.tables["shared" if self._tied else name]
+        return table
+
+    def embed(self, side: str, tokens: Tensor) -> Tensor:
+        return self.table(side).index_select(0, tokens) * self._scale
+
+    @abstractmethod
+    def start(self, source: Rows) -> Cache:
+        """With one hypothesis for each sentence."""
+
+    @abstractmethod
+    def step(self, cache: Cache, tokens: Tensor, position: int) -> tuple[Output, Cache]:
+        """What `forward` gives at one position, given each hypothesis's latest token."""

@@ -1,0 +1,44 @@
+"""Choosing the length reward. Left alone, a network's translations are too short."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dragoman.engines.base import DecodeOptions, Request
+from dragoman.engines.neural.engine import BEAM, NeuralEngine
+from dragoman.hypothesis import Hypothesis
+from dragoman.metrics.bleu import Bleu
+from dragoman.metrics.texts import Options, References
+from dragoman.util.threads import parallel_map, ranges
+
+USUAL_REWARD = 1.0
+_REWARDS = np.arange(0, 3.01, 0.5)
+_SMOOTHING = 0.4  # the spread of the rewards whose scores are averaged, since BLEU jumps about
+_FEWEST_PAIRS = 20
+
+
+def candidates(engine: NeuralEngine, sources: Sequence[str], threads: int) -> list[list[Hypothesis]]:
+    """For sources in order of length."""
+    requests, search = list(map(Request, sources)), DecodeOptions(n_best=BEAM, details=True)
+    batches = (requests[start:stop] for start, stop in ranges(len(requests), engine.appetite.requests))
+    return [
+        found
+        for answers in parallel_map(lambda batch: engine.translate(batch, search), batches, threads)
+        for found in answers
+    ]
+
+
+def best_reward(found: Sequence[Sequence[Hypothesis]], references: Sequence[str], language: str) -> float:
+    """`found` is scored with the usual reward. The search itself does not depend on one."""
+    if len(found) < _FEWEST_PAIRS:
+        return USUAL_REWARD
+    bleu = Bleu(References([references], Options(language)))
+    bleus = [bleu.of([_best(some, reward) for some in found]) for reward in _REWARDS]
+    nearness = np.exp(-0.5 * ((_REWARDS[:, None] - _REWARDS) / _SMOOTHING) ** 2)
+    # Of equally good rewards, the one nearest the usual.
+    merits = nearness @ bleus / nearness.sum(1) - 1e-6 * abs(_REWARDS - USUAL_REWARD)
+    return float(_REWARDS[merits.argmax()])
+
+
+def _best(hypotheses: Sequence[Hypothesis], reward: float) -> str:
+    return max(hypotheses, key=lambda one: one.score + (reward - USUAL_REWARD) * one.features["length"]).text

@@ -1,0 +1,65 @@
+"""A pretrained model behind the Engine protocol."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import ctranslate2
+
+from dragoman.engines.base import DecodeOptions, InputLimits, LoadOptions, Request
+from dragoman.engines.neural.engine import BEAM, WIDEST_BEAM
+from dragoman.engines.pretrained.files import COMPILED
+from dragoman.engines.pretrained.wording import Wording
+from dragoman.errors import DamagedModelError, DragomanError
+from dragoman.hypothesis import Hypothesis
+from dragoman.markup.punctuation import Punctuation
+from dragoman.text.unknown import Unknowns, UnknownWords
+
+
+class PretrainedEngine:
+    appetite = InputLimits(words=80, characters=450, requests=32)
+
+    def __init__(self, folder: Path, wording: Wording, threads: int) -> None:
+        self._wording = wording
+        self._unknown_words = UnknownWords(wording.source, wording.target)
+        self._punctuation = Punctuation(wording.target)
+        try:
+            self._translator = ctranslate2.Translator(
+                str(folder / COMPILED), inter_threads=threads, intra_threads=1
+            )
+        except (RuntimeError, ValueError):
+            raise DamagedModelError(folder / COMPILED) from None
+
+    def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
+        beam = max(search.beam or BEAM, min(search.n_best, WIDEST_BEAM))
+        if search.temperature or beam > WIDEST_BEAM:
+            raise DragomanError(f"a pretrained model takes no --sample, and a --beam of up to {WIDEST_BEAM}")
+        texts, hidden = zip(*(self._wording.hide(request.text) for request in requests), strict=True)
+        sources = list(map(self._wording.source_tokens, texts))
+        results = self._translator.translate_batch(
+            sources,
+            target_prefix=[self._wording.forced] * len(sources) if self._wording.forced else None,
+            beam_size=beam,
+            num_hypotheses=min(search.n_best, beam),
+            max_input_length=500,
+            max_decoding_length=min(500, 3 * max(map(len, sources)) + 10),
+            disable_unk=True,
+            return_scores=True,
+        )
+        answers = []
+        for request, result, own in zip(requests, results, hidden, strict=True):
+            unknowns = Unknowns(guessed=self._wording.unreadable(request.text))
+            by_text: dict[str, Hypothesis] = {}
+            for tokens, score in zip(result.hypotheses, result.scores, strict=True):
+                text, doubts = self._wording.text_of(tokens, own)
+                doubts += self._unknown_words.doubts(request.text, text, unknowns, request.terms)
+                hypothesis = self._punctuation.fitted(request, Hypothesis(text, score, doubts=doubts))
+                by_text.setdefault(hypothesis.text, hypothesis)
+            answers.append(list(by_text.values()))
+        return answers
+
+
+def load(folder: Path, loading: LoadOptions) -> PretrainedEngine:
+    if loading.checkpoint is not None or (loading.precision or "int8").lower() != "int8":
+        raise DragomanError("a pretrained model has no --checkpoint, and only --precision int8")
+    assert loading.source and loading.target
+    return PretrainedEngine(folder, Wording(folder, loading.source, loading.target), loading.threads)

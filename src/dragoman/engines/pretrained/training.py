@@ -1,0 +1,131 @@
+"""Fine-tuning a pretrained model, with the neural engines' loop."""
+
+import logging
+import random
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dragoman.engines.base import DecodeOptions, Request
+from dragoman.engines.job import CURVES, Trained, TrainingJob
+from dragoman.engines.neural.data.batches import Batches
+from dragoman.engines.neural.data.encoding import Pairs, count_words, first_words
+from dragoman.engines.neural.data.examples import NO_LINKS, Examples
+from dragoman.engines.neural.learning.learner import Learner
+from dragoman.engines.neural.learning.machine import choose_device, survey, training_conditions
+from dragoman.engines.neural.learning.team import Team, assembled
+from dragoman.engines.neural.learning.trainer import Trainer
+from dragoman.engines.neural.learning.watch import Watch
+from dragoman.engines.neural.planning import Demand, Plan, make_plan
+from dragoman.engines.neural.settings import NeuralSettings, PretrainedSettings
+from dragoman.engines.neural.shape import TransformerShape
+from dragoman.engines.neural.sizing import Base
+from dragoman.engines.pretrained import engine, files
+from dragoman.engines.pretrained.adapting import Adapter
+from dragoman.engines.pretrained.wording import Wording
+from dragoman.errors import DragomanError
+from dragoman.kernels import clock
+from dragoman.kernels.ragged import Array, from_lists
+from dragoman.util.progress import stage
+from dragoman.util.storage import read_json, write_json
+
+log = logging.getLogger("dragoman")
+
+_MOST_EPOCHS, _FEWEST_STEPS = 10, 60
+_WORDS_TO_REHEARSE = 300
+_SECONDS_TO_WRITE_A_WEIGHT = 1.2e-7
+
+
+def train(job: TrainingJob, settings: PretrainedSettings) -> Trained:
+    assert job.base
+    base, work, folder = job.base, job.scratch / "pretrained-work", job.scratch / job.engine
+    if settings.lowercase:
+        raise DragomanError("a pretrained model keeps its letter case; leave out --set lowercase")
+    if job.mono:
+        log.warning("A pretrained model does not learn from --mono.")
+    wording = Wording(base, job.source, job.target, will_learn=True)
+    with training_conditions(), assembled(choose_device(settings.device)) as team:
+        network = files.network_of(base)
+        size, adapter = int(network.num_parameters()), Adapter(network, settings.rank, job.seed)
+        if not (work / "plan.json").exists():
+            write_json(work / "plan.json", _plan(job, settings, network.config, team))
+        plan = read_json(work / "plan.json", Plan)
+        with stage("Cutting into tokens"):
+            examples = _examples(random.Random(job.seed).sample(job.pairs, plan.pairs), wording)
+            dev = _examples(
+                first_words(random.Random(0).sample(job.dev, len(job.dev)), plan.words_to_watch), wording
+            )
+        if examples.source.rows < plan.pairs / 2:
+            raise DragomanError(f"the --base model cannot write many letters of {job.target}; choose another")
+        learner = Learner(adapter, plan, examples, team)
+        log.info(
+            f"It learns {len(learner.weights.values) / 1e6:.1f} million changes to {size / 1e6:.0f} "
+            f"million weights, on {team.device.type} in {plan.machine.precision}."
+        )
+        watch = Watch(learner, Batches(dev, plan.batch_tokens, True, 0) if dev.source.rows else None)
+        trainer = Trainer(learner, watch, plan, work / "state.safetensors", clock.seconds_until(job.deadline))
+
+        def closing_seconds(weights: dict[str, Array]) -> float:
+            return (
+                2
+                + _SECONDS_TO_WRITE_A_WEIGHT * size
+                + job.words_to_score * _seconds_for_a_word(job, base, wording)
+            )
+
+        weights = trainer.run(team, folder, closing_seconds)
+    with stage("Writing the model"):
+        adapter.merge_into(network := files.network_of(base), weights)
+        origin = files.read_origin(base)
+        name = Path(origin.name).name if Path(origin.name).is_absolute() else origin.name
+        files.write(
+            network, files.load_tokeniser(base), files.Origin(name, origin.kind, is_tuned=True), folder
+        )
+        watch.write_curves(folder / CURVES)
+    chosen = msgspec.structs.replace(settings, device=plan.machine.device, precision=plan.machine.precision)
+    return Trained(folder, chosen, plan.pairs)
+
+
+def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: Team) -> Plan:
+    shape = TransformerShape(
+        source_tokens=config.vocab_size,
+        target_tokens=config.vocab_size,
+        tied=True,
+        width=config.d_model,
+        encoder_layers=config.num_hidden_layers,
+        decoder_layers=config.num_hidden_layers,
+        heads=1,
+        feed_forward=4 * config.d_model,
+    )
+    shared = {name: getattr(settings, name) for name in settings.__struct_fields__ if name != "rank"}
+    usual = NeuralSettings(**shared, guidance=0, dropout=0, weight_decay=0, warmup_steps=10)
+    characters = sum(len(target) for _, target in job.pairs)
+    demand = Demand(
+        job.engine,
+        len(job.pairs),
+        characters,
+        clock.seconds_until(job.deadline),
+        job.steps,
+        job.words_to_score,
+        job.seed,
+    )
+    plan = make_plan(demand, usual, survey(team.device, usual, 1, job.threads), Base(shape, "subwords"))
+    if job.steps or settings.epochs:
+        return plan
+    # A small memory is learnt by heart long before the time is up.
+    return msgspec.structs.replace(
+        plan, steps=max(_FEWEST_STEPS, round(_MOST_EPOCHS * characters / 4 / plan.batch_tokens))
+    )
+
+
+def _examples(pairs: Pairs, wording: Wording) -> Examples:
+    numbered = list(filter(None, (wording.numbers(*pair) for pair in pairs)))
+    source, target = (from_lists([pair[side] for pair in numbered]) for side in (0, 1))
+    return Examples(source, target, NO_LINKS).short_enough()
+
+
+def _seconds_for_a_word(job: TrainingJob, base: Path, wording: Wording) -> float:
+    sample = first_words(job.dev or job.pairs, _WORDS_TO_REHEARSE)
+    translator, started = engine.PretrainedEngine(base, wording, 1), clock.now()
+    translator.translate([Request(source) for source, _ in sample], DecodeOptions())
+    return float((clock.now() - started) / count_words(sample) / job.threads**0.8)

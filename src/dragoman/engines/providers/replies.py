@@ -1,0 +1,102 @@
+"""Judging what a service sent back, before it is kept or used."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dragoman.checks.finding import Finding
+from dragoman.checks.prose import Prose
+from dragoman.checks.suite import WHOLE_SEGMENT, Checks
+from dragoman.engines.providers.wrappers import unwrapped
+from dragoman.hypothesis import Hypothesis
+from dragoman.text.lines import normalise
+
+_MOST_LAYERS = 8  # of remarks and wrappers
+
+
+class Verdict(NamedTuple):
+    hypothesis: Hypothesis
+    is_usable: bool = True  # If not, the hypothesis is the source.
+    may_be_an_accident: bool = False  # as an empty reply may be
+
+    def is_better_than(self, earlier: "Verdict") -> bool:
+        """Tell whether it should replace an earlier one. Of two doubtful replies, the first stays."""
+        return not self.hypothesis.failed or (self.is_usable and not earlier.is_usable)
+
+
+class Judge:
+    def __init__(self, source: str, target: str, name: str, is_chat: bool) -> None:
+        self._checks = Checks(source, target)
+        self._name = name.replace("The ", "the ")
+        self._is_chat = is_chat
+
+    def verdict(self, text: str, reply: str) -> Verdict:
+        """Judge a reply as it came, with its line breaks. One that should be asked for again is `failed`."""
+        source = Prose(text)
+        if self._is_chat:
+            reply = self._without_remarks(source, reply)
+        translation = Prose(normalise(reply))
+        findings = self._checks.findings(source, translation)
+        for finding in findings:
+            if cause := _why_unusable(finding):
+                doubt = f"left untranslated, as {self._name} {cause}"
+                hypothesis = Hypothesis(text, 0.0, doubts=[doubt], failed=True)
+                return Verdict(hypothesis, False, finding.check in ("omission", "repetition"))
+        if self._is_chat and (chatter := _chatter(reply, findings)):
+            return Verdict(Hypothesis(translation.typed, 0.0, doubts=[chatter.doubt], failed=True))
+        # The flag itself is added later, with those of the other checks.
+        has_wrong_number = any(finding.check == "numbers" and finding.is_hard for finding in findings)
+        return Verdict(Hypothesis(translation.typed, 0.0, failed=has_wrong_number))
+
+    def _without_remarks(self, source: Prose, reply: str) -> str:
+        """Cut only what cannot be a part of the translation."""
+        reply = "\n".join(filter(None, map(normalise, reply.splitlines())))
+        for _ in range(_MOST_LAYERS):
+            inner = unwrapped(reply, source.typed)
+            if inner == reply:
+                remark = self._checks.remarks.remark(source, reply)
+                if not remark or not remark.is_certain:
+                    break
+                inner = (reply[: remark.start] + reply[remark.end :]).strip()
+            reply = inner
+        return reply
+
+    def is_out_of_order(self, texts: Sequence[str], replies: Sequence[str]) -> bool:
+        """Tell whether a reply has the numbers that another one lost. Nothing else shows their order."""
+        differences = [
+            self._checks.numbers.difference(Prose(text), Prose(reply))
+            for text, reply in zip(texts, replies, strict=True)
+        ]
+        lost = {
+            number.ways[0] for difference in differences for number in difference.lost if number.in_digits
+        }
+        return any(
+            number.in_digits and number.ways[0] in lost
+            for difference in differences
+            for number in difference.added
+        )
+
+
+def _chatter(reply: str, findings: Sequence[Finding]) -> Finding | None:
+    """Return the reason to suspect that a chat model's reply is not just the translation."""
+    for finding in findings:
+        if finding.check == "chatter":
+            return finding
+    # The source is one line, so one of several is likely to be the model's own.
+    lines = reply.splitlines()
+    if len(lines) > 1:
+        return Finding("chatter", f"the model wrote {len(lines)} lines for one, and some may be remarks")
+    return None
+
+
+def _why_unusable(finding: Finding) -> str | None:
+    if finding.check == "chatter":
+        return "refused it" if finding.is_hard else None
+    if finding.check == "language":
+        return "answered in another language"
+    if finding.detail == WHOLE_SEGMENT:
+        return "sent it back unchanged"
+    if finding.is_hard:
+        return {"omission": "gave no whole reply", "repetition": f"repeated {finding.detail}"}.get(
+            finding.check
+        )
+    return None

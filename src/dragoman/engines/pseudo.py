@@ -1,0 +1,39 @@
+"""Pseudo-localisation: accents on every word show what a real model would translate."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import regex
+
+from dragoman.engines.base import DecodeOptions, InputLimits, Request
+from dragoman.hypothesis import Hypothesis, Link
+from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.script import UNSPACED, token_spans
+
+NAME = "pseudo"
+_ACCENTED = str.maketrans("aceinosuyzACEINOSUYZ", "áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ")
+_BARE_WORD = regex.compile(
+    r"(?<![\w\p{M}])(?![\w\p{M}]*[áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ])"
+    # A run of a script without spaces is marked at its end, so that it can still be searched for.
+    rf"(?:[{UNSPACED}]*(?=[{UNSPACED}])\K)?\p{{L}}\p{{M}}*"
+)
+
+
+class PseudoEngine:
+    appetite = InputLimits(words=1_000_000, characters=10_000_000, requests=1000)
+
+    def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
+        return [[_accent(request.text, search.details)] for request in requests]
+
+
+def _accent(text: str, details: bool) -> Hypothesis:
+    accented = text.translate(_ACCENTED)
+    # A word without any of those letters, as in another script, gets a mark on its first one.
+    marks = [
+        Change(*first.span(), unicodedata.normalize("NFC", first[0] + "\u0307"))
+        for first in _BARE_WORD.finditer(accented)
+    ]
+    result = Rewriting(accented, marks)
+    return Hypothesis(
+        result.text, 0.0, [Link(span, result.forward(span)) for span in token_spans(text)] if details else ()
+    )

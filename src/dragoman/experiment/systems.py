@@ -1,0 +1,166 @@
+"""The models of a study's systems, and the steps that train them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dragoman.errors import DragomanError
+from dragoman.experiment.corpora import Corpora, Data, numbered
+from dragoman.experiment.design import Study, System, listed, unknown
+from dragoman.experiment.graph import MODEL, PAIRS, Graph
+from dragoman.experiment.steps import Part
+from dragoman.models.folder import COMBINED
+from dragoman.models.ref import HUB, short_name
+from dragoman.training.engines import AUTOMATIC, TRAINERS
+from dragoman.training.settings import parse_settings
+
+MOST_RUNS = 500
+_SETTING = "settings."
+_FOR_TRAINING = "dev", "engine", "settings", "minutes", "steps", "seeds", "base", "teacher", "simultaneous"
+
+
+class Model(NamedTuple):
+    """It is `trained` in the study, or `given`."""
+
+    label: list[str]
+    given: str = ""
+    trained: Part | None = None
+    corpus: str = ""
+    seed: int | None = None
+    wait: int | None = None
+
+    def handed_over(self, role: str) -> tuple[dict[str, Part], dict[str, str]]:
+        """As a step's inputs and places."""
+        return ({role: self.trained}, {}) if self.trained else ({}, {role: self.given})
+
+
+class Systems:
+    def __init__(self, graph: Graph, study: Study, corpora: Corpora, tests: Mapping[str, Part]) -> None:
+        self._graph, self._study, self._corpora, self._tests = graph, study, corpora, tests
+        self._made: dict[str, list[Model]] = {}
+
+    def models(self, name: str) -> list[Model]:
+        if name not in self._made:
+            with self._graph.resolving("system", name, self._study.systems):
+                self._made[name] = list(self._models(name, self._study.systems[name]))
+        return self._made[name]
+
+    def _models(self, name: str, system: System) -> Iterator[Model]:
+        if sum(map(bool, (system.train, system.model, system.outputs))) != 1:
+            raise DragomanError(f"the system '{name}' needs exactly one of train, model and outputs")
+        if system.train:
+            return self._trained(name, system)
+        if stray := [key for key in _FOR_TRAINING if getattr(system, key) != getattr(System(), key)]:
+            raise DragomanError(f"the system '{name}' is not trained, so it takes no {stray[0]}")
+        is_grid = isinstance(system.model, list)
+        return (Model([short_name(one)] * is_grid, one) for one in listed(system.model or ""))
+
+    def _trained(self, name: str, system: System) -> Iterator[Model]:
+        plain = "engine", "minutes", "steps", "base", "teacher", "originals"
+        axes: dict[str, list[Any]] = {
+            "train": [data for corpus in listed(system.train or "") for data in self._corpora.sizes(corpus)],
+            **{key: listed(getattr(system, key)) for key in plain},
+            **{_SETTING + key: listed(value) for key, value in system.settings.items()},
+            "seed": listed(self._study.seeds if system.seeds is None else system.seeds),
+        }
+        if not 0 < math.prod(map(len, axes.values())) <= MOST_RUNS:
+            raise DragomanError(f"the system '{name}' must make from 1 to {MOST_RUNS} runs; change its lists")
+        for values in product(*axes.values()):
+            chosen = dict(zip(axes, values, strict=True))
+            if not chosen["teacher"] and chosen.pop("originals") != axes["originals"][0]:
+                continue
+            varying = {key: said(key, value) for key, value in chosen.items() if len(axes[key]) > 1}
+            trained = self._training(f"Train {named(name, list(varying.values()))}", system, chosen)
+            varying.pop("seed", None)
+            yield Model(
+                list(varying.values()),
+                "",
+                trained,
+                chosen["train"].label,
+                chosen["seed"],
+                chosen.get(f"{_SETTING}wait"),
+            )
+
+    def _training(self, title: str, system: System, chosen: Mapping[str, Any]) -> Part:
+        inputs, places = self._data(system, chosen["train"]), dict[str, str]()
+        for role in filter(chosen.get, ("base", "teacher")):
+            parts, given = self._partner(role, chosen).handed_over(role)
+            inputs, places = inputs | parts, places | given
+        engine, settings = _engine(system, chosen)
+        has_limit = engine == "phrase" or chosen["steps"]
+        options = {
+            "engine": engine,
+            "settings": settings,
+            "minutes": chosen["minutes"] or (None if has_limit else self._study.minutes),
+            "steps": chosen["steps"],
+            "seed": chosen["seed"],
+            "simultaneous": system.simultaneous,
+            "originals": chosen.get("originals", True),
+            "threads": self._study.threads,
+        }
+        return self._graph.add(MODEL, title, "train", options, inputs=inputs, places=places)
+
+    def _data(self, system: System, data: Data) -> dict[str, Part]:
+        dev = self._corpora.held_out(system.dev, "dev") if system.dev else data.dev
+        if not data.train or set(data.train) & {*self._tests.values(), dev}:
+            raise DragomanError(
+                f"'{data.label}' has no pairs to train on apart from its test set; add test = N"
+            )
+        tests = {f"test {name}": part for name, part in self._tests.items()}
+        # The members of a mix stay apart, so that training can weigh them.
+        inputs = {
+            "train" + f" {at + 1}" * bool(at): self._graph.add(
+                PAIRS,
+                f"Keep the test sets out of {data.label}" + f", part {at + 1}" * (len(data.train) > 1),
+                "gather",
+                {},
+                inputs=numbered([part]) | tests,
+            )
+            for at, part in enumerate(data.train)
+        }
+        return inputs | {"dev": dev} if dev else inputs
+
+    def _partner(self, role: str, ours: Mapping[str, Any]) -> Model:
+        """Of a teacher's or a base's grid, the one on the same corpus and with the same seed."""
+        name = ours[role]
+        if name not in self._study.systems and (name.startswith(HUB) or Path(name).is_absolute()):
+            return Model([], name)
+        models = self.models(name)
+        models = [one for one in models if one.corpus == ours["train"].label] or models
+        models = [one for one in models if one.seed == ours["seed"]] or [
+            one for one in models if one.seed == models[0].seed
+        ]
+        if len(models) > 1 or not (models[0].trained or models[0].given):
+            raise DragomanError(f"'{name}' is not one model, as a {role} must be; give that its own system")
+        return models[0]
+
+
+def _engine(system: System, chosen: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """With its settings, which are checked before any work."""
+    engine = chosen["engine"].lower()
+    settings = {
+        key.removeprefix(_SETTING): value for key, value in chosen.items() if key.startswith(_SETTING)
+    }
+    if engine == "auto" and (system.simultaneous or "wait" in settings):
+        engine = "transformer"
+    if engine not in ("auto", COMBINED, *TRAINERS):
+        raise DragomanError(unknown("engine", engine, ["auto", COMBINED, *TRAINERS]))
+    kinds = [engine] if engine in TRAINERS else TRAINERS if chosen["base"] else AUTOMATIC
+    parse_settings([TRAINERS[kind].settings for kind in kinds], settings)
+    return engine, settings
+
+
+def said(key: str, value: Any) -> str:
+    """One choice of a grid, for a name."""
+    if key in ("train", "engine"):
+        return str(value.label if key == "train" else value)
+    key = key.removeprefix(_SETTING)
+    if isinstance(value, bool) or value == "":
+        return key if value else f"no {key}"
+    return f"{key} {short_name(value) if key == 'base' else value}"
+
+
+def named(name: str, label: list[str]) -> str:
+    return f"{name} ({', '.join(label)})" if label else name

@@ -1,0 +1,69 @@
+"""A campaign's outcome in words."""
+
+from typing import NamedTuple
+
+from dragoman.human_eval.results.summaries import Figures
+from dragoman.human_eval.results.tables import title_of
+from dragoman.human_eval.results.values import Measure
+from dragoman.metrics.significance import LEVEL
+
+_LEVEL_WITHIN = 1e-9
+
+
+class _Lead(NamedTuple):
+    size: float  # on the sentences that both systems were judged on; above zero is better
+    p: float
+
+
+def verdict(figures: Figures, measure: Measure) -> str:
+    """Say which system is ahead. It is never one that another leads on the sentences that they share."""
+    scores = {system["name"]: system[measure.name] for system in figures["systems"]}
+    ranked = [name for name, score in scores.items() if score is not None]
+    if not ranked:
+        return "Nothing has been judged yet."
+    leads = _leads(figures, measure)
+    behind = {name for (name, _), lead in leads.items() if lead.size < -_LEVEL_WITHIN}
+    best = next((name for name in ranked if name not in behind), None)
+    if best is None:
+        return "No system is ahead: they were judged on different sentences, and each is behind another."
+
+    direction = "higher" if measure.higher_is_better else "lower"
+    score = f"{title_of(measure.name)}: {scores[best]:.2f}, where {direction} is better."
+    rivals = {name: leads.get((best, name)) for name in ranked if name != best}
+    if not rivals:
+        return score
+    if best != ranked[0]:
+        score += f" {ranked[0]} has {scores[ranked[0]]:.2f}, but was judged on other sentences."
+    return f"{_standing(best, rivals)} {score}"
+
+
+def _leads(figures: Figures, measure: Measure) -> dict[tuple[str, str], _Lead]:
+    sign = 1 if measure.higher_is_better else -1
+    leads = {}
+    for pair in figures["differences"]:
+        if pair["measure"] == measure.name:
+            leads[pair["first"], pair["second"]] = _Lead(sign * pair["difference"], pair["p"])
+            leads[pair["second"], pair["first"]] = _Lead(-sign * pair["difference"], pair["p"])
+    return leads
+
+
+def _standing(best: str, rivals: dict[str, _Lead | None]) -> str:
+    if unmet := [name for name, lead in rivals.items() if lead is None]:
+        return f"{best} cannot be compared with {' or '.join(unmet)}, as they share no judged sentence."
+    if level := [name for name, lead in rivals.items() if lead and lead.size <= _LEVEL_WITHIN]:
+        return f"{best} is level with {' and '.join(level)}."
+    if close := [name for name, lead in rivals.items() if lead and lead.p >= LEVEL]:
+        return f"{best} is ahead, but with other sentences {' or '.join(close)} could be."
+    return f"{best} is judged best, by more than the choice of sentences could explain."
+
+
+def unfinished_note(task: str, count: int) -> str:
+    """Say what became of the sentences that raters began and did not finish, if there are any."""
+    if not count:
+        return ""
+    if task == "mqm":
+        return (
+            f"Sentences that a rater marked and left without Done: {count:,}. Their marked translations "
+            "count, and may have further errors; the unmarked ones are left out."
+        )
+    return f"Sentences that a rater ranked only in part: {count:,}. They are left out."

@@ -1,0 +1,154 @@
+"""The model folder: `model.json`, and a subfolder with the engine's files.
+
+A folder is a model exactly when it has `model.json`. That file names the subfolder, so putting a new one in
+place switches from one whole model to another in a single step.
+"""
+
+import itertools
+import logging
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from dragoman.errors import DamagedModelError, DragomanError, FileError
+from dragoman.util.outputs import Outputs, set_aside
+from dragoman.util.storage import atomic_path, check_format, file_digest, read_json, write_json, writing_text
+
+log = logging.getLogger("dragoman")
+
+FORMAT = 1
+COMBINED = "combined"
+DESCRIPTION, REPORT = "model.json", "report.html"
+
+
+class Evaluation(msgspec.Struct, frozen=True):
+    name: str
+    role: str  # "dev" or "test"
+    segments: int
+    scores: dict[str, float]
+
+
+class DataSummary(msgspec.Struct, frozen=True):
+    read: int
+    dropped: dict[str, int]
+    set_aside: int
+    trained_on: int
+    mono_lines: int
+    fingerprints: dict[str, str]  # SHA-256 of each prepared set
+
+    @property
+    def unused(self) -> int:
+        """Pairs that the engine had no time for."""
+        return self.read - self.trained_on - self.set_aside - sum(self.dropped.values())
+
+
+class Teaching(msgspec.Struct, frozen=True):
+    fingerprint: str  # of the model whose translations were learnt from
+    originals: bool  # whether the corpus's own were too
+
+
+class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    source: str | None  # unknown for some imported models
+    target: str | None
+    engine: str
+    settings: dict[str, Any] = {}
+    seed: int | None = None
+    minutes: float | None = None
+    steps: int | None = None
+    base: str | None = None  # SHA-256 of the engine's files in the model that was fine-tuned
+    teacher: Teaching | None = None
+    choice: str | None = None  # why `--engine auto` kept this engine
+    data: DataSummary | None = None
+    evaluations: list[Evaluation] = []
+    engine_folder: Annotated[str, msgspec.Meta(pattern=r"\A[a-z]+(-[0-9]+)?\Z")] = ""
+    files: dict[str, int] = {}  # the size of each, to notice an incomplete copy
+    digests: dict[str, str] = {}  # the SHA-256 of each; the first release stored none
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def read_info(folder: Path) -> ModelInfo:
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        problem = f"is not a model, as it has no {DESCRIPTION}" if folder.exists() else "no such model folder"
+        raise FileError(folder, f"{problem}; name the folder that `dragoman train --out` made")
+    check_format(folder, read_json(path, _Version).format, FORMAT)
+    return read_json(path, ModelInfo)
+
+
+def engine_files(folder: Path, info: ModelInfo) -> Path:
+    """The engine's subfolder, once its files are known to be all there."""
+    for name, size in info.files.items():
+        path = folder / info.engine_folder / name
+        if not path.is_file() or path.stat().st_size != size:
+            raise FileError(path, "is missing or incomplete; copy the whole model folder again")
+    return folder / info.engine_folder
+
+
+def verify_files(folder: Path, info: ModelInfo) -> None:
+    """Read all of a model, and refuse it if the contents of any file have changed."""
+    files = engine_files(folder, info)
+    for name, digest in info.digests.items():
+        if file_digest(files / name) != digest:
+            raise DamagedModelError(files / name)
+    if info.files and not info.digests:
+        log.info(f"{folder} has no checksums, so only the sizes of its files are verified.")
+
+
+def part_files(folder: Path, info: ModelInfo, engine: str) -> Path | None:
+    """Of this engine, if the model is one or has one."""
+    if info.engine == COMBINED and engine in ("phrase", "transformer"):
+        return engine_files(folder, info) / engine
+    return engine_files(folder, info) if info.engine == engine else None
+
+
+def check_destination(out: Path, force: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise FileError(out, "is a file, and a model is a folder; choose another --out")
+    if out.is_dir() and any(out.iterdir()) and not force:
+        holds = "a model" if (out / DESCRIPTION).exists() else "other files"
+        raise FileError(out, f"holds {holds} already; choose another --out, or add --force")
+
+
+def publish(files: Path, info: ModelInfo, out: Path, report: str | None = None) -> ModelInfo:
+    """Move an engine's files into `out`. Of what was there, only an earlier model's own files are removed."""
+    sizes = {
+        path.relative_to(files).as_posix(): path.stat().st_size for path in files.rglob("*") if path.is_file()
+    }
+    digests = {name: file_digest(files / name) for name in sorted(sizes)}
+    names = itertools.chain([info.engine], (f"{info.engine}-{number}" for number in itertools.count(2)))
+    name = next(name for name in names if not (out / name).exists())
+    info = msgspec.structs.replace(
+        info, engine_folder=name, files=dict(sorted(sizes.items())), digests=digests
+    )
+    if not out.exists():
+        with atomic_path(out) as draft:
+            draft.mkdir()
+            files.rename(draft / name)
+            write_json(draft / DESCRIPTION, info)
+        _write_report(out, report)
+        return info
+    try:
+        replaced = read_info(out).engine_folder
+    except DragomanError:
+        replaced = ""
+        set_aside("train", out / DESCRIPTION)
+    shutil.move(files, out / name)
+    if replaced:  # A report never outlives the model that it describes.
+        set_aside("train", out / REPORT)
+    write_json(out / DESCRIPTION, info)
+    _write_report(out, report)
+    if replaced and replaced != name:
+        shutil.rmtree(out / replaced, ignore_errors=True)
+    return info
+
+
+def _write_report(out: Path, report: str | None) -> None:
+    if report:
+        with Outputs("train", [out / REPORT], force=True).writing(), writing_text(out / REPORT) as file:
+            file.write(report)

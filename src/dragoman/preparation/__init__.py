@@ -1,1 +1,0 @@
-"""From corpora to training, dev and test sets."""

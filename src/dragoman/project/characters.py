@@ -1,0 +1,175 @@
+"""The sheet of a game's characters, by which each has one name everywhere."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import regex
+from langcodes import Language
+
+from dragoman.engines.base import DecodeOptions, Request
+from dragoman.engines.pseudo import PseudoEngine
+from dragoman.errors import FileError
+from dragoman.formats.document import Document
+from dragoman.formats.tables import Row, Table, read_tables
+from dragoman.markup.wrapping import visible
+from dragoman.project.names import first_translation
+from dragoman.report.tables import csv_text
+from dragoman.text.lines import normalise
+from dragoman.text.script import words
+from dragoman.translate.terms import ProperName
+from dragoman.translate.translator import Translator
+from dragoman.util.storage import write_bytes
+
+_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\w*")
+_HEADER = ("name", "translation", "gender")
+_GENDERS = {
+    "female": "f woman",
+    "male": "m man",
+    "other": "x n neuter nonbinary non-binary",
+    "": "? - unknown",
+}
+_GENDER_NAMED = {word: gender for gender, words in _GENDERS.items() for word in [gender, *words.split()]}
+
+
+class Character(NamedTuple):
+    translation: str
+    gender: str = ""
+
+
+_NOBODY = Character("")
+
+
+def collect(
+    documents: Collection[Document], sheet: Path | None, translator: Translator
+) -> tuple[dict[str, Character], list[str]]:
+    """Read the sheet, add the names that it lacks, and return the cast with notes for the user."""
+    names = dict.fromkeys(normalise(name) for document in documents for name in document.characters)
+    cast = _read(_table(sheet), translator.is_pseudo)
+    wanted = [
+        name for name in names if not cast.get(name, _NOBODY).translation and any(map(str.isalpha, name))
+    ]
+    proposed = _proposals(wanted, documents, translator)
+    # A person may have saved the sheet while the model was at work.
+    table = _table(sheet)
+    cast = _read(table, translator.is_pseudo)
+    new = {
+        name: cast.get(name, _NOBODY)._replace(translation=translation or name)
+        for name, translation in proposed.items()
+        if not cast.get(name, _NOBODY).translation
+    }
+    if sheet and (new or not sheet.exists()) and sheet.suffix.lower() == ".csv":
+        _extend(sheet, table, new)
+    cast = {name: character for name, character in (cast | new).items() if character.translation}
+    return cast, _notes(cast, names, sheet, translator)
+
+
+def _notes(
+    cast: dict[str, Character], names: Iterable[str], sheet: Path | None, translator: Translator
+) -> list[str]:
+    notes = []
+    if sheet and cast:
+        notes.append(f"The characters' names are in {sheet}; to change one, edit it and run this again.")
+    foreign = [
+        name for name in names if name in cast and _is_in_other_script(cast[name].translation, translator)
+    ]
+    if foreign:
+        where = sheet or "a sheet for --characters"
+        notes.append(f"These names need your translation in {where}: {', '.join(foreign)}.")
+    return notes
+
+
+def _proposals(
+    names: Sequence[str], documents: Collection[Document], translator: Translator
+) -> dict[str, str | None]:
+    """Take the game's own translation of a name, or else one that is safe to enforce."""
+    if not names:
+        return {}
+    units = [unit for document in documents for unit in document.units]
+    own = {unit.source: normalise(unit.target) for unit in units if unit.finished and unit.source in names}
+    addressed = set(_INSIDE_A_SENTENCE.findall("\n".join(visible(unit.source) for unit in units)))
+    proposals = {}
+    for name, (made, *_) in zip(names, translator.hypotheses(names, details=False), strict=True):
+        is_addressed = addressed.issuperset(words(name))
+        proposals[name] = own.get(name) or first_translation(
+            name,
+            made,
+            is_addressed,
+            translator.target,
+            translator.knows_names or made.from_memory,
+        )
+    return proposals
+
+
+def _is_in_other_script(name: str, translator: Translator) -> bool:
+    if translator.is_pseudo or not translator.target:
+        return False
+    script = Language.get(translator.target).maximize().script
+    return script in ("Latn", "Cyrl", "Grek") and any(map(str.isalpha, name)) and name.lower() == name.upper()
+
+
+def as_names(cast: dict[str, Character], documents: Collection[Document]) -> list[ProperName]:
+    """Give the cast as names for the glossary."""
+    text = " ".join(unit.source for one in documents for unit in one.units) if cast else ""
+    known = set(words(text))
+    return [
+        ProperName(name, one.translation, name != name.lower() and name.lower() in known)
+        for name, one in cast.items()
+        if any(map(str.isalpha, name))
+    ]
+
+
+def _table(sheet: Path | None) -> Table:
+    tables = [one for one in read_tables(sheet) if one.rows] if sheet and sheet.exists() else []
+    return tables[0] if tables else Table("", [Row(1, list(_HEADER))], ",")
+
+
+def _header(table: Table) -> tuple[int, list[str]]:
+    for at, row in enumerate(table.rows):
+        if {*_HEADER[:2]} <= {*(cells := [cell.strip().lower() for cell in row.cells])}:
+            return at, cells
+    raise FileError(table.name, f"needs the columns {', '.join(_HEADER)}; put their names on its first row")
+
+
+def _read(table: Table, is_trial: bool) -> dict[str, Character]:
+    (start, header), sheet = _header(table), table.name
+    cast: dict[str, Character] = {}
+    for row in table.rows[start + 1 :]:
+        name, translation, gender = (
+            normalise(row.cell(header.index(column))) if column in header else "" for column in _HEADER
+        )
+        if gender.lower() not in _GENDER_NAMED:
+            raise FileError(
+                sheet, f"the gender is '{gender}'; write female, male or other, or nothing", row.line
+            )
+        character = Character(translation or name, _GENDER_NAMED[gender.lower()])
+        if name and cast.setdefault(name, character) != character:
+            raise FileError(sheet, f"{name} is listed twice; keep one of the rows", row.line)
+    # What a trial with `pseudo` put there is no translation.
+    return {
+        name: character._replace(translation="")
+        if not is_trial and _is_from_trial(name, character)
+        else character
+        for name, character in cast.items()
+    }
+
+
+def _is_from_trial(name: str, character: Character) -> bool:
+    [[accented]] = PseudoEngine().translate([Request(name)], DecodeOptions())
+    return character.translation == accented.text != name
+
+
+def _extend(sheet: Path, table: Table, new: dict[str, Character]) -> None:
+    """The person's own columns and separator stay. Excel needs the mark to read UTF-8."""
+    start, header = _header(table)
+    rows = [list(row.cells) for row in table.rows]
+    waiting = dict(new)
+    for cells in rows[start + 1 :]:
+        name = normalise("".join(cells[header.index("name") :][:1]))
+        if name in waiting:
+            cells[header.index("translation")] = waiting.pop(name).translation
+    for name, character in waiting.items():
+        values = dict(zip(_HEADER, (name, *character), strict=True))
+        rows.append([values.get(column, "") for column in header])
+    text = csv_text(rows, table.separator or ",")
+    write_bytes(sheet, text.removeprefix("\ufeff").encode("utf-8-sig"))

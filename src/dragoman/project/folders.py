@@ -1,0 +1,147 @@
+"""A folder's twin: its documents translated, and its other files as they are."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from dragoman.errors import FileError
+from dragoman.formats.document import Document
+from dragoman.formats.registry import format_of, known_format, why_untranslated
+from dragoman.project.copies import Content
+from dragoman.project.project import Project
+from dragoman.project.summary import Flag, Summary
+from dragoman.util.drafts import SUFFIX as DRAFT_SUFFIX
+from dragoman.util.outputs import FOLDER
+from dragoman.util.progress import stage, unseen
+
+_NOT_CONTENT = frozenset([FOLDER, ".git", ".hg", ".svn"])
+_HIDDEN = (".", "~$")
+# These are text by their ending, but are read by programs or by lawyers.
+_NOT_PROSE = ("robots.", "requirements", "cmakelists.", "license", "licence", "copying")
+
+OpenFile = Callable[[Path, str], Document]
+TranslateFile = Callable[[Document, str, Path], object]
+
+
+def mirror(
+    folder: Path,
+    project: Project,
+    only: str | None,
+    open_file: OpenFile,
+    translate: TranslateFile,
+    summary: Summary,
+) -> None:
+    """Translate or copy every file. One that fails is listed, and stops no other."""
+    out = project.out
+    check_places(folder, out)
+    wanted = only and format_of(folder, only)
+    paths = list(files_in(folder, out))
+    kinds = {path: kind for path in paths if (kind := _kind(path, wanted))}
+    if not kinds:
+        raise FileError(
+            folder, "holds no file of a format that can be translated; see `dragoman translate --help`"
+        )
+    twins = {path: out / _twin_name(path).relative_to(folder) for path in kinds}
+    others = {path.relative_to(folder): path for path in paths if path not in kinds}
+    make_folders(folder, out, [path.relative_to(folder) for path in paths])
+    with project.locked():
+        project.prepare([*twins.values(), *(out / name for name in others)])
+        project.gather_corrections(
+            {twins[path]: partial(open_file, path, kind) for path, kind in kinds.items()}
+        )
+        with stage("Translating", len(kinds)) as advance:
+            for path, kind in kinds.items():
+                with listing_errors(path, summary), unseen():
+                    translate(open_file(path, kind), kind, twins[path])
+                advance(1)
+        put_files(project, others, summary)
+    for path in others.values():
+        if reason := _why_copied(path, wanted):
+            summary.untranslated.append(Flag(str(path), 0, reason))
+
+
+def put_files(project: Project, files: Mapping[Path, Content], summary: Summary) -> None:
+    """Write the files that are no documents, by their paths in the project's folder."""
+    copier, digests = project.copier(), {}
+    for path, content in files.items():
+        with listing_errors(project.out / path, summary):
+            digests[path] = copier.expect(path, content)
+    copier.commit()
+    for path, contents in digests.items():
+        with listing_errors(project.out / path, summary):
+            if note := copier.put(path, files[path], contents):
+                summary.notes.append(f"{project.out / path} {note}.")
+
+
+def make_folders(folder: Path, out: Path, names: Iterable[Path]) -> None:
+    """Make the twin of each private folder as private, before anything is written into it."""
+    for relative in sorted({parent for name in names for parent in name.parents}):
+        mode = (folder / relative).stat().st_mode & 0o777
+        if not mode & 0o001 and not (out / relative).exists():
+            (out / relative).mkdir(mode | 0o700, parents=True, exist_ok=True)
+
+
+@contextmanager
+def listing_errors(path: Path, summary: Summary) -> Iterator[None]:
+    """Put a problem with one file into the summary, so that the run goes on."""
+    try:
+        yield
+    except FileError as error:
+        summary.errors.append(str(error))
+    except (PermissionError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        summary.errors.append(f"{error.filename or path}: {error.strerror}")
+
+
+def check_places(folder: Path, out: Path) -> None:
+    """Refuse an output folder that cannot take the translation of `folder`."""
+    if out.exists() and not out.is_dir():
+        raise FileError(out, "is a file, and a folder's translation is a folder; give -o another name")
+    if out.resolve() in folder.resolve().parents:
+        raise FileError(out, "holds the input, which could be overwritten; give -o a folder of its own")
+
+
+def files_in(folder: Path, out: Path) -> Iterator[Path]:
+    """List a folder's files. Links are not followed, and an output inside the folder is no part of it."""
+    for root, folders, files in os.walk(folder, onerror=_refuse):
+        here = [Path(root, name) for name in sorted(folders) if _is_content(name)]
+        folders[:] = [path.name for path in here if not path.is_symlink() and path.resolve() != out.resolve()]
+        paths = [*(Path(root, name) for name in sorted(files)), *filter(Path.is_symlink, here)]
+        yield from (path for path in paths if path.is_symlink() or path.is_file())
+
+
+def _is_content(name: str) -> bool:
+    return name not in _NOT_CONTENT and not name.endswith(DRAFT_SUFFIX)
+
+
+def _twin_name(path: Path) -> Path:
+    is_template = path.suffix.lower() == ".pot" and not path.with_suffix(".po").exists()
+    return path.with_suffix(".po") if is_template else path
+
+
+def _kind(path: Path, wanted: str | None) -> str | None:
+    name = path.name.lower()
+    kind = None if path.is_symlink() or name.startswith(_HIDDEN) else known_format(path)
+    if kind == "xlsx" or (kind in ("text", "markdown") and name.startswith(_NOT_PROSE)):
+        return None
+    if kind == "text":
+        try:
+            kind = format_of(path)
+        except FileError:  # It holds code or data, and the summary will say so.
+            return None
+    if (kind, wanted) == ("text", "lines"):
+        return "lines"
+    return kind if wanted in (None, kind) else None
+
+
+def _why_copied(path: Path, wanted: str | None) -> str | None:
+    if path.is_symlink():
+        return "is a link, which is copied and not followed" if path.is_dir() or known_format(path) else None
+    if wanted and _kind(path, None):
+        return f"is not {wanted}, which --format asks for"
+    return why_untranslated(path)
+
+
+def _refuse(error: OSError) -> None:
+    raise error

@@ -1,0 +1,147 @@
+"""Writing that is whole or absent, and records and arrays on disk."""
+
+import bz2
+import ctypes
+import functools
+import gzip
+import hashlib
+import lzma
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, TextIO, TypeVar, get_type_hints
+
+import msgspec
+import numpy as np
+
+from dragoman.errors import DamagedModelError, FileError
+from dragoman.util.drafts import Draft
+
+Record = TypeVar("Record")
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
+
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": functools.partial(gzip.open, compresslevel=4),
+    ".xz": lzma.open,
+    ".bz2": bz2.open,
+}
+
+
+# The targets whose drafts `outputs.Outputs` publishes together, each with its draft once that is written.
+held_drafts: ContextVar[dict[Path, Draft | None] | None] = ContextVar("held_drafts", default=None)
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Give a path to write a file or folder at, which takes the name `path` once it is complete."""
+    if is_device(path):
+        yield path
+        return
+    draft, held = Draft(path), held_drafts.get() or {}
+    try:
+        yield draft.path
+        if draft.target in held:
+            held[draft.target] = draft
+        else:
+            draft.finish()
+            draft.publish()
+    finally:
+        if held.get(draft.target) is not draft:
+            draft.discard()
+
+
+def is_device(path: Path) -> bool:
+    """Tell whether a path is a pipe or a device, which can only be written in place."""
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+@contextmanager
+def writing_text(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, compressed if its name says so, that appears when the block ends without an error."""
+    if path.is_dir():
+        raise FileError(path, "is a folder; give --out the name of a file")
+    opener = _OPENERS.get(path.suffix.lower(), open)
+    with atomic_path(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
+        yield file
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Write a file whole or not at all, compressed if its name says so."""
+    with atomic_path(path) as draft:
+        write_packed(draft, data, path.suffix)
+
+
+def write_packed(path: Path, data: bytes, suffix: str) -> None:
+    """Write a file in place, compressed if `suffix` says so."""
+    with _OPENERS.get(suffix.lower(), open)(path, "wb") as file:
+        file.write(data)
+
+
+def write_page(path: Path, html: str) -> None:
+    """It may show the name of a file, which need not be Unicode."""
+    write_bytes(path, html.encode(errors="replace"))
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_json(path: Path, record: object) -> None:
+    with atomic_path(path) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+
+
+def read_json(path: Path, kind: type[Record]) -> Record:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (ValueError, RecursionError) as error:
+        raise FileError(path, f"is damaged ({error}); copy or train the model again") from error
+
+
+def check_format(path: Path, found: int, latest: int) -> None:
+    if found > latest:
+        raise FileError(path, f"has format {found}, and this release reads up to {latest}; upgrade Dragoman")
+
+
+def checkpoint(folder: Path, kind: type[Arrays], write: Callable[[Path], None]) -> Arrays:
+    """The arrays that an interrupted run left in `folder`, or else those that `write` puts there."""
+    if not folder.exists():
+        with atomic_path(folder) as draft:
+            write(draft)
+        _return_freed_memory()
+    return load_arrays(kind, folder)
+
+
+def _return_freed_memory() -> None:
+    """The GNU allocator would keep what a stage has freed, on top of the arrays that are mapped next."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def save_arrays(arrays: Any, folder: Path) -> None:
+    """Write a named tuple of arrays, or of further such tuples, as `.npy` files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, field in arrays._asdict().items():
+        if isinstance(field, tuple):
+            save_arrays(field, folder / name)
+        else:
+            np.save(folder / f"{name}.npy", field, allow_pickle=False)
+
+
+def load_arrays(kind: type[Arrays], folder: Path) -> Arrays:
+    """Map what `save_arrays` wrote into memory; pages are read only when they are used."""
+    fields = []
+    for name, field_kind in get_type_hints(kind).items():
+        if hasattr(field_kind, "_fields"):
+            fields.append(load_arrays(field_kind, folder / name))
+            continue
+        path = folder / f"{name}.npy"
+        try:
+            # Copy-on-write, since read-only arrays would make every kernel compile a second time.
+            fields.append(np.asarray(np.load(path, mmap_mode="c", allow_pickle=False)))
+        except (ValueError, EOFError) as error:
+            raise DamagedModelError(path) from error
+    return kind(*fields)

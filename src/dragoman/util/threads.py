@@ -1,0 +1,81 @@
+"""Work spread over threads. No result depends on the number of threads.
+
+All work for one thread count shares one pool, so background work never makes it more threads than were asked
+for. What runs in the pool must therefore not wait for the pool.
+"""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from itertools import chain
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_AHEAD = 4  # items for each thread
+_pool = functools.cache(ThreadPoolExecutor)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+def thread_count(asked: int | None) -> int:
+    if asked is not None:
+        return max(1, asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def parallel_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Like `map`. Keep each item short: Ctrl-C waits for those that have begun."""
+    return map(work, items) if threads == 1 else _a_little_ahead(work, items, threads)
+
+
+def _a_little_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Results that nobody has asked for yet would pile up in memory."""
+    begun: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            begun.append(_pool(threads).submit(work, item))
+            if len(begun) > _AHEAD * threads:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
+    finally:
+        for future in begun:
+            future.cancel()
+
+
+def interleave(jobs: Sequence[Iterator[Result]], threads: int) -> Iterator[Result]:
+    """Step through independent jobs side by side, with no job waiting for another. Steps come as they end."""
+    if threads == 1:
+        yield from chain.from_iterable(jobs)
+        return
+    running = {_pool(threads).submit(next, job): job for job in jobs}
+    while running:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            job = running.pop(future)
+            if not isinstance(future.exception(), StopIteration):
+                running[_pool(threads).submit(next, job)] = job
+                yield future.result()
+
+
+@contextmanager
+def in_background(work: Callable[[], Result], threads: int) -> Iterator[Callable[[], Result]]:
+    """Start work that may go on during the block, and give the function that waits for its result."""
+    if threads == 1:
+        result = work()
+        yield lambda: result
+        return
+    future = _pool(threads).submit(work)
+    try:
+        yield future.result
+    finally:
+        wait([future])
+    future.result()
+
+
+def ranges(total: int, size: int) -> list[tuple[int, int]]:
+    return [(start, min(start + size, total)) for start in range(0, total, size)]

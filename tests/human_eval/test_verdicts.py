@@ -1,0 +1,68 @@
+"""What a report concludes, and that it leaves out no answer."""
+
+import pytest
+
+from dragoman.human_eval.formats.exchange import read_campaign
+from dragoman.human_eval.results.collecting import Wishes, results
+from dragoman.human_eval.results.page import review_page
+from dragoman.human_eval.results.verdict import verdict
+
+
+def results_of(tmp_path, rows, head="rater,sentence,system,score"):
+    lines = [",".join(map(str, row)) for row in rows]
+    (tmp_path / "a.csv").write_text("\n".join([head, *lines]))
+    return results(read_campaign([tmp_path / "a.csv"], {}, [], None), Wishes())
+
+
+def judged(sentences, raters=1, **scores):
+    return [
+        (f"r{rater}", sentence, system, score)
+        for sentence in sentences
+        for rater in range(raters)
+        for system, score in scores.items()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("measure", "good", "fair", "bad"), [("score", 5, 4, 1), ("errors", 0, 1, 4), ("rank", 1, 2, 2)]
+)
+def test_a_sentence_with_many_raters_weighs_no_more(tmp_path, measure, good, fair, bad):
+    rows = judged(range(10), X=fair, Y=good) + judged([10], raters=20, X=good, Y=bad)
+    head = f"rater,sentence,system,{measure},background: Age"
+    outcome = results_of(tmp_path, [(*row, "old") for row in rows], head)
+    expected = {"Y": (10 * good + bad) / 11, "X": (10 * fair + good) / 11}
+    for systems in (outcome.figures["systems"], outcome.figures["groups"][0]["systems"]):
+        assert {system["name"]: system[measure] for system in systems} == pytest.approx(expected)
+    assert outcome.figures["differences"][0]["difference"] == pytest.approx(expected["X"] - expected["Y"])
+    assert verdict(outcome.figures, outcome.values.measures[0]).startswith("Y is ")
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (judged(range(8), X=5, Y=4), "X is judged best"),
+        (judged(range(3), X=5, Y=4), "X is ahead, but with other sentences Y could be."),
+        (judged(range(8), X=4, Y=4, Z=1), "X is level with Y."),
+        (judged([1, 2], X=5) + judged([3, 4], Y=4), "X cannot be compared with Y"),
+        (
+            judged(range(8), X=2, Y=3) + judged(range(8, 30), X=5),
+            "Y is judged best, by more than the choice of sentences could explain. Score: 3.00, where higher is better. X has 4.20, but was judged on other sentences.",
+        ),
+        (judged([1], X=2, Y=1) + judged([2], Y=2, Z=1) + judged([3], Z=2, X=1), "No system is ahead"),
+    ],
+)
+def test_the_verdict_follows_the_sentences_that_systems_share(tmp_path, rows, expected):
+    outcome = results_of(tmp_path, rows)
+    assert verdict(outcome.figures, outcome.values.measures[0]).startswith(expected)
+
+
+def test_many_different_free_answers_are_all_listed(tmp_path):
+    towns = [f"<b>Town {number}." for number in range(22)]
+    rows = [(f"r{number}", 1, "X", 3, town) for number, town in enumerate([*towns, towns[5].upper()])]
+    outcome = results_of(tmp_path, rows, "rater,sentence,system,score,background: Your town")
+    assert {group["answer"]: group["raters"] for group in outcome.figures["groups"]} == dict.fromkeys(
+        towns, 1
+    ) | {towns[5]: 2}
+    page = review_page(outcome)
+    assert "Your town" in page
+    assert all(town.replace("<b>", "&lt;b&gt;") in page for town in towns)
