@@ -3,7 +3,8 @@
 import unicodedata
 
 import dragoman
-from dragoman.formats.registry import format_of, open_document
+from dragoman.formats.detection import format_of
+from dragoman.formats.registry import open_document
 from dragoman.formats.source import read_source
 
 PSEUDO = dragoman.load("pseudo")

@@ -16,7 +16,7 @@ from commands import run
 import dragoman
 from dragoman.cli.main import app
 from dragoman.engines.job import EngineSettings
-from dragoman.formats.registry import FORMATS
+from dragoman.formats.registry import FORMATS, FormatSpec
 from dragoman.models.ref import ENGINES
 from dragoman.training.engines import TRAINERS, Trainer
 
@@ -94,7 +94,9 @@ def test_the_examples_of_an_engine_and_a_format_work_together(tmp_path, monkeypa
         monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setitem(TRAINERS, "wordwise", Trainer("dragoman.wordwise", EngineSettings))
     monkeypatch.setitem(ENGINES, "wordwise", ("dragoman.wordwise", None))
-    monkeypatch.setitem(FORMATS, "values", ("values.Values", ".values"))
+    monkeypatch.setitem(
+        FORMATS, "values", FormatSpec(name="values", document="dragoman.documents.values:Values")
+    )
     corpus = toy.write(tmp_path / "c", [("old dog", "stari pas"), ("old king", "stari kralj")])
     dragoman.train(corpus, source="en", target="hr", out=tmp_path / "m", engine="wordwise")
     (tmp_path / "a").write_bytes(b"# dog\r\ndog = old %s king\r\n")

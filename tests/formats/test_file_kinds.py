@@ -8,7 +8,7 @@ import pytest
 import samples
 
 from dragoman.errors import FileError
-from dragoman.formats.registry import check_output_name, format_of, why_untranslated
+from dragoman.formats.detection import check_output_name, format_of, why_untranslated
 
 PROSE = "Open the file (or a copy of it);\nAnna: Was it ours?\nSave %s as <b>text</b>.\n- It was.\n"
 NOT_PROSE = {

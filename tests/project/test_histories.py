@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from projects import Translation
 
 import dragoman
+from dragoman.formats.detection import format_of
 from dragoman.formats.document import Translation as Laid
-from dragoman.formats.registry import format_of, open_document
+from dragoman.formats.registry import open_document
 from dragoman.formats.source import read_source
 
 SENTENCES = ["Apples fall.", "Bees hum.", "Cats sleep.", "Dogs bark.", "Eels swim."]

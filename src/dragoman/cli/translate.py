@@ -83,7 +83,8 @@ def translate(
     """Translate lines, a document, a folder or a visual novel."""
     from dragoman.cli import listing
     from dragoman.corpus.reading import files_named
-    from dragoman.formats.registry import PLAIN, format_of
+    from dragoman.formats.detection import format_of
+    from dragoman.formats.registry import FORMATS
     from dragoman.formats.source import source_from
     from dragoman.project.opening import Options
     from dragoman.project.summary import Summary
@@ -93,8 +94,9 @@ def translate(
 
     text, out = (None if path == Path("-") else path for path in (text, out))
     kind = None if text and text.is_dir() else format_of(text or Path(), format)
-    is_listed = n_best is not None or explain or (as_json and kind in PLAIN)
-    if is_listed and kind not in PLAIN:
+    is_plain = kind is not None and FORMATS[kind].is_plain
+    is_listed = n_best is not None or explain or (as_json and is_plain)
+    if is_listed and not is_plain:
         raise DragomanError("--n-best and --explain are for plain text; pipe `dragoman extract` into them")
     if as_json and not is_listed and out is None:
         raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
@@ -113,7 +115,7 @@ def translate(
         target=target,
         encoding=encoding,
     )
-    if is_listed or (kind == "lines" and out is None):
+    if is_listed or (kind and FORMATS[kind].is_line_based and out is None):
         listed = listing.plain if n_best is None else listing.n_best
         style = listing.as_json if as_json else listing.explained if explain else listed
         with outputs.writing():

@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 from dragoman.alignment.sentences.aligner import Sentence
 from dragoman.engines.base import InputLimits
-from dragoman.formats.codes import Part, portable_code
+from dragoman.formats.codes import Part
 from dragoman.formats.document import Bilingual, Document, Unit
 from dragoman.formats.inline import Code, Place
-from dragoman.formats.subtitles.cues import Subtitles
-from dragoman.formats.xliff_document import XliffDocument
 from dragoman.markup.segments import STAND_IN
 from dragoman.text.languages import base_language, fit
 from dragoman.text.lines import normalise
@@ -55,8 +53,8 @@ def marked_sentences(document: Document, language: str) -> Iterator[Marked]:
         for index, piece in enumerate(found):
             end = piece.start + len(piece.text)
             times = None
-            if isinstance(document, Subtitles):
-                begins, ends = document.times(number)
+            if unit_times := document.unit_times(number):
+                begins, ends = unit_times
                 pace = (ends - begins) / len(text)
                 times = begins + pace * piece.start, begins + pace * end
             sentence = Sentence(piece.text, piece.start == 0 and times is None, times)
@@ -67,21 +65,9 @@ def _parts(document: Document, number: int, text: str, unit: Unit) -> Iterator[P
     codes = {tag: code for place in unit.places for tag, code in place.codes.items()}
     for part in Place(text, codes).parts(normalise(text)):
         if isinstance(part, Code):
-            yield part._replace(key=(number, part.key), native=_markup(document, part))
+            yield part._replace(key=(number, part.key), native=document.code_markup(part))
         else:
             yield part
-
-
-def _markup(document: Document, code: Code) -> str:
-    """Give a code as its file writes it, where that means something outside the file."""
-    if isinstance(document, XliffDocument):
-        return str(portable_code(code).native)
-    match code.native:
-        case str(markup):
-            return markup
-        case (int(start), int(end)):
-            return document.source.text[start:end]
-    return ""
 
 
 def _plain_text(parts: Iterator[Part]) -> tuple[str, list[_Mark]]:

@@ -12,9 +12,10 @@ from dragoman.corpus.aligned_copies import untranslated_pairs
 from dragoman.corpus.aligned_text import Marked, joined, marked_sentences, plain_pair, with_shared_keys
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats.codes import Part
+from dragoman.formats.detection import format_of
 from dragoman.formats.games.finding import find_game
 from dragoman.formats.games.game import Wishes
-from dragoman.formats.registry import format_of, known_format, open_document
+from dragoman.formats.registry import document_spec, open_document
 from dragoman.formats.source import read_source
 from dragoman.project.folders import files_in
 from dragoman.report.pages import render
@@ -133,12 +134,10 @@ def _texts(path: Path, language: str, reading: Reading) -> dict[str, list[Marked
         if not any(one.sentence.text for one in sentences):
             raise FileError(path, "holds no text to align; check that it is the right file")
         return {path.name: sentences}
-    if (
-        game := find_game(path, Wishes(encoding=reading.encoding), reading.format)
-    ) and game.format != "renpy":
+    if (game := find_game(path, Wishes(encoding=reading.encoding), reading.format)) and not game.is_bilingual:
         scripts: dict[str, list[Marked]] = {}
         for file, document in game.documents(None).items():
-            scripts.setdefault("0.txt" if game.format == "nscripter" else file.name, []).extend(
+            scripts.setdefault(game.joined_script or file.name, []).extend(
                 marked_sentences(document, language)
             )
         return scripts
@@ -150,10 +149,14 @@ def _texts(path: Path, language: str, reading: Reading) -> dict[str, list[Marked
     readable = (
         file
         for file in files
-        if known_format(file) not in (None, "xlsx")
-        or _names_language(uncompressed_name(file).suffix[1:], language)
+        if _is_document(file) or _names_language(uncompressed_name(file).suffix[1:], language)
     )
     return {file.relative_to(path).as_posix(): _read(file, language, reading) for file in readable}
+
+
+def _is_document(path: Path) -> bool:
+    spec = document_spec(path)
+    return spec is not None and not spec.is_review_sheet
 
 
 def _read(path: Path, language: str, reading: Reading) -> list[Marked]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dragoman.corpus.columns import UnclearTableError
-from dragoman.corpus.formats import READERS, CorpusFile, format_suffix
+from dragoman.corpus.formats import add_bilingual_file
 from dragoman.corpus.pairing import Collector
 from dragoman.corpus.plain import Sides, add_sides, group_sides, has_side
 from dragoman.errors import FileError
+from dragoman.formats.registry import FormatSpec, corpus_spec, format_suffix
 from dragoman.text.compression import is_compressed, uncompressed_name
 
 log = logging.getLogger("dragoman")
@@ -20,7 +21,7 @@ _NAMES_SHOWN = 5
 
 def add_folder(folder: Path, collector: Collector, encoding: str | None) -> None:
     files = sorted(_walk(folder))
-    groups = group_sides(path for path in files if format_suffix(path) not in READERS)
+    groups = group_sides(path for path in files if not corpus_spec(path))
     group_at = {min(sides.values()): (prefix, sides) for prefix, sides in groups.items()}
     originals = _without_copies(files)
     read: set[Path] = set()
@@ -28,7 +29,7 @@ def add_folder(folder: Path, collector: Collector, encoding: str | None) -> None
         collector.document = str(path)
         if path in group_at:
             read.update(_add_group(*group_at[path], collector, encoding))
-        elif path in originals and _add_file(path, collector, encoding):
+        elif path in originals and _add_file(path, originals[path], collector, encoding):
             read.add(path)
     unread = [path.relative_to(folder) for path in files if path not in read]
     if not read and not collector.found:
@@ -56,22 +57,22 @@ def _add_group(prefix: Path, sides: Sides, collector: Collector, encoding: str |
     return read
 
 
-def _add_file(path: Path, collector: Collector, encoding: str | None) -> bool:
+def _add_file(path: Path, spec: FormatSpec, collector: Collector, encoding: str | None) -> bool:
     try:
-        return READERS[format_suffix(path)](CorpusFile(path, collector, encoding, alone=False))
+        return add_bilingual_file(path, spec, collector, encoding, is_named=False)
     except UnclearTableError as error:
         log.warning(f"Left out {error}.")
         return False
 
 
-def _without_copies(files: list[Path]) -> set[Path]:
-    """A PO file stands for the MO file beside it, and any file for its own archive."""
+def _without_copies(files: list[Path]) -> dict[Path, FormatSpec]:
+    """Find the bilingual files. One stands for the file compiled from it, and for its own archive."""
+    specs = {path: spec for path in files if (spec := corpus_spec(path))}
     originals: dict[tuple[Path, str], Path] = {}
-    for path in sorted(files, key=lambda path: (format_suffix(path) == ".mo", is_compressed(path))):
-        if (suffix := format_suffix(path)) in READERS:
-            stem = uncompressed_name(path).with_suffix("")
-            originals.setdefault((stem, ".po" if suffix == ".mo" else suffix), path)
-    return set(originals.values())
+    for path in sorted(specs, key=lambda path: (bool(specs[path].compiled_from), is_compressed(path))):
+        stem = uncompressed_name(path).with_suffix("")
+        originals.setdefault((stem, specs[path].compiled_from or format_suffix(path)), path)
+    return {path: specs[path] for path in originals.values()}
 
 
 def _walk(folder: Path) -> Iterator[Path]:

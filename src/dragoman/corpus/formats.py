@@ -1,78 +1,41 @@
-"""The formats that hold both languages in one file."""
+"""Reading the files that hold both languages, each in the way that its `FormatSpec` says."""
 
-import logging
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from pkgutil import resolve_name
 
-from dragoman.corpus.catalogues import add_catalogue
 from dragoman.corpus.columns import add_tables
-from dragoman.corpus.games import add_translation_file
+from dragoman.corpus.games import strip_pair
 from dragoman.corpus.pairing import Collector
-from dragoman.formats.tmx import read_tmx
-from dragoman.formats.tmx_writing import serialised
-from dragoman.formats.xliff import read_xliff
-from dragoman.text.compression import uncompressed_name
-
-log = logging.getLogger("dragoman")
+from dragoman.formats.document import Bilingual
+from dragoman.formats.pairs import CorpusFile
+from dragoman.formats.registry import FormatSpec, open_document
+from dragoman.formats.source import read_source
 
 
-class CorpusFile(NamedTuple):
-    path: Path
-    collector: Collector
-    encoding: str | None
-    alone: bool  # Named by the user, not found in a folder.
+def add_bilingual_file(
+    path: Path, spec: FormatSpec, collector: Collector, encoding: str | None, is_named: bool
+) -> bool:
+    """Give a file's pairs to the collector, and tell whether the file is in the wanted languages.
+
+    `is_named` says that the user named this very file, as opposed to its folder.
+    """
+    if spec.pair_reader:
+        return bool(resolve_name(spec.pair_reader)(CorpusFile(path, collector, encoding, is_named)))
+    if spec.is_table:
+        return add_tables(path, collector, encoding)
+    document = open_document(read_source(path, encoding), spec.name)
+    if not isinstance(document, Bilingual):
+        raise TypeError(f"the format {spec.name} has corpus suffixes, but no way to give pairs")
+    return _add_document_units(document, collector)
 
 
-def _add_tmx(file: CorpusFile) -> bool:
-    used, unit = False, None
-    for unit in read_tmx(file.path, file.collector.tags):
-        used |= file.collector.add_unit(unit.texts, file.path, origin=unit)
-    if used and unit and unit.header is not None:
-        file.collector.corpus.headers[serialised(unit.header)] = None
-    return used
-
-
-def _add_xliff(file: CorpusFile) -> bool:
-    collector = file.collector
-    used, assumed = False, None
-    for unit in read_xliff(file.path, collector.tags):
-        source = unit.source_language or collector.other_language(unit.target_language or collector.target)
-        target = unit.target_language or collector.other_language(source)
-        if unit.translated and not (unit.source_language and unit.target_language):
-            assumed = f"{source} to {target}"
-        texts = {source: unit.source, target: unit.target}
-        used |= collector.add_unit(texts, file.path, unit.translated, unit._replace(source_language=source))
-    if used and assumed:
-        log.warning(f"{file.path} does not name both its languages; reading it as {assumed}.")
-    return used
-
-
-def _add_catalogue(file: CorpusFile) -> bool:
-    return add_catalogue(file.path, file.collector, file.encoding, file.alone)
-
-
-def _add_table(file: CorpusFile) -> bool:
-    return add_tables(file.path, file.collector, file.encoding)
-
-
-# Each reader gives its pairs to the collector, and says whether the file is in the wanted languages.
-READERS: dict[str, Callable[[CorpusFile], bool]] = {
-    ".tmx": _add_tmx,
-    ".xlf": _add_xliff,
-    ".xliff": _add_xliff,
-    ".sdlxliff": _add_xliff,
-    ".mqxliff": _add_xliff,
-    ".mxliff": _add_xliff,
-    ".po": _add_catalogue,
-    ".mo": _add_catalogue,
-    ".rpy": lambda file: add_translation_file(file.path, file.collector, file.encoding),
-    ".tsv": _add_table,
-    ".tab": _add_table,
-    ".csv": _add_table,
-    ".xlsx": _add_table,
-}
-
-
-def format_suffix(path: Path) -> str:
-    return uncompressed_name(path).suffix.lower()
+def _add_document_units(document: Bilingual, collector: Collector) -> bool:
+    stated_source, stated_target = document.languages
+    target = stated_target or collector.target
+    source = stated_source or collector.other_language(target)
+    is_used = False
+    for unit in document.units:
+        pair = strip_pair(unit.source, unit.target, collector)
+        texts = {source: pair.source, target: pair.target}
+        is_used |= collector.add_unit(texts, document.source.path, unit.finished and bool(unit.source))
+    return is_used

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from dragoman.corpus.pairing import Collector, Pair
 from dragoman.corpus.scenes import Line, paired_lines
 from dragoman.errors import FileError
+from dragoman.formats.detection import format_of
 from dragoman.formats.document import Document, Scenario, core_of
-from dragoman.formats.games.finding import find_game
+from dragoman.formats.games.finding import find_game, is_monolingual_script
 from dragoman.formats.games.game import Wishes
-from dragoman.formats.games.nscripter.recognising import is_script
 from dragoman.formats.inline import TAG
-from dragoman.formats.registry import format_of, known_format, open_document
+from dragoman.formats.registry import open_document
 from dragoman.formats.source import read_source
 from dragoman.markup.wrapping import join_lines
 from dragoman.text.languages import best_labels
@@ -72,29 +72,11 @@ def _add_renpy(game: "RenpyGame", collector: Collector) -> None:
             (unit.target, targets[key].target if key in targets else unit.source)
             for key, unit in sources.items()
         ]
-    collector.add((collector.source, collector.target), (_pair(*one, collector) for one in pairs))
-
-
-def add_translation_file(path: Path, collector: Collector, encoding: str | None) -> bool:
-    """One file of a Ren'Py game's `tl` folder."""
-    from dragoman.formats.games.renpy.translation_file import TranslationFile
-
-    document, used = TranslationFile(read_source(path, encoding)), False
-    language = document.languages[1] or collector.target
-    for unit in document.units:
-        texts = dict(
-            zip(
-                (collector.other_language(language), language),
-                _pair(unit.source, unit.target, collector),
-                strict=True,
-            )
-        )
-        used |= collector.add_unit(texts, path, unit.finished and bool(unit.source))
-    return used
+    collector.add((collector.source, collector.target), (strip_pair(*one, collector) for one in pairs))
 
 
 def is_copy_of_game(path: Path) -> bool:
-    return path.is_dir() or known_format(path) == "kag" or is_script(path)
+    return path.is_dir() or is_monolingual_script(path)
 
 
 def add_two_copies(source: Path, target: Path, collector: Collector, encoding: str | None) -> None:
@@ -112,7 +94,7 @@ def add_two_copies(source: Path, target: Path, collector: Collector, encoding: s
     collector.unfinished += sum(one == other for one, other in texts)
     collector.add(
         (collector.source, collector.target),
-        (_pair(one, other, collector) for one, other in texts if one != other),
+        (strip_pair(one, other, collector) for one, other in texts if one != other),
     )
 
 
@@ -140,14 +122,14 @@ def _scripts(path: Path, encoding: str | None) -> Iterator[tuple[str, Document]]
         raise FileError(path, "is a folder, but no KiriKiri or NScripter game; give SRC,TGT as two files")
     # NScripter joins its files, and a translation may have them as one.
     yield from (
-        ("" if game.format == "nscripter" else file.name.lower(), one)
-        for file, one in game.documents(None).items()
+        ("" if game.joined_script else file.name.lower(), one) for file, one in game.documents(None).items()
     )
     for error in game.errors:
         log.warning(f"Left out {error}.")
 
 
-def _pair(source: str, target: str, collector: Collector) -> Pair:
+def strip_pair(source: str, target: str, collector: Collector) -> Pair:
+    """Take the tags out of a pair, or only those around it if the collector wants tags."""
     if collector.tags:
         return Pair(core_of(source), core_of(target))
     variables = list(dict.fromkeys(re.findall(r"<v\d+/>", source + target)))

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 from dragoman.corpus.columns import languages_named
-from dragoman.corpus.formats import format_suffix
 from dragoman.corpus.glossary_tables import read_concepts
 from dragoman.corpus.pairing import Collector, Labels, Pair
 from dragoman.errors import FileError
+from dragoman.formats.registry import glossary_spec
 from dragoman.formats.tables import Table, read_tables
-from dragoman.formats.tbx import read_tbx
 from dragoman.formats.termbase import Concept, Status
 from dragoman.text.languages import label_language
 from dragoman.text.lines import normalise
@@ -33,7 +33,7 @@ class GlossaryLanguageError(FileError):
 
 def names_its_languages(path: Path, encoding: str | None) -> bool:
     """Tell whether a glossary says what its languages are. One that does not suits a single pair."""
-    return _is_tbx(path) or any(map(languages_named, _tables(path, encoding)))
+    return glossary_spec(path) is not None or any(map(languages_named, _tables(path, encoding)))
 
 
 def read_glossaries(
@@ -43,8 +43,8 @@ def read_glossaries(
     pairs: list[Pair] = []
     forbidden: list[Pair] = []
     for path in paths:
-        concepts = list(read_tbx(path)) if _is_tbx(path) else []
-        tables = [] if _is_tbx(path) else _tables(path, encoding)
+        concepts = _read_termbase(path)
+        tables = [] if glossary_spec(path) else _tables(path, encoding)
         named = [label_language(label) for concept in concepts for label in concept.terms]
         named += [tag for table in tables for tag in languages_named(table)]
         others = [tag for tag in dict.fromkeys(named) if tag and tag not in (source, target)]
@@ -60,8 +60,10 @@ def read_glossaries(
     return TermList(pairs, source, target, forbidden)
 
 
-def _is_tbx(path: Path) -> bool:
-    return format_suffix(path) == ".tbx"
+def _read_termbase(path: Path) -> list[Concept]:
+    """Read the concepts of a termbase. A table has none until its columns are known."""
+    spec = glossary_spec(path)
+    return list(resolve_name(spec.concept_reader)(path)) if spec and spec.concept_reader else []
 
 
 def _tables(path: Path, encoding: str | None) -> list[Table]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import chain, compress, repeat
 from typing import NamedTuple
 
-from dragoman.corpus.pairing import Collector, Labels, Origin, Run
-from dragoman.formats.metadata import Metadata
+from dragoman.corpus.pairing import Collector, Labels, Run
+from dragoman.formats.pairs import BilingualUnit, Metadata
 
 
 class MemoryEntry(NamedTuple):
@@ -60,7 +60,7 @@ class MemoryCollector(Collector):
         kept = (stretch.entries() for stretch in self._stretches if stretch.run.is_kept and stretch.sources)
         return list(chain.from_iterable(kept))
 
-    def _add_finished(self, labels: Labels, source: str, target: str, origin: Origin | None) -> None:
+    def _add_finished(self, labels: Labels, source: str, target: str, origin: BilingualUnit | None) -> None:
         stretch = self._stretch(labels)
         if origin and (metadata := origin.metadata(labels)):
             stretch.metadata[len(stretch.sources)] = metadata

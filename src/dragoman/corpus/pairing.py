@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress, islice, repeat, starmap
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from dragoman.corpus.spool import Item, Spool
 from dragoman.errors import FileError
-from dragoman.formats.metadata import Metadata
+from dragoman.formats.pairs import BilingualUnit, PairSink
 from dragoman.text.languages import Fit, best_labels, fit, label_language
 from dragoman.text.lines import normalise
 from dragoman.util.paths import Name
@@ -31,16 +31,6 @@ class Pair(NamedTuple):
 class NoPairsError(FileError):
     def __init__(self, name: Name) -> None:
         super().__init__(name, "holds no translated pairs; check that it is the right file")
-
-
-class Origin(Protocol):
-    """The unit of a bilingual file that a pair comes from."""
-
-    def metadata(self, labels: Labels) -> Metadata | None:
-        """Return the date and context of the translation from the first language into the second."""
-
-    def as_tmx(self, labels: Labels, texts: tuple[str, str]) -> str:
-        """Return a <tu> of these two languages, with all else that the file says about them."""
 
 
 class Originals(NamedTuple):
@@ -90,7 +80,7 @@ class Corpus:
         return chain.from_iterable(repeat(run.document, run.size) for run in self.runs if run.is_kept)
 
 
-class Collector:
+class Collector(PairSink):
     """Gathers the pairs of one corpus. Which regional variants serve best is known only at its end."""
 
     def __init__(self, source: str, target: str, tags: bool = False, corpus: Corpus | None = None) -> None:
@@ -121,7 +111,7 @@ class Collector:
             self.corpus.units.extend(repeat("", len(self.corpus.spool) - len(self.corpus.units)))
 
     def add_unit(
-        self, texts: Mapping[str, str], name: Name, finished: bool = True, origin: Origin | None = None
+        self, texts: Mapping[str, str], name: Name, finished: bool = True, origin: BilingualUnit | None = None
     ) -> bool:
         """Take texts by their language labels, and tell whether the wanted languages are among them."""
         labels = self.choose(texts, name)
@@ -137,6 +127,12 @@ class Collector:
         """The language of an unlabelled text that translates a labelled one."""
         is_target = fit(label, self.target) is not None and fit(label, self.source) is None
         return self.source if is_target else self.target
+
+    def note_language(self, label: str) -> None:
+        self.found.add(label)
+
+    def add_tmx_header(self, header: str) -> None:
+        self.corpus.headers[header] = None
 
     def finish(self, name: Name) -> Corpus:
         """Tells the user what was left out."""
@@ -160,7 +156,7 @@ class Collector:
             self._runs.append(Run(labels, self.document))
         return self._runs[-1]
 
-    def _add_finished(self, labels: Labels, source: str, target: str, origin: Origin | None) -> None:
+    def _add_finished(self, labels: Labels, source: str, target: str, origin: BilingualUnit | None) -> None:
         if origin and self.corpus.units is not None:
             self.corpus.units.extend([origin.as_tmx(labels, (source, target))])
         self.add(labels, [(source, target)])

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from dragoman.corpus.columns import UnclearTableError, add_tables
 from dragoman.corpus.folders import add_folder
-from dragoman.corpus.formats import READERS, CorpusFile, format_suffix
+from dragoman.corpus.formats import add_bilingual_file
 from dragoman.corpus.games import add_game, add_two_copies, is_copy_of_game
 from dragoman.corpus.memories import MemoryCollector, MemoryEntry
 from dragoman.corpus.pairing import Collector, Corpus, NoPairsError, Pair
 from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
 from dragoman.errors import DragomanError, FileError
+from dragoman.formats.registry import corpus_spec, format_suffix
 from dragoman.text.languages import parse_language
 from dragoman.util.paths import Name
 
@@ -103,8 +104,9 @@ def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
         return
     path = Path(name)
     sides = {} if name.endswith(("/", os.sep)) else _sides_of(path)
-    if path.is_file() and format_suffix(path) in READERS:
-        READERS[format_suffix(path)](CorpusFile(path, collector, encoding, alone=True))
+    spec = corpus_spec(path)
+    if spec and path.is_file():
+        add_bilingual_file(path, spec, collector, encoding, is_named=True)
     elif has_side(sides, collector.source, collector.target) or (sides and not path.exists()):
         _add_prefix(path, sides, collector, encoding)
     elif path.is_dir():
@@ -138,7 +140,7 @@ def _sides_of(prefix: Path) -> Sides:
     files = (
         path
         for path in sorted(prefix.parent.iterdir())
-        if path.name.startswith(f"{stem}.") and format_suffix(path) not in READERS
+        if path.name.startswith(f"{stem}.") and not corpus_spec(path)
     )
     return group_sides(files).get(prefix.parent / stem, {})
 

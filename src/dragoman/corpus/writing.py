@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
-from dragoman.corpus.formats import READERS, format_suffix
 from dragoman.corpus.pairing import Originals
 from dragoman.corpus.rows import Layout as Layout
 from dragoman.corpus.rows import Row
 from dragoman.corpus.xml_writing import write_tmx, write_xliff
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats import po_writing
+from dragoman.formats.registry import corpus_spec, format_suffix
 from dragoman.formats.tables import guarded
 from dragoman.formats.workbooks import write_table
 from dragoman.text.compression import is_compressed, uncompressed_name
@@ -41,7 +41,8 @@ def files_of(out: str, layout: Layout) -> list[Path]:
     if out.count(",") == 1:
         return list(map(Path, out.split(",")))
     if (
-        format_suffix(path) in (*READERS, *_NO_PREFIX)
+        corpus_spec(path)
+        or format_suffix(path) in _NO_PREFIX
         or fit(format_suffix(path)[1:], layout.source) is not None
     ):
         raise FileError(

@@ -8,7 +8,7 @@ from typing import TextIO
 from dragoman.corpus.pairing import Originals
 from dragoman.corpus.rows import Layout, Row
 from dragoman.formats.codes import Part, portable_parts
-from dragoman.formats.metadata import KEY_PROPERTY
+from dragoman.formats.pairs import KEY_PROPERTY
 from dragoman.formats.tmx_writing import (
     exact_text,
     inline_xml,

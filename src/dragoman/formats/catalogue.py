@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dragoman.formats.metadata import Metadata, sortable_date
+from dragoman.formats.pairs import Metadata, sortable_date
 from dragoman.formats.plurals import form_of
 from dragoman.formats.prefilled import Prefilling, find_prefilling
 from dragoman.formats.tmx_writing import new_unit

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from dragoman.formats.inline import Place
+from dragoman.formats.inline import Code, Place
 from dragoman.formats.source import Source
 from dragoman.markup.segments import mask
 from dragoman.markup.wrapping import visible
@@ -75,6 +75,19 @@ class Document(ABC):
 
     def accepts(self, unit: Unit, places: Sequence[str]) -> bool:
         return all(place.accepts(text) for place, text in zip(unit.places, places, strict=True))
+
+    def unit_times(self, index: int) -> tuple[float, float] | None:
+        """Return the seconds at which a unit appears and disappears, if the format has times."""
+        return None
+
+    def code_markup(self, code: Code) -> str:
+        """Return an inline code as the file writes it, or nothing if that means nothing outside the file."""
+        match code.native:
+            case str(markup):
+                return markup
+            case (int(start), int(end)):
+                return self.source.text[start:end]
+        return ""
 
     @abstractmethod
     def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:

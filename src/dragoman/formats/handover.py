@@ -4,14 +4,18 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
+from dragoman.errors import FileError
 from dragoman.formats import po_writing
 from dragoman.formats.catalogue import declared_charset
 from dragoman.formats.document import Unit, core_of
 from dragoman.formats.games.renpy.languages import language_of
 from dragoman.formats.inline import SHAPES, Code, Place
 from dragoman.formats.po import parse_entries
+from dragoman.formats.registry import document_spec
 from dragoman.formats.sheet import Record, read_records, write_workbook
 from dragoman.formats.source import Source
 from dragoman.formats.tables import read_tables
@@ -229,14 +233,28 @@ def _read_sheet(source: Source) -> Iterator[Returned]:
         )
 
 
-class Handover(NamedTuple):
+class ExchangeFormat(NamedTuple):
+    """How `extract` writes a file of one format, and how `insert` reads it back."""
+
     write: Callable[[str, Sequence[Handed], Languages], bytes]
     read: Callable[[Source], Iterator[Returned]]
-    has_drafts: bool = False
+    has_drafts: bool = False  # It can show existing translations for proofreading.
 
 
-HANDOVERS = {
-    "po": Handover(_write_po, _read_po),
-    "xliff": Handover(_write_xliff, _read_xliff),
-    "xlsx": Handover(_write_sheet, _read_sheet, has_drafts=True),
-}
+PO_EXCHANGE = ExchangeFormat(_write_po, _read_po)
+XLIFF_EXCHANGE = ExchangeFormat(_write_xliff, _read_xliff)
+SHEET_EXCHANGE = ExchangeFormat(_write_sheet, _read_sheet, has_drafts=True)
+
+
+def find_exchange(path: Path) -> tuple[str, ExchangeFormat]:
+    """Return the name of the format that a file's suffix asks for, and how segments travel in it."""
+    spec = document_spec(path)
+    if spec is None or spec.exchange is None:
+        raise FileError(path, "segments travel as .po, .xliff or .xlsx; give it one of those endings")
+    return spec.name, resolve_name(spec.exchange)
+
+
+def find_returned_exchange(path: Path) -> tuple[str, ExchangeFormat]:
+    """Do as `find_exchange` for a file that has come back, which may be a sheet saved as CSV or TSV."""
+    is_saved_sheet = path.suffix.lower() in (".csv", ".tsv")
+    return find_exchange(path.with_suffix(".xlsx") if is_saved_sheet else path)

@@ -1,116 +1,165 @@
-"""The formats that can be translated."""
+"""The file formats: one `FormatSpec` for each. Code outside this package asks these, and names no format."""
 
-import importlib
-import re
+from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
-from dragoman.errors import DragomanError, FileError
-from dragoman.formats import unsupported
 from dragoman.formats.document import Document
-from dragoman.formats.games.nscripter.recognising import is_script
 from dragoman.formats.source import Source
-from dragoman.text.compression import read_bytes, uncompressed_name
+from dragoman.text.compression import uncompressed_name
 
-# Each format's class in this package, which is imported on demand, and the endings of its files.
+
+@dataclass(frozen=True, kw_only=True)
+class FormatSpec:
+    """What Dragoman can do with one file format.
+
+    Code is named as `module:attribute`, so that it is imported only when a file needs it.
+    """
+
+    name: str
+
+    # As a document to translate.
+    document: str | None = None  # a subclass of `Document`
+    suffixes: tuple[str, ...] = ()  # The first is the one that messages suggest.
+    template_suffix: str | None = None  # In a folder, a template's translation gets the first suffix instead.
+    detector: str | None = None  # `(path) -> bool`: the file is in this format, whatever its suffix
+    prose_detector: str | None = None  # `(path) -> bool`: the suffix is only the code of the file's language
+    is_plain: bool = False  # It has no markup.
+    is_line_based: bool = False  # Each line is a segment, so it can be translated as a stream.
+    is_binary: bool = False  # It is built anew when it is written, and cannot be printed.
+    is_game: bool = False
+    is_review_sheet: bool = False  # Only files that `extract` made can be translated, and only one at a time.
+
+    # As the file that `extract` writes and `insert` reads.
+    exchange: str | None = None  # an `ExchangeFormat`
+
+    # As a corpus. Pairs come from `pair_reader`, or else from the columns of a table,
+    # or else from the finished units of its bilingual document.
+    corpus_suffixes: tuple[str, ...] = ()
+    pair_reader: str | None = None  # `(CorpusFile) -> bool`
+    is_table: bool = False  # `read_tables` reads it.
+    compiled_from: str | None = None  # the suffix of the file that stands for it, if both are in a folder
+
+    # As a glossary. A file of any other format is read as a table.
+    glossary_suffixes: tuple[str, ...] = ()
+    concept_reader: str | None = None  # `(path) -> Iterator[Concept]`
+
+    @property
+    def names_speakers(self) -> bool:
+        """Tell whether its documents list characters, whose names must be translated alike throughout."""
+        return self.is_game or self.is_review_sheet
+
+
 FORMATS = {
-    "lines": ("plain.Lines", ""),
-    "text": ("plain.Paragraphs", ".txt"),
-    "srt": ("subtitles.srt.Srt", ".srt"),
-    "vtt": ("subtitles.vtt.WebVtt", ".vtt"),
-    "ass": ("subtitles.ass.Ass", ".ass .ssa"),
-    "po": ("po_document.PoDocument", ".po .pot"),
-    "xliff": ("xliff_document.XliffDocument", ".xlf .xliff"),
-    "html": ("html.Html", ".html .htm .xhtml"),
-    "markdown": ("markdown.document.Markdown", ".md .markdown"),
-    "docx": ("docx.Docx", ".docx"),
-    "renpy": ("games.renpy.translation_file.TranslationFile", ".rpy"),
-    "kag": ("games.kag.script.KagScript", ".ks"),
-    "nscripter": ("games.nscripter.script.NScript", ""),
-    "xlsx": ("sheet.Sheet", ".xlsx"),
+    spec.name: spec
+    for spec in (
+        FormatSpec(name="lines", document="dragoman.formats.plain:Lines", is_plain=True, is_line_based=True),
+        FormatSpec(
+            name="text", document="dragoman.formats.plain:Paragraphs", suffixes=(".txt",), is_plain=True
+        ),
+        FormatSpec(name="srt", document="dragoman.formats.subtitles.srt:Srt", suffixes=(".srt",)),
+        FormatSpec(name="vtt", document="dragoman.formats.subtitles.vtt:WebVtt", suffixes=(".vtt",)),
+        FormatSpec(name="ass", document="dragoman.formats.subtitles.ass:Ass", suffixes=(".ass", ".ssa")),
+        FormatSpec(
+            name="po",
+            document="dragoman.formats.po_document:PoDocument",
+            suffixes=(".po", ".pot"),
+            template_suffix=".pot",
+            exchange="dragoman.formats.handover:PO_EXCHANGE",
+            corpus_suffixes=(".po",),
+            pair_reader="dragoman.formats.po_pairs:read_po_pairs",
+        ),
+        FormatSpec(
+            name="xliff",
+            document="dragoman.formats.xliff_document:XliffDocument",
+            suffixes=(".xlf", ".xliff"),
+            exchange="dragoman.formats.handover:XLIFF_EXCHANGE",
+            corpus_suffixes=(".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"),
+            pair_reader="dragoman.formats.xliff:read_xliff_pairs",
+        ),
+        FormatSpec(name="html", document="dragoman.formats.html:Html", suffixes=(".html", ".htm", ".xhtml")),
+        FormatSpec(
+            name="markdown",
+            document="dragoman.formats.markdown.document:Markdown",
+            suffixes=(".md", ".markdown"),
+        ),
+        FormatSpec(name="docx", document="dragoman.formats.docx:Docx", suffixes=(".docx",), is_binary=True),
+        FormatSpec(
+            name="renpy",
+            document="dragoman.formats.games.renpy.translation_file:TranslationFile",
+            suffixes=(".rpy",),
+            is_game=True,
+            corpus_suffixes=(".rpy",),
+        ),
+        FormatSpec(
+            name="kag",
+            document="dragoman.formats.games.kag.script:KagScript",
+            suffixes=(".ks",),
+            prose_detector="dragoman.formats.unsupported:is_kashmiri",
+            is_game=True,
+        ),
+        FormatSpec(
+            name="nscripter",
+            document="dragoman.formats.games.nscripter.script:NScript",
+            detector="dragoman.formats.games.nscripter.recognising:is_script",
+            is_game=True,
+        ),
+        FormatSpec(
+            name="xlsx",
+            document="dragoman.formats.sheet:Sheet",
+            suffixes=(".xlsx",),
+            is_binary=True,
+            is_review_sheet=True,
+            exchange="dragoman.formats.handover:SHEET_EXCHANGE",
+            corpus_suffixes=(".xlsx",),
+            is_table=True,
+        ),
+        FormatSpec(name="tmx", corpus_suffixes=(".tmx",), pair_reader="dragoman.formats.tmx:read_tmx_pairs"),
+        FormatSpec(
+            name="mo",
+            corpus_suffixes=(".mo",),
+            pair_reader="dragoman.formats.po_pairs:read_mo_pairs",
+            compiled_from=".po",
+        ),
+        FormatSpec(name="csv", corpus_suffixes=(".csv", ".tsv", ".tab"), is_table=True),
+        FormatSpec(name="tbx", glossary_suffixes=(".tbx",), concept_reader="dragoman.formats.tbx:read_tbx"),
+    )
 }
-PLAIN = ("lines", "text")
-GAMES = ("renpy", "kag", "nscripter")
-BINARY = ("docx", "xlsx")
-_BY_SUFFIX = {suffix: name for name, (_, suffixes) in FORMATS.items() for suffix in suffixes.split()}
 
 
-def known_format(path: Path) -> str | None:
-    """Return the format that a file's ending names, if it is one that can be translated."""
-    return _BY_SUFFIX.get(_ending(path))
-
-
-def format_of(path: Path, asked: str | None = None) -> str:
-    """Return a file's format, or refuse the file. Prose with an ending of no known kind is lines of text."""
-    if asked is not None:
-        name = _BY_SUFFIX.get(f".{asked.lower()}", asked.lower())
-        if name not in FORMATS:
-            raise DragomanError(f"unknown format '{asked}'; --format takes {', '.join(FORMATS)}")
-        return name
-    if is_script(path):
-        return "nscripter"
-    if refused := _unsupported_kind(path):
-        raise FileError(path, f"is {refused.what}, and would be damaged; {refused.advice}")
-    return "lines" if _is_kashmiri(path) else known_format(path) or "lines"
-
-
-def why_untranslated(path: Path) -> str | None:
-    """Say why a folder's file that is only copied holds untranslated text, or give None if it holds none."""
-    if path.name.startswith((".", "~$")) or not path.is_file():
-        return None
-    try:
-        kind = _unsupported_kind(path)
-        opening = unsupported.opening_of(path)
-    except FileError:
-        return "cannot be read"
-    if not opening.strip() or kind in (unsupported.MEDIA, unsupported.STYLE_SHEET):
-        return None
-    if _ending(path) == ".svg" and not re.search(rb"<(?:\w+:)?text[\s>]", read_bytes(path)):
-        return None
-    if kind:
-        return f"is {kind.what}; {kind.advice}"
-    if known_format(path) == "xlsx":
-        return "is a workbook; only a sheet that `extract` made can be translated, on its own"
-    is_binary = b"\0" in opening and not Source(path, opening).mark
-    if is_binary and not known_format(path):
-        return None
-    return "holds text that a folder's translation leaves as it is; translate it on its own"
-
-
-def check_output_name(out: Path, kind: str, source: Path | None = None) -> None:
-    """Refuse a name that promises another format than the translation has. The source's ending never does."""
-    if source and _ending(source) == _ending(out):
-        return
-    named = known_format(out)
-    if named == "text":
-        is_fitting = kind in (*PLAIN, "nscripter")
-    else:
-        is_fitting = named == kind or not (named or unsupported.by_name(out))
-    if not is_fitting:
-        endings = FORMATS[kind][1].split() or [".txt"]
-        problem = f"names another format, and the translation is {kind}, like its source"
-        raise FileError(out, f"{problem}; end the name in {endings[0]}")
-
-
-def _ending(path: Path) -> str:
+def format_suffix(path: Path) -> str:
+    """Return the suffix that names a file's format, such as `.tmx` for `A.TMX.gz`."""
     return uncompressed_name(path).suffix.lower()
 
 
-def _is_kashmiri(path: Path) -> bool:
-    """Tell `test.ks` from a KAG script, which is not in Arabic or Devanagari letters without any tag."""
-    if _ending(path) != ".ks":
-        return False
-    text = unsupported.opening_of(path).decode(errors="ignore")
-    letters = len(re.findall(r"[\u0600-\u06ff\u0900-\u097f]", text))
-    return 2 * letters > len(text) and not re.search(r"(?m)^[*@;#]|\[[a-z]+[] ]", text)
+def document_spec(path: Path) -> FormatSpec | None:
+    """Return the format that a file's suffix names, if its documents can be translated."""
+    suffix = format_suffix(path)
+    return next((spec for spec in FORMATS.values() if suffix in spec.suffixes), None)
 
 
-def _unsupported_kind(path: Path) -> unsupported.Unsupported | None:
-    if known_format(path) not in (None, "text"):
-        return None
-    return unsupported.by_name(path) or unsupported.by_content(path)
+def corpus_spec(path: Path) -> FormatSpec | None:
+    """Return the format that a file's suffix names, if it holds both sides of a corpus."""
+    suffix = format_suffix(path)
+    return next((spec for spec in FORMATS.values() if suffix in spec.corpus_suffixes), None)
 
 
-def open_document(source: Source, name: str) -> Document:
-    module, _, kind = FORMATS[name][0].rpartition(".")
-    document: Document = getattr(importlib.import_module(f"dragoman.formats.{module}"), kind)(source)
-    return document
+def glossary_spec(path: Path) -> FormatSpec | None:
+    """Return the format that a file's suffix names, if it is a termbase."""
+    suffix = format_suffix(path)
+    return next((spec for spec in FORMATS.values() if suffix in spec.glossary_suffixes), None)
+
+
+def upload_suffixes() -> list[str]:
+    """List the suffixes of the documents that need no other file, and so can be sent to the server."""
+    specs = (spec for spec in FORMATS.values() if not spec.is_game and not spec.is_review_sheet)
+    return [suffix for spec in specs for suffix in spec.suffixes]
+
+
+def open_document(source: Source, format_name: str) -> Document:
+    """Parse a file as a document of the named format."""
+    class_name = FORMATS[format_name].document
+    if class_name is None:
+        raise ValueError(f"{format_name} is not a document format")
+    document_class: type[Document] = resolve_name(class_name)
+    return document_class(source)

@@ -11,7 +11,7 @@ from lxml import etree
 
 from dragoman.errors import FileError
 from dragoman.formats.codes import segment_text
-from dragoman.formats.metadata import KEY_PROPERTY, Metadata, sortable_date
+from dragoman.formats.pairs import KEY_PROPERTY, CorpusFile, Metadata, sortable_date
 from dragoman.formats.tmx_writing import serialised
 from dragoman.formats.xmlfiles import XML_LANG, Element, line_of, stream_elements
 from dragoman.text.languages import label_language
@@ -75,6 +75,17 @@ def read_tmx(path: Path, tags: bool = False) -> Iterator[TmxUnit]:
             header = copy(element)
         else:
             yield _read_unit(element, header, path, tags)
+
+
+def read_tmx_pairs(file: CorpusFile) -> bool:
+    """Give a memory's units to a corpus, and tell whether any is in the wanted languages."""
+    is_used = False
+    unit = None
+    for unit in read_tmx(file.path, file.sink.tags):
+        is_used |= file.sink.add_unit(unit.texts, file.path, origin=unit)
+    if is_used and unit and unit.header is not None:
+        file.sink.add_tmx_header(serialised(unit.header))
+    return is_used
 
 
 def _read_unit(element: Element, header: Element | None, path: Path, tags: bool) -> TmxUnit:

@@ -9,7 +9,7 @@ from lxml import etree
 
 from dragoman.formats.codes import LONE_TYPES, PAIR_TYPES, Part
 from dragoman.formats.inline import Code
-from dragoman.formats.metadata import KEY_PROPERTY
+from dragoman.formats.pairs import KEY_PROPERTY
 from dragoman.formats.xmlfiles import XML_LANG, Element
 from dragoman.formats.xmltree import attributes, xml_text
 from dragoman.text.languages import Fit, fit, label_language

@@ -272,6 +272,13 @@ def by_content(path: Path) -> Unsupported | None:
     return _by_lines(lines, uncompressed_name(path).suffix.lower())
 
 
+def is_kashmiri(path: Path) -> bool:
+    """Tell `test.ks` from a KAG script, which is not in Arabic or Devanagari letters without any tag."""
+    text = opening_of(path).decode(errors="ignore")
+    letters = len(re.findall(r"[\u0600-\u06ff\u0900-\u097f]", text))
+    return 2 * letters > len(text) and not re.search(r"(?m)^[*@;#]|\[[a-z]+[] ]", text)
+
+
 def _has_signs(lines: list[str]) -> bool:
     """A long mail or story is mostly prose, and shows what it is in its first line or in a single jump."""
     signs = [bool(_SIGN.search(line)) for line in lines]

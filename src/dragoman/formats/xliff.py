@@ -1,15 +1,18 @@
 """Finding the segments of XLIFF 1.2 and 2.x, and reading them as pairs."""
 
+import logging
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.formats.codes import portable_parts, segment_text
-from dragoman.formats.metadata import Metadata
+from dragoman.formats.pairs import CorpusFile, Metadata
 from dragoman.formats.prefilled import Prefilling, find_prefilling
 from dragoman.formats.tmx_writing import new_unit
 from dragoman.formats.xliff_states import Status, trados_definitions
 from dragoman.formats.xmlfiles import XML_LANG, Element, local_name, stream_elements
+
+log = logging.getLogger("dragoman")
 
 NO_LANGUAGE = "und"
 _HEADER = "x-gettext-domain-header"
@@ -145,6 +148,23 @@ def read_xliff(path: Path, tags: bool = False) -> Iterator[XliffUnit]:
                 prefilling = find_prefilling(targets, (unit.source_language, unit.target_language))
             unit = unit._replace(translated=not prefilling.covers(unit.source))
         yield unit
+
+
+def read_xliff_pairs(file: CorpusFile) -> bool:
+    """Give a file's segments to a corpus, and tell whether any is in the wanted languages."""
+    sink = file.sink
+    is_used = False
+    assumed_direction = None
+    for unit in read_xliff(file.path, sink.tags):
+        source = unit.source_language or sink.other_language(unit.target_language or sink.target)
+        target = unit.target_language or sink.other_language(source)
+        if unit.translated and not (unit.source_language and unit.target_language):
+            assumed_direction = f"{source} to {target}"
+        texts = {source: unit.source, target: unit.target}
+        is_used |= sink.add_unit(texts, file.path, unit.translated, unit._replace(source_language=source))
+    if is_used and assumed_direction:
+        log.warning(f"{file.path} does not name both its languages; reading it as {assumed_direction}.")
+    return is_used
 
 
 def _read_units(path: Path, tags: bool) -> Iterator[XliffUnit]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from dragoman.formats import xliff
-from dragoman.formats.codes import inline_parts, with_protected
+from dragoman.formats.codes import inline_parts, portable_code, with_protected
 from dragoman.formats.document import Bilingual, Skipped, Translation, Unit
-from dragoman.formats.inline import Place, tagged
+from dragoman.formats.inline import Code, Place, tagged
 from dragoman.formats.mnemonics import mnemonic_signs, split_mnemonic, with_mnemonic
 from dragoman.formats.prefilled import STILL_A_COPY, Prefilling, find_prefilling
 from dragoman.formats.source import Source
@@ -163,6 +163,9 @@ class XliffDocument(Bilingual):
         before, after = text[: len(text) - len(text.lstrip())], text[len(text.rstrip()) :]
         # The file goes on to a translator's tool, whose spelling check and glossary need whole words.
         return [before + with_mnemonic(translation.strip(), mnemonic, inside_words=False) + after]
+
+    def code_markup(self, code: Code) -> str:
+        return str(portable_code(code).native)
 
     def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
         writer = XliffWriter(self._tree)

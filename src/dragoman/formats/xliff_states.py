@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from dragoman.formats.metadata import sortable_date
+from dragoman.formats.pairs import sortable_date
 from dragoman.formats.xmlfiles import Element
 
 BY_MACHINE = "dragoman:machine"  # Version 2 has no state of its own for that.

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.formats.registry import PLAIN, known_format
+from dragoman.formats.detection import has_markup
 from dragoman.metrics.chrf import Chrf
 from dragoman.metrics.comparison import Material
 from dragoman.metrics.texts import Options, References
@@ -34,7 +34,7 @@ def from_files(
         raise DragomanError(_NOTHING_TO_BREAK_DOWN)
 
     def read(path: Path) -> Named:
-        if known_format(path) not in (None, *PLAIN) or path.suffix.lower() == ".tmx":
+        if has_markup(path):
             raise FileError(path, "its markup would be scored as words; give plain text, one segment a line")
         return str(path), list(map(normalise, read_lines(path, encoding)))
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from dragoman.errors import FileError
 from dragoman.formats.document import Bilingual, Document, Unit
 from dragoman.formats.games.game import Game
-from dragoman.formats.handover import HANDOVERS, Handed, Returned, numbered
-from dragoman.formats.registry import known_format, open_document
+from dragoman.formats.handover import Handed, Returned, find_exchange, find_returned_exchange, numbered
+from dragoman.formats.registry import open_document
 from dragoman.formats.source import Source, read_source
 from dragoman.markup.segments import mask
 from dragoman.project.corrections import Corrections, Languages
@@ -42,17 +42,18 @@ def extract(
 
     A sheet also shows the segments as they stand in `translation`, with their states and flags.
     """
-    kind, summary = _handover_format(out), Summary()
+    kind, exchange = find_exchange(out)
+    summary = Summary()
     check_apart([out], filter(None, [path, translation]))
-    if translation and not HANDOVERS[kind].has_drafts:
+    if translation and not exchange.has_drafts:
         raise FileError(out, "cannot show a translation for proofreading; end its name in .xlsx")
     game = options.game(path, languages[1])
     documents = _documents(path, game, options, translation)
-    if HANDOVERS[kind].has_drafts:
+    if exchange.has_drafts:
         handed = _with_drafts(documents, translation or path, bool(game), languages, bool(translation))
     else:
         handed = [row for row in _rows(documents, languages[1]) if not row.unit.target]
-    source = Source(path, HANDOVERS[kind].write(path.name, handed, languages))
+    source = Source(path, exchange.write(path.name, handed, languages))
     write_document(
         open_document(source, kind), kind, out, Job(_fill_nothing), languages, options.force, summary
     )
@@ -68,13 +69,12 @@ def insert(path: Path, translated: Path, out: Path, language: str | None, option
     """Put the translations of a returned file into the translation of `path`."""
     data, summary = read_bytes(translated), Summary()
     check_apart([out], [translated])
-    is_table = translated.suffix.lower() in (".csv", ".tsv")
-    handover = HANDOVERS["xlsx" if is_table else _handover_format(translated)]
+    kind, exchange = find_returned_exchange(translated)
     source = Source(translated, data)
     record = Project(translated.parent, (None, None), name=translated.name).record_of(translated) or Record()
-    returned = list(handover.read(source))
-    if record.segments and not handover.has_drafts:
-        returned = _with_suggestions(returned, open_document(source, _handover_format(translated)), record)
+    returned = list(exchange.read(source))
+    if record.segments and not exchange.has_drafts:
+        returned = _with_suggestions(returned, open_document(source, kind), record)
     language = language or next((row.language for row in returned if row.language), None)
     game = options.game(path, language)
     documents = documents_of(game, out) if game else {Path(path.name): options.document(path)}
@@ -183,10 +183,3 @@ def _with_drafts(
                     Handed(name.as_posix(), draft, state=segment.state, flags="; ".join(segment.flags))
                 )
     return numbered(rows)
-
-
-def _handover_format(path: Path) -> str:
-    kind = known_format(path)
-    if kind is None or kind not in HANDOVERS:
-        raise FileError(path, "segments travel as .po, .xliff or .xlsx; give it one of those endings")
-    return kind

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from dragoman.errors import FileError
+from dragoman.formats.detection import format_in_folder, format_of, translated_path, why_untranslated
 from dragoman.formats.document import Document
-from dragoman.formats.registry import format_of, known_format, why_untranslated
+from dragoman.formats.registry import document_spec
 from dragoman.project.copies import Content
 from dragoman.project.project import Project
 from dragoman.project.summary import Flag, Summary
@@ -17,9 +18,6 @@ from dragoman.util.outputs import FOLDER
 from dragoman.util.progress import stage, unseen
 
 _NOT_CONTENT = frozenset([FOLDER, ".git", ".hg", ".svn"])
-_HIDDEN = (".", "~$")
-# These are text by their ending, but are read by programs or by lawyers.
-_NOT_PROSE = ("robots.", "requirements", "cmakelists.", "license", "licence", "copying")
 
 OpenFile = Callable[[Path, str], Document]
 TranslateFile = Callable[[Document, str, Path], object]
@@ -38,12 +36,12 @@ def mirror(
     check_places(folder, out)
     wanted = only and format_of(folder, only)
     paths = list(files_in(folder, out))
-    kinds = {path: kind for path in paths if (kind := _kind(path, wanted))}
+    kinds = {path: kind for path in paths if (kind := format_in_folder(path, wanted))}
     if not kinds:
         raise FileError(
             folder, "holds no file of a format that can be translated; see `dragoman translate --help`"
         )
-    twins = {path: out / _twin_name(path).relative_to(folder) for path in kinds}
+    twins = {path: out / translated_path(path).relative_to(folder) for path in kinds}
     others = {path.relative_to(folder): path for path in paths if path not in kinds}
     make_folders(folder, out, [path.relative_to(folder) for path in paths])
     with project.locked():
@@ -115,30 +113,10 @@ def _is_content(name: str) -> bool:
     return name not in _NOT_CONTENT and not name.endswith(DRAFT_SUFFIX)
 
 
-def _twin_name(path: Path) -> Path:
-    is_template = path.suffix.lower() == ".pot" and not path.with_suffix(".po").exists()
-    return path.with_suffix(".po") if is_template else path
-
-
-def _kind(path: Path, wanted: str | None) -> str | None:
-    name = path.name.lower()
-    kind = None if path.is_symlink() or name.startswith(_HIDDEN) else known_format(path)
-    if kind == "xlsx" or (kind in ("text", "markdown") and name.startswith(_NOT_PROSE)):
-        return None
-    if kind == "text":
-        try:
-            kind = format_of(path)
-        except FileError:  # It holds code or data, and the summary will say so.
-            return None
-    if (kind, wanted) == ("text", "lines"):
-        return "lines"
-    return kind if wanted in (None, kind) else None
-
-
 def _why_copied(path: Path, wanted: str | None) -> str | None:
     if path.is_symlink():
-        return "is a link, which is copied and not followed" if path.is_dir() or known_format(path) else None
-    if wanted and _kind(path, None):
+        return "is a link, which is copied and not followed" if path.is_dir() or document_spec(path) else None
+    if wanted and format_in_folder(path, None):
         return f"is not {wanted}, which --format asks for"
     return why_untranslated(path)
 

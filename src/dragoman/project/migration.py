@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from dragoman.formats.registry import known_format
+from dragoman.formats.registry import document_spec
 from dragoman.project.segment import FROM_OUTPUT, Author, Record, Segment, State, digest
 from dragoman.project.store import DATABASE, FORMAT, Store, contents_of
 from dragoman.util.outputs import FOLDER, keep_copy
@@ -88,7 +88,8 @@ def _converted(old: _Record1, out: Path) -> Record:
             )
         )
         slot += len(written)
-    kind = "lines" if known_format(out) == "markdown" else ""  # That release knew no Markdown.
+    spec = document_spec(out)
+    kind = "lines" if spec and spec.name == "markdown" else ""  # That release knew no Markdown.
     return Record(kind=kind, input=old.input, rendered=old.output, last_id=len(segments), segments=segments)
 
 

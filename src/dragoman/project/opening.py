@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dragoman.errors import DragomanError, FileError
+from dragoman.formats.detection import format_of
 from dragoman.formats.document import Document, Scenario
 from dragoman.formats.games.finding import find_game
 from dragoman.formats.games.fonts import read_font
 from dragoman.formats.games.game import Game, Wishes
-from dragoman.formats.registry import format_of, open_document
+from dragoman.formats.registry import open_document
 from dragoman.formats.source import Source, read_source
 from dragoman.project.segment import digest
 from dragoman.text.compression import read_bytes

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dragoman.errors import DragomanError, FileError
+from dragoman.formats.detection import check_output_name
 from dragoman.formats.document import Bilingual, Document, Unit
-from dragoman.formats.registry import BINARY, PLAIN, check_output_name, open_document
+from dragoman.formats.registry import FORMATS, open_document
 from dragoman.formats.source import Source, read_source
 from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
@@ -193,7 +194,7 @@ class Project:
         """Tell whether a file that holds more than a machine's work is replaced without being merged."""
         if earlier.is_in_place:
             # A workbook is built anew, while a catalogue keeps every other byte.
-            return kind in BINARY and earlier.record.rendered != digest(found.data)
+            return FORMATS[kind].is_binary and earlier.record.rendered != digest(found.data)
         if earlier.output is not None:
             return False
         record = found.record
@@ -272,7 +273,10 @@ class _UpToDateError(Exception):
 def _check_same_format(found: _Found, kind: str, out: Path) -> None:
     """Another format cuts the text into other segments, among which a person's edits could not be found."""
     record = found.record
-    if record is None or record.kind in ("", kind) or {record.kind, kind} <= set(PLAIN):
+    if record is None or record.kind in ("", kind):
+        return
+    recorded = FORMATS.get(record.kind)
+    if recorded and recorded.is_plain and FORMATS[kind].is_plain:
         return
     if record.people or record.rendered != digest(found.data):
         problem = f"was translated as {record.kind}, and has been edited; add --format {record.kind}"

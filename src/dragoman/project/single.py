@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dragoman.formats.document import Document
-from dragoman.formats.registry import PLAIN
+from dragoman.formats.registry import FORMATS
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.folders import put_files
 from dragoman.project.planning import Earlier, Job, plan, prepared
@@ -62,5 +62,7 @@ def _write_stream(
     if out:
         write_bytes(out, planned.data)
     else:
-        sys.stdout.buffer.write(planned.data.removeprefix(codecs.BOM_UTF8) if kind in PLAIN else planned.data)
+        sys.stdout.buffer.write(
+            planned.data.removeprefix(codecs.BOM_UTF8) if FORMATS[kind].is_plain else planned.data
+        )
     summary.add_file(path, planned)

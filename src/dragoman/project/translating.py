@@ -11,7 +11,7 @@ from dragoman.engines.base import DecodeOptions
 from dragoman.errors import FileError
 from dragoman.formats.document import Bilingual, Document
 from dragoman.formats.games.game import CHARACTERS, Game
-from dragoman.formats.registry import BINARY, GAMES
+from dragoman.formats.registry import FORMATS
 from dragoman.formats.source import Source, read_source
 from dragoman.markup.roles import NestingError
 from dragoman.project.characters import Character, as_names, collect
@@ -55,11 +55,11 @@ class FileTranslator:
 
     def translate_data(self, source: Source, kind: str, out: Path | None, summary: Summary) -> None:
         """Translate one document that has been read already."""
-        if kind in BINARY and out is None:
+        if FORMATS[kind].is_binary and out is None:
             raise FileError(source.path, "is no text to print; name a file for its translation with -o")
         with _naming(source.path):
             document = self.options.opened(source, kind)
-            has_cast = self.sheet or kind in (*GAMES, "xlsx")
+            has_cast = self.sheet or FORMATS[kind].names_speakers
             named = self._with_cast([document], self.sheet, summary) if has_cast else self
             job = named._job(document, self.options.force)
             write_document(document, kind, out, job, self._languages, self.options.force, summary)
@@ -73,7 +73,8 @@ class FileTranslator:
             return self.options.opened(read_source(path, self.options.encoding), kind)
 
     def _member(self, project: Project, summary: Summary, document: Document, kind: str, out: Path) -> None:
-        named = self._with_cast([document], self.sheet, summary) if self.sheet or kind in GAMES else self
+        has_cast = self.sheet or FORMATS[kind].names_speakers
+        named = self._with_cast([document], self.sheet, summary) if has_cast else self
         with _naming(document.source.path):
             update(project, document, kind, out, named._job(document, self.options.force), summary)
         summary.add_skipped(document.source.path, document.skipped)

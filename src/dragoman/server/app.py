@@ -9,9 +9,10 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from dragoman.engines.base import DecodeOptions
+from dragoman.formats.registry import upload_suffixes
 from dragoman.server import fields
 from dragoman.server.access import OwnPagesOnly, check_key
-from dragoman.server.documents import SUFFIXES, Documents, Result, plain_name, status_of
+from dragoman.server.documents import Documents, Result, plain_name, status_of
 from dragoman.server.fields import Choice, Detecting, Translating, Uploading, documented, fields_of
 from dragoman.server.live import Live
 from dragoman.server.served import Model, Served, named
@@ -168,7 +169,7 @@ def _add_describing(app: FastAPI, served: Served, key: str | None) -> None:
                 "keyRequired": bool(key),
                 "suggestions": False,
                 "filesTranslation": True,
-                "supportedFilesFormat": SUFFIXES,
+                "supportedFilesFormat": upload_suffixes(),
                 "language": {"source": named(first.source), "target": named(first.target)},
             }
         )

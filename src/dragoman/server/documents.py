@@ -15,7 +15,8 @@ from starlette.exceptions import HTTPException
 
 from dragoman.engines.base import DecodeOptions
 from dragoman.errors import DragomanError
-from dragoman.formats.registry import FORMATS, known_format
+from dragoman.formats.detection import format_of
+from dragoman.formats.registry import upload_suffixes
 from dragoman.formats.source import Source
 from dragoman.project.drafting import OR_FORCE
 from dragoman.project.opening import Options
@@ -26,11 +27,6 @@ from dragoman.text.lines import normalise
 from dragoman.translate.translator import Translator
 from dragoman.util import progress
 
-SUFFIXES = [
-    suffix
-    for kind in ("text", "srt", "vtt", "ass", "po", "xliff", "html", "markdown", "docx")
-    for suffix in FORMATS[kind][1].split()
-]
 KEPT_SECONDS = 600
 _LONGEST_NAME = 255  # characters, as on Windows and macOS
 _MOST_WAITING, _MOST_KEPT_BYTES, _MOST_KEPT = 64, 200_000_000, 1000
@@ -77,8 +73,9 @@ class Documents:
 def plain_name(given: str) -> Path:
     """Give an upload's name without any folder, and refuse a kind of file that is not served."""
     name = Path(normalise(PureWindowsPath(given).name)[-_LONGEST_NAME:])
-    if name.suffix.lower() not in SUFFIXES:
-        raise DragomanError(f"Invalid request: file format not supported; send one of {' '.join(SUFFIXES)}")
+    suffixes = upload_suffixes()
+    if name.suffix.lower() not in suffixes:
+        raise DragomanError(f"Invalid request: file format not supported; send one of {' '.join(suffixes)}")
     return name
 
 
@@ -121,7 +118,7 @@ def _translated(translator: Translator, name: Path, data: bytes) -> tuple[bytes,
         summary = Summary()
         try:
             files = FileTranslator(translator, DecodeOptions(), Options())
-            files.translate_data(Source(path, data), known_format(path) or "text", out, summary)
+            files.translate_data(Source(path, data), format_of(path, path.suffix[1:]), out, summary)
         except DragomanError as error:
             raise DragomanError(with_own_name(str(error)).removesuffix(OR_FORCE)) from None
         summary.notes = list(map(with_own_name, summary.notes))

@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
+from dragoman.formats.detection import format_of
 from dragoman.formats.games.game import CHARACTERS, EDITABLE, Game, Wishes
-from dragoman.formats.games.nscripter.recognising import script_files
-from dragoman.formats.registry import GAMES, format_of, known_format
+from dragoman.formats.games.nscripter.recognising import is_script, script_files
+from dragoman.formats.registry import FORMATS, document_spec
 
 _DEEPEST = 5  # as in Game.app/Contents/Resources/autorun/game
 _OF_KAG = ("config.tjs", "startup.tjs", "first.ks")
@@ -14,14 +15,14 @@ _OF_KAG = ("config.tjs", "startup.tjs", "first.ks")
 def find_game(folder: Path, wishes: Wishes, format: str | None = None) -> Game | None:
     """None for a folder of documents, even if a stray script is among them."""
     asked = format and format_of(folder, format)
-    if not folder.is_dir() or asked not in (None, *GAMES):
+    if not folder.is_dir() or (asked and not FORMATS[asked].is_game):
         return None
     if asked in (None, "nscripter") and script_files(folder):
         from dragoman.formats.games.nscripter.game import NScripterGame
 
         return NScripterGame(folder, wishes)
     files = _files_below(folder)
-    kinds = set(map(known_format, files)) - {None, "text", "markdown", "html", "xlsx"}
+    kinds = {spec.name for spec in map(document_spec, files) if spec} - {"text", "markdown", "html", "xlsx"}
     scripts = [path for path in files if path.suffix.lower() in (".rpy", ".rpyc", ".rpa")]
     bases = [
         parent
@@ -45,6 +46,12 @@ def find_game(folder: Path, wishes: Wishes, format: str | None = None) -> Game |
 
         return KagGame(folder, files, wishes)
     return None
+
+
+def is_monolingual_script(path: Path) -> bool:
+    """Tell whether a file is a game's script in one language, whose translation is a copy of it."""
+    spec = document_spec(path)
+    return (spec is not None and spec.is_game and not spec.corpus_suffixes) or is_script(path)
 
 
 def _files_below(folder: Path) -> list[Path]:

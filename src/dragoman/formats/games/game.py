@@ -25,6 +25,8 @@ class Game(ABC):
 
     format: str
     may_be_its_own_output = False
+    is_bilingual = False  # It keeps its translations beside its scripts.
+    joined_script: str | None = None  # the name of all its scripts as one, if the engine joins them
 
     def __init__(self, folder: Path, wishes: Wishes) -> None:
         self.folder, self.wishes = folder, wishes

@@ -77,8 +77,8 @@ class Subtitles(Document):
         parts = cue.place.written_parts(text, language)
         return "".join(part.native if isinstance(part, Code) else self.escape(part) for part in parts)
 
-    def times(self, unit: int) -> tuple[float, float]:
-        return self._cues[unit][0].begins, self._cues[unit][-1].ends
+    def unit_times(self, index: int) -> tuple[float, float]:
+        return self._cues[index][0].begins, self._cues[index][-1].ends
 
     def lay_out(self, unit: Unit, translation: str) -> list[str]:
         texts = self._texts[unit.line]

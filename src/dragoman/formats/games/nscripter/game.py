@@ -33,6 +33,7 @@ _FOREIGN_FILE = re.compile(
 
 class NScripterGame(Game):
     format = "nscripter"
+    joined_script = "0.txt"
 
     def __init__(self, folder: Path, wishes: Wishes) -> None:
         super().__init__(folder, wishes)

@@ -36,6 +36,7 @@ _DECOMPILE = (
 class RenpyGame(Game):
     format = "renpy"
     may_be_its_own_output = True
+    is_bilingual = True
 
     def __init__(self, folder: Path, base: Path, files: Sequence[Path], wishes: Wishes) -> None:
         super().__init__(folder, wishes)

@@ -2,11 +2,12 @@
 
 import logging
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from dragoman.corpus.pairing import Collector
 from dragoman.formats.catalogue import Catalogue
 from dragoman.formats.mo import read_mo
+from dragoman.formats.pairs import CorpusFile
 from dragoman.formats.po import read_po
 from dragoman.text.compression import uncompressed_name
 from dragoman.text.languages import base_language, fit, label_language
@@ -16,29 +17,38 @@ log = logging.getLogger("dragoman")
 _ENGLISH_WORDS = frozenset(["the", "of", "and", "not", "this", "you", "your", "with", "from", "that", "be"])
 
 
-def add_catalogue(path: Path, collector: Collector, encoding: str | None, alone: bool) -> bool:
-    """`alone` says that the user named this very file, so that it is likely to be in their languages."""
-    wanted = (collector.source, collector.target)
+def read_po_pairs(file: CorpusFile) -> bool:
+    """Give a PO file's messages to a corpus, and tell whether they are in the wanted languages."""
+    return _read_pairs(file, read_po)
+
+
+def read_mo_pairs(file: CorpusFile) -> bool:
+    """Give an MO file's messages to a corpus, and tell whether they are in the wanted languages."""
+    return _read_pairs(file, read_mo)
+
+
+def _read_pairs(file: CorpusFile, read: Callable[[Path, str | None], Catalogue]) -> bool:
+    path, sink, encoding, is_named = file
+    wanted = (sink.source, sink.target)
     installed_as = _locale_folder(path)
     if installed_as and all(fit(installed_as, language) is None for language in wanted):
-        collector.found.add(installed_as)
+        sink.note_language(installed_as)
         return False
-    read = read_mo if uncompressed_name(path).suffix.lower() == ".mo" else read_po
     catalogue = read(path, encoding)
     language = installed_as or _stated_language(catalogue, path)
     stated = label_language(catalogue.header.get("x-source-language", ""))  # Qt's tools write C for none.
     id_language = stated or "en"
-    if not stated and alone and not _may_be_english(catalogue, wanted):
-        id_language = collector.other_language(language or collector.target)
+    if not stated and is_named and not _may_be_english(catalogue, wanted):
+        id_language = sink.other_language(language or sink.target)
         log.warning(f"{path} does not name the language of its ids; reading them as {id_language}.")
     if language is None:
-        language = collector.other_language(id_language)
+        language = sink.other_language(id_language)
         log.warning(f"{path} has no Language in its header; reading its translations as {language}.")
-    if collector.choose({id_language: "", language: ""}, path) is None:
+    if sink.choose({id_language: "", language: ""}, path) is None:
         return False
     for message in catalogue.messages(catalogue.prefilling((id_language, language))):
         texts = {id_language: message.source, language: message.target}
-        collector.add_unit(texts, path, bool(message.target), message)
+        sink.add_unit(texts, path, bool(message.target), message)
     return True
 
 

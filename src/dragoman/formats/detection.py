@@ -1,0 +1,130 @@
+"""Deciding a file's format from its name and content, and refusing files that translation would damage."""
+
+import re
+from pathlib import Path
+from pkgutil import resolve_name
+
+from dragoman.errors import DragomanError, FileError
+from dragoman.formats import unsupported
+from dragoman.formats.registry import FORMATS, document_spec, format_suffix
+from dragoman.formats.source import Source
+from dragoman.text.compression import read_bytes
+from dragoman.util.options import option
+
+_HIDDEN_PREFIXES = (".", "~$")
+# These files are text by their suffix, but are read by programs or by lawyers.
+_NOT_PROSE_PREFIXES = ("robots.", "requirements", "cmakelists.", "license", "licence", "copying")
+
+
+def format_of(path: Path, asked: str | None = None) -> str:
+    """Return the name of a file's format, or refuse the file.
+
+    A name or a suffix that the user gave decides alone. Prose with an unknown suffix is lines of text.
+    """
+    if asked is not None:
+        return _resolve_format_name(asked)
+    for spec in FORMATS.values():
+        if spec.detector and resolve_name(spec.detector)(path):
+            return spec.name
+    if kind := _find_unsupported_kind(path):
+        raise FileError(path, f"is {kind.what}, and would be damaged; {kind.advice}")
+    named = document_spec(path)
+    if named is None or (named.prose_detector and resolve_name(named.prose_detector)(path)):
+        return "lines"
+    return named.name
+
+
+def format_in_folder(path: Path, wanted: str | None) -> str | None:
+    """Return the format in which a folder's file is translated, or None if the file is only copied.
+
+    `wanted` limits the translation to the files of one format.
+    """
+    file_name = path.name.lower()
+    if path.is_symlink() or file_name.startswith(_HIDDEN_PREFIXES):
+        return None
+    spec = document_spec(path)
+    if spec is None or spec.is_review_sheet:
+        return None
+    if spec.name in ("text", "markdown") and file_name.startswith(_NOT_PROSE_PREFIXES):
+        return None
+    format_name = spec.name
+    if spec.is_plain:
+        try:
+            format_name = format_of(path)
+        except FileError:  # It holds code or data, and the summary will say so.
+            return None
+    if format_name == "text" and wanted == "lines":
+        return "lines"
+    return format_name if wanted in (None, format_name) else None
+
+
+def translated_path(path: Path) -> Path:
+    """Return the name of a folder's file once it is translated. A template such as `a.pot` becomes `a.po`."""
+    spec = document_spec(path)
+    if spec is None or path.suffix.lower() != spec.template_suffix:
+        return path
+    renamed = path.with_suffix(spec.suffixes[0])
+    return path if renamed.exists() else renamed
+
+
+def why_untranslated(path: Path) -> str | None:
+    """Say why a folder's file that is only copied holds untranslated text, or return None if it has none."""
+    if path.name.startswith(_HIDDEN_PREFIXES) or not path.is_file():
+        return None
+    try:
+        kind = _find_unsupported_kind(path)
+        opening = unsupported.opening_of(path)
+    except FileError:
+        return "cannot be read"
+    if not opening.strip() or kind in (unsupported.MEDIA, unsupported.STYLE_SHEET) or _is_wordless_svg(path):
+        return None
+    if kind:
+        return f"is {kind.what}; {kind.advice}"
+    spec = document_spec(path)
+    if spec and spec.is_review_sheet:
+        return "is a workbook; only a sheet that `extract` made can be translated, on its own"
+    is_binary = b"\0" in opening and not Source(path, opening).mark
+    if is_binary and spec is None:
+        return None
+    return "holds text that a folder's translation leaves as it is; translate it on its own"
+
+
+def has_markup(path: Path) -> bool:
+    """Tell whether a file's suffix says that its lines are markup, and not one segment each."""
+    spec = document_spec(path)
+    return (spec is not None and not spec.is_plain) or path.suffix.lower() == ".tmx"
+
+
+def check_output_name(out: Path, format_name: str, source: Path | None = None) -> None:
+    """Refuse a name that promises another format than the translation has. The source's suffix never does."""
+    if source and format_suffix(source) == format_suffix(out):
+        return
+    spec = FORMATS[format_name]
+    suffixes = spec.suffixes or (".txt",)
+    promises_format = document_spec(out) or unsupported.by_name(out)
+    if promises_format and format_suffix(out) not in suffixes:
+        problem = f"names another format, and the translation is {format_name}, like its source"
+        raise FileError(out, f"{problem}; end the name in {suffixes[0]}")
+
+
+def _resolve_format_name(requested: str) -> str:
+    """Return the document format that a user means by a name such as `xliff`, or a suffix such as `xlf`."""
+    specs = [spec for spec in FORMATS.values() if spec.document]
+    name = requested.lower()
+    for spec in specs:
+        if name == spec.name or f".{name}" in spec.suffixes:
+            return spec.name
+    names = ", ".join(spec.name for spec in specs)
+    raise DragomanError(f"unknown format '{requested}'; {option('--format')} takes {names}")
+
+
+def _find_unsupported_kind(path: Path) -> unsupported.Unsupported | None:
+    """Return the kind of an untranslatable file. A registered suffix is trusted, except plain text's."""
+    spec = document_spec(path)
+    if spec and not spec.is_plain:
+        return None
+    return unsupported.by_name(path) or unsupported.by_content(path)
+
+
+def _is_wordless_svg(path: Path) -> bool:
+    return format_suffix(path) == ".svg" and not re.search(rb"<(?:\w+:)?text[\s>]", read_bytes(path))
