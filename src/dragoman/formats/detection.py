@@ -83,7 +83,7 @@ def why_untranslated(path: Path) -> str | None:
     spec = document_spec(path)
     if spec and spec.is_review_sheet:
         return "is a workbook; only a sheet that `extract` made can be translated, on its own"
-    is_binary = b"\0" in opening and not Source(path, opening).mark
+    is_binary = b"\0" in opening and not Source(path, opening).bom
     if is_binary and spec is None:
         return None
     return "holds text that a folder's translation leaves as it is; translate it on its own"

@@ -110,7 +110,7 @@ def _write_po(name: str, handed: Sequence[Handed], languages: Languages) -> byte
 
 
 def _read_po(source: Source) -> Iterator[Returned]:
-    source.declared = declared_charset(source.data)
+    source.declared_encoding = declared_charset(source.data)
     language = None
     for entry in parse_entries([line.text for line in source.lines()], source.path):
         if entry.is_header:

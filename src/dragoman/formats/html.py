@@ -18,7 +18,7 @@ _CHARSET = re.compile(
 class Html(Document):
     def __init__(self, source: Source) -> None:
         declared = _CHARSET.search(source.data[:4096].decode("latin-1"))
-        source.declared = declared and declared[1].lower()
+        source.declared_encoding = declared and declared[1].lower()
         super().__init__(source)
         text = source.text
         tokens = list(Tokenizer(source, text).read(0, len(text)))
@@ -59,7 +59,7 @@ class Html(Document):
         for declared in self._declarations:
             if declared[1].lower() != encoding:
                 splices.put(*declared.span(1), encoding)
-        if self._start_of_head is not None and not (self._declarations or self.source.mark or is_ascii):
+        if self._start_of_head is not None and not (self._declarations or self.source.bom or is_ascii):
             slash = "/" if self._root and "xmlns" in self._root.attributes else ""
             splices.put(self._start_of_head, self._start_of_head, f'<meta charset="utf-8"{slash}>')
 

@@ -56,7 +56,7 @@ class Paragraphs(Document):
         for number, translation in translations.items():
             for line, text in zip(self._paragraphs[number], translation.places, strict=True):
                 splices.put(line.start + _indent(line), line.start + len(line.text.rstrip(" \t")), text)
-        return ("\ufeff" * (self.source.mark == "\ufeff".encode()) + splices.result()).encode()
+        return ("\ufeff" * (self.source.bom == "\ufeff".encode()) + splices.result()).encode()
 
 
 def _indent(line: Line) -> int:

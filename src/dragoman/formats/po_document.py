@@ -32,7 +32,7 @@ class _Message(NamedTuple):
 
 class PoDocument(Bilingual):
     def __init__(self, source: Source, is_input: bool = True) -> None:
-        source.declared = declared_charset(source.data)
+        source.declared_encoding = declared_charset(source.data)
         super().__init__(source)
         self._lines = list(source.lines())
         entries = parse_entries([line.text for line in self._lines], source.path)

@@ -36,16 +36,16 @@ class Source:
     def __init__(
         self, path: Path, data: bytes, encoding: str | None = None, is_made_up: bool = False
     ) -> None:
-        self.path, self.data, self.asked = path, data, encoding
+        self.path, self.data, self.requested_encoding = path, data, encoding
         self.is_made_up = is_made_up  # as opposed to read from `path`
-        self.declared: str | None = None  # for a format to set before it reads the text
-        self.mark, self.encoding = next(
+        self.declared_encoding: str | None = None  # for a format to set before it reads the text
+        self.bom, self.encoding = next(
             (one for one in _MARKS.items() if data.startswith(one[0])), (b"", "utf-8")
         )
 
     @cached_property
     def text(self) -> str:
-        return decode(self.data, self.path, self.asked, self.declared)
+        return decode(self.data, self.path, self.requested_encoding, self.declared_encoding)
 
     @cached_property
     def newline(self) -> str:
@@ -73,10 +73,10 @@ class Source:
 
     def encode(self, text: str) -> bytes:
         """In the same kind of Unicode, or else in UTF-8, as an older encoding may lack the new letters."""
-        return self.data if text == self.text else self.mark + text.encode(self.encoding)
+        return self.data if text == self.text else self.bom + text.encode(self.encoding)
 
     def with_text(self, text: str) -> "Source":
-        return Source(self.path, self.mark + text.encode(self.encoding)) if text != self.text else self
+        return Source(self.path, self.bom + text.encode(self.encoding)) if text != self.text else self
 
 
 def read_source(path: Path, encoding: str | None = None) -> Source:

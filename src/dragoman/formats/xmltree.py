@@ -32,7 +32,7 @@ class XmlTree:
     def __init__(self, source: Source) -> None:
         self.source = source
         declared = _DECLARED.match(source.data[:200].decode("latin-1"))
-        source.declared = declared and declared[1].lower()
+        source.declared_encoding = declared and declared[1].lower()
         self.text = source.text
         if (entity := self.text.find("<!ENTITY")) >= 0:
             raise FileError(

@@ -68,7 +68,7 @@ class KagGame(Game):
         source = unscrambled(
             Source(self.folder / (path.name if path.parent == EDITABLE else path), data, self.wishes.encoding)
         )
-        source.declared = "cp932"
+        source.declared_encoding = "cp932"
         return source
 
     def _find_settings(self) -> Settings:

@@ -53,7 +53,7 @@ class _Slot(NamedTuple):
 class KagScript(Scenario):
     def __init__(self, source: Source, settings: Settings | None = None) -> None:
         source = unscrambled(source)
-        source.declared = "cp932"
+        source.declared_encoding = "cp932"
         super().__init__(source)
         self.settings = settings or Settings(is_tyrano(source), sprites=sprite_names(source.text))
         self.units, self.anchors, self.characters = [], [], []
@@ -271,7 +271,7 @@ class KagScript(Scenario):
             not self.source.data.isascii() and self.source.data.endswith(self.source.text.encode())
         )
         return (
-            self.source.mark * (self.source.encoding == "utf-8") + result.encode()
+            self.source.bom * (self.source.encoding == "utf-8") + result.encode()
             if is_utf8
             else f"\ufeff{result}".encode("utf-16-le")
         )

@@ -42,7 +42,7 @@ class NScripterGame(Game):
             name = "0.txt" if path.name.lower() in PACKED else f"{int(path.stem)}.txt"
             plain = deciphered(path, read_bytes(path))
             self._sources[EDITABLE / name] = source = Source(path, plain, wishes.encoding)
-            source.declared = "cp932"
+            source.declared_encoding = "cp932"
         whole = "\n".join(source.text for source in self._sources.values())
         self._font = wishes.font or font_in(folder)
         self._settings = Settings(self._font, first_window(whole), wishes.width, uses_english(whole))

@@ -59,8 +59,8 @@ class _Slot(NamedTuple):
 class NScript(Scenario):
     def __init__(self, source: Source, settings: Settings | None = None) -> None:
         self._given, plain = source, deciphered(source.path, source.data)
-        source = source if plain == source.data else Source(source.path, plain, source.asked)
-        source.declared = "cp932"
+        source = source if plain == source.data else Source(source.path, plain, source.requested_encoding)
+        source.declared_encoding = "cp932"
         super().__init__(source)
         self._settings = settings or Settings(font_in(source.path.parent))
         self._english = self._settings.english or uses_english(source.text)

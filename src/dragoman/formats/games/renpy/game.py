@@ -149,7 +149,7 @@ class RenpyGame(Game):
             start = given[name].text.rstrip() if name in given else ""
             if text := "\n\n".join(filter(None, [start, *(entry.rstrip() for entry in entries)])):
                 mark = "\ufeff" * (
-                    name in given and given[name].encoding == "utf-8" and bool(given[name].mark)
+                    name in given and given[name].encoding == "utf-8" and bool(given[name].bom)
                 )
                 source = Source(
                     (out or self.folder) / self._base / name, f"{mark}{text}\n".encode(), is_made_up=True

@@ -185,7 +185,7 @@ class TranslationFile(Bilingual):
         return changed
 
     def _encode(self, text: str) -> bytes:
-        mark = self.source.mark * (self.source.encoding == "utf-8")
+        mark = self.source.bom * (self.source.encoding == "utf-8")
         return mark + text.replace("\n", "\r\n" if self.source.newline == "\r\n" else "\n").encode(
             errors="replace"
         )
