@@ -15,10 +15,9 @@ from commands import run
 
 import dragoman
 from dragoman.cli.main import app
-from dragoman.engines.job import EngineSettings
+from dragoman.engines.registry import ENGINES, EngineSpec
 from dragoman.formats.registry import FORMATS, FormatSpec
-from dragoman.models.ref import ENGINES
-from dragoman.training.engines import TRAINERS, Trainer
+from dragoman.models import ref
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -60,7 +59,7 @@ def test_examples_use_only_commands_and_options_that_exist(page):
 
 def test_every_setting_is_described():
     manual, listed = "".join(map(text_of, PAGES)), re.findall(r"\w+", reference.page())
-    keys = {key for trainer in TRAINERS.values() for key in trainer.settings.__struct_fields__}
+    keys = {key for spec in ENGINES.values() for key in spec.load_settings_class().__struct_fields__}
     assert [key for key in keys if f"`{key}`" not in manual or key not in listed] == []
 
 
@@ -92,8 +91,8 @@ def test_the_examples_of_an_engine_and_a_format_work_together(tmp_path, monkeypa
         module = ModuleType(path.replace("/", "."))
         exec(code, vars(module))
         monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.setitem(TRAINERS, "wordwise", Trainer("dragoman.wordwise", EngineSettings))
-    monkeypatch.setitem(ENGINES, "wordwise", ("dragoman.wordwise", None))
+    monkeypatch.setitem(ENGINES, "wordwise", EngineSpec(name="wordwise", module="dragoman.wordwise"))
+    monkeypatch.setitem(ref.ENGINES, "wordwise", ("dragoman.wordwise", None))
     monkeypatch.setitem(
         FORMATS, "values", FormatSpec(name="values", document="dragoman.documents.values:Values")
     )

@@ -22,10 +22,12 @@ from dragoman.kernels.ragged import from_lists
 LAPTOP = Machine("cpu", "bfloat16", 2e11, 1, 1)
 
 
-def plan(pairs=30_000, minutes=10, machine=LAPTOP, steps=None, engine="transformer", off_topic=0, **settings):
+def plan(
+    pairs=30_000, minutes=10, machine=LAPTOP, steps=None, engine="transformer", out_of_domain=0, **settings
+):
     kind = TransformerSettings if engine == "transformer" else RecurrentSettings
     return make_plan(
-        Demand(engine, pairs, 70 * pairs, minutes and 60 * minutes, steps, 0, 1, off_topic),
+        Demand(engine, pairs, 70 * pairs, minutes and 60 * minutes, steps, 0, 1, pairs - out_of_domain),
         kind(**settings),
         machine,
         None,
@@ -33,9 +35,9 @@ def plan(pairs=30_000, minutes=10, machine=LAPTOP, steps=None, engine="transform
 
 
 def test_pairs_on_topic_are_repeated_to_be_half_of_the_text_but_not_until_they_are_known_by_heart():
-    assert plan(100_000).repeats == plan(100_000, off_topic=30_000).repeats == 1
-    assert plan(100_000, off_topic=80_000).repeats == 4
-    assert 1 < plan(100_000, off_topic=99_900).repeats < 30
+    assert plan(100_000).repeats == plan(100_000, out_of_domain=30_000).repeats == 1
+    assert plan(100_000, out_of_domain=80_000).repeats == 4
+    assert 1 < plan(100_000, out_of_domain=99_900).repeats < 30
 
 
 @pytest.mark.parametrize("kind", ["adam", "sgd"])

@@ -21,7 +21,7 @@ from dragoman.engines.neural import training
 from dragoman.engines.neural.learning import trainer
 from dragoman.engines.neural.model import load_weights
 from dragoman.engines.neural.settings import RecurrentSettings, TransformerSettings
-from dragoman.training import choosing
+from dragoman.training import auto
 from dragoman.util import progress
 
 ENGINES = ["transformer", "lstm", "gru"]
@@ -188,7 +188,7 @@ def test_fine_tuning_learns_new_words_and_letters_and_keeps_the_rest(networks, t
 def test_what_cannot_be_fine_tuned_is_refused(networks, toy_corpus, toy_model, tmp_path):
     for options, message in [
         ({"base": toy_model, "engine": "auto"}, "is a phrase model"),
-        ({"engine": "lstm"}, "leave out --engine"),
+        ({"engine": "lstm"}, "leave out `engine`"),
         ({"settings": {"width": 128}}, "has width=64, which stays"),
         ({"settings": {"lowercase": True}}, "lowercase=false"),
     ]:
@@ -293,9 +293,9 @@ def test_awkward_training_text(tmp_path, engine):
         ({"settings": {"dropout": 2}}, "a number from 0 to 0.9"),
         ({"settings": {"attention": "dot"}}, "unknown setting 'attention'"),
         ({"settings": {"learning_rate": 100, "weight_decay": 10}, "steps": 60}, "lower --set learning_rate"),
-        ({"minutes": 0}, "--minutes must be above 0"),
-        ({"minutes": float("nan")}, "--minutes must be above 0"),
-        ({"steps": 5, "engine": "phrase"}, "leave out --steps"),
+        ({"minutes": 0}, "`minutes` must be above 0"),
+        ({"minutes": float("nan")}, "`minutes` must be above 0"),
+        ({"steps": 5, "engine": "phrase"}, "leave out `steps`"),
     ],
 )
 def test_mistakes_are_named(toy_corpus, tmp_path, options, message):
@@ -361,7 +361,7 @@ def test_auto_says_why_a_small_corpus_gets_no_transformer(toy_model):
 @pytest.mark.parametrize(("steps", "winner"), [(3, "phrase"), (400, "transformer")])
 def test_auto_keeps_the_engine_that_is_better_on_dev(tmp_path, monkeypatch, caplog, steps, winner):
     """The verb goes last, which a phrase model that may not reorder cannot learn."""
-    monkeypatch.setattr(choosing, "FEWEST_WORDS", 100)
+    monkeypatch.setattr(auto, "MIN_WORDS_FOR_NETWORK", 100)
     verbs = set(toy.VERBS.values())
     pairs = [
         (source, " ".join(sorted(target[:-1].split(), key=verbs.__contains__)) + ".")

@@ -167,7 +167,7 @@ def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
 def test_the_size_of_the_parts_changes_nothing(rows):
     def table():
         corpus, *words = aligned(*zip(*rows, strict=True))
-        pairs = scored(corpus, Recipe(smooth=True, off_topic=1))
+        pairs = scored(corpus, Recipe(smooth=True, in_domain=range(1, corpus.source.sentences.rows)))
         return dict(zip(spelled(pairs, *words), np.hstack([pairs.scores, pairs.reordering]), strict=True))
 
     whole = table()

@@ -38,7 +38,7 @@ def test_a_models_report(toy_model):
     assert sum(counts.values()) == info.data.read
     assert counts["Trained on"] == info.data.trained_on
     assert len(page.select("#curves circle")) == info.settings["tuning_rounds"]
-    assert "--mono" in page.select_one(".advice").text
+    assert "`mono`" in page.select_one(".advice").text
 
 
 def test_the_report_of_a_model_too_small_to_test(tmp_path):
@@ -53,10 +53,10 @@ def test_the_report_of_a_model_too_small_to_test(tmp_path):
     [
         ("phrase", {"too long": 300}, {}, (9000, 0), "30% of the pairs were dropped (too long)"),
         ("phrase", {}, {}, (9000, 0.2), "20% of the words"),
-        ("phrase", {}, {}, (900_000, 0), "try --engine transformer"),
-        ("lstm", {}, {}, (9000, 0), "try --engine phrase"),
+        ("phrase", {}, {}, (900_000, 0), 'try engine="transformer"'),
+        ("lstm", {}, {}, (9000, 0), 'try engine="phrase"'),
         ("lstm", {}, {"dev_perplexity": [9, 5, 7], "epoch": [1, 2, 3]}, (900_000, 0), "by heart"),
-        ("lstm", {}, {"dev_perplexity": [9, 7, 5], "epoch": [1, 2, 3]}, (900_000, 0), "more --minutes"),
+        ("lstm", {}, {"dev_perplexity": [9, 7, 5], "epoch": [1, 2, 3]}, (900_000, 0), "more `minutes`"),
     ],
 )
 def test_advice_opens_with_the_most_pressing_point(engine, dropped, curves, coverage, expected):

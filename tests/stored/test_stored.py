@@ -10,12 +10,12 @@ import toy
 from commands import run
 
 import dragoman
+from dragoman.engines.registry import ENGINES
 from dragoman.experiment import steps
 from dragoman.human_eval import store
 from dragoman.models import folder as model_folder
-from dragoman.training.engines import TRAINERS
 
-MODELS = [*TRAINERS, "combined", "simultaneous"]
+MODELS = [*ENGINES, "simultaneous"]
 FIRST = Path(__file__).with_name("format-1.tar.xz")
 
 

@@ -6,11 +6,14 @@ import pytest
 import toy
 
 import dragoman
+from dragoman.corpus.parts import TrainingCorpus
 from dragoman.corpus.prepare import Limits, prepare
-from dragoman.corpus.topics import are_off_topic
-from dragoman.engines.job import EngineSettings, TrainingJob
+from dragoman.corpus.topics import find_out_of_domain
+from dragoman.engines.job import TrainingJob
+from dragoman.engines.registry import ENGINES
 from dragoman.text.lines import read_lines
-from dragoman.training.synthesis import back_translated, distilled
+from dragoman.training.backtranslation import add_back_translations
+from dragoman.training.distillation import distil
 
 
 def manual(count):
@@ -54,11 +57,11 @@ def test_test_pairs_say_what_the_model_is_for_where_no_dev_pairs_do(corpora):
     assert [source.startswith("Press") for source, _ in data.train] == [
         at < 3000 for at in range(len(data.train))
     ]
-    assert data.off_topic == 3000
+    assert len(data.corpus.out_of_domain) == 3000
     assert data.dev
     assert not any(source.startswith("Press") for source, _ in data.dev)
     assert data.read == len(data.train) + len(data.dev) + data.dropped["duplicate"]
-    assert prepared([]).off_topic == 0
+    assert not prepared([]).corpus.is_mixed
 
 
 @pytest.mark.parametrize("name", ["quest-en-pl", "office-en-sl", "multi30k-en-de"])
@@ -68,35 +71,43 @@ def test_real_corpora_of_other_kinds_are_told_from_parts_of_the_same_one(shared,
 
     own = random.Random(0).sample(text(name), 10_000)
     others = [text("desktop-en-hr"), text("xlwa-en-it")]
-    found = are_off_topic([own[:30], own[30:500], own[500:], *others], text(name, "dev"))
+    found = find_out_of_domain([own[:30], own[30:500], own[500:], *others], text(name, "dev"))
     assert found == [False, False, False, True, True]
 
 
-def job(tmp_path, pairs, mono=(), off_topic=0):
-    return TrainingJob("transformer", "en", "hr", pairs, [], mono, 1, 1, tmp_path, off_topic=off_topic)
+def job(tmp_path, pairs, mono=(), out_of_domain=()):
+    return TrainingJob(
+        engine="transformer",
+        source="en",
+        target="hr",
+        corpus=TrainingCorpus(pairs, out_of_domain),
+        mono=mono,
+        scratch=tmp_path,
+    )
 
 
-def test_under_a_time_limit_the_pairs_that_are_off_topic_go_first(tmp_path):
-    whole = job(tmp_path, manual(50) + toy.pairs(10), off_topic=50)
-    assert (kept := whole.with_at_most(25)).off_topic == 15
-    assert sorted(kept.pairs[15:]) == sorted(toy.pairs(10))
-    assert set(whole.with_at_most(4).pairs) < set(toy.pairs(10))
+def test_under_a_time_limit_the_pairs_that_find_out_of_domain_go_first(tmp_path):
+    whole = job(tmp_path, toy.pairs(10), out_of_domain=manual(50))
+    sample = whole.subsample(25).corpus
+    assert len(sample.out_of_domain) == 15
+    assert sorted(sample.in_domain) == sorted(toy.pairs(10))
+    assert set(whole.subsample(4).pairs) < set(toy.pairs(10))
 
 
-def test_a_teachers_translation_is_off_topic_if_its_source_is(tmp_path):
-    whole = job(tmp_path, manual(5) + toy.pairs(3), off_topic=5)
-    taught = distilled(whole, dragoman.load("pseudo"), originals=True)
+def test_a_teachers_translation_is_out_of_domain_if_its_source_is(tmp_path):
+    whole = job(tmp_path, toy.pairs(3), out_of_domain=manual(5))
+    taught = distil(whole, dragoman.load("pseudo"), keep_originals=True)
     assert [source.startswith("Press") for source, _ in taught.pairs] == [True] * 10 + [False] * 6
-    assert taught.off_topic == 10
+    assert len(taught.corpus.out_of_domain) == 10
 
 
 def test_mono_lines_are_translated_back_once_each_unless_the_corpus_has_them(tmp_path):
     pairs = toy.pairs(900)
     real, hidden = pairs[:800], pairs[800:]
     mono = [target for _, target in [*hidden, *hidden, *real[:9]]] + ["hund " * 100]
-    enlarged = back_translated(job(tmp_path, real, mono), EngineSettings())
-    assert (enlarged.pairs[100:], enlarged.off_topic) == (real, 100)
-    assert len(set(enlarged.pairs[:100]) & set(hidden)) > 90
+    enlarged = add_back_translations(job(tmp_path, real, mono), ENGINES["phrase"], max_words=80)
+    assert (enlarged.corpus.in_domain, len(enlarged.corpus.synthetic)) == (real, 100)
+    assert len(set(enlarged.corpus.synthetic) & set(hidden)) > 90
 
 
 def test_a_network_learns_from_mono_text_what_no_pair_shows(tmp_path):

@@ -6,6 +6,7 @@ import toy
 from commands import run
 from numba.core import event
 
+from dragoman.engines.budget import Budget
 from dragoman.kernels import clock
 from dragoman.training.advice import word_coverage
 
@@ -14,15 +15,15 @@ def test_the_clock_stands_still_while_a_kernel_is_compiled(monkeypatch):
     wall = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: wall[0])
     monkeypatch.setattr(clock._PAUSES, "_total", 0.0)
-    deadline = clock.now() + 60
+    budget = Budget.from_minutes(1, clock.now())
     wall[0] += 10
     with event.trigger_event("numba:compile"):
         wall[0] += 100
         with event.trigger_event("numba:compile"):
             wall[0] += 100
-        assert clock.seconds_until(deadline) == 50
+        assert budget.remaining() == 50
     wall[0] += 5
-    assert clock.seconds_until(deadline) == 45
+    assert budget.remaining() == 45
 
 
 def test_a_model_that_has_learnt_nothing_is_not_offered(tmp_path):

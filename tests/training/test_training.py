@@ -8,8 +8,8 @@ import toy
 
 import dragoman
 from dragoman.engines.phrase import training as phrase_training
+from dragoman.models.workdir import open_workdir
 from dragoman.training.settings import gather_settings
-from dragoman.training.workshop import workshop
 from dragoman.util import progress
 
 
@@ -101,7 +101,7 @@ def test_other_peoples_work_is_left_alone(toy_corpus, tmp_path):
     (tmp_path / "m.unfinished/job-1").write_text("mine")
     with pytest.raises(dragoman.DragomanError, match="is in the way"):
         train(toy_corpus, tmp_path / "m", force=True)
-    with workshop(tmp_path / "busy", "other"), pytest.raises(dragoman.DragomanError, match="another run"):
+    with open_workdir(tmp_path / "busy", "other"), pytest.raises(dragoman.DragomanError, match="another run"):
         train(toy_corpus, tmp_path / "busy")
 
 

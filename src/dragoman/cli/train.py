@@ -94,13 +94,14 @@ def train(
 ) -> None:
     """Train, tune and test a model on a parallel corpus."""
     from dragoman.cli.summary import print_model
-    from dragoman.training import pipeline
-    from dragoman.training.advice import failure
+    from dragoman.training.advice import describe_failure
+    from dragoman.training.config import TrainConfig
+    from dragoman.training.pipeline import run_training
     from dragoman.training.settings import gather_settings
 
     try:
-        info = pipeline.train(
-            corpora,
+        config = TrainConfig(
+            corpus=corpora,
             source=source,
             target=target,
             out=out,
@@ -121,13 +122,14 @@ def train(
             encoding=encoding,
             force=force,
         )
+        info = run_training(config)
     except KeyboardInterrupt:
         logging.getLogger("dragoman").warning("Stopped. Run the same command to go on.")
         raise
     print_model(out, info, as_json)
     if as_json:
         return
-    if failure(info):
+    if describe_failure(info):
         print("\nNot usable: this model has learnt next to nothing. Its report says what to do.")
     else:
         quote = subprocess.list2cmdline if os.name == "nt" else shlex.join

@@ -18,8 +18,9 @@ from dragoman.corpus.faults import (
 )
 from dragoman.corpus.holding_out import MIN_SOURCES_TO_SPLIT, sample, sentence_key, set_aside
 from dragoman.corpus.pairing import NoPairsError
+from dragoman.corpus.parts import TrainingCorpus
 from dragoman.corpus.reading import Pair, open_corpora
-from dragoman.corpus.topics import are_off_topic
+from dragoman.corpus.topics import find_out_of_domain
 from dragoman.errors import DragomanError, FileError
 from dragoman.markup.segments import as_one_passage
 from dragoman.text.languages import base_language, parse_language
@@ -42,14 +43,18 @@ class PreparedData:
     `read` is the sum of the pairs in training, set aside and dropped.
     """
 
-    train: list[Pair]
-    off_topic: int  # how many of them, at the start, are from corpora unlike the dev pairs
+    corpus: TrainingCorpus
     dev: list[Pair]  # May be empty.
     dev_set_aside: bool
     tests: dict[str, list[Pair]]
     mono: list[str]
     read: int
     dropped: dict[str, int]
+
+    @property
+    def train(self) -> Sequence[tuple[str, str]]:
+        """Return the training pairs of all parts of the corpus."""
+        return self.corpus.pairs
 
 
 def prepare(
@@ -74,7 +79,7 @@ def prepare(
     mono_lines = [line for path in mono for line in read_lines(path, encoding)]
     by_corpus = [_not_empty(read(corpus), corpus) for corpus in corpora]
     pairs_read, tested = sum(map(len, by_corpus)), list(chain.from_iterable(test_sets.values()))
-    unlike = are_off_topic(by_corpus, dev_pairs or tested)
+    unlike = find_out_of_domain(by_corpus, dev_pairs or tested)
     for corpus in compress(corpora, unlike):
         log.info(
             f"{corpus} is unlike the {'dev' if dev_pairs else 'test'} pairs, so the rest counts for more."
@@ -82,11 +87,9 @@ def prepare(
 
     # Between two variants of one language, most sentences rightly stay as they are.
     languages_differ = base_language(parse_language(source)) != base_language(parse_language(target))
-    usable, on_topic, dropped = _cleaned(by_corpus, unlike, limits, languages_differ)
+    usable, in_domain, dropped = _cleaned(by_corpus, unlike, limits, languages_differ)
     given = masked([*whole_dev, *tested])
-    train, aside = _hold_out(usable, on_topic, given, 0 if dev is not None else 1 if tests else 2, seed)
-    has_both = on_topic and not on_topic.isdisjoint(train)
-    off_topic = sum(pair not in on_topic for pair in train) if has_both else 0
+    train, aside = _hold_out(usable, in_domain, given, 0 if dev is not None else 1 if tests else 2, seed)
     dropped += Counter({HELD_OUT: len(usable) - len(train) - sum(map(len, aside))})
     if not train:
         reasons = describe(dropped, limits)
@@ -97,8 +100,7 @@ def prepare(
         test_sets = {SET_ASIDE: aside[1]}
     mono_lines = _usable_mono(mono_lines, [*given, *chain.from_iterable(aside)])
     return PreparedData(
-        train,
-        off_topic,
+        _label_domains(train, in_domain),
         dev_pairs,
         bool(aside),
         test_sets,
@@ -111,7 +113,7 @@ def prepare(
 def _cleaned(
     corpora: list[list[Pair]], unlike: list[bool], limits: Limits, languages_differ: bool
 ) -> tuple[list[Pair], set[Pair], Counter[str]]:
-    """The usable pairs, with any that are off topic first; in that case the others; and what was dropped."""
+    """Return the usable pairs, the in-domain ones if there are others too, and counts of the dropped."""
 
     def clean_all(chosen: Iterable[bool]) -> tuple[list[Pair], Counter[str]]:
         return clean(chain.from_iterable(compress(corpora, chosen)), limits, languages_differ)
@@ -119,9 +121,19 @@ def _cleaned(
     own, dropped = clean_all(not one for one in unlike)
     if not any(unlike):
         return own, set(), dropped
-    on_topic, (others, faulty) = set(own), clean_all(unlike)
-    new = [pair for pair in others if pair not in on_topic]
-    return new + own, on_topic, dropped + faulty + Counter({DUPLICATE: len(others) - len(new)})
+    in_domain, (others, faulty) = set(own), clean_all(unlike)
+    new = [pair for pair in others if pair not in in_domain]
+    return new + own, in_domain, dropped + faulty + Counter({DUPLICATE: len(others) - len(new)})
+
+
+def _label_domains(pairs: list[Pair], in_domain: set[Pair]) -> TrainingCorpus:
+    """Split the pairs by domain. If none of them is known to be in-domain, all count as such."""
+    if not in_domain or in_domain.isdisjoint(pairs):
+        return TrainingCorpus(pairs)
+    return TrainingCorpus(
+        in_domain=[pair for pair in pairs if pair in in_domain],
+        out_of_domain=[pair for pair in pairs if pair not in in_domain],
+    )
 
 
 def _not_empty(pairs: list[Pair], corpus: Name) -> list[Pair]:
@@ -160,14 +172,14 @@ def _tunable(
 
 
 def _hold_out(
-    pairs: list[Pair], on_topic: set[Pair], given: list[Pair], sets: int, seed: int
+    pairs: list[Pair], in_domain: set[Pair], given: list[Pair], sets: int, seed: int
 ) -> tuple[list[Pair], list[list[Pair]]]:
     """The training pairs and the sets taken from them, none sharing a source with another or with `given`."""
     taken = {sentence_key(pair.source) for pair in given}
     free = {pair: key for pair in pairs if (key := sentence_key(pair.source)) not in taken}
     if not sets or not free:
         return list(free), []
-    eligible = {pair: key for pair, key in free.items() if pair in on_topic}
+    eligible = {pair: key for pair, key in free.items() if pair in in_domain}
     eligible = eligible if len(set(eligible.values())) >= MIN_SOURCES_TO_SPLIT else free
     aside = set_aside(list(eligible), list(eligible.values()), sets, seed)
     if not aside[0]:

@@ -16,7 +16,7 @@ _MARGIN = 0.025
 _FEWEST_WORDS = 200
 
 
-def are_off_topic(corpora: Sequence[Sequence[Pair]], wanted: Sequence[Pair]) -> list[bool]:
+def find_out_of_domain(corpora: Sequence[Sequence[Pair]], wanted: Sequence[Pair]) -> list[bool]:
     """Those that are clearly further from the `wanted` text than the nearest is."""
     sample = _count(wanted)
     if len(corpora) < 2 or sample.total() < _FEWEST_WORDS:

@@ -1,18 +1,20 @@
-"""What an engine is given to train on, and what it gives back."""
+"""The training half of the engine seam: what an engine is given to train on, and what it gives back."""
 
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
-CURVES = "curves.csv"  # among an engine's files: how training went, with a row for each step or round
+from dragoman.corpus.parts import Pairs, TrainingCorpus
+from dragoman.engines.budget import Budget
+
+CURVES = "curves.csv"  # among an engine's files: the learning curves, with a row for each step or round
 
 
 class EngineSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """What `--set` reaches in every engine."""
+    """The settings that every engine has. An engine adds its own in a subclass."""
 
     min_words: Annotated[int, msgspec.Meta(ge=1)] = 1
     max_words: Annotated[int, msgspec.Meta(ge=1, le=500)] = 80
@@ -20,40 +22,62 @@ class EngineSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     lowercase: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingJob:
-    """What an engine learns from. All text is normalised."""
+    """The data and the limits with which one engine is trained. All text is normalised."""
 
     engine: str
     source: str
     target: str
-    pairs: Sequence[tuple[str, str]]
-    dev: Sequence[tuple[str, str]]  # may be empty
-    mono: Sequence[str]
-    seed: int
-    threads: int
+    corpus: TrainingCorpus
+    dev: Pairs = ()
+    mono: Sequence[str] = ()  # text in the target language alone
+    seed: int = 1
+    threads: int = 1
     scratch: Path  # survives an interruption, and holds nothing from any other job
-    deadline: float | None = None  # by `kernels.clock.now`
-    words_to_score: int = 0  # which the trained model must translate before the deadline
+    budget: Budget = field(default_factory=Budget)
     steps: int | None = None
-    base: Path | None = None  # the files of the model to go on from
-    off_topic: int = 0  # how many pairs, at the start, are unlike the dev pairs, or made by a model
+    base: Path | None = None  # the files of the model to fine-tune
 
-    def with_at_most(self, pairs: int) -> "TrainingJob":
-        """A random sample, for which the pairs that are off topic come last in line."""
-        if pairs >= len(self.pairs):
-            return self
-        chance, others, own = (
-            random.Random(self.seed),
-            self.pairs[: self.off_topic],
-            self.pairs[self.off_topic :],
-        )
-        off_topic = max(0, pairs - len(own))
-        kept = [*chance.sample(others, off_topic), *chance.sample(own, pairs - off_topic)]
-        return replace(self, pairs=kept, off_topic=off_topic)
+    @property
+    def pairs(self) -> Pairs:
+        """Return the pairs of all parts of the corpus."""
+        return self.corpus.pairs
+
+    def subsample(self, size: int) -> "TrainingJob":
+        """Return the same job with a random sample of at most `size` pairs."""
+        return replace(self, corpus=self.corpus.sample(size, self.seed))
 
 
 class Trained(NamedTuple):
+    """The result of training one engine."""
+
     files: Path  # inside the job's scratch folder
-    settings: EngineSettings  # with all that was left to the engine filled in
+    settings: EngineSettings  # with every value that was left to the engine filled in
     pairs: int  # how many it learnt from
+
+
+class EngineTrainer(Protocol):
+    """The module that trains an engine. It gets settings of the class that its `EngineSpec` names."""
+
+    def train(self, job: TrainingJob, settings: EngineSettings) -> Trained:
+        """Train a model inside `job.scratch` and within `job.budget`, resuming any work found there."""
+        ...
+
+
+@runtime_checkable
+class Retrainer(Protocol):
+    """A trainer that is fast enough to train again, so that the dev pairs can rejoin after tuning."""
+
+    def retrain(self, job: TrainingJob, settings: EngineSettings, tuned: Path) -> Trained:
+        """Train on the job's pairs, and keep the tuned weights of the model whose files are in `tuned`."""
+        ...
+
+
+@runtime_checkable
+class DistributedTrainer(Protocol):
+    """A trainer that can use the further processes that `torchrun` starts."""
+
+    def assist(self, settings: EngineSettings) -> None:
+        """Do the share of a process other than the first, which calls `train`."""
+        ...

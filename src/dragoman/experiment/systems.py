@@ -6,14 +6,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dragoman.engines.registry import ENGINES
 from dragoman.errors import DragomanError
 from dragoman.experiment.corpora import Corpora, Data, numbered
 from dragoman.experiment.design import Study, System, listed, unknown
 from dragoman.experiment.graph import MODEL, PAIRS, Graph
 from dragoman.experiment.steps import Part
-from dragoman.models.folder import COMBINED
 from dragoman.models.ref import HUB, short_name
-from dragoman.training.engines import AUTOMATIC, TRAINERS
+from dragoman.training.config import engine_choices, engines_to_train, narrow_auto, trains_in_steps
 from dragoman.training.settings import parse_settings
 
 MOST_RUNS = 500
@@ -89,7 +89,7 @@ class Systems:
             parts, given = self._partner(role, chosen).handed_over(role)
             inputs, places = inputs | parts, places | given
         engine, settings = _engine(system, chosen)
-        has_limit = engine == "phrase" or chosen["steps"]
+        has_limit = not trains_in_steps(engine) or chosen["steps"]
         options = {
             "engine": engine,
             "settings": settings,
@@ -143,12 +143,13 @@ def _engine(system: System, chosen: Mapping[str, Any]) -> tuple[str, dict[str, A
     settings = {
         key.removeprefix(_SETTING): value for key, value in chosen.items() if key.startswith(_SETTING)
     }
-    if engine == "auto" and (system.simultaneous or "wait" in settings):
-        engine = "transformer"
-    if engine not in ("auto", COMBINED, *TRAINERS):
-        raise DragomanError(unknown("engine", engine, ["auto", COMBINED, *TRAINERS]))
-    kinds = [engine] if engine in TRAINERS else TRAINERS if chosen["base"] else AUTOMATIC
-    parse_settings([TRAINERS[kind].settings for kind in kinds], settings)
+    engine = narrow_auto(engine, simultaneous=system.simultaneous or "wait" in settings)
+    if engine not in engine_choices():
+        raise DragomanError(unknown("engine", engine, engine_choices()))
+    specs = engines_to_train(engine)
+    if chosen["base"] and len(specs) > 1:  # The base, which may not exist yet, decides the engine.
+        specs = list(ENGINES.values())
+    parse_settings(specs, settings)
     return engine, settings
 
 

@@ -22,6 +22,7 @@ from dragoman.corpus.writing import Layout, write_corpus
 from dragoman.errors import DragomanError, FileError
 from dragoman.experiment.steps import LOG, RECORD, Record, Task, finished
 from dragoman.text.lines import normalise, read_lines
+from dragoman.util.options import use_command_line_names
 from dragoman.util.storage import file_digest, write_json, writing_text
 
 _LIBRARIES = ("dragoman", "numba", "numpy", "torch", "ctranslate2", "sentencepiece", "transformers")
@@ -82,7 +83,8 @@ def _gather(task: Task) -> None:
 
 
 def _train(task: Task) -> None:
-    from dragoman.training.pipeline import train
+    from dragoman.training.config import TrainConfig
+    from dragoman.training.pipeline import run_training
 
     others: dict[str, Any] = {
         role: task.inputs.get(role) or task.places.get(role) for role in ("base", "teacher")
@@ -91,7 +93,11 @@ def _train(task: Task) -> None:
     # The model records its dev set's name, which should not tell others the user's folders.
     dev = os.path.relpath(task.corpus("dev"), task.folder) if "dev" in task.inputs else None
     with chdir(task.folder):
-        train(corpora, dev=dev, out="model", force=True, encoding="utf-8", **task.settings, **others)
+        run_training(
+            TrainConfig(
+                corpus=corpora, dev=dev, out="model", force=True, encoding="utf-8", **task.settings, **others
+            )
+        )
 
 
 def _translate(task: Task) -> None:
@@ -193,6 +199,7 @@ def _stop_with_parent() -> None:
 
 
 def main() -> None:
+    use_command_line_names()
     task = msgspec.json.decode(sys.stdin.buffer.readline(), type=Task)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_stop_with_parent, daemon=True).start()

@@ -39,8 +39,3 @@ event.register("numba:compile", _PAUSES)
 def now() -> float:
     """Return the time in seconds from some moment, less the time spent compiling."""
     return _PAUSES.now()
-
-
-def seconds_until(deadline: float | None) -> float | None:
-    """Return the time that is left before a deadline by this clock, and at least a second."""
-    return None if deadline is None else max(1.0, deadline - now())

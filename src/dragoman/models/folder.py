@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from dragoman.engines.registry import ENGINES
 from dragoman.errors import DamagedModelError, DragomanError, FileError
 from dragoman.util.outputs import Outputs, set_aside
 from dragoman.util.storage import atomic_path, check_format, file_digest, read_json, write_json, writing_text
@@ -19,7 +20,6 @@ from dragoman.util.storage import atomic_path, check_format, file_digest, read_j
 log = logging.getLogger("dragoman")
 
 FORMAT = 1
-COMBINED = "combined"
 DESCRIPTION, REPORT = "model.json", "report.html"
 
 
@@ -101,8 +101,8 @@ def verify_files(folder: Path, info: ModelInfo) -> None:
 
 
 def part_files(folder: Path, info: ModelInfo, engine: str) -> Path | None:
-    """Of this engine, if the model is one or has one."""
-    if info.engine == COMBINED and engine in ("phrase", "transformer"):
+    """Return the files of this engine, if the model is of that engine or has it as a part."""
+    if info.engine in ENGINES and engine in ENGINES[info.engine].parts:
         return engine_files(folder, info) / engine
     return engine_files(folder, info) if info.engine == engine else None
 

@@ -5,10 +5,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from dragoman.corpus.faults import RATIO, TOO_LONG, UNTRANSLATED
+from dragoman.engines.registry import ENGINES
 from dragoman.metrics.comparison import Comparison
 from dragoman.models.folder import ModelInfo
 from dragoman.text.script import LETTER_WORD, count_words, has_unspaced_script
-from dragoman.training.choosing import FEWEST_WORDS
+from dragoman.training.auto import BASELINE, suggest_other_engine
+from dragoman.util.options import option
 
 Curves = dict[str, list[float]]
 
@@ -20,11 +22,6 @@ _PAIRS_AT_ONCE = 5000
 _NOTABLE_LOSS, _NOTABLE_UNKNOWN, _TOO_SHORT = 0.1, 0.03, 0.9
 _FEW_EPOCHS, _OVERFITTED = 15, 1.05
 _SMALL_TEST = 200
-_REMEDIES = {
-    TOO_LONG: "cut paragraphs into sentences, or raise --set max_words",
-    RATIO: "check that the two sides are aligned line by line",
-    UNTRANSLATED: "finish or remove the entries that only repeat their source",
-}
 
 
 class Coverage(NamedTuple):
@@ -47,16 +44,19 @@ def word_coverage(pairs: Sequence[tuple[str, str]], tested: Sequence[str]) -> Co
     return Coverage(words, sum(word not in vocabulary for word in asked) / max(len(asked), 1))
 
 
-def failure(info: ModelInfo) -> str | None:
+def describe_failure(info: ModelInfo) -> str | None:
     """Say that a model has learnt nothing and what to do about it, if all of its scores show that."""
     scores = [evaluation.scores for evaluation in info.evaluations]
     if not scores or any(row["bleu"] >= _USELESS_BLEU or row["chrf++"] >= _USELESS_CHRF for row in scores):
         return None
-    if info.engine in ("phrase", "combined"):
+    if not ENGINES[info.engine].trains_in_steps:
         remedy = "Check that the two sides are aligned line by line, and add more pairs."
     else:
-        limit = "--steps" if info.steps else "--minutes"
-        remedy = f"Train again with --force and more {limit}, or with --engine phrase."
+        limit = option("--steps" if info.steps else "--minutes")
+        remedy = (
+            f"Train again with {option('--force', True)} and more {limit}, "
+            f"or with {option('--engine', BASELINE)}."
+        )
     best = max(row["bleu"] for row in scores)
     return f"This model has learnt next to nothing ({best:.2f} BLEU), so do not translate with it. {remedy}"
 
@@ -68,15 +68,23 @@ def advice(info: ModelInfo, curves: Curves, coverage: Coverage, tested: Comparis
 
 def _points(info: ModelInfo, curves: Curves, coverage: Coverage, tested: Comparison | None) -> Iterator[str]:
     assert info.data is not None
-    if problem := failure(info):
+    if problem := describe_failure(info):
         yield problem
     if tested is None:
-        yield "No pairs could be set aside, so the model is untested: add more, or give --dev and --test."
-    for reason, remedy in _REMEDIES.items():
+        yield (
+            "No pairs could be set aside, so the model is untested: "
+            f"add more, or give {option('--dev')} and {option('--test')}."
+        )
+    remedies = {
+        TOO_LONG: f"cut paragraphs into sentences, or raise {option('--set')} max_words",
+        RATIO: "check that the two sides are aligned line by line",
+        UNTRANSLATED: "finish or remove the entries that only repeat their source",
+    }
+    for reason, remedy in remedies.items():
         if (share := info.data.dropped.get(reason, 0) / info.data.read) > _NOTABLE_LOSS:
             yield f"{share:.0%} of the pairs were dropped ({reason}): {remedy}."
     if info.data.unused:
-        yield f"There was no time for {info.data.unused:,} pairs: raise --minutes."
+        yield f"There was no time for {info.data.unused:,} pairs: raise {option('--minutes')}."
     yield from _on_the_engine(info, curves, coverage)
     if coverage.unknown > _NOTABLE_UNKNOWN:
         yield (
@@ -85,12 +93,20 @@ def _points(info: ModelInfo, curves: Curves, coverage: Coverage, tested: Compari
         )
     else:
         yield "More translations of the kind that you will translate are the surest gain."
-    if info.engine != "pretrained" and not info.data.mono_lines:
-        yield "Text in the target language alone, given with --mono, makes the wording more natural."
+    if ENGINES[info.engine].uses_mono and not info.data.mono_lines:
+        yield (
+            f"Text in the target language alone, given with {option('--mono')}, "
+            "makes the wording more natural."
+        )
     if tested and (bleu := tested.systems[0].bleu) and bleu.length_ratio < _TOO_SHORT:
-        yield f"Translations are {1 - bleu.length_ratio:.0%} too short: tune on a --dev more like the test."
+        yield (
+            f"Translations are {1 - bleu.length_ratio:.0%} too short: "
+            f"tune on a {option('--dev')} more like the test."
+        )
     if tested and tested.segments < _SMALL_TEST:
-        yield "The test is too small to show small gains: give a --test of about a thousand pairs."
+        yield (
+            f"The test is too small to show small gains: give a {option('--test')} of about a thousand pairs."
+        )
 
 
 def _unit(tested: Comparison | None) -> str:
@@ -99,12 +115,12 @@ def _unit(tested: Comparison | None) -> str:
 
 
 def _on_the_engine(info: ModelInfo, curves: Curves, coverage: Coverage) -> Iterator[str]:
-    if info.engine == "phrase":
-        if coverage.words >= FEWEST_WORDS:
-            yield "With this much text a Transformer may do better: try --engine transformer --minutes 30."
-    elif coverage.words < FEWEST_WORDS and not info.base:
-        yield f"With under {FEWEST_WORDS:,} words the phrase engine usually does better: try --engine phrase."
+    if suggestion := suggest_other_engine(info.engine, coverage.words, is_fine_tuned=bool(info.base)):
+        yield suggestion
     elif (dev := curves.get("dev_perplexity")) and dev[-1] > _OVERFITTED * min(dev):
         yield "The network had begun to learn its pairs by heart, so more time would not help it."
     elif curves.get("epoch", [_FEW_EPOCHS])[-1] < _FEW_EPOCHS:
-        yield f"The network saw each pair only {curves['epoch'][-1]:.1f} times: give it more --minutes."
+        yield (
+            f"The network saw each pair only {curves['epoch'][-1]:.1f} times: "
+            f"give it more {option('--minutes')}."
+        )

@@ -1,4 +1,4 @@
-"""Training one engine, and scoring it."""
+"""Training one engine, and scoring it on the held-out pairs."""
 
 import logging
 from dataclasses import replace
@@ -8,60 +8,74 @@ from typing import NamedTuple
 import msgspec
 
 from dragoman.corpus.prepare import PreparedData
-from dragoman.engines.job import EngineSettings, Trained, TrainingJob
-from dragoman.engines.neural.settings import NeuralSettings
+from dragoman.engines.job import EngineSettings, Retrainer, TrainingJob
+from dragoman.engines.registry import ENGINES
 from dragoman.kernels import clock
 from dragoman.models.folder import ModelInfo
-from dragoman.training.engines import trainer_module
-from dragoman.training.evaluation import HeldOut, Tested, evaluate, words_in
-from dragoman.training.synthesis import back_translated
+from dragoman.training.backtranslation import add_back_translations
+from dragoman.training.evaluation import HeldOut, HeldOutResult, count_source_words, evaluate, with_role
 
 log = logging.getLogger("dragoman")
 
-# A smaller share of the data is not worth a second training.
-_REJOIN_SHARE = 0.02
+# A dev set that is a smaller share of the data is not worth a second training.
+_MIN_SHARE_TO_REJOIN = 0.02
 
 
 class Candidate(NamedTuple):
+    """A model that has been trained and scored, and is not yet published."""
+
     files: Path
     info: ModelInfo
-    tested: list[Tested]
-    before_dev: Path  # the files as they were before any dev pairs rejoined
+    results: list[HeldOutResult]
+    files_without_dev: Path  # the files as they were before any dev pairs rejoined the training data
 
 
 def train_candidate(
     job: TrainingJob, settings: EngineSettings, data: PreparedData, info: ModelInfo, sets: list[HeldOut]
 ) -> Candidate:
-    started, trainer = clock.now(), trainer_module(job.engine)
-    dev, tests = ([one for one in sets if one.role == role] for role in ("dev", "test"))
-    enlarged = back_translated(job, settings) if job.mono and isinstance(settings, NeuralSettings) else job
-    words = job.words_to_score + words_in(sets)
-    trained: Trained = trainer.train(replace(enlarged, words_to_score=words), settings)
-    trained = trained._replace(pairs=min(trained.pairs, len(job.pairs)))  # Real pairs come first in line.
-    before_dev = trained.files
+    """Train the job's engine, score it on `sets`, and return it with `info` filled in."""
+    started = clock.now()
+    spec = ENGINES[job.engine]
+    trainer = spec.load_trainer()
+    full_job = job
+    if job.mono and spec.back_translator:
+        full_job = add_back_translations(job, ENGINES[spec.back_translator], settings.max_words)
+    trained = trainer.train(replace(full_job, budget=job.budget.reserve(count_source_words(sets))), settings)
+    # Synthetic pairs are not counted. When time is short, they are among the first to be left out.
+    pair_count = min(trained.pairs, len(job.pairs))
+    files = trained.files
     info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))
-    has_time = job.deadline is None or 2 * clock.now() - started < job.deadline
-    can_retrain = hasattr(trainer, "retrain") and has_time and trained.pairs == len(job.pairs)
-    # Only pairs that were given for training rejoin. A user's own dev set stays fit for measuring.
-    rejoins = can_retrain and data.dev_set_aside and len(data.dev) > _REJOIN_SHARE * len(data.train)
-    if rejoins:
-        tested = evaluate(info, trained.files, dev, job.threads)
-        log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
-        whole = replace(job, pairs=[*job.pairs, *job.dev], scratch=job.scratch / "with-dev")
-        trained = trainer.retrain(whole, settings, trained.files)
-        tested += evaluate(info, trained.files, tests, job.threads)
-    else:
-        tested = evaluate(info, trained.files, dev + tests, job.threads)
+
     assert info.data is not None
-    # A teacher's translations are no further pairs of the corpus.
-    taught = max(0, len(job.pairs) - len(data.train))
-    used = trained.pairs - round(taught * min(1, trained.pairs / len(job.pairs)))
-    summary = msgspec.structs.replace(
-        info.data, trained_on=used, set_aside=info.data.set_aside - len(data.dev) * rejoins
-    )
-    if unused := summary.unused:
-        log.warning(
-            f"The {job.engine} engine had no time for {unused:,} of the pairs; a longer run would use them."
+    set_aside = info.data.set_aside
+    has_time = pair_count == len(job.pairs) and job.budget.allows(clock.now() - started)
+    if isinstance(trainer, Retrainer) and has_time and _should_dev_rejoin(data):
+        results = evaluate(info, files, with_role(sets, "dev"), job.threads)
+        log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
+        corpus = replace(job.corpus, in_domain=[*job.corpus.in_domain, *job.dev])
+        retrained = trainer.retrain(
+            replace(job, corpus=corpus, scratch=job.scratch / "with-dev"), settings, files
         )
-    info = msgspec.structs.replace(info, data=summary, evaluations=[one.evaluation for one in tested])
-    return Candidate(trained.files, info, tested, before_dev)
+        files = retrained.files
+        pair_count = retrained.pairs
+        set_aside -= len(data.dev)
+        results += evaluate(info, files, with_role(sets, "test"), job.threads)
+    else:
+        results = evaluate(info, files, sets, job.threads)
+
+    # A teacher's translations are not further pairs of the corpus, so their share is taken off.
+    teacher_pairs = max(0, len(job.pairs) - len(data.train))
+    trained_on = pair_count - round(teacher_pairs * min(1, pair_count / len(job.pairs)))
+    summary = msgspec.structs.replace(info.data, trained_on=trained_on, set_aside=set_aside)
+    if summary.unused:
+        log.warning(
+            f"The {job.engine} engine had no time for {summary.unused:,} of the pairs; "
+            "a longer run would use them."
+        )
+    info = msgspec.structs.replace(info, data=summary, evaluations=[result.evaluation for result in results])
+    return Candidate(files, info, results, files_without_dev=trained.files)
+
+
+def _should_dev_rejoin(data: PreparedData) -> bool:
+    # Only pairs that were given for training rejoin. A user's own dev set stays fit for measuring.
+    return data.dev_set_aside and len(data.dev) > _MIN_SHARE_TO_REJOIN * len(data.train)

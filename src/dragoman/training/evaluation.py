@@ -27,7 +27,7 @@ class HeldOut(NamedTuple):
     pairs: Sequence[tuple[str, str]]
 
 
-class Tested(NamedTuple):
+class HeldOutResult(NamedTuple):
     evaluation: Evaluation
     comparison: Comparison
 
@@ -38,11 +38,16 @@ def held_out_sets(data: PreparedData, dev_name: str) -> list[HeldOut]:
     return dev + [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
 
 
-def words_in(sets: Sequence[HeldOut]) -> int:
+def with_role(sets: Sequence[HeldOut], role: str) -> list[HeldOut]:
+    """Return the sets whose role is "dev", or those whose role is "test"."""
+    return [held_out for held_out in sets if held_out.role == role]
+
+
+def count_source_words(sets: Sequence[HeldOut]) -> int:
     return sum(count_words(source) for held_out in sets for source, _ in held_out.pairs)
 
 
-def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[Tested]:
+def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[HeldOutResult]:
     translator = Translator(
         load_engine(info.engine, files, LoadOptions(threads, source=info.source, target=info.target)),
         info.source,
@@ -62,10 +67,12 @@ def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int
     return [result() for result in results]
 
 
-def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> Tested:
+def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> HeldOutResult:
     sources = [source for source, _ in held_out.pairs]
     references = [target.lower() if info.settings["lowercase"] else target for _, target in held_out.pairs]
     material = Material({"Model": list(map(normalise, translations))}, {"reference": references}, sources)
     with unseen():  # It runs beside the next stage.
         comparison = Comparison(material, Options(info.target))
-    return Tested(Evaluation(held_out.name, held_out.role, len(references), comparison.scores), comparison)
+    return HeldOutResult(
+        Evaluation(held_out.name, held_out.role, len(references), comparison.scores), comparison
+    )

@@ -13,7 +13,7 @@ from dragoman.report.tables import Cell, Figure, Table
 from dragoman.text.languages import language_name
 from dragoman.training.advice import Curves, advice, word_coverage
 from dragoman.training.candidate import Candidate
-from dragoman.training.evaluation import Tested
+from dragoman.training.evaluation import HeldOutResult
 
 _EXAMPLES = 50
 # Each chart's title, and its lines by their columns in the curves.
@@ -29,7 +29,7 @@ def training_report(model: Candidate, pairs: Sequence[tuple[str, str]]) -> str:
     info, curves = model.info, read_curves(model.files)
     assert info.data and info.source and info.target
     main = next(
-        (one for one in model.tested if one.evaluation.role == "test"), next(iter(model.tested), None)
+        (one for one in model.results if one.evaluation.role == "test"), next(iter(model.results), None)
     )
     parts = {}
     if main:
@@ -43,7 +43,7 @@ def training_report(model: Candidate, pairs: Sequence[tuple[str, str]]) -> str:
         main=main and main.evaluation,
         shares=_shares(info.data),
         curves=learning_charts(curves),
-        score_table=_score_table(model.tested),
+        score_table=_score_table(model.results),
         advice=advice(info, curves, coverage, main and main.comparison),
         **parts,
     )
@@ -80,7 +80,7 @@ def _shares(data: DataSummary) -> list[tuple[str, int, str]]:
     return [row for row in rows if row[1]]
 
 
-def _score_table(tested: Sequence[Tested]) -> Table:
+def _score_table(tested: Sequence[HeldOutResult]) -> Table:
     rows: list[list[Cell]] = []
     for evaluation, comparison in tested:
         intervals = comparison.systems[0].intervals

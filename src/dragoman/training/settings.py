@@ -9,8 +9,10 @@ import msgspec
 import msgspec.inspect
 
 from dragoman.engines.job import EngineSettings
+from dragoman.engines.registry import EngineSpec
 from dragoman.errors import DragomanError, FileError
 from dragoman.text.lines import read_text
+from dragoman.util.options import option
 
 
 def gather_settings(file: Path | None, assignments: Sequence[str]) -> dict[str, object]:
@@ -29,27 +31,31 @@ def gather_settings(file: Path | None, assignments: Sequence[str]) -> dict[str, 
     return values
 
 
-def parse_settings(
-    kinds: Sequence[type[EngineSettings]], values: Mapping[str, object]
-) -> list[EngineSettings]:
-    """Each kind takes the keys that it has; every key must be known to one."""
-    fields = {field.name: field.type for kind in kinds for field in msgspec.structs.fields(kind)}
+def parse_settings(engines: Sequence[EngineSpec], values: Mapping[str, object]) -> dict[str, EngineSettings]:
+    """Return each engine's settings by its name. It takes the keys that it has, and some engine must."""
+    kinds = {spec.name: spec.load_settings_class() for spec in engines}
+    fields = {field.name: field.type for kind in kinds.values() for field in msgspec.structs.fields(kind)}
     chosen = {}
     for written, value in values.items():
         key = written.lower().replace("-", "_")
         if key not in fields:
             close = difflib.get_close_matches(key, fields, 1)
             hint = f"did you mean {close[0]}? " if close else ""
-            raise DragomanError(f"unknown setting '{written}'; {hint}--set takes {', '.join(fields)}")
+            raise DragomanError(
+                f"unknown setting '{written}'; {hint}{option('--set')} takes {', '.join(fields)}"
+            )
         try:
             chosen[key] = msgspec.convert(
                 value.lower() if isinstance(value, str) else value, fields[key], strict=False
             )
         except msgspec.ValidationError:
             raise DragomanError(
-                f"{key} cannot be '{value}'; --set {key} takes {_allowed(fields[key])}"
+                f"{key} cannot be '{value}'; {option('--set')} {key} takes {_allowed(fields[key])}"
             ) from None
-    return [kind(**{key: chosen[key] for key in kind.__struct_fields__ if key in chosen}) for kind in kinds]
+    return {
+        name: kind(**{key: chosen[key] for key in kind.__struct_fields__ if key in chosen})
+        for name, kind in kinds.items()
+    }
 
 
 def _allowed(annotation: object) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from dragoman.engines.neural.compiling import export_transformer
 from dragoman.engines.neural.text.tokens import SUBWORDS_FILE
+from dragoman.engines.registry import Languages
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.text.languages import base_language, language_name
@@ -18,10 +19,12 @@ _ITS_CODES = {"pt-BR": "pb", "zh-Hant": "zt", "zh-TW": "zt"}
 _FLOAT, _INT64, _INTS = 1, 7, 7  # as ONNX numbers two types of tensor, and one of attribute
 
 
-def export_argos(files: Path, source: str, target: str, out: Path) -> None:
-    codes = [_ITS_CODES.get(tag, base_language(tag)) for tag in (source, target)]
+def export_argos(files: Path, out: Path, languages: Languages) -> None:
+    """Write the Transformer in `files` as a package for Argos Translate."""
+    assert languages is not None
+    codes = [_ITS_CODES.get(tag, base_language(tag)) for tag in languages]
     metadata = {"package_version": version("dragoman"), "argos_version": "1.11.0"}
-    for side, code, tag in zip(("from", "to"), codes, (source, target), strict=True):
+    for side, code, tag in zip(("from", "to"), codes, languages, strict=True):
         metadata |= {f"{side}_code": code, f"{side}_name": language_name(tag)}
     root = "dragoman-{}_{}".format(*codes)
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as package:

@@ -10,6 +10,7 @@ from ctranslate2 import specs
 from dragoman.engines.neural.model import WEIGHTS, load_model, load_weights
 from dragoman.engines.neural.shape import ROTARY_BASE, TransformerShape
 from dragoman.engines.neural.text.tokens import Tokens
+from dragoman.engines.registry import Languages
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 
@@ -56,6 +57,11 @@ def compile_transformer(
     spec.optimize(quantization=precision)
     folder.mkdir(parents=True, exist_ok=True)
     spec.save(str(folder))
+
+
+def export_ctranslate2(files: Path, out: Path, languages: Languages) -> None:
+    """Write the Transformer in `files` as a CTranslate2 folder, which does not record its languages."""
+    export_transformer(files, out)
 
 
 def export_transformer(files: Path, out: Path) -> None:

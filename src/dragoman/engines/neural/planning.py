@@ -43,7 +43,7 @@ class Demand(NamedTuple):
     steps: int | None
     words_to_score: int
     seed: int
-    off_topic: int = 0
+    in_domain_pairs: int
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -69,7 +69,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     checkpoint_epochs: int
     wait: int | None = None
     pairs: int  # no more could be seen in the time
-    repeats: int  # how often each epoch has a pair that is on topic
+    repeats: int  # how often each epoch has an in-domain pair
     pairs_to_link: int
     words_to_watch: int  # of the dev set's sources
     words_to_tune_on: int
@@ -129,7 +129,7 @@ def make_plan(demand: Demand, settings: NeuralSettings, machine: Machine, base: 
         checkpoint_epochs=settings.checkpoint_epochs,
         wait=getattr(settings, "wait", None),
         pairs=pairs,
-        repeats=_repeats(pairs, demand.pairs - demand.off_topic, seen * pairs_per_token),
+        repeats=_repeats(pairs, demand.in_domain_pairs, seen * pairs_per_token),
         pairs_to_link=max(2000, round(min(seen / 4, 3e6) * pairs_per_token)) if settings.guidance else 0,
         words_to_watch=max(1000, round(seen / 600)),
         words_to_tune_on=words_to_tune_on,
@@ -151,10 +151,10 @@ def _batch(corpus: float, machine: Machine) -> int:
     return max(256, int(round(min(most, corpus / 100), -2)))
 
 
-def _repeats(pairs: int, on_topic: int, seen: float) -> int:
+def _repeats(pairs: int, in_domain: int, seen: float) -> int:
     """Enough to be half of what is seen (Chu et al. 2017), unless they would be learnt by heart."""
-    share = min(0.5, _MOST_SIGHTS * on_topic / seen)
-    return max(1, round(share / (1 - share) * (pairs - on_topic) / on_topic))
+    share = min(0.5, _MOST_SIGHTS * in_domain / seen)
+    return max(1, round(share / (1 - share) * (pairs - in_domain) / in_domain))
 
 
 def _dropout(epochs: float) -> float:

@@ -31,7 +31,7 @@ _LONGEST_WORDS = 16, 100
 
 
 def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | None, folder: Path) -> None:
-    job = job.with_at_most(plan.pairs)
+    job = job.subsample(plan.pairs)
     pairs = in_case(random.Random(job.seed).sample(job.pairs, plan.pairs), lowercase)
     with stage("Learning the vocabulary"):
         lexicon = learn_lexicon(pairs[:_PAIRS_FOR_LEXICON])
@@ -40,7 +40,7 @@ def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | N
         tokens = base.tokens.extended(pairs) if base else _learn_tokens(pairs, stand_ins, plan)
     linked = min(plan.pairs_to_link, len(pairs))
     folder.mkdir()
-    repeated = list(in_case(job.pairs[job.off_topic :], lowercase)) * (plan.repeats - 1)
+    repeated = list(in_case(job.corpus.in_domain, lowercase)) * (plan.repeats - 1)
     save_examples(
         training_examples([*pairs, *repeated], linked, stand_ins, tokens, job.seed, job.threads),
         folder / EXAMPLES,
@@ -64,9 +64,7 @@ def prepare(job: TrainingJob, plan: Plan, lowercase: bool, base: NeuralModel | N
         length_reward=USUAL_REWARD,
         wait=plan.wait,
         pace=pace_of(pairs[:_PAIRS_FOR_SUBWORDS]) if is_simultaneous(shape) and not plan.wait else 1.0,
-        capitalises=msgspec.UNSET
-        if lowercase or capitalises(job.pairs[job.off_topic :] or job.pairs)
-        else False,
+        capitalises=msgspec.UNSET if lowercase or capitalises(job.corpus.in_domain or job.pairs) else False,
     )
     save_model(NeuralModel(description, tokens, lexicon), folder)
 

@@ -118,11 +118,11 @@ def _plan(job: TrainingJob, settings: NeuralSettings, team: Team, base: NeuralMo
         job.engine,
         len(job.pairs),
         sum(len(target) for _, target in job.pairs),
-        seconds=clock.seconds_until(job.deadline),
+        seconds=job.budget.remaining(),
         steps=job.steps,
-        words_to_score=job.words_to_score,
+        words_to_score=job.budget.reserved_words,
         seed=job.seed,
-        off_topic=job.off_topic,
+        in_domain_pairs=len(job.corpus.in_domain),
     )
     inherited = base and Base(base.description.shape, "subwords" if base.description.shape.tied else "words")
     return make_plan(demand, settings, survey(team.device, settings, team.size, job.threads), inherited)
@@ -142,12 +142,12 @@ def _learn(
         learner.inherit(load_weights(job.base / WEIGHTS))
     learner.warm_up()
     watch = Watch(learner, _dev_batches(first_words(dev, plan.words_to_watch), model, plan, job.source))
-    trainer = Trainer(learner, watch, plan, work / _STATE, clock.seconds_until(job.deadline))
+    trainer = Trainer(learner, watch, plan, work / _STATE, job.budget.remaining())
     if team.size > 1:
         trainer.save()
         prepared = filter(Path.is_file, (work / _PREPARED).rglob("*"))
         team.share(work, [work / _PLAN, work / _STATE, *prepared])
-    words_after = job.words_to_score + count_words(first_words(dev, plan.words_to_tune_on))
+    words_after = job.budget.reserved_words + count_words(first_words(dev, plan.words_to_tune_on))
     weights = trainer.run(
         team, folder, lambda now: _rehearse(model, now, dev or job.pairs, words_after, work, job.threads)
     )

@@ -52,9 +52,13 @@ class Counts:
     def distinct_pairs(self) -> int:
         return self._pairs.rows
 
-    def count(self, max_length: int, off_topic: int, smooth: bool, threads: int, advance: Advance) -> None:
-        """The first `off_topic` sentence pairs are unlike the text to be translated."""
-        first_on_topic = int(self._corpus.source.sentences.offsets[off_topic])
+    def count(
+        self, max_length: int, in_domain: range | None, smooth: bool, threads: int, advance: Advance
+    ) -> None:
+        """Count all phrase pairs. In a mixed corpus, `in_domain` has the rows of its last, in-domain part."""
+        first_on_topic = int(
+            self._corpus.source.sentences.offsets[0 if in_domain is None else in_domain.start]
+        )
         by_word, by_two_words = self._parts_of_tokens()
 
         def count_part(part: int) -> tuple[Array, Array]:

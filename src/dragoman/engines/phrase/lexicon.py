@@ -74,12 +74,12 @@ def favour_topic(on_topic: Array, all_on_topic: Array, in_all_text: Array) -> Ar
     return chances
 
 
-def count_lexicon(predicted: Side, given: Side, off_topic: int = 0) -> Lexicon:
-    """The first `off_topic` sentence pairs are unlike the text to be translated."""
+def count_lexicon(predicted: Side, given: Side, in_domain: range | None = None) -> Lexicon:
+    """Estimate word translation probabilities. In a mixed corpus, the `in_domain` rows count for more."""
     keys, counts = count_keys(events for events, _, _ in _events(predicted, given))
     probability = counts / np.bincount(keys >> 32, counts)[keys >> 32]
-    if off_topic:
-        own_sides = (side.part(off_topic, side.sentences.rows) for side in (predicted, given))
+    if in_domain is not None:
+        own_sides = (side.part(in_domain.start, in_domain.stop) for side in (predicted, given))
         own_keys, own_counts = count_keys(events for events, _, _ in _events(*own_sides))
         counts = np.bincount(np.searchsorted(keys, own_keys), own_counts, len(keys))
         probability = favour_topic(counts, np.bincount(keys >> 32, counts)[keys >> 32], probability)

@@ -74,12 +74,12 @@ def _number(lines: list[str], language: str, lowercase: bool) -> NumberedText:
 
 
 def learn_lexis(job: TrainingJob, source: NumberedText, target: NumberedText, lowercase: bool) -> Lexis:
-    lines = target.lines[job.off_topic :]
+    lines = target.lines[job.corpus.in_domain_rows.start :]  # The monolingual lines follow that part.
     habits = learn_habits(map(target.tokeniser.chunks, lines[:: 1 + len(lines) // _LINES_FOR_HABITS]))
     conventions = Conventions(
         job.source, job.target, lowercase=lowercase, usual_forms=source.usual_forms, habits=habits
     )
-    has_capital_starts = capitalises(job.pairs[job.off_topic :] or job.pairs)
+    has_capital_starts = capitalises(job.corpus.in_domain or job.pairs)
     if not lowercase and has_capital_starts != has_capitals(target.vocabulary):
         conventions = msgspec.structs.replace(conventions, capitalises=has_capital_starts)
     return Lexis(conventions, source.vocabulary, target.vocabulary)

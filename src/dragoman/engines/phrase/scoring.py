@@ -30,7 +30,7 @@ class Recipe(NamedTuple):
     lexical_reordering: bool = True
     fidelity: Fidelity | None = None  # to keep only the pairs for which it holds
     prune: bool = False
-    off_topic: int = 0  # how many sentence pairs, at the start, are unlike the text to be translated
+    in_domain: range | None = None  # the rows of the in-domain part, if the corpus has other parts too
 
 
 class _Shared(NamedTuple):
@@ -46,7 +46,7 @@ def score_pairs(
     """In parts. The `lexicons` predict source words, and target words."""
     shared = _Shared(corpus, recipe, lexicons, counts := Counts(corpus, spill))
     with stage("Extracting phrases", 2 * counts.parts) as advance:
-        counts.count(recipe.max_length, recipe.off_topic, recipe.smooth, threads, advance)
+        counts.count(recipe.max_length, recipe.in_domain, recipe.smooth, threads, advance)
         for pairs in parallel_map(
             lambda part: _score_part(*counts[part], shared), range(counts.parts), threads
         ):
@@ -103,7 +103,7 @@ def _scores(pairs: Array, source: Totals, target: Totals, shared: _Shared) -> Ar
     def probability(predicted: Totals, given: Totals) -> Array:
         unseen = given.discounted * predicted.partners / shared.counts.distinct_pairs
         chances = (remaining + unseen) / given.occurrences
-        if shared.recipe.off_topic:
+        if shared.recipe.in_domain is not None:
             chances = favour_topic(pairs["on_topic"] * remaining / counts, given.on_topic, chances)
         logs: Array = np.log(chances)
         return logs
@@ -120,6 +120,6 @@ def _scores(pairs: Array, source: Totals, target: Totals, shared: _Shared) -> Ar
     ]
     if shared.recipe.smooth:
         columns.append(-1 / counts)
-    if shared.recipe.off_topic:
+    if shared.recipe.in_domain is not None:
         columns.append(-1.0 * (pairs["on_topic"] == 0))
     return np.stack(columns, axis=1, dtype=np.float32)

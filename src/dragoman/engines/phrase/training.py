@@ -40,7 +40,6 @@ from dragoman.engines.phrase.scoring import Recipe, score_pairs
 from dragoman.engines.phrase.settings import PhraseSettings
 from dragoman.engines.phrase.table import PhrasePairs, PhraseTable, write_table
 from dragoman.engines.phrase.tuning.rounds import DevSet, tune
-from dragoman.kernels import clock
 from dragoman.kernels.ragged import Ragged
 from dragoman.kernels.spilling import Spill, spilling
 from dragoman.util.progress import stage
@@ -93,14 +92,15 @@ def retrain(job: TrainingJob, settings: PhraseSettings, tuned: Path) -> Trained:
 
 def _within_time(job: TrainingJob) -> TrainingJob:
     """With a sample of the pairs, if all would take too long. A run that is resumed keeps its sample."""
-    if job.deadline is None:
+    remaining = job.budget.remaining()
+    if remaining is None:
         return job
     if not (path := job.scratch / "phrase-pairs.json").exists():
-        seconds = (job.deadline - clock.now() - _SECONDS_TO_TUNE) * min(job.threads, 4) ** 0.6
+        seconds = (remaining - _SECONDS_TO_TUNE) * min(job.threads, 4) ** 0.6
         characters = sum(len(source) + len(target) for source, target in job.pairs)
         share = max(seconds, _FEWEST_SECONDS) * _CHARACTERS_A_SECOND / characters
         write_json(path, min(len(job.pairs), round(share * len(job.pairs))))
-    return job.with_at_most(read_json(path, int))
+    return job.subsample(read_json(path, int))
 
 
 def _train(job: TrainingJob, settings: PhraseSettings, decoding: Decoding | None) -> Path:
@@ -135,7 +135,8 @@ def _train(job: TrainingJob, settings: PhraseSettings, decoding: Decoding | None
 
 
 def _fluency(job: TrainingJob, target: NumberedText, settings: PhraseSettings) -> Fluency:
-    kinds = np.repeat([0, 1, 2], [job.off_topic, len(job.pairs) - job.off_topic, len(job.mono)])
+    in_domain = len(job.corpus.in_domain)
+    kinds = np.repeat([0, 1, 2], [len(job.corpus) - in_domain, in_domain, len(job.mono)])
     arguments = target.sentences, target.vocabulary.words, settings.lm_order, settings.word_classes
     sample = Sample(kinds, target.known([reference for _, reference in job.dev]))
     folder = job.scratch / _FOLDER / FLUENCY
@@ -159,24 +160,25 @@ def _context(job: TrainingJob, text: LinkedText, settings: PhraseSettings) -> Co
     return checkpoint(
         job.scratch / _FOLDER / CONTEXT,
         Context,
-        lambda draft: save_arrays(learn_context(text, job.off_topic, job.seed), draft),
+        lambda draft: save_arrays(learn_context(text, job.corpus.in_domain_rows, job.seed), draft),
     )
 
 
 def _learn_pairs(
     job: TrainingJob, text: LinkedText, settings: PhraseSettings, spill: Spill
 ) -> Iterator[PhrasePairs]:
+    in_domain = job.corpus.in_domain_rows if job.corpus.is_mixed else None
     recipe = Recipe(
         settings.max_phrase_length,
         smooth=settings.smoothing == "kneser-ney",
         lexical_reordering=settings.reordering == "msd-bidirectional-fe",
         fidelity=Fidelity(text.source, text.target, *text.words),
         prune=True,
-        off_topic=job.off_topic,
+        in_domain=in_domain,
     )
     corpus = aligned_corpus(text.source, text.target, text.links, spill)
     lexicons = list(
-        parallel_map(lambda sides: count_lexicon(*sides, job.off_topic), (corpus, corpus[::-1]), job.threads)
+        parallel_map(lambda sides: count_lexicon(*sides, in_domain), (corpus, corpus[::-1]), job.threads)
     )
     parts = score_pairs(corpus, lexicons, recipe, spill, job.threads)
     yield from with_gaps_filled(parts, corpus, lexicons[1], *text.words)

@@ -64,13 +64,13 @@ def train(job: TrainingJob, settings: PretrainedSettings) -> Trained:
             f"million weights, on {team.device.type} in {plan.machine.precision}."
         )
         watch = Watch(learner, Batches(dev, plan.batch_tokens, True, 0) if dev.source.rows else None)
-        trainer = Trainer(learner, watch, plan, work / "state.safetensors", clock.seconds_until(job.deadline))
+        trainer = Trainer(learner, watch, plan, work / "state.safetensors", job.budget.remaining())
 
         def closing_seconds(weights: dict[str, Array]) -> float:
             return (
                 2
                 + _SECONDS_TO_WRITE_A_WEIGHT * size
-                + job.words_to_score * _seconds_for_a_word(job, base, wording)
+                + job.budget.reserved_words * _seconds_for_a_word(job, base, wording)
             )
 
         weights = trainer.run(team, folder, closing_seconds)
@@ -104,10 +104,11 @@ def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: Tea
         job.engine,
         len(job.pairs),
         characters,
-        clock.seconds_until(job.deadline),
+        job.budget.remaining(),
         job.steps,
-        job.words_to_score,
+        job.budget.reserved_words,
         job.seed,
+        in_domain_pairs=len(job.pairs),  # Fine-tuning oversamples no part.
     )
     plan = make_plan(demand, usual, survey(team.device, usual, 1, job.threads), Base(shape, "subwords"))
     if job.steps or settings.epochs:

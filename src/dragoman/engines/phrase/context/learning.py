@@ -47,12 +47,12 @@ class _Table(NamedTuple):
     squares: Array  # float32 [place, clue]
 
 
-def learn_context(text: LinkedText, off_topic: int, seed: int) -> Context:
-    """From a sample of a large text, in which the first `off_topic` pairs come last in line."""
+def learn_context(text: LinkedText, in_domain: range, seed: int) -> Context:
+    """Train the network. Of a large text it takes a sample, in which the `in_domain` rows come first."""
     source, target, links, words = text
     chance = np.random.default_rng(seed)
     rows = np.concatenate(
-        [off_topic + chance.permutation(source.rows - off_topic), chance.permutation(off_topic)]
+        [in_domain.start + chance.permutation(len(in_domain)), chance.permutation(in_domain.start)]
     )
     rows = rows[: 1 + np.searchsorted(np.cumsum(source.lengths()[rows]), _MOST_WORDS)]
     source, target = source.take(rows), target.take(rows)

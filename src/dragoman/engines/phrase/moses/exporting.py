@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.engines.phrase import features
-from dragoman.engines.phrase.model import PhraseModel, save_words
+from dragoman.engines.phrase.model import PhraseModel, load_model, save_words
 from dragoman.engines.phrase.moses.importing import CONTEXT_FOLDER, CONVENTIONS_FILE, COPY_CLASS
 from dragoman.engines.phrase.table import LINK_BITS, PhrasePairs
+from dragoman.engines.registry import Languages
 from dragoman.kernels.ragged import offsets_of
 from dragoman.lm.arpa import write_arpa
 from dragoman.lm.model import list_ngrams
@@ -47,6 +48,11 @@ class _Row(NamedTuple):
     links: list[int]
     scores: list[float]
     orientations: list[float]
+
+
+def export_moses(files: Path, out: Path, languages: Languages) -> None:
+    """Write the phrase model in `files` to the folder `out`, as a Moses text model."""
+    write_moses(load_model(files), out)
 
 
 def write_moses(model: PhraseModel, folder: Path) -> None:

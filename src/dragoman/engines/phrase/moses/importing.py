@@ -18,12 +18,14 @@ from dragoman.engines.phrase.model import (
     Tables,
     check_context,
     load_words,
+    save_model,
 )
 from dragoman.engines.phrase.moses.ini import CLASS_MODEL, MosesIni, read_ini
 from dragoman.engines.phrase.moses.tables import Words, read_tables
 from dragoman.engines.phrase.search import BUILT_PER_SURVIVOR, MAX_DISTORTION, MAX_SPAN
 from dragoman.engines.phrase.table import PhrasePairs, build_table
 from dragoman.engines.phrase.wording import Conventions
+from dragoman.engines.registry import Languages
 from dragoman.kernels.ragged import Array
 from dragoman.lm.arpa import read_arpa
 from dragoman.lm.model import LanguageModel, NGrams, build_model
@@ -41,7 +43,14 @@ COPY_CLASS = "UNK"  # the factor that Moses gives to a word that it copies
 _REORDERINGS = ("msd-bidirectional-fe", "wbe-msd-bidirectional-fe", "phrase-msd-bidirectional-fe")
 
 
-def read_moses(path: Path, languages: tuple[str, str] | None) -> PhraseModel:
+def import_moses(ini: Path, files: Path, languages: Languages) -> tuple[str | None, str | None]:
+    """Save a Moses text model as a phrase model in `files`, and return its languages if they are known."""
+    model = read_moses(ini, languages)
+    save_model(model, files)
+    return model.lexis.conventions.source, model.lexis.conventions.target
+
+
+def read_moses(path: Path, languages: Languages) -> PhraseModel:
     ini = read_ini(path)
     table, reordering = ini.require("PhraseDictionaryMemory"), ini.features.get("LexicalReordering")
     if reordering and reordering.arguments.get("type", "").removesuffix("-allff") not in _REORDERINGS:

@@ -17,7 +17,7 @@ _LOCK = "dragoman.lock"
 
 
 @contextmanager
-def workshop(out: Path, job: str) -> Iterator[Path]:
+def open_workdir(out: Path, job: str) -> Iterator[Path]:
     """A folder for the job with this fingerprint. It is removed when the block ends without an error."""
     out = out.resolve()
     root = out.with_name(f"{out.name}.unfinished")
