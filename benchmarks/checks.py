@@ -11,15 +11,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from dragoman.translate.checking import Checker
 from measuring import Cells, data_option, lines_of, print_table
 
 import dragoman
 from dragoman.checks.prose import Prose
 from dragoman.checks.suite import Checks
-from dragoman.engines.base import InputLimits
+from dragoman.engines.base import Capabilities, InputLimits
 from dragoman.hypothesis import Hypothesis
 from dragoman.text.lines import normalise
-from dragoman.translate.checking import Checker
 
 Pair = tuple[str, str]
 Spoiler = Callable[[str, str, str, random.Random], str | None]
@@ -50,7 +50,7 @@ NUMBER_WORDS = {
 class NoEngine:
     """The references take the place of an engine's translations."""
 
-    appetite = InputLimits(words=400, characters=2500, requests=1)
+    capabilities = Capabilities(limits=InputLimits(words=400, characters=2500, requests=1))
 
 
 def test_sets(data: Path, split: str) -> Iterator[tuple[str, str, str, list[Pair]]]:
@@ -149,7 +149,7 @@ FAULTS: dict[str, tuple[Spoiler, str]] = {
 
 def false_alarms(source: str, target: str, pairs: list[Pair]) -> Cells:
     checker = Checker(NoEngine(), source, target)
-    results = checker.checked(
+    results = checker.check(
         [text for text, _ in pairs], [[Hypothesis(reference, 0.0)] for _, reference in pairs]
     )
     flagged = sum(bool(hypotheses[0].doubts) for hypotheses in results)
@@ -180,7 +180,7 @@ def real_model(model: Path, data: Path, split: str) -> None:
     texts, references = list(map(normalise, sides[0])), sides[1]
     translator = dragoman.load(model, threads=1)
     translator.translate(lines_of(corpora[0] / "train.en.xz")[:500])  # This loads kernels and word lists.
-    check, seconds = translator.checker.checked, []
+    check, seconds = translator.checker.check, []
 
     def timed(*arguments: Sequence) -> list[list[Hypothesis]]:
         started = time.process_time()
@@ -188,7 +188,7 @@ def real_model(model: Path, data: Path, split: str) -> None:
         seconds.append(time.process_time() - started)
         return results
 
-    translator.checker.checked = timed
+    translator.checker.check = timed
     started = time.process_time()
     best = [hypotheses[0] for hypotheses in translator.hypotheses(texts, details=False)]
     rest = time.process_time() - started - sum(seconds)

@@ -1,10 +1,11 @@
 """Engines that do as a test tells them, and the texts that try to break a file."""
 
 import random
+from dataclasses import replace
 
 from hypothesis import strategies as st
 
-from dragoman.engines.base import InputLimits
+from dragoman.engines.base import Capabilities
 from dragoman.hypothesis import Hypothesis, Link
 from dragoman.text.script import token_spans
 from dragoman.translate.translator import Translator
@@ -23,9 +24,10 @@ any_output = st.lists(st.sampled_from(BITS), max_size=12).map("".join)
 class Scripted:
     """`answer` takes a text, and gives a string or a list of hypotheses."""
 
-    appetite = InputLimits()
+    capabilities = Capabilities(n_best=True, word_links=True, sampling=True)
 
-    def __init__(self, answer):
+    def __init__(self, answer, **capabilities):
+        self.capabilities = replace(self.capabilities, **capabilities)
         self.answer, self.asked, self.speakers = answer, [], {}
 
     def translate(self, requests, search):
@@ -35,8 +37,9 @@ class Scripted:
         return [[Hypothesis(one, 0.0)] if isinstance(one, str) else one[: search.n_best] for one in answers]
 
 
-def scripted(answer, target="pl", source="en", **aids):
-    translator = Translator(engine := Scripted(answer), source, target, 1, **aids)
+def scripted(answer, target="pl", source="en", capabilities=None, **aids):
+    engine = Scripted(answer, **(capabilities or {}))
+    translator = Translator(engine, source, target, 1, **aids)
     translator.asked, translator.engine = engine.asked, engine
     return translator
 

@@ -1,32 +1,143 @@
-"""A translation of one text, with what is known about its parts."""
+"""A translation of one text, with annotations on its parts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-Span = tuple[int, int]  # characters of a text, with the end excluded
+from dragoman.text.rewriting import Span
+
+SpanMap = Callable[[Span], Span]
+FlagCode = Literal[
+    "untranslated",
+    "guessed",
+    "omission",
+    "insertion",
+    "numbers",
+    "repetition",
+    "negation",
+    "names",
+    "language",
+    "chatter",
+    "punctuation",
+    "markup",
+    "plural",
+    "terminology",
+    "memory",
+    "failed",
+]
 
 
 class Link(NamedTuple):
+    """A word alignment link, from a span of the source to a span of the translation."""
+
     source: Span
     target: Span
 
 
+class Flag(NamedTuple):
+    """A reason for a person to check a translation. Without spans, it is about the whole text."""
+
+    code: FlagCode  # Programs go by this, since the wording of a message may change.
+    message: str
+    source: tuple[Span, ...] = ()
+    target: tuple[Span, ...] = ()
+
+
 class Phrase(NamedTuple):
+    """A phrase pair that the translation was built from. It quotes its words, so edits do not move it."""
+
     source: str
     target: str
     scores: Mapping[str, float]
 
 
+Annotation = Link | Flag | Phrase
+
+
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
-    """A translation. A higher score is better; scores compare only for one text and one model."""
+    """A translation. A higher score is better, but scores compare only for one text and one model."""
 
     text: str
     score: float
-    links: Sequence[Link] = ()
-    phrases: Sequence[Phrase] = ()
+    annotations: Sequence[Annotation] = ()
     features: Mapping[str, float] = field(default_factory=dict)
-    doubts: Sequence[str] = ()  # why a person should look at it
     from_memory: bool = False
-    failed: bool = False  # whether some of it got no usable translation, and should be asked for again
+    failed: bool = False  # Some of it got no usable translation, and should be asked for again.
+
+    @property
+    def links(self) -> list[Link]:
+        """Return the word alignment, which is empty if it was not asked for or the engine has none."""
+        return [annotation for annotation in self.annotations if type(annotation) is Link]
+
+    @property
+    def phrases(self) -> list[Phrase]:
+        """Return the phrase pairs, in the order of the translation."""
+        return [annotation for annotation in self.annotations if type(annotation) is Phrase]
+
+    @property
+    def flags(self) -> list[Flag]:
+        """Return the reasons to check this translation, in the order in which they arose."""
+        return [annotation for annotation in self.annotations if type(annotation) is Flag]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Return the message of each flag."""
+        return [annotation.message for annotation in self.annotations if type(annotation) is Flag]
+
+    def with_flags(self, flags: Iterable[Flag]) -> "Hypothesis":
+        """Return a copy that has these flags after its own."""
+        added = list(flags)
+        if not added:
+            return self
+        return self.edited(self.text, [*self.annotations, *added])
+
+    def with_links(self, links: Iterable[Link]) -> "Hypothesis":
+        """Return a copy that has these links in place of its own."""
+        others = [annotation for annotation in self.annotations if type(annotation) is not Link]
+        return self.edited(self.text, [*links, *others])
+
+    def edited(self, text: str, annotations: Sequence[Annotation]) -> "Hypothesis":
+        """Return a copy with another text, and annotations that are true of that text."""
+        return Hypothesis(text, self.score, annotations, self.features, self.from_memory, self.failed)
+
+
+def remap(
+    annotations: Iterable[Annotation], source: SpanMap | None = None, target: SpanMap | None = None
+) -> list[Annotation]:
+    """Move the spans of annotations after the source or the translation has been edited."""
+    move_source = source or _stay
+    move_target = target or _stay
+    moved: list[Annotation] = []
+    for annotation in annotations:
+        if isinstance(annotation, Link):
+            moved.append(Link(move_source(annotation.source), move_target(annotation.target)))
+        elif isinstance(annotation, Flag):
+            source_spans = tuple(map(move_source, annotation.source))
+            target_spans = tuple(map(move_target, annotation.target))
+            moved.append(Flag(annotation.code, annotation.message, source_spans, target_spans))
+        else:
+            moved.append(annotation)
+    return moved
+
+
+def shift_by(offset: int) -> SpanMap:
+    """Return the map for a text that now starts `offset` characters into a longer one."""
+    return lambda span: (span[0] + offset, span[1] + offset)
+
+
+def without_spans(flags: Iterable[Flag]) -> list[Flag]:
+    """Make flags apply to a whole text, for when their spans cannot be carried over to it."""
+    return [Flag(flag.code, flag.message) for flag in flags]
+
+
+def distinct_flags(flags: Iterable[Flag]) -> list[Flag]:
+    """Keep the first flag with each message."""
+    by_message: dict[str, Flag] = {}
+    for flag in flags:
+        by_message.setdefault(flag.message, flag)
+    return list(by_message.values())
+
+
+def _stay(span: Span) -> Span:
+    return span

@@ -15,7 +15,7 @@ from dragoman.checks.languages import language_data, word_pattern
 from dragoman.checks.number_words import number_words
 from dragoman.checks.prose import Prose
 from dragoman.checks.suite import Checks
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.text.lines import normalise, read_lines
 from dragoman.text.script import LETTER_WORD
 
@@ -24,7 +24,7 @@ LANGUAGES = sorted(path.name[:-5] for path in files("dragoman.checks").joinpath(
 
 def doubts(pair, source, translation, **fields):
     checker = scripted(str, source=pair.split()[0], target=pair.split()[1]).checker
-    [[checked]] = checker.checked([source], [[Hypothesis(translation, 0.0, **fields)]])
+    [[checked]] = checker.check([source], [[Hypothesis(translation, 0.0, **fields)]])
     return "; ".join(checked.doubts)
 
 
@@ -203,14 +203,20 @@ def test_a_match_from_the_memory_is_flagged_only_for_a_number():
 
 def test_a_word_that_the_engine_reported_is_not_reported_again():
     pair = "en sl", "Weigh the envelope quickly.", "Stehtaj envelope quickly."
-    assert doubts(*pair, doubts=["not translated: envelope, quickly"]) == "not translated: envelope, quickly"
-    assert doubts(*pair, doubts=["guessed: envelope"]) == "guessed: envelope; not translated: quickly"
+    assert (
+        doubts(*pair, annotations=[Flag("untranslated", "not translated: envelope, quickly")])
+        == "not translated: envelope, quickly"
+    )
+    assert (
+        doubts(*pair, annotations=[Flag("guessed", "guessed: envelope")])
+        == "guessed: envelope; not translated: quickly"
+    )
 
 
 def test_pseudo_gets_no_flags_for_its_accents():
     texts = ["Anna did not pay thirty of the 1,500.25 euros in Berlin.", "ファイルを保存しない"]
     results = dragoman.load("pseudo", source="en", target="sl").hypotheses(texts)
-    assert [hypotheses[0].doubts for hypotheses in results] == [(), ()]
+    assert [hypotheses[0].doubts for hypotheses in results] == [[], []]
 
 
 def test_each_alternative_is_checked_and_threads_agree():
@@ -275,5 +281,5 @@ def test_few_references_are_flagged(shared, corpus):
         list(map(normalise, read_lines(shared / "data" / corpus / f"test.{code}.xz"))) for code in languages
     )
     checker = scripted(str, source=languages[0], target=languages[1]).checker
-    results = checker.checked(sources, [[Hypothesis(reference, 0.0)] for reference in references])
+    results = checker.check(sources, [[Hypothesis(reference, 0.0)] for reference in references])
     assert sum(bool(hypotheses[0].doubts) for hypotheses in results) < 0.05 * len(results)

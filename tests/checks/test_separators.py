@@ -13,7 +13,7 @@ from dragoman.text.numbers import has_ambiguous_number
 
 def repaired(source, target, text, translation, **fields):
     checker = scripted(str, source=source, target=target).checker
-    return checker.checked([text], [[Hypothesis(translation, 0.0, **fields)]])[0][0].text
+    return checker.check([text], [[Hypothesis(translation, 0.0, **fields)]])[0][0].text
 
 
 @pytest.mark.parametrize(

@@ -57,12 +57,12 @@ def test_each_engine_judges_its_own_translation_as_its_search_did(model):
     network = neural.load(model / "combined/transformer", LoadOptions(precision="float32"))
     phrases = phrase.load(model / "combined/phrase", LoadOptions())
     ours, theirs = ([some[0] for some in engine.translate(requests, search)] for engine in (phrases, network))
-    judged = network.judge(requests, [[Hypothesis(one.text, 0), one] for one in theirs])
+    judged = network.rescore(requests, [[Hypothesis(one.text, 0), one] for one in theirs])
     assert [rows[0, 0] for rows in judged] == pytest.approx(
         [one.features["log_probability"] for one in theirs], abs=1e-3
     )
     assert all(rows[0] == pytest.approx(rows[1], abs=1e-3) for rows in judged)
-    judged = phrases.judge([[one.text, "vidi vidi Mirra"] for one in ours])
+    judged = phrases.rescore(requests, [[one, Hypothesis("vidi vidi Mirra", 0)] for one in ours])
     assert [rows[0, 0] * np.log(10) for rows in judged] == pytest.approx(
         [one.features["language_model"] for one in ours], abs=1e-3
     )

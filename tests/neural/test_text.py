@@ -137,12 +137,12 @@ def test_mending(source, answer, expected):
     ],
 )
 def test_each_repair_is_flagged(source, answer, doubts):
-    assert mended(source, answer).doubts == doubts
+    assert [flag.message for flag in mended(source, answer).flags] == doubts
 
 
 def test_a_lost_variable_is_left_to_the_repair_that_all_engines_share():
     result = mended("The dog sees {0}.", "Hund vidi.")
-    hypothesis = Hypothesis("".join(part.text for part in result.written), 0.0, doubts=result.doubts)
+    hypothesis = Hypothesis("".join(part.text for part in result.written), 0.0, result.flags)
     restored = restore(as_one_passage("The dog sees %s."), hypothesis)
     assert (restored.text, restored.doubts) == ("Hund vidi %s.", ["%s was lost, and is put back"])
     assert result.faults == 1

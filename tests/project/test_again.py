@@ -13,7 +13,7 @@ from projects import MAKERS, Translation, cues, entries
 
 import dragoman
 from dragoman.errors import FileError
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.project.bilingual_exchange import extract, insert
 from dragoman.project.opening import Options
 
@@ -213,7 +213,7 @@ def test_a_comment_on_a_models_entry_outlasts_the_model_and_is_kept_when_the_ent
 @pytest.mark.parametrize("name", ["a.srt", "a.html", "a.md"])
 def test_a_new_line_break_is_kept_and_settles_no_flag(tmp_path, name):
     def doubtful(text):
-        return [Hypothesis(text.upper(), 0.0, doubts=["unsure"])]
+        return [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")])]
 
     project = Translation(tmp_path, name)
     project.translate("We will go to the sea.", answer=doubtful)
@@ -236,7 +236,7 @@ def test_a_translation_made_in_place_is_not_translated_again_but_a_new_source_is
 
 def test_the_summary_shows_a_lost_correction_before_other_flags(tmp_path):
     def doubtful(text):
-        return [Hypothesis(text.upper(), 0.0, doubts=["unsure"])]
+        return [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")])]
 
     page, texts = Translation(tmp_path, "a.html"), [f"Line {number}." for number in range(30)]
     page.translate(*texts, "The last one.", answer=doubtful)

@@ -10,7 +10,7 @@ import pytest
 from projects import Translation, cues
 
 import dragoman
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.project.bilingual_exchange import extract, insert
 from dragoman.project.opening import Options
 
@@ -113,7 +113,10 @@ def test_an_unchanged_row_does_not_undo_a_better_model(tmp_path):
 def test_a_sheet_shows_flags_and_approving_a_row_deals_with_them(tmp_path):
     film = Film(tmp_path)
     film.translate(
-        *TEXTS, answer=lambda text: [Hypothesis(text.upper(), 0.0, doubts=["unsure"] * ("T" in text))]
+        *TEXTS,
+        answer=lambda text: [
+            Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")] * ("T" in text))
+        ],
     )
     film.edit("ONE.", "Raz.")
     film.extract()
@@ -130,7 +133,7 @@ def test_the_flags_of_a_sheets_own_draft_go_with_it(tmp_path):
     film = Film(tmp_path)
     extract(film.path, film.sheet, ("en", "pl"), Options())
     doubting = engines.scripted(
-        lambda text: [Hypothesis(text.upper(), 0.0, doubts=["unsure"] * ("T" in text))]
+        lambda text: [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")] * ("T" in text))]
     )
     dragoman.translate_file(doubting, film.sheet, film.sheet)
     assert column(film.sheet, "State") == ["draft", "flagged", "flagged"]
@@ -228,7 +231,7 @@ def test_a_models_entries_stay_a_models_and_keep_their_flags(tmp_path, name):
     film = Film(tmp_path)
     extract(film.path, handed := tmp_path / name, ("en", "pl"), Options())
     doubting = engines.scripted(
-        lambda text: [Hypothesis(text.upper(), 0.0, doubts=["unsure"] * ("T" in text))]
+        lambda text: [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")] * ("T" in text))]
     )
     dragoman.translate_file(doubting, handed, handed)
     handed.write_text(handed.read_text().replace("TWO.", "Dwa."))

@@ -12,7 +12,7 @@ from docx.oxml.ns import qn
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 
 
 @pytest.fixture(params=MAKERS)
@@ -21,7 +21,7 @@ def project(request, tmp_path):
 
 
 def doubting(text):
-    return [Hypothesis(text.upper(), 0.0, doubts=["unsure"] if "Two" in text else [])]
+    return [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")] if "Two" in text else [])]
 
 
 def test_an_id_outlasts_a_move_and_a_rewording_and_is_never_given_again(project):

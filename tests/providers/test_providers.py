@@ -13,7 +13,7 @@ from commands import run
 
 import dragoman
 from dragoman.engines.base import DecodeOptions, Speaker
-from dragoman.translate.context import context_at
+from dragoman.translate.stage import context_at
 
 KEY = "secret-key-0123"
 NAMES = ["deepl", "google", "microsoft", "libretranslate"]
@@ -234,7 +234,7 @@ def test_tags_find_their_words_without_links(service):
     known = {"Open the old file now": "Sada otvorite staru datoteku", "old file": "stara datoteka"}
     service.translate = known.get
     [[found]] = service.load("deepl").hypotheses(["Open the <b>old file</b> now"])
-    assert (found.text, found.doubts) == ("Sada otvorite <b>staru datoteku</b>", ())
+    assert (found.text, found.doubts) == ("Sada otvorite <b>staru datoteku</b>", [])
 
 
 def test_a_chat_model_is_told_the_speaker_the_neighbours_and_the_terms(service, tmp_path):
@@ -335,7 +335,7 @@ def test_a_chat_model_gets_another_chance_with_other_settings(service):
     service.translate = lambda text: replies.pop(0)
     for _ in range(2):
         [[hypothesis]] = service.load("openai").hypotheses([SOURCE])
-        assert (hypothesis.text, hypothesis.failed, hypothesis.doubts) == (RIGHT, False, ())
+        assert (hypothesis.text, hypothesis.failed, hypothesis.doubts) == (RIGHT, False, [])
     assert [body["temperature"] > 0 for body in service.bodies] == [False, True]
 
 
@@ -363,7 +363,7 @@ def test_a_chat_model_gets_another_chance_with_other_settings(service):
 def test_a_chat_models_remarks_are_stripped(service, reply):
     service.translate = lambda text: reply.format(RIGHT)
     [[hypothesis]] = service.load("openai").hypotheses([SOURCE])
-    assert (hypothesis.text, hypothesis.doubts) == (RIGHT, ())
+    assert (hypothesis.text, hypothesis.doubts) == (RIGHT, [])
 
 
 GERMAN = "Bitte speichern Sie die Datei, bevor Sie das Fenster schließen."
@@ -382,7 +382,7 @@ ENGLISH = "Please save the file before you close the window."
 def test_known_remarks_are_stripped_from_english_too(service, reply):
     service.translate = lambda text: reply.format(ENGLISH)
     [[hypothesis]] = service.load("openai", source="de", target="en").hypotheses([GERMAN])
-    assert (hypothesis.text, hypothesis.doubts) == (ENGLISH, ())
+    assert (hypothesis.text, hypothesis.doubts) == (ENGLISH, [])
 
 
 @pytest.mark.parametrize("name", ["openai", "libretranslate"])

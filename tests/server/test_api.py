@@ -20,7 +20,7 @@ from starlette.websockets import WebSocketDisconnect
 import dragoman
 from dragoman.engines.base import DecodeOptions, Request
 from dragoman.engines.providers.services import libretranslate
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.server.app import translation_app
 from dragoman.server.served import Served
 from dragoman.server.texts import translate_plain
@@ -191,7 +191,9 @@ def test_doubts_and_counts_are_told():
     def answer(text):
         return [
             Hypothesis(
-                text.replace("dog", "pas").replace("cat", "mačka"), 0.0, doubts=["a guess"] * ("cat" in text)
+                text.replace("dog", "pas").replace("cat", "mačka"),
+                0.0,
+                annotations=[Flag("guessed", "a guess")] * ("cat" in text),
             )
         ]
 

@@ -121,7 +121,7 @@ def test_an_endless_stream_keeps_nothing_and_never_falls_behind(request, model):
 def test_the_work_for_a_word_has_a_bound():
     translator = scripted(str.upper)
     assert len(translator.stream(2).read("la " * 600, last=True)) == 600
-    assert max(len(text.split()) for text in translator.asked) == translator.engine.appetite.words
+    assert max(len(text.split()) for text in translator.asked) == translator.capabilities.limits.words
 
 
 @given(st.text("ab č\t\n", max_size=30), st.booleans(), st.integers(1, 5))

@@ -215,7 +215,7 @@ def undertrained(toy_corpus, tmp_path_factory):
 
 
 def test_an_undertrained_model_for_one_wait_writes_no_marker_and_loses_no_number(undertrained):
-    assert undertrained.usual_wait == 2
+    assert undertrained.default_wait == 2
     for text in ("The dog sees 231 times.", "Dog", "The cat likes Ana 12 times " * 20):
         for output in (
             " ".join(undertrained.stream().read(text, last=True)),

@@ -4,14 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dragoman.engines.base import Request
 from dragoman.hypothesis import Hypothesis, Link
 from dragoman.markup.punctuation import UNPAIRED, Punctuation
 from dragoman.text.lines import normalise
 
 
 def fitted(language, source, written, known="", terms=()):
-    return Punctuation(language, set(known)).fitted(Request(source, terms=terms), Hypothesis(written, 0.0))
+    return Punctuation(language, set(known)).fitted(source, Hypothesis(written, 0.0), bool(terms))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +50,7 @@ def fitted(language, source, written, known="", terms=()):
 )
 def test_marks_are_mended(language, source, written, expected):
     hypothesis = fitted(language, source, written)
-    assert (hypothesis.text, hypothesis.doubts) == (expected, ())
+    assert (hypothesis.text, hypothesis.doubts) == (expected, [])
 
 
 @pytest.mark.parametrize(
@@ -100,7 +99,7 @@ marked = st.lists(
 def test_only_marks_and_spaces_change_and_links_follow_their_words(language, source, data):
     written = normalise("".join(data.draw(st.permutations(source) | st.just(source) | marked)))
     links = [Link((0, 1), (at, at + 1)) for at, letter in enumerate(written) if letter.isalnum()]
-    result = Punctuation(language).fitted(Request(source), Hypothesis(written, 0.0, links))
+    result = Punctuation(language).fitted(source, Hypothesis(written, 0.0, links))
     assert [result.text[slice(*link.target)] for link in result.links] == list(filter(str.isalnum, written))
     assert list(filter(str.isalnum, result.text)) == list(filter(str.isalnum, written))
     assert result.text == normalise(result.text)

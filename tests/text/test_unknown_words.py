@@ -2,10 +2,11 @@
 
 import pytest
 
+from dragoman.checks.unknown_words import Unknowns, UnknownWords
+from dragoman.hypothesis import Flag
 from dragoman.text.casing import capitalises
 from dragoman.text.relatives import Relatives
 from dragoman.text.script import LETTER_WORD
-from dragoman.text.unknown import Unknowns, UnknownWords
 
 
 @pytest.mark.parametrize(
@@ -78,15 +79,15 @@ def spans(text, unknown):
     ],
 )
 def test_copied_words_are_flagged_unless_they_are_plainly_names_or_code(languages, text, unknown, flagged):
-    doubts = UnknownWords(*languages.split()).doubts(text, text, Unknowns(copied=spans(text, unknown)))
-    assert doubts == ([f"not translated: {flagged}"] if flagged else [])
+    flags = UnknownWords(*languages.split()).flags(text, text, Unknowns(copied=spans(text, unknown)))
+    assert [flag.message for flag in flags] == ([f"not translated: {flagged}"] if flagged else [])
 
 
 def test_a_glossary_term_is_not_flagged():
     text = "Sign the contracts and the waiver."
     unknowns = Unknowns(copied=spans(text, "contracts waiver"))
-    assert UnknownWords("en", "hr").doubts(text, text, unknowns, [("contract", "ugovor")]) == [
-        "not translated: waiver"
+    assert UnknownWords("en", "hr").flags(text, text, unknowns, [("contract", "ugovor")]) == [
+        Flag("untranslated", "not translated: waiver", source=((27, 33),))
     ]
 
 

@@ -12,11 +12,11 @@ from rapidfuzz.distance import Levenshtein
 
 import dragoman
 from dragoman.corpus.reading import MemoryEntry
-from dragoman.engines.base import DecodeOptions, InputLimits
-from dragoman.translate.context import Context, context_at
+from dragoman.engines.base import DecodeOptions
 from dragoman.translate.fuzzy import FuzzyIndex
 from dragoman.translate.glossary import Glossary
 from dragoman.translate.memory import Memory
+from dragoman.translate.stage import Context, context_at
 from dragoman.translate.terms import ProperName
 
 OLD, NEW = "20100101T000000Z", "20260101T000000Z"
@@ -161,8 +161,7 @@ def test_a_paragraph_is_looked_up_sentence_by_sentence():
         ("Use 12 Nm.", "Uporabi 12 Nm."),
         ("Open <g1>the lid</g1> of %s.", "Od %s <g1>pokrov</g1> odpri."),
     ]
-    translator = engines.scripted(str.upper, memory=Memory(pairs))
-    translator.engine.appetite = InputLimits(context=True)
+    translator = engines.scripted(str.upper, capabilities={"context": True}, memory=Memory(pairs))
     text = "Hi {a}. Sit. Use 15 Nm. Open <i>the lid</i> of {b}. Go."
     [[hypothesis]] = translator.hypotheses([text])
     assert hypothesis.text == "HI {a}. SIT. Uporabi 15 Nm. Od {b} <i>pokrov</i> odpri. GO."

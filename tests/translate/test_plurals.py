@@ -11,7 +11,7 @@ from dragoman.engines.base import DecodeOptions
 from dragoman.formats.inline import Code, Place, tagged
 from dragoman.markup.grammar import placeholder_fault
 from dragoman.markup.icu import parse_message, written
-from dragoman.translate.context import Context
+from dragoman.translate.stage import Context
 
 FILES = "{n, plural, one {# file} other {# files}}"
 POLISH = {"1 file": "1 plik", "2 files": "2 pliki", "5 files": "5 plików", "1.5 files": "1,5 pliku"}

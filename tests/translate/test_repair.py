@@ -104,7 +104,7 @@ def test_a_persons_text_is_changed_as_little_as_can_be(source, translation, expe
 def test_a_persons_message_may_have_other_categories_and_is_never_rewritten():
     source = "{n, plural, one {<b>#</b> file} other {<b>#</b> files}}"
     right = "{n, plural, one {<b>en</b> spis} two {<b>#</b> spisa} other {<b>#</b> spisov}}"
-    assert (conform(source, right).text, conform(source, right).doubts) == (right, ())
+    assert (conform(source, right).text, conform(source, right).doubts) == (right, [])
     broken = conform(source, right[:-1])
     assert (broken.text, broken.doubts) == (
         right[:-1],

@@ -24,7 +24,7 @@ def translator_with(answers, pairs, forbidden=(), source="en", target="sl"):
         return [Hypothesis(candidate, -rank) for rank, candidate in enumerate(answers[text].split("|"))]
 
     translator = engines.scripted(answer, target, source, glossary=Glossary(pairs, source, target, forbidden))
-    translator.checker.checked = lambda texts, results: results
+    translator.checker.check = lambda texts, results: results
     return translator
 
 

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 import dragoman
 from dragoman.engines.base import InputLimits
 from dragoman.hypothesis import Hypothesis
+from dragoman.markup.joining import join_chunks
 from dragoman.text.lines import normalise
-from dragoman.translate import pieces
+from dragoman.text.segmentation import Chunk, split_text
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +87,14 @@ def test_n_best_links_and_phrases_of_several_sentences(translator):
 @given(st.lists(st.lists(st.integers(-9, 0), min_size=1, max_size=4), max_size=4), st.integers(4, 9))
 def test_joining_pieces_finds_the_best_combinations(scores, n_best):
     options = [[Hypothesis("x", score) for score in sorted(row, reverse=True)] for row in scores]
-    found = pieces.join([pieces.Piece("x", 0, False)] * len(scores), options, n_best)
+    found = join_chunks([Chunk("x", 0, False)] * len(scores), options, n_best)
     assert [one.score for one in found] == sorted(map(sum, itertools.product(*scores)), reverse=True)[:n_best]
 
 
 @given(st.lists(st.sampled_from(["Ab", "x" * 700, "y, " * 70, "z " * 90, ". ", "。", " "]), max_size=12))
 def test_pieces_are_short_and_cover_the_line(parts):
     line = normalise("".join(parts))
-    cut = pieces.split(line, "en", InputLimits())
+    cut = split_text(line, "en", InputLimits().words, InputLimits().characters)
     assert "".join(piece.text for piece in cut).replace(" ", "") == line.replace(" ", "")
     for piece in cut:
         assert line.startswith(piece.text, piece.start)

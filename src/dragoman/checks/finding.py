@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from dragoman.checks.unknown_words import NOT_TRANSLATED
+from dragoman.hypothesis import Flag
 from dragoman.text.script import has_unspaced_script
-from dragoman.text.unknown import NOT_TRANSLATED
 
 Check = Literal[
     "untranslated",
@@ -45,6 +46,11 @@ class Finding(NamedTuple):
     def doubt(self) -> str:
         """The finding as a flag, which says what kind of fault it is."""
         return _OPENINGS.get(self.check, "") + self.detail
+
+    @property
+    def flag(self) -> Flag:
+        """Return the finding as an annotation, whose code is the name of its check."""
+        return Flag(self.check, self.doubt)
 
     def without(self, reported: Collection[str]) -> "Finding | None":
         """Leave out the words that are reported already, which are given in lower case."""

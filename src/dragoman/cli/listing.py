@@ -11,7 +11,7 @@ from dragoman.hypothesis import Hypothesis
 from dragoman.project.drafting import check_language
 from dragoman.project.summary import Flag, Summary
 from dragoman.text.lines import normalise
-from dragoman.translate.context import context_at
+from dragoman.translate.stage import context_at
 from dragoman.translate.translator import Translator
 
 _HYPOTHESES_AT_ONCE = 4000

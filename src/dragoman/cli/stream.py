@@ -76,7 +76,7 @@ def stream(
             "-o writes the subtitles of --audio, which takes the place of text; give one input"
         )
     translators = {name: load(name, threads=threads, source=source, target=target) for name in names}
-    runs = [(name, wait_name(one)) for name in names for one in waits or [translators[name].usual_wait]]
+    runs = [(name, wait_name(one)) for name in names for one in waits or [translators[name].default_wait]]
     outputs = streaming.plan_outputs(instances, report, out, [text, reference, audio], runs, force)
     job = streaming.Job(text, reference, instances, report, out, rate, encoding, as_json, outputs)
     if audio:

@@ -78,7 +78,7 @@ class _Screen:
 
 
 def follow(job: Job, name: str, translator: Translator, waits: Sequence[int]) -> None:
-    wait = waits[0] if waits else translator.usual_wait
+    wait = waits[0] if waits else translator.default_wait
     stream, screen = translator.stream(wait), _Screen(job.as_json)
     recorder = Recorder(stream, job.rate)
     try:
@@ -110,7 +110,7 @@ def test(job: Job, translators: Mapping[str, Translator], waits: Sequence[int]) 
         )
     trials = []
     for name, translator in translators.items():
-        for wait in waits or [translator.usual_wait]:
+        for wait in waits or [translator.default_wait]:
             with stage(f"Streaming at wait {wait_name(wait)}", len(lines)) as advance:
                 instances = run_lines(translator, wait, lines, job.rate, advance)
             trials.append(judged(name, wait_name(wait), instances, references, translator.target, job.rate))
@@ -138,7 +138,7 @@ def speak(
     with stage("Loading Whisper"):
         recogniser = Whisper(whisper, translator.source, thread_count(threads))
     sound = sound or audio.from_pipe(cast(io.BufferedReader, sys.stdin.buffer))
-    wait, screen, turns = waits[0] if waits else translator.usual_wait, _Screen(job.as_json), []
+    wait, screen, turns = waits[0] if waits else translator.default_wait, _Screen(job.as_json), []
     speech, stream = listen(sound, recogniser), translator.stream(wait)
     try:
         for turn in interpreting.interpret(speech, stream):

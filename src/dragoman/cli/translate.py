@@ -89,7 +89,7 @@ def translate(
     from dragoman.project.opening import Options
     from dragoman.project.summary import Summary
     from dragoman.project.translating import FileTranslator
-    from dragoman.translate.translator import checked_search, load
+    from dragoman.translate.translator import decode_options, load
     from dragoman.util.outputs import Outputs
 
     text, out = (None if path == Path("-") else path for path in (text, out))
@@ -100,7 +100,7 @@ def translate(
         raise DragomanError("--n-best and --explain are for plain text; pipe `dragoman extract` into them")
     if as_json and not is_listed and out is None:
         raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
-    search = checked_search(1 if n_best is None else n_best, beam, is_listed, sample, seed)
+    search = decode_options(1 if n_best is None else n_best, beam, is_listed, sample, seed)
     options = Options(format, encoding, force, font, width)
     aids = [*(glossary or ()), *(path for corpus in memory or () for path in files_named(corpus))]
     outputs = Outputs("translate", [out] if is_listed else [], [text, *aids], force)

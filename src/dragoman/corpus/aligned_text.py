@@ -8,7 +8,6 @@ from itertools import count
 from typing import NamedTuple
 
 from dragoman.alignment.sentences.aligner import Sentence
-from dragoman.engines.base import InputLimits
 from dragoman.formats.codes import Part
 from dragoman.formats.document import Bilingual, Document, Unit
 from dragoman.formats.inline import Code, Place
@@ -16,9 +15,10 @@ from dragoman.markup.segments import STAND_IN
 from dragoman.text.languages import base_language, fit
 from dragoman.text.lines import normalise
 from dragoman.text.script import takes_no_space
-from dragoman.translate import pieces
+from dragoman.text.segmentation import split_text
 
-_WHOLE = InputLimits(words=1000, characters=10_000)
+_MAX_SENTENCE_WORDS = 1000
+_MAX_SENTENCE_CHARACTERS = 10_000
 _STANDS_FOR = {"v": "{0}", "br": " ", "seg": " ", "tab": " "}
 _DOTS = re.compile(r"(?:\.{2,3}|…) ?")
 
@@ -44,7 +44,7 @@ def marked_sentences(document: Document, language: str) -> Iterator[Marked]:
         text, marks = _plain_text(
             _parts(document, number, unit.target if is_translation else unit.source, unit)
         )
-        found = pieces.split(text, base_language(language), _WHOLE)
+        found = split_text(text, base_language(language), _MAX_SENTENCE_WORDS, _MAX_SENTENCE_CHARACTERS)
         starts = [piece.start for piece in found]
         own: defaultdict[int, list[_Mark]] = defaultdict(list)
         for mark in marks:

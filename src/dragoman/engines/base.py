@@ -1,79 +1,131 @@
-"""The one seam: what every engine is asked, and what it answers."""
+"""The engine seam: what every engine is asked, what it states about itself, and what it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from dragoman.hypothesis import Hypothesis
+
+if TYPE_CHECKING:
+    from dragoman.kernels.ragged import Array
 
 MAX_BEAM = 10_000
 
 
 class Speaker(NamedTuple):
+    """The character who says a line."""
+
     name: str
-    gender: str = ""  # female, male or other, if known
+    gender: str = ""  # It is female, male or other, if known.
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One sentence of normalised text, never empty. Stand-ins in it, such as `{0}`, should come back."""
+    """One sentence to translate. Its text is normalised, is never empty, and has no tags.
+
+    A stand-in such as `{0}` takes the place of each variable, and should come back in the translation.
+    An engine may ignore any other field but `prefix`, which it is given only if it has that capability.
+    """
 
     text: str
     speaker: Speaker | None = None
-    terms: Sequence[tuple[str, str]] = ()  # of the glossary that it has, with their translations
-    before: Sequence[str] = ()  # the texts around it in a document
+    terms: Sequence[tuple[str, str]] = ()  # The glossary's terms in the text, with their translations.
+    before: Sequence[str] = ()  # The texts before it in its document, with the nearest last.
     after: Sequence[str] = ()
+    prefix: str = ""  # Whole words, with which every translation must start.
+    examples: Sequence[tuple[str, str]] = ()  # Pairs to imitate, such as fuzzy matches, with the best first.
 
 
 @dataclass(frozen=True, slots=True)
 class DecodeOptions:
+    """How an engine should search."""
+
     n_best: int = 1
-    beam: int | None = None  # None leaves it to the engine
-    details: bool = False  # whether to give links, phrases and features
-    temperature: float = 0.0  # above zero, translations are drawn at random
+    beam: int | None = None  # None leaves the width to the engine.
+    details: bool = False  # Whether to give links, phrases and features.
+    temperature: float = 0.0  # Above zero, translations are sampled.
     seed: int = 1
 
 
 @dataclass(frozen=True, slots=True)
 class LoadOptions:
+    """How a model should be loaded."""
+
     threads: int = 1
-    checkpoint: int | None = None  # the epoch whose weights to use
-    precision: str | None = None  # None leaves it to the engine
+    checkpoint: int | None = None  # The epoch whose weights to use.
+    precision: str | None = None  # None leaves it to the engine.
     source: str | None = None
     target: str | None = None
 
 
 class InputLimits(NamedTuple):
-    """How much an engine is given at once. A longer sentence comes in pieces."""
+    """How much an engine is given at once. A longer sentence is cut into chunks."""
 
     words: int = 100
     characters: int = 1000
     requests: int = 16
-    context: bool = False  # whether it takes several sentences at once, and the texts around them
-    escapes: bool = False  # whether Moses's, such as `&quot;`, are words to it, and no markup
-    one_language: bool = False  # whether it knows no words but its target language's
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capabilities:
+    """What an engine can do. The stages above it ask this, and fall back or refuse where it cannot."""
+
+    limits: InputLimits = field(default_factory=InputLimits)
+    max_beam: int = MAX_BEAM
+    n_best: bool = False  # It can give alternative translations.
+    word_links: bool = False  # It gives a word alignment when asked for details.
+    sampling: bool = False  # It can draw translations at a temperature.
+    prefix: bool = False  # It continues `Request.prefix`.
+    examples: bool = False  # It is steered by `Request.examples`.
+    context: bool = False  # It takes several sentences at once, and reads the texts around them.
+    moses_escapes: bool = False  # Escapes such as `&quot;` are words to it, and not markup.
+    closed_vocabulary: bool = False  # It can write no language but its target.
+    pseudo_localisation: bool = False  # It only shows what a real model would translate.
 
 
 class Engine(Protocol):
-    appetite: InputLimits
+    """Anything that translates sentences."""
 
-    def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
-        """For each request at least one hypothesis, best first. Several threads may call this at once."""
-        ...
+    capabilities: Capabilities
 
-
-class StreamingDecoder(Protocol):
-    """One sentence, word by word."""
-
-    def hear(self, word: str | None, is_last: bool) -> list[str]:
-        """The words that can now be written. None only ends the sentence."""
+    def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
+        """Return at least one hypothesis for each request, best first. Threads may call this at once."""
         ...
 
 
 @runtime_checkable
-class Simultaneous(Protocol):
+class Rescorer(Engine, Protocol):
+    """An engine that can also score translations which another engine made."""
+
+    @property
+    def rescoring_features(self) -> Sequence[str]:
+        """Return the names of the columns that `rescore` gives."""
+        ...
+
+    def rescore(
+        self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]
+    ) -> "list[Array]":
+        """Score each request's candidates, in an array of shape (candidates, features)."""
+        ...
+
+
+class StreamingDecoder(Protocol):
+    """Translates one sentence while its words arrive."""
+
+    def push(self, word: str | None, is_last: bool) -> list[str]:
+        """Take the next source word, and return the target words that are now final.
+
+        With None for the word, the sentence ends without a further one.
+        """
+        ...
+
+
+@runtime_checkable
+class SimultaneousEngine(Engine, Protocol):
     """An engine that was trained to write before its source has ended."""
 
-    wait: int | None  # if it was trained for only one
+    wait: int | None  # The k of wait-k, if it was trained for only one.
 
-    def listen(self, wait: int) -> StreamingDecoder: ...
+    def start_sentence(self, wait: int) -> StreamingDecoder:
+        """Return a decoder for one sentence, which stays `wait` words behind the source."""
+        ...

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
-from dragoman.engines.base import DecodeOptions, InputLimits, Request
+from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, Request
 from dragoman.hypothesis import Hypothesis, Link
 from dragoman.text.rewriting import Change, Rewriting
 from dragoman.text.script import UNSPACED, token_spans
@@ -20,7 +20,12 @@ _BARE_WORD = regex.compile(
 
 
 class PseudoEngine:
-    appetite = InputLimits(words=1_000_000, characters=10_000_000, requests=1000)
+    capabilities = Capabilities(
+        limits=InputLimits(words=1_000_000, characters=10_000_000, requests=1000),
+        word_links=True,
+        sampling=True,  # Any options that a real model takes can be tried out with it.
+        pseudo_localisation=True,
+    )
 
     def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
         return [[_accent(request.text, search.details)] for request in requests]

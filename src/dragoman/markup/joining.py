@@ -4,7 +4,9 @@ import heapq
 from collections import Counter
 from collections.abc import Sequence
 
-from dragoman.hypothesis import Hypothesis, Link
+from dragoman.hypothesis import Annotation, Hypothesis, remap, shift_by
+from dragoman.text.script import space_between, takes_no_space
+from dragoman.text.segmentation import Chunk
 
 
 def best_combinations(translations: Sequence[list[Hypothesis]], n_best: int) -> list[list[Hypothesis]]:
@@ -27,25 +29,44 @@ def best_combinations(translations: Sequence[list[Hypothesis]], n_best: int) -> 
 
 def concatenate(frame: Sequence[str], starts: Sequence[int], parts: Sequence[Hypothesis]) -> Hypothesis:
     """`frame` goes before, between and after the parts, and `starts` says where their sources are."""
-    links: list[Link] = []
+    annotations: list[Annotation] = []
     features: Counter[str] = Counter()
     length = 0
     for gap, start, part in zip(frame, starts, parts, strict=False):
         length += len(gap)
-        links += [
-            Link((start + source[0], start + source[1]), (length + target[0], length + target[1]))
-            for source, target in part.links
-        ]
+        annotations += remap(part.annotations, source=shift_by(start), target=shift_by(length))
         features.update(part.features)
         length += len(part.text)
     worded = [part for part in parts if any(map(str.isalpha, part.text))]
     return Hypothesis(
         "".join(map(str.__add__, frame, [*(part.text for part in parts), ""])),
         sum(part.score for part in parts),
-        links,
-        [phrase for part in parts for phrase in part.phrases],
+        annotations,
         dict(features),
-        [doubt for part in parts for doubt in part.doubts],
-        bool(worded) and all(part.from_memory for part in worded),
-        any(part.failed for part in parts),
+        from_memory=bool(worded) and all(part.from_memory for part in worded),
+        failed=any(part.failed for part in parts),
     )
+
+
+def join_chunks(
+    chunks: Sequence[Chunk], translations: Sequence[list[Hypothesis]], n_best: int
+) -> list[Hypothesis]:
+    """Return the best translations of a line from those of its chunks, spaced as the target's script is."""
+    if len(chunks) == 1:
+        return translations[0]
+    starts = [chunk.start for chunk in chunks]
+    results = []
+    for parts in best_combinations(translations, n_best):
+        gaps = [
+            _gap(chunks[index - 1], chunks[index], parts[index - 1].text, parts[index].text)
+            for index in range(1, len(chunks))
+        ]
+        results.append(concatenate(["", *gaps, ""], starts, parts))
+    return results
+
+
+def _gap(first: Chunk, second: Chunk, before: str, after: str) -> str:
+    """Return what goes between the translations of two chunks."""
+    if second.joined and not (takes_no_space(first.text[-1]) or takes_no_space(second.text[0])):
+        return ""  # They are parts of one endless word.
+    return space_between(before, after)

@@ -1,14 +1,14 @@
 """For an engine without word links: what a pair of tags holds is translated alone, and then looked for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from dragoman.hypothesis import Hypothesis, Link, Span
+from dragoman.hypothesis import Hypothesis, Link
 from dragoman.markup.projection import guessed_links, overlapping
 from dragoman.markup.roles import Role
 from dragoman.markup.segments import Passage
+from dragoman.text.rewriting import Span
 from dragoman.text.script import token_spans
 
 _ALIKE, _FURTHER_WORDS, _MOST_PAIRS = 65, 1, 20
@@ -41,7 +41,7 @@ def located(text: str, found: Hypothesis, parts: Sequence[tuple[Span, str]]) -> 
             for whole, part in ((text, span), (found.text, place))
         )
         links += [Link(ours[at * len(ours) // len(theirs)], token) for at, token in enumerate(theirs) if ours]
-    return replace(found, links=sorted(set(links)))
+    return found.with_links(sorted(set(links)))
 
 
 def _is_inside(inner: Span, outer: Span) -> bool:

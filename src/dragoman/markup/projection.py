@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import regex
 from rapidfuzz import fuzz, process
 
-from dragoman.hypothesis import Link, Span
+from dragoman.hypothesis import Link
 from dragoman.markup.roles import Role
 from dragoman.markup.segments import Passage, Tag
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.rewriting import Change, Rewriting, Span
 from dragoman.text.script import has_unspaced_script, token_spans
 
 _WEIGHT_OF_A_MARK, _COST_OF_NO_LINK = 0.3, 0.01

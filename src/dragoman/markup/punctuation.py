@@ -6,13 +6,11 @@ An engine translates marks as it does words, one at a time, and so knows nothing
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import regex
 
-from dragoman.engines.base import Request
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.repair import rewritten
 from dragoman.markup.segments import STAND_IN
 from dragoman.text.languages import base_language
@@ -42,9 +40,8 @@ class Punctuation:
         self._quotes = QuoteStyle(self._language, known)
         self._run = _GREEK_RUN if self._language == "el" else _RUN
 
-    def fitted(self, request: Request, hypothesis: Hypothesis) -> Hypothesis:
+    def fitted(self, source: str, hypothesis: Hypothesis, has_terms: bool = False) -> Hypothesis:
         """Return a translation with its marks mended, and flagged if they cannot be paired."""
-        source = request.text
         if hypothesis.failed:
             return hypothesis
         if not source.isascii() and not self._is_full_width:
@@ -54,7 +51,7 @@ class Punctuation:
         if typed := enclosing_marks(source):
             hypothesis = self._with_marks(source, typed, hypothesis)
         if "{" in source and has_unspaced_script(source):
-            hypothesis = rewritten(hypothesis, list(_spaces_at_stand_ins(request, hypothesis.text)))
+            hypothesis = rewritten(hypothesis, list(_spaces_at_stand_ins(source, hypothesis.text, has_terms)))
         return hypothesis
 
     def _runs(self, source: str, translation: str) -> list[Change]:
@@ -103,7 +100,7 @@ class Punctuation:
                 signs[mark.position] = self._spaced(text, mark, source, original)
         changes = _without_overlaps([change for _, change in sorted(signs.items())])
         hypothesis = rewritten(hypothesis, [change for change in changes if _alters(text, change)])
-        return replace(hypothesis, doubts=[*hypothesis.doubts, UNPAIRED]) if is_unpaired else hypothesis
+        return hypothesis.with_flags([Flag("punctuation", UNPAIRED)]) if is_unpaired else hypothesis
 
     def _signs(self, typed: list[Mark], written: list[Mark]) -> Iterator[tuple[Mark, Mark]]:
         """Each mark of the translation as it should be, with the source's mark that it stands for."""
@@ -191,9 +188,8 @@ def _narrowed(text: str) -> Iterator[Change]:
         yield Change(start, match.end(), f"{marks} " if is_followed and not is_in_number else marks)
 
 
-def _spaces_at_stand_ins(request: Request, text: str) -> Iterator[Change]:
+def _spaces_at_stand_ins(source: str, text: str, has_terms: bool) -> Iterator[Change]:
     """That a stand-in touches its neighbours in a script without spaces says nothing about another script."""
-    source = request.text
     typed = {match[0]: match for match in STAND_IN.finditer(source)}
     for match in STAND_IN.finditer(text):
         if match[0] not in typed:
@@ -203,7 +199,7 @@ def _spaces_at_stand_ins(request: Request, text: str) -> Iterator[Change]:
         typed_before, typed_after = _character(source, start - 1), _character(source, end)
         if before == "}":
             # Variables that were typed together stay so, but terms are words.
-            is_apart = typed_before != "}" or bool(request.terms)
+            is_apart = typed_before != "}" or has_terms
             if is_apart and not has_unspaced_script(text):
                 yield Change(match.start(), match.start(), " ")
         elif (_has_case(before) or before == ",") and not _is_spaced_word(typed_before.strip("}")):

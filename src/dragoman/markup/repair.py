@@ -6,20 +6,19 @@ Whatever it changes, it names in the translation's doubts.
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, chain, repeat
 
-from dragoman.hypothesis import Hypothesis, Link, Phrase, Span
+from dragoman.hypothesis import Flag, Hypothesis, Link, Phrase, SpanMap, remap
 from dragoman.markup.grammar import Placeholder, chance_shapes, find_placeholders, placeholder_fault
 from dragoman.markup.joining import best_combinations, concatenate
 from dragoman.markup.patterns import UNNUMBERED
 from dragoman.markup.projection import Projection, guessed_links
 from dragoman.markup.segments import STAND_IN, Passage, Segment
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.rewriting import Change, Rewriting, Span
 from dragoman.text.script import final_marks
 
 OUT_OF_ORDER = "its variables must keep their order, and the words do not"
-_BROKEN = "left untranslated, as the translation was empty or broken"
+_BROKEN = Flag("failed", "left untranslated, as the translation was empty or broken")
 _NOT_ONE_LINE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MAY_START_A_PIECE = re.compile(r"[<>{}%$&`@\\]|(?<=:)//|(?<=www)\.|:(?=[A-Za-z])")
 _SPHINX = re.compile(r"``.{1,300}?``|(?::[a-z]{1,30}+){1,3}:`[^`]{1,300}+`|`(?!\s)[^`]{1,300}+`__?")
@@ -45,7 +44,7 @@ def reassemble(segment: Segment, translations: Sequence[list[Hypothesis]], n_bes
                 for some in restored
                 if not placeholder_fault(source, (one := concatenate(segment.frame, starts, some)).text)
             )
-            whole = next(sound, Hypothesis(source, 0.0, doubts=[_BROKEN], failed=True))
+            whole = next(sound, Hypothesis(source, 0.0, [_BROKEN], failed=True))
         distinct.setdefault(whole.text, whole)
     return list(distinct.values())
 
@@ -53,7 +52,7 @@ def reassemble(segment: Segment, translations: Sequence[list[Hypothesis]], n_bes
 def restore(passage: Passage, found: Hypothesis, warily: bool = False) -> Hypothesis:
     """Its links then point into the passage as typed. Warily, no sign is left that could start a piece."""
     if found.text == passage.text:
-        return _relinked(replace(found, text=passage.typed, links=()), passage, found.links, passage.masking)
+        return _as_typed(found, passage.typed, passage, passage.masking.backward if passage.masking else None)
     is_plain = found.text.isprintable() and found.text.strip() and not find_placeholders(found.text)
     if is_plain and not passage.masking and not warily:
         return found
@@ -62,7 +61,7 @@ def restore(passage: Passage, found: Hypothesis, warily: bool = False) -> Hypoth
         result = put_back(passage, plain, is_wary)
         if plain.text and result.text and not placeholder_fault(passage.typed, result.text):
             return _doubting(result, "signs around a variable were changed") if is_wary else result
-    return Hypothesis(passage.typed, found.score, doubts=[_BROKEN], failed=True)
+    return Hypothesis(passage.typed, found.score, [_BROKEN], failed=True)
 
 
 def put_back(passage: Passage, masked: Hypothesis, spaced: bool) -> Hypothesis:
@@ -71,18 +70,21 @@ def put_back(passage: Passage, masked: Hypothesis, spaced: bool) -> Hypothesis:
 
 
 def rewritten(found: Hypothesis, changes: Sequence[Change]) -> Hypothesis:
-    """Change a translation's text, and keep its links true."""
+    """Change a translation's text, and keep its annotations true."""
     if not changes:
         return found
     new = Rewriting(found.text, changes)
-    links = (Link(source, new.forward(target)) for source, target in found.links)
-    return replace(
-        found, text=new.text, links=[link for link in links if new.text[slice(*link.target)].strip()]
-    )
+    annotations = [
+        annotation
+        for annotation in remap(found.annotations, target=new.forward)
+        # A link goes with the word that it pointed to.
+        if not isinstance(annotation, Link) or new.text[slice(*annotation.target)].strip()
+    ]
+    return found.edited(new.text, annotations)
 
 
 def _doubting(found: Hypothesis, *doubts: str) -> Hypothesis:
-    return replace(found, doubts=[*found.doubts, *doubts]) if doubts else found
+    return found.with_flags(Flag("markup", doubt) for doubt in doubts)
 
 
 def _without_inventions(passage: Passage, found: Hypothesis, is_wary: bool) -> Hypothesis:
@@ -197,9 +199,7 @@ def _assemble(passage: Passage, found: Hypothesis) -> Hypothesis:
     whole = rewritten(found, ordered)
     if "`" in passage.typed:
         whole = rewritten(whole, list(_spaces_for_sphinx(whole.text)))
-    return _relinked(
-        replace(whole, text=_with_bound_spaces(passage.typed, whole.text)), passage, whole.links, None
-    )
+    return _as_typed(whole, _with_bound_spaces(passage.typed, whole.text), passage)
 
 
 def _spaces_for_sphinx(text: str) -> Iterator[Change]:
@@ -224,19 +224,17 @@ def _with_bound_spaces(source: str, translation: str) -> str:
     )
 
 
-def _relinked(
-    found: Hypothesis, passage: Passage, links: Sequence[Link], target: Rewriting | None
-) -> Hypothesis:
-    masking = passage.masking
+def _as_typed(masked: Hypothesis, text: str, passage: Passage, target: SpanMap | None = None) -> Hypothesis:
+    """Give a translation its final text, and make its annotations speak of the passage as it was typed."""
 
-    def unmasked(text: str) -> str:
-        return STAND_IN.sub(lambda one: _variable(passage, one) or one[0], text)
+    def unmask(words: str) -> str:
+        return STAND_IN.sub(lambda stand_in: _variable(passage, stand_in) or stand_in[0], words)
 
-    return replace(
-        found,
-        links=[
-            Link(masking.backward(ours) if masking else ours, target.backward(theirs) if target else theirs)
-            for ours, theirs in links
-        ],
-        phrases=[Phrase(unmasked(one.source), unmasked(one.target), one.scores) for one in found.phrases],
-    )
+    source = passage.masking.backward if passage.masking else None
+    annotations = remap(masked.annotations, source, target)
+    for index, annotation in enumerate(annotations):
+        if isinstance(annotation, Phrase):
+            annotations[index] = Phrase(
+                unmask(annotation.source), unmask(annotation.target), annotation.scores
+            )
+    return masked.edited(text, annotations)

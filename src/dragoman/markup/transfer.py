@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.arguments import is_positional, numbered
 from dragoman.markup.grammar import (
     Kind,
@@ -66,7 +66,7 @@ def carry(old_source: str, translation: str, source: str) -> Hypothesis:
         for before, after in zip(old, new, strict=False)
         if before.text not in exchanged and visible(before.text) != visible(after.text)
     ]
-    return replace(result, doubts=[*result.doubts, *doubts])
+    return result.with_flags(Flag("markup", doubt) for doubt in doubts)
 
 
 def conform(source: str, translation: str) -> Hypothesis:
@@ -103,7 +103,7 @@ def _conformed(source: str, translation: str, kinds: Sequence[Kind]) -> Hypothes
     if not fault:
         return Hypothesis(translation, 0.0)
     if not _has_text(translation) and _has_text(source):
-        return Hypothesis(source, 0.0, doubts=[f"left untranslated, as it had no words: {fault}"])
+        return Hypothesis(source, 0.0, [Flag("markup", f"left untranslated, as it had no words: {fault}")])
     # Only a person can tell which branch of a message a piece belongs in.
     if not has_choice(source) and not has_choice(translation):
         core = printable(translation).strip(" ")
@@ -116,8 +116,8 @@ def _conformed(source: str, translation: str, kinds: Sequence[Kind]) -> Hypothes
             text = put_back(passage, Hypothesis(masked, 0.0), way is _Tags.IN_ORDER).text
             if not _fault(source, text, kinds):
                 text = translation.replace(translation.strip(" "), text, 1)
-                return Hypothesis(text, 0.0, doubts=[f"repaired: {fault}"])
-    return Hypothesis(translation, 0.0, doubts=[f"could not be repaired: {fault}"])
+                return Hypothesis(text, 0.0, [Flag("markup", f"repaired: {fault}")])
+    return Hypothesis(translation, 0.0, [Flag("markup", f"could not be repaired: {fault}")])
 
 
 def _has_text(text: str) -> bool:

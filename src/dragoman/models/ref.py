@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dragoman.engines import pseudo
 from dragoman.engines.base import Engine, LoadOptions
-from dragoman.engines.pivot import Pivot, Stage
+from dragoman.engines.pivot import PivotEngine, PivotStep
 from dragoman.errors import DragomanError
 from dragoman.models.folder import DESCRIPTION, engine_files, read_info
 from dragoman.text.languages import fit
@@ -147,5 +147,5 @@ def _open_chain(names: list[str], loading: LoadOptions) -> Opened:
         open_model(name, replace(loading, source=source, target=target))
         for name, source, target in zip(names, languages, [*languages[1:], loading.target], strict=True)
     ]
-    engine = Pivot([Stage(one.engine, one.source) for one in opened])
+    engine = PivotEngine([PivotStep(one.engine, one.source) for one in opened])
     return Opened(engine, opened[0].source, opened[-1].target, "+".join(part.identity for part in opened))

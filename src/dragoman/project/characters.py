@@ -45,14 +45,14 @@ def collect(
 ) -> tuple[dict[str, Character], list[str]]:
     """Read the sheet, add the names that it lacks, and return the cast with notes for the user."""
     names = dict.fromkeys(normalise(name) for document in documents for name in document.characters)
-    cast = _read(_table(sheet), translator.is_pseudo)
+    cast = _read(_table(sheet), translator.capabilities.pseudo_localisation)
     wanted = [
         name for name in names if not cast.get(name, _NOBODY).translation and any(map(str.isalpha, name))
     ]
     proposed = _proposals(wanted, documents, translator)
     # A person may have saved the sheet while the model was at work.
     table = _table(sheet)
-    cast = _read(table, translator.is_pseudo)
+    cast = _read(table, translator.capabilities.pseudo_localisation)
     new = {
         name: cast.get(name, _NOBODY)._replace(translation=translation or name)
         for name, translation in proposed.items()
@@ -96,13 +96,13 @@ def _proposals(
             made,
             is_addressed,
             translator.target,
-            translator.knows_names or made.from_memory,
+            translator.capabilities.context or made.from_memory,
         )
     return proposals
 
 
 def _is_in_other_script(name: str, translator: Translator) -> bool:
-    if translator.is_pseudo or not translator.target:
+    if translator.capabilities.pseudo_localisation or not translator.target:
         return False
     script = Language.get(translator.target).maximize().script
     return script in ("Latn", "Cyrl", "Grek") and any(map(str.isalpha, name)) and name.lower() == name.upper()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dragoman.formats.document import Unit
 from dragoman.formats.mnemonics import split_mnemonic
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.transfer import carry
 from dragoman.project.segment import Author, Segment, State
 from dragoman.project.sentences import align, split, wording
@@ -164,8 +164,8 @@ def _carried(candidates: list[Correction], source: str) -> Hypothesis:
     label, mnemonic = split_mnemonic(latest.target, "_&")
     target = label if mnemonic and mnemonic[0] not in latest.source else latest.target
     carried = carry(latest.source, target, source)
-    doubts = list(carried.doubts)
+    flags = carried.flags
     ways = len({wording(target) for target in {correction.target for correction in candidates}})
     if ways > 1 and not latest.segment.is_orphan:
-        doubts.append(f"it was corrected in {ways} ways elsewhere, and the latest is used")
-    return Hypothesis(carried.text, 0.0, doubts=doubts, from_memory=True)
+        flags.append(Flag("memory", f"it was corrected in {ways} ways elsewhere, and the latest is used"))
+    return Hypothesis(carried.text, 0.0, flags, from_memory=True)

@@ -11,7 +11,7 @@ import msgspec
 from dragoman.engines.base import DecodeOptions, Speaker
 from dragoman.errors import FileError
 from dragoman.formats.document import Match, Unit
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Hypothesis, without_spans
 from dragoman.project.characters import Character
 from dragoman.project.corrections import Corrections, Followed, Part
 from dragoman.project.segment import (
@@ -24,7 +24,7 @@ from dragoman.project.segment import (
     is_translatable,
 )
 from dragoman.text.languages import language_name
-from dragoman.translate.context import Context, context_at
+from dragoman.translate.stage import Context, context_at
 from dragoman.translate.translator import Translator
 from dragoman.util.progress import stage, unseen
 from dragoman.util.threads import ranges
@@ -183,7 +183,7 @@ def _joined(followed: Followed, parts: Sequence[Hypothesis]) -> Hypothesis:
     return Hypothesis(
         followed.joined([part.text for part in parts]),
         0.0,
-        doubts=[doubt for part in parts for doubt in part.doubts],
+        without_spans(flag for part in parts for flag in part.flags),
         from_memory=all(part.from_memory for part in parts),
         failed=any(part.failed for part in parts),
     )

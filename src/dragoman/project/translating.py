@@ -24,7 +24,7 @@ from dragoman.project.planning import Job, differ
 from dragoman.project.project import Project
 from dragoman.project.single import update, write_document
 from dragoman.project.summary import Summary
-from dragoman.translate.translator import Translator, checked_search
+from dragoman.translate.translator import Translator, decode_options
 from dragoman.util.paths import Name
 
 
@@ -108,7 +108,9 @@ class FileTranslator:
                 path, f"is in {stated}, and the model translates {translator.source}; use another"
             )
         drafter = Drafter(translator, self.search, self.cast, None if trusts_language else path)
-        return Job(drafter, drafter.maker, self.options.fingerprint(), translator.is_pseudo)
+        return Job(
+            drafter, drafter.maker, self.options.fingerprint(), translator.capabilities.pseudo_localisation
+        )
 
 
 def _given(document: Document) -> Callable[[], Document]:
@@ -137,7 +139,7 @@ def translate_file(
     characters: Name | None = None,
 ) -> Summary:
     """Translate a file, a game, or a folder and all below it. Its malformed files are in `errors`."""
-    search = checked_search(1, beam, False, None, 1)
+    search = decode_options(1, beam, False, None, 1)
     options = Options(format, encoding, force, Path(font) if font else None, width)
     files = FileTranslator(translator, search, options, Path(characters) if characters else None)
     return files.translate(Path(path), Path(out))

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from dragoman.engines.base import DecodeOptions
 from dragoman.hypothesis import Hypothesis
-from dragoman.translate.context import Context
+from dragoman.translate.stage import Context
 from dragoman.translate.translator import Translator
 
 Answer = list[list[Hypothesis]]

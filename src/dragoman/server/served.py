@@ -80,7 +80,7 @@ class Served:
                 "target": named(one.target) | {"rtl": is_right_to_left(one.target)},
                 "simultaneous": one.translator.is_simultaneous,
                 "remote": one.name in self._remote,
-                "wait": one.translator.usual_wait,
+                "wait": one.translator.default_wait,
             }
             for one in self.models
         ]

@@ -10,15 +10,16 @@ from dragoman.engines.base import DecodeOptions
 from dragoman.formats.document import Document, Translation
 from dragoman.formats.registry import open_document
 from dragoman.formats.source import Source
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis, without_spans
+from dragoman.markup.joining import join_chunks
 from dragoman.markup.roles import Role, find_pieces
 from dragoman.project.rendering import BROKEN_MARKUP
 from dragoman.server.batching import CHARACTERS_IN_A_TURN, Answer
 from dragoman.server.served import Model
 from dragoman.text.languages import base_language
 from dragoman.text.script import sentence_spans
-from dragoman.translate import pieces
-from dragoman.translate.context import context_at
+from dragoman.text.segmentation import Chunk
+from dragoman.translate.stage import context_at
 
 
 async def translate_plain(model: Model, texts: Sequence[str], search: DecodeOptions) -> Answer:
@@ -27,10 +28,10 @@ async def translate_plain(model: Model, texts: Sequence[str], search: DecodeOpti
         return await model.batcher.translate(texts, search)
     cut = await asyncio.to_thread(lambda: [_parts(text, model.source) for text in texts])
     answers = iter(await model.batcher.translate([part.text for parts in cut for part in parts], search))
-    return [pieces.join(parts, list(islice(answers, len(parts))), search.n_best) for parts in cut]
+    return [join_chunks(parts, list(islice(answers, len(parts))), search.n_best) for parts in cut]
 
 
-def _parts(text: str, language: str) -> list[pieces.Piece]:
+def _parts(text: str, language: str) -> list[Chunk]:
     cuts = [0]
     for place, following in pairwise([*_places_to_cut(text, language), len(text)]):
         if following - cuts[-1] > CHARACTERS_IN_A_TURN:
@@ -39,7 +40,7 @@ def _parts(text: str, language: str) -> list[pieces.Piece]:
     for start, end in pairwise([*cuts, len(text)]):
         # A line end stays with its line. Between sentences, the joining puts what the translation needs.
         part = text[start:end].rstrip(" ") if end < len(text) else text[start:end]
-        parts.append(pieces.Piece(part, start, joined=text[start - 1] == "\n"))
+        parts.append(Chunk(part, start, joined=text[start - 1] == "\n"))
     return parts
 
 
@@ -84,14 +85,14 @@ def _opened(text: str) -> Document:
 
 def _written(document: Document, hypotheses: Sequence[Hypothesis], language: str) -> Hypothesis:
     translations = {}
-    doubts = [skipped.reason for skipped in document.skipped]
+    flags = [Flag("omission", skipped.reason) for skipped in document.skipped]
     for number, (unit, hypothesis) in enumerate(zip(document.units, hypotheses, strict=True)):
-        doubts += hypothesis.doubts
+        flags += without_spans(hypothesis.flags)
         if hypothesis.text == unit.source:
             continue
         places = document.lay_out(unit, hypothesis.text)
         if document.accepts(unit, places):
             translations[number] = Translation(places, finished=False)
         else:
-            doubts.append(BROKEN_MARKUP)
-    return Hypothesis(document.write(translations, language).decode("utf-8-sig"), 0.0, doubts=doubts)
+            flags.append(Flag("markup", BROKEN_MARKUP))
+    return Hypothesis(document.write(translations, language).decode("utf-8-sig"), 0.0, flags)

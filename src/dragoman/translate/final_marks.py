@@ -4,9 +4,8 @@ import unicodedata
 
 import regex
 
-from dragoman.hypothesis import Span
 from dragoman.text.languages import base_language
-from dragoman.text.rewriting import Change
+from dragoman.text.rewriting import Change, Span
 from dragoman.text.script import HAN, KANA, ends_sentence, sentence_spans
 
 _MARKS_OF_SCRIPTS = {

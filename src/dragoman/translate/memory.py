@@ -10,7 +10,7 @@ import regex
 
 from dragoman.corpus.memories import MemoryEntry
 from dragoman.formats.document import Match
-from dragoman.hypothesis import Hypothesis, Span
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.grammar import find_placeholders
 from dragoman.markup.segments import as_one_passage
 from dragoman.markup.transfer import conform
@@ -18,13 +18,14 @@ from dragoman.markup.wrapping import visible
 from dragoman.text.languages import base_language
 from dragoman.text.lines import normalise, printable
 from dragoman.text.numbers import number_values
+from dragoman.text.rewriting import Span
 from dragoman.text.script import SENTENCE_MARKS, sentence_spans
-from dragoman.translate.context import Context
 from dragoman.translate.final_marks import is_question
 from dragoman.translate.fuzzy import FuzzyIndex
 from dragoman.translate.match_choice import Candidate, Candidates, Place
 from dragoman.translate.near_matches import Parsed, fitted, parse
 from dragoman.translate.number_formats import Languages
+from dragoman.translate.stage import Context
 
 _ASCII_OTHER_THAN_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 _INNER_MARK = regex.compile(rf"[{SENTENCE_MARKS}…]\W*+\w")
@@ -117,9 +118,8 @@ class Memory:
                 written = (
                     text[: len(text) - len(text.lstrip())] + hypothesis.text + text[len(text.rstrip()) :]
                 )
-                return replace(
-                    hypothesis, text=written, doubts=[*hypothesis.doubts, *doubts], from_memory=True
-                )
+                match = replace(hypothesis, text=written, from_memory=True)
+                return match.with_flags(Flag("memory", doubt) for doubt in doubts)
         return None
 
     def _with_letters(self, letters: bytes) -> dict[tuple[str, ...], Candidates]:

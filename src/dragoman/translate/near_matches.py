@@ -3,18 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import regex
 
-from dragoman.hypothesis import Hypothesis, Span
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.grammar import find_placeholders
 from dragoman.markup.segments import STAND_IN, as_one_passage
 from dragoman.markup.transfer import carry
 from dragoman.text.lines import normalise, printable
 from dragoman.text.numbers import NUMBER, values_of
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.rewriting import Change, Rewriting, Span
 from dragoman.text.script import final_marks
 from dragoman.translate.final_marks import is_question, mark_changes
 from dragoman.translate.number_formats import Languages, written_like
@@ -114,7 +113,8 @@ def fitted(old: Parsed, translation: str, new: Parsed, languages: Languages) -> 
         changes += mark_changes(target.typed, target.mark_span, old.mark, new.mark, languages.target)
     source = Rewriting(old.typed, source_changes).text
     hypothesis = carry(source, Rewriting(target.typed, sorted(changes)).text, new.typed)
-    return replace(hypothesis, doubts=[*_doubts(old, new), *hypothesis.doubts])
+    flags = [Flag("memory", doubt) for doubt in _doubts(old, new)]
+    return hypothesis.edited(hypothesis.text, [*flags, *hypothesis.annotations])
 
 
 def _doubts(old: Parsed, new: Parsed) -> list[str]:

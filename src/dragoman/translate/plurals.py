@@ -1,154 +1,163 @@
-"""Plurals, with each plural form translated around a real number for its endings."""
+"""The stage for plurals. Each form is translated around a real number, so that its endings agree."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from typing_extensions import override
+
+from dragoman.engines.base import DecodeOptions
 from dragoman.formats.inline import TAG
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Annotation, Flag, Hypothesis, distinct_flags, without_spans
 from dragoman.markup.grammar import find_placeholders, placeholder_fault
 from dragoman.markup.icu import Part, has_choice, parse_message
 from dragoman.markup.plurals import Counted, MessageTranslator, missing_categories, without_markers
-from dragoman.translate.context import Context
+from dragoman.translate.stage import Stage, StageInput, Translate
 
-Translate = Callable[[Sequence[str], Sequence[Context]], list[list[Hypothesis]]]
-Languages = tuple[str | None, str | None]
+# These are variables that are likely to hold the count, such as `%d`, `{total}` or Qt's `%n`.
+_COUNT_VARIABLE = re.compile(r"[diu]$|count|num|total|\bn\b|^%L?n$")
+_MAX_BRANCHES = 500
 
-_COUNTING = re.compile(r"[diu]$|count|num|total|\bn\b|^%L?n$")
-_MOST_BRANCHES = 500
+_Drafts = dict[str, Hypothesis]  # The best translation of each variant of one text.
 
 
 class _TooManyBranchesError(Exception):
     pass
 
 
-def with_plurals(
-    texts: Sequence[str],
-    contexts: Sequence[Context],
-    results: Sequence[list[Hypothesis]],
-    translate: Translate,
-    languages: Languages,
-) -> list[list[Hypothesis]]:
-    """Translate again the texts that are a catalogue's plural forms, or ICU messages.
+class PluralStage(Stage):
+    """Translates a catalogue's plural forms and ICU messages a second time, with example numbers.
 
     A PO entry's forms are texts of their own. An ICU message gets the target language's categories here.
     """
-    plurals = [
-        index
-        for index, (text, context) in enumerate(zip(texts, contexts, strict=True))
-        if context.plural_count is not None or has_choice(text)
-    ]
-    wanted = [
-        (index, text)
-        for index in plurals
-        if not results[index][0].from_memory
-        for text in _further_texts(texts[index], contexts[index].plural_count, languages)
-    ]
-    drafts: dict[int, dict[str, Hypothesis]] = {index: {} for index in plurals}
-    if wanted:
-        answers = translate([text for _, text in wanted], [contexts[index] for index, _ in wanted])
-        for (index, text), (best, *_) in zip(wanted, answers, strict=True):
-            drafts[index][text] = best
-    finished = list(results)
-    for index in plurals:
-        best = _finished(
-            texts[index], contexts[index].plural_count, results[index][0], drafts[index], languages
-        )
-        if best is not results[index][0]:
-            finished[index] = [best]
-    return finished
 
+    def __init__(self, source: str | None, target: str | None) -> None:
+        self._source = source
+        self._target = target
 
-def _further_texts(source: str, count: int | None, languages: Languages) -> list[str]:
-    """What must be translated besides the source as it stands."""
-    if not has_choice(source):
-        counted = _po_count(source, count)
-        return [_with_example(source, counted)] if counted else []
-    texts: list[str] = []
+    @override
+    def translate(
+        self, inputs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+    ) -> list[list[Hypothesis]]:
+        results = next_stage(inputs, options)
+        drafts: dict[int, _Drafts] = {}
+        variants: list[tuple[int, StageInput]] = []
+        for index, source in enumerate(inputs):
+            if source.context.plural_count is None and not has_choice(source.text):
+                continue
+            drafts[index] = {}
+            if not results[index][0].from_memory:
+                variants += [(index, StageInput(text, source.context)) for text in self._variants(source)]
+        if variants:
+            answers = next_stage([variant for _, variant in variants], replace(options, n_best=1))
+            for (index, variant), hypotheses in zip(variants, answers, strict=True):
+                drafts[index][variant.text] = hypotheses[0]
+        for index, drafts_of_text in drafts.items():
+            best = self._finish(inputs[index], results[index][0], drafts_of_text)
+            if best is not results[index][0]:
+                results[index] = [best]
+        return results
 
-    def note(text: str, counted: Counted | None) -> str:
-        if len(texts) > 2 * _MOST_BRANCHES:
-            raise _TooManyBranchesError
-        texts.extend([text, _with_example(text, counted) if counted else text])
-        return text
+    def _variants(self, source: StageInput) -> list[str]:
+        """List what must be translated besides the source as it stands."""
+        if not has_choice(source.text):
+            counted = _counted_variable(source)
+            return [_with_example(source.text, counted)] if counted else []
+        texts: list[str] = []
 
-    try:
-        MessageTranslator(note, *languages).translated(parse_message(source) or [])
-    except _TooManyBranchesError:
-        return []
-    return [text for text in dict.fromkeys(texts) if text]
-
-
-def _finished(
-    source: str,
-    count: int | None,
-    hypothesis: Hypothesis,
-    drafts: dict[str, Hypothesis],
-    languages: Languages,
-) -> Hypothesis:
-    if not has_choice(source):
-        counted = _po_count(source, count) if drafts else None
-        return _best_draft(source, counted, drafts | {source: hypothesis})
-    parts = parse_message(source)
-    if parts is None:
-        return replace(hypothesis, doubts=[*hypothesis.doubts, "the source is no valid ICU message"])
-    if drafts:
-        message = _translated_message(parts, drafts, languages)
-        # A file's own inline codes may be there only once, so a branch that has one cannot be repeated.
-        fits = all(message.text.count(tag) == source.count(tag) for tag in TAG.findall(source))
-        if fits and not placeholder_fault(source, message.text):
-            hypothesis = message
-    if missing := missing_categories(parse_message(hypothesis.text) or [], languages[1]):
-        doubt = f"the plural lacks the categories {', '.join(missing)}"
-        return replace(hypothesis, doubts=[*hypothesis.doubts, doubt])
-    return hypothesis
-
-
-def _translated_message(
-    parts: Sequence[Part], drafts: dict[str, Hypothesis], languages: Languages
-) -> Hypothesis:
-    used: list[Hypothesis] = []
-
-    def look_up(text: str, counted: Counted | None) -> str:
-        if not text:
+        def collect(text: str, counted: Counted | None) -> str:
+            if len(texts) > 2 * _MAX_BRANCHES:
+                raise _TooManyBranchesError
+            texts.append(text)
+            texts.append(_with_example(text, counted) if counted else text)
             return text
-        used.append(_best_draft(text, counted, drafts))
-        return used[-1].text
 
-    text = MessageTranslator(look_up, *languages).translated(parts)
-    doubts = dict.fromkeys(without_markers(doubt) for draft in used for doubt in draft.doubts)
-    score = sum(draft.score for draft in used)
-    return Hypothesis(text, score, doubts=list(doubts), failed=any(draft.failed for draft in used))
+        try:
+            MessageTranslator(collect, self._source, self._target).translated(
+                parse_message(source.text) or []
+            )
+        except _TooManyBranchesError:
+            return []
+        return [text for text in dict.fromkeys(texts) if text]
+
+    def _finish(self, source: StageInput, hypothesis: Hypothesis, drafts: _Drafts) -> Hypothesis:
+        text = source.text
+        if not has_choice(text):
+            counted = _counted_variable(source) if drafts else None
+            return _best_draft(text, counted, drafts | {text: hypothesis})
+        parts = parse_message(text)
+        if parts is None:
+            return hypothesis.with_flags([Flag("plural", "the source is no valid ICU message")])
+        if drafts:
+            message = self._build_message(parts, drafts)
+            # A file's own inline codes may be there only once, so a branch that has one cannot be repeated.
+            keeps_codes = all(message.text.count(tag) == text.count(tag) for tag in TAG.findall(text))
+            if keeps_codes and not placeholder_fault(text, message.text):
+                hypothesis = message
+        if missing := missing_categories(parse_message(hypothesis.text) or [], self._target):
+            flag = Flag("plural", f"the plural lacks the categories {', '.join(missing)}")
+            return hypothesis.with_flags([flag])
+        return hypothesis
+
+    def _build_message(self, parts: Sequence[Part], drafts: _Drafts) -> Hypothesis:
+        used: list[Hypothesis] = []
+
+        def look_up(text: str, counted: Counted | None) -> str:
+            if not text:
+                return text
+            used.append(_best_draft(text, counted, drafts))
+            return used[-1].text
+
+        text = MessageTranslator(look_up, self._source, self._target).translated(parts)
+        flags = []
+        for draft in used:
+            flags += [Flag(flag.code, without_markers(flag.message)) for flag in draft.flags]
+        score = sum(draft.score for draft in used)
+        return Hypothesis(text, score, distinct_flags(flags), failed=any(draft.failed for draft in used))
 
 
-def _po_count(source: str, count: int | None) -> Counted | None:
+def _counted_variable(source: StageInput) -> Counted | None:
+    """Find the variable that holds a plural form's count, unless several could."""
+    count = source.context.plural_count
     if count is None:
         return None
-    variables = [piece.text for piece in find_placeholders(source) if piece.kind == "variable"]
-    likely = variables if len(variables) == 1 else list(filter(_COUNTING.search, variables))
-    return Counted(likely[0], str(count)) if len(likely) == 1 else None
+    placeholders = find_placeholders(source.text)
+    variables = [placeholder.text for placeholder in placeholders if placeholder.kind == "variable"]
+    if len(variables) > 1:
+        variables = [variable for variable in variables if _COUNT_VARIABLE.search(variable)]
+    return Counted(variables[0], str(count)) if len(variables) == 1 else None
 
 
 def _with_example(text: str, counted: Counted) -> str:
-    piece = next((piece for piece in find_placeholders(text) if piece.text == counted.variable), None)
-    return text[: piece.start] + counted.example + text[piece.end :] if piece else text
+    for placeholder in find_placeholders(text):
+        if placeholder.text == counted.variable:
+            return text[: placeholder.start] + counted.example + text[placeholder.end :]
+    return text
 
 
-def _best_draft(text: str, counted: Counted | None, drafts: dict[str, Hypothesis]) -> Hypothesis:
-    """The one made with a real number, if that number can be found in it to put the variable back."""
+def _best_draft(text: str, counted: Counted | None, drafts: _Drafts) -> Hypothesis:
+    """Prefer the draft that was made with a real number, if the variable can take that number's place."""
     if counted is None:
         return drafts[text]
     draft = drafts[_with_example(text, counted)]
-    digits = counted.example.replace(".", "[.,]")
-    pieces = [piece for piece in find_placeholders(draft.text) if piece.text != counted.example]
-    places = [
-        match
-        for match in re.finditer(rf"(?<!\d)(?<!\d[.,]){digits}(?![.,]?\d)", draft.text)
-        if not any(piece.start <= match.start() < piece.end for piece in pieces)
-    ]
-    if len(places) != 1 or draft.failed:
+    numbers = _find_example(draft.text, counted.example)
+    if len(numbers) != 1 or draft.failed:
         return drafts[text]
-    translation = draft.text[: places[0].start()] + counted.variable + draft.text[places[0].end() :]
+    start, end = numbers[0].span()
+    translation = draft.text[:start] + counted.variable + draft.text[end:]
     if placeholder_fault(text, translation):
         return drafts[text]
-    return replace(draft, text=translation, links=(), from_memory=False)
+    # The draft's spans are those of the text with the number in it.
+    annotations: list[Annotation] = [*draft.phrases, *without_spans(draft.flags)]
+    return replace(draft, text=translation, annotations=annotations, from_memory=False)
+
+
+def _find_example(translation: str, example: str) -> list[re.Match[str]]:
+    """Find a number, with either decimal separator, where it is no part of another or of a placeholder."""
+    digits = example.replace(".", "[.,]")
+    others = [placeholder for placeholder in find_placeholders(translation) if placeholder.text != example]
+    return [
+        match
+        for match in re.finditer(rf"(?<!\d)(?<!\d[.,]){digits}(?![.,]?\d)", translation)
+        if not any(placeholder.start <= match.start() < placeholder.end for placeholder in others)
+    ]

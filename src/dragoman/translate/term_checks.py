@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.hypothesis import Hypothesis, Span
+from dragoman.hypothesis import Hypothesis
 from dragoman.text.inflection import Inflection
+from dragoman.text.rewriting import Span
 from dragoman.text.script import token_spans
 from dragoman.translate.term_edges import HYPHENS, ends_run, part_after, part_before, starts_run
 from dragoman.translate.term_index import Occurrence, TermIndex, Words, term_words

@@ -5,8 +5,8 @@ Tokens do not show that where a hyphen joins words, or in a script without space
 
 import regex
 
-from dragoman.hypothesis import Span
 from dragoman.text.languages import base_language
+from dragoman.text.rewriting import Span
 from dragoman.text.script import HAN
 
 HYPHENS = "-‐‑"

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from dragoman.hypothesis import Span
 from dragoman.text.inflection import Inflection
+from dragoman.text.rewriting import Span
 from dragoman.text.script import TOKEN, token_spans
 from dragoman.translate.term_edges import HYPHENS, ends_word, starts_word
 from dragoman.translate.term_index import Occurrence, TermIndex, Words, term_words

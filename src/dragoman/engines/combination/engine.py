@@ -19,7 +19,7 @@ from dragoman.markup.segments import STAND_IN
 from dragoman.util.storage import read_json
 
 PHRASE, TRANSFORMER, WEIGHTS = "phrase", "transformer", "weights.json"
-NAMES = [*features.NAMES, *phrase.PhraseEngine.opinions, *neural.NeuralEngine.opinions]
+NAMES = [*features.NAMES, *phrase.PhraseEngine.rescoring_features, *neural.NeuralEngine.rescoring_features]
 _FROM_PHRASES, _FROM_THE_NETWORK = 8, 6
 
 
@@ -54,8 +54,8 @@ class Pooler:
             for own, second in zip(pooled, theirs, strict=True)
         ]
         opinions = zip(
-            self.phrase.judge(list(map(list, pooled))),
-            self.neural.judge(requests, for_the_network),
+            self.phrase.rescore(requests, [list(pool.values()) for pool in pooled]),
+            self.neural.rescore(requests, for_the_network),
             strict=True,
         )
         return [
@@ -75,16 +75,17 @@ def _pooled(from_phrases: list[Hypothesis], from_network: list[Hypothesis]) -> d
     """A text that both have gets the phrase engine's links, which are better, and the flags of both."""
     pool = {hypothesis.text: hypothesis for hypothesis in from_network}
     for hypothesis in from_phrases:
-        kinds = {doubt.partition(":")[0] for doubt in hypothesis.doubts}
-        others = pool[hypothesis.text].doubts if hypothesis.text in pool else ()
-        added = [doubt for doubt in others if doubt.partition(":")[0] not in kinds]
-        pool[hypothesis.text] = replace(hypothesis, doubts=[*hypothesis.doubts, *added])
+        codes = {flag.code for flag in hypothesis.flags}
+        network_flags = pool[hypothesis.text].flags if hypothesis.text in pool else []
+        pool[hypothesis.text] = hypothesis.with_flags(
+            flag for flag in network_flags if flag.code not in codes
+        )
     return pool
 
 
 class CombinedEngine:
     def __init__(self, pooler: Pooler, weights: Array) -> None:
-        self._pooler, self._weights, self.appetite = pooler, weights, pooler.neural.appetite
+        self._pooler, self._weights, self.capabilities = pooler, weights, pooler.neural.capabilities
 
     def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
         if search.temperature:

@@ -4,13 +4,13 @@ import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from dragoman.engines.base import DecodeOptions, InputLimits, LoadOptions, Request
+from dragoman.checks.unknown_words import UnknownWords
+from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
 from dragoman.engines.neural.found import Found, Orders, Scorer, Searcher
 from dragoman.engines.neural.model import (
     COMPILED,
@@ -28,7 +28,6 @@ from dragoman.errors import DragomanError
 from dragoman.hypothesis import Hypothesis, Phrase
 from dragoman.kernels.ragged import Array
 from dragoman.markup.punctuation import Punctuation
-from dragoman.text.unknown import UnknownWords
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.util.extras import require
 from dragoman.util.threads import ranges
@@ -40,7 +39,7 @@ _LEAST_LIKELY = -12.0  # for a token, or one that the network cannot write would
 
 
 class NeuralEngine:
-    opinions = "log_probability", "tokens"
+    rescoring_features = "log_probability", "tokens"
 
     def __init__(self, model: NeuralModel, searcher: Searcher, loading: LoadOptions) -> None:
         self._description, self._searcher = model.description, searcher
@@ -56,13 +55,15 @@ class NeuralEngine:
         self._copies_unknowns = UNKNOWN not in model.tokens.forbidden
         # Twice the beam must be there to choose from at the first step.
         self._widest = min(WIDEST_BEAM, (len(model.tokens.target) - 1) // 2)
-        self.appetite = InputLimits(
-            model.description.longest_words, MAX_TOKENS - 2, _HYPOTHESES_AT_ONCE // BEAM
+        self.capabilities = Capabilities(
+            limits=InputLimits(model.description.longest_words, MAX_TOKENS - 2, _HYPOTHESES_AT_ONCE // BEAM),
+            max_beam=WIDEST_BEAM,
+            n_best=True,
+            word_links=True,
+            sampling=True,
         )
 
     def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
-        if search.beam is not None and search.beam > WIDEST_BEAM:
-            raise DragomanError(f"--beam must be from 1 to {WIDEST_BEAM} for a neural model")
         sentences = [self._wording.read(request.text) for request in requests]
         answers = []
         for request, sentence, found in zip(
@@ -75,7 +76,7 @@ class NeuralEngine:
             answers.append(list(by_text.values())[: search.n_best])
         return answers
 
-    def judge(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
+    def rescore(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
         """For each request's translations, from anywhere: [translation, opinion].
 
         Those that come unmended from this network's search keep the probability that it found.
@@ -131,19 +132,19 @@ class NeuralEngine:
         reward = self._description.length_reward * length
         score = found.log_probability + reward - _COST_OF_A_FAULT * mended.faults
         features = {"log_probability": found.log_probability, "length": length, "faults": mended.faults}
-        doubts = list(mended.doubts)
+        flags = list(mended.flags)
         if not mended.failed:
             unknowns = self._wording.unknowns(found, sentence, text)
-            doubts += self._unknown_words.doubts(request.text, text, unknowns, request.terms)
-        hypothesis = Hypothesis(text, score, features=features, doubts=doubts, failed=mended.failed)
+            flags += self._unknown_words.flags(request.text, text, unknowns, request.terms)
+        hypothesis = Hypothesis(text, score, flags, features, failed=mended.failed)
         if details:
             links = links_of(mended.written, sentence.source)
             words = [
                 Phrase(sentence.source.text[slice(*link.source)], text[slice(*link.target)], {})
                 for link in links
             ]
-            hypothesis = replace(hypothesis, links=links, phrases=words)
-        return self._punctuation.fitted(request, hypothesis)
+            hypothesis = hypothesis.edited(text, [*links, *words, *flags])
+        return self._punctuation.fitted(request.text, hypothesis, bool(request.terms))
 
 
 def load(folder: Path, loading: LoadOptions) -> NeuralEngine:
@@ -159,11 +160,11 @@ def load(folder: Path, loading: LoadOptions) -> NeuralEngine:
     require("neural", "this model")
     from dragoman.engines.neural.networks.building import load_network
     from dragoman.engines.neural.networks.search import NetworkSearcher
-    from dragoman.engines.neural.simultaneous import SimultaneousEngine
+    from dragoman.engines.neural.simultaneous import WaitKEngine
 
     network = load_network(shape, weights)
     if is_simultaneous(shape):
-        return SimultaneousEngine(model, network, loading)
+        return WaitKEngine(model, network, loading)
     return NeuralEngine(model, NetworkSearcher(network, model.tokens.forbidden), loading)
 
 

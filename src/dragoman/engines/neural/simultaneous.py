@@ -20,7 +20,7 @@ from dragoman.engines.neural.text.wording import Sentence, Wording
 from dragoman.text.vocabulary import SENTENCE_END
 
 
-class SimultaneousEngine(NeuralEngine):
+class WaitKEngine(NeuralEngine):
     def __init__(self, model: NeuralModel, network: Network, loading: LoadOptions) -> None:
         assert isinstance(network, Transformer)
         tokens, self.wait = model.tokens, model.description.wait
@@ -30,7 +30,7 @@ class SimultaneousEngine(NeuralEngine):
         self._decoder = partial(Decoder, network, opens[1], tokens.forbidden)
         self._markers = {marker: tokens.target[marker] for marker in DIGITS + STAND_INS + STRAY}
 
-    def listen(self, wait: int) -> StreamingDecoder:
+    def start_sentence(self, wait: int) -> StreamingDecoder:
         return _Listener(self._decoder(), self._wording, self._description, self._markers, wait)
 
 
@@ -45,7 +45,7 @@ class _Listener:
         self._copied: set[int] = set()  # source positions
         self._turns, self._written = 0, list[str]()
 
-    def hear(self, word: str | None, is_last: bool) -> list[str]:
+    def push(self, word: str | None, is_last: bool) -> list[str]:
         before = len(self._written)
         with one_torch_thread(), torch.inference_mode():
             sentence = self._read(word, is_last)

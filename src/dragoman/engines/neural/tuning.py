@@ -20,7 +20,9 @@ _FEWEST_PAIRS = 20
 def candidates(engine: NeuralEngine, sources: Sequence[str], threads: int) -> list[list[Hypothesis]]:
     """For sources in order of length."""
     requests, search = list(map(Request, sources)), DecodeOptions(n_best=BEAM, details=True)
-    batches = (requests[start:stop] for start, stop in ranges(len(requests), engine.appetite.requests))
+    batches = (
+        requests[start:stop] for start, stop in ranges(len(requests), engine.capabilities.limits.requests)
+    )
     return [
         found
         for answers in parallel_map(lambda batch: engine.translate(batch, search), batches, threads)

@@ -11,7 +11,8 @@ import regex
 
 from dragoman.checks.negation import NegationCheck
 from dragoman.checks.prose import Prose
-from dragoman.engines.base import DecodeOptions, InputLimits, LoadOptions, Request
+from dragoman.checks.unknown_words import Unknowns, UnknownWords
+from dragoman.engines.base import Capabilities, DecodeOptions, LoadOptions, Request
 from dragoman.engines.phrase.decoder import decode
 from dragoman.engines.phrase.derivations import Derivations
 from dragoman.engines.phrase.features import TRANSLATION
@@ -19,19 +20,18 @@ from dragoman.engines.phrase.model import PhraseModel, load_model
 from dragoman.engines.phrase.options import COPIED
 from dragoman.engines.phrase.wording import Sentence, Wording, as_sources
 from dragoman.errors import DragomanError
-from dragoman.hypothesis import Hypothesis, Link, Phrase
+from dragoman.hypothesis import Flag, Hypothesis, Link, Phrase
 from dragoman.kernels.ragged import Array, from_lists, offsets_of
 from dragoman.lm.model import score_sentences
 from dragoman.markup.punctuation import Punctuation, keeps_marks
 from dragoman.markup.repair import rewritten
 from dragoman.text.rewriting import Change
-from dragoman.text.unknown import Unknowns, UnknownWords
 from dragoman.text.vocabulary import UNKNOWN
 
 _CANDIDATES = 100  # among which a faithful translation is sought, if the best one is not
 _ENDING = regex.compile(r"\p{Ll}{0,3}|[aeiouj]\p{Ll}{3,4}")  # after a hyphen, as in the Croatian PDF-ovima
 _LONGEST_PARTICLE = 3
-_SECOND_CHOICE = "the likeliest translation changed a negation, so another was taken"
+_SECOND_CHOICE = Flag("negation", "the likeliest translation changed a negation, so another was taken")
 
 
 class _Candidate(NamedTuple):
@@ -45,11 +45,13 @@ class _Candidate(NamedTuple):
 
 
 class PhraseEngine:
-    opinions = "language_model", "class_model", "unknown_words"
+    rescoring_features = "language_model", "class_model", "unknown_words"
 
     def __init__(self, model: PhraseModel) -> None:
         conventions = model.lexis.conventions
-        self.appetite = InputLimits(escapes=conventions.plain_moses, one_language=True)
+        self.capabilities = Capabilities(
+            n_best=True, word_links=True, moses_escapes=conventions.plain_moses, closed_vocabulary=True
+        )
         self._model = model.for_decoder()
         self._feature_names = list(model.decoding.weights)
         self._target = model.lexis.target
@@ -60,10 +62,6 @@ class PhraseEngine:
         self._follows_its_table = conventions.plain_moses  # as Moses would
 
     def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
-        if search.temperature:
-            raise DragomanError(
-                "--sample needs a neural model; for other translations from this one, use --n-best"
-            )
         lists = [list(candidates) for candidates in self._decode(requests, search)]
         answers = [[candidate.hypothesis for candidate in candidates] for candidates in lists]
         doubtful = [
@@ -76,9 +74,9 @@ class PhraseEngine:
             again = self._decode([requests[index] for index in doubtful], wider)
             for index, candidates in zip(doubtful, again, strict=True):
                 # The words around a negation that the model would rather not write are often wrong.
-                doubts = [] if lists[index][0].keeps_negation else [_SECOND_CHOICE]
+                flags = [] if lists[index][0].keeps_negation else [_SECOND_CHOICE]
                 faithful = (
-                    replace(candidate.hypothesis, doubts=[*candidate.hypothesis.doubts, *doubts])
+                    candidate.hypothesis.with_flags(flags)
                     for candidate in candidates
                     if candidate.is_faithful
                 )
@@ -119,12 +117,16 @@ class PhraseEngine:
             tokens = self._without_made_up_compounds(tokens, sentence, steps)
         written = self._wording.write(tokens, sentence)
         text = "".join(written)
-        doubts = self._unknown_words.doubts(request.text, text, _unknowns(sentence, words), request.terms)
-        hypothesis = Hypothesis(text, 0.0, doubts=doubts)
+        flags = self._unknown_words.flags(request.text, text, _unknowns(sentence, words), request.terms)
+        hypothesis = Hypothesis(text, 0.0, flags)
         if details:
             hypothesis = self._explain(hypothesis, sentence, written, steps, found.features[row])
         hypothesis = _with_edges(hypothesis, sentence)
-        return hypothesis if self._follows_its_table else self._punctuation.fitted(request, hypothesis)
+        return (
+            hypothesis
+            if self._follows_its_table
+            else self._punctuation.fitted(request.text, hypothesis, bool(request.terms))
+        )
 
     def _without_made_up_compounds(self, tokens: list[str], sentence: Sentence, steps: Array) -> list[str]:
         """A name that training saw only in `Pepper-Logo` is translated so, even where there is no logo."""
@@ -148,9 +150,11 @@ class PhraseEngine:
         masks: list[int] = pairs.links[pairs.targets.offsets[pair] : pairs.targets.offsets[pair + 1]].tolist()
         return masks
 
-    def judge(self, candidates: Sequence[Sequence[str]]) -> list[Array]:
+    def rescore(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
         """For each sentence's translations, from anywhere: [translation, opinion]."""
-        words = from_lists([self._wording.numbered(text) for texts in candidates for text in texts])
+        words = from_lists(
+            [self._wording.numbered(candidate.text) for pool in candidates for candidate in pool]
+        )
         fluency = self._model.fluency
         classes = words._replace(values=fluency.class_of[words.values])
         scored = score_sentences(fluency.words, words), score_sentences(fluency.classes, classes)
@@ -183,7 +187,7 @@ class PhraseEngine:
             source = sentence.text[source_spans[start][0] : source_spans[end - 1][1]]
             phrases.append(Phrase(source, plain.text[spans[0][0] : spans[-1][1]], scores))
         named = dict(zip(self._feature_names, features.tolist(), strict=True))
-        return replace(plain, links=links, phrases=phrases, features=named)
+        return replace(plain, annotations=[*links, *phrases, *plain.annotations], features=named)
 
 
 def _with_edges(hypothesis: Hypothesis, sentence: Sentence) -> Hypothesis:

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 
 from dragoman.engines.phrase.options import Sources
-from dragoman.hypothesis import Span
 from dragoman.kernels.ragged import from_lists
 from dragoman.text.casing import has_capitals, recase, truecase, usual_form
 from dragoman.text.escaping import ESCAPED, escape, unescape
 from dragoman.text.indivisible import INDIVISIBLE
 from dragoman.text.quotes import SINGLE_QUOTES, enclosing_marks
 from dragoman.text.relatives import Relatives
+from dragoman.text.rewriting import Span
 from dragoman.text.script import is_sentence_mark
 from dragoman.text.spacing import JOINING_HYPHEN, Detokeniser, Habit
 from dragoman.text.tokens import Chunk, Tokeniser, straighten_apostrophes

@@ -5,18 +5,20 @@ from pathlib import Path
 
 import ctranslate2
 
-from dragoman.engines.base import DecodeOptions, InputLimits, LoadOptions, Request
+from dragoman.checks.unknown_words import Unknowns, UnknownWords
+from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
 from dragoman.engines.neural.engine import BEAM, WIDEST_BEAM
 from dragoman.engines.pretrained.files import COMPILED
 from dragoman.engines.pretrained.wording import Wording
 from dragoman.errors import DamagedModelError, DragomanError
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.punctuation import Punctuation
-from dragoman.text.unknown import Unknowns, UnknownWords
 
 
 class PretrainedEngine:
-    appetite = InputLimits(words=80, characters=450, requests=32)
+    capabilities = Capabilities(
+        limits=InputLimits(words=80, characters=450, requests=32), max_beam=WIDEST_BEAM, n_best=True
+    )
 
     def __init__(self, folder: Path, wording: Wording, threads: int) -> None:
         self._wording = wording
@@ -31,8 +33,6 @@ class PretrainedEngine:
 
     def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
         beam = max(search.beam or BEAM, min(search.n_best, WIDEST_BEAM))
-        if search.temperature or beam > WIDEST_BEAM:
-            raise DragomanError(f"a pretrained model takes no --sample, and a --beam of up to {WIDEST_BEAM}")
         texts, hidden = zip(*(self._wording.hide(request.text) for request in requests), strict=True)
         sources = list(map(self._wording.source_tokens, texts))
         results = self._translator.translate_batch(
@@ -50,9 +50,11 @@ class PretrainedEngine:
             unknowns = Unknowns(guessed=self._wording.unreadable(request.text))
             by_text: dict[str, Hypothesis] = {}
             for tokens, score in zip(result.hypotheses, result.scores, strict=True):
-                text, doubts = self._wording.text_of(tokens, own)
-                doubts += self._unknown_words.doubts(request.text, text, unknowns, request.terms)
-                hypothesis = self._punctuation.fitted(request, Hypothesis(text, score, doubts=doubts))
+                text, flags = self._wording.text_of(tokens, own)
+                flags += self._unknown_words.flags(request.text, text, unknowns, request.terms)
+                hypothesis = self._punctuation.fitted(
+                    request.text, Hypothesis(text, score, flags), bool(request.terms)
+                )
                 by_text.setdefault(hypothesis.text, hypothesis)
             answers.append(list(by_text.values()))
         return answers

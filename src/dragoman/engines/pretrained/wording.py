@@ -12,10 +12,11 @@ from langcodes import Language
 
 from dragoman.engines.pretrained.files import Origin, load_config, load_tokeniser, read_origin, vocabulary_of
 from dragoman.errors import DragomanError
-from dragoman.hypothesis import Span
+from dragoman.hypothesis import Flag, distinct_flags
 from dragoman.markup.segments import STAND_IN
 from dragoman.text.languages import base_language, label_language, language_name
 from dragoman.text.lines import normalise
+from dragoman.text.rewriting import Span
 from dragoman.text.script import LETTER_WORD
 
 # NLLB names the standard form of a language that has several.
@@ -123,7 +124,7 @@ class Wording:
                 if not word[0].isascii() and not self._is_known(word[0])
             ]
 
-    def text_of(self, tokens: list[str], hidden: dict[str, str]) -> tuple[str, list[str]]:
+    def text_of(self, tokens: list[str], hidden: dict[str, str]) -> tuple[str, list[Flag]]:
         """Return a translation with what was hidden put back, and a flag for each repair.
 
         A variable that is lost or repeated, such as `{0}`, is left to `markup.repair`, as for every engine.
@@ -138,18 +139,18 @@ class Wording:
                 [token for token in tokens if token not in special]
             )
         owed = {number: piece for number, piece in hidden.items() if not STAND_IN.fullmatch(piece)}
-        doubts = []
+        flags = []
 
         def piece(marker: re.Match[str]) -> str:
             original = hidden.get(marker[1], marker[0])
             if marker[1] not in hidden or STAND_IN.fullmatch(original) or owed.pop(marker[1], None):
                 return original
-            doubts.append(f"{original} was repeated, and is kept once")
+            flags.append(Flag("markup", f"{original} was repeated, and is kept once"))
             return ""
 
         text = _MARKER.sub(piece, text)
-        doubts += [f"{original} was lost, and is put back" for original in owed.values()]
-        return normalise(" ".join([text, *owed.values()])), list(dict.fromkeys(doubts))
+        flags += [Flag("markup", f"{original} was lost, and is put back") for original in owed.values()]
+        return normalise(" ".join([text, *owed.values()])), distinct_flags(flags)
 
 
 def _token(tag: str, patterns: list[str], vocabulary: dict[str, int], origin: Origin) -> str:

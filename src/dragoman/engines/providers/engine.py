@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from dragoman.engines.base import DecodeOptions, InputLimits, Request
+from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, Request
 from dragoman.engines.providers import chat, services
 from dragoman.engines.providers.cache import Cache, key_of
 from dragoman.engines.providers.replies import Judge, Verdict
@@ -25,12 +25,11 @@ class ProviderEngine:
         """`identity` is the service's kind, its model or address, and the two languages."""
         self._service, self._cache, self._identity = service, Cache(), (identity, service.client.url)
         self._judge = Judge(*identity[2:], service.client.name, service.is_chat)
-        self.appetite = InputLimits(words=400, characters=2500, requests=service.most_texts, context=True)
+        limits = InputLimits(words=400, characters=2500, requests=service.most_texts)
+        self.capabilities = Capabilities(limits=limits, context=True)
 
     def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
         """Only sound replies are kept, and only sound ones are taken from the cache."""
-        if search.temperature:
-            raise DragomanError("--sample needs a neural model of your own; leave it out")
         keys = [key_of((self._identity, self._service.essence(request))) for request in requests]
         distinct = dict(zip(keys, requests, strict=True))
         cached = self._cache.get(list(distinct))

@@ -7,7 +7,7 @@ from dragoman.checks.finding import Finding
 from dragoman.checks.prose import Prose
 from dragoman.checks.suite import WHOLE_SEGMENT, Checks
 from dragoman.engines.providers.wrappers import unwrapped
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.text.lines import normalise
 
 _MOST_LAYERS = 8  # of remarks and wrappers
@@ -39,10 +39,10 @@ class Judge:
         for finding in findings:
             if cause := _why_unusable(finding):
                 doubt = f"left untranslated, as {self._name} {cause}"
-                hypothesis = Hypothesis(text, 0.0, doubts=[doubt], failed=True)
+                hypothesis = Hypothesis(text, 0.0, [Flag("failed", doubt)], failed=True)
                 return Verdict(hypothesis, False, finding.check in ("omission", "repetition"))
         if self._is_chat and (chatter := _chatter(reply, findings)):
-            return Verdict(Hypothesis(translation.typed, 0.0, doubts=[chatter.doubt], failed=True))
+            return Verdict(Hypothesis(translation.typed, 0.0, [chatter.flag], failed=True))
         # The flag itself is added later, with those of the other checks.
         has_wrong_number = any(finding.check == "numbers" and finding.is_hard for finding in findings)
         return Verdict(Hypothesis(translation.typed, 0.0, failed=has_wrong_number))

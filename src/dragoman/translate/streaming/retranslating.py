@@ -25,7 +25,7 @@ class Retranslator:
         self._written: list[str] = []
         self._before: list[str] = []  # what the last turn had still to write
 
-    def hear(self, word: str | None, is_last: bool) -> list[str]:
+    def push(self, word: str | None, is_last: bool) -> list[str]:
         """Take the next word of the source, and return those of the translation that are now decided."""
         if word:
             self._heard.append(word)

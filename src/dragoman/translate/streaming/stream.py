@@ -9,7 +9,7 @@ from dragoman.markup.wrapping import visible
 from dragoman.text.languages import base_language
 from dragoman.text.lines import normalise
 from dragoman.text.script import ends_sentence
-from dragoman.translate import pieces
+from dragoman.text.segmentation import split_text
 from dragoman.translate.streaming.chunks import ends_inside_a_piece
 
 USUAL_WAIT = 5
@@ -38,15 +38,15 @@ class Stream:
         listen: Callable[[], StreamingDecoder],
         check: Callable[[str, str], list[str]],
         language: str | None,
-        appetite: InputLimits,
+        limits: InputLimits,
     ) -> None:
-        self._listen, self._check, self._appetite = listen, check, appetite
+        self._listen, self._check, self._limits = listen, check, limits
         self.doubts: list[str] = []  # about the sentences that the latest `read` or `finish` ended
         self._written: list[str] = []
         self._language = base_language(language or "en")
         self._listener: StreamingDecoder | None = None
         self._words: list[str] = []
-        self._most_words = appetite.words
+        self._most_words = limits.words
 
     def read(self, text: str, last: bool = False) -> list[str]:
         """Give one or more whole words, and get those that are now decided. `last` ends the sentence."""
@@ -65,16 +65,16 @@ class Stream:
         return self._tell(None, True) if self._words else []
 
     def _hear(self, word: str, is_last: bool) -> list[str]:
-        if len(word) >= self._appetite.characters:
+        if len(word) >= self._limits.characters:
             return [*self._finish(), word]
-        is_full = sum(map(len, self._words)) + len(self._words) + len(word) > self._appetite.characters
+        is_full = sum(map(len, self._words)) + len(self._words) + len(word) > self._limits.characters
         written = self._finish() if is_full else []
         self._words.append(word)
         if is_last or self._ends_sentence():
-            self._most_words = self._appetite.words
+            self._most_words = self._limits.words
             return written + self._tell(word, True)
         if runs_on := len(self._words) >= self._most_words:
-            self._most_words = max(1, round(_AFTER_A_RUN_ON * self._appetite.words))
+            self._most_words = max(1, round(_AFTER_A_RUN_ON * self._limits.words))
         return written + self._tell(word, runs_on)
 
     def _tell(self, word: str | None, is_last: bool) -> list[str]:
@@ -83,11 +83,11 @@ class Stream:
         if listener is None and word and any(map(str.isalpha, word)):
             listener = self._listen()
             for earlier in heard[:-1]:
-                written += listener.hear(earlier, False)
+                written += listener.push(earlier, False)
         self._listener, self._words = (None, []) if is_last else (listener, heard)
         if listener is None:
             return heard if is_last else []
-        written += listener.hear(word, is_last)
+        written += listener.push(word, is_last)
         self._written += written
         if is_last:
             self.doubts += self._check(" ".join(heard), " ".join(self._written))
@@ -100,4 +100,4 @@ class Stream:
         if not ends_sentence(word) or _INITIAL.fullmatch(word) or ends_inside_a_piece(" ".join(self._words)):
             return False
         text = visible(" ".join([*self._words[-3:], _A_NAME]))
-        return pieces.split(text, self._language, InputLimits(characters=len(text)))[-1].text == _A_NAME
+        return split_text(text, self._language, InputLimits().words, len(text))[-1].text == _A_NAME

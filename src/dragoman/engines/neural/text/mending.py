@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dragoman.engines.neural.text.marks import DIGITS, LETTERS, SPACE, STAND_INS, STRAY
-from dragoman.hypothesis import Span
+from dragoman.hypothesis import Flag, distinct_flags
 from dragoman.markup.segments import STAND_IN
+from dragoman.text.rewriting import Span
 from dragoman.text.script import final_marks
 
 _LONGEST_LOOP = 12  # tokens
@@ -15,11 +16,11 @@ _REPEATS_INSIDE_A_WORD, _REPEATS_OF_DIGITS = 3, 12
 _WORDS_FOR_ONE = 4
 _OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _MARKERS = frozenset(DIGITS + STAND_INS + STRAY)
-_LOOP = "a repetition is cut"
-_RAMBLING = "it was too long for one word, and is cut"
-_SURPLUS = "a name, number or sign too many is removed"
-_REORDERED = "its signs were out of order, and are put in the source's"
-_EMPTY = "left untranslated, as the translation was empty"
+_LOOP = Flag("repetition", "a repetition is cut")
+_RAMBLING = Flag("insertion", "it was too long for one word, and is cut")
+_SURPLUS = Flag("markup", "a name, number or sign too many is removed")
+_REORDERED = Flag("markup", "its signs were out of order, and are put in the source's")
+_EMPTY = Flag("failed", "left untranslated, as the translation was empty")
 
 
 class Source(NamedTuple):
@@ -38,7 +39,7 @@ class Written(NamedTuple):
 class Mended(NamedTuple):
     written: list[Written]
     faults: int = 0
-    doubts: Sequence[str] = ()
+    flags: Sequence[Flag] = ()
     failed: bool = False  # whether it is the source, for want of a translation
 
 
@@ -46,7 +47,7 @@ class _Restored(NamedTuple):
     written: list[Written]
     missing: list[int]  # the source positions that found no place
     surplus: int  # how many markers stood for nothing
-    doubts: list[str]
+    flags: list[Flag]
 
 
 def mend(written: list[Written], source: Source) -> Mended:
@@ -57,23 +58,23 @@ def mend(written: list[Written], source: Source) -> Mended:
     if not any(char.isalpha() for token in source.tokens for char in token):
         return Mended([Written(source.text, 0)])  # nothing but stand-ins and marks
     cut = _without_loops(written, source)
-    doubts = [_LOOP] if len(cut) < len(written) else []
+    flags = [_LOOP] if len(cut) < len(written) else []
     if LETTERS.fullmatch(source.text.removesuffix(final_marks(source.text))):
         shorter = _about_one_word(cut)
         if len(shorter) < len(cut):
-            doubts.append(_RAMBLING)
+            flags.append(_RAMBLING)
         cut = shorter
     restored = _restore(cut, source)
     faults = int(len(cut) < len(written))
-    doubts += restored.doubts
+    flags += restored.flags
     for position in restored.missing:
         if not STAND_IN.fullmatch(_copy(position, source).text):
             _insert(restored.written, position, source)
-            doubts.append(_lost(position, source))
+            flags.append(_lost(position, source))
     spaced = _spaced(restored.written, source)
     if not any(char.isalnum() for part in spaced for char in part.text):
         return Mended([Written(source.text, 0)], faults + 1, [_EMPTY], failed=True)
-    return Mended(spaced, faults + len(restored.missing) + restored.surplus, list(dict.fromkeys(doubts)))
+    return Mended(spaced, faults + len(restored.missing) + restored.surplus, distinct_flags(flags))
 
 
 def mend_part(written: list[Written], source: Source, is_last: bool) -> list[Written]:
@@ -84,8 +85,9 @@ def mend_part(written: list[Written], source: Source, is_last: bool) -> list[Wri
     return _spaced(restored.written, source)
 
 
-def _lost(position: int, source: Source) -> str:
-    return f"{STAND_IN.sub('a variable', _copy(position, source).text)} was lost, and is put back"
+def _lost(position: int, source: Source) -> Flag:
+    lost = STAND_IN.sub("a variable", _copy(position, source).text)
+    return Flag("markup", f"{lost} was lost, and is put back")
 
 
 def _without_loops(written: list[Written], source: Source) -> list[Written]:
@@ -138,7 +140,7 @@ def _restore(written: list[Written], source: Source) -> _Restored:
     places = [at for at, part in enumerate(written) if part.text in _MARKERS]
     filled = {at: waiting[written[at].text].popleft() for at in places if waiting[written[at].text]}
     missing = sorted(position for positions in waiting.values() for position in positions)
-    restored, surplus, doubts = list(written), 0, []
+    restored, surplus, flags = list(written), 0, []
     lacks_number = any(source.text[source.spans[position][0]].isdecimal() for position in missing)
     for at in places:
         if at not in filled:
@@ -149,7 +151,7 @@ def _restore(written: list[Written], source: Source) -> _Restored:
             if missing:
                 filled[at] = min(missing, key=lambda position: abs(position - written[at].looked_at))
                 missing.remove(filled[at])
-            doubts.append(_lost(filled[at], source) if at in filled else _SURPLUS)
+            flags.append(_lost(filled[at], source) if at in filled else _SURPLUS)
         restored[at] = Written("", written[at].looked_at)
         after_space = at > 0 and written[at - 1].text == " "
         if at not in filled and after_space and not _opens_word(written[at + 1 : at + 2]):
@@ -158,8 +160,8 @@ def _restore(written: list[Written], source: Source) -> _Restored:
     for at, position in ordered.items():
         restored[at] = _copy(position, source)
     if any(restored[at].text != _copy(position, source).text for at, position in filled.items()):
-        doubts.append(_REORDERED)
-    return _Restored([part for part in restored if part.text], missing, surplus, doubts)
+        flags.append(_REORDERED)
+    return _Restored([part for part in restored if part.text], missing, surplus, flags)
 
 
 def _with_marks_in_order(filled: dict[int, int], source: Source) -> dict[int, int]:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import regex
 
+from dragoman.checks.unknown_words import Unknowns
 from dragoman.engines.neural.text.lexicon import Lexicon
 from dragoman.engines.neural.text.marks import DIGITS, FOR_NUMBERS, FOR_WORDS, LETTERS, RESERVED, STRAY
-from dragoman.hypothesis import Span
 from dragoman.text.casing import by_lower_case
 from dragoman.text.indivisible import INDIVISIBLE
 from dragoman.text.relatives import Relatives
-from dragoman.text.unknown import Unknowns
+from dragoman.text.rewriting import Span
 
 _CODE = regex.compile(
     rf"{INDIVISIBLE.pattern} | &\#?\w+; | (?<!\w)[A-Za-z]++[0-9][A-Za-z0-9]*+(?!\w)", regex.VERBOSE

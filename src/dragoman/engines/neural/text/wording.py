@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from dragoman.checks.unknown_words import Unknowns
 from dragoman.engines.neural.found import Found
 from dragoman.engines.neural.shape import MAX_TOKENS
 from dragoman.engines.neural.text.marks import LETTERS, SPACE, WORD
 from dragoman.engines.neural.text.mending import Mended, Source, Written, mend
 from dragoman.engines.neural.text.standins import StandIns, with_markers
 from dragoman.engines.neural.text.tokens import Tokens
-from dragoman.hypothesis import Link, Span
+from dragoman.hypothesis import Link
 from dragoman.text.casing import capitalised, first_letter, is_shouted
 from dragoman.text.indivisible import INDIVISIBLE
-from dragoman.text.unknown import Unknowns
+from dragoman.text.rewriting import Span
 from dragoman.text.vocabulary import UNKNOWN
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import regex
 from langcodes import Language
 
+from dragoman.hypothesis import Flag, FlagCode
 from dragoman.text.inflection import Inflection
 from dragoman.text.languages import base_language
 from dragoman.text.rewriting import Span
@@ -49,9 +50,9 @@ class UnknownWords:
         self._writes_latin = target is None or Language.get(target).maximize().script == "Latn"
         self._inflection = Inflection(source)
 
-    def doubts(
+    def flags(
         self, text: str, translation: str, unknowns: Unknowns, terms: Sequence[tuple[str, str]] = ()
-    ) -> list[str]:
+    ) -> list[Flag]:
         """Return the flags for a sentence. Its glossary `terms` get none, as the glossary translates them."""
         if not any(unknowns):
             return []
@@ -62,12 +63,17 @@ class UnknownWords:
         for span in unknowns.recased:
             if not kept.issuperset(words(text[slice(*span)].lower())) and _case_matters(text, span, style):
                 guessed.append(span)
-        doubts = []
-        for label, spans in ((NOT_TRANSLATED, copied), (GUESSED, guessed)):
+        flags = []
+        kinds: list[tuple[FlagCode, str, list[Span]]] = [
+            ("untranslated", NOT_TRANSLATED, copied),
+            ("guessed", GUESSED, guessed),
+        ]
+        for code, label, spans in kinds:
             outside_terms = [span for span in spans if not self._is_in_term(text[slice(*span)], terms)]
             if outside_terms:
-                doubts.append(f"{label}: {', '.join(_listed(text, outside_terms))}")
-        return doubts
+                message = f"{label}: {', '.join(_listed(text, outside_terms))}"
+                flags.append(Flag(code, message, source=tuple(outside_terms)))
+        return flags
 
     def _is_ordinary(self, text: str, span: Span, style: _Style) -> bool:
         """Whether it is a word, and not plainly a name, an acronym or code."""

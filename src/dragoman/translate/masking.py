@@ -1,0 +1,120 @@
+"""The stages that keep tags and variables away from the engine, and put them back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from typing_extensions import override
+
+from dragoman.engines.base import Capabilities, DecodeOptions
+from dragoman.hypothesis import Hypothesis
+from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.locating import located, tagged_spans
+from dragoman.markup.repair import reassemble
+from dragoman.markup.segments import Passage, Segment, mask
+from dragoman.text.escaping import ESCAPED
+from dragoman.text.lines import normalise
+from dragoman.text.rewriting import Span
+from dragoman.translate.stage import ListDependencies, Stage, StageInput, Translate
+
+
+class MaskingStage(Stage):
+    """Cuts a text into passages of plain words, and restores the markup in their translations."""
+
+    def __init__(
+        self, capabilities: Capabilities, find_terms: Callable[[str], Sequence[Span]] | None
+    ) -> None:
+        """`find_terms` gives the spans of words that must be translated even if they look like code."""
+        self._takes_escapes = capabilities.moses_escapes
+        self._find_terms = find_terms
+
+    @override
+    def translate(
+        self, inputs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+    ) -> list[list[Hypothesis]]:
+        masked_texts = [self._mask(source.text) for source in inputs]
+        passages = []
+        for source, masked in zip(inputs, masked_texts, strict=True):
+            passages += _passage_inputs(source, masked)
+        answers = iter(_translate_passages(passages, options, next_stage))
+        results = []
+        for masked in masked_texts:
+            if masked is None:
+                results.append(next(answers))
+            else:
+                translations = list(islice(answers, len(masked.passages)))
+                results.append(reassemble(masked, translations, options.n_best))
+        return results
+
+    @override
+    def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
+        fields = []
+        for passage in _passage_inputs(source, self._mask(source.text)):
+            fields += next_stage(passage)
+        return fields
+
+    def _mask(self, text: str) -> Segment | None:
+        """Return None for a line whose only markup is escapes that the engine reads as words."""
+        if self._takes_escapes and text == normalise(text):
+            placeholders = find_placeholders(text)
+            if placeholders and all(ESCAPED.fullmatch(placeholder.text) for placeholder in placeholders):
+                return None
+        return mask(text, self._find_terms)
+
+
+def _passage_inputs(source: StageInput, masked: Segment | None) -> list[StageInput]:
+    passages = [Passage(source.text, source.text)] if masked is None else masked.passages
+    return [
+        StageInput(passage.text, source.context, passage, tagged_spans(passage) if passage.tags else ())
+        for passage in passages
+    ]
+
+
+def _translate_passages(
+    passages: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+) -> list[list[Hypothesis]]:
+    """Ask for word links only where they are needed, since they take time."""
+    plain = []
+    linked = []
+    for index, source in enumerate(passages):
+        has_markup = source.passage and (source.passage.tags or source.passage.variables)
+        if options.details or has_markup:
+            linked.append(index)
+        else:
+            plain.append(index)
+    results: dict[int, list[Hypothesis]] = {}
+    for indices, details in ((plain, False), (linked, True)):
+        if indices:
+            answers = next_stage([passages[index] for index in indices], replace(options, details=details))
+            results.update(zip(indices, answers, strict=True))
+    return [results[index] for index in range(len(passages))]
+
+
+class TagLocatingStage(Stage):
+    """The fallback for a translation that came without word links.
+
+    The words inside each pair of tags are translated alone, and then looked for in the whole translation.
+    """
+
+    @override
+    def translate(
+        self, inputs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+    ) -> list[list[Hypothesis]]:
+        results = next_stage(inputs, options)
+        unlinked = [
+            index
+            for index, source in enumerate(inputs)
+            if source.tagged_spans and not results[index][0].links
+        ]
+        if not unlinked:
+            return results
+        fragments = []
+        for index in unlinked:
+            source = inputs[index]
+            fragments += [StageInput(source.text[start:end].strip()) for start, end in source.tagged_spans]
+        translations = (hypotheses[0].text for hypotheses in next_stage(fragments, DecodeOptions()))
+        for index in unlinked:
+            source = inputs[index]
+            tagged = [(span, next(translations)) for span in source.tagged_spans]
+            results[index] = [located(source.text, hypothesis, tagged) for hypothesis in results[index]]
+        return results

@@ -1,0 +1,95 @@
+"""What the stages of a `Translator` have in common, and the engine at the end of them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from dragoman.engines.base import DecodeOptions, Engine, Request, Speaker
+from dragoman.engines.batching import translate_in_batches
+from dragoman.hypothesis import Hypothesis
+from dragoman.markup.segments import Passage
+from dragoman.markup.wrapping import visible
+from dragoman.text.lines import normalise
+from dragoman.text.rewriting import Span
+
+_TEXTS_BEFORE = 3
+_TEXTS_AFTER = 1
+
+
+class Context(NamedTuple):
+    """Where a text stands in its document."""
+
+    before: Sequence[str] = ()  # The nearest text comes last.
+    after: Sequence[str] = ()
+    speaker: Speaker | None = None
+    key: str = ""  # What the file calls the text, such as a PO entry's msgctxt.
+    plural_count: int | None = None  # For a plural form, a number that selects it.
+
+
+def context_at(texts: Sequence[str], index: int, speaker: Speaker | None = None, key: str = "") -> Context:
+    """Return the context of one text among all those of a document, in their order."""
+    before = texts[max(0, index - _TEXTS_BEFORE) : index]
+    after = texts[index + 1 : index + 1 + _TEXTS_AFTER]
+    return Context(before, after, speaker, key)
+
+
+class StageInput(NamedTuple):
+    """A text on its way to the engine, with what the stages above have learnt about it."""
+
+    text: str
+    context: Context = Context()
+    passage: Passage | None = None  # The tags and variables that masking took out of the text.
+    tagged_spans: Sequence[Span] = ()  # The words that each pair of those tags held.
+    terms: Sequence[tuple[str, str]] = ()
+
+
+Translate = Callable[[Sequence[StageInput], DecodeOptions], list[list[Hypothesis]]]
+ListDependencies = Callable[[StageInput], list[object]]
+
+
+class Stage:
+    """One step between a text and the engine."""
+
+    def translate(
+        self, inputs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+    ) -> list[list[Hypothesis]]:
+        """Prepare the inputs, pass them to the next stage, and turn its answers into ones for `inputs`.
+
+        A stage may answer an input itself, cut it up, or ask again. Threads may call this at once.
+        """
+        raise NotImplementedError
+
+    def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
+        """List the matches and terms that would shape an input's translation, without translating it."""
+        return next_stage(source)
+
+
+class Pipeline:
+    """A list of stages in front of an engine."""
+
+    def __init__(self, stages: Sequence[Stage], engine: Engine, threads: int) -> None:
+        self.translate: Translate = partial(_ask_engine, engine, threads)
+        self.dependencies: ListDependencies = lambda source: []
+        for stage in reversed(stages):
+            self.translate = partial(stage.translate, next_stage=self.translate)
+            self.dependencies = partial(stage.dependencies, next_stage=self.dependencies)
+
+
+def _ask_engine(
+    engine: Engine, threads: int, inputs: Sequence[StageInput], options: DecodeOptions
+) -> list[list[Hypothesis]]:
+    requests = []
+    for source in inputs:
+        context = source.context
+        if engine.capabilities.context:
+            before = _plain_texts(context.before)
+            after = _plain_texts(context.after)
+            requests.append(Request(source.text, context.speaker, source.terms, before, after))
+        else:
+            requests.append(Request(source.text, context.speaker, source.terms))
+    return translate_in_batches(engine, requests, options, threads)
+
+
+def _plain_texts(texts: Sequence[str]) -> list[str]:
+    plain = (normalise(visible(text)) for text in texts)
+    return [text for text in plain if text]
