@@ -51,7 +51,7 @@ class Phrase(NamedTuple):
     scores: Mapping[str, float]
 
 
-Annotation = Link | Flag | Phrase
+SpanAnnotation = Link | Flag | Phrase
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Hypothesis:
 
     text: str
     score: float
-    annotations: Sequence[Annotation] = ()
+    annotations: Sequence[SpanAnnotation] = ()
     features: Mapping[str, float] = field(default_factory=dict)
     from_memory: bool = False
     failed: bool = False  # Some of it got no usable translation, and should be asked for again.
@@ -97,18 +97,18 @@ class Hypothesis:
         others = [annotation for annotation in self.annotations if type(annotation) is not Link]
         return self.edited(self.text, [*links, *others])
 
-    def edited(self, text: str, annotations: Sequence[Annotation]) -> "Hypothesis":
+    def edited(self, text: str, annotations: Sequence[SpanAnnotation]) -> "Hypothesis":
         """Return a copy with another text, and annotations that are true of that text."""
         return Hypothesis(text, self.score, annotations, self.features, self.from_memory, self.failed)
 
 
 def remap(
-    annotations: Iterable[Annotation], source: SpanMap | None = None, target: SpanMap | None = None
-) -> list[Annotation]:
+    annotations: Iterable[SpanAnnotation], source: SpanMap | None = None, target: SpanMap | None = None
+) -> list[SpanAnnotation]:
     """Move the spans of annotations after the source or the translation has been edited."""
     move_source = source or _stay
     move_target = target or _stay
-    moved: list[Annotation] = []
+    moved: list[SpanAnnotation] = []
     for annotation in annotations:
         if isinstance(annotation, Link):
             moved.append(Link(move_source(annotation.source), move_target(annotation.target)))

@@ -17,7 +17,6 @@ import dragoman
 from dragoman.cli.main import app
 from dragoman.engines.registry import ENGINES, EngineSpec
 from dragoman.formats.registry import FORMATS, FormatSpec
-from dragoman.models import ref
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -92,7 +91,6 @@ def test_the_examples_of_an_engine_and_a_format_work_together(tmp_path, monkeypa
         exec(code, vars(module))
         monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setitem(ENGINES, "wordwise", EngineSpec(name="wordwise", module="dragoman.wordwise"))
-    monkeypatch.setitem(ref.ENGINES, "wordwise", ("dragoman.wordwise", None))
     monkeypatch.setitem(
         FORMATS, "values", FormatSpec(name="values", document="dragoman.documents.values:Values")
     )

@@ -55,7 +55,7 @@ def serve(
     as_json: Json = False,
 ) -> None:
     """Serve models with LibreTranslate's API, and a page to try them on."""
-    from dragoman.models.ref import is_provider, short_name
+    from dragoman.models.ref import ModelRef
     from dragoman.server.aids import share_out
     from dragoman.server.app import translation_app
     from dragoman.translate.translator import Translator, load
@@ -76,11 +76,11 @@ def serve(
             target=pair.target,
             encoding=encoding,
         )
-        name = short_name(model)
+        name = ModelRef.parse(model).short_name
         if name in translators:
             name = f"{name} ({len(translators) + 1})"
         translators[name] = translator
-        if is_provider(model):
+        if ModelRef.parse(model).is_remote:
             remote.append(name)
         else:
             translator.translate(["Ready."])  # The first request should not wait for compiling.
@@ -102,17 +102,18 @@ def serve(
 
 def _languages_of(model: str, source: str | None, target: str | None) -> "Languages":
     """The languages that are given are for the models that lack their own."""
-    from dragoman.engines import pseudo
-    from dragoman.models.ref import own_languages, short_name
+    from dragoman.models.ref import ModelRef
     from dragoman.server.aids import Languages
     from dragoman.text.languages import parse_language
 
-    own_source, own_target = own_languages(model)
+    ref = ModelRef.parse(model)
+    own_source, own_target = ref.own_languages()
     source = own_source or source
     target = own_target or target
-    if model == pseudo.NAME:
-        source = source or "en"
-        target = target or "en-XA"
+    if ref.spec and ref.spec.default_languages:
+        default_source, default_target = ref.spec.default_languages
+        source = source or default_source
+        target = target or default_target
     if not source or not target:
-        raise DragomanError(f"{short_name(model)} needs the languages; give --from and --to")
+        raise DragomanError(f"{ModelRef.parse(model).short_name} needs the languages; give --from and --to")
     return Languages(parse_language(source), parse_language(target))

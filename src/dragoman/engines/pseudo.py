@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import regex
 
-from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, Request
+from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
+from dragoman.errors import DragomanError
 from dragoman.hypothesis import Hypothesis, Link
 from dragoman.text.rewriting import Change, Rewriting
 from dragoman.text.script import UNSPACED, token_spans
 
-NAME = "pseudo"
 _ACCENTED = str.maketrans("aceinosuyzACEINOSUYZ", "áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ")
 _BARE_WORD = regex.compile(
     r"(?<![\w\p{M}])(?![\w\p{M}]*[áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ])"
@@ -29,6 +29,13 @@ class PseudoEngine:
 
     def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
         return [[_accent(request.text, search.details)] for request in requests]
+
+
+def load_named(scheme: str, argument: str, options: LoadOptions) -> PseudoEngine:
+    """Return the engine, which is the same for all languages."""
+    if argument:
+        raise DragomanError(f"{scheme} takes nothing after it; leave out ':{argument}'")
+    return PseudoEngine()
 
 
 def _accent(text: str, details: bool) -> Hypothesis:

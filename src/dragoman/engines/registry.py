@@ -1,12 +1,13 @@
 """The engines: one `EngineSpec` for each. Code above the seam asks these, and never names an engine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
+    from dragoman.engines.base import Engine, LoadOptions
     from dragoman.engines.job import EngineSettings, EngineTrainer
 
 Languages = tuple[str, str] | None  # the source and the target, where they are known
@@ -19,10 +20,10 @@ Importer = Callable[[Path, Path, Languages], tuple[str | None, str | None]]
 
 @dataclass(frozen=True, kw_only=True)
 class EngineSpec:
-    """An engine whose models are folders. Its code is named in strings, and imported only when needed."""
+    """What is known of an engine without loading it. Its code is named in strings, to be imported later."""
 
     name: str
-    module: str  # has `load(folder, options) -> Engine`
+    module: str  # has `load(folder, options)` or, for models without files, `load_named`
     extra: str | None = None  # what translating and exporting need installed
     parts: tuple[str, ...] = ()  # the engines that it is made of; each has a subfolder of its name
 
@@ -40,6 +41,30 @@ class EngineSpec:
 
     exporters: Mapping[str, str] = field(default_factory=dict)  # an `Exporter` for each format
     importers: Mapping[str, str] = field(default_factory=dict)  # an `Importer` for each format
+
+    # These are for an engine in `SCHEMES`.
+    downloader: str | None = None  # the function from a model's name to its files, if it has files
+    language_reader: str | None = None  # the function from those files to the model's own languages
+    is_remote: bool = False  # It sends the text to a service.
+    default_languages: tuple[str, str] | None = None  # It needs no languages, and is served under these.
+
+    def load(self, files: Path, options: "LoadOptions") -> "Engine":
+        """Load a model from the engine's files."""
+        return cast("Engine", resolve_name(f"{self.module}:load")(files, options))
+
+    def load_named(self, scheme: str, argument: str, options: "LoadOptions") -> "Engine":
+        """Load a model that has no files, and is named `SCHEME` or `SCHEME:ARGUMENT`."""
+        return cast("Engine", resolve_name(f"{self.module}:load_named")(scheme, argument, options))
+
+    def load_downloader(self) -> Callable[[str], Path]:
+        """Import the function that fetches one of the engine's models."""
+        assert self.downloader is not None
+        return cast("Callable[[str], Path]", resolve_name(self.downloader))
+
+    def load_language_reader(self) -> Callable[[Path], Sequence[str | None]]:
+        """Import the function that tells a downloaded model's source and target languages."""
+        assert self.language_reader is not None
+        return cast("Callable[[Path], Sequence[str | None]]", resolve_name(self.language_reader))
 
     def components(self) -> list["EngineSpec"]:
         """Return the engines that are trained to make one of its models: its parts, or else itself."""
@@ -95,8 +120,7 @@ _TRANSFORMER = replace(
         "argos": "dragoman.engines.neural.argos:export_argos",
     },
 )
-# This engine runs and fine-tunes the models that are named `hub:NAME`.
-HUB_ENGINE = EngineSpec(
+_PRETRAINED = EngineSpec(
     name="pretrained",
     module="dragoman.engines.pretrained.engine",
     extra="hub",
@@ -107,6 +131,8 @@ HUB_ENGINE = EngineSpec(
     can_fine_tune=True,
     needs_base=True,
     uses_mono=False,
+    downloader="dragoman.engines.pretrained.files:fetched",
+    language_reader="dragoman.engines.pretrained.wording:own_languages",
 )
 _COMBINED = EngineSpec(
     name="combined",
@@ -115,5 +141,18 @@ _COMBINED = EngineSpec(
     parts=("phrase", "transformer"),
     training_extra="neural",
 )
+_PSEUDO = EngineSpec(name="pseudo", module="dragoman.engines.pseudo", default_languages=("en", "en-XA"))
+_PROVIDER = EngineSpec(name="provider", module="dragoman.engines.providers.engine", is_remote=True)
 
-ENGINES = {spec.name: spec for spec in (_PHRASE, _TRANSFORMER, _LSTM, _GRU, HUB_ENGINE, _COMBINED)}
+# These engines can be trained, and a model folder names one of them.
+ENGINES = {spec.name: spec for spec in (_PHRASE, _TRANSFORMER, _LSTM, _GRU, _PRETRAINED, _COMBINED)}
+# These need no model folder. A MODEL names one by its scheme, as in `deepl` or `hub:NAME`.
+SCHEMES = {
+    "hub": _PRETRAINED,
+    "pseudo": _PSEUDO,
+    "deepl": _PROVIDER,
+    "google": _PROVIDER,
+    "microsoft": _PROVIDER,
+    "libretranslate": _PROVIDER,
+    "openai": _PROVIDER,
+}

@@ -12,7 +12,7 @@ from dragoman.experiment.corpora import Corpora, Data, numbered
 from dragoman.experiment.design import Study, System, listed, unknown
 from dragoman.experiment.graph import MODEL, PAIRS, Graph
 from dragoman.experiment.steps import Part
-from dragoman.models.ref import HUB, short_name
+from dragoman.models.ref import ModelRef
 from dragoman.training.config import engine_choices, engines_to_train, narrow_auto, trains_in_steps
 from dragoman.training.settings import parse_settings
 
@@ -55,7 +55,7 @@ class Systems:
         if stray := [key for key in _FOR_TRAINING if getattr(system, key) != getattr(System(), key)]:
             raise DragomanError(f"the system '{name}' is not trained, so it takes no {stray[0]}")
         is_grid = isinstance(system.model, list)
-        return (Model([short_name(one)] * is_grid, one) for one in listed(system.model or ""))
+        return (Model([ModelRef.parse(one).short_name] * is_grid, one) for one in listed(system.model or ""))
 
     def _trained(self, name: str, system: System) -> Iterator[Model]:
         plain = "engine", "minutes", "steps", "base", "teacher", "originals"
@@ -125,7 +125,9 @@ class Systems:
     def _partner(self, role: str, ours: Mapping[str, Any]) -> Model:
         """Of a teacher's or a base's grid, the one on the same corpus and with the same seed."""
         name = ours[role]
-        if name not in self._study.systems and (name.startswith(HUB) or Path(name).is_absolute()):
+        if name not in self._study.systems and (
+            ModelRef.single(name).is_downloaded or Path(name).is_absolute()
+        ):
             return Model([], name)
         models = self.models(name)
         models = [one for one in models if one.corpus == ours["train"].label] or models
@@ -160,7 +162,7 @@ def said(key: str, value: Any) -> str:
     key = key.removeprefix(_SETTING)
     if isinstance(value, bool) or value == "":
         return key if value else f"no {key}"
-    return f"{key} {short_name(value) if key == 'base' else value}"
+    return f"{key} {ModelRef.parse(value).short_name if key == 'base' else value}"
 
 
 def named(name: str, label: list[str]) -> str:

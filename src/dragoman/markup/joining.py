@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Sequence
 
-from dragoman.hypothesis import Annotation, Hypothesis, remap, shift_by
+from dragoman.hypothesis import Hypothesis, SpanAnnotation, remap, shift_by
 from dragoman.text.script import space_between, takes_no_space
 from dragoman.text.segmentation import Chunk
 
@@ -29,7 +29,7 @@ def best_combinations(translations: Sequence[list[Hypothesis]], n_best: int) -> 
 
 def concatenate(frame: Sequence[str], starts: Sequence[int], parts: Sequence[Hypothesis]) -> Hypothesis:
     """`frame` goes before, between and after the parts, and `starts` says where their sources are."""
-    annotations: list[Annotation] = []
+    annotations: list[SpanAnnotation] = []
     features: Counter[str] = Counter()
     length = 0
     for gap, start, part in zip(frame, starts, parts, strict=False):

@@ -1,151 +1,184 @@
-"""What a MODEL can be: a folder, `pseudo`, `hub:NAME`, a provider, or several of these joined by `+`."""
+"""What a MODEL can be: a folder, a name such as `hub:NAME` or `deepl`, or a chain of these joined by `+`."""
 
 import hashlib
-import importlib
 import logging
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.engines import pseudo
 from dragoman.engines.base import Engine, LoadOptions
 from dragoman.engines.pivot import PivotEngine, PivotStep
+from dragoman.engines.registry import ENGINES, SCHEMES, EngineSpec
 from dragoman.errors import DragomanError
 from dragoman.models.folder import DESCRIPTION, engine_files, read_info
 from dragoman.text.languages import fit
 from dragoman.util.extras import require
+from dragoman.util.options import option
 
 log = logging.getLogger("dragoman")
 
-HUB = "hub:"
-_PROVIDERS = ("deepl", "google", "microsoft", "libretranslate", "openai")
-# Each module has `load(folder, loading) -> Engine`, and may need an extra. It is imported on demand.
-ENGINES = {
-    "phrase": ("dragoman.engines.phrase.engine", None),
-    "transformer": ("dragoman.engines.neural.engine", "runtime"),
-    "lstm": ("dragoman.engines.neural.engine", "neural"),
-    "gru": ("dragoman.engines.neural.engine", "neural"),
-    "combined": ("dragoman.engines.combination.engine", "runtime"),
-    "pretrained": ("dragoman.engines.pretrained.engine", "hub"),
-}
 
+class OpenedModel(NamedTuple):
+    """A model's engine, ready to translate."""
 
-class Opened(NamedTuple):
     engine: Engine
     source: str | None
     target: str | None
-    identity: str  # equal where the translations would be
+    identity: str  # It is equal where the translations would be.
 
 
-def load_engine(name: str, files: Path, loading: LoadOptions) -> Engine:
+@dataclass(frozen=True)
+class ModelRef:
+    """A MODEL as the user named it. Parsing one loads and downloads nothing."""
+
+    name: str
+    spec: EngineSpec | None = None  # The engine of its scheme. A folder and a chain have none.
+    steps: tuple["ModelRef", ...] = ()  # The models of a chain.
+
+    @classmethod
+    def parse(cls, name: str) -> "ModelRef":
+        """Work out what a name means. A plus sign may also be a part of a folder's name."""
+        whole = cls.single(name)
+        if "+" not in name or Path(whole.location).exists():
+            return whole
+        names = [""]
+        for part in name.split("+"):
+            if not names[-1]:
+                names[-1] = part
+            elif cls.single(names[-1]).spec or Path(names[-1], DESCRIPTION).exists():
+                names.append(part)
+            else:
+                names[-1] += f"+{part}"
+        if len(names) == 1:
+            return whole
+        return cls(name, steps=tuple(map(cls.single, names)))
+
+    @classmethod
+    def single(cls, name: str) -> "ModelRef":
+        """Read a name as that of one model, whatever plus signs it has."""
+        scheme, colon, _ = name.partition(":")
+        spec = SCHEMES.get(scheme.lower())
+        if spec and not colon and Path(name).is_dir():
+            # Even a damaged model folder called `google` must not send the text to Google.
+            is_folder = spec.is_remote or Path(name, DESCRIPTION).exists()
+            return cls(name, None if is_folder else spec)
+        return cls(name, spec)
+
+    @property
+    def is_downloaded(self) -> bool:
+        """Tell whether it is another publisher's model, whose files are fetched and converted once."""
+        return self.spec is not None and self.spec.downloader is not None
+
+    @property
+    def is_remote(self) -> bool:
+        """Tell whether it, or any model of its chain, sends the text to a service."""
+        return any(ref.spec is not None and ref.spec.is_remote for ref in self.steps or [self])
+
+    @property
+    def location(self) -> str:
+        """Return the part of the name that may be a path on this machine."""
+        return self.name.partition(":")[2] if self.is_downloaded else self.name
+
+    def with_location(self, location: str) -> str:
+        """Return the name that the model has at another path."""
+        return self.name.removesuffix(self.location) + location
+
+    @property
+    def short_name(self) -> str:
+        """Return a name for other people to see, without folders or a server's address."""
+        if self.steps:
+            return "+".join(step.short_name for step in self.steps)
+        if Path(self.location).exists():
+            return Path(self.location).resolve().name
+        return re.sub(r":https?://.*", "", self.name)
+
+    def download(self) -> Path:
+        """Return the engine's files of a model that `is_downloaded`, and fetch them if need be."""
+        assert self.spec is not None
+        if self.spec.extra:
+            require(self.spec.extra, "a model from Hugging Face")
+        return self.spec.load_downloader()(self.location)
+
+    def own_languages(self) -> tuple[str | None, str | None]:
+        """Return the source and target languages that the model is bound to, with None for any."""
+        if self.steps:
+            source, _ = self.steps[0].own_languages()
+            _, target = self.steps[-1].own_languages()
+            return source, target
+        if self.spec is None:
+            info = read_info(Path(self.name))
+            return info.source, info.target
+        if self.spec.language_reader:
+            files = self.download()
+            source, target = self.spec.load_language_reader()(files)
+            return source, target
+        return None, None
+
+    def open(self, options: LoadOptions) -> OpenedModel:
+        """Load the model. The languages in `options` fill in those that it does not know itself."""
+        if self.steps:
+            return self._open_chain(options)
+        source, target = self._settle_languages(options)
+        options = replace(options, source=source, target=target)
+        if self.spec is None:
+            folder = Path(self.name)
+            info = read_info(folder)
+            engine = load_engine(info.engine, engine_files(folder, info), options)
+            digest = hashlib.sha256((folder / DESCRIPTION).read_bytes()).hexdigest()
+            return OpenedModel(engine, source, target, digest)
+        scheme, _, argument = self.name.partition(":")
+        if not (source and target) and self.spec.default_languages is None:
+            raise DragomanError(f"{scheme} needs the languages; give {option('--from')} and {option('--to')}")
+        if self.is_downloaded:
+            files = self.download()
+            return OpenedModel(load_engine(self.spec.name, files, options), source, target, files.name)
+        return OpenedModel(self.spec.load_named(scheme.lower(), argument, options), source, target, self.name)
+
+    def _settle_languages(self, options: LoadOptions) -> tuple[str | None, str | None]:
+        source, target = self.own_languages()
+        if _differ(source, options.source) or _differ(target, options.target):
+            raise DragomanError(
+                f"{self.name} translates {source or 'several'} to {target or 'several'}; "
+                f"leave out {option('--from')} and {option('--to')}"
+            )
+        return source or options.source, target or options.target
+
+    def _open_chain(self, options: LoadOptions) -> OpenedModel:
+        pivots = [_pivot_language(first, second) for first, second in pairwise(self.steps)]
+        pairs = pairwise([options.source, *pivots, options.target])
+        models = [
+            step.open(replace(options, source=source, target=target))
+            for step, (source, target) in zip(self.steps, pairs, strict=True)
+        ]
+        engine = PivotEngine([PivotStep(model.engine, model.source) for model in models])
+        identity = "+".join(model.identity for model in models)
+        return OpenedModel(engine, models[0].source, models[-1].target, identity)
+
+
+def load_engine(name: str, files: Path, options: LoadOptions) -> Engine:
+    """Load an engine's files, given the name that a model folder has for that engine."""
     if name not in ENGINES:
         raise DragomanError(f"this release has no engine '{name}'; upgrade Dragoman")
-    module, extra = ENGINES[name]
-    if extra:
-        require(extra, f"this {name} model")
-    engine: Engine = importlib.import_module(module).load(files, loading)
-    return engine
+    spec = ENGINES[name]
+    if spec.extra:
+        require(spec.extra, f"this {name} model")
+    return spec.load(files, options)
 
 
-def hub_files(name: str) -> Path:
-    require("hub", "a model from Hugging Face")
-    from dragoman.engines.pretrained.files import fetched
-
-    return fetched(name.removeprefix(HUB))
-
-
-def open_model(name: str, loading: LoadOptions) -> Opened:
-    if len(chain := _chain(name)) > 1:
-        return _open_chain(chain, loading)
-    source, target = _languages(name, loading)
-    loading = replace(loading, source=source, target=target)
-    if _is_folder(name):
-        info = read_info(Path(name))
-        files = engine_files(Path(name), info)
-        digest = hashlib.sha256(Path(name, DESCRIPTION).read_bytes()).hexdigest()
-        return Opened(load_engine(info.engine, files, loading), source, target, digest)
-    if name == pseudo.NAME:
-        return Opened(pseudo.PseudoEngine(), source, target, name)
-    if not source or not target:
-        raise DragomanError(f"{name.partition(':')[0]} needs the languages; give --from and --to")
-    if name.startswith(HUB):
-        return Opened(
-            load_engine("pretrained", files := hub_files(name), loading), source, target, files.name
-        )
-    from dragoman.engines.providers import engine
-
-    return Opened(engine.load(name, source, target), source, target, name)
-
-
-def is_provider(name: str) -> bool:
-    """Whether it, or a part of its chain, is reached over HTTP."""
-    return any(not _is_folder(one) and one != pseudo.NAME and not one.startswith(HUB) for one in _chain(name))
-
-
-def short_name(name: str) -> str:
-    """For other people: without folders, or a server's address."""
-    return "+".join(
-        Path(one.removeprefix(HUB)).resolve().name
-        if Path(one.removeprefix(HUB)).exists()
-        else re.sub(r":https?://.*", "", one)
-        for one in _chain(name)
-    )
-
-
-def _is_folder(name: str) -> bool:
-    is_other = name == pseudo.NAME or name.startswith(HUB) or name.partition(":")[0].lower() in _PROVIDERS
-    return not is_other or (
-        ":" not in name and Path(name).is_dir() and (name != pseudo.NAME or Path(name, DESCRIPTION).exists())
-    )
-
-
-def own_languages(name: str) -> list[str | None]:
-    if len(chain := _chain(name)) > 1:
-        return [own_languages(chain[0])[0], own_languages(chain[-1])[1]]
-    if _is_folder(name):
-        info = read_info(Path(name))
-        return [info.source, info.target]
-    if name.startswith(HUB):
-        files = hub_files(name)
-        from dragoman.engines.pretrained import wording
-
-        return wording.own_languages(files)
-    return [None, None]
-
-
-def _languages(name: str, loading: LoadOptions) -> list[str | None]:
-    own, asked = own_languages(name), (loading.source, loading.target)
-    if any(ours and theirs and fit(ours, theirs) is None for ours, theirs in zip(own, asked, strict=True)):
+def _pivot_language(first: ModelRef, second: ModelRef) -> str:
+    _, written = first.own_languages()
+    read, _ = second.own_languages()
+    if _differ(written, read):
         raise DragomanError(
-            f"{name} translates {own[0] or 'several'} to {own[1] or 'several'}; leave out --from and --to"
+            f"{first.name} writes {written}, and {second.name} reads {read}; check their order"
         )
-    return [ours or theirs for ours, theirs in zip(own, asked, strict=True)]
+    if not (written or read):
+        log.info(f"Going through English between {first.name} and {second.name}.")
+    return written or read or "en"
 
 
-def _chain(name: str) -> list[str]:
-    """A plus sign may also be part of a folder's name."""
-    chain = [""]
-    for part in name.split("+") if not Path(name.removeprefix(HUB)).exists() else [name]:
-        is_whole = chain[-1] and (not _is_folder(chain[-1]) or Path(chain[-1], DESCRIPTION).exists())
-        chain[-1:] = [chain[-1], part] if is_whole else [f"{chain[-1]}+{part}" if chain[-1] else part]
-    return chain
-
-
-def _open_chain(names: list[str], loading: LoadOptions) -> Opened:
-    own, languages = list(map(own_languages, names)), [loading.source]
-    for at, ((_, written), (read, _)) in enumerate(pairwise(own)):
-        if written and read and fit(written, read) is None:
-            raise DragomanError(
-                f"{names[at]} writes {written}, and {names[at + 1]} reads {read}; check their order"
-            )
-        if not (written or read):
-            log.info(f"Going through English between {names[at]} and {names[at + 1]}.")
-        languages.append(written or read or "en")
-    opened = [
-        open_model(name, replace(loading, source=source, target=target))
-        for name, source, target in zip(names, languages, [*languages[1:], loading.target], strict=True)
-    ]
-    engine = PivotEngine([PivotStep(one.engine, one.source) for one in opened])
-    return Opened(engine, opened[0].source, opened[-1].target, "+".join(part.identity for part in opened))
+def _differ(first: str | None, second: str | None) -> bool:
+    """Tell whether two languages are both known, and are not the same."""
+    return bool(first and second and fit(first, second) is None)

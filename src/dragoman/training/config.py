@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.engines.job import EngineSettings
-from dragoman.engines.registry import ENGINES, HUB_ENGINE, EngineSpec
+from dragoman.engines.registry import ENGINES, EngineSpec
 from dragoman.errors import DragomanError, FileError
 from dragoman.models.folder import engine_files, part_files, read_info
-from dragoman.models.ref import HUB, hub_files, own_languages
+from dragoman.models.ref import ModelRef
 from dragoman.text.languages import base_language, fit, parse_language
 from dragoman.training.auto import AUTO, COMBINED, NETWORK
 from dragoman.training.settings import parse_settings
@@ -175,20 +175,22 @@ def _check_processes(can_train_distributed: bool) -> None:
 
 
 def _read_base(name: str, source: str, target: str) -> BaseModel:
-    if name.startswith(HUB):
+    if ModelRef.single(name).is_downloaded:
         return _read_hub_base(name, source, target)
     return _read_folder_base(Path(name), source, target)
 
 
 def _read_hub_base(name: str, source: str, target: str) -> BaseModel:
-    model_source, model_target = own_languages(name)
+    ref = ModelRef.single(name)
+    assert ref.spec is not None
+    model_source, model_target = ref.own_languages()
     for language, requested in ((model_source, source), (model_target, target)):
         if language and fit(language, requested) is None:
             raise DragomanError(
                 f"{name} translates {model_source} to {model_target}; give the same {_language_options()}"
             )
-    files = hub_files(name)
-    return BaseModel(HUB_ENGINE.name, lowercase=False, files=files, fingerprint=files.name)
+    files = ref.download()
+    return BaseModel(ref.spec.name, lowercase=False, files=files, fingerprint=files.name)
 
 
 def _read_folder_base(folder: Path, source: str, target: str) -> BaseModel:

@@ -8,7 +8,7 @@ from typing_extensions import override
 
 from dragoman.engines.base import DecodeOptions
 from dragoman.formats.inline import TAG
-from dragoman.hypothesis import Annotation, Flag, Hypothesis, distinct_flags, without_spans
+from dragoman.hypothesis import Flag, Hypothesis, SpanAnnotation, distinct_flags, without_spans
 from dragoman.markup.grammar import find_placeholders, placeholder_fault
 from dragoman.markup.icu import Part, has_choice, parse_message
 from dragoman.markup.plurals import Counted, MessageTranslator, missing_categories, without_markers
@@ -148,7 +148,7 @@ def _best_draft(text: str, counted: Counted | None, drafts: _Drafts) -> Hypothes
     if placeholder_fault(text, translation):
         return drafts[text]
     # The draft's spans are those of the text with the number in it.
-    annotations: list[Annotation] = [*draft.phrases, *without_spans(draft.flags)]
+    annotations: list[SpanAnnotation] = [*draft.phrases, *without_spans(draft.flags)]
     return replace(draft, text=translation, annotations=annotations, from_memory=False)
 
 

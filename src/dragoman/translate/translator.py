@@ -21,7 +21,7 @@ from dragoman.engines.batching import check_options
 from dragoman.errors import DragomanError
 from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.wrapping import visible
-from dragoman.models.ref import open_model, short_name
+from dragoman.models.ref import ModelRef
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 from dragoman.translate.checks import CheckStage
@@ -229,7 +229,8 @@ def load(
     source = parse_language(source) if source else source
     target = parse_language(target) if target else target
     options = LoadOptions(thread_count(threads), checkpoint, precision, source, target)
-    engine, source, target, identity = open_model(os.fspath(model), options)
+    ref = ModelRef.parse(os.fspath(model))
+    engine, source, target, identity = ref.open(options)
     terms = read_glossaries(map(Path, several(glossary)), source, target, encoding)
     memories = [read_memory_entries(corpus, source, target, encoding) for corpus in several(memory)]
     return Translator(
@@ -241,5 +242,5 @@ def load(
         Memory(*memories, source=source, target=target) if memories else None,
         fingerprint=_digest([identity, checkpoint, precision, source, target]),
         # The name is stored in projects, and a folder's name need not be valid UTF-8.
-        name=os.fsencode(short_name(os.fspath(model))).decode(errors="replace"),
+        name=os.fsencode(ref.short_name).decode(errors="replace"),
     )

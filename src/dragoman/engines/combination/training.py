@@ -20,7 +20,7 @@ def tune_weights(job: TrainingJob, phrase_files: Path, network_files: Path) -> d
     """Return each feature's weight, tuned on the job's dev pairs. Neither model may have learnt those."""
     options = LoadOptions(job.threads, source=job.source, target=job.target)
     pooler = Pooler(phrase_files, network_files, options)
-    limits = pooler.neural.appetite
+    limits = pooler.neural.capabilities.limits
     short_enough = [
         (source, target)
         for source, target in random.Random(0).sample(job.dev, len(job.dev))

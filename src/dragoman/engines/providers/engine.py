@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, Request
+from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
 from dragoman.engines.providers import chat, services
 from dragoman.engines.providers.cache import Cache, key_of
 from dragoman.engines.providers.replies import Judge, Verdict
@@ -72,9 +72,10 @@ class ProviderEngine:
         return {key: self._fetch({key: request}, attempt)[key] for key, request in batch.items()}
 
 
-def load(name: str, source: str, target: str) -> ProviderEngine:
-    kind, _, rest = name.partition(":")
-    if (kind := kind.lower()) in _NAMED and not rest:
+def load_named(kind: str, rest: str, options: LoadOptions) -> ProviderEngine:
+    source, target = options.source, options.target
+    assert source and target
+    if kind in _NAMED and not rest:
         raise DragomanError("say which: libretranslate:URL, or openai:NAME with the model's name")
     if kind in _PLAIN and rest:
         raise DragomanError(f"{kind} takes nothing after it; its key comes from the environment")
