@@ -7,7 +7,7 @@ from html import escape
 from itertools import takewhile
 from pathlib import Path
 
-from dragoman.report.charts import axis
+from dragoman.report.charts import fit_axis
 
 DOCS = Path(__file__).parents[1] / "docs"
 CELL = re.compile(r"([\d.]+) in ([\d,]+) s")
@@ -19,7 +19,7 @@ CAPTION = "Time on one core; blue is Dragoman"
 
 
 def panel(title: str, points: list[tuple[str, float, float]]) -> Iterator[str]:
-    scale = axis([bleu + margin for _, bleu, _ in points for margin in (-0.3, 0.3)])
+    scale = fit_axis([bleu + margin for _, bleu, _ in points for margin in (-0.3, 0.3)])
 
     def x(seconds: float) -> int:
         return round(WIDTH * math.log(seconds / SOONEST) / math.log(LATEST / SOONEST))

@@ -11,15 +11,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from dragoman.translate.checking import Checker
 from measuring import Cells, data_option, lines_of, print_table
 
 import dragoman
-from dragoman.checks.prose import Prose
-from dragoman.checks.suite import Checks
+from dragoman.checks.base import AnalysedText
+from dragoman.checks.suite import CheckSuite
 from dragoman.engines.base import Capabilities, InputLimits
 from dragoman.hypothesis import Hypothesis
 from dragoman.text.lines import normalise
+from dragoman.translate.checks import CheckStage
 
 Pair = tuple[str, str]
 Spoiler = Callable[[str, str, str, random.Random], str | None]
@@ -148,7 +148,7 @@ FAULTS: dict[str, tuple[Spoiler, str]] = {
 
 
 def false_alarms(source: str, target: str, pairs: list[Pair]) -> Cells:
-    checker = Checker(NoEngine(), source, target)
+    checker = CheckStage(NoEngine.capabilities, source, target)
     results = checker.check(
         [text for text, _ in pairs], [[Hypothesis(reference, 0.0)] for _, reference in pairs]
     )
@@ -159,14 +159,14 @@ def false_alarms(source: str, target: str, pairs: list[Pair]) -> Cells:
 def count_found(
     source: str, target: str, pairs: list[Pair], seeded: Counter[str], found: Counter[str]
 ) -> None:
-    checks, chance = Checks(source, target), random.Random(1)
+    checks, chance = CheckSuite(source, target), random.Random(1)
     for text, reference in pairs[:1000]:
-        prose = Prose(text)
+        prose = AnalysedText(text)
         for name, (spoil, check) in FAULTS.items():
             if spoilt := spoil(text, reference, target, chance):
                 seeded[name] += 1
                 found[name] += any(
-                    finding.check == check for finding in checks.findings(prose, Prose(spoilt))
+                    finding.check == check for finding in checks.check(prose, AnalysedText(spoilt))
                 )
 
 

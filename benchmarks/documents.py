@@ -11,7 +11,7 @@ from measuring import Cells, data_option, dragoman, print_table
 
 from dragoman import load, score
 from dragoman.corpus.reading import Pair, read_corpus
-from dragoman.markup.grammar import placeholder_fault
+from dragoman.markup.validation import find_placeholder_error
 from dragoman.text.lines import normalise
 
 # For each language, the corpus that a model learns from, and the files whose segments it is given.
@@ -74,7 +74,7 @@ def measure(model: Path, pairs: list[Pair]) -> Cells:
         [Counter(MARKUP.findall(text)) for text in side] for side in (sources, [one.text for one in found])
     )
     sound = sum(
-        ours == theirs and not placeholder_fault(source, one.text)
+        ours == theirs and not find_placeholder_error(source, one.text)
         for ours, theirs, source, one in zip(wanted, written, sources, found, strict=True)
     )
     untagged = (normalise(TAG.sub(" ", source)) for source in sources)

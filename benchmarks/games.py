@@ -61,7 +61,7 @@ def measure(data: Path, scratch: Path, line, name: str) -> Cells:
 
 def without_translating(game: Path, out: Path) -> float:
     translator = load("pseudo")
-    translator.segments = lambda texts, *_: [[Hypothesis(f"Żółw {text}", 0.0)] for text in texts]
+    translator.translate_segments = lambda texts, *_: [[Hypothesis(f"Żółw {text}", 0.0)] for text in texts]
     shutil.rmtree(out)
     gc.set_threshold(200_000)  # as the command does
     start = time.process_time()

@@ -22,8 +22,8 @@ from measuring import (
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from dragoman.text.script import words
-from dragoman.translate.fuzzy import THRESHOLD, FuzzyIndex
+from dragoman.text.script import split_words
+from dragoman.translate.memory.fuzzy import THRESHOLD, FuzzyIndex
 
 MEMORY, TRAINING, SENTENCES, TERMS = 200_000, 10_000, 1000, 20_000
 FEW_TERMS = ["Commission\tCommission", "report\trapport", "citizen\tressortissant"]
@@ -51,7 +51,9 @@ def large_glossary(sources: list[str], targets: list[str]) -> list[str]:
     """
     sides = []
     for side in (sources, targets):
-        counts = Counter(word for line in side for word in words(line) if word.isalpha() and len(word) > 4)
+        counts = Counter(
+            word for line in side for word in split_words(line) if word.isalpha() and len(word) > 4
+        )
         sides.append([word for word, _ in counts.most_common()[-TERMS:]])
     return ["en\tfr", *map("\t".join, zip(*sides, strict=True))]
 
@@ -67,7 +69,7 @@ def recall(memory: list[str], sentences: list[str]) -> str:
             sentence, by_length[first:stop], scorer=Levenshtein.normalized_similarity, score_cutoff=THRESHOLD
         )
         if scanned:
-            closest = index.closest(sentence)
+            closest = index.find_closest(sentence)
             matched += 1
             found += closest is not None and closest[1] == scanned[1]
     return f"{found} of {matched}"

@@ -1,7 +1,7 @@
 """Small campaigns, made as `review new` makes them."""
 
-from dragoman.human_eval import designing, store
-from dragoman.metrics.comparison import Material
+from dragoman.human_eval import creation, store
+from dragoman.metrics.evaluation_set import EvaluationSet
 
 SYSTEMS = ["system-alpha", "system-beta", "system-gamma"]
 
@@ -16,10 +16,10 @@ def make(path, count=6, raters="2", source=None, outputs=None, **asked):
         for number, name in enumerate(SYSTEMS)
     }
     labels = [("news", "recipes")[2 * at >= len(source)] for at in range(len(source))]
-    material = Material(
+    material = EvaluationSet(
         outputs, {"ref": [f"Satz {at} ist hier, ja." for at in range(len(source))]}, source, labels
     )
-    design = designing.new_design(designing.Asked(**asked), list(outputs))
-    return store.create(
-        path, designing.new_campaign(design, material, designing.parse_raters(raters), None, 1)
+    design = creation.new_design(creation.CampaignOptions(**asked), list(outputs))
+    return store.create_store(
+        path, creation.new_campaign(design, material, creation.parse_raters(raters), None, 1)
     )

@@ -27,9 +27,9 @@ def shared():
 
 @pytest.fixture(scope="session")
 def spill(tmp_path_factory):
-    from dragoman.kernels.spilling import Spill  # after the setting above
+    from dragoman.kernels.spilling import SpillFolder  # after the setting above
 
-    return Spill(tmp_path_factory.mktemp("spill"))
+    return SpillFolder(tmp_path_factory.mktemp("spill"))
 
 
 @pytest.fixture(scope="session")

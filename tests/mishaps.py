@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 from dragoman.cli.main import main
-from dragoman.project.store import Store
+from dragoman.project.store import ProjectStore
 
 CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "os.chmod", "os.symlink", "commit"}
 
@@ -76,7 +76,7 @@ def files():
 def state():
     found = files() | {path.as_posix(): "" for path in Path().rglob("*.dragoman-draft")}
     for path in Path().rglob("project.sqlite"):
-        store = Store(path.parent.parent)
+        store = ProjectStore(path.parent.parent)
         with store.locked():
             for name in store.names():
                 found[f"record of {name}"] = [

@@ -3,7 +3,7 @@
 import engines
 
 import dragoman
-from dragoman.project.store import Store
+from dragoman.project.store import ProjectStore
 
 
 def cues(*texts):
@@ -60,7 +60,7 @@ class Translation:
         return all(text in self.out.read_text() for text in texts)
 
     def segments(self):
-        store = Store(self.out.parent)
+        store = ProjectStore(self.out.parent)
         with store.locked():
             return store.read(self.out.name).segments
 

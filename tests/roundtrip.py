@@ -3,7 +3,7 @@
 import unicodedata
 
 import dragoman
-from dragoman.formats.detection import format_of
+from dragoman.formats.detection import detect_format
 from dragoman.formats.registry import open_document
 from dragoman.formats.source import read_source
 
@@ -17,7 +17,7 @@ def saved(folder, name, content):
 
 def opened(folder, name, content):
     path = saved(folder, name, content)
-    return open_document(read_source(path), format_of(path))
+    return open_document(read_source(path), detect_format(path))
 
 
 def sources(folder, name, content):

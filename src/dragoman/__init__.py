@@ -7,7 +7,7 @@ from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
     from dragoman.metrics.scoring import score
-    from dragoman.project.translating import translate_file
+    from dragoman.project.file_translator import translate_file
     from dragoman.report.comparison import write_report
     from dragoman.training.pipeline import train
     from dragoman.translate.translator import Translator, load
@@ -20,7 +20,7 @@ _MODULES = {
     "load": "dragoman.translate.translator",
     "score": "dragoman.metrics.scoring",
     "write_report": "dragoman.report.comparison",
-    "translate_file": "dragoman.project.translating",
+    "translate_file": "dragoman.project.file_translator",
     "Translator": "dragoman.translate.translator",
 }
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dragoman.text.rewriting import Span
+from dragoman.text.editing import Span
 
 SpanMap = Callable[[Span], Span]
 FlagCode = Literal[

@@ -11,11 +11,20 @@ from commands import run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.alignment import aligner
+from dragoman.alignment import word_aligner
+from dragoman.alignment.gibbs import (
+    FERTILITIES,
+    MAX_JUMP,
+    DirectedCorpus,
+    SamplerState,
+    SweepBuffers,
+    SweepModel,
+    count_links,
+    sweep,
+)
 from dragoman.alignment.links import UNLINKED
-from dragoman.alignment.sampler import FERTILITIES, MAX_JUMP, Grid, Model, Scratch, State, count_links, sweep
+from dragoman.alignment.plain_text import align_text
 from dragoman.alignment.symmetrisation import symmetrise
-from dragoman.alignment.text import align_text
 from dragoman.kernels.ragged import from_lists
 
 
@@ -32,8 +41,8 @@ def test_symmetrised_links_equal_moses(shared):
 
 @given(st.integers(1, 6), st.integers(1, 6), st.data())
 def test_symmetrised_links_lie_between_intersection_and_union(sources, targets, data):
-    forward = data.draw(st.lists(st.integers(-1, sources - 1), min_size=targets, max_size=targets))
-    reverse = data.draw(st.lists(st.integers(-1, targets - 1), min_size=sources, max_size=sources))
+    forward = data.sample_wait(st.lists(st.integers(-1, sources - 1), min_size=targets, max_size=targets))
+    reverse = data.sample_wait(st.lists(st.integers(-1, targets - 1), min_size=sources, max_size=sources))
     one = {(source, target) for target, source in enumerate(forward) if source >= 0}
     other = {(source, target) for source, target in enumerate(reverse) if target >= 0}
     first, second = symmetrise(from_lists([forward] * 2, "i2"), from_lists([reverse] * 2, "i2")).to_lists()
@@ -65,8 +74,8 @@ def test_sampler_draws_from_the_models_distribution(fertility, given_is_source):
 
     cells = np.array([[2 * word + other for other in predicted] for word in (0, 1)])
     flat = (cells if given_is_source else cells.T).ravel().tolist()
-    grid = Grid(from_lists([[0, 1]]), from_lists([predicted]), from_lists([flat]), given_is_source)
-    state = State(
+    grid = DirectedCorpus(from_lists([[0, 1]]), from_lists([predicted]), from_lists([flat]), given_is_source)
+    state = SamplerState(
         *np.zeros((2, 3), "i2"),
         np.full(4, prior, "f4"),
         np.full(2, 2 * prior, "f4"),
@@ -74,10 +83,10 @@ def test_sampler_draws_from_the_models_distribution(fertility, given_is_source):
         np.tile(fertility_prior[:FERTILITIES], (2, 1)),
         np.zeros(2 * MAX_JUMP + 1, "f4"),
     )
-    scratch, seen = Scratch(*(np.zeros(4, dtype) for dtype in ("f4", "f4", "i4", "i4"))), Counter()
+    scratch, seen = SweepBuffers(*(np.zeros(4, dtype) for dtype in ("f4", "f4", "i4", "i4"))), Counter()
     count_links(grid, state, scratch)
     for randoms in np.random.default_rng(0).random((20_000, 3), "f4"):
-        sweep(grid, state, Model(jumps, null_weight, fertility), randoms, scratch)
+        sweep(grid, state, SweepModel(jumps, null_weight, fertility), randoms, scratch)
         seen[tuple(state.links.tolist())] += 1
     alignments = list(itertools.product((UNLINKED, 0, 1), repeat=3))
     exact = np.exp([log_probability(links) for links in alignments])
@@ -103,7 +112,7 @@ def test_command_prints_a_line_for_each_pair_with_the_users_own_word_positions(t
 
 
 def test_blocks_of_a_large_corpus_keep_their_order(monkeypatch):
-    monkeypatch.setattr(aligner, "_CELLS_AT_ONCE", 15_000)
+    monkeypatch.setattr(word_aligner, "_CELLS_AT_ONCE", 15_000)
     pairs = toy.pairs(1000)
     right = 0
     for (source, target), links in zip(pairs, align_text(pairs, ("en", "hr"), 1, 2), strict=True):

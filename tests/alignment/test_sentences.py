@@ -8,13 +8,13 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.alignment.sentences.aligner import Sentence, align_sentences
-from dragoman.alignment.sentences.lattice import SHAPES, band_between, likeliest_beads
+from dragoman.alignment.sentences.aligner import AlignerSentence, align_sentences
+from dragoman.alignment.sentences.lattice import BEAD_SHAPES, find_best_beads, make_band
 from dragoman.text.lines import read_lines
 
 
 def beads(ours, theirs):
-    [found] = align_sentences([(list(map(Sentence, ours)), list(map(Sentence, theirs)))])
+    [found] = align_sentences([(list(map(AlignerSentence, ours)), list(map(AlignerSentence, theirs)))])
     return [(list(bead.source), list(bead.target)) for bead in found]
 
 
@@ -27,13 +27,13 @@ def test_every_sentence_is_in_one_bead_in_order(ours, theirs):
 
 @given(st.integers(1, 3), st.integers(1, 3), st.integers(0, 99))
 def test_a_confidence_is_the_share_of_all_paths_that_have_the_bead(rows, columns, seed):
-    band = band_between(np.zeros(rows + 1, np.int64), np.full(rows + 1, columns + 1))
-    scores = np.random.default_rng(seed).normal(size=(band.offsets[-1], len(SHAPES))).astype(np.float32)
+    band = make_band(np.zeros(rows + 1, np.int64), np.full(rows + 1, columns + 1))
+    scores = np.random.default_rng(seed).normal(size=(band.offsets[-1], len(BEAD_SHAPES))).astype(np.float32)
 
     def paths(i, j, in_gap):
         if (i, j) == (rows, columns):
             yield [], 0.0
-        for shape, (down, right) in enumerate(SHAPES):
+        for shape, (down, right) in enumerate(BEAD_SHAPES):
             if i + down <= rows and j + right <= columns:
                 own = scores[(i + down) * (columns + 1) + j + right, shape] - 2 * (shape < 2 and not in_gap)
                 bead = tuple(range(i, i + down)), tuple(range(j, j + right))
@@ -42,7 +42,7 @@ def test_a_confidence_is_the_share_of_all_paths_that_have_the_bead(rows, columns
                 )
 
     every = [(path, math.exp(score)) for path, score in paths(0, 0, False)]
-    points, sure = likeliest_beads(band, scores, SHAPES, -2.0)
+    points, sure = find_best_beads(band, scores, BEAD_SHAPES, -2.0)
     for (start, end), confidence in zip(itertools.pairwise(points), sure, strict=True):
         bead = tuple(range(start[0], end[0])), tuple(range(start[1], end[1]))
         assert confidence == pytest.approx(
@@ -96,8 +96,8 @@ def test_a_missing_chapter_is_passed_over_even_where_no_word_looks_alike(news, g
 def test_a_models_translations_decide_where_nothing_else_does():
     pairs = toy.pairs(12)
     order = [at for at in range(12) if at not in (3, 7)]
-    ours = [Sentence("x" * 20, hint=target) for _, target in pairs]
-    [found] = align_sentences([(ours, [Sentence(pairs[at][1]) for at in order])])
+    ours = [AlignerSentence("x" * 20, hint=target) for _, target in pairs]
+    [found] = align_sentences([(ours, [AlignerSentence(pairs[at][1]) for at in order])])
     assert all(order[bead.target[0]] in bead.source for bead in found if bead.target)
 
 
@@ -108,10 +108,12 @@ def test_timings_decide_where_nothing_else_does_even_at_another_frame_rate():
     sizes[50:60] = [30] * 10
     kept = [at for at in range(120) if at not in (52, 57)]
     ours = [
-        Sentence("a" * size, times=(start, start + 1.5)) for start, size in zip(starts, sizes, strict=True)
+        AlignerSentence("a" * size, times=(start, start + 1.5))
+        for start, size in zip(starts, sizes, strict=True)
     ]
     theirs = [
-        Sentence("b" * sizes[at], times=(starts[at] * 1.043 + 20, starts[at] * 1.043 + 21.5)) for at in kept
+        AlignerSentence("b" * sizes[at], times=(starts[at] * 1.043 + 20, starts[at] * 1.043 + 21.5))
+        for at in kept
     ]
     [found] = align_sentences([(ours, theirs)])
     assert [list(bead.source) for bead in found if bead.target] == [[at] for at in kept]

@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.checks.languages import language_data, word_pattern
-from dragoman.checks.number_words import number_words
-from dragoman.checks.prose import Prose
-from dragoman.checks.suite import Checks
+from dragoman.checks.base import AnalysedText
+from dragoman.checks.language_data import compile_word_list, load_language_data
+from dragoman.checks.number_words import number_word_parser
+from dragoman.checks.suite import CheckSuite
 from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.text.lines import normalise, read_lines
 from dragoman.text.script import LETTER_WORD
@@ -229,7 +229,7 @@ def test_each_alternative_is_checked_and_threads_agree():
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_each_language_has_sound_lists(language):
-    data = language_data(language)
+    data = load_language_data(language)
     negation = data.negation
     for word_list in (
         negation.clause,
@@ -239,11 +239,11 @@ def test_each_language_has_sound_lists(language):
         data.numbers.unsure,
         *msgspec.structs.astuple(data.remarks),
     ):
-        assert not word_pattern(word_list, data.unspaced).search("(+)")
+        assert not compile_word_list(word_list, data.unspaced).search("(+)")
     values = {
         part.value
         for stem in data.numbers.words.split()
-        if (word := number_words(language).parse(stem))
+        if (word := number_word_parser(language).parse(stem))
         for part in word.parts
     }
     assert not values or values >= {*range(11), 100, 1000}
@@ -256,7 +256,7 @@ def test_names_are_no_ordinary_words():
 
 @given(st.text(st.characters(max_codepoint=0x2100, exclude_characters="'’")))
 def test_the_quick_way_to_words_agrees_with_the_one_definition(text):
-    prose = Prose(text.translate(dict.fromkeys(map(ord, "._/\\"))))
+    prose = AnalysedText(text.translate(dict.fromkeys(map(ord, "._/\\"))))
     assert prose.words == LETTER_WORD.findall(prose.text)
     assert len(prose.folded) == len(prose.text)
 
@@ -269,9 +269,12 @@ texts = st.lists(st.sampled_from([*BITS, " ", " ", "\n"]), max_size=14).map("".j
     texts, texts, st.sampled_from([None, "en", "ja", "de", "es", "xx"]), st.sampled_from([None, "sl", "zh"])
 )
 def test_any_two_texts_can_be_compared_and_a_copy_keeps_its_numbers(source, translation, first, second):
-    checks = [finding.check for finding in Checks(first, second).findings(Prose(source), Prose(translation))]
+    checks = [
+        finding.check
+        for finding in CheckSuite(first, second).check(AnalysedText(source), AnalysedText(translation))
+    ]
     assert len(checks) == len(set(checks))
-    assert not Checks(first, first).numbers.finding(Prose(source), Prose(source))
+    assert not CheckSuite(first, first).numbers.check(AnalysedText(source), AnalysedText(source))
 
 
 @pytest.mark.parametrize("corpus", ["office-en-sl", "quest-en-de", "europarl-en-fr", "business-ja-en"])

@@ -10,12 +10,12 @@ from commands import run
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dragoman.corpus import spool
-from dragoman.corpus.cleaning import sift
-from dragoman.corpus.faults import Limits, is_garbled
-from dragoman.corpus.likeness import Likes
+from dragoman.corpus import pairs as spool
+from dragoman.corpus.dedup import NearDuplicateIndex
+from dragoman.corpus.filters.pipeline import filter_corpus
+from dragoman.corpus.filters.rules import LengthLimits, is_garbled
 from dragoman.corpus.reading import open_corpora, read_corpus
-from dragoman.corpus.writing import FORMATS, Layout, write_corpus
+from dragoman.corpus.writing import OUTPUT_FORMATS, CorpusLayout, write_corpus
 from dragoman.errors import DragomanError
 from dragoman.text.lines import read_lines
 
@@ -40,18 +40,18 @@ def table(path):
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-@pytest.mark.parametrize("ending", [*FORMATS, "tmx.gz"])
+@pytest.mark.parametrize("ending", [*OUTPUT_FORMATS, "tmx.gz"])
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(st.tuples(*[st.text("ač語\"'=-,;|<>&\\\t\n", max_size=8).map("x{}y".format)] * 2), max_size=5)
 )
 def test_what_is_written_reads_back_equal(tmp_path, ending, pairs):
-    write_corpus(str(path := tmp_path / f"a.{ending}"), AWKWARD + pairs, Layout("en", "hr"))
+    write_corpus(str(path := tmp_path / f"a.{ending}"), AWKWARD + pairs, CorpusLayout("en", "hr"))
     assert read_corpus(path, "en", "hr") == AWKWARD + pairs
 
 
 def test_plain_files_keep_a_pair_to_a_line(tmp_path):
-    write_corpus(str(tmp_path / "a"), [*AWKWARD, ("a\u2028b\rc", "")], Layout("en", "hr"))
+    write_corpus(str(tmp_path / "a"), [*AWKWARD, ("a\u2028b\rc", "")], CorpusLayout("en", "hr"))
     assert (
         len((tmp_path / "a.en").read_text().splitlines())
         == len(read_corpus(tmp_path / "a", "en", "hr"))
@@ -61,7 +61,7 @@ def test_plain_files_keep_a_pair_to_a_line(tmp_path):
 
 def test_a_formula_stays_text(tmp_path):
     for ending in ("xlsx", "csv", "tsv"):
-        write_corpus(str(tmp_path / f"a.{ending}"), AWKWARD, Layout("en", "hr"))
+        write_corpus(str(tmp_path / f"a.{ending}"), AWKWARD, CorpusLayout("en", "hr"))
     cell = openpyxl.load_workbook(tmp_path / "a.xlsx").active["A3"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
     assert (
@@ -75,7 +75,7 @@ def test_a_formula_stays_text(tmp_path):
 def test_translate_toolkit_reads_back_equal(peer, tmp_path, ending):
     python = peer("peers", "python")
     pairs = [pair for pair in AWKWARD if ending != "csv" or "=" not in pair[0]]
-    write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, Layout("en", "hr"))
+    write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, CorpusLayout("en", "hr"))
     reader = (
         "csvl10n.csvfile(open(sys.argv[1], 'rb'), ['source', 'target'])"
         if ending == "csv"
@@ -97,8 +97,8 @@ def test_real_files_go_through_every_format(shared, tmp_path, name, language):
         if all(map(str.strip, pair))
     ]
     assert len(pairs) > 100
-    for ending in FORMATS:
-        write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, Layout("en", language))
+    for ending in OUTPUT_FORMATS:
+        write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, CorpusLayout("en", language))
         assert read_corpus(path, "en", language) == pairs, ending
 
 
@@ -161,7 +161,7 @@ def test_clean_gives_each_dropped_pair_with_its_reason(shared, tmp_path):
             "Vrne število dni med",
         ),
     }
-    write_corpus(str(tmp_path / "in.tmx"), [*good, *bad.values()], Layout("en", "sl"))
+    write_corpus(str(tmp_path / "in.tmx"), [*good, *bad.values()], CorpusLayout("en", "sl"))
     counts = json.loads(
         corpus(
             "clean", tmp_path / "in.tmx", "--from", "en", "--to", "sl", "-o", tmp_path / "out", "--json"
@@ -175,8 +175,8 @@ def test_clean_gives_each_dropped_pair_with_its_reason(shared, tmp_path):
 
 
 def reasons(tmp_path, pairs, languages=("en", "hr"), keep=()):
-    write_corpus(str(tmp_path / "a.tsv"), pairs, Layout(*languages))
-    return list(sift(open_corpora([tmp_path / "a.tsv"], *languages), Limits(), keep, 1))
+    write_corpus(str(tmp_path / "a.tsv"), pairs, CorpusLayout(*languages))
+    return list(filter_corpus(open_corpora([tmp_path / "a.tsv"], *languages), LengthLimits(), keep, 1))
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_garbled_text_is_told_from_sound_text():
 
 
 def test_pairs_are_alike_despite_case_numbers_and_one_word():
-    likes = Likes([("The ferry leaves the north pier at 9 today.", "A"), ("Open it", "B")])
+    likes = NearDuplicateIndex([("The ferry leaves the north pier at 9 today.", "A"), ("Open it", "B")])
     assert all(
         (text, "C") in likes
         for text in [
@@ -243,7 +243,7 @@ def test_split_keeps_documents_whole_and_sets_apart(shared, tmp_path, options):
         and 270 <= len(dev) < 900
         and 360 <= len(test) < 1200
     )
-    held = Likes(test)
+    held = NearDuplicateIndex(test)
     assert not any(pair in held for pair in dev)
     held.add(dev)
     assert not any(pair in held for pair in train)
@@ -340,7 +340,7 @@ def test_align_asks_the_model(toy_model, tmp_path):
 @pytest.mark.parametrize("block", [23, 24, 25, 26, 27])
 def test_a_table_that_is_streamed_reads_as_a_whole_one(tmp_path, monkeypatch, ending, block):
     pairs = [*toy.pairs(23), ('Two\n"lines"\nhere', "Dva\tretka"), *toy.pairs(60, seed=1), ('a "b"', "c")]
-    write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, Layout("en", "hr"))
+    write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, CorpusLayout("en", "hr"))
     monkeypatch.setattr("dragoman.formats.tables.LINES_AT_ONCE", block)
     assert list(open_corpora([path], "en", "hr", None)) == pairs
     with path.open("a", encoding="utf-8") as file:

@@ -9,7 +9,7 @@ from commands import run
 
 import dragoman
 from dragoman.cli.main import app
-from dragoman.util.outputs import Outputs
+from dragoman.util.outputs import OutputGuard
 from dragoman.util.storage import write_bytes
 
 LANGUAGES = "--from en --to hr"
@@ -92,9 +92,9 @@ def test_a_corpus_that_is_changed_in_place_is_kept_as_a_copy(folder):
 
 
 def test_a_file_that_appears_during_a_run_is_kept_as_a_copy(folder, caplog):
-    outputs = Outputs("test", [out := folder / "out.txt"])
+    outputs = OutputGuard("test", [out := folder / "out.txt"])
     out.write_text("mine")
-    with outputs.writing():
+    with outputs.transaction():
         write_bytes(out, b"result")
     assert [path.read_text() for path in (out, folder / ".dragoman/1-out.txt")] == ["result", "mine"]
     assert "1-out.txt" in caplog.text

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from commands import run
 
-from dragoman.metrics.scores import METRICS
+from dragoman.metrics.registry import METRICS
 
 
 @pytest.fixture

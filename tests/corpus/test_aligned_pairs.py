@@ -3,8 +3,8 @@ from lxml import etree
 
 import dragoman
 from dragoman.cli import corpus
-from dragoman.corpus.aligned_copies import untranslated_pairs
 from dragoman.corpus.reading import read_corpus
+from dragoman.corpus.sentence_alignment.untranslated import find_untranslated_pairs
 
 BEFORE = "Before you upgrade in 2024, make a backup.", "Erstellen Sie vor dem Upgrade 2024 ein Backup."
 AFTER = "Then restart the server and check log 7.", "Starten Sie dann den Server neu und prüfen Sie Log 7."
@@ -78,7 +78,7 @@ def test_the_untranslated_half_of_a_document_gives_no_pairs(tmp_path, caplog):
 )
 def test_what_counts_as_untranslated(source, target, is_untranslated):
     pairs = [([BEFORE[0]], [BEFORE[1]]), (source, target), ([AFTER[0]], [AFTER[1]])]
-    assert untranslated_pairs(pairs) == ({1} if is_untranslated else set())
+    assert find_untranslated_pairs(pairs) == ({1} if is_untranslated else set())
 
 
 def test_close_languages_may_differ_by_one_word():
@@ -86,7 +86,7 @@ def test_close_languages_may_differ_by_one_word():
         (["Vlak polazi svaki dan u podne."], ["Voz polazi svaki dan u podne."]),
         (["Kruh je na stolu."], ["Hljeb je na trpezi."]),
     ]
-    assert untranslated_pairs(pairs) == set()
+    assert find_untranslated_pairs(pairs) == set()
 
 
 @pytest.mark.parametrize(("dots", "look"), [("...", "{}"), ("…", "{}"), ("...", "<i>{}</i>")])

@@ -2,7 +2,8 @@ import logging
 
 import pytest
 
-from dragoman.corpus.prepare import Limits, prepare
+from dragoman.corpus.filters.rules import LengthLimits
+from dragoman.corpus.prepare import prepare_data
 from dragoman.errors import DragomanError
 
 
@@ -21,14 +22,14 @@ def prepared(tmp_path, monkeypatch, caplog):
                 text = "".join(pair[side] + "\n" for pair in pairs)
                 (tmp_path / f"{name}.{language}").write_bytes(text.encode())
         (tmp_path / "mono").write_bytes(mono.encode())
-        data = prepare(
+        data = prepare_data(
             ["train"],
             "en",
             target,
             dev=None if dev is None else "dev",
             tests=[] if test is None else ["test"],
             mono=[tmp_path / "mono"],
-            limits=Limits(**limits),
+            limits=LengthLimits(**limits),
             seed=seed,
             encoding=None,
         )

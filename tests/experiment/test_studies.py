@@ -14,9 +14,9 @@ import toy
 from commands import DRAGOMAN, run
 
 from dragoman.errors import DragomanError
-from dragoman.experiment.conducting import lay_out, plan
-from dragoman.experiment.design import read_study
-from dragoman.human_eval.store import Store
+from dragoman.experiment.runner import build_grid, plan_steps
+from dragoman.experiment.study_file import read_study
+from dragoman.human_eval.store import CampaignStore
 
 STUDIES = Path(__file__).parents[2] / "studies"
 HEAD = """from = "en"
@@ -39,7 +39,7 @@ def written(folder, text):
 
 
 def planned(path, *replacements):
-    return plan(lay_out(read_study(path, replacements), path), path.with_suffix(".study"))
+    return plan_steps(build_grid(read_study(path, replacements), path), path.with_suffix(".study"))
 
 
 def to_run(path, kind=None):
@@ -126,7 +126,7 @@ def test_every_kind_of_system_one_that_fails_and_a_campaign(tmp_path):
     [gathered] = tmp_path.glob("s.study/steps/gather-*/pairs.en")
     assert not set(gathered.read_text().splitlines()) & {source for source, _ in test}
     assert 80 < found["models"][0]["pairs"] < 120
-    assert Store(Path(found["campaign"])).design.systems == ["own", "given", "reference"]
+    assert CampaignStore(Path(found["campaign"])).design.systems == ["own", "given", "reference"]
     results = Path(found["report"]).parent
     assert "given,100.0" in (results / "tables/grid-bleu.csv").read_text()
     assert r"\textbf{100.00}" in (results / "tables/grid-bleu.tex").read_text()
@@ -138,7 +138,7 @@ def test_lists_make_a_grid_and_a_student_gets_its_own_teacher(tmp_path):
         HEAD + 'size = [100, 200]\n[corpora.more]\nread = "opus:X"\n[corpora.both]\nmix = ["toy", "more"]\n'
     )
     text += '[systems.big]\ntrain = "both"\nengine = "transformer"\n[systems.small]\ntrain = "both"\nteacher = ["", "big"]\nsettings = { wait = [3, 5] }\n'
-    grid = lay_out(read_study(path := written(tmp_path, text)), path)
+    grid = build_grid(read_study(path := written(tmp_path, text)), path)
     trainings = {step.title: step for step in grid.steps.values() if step.kind == "train"}
     assert len(trainings) == 2 + 2 * 2 * 2
     student = trainings["Train small (both, toy 200, teacher big, wait 5)"]

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.errors import FileError
-from dragoman.formats.mo import read_mo
-from dragoman.formats.po import read_po
+from dragoman.formats.po.parsing import read_mo, read_po
 
 CATALOGUE = r"""msgid ""
 msgstr ""

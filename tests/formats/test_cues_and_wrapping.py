@@ -9,7 +9,7 @@ import pytest
 from roundtrip import opened, translated
 
 from dragoman.errors import FileError
-from dragoman.markup.wrapping import visible
+from dragoman.markup.grammar import strip_tags
 
 YOUTUBE = """WEBVTT
 Kind: captions
@@ -37,7 +37,7 @@ def srt(*cues):
 
 
 def sources(folder, name, text):
-    return [visible(unit.source) for unit in opened(folder, name, text).units]
+    return [strip_tags(unit.source) for unit in opened(folder, name, text).units]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import samples
 
 from dragoman.errors import FileError
-from dragoman.formats.detection import check_output_name, format_of, why_untranslated
+from dragoman.formats.detection import check_output_name, detect_format, why_untranslated
 
 PROSE = "Open the file (or a copy of it);\nAnna: Was it ours?\nSave %s as <b>text</b>.\n- It was.\n"
 NOT_PROSE = {
@@ -76,17 +76,17 @@ def test_a_file_that_is_not_prose_is_refused_with_safe_advice(tmp_path, name, sa
     is_encoding = "utf" in saved and name != "a.bin"
     path.write_bytes(text.encode(saved) if is_encoding else text.replace("\n", "\r\n").encode())
     with pytest.raises(FileError, match="would be damaged; ") as refusal:
-        format_of(path)
+        detect_format(path)
     assert "--format" not in str(refusal.value).partition("If it is prose after all")[0]
     assert why_untranslated(path)
-    assert format_of(path, "lines") == "lines"
+    assert detect_format(path, "lines") == "lines"
 
 
 @pytest.mark.parametrize("sample", ["srt", "vtt", "ass", "po", "html", "xliff"])
 def test_a_known_format_under_another_ending_is_named(tmp_path, sample):
     (tmp_path / "a.old").write_bytes(samples.SAMPLES[f"a.{sample}"])
     with pytest.raises(FileError, match=f"add --format {sample}$"):
-        format_of(tmp_path / "a.old")
+        detect_format(tmp_path / "a.old")
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_known_format_under_another_ending_is_named(tmp_path, sample):
 )
 def test_prose_is_lines_whatever_its_language_code_means_to_a_programmer(tmp_path, name):
     (tmp_path / name).write_bytes(gzip.compress(PROSE.encode()) if name.endswith(".gz") else PROSE.encode())
-    assert format_of(tmp_path / name) == "lines"
+    assert detect_format(tmp_path / name) == "lines"
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_prose_is_lines_whatever_its_language_code_means_to_a_programmer(tmp_pat
 )
 def test_prose_is_lines_under_any_code_or_ending_of_a_corpus(tmp_path, ending):
     (tmp_path / f"test.{ending}").write_text('It was late (or so).\nAnna: "Was it ours?"\n- It was.\n')
-    assert format_of(tmp_path / f"test.{ending}") == "lines"
+    assert detect_format(tmp_path / f"test.{ending}") == "lines"
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.txt", "text"), ("test.en", "lines")])
@@ -124,7 +124,7 @@ def test_prose_is_lines_under_any_code_or_ending_of_a_corpus(tmp_path, ending):
 )
 def test_short_prose_that_looks_a_little_like_code_is_translated(tmp_path, name, kind, text):
     (tmp_path / name).write_text(text)
-    assert format_of(tmp_path / name) == kind
+    assert detect_format(tmp_path / name) == kind
 
 
 def test_only_a_guess_from_the_lines_says_how_to_go_on(tmp_path):
@@ -137,23 +137,23 @@ def test_only_a_guess_from_the_lines_says_how_to_go_on(tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
         with pytest.raises(FileError) as refusal:
-            format_of(tmp_path / name)
+            detect_format(tmp_path / name)
         assert ("--format text" in str(refusal.value)) == (name == "a.txt")
 
 
 def test_kashmiri_is_no_game(tmp_path):
     for text, kind in {"یہ چھُ اکھ جُملہ۔\n": "lines", "یہ چھُ اکھ جُملہ۔[p]\n": "kag"}.items():
         (tmp_path / "test.ks").write_text(text)
-        assert format_of(tmp_path / "test.ks") == kind
+        assert detect_format(tmp_path / "test.ks") == kind
 
 
 def test_real_test_sets_are_lines_and_so_are_their_parts(shared, tmp_path):
     for path in shared.glob("data/*/test.??.xz"):
-        assert format_of(path) == "lines"
+        assert detect_format(path) == "lines"
         lines = lzma.decompress(path.read_bytes()).split(b"\n")
         for start in range(0, 100, 10):
             (tmp_path / path.stem).write_bytes(b"\n".join(lines[start : start + 10]))
-            assert format_of(tmp_path / path.stem) == "lines"
+            assert detect_format(tmp_path / path.stem) == "lines"
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ from roundtrip import PSEUDO, opened, saved, sources, translated, without_accent
 
 import dragoman
 from dragoman.errors import FileError
-from dragoman.formats.document import Translation
-from dragoman.formats.inline import TAG
-from dragoman.formats.source import Source
+from dragoman.formats.document import UnitTranslation
+from dragoman.formats.inline import NUMBERED_TAG
+from dragoman.formats.source import SourceFile
 
 PAGE = r"""---
 title: The ferry
@@ -113,7 +113,7 @@ def written(tmp_path, text, translation):
     """Put a translation in place of a file's first unit."""
     document = opened(tmp_path, "a.md", text)
     assert document.accepts(document.units[0], [translation])
-    return document.write({0: Translation([translation], True)}, "pl").decode()
+    return document.write({0: UnitTranslation([translation], True)}, "pl").decode()
 
 
 def test_an_engine_gets_the_words_and_nothing_else(tmp_path):
@@ -190,14 +190,14 @@ def test_whatever_an_engine_returns_the_structure_stays(tmp_path, outputs, seed)
 @given(st.data())
 def test_whatever_is_accepted_reads_back_in_its_place(tmp_path, data):
     document = opened(tmp_path, "a.md", PAGE)
-    bits = data.draw(st.lists(ANY_TEXT, min_size=3, max_size=6))
+    bits = data.sample_wait(st.lists(ANY_TEXT, min_size=3, max_size=6))
     translations = {}
     for number, unit in enumerate(document.units):
-        pieces = ["", *TAG.findall(unit.places[0].text), "w"]
+        pieces = ["", *NUMBERED_TAG.findall(unit.places[0].text), "w"]
         text = "".join(piece + bits[(number + index) % len(bits)] for index, piece in enumerate(pieces))
         if document.accepts(unit, [text]):
-            translations[number] = Translation([text], True)
-    result = document.reopen(Source(tmp_path / "b.md", document.write(translations, "pl")))
+            translations[number] = UnitTranslation([text], True)
+    result = document.reopen(SourceFile(tmp_path / "b.md", document.write(translations, "pl")))
     assert len(translations) > len(document.units) / 2
     assert [len(unit.places[0].codes) for unit in result.units] == [
         len(unit.places[0].codes) for unit in document.units

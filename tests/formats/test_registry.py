@@ -9,16 +9,16 @@ from roundtrip import PSEUDO, saved, without_accents
 import dragoman
 from dragoman.corpus.reading import read_corpus
 from dragoman.errors import DragomanError, FileError
-from dragoman.formats.detection import format_of
-from dragoman.formats.document import Bilingual, Unit
-from dragoman.formats.inline import Place
+from dragoman.formats.detection import detect_format
+from dragoman.formats.document import BilingualDocument, TextUnit
+from dragoman.formats.inline import TextFragment
 from dragoman.formats.registry import FORMATS, FormatSpec, upload_suffixes
 
 # The suffix is one that is refused until a format claims it.
 SPEC = FormatSpec(name="equals", document=f"{__name__}:EqualsDocument", suffixes=(".ini",))
 
 
-class EqualsDocument(Bilingual):
+class EqualsDocument(BilingualDocument):
     """Lines of the form `source=target`."""
 
     languages = None, None
@@ -28,7 +28,9 @@ class EqualsDocument(Bilingual):
         self.units = []
         for line in source.lines():
             text, _, target = line.text.partition("=")
-            unit = Unit(line.number, text, [Place(text)], key=text, target=target, finished=bool(target))
+            unit = TextUnit(
+                line.number, text, [TextFragment(text)], key=text, target=target, finished=bool(target)
+            )
             self.units.append(unit)
 
     def write(self, translations, language):
@@ -57,9 +59,9 @@ def test_all_that_a_spec_names_exists(spec):
 def test_registering_a_format_lifts_the_refusal_of_its_suffix(tmp_path, monkeypatch):
     path = saved(tmp_path, "a.ini", "Open=\n")
     with pytest.raises(FileError, match="would be damaged"):
-        format_of(path)
+        detect_format(path)
     monkeypatch.setitem(FORMATS, SPEC.name, SPEC)
-    assert format_of(path) == format_of(path, "ini") == "equals"
+    assert detect_format(path) == detect_format(path, "ini") == "equals"
     assert upload_suffixes()[-1] == ".ini"
 
 
@@ -82,4 +84,4 @@ def test_a_new_format_is_a_corpus_alone_and_in_a_folder(tmp_path, monkeypatch, p
 
 def test_a_format_that_is_only_a_corpus_cannot_be_asked_for(tmp_path):
     with pytest.raises(DragomanError, match=r"unknown format 'tmx'; .* nscripter, xlsx$"):
-        format_of(tmp_path / "a", "tmx")
+        detect_format(tmp_path / "a", "tmx")

@@ -18,9 +18,9 @@ from lxml import etree
 
 import dragoman
 from dragoman.errors import FileError
-from dragoman.project.bilingual_exchange import extract, insert, passages
-from dragoman.project.opening import Options
-from dragoman.translate.memory import Memory
+from dragoman.project.documents import DocumentOptions
+from dragoman.project.extract_insert import extract, insert, untranslated_passages
+from dragoman.translate.memory.memory import TranslationMemory
 
 PSEUDO = dragoman.load("pseudo")
 MONOLINGUAL = ["a.txt", "a.srt", "a.vtt", "a.ass", "a.html", "a.docx"]
@@ -46,7 +46,7 @@ def by_hand(path, change, kind="po"):
     handed, out = path.with_name(f"handed.{kind}"), path.with_name(f"inserted{path.suffix}")
     for old in (handed, out):
         old.unlink(missing_ok=True)
-    extract(path, handed, (None, None), Options())
+    extract(path, handed, (None, None), DocumentOptions())
     if kind == "po":
         catalogue = polib.pofile(handed.read_text())
         for entry in catalogue:
@@ -59,7 +59,7 @@ def by_hand(path, change, kind="po"):
             target.tag = source.tag.replace("}source", "}target")
             target.text = change(target.text or "")
         tree.write(handed)
-    insert(path, handed, out, None, Options())
+    insert(path, handed, out, None, DocumentOptions())
     return out
 
 
@@ -78,7 +78,7 @@ def by_hand(path, change, kind="po"):
     ],
 )  # fmt: skip
 def test_what_an_engine_gets(tmp_path, name, asked):
-    found = list(passages(samples.write(tmp_path, name), Options()))
+    found = list(untranslated_passages(samples.write(tmp_path, name), DocumentOptions()))
     assert found == asked.split("|") + ["or {0}"] * (name == "a.txt")
 
 
@@ -96,7 +96,7 @@ def test_pseudo_changes_only_letters_and_line_breaks(tmp_path, name):
         without_accents(text).replace("\\N", " ").split() == samples.TEXTS[name].replace("\\N", " ").split()
     )
     assert text.count("Keep this note") == samples.TEXTS[name].count("Keep this note")
-    assert not any(words in text for words in passages(tmp_path / name, Options()))
+    assert not any(words in text for words in untranslated_passages(tmp_path / name, DocumentOptions()))
 
 
 @pytest.mark.parametrize("name", samples.SAMPLES)
@@ -243,7 +243,7 @@ def test_mnemonics_and_wrapped_messages(tmp_path):
 
 
 def test_states_and_close_matches(tmp_path):
-    memory = Memory(
+    memory = TranslationMemory(
         [
             ("Stop it", "Przestań"),
             ("A red ferry off {0}", "Prom"),
@@ -377,8 +377,12 @@ def test_a_malformed_file_gets_its_name_and_line(tmp_path, name, old, new, messa
 @given(st.data())
 def test_a_damaged_file_is_translated_or_refused(tmp_path, name, data):
     text = samples.TEXTS[name]
-    start = data.draw(st.integers(0, len(text)))
-    damaged = text[:start] + data.draw(engines.any_output) + text[start + data.draw(st.integers(0, 40)) :]
+    start = data.sample_wait(st.integers(0, len(text)))
+    damaged = (
+        text[:start]
+        + data.sample_wait(engines.any_output)
+        + text[start + data.sample_wait(st.integers(0, 40)) :]
+    )
     try:
         assert translated(tmp_path, name, damaged).exists()
     except FileError as error:

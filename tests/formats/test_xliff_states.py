@@ -11,11 +11,11 @@ from lxml import etree
 
 import dragoman
 from dragoman.corpus.reading import read_corpus, read_memory_entries
-from dragoman.formats.document import Translation
+from dragoman.formats.document import UnitTranslation
 from dragoman.formats.mnemonics import mnemonic_signs, split_mnemonic, with_mnemonic
-from dragoman.formats.po_document import PoDocument
-from dragoman.formats.source import Source
-from dragoman.formats.xliff_document import XliffDocument
+from dragoman.formats.po.document import PoDocument
+from dragoman.formats.source import SourceFile
+from dragoman.formats.xliff.document import XliffDocument
 
 PSEUDO = dragoman.load("pseudo")
 NAMESPACES = (
@@ -54,7 +54,7 @@ def segmented(sources, target, *levels):
 
 
 def opened(text):
-    return XliffDocument(Source(Path("a.xlf"), text.encode()))
+    return XliffDocument(SourceFile(Path("a.xlf"), text.encode()))
 
 
 def pairs(tmp_path, text, tags=False):
@@ -254,8 +254,8 @@ def test_text_between_protecting_markers_stays(tmp_path, segments, expected):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(["word ", "{<pc>", "}</pc>", "<ph/>", "|"]), max_size=8), st.data())
 def test_any_protected_stretch_comes_back_as_it_was(pieces, data):
-    start = data.draw(st.integers(0, len(pieces)))
-    end = data.draw(st.integers(start, len(pieces)))
+    start = data.sample_wait(st.integers(0, len(pieces)))
+    end = data.sample_wait(st.integers(start, len(pieces)))
     inside = [piece.replace("word", "KEEP") for piece in pieces[start:end]]
     marked = [*pieces[:start], '<sm id="p" translate="no"/>', *inside, '<em startRef="p"/>', *pieces[end:]]
     content, depth = "", 0
@@ -268,7 +268,7 @@ def test_any_protected_stretch_comes_back_as_it_was(pieces, data):
     document = opened(version_2("".join(f"<segment><source>{text}</source></segment>" for text in sources)))
     assert not any("KEEP" in found.source for found in document.units)
     copies = {
-        number: Translation([found.places[0].text], False) for number, found in enumerate(document.units)
+        number: UnitTranslation([found.places[0].text], False) for number, found in enumerate(document.units)
     }
     assert re.findall("<target>(.*?)</target>", document.write(copies, "de").decode()) == sources
 
@@ -311,7 +311,7 @@ def test_copies_of_the_source_are_judged_by_the_whole_file(tmp_path, name, entri
     assert read_corpus(tmp_path / name, "en", "de") == [
         pair for pair in entries if pair[0] not in untranslated
     ]
-    document = (PoDocument if is_po else XliffDocument)(Source(Path(name), text.encode()))
+    document = (PoDocument if is_po else XliffDocument)(SourceFile(Path(name), text.encode()))
     assert len(document.skipped) == len(named)
 
 
@@ -323,9 +323,9 @@ def test_a_confirmed_copy_and_a_regional_variant_stay():
 
 def test_a_template_in_the_sources_language_gets_the_new_one():
     document = opened(version_1(unit("Go", "Go", on_target='xml:lang="en"'), target="en"))
-    written = document.write({0: Translation(["Los"], False)}, "de").decode()
+    written = document.write({0: UnitTranslation(["Los"], False)}, "de").decode()
     assert opened(written).languages == ("en", "de") and "xml:lang" not in written
-    prepared = PoDocument(Source(Path("a.po"), catalogue([("Go", "Go")], "en").encode())).prepare("de")
+    prepared = PoDocument(SourceFile(Path("a.po"), catalogue([("Go", "Go")], "en").encode())).prepare("de")
     assert prepared.languages[1] == "de" and 'msgid "Go"\nmsgstr ""' in prepared.source.text
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.errors import FileError
-from dragoman.formats import xmlmending
 from dragoman.formats.tbx import read_tbx
 from dragoman.formats.tmx import read_tmx
-from dragoman.formats.xliff import read_xliff
+from dragoman.formats.xliff.segments import read_xliff
+from dragoman.formats.xml import repair
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +143,7 @@ def test_forbidden_characters_cost_no_unit(saved, caplog, written, text, encodin
 def test_mending_does_not_depend_on_where_blocks_end(saved, size):
     path = saved(tmx("a&#x1E;b<![CDATA[<i>&#x1E;</i>]]>č\uffff&#xD83D;&#xDE00;" * 3))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(xmlmending, "_BLOCK_BYTES", size)
+        patch.setattr(repair, "_BLOCK_BYTES", size)
         assert [unit.texts["en"] for unit in read_tmx(path)] == ["a-b<i>&#x1E;</i>č 😀" * 3]
 
 

@@ -7,8 +7,8 @@ import pytest
 import dragoman
 from dragoman.engines.base import Speaker
 from dragoman.errors import FileError
-from dragoman.project.bilingual_exchange import extract, insert
-from dragoman.project.opening import Options
+from dragoman.project.documents import DocumentOptions
+from dragoman.project.extract_insert import extract, insert
 
 TL = "game/tl/polish/script.rpy"
 SHOUTING = engines.scripted(str.upper)
@@ -84,9 +84,9 @@ def test_a_mistake_in_the_sheet_is_named_with_its_line(game, tmp_path):
 def test_a_game_goes_through_a_sheet_as_it_does_through_translate(tmp_path, kind):
     game, sheet = novels.write(tmp_path / "game", kind), tmp_path / "empty.xlsx"
     dragoman.translate_file(SHOUTING, game, tmp_path / "direct")
-    extract(game, sheet, ("en", "pl"), Options())
+    extract(game, sheet, ("en", "pl"), DocumentOptions())
     dragoman.translate_file(SHOUTING, sheet, tmp_path / "full.xlsx")
-    assert insert(game, tmp_path / "full.xlsx", tmp_path / "out", "pl", Options()).flagged == []
+    assert insert(game, tmp_path / "full.xlsx", tmp_path / "out", "pl", DocumentOptions()).flagged == []
     (tmp_path / "direct/characters.csv").unlink()
     assert novels.contents(tmp_path / "out") == novels.contents(tmp_path / "direct")
 
@@ -94,7 +94,7 @@ def test_a_game_goes_through_a_sheet_as_it_does_through_translate(tmp_path, kind
 def test_proofreading_changes_only_the_rows_that_were_changed(game, tmp_path):
     out, sheet = tmp_path / "out", tmp_path / "proof.xlsx"
     dragoman.translate_file(SHOUTING, game, out)
-    extract(out, sheet, (None, None), Options())
+    extract(out, sheet, (None, None), DocumentOptions())
     assert rows(sheet)[0][:7] == "File Line Scene Speaker Source Translation Occurrence".split()
     assert rows(sheet)[2][2:6] == [
         "start",
@@ -108,7 +108,7 @@ def test_proofreading_changes_only_the_rows_that_were_changed(game, tmp_path):
         (out / TL).read_text().replace("THE BOAT COMES.", "Ręcznie").replace("THE BOAT GOES.", "Też ręcznie")
     )
     (out / TL).write_text(before)
-    [flag] = insert(game, sheet, out, None, Options()).flagged
+    [flag] = insert(game, sheet, out, None, DocumentOptions()).flagged
     assert "both here and in the sheet" in flag.reason
     assert (out / TL).read_text() == before.replace("THE FERRY IS LATE.", r"Prom \"50%%\" [[późno]")
     dragoman.translate_file(engines.scripted(str.title, fingerprint="another"), game, out)
@@ -116,22 +116,22 @@ def test_proofreading_changes_only_the_rows_that_were_changed(game, tmp_path):
 
 
 def test_a_second_extraction_keeps_the_proofreaders_work(game, tmp_path):
-    extract(game, sheet := tmp_path / "a.xlsx", ("en", "pl"), Options())
+    extract(game, sheet := tmp_path / "a.xlsx", ("en", "pl"), DocumentOptions())
     proofread(sheet, lambda source, old: "Uciekaj" if source == "Run away" else old)
     (game / "game/more.rpy").write_text('label more:\n    "=1+1 and _x000D_"\n')
-    extract(game, sheet, ("en", "pl"), Options())
+    extract(game, sheet, ("en", "pl"), DocumentOptions())
     assert [row[4:6] for row in rows(sheet) if row[5]][1:] == [["Run away", "Uciekaj"]]
     cell = openpyxl.load_workbook(sheet).active["E2"]
     assert (cell.data_type, cell.value[:4]) == ("s", "=1+1")
 
 
 def test_a_po_file_names_speaker_scene_and_language(game, tmp_path):
-    extract(game, handed := tmp_path / "a.po", ("en", "pl"), Options())
+    extract(game, handed := tmp_path / "a.po", ("en", "pl"), DocumentOptions())
     catalogue = polib.pofile(handed.read_text())
     assert catalogue.find("Here you are.").comment == "Speaker: Rose\nScene: start"
     catalogue.find("Here you are.").msgstr = "Proszę."
     catalogue.save(handed)
-    insert(game, handed, tmp_path / "out", None, Options())
+    insert(game, handed, tmp_path / "out", None, DocumentOptions())
     assert 'r "Proszę."' in (tmp_path / "out" / TL).read_text()
 
 

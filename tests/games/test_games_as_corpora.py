@@ -9,7 +9,7 @@ import dragoman
 from dragoman.corpus.reading import read_corpus, read_memory_entries
 from dragoman.errors import FileError
 from dragoman.text.lines import read_lines
-from dragoman.translate.memory import Memory
+from dragoman.translate.memory.memory import TranslationMemory
 
 
 @pytest.fixture
@@ -50,7 +50,9 @@ def test_a_missing_language_is_told_those_that_are_there(renpy):
 def test_part_one_is_a_memory_for_the_sequel(tmp_path, kind):
     game, first, second = novels.write(tmp_path / "game", kind), tmp_path / "first", tmp_path / "second"
     dragoman.translate_file(engines.scripted(str.upper), game, first, width=500)
-    memory = Memory(read_memory_entries(first if kind == "renpy" else f"{game},{first}", "en", "pl", None))
+    memory = TranslationMemory(
+        read_memory_entries(first if kind == "renpy" else f"{game},{first}", "en", "pl", None)
+    )
     dragoman.translate_file(translator := engines.scripted(str, memory=memory), game, second, width=500)
     assert translator.asked == [] and novels.contents(second) == novels.contents(first)
 

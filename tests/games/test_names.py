@@ -5,7 +5,7 @@ import novels
 import pytest
 
 import dragoman
-from dragoman.project.names import romanised
+from dragoman.project.characters import romanise_kana
 
 
 def cast_of(tmp_path, names, line, answer, source="en", target="de"):
@@ -30,7 +30,7 @@ def cast_of(tmp_path, names, line, answer, source="en", target="de"):
     ],
 )
 def test_kana_are_romanised(kana, latin):
-    assert romanised(kana) == latin
+    assert romanise_kana(kana) == latin
 
 
 def test_a_japanese_name_is_romanised_or_left_for_the_user(tmp_path):

@@ -8,8 +8,8 @@ import novels
 import pytest
 
 import dragoman
-from dragoman.project.bilingual_exchange import passages
-from dragoman.project.opening import Options
+from dragoman.project.documents import DocumentOptions
+from dragoman.project.extract_insert import untranslated_passages
 
 SCRIPTS = "rpy-code-menus rpy-monologue-extend rpy-quotes-speakers rpy-tags-variables".split()
 IN_PLACE = "ks-sjis-choices ks-utf16-code nscr-english nscr-japanese".split()
@@ -34,7 +34,7 @@ def cases(shared):
 
 def test_all_text_and_no_code_is_translated(cases):
     for name, (path, case) in cases.items():
-        asked = list(passages(path, Options()))
+        asked = list(untranslated_passages(path, DocumentOptions()))
         assert [one for one in case["translate"] if not any(one in text for text in asked)] == [], name
         assert [one for one in case["never"] if any(one in text for text in asked)] == [], name
 

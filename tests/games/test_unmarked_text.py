@@ -7,8 +7,8 @@ import novels
 import pytest
 from roundtrip import opened, translated
 
-from dragoman.project.bilingual_exchange import passages
-from dragoman.project.opening import Options
+from dragoman.project.documents import DocumentOptions
+from dragoman.project.extract_insert import untranslated_passages
 
 OTHER_SCRIPT = 'label later:\n    "It is [mood!t] for [friend]."\n'
 
@@ -16,9 +16,11 @@ OTHER_SCRIPT = 'label later:\n    "It is [mood!t] for [friend]."\n'
 def test_the_strings_that_renpy_looks_up_are_translated_and_the_others_named(tmp_path):
     novels.write(tmp_path, {"game/script.rpy": novels.UNMARKED, "game/later.rpy": OTHER_SCRIPT})
     novels.write(tmp_path, {"game/extra.rpyc": b"RENPY RPC2"})
-    offered = [text for text in passages(tmp_path, Options()) if not text.startswith("It is {")]
+    offered = [
+        text for text in untranslated_passages(tmp_path, DocumentOptions()) if not text.startswith("It is {")
+    ]
     assert sorted(offered) == sorted(novels.UNMARKED_STRINGS)
-    game = Options().game(tmp_path, "pl")
+    game = DocumentOptions().open_game(tmp_path, "pl")
     game.documents(None)
     lines = novels.UNMARKED.split("\n")
     named = [
@@ -96,7 +98,7 @@ f.file = "old pier.png";
 [chara_show name="あかね" face="笑顔"] [bg storage="old pier"] [eval exp="f.route = 'north'"]
 """
     novels.write(tmp_path, {"first.ks": macros, "b.ks": "Go.[p]\n[say text=Stop]\n"})
-    game = Options().game(tmp_path, "pl")
+    game = DocumentOptions().open_game(tmp_path, "pl")
     [document] = game.documents(None).values()
     assert [(path.name, line) for path, (line, _) in game.skipped] == [
         ("first.ks", line) for line in (2, 3, 4)

@@ -12,11 +12,19 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dragoman.errors import DragomanError
-from dragoman.human_eval.campaign import Campaign, Design, Error, Item, Judgement, Rater, Verdict
-from dragoman.human_eval.formats.exchange import read_campaign, write_campaign
-from dragoman.human_eval.results.collecting import Wishes, results
+from dragoman.human_eval.campaign import (
+    Annotation,
+    Campaign,
+    CampaignDesign,
+    CampaignItem,
+    ErrorSpan,
+    Judgement,
+    Rater,
+)
+from dragoman.human_eval.formats.import_export import export_campaign, import_campaign
+from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
 from dragoman.human_eval.results.page import review_page
-from dragoman.human_eval.store import FORMAT, Store
+from dragoman.human_eval.store import FORMAT, CampaignStore
 from dragoman.human_eval.tagsets import load_tagset
 
 RATINGS = (
@@ -26,7 +34,7 @@ RATINGS = (
 
 def imported(tmp_path, text, name="a.csv", encoding="utf-8"):
     (tmp_path / name).write_bytes(text.encode(encoding))
-    return read_campaign([tmp_path / name], {}, [], None)
+    return import_campaign([tmp_path / name], {}, [], None)
 
 
 def test_new_samples_each_label_prints_links_and_overwrites_nothing(tmp_path):
@@ -36,7 +44,7 @@ def test_new_samples_each_label_prints_links_and_overwrites_nothing(tmp_path):
     command = "review", "new", "src", "a", "b", "--by", "by", "--sample", 10, "--raters", "x, y", "-o", "c.db"
     links = json.loads(run(*command, "--json", cwd=tmp_path).stdout)
     assert len({*links["raters"].values(), links["organiser"], links["open"]}) == 4
-    items, before = Store(tmp_path / "c.db").items, (tmp_path / "c.db").read_bytes()
+    items, before = CampaignStore(tmp_path / "c.db").items, (tmp_path / "c.db").read_bytes()
     assert [item.label for item in items] == ["news"] * 8 + ["Recipes"] * 2
     assert all(item.outputs == {name: f"{name} {int(item.key) - 1}" for name in "ab"} for item in items)
     assert "never overwritten" in run(*command, status=2, cwd=tmp_path).stderr
@@ -66,7 +74,7 @@ def test_names_that_an_import_would_take_for_one_are_refused(tmp_path):
 @pytest.mark.parametrize("task", ["rating", "ranking", "mqm"])
 def test_a_campaign_without_answers_has_a_page(tmp_path, task):
     assert "Nothing has been judged" in review_page(
-        results(campaigns.make(tmp_path / "c", task=task).campaign(), Wishes())
+        analyse_campaign(campaigns.make(tmp_path / "c", task=task).campaign(), AnalysisOptions())
     )
 
 
@@ -83,7 +91,7 @@ def test_other_files_and_newer_formats_are_refused(tmp_path):
         ("x", "no such"),
     ]:
         with pytest.raises(DragomanError, match=message):
-            Store(tmp_path / name)
+            CampaignStore(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +131,9 @@ def test_the_weights_and_the_mean_over_raters(tmp_path):
     campaign = imported(
         tmp_path, "\n".join(["system\tseg_id\trater\ttarget\tcategory\tseverity", *lines]), "a.tsv"
     )
-    assert results(campaign, Wishes()).figures["systems"][0]["mqm"] == pytest.approx(((25 + 5.1) / 2 + 1) / 4)
+    assert analyse_campaign(campaign, AnalysisOptions()).figures["systems"][0]["mqm"] == pytest.approx(
+        ((25 + 5.1) / 2 + 1) / 4
+    )
 
 
 def test_ratings_read_alike_however_they_were_saved(tmp_path):
@@ -131,7 +141,7 @@ def test_ratings_read_alike_however_they_were_saved(tmp_path):
         "y;1;A", "\nY;1.0;a"
     ).replace("score", "SCORE ")
     clean, other = (
-        results(one, Wishes()).figures
+        analyse_campaign(one, AnalysisOptions()).figures
         for one in (
             imported(tmp_path, RATINGS),
             imported(tmp_path, odd.replace("\n", "\r\n"), encoding="utf-16"),
@@ -164,8 +174,8 @@ def test_exported_ratings_come_back_and_run_no_formula(tmp_path, name):
     campaign = imported(
         tmp_path, 'rater,sentence,system,score,translation,background: Age\n=x,1,@A,-1,"=1+1, ""b""",+3\n'
     )
-    write_campaign(campaign, tmp_path / name, None)
-    back = read_campaign([tmp_path / name], {}, [], None)
+    export_campaign(campaign, tmp_path / name, None)
+    back = import_campaign([tmp_path / name], {}, [], None)
     assert (back.items, back.raters, back.judgements) == (
         campaign.items,
         campaign.raters,
@@ -199,17 +209,18 @@ def test_any_spans_come_back(tmp_path_factory, text, spans, kind):
     )
     spans = sorted(sorted(round(share * len(text)) for share in span) for span in spans)
     errors = [
-        Error(start=start, end=end, category=category, severity="major", note=text) for start, end in spans
+        ErrorSpan(start=start, end=end, category=category, severity="major", note=text)
+        for start, end in spans
     ]
-    design = Design(title="", task="mqm", systems=["A"], categories=load_tagset("slavic"))
+    design = CampaignDesign(title="", task="mqm", systems=["A"], categories=load_tagset("slavic"))
     campaign = Campaign(
         design,
-        [Item(key="1", source=text, outputs={"A": text})],
+        [CampaignItem(key="1", source=text, outputs={"A": text})],
         [Rater("x")],
-        [Judgement(0, 0, "A", Verdict(errors=errors))],
+        [Judgement(0, 0, "A", Annotation(errors=errors))],
     )
-    write_campaign(campaign, folder / "out.tsv", kind)
-    back = read_campaign(list(folder.glob("out.tsv/*")) or [folder / "out.tsv"], {}, [], None)
+    export_campaign(campaign, folder / "out.tsv", kind)
+    back = import_campaign(list(folder.glob("out.tsv/*")) or [folder / "out.tsv"], {}, [], None)
     assert (back.items, back.judgements) == (campaign.items, campaign.judgements)
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from commands import run
 
-from dragoman.human_eval.formats.exchange import read_campaign, write_campaign
+from dragoman.human_eval.formats.import_export import export_campaign, import_campaign
 from dragoman.human_eval.formats.ratings import parse_roles
 from dragoman.human_eval.results.agreement import cohens_kappa, krippendorffs_alpha
-from dragoman.human_eval.results.collecting import Wishes, results
+from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
 from dragoman.human_eval.results.page import review_page
-from dragoman.human_eval.results.summaries import p_values
+from dragoman.human_eval.results.significance import randomisation_p_values
 from dragoman.human_eval.tagsets import load_tagset
 
 
@@ -44,11 +44,11 @@ def test_wmts_system_scores_and_their_correlation_with_metrics(kit, tmp_path):
 
 @pytest.fixture
 def annotated(kit):
-    return read_campaign(sorted(kit.glob("mqm-eng-cro/original/annotator?.csv")), {}, [], None)
+    return import_campaign(sorted(kit.glob("mqm-eng-cro/original/annotator?.csv")), {}, [], None)
 
 
 def test_translate5s_counts(kit, annotated):
-    found = results(annotated, Wishes()).figures
+    found = analyse_campaign(annotated, AnalysisOptions()).figures
     assert found["different_texts"] == ["9", "35", "57", "71", "90", "91", "99"]
     for row in rows(kit / "mqm-eng-cro/expected-counts.csv"):
         for rater in found["raters"]:
@@ -71,7 +71,7 @@ def test_translate5s_kappas(kit, annotated, name, all_sentences, pooled):
         annotated.design.categories[:] = [one for one in annotated.design.categories if one[-1] != "Person"]
         for one in annotated.judgements:
             one.verdict.errors = [error for error in one.verdict.errors if error.category[-1] != "Person"]
-    agreement = results(annotated, Wishes(all_sentences=all_sentences)).figures["agreement"]
+    agreement = analyse_campaign(annotated, AnalysisOptions(all_sentences=all_sentences)).figures["agreement"]
     expected = [row for row in rows(kit / "mqm-eng-cro" / name) if (row["method"] == "pooled") == pooled]
     assert len(expected) >= 7
     for row in expected:
@@ -87,9 +87,11 @@ def test_translate5s_kappas(kit, annotated, name, all_sentences, pooled):
 
 @pytest.mark.parametrize(("kind", "out"), [("wmt", "out.tsv"), (None, "out.xlsx"), ("translate5", "out")])
 def test_real_annotations_come_back_from_an_export(annotated, tmp_path, kind, out):
-    write_campaign(annotated, tmp_path / out, kind)
-    back = read_campaign(sorted(tmp_path.glob("out/*")) or [tmp_path / out], {}, [], None)
-    ours, theirs = (by_name(results(one, Wishes()).figures["systems"]) for one in (annotated, back))
+    export_campaign(annotated, tmp_path / out, kind)
+    back = import_campaign(sorted(tmp_path.glob("out/*")) or [tmp_path / out], {}, [], None)
+    ours, theirs = (
+        by_name(analyse_campaign(one, AnalysisOptions()).figures["systems"]) for one in (annotated, back)
+    )
     for name, system in ours.items():
         assert (theirs[name]["categories"], theirs[name]["mqm"]) == (system["categories"], system["mqm"])
 
@@ -101,7 +103,7 @@ def test_the_surveys_summaries(kit, tmp_path):
         for score in range(1, 6)
     ]
     (tmp_path / "a.csv").write_text("".join(["Sentence;System;Rating\n", *answers]))
-    found = results(read_campaign([tmp_path / "a.csv"], {}, [], None), Wishes())
+    found = analyse_campaign(import_campaign([tmp_path / "a.csv"], {}, [], None), AnalysisOptions())
     ours = {(one["sentence"], one["system"]): one for one in found.figures["sentences"]}
     ours |= {("all", one["name"]): one for one in found.figures["systems"]}
     for row in rows(kit / "suban-2022/survey-summary.csv"):
@@ -118,8 +120,8 @@ def test_the_surveys_summaries(kit, tmp_path):
 def test_the_recomputed_correlations(kit):
     for row in rows(kit / "tonkovic-2019/pearson.csv"):
         roles = parse_roles([f"penalty={row['errors_column']}", f"metric={row['metric']}", "label=text"])
-        found = results(
-            read_campaign([kit / "tonkovic-2019/sentences.csv"], roles, [], None), Wishes()
+        found = analyse_campaign(
+            import_campaign([kit / "tonkovic-2019/sentences.csv"], roles, [], None), AnalysisOptions()
         ).figures
         [ours] = [one for one in found["by"][row["text"]]["correlations"] if one["system"] == row["system"]]
         assert ours["n"] == int(row["n"])
@@ -146,6 +148,6 @@ def test_kappa_on_a_table_worked_by_hand():
 
 
 def test_p_is_exact_for_few_and_holds_its_level_for_many():
-    assert p_values([np.array([1.0, 2, 3, 1, 2, 0]), np.zeros(6)]) == [2 / 32, 1]
-    found = np.array(p_values(list(np.random.default_rng(0).normal(size=(400, 40)))))
+    assert randomisation_p_values([np.array([1.0, 2, 3, 1, 2, 0]), np.zeros(6)]) == [2 / 32, 1]
+    found = np.array(randomisation_p_values(list(np.random.default_rng(0).normal(size=(400, 40)))))
     assert 0.02 < (found < 0.05).mean() < 0.08

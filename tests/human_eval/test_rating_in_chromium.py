@@ -8,7 +8,7 @@ import pytest
 from commands import Server
 from playwright.sync_api import expect
 
-from dragoman.human_eval.store import Store
+from dragoman.human_eval.store import CampaignStore
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +35,7 @@ def start(browser, tmp_path):
             server.visit, server.link, server.store = (
                 visit,
                 server.told["raters"]["rater 1"],
-                Store(tmp_path / "c.db"),
+                CampaignStore(tmp_path / "c.db"),
             )
             return server
 

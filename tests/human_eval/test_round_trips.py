@@ -9,13 +9,13 @@ import pytest
 from commands import run
 
 from dragoman.errors import DragomanError
-from dragoman.human_eval import designing, store
-from dragoman.human_eval.blind import Desk
-from dragoman.human_eval.campaign import RANK, SEVERITIES, Error, Verdict
-from dragoman.human_eval.formats.exchange import read_campaign, write_campaign
+from dragoman.human_eval import creation, store
+from dragoman.human_eval.campaign import RANK, SEVERITIES, Annotation, ErrorSpan
+from dragoman.human_eval.formats.import_export import export_campaign, import_campaign
 from dragoman.human_eval.formats.ratings import parse_roles
-from dragoman.human_eval.results.collecting import Wishes, results
-from dragoman.metrics.comparison import Material
+from dragoman.human_eval.rater_view import RaterView
+from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
+from dragoman.metrics.evaluation_set import EvaluationSet
 
 SYSTEMS = ["zeta", "reference", "Alpha"]
 TAGSET = "Meaning\n  Omission\n  Made up\nGrammar\n  Other\nSpelling/Punctuation\nStyle\n  Other\n  Unused\n"
@@ -32,32 +32,34 @@ def half_finished(folder, labels=2, **asked):
     }
     references = {"ref": [f"猫が{number}匹います" for number in range(count)]}
     source = [f'There are {number} "cats".' for number in range(count)]
-    material = Material(outputs, references, source, [f"text {number % labels}" for number in range(count)])
+    material = EvaluationSet(
+        outputs, references, source, [f"text {number % labels}" for number in range(count)]
+    )
     questions = ["Age: young|old", "Your town: which?"]
-    design = designing.new_design(designing.Asked(questions=questions, target="ja", **asked), SYSTEMS)
-    raters = designing.parse_raters("Zoe Z., absent, rater 10, rater 2")
-    made = store.create(folder / "c.db", designing.new_campaign(design, material, raters, None, 1))
+    design = creation.new_design(creation.CampaignOptions(questions=questions, target="ja", **asked), SYSTEMS)
+    raters = creation.parse_raters("Zoe Z., absent, rater 10, rater 2")
+    made = store.create_store(folder / "c.db", creation.new_campaign(design, material, raters, None, 1))
     for rater in (0, 2, 3):
-        made.describe(rater, "Age", "old" if rater else "young", store.Origin("a", 1, 0))
-        made.describe(rater, "Your town: which?", f"+town {rater}", store.Origin("a", 1, 0))
+        made.save_background(rater, "Age", "old" if rater else "young", store.ChangeOrigin("a", 1, 0))
+        made.save_background(rater, "Your town: which?", f"+town {rater}", store.ChangeOrigin("a", 1, 0))
         for number, item in list(enumerate(made.items))[not rater : -1]:
             texts = sorted(set(item.outputs.values()))
             is_done = number > 0 and chance.random() < 0.8
             by_text = {text: verdict(chance, design, len(texts), is_done) for text in texts}
             said = {system: by_text[text] for system, text in item.outputs.items()}
-            made.save(rater, number, store.Answer(said, is_done), store.Origin("a", 1, 0))
-    return made.campaign()
+            made.save_answer(rater, number, store.ItemAnswer(said, is_done), store.ChangeOrigin("a", 1, 0))
+    return made.read_campaign()
 
 
 def verdict(chance, design, count, is_done):
     if design.task == "ranking":
-        return Verdict({RANK: chance.randint(1, count)})
+        return Annotation({RANK: chance.randint(1, count)})
     if design.task == "rating":
         # Only the top of the scale is used, which must not make it another scale.
         scales = [scale for scale in design.scales if is_done or chance.random() < 0.5]
-        return Verdict({scale.name: scale.high - chance.randint(0, 2) for scale in scales})
+        return Annotation({scale.name: scale.high - chance.randint(0, 2) for scale in scales})
     errors = [
-        Error(
+        ErrorSpan(
             side=chance.choice(["source", "target"]),
             start=1,
             end=3,
@@ -66,11 +68,11 @@ def verdict(chance, design, count, is_done):
         )
         for _ in range(chance.randint(0, 2))
     ]
-    return Verdict(errors=errors)
+    return Annotation(errors=errors)
 
 
 def figures_of(campaign):
-    figures = results(campaign, Wishes(metrics=["bleu"])).figures
+    figures = analyse_campaign(campaign, AnalysisOptions(metrics=["bleu"])).figures
     for part in (figures, *figures["by"].values()):
         # A file holds neither the order of a question's options nor that of a tagset.
         part["groups"].sort(key=lambda group: group["answer"])
@@ -80,9 +82,9 @@ def figures_of(campaign):
 
 
 def through(campaign, out, kind=None):
-    write_campaign(campaign, out, kind)
-    imported = read_campaign(sorted(out.iterdir()) if out.is_dir() else [out], {}, [], None)
-    return store.create(out.with_name(f"{out.name}.db"), imported).campaign()
+    export_campaign(campaign, out, kind)
+    imported = import_campaign(sorted(out.iterdir()) if out.is_dir() else [out], {}, [], None)
+    return store.create_store(out.with_name(f"{out.name}.db"), imported).read_campaign()
 
 
 @pytest.mark.parametrize(
@@ -118,10 +120,10 @@ def test_more_labels_than_wmt_has_documents(tmp_path):
 
 def test_a_flawless_system_is_no_column_of_remarks(tmp_path):
     made = campaigns.make(tmp_path / "c.db", task="mqm", source=["a"], outputs={"A": ["xyz"], "B": ["猫"]})
-    error = Error(start=0, end=1, category=("Other",), severity="minor")
+    error = ErrorSpan(start=0, end=1, category=("Other",), severity="minor")
     for number, errors in enumerate([[], [error]]):
-        answer = store.Answer({"A": Verdict(errors=errors), "B": Verdict()}, True)
-        made.save(0, 0, answer, store.Origin("a", number, 0))
+        answer = store.ItemAnswer({"A": Annotation(errors=errors), "B": Annotation()}, True)
+        made.save(0, 0, answer, store.ChangeOrigin("a", number, 0))
         back = through(made.campaign(), tmp_path / str(number), "translate5")
         assert figures_of(back) == figures_of(made.campaign())
 
@@ -133,7 +135,9 @@ def test_columns_that_the_user_named_need_no_naming_again(tmp_path):
         for system in ("AA", "B")
     ]
     (tmp_path / "a.csv").write_text("\n".join(["rater,sentence,system,Greške,meteor", *rows]))
-    campaign = read_campaign([tmp_path / "a.csv"], parse_roles(["penalty=Greške", "metric=meteor"]), [], None)
+    campaign = import_campaign(
+        [tmp_path / "a.csv"], parse_roles(["penalty=Greške", "metric=meteor"]), [], None
+    )
     figures = figures_of(through(campaign, tmp_path / "out.csv"))
     assert figures == figures_of(campaign)
     assert [(system["name"], list(system["metrics"])) for system in figures["systems"]] == [
@@ -145,24 +149,29 @@ def test_columns_that_the_user_named_need_no_naming_again(tmp_path):
 def test_equal_texts_that_were_judged_apart_stay_apart(tmp_path):
     rows = [f"{rater},1,{system},3,Same words" for rater in "xy" for system in "AB"]
     (tmp_path / "a.csv").write_text("\n".join(["rater,sentence,system,score,translation", *rows]))
-    campaign = through(read_campaign([tmp_path / "a.csv"], {}, [], None), tmp_path / "out.csv")
+    campaign = through(import_campaign([tmp_path / "a.csv"], {}, [], None), tmp_path / "out.csv")
     assert figures_of(campaign)["agreement"]["translations"] == 2
 
 
 def test_extra_columns_as_a_person_writes_them(tmp_path):
     table = "Sentence,System,Score,Scale: Score,Target Language\n1,A,3,{},Japanese\n１,B,4,,\n"
     (tmp_path / "a.csv").write_text(table.format("0 to 100"))
-    campaign = read_campaign([tmp_path / "a.csv"], {}, [], None)
+    campaign = import_campaign([tmp_path / "a.csv"], {}, [], None)
     assert (campaign.design.scales[0].high, campaign.design.target, len(campaign.items)) == (100, "ja", 1)
     (tmp_path / "a.csv").write_text(table.format("wide"))
     with pytest.raises(DragomanError, match="line 2: the scale"):
-        read_campaign([tmp_path / "a.csv"], {}, [], None)
+        import_campaign([tmp_path / "a.csv"], {}, [], None)
 
 
 def test_the_commands_carry_background_answers_and_the_language(tmp_path):
     made = campaigns.make(tmp_path / "c.db", task="mqm", questions=["Age"], target="ja")
-    made.save(0, 0, Desk(made, 0).understood(0, [Verdict(), Verdict()], True), store.Origin("a", 1, 0))
-    made.describe(0, "Age", "40", store.Origin("a", 1, 0))
+    made.save(
+        0,
+        0,
+        RaterView(made, 0).understood(0, [Annotation(), Annotation()], True),
+        store.ChangeOrigin("a", 1, 0),
+    )
+    made.save_background(0, "Age", "40", store.ChangeOrigin("a", 1, 0))
     run("review", "export", "c.db", "-o", "out.tsv", cwd=tmp_path)
     rows = list(csv.DictReader((tmp_path / "out.tsv").read_text().splitlines(), delimiter="\t"))
     assert [(row["background: Age"], row["same as"]) for row in rows] == [
@@ -171,4 +180,4 @@ def test_the_commands_carry_background_answers_and_the_language(tmp_path):
         ("40", "system-alpha"),
     ]
     run("review", "import", "out.tsv", "-o", "back.db", cwd=tmp_path)
-    assert store.Store(tmp_path / "back.db").design.target == "ja"
+    assert store.CampaignStore(tmp_path / "back.db").design.target == "ja"

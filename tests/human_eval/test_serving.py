@@ -15,14 +15,14 @@ import pytest
 from commands import Server, run
 from fastapi.testclient import TestClient
 
-from dragoman.human_eval.app import review_app
-from dragoman.human_eval.results.collecting import Wishes, results
-from dragoman.human_eval.store import Store
+from dragoman.human_eval.app import create_review_app
+from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
+from dragoman.human_eval.store import CampaignStore
 
 
 def serve(tmp_path, **options):
     store = campaigns.make(tmp_path / "c.db", **options)
-    return store, TestClient(review_app(store)), [f"/rate/{one.token}" for one in store.progress()]
+    return store, TestClient(create_review_app(store)), [f"/rate/{one.token}" for one in store.progress()]
 
 
 def change(item, score, device="a", sequence=1, base=0, name="quality"):
@@ -45,7 +45,7 @@ def test_raters_are_blind_and_a_shared_text_is_judged_once(tmp_path):
                 json=change(item, lambda text: 5 if "hier" in text else 2 if "da." in text else 1),
             )
             assert reply.json() == {"revision": 1}
-    found = results(store.campaign(), Wishes()).figures
+    found = analyse_campaign(store.campaign(), AnalysisOptions()).figures
     assert [(one["name"], one["quality"]) for one in found["systems"]] == [
         ("system-alpha", 5),
         ("system-gamma", 3),
@@ -69,7 +69,7 @@ def test_ranks_count_once_all_are_given(tmp_path):
             assert len(store.campaign().judgements) == 3 * (place + 6 * links.index(link))
             assert len(store.campaign().unfinished) == 1
             client.put(f"{link}/answers/{place}", json=whole | {"sequence": 2})
-    found = results(store.campaign(), Wishes()).figures
+    found = analyse_campaign(store.campaign(), AnalysisOptions()).figures
     assert [one["rank"] for one in found["systems"]] == [1, 1.5, 2.5]
     assert found["agreement"]["measures"]["rank"]["kappa"] == 1
 
@@ -177,16 +177,16 @@ def test_a_campaign_of_format_1_is_read_as_it_is_and_upgraded_by_its_first_answe
         database.execute("UPDATE campaign SET design = json_set(design, '$.questions', json(?))", [questions])
         database.execute("UPDATE raters SET rater = json_set(rater, '$.background.Age', '40')")
     stored = path.read_bytes()
-    store = Store(path)
-    client = TestClient(review_app(store))
-    link = f"/rate/{store.progress()[0].token}"
-    judgements = store.campaign().judgements
+    store = CampaignStore(path)
+    client = TestClient(create_review_app(store))
+    link = f"/rate/{store.read_progress()[0].token}"
+    judgements = store.read_campaign().judgements
     assert [answer["text"] for answer in client.get(f"{link}/work").json()["background"]] == ["40", ""]
     assert (len(judgements), path.read_bytes()) == (18, stored)
 
     assert describe(client, link, 1, "Split").json() == {"revision": 1}
     assert describe(client, link, 1, "Pula", device="b").status_code == 409
-    campaign = Store(path).campaign()
+    campaign = CampaignStore(path).read_campaign()
     assert (campaign.judgements, campaign.raters[0].background) == (
         judgements,
         {"Age": "40", "Town": "Split"},
@@ -203,7 +203,7 @@ def test_marks_count_without_done_and_the_report_says_so(tmp_path):
 
     def scores(**change):
         client.put(f"{link}/answers/0", json={"device": "a", "base": 0, "verdicts": verdicts, **change})
-        figures = results(store.campaign(), Wishes()).figures
+        figures = analyse_campaign(store.campaign(), AnalysisOptions()).figures
         return {system["name"]: system["mqm"] for system in figures["systems"]}, figures["unfinished"]
 
     assert scores(sequence=1) == ({"A": 5}, 1)
@@ -237,9 +237,9 @@ def test_fifty_raters_lose_nothing_when_the_server_is_killed(tmp_path):
                 midway.set()
 
     def stored():
-        campaign = Store(tmp_path / "c.db").campaign()
+        campaign = CampaignStore(tmp_path / "c.db").read_campaign()
         return [
-            ((campaign.raters[one.rater].name, campaign.text_of(one)), one.verdict.scores["quality"])
+            ((campaign.raters[one.rater].name, campaign.judged_text(one)), one.annotation.scores["quality"])
             for one in campaign.judgements
         ]
 

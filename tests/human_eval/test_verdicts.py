@@ -2,16 +2,16 @@
 
 import pytest
 
-from dragoman.human_eval.formats.exchange import read_campaign
-from dragoman.human_eval.results.collecting import Wishes, results
+from dragoman.human_eval.formats.import_export import import_campaign
+from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
 from dragoman.human_eval.results.page import review_page
-from dragoman.human_eval.results.verdict import verdict
+from dragoman.human_eval.results.verdict import describe_campaign_outcome
 
 
 def results_of(tmp_path, rows, head="rater,sentence,system,score"):
     lines = [",".join(map(str, row)) for row in rows]
     (tmp_path / "a.csv").write_text("\n".join([head, *lines]))
-    return results(read_campaign([tmp_path / "a.csv"], {}, [], None), Wishes())
+    return analyse_campaign(import_campaign([tmp_path / "a.csv"], {}, [], None), AnalysisOptions())
 
 
 def judged(sentences, raters=1, **scores):
@@ -34,7 +34,7 @@ def test_a_sentence_with_many_raters_weighs_no_more(tmp_path, measure, good, fai
     for systems in (outcome.figures["systems"], outcome.figures["groups"][0]["systems"]):
         assert {system["name"]: system[measure] for system in systems} == pytest.approx(expected)
     assert outcome.figures["differences"][0]["difference"] == pytest.approx(expected["X"] - expected["Y"])
-    assert verdict(outcome.figures, outcome.values.measures[0]).startswith("Y is ")
+    assert describe_campaign_outcome(outcome.figures, outcome.values.measures[0]).startswith("Y is ")
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_sentence_with_many_raters_weighs_no_more(tmp_path, measure, good, fai
 )
 def test_the_verdict_follows_the_sentences_that_systems_share(tmp_path, rows, expected):
     outcome = results_of(tmp_path, rows)
-    assert verdict(outcome.figures, outcome.values.measures[0]).startswith(expected)
+    assert describe_campaign_outcome(outcome.figures, outcome.values.measures[0]).startswith(expected)
 
 
 def test_many_different_free_answers_are_all_listed(tmp_path):

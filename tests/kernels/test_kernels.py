@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.kernels.hashing import EMPTY, empty_table, find_slot, hash_rows
+from dragoman.kernels.hashing import EMPTY, empty_hash_table, find_slot, hash_rows
 from dragoman.kernels.heap import HEAP_ENTRY, pop, push
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import Ragged, concatenate, from_lists
@@ -51,7 +51,7 @@ def test_heap_gives_the_best_first(values):
 
 @given(st.lists(st.integers(0, 20) | st.integers(0, 2**63 - 1), max_size=60))
 def test_table_counts_like_a_dictionary(keys):
-    table = empty_table(len(set(keys)), np.dtype([("key", "i8"), ("count", "i8")]))
+    table = empty_hash_table(len(set(keys)), np.dtype([("key", "i8"), ("count", "i8")]))
     tally(np.array(keys, np.int64), table)
     assert dict(table[table["key"] != EMPTY].tolist()) == {key: keys.count(key) for key in keys}
 
@@ -65,11 +65,11 @@ def test_hashes_tell_rows_apart(lists):
 
 @given(rows, st.data())
 def test_ragged_acts_like_lists(lists, data):
-    ragged, cut = from_lists(lists), data.draw(st.integers(0, len(lists)))
-    chosen = data.draw(st.lists(st.integers(0, len(lists) - 1)))
+    ragged, cut = from_lists(lists), data.sample_wait(st.integers(0, len(lists)))
+    chosen = data.sample_wait(st.lists(st.integers(0, len(lists) - 1)))
     assert ragged.take(np.array(chosen, np.int64)).to_lists() == [lists[row] for row in chosen]
     assert (
-        concatenate([ragged.part(cut, len(lists)), ragged.part(0, cut)]).to_lists()
+        concatenate([ragged.slice_rows(cut, len(lists)), ragged.slice_rows(0, cut)]).to_lists()
         == lists[cut:] + lists[:cut]
     )
 

@@ -13,12 +13,11 @@ from hypothesis import strategies as st
 from dragoman.errors import FileError
 from dragoman.kernels import spilling
 from dragoman.kernels.ragged import from_lists
-from dragoman.lm import estimation
+from dragoman.lm import kneser_ney
 from dragoman.lm.arpa import read_arpa, write_arpa
-from dragoman.lm.classes import find_classes
-from dragoman.lm.estimation import Mixture, estimate
-from dragoman.lm.mixing import find_mixture
-from dragoman.lm.model import build_model, list_ngrams, score_sentences
+from dragoman.lm.kneser_ney import DomainMixture, estimate_ngrams, fit_mixture
+from dragoman.lm.ngram_model import build_language_model, list_ngrams, score_sentences
+from dragoman.lm.word_classes import cluster_words
 from dragoman.text.vocabulary import MARKERS, UNKNOWN, Vocabulary
 
 WORDS = [*MARKERS, "a", "b", "c", "d"]
@@ -103,8 +102,10 @@ def test_scores_equal_kenlms(shared):
 @given(corpora, st.integers(1, 3), st.integers(1, 5), sentence, st.sampled_from([[1], [0.2, 0.7, 0.1]]))
 def test_probabilities_sum_to_one(spill, corpus, copies, order, context, shares):
     """Also with one sentence, with only duplicates, with no word seen once, and in a mixture."""
-    mixture = Mixture(np.arange(len(corpus) * copies) % len(shares), np.array(shares))
-    model = build_model(estimate(from_lists(corpus * copies), len(WORDS), order, spill, mixture))
+    mixture = DomainMixture(np.arange(len(corpus) * copies) % len(shares), np.array(shares))
+    model = build_language_model(
+        estimate_ngrams(from_lists(corpus * copies), len(WORDS), order, spill, mixture)
+    )
     endings = [[*context, word] for word in (UNKNOWN, *range(3, len(WORDS)))] + [context]
     scores = score_sentences(model, from_lists(endings)).log_probs.to_lists()
     assert sum(10 ** row[len(context)] for row in scores) == pytest.approx(1, abs=1e-5)
@@ -113,11 +114,13 @@ def test_probabilities_sum_to_one(spill, corpus, copies, order, context, shares)
 @given(corpora, st.integers(1, 5))
 def test_the_size_of_the_parts_changes_nothing(spill, corpus, order):
     def model():
-        return list_ngrams(build_model(estimate(from_lists(corpus), len(WORDS), order, spill), spill))
+        return list_ngrams(
+            build_language_model(estimate_ngrams(from_lists(corpus), len(WORDS), order, spill), spill)
+        )
 
     whole = model()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(estimation, "_TOKENS_PER_PART", 12)
+        patch.setattr(kneser_ney, "_TOKENS_PER_PART", 12)
         patch.setattr(spilling, "_MOST_BYTES_IN_MEMORY", 64)
         np.testing.assert_equal(model(), whole)
 
@@ -125,10 +128,10 @@ def test_the_size_of_the_parts_changes_nothing(spill, corpus, order):
 @given(corpora, corpora, st.integers(1, 4))
 def test_a_mixture_is_the_weighted_mean_of_its_texts_own_models(spill, first, second, order):
     def chances(corpus, mixture=None):
-        model = build_model(estimate(from_lists(corpus), len(WORDS), order, spill, mixture))
+        model = build_language_model(estimate_ngrams(from_lists(corpus), len(WORDS), order, spill, mixture))
         return 10 ** score_sentences(model, from_lists(first + second)).log_probs.values
 
-    mixture = Mixture(np.repeat([0, 1], [len(first), len(second)]), np.array([0.3, 0.7]))
+    mixture = DomainMixture(np.repeat([0, 1], [len(first), len(second)]), np.array([0.3, 0.7]))
     expected = 0.3 * chances(first) + 0.7 * chances(second)
     assert chances(first + second, mixture) == pytest.approx(expected, rel=1e-4)
 
@@ -144,14 +147,14 @@ def test_shares_follow_the_wanted_text(spill, has_wanted):
     wanted = text(3, 100) + text(43, 300)
     own = text(3, 200) + wanted * has_wanted
     kinds = np.repeat([0, 2], [len(own), 2000])
-    mixture = find_mixture(from_lists(own + text(43, 2000)), kinds, from_lists(wanted), 83, spill)
+    mixture = fit_mixture(from_lists(own + text(43, 2000)), kinds, from_lists(wanted), 83, spill)
     assert mixture.shares == pytest.approx([0.25, 0.75], abs=0.05)
 
 
 @given(corpora, st.integers(1, 5), sentence)
 def test_automaton_scores_by_the_definition_and_loses_nothing(spill, corpus, order, words):
-    orders = estimate(from_lists(corpus), len(WORDS), order, spill)
-    model, table = build_model(orders), entries(as_arpa(orders, WORDS))
+    orders = estimate_ngrams(from_lists(corpus), len(WORDS), order, spill)
+    model, table = build_language_model(orders), entries(as_arpa(orders, WORDS))
     assert_scores_by_definition(model, table, WORDS, words)
     assert entries(as_arpa(list_ngrams(model), WORDS)) == table
 
@@ -161,7 +164,7 @@ def test_pruned_model(tmp_path_factory, words):
     path = tmp_path_factory.getbasetemp() / "pruned.arpa"
     path.write_text(PRUNED)
     orders, vocabulary = read_arpa(path)
-    assert_scores_by_definition(build_model(orders), entries(PRUNED), vocabulary.words, words)
+    assert_scores_by_definition(build_language_model(orders), entries(PRUNED), vocabulary.words, words)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -202,7 +205,7 @@ def test_damaged_arpa_is_refused_or_scores(tmp_path_factory, at, length, inserte
     except FileError as error:
         assert "damaged.arpa" in str(error)
     else:
-        scores = score_sentences(build_model(orders), from_lists([vocabulary.known("abcz")]))
+        scores = score_sentences(build_language_model(orders), from_lists([vocabulary.lookup("abcz")]))
         assert np.isfinite(scores.log_probs.values).all()
 
 
@@ -224,8 +227,8 @@ def test_classes_gather_words_that_stand_in_the_same_places():
     kinds = [[f"{kind}{number}" for number in range(4)] for kind in ("who", "does", "what")]
     random, vocabulary = np.random.default_rng(0), Vocabulary()
     sentences = from_lists([vocabulary.add(str(random.choice(kind)) for kind in kinds) for _ in range(300)])
-    class_of = find_classes(sentences, vocabulary.words, 3)
-    assert sorted(sorted(class_of[vocabulary.known(kind)]) for kind in kinds) == [[3] * 4, [4] * 4, [5] * 4]
+    class_of = cluster_words(sentences, vocabulary.words, 3)
+    assert sorted(sorted(class_of[vocabulary.lookup(kind)]) for kind in kinds) == [[3] * 4, [4] * 4, [5] * 4]
 
 
 def test_no_single_move_improves_the_classes():
@@ -237,7 +240,7 @@ def test_no_single_move_improves_the_classes():
         pairs, singles = Counter(pairwise(text)), Counter(text)
         return sum(n * np.log(n) for n in pairs.values()) - 2 * sum(n * np.log(n) for n in singles.values())
 
-    class_of = find_classes(from_lists(rows), [*MARKERS, *"abcdefgh"], 3)
+    class_of = cluster_words(from_lists(rows), [*MARKERS, *"abcdefgh"], 3)
     moved = (
         np.where(np.arange(11) == word, other, class_of) for word in range(3, 11) for other in range(3, 6)
     )

@@ -1,7 +1,7 @@
 import pytest
 
 import dragoman
-from dragoman.metrics.phrases import Lead, PhraseCounter
+from dragoman.metrics.ngram_differences import NgramDifference, NgramMatchCounter
 from dragoman.text.lines import read_lines
 
 LONG = "The last tram of the evening never reached the depot, and nobody knew who had been driving it."
@@ -75,8 +75,11 @@ def test_what_one_system_gets_right_and_the_other_does_not():
         "b": ["otvori novi folder", "zatvori folder", references[2]],
     }
     result = dragoman.score(systems, references)
-    counter = PhraseCounter(result.references)
-    a, b = map(counter.right, result.outputs.values())
-    assert counter.leads(a, b).words == [Lead("novu", 2, 0), Lead("mapu", 2, 0)]
-    assert counter.leads(a, b).phrases[0] == Lead("novu mapu", 2, 0)
-    assert counter.leads(b, a) == ([Lead("datoteku", 1, 0)], [Lead("spremi datoteku", 1, 0)])
+    counter = NgramMatchCounter(result.references)
+    a, b = map(counter.right, result.hypotheses.values())
+    assert counter.leads(a, b).words == [NgramDifference("novu", 2, 0), NgramDifference("mapu", 2, 0)]
+    assert counter.leads(a, b).phrases[0] == NgramDifference("novu mapu", 2, 0)
+    assert counter.leads(b, a) == (
+        [NgramDifference("datoteku", 1, 0)],
+        [NgramDifference("spremi datoteku", 1, 0)],
+    )

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import dragoman
 from dragoman.errors import DragomanError
 from dragoman.metrics import ngrams
-from dragoman.metrics.material import from_files
-from dragoman.metrics.scores import METRICS
+from dragoman.metrics.evaluation_set import read_evaluation_set
+from dragoman.metrics.registry import METRICS
 from dragoman.text.lines import read_lines
 
 WORDS = ["a", "b", "c", "A", "kuća", "kuće,", "(x)", "1.5", "3-4", "e.g.", ".", "&amp;", "中文", "«b»"]
@@ -35,9 +35,9 @@ def test_the_awkward_cases(shared, caplog):
         files = [folder / "hyp.txt"], sorted(folder.glob("ref*.txt")), None, None, None
         if "error" in expected:
             with pytest.raises(DragomanError, match=r"hyp\.txt has 2 lines but .*ref\.txt has 3"):
-                from_files(*files)
+                read_evaluation_set(*files)
             continue
-        result = dragoman.score(from_files(*files), language=expected.get("target_language"))
+        result = dragoman.score(read_evaluation_set(*files), language=expected.get("target_language"))
         scores = {name: expected[name] for name in ("bleu", "chrf++")}
         assert result.scores == pytest.approx(scores, abs=1e-4), folder.name
         assert result.segments == expected["segments"]

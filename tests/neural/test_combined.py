@@ -10,7 +10,7 @@ from hypothesis import given, settings
 import dragoman
 from dragoman.engines.base import DecodeOptions, LoadOptions, Request
 from dragoman.engines.combination.engine import NAMES, Pool
-from dragoman.engines.combination.tuning import tune
+from dragoman.engines.combination.training import tune
 from dragoman.engines.neural import engine as neural
 from dragoman.engines.phrase import engine as phrase
 from dragoman.hypothesis import Hypothesis

@@ -5,13 +5,18 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.engines.neural.data.batches import Batches
-from dragoman.engines.neural.data.encoding import training_examples
-from dragoman.engines.neural.data.examples import NO_LINKS, Examples, load_examples, save_examples
-from dragoman.engines.neural.data.guidance import LinkedPair, token_links
-from dragoman.engines.neural.text.lexicon import learn_lexicon
-from dragoman.engines.neural.text.standins import StandIns
-from dragoman.engines.neural.text.tokens import learn_words
+from dragoman.engines.neural.data.dataset import (
+    NO_LINKS,
+    BatchSampler,
+    Examples,
+    load_examples,
+    save_examples,
+)
+from dragoman.engines.neural.data.encoding import make_training_examples
+from dragoman.engines.neural.data.guided_alignment import WordAlignedPair, project_links
+from dragoman.engines.neural.text.known_words import learn_known_words
+from dragoman.engines.neural.text.placeholders import PlaceholderMasker
+from dragoman.engines.neural.text.tokenisers import learn_words
 from dragoman.kernels.ragged import from_lists
 
 
@@ -23,7 +28,7 @@ from dragoman.kernels.ragged import from_lists
 def test_each_epoch_has_every_pair_once_in_batches_of_bounded_size(lengths, tokens, by_length):
     sides = (from_lists([[number] * pair[side] for number, pair in enumerate(lengths)]) for side in (0, 1))
     examples = Examples(*sides, NO_LINKS)
-    batches = Batches(examples, tokens, by_length, seed=1)
+    batches = BatchSampler(examples, tokens, by_length, seed=1)
     for epoch in (1, 0):
         taken = [batches[epoch * batches.per_epoch + number] for number in range(batches.per_epoch)]
         assert sorted(row[0] for batch in taken for row in batch.target.to_lists()) == list(
@@ -36,11 +41,14 @@ def test_each_epoch_has_every_pair_once_in_batches_of_bounded_size(lengths, toke
 
 
 def test_all_pieces_of_a_word_are_linked_to_all_pieces_of_its_translation():
-    pairs = [LinkedPair("a", "b", []), LinkedPair("Old dogs, 7.", "7 psi stari.", [(0, 2), (1, 1), (3, 0)])]
+    pairs = [
+        WordAlignedPair("a", "b", []),
+        WordAlignedPair("Old dogs, 7.", "7 psi stari.", [(0, 2), (1, 1), (3, 0)]),
+    ]
     source = [["▁a"], ["▁Old", "▁d", "og", "s", ",", "▁", "7", "."]]
     target = [["▁b"], ["▁", "7", "▁psi", "▁st", "ari", "."]]
     unlinked = [[0, 0], [0, 0]]
-    assert token_links(pairs, source, target).tolist() == [
+    assert project_links(pairs, source, target).tolist() == [
         *unlinked,
         [6, 7],
         [6, 7],
@@ -54,18 +62,21 @@ def test_all_pieces_of_a_word_are_linked_to_all_pieces_of_its_translation():
 def test_examples_come_back_from_disk_with_links_between_translations(tmp_path):
     pairs = [*toy.pairs(400), ("dog " * 600 + "sees", "hund")]
     tokens = learn_words(pairs, 1000)
-    save_examples(training_examples(pairs, 300, StandIns(learn_lexicon(pairs)), tokens, 1, 1), tmp_path / "e")
+    save_examples(
+        make_training_examples(pairs, 300, PlaceholderMasker(learn_known_words(pairs)), tokens, 1, 1),
+        tmp_path / "e",
+    )
     examples = load_examples(tmp_path / "e")
     assert isinstance(examples.source.values.base, np.memmap)
     assert examples.source.lengths().max() < 20
-    batch = examples.take(np.array([examples.source.rows - 1, *range(50)]))
+    batch = examples.take(np.array([examples.source.n_rows - 1, *range(50)]))
     assert (
         "".join(tokens.target.words[token] for token in batch.target.row(0)[:-1]).replace("▁", " ")
         == f" {pairs[399][1]}"
     )
     assert not batch.links[: batch.target.offsets[1]].any()
     sentences, verbs = (
-        batch.target.row_of_each_value(),
+        batch.target.row_indices(),
         {f"▁{word}": f"▁{english}" for english, word in toy.VERBS.items()},
     )
     found = [

@@ -5,21 +5,19 @@ import pytest
 import torch
 
 import dragoman
-from dragoman.engines.neural.data.examples import NO_LINKS, Examples
-from dragoman.engines.neural.learning.learner import Learner
-from dragoman.engines.neural.learning.optimisers import Optimiser, Weights, orthogonalise
-from dragoman.engines.neural.learning.schedule import learning_rate
-from dragoman.engines.neural.learning.team import Team
-from dragoman.engines.neural.networks.building import build
+from dragoman.engines.neural.data.dataset import NO_LINKS, Examples
+from dragoman.engines.neural.networks.builders import build_network
 from dragoman.engines.neural.networks.threads import one_torch_thread
-from dragoman.engines.neural.planning import Demand, Machine, make_plan
+from dragoman.engines.neural.planning import Hardware, PlanInputs, count_multiplications, make_plan
 from dragoman.engines.neural.settings import RecurrentSettings, TransformerSettings
-from dragoman.engines.neural.sizing import multiplications
-from dragoman.engines.neural.tuning import USUAL_REWARD, best_reward
+from dragoman.engines.neural.trainer.distributed import ProcessGroup
+from dragoman.engines.neural.trainer.optimisers import MasterWeights, Optimiser, learning_rate, orthogonalise
+from dragoman.engines.neural.trainer.step import TrainStep
+from dragoman.engines.neural.tuning import DEFAULT_LENGTH_REWARD, tune_length_reward
 from dragoman.hypothesis import Hypothesis
 from dragoman.kernels.ragged import from_lists
 
-LAPTOP = Machine("cpu", "bfloat16", 2e11, 1, 1)
+LAPTOP = Hardware("cpu", "bfloat16", 2e11, 1, 1)
 
 
 def plan(
@@ -27,7 +25,7 @@ def plan(
 ):
     kind = TransformerSettings if engine == "transformer" else RecurrentSettings
     return make_plan(
-        Demand(engine, pairs, 70 * pairs, minutes and 60 * minutes, steps, 0, 1, pairs - out_of_domain),
+        PlanInputs(engine, pairs, 70 * pairs, minutes and 60 * minutes, steps, 0, 1, pairs - out_of_domain),
         kind(**settings),
         machine,
         None,
@@ -42,10 +40,10 @@ def test_pairs_on_topic_are_repeated_to_be_half_of_the_text_but_not_until_they_a
 
 @pytest.mark.parametrize("kind", ["adam", "sgd"])
 def test_adam_and_sgd_equal_pytorchs(kind):
-    ours = build(plan(width=8, vocabulary=20).shape)
+    ours = build_network(plan(width=8, vocabulary=20).shape)
     theirs, weights = (
-        build(plan(width=8, vocabulary=20).shape),
-        Weights(ours, torch.device("cpu"), torch.float32),
+        build_network(plan(width=8, vocabulary=20).shape),
+        MasterWeights(ours, torch.device("cpu"), torch.float32),
     )
     optimiser = Optimiser(kind, weights, 0.0, torch.float32)
     reference = (
@@ -116,9 +114,9 @@ def test_more_time_data_or_speed_give_a_larger_network(engine):
     ]
     larger = plan(engine=engine, pairs=3_000_000, minutes=600)
     assert (
-        max(multiplications(one.shape) for one in smaller)
-        < multiplications(usual.shape)
-        < multiplications(larger.shape)
+        max(count_multiplications(one.shape) for one in smaller)
+        < count_multiplications(usual.shape)
+        < count_multiplications(larger.shape)
     )
     assert (
         plan(engine=engine, pairs=3_000_000).dropout < usual.dropout < plan(engine=engine, pairs=5000).dropout
@@ -139,7 +137,9 @@ def test_a_huge_corpus_is_prepared_only_as_far_as_the_time_reaches():
 def test_the_length_reward_moves_towards_the_references(reference, side):
     short = Hypothesis("a b c d e", side, features={"length": 5})
     long = Hypothesis("a b c d e f g h", 0, features={"length": 8})
-    assert side * (best_reward([[short, long]] * 30, [reference] * 30, "hr") - USUAL_REWARD) > 0
+    assert (
+        side * (tune_length_reward([[short, long]] * 30, [reference] * 30, "hr") - DEFAULT_LENGTH_REWARD) > 0
+    )
 
 
 @pytest.mark.parametrize("optimiser", ["muon", "adam", "sgd"])
@@ -151,8 +151,11 @@ def test_a_step_keeps_all_tensors_on_the_device_and_never_waits_for_one(engine, 
         engine=engine, width=16, vocabulary=20, dropout=0.1, accumulation=2, optimiser=optimiser, **extra
     )
     sentences = from_lists([[3, 4, 2], [5, 2]])
-    learner = Learner(
-        build(chosen.shape), chosen, Examples(sentences, sentences, NO_LINKS), Team(torch.device("meta"))
+    learner = TrainStep(
+        build_network(chosen.shape),
+        chosen,
+        Examples(sentences, sentences, NO_LINKS),
+        ProcessGroup(torch.device("meta")),
     )
     assert learner.step(0.1).is_meta
-    assert learner.try_out(learner.weights.values, learner.batches).is_meta
+    assert learner.evaluate(learner.weights.values, learner.batches).is_meta

@@ -10,19 +10,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from dragoman.engines.neural.compiled import CompiledSearcher
-from dragoman.engines.neural.compiling import compile_transformer
-from dragoman.engines.neural.data.examples import Examples
-from dragoman.engines.neural.found import Orders
-from dragoman.engines.neural.learning.entropy import compare, compare_anywhere
-from dragoman.engines.neural.learning.loss import measure
+from dragoman.engines.neural.config import RecurrentConfig, TransformerConfig
+from dragoman.engines.neural.ct2 import CT2Searcher, convert_transformer
+from dragoman.engines.neural.data.dataset import Examples
 from dragoman.engines.neural.networks import attention
-from dragoman.engines.neural.networks.building import build
-from dragoman.engines.neural.networks.dropout import Dropout
-from dragoman.engines.neural.networks.rows import Rows
-from dragoman.engines.neural.networks.search import NetworkSearcher
-from dragoman.engines.neural.shape import RecurrentShape, TransformerShape
-from dragoman.engines.neural.text.tokens import Subwords, WholeWords
+from dragoman.engines.neural.networks.beam_search import TorchSearcher
+from dragoman.engines.neural.networks.builders import build_network
+from dragoman.engines.neural.networks.dropout import PooledDropout
+from dragoman.engines.neural.networks.packing import PackedBatch
+from dragoman.engines.neural.search import SearchOptions
+from dragoman.engines.neural.text.tokenisers import SubwordTokeniser, WordTokeniser
+from dragoman.engines.neural.trainer.loss import (
+    compute_loss,
+    cross_entropy_gradient,
+    cross_entropy_gradient_torch,
+)
 from dragoman.kernels.ragged import from_lists
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, Vocabulary
 
@@ -32,15 +34,15 @@ SOURCES = [[3, 4, 5, 6, 7, 8, 9], [10], [11, 3, 3, 5]]
 
 
 def recurrent(cell, scoring, focus, bidirectional=True, feeding=True):
-    return RecurrentShape(
+    return RecurrentConfig(
         **SIZES, tied=feeding, cell=cell, bidirectional=bidirectional, input_feeding=feeding,
         attention=scoring, focus=focus, window=2,
     )  # fmt: skip
 
 
 SHAPES = {
-    "transformer": TransformerShape(**SIZES, tied=True, heads=2, feed_forward=24),
-    "untied transformer": TransformerShape(**SIZES, tied=False, heads=4, feed_forward=16),
+    "transformer": TransformerConfig(**SIZES, tied=True, heads=2, feed_forward=24),
+    "untied transformer": TransformerConfig(**SIZES, tied=False, heads=4, feed_forward=16),
     "lstm": recurrent("lstm", "general", "global"),
     "lstm, one way": recurrent("lstm", "dot", "local-m", bidirectional=False),
     "gru": recurrent("gru", "concat", "local-p"),
@@ -51,7 +53,7 @@ every_shape = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 
 def random_network(shape, seed=0):
     """A new one has matrices of zeros, behind which any fault could hide."""
-    network, chance = build(shape), torch.Generator().manual_seed(seed)
+    network, chance = build_network(shape), torch.Generator().manual_seed(seed)
     with torch.no_grad():
         for weights in network.parameters():
             weights += 0.3 * torch.randn(weights.shape, generator=chance)
@@ -59,7 +61,7 @@ def random_network(shape, seed=0):
 
 
 def rows(sentences):
-    return Rows(from_lists(sentences), CPU)
+    return PackedBatch(from_lists(sentences), CPU)
 
 
 @torch.no_grad()
@@ -67,22 +69,24 @@ def read_whole(network, source, tokens):
     """Without a cache or a batch: the log-probability, and the attention at each token."""
     output = network(rows([[*source, SENTENCE_END]]), rows([[SENTENCE_START, *tokens[:-1]]]))
     scores = output.states[: len(tokens)] @ network.table("output").T
-    scores[:, Subwords.forbidden] = scores[0, SENTENCE_END] = -math.inf
+    scores[:, SubwordTokeniser.forbidden] = scores[0, SENTENCE_END] = -math.inf
     return scores.log_softmax(1)[range(len(tokens)), tokens].sum().item(), output.attention[: len(tokens)]
 
 
 @every_shape
-@pytest.mark.parametrize("orders", [Orders(1, 9), Orders(4, 9), Orders(1, 9, temperature=0.7)], ids=str)
+@pytest.mark.parametrize(
+    "orders", [SearchOptions(1, 9), SearchOptions(4, 9), SearchOptions(1, 9, temperature=0.7)], ids=str
+)
 def test_cached_decoding_in_batches_equals_reading_each_translation_whole(shape, orders):
     network = random_network(shape)
     for source, found in zip(
-        SOURCES, NetworkSearcher(network, Subwords.forbidden).search(SOURCES, orders), strict=True
+        SOURCES, TorchSearcher(network, SubwordTokeniser.forbidden).search(SOURCES, orders), strict=True
     ):
         assert len({tuple(one.tokens) for one in found}) == orders.beam
         for one in found:
             expected, weights = read_whole(network, source, [*one.tokens, SENTENCE_END][: orders.longest])
             assert one.log_probability == pytest.approx(expected, abs=2e-3)
-            assert one.looked_at == weights[: len(one.tokens), : len(source)].argmax(1).tolist()
+            assert one.alignment == weights[: len(one.tokens), : len(source)].argmax(1).tolist()
 
 
 @every_shape
@@ -92,17 +96,17 @@ def test_the_beam_finds_the_best_of_all_translations_of_two_tokens(shape):
     scores = {
         pair: read_whole(network, SOURCES[0], list(pair))[0] for pair in itertools.product(words, repeat=2)
     }
-    [found] = NetworkSearcher(network, Subwords.forbidden).search(SOURCES[:1], Orders(5, 2))
+    [found] = TorchSearcher(network, SubwordTokeniser.forbidden).search(SOURCES[:1], SearchOptions(5, 2))
     assert next(tuple(one.tokens) for one in found if len(one.tokens) == 2) == max(scores, key=scores.get)
 
 
 def compiled(shape, network, folder, precision="float32"):
     words = Vocabulary(f"w{number}" for number in range(SENTENCE_END + 1, SIZE))
-    tokens = WholeWords(words, words)
-    tokens.forbidden = Subwords.forbidden
+    tokens = WordTokeniser(words, words)
+    tokens.forbidden = SubwordTokeniser.forbidden
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    compile_transformer(shape, tokens, weights, precision, folder)
-    return CompiledSearcher(folder, tokens, 1)
+    convert_transformer(shape, tokens, weights, precision, folder)
+    return CT2Searcher(folder, tokens, 1)
 
 
 @pytest.mark.parametrize("name", ["transformer", "untied transformer"])
@@ -110,10 +114,10 @@ def compiled(shape, network, folder, precision="float32"):
 @pytest.mark.parametrize("seed", range(3))
 def test_ctranslate2_in_float32_equals_pytorch(tmp_path, name, beam, seed):
     network = random_network(SHAPES[name], seed)
-    ours = NetworkSearcher(network, Subwords.forbidden).search(SOURCES, Orders(beam, 20))
-    theirs = compiled(SHAPES[name], network, tmp_path).search(SOURCES, Orders(beam, 20))
+    ours = TorchSearcher(network, SubwordTokeniser.forbidden).search(SOURCES, SearchOptions(beam, 20))
+    theirs = compiled(SHAPES[name], network, tmp_path).search(SOURCES, SearchOptions(beam, 20))
     for mine, other in zip(itertools.chain(*ours), itertools.chain(*theirs), strict=True):
-        assert (mine.tokens, mine.looked_at) == (other.tokens, other.looked_at)
+        assert (mine.tokens, mine.alignment) == (other.tokens, other.looked_at)
         assert mine.log_probability == pytest.approx(other.log_probability, abs=2e-3)
 
 
@@ -126,10 +130,12 @@ def test_int8_leaves_the_weights_as_they_were(tmp_path):
 @pytest.mark.parametrize("library", ["pytorch", "ctranslate2"])
 def test_samples_follow_the_network_and_the_seed(tmp_path, library):
     network = random_network(SHAPES["transformer"])
-    searcher = NetworkSearcher(network, Subwords.forbidden)
+    searcher = TorchSearcher(network, SubwordTokeniser.forbidden)
     if library == "ctranslate2":
         searcher = compiled(SHAPES["transformer"], network, tmp_path)
-    first, again, other = (searcher.search(SOURCES[:1] * 2000, Orders(1, 1, 2.0, seed)) for seed in (1, 1, 2))
+    first, again, other = (
+        searcher.search(SOURCES[:1] * 2000, SearchOptions(1, 1, 2.0, seed)) for seed in (1, 1, 2)
+    )
     assert first == again != other
     logs = {token: read_whole(network, SOURCES[0], [token])[0] for token in range(SENTENCE_END + 1, SIZE)}
     expected = torch.tensor(list(logs.values())).div(2).softmax(0).numpy()
@@ -163,9 +169,9 @@ def test_compiled_attention_and_its_gradient_equal_pytorchs(lengths, heads, size
         loss = sum((output * torch.arange(output.numel()).sin().view_as(output)).sum() for output in outputs)
         return [*outputs, *(part.float() for part in torch.autograd.grad(loss, given))]
 
-    found = results(attention.attend_within, attention.attend_across, precision)
+    found = results(attention.self_attention, attention.cross_attention, precision)
     tolerance = 1e-4 if precision == torch.float32 else 0.02
-    expected = results(attention.padded_within, attention.padded_across, torch.float32)
+    expected = results(attention.padded_self_attention, attention.padded_cross_attention, torch.float32)
     torch.testing.assert_close(found, expected, atol=tolerance, rtol=tolerance)
 
 
@@ -202,7 +208,7 @@ def test_the_loss_and_its_gradient_equal_the_plain_formula(shape):
     sources = [[*source, SENTENCE_END] for source in SOURCES]
     links = np.zeros((10, 2), np.int16)
     links[1], links[3] = (0, 2), (0, 1)
-    measured = measure(network, Examples(from_lists(sources), from_lists(targets), links), 0.1, 0.5)
+    measured = compute_loss(network, Examples(from_lists(sources), from_lists(targets), links), 0.1, 0.5)
     outputs = [
         network(rows([source]), rows([[SENTENCE_START, *target[:-1]]]))
         for source, target in zip(sources, targets, strict=True)
@@ -231,14 +237,14 @@ def test_the_loss_and_its_gradient_equal_the_plain_formula(shape):
 def test_the_compiled_cross_entropy_equals_pytorchs(size, spread, precision):
     scores = (spread * torch.randn(6, size, generator=torch.Generator().manual_seed(size))).to(precision)
     expected, tolerance = torch.arange(4) % size, 1e-5 if precision == torch.float32 else 0.004
-    found = [part.float() for part in compare(scores.clone(), expected, 0.1)]
+    found = [part.float() for part in cross_entropy_gradient(scores.clone(), expected, 0.1)]
     torch.testing.assert_close(
-        found, list(compare_anywhere(scores.float(), expected, 0.1)), atol=tolerance, rtol=0
+        found, list(cross_entropy_gradient_torch(scores.float(), expected, 0.1)), atol=tolerance, rtol=0
     )
 
 
 def test_dropout_keeps_the_mean_and_repeats_for_a_seed():
-    dropout, ones = Dropout(0.25), torch.ones(300, 200)
+    dropout, ones = PooledDropout(0.25), torch.ones(300, 200)
     assert dropout(ones) is ones
     dropout.seed("a")
     first, second = dropout(ones), dropout(ones)

@@ -13,10 +13,10 @@ import transformers
 from commands import run
 
 import dragoman
-from dragoman.engines.neural.networks.rows import Rows
+from dragoman.engines.neural.networks.packing import PackedBatch
 from dragoman.engines.pretrained import files
-from dragoman.engines.pretrained.adapting import Adapter
-from dragoman.engines.pretrained.wording import Wording
+from dragoman.engines.pretrained.lora import LoraNetwork
+from dragoman.engines.pretrained.processing import PretrainedProcessor
 from dragoman.kernels.ragged import from_lists
 
 SIZES = {
@@ -116,15 +116,15 @@ def made(tmp_path_factory):
     [(marian, [], []), (m2m, ["__en__"], ["__hr__"]), (nllb, ["eng_Latn"], ["hrv_Latn"])],
 )
 def test_training_and_translating_compute_what_the_library_does(made, kind, opening, forced):
-    folder = files.fetched(str(made(kind)))
+    folder = files.fetch_model(str(made(kind)))
     wording, tokeniser, text = (
-        Wording(folder, "en", "hr"),
-        files.load_tokeniser(folder),
+        PretrainedProcessor(folder, "en", "hr"),
+        files.load_hf_tokeniser(folder),
         "The dog sees the cat.",
     )
     assert (wording.source_tokens(text)[: len(opening)], wording.forced) == (opening, forced)
     source, target = wording.numbers(text, "Hund vidi mirra.")
-    adapter, merged = Adapter(files.network_of(folder), 4, 0), files.network_of(folder)
+    adapter, merged = LoraNetwork(files.load_folder_network(folder), 4, 0), files.load_folder_network(folder)
     with torch.no_grad():
         weights = {
             name: one.normal_(std=0.03).numpy()
@@ -134,7 +134,7 @@ def test_training_and_translating_compute_what_the_library_does(made, kind, open
         adapter.merge_into(merged, weights)
         expected = merged(input_ids=torch.tensor([source]), labels=torch.tensor([target])).logits[0]
         rows = (
-            Rows(from_lists([tokens, [5] * 40]), torch.device("cpu"))
+            PackedBatch(from_lists([tokens, [5] * 40]), torch.device("cpu"))
             for tokens in (source, [1, *target[:-1]])
         )
         torch.testing.assert_close(
@@ -170,8 +170,8 @@ def test_a_marian_model_is_fine_tuned_into_an_ordinary_model_and_resumes(
     assert (info.engine, info.evaluations[-1].scores["bleu"] > 60) == ("pretrained", True)
     train("whole", 6, tmp_path / "tuned")
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr("dragoman.engines.neural.learning.trainer.SECONDS_BETWEEN_SAVES", -1)
-        patched.setattr("dragoman.engines.neural.learning.trainer.learning_rate", _interrupting_at(4))
+        patched.setattr("dragoman.engines.neural.trainer.loop.SECONDS_BETWEEN_SAVES", -1)
+        patched.setattr("dragoman.engines.neural.trainer.loop.learning_rate", _interrupting_at(4))
         train("resumed", 6, tmp_path / "tuned")
     train("resumed", 6, tmp_path / "tuned")
     assert (
@@ -188,7 +188,7 @@ def test_a_marian_model_is_fine_tuned_into_an_ordinary_model_and_resumes(
 
 
 def _interrupting_at(last):
-    from dragoman.engines.neural.learning.schedule import learning_rate
+    from dragoman.engines.neural.trainer.optimisers import learning_rate
 
     def rate(plan, step, progress):
         if step == last:
@@ -202,7 +202,7 @@ def test_pickled_weights_and_other_languages_are_refused(made):
     folder = made(marian)
     with pytest.raises(dragoman.DragomanError, match="translates en to hr"):
         dragoman.load(f"hub:{folder}", source="de", target="hr")
-    torch.save(files.load_network(str(folder)).state_dict(), folder / "pytorch_model.bin")
+    torch.save(files.load_hf_network(str(folder)).state_dict(), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
     with pytest.raises(dragoman.DragomanError, match="safetensors"):
         dragoman.load(f"hub:{folder}")

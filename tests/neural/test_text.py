@@ -7,20 +7,20 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.engines.neural.found import Found
-from dragoman.engines.neural.text.lexicon import learn_lexicon
-from dragoman.engines.neural.text.marks import RESERVED, SPACE, STRAY
-from dragoman.engines.neural.text.standins import StandIns
-from dragoman.engines.neural.text.tokens import learn_subwords, learn_words, load_tokens
-from dragoman.engines.neural.text.wording import Wording
+from dragoman.engines.neural.search import TokenHypothesis
+from dragoman.engines.neural.text.known_words import learn_known_words
+from dragoman.engines.neural.text.placeholders import PlaceholderMasker
+from dragoman.engines.neural.text.processing import TextProcessor
+from dragoman.engines.neural.text.symbols import DROPPED_NUMBER, RESERVED, SPACE
+from dragoman.engines.neural.text.tokenisers import learn_subwords, learn_words, load_network_tokeniser
 from dragoman.hypothesis import Hypothesis
-from dragoman.markup.repair import restore
-from dragoman.markup.segments import as_one_passage
+from dragoman.markup.masking import mask_as_one_run
+from dragoman.markup.repair import unmask_run
 from dragoman.text.lines import normalise
 from dragoman.text.vocabulary import UNKNOWN
 
 PAIRS = toy.pairs(300)
-STAND_INS = StandIns(learn_lexicon(PAIRS))
+STAND_INS = PlaceholderMasker(learn_known_words(PAIRS))
 SUBWORDS, WORDS = learn_subwords(PAIRS, 8000), learn_words(PAIRS, 8000)
 WORD, NEXT_WORD, NUMBER = "\ue000", "\ue001", "\ue004"
 texts = (
@@ -35,9 +35,9 @@ texts = (
 
 
 def mended(source, answer, tokens=SUBWORDS, looked_at=None):
-    wording = Wording(tokens, STAND_INS, lowercase=False)
-    sentence, numbers = wording.read(source), tokens.target.known(tokens.split([answer])[0])
-    return wording.write(Found(numbers, 0.0, looked_at or [0] * len(numbers)), sentence)
+    wording = TextProcessor(tokens, STAND_INS, lowercase=False)
+    sentence, numbers = wording.preprocess(source), tokens.target.known(tokens.split([answer])[0])
+    return wording.postprocess(TokenHypothesis(numbers, 0.0, looked_at or [0] * len(numbers)), sentence)
 
 
 def written(source, answer, tokens=SUBWORDS, looked_at=None):
@@ -54,16 +54,16 @@ def test_a_vocabulary_shrinks_to_the_corpus_and_grows_to_its_alphabet():
 @pytest.mark.parametrize("tokens", [SUBWORDS, WORDS], ids=["subwords", "words"])
 def test_an_extended_vocabulary_keeps_its_numbers_and_learns_new_letters(tokens, tmp_path):
     tokens.extended([("dog", "čuk 😀")] * 2).save(tmp_path)
-    extended = load_tokens(tmp_path)
+    extended = load_network_tokeniser(tmp_path)
     assert extended.target.words[: len(tokens.target.words)] == tokens.target.words
     assert extended.split(PAIRS[0]) == tokens.split(PAIRS[0])
-    assert UNKNOWN not in extended.target.known(extended.split(["čuk 😀"])[0])
+    assert UNKNOWN not in extended.target.lookup(extended.split(["čuk 😀"])[0])
 
 
 @pytest.mark.parametrize("tokens", [SUBWORDS, WORDS], ids=["subwords", "words"])
 @given(texts)
 def test_tokens_and_their_spans_spell_the_source(tokens, text):
-    source = Wording(tokens, STAND_INS, lowercase=False).read(text).source
+    source = TextProcessor(tokens, STAND_INS, lowercase=False).preprocess(text).source
     assert "".join(text[slice(*span)] for span in source.spans).replace(" ", "") == text.replace(" ", "")
     for position, marker in source.markers.items():
         assert source.tokens[position] == marker
@@ -76,14 +76,16 @@ def test_tokens_and_their_spans_spell_the_source(tokens, text):
 
 @given(texts, st.data())
 def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data):
-    wording = Wording(SUBWORDS, STAND_INS, lowercase=False)
-    sentence = wording.read(text)
-    tokens = data.draw(st.lists(st.integers(3, 40), min_size=1, max_size=12))
-    looked_at = [data.draw(st.integers(0, len(sentence.numbers) - 1)) for _ in tokens]
-    parts = wording.write(Found(tokens, 0.0, looked_at), sentence).written
+    wording = TextProcessor(SUBWORDS, STAND_INS, lowercase=False)
+    sentence = wording.preprocess(text)
+    tokens = data.sample_wait(st.lists(st.integers(3, 40), min_size=1, max_size=12))
+    looked_at = [data.sample_wait(st.integers(0, len(sentence.ids) - 1)) for _ in tokens]
+    parts = wording.postprocess(TokenHypothesis(tokens, 0.0, looked_at), sentence).tokens
     translation = "".join(part.text for part in parts)
     if translation != text:
-        assert sorted(part.looked_at for part in parts if part.copied) == sorted(sentence.source.markers)
+        assert sorted(part.source_position for part in parts if part.copied) == sorted(
+            sentence.source.markers
+        )
     assert set(translation) & set(RESERVED) <= set(text)
     assert translation == " ".join(translation.split()) != ""
     assert set(re.findall("[0-9]+", text)) <= set(re.findall("[0-9]+", translation))
@@ -143,7 +145,7 @@ def test_each_repair_is_flagged(source, answer, doubts):
 def test_a_lost_variable_is_left_to_the_repair_that_all_engines_share():
     result = mended("The dog sees {0}.", "Hund vidi.")
     hypothesis = Hypothesis("".join(part.text for part in result.written), 0.0, result.flags)
-    restored = restore(as_one_passage("The dog sees %s."), hypothesis)
+    restored = unmask_run(mask_as_one_run("The dog sees %s."), hypothesis)
     assert (restored.text, restored.doubts) == ("Hund vidi %s.", ["%s was lost, and is put back"])
     assert result.faults == 1
 
@@ -159,29 +161,31 @@ def test_an_unknown_word_is_replaced_by_the_source_word_that_was_looked_at():
     [
         (("Ana sees 231.", "231 vidi Ana."), (f"{WORD} sees {NUMBER}.", f"{NUMBER} vidi {WORD}.")),
         (("Ana sees.", "Anaconda vidi."), ("Ana sees.", "Anaconda vidi.")),
-        (("2 sees 23.", "Dva vidi 231."), (f"{STRAY} sees {STRAY}.", "Dva vidi 231.")),
+        (("2 sees 23.", "Dva vidi 231."), (f"{DROPPED_NUMBER} sees {DROPPED_NUMBER}.", "Dva vidi 231.")),
         (("7 sees 7", "7 vidi 7"), ("7 sees 7", "7 vidi 7")),
         ((f"sees {WORD}", "vidi ▁"), (f"sees {WORD}", f"vidi {WORD}")),
     ],
 )
 def test_training_pairs_get_stand_ins_only_for_what_they_copy(pair, expected):
-    assert STAND_INS.hide_in_pair(*pair, spelt_out=False) == expected
+    assert STAND_INS.mask_pair(*pair, spelt_out=False) == expected
 
 
 @pytest.mark.parametrize(("translate", "copied"), [(str, True), (lambda name: "Имя", False)])
 def test_names_are_copied_unless_the_corpus_never_does(translate, copied):
     names = [f"{a}{b}mo" for a in "BCDFGHK" for b in "aeiou"]
-    stand_ins = StandIns(
-        learn_lexicon([*PAIRS, *((f"The dog sees {name}.", f"Vidi {translate(name)}.") for name in names)])
+    stand_ins = PlaceholderMasker(
+        learn_known_words(
+            [*PAIRS, *((f"The dog sees {name}.", f"Vidi {translate(name)}.") for name in names)]
+        )
     )
-    assert bool(stand_ins.find("The dog sees Toma.")) == copied
+    assert bool(stand_ins.find_spans("The dog sees Toma.")) == copied
 
 
 def test_a_lower_case_model_still_knows_a_name_by_its_capital():
     pairs = [(source.lower(), target.lower()) for source, target in PAIRS]
     source = (
-        Wording(learn_subwords(pairs, 500), StandIns(learn_lexicon(pairs)), True)
-        .read("The DOG sees Ana.")
+        TextProcessor(learn_subwords(pairs, 500), PlaceholderMasker(learn_known_words(pairs)), True)
+        .preprocess("The DOG sees Ana.")
         .source
     )
     assert "".join(source.tokens) == f"▁the▁dog▁sees▁{WORD}."
@@ -192,5 +196,5 @@ def test_a_letter_that_rarely_stands_alone_is_copied():
     common, rare = (
         [(f"{words} {n}", "hund") for n in range(times)] for words, times in (("a dog", 30), ("plan b", 3))
     )
-    stand_ins = StandIns(learn_lexicon(common + rare))
-    assert stand_ins.hide("a b dog")[0] == f"a {WORD} dog"
+    stand_ins = PlaceholderMasker(learn_known_words(common + rare))
+    assert stand_ins.mask("a b dog")[0] == f"a {WORD} dog"

@@ -18,9 +18,9 @@ from commands import DRAGOMAN, run
 
 import dragoman
 from dragoman.engines.neural import training
-from dragoman.engines.neural.learning import trainer
 from dragoman.engines.neural.model import load_weights
 from dragoman.engines.neural.settings import RecurrentSettings, TransformerSettings
+from dragoman.engines.neural.trainer import loop
 from dragoman.training import auto
 from dragoman.util import progress
 
@@ -65,7 +65,7 @@ def test_a_run_that_dies_again_and_again_gives_the_bytes_of_an_unbroken_one(
 
     options = {"steps": 60, "settings": {"dropout": 0.2, "checkpoint_epochs": 1}}
     train(toy_corpus, tmp_path / "whole", engine, **options)
-    monkeypatch.setattr(trainer, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
     for _ in range(2):
         with each_step(die), pytest.raises(SystemExit):
             train(toy_corpus, tmp_path / "broken", engine, **options)
@@ -109,7 +109,7 @@ def test_a_time_budget_ends_with_the_rate_at_zero_and_a_resumed_run_gets_what_wa
     toy_corpus, tmp_path, monkeypatch
 ):
     """On a clock that only training steps move, by a second each."""
-    now, rates, rate_of = [0], [], trainer.learning_rate
+    now, rates, rate_of = [0], [], loop.learning_rate
 
     def tick(step):
         now[0] += 1
@@ -117,7 +117,7 @@ def test_a_time_budget_ends_with_the_rate_at_zero_and_a_resumed_run_gets_what_wa
             raise SystemExit
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(trainer, "learning_rate", lambda *given: rates.append(rate_of(*given)) or rates[-1])
+    monkeypatch.setattr(loop, "learning_rate", lambda *given: rates.append(rate_of(*given)) or rates[-1])
     with each_step(tick), pytest.raises(SystemExit):
         train(toy_corpus, tmp_path / "m", minutes=2)
     now[0] = 1000
@@ -135,7 +135,7 @@ def test_a_slow_first_rehearsal_does_not_cut_training_short(toy_corpus, tmp_path
         now[0] += 1
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(training, "_rehearse", lambda *_: next(estimates))
+    monkeypatch.setattr(training, "_time_inference", lambda *_: next(estimates))
     with each_step(tick):
         train(toy_corpus, tmp_path / "m", minutes=2)
     assert 113 <= curves(tmp_path / "m")[-1]["step"] <= 117

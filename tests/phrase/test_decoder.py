@@ -11,15 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.engines.phrase import features as f
-from dragoman.engines.phrase.context.model import NOTHING, OUTSIDE, Context
-from dragoman.engines.phrase.decoder import decode
-from dragoman.engines.phrase.fluency import Fluency
-from dragoman.engines.phrase.options import Model, Sources
-from dragoman.engines.phrase.table import PhrasePairs, build_table
+from dragoman.engines.phrase.context.network import NOTHING, OUTSIDE, ContextNetwork
+from dragoman.engines.phrase.decoding.decoder import decode
+from dragoman.engines.phrase.decoding.translation_options import DecoderModel, SourceBatch
+from dragoman.engines.phrase.language_models import TargetLanguageModels
+from dragoman.engines.phrase.phrase_table import PhrasePairs, build_table
 from dragoman.kernels.ragged import from_lists
-from dragoman.kernels.spilling import spilling
-from dragoman.lm.estimation import estimate
-from dragoman.lm.model import build_model, score_sentences
+from dragoman.kernels.spilling import open_spill_folder
+from dragoman.lm.kneser_ney import estimate_ngrams
+from dragoman.lm.ngram_model import build_language_model, score_sentences
 
 WORDS, COPY = 8, 7
 
@@ -64,7 +64,7 @@ def test_n_best_has_moses_translations_with_its_feature_values(shared, kit_trans
 
 def as_sources(sentences, wall=None):
     words = from_lists(sentences)
-    return Sources(words, np.full(len(words.values), COPY, np.int32), words.values == wall)
+    return SourceBatch(words, np.full(len(words.values), COPY, np.int32), words.values == wall)
 
 
 def random_model(random, distortion_limit):
@@ -74,21 +74,27 @@ def random_model(random, distortion_limit):
     sources = sorted({tuple(phrase(3, 6)) for _ in range(12)})
     counts = random.integers(1, 3, len(sources)).astype(np.int32)
     targets = from_lists([phrase(2, WORDS) for _ in range(counts.sum())])
-    scores, reordering = (-random.random((targets.rows, columns), np.float32) for columns in (2, 6))
+    scores, reordering = (-random.random((targets.n_rows, columns), np.float32) for columns in (2, 6))
     lengths = np.repeat(np.repeat(list(map(len, sources)), counts), targets.lengths())
     links = random.integers(0, 1 << lengths).astype(np.uint8)
     pairs = PhrasePairs(from_lists(sources), counts, targets, links, scores, reordering)
-    context = Context(*(random.standard_normal(shape, np.float32) for shape in ((WORDS, 7, 3), (WORDS, 3))))
+    context = ContextNetwork(
+        *(random.standard_normal(shape, np.float32) for shape in ((WORDS, 7, 3), (WORDS, 3)))
+    )
     text, class_of = (
         from_lists([phrase(5, WORDS) for _ in range(20)]),
         random.integers(3, 5, WORDS).astype(np.int32),
     )
-    with spilling() as spill:
-        classes = build_model(estimate(text._replace(values=class_of[text.values]), 5, 4, spill))
-        fluency = Fluency(build_model(estimate(text, WORDS, 3, spill)), classes, class_of)
+    with open_spill_folder() as spill:
+        classes = build_language_model(
+            estimate_ngrams(text._replace(values=class_of[text.values]), 5, 4, spill)
+        )
+        fluency = TargetLanguageModels(
+            build_language_model(estimate_ngrams(text, WORDS, 3, spill)), classes, class_of
+        )
     weights = random.normal(0.3, 0.3, f.TRANSLATION + 2).astype(np.float32)
     weights[f.UNKNOWN_PENALTY] = 0.01
-    return Model(build_table(pairs, fluency), fluency, context, weights, distortion_limit, 5000, 0)
+    return DecoderModel(build_table(pairs, fluency), fluency, context, weights, distortion_limit, 5000, 0)
 
 
 def all_derivations(model, sentence, steps=(), covered=frozenset()):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman.errors import DragomanError
-from dragoman.models.exchange import export, import_moses
+from dragoman.models.import_export import export_model, import_moses
 
 FILES = {
     "moses.ini": """\
@@ -89,8 +89,10 @@ def test_what_cannot_be_imported_is_named_and_leaves_nothing(tmp_path, name, old
 
 @given(st.sampled_from(sorted(FILES)), st.data())
 def test_a_damaged_model_is_refused_or_translates(tmp_path_factory, name, data):
-    at, length = data.draw(st.integers(0, len(FILES[name]) - 1)), data.draw(st.integers(1, 9))
-    damaged = FILES[name][:at] + data.draw(st.text("|-=[] \n.019e", max_size=4)) + FILES[name][at + length :]
+    at, length = data.sample_wait(st.integers(0, len(FILES[name]) - 1)), data.sample_wait(st.integers(1, 9))
+    damaged = (
+        FILES[name][:at] + data.sample_wait(st.text("|-=[] \n.019e", max_size=4)) + FILES[name][at + length :]
+    )
     folder = tmp_path_factory.mktemp("damaged")
     try:
         translator = imported(folder, name, FILES[name], damaged)
@@ -126,5 +128,5 @@ def test_export_and_import_change_no_translation(tmp_path, settings):
 def test_export_overwrites_nothing(toy_model, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(DragomanError, match="exists already"):
-        export(toy_model, "moses", tmp_path)
+        export_model(toy_model, "moses", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

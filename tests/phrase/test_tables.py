@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.alignment.links import LINK
-from dragoman.engines.phrase import counting, lexicon
-from dragoman.engines.phrase.extraction import Wanted, count_pairs
-from dragoman.engines.phrase.fidelity import Fidelity
-from dragoman.engines.phrase.gaps import with_gaps_filled
-from dragoman.engines.phrase.lexicon import NULL, aligned_corpus, count_lexicon
-from dragoman.engines.phrase.scoring import Recipe, score_pairs
-from dragoman.engines.phrase.table import PhrasePairs
+from dragoman.engines.phrase.phrase_pairs import lexical_table, phrase_scoring
+from dragoman.engines.phrase.phrase_pairs.backoff_pairs import add_backoff_pairs
+from dragoman.engines.phrase.phrase_pairs.extraction import PhraseSelection, count_pairs
+from dragoman.engines.phrase.phrase_pairs.lexical_table import NULL, estimate_lexical_table, index_links
+from dragoman.engines.phrase.phrase_pairs.pair_filter import PairFilter
+from dragoman.engines.phrase.phrase_pairs.phrase_scoring import ScoringOptions, score_pairs
+from dragoman.engines.phrase.phrase_table import PhrasePairs
 from dragoman.kernels.ragged import from_lists
-from dragoman.kernels.spilling import save_parts, spilling
+from dragoman.kernels.spilling import open_spill_folder, save_parts
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.util.storage import load_arrays
 
@@ -27,13 +27,13 @@ def aligned(sources, targets, links):
         from_lists([side.add(line.split()) for line in text])
         for side, text in zip(words, (sources, targets), strict=True)
     ]
-    with spilling() as spill:
-        return aligned_corpus(*texts, from_lists(links, LINK), spill), words[0].words, words[1].words
+    with open_spill_folder() as spill:
+        return index_links(*texts, from_lists(links, LINK), spill), words[0].words, words[1].words
 
 
 def scored(corpus, recipe, threads=1):
-    lexicons = count_lexicon(*corpus), count_lexicon(*corpus[::-1])
-    with spilling() as spill:
+    lexicons = estimate_lexical_table(*corpus), estimate_lexical_table(*corpus[::-1])
+    with open_spill_folder() as spill:
         save_parts(score_pairs(corpus, lexicons, recipe, spill, threads), folder := spill.folder())
         return load_arrays(PhrasePairs, folder)
 
@@ -52,9 +52,9 @@ def moses_corpus(shared):
 
 @pytest.mark.parametrize(("name", "predicted"), [("lex.e2f", 0), ("lex.f2e", 1)])
 def test_lexical_tables_equal_moses(shared, moses_corpus, monkeypatch, name, predicted):
-    monkeypatch.setattr(lexicon, "_PAIRS_AT_ONCE", 70)
+    monkeypatch.setattr(lexical_table, "_PAIRS_AT_ONCE", 70)
     corpus, *words = moses_corpus
-    *columns, _ = count_lexicon(corpus[predicted], corpus[1 - predicted])
+    *columns, _ = estimate_lexical_table(corpus[predicted], corpus[1 - predicted])
 
     def spell(side, word):
         return "NULL" if word == NULL else words[side][word]
@@ -68,10 +68,10 @@ def test_lexical_tables_equal_moses(shared, moses_corpus, monkeypatch, name, pre
 
 @pytest.mark.parametrize("tokens_per_part", [10**6, 3000])
 def test_phrase_and_reordering_tables_equal_moses(shared, moses_corpus, monkeypatch, tokens_per_part):
-    monkeypatch.setattr(counting, "_TOKENS_PER_PART", (tokens_per_part, tokens_per_part))
-    monkeypatch.setattr(counting, "_TOKENS_AT_ONCE", tokens_per_part)
+    monkeypatch.setattr(phrase_scoring, "_TOKENS_PER_PART", (tokens_per_part, tokens_per_part))
+    monkeypatch.setattr(phrase_scoring, "_TOKENS_AT_ONCE", tokens_per_part)
     corpus, *words = moses_corpus
-    pairs = scored(corpus, Recipe(), threads=2)
+    pairs = scored(corpus, ScoringOptions(), threads=2)
     place = {pair: number for number, pair in enumerate(spelled(pairs, *words))}
     for name, ours in (("reordering-table.gz", pairs.reordering), ("phrase-table.gz", pairs.scores)):
         rows = kit.rows(shared, name)
@@ -114,7 +114,9 @@ def test_extraction_finds_exactly_the_consistent_pairs(rows, limit):
                 expected[left_text, right_text] += 1
     corpus, *words = aligned(*zip(*rows, strict=True))
     found = {}
-    for pair in count_pairs(corpus, Wanted(np.arange(len(corpus.source.positions)), 1, limit, limit)):
+    for pair in count_pairs(
+        corpus, PhraseSelection(np.arange(len(corpus.source.positions)), 1, limit, limit)
+    ):
         places = (
             slice(pair[f"{name}_at"], pair[f"{name}_at"] + pair[f"{name}_length"])
             for name in ("source", "target")
@@ -129,7 +131,7 @@ def test_extraction_finds_exactly_the_consistent_pairs(rows, limit):
 
 def test_smoothing_takes_most_from_pairs_seen_once():
     corpus, *words = aligned(["a"] * 9 + ["b"], ["x"] * 9 + ["y"], [[(0, 0)]] * 10)
-    pairs = scored(corpus, Recipe(smooth=True))
+    pairs = scored(corpus, ScoringOptions(smooth=True))
     forward = dict(zip(spelled(pairs, *words), np.exp(pairs.scores[:, 2]), strict=True))
     # Discounts of 1.5 and 0.5, shared out equally between the two targets.
     assert forward == pytest.approx({("a", "x"): (7.5 + 0.75) / 9, ("b", "y"): 0.5 + 0.25})
@@ -149,7 +151,7 @@ def test_pairs_that_change_numbers_symbols_or_endings_are_dropped():
     dropped += [("dog", "."), ("(", ","), ("?", "."), ("!", ".")]
     rows = kept + 2 * usual_endings + dropped
     corpus, *words = aligned(*zip(*rows, strict=True), [[(0, 0)]] * len(rows))
-    recipe = Recipe(fidelity=Fidelity(corpus.source.sentences, corpus.target.sentences, *words))
+    recipe = ScoringOptions(fidelity=PairFilter(corpus.source.sentences, corpus.target.sentences, *words))
     assert sorted(spelled(scored(corpus, recipe), *words)) == sorted(kept + usual_endings)
 
 
@@ -159,7 +161,9 @@ def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
         ["Tennisball", "Ball", "Ana"],
         [[(0, 0), (1, 0)], [(0, 0)], [(0, 0), (1, 0)]],
     )
-    *_, added = with_gaps_filled([scored(corpus, Recipe())], corpus, count_lexicon(*corpus[::-1]), *words)
+    *_, added = add_backoff_pairs(
+        [scored(corpus, ScoringOptions())], corpus, estimate_lexical_table(*corpus[::-1]), *words
+    )
     assert spelled(added, *words) == [("tennis", "Tennisball")]
 
 
@@ -167,12 +171,12 @@ def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
 def test_the_size_of_the_parts_changes_nothing(rows):
     def table():
         corpus, *words = aligned(*zip(*rows, strict=True))
-        pairs = scored(corpus, Recipe(smooth=True, in_domain=range(1, corpus.source.sentences.rows)))
+        pairs = scored(corpus, ScoringOptions(smooth=True, in_domain=range(1, corpus.source.sentences.rows)))
         return dict(zip(spelled(pairs, *words), np.hstack([pairs.scores, pairs.reordering]), strict=True))
 
     whole = table()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(counting, "_TOKENS_PER_PART", (3, 3))
-        patch.setattr(counting, "_TOKENS_AT_ONCE", 5)
-        patch.setattr(lexicon, "_PAIRS_AT_ONCE", 2)
+        patch.setattr(phrase_scoring, "_TOKENS_PER_PART", (3, 3))
+        patch.setattr(phrase_scoring, "_TOKENS_AT_ONCE", 5)
+        patch.setattr(lexical_table, "_PAIRS_AT_ONCE", 2)
         np.testing.assert_equal(table(), whole)

@@ -4,8 +4,8 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.engines.phrase.tuning import bleu, mert, mira
-from dragoman.engines.phrase.tuning.pool import Pool, chosen_statistics, merge
+from dragoman.engines.phrase.tuning import mert, mira, nbest_pool
+from dragoman.engines.phrase.tuning.nbest_pool import NBestPool, merge_pools, one_best_statistics
 from dragoman.kernels.ragged import from_lists
 
 sentence = st.lists(st.integers(0, 3), min_size=1, max_size=12)
@@ -21,25 +21,25 @@ def pool_of(seed, sentences=40, each=12):
     ]
     features, first = random.normal(size=(len(damage), 3)).astype(np.float32), np.arange(sentences + 1) * each
     features[:, 0] = -damage
-    statistics = bleu.statistics(from_lists(candidates), first, from_lists(references.tolist()))
-    return Pool(first, features, statistics, random.integers(0, 2**62, len(damage)))
+    statistics = nbest_pool.bleu_statistics(from_lists(candidates), first, from_lists(references.tolist()))
+    return NBestPool(first, features, statistics, random.integers(0, 2**62, len(damage)))
 
 
 def score(pool, weights):
-    return float(bleu.bleu(chosen_statistics(pool, weights)))
+    return float(nbest_pool.bleu_from_statistics(one_best_statistics(pool, weights)))
 
 
 @given(st.lists(st.tuples(sentence, sentence), min_size=1, max_size=5))
 def test_statistics_equal_sacrebleus(pairs):
     candidates, references = zip(*pairs, strict=True)
-    sums = bleu.statistics(from_lists(candidates), np.arange(len(pairs) + 1), from_lists(references)).sum(
-        axis=0
-    )
+    sums = nbest_pool.bleu_statistics(
+        from_lists(candidates), np.arange(len(pairs) + 1), from_lists(references)
+    ).sum(axis=0)
     texts = [[" ".join(map(str, row)) for row in side] for side in (candidates, references)]
     theirs = sacrebleu.corpus_bleu(texts[0], texts[1:], tokenize="none")
     assert sums.tolist() == [*theirs.counts, *theirs.totals, theirs.ref_len]
     if min(theirs.counts) > 0:
-        assert bleu.bleu(sums) == pytest.approx(theirs.score, rel=0.01)
+        assert nbest_pool.bleu_from_statistics(sums) == pytest.approx(theirs.score, rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -65,7 +65,7 @@ def test_optimisers_find_the_telling_feature_and_leave_fixed_ones_alone(method):
 
 def test_merging_keeps_each_candidate_once_with_its_sentence():
     one, other = pool_of(0, 3, 4), pool_of(1, 3, 2)
-    merged = merge(merge(one, other), one)
+    merged = merge_pools(merge_pools(one, other), one)
     assert merged.first.tolist() == [0, 6, 12, 18]
     assert set(merged.keys[6:12]) == {*one.keys[4:8], *other.keys[2:4]}
     assert (merged.features[merged.keys == other.keys[3]] == other.features[3]).all()

@@ -14,8 +14,8 @@ from projects import MAKERS, Translation, cues, entries
 import dragoman
 from dragoman.errors import FileError
 from dragoman.hypothesis import Flag, Hypothesis
-from dragoman.project.bilingual_exchange import extract, insert
-from dragoman.project.opening import Options
+from dragoman.project.documents import DocumentOptions
+from dragoman.project.extract_insert import extract, insert
 
 
 @pytest.fixture(params=MAKERS)
@@ -118,11 +118,11 @@ def test_a_catalogue_keeps_approvals_comments_and_what_was_obsolete(tmp_path):
 def test_extracting_again_and_translating_after_insert_keep_a_persons_work(tmp_path):
     project, handed = Translation(tmp_path, "a.srt"), tmp_path / "a.po"
     project.path.write_text(cues("One.", "Two."))
-    extract(project.path, handed, ("en", "pl"), Options())
+    extract(project.path, handed, ("en", "pl"), DocumentOptions())
     handed.write_text(handed.read_text().replace('"Two."\nmsgstr ""', '"Two."\nmsgstr "Dwa."'))
     project.path.write_text(cues("Zero.", "One.", "Two."))
-    extract(project.path, handed, ("en", "pl"), Options())
-    summary = insert(project.path, handed, project.out, None, Options())
+    extract(project.path, handed, ("en", "pl"), DocumentOptions())
+    summary = insert(project.path, handed, project.out, None, DocumentOptions())
     assert [(flag.line, flag.reason) for flag in summary.flagged] == [
         (3, "has no translation"),
         (7, "has no translation"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from projects import MAKERS, Translation, cues
 
 import dragoman
-from dragoman.project.sentences import align, split
+from dragoman.project.corrections import align_edited_sentences, split_segment
 
 
 @pytest.fixture(params=MAKERS)
@@ -165,7 +165,7 @@ SENTENCES = st.lists(st.sampled_from(["Go.", "We wait here.", "Is it 5?", "A muc
 
 @given(SENTENCES.filter(bool), SENTENCES.filter(bool), SENTENCES)
 def test_an_alignment_uses_each_sentence_once_and_in_order(source, target, draft):
-    beads = align(source, target, draft)
+    beads = align_edited_sentences(source, target, draft)
     for side, texts in enumerate((source, target)):
         assert [at for bead in beads for at in range(*bead[side])] == list(range(len(texts)))
     assert all(start < stop for bead in beads for start, stop in bead)
@@ -177,7 +177,7 @@ def test_an_alignment_uses_each_sentence_once_and_in_order(source, target, draft
     )
 )
 def test_sentences_lie_apart_inside_their_text(text):
-    sentences = split(text, "en")
+    sentences = split_segment(text, "en")
     bounds = [0, *(bound for span in sentences.spans for bound in span), len(sentences.text)]
     assert bounds == sorted(bounds)
 

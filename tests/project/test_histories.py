@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from projects import Translation
 
 import dragoman
-from dragoman.formats.detection import format_of
-from dragoman.formats.document import Translation as Laid
+from dragoman.formats.detection import detect_format
+from dragoman.formats.document import UnitTranslation as Laid
 from dragoman.formats.registry import open_document
 from dragoman.formats.source import read_source
 
@@ -49,7 +49,7 @@ def test_an_edit_in_any_format_outlasts_two_new_models(tmp_path, name):
     path, out = tmp_path / name, tmp_path / "out" / name
     path.write_bytes(samples.SAMPLES.get(name) or novels.KAG.encode())
     dragoman.translate_file(engines.scripted(str.upper), path, out)
-    source = open_document(read_source(path), format_of(path))
+    source = open_document(read_source(path), detect_format(path))
     written = source.reopen(read_source(out))
     number = next(
         at for at, unit in enumerate(written.units) if len(unit.source) > 3 and not source.units[at].target

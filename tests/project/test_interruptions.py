@@ -16,7 +16,7 @@ from commands import run
 from projects import MAKERS, Translation, cues, entries
 
 import dragoman
-from dragoman.util.drafts import Draft
+from dragoman.util.staging import StagedFile
 
 WAYS = [
     "kill",
@@ -109,7 +109,7 @@ def test_an_edit_that_is_saved_during_a_run_is_merged(tmp_path, name):
 
 
 def test_an_edit_in_the_last_instant_is_kept_as_a_copy(tmp_path, monkeypatch):
-    project, publish = Translation(tmp_path, "a.srt"), Draft.publish
+    project, publish = Translation(tmp_path, "a.srt"), StagedFile.publish
     project.translate("One.")
 
     def just_after_a_person_saves(draft):
@@ -117,7 +117,7 @@ def test_an_edit_in_the_last_instant_is_kept_as_a_copy(tmp_path, monkeypatch):
             project.edit("ONE.", "Jedan.")
         publish(draft)
 
-    monkeypatch.setattr(Draft, "publish", just_after_a_person_saves)
+    monkeypatch.setattr(StagedFile, "publish", just_after_a_person_saves)
     project.translate("One.", "Two.")
     assert project.copies() == [cues("Jedan.")]
     assert "1-out-a.srt" in project.summary.notes[0]
@@ -143,8 +143,8 @@ def test_an_edit_after_a_kill_is_told_from_the_machines_work(tmp_path, monkeypat
     project = Translation(tmp_path, "a.srt")
     project.translate("One.", "Two.")
     with monkeypatch.context() as killed, pytest.raises(Killed):
-        killed.setattr(Draft, "publish", die)
-        killed.setattr(Draft, "discard", lambda draft: draft._lock.close())
+        killed.setattr(StagedFile, "publish", die)
+        killed.setattr(StagedFile, "discard", lambda draft: draft._lock.close())
         killed.setattr("dragoman.project.store.Store._settle", lambda store: None)
         project.translate("One.", "Two.", answer=str.lower, model="second")
     project.edit("one." if was_published else "ONE.", "Jedan.")

@@ -11,8 +11,8 @@ from projects import Translation, cues
 
 import dragoman
 from dragoman.hypothesis import Flag, Hypothesis
-from dragoman.project.bilingual_exchange import extract, insert
-from dragoman.project.opening import Options
+from dragoman.project.documents import DocumentOptions
+from dragoman.project.extract_insert import extract, insert
 
 TEXTS = "One.", "Two.", "Three."
 
@@ -44,12 +44,12 @@ class Film(Translation):
         self.sheet = folder / "lines.xlsx"
 
     def insert(self, returned):
-        self.summary = insert(self.path, returned, self.out, "pl", Options())
+        self.summary = insert(self.path, returned, self.out, "pl", DocumentOptions())
         return self.out.read_text()
 
     def extract(self):
         self.sheet.unlink(missing_ok=True)
-        extract(self.path, self.sheet, ("en", "pl"), Options(), self.out)
+        extract(self.path, self.sheet, ("en", "pl"), DocumentOptions(), self.out)
 
 
 @pytest.fixture(params=["from the translation", "translated by itself"])
@@ -59,7 +59,7 @@ def film(request, tmp_path):
         film.translate(*TEXTS)
         film.extract()
     else:
-        extract(film.path, film.sheet, ("en", "pl"), Options())
+        extract(film.path, film.sheet, ("en", "pl"), DocumentOptions())
         dragoman.translate_file(engines.scripted(str.upper), film.sheet, film.sheet)
     return film
 
@@ -131,7 +131,7 @@ def test_a_sheet_shows_flags_and_approving_a_row_deals_with_them(tmp_path):
 
 def test_the_flags_of_a_sheets_own_draft_go_with_it(tmp_path):
     film = Film(tmp_path)
-    extract(film.path, film.sheet, ("en", "pl"), Options())
+    extract(film.path, film.sheet, ("en", "pl"), DocumentOptions())
     doubting = engines.scripted(
         lambda text: [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")] * ("T" in text))]
     )
@@ -150,7 +150,7 @@ def test_a_changed_row_whose_source_is_gone_is_named(film):
 
 def test_copies_of_a_po_file_merge_too(tmp_path):
     film = Film(tmp_path)
-    extract(film.path, handed := tmp_path / "all.po", ("en", "pl"), Options())
+    extract(film.path, handed := tmp_path / "all.po", ("en", "pl"), DocumentOptions())
     dragoman.translate_file(engines.scripted(str.upper), handed, handed)
     for name, source, target in (
         ("a.po", "One.", "Raz."),
@@ -171,9 +171,9 @@ def test_a_games_sheets_merge_whichever_copy_is_the_input(tmp_path, given):
     game, out, sheet = novels.write(tmp_path / "game", "renpy"), tmp_path / "out", tmp_path / "lines.xlsx"
     dragoman.translate_file(engines.scripted(str.upper), game, out)
     shutil.copytree(out, tmp_path / "before")
-    extract(out, sheet, (None, "pl"), Options())
+    extract(out, sheet, (None, "pl"), DocumentOptions())
     for returned in (changed(sheet, "a.xlsx", Here="Proszę."), changed(sheet, "b.xlsx", Run="Uciekaj")):
-        assert insert(tmp_path / given, returned, out, None, Options()).flagged == []
+        assert insert(tmp_path / given, returned, out, None, DocumentOptions()).flagged == []
     before, after = (
         (tmp_path / name / "game/tl/polish/script.rpy").read_text() for name in ("before", "out")
     )
@@ -191,7 +191,7 @@ def test_a_games_sheets_merge_whichever_copy_is_the_input(tmp_path, given):
 def test_a_row_finds_its_own_repetition_in_a_new_version(tmp_path, name, texts, wanted, unused):
     film, handed = Film(tmp_path), tmp_path / name
     film.translate("Ana?", "Ready.", "Ivo?", "Ready.")
-    extract(film.path, handed, ("en", "pl"), Options(), film.out if name.endswith("x") else None)
+    extract(film.path, handed, ("en", "pl"), DocumentOptions(), film.out if name.endswith("x") else None)
     if name.endswith("x"):
         workbook = openpyxl.load_workbook(handed)
         workbook.active["F3"], workbook.active["F5"] = "Spremna.", "Spreman."
@@ -218,18 +218,18 @@ def test_each_plural_form_gets_its_own_row_though_no_language_is_named(tmp_path)
     template, out, sheet = tmp_path / "a.pot", tmp_path / "pl.po", tmp_path / "lines.xlsx"
     template.write_text('msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n')
     dragoman.translate_file(engines.scripted(str.title), template, out)
-    extract(template, sheet, (None, None), Options(), out)
+    extract(template, sheet, (None, None), DocumentOptions(), out)
     workbook = openpyxl.load_workbook(sheet)
     workbook.active["F3"], workbook.active["F4"] = "%d pliki", "%d plików"
     workbook.save(sheet)
-    insert(template, sheet, out, None, Options())
+    insert(template, sheet, out, None, DocumentOptions())
     assert polib.pofile(out)[0].msgstr_plural == {0: "%d File", 1: "%d pliki", 2: "%d plików"}
 
 
 @pytest.mark.parametrize("name", ["all.po", "all.xliff"])
 def test_a_models_entries_stay_a_models_and_keep_their_flags(tmp_path, name):
     film = Film(tmp_path)
-    extract(film.path, handed := tmp_path / name, ("en", "pl"), Options())
+    extract(film.path, handed := tmp_path / name, ("en", "pl"), DocumentOptions())
     doubting = engines.scripted(
         lambda text: [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")] * ("T" in text))]
     )
@@ -243,7 +243,7 @@ def test_a_models_entries_stay_a_models_and_keep_their_flags(tmp_path, name):
 @pytest.mark.parametrize("name", ["all.po", "all.xlsx"])
 def test_a_model_replaces_a_trial_that_was_inserted(tmp_path, name):
     film = Film(tmp_path)
-    extract(film.path, handed := tmp_path / name, ("en", "pl"), Options())
+    extract(film.path, handed := tmp_path / name, ("en", "pl"), DocumentOptions())
     dragoman.translate_file(dragoman.load("pseudo"), handed, handed)
     film.insert(handed)
     assert film.translate(*TEXTS) == sorted(TEXTS)

@@ -139,7 +139,7 @@ def service(monkeypatch, tmp_path):
             monkeypatch.setenv(name, KEY)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1/")
         monkeypatch.setattr(
-            "dragoman.engines.providers.cache.platformdirs.user_cache_dir", lambda *_, **__: tmp_path
+            "dragoman.engines.providers.engine.platformdirs.user_cache_dir", lambda *_, **__: tmp_path
         )
         monkeypatch.setattr("dragoman.engines.providers.client.time.sleep", server.waits.append)
         server.named = lambda name: {

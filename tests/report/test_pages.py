@@ -5,8 +5,8 @@ import toy
 from bs4 import BeautifulSoup
 
 import dragoman
-from dragoman.models.folder import DataSummary, ModelInfo, read_info
-from dragoman.training.advice import Coverage, advice, word_coverage
+from dragoman.models.folder import DataSummary, ModelInfo, read_model_info
+from dragoman.training.advice import WordCoverage, measure_word_coverage, write_advice
 
 SOURCE, REFERENCES = map(list, zip(*toy.pairs(60), strict=True))
 
@@ -31,7 +31,7 @@ def test_a_report_has_the_sections_that_apply(tmp_path, arguments, options, sect
 
 
 def test_a_models_report(toy_model):
-    page, info = read(toy_model / "report.html"), read_info(toy_model)
+    page, info = read(toy_model / "report.html"), read_model_info(toy_model)
     assert page.h1.text == "English to Croatian"
     assert f"{info.evaluations[-1].scores['bleu']:.1f} BLEU" in page.select_one(".lead").text
     counts = {row.th.text: int(row.td.text.replace(",", "")) for row in page.select(".shares tr")}
@@ -62,9 +62,9 @@ def test_the_report_of_a_model_too_small_to_test(tmp_path):
 def test_advice_opens_with_the_most_pressing_point(engine, dropped, curves, coverage, expected):
     data = DataSummary(1000, dropped, 0, 1000 - sum(dropped.values()), 0, {})
     info = ModelInfo(source="en", target="hr", engine=engine, data=data)
-    text = advice(info, curves, Coverage(*coverage), dragoman.score(REFERENCES, REFERENCES))
+    text = write_advice(info, curves, WordCoverage(*coverage), dragoman.score(REFERENCES, REFERENCES))
     assert expected in text.split(". ")[0]
 
 
 def test_word_coverage():
-    assert word_coverage([("The dog, 2 cats.", "")], ["the cats bite 3 men"]) == (4, 0.5)
+    assert measure_word_coverage([("The dog, 2 cats.", "")], ["the cats bite 3 men"]) == (4, 0.5)

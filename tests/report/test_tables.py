@@ -4,24 +4,27 @@ import io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.report.charts import axis
-from dragoman.report.tables import Figure, Table, as_csv, as_latex, as_markdown
+from dragoman.report.charts import fit_axis
+from dragoman.report.tables import NumberCell, ReportTable, format_csv, format_latex, format_markdown
 
-TABLE = Table(
+TABLE = ReportTable(
     "50% done",
     ["System", "BLEU"],
-    [["=my_run|<b>\\input{x}", Figure(31.256, 2, (29.5, 33.0), is_best=True)], ["[b]", Figure(-0.001)]],
+    [
+        ["=my_run|<b>\\input{x}", NumberCell(31.256, 2, (29.5, 33.0), is_best=True)],
+        ["[b]", NumberCell(-0.001)],
+    ],
 )
 
 
 def test_csv():
-    assert as_csv(TABLE) == (
+    assert format_csv(TABLE) == (
         "\ufeffSystem,BLEU,BLEU low,BLEU high\r\n'=my_run|<b>\\input{x},31.256,29.5,33.0\r\n[b],-0.001,,\r\n"
     )
 
 
 def test_markdown():
-    assert as_markdown(TABLE).split("\n")[3:6] == [
+    assert format_markdown(TABLE).split("\n")[3:6] == [
         "| :-- | --: |",
         r"| =my\_run\|\<b\>\\input{x} | **31.26** (29.50 to 33.00) |",
         r"| \[b\] | 0.00 |",
@@ -29,7 +32,7 @@ def test_markdown():
 
 
 def test_latex():
-    latex = as_latex(TABLE)
+    latex = format_latex(TABLE)
     assert r"\caption{50\% done}" in latex
     assert r"=my\_run\textbar{}\textless{}b\textgreater{}\textbackslash{}input\{x\} & \textbf{31.26}" in latex
     assert "\\\\\n{[}b{]} & 0.00" in latex  # A bracket after a line's end would be read as a length.
@@ -37,7 +40,7 @@ def test_latex():
 
 @given(st.lists(st.text("=+-@a1,;\"'\t\r\n "), min_size=2, max_size=2))
 def test_any_text_comes_back_from_csv_and_is_no_formula(cells):
-    head, row = csv.reader(io.StringIO(as_csv(Table("", ["a", "b"], [cells]))[1:], newline=""))
+    head, row = csv.reader(io.StringIO(format_csv(ReportTable("", ["a", "b"], [cells]))[1:], newline=""))
     assert head == ["a", "b"]
     for given_text, found in zip(cells, row, strict=True):
         assert found in (given_text, f"'{given_text}")
@@ -46,6 +49,6 @@ def test_any_text_comes_back_from_csv_and_is_no_formula(cells):
 
 @given(st.lists(st.floats(-1e6, 1e6).map(lambda value: round(value, 4)), min_size=1))
 def test_an_axis_spans_its_values_with_a_few_distinct_labels(values):
-    found = axis(values)
+    found = fit_axis(values)
     assert all(0 <= found.at(value) <= 100 for value in values)
     assert 2 <= len({label for _, label in found.ticks}) == len(found.ticks) <= 8

@@ -5,10 +5,10 @@ from fastapi.testclient import TestClient
 
 from dragoman.cli.serve import serve
 from dragoman.errors import DragomanError
-from dragoman.server.aids import Languages, share_out
+from dragoman.server.resources import ServedPair, assign_resources
 from dragoman.util import web
 
-SLOVENE, POLISH, BACK = Languages("en", "sl"), Languages("en", "pl"), Languages("sl", "en")
+SLOVENE, POLISH, BACK = ServedPair("en", "sl"), ServedPair("en", "pl"), ServedPair("sl", "en")
 TMX = '<tmx version="1.4"><header srclang="en"/><body><tu><tuv xml:lang="en"><seg>A file.</seg></tuv><tuv xml:lang="sl"><seg>Datoteka.</seg></tuv></tu></body></tmx>'
 
 
@@ -48,7 +48,7 @@ def test_each_model_gets_the_files_of_its_own_pair(toy_model, write, monkeypatch
     ],
 )
 def test_a_glossary_goes_to_the_pairs_that_it_suits(write, caplog, text, pairs):
-    shares = share_out([write("terms.csv", text)], [], [SLOVENE, POLISH, BACK], None)
+    shares = assign_resources([write("terms.csv", text)], [], [SLOVENE, POLISH, BACK], None)
     assert [pair for pair, aids in shares.items() if aids.glossaries] == pairs
     assert ("Not used for en to pl" in caplog.text) == (POLISH not in pairs)
 
@@ -58,19 +58,19 @@ def test_a_glossary_goes_to_the_pairs_that_it_suits(write, caplog, text, pairs):
 def test_a_file_that_names_no_languages_is_refused_with_the_remedy(write, head, other):
     path = write("a.csv", f"{head}Save the file.,Shranite datoteko.\n")
     with pytest.raises(DragomanError, match=f"could be for en to sl or for {other}; add a first row"):
-        share_out([path], [], [SLOVENE, other], None)
+        assign_resources([path], [], [SLOVENE, other], None)
     with pytest.raises(DragomanError, match=f"could be for en to sl or for {other}; give it as TMX"):
-        share_out([], [str(path)], [SLOVENE, other], None)
+        assign_resources([], [str(path)], [SLOVENE, other], None)
 
 
 def test_two_regions_of_one_language_share_a_file_without_a_header(write):
     path = write("a.csv", "file,arquivo\n")
-    shares = share_out([path], [str(path)], [Languages("en", "pt"), Languages("en", "pt-PT")], None)
+    shares = assign_resources([path], [str(path)], [ServedPair("en", "pt"), ServedPair("en", "pt-PT")], None)
     assert list(shares.values()) == [([path], [str(path)])] * 2
 
 
 def test_a_file_that_suits_no_pair_is_refused(write):
     with pytest.raises(DragomanError, match="has no en-sl"):
-        share_out([write("a.csv", "en,de\nfile,Datei\n")], [], [SLOVENE, POLISH], None)
+        assign_resources([write("a.csv", "en,de\nfile,Datei\n")], [], [SLOVENE, POLISH], None)
     with pytest.raises(DragomanError, match="has no en-pl"):
-        share_out([], [str(write("a.tmx", TMX))], [POLISH, Languages("en", "de")], None)
+        assign_resources([], [str(write("a.tmx", TMX))], [POLISH, ServedPair("en", "de")], None)

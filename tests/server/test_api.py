@@ -21,8 +21,8 @@ import dragoman
 from dragoman.engines.base import DecodeOptions, Request
 from dragoman.engines.providers.services import libretranslate
 from dragoman.hypothesis import Flag, Hypothesis
-from dragoman.server.app import translation_app
-from dragoman.server.served import Served
+from dragoman.server.app import create_translation_app
+from dragoman.server.models import ServedModels
 from dragoman.server.texts import translate_plain
 
 HOME = "http://127.0.0.1:5000"
@@ -42,7 +42,7 @@ def translators(toy_model):
 
 @pytest.fixture
 def client(translators):
-    with TestClient(translation_app(translators), HOME) as client:
+    with TestClient(create_translation_app(translators), HOME) as client:
         yield client
 
 
@@ -133,7 +133,7 @@ def test_requests_share_batches_a_fault_stays_its_own_and_a_full_queue_says_so(m
 
     async def ask_all():
         async with httpx.AsyncClient(
-            transport=httpx.ASGITransport(translation_app({"a": translator})), base_url=HOME
+            transport=httpx.ASGITransport(create_translation_app({"a": translator})), base_url=HOME
         ) as client:
             asked = []
             for at in range(22):
@@ -197,7 +197,7 @@ def test_doubts_and_counts_are_told():
             )
         ]
 
-    with TestClient(translation_app({"a": scripted(answer, "hr")}), HOME) as client:
+    with TestClient(create_translation_app({"a": scripted(answer, "hr")}), HOME) as client:
 
         def doubts(q, **fields):
             return client.post("/translate", json=PAIR | {"q": q, **fields}).json().get("doubts")
@@ -235,7 +235,7 @@ def test_a_list_of_html_shares_batches_and_comes_back_as_files_would(tmp_path):
         expected.append((tmp_path / f"{number}.html").read_text("utf-8-sig"))
     segments, calls = translator.segments, []
     translator.segments = lambda *given: calls.append(given) or segments(*given)
-    with TestClient(translation_app({"a": translator}), HOME) as client:
+    with TestClient(create_translation_app({"a": translator}), HOME) as client:
         reply = client.post("/translate", json=PAIR | {"q": pages * 10, "format": "html"})
     assert (reply.json()["translatedText"], len(calls)) == (expected * 10, 1)
 
@@ -250,10 +250,10 @@ def test_a_list_of_html_shares_batches_and_comes_back_as_files_would(tmp_path):
 )
 def test_a_long_text_that_goes_in_parts_comes_back_as_if_whole(bits):
     text = f"{DOG} {''.join(bits)}"
-    [model] = Served({"a": scripted(lambda sentence: sentence.replace("dog", "pas"), "hr")}, ()).models
+    [model] = ServedModels({"a": scripted(lambda sentence: sentence.replace("dog", "pas"), "hr")}, ()).models
     with patch("dragoman.server.texts.CHARACTERS_IN_A_TURN", 30):
         [[in_parts]] = asyncio.run(translate_plain(model, [text], DecodeOptions()))
-    assert in_parts.text == model.translator.segments([text], DecodeOptions())[0][0].text
+    assert in_parts.text == model.translator.translate_segments([text], DecodeOptions())[0][0].text
 
 
 def test_the_links_of_a_long_text_point_into_it(client):
@@ -279,14 +279,14 @@ def test_other_sites_pages_are_refused_unless_allowed(client, translators):
         client.websocket_connect("ws://127.0.0.1/stream", headers={"origin": "http://site.example"}),
     ):
         pass
-    with TestClient(translation_app(translators, origins=["http://site.example"]), HOME) as allowing:
+    with TestClient(create_translation_app(translators, origins=["http://site.example"]), HOME) as allowing:
         assert [
             status(allowing, origin=origin) for origin in ("http://site.example", "http://other.example")
         ] == [200, 403]
 
 
 def test_with_a_key_nothing_is_translated_without_it(translators):
-    with TestClient(translation_app(translators, "k"), "http://server.example") as client:
+    with TestClient(create_translation_app(translators, "k"), "http://server.example") as client:
         for path in ("/translate", "/detect", "/translate_file"):
             files = {"file": ("a.txt", DOG)} if "file" in path else None
             statuses = [

@@ -13,8 +13,8 @@ import pytest
 from engines import scripted
 from websockets.sync.client import connect
 
-from dragoman.human_eval.app import review_app
-from dragoman.server.app import translation_app
+from dragoman.human_eval.app import create_review_app
+from dragoman.server.app import create_translation_app
 from dragoman.server.batching import TEXTS_IN_A_TURN
 from dragoman.util import web
 
@@ -24,7 +24,11 @@ LONG_ENOUGH = 20  # seconds, after which a test gives up
 
 class Running:
     def __init__(self, server, listener):
-        self.state, self.address, self.url = server.server_state, listener.getsockname(), web.url_of(listener)
+        self.state, self.address, self.url = (
+            server.server_state,
+            listener.getsockname(),
+            web.listener_url(listener),
+        )
 
     def open(self, data=b""):
         client = socket.create_connection(self.address, LONG_ENOUGH)
@@ -37,7 +41,7 @@ class Running:
 
 @contextmanager
 def running(app):
-    server = web.server_for(app)
+    server = web.create_server(app)
     with web.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
@@ -78,9 +82,9 @@ def impatient(monkeypatch):
 def test_stalled_clients_are_disconnected(impatient, tmp_path, is_review):
     if is_review:
         store = campaigns.make(tmp_path / "c.db")
-        app, path = review_app(store), f"/join/{store.secrets.open}"
+        app, path = create_review_app(store), f"/join/{store.secrets.open}"
     else:
-        app, path = translation_app({"a": scripted(str.upper, "hr")}), "/translate"
+        app, path = create_translation_app({"a": scripted(str.upper, "hr")}), "/translate"
     whole = raw(path, json={"q": "a" * 10_000})
     with running(app) as server, ExitStack() as stack:
         stalled = [b"", whole[:20], whole[:-100], raw("/", "GET") + whole[:20]]
@@ -96,8 +100,8 @@ def test_stalled_clients_are_disconnected(impatient, tmp_path, is_review):
 
 
 def test_a_client_that_does_not_read_its_answer_is_disconnected(impatient):
-    app = web.application("large", lambda path: 0)
-    app.get("/")(lambda: web.as_json("a" * 30_000_000))
+    app = web.create_app("large", lambda path: 0)
+    app.get("/")(lambda: web.json_response("a" * 30_000_000))
     with running(app) as server, server.open(raw("/", "GET")) as client:
         assert client.recv(12) == b"HTTP/1.1 200"
         until(lambda: not server.state.connections)
@@ -110,7 +114,7 @@ def test_slow_models_steady_clients_and_quiet_streams_are_left_alone(impatient):
         "/translate", json=PAIR | {"q": "slow", "padding": " " * 30_000}, headers={"connection": "close"}
     )
     with (
-        running(translation_app({"a": translator})) as server,
+        running(create_translation_app({"a": translator})) as server,
         connect("ws://127.0.0.1/stream", sock=server.open()) as stream,
         server.open() as client,
     ):
@@ -131,7 +135,7 @@ def held():
     go = threading.Event()
     translator = scripted(lambda text: go.wait(LONG_ENOUGH) and text.upper(), "hr")
     translator.go = go
-    with running(translation_app({"a": translator})) as server:
+    with running(create_translation_app({"a": translator})) as server:
         yield translator, server
         go.set()
 
@@ -193,7 +197,7 @@ def test_an_upload_is_refused_as_soon_as_its_key_is_known_and_never_reaches_the_
     monkeypatch.setattr("dragoman.server.uploads.MOST_BYTES_BEFORE_KEYS", 3_000_000)
     monkeypatch.setattr(tempfile.SpooledTemporaryFile, "rollover", lambda file: 1 / 0)
     model, large = ("model", "a"), ("file", " " * 5_000_000)
-    with running(translation_app({"a": scripted(str.upper, "hr")}, "k")) as server:
+    with running(create_translation_app({"a": scripted(str.upper, "hr")}, "k")) as server:
         for request, size in (
             (raw("/translate_file?api_key=x", **form(model, large)), 1000),
             (raw("/translate_file", headers={"authorization": "Bearer x"}, **form(model, large)), 1000),

@@ -20,8 +20,8 @@ import toy
 from commands import run
 
 import dragoman
-from dragoman.human_eval.campaign import Error, Verdict
-from dragoman.human_eval.store import Answer, Origin
+from dragoman.human_eval.campaign import Annotation, ErrorSpan
+from dragoman.human_eval.store import ChangeOrigin, ItemAnswer
 
 SMALL = {
     "width": 32,
@@ -67,17 +67,17 @@ def make_models():
 
 def make_campaigns():
     verdicts = {
-        "rating": lambda place: Verdict({"quality": 5 - place}),
-        "ranking": lambda place: Verdict({"rank": 1 + place}),
-        "mqm": lambda place: Verdict(
-            errors=[Error(start=0, end=4, category=("Accuracy",), severity="major")] * place
+        "rating": lambda place: Annotation({"quality": 5 - place}),
+        "ranking": lambda place: Annotation({"rank": 1 + place}),
+        "mqm": lambda place: Annotation(
+            errors=[ErrorSpan(start=0, end=4, category=("Accuracy",), severity="major")] * place
         ),
     }
     for task, verdict in verdicts.items():
         store = campaigns.make(Path(f"{task}.db"), task=task)
-        answer = Answer({name: verdict(place) for place, name in enumerate(campaigns.SYSTEMS)}, True, 0)
+        answer = ItemAnswer({name: verdict(place) for place, name in enumerate(campaigns.SYSTEMS)}, True, 0)
         for item in range(6):
-            store.save(0, item, answer, Origin("a", 1, 0))
+            store.save(0, item, answer, ChangeOrigin("a", 1, 0))
 
 
 def make_study():

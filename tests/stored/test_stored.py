@@ -72,9 +72,9 @@ def test_a_campaign_has_its_answers_and_takes_more(stored, task, figure, values)
     assert {one["name"]: one[figure] for one in figures["systems"]} == dict(
         zip(campaigns.SYSTEMS, values, strict=True)
     )
-    opened = store.Store(stored / f"{task}.db")
-    opened.save(1, 0, opened.answers(0)[0], store.Origin("b", 1, 0))
-    assert [rater.done for rater in opened.progress()] == [6, 1]
+    opened = store.CampaignStore(stored / f"{task}.db")
+    opened.save_answer(1, 0, opened.read_answers(0)[0], store.ChangeOrigin("b", 1, 0))
+    assert [rater.done for rater in opened.read_progress()] == [6, 1]
 
 
 @of_each_format("studies")

@@ -6,8 +6,7 @@ import pytest
 from commands import run
 
 from dragoman.errors import DragomanError
-from dragoman.metrics.instances import read_instances
-from dragoman.metrics.latency import Timing, latency
+from dragoman.metrics.latency import SentenceTiming, corpus_latency, read_instances
 
 ROW = {"delays": [1, 2], "source_length": 2, "source": "a b", "reference": "x y\n"}
 
@@ -28,7 +27,7 @@ def test_every_case_of_simulevals(shared, tmp_path):
         ]
         instances = read_instances(write_log(tmp_path / "instances.log", rows))
         for key, by_reference in (("expected", True), ("expected_no_use_ref_len", False)):
-            found = latency([one.timing(by_reference) for one in instances])
+            found = corpus_latency([one.timing(by_reference) for one in instances])
             assert {name: found[name] for name in case[key]} == pytest.approx(case[key], abs=1e-6), case[
                 "name"
             ]
@@ -43,11 +42,11 @@ def test_the_command_gives_the_atd_that_simuleval_loses(shared):
 
 
 def test_computing_adds_to_the_lag_and_queues_up_behind_a_fast_speaker():
-    timing = Timing([2, 3, 4, 4], 4, 4, computing=[100, 100, 100, 100])
-    assert latency([timing], rate=60)["AL_CA"] == pytest.approx(2100)
+    timing = SentenceTiming([2, 3, 4, 4], 4, 4, computing=[100, 100, 100, 100])
+    assert corpus_latency([timing], rate=60)["AL_CA"] == pytest.approx(2100)
     # A word every 50 ms: the first three are written at 250, 350 and 450, and the source ends at 200.
-    assert latency([timing], rate=1200)["AL_CA"] == pytest.approx(250)
-    assert "AL_CA" not in latency([timing._replace(computing=())])
+    assert corpus_latency([timing], rate=1200)["AL_CA"] == pytest.approx(250)
+    assert "AL_CA" not in corpus_latency([timing._replace(computing=())])
 
 
 @pytest.mark.parametrize(("encoding", "end"), [("utf-16", "\r\n"), ("utf-8-sig", "\n\n")])

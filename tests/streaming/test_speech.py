@@ -13,8 +13,8 @@ from commands import run
 from engines import scripted
 
 from dragoman.speech import audio
-from dragoman.speech.listening import listen
-from dragoman.translate.streaming.interpreting import instance_of, interpret, subtitles
+from dragoman.speech.recognition import recognise_stream
+from dragoman.translate.streaming.speech_translation import format_subtitles, make_instance, translate_speech
 
 
 def tones(numbers, rate):
@@ -35,18 +35,18 @@ def read_tones(samples, known):
 def heard_in(numbers, tmp_path, rate=16_000):
     read_tones.longest = 0
     soundfile.write(tmp_path / "a.flac", np.column_stack([tones(numbers, rate)] * 2), rate)
-    return listen(audio.from_file(tmp_path / "a.flac"), read_tones)
+    return recognise_stream(audio.read_audio_file(tmp_path / "a.flac"), read_tones)
 
 
 @pytest.mark.parametrize("rate", [8000, 16_000, 44_100])
 def test_words_come_while_the_speaker_talks_and_pauses_end_sentences(tmp_path, rate):
     heard = heard_in([0] * 7 + [*range(1, 13), 0, 0, 0, 20, 21, 22], tmp_path, rate)
-    turns = list(interpret(heard, scripted(str.upper).stream(2)))
-    instance = instance_of(turns, "a.flac")
+    turns = list(translate_speech(heard, scripted(str.upper).stream(2)))
+    instance = make_instance(turns, "a.flac")
     assert instance.prediction.split() == [f"W{number}" for number in (*range(1, 13), 20, 21, 22)]
     assert instance.delays[0] <= 6000 < instance.source_length == 10_000
     assert all(late > delay for late, delay in zip(instance.elapsed, instance.delays, strict=True))
-    cues = pysubs2.SSAFile.from_string(subtitles(turns))
+    cues = pysubs2.SSAFile.from_string(format_subtitles(turns))
     assert [time for cue in cues for time in (cue.start, cue.end)] == pytest.approx(
         [2600, 7800, 8600, 10_000], abs=60
     )
@@ -68,7 +68,7 @@ def test_a_pipe_takes_raw_samples_or_wav():
     samples, wav = tones([3, 4, 5], 22_050), io.BytesIO()
     soundfile.write(wav, np.column_stack([samples, samples]), 22_050, format="WAV")
     for data, rate in ((wav.getvalue(), 22_050), ((samples * 2**15).astype("<i2").tobytes() + b"\0", 16_000)):
-        found = audio.from_pipe(io.BufferedReader(io.BytesIO(data)))
+        found = audio.read_audio_pipe(io.BufferedReader(io.BytesIO(data)))
         assert found.rate == rate
         assert np.concatenate(list(found.blocks)) == pytest.approx(samples, abs=1e-3)
 

@@ -16,10 +16,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.markup.grammar import placeholder_fault
-from dragoman.markup.wrapping import visible
+from dragoman.markup.grammar import strip_tags
+from dragoman.markup.validation import find_placeholder_error
 from dragoman.text.lines import split_lines, stream_words
-from dragoman.translate.streaming.retranslating import still_to_write
+from dragoman.translate.streaming.retranslation import unwritten_chunks
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_set(tmp_path):
     ],
 )
 def test_a_changed_beginning_repeats_and_loses_nothing(written, translation, rest):
-    assert still_to_write(written, translation) == rest.split()
+    assert unwritten_chunks(written, translation) == rest.split()
 
 
 def test_only_what_stays_the_same_is_written():
@@ -71,9 +71,9 @@ def test_a_finished_stream_has_every_word_and_each_piece_once(source, wait):
 
     translator = scripted(wavering)
     written = " ".join(translator.stream(wait).read(f"so {source}", last=True))
-    assert placeholder_fault(source, written) is None
+    assert find_placeholder_error(source, written) is None
     for word in ("RED", "DOG", "SEES", "OLD", "CAT"):
-        assert visible(written).count(word) >= source.upper().count(word)
+        assert strip_tags(written).count(word) >= source.upper().count(word)
 
 
 def test_only_a_pair_of_tags_holds_words_back():

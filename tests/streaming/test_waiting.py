@@ -11,23 +11,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.engines.neural.data.examples import NO_LINKS, Examples
-from dragoman.engines.neural.data.waiting import Waiting, openers
-from dragoman.engines.neural.learning.loss import measure
+from dragoman.engines.neural.config import TransformerConfig
+from dragoman.engines.neural.data.dataset import NO_LINKS, Examples
+from dragoman.engines.neural.data.wait_k import WaitKPolicy, find_word_starts
 from dragoman.engines.neural.networks import attention
-from dragoman.engines.neural.networks.building import build
-from dragoman.engines.neural.networks.incremental import Decoder, OneWait
-from dragoman.engines.neural.networks.rows import Rows
+from dragoman.engines.neural.networks.builders import build_network
+from dragoman.engines.neural.networks.incremental import FixedWaitNetwork, IncrementalDecoder
+from dragoman.engines.neural.networks.packing import PackedBatch
 from dragoman.engines.neural.networks.threads import one_torch_thread
-from dragoman.engines.neural.shape import TransformerShape
-from dragoman.engines.neural.text.tokens import WholeWords
+from dragoman.engines.neural.text.tokenisers import WordTokeniser
+from dragoman.engines.neural.trainer.loss import compute_loss
 from dragoman.kernels.ragged import from_lists
-from dragoman.models.exchange import export
+from dragoman.models.import_export import export_model
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, Vocabulary
 
 CPU = torch.device("cpu")
 VOCABULARY = Vocabulary(["▁a", "▁b", "▁c", "▁d", "x", "y", "z"])
-TOKENS, OPENS = WholeWords(VOCABULARY, VOCABULARY), openers(VOCABULARY.words)
+TOKENS, OPENS = WordTokeniser(VOCABULARY, VOCABULARY), find_word_starts(VOCABULARY.words)
 words = st.lists(
     st.tuples(st.integers(3, 6), st.lists(st.integers(7, 9), max_size=2)).map(
         lambda word: [word[0], *word[1]]
@@ -39,11 +39,11 @@ words = st.lists(
 
 @pytest.fixture(scope="module")
 def network():
-    shape = TransformerShape(
+    shape = TransformerConfig(
         source_tokens=10, target_tokens=10, tied=True, width=16, encoder_layers=2, decoder_layers=2, heads=2,
         feed_forward=24, simultaneous=True,
     )  # fmt: skip
-    network, chance = build(shape), torch.Generator().manual_seed(0)
+    network, chance = build_network(shape), torch.Generator().manual_seed(0)
     with torch.no_grad(), one_torch_thread():
         for weights in network.parameters():
             weights += 0.3 * torch.randn(weights.shape, generator=chance)
@@ -86,64 +86,81 @@ def test_k_counts_words_and_the_coin_moves_it_by_one_at_most(pairs, wait, pace):
                     read = wait + int(pace * max(0, number + shift(at)))
                     yield sum(map(len, source[:read])) + (read >= len(source))
 
-    batch, waiting = batch_of(*zip(*pairs, strict=True)), Waiting(TOKENS, wait, pace)
-    assert waiting.sight(batch, wait, None).tolist() == list(expected(lambda at: 0))
+    batch, waiting = batch_of(*zip(*pairs, strict=True)), WaitKPolicy(TOKENS, wait, pace)
+    assert waiting.wait_k_mask(batch, wait, None).tolist() == list(expected(lambda at: 0))
     both = zip(expected(lambda at: -(at == 0)), expected(lambda at: at > 0), strict=True)
-    assert all(seen in pair for seen, pair in zip(waiting.sight(batch, wait, "seed"), both, strict=True))
+    assert all(
+        seen in pair for seen, pair in zip(waiting.wait_k_mask(batch, wait, "seed"), both, strict=True)
+    )
 
 
 @given(words, st.integers(1, 4))
 def test_incremental_decoding_equals_decoding_with_the_training_masks(network, source, wait):
-    decoder, written, looked_at = Decoder(network, OPENS, [0, 1]), [], []
+    decoder, written, looked_at = IncrementalDecoder(network, OPENS, [0, 1]), [], []
     for number, word in enumerate(source[:-1], 1):
         decoder.read(word)
         if number >= wait:
             draft = decoder.next_word([SENTENCE_END])
             decoder.accept(draft)
             written.append(draft.found.tokens)
-            looked_at += draft.found.looked_at
+            looked_at += draft.found.alignment
     decoder.read(flat(source[-1:]))
     rest = decoder.rest([], decoder.written + 6, (2.0, 100))
     assert all(OPENS[word].tolist() == [True] + [False] * (len(word) - 1) for word in written)
     batch = batch_of([source], [[*written, rest.tokens]])
-    target, sight = batch.target.values.tolist(), Waiting(TOKENS, wait).sight(batch, wait, None)
-    output = network(Rows(batch.source, CPU), Rows(from_lists([[SENTENCE_START, *target[:-1]]]), CPU, sight))
+    target, sight = batch.target.values.tolist(), WaitKPolicy(TOKENS, wait).wait_k_mask(batch, wait, None)
+    output = network(
+        PackedBatch(batch.source, CPU), PackedBatch(from_lists([[SENTENCE_START, *target[:-1]]]), CPU, sight)
+    )
     scores = output.states[: len(target)] @ network.table("output").T
     scores[:, :2] = -torch.inf
     chosen = scores.log_softmax(1)[range(len(target)), target]
     # The rest's probability depends on every state that was kept along the way.
     assert rest.log_probability == pytest.approx(float(chosen[len(looked_at) :].sum()), abs=1e-3)
     weights = output.attention[: len(target) - 1]
-    torch.testing.assert_close(weights[range(len(weights)), looked_at + rest.looked_at], weights.amax(1))
+    torch.testing.assert_close(weights[range(len(weights)), looked_at + rest.alignment], weights.amax(1))
 
 
 @given(words, words, st.integers(1, 4))
 def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(network, source, target, wait):
-    steps, batch = OneWait(network, wait, (OPENS, OPENS)), batch_of([source, [[3]] * 9], [target, target])
-    cache, given, states = steps.start(Rows(batch.source, CPU)), [SENTENCE_START, *flat(target)[:-1]], []
+    steps, batch = (
+        FixedWaitNetwork(network, wait, (OPENS, OPENS)),
+        batch_of([source, [[3]] * 9], [target, target]),
+    )
+    cache, given, states = (
+        steps.start(PackedBatch(batch.source, CPU)),
+        [SENTENCE_START, *flat(target)[:-1]],
+        [],
+    )
     for position, token in enumerate(given):
         output, cache = steps.step(cache, torch.tensor([token, token]), position)
         states.append(output.states[0])
     read = [wait + begun for begun in np.cumsum(OPENS[given])]
     sight = np.array([sum(map(len, source[:count])) + (count >= len(source)) for count in read])
-    expected = network(Rows(from_lists([flat(source)]), CPU), Rows(from_lists([given]), CPU, sight))
+    expected = network(
+        PackedBatch(from_lists([flat(source)]), CPU), PackedBatch(from_lists([given]), CPU, sight)
+    )
     torch.testing.assert_close(torch.stack(states), expected.states[: len(given)], atol=1e-4, rtol=1e-4)
 
 
 def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypatch):
     batch = batch_of([[[3, 7], [4], [5, 8]], [[6]] * 6], [[[4], [5, 9], [3]], [[3, 7], [4]]])
-    sight = Waiting(TOKENS, 1).sight(batch, 1, "seed")
+    sight = WaitKPolicy(TOKENS, 1).wait_k_mask(batch, 1, "seed")
 
     def gradients(sight):
         with torch.enable_grad():
             return torch.autograd.grad(
-                measure(network, batch, 0.1, 0, sight).objective, list(network.parameters())
+                compute_loss(network, batch, 0.1, 0, sight).objective, list(network.parameters())
             )
 
     compiled = gradients(sight)
     assert not torch.allclose(compiled[0], gradients(None)[0], atol=1e-3)
-    monkeypatch.setattr("dragoman.engines.neural.networks.transformer.attend_across", attention.padded_across)
-    monkeypatch.setattr("dragoman.engines.neural.networks.transformer.attend_within", attention.padded_within)
+    monkeypatch.setattr(
+        "dragoman.engines.neural.networks.transformer.attend_across", attention.padded_cross_attention
+    )
+    monkeypatch.setattr(
+        "dragoman.engines.neural.networks.transformer.attend_within", attention.padded_self_attention
+    )
     torch.testing.assert_close(gradients(sight), compiled, atol=1e-3, rtol=1e-3)
 
 
@@ -151,8 +168,8 @@ def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypat
 def test_training_cannot_peek(network, start, one, other, wait):
     def states(source):
         batch = batch_of([source], [[[3]] * len(start)])
-        sight = Waiting(TOKENS, wait).sight(batch, wait, None)
-        return network(Rows(batch.source, CPU), Rows(batch.target, CPU, sight)).states[
+        sight = WaitKPolicy(TOKENS, wait).wait_k_mask(batch, wait, None)
+        return network(PackedBatch(batch.source, CPU), PackedBatch(batch.target, CPU, sight)).states[
             : max(0, len(start) - wait + 1)
         ]
 
@@ -227,7 +244,7 @@ def test_an_undertrained_model_for_one_wait_writes_no_marker_and_loses_no_number
 
 def test_what_cannot_wait_is_refused(waiting_model, toy_corpus, tmp_path):
     with pytest.raises(dragoman.DragomanError, match="cannot run a simultaneous"):
-        export(waiting_model, "ctranslate2", tmp_path / "out")
+        export_model(waiting_model, "ctranslate2", tmp_path / "out")
     with pytest.raises(dragoman.DragomanError, match="only a Transformer"):
         dragoman.train(toy_corpus, source="en", target="hr", out=tmp_path / "a", engine="lstm", wait=3)
     unspaced = toy.write(

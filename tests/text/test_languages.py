@@ -1,7 +1,13 @@
 import pytest
 
 from dragoman.errors import DragomanError
-from dragoman.text.languages import base_language, best_labels, label_language, language_named, parse_language
+from dragoman.text.languages import (
+    base_language,
+    best_language_labels,
+    language_code_for_name,
+    parse_language,
+    parse_language_label,
+)
 
 
 @pytest.mark.parametrize(
@@ -21,7 +27,7 @@ def test_other_text_is_refused(code):
 def test_a_name_leads_to_its_code():
     with pytest.raises(DragomanError, match="its code, hr"):
         parse_language("Croatian")
-    assert [language_named(name) for name in ("Slovene", "GREEK", "Deutsch", "Notes")] == [
+    assert [language_code_for_name(name) for name in ("Slovene", "GREEK", "Deutsch", "Notes")] == [
         "sl",
         "el",
         "de",
@@ -31,7 +37,7 @@ def test_a_name_leads_to_its_code():
 
 def test_labels_in_files():
     labels = ["SL-01", "hr_HR.UTF-8", "sr_RS@latin", "docid"]
-    assert list(map(label_language, labels)) == ["sl", "hr-HR", "sr-Latn-RS", None]
+    assert list(map(parse_language_label, labels)) == ["sl", "hr-HR", "sr-Latn-RS", None]
 
 
 @pytest.mark.parametrize(
@@ -49,4 +55,4 @@ def test_labels_in_files():
     ],
 )
 def test_the_closest_label_wins(labels, wanted, best):
-    assert best_labels(labels, wanted) == best
+    assert best_language_labels(labels, wanted) == best

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman.hypothesis import Hypothesis, Link
-from dragoman.markup.punctuation import UNPAIRED, Punctuation
+from dragoman.markup.punctuation import UNPAIRED, PunctuationFixer
 from dragoman.text.lines import normalise
 
 
 def fitted(language, source, written, known="", terms=()):
-    return Punctuation(language, set(known)).fitted(source, Hypothesis(written, 0.0), bool(terms))
+    return PunctuationFixer(language, set(known)).fix(source, Hypothesis(written, 0.0), bool(terms))
 
 
 @pytest.mark.parametrize(
@@ -97,9 +97,9 @@ marked = st.lists(
 @settings(max_examples=200)
 @given(st.sampled_from(["en", "fr", "ja", "el"]), marked.filter(bool), st.data())
 def test_only_marks_and_spaces_change_and_links_follow_their_words(language, source, data):
-    written = normalise("".join(data.draw(st.permutations(source) | st.just(source) | marked)))
+    written = normalise("".join(data.sample_wait(st.permutations(source) | st.just(source) | marked)))
     links = [Link((0, 1), (at, at + 1)) for at, letter in enumerate(written) if letter.isalnum()]
-    result = Punctuation(language).fitted(source, Hypothesis(written, 0.0, links))
+    result = PunctuationFixer(language).fix(source, Hypothesis(written, 0.0, links))
     assert [result.text[slice(*link.target)] for link in result.links] == list(filter(str.isalnum, written))
     assert list(filter(str.isalnum, result.text)) == list(filter(str.isalnum, written))
     assert result.text == normalise(result.text)

@@ -12,9 +12,9 @@ from dragoman.text.script import (
     ends_sentence,
     final_marks,
     sentence_spans,
+    split_tokens,
+    split_words,
     token_spans,
-    tokens,
-    words,
 )
 
 
@@ -29,7 +29,7 @@ from dragoman.text.script import (
     ],
 )
 def test_words_keep_their_vowel_signs_and_joiners(text, expected):
-    assert words(text) == expected
+    assert split_words(text) == expected
 
 
 @pytest.mark.parametrize("mark", [*".!?…।॥؟۔。！？։።။។།", "?!", ".”", "。」", "!) "])
@@ -79,4 +79,4 @@ def test_a_number_has_one_value_however_it_is_written(number):
 
 @given(st.text(st.characters(codec="ascii")) | st.text("{}0a_ ."))
 def test_the_quick_way_for_ascii_finds_the_same(text):
-    assert (words(text), tokens(text)) == (WORD.findall(text), TOKEN.findall(text))
+    assert (split_words(text), split_tokens(text)) == (WORD.findall(text), TOKEN.findall(text))

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sacremoses import MosesTokenizer
 
-from dragoman.text.casing import learn_usual_forms, recase, truecase
-from dragoman.text.escaping import escape, unescape
+from dragoman.text.detokeniser import Detokeniser, train_spacing_model
 from dragoman.text.lines import normalise
-from dragoman.text.spacing import Detokeniser, learn_habits
-from dragoman.text.tokens import Tokeniser
+from dragoman.text.moses_escapes import escape, unescape
+from dragoman.text.tokeniser import Tokeniser
+from dragoman.text.truecasing import recase, train_truecaser, truecase
 
 TOKENISERS = {language: Tokeniser(language) for language in ("en", "fr", "et", "ja", "hi", "cs")}
 awkward = st.lists(
@@ -24,7 +24,8 @@ def real_lines(shared, name):
 
 def written(detokeniser, tokens, source=()):
     return "".join(
-        " " * space + token for token, space in zip(tokens, detokeniser.spaces(tokens, source), strict=True)
+        " " * space + token
+        for token, space in zip(tokens, detokeniser.predict_spaces(tokens, source), strict=True)
     )
 
 
@@ -43,7 +44,7 @@ def written(detokeniser, tokens, source=()):
     ],
 )
 def test_tokens(language, text, tokens):
-    assert TOKENISERS[language].tokens(text) == tokens.split()
+    assert TOKENISERS[language].tokenise(text) == tokens.split()
 
 
 @given(
@@ -58,14 +59,14 @@ def test_the_quick_way_agrees_with_moses(before, word, after):
 
 def test_ordinary_text_gets_moses_tokens(shared):
     lines, moses = real_lines(shared, "multi30k-en-de/dev.en.xz"), MosesTokenizer("en")
-    same = sum(TOKENISERS["en"].tokens(line) == moses.tokenize(line, escape=False) for line in lines)
+    same = sum(TOKENISERS["en"].tokenise(line) == moses.tokenize(line, escape=False) for line in lines)
     assert same >= 0.99 * len(lines)
 
 
 @given(st.sampled_from(sorted(TOKENISERS)), awkward)
 def test_no_character_is_lost_on_the_way_there_and_back(language, parts):
     text = normalise("".join(parts))
-    chunks, tokens = TOKENISERS[language].chunks(text), TOKENISERS[language].tokens(text)
+    chunks, tokens = TOKENISERS[language].tokenise_chunks(text), TOKENISERS[language].tokenise(text)
     assert ["".join(chunk) for chunk in chunks] == text.split()
     assert all(tokens)
     assert written(Detokeniser(language, {}), tokens, chunks).replace(" ", "") == text.replace(" ", "")
@@ -86,31 +87,35 @@ def test_no_character_is_lost_on_the_way_there_and_back(language, parts):
 def test_copied_text_keeps_its_spacing(text):
     habits = {"/": (True, True), "+": (False, False), ":": (False, True), "(": (True, False)}
     tokeniser = TOKENISERS["en"]
-    assert written(Detokeniser("en", habits), tokeniser.tokens(text), tokeniser.chunks(text)) == text
+    assert (
+        written(Detokeniser("en", habits), tokeniser.tokenise(text), tokeniser.tokenise_chunks(text)) == text
+    )
 
 
 def test_punctuation_follows_the_target_language():
-    french = Detokeniser("fr", learn_habits([TOKENISERS["fr"].chunks("Il dit « oui » ou non ?")]))
+    french = Detokeniser(
+        "fr", train_spacing_model([TOKENISERS["fr"].tokenise_chunks("Il dit « oui » ou non ?")])
+    )
     assert (
-        written(french, "l’ ami « Ana » Bo ?".split(), TOKENISERS["en"].chunks("friend «Ana» Bo?"))
+        written(french, "l’ ami « Ana » Bo ?".split(), TOKENISERS["en"].tokenise_chunks("friend «Ana» Bo?"))
         == "l’ami « Ana » Bo ?"
     )
-    slovene = Detokeniser("sl", learn_habits([TOKENISERS["et"].chunks("Reci »da« ali ne")]))
+    slovene = Detokeniser("sl", train_spacing_model([TOKENISERS["et"].tokenise_chunks("Reci »da« ali ne")]))
     assert written(slovene, "je » Ana « , ne".split()) == "je »Ana«, ne"
 
 
 @pytest.mark.parametrize("name", ["multi30k-en-de/{}.de.xz", "quest-en-pl/{}.pl.xz", "office-en-sl/{}.sl.xz"])
 def test_real_sentences_come_back_as_they_were(shared, name):
     tokeniser = Tokeniser(language := name[-5:-3])
-    habits = learn_habits(map(tokeniser.chunks, real_lines(shared, name.format("train"))[:10_000]))
+    habits = train_spacing_model(
+        map(tokeniser.tokenise_chunks, real_lines(shared, name.format("train"))[:10_000])
+    )
     detokeniser, lines = Detokeniser(language, habits), real_lines(shared, name.format("dev"))
-    assert sum(written(detokeniser, tokeniser.tokens(line)) == line for line in lines) > 0.92 * len(lines)
+    assert sum(written(detokeniser, tokeniser.tokenise(line)) == line for line in lines) > 0.92 * len(lines)
 
 
 def test_truecasing():
-    forms = learn_usual_forms(
-        line.split() for line in ("The dog sees Ana .", "Ana sees the PDF .", "THE DOG")
-    )
+    forms = train_truecaser(line.split() for line in ("The dog sees Ana .", "Ana sees the PDF .", "THE DOG"))
     assert truecase(['"', "The", "dog", ".", "Ana", "!", "The", "The"], forms) == [
         '"',
         "the",

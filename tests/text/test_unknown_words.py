@@ -2,11 +2,11 @@
 
 import pytest
 
-from dragoman.checks.unknown_words import Unknowns, UnknownWords
+from dragoman.checks.unknown_words import UnknownSpans, UnknownWordCheck
 from dragoman.hypothesis import Flag
-from dragoman.text.casing import capitalises
-from dragoman.text.relatives import Relatives
+from dragoman.text.morphology import KnownForms
 from dragoman.text.script import LETTER_WORD
+from dragoman.text.truecasing import capitalises_sentences
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from dragoman.text.script import LETTER_WORD
     ],
 )
 def test_another_form_of_the_word_stands_in(language, unknown, known):
-    assert Relatives([known], language).stand_in(unknown) == known
+    assert KnownForms([known], language).find_substitute(unknown) == known
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_another_form_of_the_word_stands_in(language, unknown, known):
     ],
 )
 def test_a_word_that_only_starts_alike_does_not(language, unknown, known):
-    assert Relatives([known], language).stand_in(unknown) is None
+    assert KnownForms([known], language).find_substitute(unknown) is None
 
 
 def spans(text, unknown):
@@ -79,14 +79,14 @@ def spans(text, unknown):
     ],
 )
 def test_copied_words_are_flagged_unless_they_are_plainly_names_or_code(languages, text, unknown, flagged):
-    flags = UnknownWords(*languages.split()).flags(text, text, Unknowns(copied=spans(text, unknown)))
+    flags = UnknownWordCheck(*languages.split()).flags(text, text, UnknownSpans(copied=spans(text, unknown)))
     assert [flag.message for flag in flags] == ([f"not translated: {flagged}"] if flagged else [])
 
 
 def test_a_glossary_term_is_not_flagged():
     text = "Sign the contracts and the waiver."
-    unknowns = Unknowns(copied=spans(text, "contracts waiver"))
-    assert UnknownWords("en", "hr").flags(text, text, unknowns, [("contract", "ugovor")]) == [
+    unknowns = UnknownSpans(copied=spans(text, "contracts waiver"))
+    assert UnknownWordCheck("en", "hr").flags(text, text, unknowns, [("contract", "ugovor")]) == [
         Flag("untranslated", "not translated: waiver", source=((27, 33),))
     ]
 
@@ -105,4 +105,4 @@ def test_a_glossary_term_is_not_flagged():
     ],
 )
 def test_whether_a_corpus_capitalises(pairs, expected):
-    assert capitalises(pairs) is expected
+    assert capitalises_sentences(pairs) is expected

@@ -6,9 +6,10 @@ import pytest
 import toy
 
 import dragoman
+from dragoman.corpus.domains import find_out_of_domain
+from dragoman.corpus.filters.rules import LengthLimits
 from dragoman.corpus.parts import TrainingCorpus
-from dragoman.corpus.prepare import Limits, prepare
-from dragoman.corpus.topics import find_out_of_domain
+from dragoman.corpus.prepare import prepare_data
 from dragoman.engines.job import TrainingJob
 from dragoman.engines.registry import ENGINES
 from dragoman.text.lines import read_lines
@@ -50,8 +51,8 @@ def test_a_small_corpus_like_the_dev_pairs_prevails_and_a_large_one_fills_its_ga
 def test_test_pairs_say_what_the_model_is_for_where_no_dev_pairs_do(corpora):
     def prepared(tests):
         both = [corpora["story"], corpora["manual"], corpora["story"]]
-        options = {"mono": [], "limits": Limits(), "seed": 1, "encoding": None}
-        return prepare(both, "en", "hr", dev=None, tests=tests, **options)
+        options = {"mono": [], "limits": LengthLimits(), "seed": 1, "encoding": None}
+        return prepare_data(both, "en", "hr", dev=None, tests=tests, **options)
 
     data = prepared([corpora["dev"]])
     assert [source.startswith("Press") for source, _ in data.train] == [

@@ -8,7 +8,7 @@ from numba.core import event
 
 from dragoman.engines.budget import Budget
 from dragoman.kernels import clock
-from dragoman.training.advice import word_coverage
+from dragoman.training.advice import measure_word_coverage
 
 
 def test_the_clock_stands_still_while_a_kernel_is_compiled(monkeypatch):
@@ -38,6 +38,8 @@ def test_a_model_that_has_learnt_nothing_is_not_offered(tmp_path):
 
 
 def test_japanese_is_known_by_its_characters():
-    coverage = word_coverage([("私は犬が好きです。", ""), ("猫を見た。", "")], ["私は猫が好き。", "犬と鳥"])
+    coverage = measure_word_coverage(
+        [("私は犬が好きです。", ""), ("猫を見た。", "")], ["私は猫が好き。", "犬と鳥"]
+    )
     assert coverage.unknown == 2 / 9
     assert coverage.words > 2

@@ -154,7 +154,7 @@ def test_mono_text_decides_between_translations(tmp_path, favoured):
 
 
 def test_more_text_than_its_numbers_can_hold_is_refused(toy_corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("dragoman.engines.phrase.numbering.MAX_TOKENS", 1000)
+    monkeypatch.setattr("dragoman.engines.phrase.training_data.MAX_CORPUS_TOKENS", 1000)
     with pytest.raises(dragoman.DragomanError, match="takes 1,000 tokens"):
         train(toy_corpus, tmp_path / "m")
 
@@ -203,7 +203,7 @@ def test_a_tiny_dev_set_is_not_tuned_on(tmp_path, caplog):
 
 
 def test_the_phrase_engine_learns_from_a_sample_when_time_is_short(toy_corpus, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(phrase_training, "_CHARACTERS_A_SECOND", 5000)
+    monkeypatch.setattr(phrase_training, "_CHARACTERS_PER_SECOND", 5000)
     info = train(toy_corpus, tmp_path / "m", engine="phrase", minutes=0.1)
     assert 200 < info.data.trained_on < 600
     assert "a longer run" in caplog.text

@@ -8,9 +8,9 @@ import toy
 import dragoman
 from dragoman.corpus.glossaries import read_glossaries
 from dragoman.hypothesis import Hypothesis
-from dragoman.text.inflection import Inflection
-from dragoman.translate.glossary import Glossary
-from dragoman.translate.memory import Memory
+from dragoman.text.morphology import Inflection
+from dragoman.translate.memory.memory import TranslationMemory
+from dragoman.translate.terminology.glossary import Glossary
 
 TERMS = [("folder", "mapa"), ("save file", "pohrana"), ("Pepper", "")]
 TBX = """<{0}><text><body><{1}>
@@ -122,7 +122,7 @@ def test_workbooks_and_termbases(tmp_path):
 
 
 def test_an_exact_match_wins_for_a_segment_and_for_a_sentence():
-    memory = Memory(
+    memory = TranslationMemory(
         [("Save %s.", "Spremi %s."), ("Yes. No.", "Da, ne."), ("Open", "Otvori"), ("Open", "Otvoreno")]
     )
     translator = engines.scripted(str.upper, memory=memory)
@@ -145,9 +145,9 @@ def test_an_exact_match_wins_for_a_segment_and_for_a_sentence():
 
 
 def test_a_close_match_has_its_percentage():
-    memory = Memory([("Close the big window", "Zatvori veliki prozor"), ("Close", "Zatvori")])
-    assert memory.closest("Close the old window") == (85, "Close the big window", "Zatvori veliki prozor")
-    assert memory.closest("Close your eyes") is None
+    memory = TranslationMemory([("Close the big window", "Zatvori veliki prozor"), ("Close", "Zatvori")])
+    assert memory.fuzzy_match("Close the old window") == (85, "Close the big window", "Zatvori veliki prozor")
+    assert memory.fuzzy_match("Close your eyes") is None
 
 
 def test_a_memorys_inline_codes_place_the_tags(toy_model, tmp_path):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from roundtrip import translated
 
-from dragoman.markup.grammar import placeholder_fault
-from dragoman.markup.transfer import carry, conform
-from dragoman.translate.memory import Memory
+from dragoman.markup.transfer import repair_markup, transfer_markup
+from dragoman.markup.validation import find_placeholder_error
+from dragoman.translate.memory.memory import TranslationMemory
 
 NAMED = ("Send {src} to {dst}.", "V {dst} pošlji {src}.")
 NUMBERED = ("Send %s to %s.", "V %2$s pošlji %1$s.")
@@ -32,12 +32,12 @@ NUMBERED = ("Send %s to %s.", "V %2$s pošlji %1$s.")
     ],
 )
 def test_a_match_never_swaps_its_arguments_in_silence(pair, source, expected, is_flagged):
-    match = Memory([pair]).match(source)
+    match = TranslationMemory([pair]).match(source)
     assert (match.text, bool(match.doubts)) == (expected, is_flagged)
 
 
 def test_a_sentence_of_a_longer_text_is_flagged_too():
-    translator = engines.scripted(str, memory=Memory([NAMED], source="en"))
+    translator = engines.scripted(str, memory=TranslationMemory([NAMED], source="en"))
     [[hypothesis]] = translator.hypotheses(["Wait here. Send %s to %s."])
     assert any("order" in doubt for doubt in hypothesis.doubts)
 
@@ -45,7 +45,7 @@ def test_a_sentence_of_a_longer_text_is_flagged_too():
 @given(st.permutations(range(4)))
 def test_each_argument_ends_up_where_the_translation_had_it(order):
     translation = " x ".join(f"{{{'abcd'[index]}}}" for index in order)
-    carried = carry("{a} x {b} x {c} x {d}", translation, "{} x {} x {} x {}")
+    carried = transfer_markup("{a} x {b} x {c} x {d}", translation, "{} x {} x {} x {}")
     assert carried.text.format(*"1234") == translation.format(a=1, b=2, c=3, d=4)
 
 
@@ -60,16 +60,16 @@ def test_each_argument_ends_up_where_the_translation_had_it(order):
     ],
 )
 def test_numbers_must_fit_the_arguments(translation, fault):
-    assert placeholder_fault("%d are in %s", translation) == fault
+    assert find_placeholder_error("%d are in %s", translation) == fault
 
 
 def test_a_repair_keeps_a_persons_numbers():
-    assert conform("Send %s to %s.", "V %2$s pošlji %s.").text == "V %2$s pošlji %1$s."
+    assert repair_markup("Send %s to %s.", "V %2$s pošlji %s.").text == "V %2$s pošlji %1$s."
 
 
 def catalogue(tmp_path, kind, pair):
     template = f'#, {kind}-format\nmsgid "Send %s to %s."\nmsgstr ""\n'
-    return translated(tmp_path, "a.po", template, engines.scripted(str, memory=Memory([pair])))
+    return translated(tmp_path, "a.po", template, engines.scripted(str, memory=TranslationMemory([pair])))
 
 
 @pytest.mark.parametrize(

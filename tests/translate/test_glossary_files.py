@@ -2,7 +2,7 @@
 
 import pytest
 
-from dragoman.corpus.glossaries import GlossaryLanguageError, names_its_languages, read_glossaries
+from dragoman.corpus.glossaries import GlossaryLanguageError, declares_languages, read_glossaries
 
 ALLOWED, FORBIDDEN = [("folder", "mapa")], [("folder", "imenik")]
 
@@ -124,4 +124,4 @@ def test_a_glossary_is_not_applied_to_a_language_that_it_lacks(tmp_path, text):
 )
 def test_whether_a_glossary_names_its_languages(tmp_path, header, named):
     assert read(tmp_path, f"{header}folder;mapa\n").pairs == ALLOWED
-    assert names_its_languages(tmp_path / "g.csv", None) is named
+    assert declares_languages(tmp_path / "g.csv", None) is named

@@ -5,9 +5,10 @@ import pytest
 import regex
 
 import dragoman
-from dragoman.markup.grammar import find_placeholders, placeholder_fault
-from dragoman.markup.segments import mask, mask_pair
-from dragoman.text.tokens import Tokeniser
+from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.masking import mask, mask_pair
+from dragoman.markup.validation import find_placeholder_error
+from dragoman.text.tokeniser import Tokeniser
 
 VARIABLES = r"""
     %user% %user_name% %user.name% %count% %id% %APPDATA% %name %site %url %arg
@@ -54,7 +55,7 @@ PIECES = [
 
 
 def asked(text):
-    return [passage.text for passage in mask(text).passages]
+    return [passage.text for passage in mask(text).runs]
 
 
 @pytest.mark.parametrize("piece", PIECES)
@@ -66,7 +67,7 @@ def test_an_engine_never_sees_a_piece(piece):
 
 @pytest.mark.parametrize("piece", [piece for piece in VARIABLES if "|" not in piece])
 def test_a_tokeniser_keeps_whole_what_the_grammar_masks(piece):
-    assert Tokeniser("en").tokens(f"See {piece}, then") == ["See", piece, ",", "then"]
+    assert Tokeniser("en").tokenise(f"See {piece}, then") == ["See", piece, ",", "then"]
 
 
 @pytest.mark.parametrize(
@@ -175,23 +176,23 @@ def test_a_date_pattern_is_copied(pattern):
     ],
 )
 def test_what_a_translator_may_write_is_no_fault(source, translation):
-    assert placeholder_fault(source, translation) is None
+    assert find_placeholder_error(source, translation) is None
 
 
 def test_a_stand_in_is_a_token_of_its_own():
-    assert Tokeniser("en").tokens("Job #{0} {{1}}") == ["Job", "#", "{0}", "{", "{1}", "}"]
+    assert Tokeniser("en").tokenise("Job #{0} {{1}}") == ["Job", "#", "{0}", "{", "{1}", "}"]
 
 
 def test_a_translated_variable_is_a_fault():
     assert (
-        placeholder_fault("The :attribute of %user%", "Le :attribut de %user%")
+        find_placeholder_error("The :attribute of %user%", "Le :attribut de %user%")
         == "lost :attribute; added :attribut"
     )
 
 
 def test_a_variable_in_a_path_must_stay_where_a_folder_may_be_translated():
-    assert placeholder_fault("Open $HOME/Documents", "Odpri $HOME/Dokumenti") is None
-    assert placeholder_fault("Open $HOME/Documents", "Odpri Dokumenti") == "lost $HOME"
+    assert find_placeholder_error("Open $HOME/Documents", "Odpri $HOME/Dokumenti") is None
+    assert find_placeholder_error("Open $HOME/Documents", "Odpri Dokumenti") == "lost $HOME"
 
 
 def test_training_masks_a_version_on_both_sides():

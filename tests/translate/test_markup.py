@@ -7,11 +7,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.markup.grammar import find_placeholders, placeholder_fault
-from dragoman.markup.segments import mask, mask_pair
-from dragoman.markup.transfer import carry, conform
-from dragoman.markup.wrapping import share_out, visible
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.markup.grammar import find_placeholders, strip_tags
+from dragoman.markup.masking import mask, mask_pair
+from dragoman.markup.transfer import repair_markup, transfer_markup
+from dragoman.markup.validation import find_placeholder_error
+from dragoman.markup.wrapping import split_proportionally
+from dragoman.text.editing import EditedText, TextEdit
 
 PIECES = [
     *"%s %d %(name)d %1$s %.2f %1 %{n} %PRODUCT {0} {} {name} {a.b:>3} {0,number} ${x} $(ARG) $HOME &nbsp;".split(),
@@ -92,7 +93,7 @@ def test_tags_follow_their_words(source, pattern, expected):
     ],
 )
 def test_breaks_part_what_is_translated(source, asked):
-    assert [passage.text for passage in mask(source).passages] == asked
+    assert [passage.text for passage in mask(source).runs] == asked
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_a_fault_is_repaired_and_named(source, written, expected, doubt):
 @example("<b>it.<br>Dog</b> a", ["x"], 0)
 def test_every_piece_is_kept_whatever_an_engine_returns(source, outputs, seed):
     [[found]] = engines.unruly(outputs, seed).hypotheses([source])
-    assert placeholder_fault(source, found.text) is None
+    assert find_placeholder_error(source, found.text) is None
     assert "\n" not in found.text
     assert all(piece.text in found.text for piece in find_placeholders(source))
     for ours, theirs in found.links:
@@ -131,13 +132,15 @@ def test_every_piece_is_kept_whatever_an_engine_returns(source, outputs, seed):
 def test_words_that_stay_where_they_are_keep_their_tags(source):
     assert engines.scripted(lambda text: text).translate([source]) == [source]
     [[found]] = dragoman.load("pseudo").hypotheses([source])
-    assert placeholder_fault(source, found.text) is None
+    assert find_placeholder_error(source, found.text) is None
 
 
 @settings(max_examples=200)
 @given(marked_up, marked_up | engines.any_output)
 def test_a_persons_text_is_made_to_fit(source, translation):
-    assert placeholder_fault(source, conform(source, translation).text, ["tag", "variable"]) is None
+    assert (
+        find_placeholder_error(source, repair_markup(source, translation).text, ["tag", "variable"]) is None
+    )
 
 
 @pytest.mark.parametrize(
@@ -156,7 +159,7 @@ def test_a_persons_text_is_made_to_fit(source, translation):
     ],
 )
 def test_a_translation_is_carried_to_other_tags(old, translation, new, expected):
-    assert carry(old, translation, new).text == expected
+    assert transfer_markup(old, translation, new).text == expected
 
 
 def test_training_sees_what_translating_does(tmp_path):
@@ -197,21 +200,21 @@ def test_tags_nested_without_end_are_refused():
 def test_rewriting_keeps_track_of_what_it_leaves(parts):
     old, changes = "", []
     for kept, gone, new in parts:
-        changes.append(Change(len(old + kept), len(old + kept + gone), new))
+        changes.append(TextEdit(len(old + kept), len(old + kept + gone), new))
         old += kept + gone
-    result = Rewriting(old, changes)
+    result = EditedText(old, changes)
     assert result.text == "".join(kept + new for kept, _, new in parts)
     before, after = (
         [(at, at + 1) for at, char in enumerate(text) if char in "ab"] for text in (old, result.text)
     )
-    assert list(map(result.forward, before)) == after
-    assert list(map(result.backward, after)) == before
+    assert list(map(result.map_forward, before)) == after
+    assert list(map(result.map_backward, after)) == before
 
 
 @given(marked_up, st.lists(st.integers(0, 40), min_size=1, max_size=4))
 def test_sharing_out_cuts_no_piece_and_loses_no_word(text, weights):
-    parts = share_out(text, weights)
+    parts = split_proportionally(text, weights)
     assert len(parts) <= len(weights)
     assert "".join(parts).replace(" ", "") == text.replace(" ", "")
     assert all(any(piece.text in part for part in parts) for piece in find_placeholders(text))
-    assert len(parts) == 1 or all(visible(part) for part in parts)
+    assert len(parts) == 1 or all(strip_tags(part) for part in parts)

@@ -13,11 +13,11 @@ from rapidfuzz.distance import Levenshtein
 import dragoman
 from dragoman.corpus.reading import MemoryEntry
 from dragoman.engines.base import DecodeOptions
-from dragoman.translate.fuzzy import FuzzyIndex
-from dragoman.translate.glossary import Glossary
-from dragoman.translate.memory import Memory
+from dragoman.translate.memory.fuzzy import FuzzyIndex
+from dragoman.translate.memory.memory import TranslationMemory
 from dragoman.translate.stage import Context, context_at
-from dragoman.translate.terms import ProperName
+from dragoman.translate.terminology.glossary import Glossary
+from dragoman.translate.terminology.source_terms import ProperName
 
 OLD, NEW = "20100101T000000Z", "20260101T000000Z"
 OPEN_CHOICE = ["the memory has 2 translations of it"]
@@ -62,12 +62,14 @@ def entry(target, **details):
     ],
 )
 def test_the_first_memory_wins_then_the_context_then_the_date(memories, context, doubts):
-    match = Memory(*memories).match("Open", context)
+    match = TranslationMemory(*memories).match("Open", context)
     assert (match.text, match.doubts) == ("right", doubts)
 
 
 def test_an_entry_is_found_among_hundreds_with_other_variables():
-    memory = Memory([(f"Open {{name{number}}}", f"{number}: {{name{number}}}") for number in range(600)])
+    memory = TranslationMemory(
+        [(f"Open {{name{number}}}", f"{number}: {{name{number}}}") for number in range(600)]
+    )
     assert [memory.match(f"Open {{name{number}}}").text for number in (0, 599)] == [
         "0: {name0}",
         "599: {name599}",
@@ -121,11 +123,11 @@ def test_a_catalogue_finds_its_own_context_in_a_memory(tmp_path):
     ],
 )
 def test_a_near_match_is_repaired_and_flagged(language, source, target, text, expected):
-    memory = Memory([(source, target)], source="ja" if language == "en" else "en", target=language)
+    memory = TranslationMemory([(source, target)], source="ja" if language == "en" else "en", target=language)
     match = memory.match(text)
     assert (match.text, match.from_memory) == (expected, True)
     assert match.doubts[0].startswith("repaired")
-    assert memory.exact(text) is None
+    assert memory.exact_match(text) is None
 
 
 @pytest.mark.parametrize(
@@ -143,13 +145,13 @@ def test_a_near_match_is_repaired_and_flagged(language, source, target, text, ex
     ],
 )
 def test_no_match_where_a_repair_would_be_a_guess(source, target, text):
-    assert Memory([(source, target)], source="en", target="sl").match(text) is None
+    assert TranslationMemory([(source, target)], source="en", target="sl").match(text) is None
 
 
 def test_a_statement_serves_for_a_question_only_as_a_last_resort_and_says_so():
     pairs = [("Keep 2 files?", "Ali ohranim 2?"), ("Keep 3 files.", "Ohrani 3.")]
-    assert Memory(pairs).match("Keep 3 files?").text == "Ali ohranim 3?"
-    match = Memory(pairs[1:]).match("Keep 3 files?")
+    assert TranslationMemory(pairs).match("Keep 3 files?").text == "Ali ohranim 3?"
+    match = TranslationMemory(pairs[1:]).match("Keep 3 files?")
     assert (match.text, match.doubts) == (
         "Ohrani 3?",
         ["repaired: the memory's match is no question, and this is one"],
@@ -161,7 +163,7 @@ def test_a_paragraph_is_looked_up_sentence_by_sentence():
         ("Use 12 Nm.", "Uporabi 12 Nm."),
         ("Open <g1>the lid</g1> of %s.", "Od %s <g1>pokrov</g1> odpri."),
     ]
-    translator = engines.scripted(str.upper, capabilities={"context": True}, memory=Memory(pairs))
+    translator = engines.scripted(str.upper, capabilities={"context": True}, memory=TranslationMemory(pairs))
     text = "Hi {a}. Sit. Use 15 Nm. Open <i>the lid</i> of {b}. Go."
     [[hypothesis]] = translator.hypotheses([text])
     assert hypothesis.text == "HI {a}. SIT. Uporabi 15 Nm. Od {b} <i>pokrov</i> odpri. GO."
@@ -172,7 +174,7 @@ def test_a_paragraph_is_looked_up_sentence_by_sentence():
 
 
 def test_a_sentence_is_found_inside_a_memorys_paragraph():
-    memory = Memory(
+    memory = TranslationMemory(
         [
             ("Close the lid. Use 12 Nm.", "Zapri pokrov. Uporabi 12 Nm."),
             ("Sit down. Then wait.", "Sedi in čakaj."),
@@ -187,7 +189,7 @@ def test_a_sentence_is_found_inside_a_memorys_paragraph():
 
 def test_a_repaired_match_is_marked_for_review_in_a_catalogue(tmp_path):
     (tmp_path / "a.pot").write_text('msgid "Use 12 Nm"\nmsgstr ""\n\nmsgid "Use 15 Nm"\nmsgstr ""\n')
-    translator = engines.scripted(str.upper, memory=Memory([("Use 12 Nm", "Daj 12 Nm")]))
+    translator = engines.scripted(str.upper, memory=TranslationMemory([("Use 12 Nm", "Daj 12 Nm")]))
     dragoman.translate_file(translator, tmp_path / "a.pot", tmp_path / "a.po")
     exact, repaired = (tmp_path / "a.po").read_text().split("\n\n")[-2:]
     assert "Daj 12 Nm" in exact and "fuzzy" not in exact
@@ -198,7 +200,7 @@ def test_a_text_depends_only_on_what_applies_to_it():
     texts = ["Use 15 Nm.", "Wait. Close the lid.", "Open a folder.", "Hi, Anna.", "Nothing."]
 
     def dependencies(pairs=(), terms=(), forbidden=(), names=()):
-        memory = Memory([("Use 12 Nm.", "Daj 12 Nm."), *pairs])
+        memory = TranslationMemory([("Use 12 Nm.", "Daj 12 Nm."), *pairs])
         glossary = Glossary([("lid", "pokrov"), *terms], "en", "sl", forbidden)
         translator = engines.scripted(str, memory=memory, glossary=glossary).with_names(names)
         return translator.dependencies(texts, [context_at(texts, index) for index in range(len(texts))])
@@ -242,7 +244,7 @@ def test_the_index_finds_the_match_that_a_scan_finds(letters):
         for query in [*queries, ""]
     ]
     assert sum(map(bool, scanned)) > 40
-    assert [index.closest(query) for query in [*queries, ""]] == [
+    assert [index.find_closest(query) for query in [*queries, ""]] == [
         best and (best[2], best[1]) for best in scanned
     ]
 
@@ -269,9 +271,9 @@ def test_threads_share_a_translator_with_a_glossary_and_a_memory():
     def new_work():
         terms = [(noun, f"term{chr(97 + number % 26)}") for number, noun in enumerate(nouns)]
         glossary = Glossary(terms, "de", "en", [("Ordner", "Ordner")])
-        memory = Memory([("Nimm 12 Nm.", "Use 12 Nm."), *((text[:60], "x") for text in texts)])
+        memory = TranslationMemory([("Nimm 12 Nm.", "Use 12 Nm."), *((text[:60], "x") for text in texts)])
         translator = engines.scripted(str, "en", "de", glossary=glossary, memory=memory)
-        return lambda text: (translator.segments([text], DecodeOptions()), memory.closest(text[:55]))
+        return lambda text: (translator.segments([text], DecodeOptions()), memory.fuzzy_match(text[:55]))
 
     alone = list(map(new_work(), texts))
     [[hypothesis]], closest = alone[5]
@@ -288,7 +290,7 @@ def test_threads_share_a_real_engine_with_both(toy_model, tmp_path):
 
 
 def test_a_date_pattern_is_taken_from_the_memory():
-    memory = Memory([("dd/MM/yyyy", "d. M. yyyy"), ("readme.txt", "procitaj.txt")])
+    memory = TranslationMemory([("dd/MM/yyyy", "d. M. yyyy"), ("readme.txt", "procitaj.txt")])
     translator = engines.scripted(str.upper, memory=memory)
     assert translator.translate(["dd/MM/yyyy", "MM/dd/yyyy", "a.txt"]) == [
         "d. M. yyyy",

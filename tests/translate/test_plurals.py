@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman.engines.base import DecodeOptions
-from dragoman.formats.inline import Code, Place, tagged
-from dragoman.markup.grammar import placeholder_fault
-from dragoman.markup.icu import parse_message, written
+from dragoman.formats.inline import NativeCode, TextFragment, build_fragment
+from dragoman.markup.icu import parse_message, serialise_message
+from dragoman.markup.validation import find_placeholder_error
 from dragoman.translate.stage import Context
 
 FILES = "{n, plural, one {# file} other {# files}}"
@@ -18,7 +18,7 @@ POLISH = {"1 file": "1 plik", "2 files": "2 pliki", "5 files": "5 plików", "1.5
 
 
 def translated(source, target, answer=str.upper, count=None):
-    place = source if isinstance(source, Place) else Place(source)
+    place = source if isinstance(source, TextFragment) else TextFragment(source)
     [[hypothesis]] = engines.scripted(answer, target).segments(
         [place.text], DecodeOptions(), [Context(plural_count=count)]
     )
@@ -95,7 +95,7 @@ def test_the_words_around_a_plural_agree_with_it():
 def test_a_message_gets_the_targets_categories(source, target, expected):
     result = translated(source, target)
     assert (result.text, list(result.doubts)) == (expected, [])
-    assert placeholder_fault(source, result.text) is None
+    assert find_placeholder_error(source, result.text) is None
 
 
 def test_an_apostrophe_does_not_quote_a_variable():
@@ -109,7 +109,7 @@ def test_a_number_that_the_engine_spells_out_is_not_lost():
 
 
 def test_what_cannot_get_the_categories_is_flagged():
-    place = tagged(["{n, plural, one {a file} other {", Code("lone", "x", 1, None), " files}}"])
+    place = build_fragment(["{n, plural, one {a file} other {", NativeCode("lone", "x", 1, None), " files}}"])
     assert translated(place, "pl").doubts == ["the plural lacks the categories few, many"]
     assert translated(FILES[:-1], "pl").doubts == ["the source is no valid ICU message"]
     deep = "{n, plural, other {# a " * 9 + "}}" * 9
@@ -139,7 +139,7 @@ def test_a_po_form_is_translated_with_its_number(source, answer, expected):
     ],
 )
 def test_a_message_is_judged_by_what_it_shows(translation, fault):
-    assert placeholder_fault(f"{{who}}: {FILES}", translation) == fault
+    assert find_placeholder_error(f"{{who}}: {FILES}", translation) == fault
 
 
 messages = st.recursive(
@@ -156,10 +156,10 @@ messages = st.recursive(
 @settings(max_examples=100)
 @given(messages, st.sampled_from(["pl", "ja", "ar"]))
 def test_any_message_stays_a_message(source, target):
-    assert written(parse_message(source)) == source
+    assert serialise_message(parse_message(source)) == source
     result = translated(source, target)
     assert parse_message(result.text) is not None
-    assert placeholder_fault(source, result.text) is None
+    assert find_placeholder_error(source, result.text) is None
 
 
 def test_a_line_of_text_gets_the_categories_too():

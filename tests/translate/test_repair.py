@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.markup.grammar import placeholder_fault
-from dragoman.markup.segments import mask
-from dragoman.markup.transfer import carry, conform
-from dragoman.markup.wrapping import visible
+from dragoman.markup.grammar import strip_tags
+from dragoman.markup.masking import mask
+from dragoman.markup.transfer import repair_markup, transfer_markup
+from dragoman.markup.validation import find_placeholder_error
 
 VALUES = """
     10<sup>3</sup> 10<sup>-3</sup> 6.02<sup>23</sup> 2<sup>n+1</sup> 10<g1>3</g1> 1<b>0</b>0 1.<b>5</b> 1<m1/>2
@@ -44,7 +44,7 @@ def test_a_tag_inside_a_value_stays_there(value):
     ],
 )
 def test_the_words_around_a_value_are_translated(source, asked):
-    assert [passage.text for passage in mask(source).passages] == asked
+    assert [passage.text for passage in mask(source).runs] == asked
     assert dragoman.load("pseudo").hypotheses([source])[0][0].failed is False
 
 
@@ -66,7 +66,7 @@ def test_tags_inside_a_word_leave_it_whole(source, pattern, expected):
 def test_an_engine_without_links_is_not_asked_for_single_letters():
     translator = engines.scripted(lambda text: text.replace("Mouse", "Miš"))
     [text] = translator.translate([f"The {coloured('Mouse')} icon"])
-    assert (visible(text), translator.asked) == ("The Miš icon", ["The Mouse icon", "Mouse"])
+    assert (strip_tags(text), translator.asked) == ("The Miš icon", ["The Mouse icon", "Mouse"])
 
 
 def test_an_icon_keeps_its_spaces():
@@ -96,7 +96,7 @@ def test_sphinx_markup_touches_no_letter():
     ],
 )
 def test_a_persons_text_is_changed_as_little_as_can_be(source, translation, expected):
-    result = conform(source, translation)
+    result = repair_markup(source, translation)
     assert result.text == expected
     assert result.doubts[0].startswith("repaired: ")
 
@@ -104,8 +104,8 @@ def test_a_persons_text_is_changed_as_little_as_can_be(source, translation, expe
 def test_a_persons_message_may_have_other_categories_and_is_never_rewritten():
     source = "{n, plural, one {<b>#</b> file} other {<b>#</b> files}}"
     right = "{n, plural, one {<b>en</b> spis} two {<b>#</b> spisa} other {<b>#</b> spisov}}"
-    assert (conform(source, right).text, conform(source, right).doubts) == (right, [])
-    broken = conform(source, right[:-1])
+    assert (repair_markup(source, right).text, repair_markup(source, right).doubts) == (right, [])
+    broken = repair_markup(source, right[:-1])
     assert (broken.text, broken.doubts) == (
         right[:-1],
         ["could not be repaired: its braces do not fit together"],
@@ -120,9 +120,9 @@ translations = st.lists(st.sampled_from(["mačka", "Čaj", "語", "a.txt"]) | pi
 @settings(max_examples=300)
 @given(sources, translations)
 def test_no_word_of_a_person_is_lost(source, words):
-    text = conform(source, " ".join(words)).text
-    assert placeholder_fault(source, text, ["tag", "variable"]) is None
-    rest = visible(text)
+    text = repair_markup(source, " ".join(words)).text
+    assert find_placeholder_error(source, text, ["tag", "variable"]) is None
+    rest = strip_tags(text)
     for word in words:
         if word[0] not in "<%{:":
             assert word in rest
@@ -159,5 +159,5 @@ def test_no_word_of_a_person_is_lost(source, words):
     ],
 )
 def test_a_match_gets_the_new_values_or_a_flag(old, translation, new, expected, doubt):
-    result = carry(old, translation, new)
+    result = transfer_markup(old, translation, new)
     assert (result.text, next(iter(result.doubts), None)) == (expected, doubt)

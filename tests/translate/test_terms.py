@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import dragoman
 from dragoman.hypothesis import Hypothesis, Link
-from dragoman.text.inflection import Inflection
-from dragoman.translate.glossary import Glossary
-from dragoman.translate.term_index import TermIndex
-from dragoman.translate.terms import ProperName, Terms
+from dragoman.text.morphology import Inflection
+from dragoman.translate.terminology.glossary import Glossary
+from dragoman.translate.terminology.source_terms import ProperName, SourceTerms
+from dragoman.translate.terminology.term_index import TermIndex
 
 
 def translator_with(answers, pairs, forbidden=(), source="en", target="sl"):
@@ -60,12 +60,12 @@ def linked(source, target, *pairs):
     ],
 )
 def test_a_name_is_not_found_inside_another_word(language, name, inside, alone):
-    terms = Terms((), (), [ProperName(name, "X", False)], language)
+    terms = SourceTerms((), (), [ProperName(name, "X", False)], language)
     assert [text for text in f"{inside} {alone}".split() if terms.find(text)[0]] == alone.split()
 
 
 def test_a_compound_counts_only_if_all_of_it_is_terms():
-    terms = Terms([("魔法", "magic"), ("学校", "school"), ("mail", "pošta")], (), (), "ja")
+    terms = SourceTerms([("魔法", "magic"), ("学校", "school"), ("mail", "pošta")], (), (), "ja")
     found = [[use.typed for use in terms.find(text)[0]] for text in ("魔法学校へ", "魔法瓶と学校", "e-mail")]
     assert found == [["魔法", "学校"], ["学校"], []]
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 import dragoman
 from dragoman.engines.base import InputLimits
 from dragoman.hypothesis import Hypothesis
-from dragoman.markup.joining import join_chunks
+from dragoman.markup.hypotheses import join_chunks
 from dragoman.text.lines import normalise
-from dragoman.text.segmentation import Chunk, split_text
+from dragoman.text.segmentation import Chunk, split_into_chunks
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,7 @@ def test_joining_pieces_finds_the_best_combinations(scores, n_best):
 @given(st.lists(st.sampled_from(["Ab", "x" * 700, "y, " * 70, "z " * 90, ". ", "。", " "]), max_size=12))
 def test_pieces_are_short_and_cover_the_line(parts):
     line = normalise("".join(parts))
-    cut = split_text(line, "en", InputLimits().words, InputLimits().characters)
+    cut = split_into_chunks(line, "en", InputLimits().words, InputLimits().characters)
     assert "".join(piece.text for piece in cut).replace(" ", "") == line.replace(" ", "")
     for piece in cut:
         assert line.startswith(piece.text, piece.start)

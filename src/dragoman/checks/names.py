@@ -14,10 +14,9 @@ from itertools import filterfalse
 import regex
 from rapidfuzz.distance import Indel
 
-from dragoman.checks.finding import Finding
-from dragoman.checks.identification import writes_latin
-from dragoman.checks.languages import data_code, language_data
-from dragoman.checks.prose import Prose
+from dragoman.checks.base import AnalysedText, Finding
+from dragoman.checks.language_data import data_code, load_language_data
+from dragoman.checks.language_id import writes_latin
 from dragoman.text.script import ends_sentence
 
 _INNER_CAPITAL = regex.compile(r"(?!Auto|Page|Pg)\p{Lu}?\p{Ll}+\p{Lu}\p{L}{2,}")
@@ -60,12 +59,12 @@ def _countries_and_languages() -> frozenset[str]:
 class NameCheck:
     def __init__(self, source: str | None, target: str | None) -> None:
         self._is_english = data_code(source) == "en"
-        self._capitalises_nouns = language_data(source).capitalises_nouns
+        self._capitalises_nouns = load_language_data(source).capitalises_nouns
         # Nothing can be said of a name that is written by its sound.
         changes_script = bool(target and not writes_latin(target))
-        self._keeps_spelling = not (changes_script or language_data(target).respells_names)
+        self._keeps_spelling = not (changes_script or load_language_data(target).respells_names)
 
-    def finding(self, source: Prose, translation: Prose) -> Finding | None:
+    def check(self, source: AnalysedText, translation: AnalysedText) -> Finding | None:
         """Report the source's names of which the translation has no form."""
         missing = set(filterfalse(str.islower, source.words)).difference(translation.words)
         names = self._names(source, missing) if missing and self._keeps_spelling else []
@@ -73,9 +72,9 @@ class NameCheck:
             return None
         skeletons = set(map(_skeleton, translation.vocabulary))
         lost = [name for name in names[:_MOST_SOUGHT] if not _is_kept(name, translation, skeletons)]
-        return Finding.of_words("names", lost)
+        return Finding.from_words("names", lost)
 
-    def _names(self, source: Prose, missing: set[str]) -> list[str]:
+    def _names(self, source: AnalysedText, missing: set[str]) -> list[str]:
         lists = _lists()
         names = [
             word for word in missing if word in lists["given"] or word in lists["places"] or _is_brand(word)
@@ -84,7 +83,7 @@ class NameCheck:
             names += self._names_by_context(source, missing)
         return list(filter(set(names).__contains__, dict.fromkeys(source.words))) if names else []
 
-    def _names_by_context(self, source: Prose, missing: set[str]) -> list[str]:
+    def _names_by_context(self, source: AnalysedText, missing: set[str]) -> list[str]:
         lists = _lists()
         is_introduced = not (
             lists["titles"].isdisjoint(source.words) and lists["given"].isdisjoint(source.words)
@@ -96,7 +95,7 @@ class NameCheck:
             match["name"] for match in matches if match["name"] in missing and self._is_name(match, source)
         ]
 
-    def _is_name(self, match: regex.Match[str], source: Prose) -> bool:
+    def _is_name(self, match: regex.Match[str], source: AnalysedText) -> bool:
         lists, before, name = _lists(), match["before"], match["name"]
         if (
             name in lists["titles"]
@@ -120,12 +119,12 @@ def _is_brand(word: str) -> bool:
     return not word.istitle() and bool(_INNER_CAPITAL.fullmatch(word))
 
 
-def _is_running_prose(source: Prose) -> bool:
+def _is_running_prose(source: AnalysedText) -> bool:
     """Tell whether a capital means more than a heading's style or a label on the screen."""
     return _lists()["interface"].isdisjoint(source.vocabulary) and ends_sentence(source.text)
 
 
-def _is_kept(name: str, translation: Prose, skeletons: set[str]) -> bool:
+def _is_kept(name: str, translation: AnalysedText, skeletons: set[str]) -> bool:
     """Allow another ending, as in `Petru` for `Peter`, and another language's form, as in `Parigi`."""
     if name in translation.typed or name.lower() in translation.folded:
         return True

@@ -8,7 +8,12 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.checks.languages import LANGUAGES_REMEMBERED, alternatives, language_data, word_pattern
+from dragoman.checks.language_data import (
+    LANGUAGE_CACHE_SIZE,
+    compile_word_list,
+    load_language_data,
+    word_list_to_regex,
+)
 from dragoman.text.numbers import locale_of
 
 _VALUE = re.compile(r"x?[0-9]+")
@@ -17,36 +22,36 @@ _LONGEST_WORD = 60
 _SHORTEST_IN_A_COMPOUND = 3
 
 
-class Part(NamedTuple):
+class NumberStem(NamedTuple):
     value: int
     multiplies: bool
 
 
 class NumberWord(NamedTuple):
-    parts: tuple[Part, ...]
+    parts: tuple[NumberStem, ...]
     is_sure: bool  # whether it cannot be anything but this number
 
 
-def _by_value(table: str) -> Iterator[tuple[Part, str]]:
-    part = Part(0, False)
+def _by_value(table: str) -> Iterator[tuple[NumberStem, str]]:
+    part = NumberStem(0, False)
     for entry in table.split():
         if _VALUE.fullmatch(entry):
-            part = Part(int(entry.lstrip("x")), entry.startswith("x"))
+            part = NumberStem(int(entry.lstrip("x")), entry.startswith("x"))
         else:
             yield part, entry
 
 
-class NumberWords:
+class NumberWordParser:
     def __init__(self, language: str | None) -> None:
-        data = language_data(language)
+        data = load_language_data(language)
         self._language, self._data, self.unspaced = language, data.numbers, data.unspaced
         self._stems = {stem: part for part, stem in _by_value(data.numbers.words)}
         self.joiners = frozenset(data.numbers.joiners.split())
         self.is_known = bool(self._stems)
-        stems = alternatives(" ".join(sorted(self._stems, key=len, reverse=True)))
-        joiner = alternatives(data.numbers.joiners)
+        stems = word_list_to_regex(" ".join(sorted(self._stems, key=len, reverse=True)))
+        joiner = word_list_to_regex(data.numbers.joiners)
         self._compound = regex.compile(
-            rf"(?P<stem>{stems})(?:(?:{joiner})?(?P<stem>{stems}))*(?:{alternatives(data.numbers.endings)})?"
+            rf"(?P<stem>{stems})(?:(?:{joiner})?(?P<stem>{stems}))*(?:{word_list_to_regex(data.numbers.endings)})?"
         )
         self._openings = {stem[:2] for stem in self._stems}
         self.parse = lru_cache(_WORDS_REMEMBERED)(self._parse)
@@ -64,7 +69,7 @@ class NumberWords:
         if len(stems[0]) == 1 and len(word) > 1:
             return None
         parts = tuple(self._stems[stem] for stem in stems)
-        return NumberWord(parts, not word_pattern(self._data.unsure).fullmatch(word))
+        return NumberWord(parts, not compile_word_list(self._data.unsure).fullmatch(word))
 
     def _counts(self, word: str) -> bool:
         """Tell whether a word surely is a number above one. The word for one is often an article."""
@@ -73,16 +78,16 @@ class NumberWords:
 
     def is_counted(self, text: str, end: int) -> bool:
         """Tell whether a numeral is followed by what it counts, where it might else be part of a word."""
-        return not self.unspaced or bool(word_pattern(self._data.counters, True).match(text, end))
+        return not self.unspaced or bool(compile_word_list(self._data.counters, True).match(text, end))
 
     def hinted(self, value: int, text: str, words: Iterable[str]) -> bool:
         """Tell whether a word could stand for the value, such as `both`, a compound or a month."""
         hints = " ".join(hint for part, hint in _by_value(self._data.hints) if part.value == value)
-        if hints and word_pattern(hints, self.unspaced).search(text):
+        if hints and compile_word_list(hints, self.unspaced).search(text):
             return True
         if any(self._opening_value(word) == value for word in words if not self.parse(word)):
             return True
-        return 1 <= value <= 12 and bool(word_pattern(self.months.get(value, "")).search(text))
+        return 1 <= value <= 12 and bool(compile_word_list(self.months.get(value, "")).search(text))
 
     def _opening_value(self, word: str) -> int | None:
         """Read the number at the start of a word such as `zweijährig`."""
@@ -91,7 +96,7 @@ class NumberWords:
             return None
         stack: list[Decimal] = []
         for stem in match.captures("stem"):
-            push(stack, self._stems[stem])
+            push_stem(stack, self._stems[stem])
         return int(sum(stack))
 
     @cached_property
@@ -109,7 +114,7 @@ class NumberWords:
         return months
 
 
-def push(stack: list[Decimal], part: Part) -> None:
+def push_stem(stack: list[Decimal], part: NumberStem) -> None:
     """Add a part to the terms of a number: `two hundred five thousand` ends as the one term 205000."""
     if not part.multiplies:
         stack.append(Decimal(part.value))
@@ -120,7 +125,7 @@ def push(stack: list[Decimal], part: Part) -> None:
     stack.append((factor or Decimal(1)) * part.value)
 
 
-@lru_cache(LANGUAGES_REMEMBERED)
-def number_words(language: str | None) -> NumberWords:
+@lru_cache(LANGUAGE_CACHE_SIZE)
+def number_word_parser(language: str | None) -> NumberWordParser:
     """Return the reader of a language's number words."""
-    return NumberWords(language)
+    return NumberWordParser(language)

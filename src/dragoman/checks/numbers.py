@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.checks.denominations import changed_denomination
-from dragoman.checks.finding import Finding, listed
-from dragoman.checks.languages import data_code
-from dragoman.checks.number_words import number_words
-from dragoman.checks.prose import Prose
-from dragoman.checks.quantities import Quantity, quantities
-from dragoman.checks.units import conversions
+from dragoman.checks.base import AnalysedText, Finding, format_word_list
+from dragoman.checks.language_data import data_code
+from dragoman.checks.number_words import number_word_parser
+from dragoman.checks.quantities import Quantity, find_quantities
+from dragoman.checks.units import find_changed_unit, find_conversions
 from dragoman.text.numbers import NUMBER, ascii_digits, has_digits
 
 _SIGNED_NUMBER = regex.compile(rf"[-–−.]?(?:{NUMBER.pattern})(?:\s?[ap]\.?m\b)?")
@@ -28,15 +26,15 @@ _DIGITS_IN_A_PHONE_NUMBER = 7
 _MOST_HINTS_SOUGHT = 20
 
 
-class Difference(NamedTuple):
+class NumberDifference(NamedTuple):
     lost: Sequence[Quantity] = ()
     added: Sequence[Quantity] = ()
 
 
 class _Side:
-    def __init__(self, prose: Prose, language: str | None) -> None:
-        self.prose, self.words = prose, number_words(language)
-        self.quantities = quantities(prose, language)
+    def __init__(self, prose: AnalysedText, language: str | None) -> None:
+        self.prose, self.words = prose, number_word_parser(language)
+        self.quantities = find_quantities(prose, language)
         self._offered = {value for quantity in self.quantities for value in quantity.offers()}
         self._hinted: dict[int, bool] = {}
 
@@ -49,7 +47,7 @@ class _Side:
         return not any(all(map(self._has, way)) for way in quantity.ways)
 
     def _has_verbatim(self, written: str) -> bool:
-        spelt = Prose(written)
+        spelt = AnalysedText(written)
         return spelt.vocabulary <= self.prose.vocabulary and spelt.folded in self.prose.folded
 
     def _has(self, value: Decimal | str) -> bool:
@@ -85,14 +83,14 @@ class NumberCheck:
     def __init__(self, source: str | None, target: str | None) -> None:
         self._source, self._target = source, target
 
-    def difference(self, source: Prose, translation: Prose) -> Difference:
+    def compare(self, source: AnalysedText, translation: AnalysedText) -> NumberDifference:
         """Return the numbers of each side for which the other has nothing."""
         if self._is_plainly_right(source, translation):
-            return Difference()
+            return NumberDifference()
         wanted, written = _Side(source, self._source), _Side(translation, self._target)
         lost, added = _unmatched(wanted, written), _unmatched(written, wanted)
         if (lost or added) and _is_regrouped(source, translation):
-            return Difference()
+            return NumberDifference()
         if lost or added:
             converted = self._converted(wanted, written)
             lost, added = ([number for number in side if number not in converted] for side in (lost, added))
@@ -100,29 +98,31 @@ class NumberCheck:
             lost = _replaced(wanted, written)
         if not lost and not added:
             return _altered(wanted.quantities, written.quantities)
-        return Difference(lost, added)
+        return NumberDifference(lost, added)
 
     def _converted(self, wanted: _Side, written: _Side) -> set[Quantity]:
         """Return the numbers that are one measure in two units."""
         english, other = (wanted, written) if data_code(self._source) == "en" else (written, wanted)
-        return set(conversions(english.prose, english.quantities, other.prose, other.quantities))
+        return set(find_conversions(english.prose, english.quantities, other.prose, other.quantities))
 
-    def _is_plainly_right(self, source: Prose, translation: Prose) -> bool:
+    def _is_plainly_right(self, source: AnalysedText, translation: AnalysedText) -> bool:
         """Settle the usual cases quickly: no numbers at all, or the same digits and no number words."""
-        if any(map(number_words(self._source).counts, source.vocabulary)):
+        if any(map(number_word_parser(self._source).counts, source.vocabulary)):
             return False
-        if any(map(number_words(self._target).counts, translation.vocabulary)):
+        if any(map(number_word_parser(self._target).counts, translation.vocabulary)):
             return False
         if not has_digits(source.text):
             return not has_digits(translation.text)
         wanted, written = (_SIGNED_NUMBER.findall(side.folded) for side in (source, translation))
         return sorted(wanted) == sorted(written)
 
-    def finding(self, source: Prose, translation: Prose, references: Sequence[Prose] = ()) -> Finding | None:
+    def check(
+        self, source: AnalysedText, translation: AnalysedText, references: Sequence[AnalysedText] = ()
+    ) -> Finding | None:
         """Report the numbers that differ, except where a reference differs in the same way."""
-        lost, added = self.difference(source, translation)
+        lost, added = self.compare(source, translation)
         for reference in references if lost or added else ():
-            allowed = self.difference(source, reference)
+            allowed = self.compare(source, reference)
             lost, added = _other_than(lost, allowed.lost), _other_than(added, allowed.added)
         if not lost:
             # A language may count what another does not, and a small number may stand for a word.
@@ -133,25 +133,31 @@ class NumberCheck:
             return self._denomination_finding(source, translation, references)
         sides = (("lost", lost), ("added", added))
         detail = "; ".join(
-            f"{verb} {listed(number.written for number in side)}" for verb, side in sides if side
+            f"{verb} {format_word_list(number.written for number in side)}" for verb, side in sides if side
         )
         return Finding(
             "numbers", detail, bool(lost and added) or any(map(self._cannot_be_reworded, [*lost, *added]))
         )
 
     def _denomination_finding(
-        self, source: Prose, translation: Prose, references: Sequence[Prose]
+        self, source: AnalysedText, translation: AnalysedText, references: Sequence[AnalysedText]
     ) -> Finding | None:
-        if not has_digits(source.text) and not any(map(number_words(self._source).counts, source.vocabulary)):
+        if not has_digits(source.text) and not any(
+            map(number_word_parser(self._source).counts, source.vocabulary)
+        ):
             return None
         languages = self._source, self._target
-        change = changed_denomination(source, translation, languages)
-        if not change or any(changed_denomination(source, other, languages) for other in references):
+        change = find_changed_unit(source, translation, languages)
+        if not change or any(find_changed_unit(source, other, languages) for other in references):
             return None
-        return Finding("numbers", f"lost {listed(change.lost)}; added {listed(change.added)}", is_hard=True)
+        return Finding(
+            "numbers",
+            f"lost {format_word_list(change.lost)}; added {format_word_list(change.added)}",
+            is_hard=True,
+        )
 
     def _cannot_be_reworded(self, quantity: Quantity) -> bool:
-        may_be_spelt_out = _is_small(quantity) and not number_words(self._target).is_known
+        may_be_spelt_out = _is_small(quantity) and not number_word_parser(self._target).is_known
         return quantity.in_digits and not may_be_spelt_out and not _is_at_most(quantity, 1)
 
 
@@ -188,7 +194,7 @@ def _is_small(quantity: Quantity) -> bool:
     return _is_at_most(quantity, _LARGEST_SPELT_OUT)
 
 
-def _is_regrouped(source: Prose, translation: Prose) -> bool:
+def _is_regrouped(source: AnalysedText, translation: AnalysedText) -> bool:
     """Tell whether a telephone number or the like only has its spaces and dashes in other places."""
     wanted, written = (
         re.findall(r"\d[\d.,]*", re.sub(r"(?<=\d)[-–/() ]{1,2}(?=\d)", "", ascii_digits(side.text)))
@@ -198,18 +204,18 @@ def _is_regrouped(source: Prose, translation: Prose) -> bool:
     return wanted == written and bool(wanted) and min(map(len, wanted)) >= _DIGITS_IN_A_PHONE_NUMBER
 
 
-def _altered(wanted: list[Quantity], written: list[Quantity]) -> Difference:
+def _altered(wanted: list[Quantity], written: list[Quantity]) -> NumberDifference:
     """Find numbers that kept their digits, but changed their sign or their half of the day."""
     lost, added = _without_sign(wanted, written), _without_sign(written, wanted)
     if lost or added:
-        return Difference(lost, added)
+        return NumberDifference(lost, added)
     wanted_hours = {quantity.hour: quantity for quantity in wanted if quantity.hour is not None}
     written_hours = {quantity.hour: quantity for quantity in written if quantity.hour is not None}
     for hour, quantity in wanted_hours.items():
         opposite = (hour + 12) % 24
         if hour not in written_hours and opposite in written_hours and opposite not in wanted_hours:
-            return Difference([quantity], [written_hours[opposite]])
-    return Difference()
+            return NumberDifference([quantity], [written_hours[opposite]])
+    return NumberDifference()
 
 
 def _without_sign(side: list[Quantity], other: list[Quantity]) -> list[Quantity]:

@@ -7,8 +7,14 @@ from decimal import Decimal
 
 import regex
 
-from dragoman.checks.number_words import NumberWord, NumberWords, Part, number_words, push
-from dragoman.checks.prose import GAP, Prose
+from dragoman.checks.base import GAP, AnalysedText
+from dragoman.checks.number_words import (
+    NumberStem,
+    NumberWord,
+    NumberWordParser,
+    number_word_parser,
+    push_stem,
+)
 from dragoman.text.numbers import NUMBER, ascii_digits, decimal_marks, has_digits, read_number
 from dragoman.text.script import LETTER_WORD
 
@@ -60,18 +66,18 @@ class Quantity:
         yield from self.extras
 
 
-def quantities(prose: Prose, language: str | None) -> list[Quantity]:
+def find_quantities(prose: AnalysedText, language: str | None) -> list[Quantity]:
     """Find the numbers of a text, in their order."""
     text = prose.folded if prose.folded.isascii() else prose.folded.translate(_FULL_WIDTH)
     runs: list[_Run] = []
-    for token, word in _tokens(text, prose.vocabulary, number_words(language)):
+    for token, word in _tokens(text, prose.vocabulary, number_word_parser(language)):
         if not (runs and runs[-1].extend(token, word)):
             runs.append(_Run(text, token, word, language))
     return [run.quantity(prose.text) for run in runs]
 
 
 def _tokens(
-    text: str, vocabulary: set[str], words: NumberWords
+    text: str, vocabulary: set[str], words: NumberWordParser
 ) -> list[tuple[regex.Match[str], NumberWord | None]]:
     """Find digits and number words. It is quicker to seek the few such words than to read all."""
     tokens: list[tuple[regex.Match[str], NumberWord | None]] = []
@@ -92,7 +98,7 @@ class _Run:
     """Tokens that make one number together, such as `2.5 million` and `two hundred and five`."""
 
     def __init__(self, text: str, token: regex.Match[str], word: NumberWord | None, language: str | None):
-        self._text, self._words = text, number_words(language)
+        self._text, self._words = text, number_word_parser(language)
         self._start, self._end = token.span()
         self._digits = "" if word else ascii_digits(token[0])
         self._readings = _readings(self._digits, language) if self._digits else []
@@ -101,7 +107,7 @@ class _Run:
         self._is_sure = word.is_sure if word else True
         self._may_be_unit = False  # The `m` of `3 m` may be metres or millions.
         for part in word.parts if word else ():
-            push(self._terms, part)
+            push_stem(self._terms, part)
 
     def extend(self, token: regex.Match[str], word: NumberWord | None) -> bool:
         """Take in the next number token, if it goes on with this number."""
@@ -111,14 +117,14 @@ class _Run:
         if word:
             parts = word.parts
         elif self._words.unspaced and not gap and token[0].isdecimal() and len(token[0]) <= 4:
-            parts = (Part(int(token[0]), False),)  # as in 1万5000
+            parts = (NumberStem(int(token[0]), False),)  # as in 1万5000
         else:
             return False
         if self._is_positional(parts[0]):
             self._terms = [self._terms[0] * 10 + parts[0].value]
         elif self._goes_on_with(parts, gap):
             for part in parts:
-                push(self._terms, part)
+                push_stem(self._terms, part)
         else:
             return False
         self._may_be_unit = bool(word and not word.is_sure and len(token[0]) <= 3)
@@ -126,13 +132,13 @@ class _Run:
         self._end, self._tokens = token.end(), self._tokens + 1
         return True
 
-    def _is_positional(self, part: Part) -> bool:
+    def _is_positional(self, part: NumberStem) -> bool:
         """Tell whether numerals stand digit by digit, as in the year 二〇二五."""
         return bool(
             self._words.unspaced and not part.multiplies and _YEAR_IN_NUMERALS.match(self._text, self._start)
         )
 
-    def _goes_on_with(self, parts: tuple[Part, ...], gap: str) -> bool:
+    def _goes_on_with(self, parts: tuple[NumberStem, ...], gap: str) -> bool:
         last, part = self._terms[-1], parts[0]
         if part.multiplies:
             return not gap.strip(f" -\xa0\u202f{GAP}") and last < part.value
@@ -140,7 +146,7 @@ class _Run:
             return False
         terms: list[Decimal] = []
         for other in parts:
-            push(terms, other)
+            push_stem(terms, other)
         # French counts on from sixty and eighty, as in `soixante-douze`.
         place = 20 if gap in ("-", " et ") and last in (60, 80) else 10 ** _trailing_zeros(last)
         return sum(terms) < place
@@ -166,7 +172,7 @@ class _Run:
         return quantity
 
 
-def _is_joining(gap: str, words: NumberWords) -> bool:
+def _is_joining(gap: str, words: NumberWordParser) -> bool:
     return bool(_BETWEEN_WORDS.fullmatch(gap)) or gap.strip(" -") in words.joiners
 
 

@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.checks.finding import Finding, listed
-from dragoman.checks.prose import Prose
-from dragoman.text.numbers import NUMBER, Separators, decimal_marks, is_ambiguous, read_number, separators
-from dragoman.text.rewriting import Change
+from dragoman.checks.base import AnalysedText, Finding, format_word_list
+from dragoman.text.editing import TextEdit
+from dragoman.text.numbers import (
+    NUMBER,
+    NumberSeparators,
+    decimal_marks,
+    is_ambiguous,
+    number_separators,
+    read_number,
+)
 
 _HAS_SEPARATOR = re.compile(r"[0-9][.,][0-9]|[0-9][ \xa0\u202f'’][0-9]{3}")
 _NOT_A_DIGIT = re.compile(r"\D")
@@ -34,36 +40,36 @@ class _Number(NamedTuple):
         return _NOT_A_DIGIT.sub("", self.text)
 
 
-def separator_changes(
-    source: Prose, translation: Prose, languages: tuple[str | None, str | None]
-) -> list[Change]:
+def find_separator_edits(
+    source: AnalysedText, translation: AnalysedText, languages: tuple[str | None, str | None]
+) -> list[TextEdit]:
     """Return the changes to a translation, as typed, that make its separators right and consistent."""
     if not _HAS_SEPARATOR.search(source.typed) or not _HAS_SEPARATOR.search(translation.typed):
         return []
     pairs = _paired(source, translation)
-    convention = separators(languages[1])
+    convention = number_separators(languages[1])
     if convention and languages[0]:
         spellings = _by_convention(pairs, source.typed, decimal_marks(languages[0]), convention)
     else:
         spellings = _as_in_the_source(pairs)
     return [
-        Change(written.start, written.end, spelling)
+        TextEdit(written.start, written.end, spelling)
         for (_, written), spelling in zip(pairs, spellings, strict=True)
         if spelling != written.text
     ]
 
 
-def unconverted_finding(text: Prose, languages: tuple[str | None, str | None]) -> Finding | None:
+def check_unconverted_numbers(text: AnalysedText, languages: tuple[str | None, str | None]) -> Finding | None:
     """Report the numbers of a text that is passed through, if the target language reads other values."""
     changes = [
         f"{text.typed[start:end]} should be {spelling}"
-        for start, end, spelling in separator_changes(text, text, languages)
+        for start, end, spelling in find_separator_edits(text, text, languages)
         if is_ambiguous(text.typed[start:end])
     ]
-    return Finding("numbers", f"if it is a quantity, {listed(changes)}") if changes else None
+    return Finding("numbers", f"if it is a quantity, {format_word_list(changes)}") if changes else None
 
 
-def _numbers(prose: Prose) -> list[_Number]:
+def _numbers(prose: AnalysedText) -> list[_Number]:
     """Find the numbers that are outside code, versions and the like."""
     text = prose.typed
     masked = {index for piece in prose.placeholders for index in range(piece.start, piece.end)}
@@ -74,7 +80,7 @@ def _numbers(prose: Prose) -> list[_Number]:
     ]
 
 
-def _paired(source: Prose, translation: Prose) -> list[tuple[_Number, _Number]]:
+def _paired(source: AnalysedText, translation: AnalysedText) -> list[tuple[_Number, _Number]]:
     """Pair the numbers that have the same digits, in their order."""
     waiting: dict[str, deque[_Number]] = defaultdict(deque)
     for number in _numbers(source):
@@ -104,7 +110,7 @@ def _as_in_the_source(pairs: list[tuple[_Number, _Number]]) -> list[str]:
 
 
 def _by_convention(
-    pairs: list[tuple[_Number, _Number]], source: str, marks: str, convention: Separators
+    pairs: list[tuple[_Number, _Number]], source: str, marks: str, convention: NumberSeparators
 ) -> list[str]:
     readings = [_reading(original, source, marks) for original, _ in pairs]
     if any(
@@ -145,7 +151,7 @@ def _is_plainly_a_quantity(number: _Number, source: str) -> bool:
     return bool(_UNIT.match(source, number.end) or _CURRENCY.match(source, 0, number.start))
 
 
-def _spelt(reading: tuple[str, str], is_grouped: bool, convention: Separators) -> str:
+def _spelt(reading: tuple[str, str], is_grouped: bool, convention: NumberSeparators) -> str:
     whole, fraction = reading
     if is_grouped:
         first = len(whole) % _GROUP or _GROUP

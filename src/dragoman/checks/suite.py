@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from dragoman.checks.finding import Finding
-from dragoman.checks.identification import SegmentLanguage
-from dragoman.checks.languages import language_data
+from dragoman.checks.base import AnalysedText, Finding
+from dragoman.checks.chatter import RefusalCheck, RemarkCheck
+from dragoman.checks.language_data import load_language_data
+from dragoman.checks.language_id import SegmentLanguageCheck
+from dragoman.checks.length import check_length, check_repetition
 from dragoman.checks.names import NameCheck
 from dragoman.checks.negation import NegationCheck
 from dragoman.checks.numbers import NumberCheck
-from dragoman.checks.prose import Prose
-from dragoman.checks.refusals import RefusalCheck
-from dragoman.checks.remarks import RemarkCheck
-from dragoman.checks.shape import length_finding, repetition_finding
 from dragoman.checks.untranslated import CopyCheck
 from dragoman.text.languages import language_name
 from dragoman.text.script import has_unspaced_script
@@ -19,7 +17,7 @@ from dragoman.text.script import has_unspaced_script
 WHOLE_SEGMENT = "the whole segment"
 
 
-class Checks:
+class CheckSuite:
     """Checks translations from one language to another. Either may be unknown. Threads may share one."""
 
     def __init__(
@@ -29,9 +27,9 @@ class Checks:
 
         Unless a translation `may_be_foreign`, the language detector is not loaded on its account.
         """
-        self._source_language = SegmentLanguage(source)
-        self._target_language = SegmentLanguage(target if may_be_foreign else None)
-        self._ratio = ratio or language_data(target).length / language_data(source).length
+        self._source_language = SegmentLanguageCheck(source)
+        self._target_language = SegmentLanguageCheck(target if may_be_foreign else None)
+        self._ratio = ratio or load_language_data(target).length / load_language_data(source).length
         self.numbers = NumberCheck(source, target)
         self.remarks = RemarkCheck(source, target, self._ratio)
         self._refusals = RefusalCheck(source, target, self._ratio)
@@ -39,11 +37,11 @@ class Checks:
         self._negation = NegationCheck(source, target)
         self._names = NameCheck(source, target)
 
-    def findings(
+    def check(
         self,
-        source: Prose,
-        translation: Prose,
-        references: Sequence[Prose] = (),
+        source: AnalysedText,
+        translation: AnalysedText,
+        references: Sequence[AnalysedText] = (),
         copied: Collection[str] = (),
     ) -> list[Finding]:
         """Return at most one finding of each check. What a reference does too is no fault.
@@ -52,10 +50,10 @@ class Checks:
         """
         if fault := self._fault_of_the_whole(source, translation):
             return [fault]
-        refusal = _unless_shared(self._refusals.finding, source, translation, references)
+        refusal = _unless_shared(self._refusals.check, source, translation, references)
         if refusal and refusal.is_hard:
             return [refusal]
-        numbers = self.numbers.finding(source, translation, references)
+        numbers = self.numbers.check(source, translation, references)
         if not source.words:
             return [numbers] if numbers else []
         copies = self._copies.copied_words(source, translation, copied)
@@ -63,36 +61,38 @@ class Checks:
             copies = [word for word in copies if not _has_word(reference, word)]
         findings = (
             numbers,
-            _unless_shared(self._negation.finding, source, translation, references),
-            _unless_shared(self._names.finding, source, translation, references),
-            Finding.of_words("untranslated", copies),
-            length_finding(source, translation, self._ratio, references),
-            repetition_finding(source, translation, references),
-            _language_finding("translation", self._target_language.foreign(translation, source.vocabulary)),
-            refusal or _unless_shared(self.remarks.finding, source, translation, references),
+            _unless_shared(self._negation.check, source, translation, references),
+            _unless_shared(self._names.check, source, translation, references),
+            Finding.from_words("untranslated", copies),
+            check_length(source, translation, self._ratio, references),
+            check_repetition(source, translation, references),
+            _language_finding(
+                "translation", self._target_language.detect_foreign(translation, source.vocabulary)
+            ),
+            refusal or _unless_shared(self.remarks.check, source, translation, references),
         )
         return list(filter(None, findings))
 
-    def source_finding(self, source: Prose) -> Finding | None:
+    def check_source(self, source: AnalysedText) -> Finding | None:
         """Report a source text that clearly is in another language."""
-        return _language_finding("source", self._source_language.foreign(source))
+        return _language_finding("source", self._source_language.detect_foreign(source))
 
-    def _fault_of_the_whole(self, source: Prose, translation: Prose) -> Finding | None:
+    def _fault_of_the_whole(self, source: AnalysedText, translation: AnalysedText) -> Finding | None:
         """Find a fault beside which all others would be noise."""
         if not translation.typed.strip():
             return Finding("omission", "nothing was written", is_hard=True) if source.typed.strip() else None
         if not source.typed.strip():
             return Finding("insertion", "the source is empty")
-        if self._copies.is_echo(source, translation) and not self.numbers.finding(source, translation):
+        if self._copies.is_echo(source, translation) and not self.numbers.check(source, translation):
             return Finding("untranslated", WHOLE_SEGMENT)
         return None
 
 
 def _unless_shared(
-    check: Callable[[Prose, Prose], Finding | None],
-    source: Prose,
-    translation: Prose,
-    references: Sequence[Prose],
+    check: Callable[[AnalysedText, AnalysedText], Finding | None],
+    source: AnalysedText,
+    translation: AnalysedText,
+    references: Sequence[AnalysedText],
 ) -> Finding | None:
     finding = check(source, translation)
     if finding and any(check(source, reference) == finding for reference in references):
@@ -100,7 +100,7 @@ def _unless_shared(
     return finding
 
 
-def _has_word(text: Prose, word: str) -> bool:
+def _has_word(text: AnalysedText, word: str) -> bool:
     return word.lower() in text.vocabulary or (has_unspaced_script(word) and word in text.text)
 
 

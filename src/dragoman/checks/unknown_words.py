@@ -7,10 +7,10 @@ import regex
 from langcodes import Language
 
 from dragoman.hypothesis import Flag, FlagCode
-from dragoman.text.inflection import Inflection
+from dragoman.text.editing import Span
 from dragoman.text.languages import base_language
-from dragoman.text.rewriting import Span
-from dragoman.text.script import CLAUSE_MARKS, LETTER_WORD, SENTENCE_MARKS, has_unspaced_script, words
+from dragoman.text.morphology import Inflection
+from dragoman.text.script import CLAUSE_MARKS, LETTER_WORD, SENTENCE_MARKS, has_unspaced_script, split_words
 
 NOT_TRANSLATED = "not translated"
 GUESSED = "guessed"
@@ -29,7 +29,7 @@ _MINOR_WORDS = frozenset({
 _LONGEST_ACRONYM = 4
 
 
-class Unknowns(NamedTuple):
+class UnknownSpans(NamedTuple):
     """The places in a sentence of the words that an engine did not know, by what it did with them."""
 
     copied: Sequence[Span] = ()
@@ -44,24 +44,26 @@ class _Style(NamedTuple):
     words: int
 
 
-class UnknownWords:
+class UnknownWordCheck:
     def __init__(self, source: str | None, target: str | None) -> None:
         self._source = source and base_language(source)
         self._writes_latin = target is None or Language.get(target).maximize().script == "Latn"
         self._inflection = Inflection(source)
 
     def flags(
-        self, text: str, translation: str, unknowns: Unknowns, terms: Sequence[tuple[str, str]] = ()
+        self, text: str, translation: str, unknowns: UnknownSpans, terms: Sequence[tuple[str, str]] = ()
     ) -> list[Flag]:
         """Return the flags for a sentence. Its glossary `terms` get none, as the glossary translates them."""
         if not any(unknowns):
             return []
         style = _style(text)
-        kept = set(words(translation.lower()))
+        kept = set(split_words(translation.lower()))
         copied = [span for span in unknowns.copied if self._is_ordinary(text, span, style)]
         guessed = list(unknowns.guessed)
         for span in unknowns.recased:
-            if not kept.issuperset(words(text[slice(*span)].lower())) and _case_matters(text, span, style):
+            if not kept.issuperset(split_words(text[slice(*span)].lower())) and _case_matters(
+                text, span, style
+            ):
                 guessed.append(span)
         flags = []
         kinds: list[tuple[FlagCode, str, list[Span]]] = [
@@ -102,7 +104,7 @@ class UnknownWords:
         for term, _ in terms:
             if has_unspaced_script(word) and word in term:
                 return True
-            if any(self._inflection.is_form_of(word, part) for part in [*term.split(), *words(term)]):
+            if any(self._inflection.is_form_of(word, part) for part in [*term.split(), *split_words(term)]):
                 return True
         return False
 

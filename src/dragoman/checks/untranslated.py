@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
-from dragoman.checks.identification import BEYOND_LATIN, common_words, foreign_runs, neighbours
-from dragoman.checks.languages import language_data
-from dragoman.checks.prose import Prose
+from dragoman.checks.base import AnalysedText
+from dragoman.checks.language_data import load_language_data
+from dragoman.checks.language_id import BEYOND_LATIN, common_words, find_foreign_letters, similar_languages
 from dragoman.text.languages import base_language
 from dragoman.text.script import ends_sentence, has_unspaced_script
 
@@ -21,14 +21,14 @@ class CopyCheck:
     def __init__(self, source: str | None, target: str | None) -> None:
         self._target = target
         # Between two forms of one language, most words rightly stay.
-        self._is_off = bool(source and target and base_language(target) in neighbours(source))
+        self._is_off = bool(source and target and base_language(target) in similar_languages(source))
         self._source_words = (
             common_words(source) - common_words(target) if common_words(target) else frozenset()
         )
-        spelling = language_data(target).foreign_spelling
+        spelling = load_language_data(target).foreign_spelling
         self._foreign_spelling = re.compile(spelling or "(?!)")
 
-    def is_echo(self, source: Prose, translation: Prose) -> bool:
+    def is_echo(self, source: AnalysedText, translation: AnalysedText) -> bool:
         """Tell whether the translation is its source, and more than a name, a code or a borrowed word."""
         if self._is_off or translation.lowered != source.lowered or not source.words:
             return False
@@ -44,7 +44,9 @@ class CopyCheck:
             return True
         return len(words) == _WORDS_IN_A_NAME and (words[1].islower() or ends_sentence(source.text))
 
-    def copied_words(self, source: Prose, translation: Prose, foreign: Collection[str] = ()) -> list[str]:
+    def copied_words(
+        self, source: AnalysedText, translation: AnalysedText, foreign: Collection[str] = ()
+    ) -> list[str]:
         """Return the copied words that cannot be the target language's, and those known to be `foreign`."""
         shared = source.vocabulary & translation.vocabulary
         if self._is_off or not shared:
@@ -57,24 +59,28 @@ class CopyCheck:
             suspects.update(self._in_runs(source, translation, ordinary))
             if suspects:
                 # What the source quotes, brackets or joins with hyphens is often meant to stay.
-                quoted = Prose(" ".join(match[0] for match in _QUOTED.finditer(source.text)))
+                quoted = AnalysedText(" ".join(match[0] for match in _QUOTED.finditer(source.text)))
                 suspects -= quoted.vocabulary
                 copies += [word for word in translation.words if word in suspects]
         return [*copies, *foreign]
 
-    def _foreign_runs(self, source: Prose, translation: Prose) -> list[str]:
+    def _foreign_runs(self, source: AnalysedText, translation: AnalysedText) -> list[str]:
         if self._target:
-            return foreign_runs(translation.text, self._target)
+            return find_foreign_letters(translation.text, self._target)
         # The words that were not copied show the script of an unknown language.
         written = "".join(translation.vocabulary - source.vocabulary)
-        return foreign_runs(translation.text, "en") if written and not BEYOND_LATIN.search(written) else []
+        return (
+            find_foreign_letters(translation.text, "en")
+            if written and not BEYOND_LATIN.search(written)
+            else []
+        )
 
     def _is_foreign(self, word: str) -> bool:
         return word in self._source_words or bool(
             self._foreign_spelling.search(word) or self._in_another_script(word)
         )
 
-    def _in_runs(self, source: Prose, translation: Prose, ordinary: set[str]) -> list[str]:
+    def _in_runs(self, source: AnalysedText, translation: AnalysedText, ordinary: set[str]) -> list[str]:
         """Return words that were copied three in a row, among them a common one of the source language."""
         if len(ordinary) < _WORDS_IN_A_RUN or ordinary.isdisjoint(self._source_words):
             return []
@@ -83,10 +89,10 @@ class CopyCheck:
         return [word for run in copied for word in run]
 
     def _in_another_script(self, text: str) -> list[str]:
-        return foreign_runs(text, self._target) if self._target else []
+        return find_foreign_letters(text, self._target) if self._target else []
 
 
-def _is_left_over(run: str, source: Prose) -> bool:
+def _is_left_over(run: str, source: AnalysedText) -> bool:
     """Tell whether letters of another script are the source's own. Latin ones are often names or code."""
     if not BEYOND_LATIN.match(run):
         return False

@@ -20,7 +20,7 @@ from dragoman.cli.options import (
     Threads,
 )
 from dragoman.cli.output import print_json
-from dragoman.util.paths import check_page
+from dragoman.util.paths import check_html_suffix
 
 app = typer.Typer(help="Work on parallel text.", no_args_is_help=True)
 log = logging.getLogger("dragoman")
@@ -57,41 +57,45 @@ def align(
     as_json: Json = False,
 ) -> None:
     """Pair the sentences of a text and its translation, each pair with a confidence."""
-    from dragoman.corpus import aligning
-    from dragoman.corpus.pairing import Originals
-    from dragoman.corpus.writing import files_of, layout_of, write_corpus
-    from dragoman.formats.tmx_writing import new_unit
+    from dragoman.corpus.pairs import OriginalUnits
+    from dragoman.corpus.sentence_alignment import documents
+    from dragoman.corpus.writing import corpus_output_files, make_layout, write_corpus
+    from dragoman.formats.tmx import build_tmx_unit
     from dragoman.translate.translator import load
-    from dragoman.util.outputs import Outputs
-    from dragoman.util.storage import write_page
+    from dragoman.util.outputs import OutputGuard
+    from dragoman.util.storage import write_html
     from dragoman.util.threads import thread_count
 
-    layout = layout_of(source, target)._replace(further=("confidence", "docid")[: 1 + original.is_dir()])
+    layout = make_layout(source, target)._replace(
+        extra_columns=("confidence", "docid")[: 1 + original.is_dir()]
+    )
     languages = layout.source, layout.target
     report = report or (Path(f"{out.split(',')[0]}.html") if out else None)
-    check_page(report)
-    paths = [*(files_of(out, layout) if out else ()), report]
-    outputs = Outputs("corpus align", paths, [original, translation], force, is_data=True)
+    check_html_suffix(report)
+    paths = [*(corpus_output_files(out, layout) if out else ()), report]
+    outputs = OutputGuard("corpus align", paths, [original, translation], force, is_data=True)
     translator = load(model, threads=threads, source=source, target=target) if model else None
-    aligned = aligning.align(
+    aligned = documents.align_documents(
         original,
         translation,
         languages,
-        aligning.Reading(lines, format, encoding),
+        documents.ReadOptions(lines, format, encoding),
         translator,
         thread_count(threads),
     )
     paired = [(pair, text.name) for text in aligned for pair in text.pairs if pair.source and pair.target]
     kept = [(pair, name) for pair, name in paired if pair.confidence >= least and not pair.is_untranslated]
     rows = [
-        (pair.source, pair.target, f"{pair.confidence:.3f}", name)[: 2 + len(layout.further)]
+        (pair.source, pair.target, f"{pair.confidence:.3f}", name)[: 2 + len(layout.extra_columns)]
         for pair, name in kept
     ]
-    with outputs.writing():
+    with outputs.transaction():
         if out:
-            write_corpus(out, rows, layout, Originals(new_unit(languages, pair.parts) for pair, _ in kept))
+            write_corpus(
+                out, rows, layout, OriginalUnits(build_tmx_unit(languages, pair.parts) for pair, _ in kept)
+            )
         if report:
-            write_page(report, aligning.page(aligned, languages, least))
+            write_html(report, documents.render_report(aligned, languages, least))
     if as_json:
         found = [
             {
@@ -125,7 +129,7 @@ def fetch(
 ) -> None:
     """List or download the OPUS corpora of a language pair."""
     from dragoman.corpus import opus
-    from dragoman.report.tables import Figure, Table, as_text
+    from dragoman.report.tables import NumberCell, ReportTable, format_text
     from dragoman.text.languages import parse_language
 
     source, target = parse_language(source), parse_language(target)
@@ -137,7 +141,7 @@ def fetch(
         print_json({"files": files}) if as_json else print("\n".join(map(",".join, files.values())))
         log.info("Give it as opus:NAME wherever a corpus goes. Each corpus has its own licence.")
     elif as_json:
-        offers = opus.offers(source, target)
+        offers = opus.list_corpora(source, target)
         print_json(
             {
                 "corpora": [
@@ -146,17 +150,17 @@ def fetch(
                 ]
             }
         )
-    elif offers := opus.offers(source, target):
+    elif offers := opus.list_corpora(source, target):
         rows = [
             (
                 one.corpus,
                 one.version,
-                None if one.pairs is None else Figure(one.pairs, 0),
-                None if one.kibibytes is None else Figure(one.kibibytes / 1024, 1),
+                None if one.pairs is None else NumberCell(one.pairs, 0),
+                None if one.kibibytes is None else NumberCell(one.kibibytes / 1024, 1),
             )
             for one in offers
         ]
-        print(as_text(Table("", ["Corpus", "Version", "Pairs", "MB"], rows)).rstrip())
+        print(format_text(ReportTable("", ["Corpus", "Version", "Pairs", "MB"], rows)).rstrip())
     else:
         log.info(f"OPUS has no corpus of {source} and {target}.")
 
@@ -177,13 +181,13 @@ def align_words(
 
     The source comes first, and words are counted between spaces, from 0.
     """
-    from dragoman.alignment.text import align_text
+    from dragoman.alignment.plain_text import align_text
     from dragoman.cli.lines import text_output
-    from dragoman.corpus.reading import files_named, read_corpus
-    from dragoman.util.outputs import Outputs
+    from dragoman.corpus.reading import corpus_input_files, read_corpus
+    from dragoman.util.outputs import OutputGuard
 
-    outputs = Outputs("corpus align-words", [out], files_named(corpus), force)
+    outputs = OutputGuard("corpus align-words", [out], corpus_input_files(corpus), force)
     pairs = read_corpus(corpus, source, target, encoding)
-    with outputs.writing(), text_output(out) as output:
+    with outputs.transaction(), text_output(out) as output:
         for links in align_text(pairs, None if tokenised else (source, target), seed, threads):
             output.write(" ".join(f"{left}-{right}" for left, right in links) + "\n")

@@ -20,34 +20,36 @@ from dragoman.cli.options import (
 )
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
-from dragoman.util.paths import check_page
+from dragoman.util.paths import check_html_suffix
 
 if TYPE_CHECKING:
     from dragoman.corpus.reading import Corpus
-    from dragoman.util.outputs import Outputs
+    from dragoman.util.outputs import OutputGuard
 
 log = logging.getLogger("dragoman")
 
 Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)]
 
 
-def _outputs(command: str, paths: Iterable[Path], corpora: list[str], force: bool) -> "Outputs":
-    from dragoman.corpus.reading import files_named
-    from dragoman.util.outputs import Outputs
+def _outputs(command: str, paths: Iterable[Path], corpora: list[str], force: bool) -> "OutputGuard":
+    from dragoman.corpus.reading import corpus_input_files
+    from dragoman.util.outputs import OutputGuard
 
-    inputs = [path for name in corpora for path in files_named(name)]
+    inputs = [path for name in corpora for path in corpus_input_files(name)]
     is_corpus = command != "stats"
-    return Outputs(f"corpus {command}", paths, inputs, force, is_data=is_corpus, in_place=is_corpus)
+    return OutputGuard(f"corpus {command}", paths, inputs, force, is_data=is_corpus, in_place=is_corpus)
 
 
 def _open(
     names: list[str], source: str, target: str, encoding: str | None, outputs: Iterable[str] = ()
 ) -> "Corpus":
-    from dragoman.corpus.pairing import NoPairsError
+    from dragoman.corpus.pairs import NoPairsError
     from dragoman.corpus.reading import open_corpora
-    from dragoman.corpus.writing import holds_originals
+    from dragoman.corpus.writing import can_hold_originals
 
-    corpus = open_corpora(names, source, target, encoding, keep_originals=any(map(holds_originals, outputs)))
+    corpus = open_corpora(
+        names, source, target, encoding, keep_originals=any(map(can_hold_originals, outputs))
+    )
     if not len(corpus):
         raise NoPairsError(", ".join(names))
     return corpus
@@ -79,21 +81,25 @@ def stats(
     import msgspec
 
     from dragoman.corpus import statistics
-    from dragoman.report.tables import as_text
-    from dragoman.util.storage import write_page
+    from dragoman.report.tables import format_text
+    from dragoman.util.storage import write_html
 
-    check_page(report)
+    check_html_suffix(report)
     outputs = _outputs("stats", [report] if report else [], [*corpora, *(test or ())], force)
     tests = {name: _open([name], source, target, encoding) for name in test or ()}
-    figures = statistics.measure(_open(corpora, source, target, encoding), tests)
+    figures = statistics.compute_statistics(_open(corpora, source, target, encoding), tests)
     if report:
-        with outputs.writing():
-            write_page(report, statistics.report(", ".join(Path(name).name for name in corpora), figures))
+        with outputs.transaction():
+            write_html(
+                report, statistics.render_report(", ".join(Path(name).name for name in corpora), figures)
+            )
     if as_json:
         print_json(msgspec.to_builtins(figures))
     else:
         print(
-            "\n\n".join(f"{table.title}\n{as_text(table).rstrip()}" for table in statistics.tables(figures))
+            "\n\n".join(
+                f"{table.title}\n{format_text(table).rstrip()}" for table in statistics.build_tables(figures)
+            )
         )
 
 
@@ -117,10 +123,10 @@ def convert(
     import random
     from itertools import compress
 
-    from dragoman.corpus.writing import files_of, layout_of, write_corpus
+    from dragoman.corpus.writing import corpus_output_files, make_layout, write_corpus
 
-    layout = layout_of(source, target)
-    outputs = _outputs("convert", files_of(out, layout), corpora, force)
+    layout = make_layout(source, target)
+    outputs = _outputs("convert", corpus_output_files(out, layout), corpora, force)
     corpus = _open(corpora, source, target, encoding, [out])
     count = min(first or len(corpus), len(corpus))
     if max(first or 0, sample or 0) > count:
@@ -129,7 +135,7 @@ def convert(
         set(random.Random(seed).sample(range(count), sample)) if sample and sample < count else range(count)
     )
     is_chosen = bytes(index in chosen for index in range(count))
-    with outputs.writing():
+    with outputs.transaction():
         write_corpus(out, compress(corpus, is_chosen), layout, corpus.originals(is_chosen))
     _print_counts({"read": len(corpus), "written": len(chosen)}, as_json)
 
@@ -160,24 +166,28 @@ def clean(
     """Drop duplicates and noise, and list each dropped pair with its reason."""
     from collections import Counter
 
-    from dragoman.corpus.cleaning import sift
-    from dragoman.corpus.faults import Limits
-    from dragoman.corpus.spool import Spool
-    from dragoman.corpus.writing import files_of, layout_of, write_corpus
+    from dragoman.corpus.filters.pipeline import filter_corpus
+    from dragoman.corpus.filters.rules import LengthLimits
+    from dragoman.corpus.pairs import Spool
+    from dragoman.corpus.writing import corpus_output_files, make_layout, write_corpus
     from dragoman.util.threads import thread_count
 
-    layout, aside = layout_of(source, target), dropped or f"{out.split(',')[0]}.dropped.tsv"
-    reasoned = layout._replace(further=("reason", "number"))
-    outputs = _outputs("clean", [*files_of(out, layout), *files_of(aside, reasoned)], corpora, force)
+    layout, aside = make_layout(source, target), dropped or f"{out.split(',')[0]}.dropped.tsv"
+    reasoned = layout._replace(extra_columns=("reason", "number"))
+    outputs = _outputs(
+        "clean", [*corpus_output_files(out, layout), *corpus_output_files(aside, reasoned)], corpora, force
+    )
     corpus, judged = _open(corpora, source, target, encoding, [out, aside]), Spool(tuple[str, str, str])
     limits, off = (
-        Limits(min_words, max_words, max_ratio),
+        LengthLimits(min_words, max_words, max_ratio),
         [name for given in keep or () for name in given.split(",")],
     )
-    judged.extend((*pair, reason or "") for pair, reason in sift(corpus, limits, off, thread_count(threads)))
+    judged.extend(
+        (*pair, reason or "") for pair, reason in filter_corpus(corpus, limits, off, thread_count(threads))
+    )
     is_kept = bytes(not row[2] for row in judged)
     dropped_rows = ((*row, str(number)) for number, row in enumerate(judged, 1) if row[2])
-    with outputs.writing():
+    with outputs.transaction():
         write_corpus(aside, dropped_rows, reasoned, corpus.originals(not kept for kept in is_kept))
         write_corpus(out, (row[:2] for row in judged if not row[2]), layout, corpus.originals(is_kept))
     reasons = dict(Counter(row[2] for row in judged if row[2]).most_common())
@@ -211,21 +221,21 @@ def split(
     """Make training, dev and test sets that share no sentence, not even nearly."""
     from itertools import compress
 
-    from dragoman.corpus import splitting
-    from dragoman.corpus.writing import FORMATS, files_of, layout_of, write_corpus
+    from dragoman.corpus import split as splitting
+    from dragoman.corpus.writing import OUTPUT_FORMATS, corpus_output_files, make_layout, write_corpus
 
-    if kind not in (None, *FORMATS):
-        raise DragomanError(f"unknown format '{kind}'; --as takes {', '.join(FORMATS)}")
-    layout = layout_of(source, target)
-    names = {part: str(out / (f"{part}.{kind}" if kind else part)) for part in splitting.PARTS}
-    paths = [path for name in names.values() for path in files_of(name, layout)]
+    if kind not in (None, *OUTPUT_FORMATS):
+        raise DragomanError(f"unknown format '{kind}'; --as takes {', '.join(OUTPUT_FORMATS)}")
+    layout = make_layout(source, target)
+    names = {part: str(out / (f"{part}.{kind}" if kind else part)) for part in splitting.SPLIT_NAMES}
+    paths = [path for name in names.values() for path in corpus_output_files(name, layout)]
     outputs = _outputs("split", paths, corpora, force)
     corpus = _open(corpora, source, target, encoding, names.values())
-    documents = None if by_pair else splitting.numbered_documents(corpus.documents())
+    documents = None if by_pair else splitting.number_documents(corpus.document_names())
     if documents:
         log.info(f"Splitting by document; there are {max(documents) + 1:,}.")
-    parts = splitting.split(corpus, documents, dev, test, None if in_order else seed)
-    with outputs.writing():
+    parts = splitting.split_corpus(corpus, documents, dev, test, None if in_order else seed)
+    with outputs.transaction():
         for number, name in enumerate(names.values()):
             write_corpus(name, compress(corpus, parts == number), layout, corpus.originals(parts == number))
     _print_counts({part: int((parts == number).sum()) for number, part in enumerate(names)}, as_json)

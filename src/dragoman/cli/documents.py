@@ -36,15 +36,15 @@ def extract(
     as_json: Json = False,
 ) -> None:
     """Take the segments out of a document or game, for Poedit, OmegaT or a spreadsheet."""
-    from dragoman.project import bilingual_exchange as exchange
-    from dragoman.project.opening import Options
+    from dragoman.project import extract_insert as exchange
+    from dragoman.project.documents import DocumentOptions
     from dragoman.text.languages import parse_language
 
-    options = Options(format, encoding, force)
+    options = DocumentOptions(format, encoding, force)
     if out is None and translation:
         raise DragomanError("--translation goes into a sheet; name one with -o, such as lines.xlsx")
     if out is None:
-        for text in exchange.passages(document, options):
+        for text in exchange.untranslated_passages(document, options):
             print(text)
         return
     languages = source and parse_language(source), target and parse_language(target)
@@ -66,13 +66,15 @@ def insert(
     as_json: Json = False,
 ) -> None:
     """Put translated segments back into their document or game."""
-    from dragoman.project import bilingual_exchange as exchange
-    from dragoman.project.opening import Options
+    from dragoman.project import extract_insert as exchange
+    from dragoman.project.documents import DocumentOptions
     from dragoman.text.languages import parse_language
 
     language = target and parse_language(target)
     print_summary(
-        exchange.insert(document, translated, out, language, Options(format, encoding, force, font, width)),
+        exchange.insert(
+            document, translated, out, language, DocumentOptions(format, encoding, force, font, width)
+        ),
         as_json,
         "inserted",
     )

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TextIO
 
 from dragoman.text.lines import read_lines, stream_lines
-from dragoman.util.progress import stage
-from dragoman.util.storage import writing_text
+from dragoman.util.progress import track_progress
+from dragoman.util.storage import atomic_text_file
 
 _STANDARD = Path("-")
 
@@ -21,7 +21,7 @@ def line_batches(
             yield from _batches(arrived, most)
         return
     lines = read_lines(path, encoding)
-    with stage(progress, len(lines)) if progress else nullcontext(lambda amount: None) as advance:
+    with track_progress(progress, len(lines)) if progress else nullcontext(lambda amount: None) as advance:
         for batch in _batches(lines, most):
             yield batch
             advance(len(batch))
@@ -32,4 +32,4 @@ def _batches(lines: list[str], most: int) -> Iterator[list[str]]:
 
 
 def text_output(path: Path | None) -> AbstractContextManager[TextIO]:
-    return nullcontext(sys.stdout) if path is None or path == _STANDARD else writing_text(path)
+    return nullcontext(sys.stdout) if path is None or path == _STANDARD else atomic_text_file(path)

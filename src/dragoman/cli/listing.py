@@ -8,8 +8,8 @@ from pathlib import Path
 from dragoman.cli.lines import line_batches, text_output
 from dragoman.engines.base import DecodeOptions
 from dragoman.hypothesis import Hypothesis
-from dragoman.project.drafting import check_language
-from dragoman.project.summary import Flag, Summary
+from dragoman.project.fill import check_source_language
+from dragoman.project.summary import FlaggedLine, Summary
 from dragoman.text.lines import normalise
 from dragoman.translate.stage import context_at
 from dragoman.translate.translator import Translator
@@ -37,16 +37,16 @@ def translate_lines(
             asked = replace(search, seed=search.seed + number * 2**32)
             texts = list(map(normalise, lines))
             if path and not number and not force:
-                check_language(translator, texts, path)
+                check_source_language(translator, texts, path)
             contexts = [context_at(texts, index) for index in range(len(texts))]
-            for found in translator.segments(texts, asked, contexts):
+            for found in translator.translate_segments(texts, asked, contexts):
                 output.write(style(number, found))
                 number, best = number + 1, found[0]
                 summary.from_memory += best.from_memory
                 summary.translated += bool(best.text) and not best.from_memory and not best.failed
                 if best.doubts:
                     summary.flagged.append(
-                        Flag(str(path or "standard input"), number, "; ".join(best.doubts))
+                        FlaggedLine(str(path or "standard input"), number, "; ".join(best.doubts))
                     )
             output.flush()
     return summary

@@ -33,12 +33,12 @@ def train(
 ) -> None:
     """Estimate a modified Kneser-Ney model, and write it as ARPA text."""
     from dragoman.cli.lines import line_batches, text_output
-    from dragoman.lm.text import train_arpa
-    from dragoman.util.outputs import Outputs
+    from dragoman.lm.plain_text import train_arpa
+    from dragoman.util.outputs import OutputGuard
 
-    outputs = Outputs("lm train", [out], texts or (), force)
+    outputs = OutputGuard("lm train", [out], texts or (), force)
     batches = chain.from_iterable(line_batches(path, encoding) for path in texts or [Path("-")])
-    with outputs.writing(), text_output(out) as output:
+    with outputs.transaction(), text_output(out) as output:
         train_arpa(chain.from_iterable(batches), order, language, output)
 
 
@@ -57,9 +57,9 @@ def score(
     from dataclasses import asdict
 
     from dragoman.cli.lines import line_batches
-    from dragoman.lm.text import TextScorer
+    from dragoman.lm.plain_text import ArpaScorer
 
-    scorer = TextScorer(model, language)
+    scorer = ArpaScorer(model, language)
     sentences = chain.from_iterable(map(scorer.score, line_batches(text, encoding)))
     if as_json:
         listed = [asdict(sentence) for sentence in sentences]

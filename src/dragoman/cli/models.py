@@ -11,9 +11,9 @@ from dragoman.cli.options import Force, Json, Model, ModelOut
 def info(model: Model, as_json: Json = False) -> None:
     """Verify a model's files, and show its languages, engine, data, scores and size."""
     from dragoman.cli.summary import print_model
-    from dragoman.models.folder import read_info, verify_files
+    from dragoman.models.folder import read_model_info, verify_files
 
-    found = read_info(model)
+    found = read_model_info(model)
     verify_files(model, found)
     print_model(model, found, as_json)
 
@@ -34,7 +34,7 @@ def import_model(
 ) -> None:
     """Make a model from a Moses text model."""
     from dragoman.cli.summary import print_model
-    from dragoman.models.exchange import import_moses
+    from dragoman.models.import_export import import_moses
 
     print_model(out, import_moses(ini, out, source, target, force), as_json)
 
@@ -47,7 +47,7 @@ def export_model(
     out: Annotated[Path, typer.Option("--out", "-o", metavar="PATH", help="The new folder or file.")],
 ) -> None:
     """Write a model in another tool's format."""
-    from dragoman.models.exchange import export
+    from dragoman.models import import_export
 
-    export(model, kind, out)
+    import_export.export_model(model, kind, out)
     print(f"Wrote {out}")

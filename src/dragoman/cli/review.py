@@ -11,10 +11,10 @@ import typer
 from dragoman.cli.options import Encoding, Host, Json, MaybeSource, MaybeTarget, Port, Replace, Seed
 from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
-from dragoman.util.paths import check_page
+from dragoman.util.paths import check_html_suffix
 
 if TYPE_CHECKING:
-    from dragoman.human_eval.store import Store
+    from dragoman.human_eval.store import CampaignStore
 
 app = typer.Typer(help="Have people rate, rank or annotate translations.", no_args_is_help=True)
 log = logging.getLogger("dragoman")
@@ -83,31 +83,31 @@ def new(
     as_json: Json = False,
 ) -> None:
     """Make a campaign, and print its links."""
-    from dragoman.human_eval import designing, store
-    from dragoman.metrics.material import from_files
+    from dragoman.human_eval import creation, store
+    from dragoman.metrics.evaluation_set import read_evaluation_set
 
     store.check_new(out)
     source_file, outputs = (source_file, outputs) if source_file else (outputs[0], outputs[1:])
     if not outputs:
         raise DragomanError("give the source, and at least one file of translations")
-    material = from_files(
+    material = read_evaluation_set(
         outputs, [reference] if reference else [], source_file, by, encoding, is_scored=False
     )
-    material = designing.renamed(material, names) if names else material
-    asked = designing.Asked(
+    material = creation.rename_systems(material, names) if names else material
+    asked = creation.CampaignOptions(
         task, scale, tagset, questions or (), title, instructions, shows_reference, source, target
     )
-    design = designing.new_design(asked, list(material.outputs), encoding)
-    made = store.create(
-        out, designing.new_campaign(design, material, designing.parse_raters(raters), sample, seed)
+    design = creation.new_design(asked, list(material.hypotheses), encoding)
+    made = store.create_store(
+        out, creation.new_campaign(design, material, creation.parse_raters(raters), sample, seed)
     )
     _print_links(made, url or f"http://127.0.0.1:{_PORT}", as_json)
     log.info(f"Sentences: {len(made.items):,}. The links work while this runs: dragoman review serve {out}")
 
 
-def _print_links(store: "Store", url: str, as_json: bool) -> None:
+def _print_links(store: "CampaignStore", url: str, as_json: bool) -> None:
     url, is_open = url.rstrip("/"), not store.design.imported
-    raters = {one.name: f"{url}/rate/{one.token}" for one in store.progress() if is_open}
+    raters = {one.name: f"{url}/rate/{one.token}" for one in store.read_progress() if is_open}
     organiser, volunteers = f"{url}/organise/{store.secrets.organiser}", f"{url}/join/{store.secrets.open}"
     if as_json:
         print_json({"organiser": organiser, "open": volunteers if is_open else None, "raters": raters})
@@ -123,15 +123,15 @@ def serve(
     campaign: CampaignIn, host: Host = "127.0.0.1", port: Port = _PORT, url: Url = None, as_json: Json = False
 ) -> None:
     """Serve a campaign to its raters and its organiser, and print their links."""
-    from dragoman.human_eval.app import review_app
-    from dragoman.human_eval.store import Store
+    from dragoman.human_eval.app import create_review_app
+    from dragoman.human_eval.store import CampaignStore
     from dragoman.util import web
 
-    store, listener = Store(campaign), web.listen(host, port)
-    _print_links(store, url or web.url_of(listener), as_json)
+    store, listener = CampaignStore(campaign), web.listen(host, port)
+    _print_links(store, url or web.listener_url(listener), as_json)
     if web.is_loopback(listener) and not url:
         log.info("Only this machine can open them; add --host 0.0.0.0 for its network. Ctrl-C stops it.")
-    web.run(review_app(store), listener)
+    web.run(create_review_app(store), listener)
 
 
 @app.command()
@@ -159,28 +159,31 @@ def report(
 ) -> None:
     """Give scores, significance, errors, agreement and correlations."""
     from dragoman.human_eval.results import tables
-    from dragoman.human_eval.results.collecting import Wishes, results
+    from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
     from dragoman.human_eval.results.page import review_page
-    from dragoman.human_eval.results.verdict import unfinished_note, verdict
-    from dragoman.human_eval.store import Store
-    from dragoman.metrics.scores import metric_names
-    from dragoman.report.tables import as_text
-    from dragoman.util.outputs import Outputs
-    from dragoman.util.storage import write_page
+    from dragoman.human_eval.results.verdict import describe_campaign_outcome, unfinished_note
+    from dragoman.human_eval.store import CampaignStore
+    from dragoman.metrics.registry import parse_metric_names
+    from dragoman.report.tables import format_text
+    from dragoman.util.outputs import OutputGuard
+    from dragoman.util.storage import write_html
 
-    check_page(out)
-    outputs = Outputs("review report", [out], [campaign], force)
-    found = results(Store(campaign).campaign(), Wishes(metric_names(metrics), branches or (), all_sentences))
+    check_html_suffix(out)
+    outputs = OutputGuard("review report", [out], [campaign], force)
+    found = analyse_campaign(
+        CampaignStore(campaign).read_campaign(),
+        AnalysisOptions(parse_metric_names(metrics), branches or (), all_sentences),
+    )
     if out:
-        with outputs.writing():
-            write_page(out, review_page(found))
+        with outputs.transaction():
+            write_html(out, review_page(found))
     if as_json:
         print_json(found.figures)
         return
-    shown = [tables.systems_table(found.figures, measure) for measure in found.values.measures]
+    shown = [tables.systems_table(found.figures, measure) for measure in found.table.measures]
     for table in (*shown, *tables.agreement_tables(found.figures)[:1]):
-        print(f"{table.title}\n{as_text(table)}")
-    print(verdict(found.figures, found.values.measures[0]))
+        print(f"{table.title}\n{format_text(table)}")
+    print(describe_campaign_outcome(found.figures, found.table.measures[0]))
     if note := unfinished_note(found.figures["task"], found.figures["unfinished"]):
         print(note)
 
@@ -215,24 +218,24 @@ def import_judgements(
     import msgspec
 
     from dragoman.human_eval import store
-    from dragoman.human_eval.formats import exchange, ratings
-    from dragoman.human_eval.results.values import Values
+    from dragoman.human_eval.formats import import_export, ratings
+    from dragoman.human_eval.results.judgement_table import JudgementTable
     from dragoman.human_eval.tagsets import load_tagset
     from dragoman.text.languages import parse_language
 
     store.check_new(out)
     categories = load_tagset(tagset, encoding) if tagset else []
-    campaign = exchange.read_campaign(files, ratings.parse_roles(columns or ()), categories, encoding)
+    campaign = import_export.import_campaign(files, ratings.parse_roles(columns or ()), categories, encoding)
     if target:
         campaign.design = msgspec.structs.replace(campaign.design, target=parse_language(target))
     reference_file = Path(reference) if reference and Path(reference).is_file() else None
     for field, path in (("source", source_file), ("reference", reference_file), ("label", by)):
         if path:
-            exchange.add_lines(campaign, field, path, encoding)
-    exchange.take_reference(campaign, None if reference_file else reference)
-    store.create(out, campaign)
-    values = Values(campaign, campaign.ordered_judgements())
-    if differing := [campaign.items[at].key for at in values.item_numbers[values.damaged]]:
+            import_export.fill_item_field(campaign, field, path, encoding)
+    import_export.use_system_as_reference(campaign, None if reference_file else reference)
+    store.create_store(out, campaign)
+    values = JudgementTable(campaign, campaign.ordered_judgements())
+    if differing := [campaign.items[at].key for at in values.item_numbers[values.items_with_different_texts]]:
         log.warning(f"Agreement leaves out the sentences whose texts differ: {', '.join(differing)}.")
     counts: dict[str, Sized] = {
         "sentences": campaign.items,
@@ -257,15 +260,15 @@ def export(
     force: Replace = False,
 ) -> None:
     """Write every judgement, with the names of its rater and its system."""
-    from dragoman.human_eval.formats.exchange import write_campaign
+    from dragoman.human_eval.formats.import_export import export_campaign
     from dragoman.human_eval.results.verdict import unfinished_note
-    from dragoman.human_eval.store import Store
-    from dragoman.util.outputs import Outputs
+    from dragoman.human_eval.store import CampaignStore
+    from dragoman.util.outputs import OutputGuard
 
-    outputs = Outputs("review export", [out], [campaign], force, is_data=True)
-    stored = Store(campaign).campaign()
-    with outputs.writing():
-        write_campaign(stored, out, kind)
+    outputs = OutputGuard("review export", [out], [campaign], force, is_data=True)
+    stored = CampaignStore(campaign).read_campaign()
+    with outputs.transaction():
+        export_campaign(stored, out, kind)
     if note := unfinished_note(stored.design.task, len(stored.unfinished)):
         log.warning(note)
     print(f"Wrote {out}")

@@ -43,17 +43,17 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Train, translate and score a grid of systems, and write one report."""
-    from dragoman.experiment import conducting
-    from dragoman.experiment.design import read_study
-    from dragoman.experiment.running import Where
+    from dragoman.experiment import runner
+    from dragoman.experiment.scheduler import ComputeOptions
+    from dragoman.experiment.study_file import read_study
 
     if scheduler and slurm:
         raise DragomanError("--slurm starts a cluster of its own; leave out --scheduler")
     study = read_study(path, corpora or ())
     study.minutes = minutes or study.minutes
-    grid, root = conducting.lay_out(study, path), (out or path.with_suffix(".study")).resolve()
+    grid, root = runner.build_grid(study, path), (out or path.with_suffix(".study")).resolve()
     if dry_run:
-        steps = conducting.plan(grid, root)
+        steps = runner.plan_steps(grid, root)
         if as_json:
             print_json(
                 {"steps": [{"title": title, "kind": kind, "cached": done} for title, kind, done in steps]}
@@ -62,8 +62,8 @@ def run(
             print("\n".join(f"{'cached' if done else 'run':<8}{title}" for title, _, done in steps))
         return
     try:
-        found = conducting.conduct(
-            grid, root, Where(jobs, study.threads, scheduler, study.slurm if slurm else None)
+        found = runner.run_study(
+            grid, root, ComputeOptions(jobs, study.threads, scheduler, study.slurm if slurm else None)
         )
     except KeyboardInterrupt:
         log.warning("Stopped. Run the same command to go on.")

@@ -70,17 +70,17 @@ def score(
 ) -> None:
     """Score translations, compare systems, and check them against the source."""
     from dragoman.metrics import scoring
-    from dragoman.metrics.material import from_files
-    from dragoman.report.outputs import plan_files, summary
-    from dragoman.util.outputs import Outputs
-    from dragoman.util.storage import writing_text
+    from dragoman.metrics.evaluation_set import read_evaluation_set
+    from dragoman.report.score_output import choose_writers, format_summary
+    from dragoman.util.outputs import OutputGuard
+    from dragoman.util.storage import atomic_text_file
 
     asked = {"--report": [report] if report else [], "--table": tables or [], "--sentences": sentences or []}
-    planned = plan_files(asked)
+    planned = choose_writers(asked)
     inputs = [*hypotheses, *(references or ()), source, by]
-    outputs = Outputs("score", [path for paths in asked.values() for path in paths], inputs, force)
+    outputs = OutputGuard("score", [path for paths in asked.values() for path in paths], inputs, force)
     comparison = scoring.score(
-        from_files(hypotheses, references or [], source, by, encoding),
+        read_evaluation_set(hypotheses, references or [], source, by, encoding),
         language=language,
         metrics=metrics,
         tokenise=tokenise,
@@ -91,11 +91,11 @@ def score(
         test=test,
         seed=seed,
     )
-    with outputs.writing():
+    with outputs.transaction():
         for path, write in planned.items():
-            with writing_text(path) as file:
+            with atomic_text_file(path) as file:
                 file.write(write(comparison))
     if as_json:
         print_json(comparison.as_json())
     else:
-        print(summary(comparison, details))
+        print(format_summary(comparison, details))

@@ -22,7 +22,7 @@ from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
-    from dragoman.server.aids import Languages
+    from dragoman.server.resources import ServedPair
 
 log = logging.getLogger("dragoman")
 
@@ -56,8 +56,8 @@ def serve(
 ) -> None:
     """Serve models with LibreTranslate's API, and a page to try them on."""
     from dragoman.models.ref import ModelRef
-    from dragoman.server.aids import share_out
-    from dragoman.server.app import translation_app
+    from dragoman.server.app import create_translation_app
+    from dragoman.server.resources import assign_resources
     from dragoman.translate.translator import Translator, load
     from dragoman.util import web
 
@@ -65,7 +65,7 @@ def serve(
         raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
     listener, translators, remote = web.listen(host, port), dict[str, Translator](), []
     languages = {model: _languages_of(model, source, target) for model in models}
-    aids = share_out(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
+    aids = assign_resources(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
     for model, pair in languages.items():
         translator = load(
             model,
@@ -85,10 +85,10 @@ def serve(
         else:
             translator.translate(["Ready."])  # The first request should not wait for compiling.
     made = None if key or web.is_loopback(listener) else secrets.token_hex(16)
-    app = translation_app(
+    app = create_translation_app(
         translators, key or made, [origin.rstrip("/").lower() for origin in origins or ()], remote
     )
-    url = web.url_of(listener)
+    url = web.listener_url(listener)
     if as_json:
         print_json({"url": url, "models": list(translators), "api_key": made})
     else:
@@ -100,10 +100,10 @@ def serve(
     web.run(app, listener)
 
 
-def _languages_of(model: str, source: str | None, target: str | None) -> "Languages":
+def _languages_of(model: str, source: str | None, target: str | None) -> "ServedPair":
     """The languages that are given are for the models that lack their own."""
     from dragoman.models.ref import ModelRef
-    from dragoman.server.aids import Languages
+    from dragoman.server.resources import ServedPair
     from dragoman.text.languages import parse_language
 
     ref = ModelRef.parse(model)
@@ -116,4 +116,4 @@ def _languages_of(model: str, source: str | None, target: str | None) -> "Langua
         target = target or default_target
     if not source or not target:
         raise DragomanError(f"{ModelRef.parse(model).short_name} needs the languages; give --from and --to")
-    return Languages(parse_language(source), parse_language(target))
+    return ServedPair(parse_language(source), parse_language(target))

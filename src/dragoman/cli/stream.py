@@ -61,7 +61,7 @@ def stream(
 ) -> None:
     """Translate words or speech as they arrive, or measure how well that works."""
     from dragoman.cli import streaming
-    from dragoman.translate.streaming.stream import parse_wait, wait_name
+    from dragoman.translate.streaming.stream import format_wait, parse_wait
     from dragoman.translate.translator import load
 
     text = (
@@ -76,7 +76,7 @@ def stream(
             "-o writes the subtitles of --audio, which takes the place of text; give one input"
         )
     translators = {name: load(name, threads=threads, source=source, target=target) for name in names}
-    runs = [(name, wait_name(one)) for name in names for one in waits or [translators[name].default_wait]]
+    runs = [(name, format_wait(one)) for name in names for one in waits or [translators[name].default_wait]]
     outputs = streaming.plan_outputs(instances, report, out, [text, reference, audio], runs, force)
     job = streaming.Job(text, reference, instances, report, out, rate, encoding, as_json, outputs)
     if audio:
@@ -101,10 +101,10 @@ def latency(
 ) -> None:
     """Measure how far translations lag: AL, LAAL, AP, DAL and ATD."""
     from dragoman.metrics import latency as lags
-    from dragoman.metrics.instances import read_instances
+    from dragoman.metrics.latency import read_instances
 
     timings = [one.timing(by_reference) for one in read_instances(instances, encoding)]
-    scores, counted = lags.latency(timings, rate), [one for one in timings if one.delays]
+    scores, counted = lags.corpus_latency(timings, rate), [one for one in timings if one.delays]
     unit, at_rate = ("ms", None) if counted[0].is_speech else ("words", rate if "AL_CA" in scores else None)
     if skipped := len(timings) - len(counted):
         log.warning(f"Sentences without a translation are left out: {skipped:,}.")

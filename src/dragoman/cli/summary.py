@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from dragoman.cli.output import print_json
-from dragoman.metrics.scores import METRICS
-from dragoman.models.folder import REPORT, ModelInfo
+from dragoman.metrics.registry import METRICS
+from dragoman.models.folder import REPORT_FILE, ModelInfo
 
 
 def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
@@ -23,8 +23,8 @@ def print_model(folder: Path, info: ModelInfo, as_json: bool) -> None:
     print(f"{'Model':<10}{folder}: {languages}, {info.engine} engine, {size / 1e6:,.1f} MB")
     for label, text in _details(info):
         print(f"{label:<10}{text}")
-    if (folder / REPORT).is_file():
-        print(f"{'Report':<10}{folder / REPORT}")
+    if (folder / REPORT_FILE).is_file():
+        print(f"{'Report':<10}{folder / REPORT_FILE}")
 
 
 def _details(info: ModelInfo) -> Iterator[tuple[str, str]]:

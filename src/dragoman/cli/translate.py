@@ -82,18 +82,18 @@ def translate(
 ) -> None:
     """Translate lines, a document, a folder or a visual novel."""
     from dragoman.cli import listing
-    from dragoman.corpus.reading import files_named
-    from dragoman.formats.detection import format_of
+    from dragoman.corpus.reading import corpus_input_files
+    from dragoman.formats.detection import detect_format
     from dragoman.formats.registry import FORMATS
-    from dragoman.formats.source import source_from
-    from dragoman.project.opening import Options
+    from dragoman.formats.source import read_source_stream
+    from dragoman.project.documents import DocumentOptions
+    from dragoman.project.file_translator import FileTranslator
     from dragoman.project.summary import Summary
-    from dragoman.project.translating import FileTranslator
     from dragoman.translate.translator import decode_options, load
-    from dragoman.util.outputs import Outputs
+    from dragoman.util.outputs import OutputGuard
 
     text, out = (None if path == Path("-") else path for path in (text, out))
-    kind = None if text and text.is_dir() else format_of(text or Path(), format)
+    kind = None if text and text.is_dir() else detect_format(text or Path(), format)
     is_plain = kind is not None and FORMATS[kind].is_plain
     is_listed = n_best is not None or explain or (as_json and is_plain)
     if is_listed and not is_plain:
@@ -101,9 +101,9 @@ def translate(
     if as_json and not is_listed and out is None:
         raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
     search = decode_options(1 if n_best is None else n_best, beam, is_listed, sample, seed)
-    options = Options(format, encoding, force, font, width)
-    aids = [*(glossary or ()), *(path for corpus in memory or () for path in files_named(corpus))]
-    outputs = Outputs("translate", [out] if is_listed else [], [text, *aids], force)
+    options = DocumentOptions(format, encoding, force, font, width)
+    aids = [*(glossary or ()), *(path for corpus in memory or () for path in corpus_input_files(corpus))]
+    outputs = OutputGuard("translate", [out] if is_listed else [], [text, *aids], force)
     translator = load(
         model,
         threads=threads,
@@ -118,7 +118,7 @@ def translate(
     if is_listed or (kind and FORMATS[kind].is_line_based and out is None):
         listed = listing.plain if n_best is None else listing.n_best
         style = listing.as_json if as_json else listing.explained if explain else listed
-        with outputs.writing():
+        with outputs.transaction():
             summary = listing.translate_lines(translator, search, style, text, out, encoding, force)
         if summary.flagged or summary.from_memory:
             print_summary(summary, as_json=False)
@@ -127,8 +127,8 @@ def translate(
     if text:
         summary = files.translate(text, out)
     else:
-        files.translate_data(
-            source_from(sys.stdin.buffer, Path("standard input"), encoding),
+        files.translate_document(
+            read_source_stream(sys.stdin.buffer, Path("standard input"), encoding),
             kind or "lines",
             out,
             summary := Summary(),

@@ -8,20 +8,21 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.corpus.columns import find_header, is_heading, narrow_rows
-from dragoman.corpus.pairing import Collector, Labels
-from dragoman.formats.tables import Row, Table
+from dragoman.corpus.collector import PairCollector
+from dragoman.corpus.pairs import LanguageLabels
+from dragoman.corpus.readers.tables import find_header, is_heading, narrow_rows
+from dragoman.formats.tables import Table, TableRow
 from dragoman.formats.termbase import (
     Concept,
-    Status,
-    Term,
-    highest,
+    ConceptTerm,
+    TermStatus,
+    highest_status,
     is_status_field,
     lists_forbidden_terms,
-    status_in,
-    status_named,
+    parse_status,
+    read_status_field,
 )
-from dragoman.text.languages import fit, label_language, language_named
+from dragoman.text.languages import language_code_for_name, match_language, parse_language_label
 from dragoman.text.script import count_words
 
 log = logging.getLogger("dragoman")
@@ -47,12 +48,12 @@ class _Field(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    labels: Labels
+    labels: LanguageLabels
     columns: dict[str, list[int]]  # Some tools repeat a language's column for its synonyms.
     fields: list[_Field]
 
 
-def read_concepts(tables: Sequence[Table], collector: Collector) -> Iterator[Concept]:
+def read_concepts(tables: Sequence[Table], collector: PairCollector) -> Iterator[Concept]:
     """Read every row that has the collector's languages. If a sheet has a header, only such count."""
     headers = [find_header(_with_plain_headings(table), collector) for table in tables]
     for table, header in zip(tables, headers, strict=True):
@@ -74,9 +75,9 @@ def _with_plain_headings(table: Table) -> Table:
     rows = []
     for row in table.rows[:_HEADER_ROWS]:
         cells = ["" if _split_heading(cell)[1] else cell for cell in row.cells]
-        if any(language_named(cell) or label_language(cell) for cell in cells[1:]):
+        if any(language_code_for_name(cell) or parse_language_label(cell) for cell in cells[1:]):
             cells = ["source" if cell.strip().lower() == "term" else cell for cell in cells]
-        rows.append(Row(row.line, cells))
+        rows.append(TableRow(row.line, cells))
     return table._replace(rows=rows)
 
 
@@ -86,11 +87,13 @@ def _split_heading(cell: str) -> tuple[str, str | None]:
     if len(words) > 1 and not is_status_field(cell):
         for word, rest in ((words[0], words[1:]), (words[-1], words[:-1])):
             if is_status_field(" ".join(rest)) and is_heading(word):
-                return " ".join(rest), language_named(word) or label_language(word) or word.lower()
+                return " ".join(rest), language_code_for_name(word) or parse_language_label(
+                    word
+                ) or word.lower()
     return cell, None
 
 
-def _layout(labels: Labels, first_columns: dict[str, int], headings: list[str]) -> _Layout:
+def _layout(labels: LanguageLabels, first_columns: dict[str, int], headings: list[str]) -> _Layout:
     labelled = {headings[column]: label for label, column in first_columns.items()}
     repeats = Counter(headings)
     columns: dict[str, list[int]] = {label: [] for label in first_columns}
@@ -110,18 +113,18 @@ def _layout(labels: Labels, first_columns: dict[str, int], headings: list[str]) 
     return _Layout(labels, columns, fields)
 
 
-def _label_of(language: str, labels: Labels) -> str:
+def _label_of(language: str, labels: LanguageLabels) -> str:
     roles = {"source": labels[0], "target": labels[1], "translation": labels[1]}
     if language in labels or language in roles:
         return roles.get(language, language)
-    return next((label for label in labels if fit(language, label) is not None), language)
+    return next((label for label in labels if match_language(language, label) is not None), language)
 
 
-def _without_header(table: Table, labels: Labels) -> Iterator[Concept]:
+def _without_header(table: Table, labels: LanguageLabels) -> Iterator[Concept]:
     """Take the first two columns of text, as in OmegaT's glossaries, whose third has comments."""
     rows = [row for row in table.rows if not row.cells[0].startswith("#")]
     start = next((index + 1 for index, row in enumerate(rows[:_TITLE_ROWS]) if _is_header(row)), 0)
-    headings = rows[start - 1] if start else Row(0, [])
+    headings = rows[start - 1] if start else TableRow(0, [])
     rows = rows[start:]
     worded = (column for row in rows for column, cell in enumerate(row.cells) if any(map(str.isalpha, cell)))
     first = min(worded, default=0)
@@ -130,12 +133,12 @@ def _without_header(table: Table, labels: Labels) -> Iterator[Concept]:
     return _concepts(table, rows, _Layout(labels, {labels[0]: [first], labels[1]: [first + 1]}, fields))
 
 
-def _is_header(row: Row) -> bool:
+def _is_header(row: TableRow) -> bool:
     cells = [cell.strip() for cell in row.cells if cell.strip()][:2]
     return len(cells) == 2 and all(is_heading(cell) or _HEADINGS.fullmatch(cell) for cell in cells)
 
 
-def _concepts(table: Table, rows: list[Row], layout: _Layout) -> Iterator[Concept]:
+def _concepts(table: Table, rows: list[TableRow], layout: _Layout) -> Iterator[Concept]:
     unknown: dict[str, None] = {}
     for row in rows:
         yield _concept(row, layout, unknown)
@@ -144,22 +147,22 @@ def _concepts(table: Table, rows: list[Row], layout: _Layout) -> Iterator[Concep
         log.warning(f"{table.name}: terms with the status {shown} are used; to bar one, write 'forbidden'.")
 
 
-def _concept(row: Row, layout: _Layout, unknown: dict[str, None]) -> Concept:
+def _concept(row: TableRow, layout: _Layout, unknown: dict[str, None]) -> Concept:
     """Read a row, and add the statuses that are not understood to `unknown`."""
     source, target = layout.labels
     source_cell = row.cell(layout.columns[source][0])
     # By column, and under None for the whole row.
-    statuses: dict[int | None, list[Status | None]] = {}
-    terms: dict[str, list[Term]] = {source: [], target: []}
+    statuses: dict[int | None, list[TermStatus | None]] = {}
+    terms: dict[str, list[ConceptTerm]] = {source: [], target: []}
     for column, heading, label in layout.fields:
         value = row.cell(column).strip()
         if not value or label not in (None, source, target):
             continue
         if lists_forbidden_terms(heading, value):
             listed = _target_terms(value, source_cell)
-            terms[label or target] += [Term(term.text, Status.FORBIDDEN) for term in listed]
-        elif is_status_field(heading) or status_named(source_cell) is None:
-            status = status_in(heading, value)
+            terms[label or target] += [ConceptTerm(term.text, TermStatus.FORBIDDEN) for term in listed]
+        elif is_status_field(heading) or parse_status(source_cell) is None:
+            status = read_status_field(heading, value)
             about = _column_before(column, layout.columns[label]) if label else None
             statuses.setdefault(about, []).append(status)
             if status is None:
@@ -169,32 +172,35 @@ def _concept(row: Row, layout: _Layout, unknown: dict[str, None]) -> Concept:
             cell = row.cell(column)
             listed = _source_terms(cell) if label == source else _target_terms(cell, source_cell)
             if column in statuses:
-                listed = [Term(term.text, highest([term.status, *statuses[column]])) for term in listed]
+                listed = [
+                    ConceptTerm(term.text, highest_status([term.status, *statuses[column]]))
+                    for term in listed
+                ]
             terms[label] += listed
     if not terms[target] and not _has_any_translation(row, layout):
-        terms[target].append(Term("", Status.STAYS))
-    return Concept(terms, highest(statuses.get(None, ())))
+        terms[target].append(ConceptTerm("", TermStatus.STAYS))
+    return Concept(terms, highest_status(statuses.get(None, ())))
 
 
 def _column_before(column: int, columns: list[int]) -> int:
     return max((other for other in columns if other < column), default=columns[0])
 
 
-def _has_any_translation(row: Row, layout: _Layout) -> bool:
+def _has_any_translation(row: TableRow, layout: _Layout) -> bool:
     """A term without any translation is a name. With one into another language, it is only not done yet."""
     others = (columns for label, columns in layout.columns.items() if label != layout.labels[0])
     return any(row.cell(column).strip() for columns in others for column in columns)
 
 
-def _source_terms(cell: str) -> list[Term]:
+def _source_terms(cell: str) -> list[ConceptTerm]:
     return [_term(text) for part in _SEPARATOR.split(cell) for text in _SPACED_SLASH.split(part)]
 
 
-def _target_terms(cell: str, source: str) -> list[Term]:
+def _target_terms(cell: str, source: str) -> list[ConceptTerm]:
     if _NOT_YET.fullmatch(cell.strip()):
         return []
     if _STAYS.fullmatch(cell.strip()):
-        return [Term("", Status.STAYS)]
+        return [ConceptTerm("", TermStatus.STAYS)]
     parts = [part.strip() for part in _SEPARATOR.split(cell) if part.strip()]
     return [_term(text) for part in parts for text in _alternatives(part, source)]
 
@@ -214,10 +220,10 @@ def _alternatives(text: str, source: str) -> list[str]:
     return parts
 
 
-def _term(text: str) -> Term:
+def _term(text: str) -> ConceptTerm:
     """Read a status in brackets after a term, as in `imenik (forbidden)`."""
     remarked = _REMARK.fullmatch(text) if "(" in text else None
-    status = status_named(remarked[2]) if remarked else None
-    if remarked and status in (Status.FORBIDDEN, Status.STAYS, Status.PREFERRED):
-        return Term(remarked[1].strip(), status)
-    return Term(text)
+    status = parse_status(remarked[2]) if remarked else None
+    if remarked and status in (TermStatus.FORBIDDEN, TermStatus.STAYS, TermStatus.PREFERRED):
+        return ConceptTerm(remarked[1].strip(), status)
+    return ConceptTerm(text)

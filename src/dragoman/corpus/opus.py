@@ -16,14 +16,14 @@ import portalocker
 
 from dragoman.errors import DragomanError
 from dragoman.text.compression import expands_too_far
-from dragoman.util.progress import stage
+from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_path, write_bytes
 
 _SERVICE = "https://opus.nlpl.eu/opusapi/"
 _PATIENCE = 60  # seconds without a byte
 
 
-class Offer(msgspec.Struct):
+class OpusCorpus(msgspec.Struct):
     corpus: str
     version: str
     url: str
@@ -42,10 +42,10 @@ class Offer(msgspec.Struct):
 
 
 class _Reply(msgspec.Struct):
-    corpora: list[Offer]
+    corpora: list[OpusCorpus]
 
 
-class Download(NamedTuple):
+class OpusFiles(NamedTuple):
     source: Path
     target: Path
 
@@ -59,9 +59,11 @@ def _code(language: str) -> str:
     return language.replace("-", "_").lower()
 
 
-def offers(source: str, target: str, name: str | None = None, version: str = "latest") -> list[Offer]:
+def list_corpora(
+    source: str, target: str, name: str | None = None, version: str = "latest"
+) -> list[OpusCorpus]:
     """The largest first."""
-    found: dict[str, Offer] = {}
+    found: dict[str, OpusCorpus] = {}
     service = os.environ.get("DRAGOMAN_OPUS_URL", _SERVICE)
     for spelt in dict.fromkeys(
         [(_code(source), _code(target)), (source.replace("-", "_"), target.replace("-", "_"))]
@@ -85,7 +87,7 @@ def offers(source: str, target: str, name: str | None = None, version: str = "la
     return sorted(found.values(), key=lambda one: -(one.pairs or 0))
 
 
-def fetch(spec: str, source: str, target: str, newest: bool = False) -> Download:
+def fetch(spec: str, source: str, target: str, newest: bool = False) -> OpusFiles:
     """Of `NAME` or `NAME@VERSION`. Unless `newest`, a copy in the cache is used without asking OPUS."""
     name, _, version = spec.partition("@")
     version = "" if version == "latest" else version
@@ -107,18 +109,18 @@ def fetch(spec: str, source: str, target: str, newest: bool = False) -> Download
                 _unpack(archive, folder, codes, offer)
         if not version:
             write_bytes(note, folder.name.encode())
-    return Download(folder / f"corpus.{codes[0]}", folder / f"corpus.{codes[1]}")
+    return OpusFiles(folder / f"corpus.{codes[0]}", folder / f"corpus.{codes[1]}")
 
 
 def _folder_name(name: str, version: str) -> str:
     return f"corpus-{quote(name.lower(), safe='')[:80]}@{quote(version.lower(), safe='')[:80]}"
 
 
-def _offer(name: str, version: str, source: str, target: str) -> Offer:
-    latest = offers(source, target)
+def _offer(name: str, version: str, source: str, target: str) -> OpusCorpus:
+    latest = list_corpora(source, target)
     offer = next((one for one in latest if one.corpus.lower() == name.lower()), None)
     if version and not (offer and offer.version == version):
-        older = offers(source, target, offer.corpus if offer else name, version)
+        older = list_corpora(source, target, offer.corpus if offer else name, version)
         offer = next(
             (one for one in older if (one.corpus.lower(), one.version) == (name.lower(), version)), None
         )
@@ -128,7 +130,7 @@ def _offer(name: str, version: str, source: str, target: str) -> Offer:
     return offer
 
 
-def _download(offer: Offer, archive: Path) -> None:
+def _download(offer: OpusCorpus, archive: Path) -> None:
     """It goes on where an earlier one stopped. A file that has changed since then fails its checksums."""
     done = archive.stat().st_size if archive.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={done}-"} if done else {})
@@ -142,7 +144,7 @@ def _download(offer: Offer, archive: Path) -> None:
             rest = _count(reply.headers.get("Content-Length"))
             with (
                 archive.open("ab" if done else "wb") as file,
-                stage(f"Downloading {offer.corpus}", rest) as advance,
+                track_progress(f"Downloading {offer.corpus}", rest) as advance,
             ):
                 for block in reply.iter_raw():
                     advance(file.write(block))
@@ -152,7 +154,7 @@ def _download(offer: Offer, archive: Path) -> None:
         ) from None
 
 
-def _unpack(archive: Path, folder: Path, codes: tuple[str, str], offer: Offer) -> None:
+def _unpack(archive: Path, folder: Path, codes: tuple[str, str], offer: OpusCorpus) -> None:
     """A member's name only tells its language, and never becomes a path."""
     try:
         with zipfile.ZipFile(archive) as packed, atomic_path(folder) as draft:

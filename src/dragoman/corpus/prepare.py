@@ -8,26 +8,25 @@ from dataclasses import dataclass
 from itertools import chain, compress
 from pathlib import Path
 
-from dragoman.corpus.faults import (
+from dragoman.corpus.dedup import sentence_key
+from dragoman.corpus.domains import find_out_of_domain
+from dragoman.corpus.filters.rules import (
     DUPLICATE,
-    Limits,
-    clean,
-    describe,
+    LengthLimits,
+    describe_dropped,
+    filter_training_pairs,
     length_fault,
-    masked,
+    mask_pairs,
 )
-from dragoman.corpus.holding_out import MIN_SOURCES_TO_SPLIT, sample, sentence_key, set_aside
-from dragoman.corpus.pairing import NoPairsError
+from dragoman.corpus.pairs import NoPairsError
 from dragoman.corpus.parts import TrainingCorpus
 from dragoman.corpus.reading import Pair, open_corpora
-from dragoman.corpus.topics import find_out_of_domain
+from dragoman.corpus.split import MIN_SOURCES_TO_SPLIT, sample_in_order, set_aside
 from dragoman.errors import DragomanError, FileError
-from dragoman.markup.segments import as_one_passage
+from dragoman.markup.masking import mask_as_one_run
 from dragoman.text.languages import base_language, parse_language
 from dragoman.text.lines import normalise, read_lines
-from dragoman.util.paths import Name
-
-__all__ = ["Limits", "PreparedData", "prepare"]
+from dragoman.util.paths import StrPath
 
 log = logging.getLogger("dragoman")
 
@@ -57,19 +56,19 @@ class PreparedData:
         return self.corpus.pairs
 
 
-def prepare(
-    corpora: Sequence[Name],
+def prepare_data(
+    corpora: Sequence[StrPath],
     source: str,
     target: str,
     *,
-    dev: Name | None,
-    tests: Sequence[Name],
+    dev: StrPath | None,
+    tests: Sequence[StrPath],
     mono: Sequence[Path],
-    limits: Limits,
+    limits: LengthLimits,
     seed: int,
     encoding: str | None,
 ) -> PreparedData:
-    def read(corpus: Name) -> list[Pair]:
+    def read(corpus: StrPath) -> list[Pair]:
         return [pair.normalised() for pair in open_corpora([corpus], source, target, encoding)]
 
     # The small files come first, so that a mistake in them shows at once.
@@ -88,11 +87,11 @@ def prepare(
     # Between two variants of one language, most sentences rightly stay as they are.
     languages_differ = base_language(parse_language(source)) != base_language(parse_language(target))
     usable, in_domain, dropped = _cleaned(by_corpus, unlike, limits, languages_differ)
-    given = masked([*whole_dev, *tested])
+    given = mask_pairs([*whole_dev, *tested])
     train, aside = _hold_out(usable, in_domain, given, 0 if dev is not None else 1 if tests else 2, seed)
     dropped += Counter({HELD_OUT: len(usable) - len(train) - sum(map(len, aside))})
     if not train:
-        reasons = describe(dropped, limits)
+        reasons = describe_dropped(dropped, limits)
         raise DragomanError(f"nothing is left to train on; all {pairs_read:,} pairs were dropped: {reasons}")
     if aside:
         dev_pairs = aside[0]
@@ -111,12 +110,12 @@ def prepare(
 
 
 def _cleaned(
-    corpora: list[list[Pair]], unlike: list[bool], limits: Limits, languages_differ: bool
+    corpora: list[list[Pair]], unlike: list[bool], limits: LengthLimits, languages_differ: bool
 ) -> tuple[list[Pair], set[Pair], Counter[str]]:
     """Return the usable pairs, the in-domain ones if there are others too, and counts of the dropped."""
 
     def clean_all(chosen: Iterable[bool]) -> tuple[list[Pair], Counter[str]]:
-        return clean(chain.from_iterable(compress(corpora, chosen)), limits, languages_differ)
+        return filter_training_pairs(chain.from_iterable(compress(corpora, chosen)), limits, languages_differ)
 
     own, dropped = clean_all(not one for one in unlike)
     if not any(unlike):
@@ -136,13 +135,13 @@ def _label_domains(pairs: list[Pair], in_domain: set[Pair]) -> TrainingCorpus:
     )
 
 
-def _not_empty(pairs: list[Pair], corpus: Name) -> list[Pair]:
+def _not_empty(pairs: list[Pair], corpus: StrPath) -> list[Pair]:
     if not pairs:
         raise NoPairsError(corpus)
     return pairs
 
 
-def _scorable(pairs: list[Pair], corpus: Name) -> list[Pair]:
+def _scorable(pairs: list[Pair], corpus: StrPath) -> list[Pair]:
     kept = _not_empty([pair for pair in pairs if all(pair)], corpus)
     if len(kept) < len(pairs):
         log.warning(f"{corpus}: {len(pairs) - len(kept):,} test pairs have a blank side and are not scored.")
@@ -150,11 +149,11 @@ def _scorable(pairs: list[Pair], corpus: Name) -> list[Pair]:
 
 
 def _tunable(
-    pairs: list[Pair], corpus: Name, tests: dict[str, list[Pair]], limits: Limits, seed: int
+    pairs: list[Pair], corpus: StrPath, tests: dict[str, list[Pair]], limits: LengthLimits, seed: int
 ) -> list[Pair]:
     faults = [length_fault(pair, limits) for pair in _not_empty(pairs, corpus)]
     sound = [pair for pair, fault in zip(pairs, faults, strict=True) if fault is None]
-    dropped = describe(Counter(filter(None, faults)), limits)
+    dropped = describe_dropped(Counter(filter(None, faults)), limits)
     if not sound:
         raise FileError(corpus, f"no dev pair is left to tune on: {dropped}")
     if dropped:
@@ -167,7 +166,7 @@ def _tunable(
         log.info(f"{corpus}: {len(sound) - len(kept):,} dev pairs are also test pairs, and are not tuned on.")
     if len(kept) > MAX_DEV_PAIRS:
         log.info(f"{corpus}: tuning on a sample of {MAX_DEV_PAIRS:,} of its {len(kept):,} pairs.")
-        return sample(kept, MAX_DEV_PAIRS, seed)
+        return sample_in_order(kept, MAX_DEV_PAIRS, seed)
     return kept
 
 
@@ -197,7 +196,7 @@ def _usable_mono(lines: list[str], held_out: list[Pair]) -> list[str]:
     if not lines:
         return []
     targets = {sentence_key(pair.target) for pair in held_out}
-    filled = [text for line in lines if (text := as_one_passage(normalise(line)).text)]
+    filled = [text for line in lines if (text := mask_as_one_run(normalise(line)).text)]
     kept = [line for line in filled if sentence_key(line) not in targets]
     if len(kept) < len(filled):
         log.info(f"Left out {len(filled) - len(kept):,} lines of --mono that are dev or test translations.")

@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dragoman.corpus.columns import UnclearTableError, add_tables
-from dragoman.corpus.folders import add_folder
-from dragoman.corpus.formats import add_bilingual_file
-from dragoman.corpus.games import add_game, add_two_copies, is_copy_of_game
-from dragoman.corpus.memories import MemoryCollector, MemoryEntry
-from dragoman.corpus.pairing import Collector, Corpus, NoPairsError, Pair
-from dragoman.corpus.plain import Sides, add_sides, add_two_files, group_sides, has_side
+from dragoman.corpus.collector import PairCollector
+from dragoman.corpus.memory_entries import MemoryCollector, MemoryEntry
+from dragoman.corpus.pairs import Corpus, NoPairsError, Pair
+from dragoman.corpus.readers.bilingual import add_bilingual_file
+from dragoman.corpus.readers.folders import add_folder
+from dragoman.corpus.readers.games import add_game, add_two_copies, is_copy_of_game
+from dragoman.corpus.readers.plain import Sides, add_sides, add_two_files, group_sides, has_side
+from dragoman.corpus.readers.tables import UnclearTableError, add_tables
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats.registry import corpus_spec, format_suffix
 from dragoman.text.languages import parse_language
-from dragoman.util.paths import Name
+from dragoman.util.paths import StrPath
 
 __all__ = [
     "Corpus",
@@ -29,14 +30,14 @@ __all__ = [
 
 
 def read_corpus(
-    spec: Name, source: str, target: str, encoding: str | None = None, tags: bool = False
+    spec: StrPath, source: str, target: str, encoding: str | None = None, tags: bool = False
 ) -> list[Pair]:
     """The pairs as the files have them: in order, not normalised, blank ones included."""
     return list(open_corpora([spec], source, target, encoding, tags))
 
 
 def open_corpora(
-    specs: Iterable[Name],
+    specs: Iterable[StrPath],
     source: str,
     target: str,
     encoding: str | None = None,
@@ -46,12 +47,12 @@ def open_corpora(
     """Read corpora one after another. `keep_originals` is for writing them again, with tags and metadata."""
     corpus = Corpus(parse_language(source), parse_language(target), keep_originals)
     for spec in specs:
-        _collect(os.fspath(spec), Collector(corpus.source, corpus.target, tags, corpus), encoding)
+        _collect(os.fspath(spec), PairCollector(corpus.source, corpus.target, tags, corpus), encoding)
     return corpus
 
 
 def read_memory_entries(
-    corpus: Name, source: str | None, target: str | None, encoding: str | None
+    corpus: StrPath, source: str | None, target: str | None, encoding: str | None
 ) -> list[MemoryEntry]:
     """Return the translated pairs of a corpus in order, with their tags, dates and context."""
     if source is None or target is None:
@@ -65,7 +66,7 @@ def read_memory_entries(
     return entries
 
 
-def files_named(spec: str) -> list[Path]:
+def corpus_input_files(spec: str) -> list[Path]:
     """Those that it may stand for, but for a folder's."""
     named = [Path(spec), *_sides_of(Path(spec)).values(), *(_two_files(spec) if "," in spec else ())]
     return list(filter(Path.is_file, named))
@@ -83,7 +84,7 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _collect(name: str, collector: Collector, encoding: str | None) -> None:
+def _collect(name: str, collector: PairCollector, encoding: str | None) -> None:
     if not name.strip():
         raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
     collector.document = name
@@ -94,7 +95,7 @@ def _collect(name: str, collector: Collector, encoding: str | None) -> None:
     collector.finish(name)
 
 
-def _add_corpus(name: str, collector: Collector, encoding: str | None) -> None:
+def _add_corpus(name: str, collector: PairCollector, encoding: str | None) -> None:
     if name.startswith("opus:"):
         from dragoman.corpus.opus import fetch
 
@@ -145,14 +146,14 @@ def _sides_of(prefix: Path) -> Sides:
     return group_sides(files).get(prefix.parent / stem, {})
 
 
-def _add_prefix(prefix: Path, sides: Sides, collector: Collector, encoding: str | None) -> None:
+def _add_prefix(prefix: Path, sides: Sides, collector: PairCollector, encoding: str | None) -> None:
     if not add_sides(sides, collector, prefix, encoding):
         wanted = f"{prefix.name}.{collector.source} and {prefix.name}.{collector.target}"
         found = ", ".join(sorted(path.name for path in sides.values()))
         raise FileError(prefix, f"needs {wanted}, but found {found}; check --from and --to")
 
 
-def _add_other_file(path: Path, collector: Collector, encoding: str | None) -> None:
+def _add_other_file(path: Path, collector: PairCollector, encoding: str | None) -> None:
     problem = (
         "is not a corpus by itself; give both sides as SRC,TGT or by their common prefix, "
         "or a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file"

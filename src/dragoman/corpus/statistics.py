@@ -6,19 +6,19 @@ from itertools import accumulate, pairwise
 
 import msgspec
 
-from dragoman.corpus.likeness import Likes
+from dragoman.corpus.dedup import NearDuplicateIndex
 from dragoman.corpus.reading import Corpus, Pair
-from dragoman.report.charts import Series, by_category, over_time
-from dragoman.report.pages import render
-from dragoman.report.tables import Cell, Figure, Table
+from dragoman.report.charts import Series, category_chart, line_chart
+from dragoman.report.pages import render_page
+from dragoman.report.tables import NumberCell, ReportCell, ReportTable
 from dragoman.text.script import WORD
-from dragoman.util.progress import stage
+from dragoman.util.progress import track_progress
 
 _BOUNDS = (0, 5, 10, 20, 30, 50, 80)
 _GROWTH_POINTS = 20
 
 
-class SideFigures(msgspec.Struct):
+class SideStatistics(msgspec.Struct):
     language: str
     words: int
     vocabulary: int
@@ -30,7 +30,7 @@ class SideFigures(msgspec.Struct):
     growth: list[int]  # of the vocabulary
 
 
-class TestFigures(msgspec.Struct):
+class TestCoverage(msgspec.Struct):
     name: str
     pairs: int
     unknown_words: list[float]  # per cent of each side's running words
@@ -38,26 +38,26 @@ class TestFigures(msgspec.Struct):
     alike: int
 
 
-class Figures(msgspec.Struct):
+class CorpusStatistics(msgspec.Struct):
     pairs: int
     duplicates: int
     blank: int
-    sides: list[SideFigures]
+    sides: list[SideStatistics]
     growth_at: list[int]
-    tests: list[TestFigures]
+    tests: list[TestCoverage]
 
 
 def _words(text: str) -> list[str]:
     return WORD.findall(text.casefold())
 
 
-def measure(corpus: Corpus, tests: dict[str, Corpus]) -> Figures:
+def compute_statistics(corpus: Corpus, tests: dict[str, Corpus]) -> CorpusStatistics:
     tested = {name: list(map(Pair.normalised, test)) for name, test in tests.items()}
-    watched = Likes(pair for pairs in tested.values() for pair in pairs)
+    watched = NearDuplicateIndex(pair for pairs in tested.values() for pair in pairs)
     words, lengths = [Counter[str](), Counter[str]()], [Counter[int](), Counter[int]()]
     growth: dict[int, tuple[int, int]] = {}
-    distinct, blank, met, sources = set(), 0, Likes(), set()
-    with stage("Counting", len(corpus)) as advance:
+    distinct, blank, met, sources = set(), 0, NearDuplicateIndex(), set()
+    with track_progress("Counting", len(corpus)) as advance:
         for number, pair in enumerate(map(Pair.normalised, corpus), 1):
             distinct.add(hash(pair))
             blank += not all(pair)
@@ -75,7 +75,7 @@ def measure(corpus: Corpus, tests: dict[str, Corpus]) -> Figures:
         for at, language in enumerate((corpus.source, corpus.target))
     ]
     covered = [
-        TestFigures(
+        TestCoverage(
             name,
             len(pairs),
             [_unknown((pair[at] for pair in pairs), words[at]) for at in (0, 1)],
@@ -84,10 +84,10 @@ def measure(corpus: Corpus, tests: dict[str, Corpus]) -> Figures:
         )
         for name, pairs in tested.items()
     ]
-    return Figures(len(corpus), len(corpus) - len(distinct), blank, sides, list(growth), covered)
+    return CorpusStatistics(len(corpus), len(corpus) - len(distinct), blank, sides, list(growth), covered)
 
 
-def _side(language: str, words: Counter[str], lengths: Counter[int], growth: list[int]) -> SideFigures:
+def _side(language: str, words: Counter[str], lengths: Counter[int], growth: list[int]) -> SideStatistics:
     ordered = dict(sorted(lengths.items()))
     median = next(
         length
@@ -95,7 +95,7 @@ def _side(language: str, words: Counter[str], lengths: Counter[int], growth: lis
         if 2 * below >= lengths.total()
     )
     once = sum(count == 1 for count in words.values())
-    return SideFigures(
+    return SideStatistics(
         language,
         words.total(),
         len(words),
@@ -113,7 +113,7 @@ def _unknown(texts: Iterable[str], known: Counter[str]) -> float:
     return 100 * sum(word not in known for word in words) / max(len(words), 1)
 
 
-def tables(figures: Figures) -> list[Table]:
+def build_tables(figures: CorpusStatistics) -> list[ReportTable]:
     languages = [side.language for side in figures.sides]
     named = {
         "words": "Words",
@@ -123,20 +123,20 @@ def tables(figures: Figures) -> list[Table]:
         "median_length": "Median length",
         "longest": "Longest",
     }
-    rows: list[list[Cell]] = [
-        [title, *(Figure(getattr(side, name), int(name == "mean_length")) for side in figures.sides)]
+    rows: list[list[ReportCell]] = [
+        [title, *(NumberCell(getattr(side, name), int(name == "mean_length")) for side in figures.sides)]
         for name, title in named.items()
     ]
     title = (
         f"Pairs: {figures.pairs:,}; repeated: {figures.duplicates:,}; with a blank side: {figures.blank:,}"
     )
-    tests: list[list[Cell]] = [
+    tests: list[list[ReportCell]] = [
         [
             one.name,
-            Figure(one.pairs, 0),
-            *(Figure(share, 1) for share in one.unknown_words),
-            Figure(one.same_source, 0),
-            Figure(one.alike, 0),
+            NumberCell(one.pairs, 0),
+            *(NumberCell(share, 1) for share in one.unknown_words),
+            NumberCell(one.same_source, 0),
+            NumberCell(one.alike, 0),
         ]
         for one in figures.tests
     ]
@@ -147,10 +147,13 @@ def tables(figures: Figures) -> list[Table]:
         "Same source",
         "Same or alike",
     ]
-    return [Table(title, ["", *languages], rows), *[Table("Against the corpus", head, tests)] * bool(tests)]
+    return [
+        ReportTable(title, ["", *languages], rows),
+        *[ReportTable("Against the corpus", head, tests)] * bool(tests),
+    ]
 
 
-def report(name: str, figures: Figures) -> str:
+def render_report(name: str, figures: CorpusStatistics) -> str:
     ranges = list(pairwise([*_BOUNDS, float("inf")]))
     names = [f"{low + 1}–{high}" for low, high in ranges[:-1]] + [f"{_BOUNDS[-1] + 1}+"]
     shares = [
@@ -166,10 +169,10 @@ def report(name: str, figures: Figures) -> str:
         for side in figures.sides
     ]
     growth = [Series(side.language, side.growth) for side in figures.sides]
-    return render(
+    return render_page(
         "corpus.html",
         name=name,
-        tables=tables(figures),
-        lengths=by_category("Lengths, per cent of sentences", names, shares, "Words"),
-        growth=over_time("Different words", figures.growth_at, growth, "Pairs read"),
+        tables=build_tables(figures),
+        lengths=category_chart("Lengths, per cent of sentences", names, shares, "Words"),
+        growth=line_chart("Different words", figures.growth_at, growth, "Pairs read"),
     )

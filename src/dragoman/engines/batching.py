@@ -9,7 +9,7 @@ from dragoman.engines.base import Capabilities, DecodeOptions, Engine, Request
 from dragoman.errors import DragomanError
 from dragoman.hypothesis import Hypothesis
 from dragoman.util.options import option
-from dragoman.util.threads import parallel_map, ranges
+from dragoman.util.threads import chunk_ranges, parallel_map
 
 
 def check_options(capabilities: Capabilities, options: DecodeOptions) -> None:
@@ -39,7 +39,7 @@ def translate_in_batches(
         seed = zlib.crc32(f"{options.seed} {start}".encode())
         return engine.translate([requests[index] for index in order[start:stop]], replace(options, seed=seed))
 
-    batches = ranges(len(order), engine.capabilities.limits.requests)
+    batches = chunk_ranges(len(order), engine.capabilities.limits.requests)
     answers = parallel_map(translate_batch, batches, threads if len(batches) > 1 else 1)
     translated = dict(zip(order, chain.from_iterable(answers), strict=True))
     return [

@@ -10,7 +10,7 @@ import msgspec
 from dragoman.corpus.parts import Pairs, TrainingCorpus
 from dragoman.engines.budget import Budget
 
-CURVES = "curves.csv"  # among an engine's files: the learning curves, with a row for each step or round
+CURVES_FILE = "curves.csv"  # among an engine's files: the learning curves, with a row for each step or round
 
 
 class EngineSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -49,18 +49,18 @@ class TrainingJob:
         return replace(self, corpus=self.corpus.sample(size, self.seed))
 
 
-class Trained(NamedTuple):
+class TrainingResult(NamedTuple):
     """The result of training one engine."""
 
     files: Path  # inside the job's scratch folder
     settings: EngineSettings  # with every value that was left to the engine filled in
-    pairs: int  # how many it learnt from
+    pair_count: int  # how many it learnt from
 
 
 class EngineTrainer(Protocol):
     """The module that trains an engine. It gets settings of the class that its `EngineSpec` names."""
 
-    def train(self, job: TrainingJob, settings: EngineSettings) -> Trained:
+    def train(self, job: TrainingJob, settings: EngineSettings) -> TrainingResult:
         """Train a model inside `job.scratch` and within `job.budget`, resuming any work found there."""
         ...
 
@@ -69,7 +69,7 @@ class EngineTrainer(Protocol):
 class Retrainer(Protocol):
     """A trainer that is fast enough to train again, so that the dev pairs can rejoin after tuning."""
 
-    def retrain(self, job: TrainingJob, settings: EngineSettings, tuned: Path) -> Trained:
+    def retrain(self, job: TrainingJob, settings: EngineSettings, tuned: Path) -> TrainingResult:
         """Train on the job's pairs, and keep the tuned weights of the model whose files are in `tuned`."""
         ...
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from dragoman.engines.base import Capabilities, DecodeOptions, Engine, Request
 from dragoman.engines.batching import translate_in_batches
 from dragoman.hypothesis import Hypothesis, Link, distinct_flags, without_spans
-from dragoman.markup.joining import join_chunks
+from dragoman.markup.hypotheses import join_chunks
 from dragoman.text.languages import base_language
 from dragoman.text.lines import normalise
-from dragoman.text.segmentation import split_text
+from dragoman.text.segmentation import split_into_chunks
 
 _REQUESTS_AT_ONCE = 64
 
@@ -28,7 +28,7 @@ class PivotStep(NamedTuple):
         limits = capabilities.limits
         language = base_language(self.source) if self.source and not capabilities.context else None
         chunk_lists = [
-            split_text(request.text, language, limits.words, limits.characters) for request in requests
+            split_into_chunks(request.text, language, limits.words, limits.characters) for request in requests
         ]
         chunk_requests = []
         for request, chunks in zip(requests, chunk_lists, strict=True):

@@ -8,7 +8,7 @@ import regex
 from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
 from dragoman.errors import DragomanError
 from dragoman.hypothesis import Hypothesis, Link
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.editing import EditedText, TextEdit
 from dragoman.text.script import UNSPACED, token_spans
 
 _ACCENTED = str.maketrans("aceinosuyzACEINOSUYZ", "áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ")
@@ -42,10 +42,12 @@ def _accent(text: str, details: bool) -> Hypothesis:
     accented = text.translate(_ACCENTED)
     # A word without any of those letters, as in another script, gets a mark on its first one.
     marks = [
-        Change(*first.span(), unicodedata.normalize("NFC", first[0] + "\u0307"))
+        TextEdit(*first.span(), unicodedata.normalize("NFC", first[0] + "\u0307"))
         for first in _BARE_WORD.finditer(accented)
     ]
-    result = Rewriting(accented, marks)
+    result = EditedText(accented, marks)
     return Hypothesis(
-        result.text, 0.0, [Link(span, result.forward(span)) for span in token_spans(text)] if details else ()
+        result.text,
+        0.0,
+        [Link(span, result.map_forward(span)) for span in token_spans(text)] if details else (),
     )

@@ -93,8 +93,8 @@ _PHRASE = EngineSpec(
     trainer="dragoman.engines.phrase.training",
     settings="dragoman.engines.phrase.settings:PhraseSettings",
     quick_settings={"tuning_rounds": 2},
-    exporters={"moses": "dragoman.engines.phrase.moses.exporting:export_moses"},
-    importers={"moses": "dragoman.engines.phrase.moses.importing:import_moses"},
+    exporters={"moses": "dragoman.engines.phrase.moses.exporter:export_moses"},
+    importers={"moses": "dragoman.engines.phrase.moses.importer:import_moses"},
 )
 _LSTM = EngineSpec(
     name="lstm",
@@ -116,7 +116,7 @@ _TRANSFORMER = replace(
     settings="dragoman.engines.neural.settings:TransformerSettings",
     can_train_simultaneous=True,
     exporters={
-        "ctranslate2": "dragoman.engines.neural.compiling:export_ctranslate2",
+        "ctranslate2": "dragoman.engines.neural.ct2:export_ctranslate2",
         "argos": "dragoman.engines.neural.argos:export_argos",
     },
 )
@@ -131,8 +131,8 @@ _PRETRAINED = EngineSpec(
     can_fine_tune=True,
     needs_base=True,
     uses_mono=False,
-    downloader="dragoman.engines.pretrained.files:fetched",
-    language_reader="dragoman.engines.pretrained.wording:own_languages",
+    downloader="dragoman.engines.pretrained.files:fetch_model",
+    language_reader="dragoman.engines.pretrained.processing:read_languages",
 )
 _COMBINED = EngineSpec(
     name="combined",

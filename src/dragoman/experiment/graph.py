@@ -5,23 +5,23 @@ from contextlib import contextmanager
 from typing import Any
 
 from dragoman.errors import DragomanError
-from dragoman.experiment.design import unknown
-from dragoman.experiment.steps import Part, Step
+from dragoman.experiment.steps import Artifact, Step
+from dragoman.experiment.study_file import describe_unknown
 
 PAIRS, MODEL, OUTPUT = "pairs.", "model/", "output"
 
 
-class Graph:
+class StepGraph:
     def __init__(self, languages: Mapping[str, str]) -> None:
         self._languages, self._steps = languages, dict[str, Step]()
         self._open: list[tuple[str, str]] = []
 
-    def add(self, part: str, title: str, kind: str, settings: Mapping[str, Any], **more: Any) -> Part:
+    def add(self, part: str, title: str, kind: str, settings: Mapping[str, Any], **more: Any) -> Artifact:
         step = Step(title, kind, {**self._languages, **settings}, **more)
         self._steps.setdefault(step.name, step)
-        return Part(step.name, part)
+        return Artifact(step.name, part)
 
-    def leading_to(self, parts: Iterable[Part]) -> dict[str, Step]:
+    def leading_to(self, parts: Iterable[Artifact]) -> dict[str, Step]:
         """Each after its inputs."""
         needed = {part.step for part in parts}
         for name, step in reversed(self._steps.items()):
@@ -31,7 +31,7 @@ class Graph:
     @contextmanager
     def resolving(self, what: str, name: str, known: Collection[str]) -> Iterator[None]:
         if name not in known:
-            raise DragomanError(unknown(what, name, known))
+            raise DragomanError(describe_unknown(what, name, known))
         if (what, name) in self._open:
             raise DragomanError(f"the {what} '{name}' depends on itself; break the circle")
         self._open.append((what, name))

@@ -10,14 +10,14 @@ import msgspec
 from msgspec import Struct
 
 from dragoman.errors import FileError
-from dragoman.util.storage import check_format, file_digest, read_json, write_json
+from dragoman.util.storage import check_format_version, file_digest, read_json, write_json
 
 FORMAT = 1
-RECORD, LOG = "done.json", "log.txt"
+RECORD_FILE, LOG_FILE = "done.json", "log.txt"
 _DESCRIPTION, _KNOWN_FILES = "study.json", "known-files.json"
 
 
-class Part(Struct, frozen=True):
+class Artifact(Struct, frozen=True):
     """Those files of a step whose names begin so."""
 
     step: str
@@ -28,16 +28,16 @@ class Step(Struct, frozen=True):
     title: str
     kind: str
     settings: dict[str, Any]
-    inputs: dict[str, Part] = {}
+    inputs: dict[str, Artifact] = {}
     places: dict[str, str] = {}  # of the user's files, of which only the content counts
 
     @property
     def name(self) -> str:
         """Within one run. Its result's name is known only once its inputs are."""
-        return f"{self.kind}-{digest([self.settings, self.inputs, self.places])[:16]}"
+        return f"{self.kind}-{digest_json([self.settings, self.inputs, self.places])[:16]}"
 
 
-class Record(Struct, frozen=True):
+class StepRecord(Struct, frozen=True):
     title: str
     files: dict[str, tuple[int, str]]  # each one's size and SHA-256
     seconds: float
@@ -46,18 +46,18 @@ class Record(Struct, frozen=True):
     versions: dict[str, str]
 
     def digest_of(self, part: str) -> str:
-        return digest(
+        return digest_json(
             [[name.removeprefix(part), own] for name, (_, own) in self.files.items() if name.startswith(part)]
         )
 
 
-class Outcome(NamedTuple):
+class StepOutcome(NamedTuple):
     folder: str = ""
-    record: Record | None = None
+    record: StepRecord | None = None
     error: str = ""
 
 
-class Task(Struct, frozen=True):
+class StepTask(Struct, frozen=True):
     """A step whose inputs are there."""
 
     title: str
@@ -78,13 +78,13 @@ class _Description(Struct):
     format: int
 
 
-def digest(value: object) -> str:
+def digest_json(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
 
 
 def check_folder(root: Path) -> None:
     if (root / _DESCRIPTION).is_file():
-        check_format(root, read_json(root / _DESCRIPTION, _Description).format, FORMAT)
+        check_format_version(root, read_json(root / _DESCRIPTION, _Description).format, FORMAT)
     elif root.is_file() or (
         root.is_dir()
         and any(not one.name.startswith((".", _DESCRIPTION)) for one in root.iterdir())
@@ -98,19 +98,21 @@ def claim_folder(root: Path) -> None:
         write_json(root / _DESCRIPTION, _Description(FORMAT))
 
 
-def folder_of(root: Path, step: Step, contents: Mapping[str, str], inputs: Mapping[str, Outcome]) -> Path:
+def step_folder(
+    root: Path, step: Step, contents: Mapping[str, str], inputs: Mapping[str, StepOutcome]
+) -> Path:
     parts = {
         role: record.digest_of(part.name)
         for role, part in step.inputs.items()
         if (record := inputs[role].record)
     }
-    return root / "steps" / f"{step.kind}-{digest([step.settings, parts, contents])[:20]}"
+    return root / "steps" / f"{step.kind}-{digest_json([step.settings, parts, contents])[:20]}"
 
 
-def finished(folder: Path) -> Record | None:
+def read_record(folder: Path) -> StepRecord | None:
     """None as well if a file of it has gone."""
     try:
-        record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
+        record = msgspec.json.decode((folder / RECORD_FILE).read_bytes(), type=StepRecord)
         return (
             record
             if all((folder / name).stat().st_size == size for name, (size, _) in record.files.items())
@@ -120,7 +122,7 @@ def finished(folder: Path) -> Record | None:
         return None
 
 
-class Contents:
+class FileDigests:
     """Digests of the user's files. One that has not been touched is not read again."""
 
     def __init__(self, root: Path) -> None:
@@ -134,11 +136,13 @@ class Contents:
     def _of_place(self, place: str) -> str:
         files = files_at(place)
         services = [part for part in place.split("+") if not Path(part.removeprefix("hub:")).is_absolute()]
-        return digest([services, [[name, self._of_file(path)] for name, path in files]]) if files else place
+        return (
+            digest_json([services, [[name, self._of_file(path)] for name, path in files]]) if files else place
+        )
 
     def _of_file(self, path: Path) -> str:
         status = path.stat()
-        key = digest([ascii(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+        key = digest_json([ascii(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
         self._seen[key] = self._seen.get(key) or self._known.get(key) or file_digest(path)
         return self._seen[key]
 

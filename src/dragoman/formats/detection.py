@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats import unsupported
 from dragoman.formats.registry import FORMATS, document_spec, format_suffix
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 from dragoman.text.compression import read_bytes
 from dragoman.util.options import option
 
@@ -16,13 +16,13 @@ _HIDDEN_PREFIXES = (".", "~$")
 _NOT_PROSE_PREFIXES = ("robots.", "requirements", "cmakelists.", "license", "licence", "copying")
 
 
-def format_of(path: Path, asked: str | None = None) -> str:
+def detect_format(path: Path, requested: str | None = None) -> str:
     """Return the name of a file's format, or refuse the file.
 
     A name or a suffix that the user gave decides alone. Prose with an unknown suffix is lines of text.
     """
-    if asked is not None:
-        return _resolve_format_name(asked)
+    if requested is not None:
+        return _resolve_format_name(requested)
     for spec in FORMATS.values():
         if spec.detector and resolve_name(spec.detector)(path):
             return spec.name
@@ -50,7 +50,7 @@ def format_in_folder(path: Path, wanted: str | None) -> str | None:
     format_name = spec.name
     if spec.is_plain:
         try:
-            format_name = format_of(path)
+            format_name = detect_format(path)
         except FileError:  # It holds code or data, and the summary will say so.
             return None
     if format_name == "text" and wanted == "lines":
@@ -83,7 +83,7 @@ def why_untranslated(path: Path) -> str | None:
     spec = document_spec(path)
     if spec and spec.is_review_sheet:
         return "is a workbook; only a sheet that `extract` made can be translated, on its own"
-    is_binary = b"\0" in opening and not Source(path, opening).bom
+    is_binary = b"\0" in opening and not SourceFile(path, opening).bom
     if is_binary and spec is None:
         return None
     return "holds text that a folder's translation leaves as it is; translate it on its own"

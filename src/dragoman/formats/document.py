@@ -5,19 +5,19 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from dragoman.formats.inline import Code, Place
-from dragoman.formats.source import Source
-from dragoman.markup.segments import mask
-from dragoman.markup.wrapping import visible
+from dragoman.formats.inline import NativeCode, TextFragment
+from dragoman.formats.source import SourceFile
+from dragoman.markup.grammar import strip_tags
+from dragoman.markup.masking import mask
 
 
 @dataclass(frozen=True, slots=True)
-class Unit:
+class TextUnit:
     """A text that is translated as one. The file's own markup is in it as numbered tags, such as `<b1>`."""
 
     line: int
     source: str
-    places: Sequence[Place]  # as it stands in the file: several, if it runs over cues or lines
+    fragments: Sequence[TextFragment]  # as it stands in the file: several, if it runs over cues or lines
     speaker: str = ""
     note: str = ""
     count: int | None = None  # for a plural form, a number that selects it
@@ -29,20 +29,20 @@ class Unit:
     context: str = field(default="", kw_only=True)  # what the file calls it, such as a PO entry's msgctxt
 
 
-class Match(NamedTuple):
+class FuzzyMatch(NamedTuple):
     percent: int
     source: str
     target: str
 
 
-class Translation(NamedTuple):
-    places: Sequence[str]
+class UnitTranslation(NamedTuple):
+    texts: Sequence[str]
     finished: bool  # by a person, as opposed to a machine's suggestion
-    match: Match | None = None
+    match: FuzzyMatch | None = None
     flags: Sequence[str] = ()  # for a format that has a place to show them
 
 
-class Skipped(NamedTuple):
+class SkippedText(NamedTuple):
     """Text that a reader will see, and that is in no unit."""
 
     line: int
@@ -50,37 +50,37 @@ class Skipped(NamedTuple):
 
 
 class Document(ABC):
-    units: list[Unit]
-    skipped: Sequence[Skipped] = ()
+    units: list[TextUnit]
+    skipped: Sequence[SkippedText] = ()
     characters: Sequence[str] = ()  # the names of those who speak
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
 
-    def reopen(self, source: Source) -> Self:
+    def reopen(self, source: SourceFile) -> Self:
         """Its translation, read in the same way."""
         return type(self)(source)
 
-    def check_replacing(self, old: Source) -> None:  # noqa: B027
+    def check_replaceable(self, old: SourceFile) -> None:  # noqa: B027
         """Refuses an output that not even --force may replace."""
 
-    def companions(self) -> dict[str, bytes]:
+    def companion_files(self) -> dict[str, bytes]:
         """Files that must lie beside it, by name."""
         return {}
 
-    def lay_out(self, unit: Unit, translation: str) -> list[str]:
+    def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
         """The text for each of the unit's places."""
-        before, _, after = unit.places[0].text.partition(unit.source)
+        before, _, after = unit.fragments[0].text.partition(unit.source)
         return [before + translation.strip() + after]
 
-    def accepts(self, unit: Unit, places: Sequence[str]) -> bool:
-        return all(place.accepts(text) for place, text in zip(unit.places, places, strict=True))
+    def accepts(self, unit: TextUnit, texts: Sequence[str]) -> bool:
+        return all(place.accepts(text) for place, text in zip(unit.fragments, texts, strict=True))
 
     def unit_times(self, index: int) -> tuple[float, float] | None:
         """Return the seconds at which a unit appears and disappears, if the format has times."""
         return None
 
-    def code_markup(self, code: Code) -> str:
+    def code_markup(self, code: NativeCode) -> str:
         """Return an inline code as the file writes it, or nothing if that means nothing outside the file."""
         match code.native:
             case str(markup):
@@ -90,11 +90,11 @@ class Document(ABC):
         return ""
 
     @abstractmethod
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
         """By the number of their unit. All else stays as it is."""
 
 
-class Bilingual(Document):
+class BilingualDocument(Document):
     """One that keeps translations beside their sources."""
 
     languages: tuple[str | None, str | None]
@@ -108,21 +108,21 @@ class Bilingual(Document):
         """With people's work from an earlier version: the units with these keys, comments and all."""
 
 
-class Scenario(Document):
+class GameScript(Document):
     """A game's script that is translated in place."""
 
     characters: list[str]
     anchors: list[str]  # for each unit, the commands that lead to it, which a translation has too
 
     @abstractmethod
-    def narrowed(self, width: int) -> Self:
+    def with_row_width(self, width: int) -> Self:
         """With rows of this many Latin letters."""
 
-    def accepts(self, unit: Unit, places: Sequence[str]) -> bool:
-        return super().accepts(unit, places) and bool(visible(places[0]).strip())
+    def accepts(self, unit: TextUnit, texts: Sequence[str]) -> bool:
+        return super().accepts(unit, texts) and bool(strip_tags(texts[0]).strip())
 
 
-def core_of(text: str) -> str:
+def strip_outer_markup(text: str) -> str:
     """Without the spaces, bullet and tags around it, which no translator needs to see."""
     if text[:1].isalnum() and text[-1] not in "> \t\n\xa0":
         return text

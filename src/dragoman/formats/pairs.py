@@ -7,13 +7,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from dragoman.util.paths import Name
+from dragoman.util.paths import StrPath
 
 KEY_PROPERTY = "x-key"  # in TMX
 _TMX_DATE = re.compile(r"[0-9]{8}T[0-9]{6}Z")
 
 
-class Metadata(NamedTuple):
+class PairMetadata(NamedTuple):
     date: str = ""  # as `sortable_date` gives it
     key: str = ""
     neighbours: tuple[str, str] | None = None  # the source texts before and after, if the file states them
@@ -22,7 +22,7 @@ class Metadata(NamedTuple):
 class BilingualUnit(Protocol):
     """The unit of a bilingual file that a pair comes from."""
 
-    def metadata(self, labels: tuple[str, str]) -> Metadata | None:
+    def metadata(self, labels: tuple[str, str]) -> PairMetadata | None:
         """Return the date and context of the translation from the first language into the second."""
 
     def as_tmx(self, labels: tuple[str, str], texts: tuple[str, str]) -> str:
@@ -37,11 +37,15 @@ class PairSink(Protocol):
     tags: bool  # whether all inline codes are wanted, as numbered tags
 
     def add_unit(
-        self, texts: Mapping[str, str], name: Name, finished: bool = True, origin: BilingualUnit | None = None
+        self,
+        texts: Mapping[str, str],
+        name: StrPath,
+        finished: bool = True,
+        origin: BilingualUnit | None = None,
     ) -> bool:
         """Take one unit's texts by their language labels, and tell whether both wanted ones are there."""
 
-    def choose(self, labels: Iterable[str], name: Name) -> tuple[str, str] | None:
+    def choose(self, labels: Iterable[str], name: StrPath) -> tuple[str, str] | None:
         """Return the labels that stand for the source and the target language, if both are there."""
 
     def other_language(self, label: str) -> str:

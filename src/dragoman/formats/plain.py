@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from dragoman.formats.document import Document, Translation, Unit
-from dragoman.formats.games.rows import half_cells
-from dragoman.formats.inline import Place
-from dragoman.formats.source import Line, Source, Splices
-from dragoman.markup.wrapping import join_lines, runs_on, share_out, starts_item
-from dragoman.text.lines import normalise, printable, split_lines
+from dragoman.formats.document import Document, TextUnit, UnitTranslation
+from dragoman.formats.games.wrapping import display_width
+from dragoman.formats.inline import TextFragment
+from dragoman.formats.source import SourceFile, SourceLine, Splicer
+from dragoman.markup.wrapping import continues_sentence, join_lines, split_proportionally, starts_list_item
+from dragoman.text.lines import clean_control_characters, normalise, split_lines
 from dragoman.text.script import ends_sentence, has_unspaced_script
 
 _NARROWEST, _WIDEST = 40, 120
@@ -17,56 +17,58 @@ _FEWEST_WITHOUT_MARKS = 3  # full lines, in a script such as Thai that has no fu
 _SHARE_FULL, _SHARE_RUNNING_ON = 0.7, 0.5
 
 
-class Lines(Document):
+class LinesDocument(Document):
     """One segment a line, as in a test set."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self._lines = list(map(normalise, split_lines(source.text)))
-        self.units = [Unit(number, text, [Place(text)]) for number, text in enumerate(self._lines, 1) if text]
+        self.units = [
+            TextUnit(number, text, [TextFragment(text)]) for number, text in enumerate(self._lines, 1) if text
+        ]
 
-    def lay_out(self, unit: Unit, translation: str) -> list[str]:
+    def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
         return [normalise(translation)]
 
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
         lines = list(self._lines)
         for number, translation in translations.items():
-            lines[self.units[number].line - 1] = translation.places[0]
+            lines[self.units[number].line - 1] = translation.texts[0]
         return "".join(f"{line}\n" for line in lines).encode()
 
 
-class Paragraphs(Document):
+class TextDocument(Document):
     """Indents and line ends stay. In a text that is wrapped at a margin, a paragraph is translated whole."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self._paragraphs = list(_paragraphs(list(source.lines())))
         self.units = []
         for lines in self._paragraphs:
-            places = [Place(printable(line.text).strip()) for line in lines]
-            self.units.append(Unit(lines[0].number, join_lines([place.text for place in places]), places))
+            places = [TextFragment(clean_control_characters(line.text).strip()) for line in lines]
+            self.units.append(TextUnit(lines[0].number, join_lines([place.text for place in places]), places))
 
-    def lay_out(self, unit: Unit, translation: str) -> list[str]:
-        weights = [len(place.text) for place in unit.places]
-        lines = share_out(translation.strip().replace("\n", " "), weights, at_pauses=False)
+    def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
+        weights = [len(place.text) for place in unit.fragments]
+        lines = split_proportionally(translation.strip().replace("\n", " "), weights, at_pauses=False)
         return lines + ["…"] * (len(weights) - len(lines))
 
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
-        splices = Splices(self.source.text)
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
+        splices = Splicer(self.source.text)
         for number, translation in translations.items():
-            for line, text in zip(self._paragraphs[number], translation.places, strict=True):
+            for line, text in zip(self._paragraphs[number], translation.texts, strict=True):
                 splices.put(line.start + _indent(line), line.start + len(line.text.rstrip(" \t")), text)
         return ("\ufeff" * (self.source.bom == "\ufeff".encode()) + splices.result()).encode()
 
 
-def _indent(line: Line) -> int:
+def _indent(line: SourceLine) -> int:
     return len(line.text) - len(line.text.lstrip(" \t\xa0\u3000\f"))
 
 
-def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
-    filled = [line for line in lines if printable(line.text).strip()]
+def _paragraphs(lines: list[SourceLine]) -> Iterator[list[SourceLine]]:
+    filled = [line for line in lines if clean_control_characters(line.text).strip()]
     margin = _margin(filled)
-    paragraph: list[Line] = []
+    paragraph: list[SourceLine] = []
     for line in filled:
         if paragraph and not (margin and _continues(paragraph[-1], line, margin)):
             yield paragraph
@@ -76,34 +78,34 @@ def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
         yield paragraph
 
 
-def _width(line: Line) -> int:
-    return int(half_cells(line.text.rstrip()))
+def _width(line: SourceLine) -> int:
+    return int(display_width(line.text.rstrip()))
 
 
-def _is_full(line: Line, following: Line, margin: int) -> bool:
+def _is_full(line: SourceLine, following: SourceLine, margin: int) -> bool:
     next_word = "".join(following.text.split()[:1])
     room = _RAGGEDNESS if has_unspaced_script(next_word) else max(_RAGGEDNESS, len(next_word))
     return margin - room <= _width(line) <= margin + _RAGGEDNESS
 
 
-def _continues(line: Line, following: Line, margin: int) -> bool:
+def _continues(line: SourceLine, following: SourceLine, margin: int) -> bool:
     return (
         following.number == line.number + 1
         and _is_full(line, following, margin)
-        and runs_on(line.text, following.text)
-        and (_indent(following) <= _indent(line) or starts_item(line.text))
+        and continues_sentence(line.text, following.text)
+        and (_indent(following) <= _indent(line) or starts_list_item(line.text))
         and "\t" not in line.text.strip() + following.text.strip()
     )
 
 
-def _margin(lines: Sequence[Line]) -> int | None:
+def _margin(lines: Sequence[SourceLine]) -> int | None:
     """None for a file of one sentence a line, whose lines end anywhere, and at the ends of sentences."""
     neighbours = [pair for pair in pairwise(lines) if pair[1].number == pair[0].number + 1]
     if not neighbours:
         return None
     margin = sorted(_width(line) for line, _ in neighbours)[len(neighbours) * 9 // 10]
     full = [(line.text, after.text) for line, after in neighbours if _is_full(line, after, margin)]
-    openings = [after.lstrip()[0] for line, after in full if runs_on(line, after)]
+    openings = [after.lstrip()[0] for line, after in full if continues_sentence(line, after)]
     broken = 0
     if any(line.text.lstrip()[0].isupper() for line in lines):  # A lower-cased corpus has no capitals.
         broken += sum(map(str.islower, openings))

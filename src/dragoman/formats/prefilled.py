@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dragoman.markup.grammar import without_placeholders
+from dragoman.markup.grammar import strip_placeholders
 from dragoman.text.languages import base_language
 from dragoman.text.script import LETTER_WORD, count_words
 
@@ -62,4 +62,4 @@ def _has_letters(text: str) -> bool:
 
 
 def _wording(text: str) -> str:
-    return without_placeholders(text, " ")
+    return strip_placeholders(text, " ")

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from dragoman.formats.document import Document
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 from dragoman.text.compression import uncompressed_name
 
 
@@ -53,40 +53,53 @@ class FormatSpec:
 FORMATS = {
     spec.name: spec
     for spec in (
-        FormatSpec(name="lines", document="dragoman.formats.plain:Lines", is_plain=True, is_line_based=True),
         FormatSpec(
-            name="text", document="dragoman.formats.plain:Paragraphs", suffixes=(".txt",), is_plain=True
+            name="lines", document="dragoman.formats.plain:LinesDocument", is_plain=True, is_line_based=True
         ),
-        FormatSpec(name="srt", document="dragoman.formats.subtitles.srt:Srt", suffixes=(".srt",)),
-        FormatSpec(name="vtt", document="dragoman.formats.subtitles.vtt:WebVtt", suffixes=(".vtt",)),
-        FormatSpec(name="ass", document="dragoman.formats.subtitles.ass:Ass", suffixes=(".ass", ".ssa")),
+        FormatSpec(
+            name="text", document="dragoman.formats.plain:TextDocument", suffixes=(".txt",), is_plain=True
+        ),
+        FormatSpec(name="srt", document="dragoman.formats.subtitles.srt:SrtDocument", suffixes=(".srt",)),
+        FormatSpec(name="vtt", document="dragoman.formats.subtitles.vtt:WebVttDocument", suffixes=(".vtt",)),
+        FormatSpec(
+            name="ass", document="dragoman.formats.subtitles.ass:AssDocument", suffixes=(".ass", ".ssa")
+        ),
         FormatSpec(
             name="po",
-            document="dragoman.formats.po_document:PoDocument",
+            document="dragoman.formats.po.document:PoDocument",
             suffixes=(".po", ".pot"),
             template_suffix=".pot",
-            exchange="dragoman.formats.handover:PO_EXCHANGE",
+            exchange="dragoman.formats.bilingual_export:PO_EXCHANGE",
             corpus_suffixes=(".po",),
-            pair_reader="dragoman.formats.po_pairs:read_po_pairs",
+            pair_reader="dragoman.formats.po.pairs:read_po_pairs",
         ),
         FormatSpec(
             name="xliff",
-            document="dragoman.formats.xliff_document:XliffDocument",
+            document="dragoman.formats.xliff.document:XliffDocument",
             suffixes=(".xlf", ".xliff"),
-            exchange="dragoman.formats.handover:XLIFF_EXCHANGE",
+            exchange="dragoman.formats.bilingual_export:XLIFF_EXCHANGE",
             corpus_suffixes=(".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"),
-            pair_reader="dragoman.formats.xliff:read_xliff_pairs",
+            pair_reader="dragoman.formats.xliff.segments:read_xliff_pairs",
         ),
-        FormatSpec(name="html", document="dragoman.formats.html:Html", suffixes=(".html", ".htm", ".xhtml")),
+        FormatSpec(
+            name="html",
+            document="dragoman.formats.html.document:HtmlDocument",
+            suffixes=(".html", ".htm", ".xhtml"),
+        ),
         FormatSpec(
             name="markdown",
-            document="dragoman.formats.markdown.document:Markdown",
+            document="dragoman.formats.markdown.document:MarkdownDocument",
             suffixes=(".md", ".markdown"),
         ),
-        FormatSpec(name="docx", document="dragoman.formats.docx:Docx", suffixes=(".docx",), is_binary=True),
+        FormatSpec(
+            name="docx",
+            document="dragoman.formats.office.docx:DocxDocument",
+            suffixes=(".docx",),
+            is_binary=True,
+        ),
         FormatSpec(
             name="renpy",
-            document="dragoman.formats.games.renpy.translation_file:TranslationFile",
+            document="dragoman.formats.games.renpy.translation_file:RenpyTranslationFile",
             suffixes=(".rpy",),
             is_game=True,
             corpus_suffixes=(".rpy",),
@@ -100,17 +113,17 @@ FORMATS = {
         ),
         FormatSpec(
             name="nscripter",
-            document="dragoman.formats.games.nscripter.script:NScript",
-            detector="dragoman.formats.games.nscripter.recognising:is_script",
+            document="dragoman.formats.games.nscripter.script:NScripterScript",
+            detector="dragoman.formats.games.nscripter.files:is_nscripter_script",
             is_game=True,
         ),
         FormatSpec(
             name="xlsx",
-            document="dragoman.formats.sheet:Sheet",
+            document="dragoman.formats.office.review_sheet:ReviewSheet",
             suffixes=(".xlsx",),
             is_binary=True,
             is_review_sheet=True,
-            exchange="dragoman.formats.handover:SHEET_EXCHANGE",
+            exchange="dragoman.formats.bilingual_export:SHEET_EXCHANGE",
             corpus_suffixes=(".xlsx",),
             is_table=True,
         ),
@@ -118,7 +131,7 @@ FORMATS = {
         FormatSpec(
             name="mo",
             corpus_suffixes=(".mo",),
-            pair_reader="dragoman.formats.po_pairs:read_mo_pairs",
+            pair_reader="dragoman.formats.po.pairs:read_mo_pairs",
             compiled_from=".po",
         ),
         FormatSpec(name="csv", corpus_suffixes=(".csv", ".tsv", ".tab"), is_table=True),
@@ -156,7 +169,7 @@ def upload_suffixes() -> list[str]:
     return [suffix for spec in specs for suffix in spec.suffixes]
 
 
-def open_document(source: Source, format_name: str) -> Document:
+def open_document(source: SourceFile, format_name: str) -> Document:
     """Parse a file as a document of the named format."""
     class_name = FORMATS[format_name].document
     if class_name is None:

@@ -22,7 +22,7 @@ _MARKS = {
 }
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     number: int
     start: int
     text: str  # without its line end
@@ -32,12 +32,12 @@ class Line(NamedTuple):
         return self.start + len(self.text)
 
 
-class Source:
+class SourceFile:
     def __init__(
-        self, path: Path, data: bytes, encoding: str | None = None, is_made_up: bool = False
+        self, path: Path, data: bytes, encoding: str | None = None, is_generated: bool = False
     ) -> None:
         self.path, self.data, self.requested_encoding = path, data, encoding
-        self.is_made_up = is_made_up  # as opposed to read from `path`
+        self.is_generated = is_generated  # as opposed to read from `path`
         self.declared_encoding: str | None = None  # for a format to set before it reads the text
         self.bom, self.encoding = next(
             (one for one in _MARKS.items() if data.startswith(one[0])), (b"", "utf-8")
@@ -58,10 +58,10 @@ class Source:
             else "\n"
         )
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[SourceLine]:
         separator, start = self.newline[-1], 0
         for number, text in enumerate(self.text.removesuffix(separator).split(separator), 1):
-            yield Line(number, start, text.removesuffix("\r"))
+            yield SourceLine(number, start, text.removesuffix("\r"))
             start += len(text) + 1
 
     def line_at(self, offset: int) -> int:
@@ -75,22 +75,22 @@ class Source:
         """In the same kind of Unicode, or else in UTF-8, as an older encoding may lack the new letters."""
         return self.data if text == self.text else self.bom + text.encode(self.encoding)
 
-    def with_text(self, text: str) -> "Source":
-        return Source(self.path, self.bom + text.encode(self.encoding)) if text != self.text else self
+    def with_text(self, text: str) -> "SourceFile":
+        return SourceFile(self.path, self.bom + text.encode(self.encoding)) if text != self.text else self
 
 
-def read_source(path: Path, encoding: str | None = None) -> Source:
+def read_source(path: Path, encoding: str | None = None) -> SourceFile:
     with open_binary(path) as stream:
         _check_size(path, path.stat().st_size)
-        return source_from(stream, path, encoding)
+        return read_source_stream(stream, path, encoding)
 
 
-def source_from(stream: BinaryIO, path: Path, encoding: str | None) -> Source:
+def read_source_stream(stream: BinaryIO, path: Path, encoding: str | None) -> SourceFile:
     data = bytearray()
     while block := stream.read(1 << 22):
         data += block
         _check_size(path, len(data))
-    return Source(path, bytes(data), encoding)
+    return SourceFile(path, bytes(data), encoding)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -98,7 +98,7 @@ def _check_size(path: Path, size: int) -> None:
         raise FileError(path, f"is over {MAX_BYTES >> 20} MB; split it, or pipe its lines in and out")
 
 
-class Splices:
+class Splicer:
     """New text for stretches of an old one. A stretch inside another shows wherever the outer one puts it."""
 
     def __init__(self, text: str) -> None:

@@ -3,21 +3,22 @@
 import csv
 import io
 import re
+import string
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
+
+from lxml.etree import SerialisationError
 
 from dragoman.errors import FileError
-from dragoman.text.compression import (
-    check_archive,
-    read_bytes,
-    uncompressed_name,
-)
-from dragoman.text.lines import each_line, read_lines
+from dragoman.text.compression import check_archive, read_bytes, uncompressed_name
+from dragoman.text.lines import iter_lines, read_lines
+from dragoman.util.paths import StrPath
 
 MAX_SHEET_CELLS = 20_000_000
 _MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
@@ -27,7 +28,7 @@ LINES_AT_ONCE = 50_000
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -37,17 +38,17 @@ class Row(NamedTuple):
 
 class Table(NamedTuple):
     name: str  # The file, and the sheet if it has several.
-    rows: list[Row]  # Without the empty ones.
+    rows: list[TableRow]  # Without the empty ones.
     separator: str | None  # None in a workbook.
-    later: Iterable[Row] = ()  # of a large file that is streamed; they can be gone through once
+    remaining_rows: Iterable[TableRow] = ()  # of a large file that is streamed; they can be gone through once
 
 
-def guarded(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """With an apostrophe before what a spreadsheet would run."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def unguarded(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -57,7 +58,7 @@ def read_tables(path: Path, encoding: str | None = None, streamed: bool = False)
     if suffix == ".xlsx":
         return read_workbook(read_bytes(path), path)
     lines, most = (
-        (each_line(path, encoding), LINES_AT_ONCE) if streamed else (iter(read_lines(path, encoding)), None)
+        (iter_lines(path, encoding), LINES_AT_ONCE) if streamed else (iter(read_lines(path, encoding)), None)
     )
     first = list(islice(lines, most))
     if first and (announced := re.fullmatch(r'"?sep=([^"\r])"?\s*', first[0], re.IGNORECASE)):
@@ -66,15 +67,15 @@ def read_tables(path: Path, encoding: str | None = None, streamed: bool = False)
         separator = _find_separator(first, suffix)
     whole = chain(first, lines)
     rows = _tabbed_rows(whole, most, path) if separator == "\t" else _quoted_rows(whole, separator, path)
-    filled = _filled(Row(line, list(map(unguarded, cells))) for line, cells in rows)
+    filled = _filled(TableRow(line, list(map(unescape_formula, cells))) for line, cells in rows)
     return [Table(str(path), list(islice(filled, most)), separator, filled if streamed else ())]
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+def _filled(rows: Iterable[TableRow]) -> Iterator[TableRow]:
     return (row for row in rows if any(map(str.strip, row.cells)))
 
 
-def _tabbed_rows(lines: Iterator[str], most: int | None, path: Path) -> Iterator[Row]:
+def _tabbed_rows(lines: Iterator[str], most: int | None, path: Path) -> Iterator[TableRow]:
     """The first block that has quotation marks tells what they mean."""
     done, is_known = 0, False
     while block := list(islice(lines, most)):
@@ -87,7 +88,7 @@ def _tabbed_rows(lines: Iterator[str], most: int | None, path: Path) -> Iterator
                 yield from _quoted_rows(chain(block, lines), "\t", path, done)
                 return
             is_known = True
-        yield from (Row(number, line.split("\t")) for number, line in enumerate(block, done + 1))
+        yield from (TableRow(number, line.split("\t")) for number, line in enumerate(block, done + 1))
         done += len(block)
 
 
@@ -132,13 +133,13 @@ def _quotes_cells(lines: list[str]) -> bool:
     return any(mark not in outside and all(mark in cell for cell in cells) for mark in ",;")
 
 
-def _quoted_rows(lines: Iterable[str], separator: str, path: Path, before: int = 0) -> Iterator[Row]:
+def _quoted_rows(lines: Iterable[str], separator: str, path: Path, before: int = 0) -> Iterator[TableRow]:
     ended = (line.replace("\r", " ") + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=separator != " ")
     start = before + 1
     try:
         for cells in reader:
-            yield Row(start, cells)
+            yield TableRow(start, cells)
             start = before + reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
@@ -175,7 +176,7 @@ def read_workbook(data: bytes, path: Path) -> list[Table]:
         ) from None
 
 
-def _sheet_rows(values: Iterable[tuple[object, ...]], name: str) -> Iterator[Row]:
+def _sheet_rows(values: Iterable[tuple[object, ...]], name: str) -> Iterator[TableRow]:
     from openpyxl.utils.escape import unescape
 
     cells_read = 0
@@ -183,4 +184,64 @@ def _sheet_rows(values: Iterable[tuple[object, ...]], name: str) -> Iterator[Row
         cells_read += len(row)
         if cells_read > MAX_SHEET_CELLS or number > _MAX_SHEET_ROWS:
             raise FileError(name, f"has over {MAX_SHEET_CELLS:,} cells or too many rows; save it as CSV")
-        yield Row(number, ["" if value is None else unescape(str(value)) for value in row])
+        yield TableRow(number, ["" if value is None else unescape(str(value)) for value in row])
+
+
+# Writing XLSX, in which text stays text.
+
+
+_LONGEST_CELL, _MOST_ROWS = 32_767, 1 << 20  # Excel's own limits
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
+
+
+def _escaped(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def write_xlsx(
+    file: Path | BinaryIO,
+    head: Sequence[str],
+    rows: Iterable[Sequence[str | float]],
+    name: StrPath,
+    widths: Sequence[int] = (60, 60, 25),
+) -> None:
+    """A column of no width is hidden."""
+    import openpyxl  # Slow to import.
+    from openpyxl.cell import Cell, WriteOnlyCell
+    from openpyxl.styles import Alignment, Font, NamedStyle
+
+    workbook = openpyxl.Workbook(write_only=True)
+    # In the text format, what a person types stays text too.
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    workbook.add_named_style(NamedStyle("Segment", Font("Calibri", 11), number_format="@", alignment=wrapped))
+    workbook.add_named_style(NamedStyle("Heading", Font("Calibri", 11, bold=True)))
+    sheet = workbook.create_sheet("Segments")
+    sheet.freeze_panes = "A2"
+    for column, width in zip(string.ascii_uppercase, widths, strict=False):
+        sheet.column_dimensions[column].width, sheet.column_dimensions[column].hidden = width or 60, not width
+
+    def cell(text: str | float, style: str) -> Cell:
+        if not isinstance(text, str):
+            return WriteOnlyCell(sheet, text)
+        written = WriteOnlyCell(sheet, text or None)
+        written.data_type, written.style = "s" if text else "n", style
+        return written
+
+    try:
+        with ExitStack() as unless_saved:
+            unless_saved.callback(sheet.close)
+            sheet.append([cell(text, "Heading") for text in head])
+            for number, row in enumerate(rows, 2):
+                sheet.append([cell(text, "Segment") for text in _fitting(row, number, name)])
+            unless_saved.pop_all()
+        workbook.save(file)
+    except SerialisationError:  # lxml's word for a write that failed
+        raise FileError(name, "could not be written; check the free space for temporary files") from None
+
+
+def _fitting(row: Sequence[str | float], number: int, name: StrPath) -> list[str | float]:
+    texts = [_escaped(text) if isinstance(text, str) else text for text in row]
+    if number > _MOST_ROWS or max(len(str(text)) for text in texts) > _LONGEST_CELL:
+        limits = f"a sheet holds {_MOST_ROWS:,} rows, and a cell {_LONGEST_CELL:,} characters; use PO"
+        raise FileError(name, limits, number)
+    return texts

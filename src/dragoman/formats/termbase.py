@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 
-class Status(IntEnum):
+class TermStatus(IntEnum):
     """What a glossary says about a term. Where it says several things, the highest counts."""
 
     UNMARKED = 0
@@ -17,14 +17,14 @@ class Status(IntEnum):
     FORBIDDEN = 4
 
 
-class Term(NamedTuple):
+class ConceptTerm(NamedTuple):
     text: str
-    status: Status = Status.UNMARKED
+    status: TermStatus = TermStatus.UNMARKED
 
 
 class Concept(NamedTuple):
-    terms: dict[str, list[Term]]  # by the label of their language
-    status: Status = Status.UNMARKED  # of every translation in it
+    terms: dict[str, list[ConceptTerm]]  # by the label of their language
+    status: TermStatus = TermStatus.UNMARKED  # of every translation in it
 
 
 def _any_of(spellings: str) -> re.Pattern[str]:
@@ -33,7 +33,7 @@ def _any_of(spellings: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {
-    Status.FORBIDDEN: _any_of(
+    TermStatus.FORBIDDEN: _any_of(
         "forbidden|prohibited|banned|blocked|black ?list(?:ed)?|deprecated|superseded|obsolete|outdated|"
         "rejected|disallowed|discouraged|avoid|incorrect|wrong|taboo|non ?term|retired|"
         "(?:do not|don t|never|not to be) used?|not ?(?:recommended|allowed|permitted)|"
@@ -44,12 +44,12 @@ _SPELLINGS = {
         "zabronion[yae]|zakazan[yae]|zakázan[ýáé]|zakázáno|keelatud|kielletty|tiltott|yasak|"
         "запрещ[её]н[оа]?|заборонено|禁止|使用禁止|禁用|非推奨|금지"
     ),
-    Status.STAYS: _any_of(
+    TermStatus.STAYS: _any_of(
         "dnt|(?:do not|don t|never) translate|(?:un|non ?|not )translatable|read only|nicht übersetzen"
     ),
-    Status.PREFERRED: _any_of("preferred|recommended|standardi[sz]ed|bevorzugt|préférée?|preferid[oa]"),
-    Status.ADMITTED: _any_of("admitted|proposed|draft|pending|new|not approved|unapproved|zugelassen"),
-    Status.UNMARKED: _any_of(
+    TermStatus.PREFERRED: _any_of("preferred|recommended|standardi[sz]ed|bevorzugt|préférée?|preferid[oa]"),
+    TermStatus.ADMITTED: _any_of("admitted|proposed|draft|pending|new|not approved|unapproved|zugelassen"),
+    TermStatus.UNMARKED: _any_of(
         "approved|allowed|permitted|accepted|valid(?:ated)?|active|confirmed|verified|final(?:i[sz]ed)?|ok|"
         "legal|regulated|reviewed|erlaubt|freigegeben"
     ),
@@ -60,12 +60,12 @@ _STATUS_HEADING = _any_of(
 )
 # These head columns of yes and no, in which it is the no that says something.
 _MEANING_OF_NO = {
-    "allowed": Status.FORBIDDEN,
-    "permitted": Status.FORBIDDEN,
-    "use": Status.FORBIDDEN,
-    "translatable": Status.STAYS,
-    "translate": Status.STAYS,
-    "translation needed": Status.STAYS,
+    "allowed": TermStatus.FORBIDDEN,
+    "permitted": TermStatus.FORBIDDEN,
+    "use": TermStatus.FORBIDDEN,
+    "translatable": TermStatus.STAYS,
+    "translate": TermStatus.STAYS,
+    "translation needed": TermStatus.STAYS,
 }
 # Spreadsheets write true and false in their user's language.
 _YES = re.compile(
@@ -85,7 +85,7 @@ def _plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", parted.lower()))
 
 
-def status_named(text: str) -> Status | None:
+def parse_status(text: str) -> TermStatus | None:
     """Give the status that a text is the name of, with nothing else in it."""
     plain = _plain(text)
     return next((status for status, pattern in _SPELLINGS.items() if pattern.fullmatch(plain)), None)
@@ -103,33 +103,33 @@ def is_status_field(heading: str) -> bool:
 
 def lists_forbidden_terms(heading: str, value: str) -> bool:
     """Tell whether a field such as `Do not use` holds the terms themselves, and no yes or no."""
-    return _marked(heading) is Status.FORBIDDEN and status_in(heading, value) is None
+    return _marked(heading) is TermStatus.FORBIDDEN and read_status_field(heading, value) is None
 
 
-def status_in(heading: str, value: str) -> Status | None:
+def read_status_field(heading: str, value: str) -> TermStatus | None:
     """Read one field of a term. Return None for a status field whose value is not understood."""
     answer = value.strip().lower()
     if not answer:
-        return Status.UNMARKED
+        return TermStatus.UNMARKED
     if is_status_heading(heading):
         plain = _plain(value)
         return next((status for status, pattern in _SPELLINGS.items() if pattern.search(plain)), None)
     if not is_status_field(heading):
         # A note such as "do not use the plural" says nothing about the term itself.
-        return status_named(value) or Status.UNMARKED
+        return parse_status(value) or TermStatus.UNMARKED
     if _YES.fullmatch(answer):
-        return _marked(heading) or Status.UNMARKED
+        return _marked(heading) or TermStatus.UNMARKED
     if _NO.fullmatch(answer):
-        return _MEANING_OF_NO.get(_plain(heading), Status.UNMARKED)
-    return status_named(value)
+        return _MEANING_OF_NO.get(_plain(heading), TermStatus.UNMARKED)
+    return parse_status(value)
 
 
-def highest(statuses: Iterable[Status | None]) -> Status:
+def highest_status(statuses: Iterable[TermStatus | None]) -> TermStatus:
     """Give the status that counts, of those that were understood."""
-    return max(filter(None, statuses), default=Status.UNMARKED)
+    return max(filter(None, statuses), default=TermStatus.UNMARKED)
 
 
 @lru_cache(_REMEMBERED)
-def _marked(heading: str) -> Status | None:
+def _marked(heading: str) -> TermStatus | None:
     """Give the status that a yes under this heading marks."""
-    return status_named(_plain(heading).removeprefix("is ")) or None
+    return parse_status(_plain(heading).removeprefix("is ")) or None

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 from dragoman.text.compression import open_binary, uncompressed_name
 
 _OPENING_BYTES = 16_384
@@ -261,7 +261,7 @@ def by_content(path: Path) -> Unsupported | None:
         if opening.startswith(magic_numbers):
             return kind
     # Syntax is ASCII, so the true encoding does not matter here.
-    text = opening.decode(Source(path, opening).encoding, "replace").replace("\0", "")
+    text = opening.decode(SourceFile(path, opening).encoding, "replace").replace("\0", "")
     text = text.replace("\r", "\n").lstrip("\ufeff \t\n")
     for pattern, kind in _OPENINGS.items():
         if re.match(pattern, text, re.DOTALL):

@@ -12,11 +12,11 @@ from fastapi import Depends, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from dragoman.errors import FileError
-from dragoman.human_eval.blind import Desk, checked_answer
-from dragoman.human_eval.campaign import Verdict
-from dragoman.human_eval.results.collecting import Wishes, results
+from dragoman.human_eval.campaign import Annotation
+from dragoman.human_eval.rater_view import RaterView, validate_background_answer
+from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
 from dragoman.human_eval.results.page import review_page
-from dragoman.human_eval.store import ConflictError, Origin, Store
+from dragoman.human_eval.store import CampaignStore, ChangeOrigin, ConflictError
 from dragoman.text.lines import normalise
 from dragoman.util import web
 
@@ -32,12 +32,12 @@ class _Change(msgspec.Struct, forbid_unknown_fields=True):
     base: int
 
     @property
-    def origin(self) -> Origin:
-        return Origin(self.device, self.sequence, self.base)
+    def origin(self) -> ChangeOrigin:
+        return ChangeOrigin(self.device, self.sequence, self.base)
 
 
 class _SentenceChange(_Change):
-    verdicts: list[Verdict]
+    verdicts: list[Annotation]
     done: bool = False
 
 
@@ -76,16 +76,16 @@ def _numbered(things: Sequence[Record], place: str, name: str) -> Record:
 
 
 def _page(name: str) -> Response:
-    return web.static("dragoman.human_eval", name)
+    return web.static_response("dragoman.human_eval", name)
 
 
-def review_app(store: Store) -> FastAPI:
-    app = web.application("Dragoman review", lambda path: _LARGEST_BODY)
+def create_review_app(store: CampaignStore) -> FastAPI:
+    app = web.create_app("Dragoman review", lambda path: _LARGEST_BODY)
 
     @app.exception_handler(FileError)
     async def try_later(request: Request, error: FileError) -> Response:
         logging.getLogger("dragoman").error(error)
-        return web.as_json({"error": "the server cannot use its disk just now"}, 503)
+        return web.json_response({"error": "the server cannot use its disk just now"}, 503)
 
     app.get("/")(lambda: _page("index.html"))
     app.get("/static/{name}")(_page)
@@ -95,14 +95,14 @@ def review_app(store: Store) -> FastAPI:
     return app
 
 
-def _for_raters(app: FastAPI, store: Store) -> None:
+def _for_raters(app: FastAPI, store: CampaignStore) -> None:
     def rater_of(token: str) -> int:
-        rater = store.rater_of(token)
+        rater = store.find_rater(token)
         if rater is None:
             raise HTTPException(404, _NO_SUCH_LINK)
         return rater
 
-    desk_of = functools.lru_cache(200)(functools.partial(Desk, store))
+    desk_of = functools.lru_cache(200)(functools.partial(RaterView, store))
 
     @app.get("/join/{token}")
     def invitation(token: str) -> Response:
@@ -113,7 +113,7 @@ def _for_raters(app: FastAPI, store: Store) -> None:
     def join(token: str, body: Body) -> Response:
         _check(token, store.secrets.open)
         volunteer = _decoded(body, _Volunteer)
-        return web.as_json({"token": store.join(normalise(volunteer.name), volunteer.ticket)})
+        return web.json_response({"token": store.add_volunteer(normalise(volunteer.name), volunteer.ticket)})
 
     @app.get("/rate/{token}")
     def desk(token: str) -> Response:
@@ -122,7 +122,7 @@ def _for_raters(app: FastAPI, store: Store) -> None:
 
     @app.get("/rate/{token}/work")
     def work(token: str) -> Response:
-        return web.as_json(desk_of(rater_of(token)).work())
+        return web.json_response(desk_of(rater_of(token)).work())
 
     @app.put("/rate/{token}/background/{place}")
     def describe(token: str, place: str, body: Body) -> Response:
@@ -130,12 +130,12 @@ def _for_raters(app: FastAPI, store: Store) -> None:
         question = _numbered(store.design.questions, place, "question")
         change = _decoded(body, _BackgroundChange)
         try:
-            revision = store.describe(
-                rater, question.text, checked_answer(question, change.text), change.origin
+            revision = store.save_background(
+                rater, question.text, validate_background_answer(question, change.text), change.origin
             )
         except ConflictError:
-            return web.as_json(store.background(rater)[int(place)]._asdict(), 409)
-        return web.as_json({"revision": revision})
+            return web.json_response(store.read_background(rater)[int(place)]._asdict(), 409)
+        return web.json_response({"revision": revision})
 
     @app.put("/rate/{token}/answers/{place}")
     def answer(token: str, place: str, body: Body) -> Response:
@@ -144,17 +144,19 @@ def _for_raters(app: FastAPI, store: Store) -> None:
         item = _numbered(desk.order, place, "sentence")
         change = _decoded(body, _SentenceChange)
         try:
-            revision = store.save(
+            revision = store.save_answer(
                 rater, item, desk.understood(item, change.verdicts, change.done), change.origin
             )
         except ConflictError:
-            return web.as_json(desk.shown(item, store.answers(rater)[item]), 409)
-        return web.as_json({"revision": revision})
+            return web.json_response(desk.shown(item, store.read_answers(rater)[item]), 409)
+        return web.json_response({"revision": revision})
 
 
-def _for_organiser(app: FastAPI, store: Store) -> None:
+def _for_organiser(app: FastAPI, store: CampaignStore) -> None:
     one_at_a_time = threading.Lock()
-    page_after = functools.lru_cache(1)(lambda changes: review_page(results(store.campaign(), Wishes())))
+    page_after = functools.lru_cache(1)(
+        lambda changes: review_page(analyse_campaign(store.read_campaign(), AnalysisOptions()))
+    )
 
     @app.get("/organise/{token}")
     def overview(token: str) -> Response:
@@ -164,9 +166,9 @@ def _for_organiser(app: FastAPI, store: Store) -> None:
     @app.get("/organise/{token}/progress")
     def progress(token: str) -> Response:
         _check(token, store.secrets.organiser)
-        raters = [] if store.design.imported else [one._asdict() for one in store.progress()]
+        raters = [] if store.design.imported else [one._asdict() for one in store.read_progress()]
         invitation = None if store.design.imported else store.secrets.open
-        return web.as_json(
+        return web.json_response(
             {"changes": store.changes, "items": len(store.items), "raters": raters, "open": invitation}
         )
 

@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 Category = tuple[str, ...]  # the names from the root down
-Side = Literal["target", "source"]
-Task = Literal["rating", "ranking", "mqm"]
+ErrorSide = Literal["target", "source"]
+CampaignTask = Literal["rating", "ranking", "mqm"]
 
 RANK, MQM = "rank", "mqm"
 SEVERITIES = ("minor", "major", "critical", "neutral")
-MOST_LABELS = 100
+MAX_CAMPAIGN_LABELS = 100
 
 
-class Scale(Struct, frozen=True):
+class RatingScale(Struct, frozen=True):
     name: str
     question: str
     low: float
@@ -23,18 +23,18 @@ class Scale(Struct, frozen=True):
     higher_is_better: bool = True
 
 
-class Question(Struct, frozen=True):
+class BackgroundQuestion(Struct, frozen=True):
     text: str
     options: list[str] = []  # without any, the answer is free text
 
 
-class Design(Struct, frozen=True, kw_only=True):
+class CampaignDesign(Struct, frozen=True, kw_only=True):
     title: str
-    task: Task
+    task: CampaignTask
     systems: list[str]
-    scales: list[Scale] = []
+    scales: list[RatingScale] = []
     categories: list[Category] = []
-    questions: list[Question] = []
+    questions: list[BackgroundQuestion] = []
     instructions: str = ""
     source: str | None = None
     target: str | None = None
@@ -43,7 +43,7 @@ class Design(Struct, frozen=True, kw_only=True):
     raters_known: bool = True  # not if a file only listed the answers
 
 
-class Item(Struct, kw_only=True):
+class CampaignItem(Struct, kw_only=True):
     key: str  # its line in the source, or what an imported file called it
     source: str = ""
     reference: str = ""
@@ -53,10 +53,10 @@ class Item(Struct, kw_only=True):
     same_as: dict[str, str] = {}  # imported: for a system, the one with which it shared one judgement
 
 
-class Error(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ErrorSpan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Its span counts code points, with the end excluded. A gap has no length."""
 
-    side: Side = "target"
+    side: ErrorSide = "target"
     start: int | None = None
     end: int | None = None
     category: Category
@@ -74,11 +74,11 @@ class Error(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return {"major": 5, "neutral": 0}.get(self.severity, 1)
 
 
-class Verdict(Struct, omit_defaults=True, forbid_unknown_fields=True):
+class Annotation(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """What one rater said of one translation."""
 
     scores: dict[str, float] = {}
-    errors: list[Error] = []
+    errors: list[ErrorSpan] = []
     text: str | None = None  # in an imported file, if this rater's differs from the first one's
 
 
@@ -91,13 +91,13 @@ class Judgement(NamedTuple):
     rater: int
     item: int
     system: str
-    verdict: Verdict
+    annotation: Annotation
 
 
 @dataclass
 class Campaign:
-    design: Design
-    items: list[Item]
+    design: CampaignDesign
+    items: list[CampaignItem]
     raters: list[Rater]
     judgements: list[Judgement] = field(default_factory=list)
     # Each rater and item with ranks or errors that were begun, and not done.
@@ -116,11 +116,11 @@ class Campaign:
         places = {system: place for place, system in enumerate(self.design.systems)}
 
         def place_of(judgement: Judgement) -> tuple[int, int, bool, int]:
-            has_other_text = judgement.verdict.text is not None
+            has_other_text = judgement.annotation.text is not None
             return judgement.item, places[judgement.system], has_other_text, judgement.rater
 
         return sorted(self.judgements, key=place_of)
 
-    def text_of(self, judgement: Judgement) -> str:
-        own = judgement.verdict.text
+    def judged_text(self, judgement: Judgement) -> str:
+        own = judgement.annotation.text
         return self.items[judgement.item].outputs.get(judgement.system, "") if own is None else own

@@ -14,11 +14,11 @@ import msgspec
 from msgspec.json import decode, encode
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.human_eval.campaign import Campaign, Design, Item, Judgement, Rater, Verdict
-from dragoman.util.storage import check_format
+from dragoman.human_eval.campaign import Annotation, Campaign, CampaignDesign, CampaignItem, Judgement, Rater
+from dragoman.util.storage import check_format_version
 
 FORMAT = 2
-MOST_RATERS = 2000
+MAX_RATERS = 2000
 _APPLICATION = 0x44524756
 _PATIENCE = 30  # seconds, for another program's lock
 # Format 2 added this table. The answers themselves are in the rater's record.
@@ -42,16 +42,16 @@ CREATE TABLE answers (
 """
 
 
-class Secrets(NamedTuple):
+class CampaignSecrets(NamedTuple):
     organiser: str
     open: str
     shuffle: str
 
 
-class Answer(NamedTuple):
+class ItemAnswer(NamedTuple):
     """All that one rater has said of one item."""
 
-    verdicts: Mapping[str, Verdict]  # by system
+    annotations: Mapping[str, Annotation]  # by system
     done: bool
     revision: int = 0
 
@@ -63,7 +63,7 @@ class BackgroundAnswer(NamedTuple):
     revision: int
 
 
-class Origin(NamedTuple):
+class ChangeOrigin(NamedTuple):
     """Where a change comes from: the page, how many it had made, and the revision that it knew."""
 
     device: str
@@ -71,7 +71,7 @@ class Origin(NamedTuple):
     base: int
 
 
-class Progress(NamedTuple):
+class RaterProgress(NamedTuple):
     name: str
     token: str
     done: int
@@ -86,7 +86,7 @@ class _LastChange(NamedTuple):
     device: str | None = None
     sequence: int = 0
 
-    def yields_to(self, origin: Origin, is_same: bool) -> bool:
+    def yields_to(self, origin: ChangeOrigin, is_same: bool) -> bool:
         """A change that comes twice or late is ignored. One that would undo another page's is a conflict."""
         if self.device == origin.device:
             return origin.sequence > self.sequence
@@ -110,9 +110,9 @@ def check_new(path: Path) -> None:
         raise FileError(path, "exists, and a campaign is never overwritten; choose another --out")
 
 
-def create(path: Path, campaign: Campaign) -> "Store":
+def create_store(path: Path, campaign: Campaign) -> "CampaignStore":
     check_new(path)
-    answers: dict[tuple[int, int], dict[str, Verdict]] = {}
+    answers: dict[tuple[int, int], dict[str, Annotation]] = {}
     for rater, item, system, verdict in campaign.judgements:
         answers.setdefault((rater, item), {})[system] = verdict
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -136,7 +136,7 @@ def create(path: Path, campaign: Campaign) -> "Store":
                 )
         path.touch(0o600, exist_ok=False)  # Of two runs at once, only one gets the name.
         draft.replace(path)
-    return Store(path)
+    return CampaignStore(path)
 
 
 @contextmanager
@@ -156,7 +156,7 @@ def _connected(path: Path, name: Path) -> Iterator[sqlite3.Connection]:
         raise FileError(name, "is no campaign, or is damaged; name a file that `review new` made") from None
 
 
-class Store:
+class CampaignStore:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise FileError(path, "no such campaign; make one with `dragoman review new`")
@@ -165,11 +165,12 @@ class Store:
             [(application,)] = database.execute("PRAGMA application_id")
             if application != _APPLICATION:
                 raise sqlite3.DatabaseError
-            check_format(path, _format_of(database), FORMAT)
+            check_format_version(path, _format_of(database), FORMAT)
             [(design, *tokens)] = database.execute("SELECT design, organiser, open, shuffle FROM campaign")
-            self.design, self.secrets = decode(design, type=Design), Secrets(*tokens)
+            self.design, self.secrets = decode(design, type=CampaignDesign), CampaignSecrets(*tokens)
             self.items = [
-                decode(text, type=Item) for (text,) in database.execute("SELECT item FROM items ORDER BY id")
+                decode(text, type=CampaignItem)
+                for (text,) in database.execute("SELECT item FROM items ORDER BY id")
             ]
 
     @contextmanager
@@ -184,14 +185,14 @@ class Store:
             yield database
             self.changes += writes
 
-    def campaign(self) -> Campaign:
+    def read_campaign(self) -> Campaign:
         """Read the answers that count, and note those that are unfinished."""
         with self._transaction() as database:
             records = database.execute("SELECT rater FROM raters ORDER BY id")
             campaign = Campaign(self.design, self.items, [decode(text, type=Rater) for (text,) in records])
             rows = database.execute("SELECT rater, item, counts, verdicts FROM answers")
             for rater, item, is_whole, verdicts in rows:
-                for system, verdict in decode(verdicts, type=dict[str, Verdict]).items():
+                for system, verdict in decode(verdicts, type=dict[str, Annotation]).items():
                     if not is_whole and (verdict.scores or verdict.errors):
                         campaign.unfinished.add((rater, item))
                     # A marked error counts at once. Only Done says that a translation has none.
@@ -199,32 +200,34 @@ class Store:
                         campaign.judgements.append(Judgement(rater, item, system, verdict))
         return campaign
 
-    def progress(self) -> list[Progress]:
+    def read_progress(self) -> list[RaterProgress]:
         query = (
             "SELECT rater, token, (SELECT count(*) FROM answers a WHERE a.rater = id AND done) FROM raters"
         )
         with self._transaction() as database:
-            return [Progress(decode(text, type=Rater).name, *rest) for text, *rest in database.execute(query)]
+            return [
+                RaterProgress(decode(text, type=Rater).name, *rest) for text, *rest in database.execute(query)
+            ]
 
-    def rater_of(self, token: str) -> int | None:
+    def find_rater(self, token: str) -> int | None:
         """Find the number of the rater whose link this is."""
         with self._transaction() as database:
             row = database.execute("SELECT id FROM raters WHERE token = ?", (token,)).fetchone()
         return row[0] if row else None
 
-    def join(self, name: str, ticket: str) -> str:
+    def add_volunteer(self, name: str, ticket: str) -> str:
         """A volunteer's token. The same ticket gets the same one, should its answer be lost."""
         with self._transaction(writes=True) as database:
             if row := database.execute("SELECT token FROM raters WHERE ticket = ?", (ticket,)).fetchone():
                 return str(row[0])
             [(count,)] = database.execute("SELECT count(*) FROM raters")
-            if count >= MOST_RATERS:
-                raise DragomanError(f"this campaign has {MOST_RATERS:,} raters, and takes no more")
+            if count >= MAX_RATERS:
+                raise DragomanError(f"this campaign has {MAX_RATERS:,} raters, and takes no more")
             rater, token = Rater(f"volunteer {count + 1}{name and f' ({name})'}"), _token()
             database.execute("INSERT INTO raters VALUES (?, ?, ?, ?)", (count, token, _text(rater), ticket))
         return token
 
-    def background(self, rater: int) -> list[BackgroundAnswer]:
+    def read_background(self, rater: int) -> list[BackgroundAnswer]:
         """Read a rater's answer to each of the questions."""
         with self._transaction() as database:
             given = _rater(database, rater).background
@@ -233,7 +236,7 @@ class Store:
                 for text in (question.text for question in self.design.questions)
             ]
 
-    def describe(self, rater: int, question: str, answer: str, origin: Origin) -> int:
+    def save_background(self, rater: int, question: str, answer: str, origin: ChangeOrigin) -> int:
         """Store the answer to one background question as `save` does a sentence's, and give its revision."""
         with self._transaction(writes=True) as database:
             record = _rater(database, rater)
@@ -250,14 +253,14 @@ class Store:
             )
         return last.revision + 1
 
-    def answers(self, rater: int) -> dict[int, Answer]:
+    def read_answers(self, rater: int) -> dict[int, ItemAnswer]:
         with self._transaction() as database:
             rows = database.execute(
                 "SELECT item, verdicts, done, revision FROM answers WHERE rater = ?", (rater,)
             )
             return {item: _answer(*rest) for item, *rest in rows}
 
-    def save(self, rater: int, item: int, answer: Answer, origin: Origin) -> int:
+    def save_answer(self, rater: int, item: int, answer: ItemAnswer, origin: ChangeOrigin) -> int:
         """Store a sentence's answer, and give its revision."""
         query = "SELECT revision, device, sequence, verdicts, done FROM answers WHERE rater = ? AND item = ?"
         with self._transaction(writes=True) as database:
@@ -271,7 +274,7 @@ class Store:
                 return last.revision
             # A rating stands alone. Ranks and errors are whole only once the sentence is done.
             counts = answer.done or self.design.task == "rating"
-            row = rater, item, last.revision + 1, *origin[:2], answer.done, counts, _text(answer.verdicts)
+            row = rater, item, last.revision + 1, *origin[:2], answer.done, counts, _text(answer.annotations)
             database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         return last.revision + 1
 
@@ -293,5 +296,5 @@ def _last_description(database: sqlite3.Connection, rater: int, question: str) -
     return _LastChange(*database.execute(query, (rater, question)).fetchone() or ())
 
 
-def _answer(verdicts: str, done: int, revision: int) -> Answer:
-    return Answer(decode(verdicts, type=dict[str, Verdict]), bool(done), revision)
+def _answer(verdicts: str, done: int, revision: int) -> ItemAnswer:
+    return ItemAnswer(decode(verdicts, type=dict[str, Annotation]), bool(done), revision)

@@ -4,7 +4,7 @@ import numpy as np
 
 from dragoman.kernels.jit import as_int, kernel, subkernel
 from dragoman.kernels.ragged import Array, Ragged
-from dragoman.kernels.spilling import Spill
+from dragoman.kernels.spilling import SpillFolder
 
 EMPTY = -1  # keys are never negative
 HASH_START = 0x243F6A8885A308D3
@@ -13,14 +13,14 @@ _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
 
 
-def empty_table(entries: int, dtype: np.dtype[np.void], spill: Spill | None = None) -> Array:
+def empty_hash_table(entries: int, dtype: np.dtype[np.void], spill: SpillFolder | None = None) -> Array:
     table = (spill or np).zeros(entries * 8 // 5 + 2, dtype)
     table["key"] = EMPTY
     return table
 
 
 @subkernel
-def mix(so_far: int, value: int) -> int:
+def extend_hash(so_far: int, value: int) -> int:
     """Extend a hash by one value. It has 63 bits, so it can stand for the sequence that it came from."""
     bits = (np.uint64(so_far) ^ np.uint64(value)) * _GOLDEN
     bits = (bits ^ (bits >> _HALF)) * _SPREAD
@@ -28,10 +28,10 @@ def mix(so_far: int, value: int) -> int:
 
 
 @subkernel
-def hash_stretch(values: Array, start: int, stop: int) -> int:
+def hash_slice(values: Array, start: int, stop: int) -> int:
     so_far = HASH_START
     for position in range(start, stop):
-        so_far = mix(so_far, values[position])
+        so_far = extend_hash(so_far, values[position])
     return so_far
 
 
@@ -46,7 +46,7 @@ def find_slot(table: Array, key: int) -> int:
 
 
 def hash_rows(rows: Ragged) -> Array:
-    hashes = np.empty(rows.rows, np.int64)
+    hashes = np.empty(rows.n_rows, np.int64)
     _hash_rows(rows, hashes)
     return hashes
 
@@ -54,4 +54,4 @@ def hash_rows(rows: Ragged) -> Array:
 @kernel
 def _hash_rows(rows: Ragged, hashes: Array) -> None:
     for row in range(len(hashes)):
-        hashes[row] = hash_stretch(rows.values, rows.offsets[row], rows.offsets[row + 1])
+        hashes[row] = hash_slice(rows.values, rows.offsets[row], rows.offsets[row + 1])

@@ -15,7 +15,7 @@ class Ragged(NamedTuple):
     offsets: Array  # int64, one more than there are rows: row r is values[offsets[r]:offsets[r + 1]]
 
     @property
-    def rows(self) -> int:
+    def n_rows(self) -> int:
         return len(self.offsets) - 1
 
     def lengths(self) -> Array:
@@ -24,10 +24,10 @@ class Ragged(NamedTuple):
     def row(self, row: int) -> Array:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
-    def row_of_each_value(self) -> Array:
-        return np.repeat(np.arange(self.rows, dtype=np.int32), self.lengths())
+    def row_indices(self) -> Array:
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.lengths())
 
-    def part(self, start: int, stop: int) -> "Ragged":
+    def slice_rows(self, start: int, stop: int) -> "Ragged":
         offsets = self.offsets[start : stop + 1]
         return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
@@ -40,20 +40,20 @@ class Ragged(NamedTuple):
         return [values[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
 
-def offsets_of(lengths: Array | Sequence[int]) -> Array:
+def lengths_to_offsets(lengths: Array | Sequence[int]) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:], dtype=np.int64)
     return offsets
 
 
 def from_lists(rows: Sequence[Sequence[Any]], dtype: DTypeLike = np.int32) -> Ragged:
-    offsets = offsets_of([len(row) for row in rows])
+    offsets = lengths_to_offsets([len(row) for row in rows])
     return Ragged(np.fromiter(chain.from_iterable(rows), dtype, offsets[-1]), offsets)
 
 
 def gather(values: Array, starts: Array, lengths: Array) -> Ragged:
     """One row for each given stretch of `values`."""
-    offsets = offsets_of(lengths)
+    offsets = lengths_to_offsets(lengths)
     positions = np.repeat(starts - offsets[:-1], lengths)
     positions += np.arange(offsets[-1])
     return Ragged(values.take(positions, axis=0), offsets)
@@ -61,4 +61,4 @@ def gather(values: Array, starts: Array, lengths: Array) -> Ragged:
 
 def concatenate(parts: Iterable[Ragged]) -> Ragged:
     values, lengths = zip(*((part.values, part.lengths()) for part in parts), strict=True)
-    return Ragged(np.concatenate(values), offsets_of(np.concatenate(lengths)))
+    return Ragged(np.concatenate(values), lengths_to_offsets(np.concatenate(lengths)))

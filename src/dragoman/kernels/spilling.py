@@ -11,12 +11,12 @@ from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
 from dragoman.kernels.ragged import Array, Ragged
-from dragoman.util.threads import ranges
+from dragoman.util.threads import chunk_ranges
 
 _MOST_BYTES_IN_MEMORY = 1 << 26
 
 
-class Pile:
+class AppendableArray:
     """A `.npy` file to which rows are added."""
 
     def __init__(self, path: Path) -> None:
@@ -39,15 +39,15 @@ class Pile:
         return np.asarray(np.load(self._path, mmap_mode="r+"))
 
 
-class Spill:
+class SpillFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._folder))
 
-    def pile(self) -> Pile:
-        return Pile(self.folder() / "rows.npy")
+    def pile(self) -> AppendableArray:
+        return AppendableArray(self.folder() / "rows.npy")
 
     def zeros(self, length: int, dtype: DTypeLike) -> Array:
         at_once = _MOST_BYTES_IN_MEMORY // np.dtype(dtype).itemsize
@@ -55,27 +55,27 @@ class Spill:
             return np.zeros(length, dtype)
         # Written out, since a full disk would kill a process that fills a sparse file through a map.
         pile = self.pile()
-        for start, stop in ranges(length, at_once):
+        for start, stop in chunk_ranges(length, at_once):
             pile.add(np.zeros(stop - start, dtype))
         return pile.mapped().view(dtype)  # The file forgets that a record is aligned, and Numba minds.
 
 
 @contextmanager
-def spilling(parent: Path | None = None) -> Iterator[Spill]:
+def open_spill_folder(parent: Path | None = None) -> Iterator[SpillFolder]:
     """Room on disk until the block ends. Arrays that are mapped by then stay usable."""
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".spill-", dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Spill(Path(folder))
+        yield SpillFolder(Path(folder))
 
 
 def save_parts(parts: Iterable[tuple[Any, ...]], folder: Path) -> None:
     """Write named tuples of arrays end to end, as `save_arrays` would write them joined."""
-    piles: dict[Path, Pile] = {}
+    piles: dict[Path, AppendableArray] = {}
 
-    def pile(path: Path) -> Pile:
+    def pile(path: Path) -> AppendableArray:
         if path not in piles:
-            piles[path] = Pile(path.with_suffix(".npy"))
+            piles[path] = AppendableArray(path.with_suffix(".npy"))
         return piles[path]
 
     def add(field: Any, path: Path) -> None:

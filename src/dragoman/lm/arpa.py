@@ -11,8 +11,8 @@ import numpy as np
 
 from dragoman.errors import FileError
 from dragoman.kernels.ragged import Array
-from dragoman.lm.model import MAX_ORDER, NGrams
-from dragoman.text.lines import numbered_lines
+from dragoman.lm.ngram_model import MAX_ORDER, NGrams
+from dragoman.text.lines import iter_numbered_lines
 from dragoman.text.vocabulary import MARKERS, SENTENCE_END, SENTENCE_START, UNKNOWN, Vocabulary
 
 _COUNT = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})")
@@ -46,7 +46,7 @@ def write_arpa(orders: Sequence[NGrams], spellings: Sequence[str], out: TextIO) 
 
 
 def read_arpa(path: Path) -> tuple[list[NGrams], Vocabulary]:
-    lines = ((number, text) for number, line in numbered_lines(path) if (text := line.strip(" \t\r")))
+    lines = ((number, text) for number, line in iter_numbered_lines(path) if (text := line.strip(" \t\r")))
     counts, heading = _read_header(path, lines)
     vocabulary = Vocabulary()
     numbers = {marker: number for number, marker in enumerate(MARKERS)} | {"<UNK>": UNKNOWN}

@@ -19,7 +19,7 @@ def is_positional(variable: str) -> bool:
     return bool(_DIRECTIVE.fullmatch(variable) or _FIELD.fullmatch(variable))
 
 
-def numbered(variables: Sequence[str], styles: Collection[str] = (POSIX, BRACES)) -> list[str]:
+def number_variables(variables: Sequence[str], styles: Collection[str] = (POSIX, BRACES)) -> list[str]:
     """Give each positional variable its number. Those of a kind that cannot all have one stay as they are."""
     result = list(variables)
     for style in styles:
@@ -35,13 +35,13 @@ def numbered(variables: Sequence[str], styles: Collection[str] = (POSIX, BRACES)
     return result
 
 
-def numbered_like(
+def number_variables_like(
     variables: Sequence[str], translated: Collection[str], styles: Collection[str] = (POSIX, GO, BRACES)
 ) -> list[str]:
     """Return a source's variables with numbers, if its translation's have them."""
     result = list(variables)
     for style in styles:
-        with_numbers = numbered(result, [style])
+        with_numbers = number_variables(result, [style])
         if not (set(with_numbers) - set(result)).isdisjoint(translated):
             result = with_numbers
     return result

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import regex
 
-from dragoman.text.indivisible import LETTER
-from dragoman.text.rewriting import Span
+from dragoman.text.editing import Span
+from dragoman.text.protected_patterns import LETTER
 
 OTHER, OPEN, CLOSE, MARK, RAISE = "\0\1\2\3\4"  # The last opens raised or lowered text.
 _TAG = f"[{OPEN}-{RAISE}]{{0,8}}"
@@ -44,7 +44,7 @@ def needs_named_tag(before: str, raised: str) -> bool:
     return not is_ordinal and not regex.fullmatch(_FIGURES, raised)
 
 
-def formulas(skeleton: str) -> Iterator[tuple[Span, bool]]:
+def find_formulas(skeleton: str) -> Iterator[tuple[Span, bool]]:
     """Yield each stretch that must stay whole, in order, and whether it is a value or else a note's mark."""
     if not _MAY_HOLD_ONE.search(skeleton):
         return

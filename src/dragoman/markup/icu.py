@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+PLURAL_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 _DEEPEST = 10
 
 _HEAD = re.compile(
@@ -18,34 +18,34 @@ _QUOTED = re.compile(r"'[{}#][^'\s]*+'")
 _TEXT = re.compile(r"''|[^{}#']++|\{\{[^{}]*+\}\}|\{[^{}]*+\}|'")
 
 
-class Count(NamedTuple):
+class CountSign(NamedTuple):
     """The sign `#`, which stands for the number of the plural around it."""
 
     argument: str
 
 
-class Quoted(NamedTuple):
+class QuotedSyntax(NamedTuple):
     """Syntax characters that apostrophes turn into text, such as `'{'`."""
 
     text: str
 
 
-class Branch(NamedTuple):
+class MessageBranch(NamedTuple):
     opening: str  # as typed, with the space before it: ` one {`
     key: str
-    parts: "list[Part]"
+    nodes: "list[MessageNode]"
 
 
-class Choice(NamedTuple):
+class MessageChoice(NamedTuple):
     head: str  # as typed: `{count, plural,`
     argument: str
     kind: str  # plural, selectordinal or select
     offset: int
-    branches: list[Branch]
+    branches: list[MessageBranch]
     tail: str
 
 
-Part = str | Count | Quoted | Choice
+MessageNode = str | CountSign | QuotedSyntax | MessageChoice
 
 
 class _MalformedError(Exception):
@@ -57,7 +57,7 @@ def has_choice(text: str) -> bool:
     return "{" in text and bool(_HEAD.search(text))
 
 
-def parse_message(text: str) -> list[Part] | None:
+def parse_message(text: str) -> list[MessageNode] | None:
     """Return the parts of a message, or None if its braces do not fit together."""
     try:
         parts, end = _parse_parts(text, 0, None, 0)
@@ -66,48 +66,48 @@ def parse_message(text: str) -> list[Part] | None:
     return parts if end == len(text) else None
 
 
-def written(parts: Sequence[Part]) -> str:
+def serialise_message(parts: Sequence[MessageNode]) -> str:
     """Spell the parts of a message as ICU reads them."""
-    return "".join(text for text, _ in flattened(parts))
+    return "".join(text for text, _ in flatten_message(parts))
 
 
-def flattened(parts: Sequence[Part]) -> Iterator[tuple[str, Part]]:
+def flatten_message(parts: Sequence[MessageNode]) -> Iterator[tuple[str, MessageNode]]:
     """Yield each stretch of a message's text with its part. A choice gives its own syntax."""
     for part in parts:
-        if isinstance(part, Choice):
+        if isinstance(part, MessageChoice):
             syntax = part.head
             for branch in part.branches:
                 yield syntax + branch.opening, part
-                yield from flattened(branch.parts)
+                yield from flatten_message(branch.nodes)
                 syntax = "}"
             yield syntax + part.tail, part
-        elif isinstance(part, Count):
+        elif isinstance(part, CountSign):
             yield "#", part
         else:
-            yield (part.text if isinstance(part, Quoted) else part), part
+            yield (part.text if isinstance(part, QuotedSyntax) else part), part
 
 
-def choices_in(parts: Sequence[Part]) -> Iterator[Choice]:
+def iter_choices(parts: Sequence[MessageNode]) -> Iterator[MessageChoice]:
     """Yield every choice of a message, the nested ones included."""
     for part in parts:
-        if isinstance(part, Choice):
+        if isinstance(part, MessageChoice):
             yield part
             for branch in part.branches:
-                yield from choices_in(branch.parts)
+                yield from iter_choices(branch.nodes)
 
 
-def _parse_parts(text: str, index: int, counted: str | None, depth: int) -> tuple[list[Part], int]:
+def _parse_parts(text: str, index: int, counted: str | None, depth: int) -> tuple[list[MessageNode], int]:
     """Read up to the brace that closes a branch, or to the end."""
-    parts: list[Part] = []
+    parts: list[MessageNode] = []
     start = index
     while index < len(text) and text[index] != "}":
-        part: Part
+        part: MessageNode
         if head := _HEAD.match(text, index):
             part, end = _parse_choice(text, head, counted, depth + 1)
         elif quoted := _QUOTED.match(text, index):
-            part, end = Quoted(quoted[0]), quoted.end()
+            part, end = QuotedSyntax(quoted[0]), quoted.end()
         elif text[index] == "#" and counted:
-            part, end = Count(counted), index + 1
+            part, end = CountSign(counted), index + 1
         else:
             index = _after_text(text, index)
             continue
@@ -128,7 +128,9 @@ def _after_text(text: str, index: int) -> int:
     raise _MalformedError
 
 
-def _parse_choice(text: str, head: re.Match[str], counted: str | None, depth: int) -> tuple[Choice, int]:
+def _parse_choice(
+    text: str, head: re.Match[str], counted: str | None, depth: int
+) -> tuple[MessageChoice, int]:
     if depth > _DEEPEST:
         raise _MalformedError
     if head["kind"] != "select":
@@ -137,10 +139,12 @@ def _parse_choice(text: str, head: re.Match[str], counted: str | None, depth: in
     index = head.end()
     while opening := _OPENING.match(text, index):
         parts, end = _parse_parts(text, opening.end(), counted, depth)
-        branches.append(Branch(opening[0], opening["key"], parts))
+        branches.append(MessageBranch(opening[0], opening["key"], parts))
         index = end + 1
     tail = _TAIL.match(text, index)
     if not branches or not tail:
         raise _MalformedError
-    choice = Choice(head[0], head["argument"], head["kind"], int(head["offset"] or 0), branches, tail[0])
+    choice = MessageChoice(
+        head[0], head["argument"], head["kind"], int(head["offset"] or 0), branches, tail[0]
+    )
     return choice, tail.end()

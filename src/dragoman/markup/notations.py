@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import regex
 
-from dragoman.text.indivisible import LETTER
-from dragoman.text.rewriting import Span
+from dragoman.text.editing import Span
+from dragoman.text.protected_patterns import LETTER
 
 # The fields of CLDR, moment, .NET and spreadsheets.
 _FIELD = (

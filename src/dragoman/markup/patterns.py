@@ -5,7 +5,15 @@ from functools import cache
 
 import regex
 
-from dragoman.text.indivisible import ADDRESS, ATTRIBUTES, DIRECTIVE, DOUBLY_SIGNED, LETTER, TAG, VARIABLE
+from dragoman.text.protected_patterns import (
+    ADDRESS,
+    ATTRIBUTES,
+    DIRECTIVE,
+    DOUBLY_SIGNED,
+    LETTER,
+    TAG,
+    VARIABLE,
+)
 
 _CODE_ELEMENT = rf"""
     <(?P<element>(?i:code|kbd|samp|tt|var|pre|xliff:g)){ATTRIBUTES}>(?s:.{{0,2000}}?)</(?P=element)>

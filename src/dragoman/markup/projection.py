@@ -9,9 +9,9 @@ import regex
 from rapidfuzz import fuzz, process
 
 from dragoman.hypothesis import Link
-from dragoman.markup.roles import Role
-from dragoman.markup.segments import Passage, Tag
-from dragoman.text.rewriting import Change, Rewriting, Span
+from dragoman.markup.masking import LiftedTag, MaskedRun
+from dragoman.markup.roles import InlineRole
+from dragoman.text.editing import EditedText, Span, TextEdit, overlapping_tokens
 from dragoman.text.script import has_unspaced_script, token_spans
 
 _WEIGHT_OF_A_MARK, _COST_OF_NO_LINK = 0.3, 0.01
@@ -26,13 +26,15 @@ class _Node:
 
     start: int
     end: int
-    opening: Tag | None = None
-    closing: Tag | None = None
+    opening: LiftedTag | None = None
+    closing: LiftedTag | None = None
     children: list["_Node"] = field(default_factory=list)
-    spread: list[Tag] = field(default_factory=list)  # in place of all those, the tags that share its words
+    spread: list[LiftedTag] = field(
+        default_factory=list
+    )  # in place of all those, the tags that share its words
 
 
-def guessed_links(source: str, target: str) -> list[Link]:
+def guess_links(source: str, target: str) -> list[Link]:
     """For a translation that comes without links: words that look alike, and the others by their place."""
     ours = token_spans(source)
     words = [source[start:end].lower() for start, end in ours]
@@ -49,15 +51,15 @@ def guessed_links(source: str, target: str) -> list[Link]:
     return alike + [link for link in placed if link.source not in taken]
 
 
-class Projection:
-    def __init__(self, passage: Passage, translation: str, links: Sequence[Link]) -> None:
+class TagProjection:
+    def __init__(self, passage: MaskedRun, translation: str, links: Sequence[Link]) -> None:
         self._source, self._target = passage.text, translation
         self._has_spaces = " " in translation
         self._ours, self._theirs = token_spans(passage.text), token_spans(translation)
         self._sources_of: list[set[int]] = [set() for _ in self._theirs]
         for source, target in links:
-            for token in overlapping(self._theirs, target):
-                self._sources_of[token].update(overlapping(self._ours, source))
+            for token in overlapping_tokens(self._theirs, target):
+                self._sources_of[token].update(overlapping_tokens(self._ours, source))
         self._trust_copies()
         self._targets_of: list[list[int]] = [[] for _ in self._ours]
         for token, sources in enumerate(self._sources_of):
@@ -82,13 +84,15 @@ class Projection:
             ):
                 self._sources_of[token] = {twin}
 
-    def _place(self, parent: _Node, room: range, edges: Span) -> Iterator[Change]:
+    def _place(self, parent: _Node, room: range, edges: Span) -> Iterator[TextEdit]:
         """The changes that put a node's children among the given tokens, in order."""
         parent.children = self._merged(parent)
-        held = {id(node): overlapping(self._ours, (node.start, node.end)) for node in parent.children}
+        held = {id(node): overlapping_tokens(self._ours, (node.start, node.end)) for node in parent.children}
         pairs = [node for node in parent.children if held[id(node)]]
         spans = self._share_out(
-            [held[id(node)] for node in pairs], room, overlapping(self._ours, (parent.start, parent.end))
+            [held[id(node)] for node in pairs],
+            room,
+            overlapping_tokens(self._ours, (parent.start, parent.end)),
         )
         taken = {id(node): span for node, span in zip(pairs, spans, strict=True) if span}
         self.guessed += [
@@ -118,19 +122,19 @@ class Projection:
             if node.spread:
                 yield from self._spread(node, start, end)
                 continue
-            eats_space = node.opening.role is Role.SOFT_BREAK and self._target.startswith(
+            eats_space = node.opening.role is InlineRole.SOFT_BREAK and self._target.startswith(
                 " ", start, edges[1]
             )
-            yield Change(start, start + eats_space, node.opening.text)
+            yield TextEdit(start, start + eats_space, node.opening.text)
             if node.closing:
                 yield from self._place(node, span, (start, end))
-                yield Change(end, end, node.closing.text)
+                yield TextEdit(end, end, node.closing.text)
 
     def _merged(self, parent: _Node) -> list[_Node]:
         """A node's children, with one node for all those that share a word, as in a word of many colours."""
         groups: list[tuple[Span, list[_Node]]] = []
         for node in parent.children:
-            tokens = overlapping(self._ours, (node.start, max(node.end, node.start + 1)))
+            tokens = overlapping_tokens(self._ours, (node.start, max(node.end, node.start + 1)))
             start, end = (
                 (self._ours[tokens[0]][0], self._ours[tokens[-1]][1]) if tokens else (node.start,) * 2
             )
@@ -154,21 +158,23 @@ class Projection:
         is_next_letter = last.end == node.start and last.end - last.start == node.end - node.start == 1
         return is_next_letter and self._source[last.start : node.end].isalpha()
 
-    def _spread(self, node: _Node, start: int, end: int) -> Iterator[Change]:
+    def _spread(self, node: _Node, start: int, end: int) -> Iterator[TextEdit]:
         """Each tag goes as far into the translation of the words as it was in them."""
         cuts = [start, *(letter.end() for letter in _UNCUT.finditer(self._target, start, end))]
         for tag in node.spread:
-            share = (tag.at - node.start) / max(1, node.end - node.start)
+            share = (tag.position - node.start) / max(1, node.end - node.start)
             cut = cuts[min(bisect_left(cuts, start + share * (end - start) - 0.5), len(cuts) - 1)]
-            yield Change(cut, cut, tag.text)
+            yield TextEdit(cut, cut, tag.text)
 
-    def _left_out(self, node: _Node, point: int) -> Change:
+    def _left_out(self, node: _Node, point: int) -> TextEdit:
         """The engine left out a pair's words, and an empty link or key would hide that."""
-        tags = (Change(tag.at - node.start, tag.at - node.start, tag.text) for tag in _tags([node]))
-        text = Rewriting(self._source[node.start : node.end], tags).text
+        tags = (
+            TextEdit(tag.position - node.start, tag.position - node.start, tag.text) for tag in _tags([node])
+        )
+        text = EditedText(self._source[node.start : node.end], tags).text
         before = " " if self._target[point - 1 : point].strip() else ""
         after = " " if self._target[point : point + 1].isalnum() else ""
-        return Change(point, point, before + text + after)
+        return TextEdit(point, point, before + text + after)
 
     def _within_word(self, node: _Node, start: int, end: int) -> Span:
         """Narrow a pair's place, if it held only an ordinal's ending or a word's first letters."""
@@ -183,7 +189,7 @@ class Projection:
         is_start = len(words) <= 2 and not before.isalnum() and node.end < len(self._source)
         is_in_word = self._source[node.start : node.end + 1].isalpha() and not has_unspaced_script(words)
         if is_start and is_in_word and self._target[start].isalpha():
-            first = self._theirs[overlapping(self._theirs, (start, end))[0]]
+            first = self._theirs[overlapping_tokens(self._theirs, (start, end))[0]]
             return start, min(first[1], start + len(words))
         return start, end
 
@@ -271,7 +277,7 @@ class Projection:
             token = self._token_after(word, room)
             return self._theirs[token][0] if token in room else edges[1]
         token = self._token_after(word, room)
-        is_break = node.opening is not None and node.opening.role is Role.SOFT_BREAK
+        is_break = node.opening is not None and node.opening.role is InlineRole.SOFT_BREAK
         if is_break and len(room) > 1:
             token = min(max(token, room.start + 1), room.stop - 1)  # At an edge it would part nothing.
         if self._source[node.start] == " " and room.start < token < room.stop:
@@ -286,20 +292,20 @@ class Projection:
         return otherwise if self._has_spaces and token + _REACH >= room.stop else token
 
 
-def _tree(passage: Passage) -> _Node:
+def _tree(passage: MaskedRun) -> _Node:
     path = [_Node(0, len(passage.text))]
     for tag in passage.tags:
-        if tag.role is Role.CLOSE and len(path) > 1:
+        if tag.role is InlineRole.CLOSE and len(path) > 1:
             node = path.pop()
-            node.end, node.closing = tag.at, tag
+            node.end, node.closing = tag.position, tag
             continue
-        path[-1].children.append(_Node(tag.at, tag.at, tag))
-        if tag.role is Role.OPEN:
+        path[-1].children.append(_Node(tag.position, tag.position, tag))
+        if tag.role is InlineRole.OPEN:
             path.append(path[-1].children[-1])
     return path[0]
 
 
-def _tags(nodes: Sequence[_Node]) -> Iterator[Tag]:
+def _tags(nodes: Sequence[_Node]) -> Iterator[LiftedTag]:
     for node in nodes:
         if node.spread:
             yield from node.spread
@@ -308,14 +314,6 @@ def _tags(nodes: Sequence[_Node]) -> Iterator[Tag]:
             yield from _tags(node.children)
             if node.closing:
                 yield node.closing
-
-
-def overlapping(tokens: list[Span], span: Span) -> range:
-    """Return the numbers of the tokens that a span reaches into."""
-    if span[0] >= span[1]:
-        return range(0)
-    first = bisect_right(tokens, span[0], key=lambda token: token[1])
-    return range(first, bisect_left(tokens, span[1], key=lambda token: token[0]))
 
 
 def _outside(point: int, spans: list[Span]) -> int:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from dragoman.errors import DragomanError
 from dragoman.markup import formulas
-from dragoman.markup.grammar import Placeholder, find_placeholders, tag_name, tag_pairs
+from dragoman.markup.grammar import Placeholder, find_placeholders, find_tag_pairs, tag_name
 from dragoman.markup.patterns import CONTROL
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.text.editing import EditedText, TextEdit
 
 MAX_NESTING = 100
 _BLOCKS = re.compile(
@@ -28,7 +28,7 @@ class NestingError(DragomanError):
     """For a caller that knows the file to name it."""
 
 
-class Role(Enum):
+class InlineRole(Enum):
     VARIABLE = auto()
     OPEN = auto()
     CLOSE = auto()
@@ -37,34 +37,38 @@ class Role(Enum):
     BREAK = auto()
 
 
-class Piece(NamedTuple):
+class InlineCode(NamedTuple):
     start: int
     end: int
     text: str
-    role: Role
+    role: InlineRole
 
 
-def find_pieces(text: str, known: Collection[str] = ()) -> list[Piece]:
+def find_inline_codes(text: str, known: Collection[str] = ()) -> list[InlineCode]:
     """Return a text's pieces with their roles. `known` are the variables of its source."""
-    return with_roles(text, find_placeholders(text, known))
+    return assign_roles(text, find_placeholders(text, known))
 
 
-def with_roles(text: str, placeholders: Sequence[Placeholder]) -> list[Piece]:
+def assign_roles(text: str, placeholders: Sequence[Placeholder]) -> list[InlineCode]:
     """Give each placeholder its role. Those that are part of one value become one piece."""
     if not placeholders:
         return []
-    pairs = tag_pairs(placeholders)
+    pairs = find_tag_pairs(placeholders)
     openings = {closing: opening for opening, closing in pairs.items()}
-    pieces: list[Piece] = []
+    pieces: list[InlineCode] = []
     depth = 0
     for number, placeholder in enumerate(placeholders):
-        role = Role.OPEN if number in pairs else Role.CLOSE if number in openings else None
-        depth += (role is Role.OPEN) - (role is Role.CLOSE)
+        role = InlineRole.OPEN if number in pairs else InlineRole.CLOSE if number in openings else None
+        depth += (role is InlineRole.OPEN) - (role is InlineRole.CLOSE)
         if depth > MAX_NESTING:
             raise NestingError(f"a segment has tags nested over {MAX_NESTING} deep; simplify it")
         if is_break(placeholders[openings.get(number, number)]):
-            role = Role.SOFT_BREAK if not role and _interrupts_sentence(text, placeholder) else Role.BREAK
-        pieces.append(Piece(*placeholder[:3], role or _lone_role(text, placeholder)))
+            role = (
+                InlineRole.SOFT_BREAK
+                if not role and _interrupts_sentence(text, placeholder)
+                else InlineRole.BREAK
+            )
+        pieces.append(InlineCode(*placeholder[:3], role or _lone_role(text, placeholder)))
     if any(placeholder.kind == "tag" for placeholder in placeholders):
         pieces = _with_formulas_sealed(text, pieces, pairs | openings)
     path_edges = _path_edges(placeholders)
@@ -87,15 +91,19 @@ def _interrupts_sentence(text: str, piece: Placeholder) -> bool:
     return is_line_break and (before[-1:].isalpha() or before.endswith(",")) and after[:1].islower()
 
 
-def _lone_role(text: str, piece: Placeholder) -> Role:
+def _lone_role(text: str, piece: Placeholder) -> InlineRole:
     name = tag_name(piece.text).rstrip("0123456789")
     if piece.kind != "tag" or (name == "v" and piece.text.endswith("/>")):
-        return Role.VARIABLE
+        return InlineRole.VARIABLE
     before, after = (
         text[max(0, piece.start - 1) : piece.start].strip(),
         text[piece.end : piece.end + 1].strip(),
     )
-    return Role.VARIABLE if name != "m" and before in _BEFORE_A_WORD and after in _AFTER_A_WORD else Role.MARK
+    return (
+        InlineRole.VARIABLE
+        if name != "m" and before in _BEFORE_A_WORD and after in _AFTER_A_WORD
+        else InlineRole.MARK
+    )
 
 
 def _path_edges(placeholders: Sequence[Placeholder]) -> set[int]:
@@ -105,29 +113,29 @@ def _path_edges(placeholders: Sequence[Placeholder]) -> set[int]:
     return starts | {word.end for word in words if word.text[-1] in "/\\"}
 
 
-def _with_paths_joined(text: str, pieces: list[Piece], edges: set[int]) -> list[Piece]:
+def _with_paths_joined(text: str, pieces: list[InlineCode], edges: set[int]) -> list[InlineCode]:
     """A variable in a path, as in `$HOME/work`, makes one piece with it, so that no engine can part them."""
-    runs: list[list[Piece]] = []
+    runs: list[list[InlineCode]] = []
     for piece in pieces:
         touches = bool(runs) and runs[-1][-1].end == piece.start and piece.start in edges
-        if touches and {runs[-1][-1].role, piece.role} <= {Role.VARIABLE, Role.MARK}:
+        if touches and {runs[-1][-1].role, piece.role} <= {InlineRole.VARIABLE, InlineRole.MARK}:
             runs[-1].append(piece)
         else:
             runs.append([piece])
     return [
-        Piece(run[0].start, run[-1].end, text[run[0].start : run[-1].end], Role.VARIABLE)
+        InlineCode(run[0].start, run[-1].end, text[run[0].start : run[-1].end], InlineRole.VARIABLE)
         if run[1:]
         else run[0]
         for run in runs
     ]
 
 
-def _with_formulas_sealed(text: str, pieces: list[Piece], partners: dict[int, int]) -> list[Piece]:
+def _with_formulas_sealed(text: str, pieces: list[InlineCode], partners: dict[int, int]) -> list[InlineCode]:
     """A tag inside a value stays where it is: 10³ and H₂O are variables, and a note's number a mark."""
-    skeleton = Rewriting(text, (Change(piece.start, piece.end, _sign(piece)) for piece in pieces))
-    replaced: dict[int, Piece | None] = {}
-    for span, is_value in formulas.formulas(skeleton.text):
-        start, end = skeleton.backward(span)
+    skeleton = EditedText(text, (TextEdit(piece.start, piece.end, _sign(piece)) for piece in pieces))
+    replaced: dict[int, InlineCode | None] = {}
+    for span, is_value in formulas.find_formulas(skeleton.text):
+        start, end = skeleton.map_backward(span)
         first = bisect_left(pieces, start, key=lambda piece: piece.start)
         stop = bisect_left(pieces, end, key=lambda piece: piece.start)
         # The tags at its edges may be around more than it.
@@ -146,17 +154,19 @@ def _with_formulas_sealed(text: str, pieces: list[Piece], partners: dict[int, in
             # A tag whose partner is inside the value has to stay on its side of it.
             partner = partners.get(number, number)
             if not first <= partner < stop:
-                replaced.setdefault(partner, pieces[partner]._replace(role=Role.BREAK))
+                replaced.setdefault(partner, pieces[partner]._replace(role=InlineRole.BREAK))
         if first < stop:
-            replaced[first] = Piece(start, end, text[start:end], Role.VARIABLE if is_value else Role.MARK)
+            replaced[first] = InlineCode(
+                start, end, text[start:end], InlineRole.VARIABLE if is_value else InlineRole.MARK
+            )
     if not replaced:
         return pieces
     return list(filter(None, (replaced.get(number, piece) for number, piece in enumerate(pieces))))
 
 
-def _sign(piece: Piece) -> str:
+def _sign(piece: InlineCode) -> str:
     if not piece.text.startswith("<"):
         return formulas.OTHER
-    if piece.role is Role.OPEN:
+    if piece.role is InlineRole.OPEN:
         return formulas.RAISE if _RAISED.fullmatch(tag_name(piece.text)) else formulas.OPEN
-    return {Role.CLOSE: formulas.CLOSE, Role.MARK: formulas.MARK}.get(piece.role, formulas.OTHER)
+    return {InlineRole.CLOSE: formulas.CLOSE, InlineRole.MARK: formulas.MARK}.get(piece.role, formulas.OTHER)

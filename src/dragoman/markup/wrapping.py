@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.markup.grammar import find_placeholders
-from dragoman.text.rewriting import Change, Rewriting
+from dragoman.markup.grammar import find_placeholders, strip_tags
+from dragoman.text.editing import EditedText, TextEdit
 from dragoman.text.script import HAN, KANA, ends_clause, is_pause, takes_no_space
 
 _LIST_ITEM = re.compile(r"\s*(?:[-–—•*♪]|\d{1,3}[.)]\s|>>|[A-Z][A-Z ]{1,20}:)")
@@ -19,23 +19,17 @@ _GAP = regex.compile(rf"(?<=\S) +(?=\S)|(?<=[{_WIDE}])(?<![「『（])(?=[{_WIDE
 _WORTH_OF_A_PAUSE = 0.2  # of a part's length
 
 
-def visible(text: str) -> str:
-    """Without tags."""
-    tags = [Change(piece.start, piece.end, "") for piece in find_placeholders(text) if piece.kind == "tag"]
-    return Rewriting(text, tags).text if tags else text
-
-
-def runs_on(line: str, following: str) -> bool:
+def continues_sentence(line: str, following: str) -> bool:
     """Whether nothing shows that a sentence or a list item ends between two lines."""
-    line, following = visible(line).strip(), visible(following).strip()
-    return bool(line and following) and not ends_clause(line) and not starts_item(following)
+    line, following = strip_tags(line).strip(), strip_tags(following).strip()
+    return bool(line and following) and not ends_clause(line) and not starts_list_item(following)
 
 
-def starts_item(line: str) -> bool:
+def starts_list_item(line: str) -> bool:
     return bool(_LIST_ITEM.match(line))
 
 
-class Unwrapped(NamedTuple):
+class UnwrappedText(NamedTuple):
     text: str
     lengths: list[list[int]]  # for each of its lines, those of the lines that were joined into it
 
@@ -47,18 +41,18 @@ class Unwrapped(NamedTuple):
         return "\n".join(
             part
             for line, lengths in zip(lines, self.lengths, strict=True)
-            for part in share_out(line, lengths)
+            for part in split_proportionally(line, lengths)
         )
 
 
-def unwrap(text: str, is_wrapped: Callable[[str, str], bool]) -> Unwrapped:
+def unwrap(text: str, is_wrapped: Callable[[str, str], bool]) -> UnwrappedText:
     groups: list[list[str]] = []
     for line in text.split("\n"):
         if not groups or not is_wrapped(groups[-1][-1], line):
             groups.append([])
         groups[-1].append(line)
     joined = "\n".join(join_lines(lines) if len(lines) > 1 else lines[0] for lines in groups)
-    return Unwrapped(joined, [[len(visible(line)) for line in lines] for lines in groups])
+    return UnwrappedText(joined, [[len(strip_tags(line)) for line in lines] for lines in groups])
 
 
 def join_lines(lines: Sequence[str]) -> str:
@@ -69,7 +63,7 @@ def join_lines(lines: Sequence[str]) -> str:
     )
 
 
-def share_out(text: str, weights: Sequence[int], at_pauses: bool = True) -> list[str]:
+def split_proportionally(text: str, weights: Sequence[int], at_pauses: bool = True) -> list[str]:
     """Cut between words into parts with lengths like the weights. There are fewer if the words run out."""
     if len(weights) == 1:
         return [text]
@@ -97,12 +91,15 @@ def share_out(text: str, weights: Sequence[int], at_pauses: bool = True) -> list
 def _gaps(text: str) -> tuple[list[tuple[int, int]], list[int], int]:
     """Where the text may be cut, how much is visible before each such place, and how much in all."""
     pieces = find_placeholders(text)
-    solid = Rewriting(
-        text, (Change(one.start, one.end, "" if one.kind == "tag" else "x" * len(one.text)) for one in pieces)
+    solid = EditedText(
+        text,
+        (TextEdit(one.start, one.end, "" if one.kind == "tag" else "x" * len(one.text)) for one in pieces),
     )
     found = [gap.span() for gap in _GAP.finditer(solid.text)]
     gaps = [
-        solid.backward((start, start + 1)) if end > start else (solid.backward((start - 1, start))[1],) * 2
+        solid.map_backward((start, start + 1))
+        if end > start
+        else (solid.map_backward((start - 1, start))[1],) * 2
         for start, end in found
     ]
     return [(start, end) for start, end in gaps], [start for start, _ in found], len(solid.text)

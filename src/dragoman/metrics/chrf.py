@@ -7,9 +7,9 @@ from itertools import chain
 import numpy as np
 
 from dragoman.kernels.ragged import Array, Ragged, from_lists
-from dragoman.metrics.base import Metric, ratio
+from dragoman.metrics.base import Metric, safe_divide
 from dragoman.metrics.ngrams import match_counts, ngram_counts
-from dragoman.metrics.texts import References, Text
+from dragoman.metrics.tokenisation import References, TokenisedText
 from dragoman.text.vocabulary import Vocabulary
 
 _BETA = 2
@@ -31,7 +31,7 @@ class Chrf(Metric):
     def parameters(self) -> dict[str, object]:
         return {"eff": "yes", "nc": self._orders[0], "nw": self._orders[1], "space": "no"}
 
-    def statistics(self, output: Text) -> Array:
+    def statistics(self, output: TokenisedText) -> Array:
         ours = self._symbols(output)
         each = np.stack([self._against(ours, theirs) for theirs in self._sets])
         best = np.where(self.references.present, self.score(each), -1).argmax(axis=0)
@@ -40,10 +40,12 @@ class Chrf(Metric):
     def score(self, totals: Array) -> Array:
         matched, ours, theirs = np.split(totals, 3, axis=-1)
         orders = ((ours > 0) & (theirs > 0)).sum(axis=-1)
-        precision, recall = (ratio(ratio(matched, side).sum(axis=-1), orders) for side in (ours, theirs))
-        return 100 * ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
+        precision, recall = (
+            safe_divide(safe_divide(matched, side).sum(axis=-1), orders) for side in (ours, theirs)
+        )
+        return 100 * safe_divide((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
 
-    def _symbols(self, text: Text) -> list[Ragged]:
+    def _symbols(self, text: TokenisedText) -> list[Ragged]:
         if not self._orders[1]:
             return [text.characters]
         words = [list(chain.from_iterable(map(self._number, line.split()))) for line in text.lines]

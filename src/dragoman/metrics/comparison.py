@@ -1,6 +1,6 @@
 """Several systems on one test set: their scores, intervals, differences, groups and checks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,38 +12,20 @@ import numpy as np
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.metrics.base import Metric
-from dragoman.metrics.bleu import BleuParts, bleu_parts
-from dragoman.metrics.checks import CHECKS, Finding, check
-from dragoman.metrics.scores import METRICS, USUAL_METRICS, refuse_long_segments
-from dragoman.metrics.significance import Chance, Interval, Measured, Resampling
-from dragoman.metrics.texts import Options, References, Text
-from dragoman.metrics.verdict import Difference, verdict
-from dragoman.util.progress import Advance, stage, unseen
+from dragoman.metrics.bleu import BleuDetails, bleu_details
+from dragoman.metrics.checks import CHECK_TITLES, LineFinding, run_checks
+from dragoman.metrics.evaluation_set import EvaluationSet
+from dragoman.metrics.registry import DEFAULT_METRICS, METRICS, check_segment_lengths
+from dragoman.metrics.significance import Interval, PairedTest, ResamplingOptions, SystemStatistics
+from dragoman.metrics.tokenisation import MetricOptions, References, TokenisedText
+from dragoman.metrics.verdict import ScoreDifference, describe_outcome
+from dragoman.util.progress import Advance, hide_progress, track_progress
 
 _DONE_IN_A_MOMENT = 5000  # segments
 
 
-@dataclass(frozen=True)
-class Material:
-    """Normalised lines, equally many in each list. Systems and references go by name."""
-
-    outputs: Mapping[str, Sequence[str]]
-    references: Mapping[str, Sequence[str]]
-    source: Sequence[str] | None = None
-    labels: Sequence[str] | None = None
-    paths: Mapping[str, str] = field(default_factory=dict)  # of the systems that were files
-
-    def given_name(self, system: str) -> str:
-        """People read a file's short name. Programs get back the path that they gave."""
-        return self.paths.get(system, system)
-
-    @property
-    def segments(self) -> int:
-        return len(next(iter(self.outputs.values())))
-
-
 @dataclass
-class System:
+class SystemResult:
     name: str
     scores: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, Interval | None] = field(default_factory=dict)
@@ -51,17 +33,17 @@ class System:
     sentence_scores: dict[str, list[float | None]] = field(
         default_factory=dict, repr=False
     )  # None: no reference
-    bleu: BleuParts | None = None
-    findings: list[Finding] | None = field(default=None, repr=False)
+    bleu: BleuDetails | None = None
+    findings: list[LineFinding] | None = field(default=None, repr=False)
 
     @property
     def checks(self) -> dict[str, int]:
         """How many segments each check flags."""
         found = [finding.check for finding in self.findings or ()]
-        return {} if self.findings is None else {name: found.count(name) for name in CHECKS}
+        return {} if self.findings is None else {name: found.count(name) for name in CHECK_TITLES}
 
 
-class Group(NamedTuple):
+class LabelScores(NamedTuple):
     label: str
     segments: int
     scores: dict[str, dict[str, float]]  # by system, then metric
@@ -70,26 +52,26 @@ class Group(NamedTuple):
 class Comparison:
     def __init__(
         self,
-        material: Material,
-        options: Options,
-        metrics: Sequence[str] = USUAL_METRICS,
-        resampling: Resampling | None = None,
+        eval_set: EvaluationSet,
+        options: MetricOptions,
+        metrics: Sequence[str] = DEFAULT_METRICS,
+        resampling: ResamplingOptions | None = None,
     ) -> None:
-        self.material, self.options, self.resampling = material, options, resampling or Resampling()
-        self.segments = material.segments
-        self.systems = [System(name) for name in material.outputs]
+        self.material, self.options, self.resampling = eval_set, options, resampling or ResamplingOptions()
+        self.segments = eval_set.segments
+        self.systems = [SystemResult(name) for name in eval_set.hypotheses]
         self.metrics: dict[str, Metric] = {}
-        self.differences: list[Difference] = []
+        self.differences: list[ScoreDifference] = []
         self.warnings: list[str] = []
         self._statistics: dict[tuple[str, str], Array] = {}
-        if material.references:
+        if eval_set.references:
             with self._stage("Scoring", len(self.systems) * len(metrics)) as advance:
                 self._measure(metrics, advance)
                 self._weigh_chance()
-        if material.source is not None:
+        if eval_set.source is not None:
             with self._stage("Checking"):
-                references, outputs = [*material.references.values()], [*material.outputs.values()]
-                found = check(material.source, references, outputs, options.language)
+                references, outputs = [*eval_set.references.values()], [*eval_set.hypotheses.values()]
+                found = run_checks(eval_set.source, references, outputs, options.language)
             for system, findings in zip(self.systems, found, strict=True):
                 system.findings = findings
 
@@ -101,8 +83,10 @@ class Comparison:
         return References(list(self.material.references.values()), self.options)
 
     @cached_property
-    def outputs(self) -> dict[str, Text]:
-        return {name: Text(lines, self.references) for name, lines in self.material.outputs.items()}
+    def hypotheses(self) -> dict[str, TokenisedText]:
+        return {
+            name: TokenisedText(lines, self.references) for name, lines in self.material.hypotheses.items()
+        }
 
     @property
     def scores(self) -> dict[str, float]:
@@ -118,18 +102,18 @@ class Comparison:
     @property
     def verdict(self) -> list[str]:
         """Who wins and whether that could be chance, then what qualifies it."""
-        return verdict(self.metrics, self.systems, self.differences, self.segments)
+        return describe_outcome(self.metrics, self.systems, self.differences, self.segments)
 
     @cached_property
-    def groups(self) -> list[Group]:
-        return [] if self.material.labels is None else self.grouped(self.material.labels)
+    def groups(self) -> list[LabelScores]:
+        return [] if self.material.labels is None else self.score_by_label(self.material.labels)
 
-    def grouped(self, labels: Sequence[str]) -> list[Group]:
+    def score_by_label(self, labels: Sequence[str]) -> list[LabelScores]:
         """Each label's segments scored as a corpus, in the order that the labels first occur."""
         numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
         group_of = np.array([numbers[label] for label in labels])
         groups = [
-            Group(label, size, {system.name: {} for system in self.systems})
+            LabelScores(label, size, {system.name: {} for system in self.systems})
             for label, size in zip(numbers, np.bincount(group_of).tolist(), strict=True)
         ]
         for (system, metric), statistics in self._statistics.items():
@@ -139,7 +123,7 @@ class Comparison:
         return groups
 
     def as_json(self) -> dict[str, object]:
-        given = self.material.given_name
+        given = self.material.path_or_name
         return {
             "segments": self.segments,
             "systems": list(map(self._describe, self.systems)),
@@ -153,7 +137,7 @@ class Comparison:
             "warnings": self.warnings,
         }
 
-    def _describe(self, system: System) -> dict[str, object]:
+    def _describe(self, system: SystemResult) -> dict[str, object]:
         optional = {
             "bleu": system.bleu and system.bleu._asdict(),
             "checks": system.checks,
@@ -164,26 +148,26 @@ class Comparison:
         }
         always = {key: getattr(system, key) for key in ("scores", "intervals", "sentence_average")}
         return (
-            {"name": self.material.given_name(system.name)}
+            {"name": self.material.path_or_name(system.name)}
             | always
             | {key: value for key, value in optional.items() if value}
         )
 
     def _stage(self, name: str, total: int | None = None) -> AbstractContextManager[Advance]:
-        return stage(name, total) if self.segments > _DONE_IN_A_MOMENT else unseen()
+        return track_progress(name, total) if self.segments > _DONE_IN_A_MOMENT else hide_progress()
 
     def _measure(self, names: Sequence[str], advance: Advance) -> None:
         for name, text in [
             *zip(self.material.references, self.references.sets, strict=True),
-            *self.outputs.items(),
+            *self.hypotheses.items(),
         ]:
-            refuse_long_segments(name, text, names)
+            check_segment_lengths(name, text, names)
         self.metrics = {name: METRICS[name](self.references) for name in names}
         covered = self.references.covered
         for system in self.systems:
             for name, metric in self.metrics.items():
                 statistics = self._statistics[system.name, name] = metric.statistics(
-                    self.outputs[system.name]
+                    self.hypotheses[system.name]
                 )
                 each = metric.sentence_scores(statistics)
                 system.scores[name] = float(metric.score(statistics.sum(axis=0)))
@@ -191,12 +175,14 @@ class Comparison:
                 system.sentence_scores[name] = np.where(covered, each, np.array(None)).tolist()
                 advance(1)
             if "bleu" in self.metrics:
-                system.bleu = bleu_parts(self._statistics[system.name, "bleu"].sum(axis=0))
+                system.bleu = bleu_details(self._statistics[system.name, "bleu"].sum(axis=0))
 
     def _weigh_chance(self) -> None:
         number = {key: at for at, key in enumerate(self._statistics)}
-        measured = [Measured(self.metrics[name], rows) for (_, name), rows in self._statistics.items()]
-        chance = Chance(measured, self.resampling)
+        measured = [
+            SystemStatistics(self.metrics[name], rows) for (_, name), rows in self._statistics.items()
+        ]
+        chance = PairedTest(measured, self.resampling)
         for metric in self.metrics:
             for system in self.systems:
                 system.intervals[metric] = chance.interval(number[system.name, metric])
@@ -204,4 +190,4 @@ class Comparison:
                 pair = number[first.name, metric], number[second.name, metric]
                 lead = first.scores[metric] - second.scores[metric]
                 figures = lead, chance.interval_of_difference(*pair), chance.p_value(*pair)
-                self.differences.append(Difference(metric, first.name, second.name, *figures))
+                self.differences.append(ScoreDifference(metric, first.name, second.name, *figures))

@@ -1,15 +1,22 @@
 """How far a translation lags behind its source, as SimulEval 1.1.4 defines it."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-USUAL_RATE = 150.0  # words a minute
+import msgspec
+
+from dragoman.errors import FileError
+from dragoman.text.lines import read_lines
+from dragoman.util.storage import atomic_text_file
+
+DEFAULT_SPEAKING_RATE = 150.0  # words a minute
 _PIECE = 300  # milliseconds of speech that play the part of a word
 
 
-class Timing(NamedTuple):
+class SentenceTiming(NamedTuple):
     """One sentence, in words for text and in milliseconds for speech."""
 
     delays: Sequence[float]  # for each word written, how much had been read
@@ -20,14 +27,16 @@ class Timing(NamedTuple):
     computing: Sequence[float] = ()  # text: the milliseconds spent on each source word
 
 
-def latency(timings: Sequence[Timing], rate: float = USUAL_RATE) -> dict[str, float]:
+def corpus_latency(
+    timings: Sequence[SentenceTiming], rate: float = DEFAULT_SPEAKING_RATE
+) -> dict[str, float]:
     """Means over the sentences that have a translation. Names in _CA count the computing too."""
     rows = [_of_sentence(one, rate) for one in timings if one.delays]
     names = [name for row in rows[:1] for name in row if all(name in other for other in rows)]
     return {name: fmean(row[name] for row in rows) for name in names}
 
 
-def elapsed_at(rate: float, delays: Sequence[float], computing: Sequence[float]) -> list[float]:
+def simulate_elapsed(rate: float, delays: Sequence[float], computing: Sequence[float]) -> list[float]:
     """When each word is written, in milliseconds, if source words are spoken at this rate and queue up."""
     done = [0.0]
     for number, cost in enumerate(computing, 1):
@@ -35,14 +44,14 @@ def elapsed_at(rate: float, delays: Sequence[float], computing: Sequence[float])
     return [done[round(delay)] for delay in delays]
 
 
-def _of_sentence(one: Timing, rate: float) -> dict[str, float]:
+def _of_sentence(one: SentenceTiming, rate: float) -> dict[str, float]:
     expected = one.reference_length or len(one.delays)
     scores = _lags(one.delays, one.source_length, expected) | {"ATD": _token_delay(one, one.delays)}
     aware: dict[str, float] = {}
     if one.is_speech and any(one.elapsed):
         aware = _lags(one.elapsed, one.source_length, expected) | {"ATD": _token_delay(one, one.elapsed)}
     elif one.computing:
-        elapsed = elapsed_at(rate, one.delays, one.computing)
+        elapsed = simulate_elapsed(rate, one.delays, one.computing)
         aware = _lags(elapsed, one.source_length * 60_000 / rate, expected)
     return scores | {f"{name}_CA": value for name, value in aware.items()}
 
@@ -66,7 +75,7 @@ def _lags(delays: Sequence[float], source: float, expected: int) -> dict[str, fl
     }
 
 
-def _token_delay(one: Timing, elapsed: Sequence[float]) -> float:
+def _token_delay(one: SentenceTiming, elapsed: Sequence[float]) -> float:
     """Kano et al. (2023): from the end of each word's partner in the source to its own end."""
     piece, writing = (_PIECE, 0) if one.is_speech else (1, 1)
     stretches = [(0, 0.0, 0.0)]  # each is the pieces read before it, its start and its end
@@ -87,3 +96,76 @@ def _token_delay(one: Timing, elapsed: Sequence[float]) -> float:
             before, start, end = stretches[passed]
             total += finished - min(end, start + (partner - before) * piece)
     return total / written
+
+
+# SimulEval's `instances.log`: one JSON object for each sentence.
+
+
+INSTANCES_LOG = "instances.log"
+Amount = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+
+
+class Instance(msgspec.Struct, kw_only=True):
+    index: int | None = None
+    prediction: str = ""
+    delays: list[Amount]
+    elapsed: list[Amount] = []
+    prediction_length: int = 0
+    reference: str | None = None
+    source: str | list[str] | None = None  # for speech, lines about the recording
+    source_length: Amount
+    computing: list[Amount] = []  # Dragoman's own: the milliseconds spent on each source word
+
+    @property
+    def is_speech(self) -> bool:
+        words = self.source.split() if isinstance(self.source, str) else self.source
+        if words is not None and len(words) == self.source_length:
+            return False
+        return isinstance(self.source, list) or (any(self.elapsed) and not self.computing)
+
+    def timing(self, use_reference_length: bool = True) -> SentenceTiming:
+        reference = (self.reference or "").strip() if use_reference_length else ""
+        words = len(reference.split(" ")) if reference else None
+        return SentenceTiming(
+            self.delays, self.source_length, words, self.is_speech, self.elapsed, self.computing
+        )
+
+    def find_inconsistency(self) -> str | None:
+        if any(later < earlier for earlier, later in pairwise(self.delays)):
+            return "its delays go down"
+        if self.delays and not self.source_length:
+            return "it has a translation, but a source_length of 0"
+        if any(self.elapsed) and len(self.elapsed) != len(self.delays):
+            return "its delays and elapsed differ in number"
+        if self.computing and self.delays and self.delays[-1] > len(self.computing):
+            return "its delays go past the source's end"
+        return None
+
+
+def read_instances(path: Path, encoding: str | None = None) -> list[Instance]:
+    """Of a sentence that was run twice, the later run."""
+    path = path / INSTANCES_LOG if path.is_dir() else path
+    found: dict[object, Instance] = {}
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if not line.strip():
+            continue
+        try:
+            instance = msgspec.json.decode(line, type=Instance)
+            fault = instance.find_inconsistency()
+        except (ValueError, RecursionError) as error:
+            fault = str(error)
+        if fault:
+            raise FileError(
+                path, f"is no sentence of an {INSTANCES_LOG} ({fault}); run the test set again", number
+            )
+        found[(instance.index, str(instance.source)) if instance.index is not None else number] = instance
+    kinds = {one.is_speech for one in found.values() if one.delays}
+    if len(kinds) != 1:
+        problem = "mixes text and speech" if kinds else "has no translated sentence"
+        raise FileError(path, f"{problem}; give the log of one whole run")
+    return list(found.values())
+
+
+def write_instances(path: Path, instances: Iterable[Instance]) -> None:
+    with atomic_text_file(path) as file:
+        file.writelines(f"{msgspec.json.encode(instance).decode()}\n" for instance in instances)

@@ -11,11 +11,11 @@ import numpy as np
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.metrics.base import Metric
-from dragoman.util.threads import ranges
+from dragoman.util.threads import chunk_ranges
 
-LEVEL = 0.05
+SIGNIFICANCE_LEVEL = 0.05
 TESTS = ("randomisation", "bootstrap")
-FEWEST_SEGMENTS = 10  # Resampling fewer gives an interval that is far too narrow.
+MIN_SEGMENTS = 10  # Resampling fewer gives an interval that is far too narrow.
 _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 100_000
 _WEIGHTS_AT_ONCE = 2_000_000
 _ROUNDING = 1e-9
@@ -24,7 +24,7 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Resampling:
+class ResamplingOptions:
     resamples: int = 1000
     test: str = TESTS[0]
     seed: int = 1
@@ -38,15 +38,15 @@ class Resampling:
             raise DragomanError("--seed must be at least 0")
 
 
-class Measured(NamedTuple):
+class SystemStatistics(NamedTuple):
     metric: Metric
     statistics: Array
 
 
-class Chance:
+class PairedTest:
     """One set of draws for all systems and metrics, which is what makes the tests paired."""
 
-    def __init__(self, measured: Sequence[Measured], resampling: Resampling) -> None:
+    def __init__(self, measured: Sequence[SystemStatistics], resampling: ResamplingOptions) -> None:
         self._measured, self._resampling = measured, resampling
         self._table = np.hstack([one.statistics for one in measured])
         bounds = accumulate((one.statistics.shape[1] for one in measured), initial=0)
@@ -74,9 +74,9 @@ class Chance:
         return float(min(1.0, max(estimate, 2.0 ** (1 - int(differing)))))
 
     def _middle(self, drawn: Array) -> Interval | None:
-        if len(self._table) < FEWEST_SEGMENTS:
+        if len(self._table) < MIN_SEGMENTS:
             return None
-        low, high = np.quantile(drawn, [LEVEL / 2, 1 - LEVEL / 2])
+        low, high = np.quantile(drawn, [SIGNIFICANCE_LEVEL / 2, 1 - SIGNIFICANCE_LEVEL / 2])
         return float(low), float(high)
 
     @cached_property
@@ -97,5 +97,5 @@ class Chance:
 
     def _draws(self, purpose: int) -> Iterator[tuple[np.random.Generator, tuple[int, int]]]:
         random, segments = np.random.default_rng([self._resampling.seed, purpose]), len(self._table)
-        for start, stop in ranges(self._resampling.resamples, max(20, _WEIGHTS_AT_ONCE // segments)):
+        for start, stop in chunk_ranges(self._resampling.resamples, max(20, _WEIGHTS_AT_ONCE // segments)):
             yield random, (stop - start, segments)

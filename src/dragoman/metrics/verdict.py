@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from dragoman.metrics.base import Metric
-from dragoman.metrics.significance import LEVEL, Interval
+from dragoman.metrics.significance import SIGNIFICANCE_LEVEL, Interval
 
 _FEW_SEGMENTS = 200
 
 
-class Difference(NamedTuple):
+class ScoreDifference(NamedTuple):
     metric: str
     first: str
     second: str
@@ -22,7 +22,7 @@ class Difference(NamedTuple):
     p: float
 
 
-class Scored(Protocol):
+class ScoredSystem(Protocol):
     name: str
     scores: dict[str, float]
     intervals: dict[str, Interval | None]
@@ -36,11 +36,14 @@ class _Standing(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        return all(p < LEVEL for _, _, p in self.rivals)
+        return all(p < SIGNIFICANCE_LEVEL for _, _, p in self.rivals)
 
 
-def verdict(
-    metrics: Mapping[str, Metric], systems: Sequence[Scored], differences: Sequence[Difference], segments: int
+def describe_outcome(
+    metrics: Mapping[str, Metric],
+    systems: Sequence[ScoredSystem],
+    differences: Sequence[ScoreDifference],
+    segments: int,
 ) -> list[str]:
     if not metrics:
         return ["There is no reference, so these are checks and not scores."]
@@ -55,15 +58,15 @@ def verdict(
     return sentences
 
 
-def ranked(systems: Sequence[Scored], name: str, metric: Metric) -> list[Scored]:
+def rank_systems(systems: Sequence[ScoredSystem], name: str, metric: Metric) -> list[ScoredSystem]:
     return sorted(systems, key=lambda system: system.scores[name], reverse=metric.higher_is_better)
 
 
-def show_p(p: float) -> str:
+def format_p_value(p: float) -> str:
     return "1" if p == 1 else f"{max(p, 0.001):.3f}" if p < 0.1 else f"{min(p, 0.99):.2f}"
 
 
-def _alone(system: Scored, name: str, metric: Metric) -> list[str]:
+def _alone(system: ScoredSystem, name: str, metric: Metric) -> list[str]:
     digits = metric.decimals - 1
     sentences = [f"{system.name} scores {system.scores[name]:.{digits}f} {metric.title}."]
     if interval := system.intervals[name]:
@@ -73,9 +76,9 @@ def _alone(system: Scored, name: str, metric: Metric) -> list[str]:
 
 
 def _standing(
-    name: str, metric: Metric, systems: Sequence[Scored], differences: Sequence[Difference]
+    name: str, metric: Metric, systems: Sequence[ScoredSystem], differences: Sequence[ScoreDifference]
 ) -> _Standing:
-    best, *rest = ranked(systems, name, metric)
+    best, *rest = rank_systems(systems, name, metric)
     p = {frozenset((one.first, one.second)): one.p for one in differences if one.metric == name}
     rivals = [
         (other.name, abs(best.scores[name] - other.scores[name]), p[frozenset((best.name, other.name))])
@@ -90,17 +93,23 @@ def _together(main: _Standing, others: list[_Standing]) -> list[str]:
     leads = f"leads {second} by {lead:.{main.metric.decimals}f} {title}"
     opposed = [other for other in others if other.is_clear and other.best != main.best]
     if lead == 0:
-        sentences = ["No clear winner.", f"{main.best} and {second} have the same {title} (p = {show_p(p)})."]
+        sentences = [
+            "No clear winner.",
+            f"{main.best} and {second} have the same {title} (p = {format_p_value(p)}).",
+        ]
     elif main.is_clear:
         headline = "The metrics disagree." if opposed else f"{main.best} wins."
-        sentences = [headline, f"{main.best} {leads}, and that is unlikely to be chance (p = {show_p(p)})."]
+        sentences = [
+            headline,
+            f"{main.best} {leads}, and that is unlikely to be chance (p = {format_p_value(p)}).",
+        ]
     else:
         whose = "that" if doubted == second else f"its lead over {doubted}"
         sentences = [
             "No clear winner.",
-            f"{main.best} {leads}, but {whose} could be chance (p = {show_p(p)}).",
+            f"{main.best} {leads}, but {whose} could be chance (p = {format_p_value(p)}).",
         ]
-    if not main.is_clear and (behind := [name for name, _, p in main.rivals if p < LEVEL]):
+    if not main.is_clear and (behind := [name for name, _, p in main.rivals if p < SIGNIFICANCE_LEVEL]):
         sentences.append(f"It is clearly ahead of {_listed(behind)}.")
     return sentences + _second_opinions(main, others)
 

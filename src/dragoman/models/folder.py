@@ -14,13 +14,20 @@ import msgspec
 
 from dragoman.engines.registry import ENGINES
 from dragoman.errors import DamagedModelError, DragomanError, FileError
-from dragoman.util.outputs import Outputs, set_aside
-from dragoman.util.storage import atomic_path, check_format, file_digest, read_json, write_json, writing_text
+from dragoman.util.outputs import OutputGuard, remove_with_backup
+from dragoman.util.storage import (
+    atomic_path,
+    atomic_text_file,
+    check_format_version,
+    file_digest,
+    read_json,
+    write_json,
+)
 
 log = logging.getLogger("dragoman")
 
 FORMAT = 1
-DESCRIPTION, REPORT = "model.json", "report.html"
+MODEL_INFO_FILE, REPORT_FILE = "model.json", "report.html"
 
 
 class Evaluation(msgspec.Struct, frozen=True):
@@ -44,7 +51,7 @@ class DataSummary(msgspec.Struct, frozen=True):
         return self.read - self.trained_on - self.set_aside - sum(self.dropped.values())
 
 
-class Teaching(msgspec.Struct, frozen=True):
+class Distillation(msgspec.Struct, frozen=True):
     fingerprint: str  # of the model whose translations were learnt from
     originals: bool  # whether the corpus's own were too
 
@@ -59,7 +66,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     minutes: float | None = None
     steps: int | None = None
     base: str | None = None  # SHA-256 of the engine's files in the model that was fine-tuned
-    teacher: Teaching | None = None
+    teacher: Distillation | None = None
     choice: str | None = None  # why `--engine auto` kept this engine
     data: DataSummary | None = None
     evaluations: list[Evaluation] = []
@@ -72,12 +79,14 @@ class _Version(msgspec.Struct):
     format: int
 
 
-def read_info(folder: Path) -> ModelInfo:
-    path = folder / DESCRIPTION
+def read_model_info(folder: Path) -> ModelInfo:
+    path = folder / MODEL_INFO_FILE
     if not path.is_file():
-        problem = f"is not a model, as it has no {DESCRIPTION}" if folder.exists() else "no such model folder"
+        problem = (
+            f"is not a model, as it has no {MODEL_INFO_FILE}" if folder.exists() else "no such model folder"
+        )
         raise FileError(folder, f"{problem}; name the folder that `dragoman train --out` made")
-    check_format(folder, read_json(path, _Version).format, FORMAT)
+    check_format_version(folder, read_json(path, _Version).format, FORMAT)
     return read_json(path, ModelInfo)
 
 
@@ -111,11 +120,11 @@ def check_destination(out: Path, force: bool) -> None:
     if out.exists() and not out.is_dir():
         raise FileError(out, "is a file, and a model is a folder; choose another --out")
     if out.is_dir() and any(out.iterdir()) and not force:
-        holds = "a model" if (out / DESCRIPTION).exists() else "other files"
+        holds = "a model" if (out / MODEL_INFO_FILE).exists() else "other files"
         raise FileError(out, f"holds {holds} already; choose another --out, or add --force")
 
 
-def publish(files: Path, info: ModelInfo, out: Path, report: str | None = None) -> ModelInfo:
+def publish_model(files: Path, info: ModelInfo, out: Path, report: str | None = None) -> ModelInfo:
     """Move an engine's files into `out`. Of what was there, only an earlier model's own files are removed."""
     sizes = {
         path.relative_to(files).as_posix(): path.stat().st_size for path in files.rglob("*") if path.is_file()
@@ -130,18 +139,18 @@ def publish(files: Path, info: ModelInfo, out: Path, report: str | None = None) 
         with atomic_path(out) as draft:
             draft.mkdir()
             files.rename(draft / name)
-            write_json(draft / DESCRIPTION, info)
+            write_json(draft / MODEL_INFO_FILE, info)
         _write_report(out, report)
         return info
     try:
-        replaced = read_info(out).engine_folder
+        replaced = read_model_info(out).engine_folder
     except DragomanError:
         replaced = ""
-        set_aside("train", out / DESCRIPTION)
+        remove_with_backup("train", out / MODEL_INFO_FILE)
     shutil.move(files, out / name)
     if replaced:  # A report never outlives the model that it describes.
-        set_aside("train", out / REPORT)
-    write_json(out / DESCRIPTION, info)
+        remove_with_backup("train", out / REPORT_FILE)
+    write_json(out / MODEL_INFO_FILE, info)
     _write_report(out, report)
     if replaced and replaced != name:
         shutil.rmtree(out / replaced, ignore_errors=True)
@@ -150,5 +159,8 @@ def publish(files: Path, info: ModelInfo, out: Path, report: str | None = None) 
 
 def _write_report(out: Path, report: str | None) -> None:
     if report:
-        with Outputs("train", [out / REPORT], force=True).writing(), writing_text(out / REPORT) as file:
+        with (
+            OutputGuard("train", [out / REPORT_FILE], force=True).transaction(),
+            atomic_text_file(out / REPORT_FILE) as file,
+        ):
             file.write(report)

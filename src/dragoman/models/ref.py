@@ -12,9 +12,9 @@ from dragoman.engines.base import Engine, LoadOptions
 from dragoman.engines.pivot import PivotEngine, PivotStep
 from dragoman.engines.registry import ENGINES, SCHEMES, EngineSpec
 from dragoman.errors import DragomanError
-from dragoman.models.folder import DESCRIPTION, engine_files, read_info
-from dragoman.text.languages import fit
-from dragoman.util.extras import require
+from dragoman.models.folder import MODEL_INFO_FILE, engine_files, read_model_info
+from dragoman.text.languages import match_language
+from dragoman.util.environment import require_extra
 from dragoman.util.options import option
 
 log = logging.getLogger("dragoman")
@@ -47,7 +47,7 @@ class ModelRef:
         for part in name.split("+"):
             if not names[-1]:
                 names[-1] = part
-            elif cls.single(names[-1]).spec or Path(names[-1], DESCRIPTION).exists():
+            elif cls.single(names[-1]).spec or Path(names[-1], MODEL_INFO_FILE).exists():
                 names.append(part)
             else:
                 names[-1] += f"+{part}"
@@ -62,7 +62,7 @@ class ModelRef:
         spec = SCHEMES.get(scheme.lower())
         if spec and not colon and Path(name).is_dir():
             # Even a damaged model folder called `google` must not send the text to Google.
-            is_folder = spec.is_remote or Path(name, DESCRIPTION).exists()
+            is_folder = spec.is_remote or Path(name, MODEL_INFO_FILE).exists()
             return cls(name, None if is_folder else spec)
         return cls(name, spec)
 
@@ -98,7 +98,7 @@ class ModelRef:
         """Return the engine's files of a model that `is_downloaded`, and fetch them if need be."""
         assert self.spec is not None
         if self.spec.extra:
-            require(self.spec.extra, "a model from Hugging Face")
+            require_extra(self.spec.extra, "a model from Hugging Face")
         return self.spec.load_downloader()(self.location)
 
     def own_languages(self) -> tuple[str | None, str | None]:
@@ -108,7 +108,7 @@ class ModelRef:
             _, target = self.steps[-1].own_languages()
             return source, target
         if self.spec is None:
-            info = read_info(Path(self.name))
+            info = read_model_info(Path(self.name))
             return info.source, info.target
         if self.spec.language_reader:
             files = self.download()
@@ -124,9 +124,9 @@ class ModelRef:
         options = replace(options, source=source, target=target)
         if self.spec is None:
             folder = Path(self.name)
-            info = read_info(folder)
+            info = read_model_info(folder)
             engine = load_engine(info.engine, engine_files(folder, info), options)
-            digest = hashlib.sha256((folder / DESCRIPTION).read_bytes()).hexdigest()
+            digest = hashlib.sha256((folder / MODEL_INFO_FILE).read_bytes()).hexdigest()
             return OpenedModel(engine, source, target, digest)
         scheme, _, argument = self.name.partition(":")
         if not (source and target) and self.spec.default_languages is None:
@@ -163,7 +163,7 @@ def load_engine(name: str, files: Path, options: LoadOptions) -> Engine:
         raise DragomanError(f"this release has no engine '{name}'; upgrade Dragoman")
     spec = ENGINES[name]
     if spec.extra:
-        require(spec.extra, f"this {name} model")
+        require_extra(spec.extra, f"this {name} model")
     return spec.load(files, options)
 
 
@@ -181,4 +181,4 @@ def _pivot_language(first: ModelRef, second: ModelRef) -> str:
 
 def _differ(first: str | None, second: str | None) -> bool:
     """Tell whether two languages are both known, and are not the same."""
-    return bool(first and second and fit(first, second) is None)
+    return bool(first and second and match_language(first, second) is None)

@@ -1,23 +1,27 @@
 """The sheet of a game's characters, by which each has one name everywhere."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import regex
 from langcodes import Language
+from rapidfuzz import fuzz
 
 from dragoman.engines.base import DecodeOptions, Request
 from dragoman.engines.pseudo import PseudoEngine
 from dragoman.errors import FileError
 from dragoman.formats.document import Document
-from dragoman.formats.tables import Row, Table, read_tables
-from dragoman.markup.wrapping import visible
-from dragoman.project.names import first_translation
-from dragoman.report.tables import csv_text
+from dragoman.formats.tables import Table, TableRow, read_tables
+from dragoman.hypothesis import Hypothesis
+from dragoman.markup.grammar import strip_tags
+from dragoman.report.tables import format_csv_rows
 from dragoman.text.lines import normalise
-from dragoman.text.script import words
-from dragoman.translate.terms import ProperName
+from dragoman.text.morphology import fold_case_and_accents
+from dragoman.text.script import has_unspaced_script, split_words
+from dragoman.translate.terminology.source_terms import ProperName
 from dragoman.translate.translator import Translator
 from dragoman.util.storage import write_bytes
 
@@ -87,10 +91,10 @@ def _proposals(
         return {}
     units = [unit for document in documents for unit in document.units]
     own = {unit.source: normalise(unit.target) for unit in units if unit.finished and unit.source in names}
-    addressed = set(_INSIDE_A_SENTENCE.findall("\n".join(visible(unit.source) for unit in units)))
+    addressed = set(_INSIDE_A_SENTENCE.findall("\n".join(strip_tags(unit.source) for unit in units)))
     proposals = {}
     for name, (made, *_) in zip(names, translator.hypotheses(names, details=False), strict=True):
-        is_addressed = addressed.issuperset(words(name))
+        is_addressed = addressed.issuperset(split_words(name))
         proposals[name] = own.get(name) or first_translation(
             name,
             made,
@@ -111,7 +115,7 @@ def _is_in_other_script(name: str, translator: Translator) -> bool:
 def as_names(cast: dict[str, Character], documents: Collection[Document]) -> list[ProperName]:
     """Give the cast as names for the glossary."""
     text = " ".join(unit.source for one in documents for unit in one.units) if cast else ""
-    known = set(words(text))
+    known = set(split_words(text))
     return [
         ProperName(name, one.translation, name != name.lower() and name.lower() in known)
         for name, one in cast.items()
@@ -121,7 +125,7 @@ def as_names(cast: dict[str, Character], documents: Collection[Document]) -> lis
 
 def _table(sheet: Path | None) -> Table:
     tables = [one for one in read_tables(sheet) if one.rows] if sheet and sheet.exists() else []
-    return tables[0] if tables else Table("", [Row(1, list(_HEADER))], ",")
+    return tables[0] if tables else Table("", [TableRow(1, list(_HEADER))], ",")
 
 
 def _header(table: Table) -> tuple[int, list[str]]:
@@ -171,5 +175,68 @@ def _extend(sheet: Path, table: Table, new: dict[str, Character]) -> None:
     for name, character in waiting.items():
         values = dict(zip(_HEADER, (name, *character), strict=True))
         rows.append([values.get(column, "") for column in header])
-    text = csv_text(rows, table.separator or ",")
+    text = format_csv_rows(rows, table.separator or ",")
     write_bytes(sheet, text.removeprefix("\ufeff").encode("utf-8-sig"))
+
+
+# A first translation of a character's name. It is enforced all through a game, so it must not be a guess.
+
+
+_ALIKE = 70
+_KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\u30fc・ \u3000]+")
+# Unicode names the syllables by the Kunrei system, and names are usually written in Hepburn's.
+_HEPBURN = {"si": "shi", "ti": "chi", "tu": "tsu", "hu": "fu", "zi": "ji", "di": "ji", "du": "zu"}
+
+
+def first_translation(
+    name: str, made: Hypothesis, is_addressed: bool, target: str | None, knows_names: bool
+) -> str | None:
+    """Choose between a model's translation of a name and the name itself. Return None if neither will do.
+
+    `is_addressed` says that the dialogue uses it as a proper name, unlike a label such as Guard.
+    """
+    is_latin = target is not None and Language.get(target).maximize().script == "Latn"
+    spelling = romanise_kana(name) if is_latin else None
+    if not made.failed and (
+        knows_names or any(_resembles(made.text, own) for own in (name, spelling or name))
+    ):
+        return made.text
+    if spelling:
+        return spelling
+    if has_unspaced_script(name) or name.lower() == name.upper():
+        return None  # A script without capitals does not show what is a proper name.
+    return name if is_addressed or made.doubts else made.text
+
+
+def romanise_kana(name: str) -> str | None:
+    """Spell a name in kana with Latin letters, by Hepburn's rules."""
+    name = unicodedata.normalize("NFKC", name)
+    if not _KANA.fullmatch(name):
+        return None
+    text, doubles = "", False
+    for character in name:
+        words = unicodedata.name(character).lower().split()
+        syllable = _HEPBURN.get(words[-1], words[-1])
+        if character in "・ ":
+            text += " "
+        elif character == "ー":
+            text += text[-1:]
+        elif "small" not in words:
+            text += (syllable[0].replace("c", "t") if doubles else "") + syllable
+        elif syllable != "tsu":
+            text = _with_small_kana(text, syllable)
+        doubles = "small" in words and syllable == "tsu"
+    return text.title()
+
+
+def _with_small_kana(text: str, syllable: str) -> str:
+    """A small kana takes the place of the vowel before it, as in kya, sho and fa."""
+    if text.endswith(("shi", "chi", "ji")):
+        return text[:-1] + syllable[-1]
+    if re.search(r"(?:^|[aeiou ])u$", text):
+        return f"{text[:-1]}w{syllable}"
+    return text[:-1] + syllable
+
+
+def _resembles(translation: str, name: str) -> bool:
+    return fuzz.ratio(fold_case_and_accents(translation), fold_case_and_accents(name)) >= _ALIKE

@@ -1,16 +1,142 @@
-"""People's corrections, sentence by sentence, and where else those sentences stand."""
+"""A segment's sentences with their tags, and which sentences of a person's translation go with which."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from dragoman.formats.document import Unit
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Indel
+
+from dragoman.formats.document import TextUnit, strip_outer_markup
 from dragoman.formats.mnemonics import split_mnemonic
 from dragoman.hypothesis import Flag, Hypothesis
-from dragoman.markup.transfer import carry
-from dragoman.project.segment import Author, Segment, State
-from dragoman.project.sentences import align, split, wording
-from dragoman.text.script import LETTER_WORD, count_words, ends_sentence, takes_no_space
+from dragoman.markup.masking import MaskedRun, mask, mask_as_one_run
+from dragoman.markup.transfer import transfer_markup
+from dragoman.project.segment import Author, Segment, SegmentState
+from dragoman.text.editing import Span
+from dragoman.text.languages import base_language
+from dragoman.text.lines import clean_control_characters
+from dragoman.text.numbers import number_values
+from dragoman.text.script import LETTER_WORD, count_words, ends_sentence, sentence_spans, takes_no_space
+
+_CLOSING_TAGS = re.compile(r"(?:</[^<>]*>)*")
+_MOST_FOR_REORDERING = 30
+_ALIKE, _CLEARLY_MORE_ALIKE = 60, 15
+_LENGTH_FACTOR, _LENGTH_SLACK = 1.8, 12
+
+
+class SegmentSentences(NamedTuple):
+    text: str
+    spans: list[Span]
+
+    def between(self, first: int, stop: int) -> str:
+        """Give the text of a run of sentences, with all that stands between them."""
+        return self.text[self.spans[first][0] : self.spans[stop - 1][1]]
+
+    @property
+    def texts(self) -> list[str]:
+        """Each sentence, without the tags and spaces around it."""
+        return [self.text[start:end] for start, end in self.spans]
+
+
+class SentenceGroup(NamedTuple):
+    """Sentences of a source, and those of its translation that say the same."""
+
+    source: Span
+    target: Span
+
+
+def wording(text: str) -> str:
+    """Reduce a text to its words and marks, so that other tags or variables make no difference."""
+    return mask_as_one_run(clean_control_characters(text)).text
+
+
+def split_segment(text: str, language: str | None) -> SegmentSentences:
+    """Find the sentences of a segment. An ICU message counts as one, since its branches are alternatives."""
+    text = clean_control_characters(text)
+    frame, passages = mask(text)
+    if any("{" in part for part in frame):
+        return SegmentSentences(text, [(0, len(text))])
+    spans, offset = [], 0
+    for before, passage in zip(frame, passages, strict=False):
+        offset += len(before)
+        for start, end in pairwise([0, *_cuts(passage, base_language(language or "en")), len(passage.raw)]):
+            core = strip_outer_markup(passage.raw[start:end])
+            if core:
+                first = offset + passage.raw.index(core, start)
+                spans.append((first, first + len(core)))
+        offset += len(passage.raw)
+    return SegmentSentences(text, spans)
+
+
+def _cuts(passage: MaskedRun, language: str) -> Iterator[int]:
+    """Closing tags stay with the sentence before a cut."""
+    for start, _ in sentence_spans(passage.text, language)[1:]:
+        last = start - 1 - passage.text[start - 1].isspace()
+        end = passage.masking.map_backward((last, last + 1))[1] if passage.masking else last + 1
+        closing = _CLOSING_TAGS.match(passage.raw, end)
+        yield closing.end() if closing else end
+
+
+def align_edited_sentences(
+    source: Sequence[str], target: Sequence[str], draft: Sequence[str]
+) -> list[SentenceGroup]:
+    """Pair the sentences of a source and of its edited draft. Where that is in doubt, they stay together."""
+    whole = [SentenceGroup((0, len(source)), (0, len(target)))]
+    if len(draft) != len(source):
+        return _one_to_one(whole[0], source, target, ())
+    # An engine goes sentence by sentence, so the sentences that were left alone show where the rest belong.
+    beads = []
+    source_start = target_start = 0
+    for source_stop, target_stop, size in Indel.opcodes(draft, target).as_matching_blocks():
+        if (source_start == source_stop) != (target_start == target_stop):
+            return whole  # A sentence was added, dropped or moved.
+        if source_start < source_stop:
+            changed = SentenceGroup((source_start, source_stop), (target_start, target_stop))
+            beads += _one_to_one(changed, source, target, draft)
+        beads += _singles(source_stop, target_stop, size)
+        source_start = source_stop + size
+        target_start = target_stop + size
+    return beads
+
+
+def _singles(source: int, target: int, count: int) -> list[SentenceGroup]:
+    return [
+        SentenceGroup((source + at, source + at + 1), (target + at, target + at + 1)) for at in range(count)
+    ]
+
+
+def _one_to_one(
+    bead: SentenceGroup, source: Sequence[str], target: Sequence[str], draft: Sequence[str]
+) -> list[SentenceGroup]:
+    sources, targets = source[slice(*bead.source)], target[slice(*bead.target)]
+    if len(sources) != len(targets) or _is_reordered(targets, draft[slice(*bead.source)]):
+        return [bead]
+    ratio = sum(map(len, targets)) / sum(map(len, sources))
+    if all(_may_translate(ours, theirs, ratio) for ours, theirs in zip(sources, targets, strict=True)):
+        return _singles(bead.source[0], bead.target[0], len(sources))
+    return [bead]
+
+
+def _may_translate(source: str, target: str, ratio: float) -> bool:
+    shorter, longer = sorted([ratio * len(source), len(target)])
+    has_same_numbers = number_values(wording(source)) == number_values(wording(target))
+    return has_same_numbers and longer <= _LENGTH_FACTOR * shorter + _LENGTH_SLACK
+
+
+def _is_reordered(targets: Sequence[str], drafts: Sequence[str]) -> bool:
+    for index, (target, own) in enumerate(zip(targets, drafts, strict=False)):
+        near = drafts[max(0, index - _MOST_FOR_REORDERING) : index + _MOST_FOR_REORDERING]
+        best = max(fuzz.ratio(target, draft) for draft in near)
+        if best >= max(_ALIKE, fuzz.ratio(target, own) + _CLEARLY_MORE_ALIKE):
+            return True
+    return False
+
+
+# People's corrections, sentence by sentence, and where else those sentences stand.
+
 
 Languages = tuple[str | None, str | None]
 
@@ -49,13 +175,13 @@ class Followed(NamedTuple):
 
 def corrections_in(segment: Segment, languages: Languages) -> list[Correction]:
     """List the sentences that a person changed in a segment, or all of them if it was approved."""
-    if segment.author is not Author.PERSON or segment.status is State.DRAFT:
+    if segment.author is not Author.PERSON or segment.status is SegmentState.DRAFT:
         return []
-    source, target = split(segment.source, languages[0]), split(segment.target, languages[1])
+    source, target = split_segment(segment.source, languages[0]), split_segment(segment.target, languages[1])
     if not source.spans or not target.spans:
         return []
-    draft = split(segment.draft, languages[1]).texts
-    untouched = set() if segment.status is State.APPROVED else {*draft, segment.draft}
+    draft = split_segment(segment.draft, languages[1]).texts
+    untouched = set() if segment.status is SegmentState.APPROVED else {*draft, segment.draft}
     sentences = source.texts
     return [
         Correction(
@@ -64,7 +190,7 @@ def corrections_in(segment: Segment, languages: Languages) -> list[Correction]:
             target.between(*bead.target),
             segment,
         )
-        for bead in align(sentences, target.texts, draft)
+        for bead in align_edited_sentences(sentences, target.texts, draft)
         if target.between(*bead.target) not in untouched
     ]
 
@@ -96,11 +222,11 @@ class Corrections:
             self._telltales.update(sorted(LETTER_WORD.findall(first), key=len)[-1:])
         self._wordings_by_file[name] = list(own)
 
-    def follow(self, unit: Unit) -> Followed | None:
+    def follow(self, unit: TextUnit) -> Followed | None:
         """Find the sentences of a unit that were corrected elsewhere."""
         if not self._index or self._telltales.isdisjoint(LETTER_WORD.findall(wording(unit.source))):
             return None
-        sentences = split(unit.source, self.languages[0])
+        sentences = split_segment(unit.source, self.languages[0])
         wordings = list(map(wording, sentences.texts))
         runs = list(self._runs(wordings, unit))
         if all(not candidates for _, _, candidates in runs):
@@ -114,7 +240,7 @@ class Corrections:
         is_finished = all(candidates and candidates[0].segment.finished for _, _, candidates in runs)
         return Followed([*frame, sentences.text[end:]], parts, is_finished)
 
-    def _runs(self, wordings: list[str], unit: Unit) -> Iterator[tuple[int, int, list[Correction]]]:
+    def _runs(self, wordings: list[str], unit: TextUnit) -> Iterator[tuple[int, int, list[Correction]]]:
         """Cut the sentences into runs that have corrections, and runs between them that have none."""
         start = index = 0
         while index < len(wordings):
@@ -130,7 +256,7 @@ class Corrections:
         if start < index:
             yield start, index, []
 
-    def _candidates(self, wordings: list[str], index: int, unit: Unit) -> list[Correction]:
+    def _candidates(self, wordings: list[str], index: int, unit: TextUnit) -> list[Correction]:
         """Give those that fit equally well, the latest first."""
 
         def rank(correction: Correction) -> tuple[int, bool, bool, bool]:
@@ -150,7 +276,7 @@ class Corrections:
         return sorted(equals, key=lambda correction: (-correction.segment.changed_at, correction.target))
 
 
-def _is_same_message(correction: Correction, unit: Unit) -> bool:
+def _is_same_message(correction: Correction, unit: TextUnit) -> bool:
     """A catalogue gives a label a context because it means something else there."""
     words = correction.wordings[0]
     is_label = count_words(words) <= _LONGEST_LABEL and not ends_sentence(words)
@@ -163,7 +289,7 @@ def _carried(candidates: list[Correction], source: str) -> Hypothesis:
     # A menu's mnemonic belongs to its own entry, and a catalogue puts one into each label that needs it.
     label, mnemonic = split_mnemonic(latest.target, "_&")
     target = label if mnemonic and mnemonic[0] not in latest.source else latest.target
-    carried = carry(latest.source, target, source)
+    carried = transfer_markup(latest.source, target, source)
     flags = carried.flags
     ways = len({wording(target) for target in {correction.target for correction in candidates}})
     if ways > 1 and not latest.segment.is_orphan:

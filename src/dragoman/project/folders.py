@@ -1,23 +1,19 @@
 """A folder's twin: its documents translated, and its other files as they are."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from dragoman.errors import FileError
-from dragoman.formats.detection import format_in_folder, format_of, translated_path, why_untranslated
+from dragoman.formats.detection import detect_format, format_in_folder, translated_path, why_untranslated
 from dragoman.formats.document import Document
+from dragoman.formats.folders import walk_files
 from dragoman.formats.registry import document_spec
-from dragoman.project.copies import Content
 from dragoman.project.project import Project
-from dragoman.project.summary import Flag, Summary
-from dragoman.util.drafts import SUFFIX as DRAFT_SUFFIX
-from dragoman.util.outputs import FOLDER
-from dragoman.util.progress import stage, unseen
-
-_NOT_CONTENT = frozenset([FOLDER, ".git", ".hg", ".svn"])
+from dragoman.project.save import Content
+from dragoman.project.summary import FlaggedLine, Summary
+from dragoman.util.progress import hide_progress, track_progress
 
 OpenFile = Callable[[Path, str], Document]
 TranslateFile = Callable[[Document, str, Path], object]
@@ -34,8 +30,8 @@ def mirror(
     """Translate or copy every file. One that fails is listed, and stops no other."""
     out = project.out
     check_places(folder, out)
-    wanted = only and format_of(folder, only)
-    paths = list(files_in(folder, out))
+    wanted = only and detect_format(folder, only)
+    paths = list(walk_files(folder, out))
     kinds = {path: kind for path in paths if (kind := format_in_folder(path, wanted))}
     if not kinds:
         raise FileError(
@@ -49,15 +45,15 @@ def mirror(
         project.gather_corrections(
             {twins[path]: partial(open_file, path, kind) for path, kind in kinds.items()}
         )
-        with stage("Translating", len(kinds)) as advance:
+        with track_progress("Translating", len(kinds)) as advance:
             for path, kind in kinds.items():
-                with listing_errors(path, summary), unseen():
+                with listing_errors(path, summary), hide_progress():
                     translate(open_file(path, kind), kind, twins[path])
                 advance(1)
         put_files(project, others, summary)
     for path in others.values():
         if reason := _why_copied(path, wanted):
-            summary.untranslated.append(Flag(str(path), 0, reason))
+            summary.untranslated.append(FlaggedLine(str(path), 0, reason))
 
 
 def put_files(project: Project, files: Mapping[Path, Content], summary: Summary) -> None:
@@ -100,26 +96,9 @@ def check_places(folder: Path, out: Path) -> None:
         raise FileError(out, "holds the input, which could be overwritten; give -o a folder of its own")
 
 
-def files_in(folder: Path, out: Path) -> Iterator[Path]:
-    """List a folder's files. Links are not followed, and an output inside the folder is no part of it."""
-    for root, folders, files in os.walk(folder, onerror=_refuse):
-        here = [Path(root, name) for name in sorted(folders) if _is_content(name)]
-        folders[:] = [path.name for path in here if not path.is_symlink() and path.resolve() != out.resolve()]
-        paths = [*(Path(root, name) for name in sorted(files)), *filter(Path.is_symlink, here)]
-        yield from (path for path in paths if path.is_symlink() or path.is_file())
-
-
-def _is_content(name: str) -> bool:
-    return name not in _NOT_CONTENT and not name.endswith(DRAFT_SUFFIX)
-
-
 def _why_copied(path: Path, wanted: str | None) -> str | None:
     if path.is_symlink():
         return "is a link, which is copied and not followed" if path.is_dir() or document_spec(path) else None
     if wanted and format_in_folder(path, None):
         return f"is not {wanted}, which --format asks for"
     return why_untranslated(path)
-
-
-def _refuse(error: OSError) -> None:
-    raise error

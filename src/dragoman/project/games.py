@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dragoman.errors import FileError
-from dragoman.formats.document import Bilingual, Document
-from dragoman.formats.games.game import CHARACTERS, Game
-from dragoman.project.copies import Content
-from dragoman.project.folders import check_places, files_in, listing_errors, make_folders, put_files
+from dragoman.formats.document import BilingualDocument, Document
+from dragoman.formats.folders import walk_files
+from dragoman.formats.games.base import CHARACTER_SHEET, Game
+from dragoman.project.folders import check_places, listing_errors, make_folders, put_files
 from dragoman.project.project import Project
+from dragoman.project.save import Content
 from dragoman.project.summary import Summary
-from dragoman.util.progress import stage, unseen
+from dragoman.util.progress import hide_progress, track_progress
 
 FillScript = Callable[[Document, Path], Document]
 
@@ -23,7 +24,7 @@ def documents_of(game: Game, out: Path | None) -> dict[Path, Document]:
     """Read a game's scripts, by where their translations go."""
     if out:
         check_places(game.folder, out)
-        if not game.may_be_its_own_output and out.exists() and out.samefile(game.folder):
+        if not game.can_translate_in_place and out.exists() and out.samefile(game.folder):
             raise FileError(out, "is the game, whose scripts would be lost; give -o a folder of its own")
     documents = game.documents(out)
     if not documents:
@@ -35,7 +36,7 @@ def documents_of(game: Game, out: Path | None) -> dict[Path, Document]:
 def working_on_twin(game: Game, documents: Mapping[Path, Document], project: Project) -> Iterator[None]:
     """Hold the project for one run on a game."""
     names = [*documents, *_assets(game, project.out)]
-    make_folders(game.folder, project.out, [Path(CHARACTERS)])
+    make_folders(game.folder, project.out, [Path(CHARACTER_SHEET)])
     with project.locked():
         project.prepare([project.out / name for name in names])
         yield
@@ -52,15 +53,17 @@ def build_twin(
     for path in game.replaced:
         copier.withdraw(path)
     written: dict[Path, Document] = {}
-    with stage("Translating", sum(len(document.units) for document in documents.values())) as advance:
+    with track_progress(
+        "Translating", sum(len(document.units) for document in documents.values())
+    ) as advance:
         for path, document in documents.items():
-            with listing_errors(out / path, summary), unseen():
+            with listing_errors(out / path, summary), hide_progress():
                 written[path] = fill(document, out / path)
             advance(len(document.units))
-    further = game.finish(written)
+    further = game.build_support_files(written)
     if not summary.errors and not game.errors:
         _remove_earlier_trials(project, [*documents, *further])
-    left_out = {*game.replaced, *further, Path(CHARACTERS)}
+    left_out = {*game.replaced, *further, Path(CHARACTER_SHEET)}
     files: dict[Path, Content] = {
         name: game.folder / name for name in _assets(game, out) if name not in left_out
     }
@@ -78,7 +81,7 @@ def add_remarks(game: Game, summary: Summary) -> None:
 
 
 def _assets(game: Game, out: Path) -> list[Path]:
-    return [Path(os.path.relpath(path, game.folder)) for path in files_in(game.folder, out)]
+    return [Path(os.path.relpath(path, game.folder)) for path in walk_files(game.folder, out)]
 
 
 def _remove_earlier_trials(project: Project, own: list[Path]) -> None:
@@ -95,12 +98,12 @@ def _check_fonts(game: Game, documents: Iterable[Document], summary: Summary) ->
     letters: set[str] = set()
     for document in documents:
         for unit in document.units:
-            if not isinstance(document, Bilingual):
+            if not isinstance(document, BilingualDocument):
                 letters.update(unit.source)
             elif unit.finished:
                 letters.update(unit.target)
-    for font in [game.wishes.font] if game.wishes.font else game.fonts():
-        if lacking := font.lacks(letters):
+    for font in [game.options.font] if game.options.font else game.fonts():
+        if lacking := font.missing_characters(letters):
             shown = " ".join(lacking[:_LETTERS_SHOWN]) + (" …" if len(lacking) > _LETTERS_SHOWN else "")
             summary.notes.append(
                 f"The font {font.name} lacks these letters: {shown}. Supply another with --font."

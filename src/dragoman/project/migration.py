@@ -9,19 +9,19 @@ from typing import Literal
 import msgspec
 
 from dragoman.formats.registry import document_spec
-from dragoman.project.segment import FROM_OUTPUT, Author, Record, Segment, State, digest
-from dragoman.project.store import DATABASE, FORMAT, Store, contents_of
-from dragoman.util.outputs import FOLDER, keep_copy
-from dragoman.util.storage import check_format
+from dragoman.project.segment import FROM_OUTPUT, Author, OutputRecord, Segment, SegmentState, digest
+from dragoman.project.store import DATABASE, FORMAT, ProjectStore, contents_of
+from dragoman.util.outputs import STATE_FOLDER, back_up
+from dragoman.util.storage import check_format_version
 
 _COPIES_RECORD = "copied files"
 _NUMBERED_COPY = re.compile(r"\d+-(.+)", re.DOTALL)
 # What was inserted may have been a machine's draft. It is kept, but it corrects no other segment.
 _AUTHORS = {
-    "nobody": (Author.NOBODY, State.UNTRANSLATED, ""),
-    "machine": (Author.MACHINE, State.DRAFT, "a model"),
-    "insert": (Author.PERSON, State.DRAFT, "an earlier file"),
-    "person": (Author.PERSON, State.EDITED, FROM_OUTPUT),
+    "nobody": (Author.NOBODY, SegmentState.UNTRANSLATED, ""),
+    "machine": (Author.MACHINE, SegmentState.DRAFT, "a model"),
+    "insert": (Author.PERSON, SegmentState.DRAFT, "an earlier file"),
+    "person": (Author.PERSON, SegmentState.EDITED, FROM_OUTPUT),
 }
 
 
@@ -41,25 +41,25 @@ class _Record1(msgspec.Struct, frozen=True, kw_only=True):
     copies: dict[str, str] = {}
 
 
-def absorb(store: Store, folders: Iterable[Path]) -> None:
+def absorb(store: ProjectStore, folders: Iterable[Path]) -> None:
     """Move into a store what is known of the outputs in these folders below its root."""
     for folder in folders:
-        if not (folder / FOLDER).is_dir():
+        if not (folder / STATE_FOLDER).is_dir():
             continue
         _absorb_format_1(store, folder)
         if folder != store.root:
-            _absorb_store(store, Store(folder))
-            _move_copies(folder / FOLDER, store.folder)
+            _absorb_store(store, ProjectStore(folder))
+            _move_copies(folder / STATE_FOLDER, store.folder)
 
 
-def _absorb_format_1(store: Store, folder: Path) -> None:
+def _absorb_format_1(store: ProjectStore, folder: Path) -> None:
     absorbed = []
-    for path in sorted((folder / FOLDER).glob("*.json")):
+    for path in sorted((folder / STATE_FOLDER).glob("*.json")):
         try:
             old = msgspec.json.decode(path.read_bytes(), type=_Record1)
         except (ValueError, IsADirectoryError):  # It is damaged, or is the copy of a user's own JSON file.
             continue
-        check_format(folder / path.stem, old.format, FORMAT)
+        check_format_version(folder / path.stem, old.format, FORMAT)
         for name, contents in old.copies.items():
             store.set_copy(_name_in(store, folder / name), [contents])
         if path.stem != _COPIES_RECORD:
@@ -70,7 +70,7 @@ def _absorb_format_1(store: Store, folder: Path) -> None:
         path.unlink()
 
 
-def _converted(old: _Record1, out: Path) -> Record:
+def _converted(old: _Record1, out: Path) -> OutputRecord:
     """The texts are missing. With no digest of an output, the next run reads them from the output itself."""
     segments, slot = [], 0
     for number, entry in enumerate(old.entries, 1):
@@ -90,10 +90,12 @@ def _converted(old: _Record1, out: Path) -> Record:
         slot += len(written)
     spec = document_spec(out)
     kind = "lines" if spec and spec.name == "markdown" else ""  # That release knew no Markdown.
-    return Record(kind=kind, input=old.input, rendered=old.output, last_id=len(segments), segments=segments)
+    return OutputRecord(
+        kind=kind, input=old.input, rendered=old.output, last_id=len(segments), segments=segments
+    )
 
 
-def _absorb_store(store: Store, inner: Store) -> None:
+def _absorb_store(store: ProjectStore, inner: ProjectStore) -> None:
     if not (inner.folder / DATABASE).exists():
         return
     with inner.locked():
@@ -107,7 +109,7 @@ def _absorb_store(store: Store, inner: Store) -> None:
         inner.delete()
 
 
-def _take(store: Store, out: Path, record: Record) -> None:
+def _take(store: ProjectStore, out: Path, record: OutputRecord) -> None:
     """Of two records of one output, the one that describes the file as it is wins."""
     name = _name_in(store, out)
     if store.version(name) is None or digest(contents_of(out)) in (record.output, record.rendered):
@@ -118,11 +120,11 @@ def _move_copies(old: Path, new: Path) -> None:
     copies = [(path, found[1]) for path in old.iterdir() if (found := _NUMBERED_COPY.fullmatch(path.name))]
     for path, name in sorted(copies, key=lambda copy: (len(copy[0].name), copy[0].name)):
         if path.is_file():
-            keep_copy(path, new, name)
+            back_up(path, new, name)
             path.unlink()
     with suppress(OSError):  # It holds something else too.
         old.rmdir()
 
 
-def _name_in(store: Store, path: Path) -> str:
+def _name_in(store: ProjectStore, path: Path) -> str:
     return path.relative_to(store.root).as_posix()

@@ -9,25 +9,34 @@ from msgspec.structs import replace
 
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats.detection import check_output_name
-from dragoman.formats.document import Bilingual, Document, Unit
+from dragoman.formats.document import BilingualDocument, Document, TextUnit
 from dragoman.formats.registry import FORMATS, open_document
-from dragoman.formats.source import Source, read_source
-from dragoman.project.copies import Copier, is_untouched_copy
+from dragoman.formats.source import SourceFile, read_source
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import RestructuredError
 from dragoman.project.migration import absorb
-from dragoman.project.planning import Earlier, Job, Plan, differ, merged, plan, prepared, read_earlier
-from dragoman.project.segment import Record, Segment, digest
-from dragoman.project.store import Store, contents_of, root_for
-from dragoman.util.drafts import Draft, tidy
-from dragoman.util.outputs import FOLDER, REMEDY, keep_copy
-from dragoman.util.storage import file_digest, write_packed
+from dragoman.project.plan import (
+    ExistingOutput,
+    FillJob,
+    OutputPlan,
+    differ,
+    merged,
+    plan,
+    prepared,
+    read_earlier,
+)
+from dragoman.project.save import Copier, is_untouched_copy
+from dragoman.project.segment import OutputRecord, Segment, digest
+from dragoman.project.store import ProjectStore, contents_of, root_for
+from dragoman.util.outputs import REMEDY, STATE_FOLDER, back_up
+from dragoman.util.staging import StagedFile, clean_up_staging
+from dragoman.util.storage import file_digest, write_compressed
 
 _MOST_ATTEMPTS = 5
 
 
 class Outcome(NamedTuple):
-    plan: Plan
+    plan: OutputPlan
     notes: list[str]
 
 
@@ -36,7 +45,7 @@ class _Found(NamedTuple):
 
     data: bytes
     changed_at: int
-    record: Record | None
+    record: OutputRecord | None
     version: int | None
 
 
@@ -47,7 +56,7 @@ class Project:
         """`name` is that of the only output, or empty for a whole folder."""
         self.out, self.force = out, force
         self._base = out.resolve()
-        self._store = Store(root_for(self._base, name))
+        self._store = ProjectStore(root_for(self._base, name))
         self._corrections = Corrections(languages)
         self._language, self._only = languages[1], name
 
@@ -66,7 +75,7 @@ class Project:
             folders = sorted({self._base, *(self._resolved(out).parent for out in outputs)})
             absorb(self._store, folders)
             for folder in (*folders, self._store.folder):
-                tidy(folder)
+                clean_up_staging(folder)
 
     def gather_corrections(self, sources: Mapping[Path, Callable[[], Document]]) -> None:
         """Read people's edits in all outputs first, so that each reaches its repetitions in the others."""
@@ -79,13 +88,13 @@ class Project:
             with suppress(DragomanError, OSError):
                 self._corrections.set_file(self._name(out), self._people_in(out, sources.get(out)))
 
-    def update(self, document: Document, kind: str, out: Path, job: Job) -> Outcome:
+    def update(self, document: Document, kind: str, out: Path, job: FillJob) -> Outcome:
         """Bring an output up to date. An edit that is saved in the meantime is merged too."""
         if out.is_dir():
             raise FileError(out, "is a folder; give -o the name of a file")
         check_output_name(out, kind, document.source.path)
         if out.is_file():
-            document.check_replacing(read_source(out))
+            document.check_replaceable(read_source(out))
         is_in_place = _is_same_file(document.source, out)
         source = document.source
         document = prepared(document, self._language)
@@ -98,7 +107,9 @@ class Project:
             try:
                 earlier = self._earlier(document, out, found, job, is_in_place)
             except _UpToDateError as error:
-                return Outcome(Plan(found.data, error.document, error.record, [], [], False), error.notes)
+                return Outcome(
+                    OutputPlan(found.data, error.document, error.record, [], [], False), error.notes
+                )
             planned = plan(document, earlier, job, self._corrections, self._name(out), out)
             depth = max(
                 0 if self._only else len(out.relative_to(self.out).parts),
@@ -111,16 +122,16 @@ class Project:
                 return Outcome(planned, notes)
         raise FileError(out, "keeps changing; close the program that writes it, and run this again")
 
-    def review(self, document: Document, out: Path) -> list[tuple[Unit, Segment]]:
+    def review(self, document: Document, out: Path) -> list[tuple[TextUnit, Segment]]:
         """Give a document's units with their segments as they stand, people's latest edits included."""
         document = prepared(document, self._language)
-        found, earlier = self._find(out), Earlier(Record())
+        found, earlier = self._find(out), ExistingOutput(OutputRecord())
         if found.data.strip():
-            earlier = read_earlier(document, Source(out, found.data), found.record, self._language, 0)
+            earlier = read_earlier(document, SourceFile(out, found.data), found.record, self._language, 0)
         document, result = merged(document, earlier, self._corrections.languages)
         return list(zip(document.units, result.segments, strict=True))
 
-    def record_of(self, out: Path) -> Record | None:
+    def record_of(self, out: Path) -> OutputRecord | None:
         """Give an output's record as the last run left it."""
         return self._find(out).record if self.has_records else None
 
@@ -163,34 +174,40 @@ class Project:
             changed_at = out.stat().st_mtime_ns if data else 0
             record = self._store.read(name) if data.strip() else None
             if data and record is None and is_untouched_copy(self._store, name, out):
-                record = Record(output=digest(data), rendered=digest(data))
+                record = OutputRecord(output=digest(data), rendered=digest(data))
             return _Found(data, changed_at, record, self._store.version(name))
 
-    def _earlier(self, document: Document, out: Path, found: _Found, job: Job, is_in_place: bool) -> Earlier:
-        record, output = found.record, Source(out, found.data)
+    def _earlier(
+        self, document: Document, out: Path, found: _Found, job: FillJob, is_in_place: bool
+    ) -> ExistingOutput:
+        record, output = found.record, SourceFile(out, found.data)
         if self.force or not found.data.strip():
-            return Earlier(Record(), is_in_place=is_in_place and isinstance(document, Bilingual))
-        if is_in_place and not isinstance(document, Bilingual):
+            return ExistingOutput(
+                OutputRecord(), is_in_place=is_in_place and isinstance(document, BilingualDocument)
+            )
+        if is_in_place and not isinstance(document, BilingualDocument):
             if record and (record.output, record.maker) == (digest(found.data), job.maker):
                 raise _UpToDateError(document, record, [])
             if record and not differ(record.language, self._language) and _is_translation(document, record):
-                problem = f"is a translation already; translate its source, which is kept in {FOLDER}"
+                problem = f"is a translation already; translate its source, which is kept in {STATE_FOLDER}"
                 raise FileError(out, f"{problem}, or add --force")
-            return Earlier(Record())
+            return ExistingOutput(OutputRecord())
         if is_in_place and record is None:
-            return Earlier(Record(), is_in_place=True)
+            return ExistingOutput(OutputRecord(), is_in_place=True)
         try:
             earlier = read_earlier(document, output, record, self._language, found.changed_at)
         except RestructuredError:
             if record and record.rendered == digest(found.data) and not record.people:
-                return Earlier(Record())  # Nobody has changed it, but it is now read in another way.
+                return ExistingOutput(
+                    OutputRecord()
+                )  # Nobody has changed it, but it is now read in another way.
             if record is None or (record.input, record.maker) != (digest(document.source.data), job.maker):
                 raise
             note = f"{out} is left as it is, since a person added or removed segments in it."
             raise _UpToDateError(document.reopen(output), record, [note]) from None
         return earlier._replace(is_in_place=is_in_place)
 
-    def _starts_afresh(self, found: _Found, earlier: Earlier, is_in_place: bool, kind: str) -> bool:
+    def _starts_afresh(self, found: _Found, earlier: ExistingOutput, is_in_place: bool, kind: str) -> bool:
         """Tell whether a file that holds more than a machine's work is replaced without being merged."""
         if earlier.is_in_place:
             # A workbook is built anew, while a catalogue keeps every other byte.
@@ -201,7 +218,7 @@ class Project:
         return is_in_place or record is None or record.rendered != digest(found.data) or bool(record.people)
 
     def _save(
-        self, out: Path, found: _Found, planned: Plan, needs_copy: bool, source: Source
+        self, out: Path, found: _Found, planned: OutputPlan, needs_copy: bool, source: SourceFile
     ) -> list[str] | None:
         """Write an output with its record. Return notes for the user, or None if it has changed."""
         name, record, data = self._name(out), planned.record, planned.data
@@ -215,18 +232,18 @@ class Project:
                 if record != found.record:
                     self._store.write(name, record)
                 return []
-            draft = Draft(out)
+            draft = StagedFile(out)
             try:
-                write_packed(draft.path, data, out.suffix)
+                write_compressed(draft.path, data, out.suffix)
                 draft.finish(mode)
-                copies = [keep_copy(out, self._store.folder)] if needs_copy and found.data.strip() else []
+                copies = [back_up(out, self._store.folder)] if needs_copy and found.data.strip() else []
                 old = draft.hold_old()
                 before = file_digest(old) if old else None
                 if contents_of(out) != found.data:
                     return None
                 self._store.publish(name, record, draft, digest(found.data))
                 if old and file_digest(old) != before:
-                    copies.append(keep_copy(old, self._store.folder, out.name))
+                    copies.append(back_up(old, self._store.folder, out.name))
             finally:
                 draft.discard()
         return [f"{out} as it was before is kept as {self._shown(copy)}." for copy in copies]
@@ -241,13 +258,13 @@ class Project:
         if open_source:
             document = open_source()
         elif record and record.kind:  # Its source has gone, perhaps to another name.
-            document = open_document(Source(out, data), record.kind)
+            document = open_document(SourceFile(out, data), record.kind)
         else:
             return []
         if record is None and _is_same_file(document.source, out):
             return []
         return read_earlier(
-            document, Source(out, data), found.record, self._language, found.changed_at
+            document, SourceFile(out, data), found.record, self._language, found.changed_at
         ).record.people
 
     def _resolved(self, out: Path) -> Path:
@@ -266,7 +283,7 @@ class Project:
 class _UpToDateError(Exception):
     """An output must stay as it is, and that is what the user asked for."""
 
-    def __init__(self, document: Document, record: Record, notes: list[str]) -> None:
+    def __init__(self, document: Document, record: OutputRecord, notes: list[str]) -> None:
         self.document, self.record, self.notes = document, record, notes
 
 
@@ -283,7 +300,7 @@ def _check_same_format(found: _Found, kind: str, out: Path) -> None:
         raise FileError(out, f"{problem}, or {REMEDY}")
 
 
-def _is_translation(document: Document, record: Record) -> bool:
+def _is_translation(document: Document, record: OutputRecord) -> bool:
     """Tell the output of a run in place, edited or not, from a new source that has replaced it."""
     words = {word for unit in document.units for word in unit.source.split()}
     sources = {word for segment in record.segments for word in segment.source.split()}
@@ -291,10 +308,10 @@ def _is_translation(document: Document, record: Record) -> bool:
     return len(words & targets) > len(words & sources)
 
 
-def _is_read_from_file(source: Source) -> bool:
+def _is_read_from_file(source: SourceFile) -> bool:
     """A source that was made up, as a game's empty entries are, has the name of its output."""
-    return not source.is_made_up and source.path.is_file()
+    return not source.is_generated and source.path.is_file()
 
 
-def _is_same_file(source: Source, out: Path) -> bool:
+def _is_same_file(source: SourceFile, out: Path) -> bool:
     return _is_read_from_file(source) and out.exists() and source.path.samefile(out)

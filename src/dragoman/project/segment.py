@@ -1,22 +1,36 @@
 """What a project knows of each segment and of each output."""
 
 import hashlib
+from collections import defaultdict, deque
+from collections.abc import Hashable, Sequence
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from dragoman.formats.document import Match, Unit, core_of
-from dragoman.markup.wrapping import visible
-from dragoman.project.tags import StoredTag, stored_tags
+from dragoman.formats.document import FuzzyMatch, TextUnit, strip_outer_markup
+from dragoman.formats.inline import NUMBERED_TAG, TextFragment
+from dragoman.markup.grammar import strip_tags
 from dragoman.text.numbers import has_ambiguous_number
+
+
+class StoredTag(NamedTuple):
+    """What is needed to know a code again, without the file that it came from."""
+
+    text: str
+    shape: str
+    name: str
+    identity: str
+    pair: int  # shared by the two halves of a pair
+
 
 # Any other origin is the name of a model, or of a file that was inserted.
 FROM_SOURCE, FROM_OUTPUT, FROM_MEMORY, FROM_CORRECTIONS = "source", "output", "memory", "corrections"
 NO_SLOT = -1
 
 
-class State(StrEnum):
+class SegmentState(StrEnum):
     UNTRANSLATED = "untranslated"
     DRAFT = "draft"
     FROM_MEMORY = "from memory"
@@ -44,12 +58,12 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     speaker: str = ""
 
     target: str = ""
-    status: State = State.UNTRANSLATED  # its state, were it not for flags
+    status: SegmentState = SegmentState.UNTRANSLATED  # its state, were it not for flags
     author: Author = Author.NOBODY
     origin: str = ""
     doubts: tuple[str, ...] = ()  # of this translation
     notices: tuple[str, ...] = ()  # which outlast a new translation, until a person edits or approves it
-    match: Match | None = None
+    match: FuzzyMatch | None = None
     former: tuple[str, ...] = ()  # a machine's translations of what stood here in earlier versions
 
     # Of a machine's work:
@@ -76,19 +90,19 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.notices + self.doubts
 
     @property
-    def state(self) -> State:
+    def state(self) -> SegmentState:
         """The state to show."""
-        return State.FLAGGED if self.flags else self.status
+        return SegmentState.FLAGGED if self.flags else self.status
 
-    def for_unit(self, unit: Unit) -> "Segment":
+    def for_unit(self, unit: TextUnit) -> "Segment":
         """Describe the unit that it stands for in this version of the document."""
-        has_tags = any(place.codes for place in unit.places)
+        has_tags = any(place.codes for place in unit.fragments)
         return replace(
             self,
             key=key_of(unit),
             line=unit.line,
             source=unit.source,
-            tags=tuple(map(stored_tags, unit.places)) if has_tags else (),
+            tags=tuple(map(stored_tags, unit.fragments)) if has_tags else (),
             context=unit.context,
             count=unit.count,
             speaker=unit.speaker,
@@ -111,10 +125,10 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             slot=self.slot,
         )
 
-    def by_person(self, target: str, status: State, origin: str, changed_at: int) -> "Segment":
+    def by_person(self, target: str, status: SegmentState, origin: str, changed_at: int) -> "Segment":
         """Take a person's translation, which deals with every flag."""
         replaces_person = self.author is Author.PERSON and target != self.target
-        is_revision = self.author is Author.PERSON and self.status is not State.DRAFT
+        is_revision = self.author is Author.PERSON and self.status is not SegmentState.DRAFT
         return replace(
             self.emptied(),
             target=target,
@@ -130,7 +144,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True):
+class OutputRecord(msgspec.Struct, frozen=True, kw_only=True):
     """One output file."""
 
     kind: str = ""  # its format
@@ -159,24 +173,77 @@ def digest(content: str | bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
 
 
-def key_of(unit: Unit) -> str:
+def key_of(unit: TextUnit) -> str:
     """Give the digest by which a unit is known in any version of its document."""
-    return digest(unit.key or "\0".join(place.text for place in unit.places))
+    return digest(unit.key or "\0".join(place.text for place in unit.fragments))
 
 
-def written_of(unit: Unit) -> tuple[str, ...]:
+def written_of(unit: TextUnit) -> tuple[str, ...]:
     """Give the digest of a catalogue's translation, with its state."""
     return (digest(f"{unit.finished} {unit.target}"),) if unit.target else ()
 
 
-def is_translatable(unit: Unit) -> bool:
+def is_translatable(unit: TextUnit) -> bool:
     """Tell whether a unit needs a translation. A catalogue needs even `%s: %s` copied."""
     if unit.key:
         return bool(unit.source)
-    text = visible(unit.source)
+    text = strip_tags(unit.source)
     return any(map(str.isalpha, text)) or has_ambiguous_number(text)
 
 
-def target_text(unit: Unit) -> str:
+def target_text(unit: TextUnit) -> str:
     """Give a catalogue's translation in the form that its source has."""
-    return core_of(unit.target) if core_of(unit.source) == unit.source else unit.target.strip()
+    return (
+        strip_outer_markup(unit.target)
+        if strip_outer_markup(unit.source) == unit.source
+        else unit.target.strip()
+    )
+
+
+# Moving a text from one file's numbered tags to another's, whose numbers may follow another order.
+
+
+def stored_tags(place: TextFragment) -> tuple[StoredTag, ...]:
+    """Describe the codes of a place, in their order."""
+    pairs: dict[Hashable, int] = {}
+    return tuple(
+        StoredTag(text, code.shape, code.name, code.identity, pairs.setdefault(code.key, len(pairs)))
+        for text, code in place.codes.items()
+    )
+
+
+def retag(text: str, old: Sequence[StoredTag], new: Sequence[StoredTag]) -> tuple[str, bool]:
+    """Rewrite a text with the tags `old` in the tags `new`. Also tell whether both have the same codes."""
+    if old == new:
+        return text, True
+    old_pairs, new_pairs = _first_halves(old), _first_halves(new)
+    same: dict[int, int] = {}
+    _match(old_pairs, new_pairs, same, by_identity=True)
+    is_exact = len(same) == len(old_pairs) == len(new_pairs)
+    _match(old_pairs, new_pairs, same, by_identity=False)
+    spellings = {(tag.pair, tag.shape): tag.text for tag in new}
+    replacements = {tag.text: spellings.get((same.get(tag.pair, -1), tag.shape), "") for tag in old}
+    return NUMBERED_TAG.sub(lambda tag: replacements.get(tag[0], tag[0]), text), is_exact
+
+
+def _first_halves(tags: Sequence[StoredTag]) -> list[StoredTag]:
+    first: dict[int, StoredTag] = {}
+    for tag in tags:
+        first.setdefault(tag.pair, tag)
+    return list(first.values())
+
+
+def _match(old: list[StoredTag], new: list[StoredTag], same: dict[int, int], by_identity: bool) -> None:
+    """Pair off, in their order, the codes of one kind that have no partner yet."""
+
+    def kind(tag: StoredTag) -> tuple[str, str, str]:
+        return tag.shape, tag.name, tag.identity if by_identity else ""
+
+    taken = set(same.values())
+    free: defaultdict[tuple[str, str, str], deque[int]] = defaultdict(deque)
+    for tag in new:
+        if tag.pair not in taken:
+            free[kind(tag)].append(tag.pair)
+    for tag in old:
+        if tag.pair not in same and free[kind(tag)]:
+            same[tag.pair] = free[kind(tag)].popleft()

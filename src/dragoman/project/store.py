@@ -13,11 +13,11 @@ import portalocker
 from msgspec.structs import replace
 
 from dragoman.errors import FileError
-from dragoman.project.segment import Author, Record, Segment, digest
+from dragoman.project.segment import Author, OutputRecord, Segment, digest
 from dragoman.text.compression import read_bytes
-from dragoman.util.drafts import Draft
-from dragoman.util.outputs import FOLDER, keep_copy
-from dragoman.util.storage import check_format
+from dragoman.util.outputs import STATE_FOLDER, back_up
+from dragoman.util.staging import StagedFile
+from dragoman.util.storage import check_format_version
 
 log = logging.getLogger("dragoman")
 
@@ -45,11 +45,11 @@ _DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 _DECODE_SEGMENT = msgspec.json.Decoder(Segment).decode
 
 
-class Store:
+class ProjectStore:
     """Names are paths below `root`, with slashes. All use is inside `locked`."""
 
     def __init__(self, root: Path) -> None:
-        self.root, self.folder = root, root / FOLDER
+        self.root, self.folder = root, root / STATE_FOLDER
         self._path = self.folder / DATABASE
         self._connection: sqlite3.Connection | None = None
         self._is_locked = False
@@ -90,7 +90,7 @@ class Store:
         rows = self._query("SELECT id FROM versions WHERE name = ? AND draft IS NULL", os.fsencode(name))
         return rows[0][0] if rows else None
 
-    def read(self, name: str, only_people: bool = False) -> Record | None:
+    def read(self, name: str, only_people: bool = False) -> OutputRecord | None:
         """Read an output's record. A damaged one is as good as none, and then nothing is overwritten."""
         version = self.version(name)
         if version is None:
@@ -103,19 +103,19 @@ class Store:
         )
         try:
             return replace(
-                msgspec.json.decode(text, type=Record),
+                msgspec.json.decode(text, type=OutputRecord),
                 segments=[_DECODE_SEGMENT(segment) for is_retired, segment in rows if not is_retired],
                 retired=[_DECODE_SEGMENT(segment) for is_retired, segment in rows if is_retired],
             )
         except msgspec.DecodeError:
             return None
 
-    def write(self, name: str, record: Record) -> None:
+    def write(self, name: str, record: OutputRecord) -> None:
         """Store the record of an output that stays as it is."""
         self._keep_only(name, self._insert(name, record, None, None))
         self.commit()
 
-    def publish(self, name: str, record: Record, draft: Draft, replaces: str) -> None:
+    def publish(self, name: str, record: OutputRecord, draft: StagedFile, replaces: str) -> None:
         """Replace an output and its record together. `replaces` is the digest of the output as it is now."""
         version = self._insert(name, record, os.fsencode(draft.folder.name), replaces)
         try:
@@ -171,7 +171,9 @@ class Store:
         if not mode & 0o004 and own & (mode | 0o700) != own:
             self._path.chmod(own & (mode | 0o700))
 
-    def _insert(self, name: str, record: Record, draft: bytes | None, replaces: str | None) -> int | None:
+    def _insert(
+        self, name: str, record: OutputRecord, draft: bytes | None, replaces: str | None
+    ) -> int | None:
         database = self._writable()
         summary = msgspec.json.encode(replace(record, segments=[], retired=[])).decode()
         version = database.execute(
@@ -205,7 +207,7 @@ class Store:
             path = (self.root / os.fsdecode(stored)).resolve()
             found = digest(contents_of(path))
             # If a person has edited it since, only the draft's absence shows that it became the output.
-            was_published = found == msgspec.json.decode(record, type=Record).output or (
+            was_published = found == msgspec.json.decode(record, type=OutputRecord).output or (
                 found != replaces and not (path.parent / os.fsdecode(draft) / path.name).exists()
             )
             if was_published:
@@ -229,14 +231,14 @@ class Store:
         self._connection = _connect(self._path)
         try:
             [(found,)] = self._query("PRAGMA user_version")
-            check_format(self._path, found, FORMAT)
+            check_format_version(self._path, found, FORMAT)
             if found == 0:
                 self._connection.executescript(_SCHEMA)
             self._settle()
         except sqlite3.Error as error:
             if not _is_damage(error):
                 raise
-            log.warning(f"{self._path} is damaged, and is set aside as {keep_copy(self._path, self.folder)}.")
+            log.warning(f"{self._path} is damaged, and is set aside as {back_up(self._path, self.folder)}.")
             self.delete()
 
     def _close(self) -> None:
@@ -271,7 +273,7 @@ class Store:
 def root_for(base: Path, name: str) -> Path:
     """Find the folder above `base / name` whose store knows it, or else give `base`."""
     for root in (base, *base.parents):
-        path = root / FOLDER / DATABASE
+        path = root / STATE_FOLDER / DATABASE
         wanted = (base / name).relative_to(root).as_posix()
         with suppress(sqlite3.Error, OSError):
             if path.is_file():

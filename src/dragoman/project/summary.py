@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.formats.document import Skipped
-from dragoman.project.merging import orphan_notice
-from dragoman.project.planning import Plan
-from dragoman.project.segment import State
+from dragoman.formats.document import SkippedText
+from dragoman.project.merge import orphan_notice
+from dragoman.project.plan import OutputPlan
+from dragoman.project.segment import SegmentState
 
 _FLAGS_SHOWN, _UNTRANSLATED_SHOWN, _LINES_SHOWN = 20, 50, 10
 
 
-class Flag(NamedTuple):
+class FlaggedLine(NamedTuple):
     file: str
     line: int  # 0 for a whole file
     reason: str
@@ -25,37 +25,39 @@ class Summary:
     translated: int = 0
     from_memory: int = 0
     kept: int = 0  # which had a translation already
-    flagged: list[Flag] = field(default_factory=list)
-    untranslated: list[Flag] = field(default_factory=list)  # text and files that no engine was given
+    flagged: list[FlaggedLine] = field(default_factory=list)
+    untranslated: list[FlaggedLine] = field(default_factory=list)  # text and files that no engine was given
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # of files that were not written
-    _notices: set[Flag] = field(default_factory=set, repr=False)  # the flags that concern people's work
+    _notices: set[FlaggedLine] = field(
+        default_factory=set, repr=False
+    )  # the flags that concern people's work
 
-    def add_file(self, path: Path, plan: Plan) -> None:
+    def add_file(self, path: Path, plan: OutputPlan) -> None:
         """Count the segments of the document at `path`, and list its flags, those of earlier runs too."""
         self.files += 1
         fresh = set(plan.fresh)
         for number, segment in enumerate(plan.record.segments):
             if segment.flags:
-                self.flagged.append(Flag(str(path), segment.line, "; ".join(segment.flags)))
+                self.flagged.append(FlaggedLine(str(path), segment.line, "; ".join(segment.flags)))
             if segment.notices:
                 self._notices.add(self.flagged[-1])
             if segment.failed or not segment.target:
                 continue
             if number not in fresh:
                 self.kept += 1
-            elif segment.status is State.FROM_MEMORY:
+            elif segment.status is SegmentState.FROM_MEMORY:
                 self.from_memory += 1
             else:
                 self.translated += 1
         for segment in plan.lost:
             reason = f"{orphan_notice(segment)}; it is in the copy that is kept"
-            self.flagged.append(Flag(str(path), segment.line, reason))
+            self.flagged.append(FlaggedLine(str(path), segment.line, reason))
             self._notices.add(self.flagged[-1])
 
-    def add_skipped(self, path: Path, skipped: Iterable[Skipped]) -> None:
+    def add_skipped(self, path: Path, skipped: Iterable[SkippedText]) -> None:
         """List text that a reader will see, and that is in no segment."""
-        self.untranslated += [Flag(str(path), line, reason) for line, reason in skipped]
+        self.untranslated += [FlaggedLine(str(path), line, reason) for line, reason in skipped]
 
     def as_json(self) -> dict[str, object]:
         """Give all of it, for programs."""

@@ -39,7 +39,7 @@ class Chart(NamedTuple):
     x_title: str
 
 
-def axis(values: Iterable[float], least_step: float = 0.0) -> Axis:
+def fit_axis(values: Iterable[float], least_step: float = 0.0) -> Axis:
     """Round numbers that span the values."""
     given = list(values)
     low, high = min(given), max(given)
@@ -50,35 +50,35 @@ def axis(values: Iterable[float], least_step: float = 0.0) -> Axis:
     return Axis(first * step, max(math.ceil(high / step), first + 1) * step, step)
 
 
-def by_category(
+def category_chart(
     title: str, categories: Sequence[str], series: Sequence[Series], x_title: str = "", from_zero: bool = True
 ) -> Chart:
     places = [round(100 * (number + 0.5) / len(categories), 2) for number in range(len(categories))]
-    y = axis([0] * from_zero + [value for one in series for value in one.values])
+    y = fit_axis([0] * from_zero + [value for one in series for value in one.values])
     return Chart(title, series, y, places, list(zip(places, categories, strict=True)), x_title)
 
 
-def over_time(title: str, moments: Sequence[float], series: Sequence[Series], x_title: str) -> Chart:
-    x, y = axis([0, *moments], least_step=1), axis(value for one in series for value in one.values)
+def line_chart(title: str, moments: Sequence[float], series: Sequence[Series], x_title: str) -> Chart:
+    x, y = fit_axis([0, *moments], least_step=1), fit_axis(value for one in series for value in one.values)
     return Chart(title, series, y, list(map(x.at, moments)), x.ticks, x_title)
 
 
-class Point(NamedTuple):
+class ChartPoint(NamedTuple):
     x: float
     y: float
     label: str = ""
 
 
-class Track(NamedTuple):
+class PointSeries(NamedTuple):
     name: str
-    points: Sequence[Point]
+    points: Sequence[ChartPoint]
 
 
-class Curves(NamedTuple):
+class XyChart(NamedTuple):
     """Unlike in a `Chart`, each series has its own places along the bottom."""
 
     title: str
-    series: Sequence[Track]
+    series: Sequence[PointSeries]
     x: Axis
     y: Axis
     x_title: str
@@ -88,23 +88,23 @@ class Curves(NamedTuple):
         return self.x.ticks
 
 
-def curves(title: str, points: Mapping[str, Sequence[Point]], x_title: str) -> Curves:
-    every = [point for some in points.values() for point in some] or [Point(0, 0)]
-    x, y = axis([0, *(point.x for point in every)]), axis(point.y for point in every)
-    return Curves(title, [Track(name, sorted(some)) for name, some in points.items()], x, y, x_title)
+def xy_chart(title: str, points: Mapping[str, Sequence[ChartPoint]], x_title: str) -> XyChart:
+    every = [point for some in points.values() for point in some] or [ChartPoint(0, 0)]
+    x, y = fit_axis([0, *(point.x for point in every)]), fit_axis(point.y for point in every)
+    return XyChart(title, [PointSeries(name, sorted(some)) for name, some in points.items()], x, y, x_title)
 
 
-class Slice(NamedTuple):
+class PieSlice(NamedTuple):
     name: str
     start: float
     share: float
 
 
-class Pie(NamedTuple):
+class PieChart(NamedTuple):
     title: str
-    slices: Sequence[Slice]
+    slices: Sequence[PieSlice]
 
 
-def pie(title: str, amounts: Mapping[str, float]) -> Pie:
+def pie_chart(title: str, amounts: Mapping[str, float]) -> PieChart:
     shares = [round(100 * amount / sum(amounts.values()), 2) for amount in amounts.values()]
-    return Pie(title, list(map(Slice, amounts, accumulate(shares, initial=0.0), shares)))
+    return PieChart(title, list(map(PieSlice, amounts, accumulate(shares, initial=0.0), shares)))

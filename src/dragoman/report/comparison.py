@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.metrics.bleu import ORDERS
-from dragoman.metrics.comparison import Comparison, Group
-from dragoman.metrics.phrases import Leads, PhraseCounter
-from dragoman.metrics.verdict import ranked
-from dragoman.report.charts import Axis, Chart, Series, axis, by_category
-from dragoman.report.pages import render
+from dragoman.metrics.bleu import BLEU_ORDER
+from dragoman.metrics.comparison import Comparison, LabelScores
+from dragoman.metrics.ngram_differences import NgramDifferences, NgramMatchCounter
+from dragoman.metrics.verdict import rank_systems
+from dragoman.report.charts import Axis, Chart, Series, category_chart, fit_axis
+from dragoman.report.pages import render_page
+from dragoman.report.score_output import browser_data
 from dragoman.report.score_tables import group_table, score_tables
-from dragoman.report.sentences import browser_data
-from dragoman.report.tables import Figure
-from dragoman.util.outputs import Outputs
-from dragoman.util.paths import Name
-from dragoman.util.storage import write_page
+from dragoman.report.tables import NumberCell
+from dragoman.util.outputs import OutputGuard
+from dragoman.util.paths import StrPath
+from dragoman.util.storage import write_html
 
 _CHARTED_METRICS = 2
 _LENGTH_GROUPS = 6
@@ -25,35 +25,35 @@ _SMALLEST_GROUP = 15
 _MOST_CONTRASTS = 4
 
 
-class Contrast(NamedTuple):
+class SystemContrast(NamedTuple):
     ours: str
     theirs: str
-    leads: Leads
+    leads: NgramDifferences
 
 
-class Ranges(NamedTuple):
+class IntervalChart(NamedTuple):
     title: str
     x: Axis
-    figures: dict[str, Figure]
+    figures: dict[str, NumberCell]
 
 
-def write_report(comparison: Comparison, path: Name, *, force: bool = False) -> None:
+def write_report(comparison: Comparison, path: StrPath, *, force: bool = False) -> None:
     """Write the result of `dragoman.score` as a page that needs no other file."""
-    with Outputs("score", [Path(path)], force=force).writing():
-        write_page(Path(path), comparison_page(comparison))
+    with OutputGuard("score", [Path(path)], force=force).transaction():
+        write_html(Path(path), comparison_page(comparison))
 
 
 def comparison_page(comparison: Comparison) -> str:
-    return render("comparison.html", **comparison_parts(comparison, range(comparison.segments)))
+    return render_page("comparison.html", **comparison_context(comparison, range(comparison.segments)))
 
 
-def comparison_parts(comparison: Comparison, lines: Sequence[int]) -> dict[str, object]:
+def comparison_context(comparison: Comparison, lines: Sequence[int]) -> dict[str, object]:
     """`lines` are those whose text the page holds."""
     charted = list(comparison.metrics)[:_CHARTED_METRICS]
-    lengths = sorted(comparison.grouped(_length_labels(comparison)), key=_shortest) if charted else []
-    names = list(comparison.material.outputs)
+    lengths = sorted(comparison.score_by_label(_length_labels(comparison)), key=_shortest) if charted else []
+    names = list(comparison.material.hypotheses)
     length_charts = [
-        by_category(
+        category_chart(
             comparison.metrics[metric].title,
             [group.label for group in lengths],
             [Series(name, [group.scores[name][metric] for group in lengths]) for name in names],
@@ -75,24 +75,28 @@ def comparison_parts(comparison: Comparison, lines: Sequence[int]) -> dict[str, 
     }
 
 
-def _ranges(comparison: Comparison, metric: str) -> Ranges:
+def _ranges(comparison: Comparison, metric: str) -> IntervalChart:
     kind = comparison.metrics[metric]
     figures = {
-        one.name: Figure(one.scores[metric], kind.decimals, one.intervals[metric])
+        one.name: NumberCell(one.scores[metric], kind.decimals, one.intervals[metric])
         for one in comparison.systems
     }
     ends = [end for figure in figures.values() for end in (figure.value, *(figure.interval or ()))]
-    return Ranges(kind.title + ("" if kind.higher_is_better else ", lower is better"), axis(ends), figures)
+    return IntervalChart(
+        kind.title + ("" if kind.higher_is_better else ", lower is better"), fit_axis(ends), figures
+    )
 
 
 def _ngram_charts(comparison: Comparison) -> list[Chart]:
-    orders = [f"{order}-gram" for order in range(1, ORDERS + 1)]
+    orders = [f"{order}-gram" for order in range(1, BLEU_ORDER + 1)]
     titles = {
         "individual": "Individual: per cent found in the reference",
         "cumulative": "Cumulative: BLEU up to each order",
     }
     return [
-        by_category(title, orders, [Series(one.name, getattr(one.bleu, kind)) for one in comparison.systems])
+        category_chart(
+            title, orders, [Series(one.name, getattr(one.bleu, kind)) for one in comparison.systems]
+        )
         for kind, title in titles.items()
     ]
 
@@ -100,7 +104,7 @@ def _ngram_charts(comparison: Comparison) -> list[Chart]:
 def _length_labels(comparison: Comparison) -> list[str]:
     """Ranges of length that hold about equally many segments."""
     references = comparison.references
-    lengths = references.numbers.lengths().reshape(references.present.shape).max(axis=0)
+    lengths = references.token_ids.lengths().reshape(references.present.shape).max(axis=0)
     groups = min(_LENGTH_GROUPS, max(1, len(lengths) // _SMALLEST_GROUP))
     tops = np.unique(np.quantile(lengths, np.arange(1, groups + 1) / groups, method="lower"))
     bottoms = [lengths.min(), *(tops[:-1] + 1)]
@@ -108,22 +112,22 @@ def _length_labels(comparison: Comparison) -> list[str]:
     return [labels[group] for group in np.searchsorted(tops, lengths)]
 
 
-def _shortest(group: Group) -> int:
+def _shortest(group: LabelScores) -> int:
     return int(group.label.partition("–")[0])
 
 
-def _contrasts(comparison: Comparison) -> list[tuple[Contrast, ...]]:
+def _contrasts(comparison: Comparison) -> list[tuple[SystemContrast, ...]]:
     """The best system beside each of the next ones, or a lone system beside the reference."""
-    counter = PhraseCounter(comparison.references)
+    counter = NgramMatchCounter(comparison.references)
     main = next(iter(comparison.metrics.items()))
-    best, *others = (system.name for system in ranked(comparison.systems, *main)[: _MOST_CONTRASTS + 1])
-    right = {name: counter.right(comparison.outputs[name]) for name in (best, *others)}
+    best, *others = (system.name for system in rank_systems(comparison.systems, *main)[: _MOST_CONTRASTS + 1])
+    right = {name: counter.right(comparison.hypotheses[name]) for name in (best, *others)}
     if not others:
         wanted = counter.right(comparison.references.sets[0])
-        return [(Contrast("", best, counter.leads(wanted, right[best])),)]
+        return [(SystemContrast("", best, counter.leads(wanted, right[best])),)]
     return [
         tuple(
-            Contrast(ours, theirs, counter.leads(right[ours], right[theirs]))
+            SystemContrast(ours, theirs, counter.leads(right[ours], right[theirs]))
             for ours, theirs in ((best, other), (other, best))
         )
         for other in others

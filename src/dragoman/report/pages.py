@@ -10,10 +10,10 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from dragoman.report.tables import EXPORTS, Figure
+from dragoman.report.tables import TABLE_FORMATS, NumberCell
 
 
-def render(template: str, **parts: object) -> str:
+def render_page(template: str, **parts: object) -> str:
     return _environment().get_template(template).render(parts)
 
 
@@ -28,11 +28,11 @@ def _environment() -> jinja2.Environment:
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        exports=EXPORTS,
+        exports=TABLE_FORMATS,
         version=version("dragoman"),
     )
     environment.filters.update(data=_data, download=_download, count="{:,}".format)
-    environment.tests["figure"] = lambda cell: isinstance(cell, Figure)
+    environment.tests["figure"] = lambda cell: isinstance(cell, NumberCell)
     return environment
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from dragoman.formats.tables import guarded
+from dragoman.formats.tables import escape_formula
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 _LATEX = str.maketrans(
@@ -16,7 +16,7 @@ _LATEX = str.maketrans(
 )
 
 
-class Figure(NamedTuple):
+class NumberCell(NamedTuple):
     value: float
     decimals: int = 2
     interval: tuple[float, float] | None = None
@@ -30,20 +30,22 @@ class Figure(NamedTuple):
         return [f"{bound:z.{self.decimals}f}" for bound in self.interval or ()]
 
 
-Cell = str | Figure | None
+ReportCell = str | NumberCell | None
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     title: str
     head: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[ReportCell]]
 
     @property
     def numeric(self) -> list[bool]:
-        return [any(isinstance(row[column], Figure) for row in self.rows) for column in range(len(self.head))]
+        return [
+            any(isinstance(row[column], NumberCell) for row in self.rows) for column in range(len(self.head))
+        ]
 
 
-def as_text(table: Table) -> str:
+def format_text(table: ReportTable) -> str:
     rows = [list(table.head), *([_written(cell, str, "{}") for cell in row] for row in table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligned = (
@@ -53,10 +55,10 @@ def as_text(table: Table) -> str:
     return "".join(f"{line.rstrip()}\n" for line in aligned)
 
 
-def as_csv(table: Table) -> str:
+def format_csv(table: ReportTable) -> str:
     """An interval gets two columns of its own."""
     ranged = [
-        any(isinstance(cell, Figure) and cell.interval for cell in column)
+        any(isinstance(cell, NumberCell) and cell.interval for cell in column)
         for column in zip(table.head, *table.rows, strict=True)
     ]
     head = [
@@ -68,20 +70,20 @@ def as_csv(table: Table) -> str:
         [value for cell, wide in zip(row, ranged, strict=True) for value in _values(cell)[: 1 + 2 * wide]]
         for row in table.rows
     )
-    return csv_text([head, *rows])
+    return format_csv_rows([head, *rows])
 
 
-def csv_text(rows: Iterable[Sequence[str | float | None]], separator: str = ",") -> str:
+def format_csv_rows(rows: Iterable[Sequence[str | float | None]], separator: str = ",") -> str:
     """With the byte order mark by which Excel knows UTF-8, and an apostrophe before what it would run."""
     text = io.StringIO("\ufeff")
     text.seek(1)
     csv.writer(text, delimiter=separator).writerows(
-        [guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        [escape_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()
 
 
-def as_markdown(table: Table) -> str:
+def format_markdown(table: ReportTable) -> str:
     def escape(text: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
@@ -93,11 +95,11 @@ def as_markdown(table: Table) -> str:
     return f"**{escape(table.title)}**\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def as_latex(table: Table) -> str:
+def format_latex(table: ReportTable) -> str:
     def escape(text: str) -> str:
         return " ".join(text.split()).translate(_LATEX)
 
-    def line(row: Sequence[Cell]) -> str:
+    def line(row: Sequence[ReportCell]) -> str:
         return " & ".join(_written(cell, escape, r"\textbf{{{}}}") for cell in row) + r" \\"
 
     columns = "".join("lr"[right] for right in table.numeric)
@@ -111,27 +113,27 @@ def as_latex(table: Table) -> str:
     return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
 
 
-class Export(NamedTuple):
+class TableFormat(NamedTuple):
     name: str
-    write: Callable[[Table], str]
+    write: Callable[[ReportTable], str]
 
 
-EXPORTS = {
-    ".csv": Export("CSV", as_csv),
-    ".md": Export("Markdown", as_markdown),
-    ".tex": Export("LaTeX", as_latex),
+TABLE_FORMATS = {
+    ".csv": TableFormat("CSV", format_csv),
+    ".md": TableFormat("Markdown", format_markdown),
+    ".tex": TableFormat("LaTeX", format_latex),
 }
 
 
-def _written(cell: Cell, escape: Callable[[str], str], bold: str) -> str:
-    if not isinstance(cell, Figure):
+def _written(cell: ReportCell, escape: Callable[[str], str], bold: str) -> str:
+    if not isinstance(cell, NumberCell):
         return escape(cell or "")
     value = bold.format(cell) if cell.is_best else str(cell)
     return f"{value} ({' to '.join(cell.bounds)})" if cell.interval else value
 
 
-def _values(cell: Cell) -> list[str | float | None]:
-    if not isinstance(cell, Figure):
+def _values(cell: ReportCell) -> list[str | float | None]:
+    if not isinstance(cell, NumberCell):
         return [cell, None, None]
     figures = (cell.value, *(cell.interval or (None, None)))
     return [None if figure is None else round(figure, cell.decimals + 2) for figure in figures]

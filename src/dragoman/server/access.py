@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dragoman.util import web
-from dragoman.util.addresses import is_this_machine
+from dragoman.util.environment import is_this_machine
 
 
 def bearer_key(connection: HTTPConnection) -> str:
@@ -50,7 +50,7 @@ class OwnPagesOnly:
                 if is_foreign
                 else "another name for this server needs an API key"
             )
-            await web.as_json({"error": remedy}, 403)(scope, receive, send)
+            await web.json_response({"error": remedy}, 403)(scope, receive, send)
 
 
 def _host_name(host: str) -> str:

@@ -10,20 +10,19 @@ from starlette.middleware.cors import CORSMiddleware
 
 from dragoman.engines.base import DecodeOptions
 from dragoman.formats.registry import upload_suffixes
-from dragoman.server import fields
+from dragoman.server import schemas
 from dragoman.server.access import OwnPagesOnly, check_key
-from dragoman.server.documents import Documents, Result, plain_name, status_of
-from dragoman.server.fields import Choice, Detecting, Translating, Uploading, documented, fields_of
-from dragoman.server.live import Live
-from dragoman.server.served import Model, Served, named
+from dragoman.server.models import ServedModel, ServedModels, named
+from dragoman.server.schemas import Choice, Detecting, Translating, Uploading, documented, fields_of
 from dragoman.server.texts import translate_html, translate_plain
-from dragoman.server.uploads import Receiver
+from dragoman.server.uploads import Documents, Receiver, Result, plain_name, status_of
+from dragoman.server.websocket import Live
 from dragoman.translate.translator import Translator
 from dragoman.util import web
 
 _DESCRIPTION = f"""LibreTranslate's API. A field may come in JSON, in a form, or in the address. \
-An error is {{"error": text}}, with status 400; 403 for a wrong key; 413 over {fields.MOST_CHARACTERS:,} \
-characters, {fields.MOST_TEXTS:,} texts or {fields.MOST_FILE_BYTES // 10**6} MB of a file; and 429 while too \
+An error is {{"error": text}}, with status 400; 403 for a wrong key; 413 over {schemas.MOST_CHARACTERS:,} \
+characters, {schemas.MOST_TEXTS:,} texts or {schemas.MOST_FILE_BYTES // 10**6} MB of a file; and 429 while too \
 much is waiting.
 
 The WebSocket /stream translates simultaneously. Send {{"source", "target", "model", "wait", "api_key"}}, of \
@@ -32,15 +31,15 @@ ends}} again and again; each gets {{"written": words, "finished"}}."""
 _TYPING_PAUSE = 300  # milliseconds
 
 
-def translation_app(
+def create_translation_app(
     translators: Mapping[str, Translator],
     key: str | None = None,
     origins: Collection[str] = (),
     remote: Collection[str] = (),
 ) -> FastAPI:
     """`remote` names the models that send text elsewhere."""
-    app = web.application(
-        "Dragoman", lambda path: fields.MOST_FILE_BYTES if path == "/translate_file" else fields.MOST_BYTES
+    app = web.create_app(
+        "Dragoman", lambda path: schemas.MOST_FILE_BYTES if path == "/translate_file" else schemas.MOST_BYTES
     )
     app.description, app.version = _DESCRIPTION, version("dragoman")
     if origins:
@@ -48,7 +47,7 @@ def translation_app(
             CORSMiddleware, allow_origins=list(origins), allow_methods=["*"], allow_headers=["*"]
         )
     app.add_middleware(OwnPagesOnly, has_key=bool(key), origins=origins)
-    served = Served(translators, remote)
+    served = ServedModels(translators, remote)
     _add_translating(app, served, key)
     _add_describing(app, served, key)
     live = Live(served, key)
@@ -60,11 +59,11 @@ def translation_app(
     return app
 
 
-def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
+def _add_translating(app: FastAPI, served: ServedModels, key: str | None) -> None:
     documents = Documents()
     receiver = Receiver(key)
 
-    def chosen(asked: Choice, detected: Mapping[str, object] | None) -> Model:
+    def chosen(asked: Choice, detected: Mapping[str, object] | None) -> ServedModel:
         if not asked.model and not (asked.source and asked.target):
             raise HTTPException(
                 400, f"Invalid request: missing {'target' if asked.source else 'source'} parameter"
@@ -82,21 +81,21 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
         texts = [asked.q] if isinstance(asked.q, str) else asked.q
         if not texts:
             raise HTTPException(400, "Invalid request: missing q parameter")
-        if len(texts) > fields.MOST_TEXTS or sum(map(len, texts)) > fields.MOST_CHARACTERS:
+        if len(texts) > schemas.MOST_TEXTS or sum(map(len, texts)) > schemas.MOST_CHARACTERS:
             raise HTTPException(
                 413,
-                f"the request exceeds text limit: {fields.MOST_CHARACTERS:,} characters, "
-                f"or {fields.MOST_TEXTS:,} texts",
+                f"the request exceeds text limit: {schemas.MOST_CHARACTERS:,} characters, "
+                f"or {schemas.MOST_TEXTS:,} texts",
             )
         detected = served.detect(" ".join(texts), asked.target) if asked.source.lower() == "auto" else None
         model, search = (
             chosen(asked, detected),
-            DecodeOptions(1 + min(asked.alternatives, fields.MOST_ALTERNATIVES), details=asked.links),
+            DecodeOptions(1 + min(asked.alternatives, schemas.MOST_ALTERNATIVES), details=asked.links),
         )
         work = (
             translate_html(model, texts) if asked.format == "html" else translate_plain(model, texts, search)
         )
-        found = await web.while_connected(request, work)
+        found = await web.cancel_on_disconnect(request, work)
         columns: dict[str, list[object]] = {"translatedText": [some[0].text for some in found]}
         if detected:
             columns["detectedLanguage"] = [detected] * len(texts)
@@ -106,7 +105,7 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
             columns["links"] = [some[0].links for some in found]
         if any(some[0].doubts for some in found):
             columns["doubts"] = [list(dict.fromkeys(some[0].doubts)) for some in found]
-        return web.as_json(
+        return web.json_response(
             {name: column[0] if isinstance(asked.q, str) else column for name, column in columns.items()}
         )
 
@@ -122,12 +121,12 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
         model = chosen(
             asked, served.detect(data[:5000].decode(errors="ignore"), asked.target) if is_auto else None
         )
-        translated, summary = await web.while_connected(
+        translated, summary = await web.cancel_on_disconnect(
             request, documents.translate(model.translator, name, data)
         )
         token = documents.keep(Result(f"{name.stem}.{model.target}{name.suffix}", translated))
         address = str(request.url_for("download_file", name=token))
-        return web.as_json({"translatedFileUrl": address, **status_of(summary)})
+        return web.json_response({"translatedFileUrl": address, **status_of(summary)})
 
     @app.get("/download_file/{name}")
     async def download_file(name: str) -> Response:
@@ -141,29 +140,29 @@ def _add_translating(app: FastAPI, served: Served, key: str | None) -> None:
         """Gives `[{confidence, language}]`."""
         asked = await fields_of(request, Detecting)
         check_key(key, request, asked.api_key or "")
-        return web.as_json([served.detect(asked.q)])
+        return web.json_response([served.detect(asked.q)])
 
 
-def _add_describing(app: FastAPI, served: Served, key: str | None) -> None:
+def _add_describing(app: FastAPI, served: ServedModels, key: str | None) -> None:
     @app.get("/languages")
     async def languages() -> Response:
         """Gives `[{code, name, targets}]`."""
-        return web.as_json(served.languages())
+        return web.json_response(served.languages())
 
     @app.get("/models")
     async def models(request: Request) -> Response:
         """Gives each model's name and languages. A key goes in `Authorization: Bearer`."""
         check_key(key, request, "")
-        return web.as_json(served.described())
+        return web.json_response(served.described())
 
     @app.get("/frontend/settings")
     async def settings() -> Response:
         """Gives the limits, and whether a key is needed."""
         first = served.models[0]
-        return web.as_json(
+        return web.json_response(
             {
-                "charLimit": fields.MOST_CHARACTERS,
-                "fileLimit": fields.MOST_FILE_BYTES,
+                "charLimit": schemas.MOST_CHARACTERS,
+                "fileLimit": schemas.MOST_FILE_BYTES,
                 "frontendTimeout": _TYPING_PAUSE,
                 "apiKeys": bool(key),
                 "keyRequired": bool(key),
@@ -177,13 +176,13 @@ def _add_describing(app: FastAPI, served: Served, key: str | None) -> None:
     @app.get("/health")
     async def health() -> Response:
         """Gives `{"status": "ok"}`."""
-        return web.as_json({"status": "ok"})
+        return web.json_response({"status": "ok"})
 
     def file(name: str) -> Response:
-        return web.static("dragoman.server", name)
+        return web.static_response("dragoman.server", name)
 
     for path in ("/openapi.json", "/spec"):
-        app.get(path, include_in_schema=False)(lambda: web.as_json(app.openapi()))
+        app.get(path, include_in_schema=False)(lambda: web.json_response(app.openapi()))
     app.get("/", include_in_schema=False)(lambda: file("index.html"))
     app.get("/docs", include_in_schema=False)(lambda: file("docs.html"))
     app.get("/static/{name}", include_in_schema=False)(file)

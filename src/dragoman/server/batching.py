@@ -107,7 +107,7 @@ class Batcher:
         texts = [text for job in jobs for text in job.texts]
         contexts = [context for job in jobs for context in job.contexts]
         try:
-            translations = iter(self._translator.segments(texts, jobs[0].search, contexts or None))
+            translations = iter(self._translator.translate_segments(texts, jobs[0].search, contexts or None))
         except Exception as error:  # Only the request at fault gets it.
             return [error] if len(jobs) == 1 else [self._answers([job])[0] for job in jobs]
         return [list(islice(translations, len(job.texts))) for job in jobs]

@@ -7,22 +7,22 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from dragoman.engines.base import DecodeOptions
-from dragoman.formats.document import Document, Translation
+from dragoman.formats.document import Document, UnitTranslation
 from dragoman.formats.registry import open_document
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 from dragoman.hypothesis import Flag, Hypothesis, without_spans
-from dragoman.markup.joining import join_chunks
-from dragoman.markup.roles import Role, find_pieces
-from dragoman.project.rendering import BROKEN_MARKUP
+from dragoman.markup.hypotheses import join_chunks
+from dragoman.markup.roles import InlineRole, find_inline_codes
+from dragoman.project.render import BROKEN_MARKUP
 from dragoman.server.batching import CHARACTERS_IN_A_TURN, Answer
-from dragoman.server.served import Model
+from dragoman.server.models import ServedModel
 from dragoman.text.languages import base_language
 from dragoman.text.script import sentence_spans
 from dragoman.text.segmentation import Chunk
 from dragoman.translate.stage import context_at
 
 
-async def translate_plain(model: Model, texts: Sequence[str], search: DecodeOptions) -> Answer:
+async def translate_plain(model: ServedModel, texts: Sequence[str], search: DecodeOptions) -> Answer:
     """Translate texts. One that is too long for a turn goes in parts."""
     if max(map(len, texts)) <= CHARACTERS_IN_A_TURN:
         return await model.batcher.translate(texts, search)
@@ -53,17 +53,17 @@ def _places_to_cut(text: str, language: str) -> Iterator[int]:
             # Beside a tag or a second space, the joining could not tell which spaces to put back.
             if line[0][start].isalnum() and not line[0].endswith(("  ", "> "), 0, start):
                 starts.add(line.start() + start)
-    markup = find_pieces(text)[::-1]
+    markup = find_inline_codes(text)[::-1]
     depth = 0
     for start in sorted(starts - {0}):
         while markup and markup[-1].end <= start:
             role = markup.pop().role
-            depth += (role is Role.OPEN) - (role is Role.CLOSE)
+            depth += (role is InlineRole.OPEN) - (role is InlineRole.CLOSE)
         if depth == 0 and not (markup and markup[-1].start < start):
             yield start
 
 
-async def translate_html(model: Model, texts: Sequence[str]) -> Answer:
+async def translate_html(model: ServedModel, texts: Sequence[str]) -> Answer:
     """Translate pages, or fragments of them. The blocks of them all share the batches."""
     documents = await asyncio.to_thread(lambda: [_opened(text) for text in texts])
     sources = [[unit.source for unit in document.units] for document in documents]
@@ -80,7 +80,7 @@ async def translate_html(model: Model, texts: Sequence[str]) -> Answer:
 
 def _opened(text: str) -> Document:
     # The byte order mark says UTF-8, whatever the text declares.
-    return open_document(Source(Path("q"), text.encode("utf-8-sig")), "html")
+    return open_document(SourceFile(Path("q"), text.encode("utf-8-sig")), "html")
 
 
 def _written(document: Document, hypotheses: Sequence[Hypothesis], language: str) -> Hypothesis:
@@ -92,7 +92,7 @@ def _written(document: Document, hypotheses: Sequence[Hypothesis], language: str
             continue
         places = document.lay_out(unit, hypothesis.text)
         if document.accepts(unit, places):
-            translations[number] = Translation(places, finished=False)
+            translations[number] = UnitTranslation(places, finished=False)
         else:
             flags.append(Flag("markup", BROKEN_MARKUP))
     return Hypothesis(document.write(translations, language).decode("utf-8-sig"), 0.0, flags)

@@ -7,7 +7,7 @@ import transformers
 
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
-from dragoman.speech.audio import RATE
+from dragoman.speech.audio import SAMPLE_RATE
 from dragoman.text.languages import base_language
 
 _TOKENS_A_SECOND = 14  # more than anyone says
@@ -52,9 +52,9 @@ class Whisper:
     def __call__(self, samples: Array, known: Sequence[str]) -> list[str]:
         """The words that follow the known ones, in up to 30 seconds of sound."""
         torch.set_num_threads(self._threads)
-        features = self._features(samples, sampling_rate=RATE, return_tensors="pt").input_features
+        features = self._features(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
         given = self._tokeniser.encode("".join(f" {word}" for word in known), add_special_tokens=False)
-        room = min(_MOST_TOKENS, 10 + round(_TOKENS_A_SECOND * len(samples) / RATE)) - len(given)
+        room = min(_MOST_TOKENS, 10 + round(_TOKENS_A_SECOND * len(samples) / SAMPLE_RATE)) - len(given)
         tokens, past, found = [*self._prompt, *given], None, list[int]()
         with torch.inference_mode():
             encoded = self._network.get_encoder()(features)

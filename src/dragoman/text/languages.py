@@ -17,7 +17,7 @@ _REMEMBERED = 10_000  # A server is asked about any code at all.
 _GETTEXT_SCRIPTS = {"latin": "Latn", "latn": "Latn", "cyrillic": "Cyrl"}
 
 
-class Fit(IntEnum):
+class LanguageMatch(IntEnum):
     """How well a label serves the language asked for. Lower is better."""
 
     SAME = 0
@@ -30,7 +30,7 @@ def parse_language(code: str) -> str:
     """The canonical tag: `en-US` for `EN_us`, `en` for `eng`."""
     if tag := _canonical(code):
         return tag
-    named = language_named(code)
+    named = language_code_for_name(code)
     example = f"its code, {named}" if named else "a code such as en, hr or pt-BR"
     raise DragomanError(f"'{code}' is not a language code; use {example}")
 
@@ -40,7 +40,7 @@ def base_language(tag: str) -> str:
 
 
 @lru_cache(_REMEMBERED)
-def label_language(label: str) -> str | None:
+def parse_language_label(label: str) -> str | None:
     """The tag meant by a label in a file, such as `SL-01`, `hr_HR.UTF-8` or `sr@latin`."""
     code, _, modifier = label.strip().partition("@")
     language, *rest = re.split("[-_]", code.partition(".")[0])
@@ -50,7 +50,7 @@ def label_language(label: str) -> str | None:
     return _canonical("-".join([language, *(part for part in rest if not re.fullmatch(r"\d\d", part))]))
 
 
-def language_named(name: str) -> str | None:
+def language_code_for_name(name: str) -> str | None:
     """The code of a language from its English name, or from its own for a few common ones."""
     return _codes_by_name().get(name.strip().casefold())
 
@@ -69,25 +69,25 @@ def is_right_to_left(tag: str) -> bool:
 
 
 @lru_cache(_REMEMBERED)
-def fit(label: str, wanted: str) -> Fit | None:
+def match_language(label: str, wanted: str) -> LanguageMatch | None:
     """None if the label is of another language, or is known to be in another script."""
-    tag = label_language(label)
+    tag = parse_language_label(label)
     if tag is None or _family(tag) != _family(wanted):
         return None
     found, asked = Language.get(tag), Language.get(wanted)
     if found.maximize().script != asked.maximize().script:
-        return None if "-" in tag and "-" in wanted else Fit.OTHER_SCRIPT
+        return None if "-" in tag and "-" in wanted else LanguageMatch.OTHER_SCRIPT
     if asked.territory in (None, found.territory):
-        return Fit.SAME
-    return Fit.OTHER_REGION if found.territory else Fit.NO_REGION
+        return LanguageMatch.SAME
+    return LanguageMatch.OTHER_REGION if found.territory else LanguageMatch.NO_REGION
 
 
-def best_labels(labels: Iterable[str], wanted: str) -> list[str]:
+def best_language_labels(labels: Iterable[str], wanted: str) -> list[str]:
     """The labels that serve best: none, one, or several that are equally good."""
     ranks = {
-        label: (how, label_language(label) != wanted)
+        label: (how, parse_language_label(label) != wanted)
         for label in labels
-        if (how := fit(label, wanted)) is not None
+        if (how := match_language(label, wanted)) is not None
     }
     best = min(ranks.values(), default=None)
     return [label for label, rank in ranks.items() if rank == best]

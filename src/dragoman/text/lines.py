@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dragoman.text.compression import is_compressed, open_binary, read_bytes
-from dragoman.text.decoding import decode
-from dragoman.text.streams import MAX_LINE_BYTES, line_too_long, stream_text
+from dragoman.text.decoding import MAX_LINE_BYTES, decode, long_line_error, stream_text
 
 __all__ = [
-    "each_line",
+    "clean_control_characters",
+    "iter_lines",
+    "iter_numbered_lines",
     "normalise",
-    "numbered_lines",
     "open_binary",
-    "printable",
     "read_lines",
     "read_text",
     "split_lines",
@@ -39,7 +38,7 @@ def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     return split_lines(read_text(path, encoding))
 
 
-def each_line(path: Path, encoding: str | None) -> Iterator[str]:
+def iter_lines(path: Path, encoding: str | None) -> Iterator[str]:
     """A small file is read whole, so that all of it tells its encoding."""
     if not path.is_file() or path.stat().st_size * (4 if is_compressed(path) else 1) <= _READ_WHOLE_BYTES:
         yield from read_lines(path, encoding)
@@ -48,7 +47,7 @@ def each_line(path: Path, encoding: str | None) -> Iterator[str]:
         yield from chain.from_iterable(stream_lines(stream, str(path), encoding))
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def iter_numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """For a file that may be too large to hold as text."""
     with open_binary(path) as stream:
         yield from enumerate(chain.from_iterable(stream_lines(stream, str(path))), 1)
@@ -78,7 +77,7 @@ def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> It
         unfinished.append(text[end:])
         unfinished_length += len(text) - end
         if unfinished_length > MAX_LINE_BYTES:
-            raise line_too_long(name, lines_read + 1)
+            raise long_line_error(name, lines_read + 1)
     if rest := "".join(unfinished):
         yield [rest] if lines_read else split_lines(rest)
 
@@ -93,7 +92,7 @@ def stream_words(stream: BinaryIO, name: str, encoding: str | None = None) -> It
             if found[1] or found[2]:
                 yield found[1], bool(found[2])
         if len(rest := text[at:]) > MAX_LINE_BYTES:
-            raise line_too_long(name, line)
+            raise long_line_error(name, line)
     if rest or is_open:
         yield rest.rstrip("\r"), True
 
@@ -106,7 +105,7 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def printable(text: str) -> str:
+def clean_control_characters(text: str) -> str:
     """Like `normalise`, but spaces, tabs and line feeds stay as they are."""
     if not text.isprintable():
         text = _OTHER_CONTROL.sub(" ", _INVISIBLE.sub("", text))

@@ -21,7 +21,7 @@ _THOUSANDS = regex.compile(r"(?<=^[1-9]\d{0,2}(?:\D\d{3})*)\D(?=\d{3}(?!\d))")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?=(\D))(?:(?:\1\d{3})+|(?:\1\d\d)+\1\d{3})")
 
 
-class Separators(NamedTuple):
+class NumberSeparators(NamedTuple):
     decimal: str
     group: str
 
@@ -33,7 +33,7 @@ def ascii_digits(text: str) -> str:
     return "".join(str(unicodedata.decimal(character, character)) for character in text)
 
 
-def values_of(number: str) -> list[str]:
+def canonical_values(number: str) -> list[str]:
     """Spell a number in one way: `1.000,5` and `1,000.5` are the same, and a date is its parts."""
     parts = regex.split(r"\D", _THOUSANDS.sub("", ascii_digits(number)))
     return [".".join(parts)] if len(parts) == 2 else [part.lstrip("0") or "0" for part in parts]
@@ -48,7 +48,7 @@ def number_values(text: str) -> Counter[str]:
     """Count the values of the numbers that a text writes in digits."""
     if not has_digits(text):
         return Counter()
-    return Counter(value for number in NUMBER.finditer(text) for value in values_of(number[0]))
+    return Counter(value for number in NUMBER.finditer(text) for value in canonical_values(number[0]))
 
 
 def is_ambiguous(number: str) -> bool:
@@ -85,16 +85,16 @@ def locale_of(language: str | None) -> "Locale | None":
 
 
 @lru_cache(256)
-def separators(language: str | None) -> Separators | None:
+def number_separators(language: str | None) -> NumberSeparators | None:
     """Return the marks with which a language writes numbers, if they are known."""
     from babel.numbers import get_decimal_symbol, get_group_symbol
 
     locale = locale_of(language)
-    return Separators(get_decimal_symbol(locale), get_group_symbol(locale)) if locale else None
+    return NumberSeparators(get_decimal_symbol(locale), get_group_symbol(locale)) if locale else None
 
 
 def decimal_marks(language: str | None) -> str:
     """Return each decimal mark that a text in the language may have."""
-    known = separators(language)
+    known = number_separators(language)
     # Half of the countries that speak Spanish write a point.
     return known.decimal if known and language != "es" else ".,"

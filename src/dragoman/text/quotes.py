@@ -48,7 +48,7 @@ _ALWAYS_OPENS = regex.compile(r"[\p{Ps}<`]")
 _ALWAYS_CLOSES = regex.compile(r"[\p{Pe}>]")
 
 
-class Mark(NamedTuple):
+class EnclosingMark(NamedTuple):
     position: int
     sign: str
     opens: bool
@@ -60,16 +60,16 @@ class Mark(NamedTuple):
 
 
 @lru_cache(_REMEMBERED)
-def enclosing_marks(text: str) -> tuple[Mark, ...]:
+def find_enclosing_marks(text: str) -> tuple[EnclosingMark, ...]:
     """Return a text's quotation marks and brackets in order, without its apostrophes and signs for inches."""
-    marks: list[Mark] = []
+    marks: list[EnclosingMark] = []
     waiting: list[int] = []  # the marks that are open, by their place in `marks`
     for match in _MARK.finditer(text):
         position, sign = match.start(), match[0]
         if sign in SINGLE_QUOTES and _is_inside_word(text, position):
             continue
         opens = _opens(text, position, marks[waiting[-1]].sign if waiting else "")
-        mark = Mark(position, sign, opens)
+        mark = EnclosingMark(position, sign, opens)
         if opens:
             waiting.append(len(marks))
         else:
@@ -103,12 +103,12 @@ def _opens(text: str, position: int, innermost: str) -> bool:
     return innermost + sign not in _QUOTE_PAIRS and sign not in "”’»"
 
 
-def _can_close(opening: Mark, closing: Mark) -> bool:
+def _can_close(opening: EnclosingMark, closing: EnclosingMark) -> bool:
     are_single = opening.sign in SINGLE_QUOTES, closing.sign in SINGLE_QUOTES
     return opening.is_quote == closing.is_quote and are_single[0] == are_single[1]
 
 
-def _is_no_mark_alone(text: str, mark: Mark) -> bool:
+def _is_no_mark_alone(text: str, mark: EnclosingMark) -> bool:
     return mark.sign in SINGLE_QUOTES or (
         mark.sign == '"' and text[mark.position - 1 : mark.position].isdecimal()
     )

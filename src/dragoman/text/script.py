@@ -8,7 +8,7 @@ from itertools import pairwise
 import regex
 import sentencex
 
-from dragoman.text.rewriting import Span
+from dragoman.text.editing import Span
 
 # These are the contents of character classes, for other patterns to build on.
 HAN, KANA = r"\p{Han}", r"\p{Hiragana}\p{Katakana}ー"
@@ -60,12 +60,12 @@ _WINDOW = 20_000
 _REMEMBERED = 100_000
 
 
-def words(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Return the words of a text, numbers included, and no punctuation."""
     return (_ASCII_WORD if text.isascii() else WORD).findall(text)
 
 
-def tokens(text: str) -> list[str]:
+def split_tokens(text: str) -> list[str]:
     """Return each word, stand-in and punctuation mark."""
     return (_ASCII_TOKEN if text.isascii() else TOKEN).findall(text)
 

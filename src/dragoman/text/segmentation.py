@@ -21,7 +21,7 @@ class Chunk(NamedTuple):
     joined: bool = False  # It was cut from the chunk before it where there is no space.
 
 
-def split_text(text: str, language: str | None, max_words: int, max_characters: int) -> list[Chunk]:
+def split_into_chunks(text: str, language: str | None, max_words: int, max_characters: int) -> list[Chunk]:
     """Cut a normalised line into chunks. Without a language, it is cut only where it is too long."""
     spans = sentence_spans(text, language) if language else [(0, len(text))]
     chunks: list[Chunk] = []

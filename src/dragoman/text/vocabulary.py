@@ -25,6 +25,6 @@ class Vocabulary(dict[str, int]):
     def add(self, words: Iterable[str]) -> list[int]:
         return list(map(self.__getitem__, words))
 
-    def known(self, words: Iterable[str]) -> list[int]:
+    def lookup(self, words: Iterable[str]) -> list[int]:
         number = self.get
         return [number(word, UNKNOWN) for word in words]

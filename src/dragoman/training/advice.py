@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from dragoman.corpus.faults import RATIO, TOO_LONG, UNTRANSLATED
+from dragoman.corpus.filters.rules import LENGTH_RATIO, TOO_LONG, UNTRANSLATED
 from dragoman.engines.registry import ENGINES
 from dragoman.metrics.comparison import Comparison
 from dragoman.models.folder import ModelInfo
@@ -24,12 +24,12 @@ _FEW_EPOCHS, _OVERFITTED = 15, 1.05
 _SMALL_TEST = 200
 
 
-class Coverage(NamedTuple):
+class WordCoverage(NamedTuple):
     words: int  # of the source in training
     unknown: float  # the share of the test's source words that are not among them
 
 
-def word_coverage(pairs: Sequence[tuple[str, str]], tested: Sequence[str]) -> Coverage:
+def measure_word_coverage(pairs: Sequence[tuple[str, str]], tested: Sequence[str]) -> WordCoverage:
     """Count the words of the training sources, and the share of the tested ones that they lack.
 
     In a script without spaces the engines learn characters, so it is those that are known or not.
@@ -41,7 +41,7 @@ def word_coverage(pairs: Sequence[tuple[str, str]], tested: Sequence[str]) -> Co
         vocabulary.update(LETTER_WORD.findall(" ".join(set(text.lower().split()))))
         words += count_words(text)
     asked = LETTER_WORD.findall(" ".join(tested).lower())
-    return Coverage(words, sum(word not in vocabulary for word in asked) / max(len(asked), 1))
+    return WordCoverage(words, sum(word not in vocabulary for word in asked) / max(len(asked), 1))
 
 
 def describe_failure(info: ModelInfo) -> str | None:
@@ -61,12 +61,14 @@ def describe_failure(info: ModelInfo) -> str | None:
     return f"This model has learnt next to nothing ({best:.2f} BLEU), so do not translate with it. {remedy}"
 
 
-def advice(info: ModelInfo, curves: Curves, coverage: Coverage, tested: Comparison | None) -> str:
+def write_advice(info: ModelInfo, curves: Curves, coverage: WordCoverage, tested: Comparison | None) -> str:
     """The most pressing points first."""
     return " ".join(islice(_points(info, curves, coverage, tested), _MOST_POINTS))
 
 
-def _points(info: ModelInfo, curves: Curves, coverage: Coverage, tested: Comparison | None) -> Iterator[str]:
+def _points(
+    info: ModelInfo, curves: Curves, coverage: WordCoverage, tested: Comparison | None
+) -> Iterator[str]:
     assert info.data is not None
     if problem := describe_failure(info):
         yield problem
@@ -77,7 +79,7 @@ def _points(info: ModelInfo, curves: Curves, coverage: Coverage, tested: Compari
         )
     remedies = {
         TOO_LONG: f"cut paragraphs into sentences, or raise {option('--set')} max_words",
-        RATIO: "check that the two sides are aligned line by line",
+        LENGTH_RATIO: "check that the two sides are aligned line by line",
         UNTRANSLATED: "finish or remove the entries that only repeat their source",
     }
     for reason, remedy in remedies.items():
@@ -114,7 +116,7 @@ def _unit(tested: Comparison | None) -> str:
     return "characters" if 2 * sum(map(has_unspaced_script, sources)) > len(sources) else "words"
 
 
-def _on_the_engine(info: ModelInfo, curves: Curves, coverage: Coverage) -> Iterator[str]:
+def _on_the_engine(info: ModelInfo, curves: Curves, coverage: WordCoverage) -> Iterator[str]:
     if suggestion := suggest_other_engine(info.engine, coverage.words, is_fine_tuned=bool(info.base)):
         yield suggestion
     elif (dev := curves.get("dev_perplexity")) and dev[-1] > _OVERFITTED * min(dev):

@@ -14,7 +14,7 @@ from dragoman.engines.job import TrainingJob
 from dragoman.errors import DragomanError
 from dragoman.training.candidate import Candidate
 from dragoman.training.evaluation import HeldOut, count_source_words, evaluate, with_role
-from dragoman.util.extras import missing
+from dragoman.util.environment import describe_missing_extra
 from dragoman.util.options import option
 
 log = logging.getLogger("dragoman")
@@ -101,7 +101,7 @@ def _find_obstacle_to_network(job: TrainingJob) -> str | None:
         return f"one needs about {MIN_WORDS_FOR_NETWORK:,} words to match the phrase engine."
     if not job.dev:
         return "there are no dev pairs to compare it on."
-    if libraries := missing("neural"):
+    if libraries := describe_missing_extra("neural"):
         return f"that needs {libraries}"
     if not job.budget.allows(_MIN_SECONDS_FOR_NETWORK):
         return f"the time was up; give more {option('--minutes')}."

@@ -42,7 +42,7 @@ def train_candidate(
         full_job = add_back_translations(job, ENGINES[spec.back_translator], settings.max_words)
     trained = trainer.train(replace(full_job, budget=job.budget.reserve(count_source_words(sets))), settings)
     # Synthetic pairs are not counted. When time is short, they are among the first to be left out.
-    pair_count = min(trained.pairs, len(job.pairs))
+    pair_count = min(trained.pair_count, len(job.pairs))
     files = trained.files
     info = msgspec.structs.replace(info, engine=job.engine, settings=msgspec.to_builtins(trained.settings))
 
@@ -57,7 +57,7 @@ def train_candidate(
             replace(job, corpus=corpus, scratch=job.scratch / "with-dev"), settings, files
         )
         files = retrained.files
-        pair_count = retrained.pairs
+        pair_count = retrained.pair_count
         set_aside -= len(data.dev)
         results += evaluate(info, files, with_role(sets, "test"), job.threads)
     else:

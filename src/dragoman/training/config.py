@@ -10,15 +10,14 @@ from typing import NamedTuple
 from dragoman.engines.job import EngineSettings
 from dragoman.engines.registry import ENGINES, EngineSpec
 from dragoman.errors import DragomanError, FileError
-from dragoman.models.folder import engine_files, part_files, read_info
+from dragoman.models.folder import engine_files, part_files, read_model_info
 from dragoman.models.ref import ModelRef
-from dragoman.text.languages import base_language, fit, parse_language
+from dragoman.text.languages import base_language, match_language, parse_language
 from dragoman.training.auto import AUTO, COMBINED, NETWORK
 from dragoman.training.settings import parse_settings
-from dragoman.util.extras import require
-from dragoman.util.launch import place
+from dragoman.util.environment import require_extra, torchrun_ranks
 from dragoman.util.options import option
-from dragoman.util.paths import Name
+from dragoman.util.paths import StrPath
 from dragoman.util.threads import thread_count
 
 _DEFAULT_MINUTES = 10.0
@@ -33,21 +32,21 @@ class TrainConfig:
     `resolve_config` checks the rest.
     """
 
-    corpus: Name | Sequence[Name]
+    corpus: StrPath | Sequence[StrPath]
     source: str
     target: str
-    out: Name
+    out: StrPath
     engine: str = AUTO
-    dev: Name | None = None
-    test: Name | Sequence[Name] = ()
-    mono: Name | Sequence[Name] = ()
+    dev: StrPath | None = None
+    test: StrPath | Sequence[StrPath] = ()
+    mono: StrPath | Sequence[StrPath] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
     minutes: float | None = None
     steps: int | None = None
-    base: Name | None = None
+    base: StrPath | None = None
     simultaneous: bool = False
     wait: int | None = None
-    teacher: Name | None = None
+    teacher: StrPath | None = None
     originals: bool = True
     seed: int = 1
     threads: int | None = None
@@ -134,7 +133,9 @@ def resolve_config(config: TrainConfig) -> ResolvedConfig:
     if minutes is None and trains_in_steps(engine) and not config.steps and not has_epochs:
         minutes = _DEFAULT_MINUTES
 
-    threads = thread_count(None) // place().processes_here if config.threads is None else config.threads
+    threads = (
+        thread_count(None) // torchrun_ranks().local_world_size if config.threads is None else config.threads
+    )
     return ResolvedConfig(engine, settings, base, minutes, thread_count(threads))
 
 
@@ -161,12 +162,12 @@ def _select_engine(engine: str, base: BaseModel | None, simultaneous: bool) -> s
         raise DragomanError(f"say which {engine} model to fine-tune, with {option('--base', 'hub:NAME')}")
     _check_processes(spec.can_train_distributed)
     if spec.training_extra:
-        require(spec.training_extra, f"training the {engine} engine")
+        require_extra(spec.training_extra, f"training the {engine} engine")
     return engine
 
 
 def _check_processes(can_train_distributed: bool) -> None:
-    if place().processes > 1 and not can_train_distributed:
+    if torchrun_ranks().world_size > 1 and not can_train_distributed:
         capable = [name for name, spec in ENGINES.items() if spec.can_train_distributed]
         raise DragomanError(
             "only a network trains in several processes; "
@@ -185,7 +186,7 @@ def _read_hub_base(name: str, source: str, target: str) -> BaseModel:
     assert ref.spec is not None
     model_source, model_target = ref.own_languages()
     for language, requested in ((model_source, source), (model_target, target)):
-        if language and fit(language, requested) is None:
+        if language and match_language(language, requested) is None:
             raise DragomanError(
                 f"{name} translates {model_source} to {model_target}; give the same {_language_options()}"
             )
@@ -194,7 +195,7 @@ def _read_hub_base(name: str, source: str, target: str) -> BaseModel:
 
 
 def _read_folder_base(folder: Path, source: str, target: str) -> BaseModel:
-    info = read_info(folder)
+    info = read_model_info(folder)
     if info.engine not in ENGINES:
         raise FileError(folder, f"has the engine '{info.engine}', which this release lacks; upgrade Dragoman")
     # Of a model with several parts, the one that can be fine-tuned is taken.

@@ -9,9 +9,9 @@ from dragoman.engines.job import TrainingJob
 from dragoman.text.lines import normalise
 from dragoman.translate.translator import Translator
 from dragoman.util.options import option
-from dragoman.util.progress import stage
+from dragoman.util.progress import track_progress
 from dragoman.util.storage import read_json, write_json
-from dragoman.util.threads import ranges
+from dragoman.util.threads import chunk_ranges
 
 log = logging.getLogger("dragoman")
 
@@ -56,8 +56,8 @@ def translate_within_budget(
     folder = job.scratch / f"into-{translator.target}"
     budget = job.budget.share(share)
     translations: list[str] = []
-    with stage(title, len(sources)) as advance:
-        for start, stop in ranges(len(sources), _LINES_PER_CHUNK):
+    with track_progress(title, len(sources)) as advance:
+        for start, stop in chunk_ranges(len(sources), _LINES_PER_CHUNK):
             path = folder / f"{start}.json"
             if not path.exists():
                 is_late = start > 0 and budget.is_spent()

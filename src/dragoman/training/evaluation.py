@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from dragoman.corpus.prepare import PreparedData
 from dragoman.engines.base import LoadOptions
-from dragoman.metrics.comparison import Comparison, Material
-from dragoman.metrics.texts import Options
+from dragoman.metrics.comparison import Comparison
+from dragoman.metrics.evaluation_set import EvaluationSet
+from dragoman.metrics.tokenisation import MetricOptions
 from dragoman.models.folder import Evaluation, ModelInfo
 from dragoman.models.ref import load_engine
 from dragoman.text.lines import normalise
 from dragoman.text.script import count_words
 from dragoman.translate.translator import Translator
-from dragoman.util.progress import stage, unseen
-from dragoman.util.threads import in_background, ranges
+from dragoman.util.progress import hide_progress, track_progress
+from dragoman.util.threads import chunk_ranges, in_background
 
 _LINES_AT_ONCE = 2000
 
@@ -58,8 +59,8 @@ def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int
     with ExitStack() as background:  # one set is scored while the next is translated
         for held_out in sets:
             translations: list[str] = []
-            with stage(f"Scoring on the {held_out.role} pairs", len(held_out.pairs)) as advance:
-                for start, stop in ranges(len(held_out.pairs), _LINES_AT_ONCE):
+            with track_progress(f"Scoring on the {held_out.role} pairs", len(held_out.pairs)) as advance:
+                for start, stop in chunk_ranges(len(held_out.pairs), _LINES_AT_ONCE):
                     translations += translator.translate([source for source, _ in held_out.pairs[start:stop]])
                     advance(stop - start)
             scoring = in_background(partial(_score, info, held_out, translations), threads)
@@ -70,9 +71,11 @@ def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int
 def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> HeldOutResult:
     sources = [source for source, _ in held_out.pairs]
     references = [target.lower() if info.settings["lowercase"] else target for _, target in held_out.pairs]
-    material = Material({"Model": list(map(normalise, translations))}, {"reference": references}, sources)
-    with unseen():  # It runs beside the next stage.
-        comparison = Comparison(material, Options(info.target))
+    material = EvaluationSet(
+        {"Model": list(map(normalise, translations))}, {"reference": references}, sources
+    )
+    with hide_progress():  # It runs beside the next stage.
+        comparison = Comparison(material, MetricOptions(info.target))
     return HeldOutResult(
         Evaluation(held_out.name, held_out.role, len(references), comparison.scores), comparison
     )

@@ -9,13 +9,13 @@ from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
-from dragoman.corpus.faults import masked
-from dragoman.corpus.prepare import SET_ASIDE, Limits, PreparedData, prepare
+from dragoman.corpus.filters.rules import LengthLimits, mask_pairs
+from dragoman.corpus.prepare import SET_ASIDE, PreparedData, prepare_data
 from dragoman.engines.budget import Budget
 from dragoman.engines.job import DistributedTrainer, EngineSettings, TrainingJob
 from dragoman.engines.registry import ENGINES
 from dragoman.kernels import clock
-from dragoman.models.folder import DataSummary, ModelInfo, Teaching, check_destination, publish
+from dragoman.models.folder import DataSummary, Distillation, ModelInfo, check_destination, publish_model
 from dragoman.models.workdir import open_workdir
 from dragoman.training.advice import describe_failure
 from dragoman.training.auto import AUTO, COMBINED, choose_engine
@@ -23,11 +23,11 @@ from dragoman.training.candidate import Candidate, train_candidate
 from dragoman.training.config import ResolvedConfig, TrainConfig, resolve_config
 from dragoman.training.distillation import distil
 from dragoman.training.evaluation import HeldOut, held_out_sets
-from dragoman.training.reporting import training_report
+from dragoman.training.report import render_training_report
 from dragoman.translate.translator import load
-from dragoman.util.launch import place
-from dragoman.util.paths import Name, several
-from dragoman.util.progress import stage
+from dragoman.util.environment import torchrun_ranks
+from dragoman.util.paths import StrPath, as_path_list
+from dragoman.util.progress import track_progress
 
 log = logging.getLogger("dragoman")
 
@@ -35,22 +35,22 @@ _JOB_ID_LENGTH = 16
 
 
 def train(
-    corpus: Name | Sequence[Name],
+    corpus: StrPath | Sequence[StrPath],
     *,
     source: str,
     target: str,
-    out: Name,
+    out: StrPath,
     engine: str = AUTO,
-    dev: Name | None = None,
-    test: Name | Sequence[Name] = (),
-    mono: Name | Sequence[Name] = (),
+    dev: StrPath | None = None,
+    test: StrPath | Sequence[StrPath] = (),
+    mono: StrPath | Sequence[StrPath] = (),
     settings: Mapping[str, object] | None = None,
     minutes: float | None = None,
     steps: int | None = None,
-    base: Name | None = None,
+    base: StrPath | None = None,
     simultaneous: bool = False,
     wait: int | None = None,
-    teacher: Name | None = None,
+    teacher: StrPath | None = None,
     originals: bool = True,
     seed: int = 1,
     threads: int | None = None,
@@ -91,7 +91,7 @@ def run_training(config: TrainConfig) -> ModelInfo:
     started = clock.now()
     resolved = resolve_config(config)
     first_engine, first_settings = next(iter(resolved.settings.items()))
-    if place().rank:
+    if torchrun_ranks().rank:
         trainer = ENGINES[first_engine].load_trainer()
         assert isinstance(trainer, DistributedTrainer)
         trainer.assist(first_settings)
@@ -111,7 +111,7 @@ def run_training(config: TrainConfig) -> ModelInfo:
         minutes=resolved.minutes,
         steps=config.steps,
         base=resolved.base.fingerprint if resolved.base else None,
-        teacher=Teaching(teacher.fingerprint, config.originals) if teacher else None,
+        teacher=Distillation(teacher.fingerprint, config.originals) if teacher else None,
         data=_summarise(data),
     )
     with open_workdir(out, _identify_job(info, resolved, data)) as scratch:
@@ -120,7 +120,7 @@ def run_training(config: TrainConfig) -> ModelInfo:
             source=config.source,
             target=config.target,
             corpus=data.corpus,
-            dev=[pair for pair in masked(data.dev) if all(pair)],
+            dev=[pair for pair in mask_pairs(data.dev) if all(pair)],
             mono=data.mono,
             seed=config.seed,
             threads=resolved.threads,
@@ -133,26 +133,26 @@ def run_training(config: TrainConfig) -> ModelInfo:
             job = distil(job, teacher, config.originals)
         sets = held_out_sets(data, SET_ASIDE if config.dev is None else os.fspath(config.dev))
         model = _train_best(job, resolved, data, info, sets)
-        report = training_report(model, data.train)
+        report = render_training_report(model, data.train)
         if os.name == "nt":
             gc.collect()  # Windows cannot move files that are still mapped.
         check_destination(out, config.force)  # Something may have been put there in the meantime.
-        published = publish(model.files, model.info, out, report)
+        published = publish_model(model.files, model.info, out, report)
     if failure := describe_failure(published):
         log.warning(failure)
     return published
 
 
 def _read_data(config: TrainConfig, settings: EngineSettings) -> PreparedData:
-    with stage("Reading"):
-        data = prepare(
-            several(config.corpus),
+    with track_progress("Reading"):
+        data = prepare_data(
+            as_path_list(config.corpus),
             config.source,
             config.target,
             dev=config.dev,
-            tests=several(config.test),
-            mono=[Path(path) for path in several(config.mono)],
-            limits=Limits(settings.min_words, settings.max_words, settings.max_ratio),
+            tests=as_path_list(config.test),
+            mono=[Path(path) for path in as_path_list(config.mono)],
+            limits=LengthLimits(settings.min_words, settings.max_words, settings.max_ratio),
             seed=config.seed,
             encoding=config.encoding,
         )

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from typing_extensions import override
 
-from dragoman.checks.finding import Finding
-from dragoman.checks.identification import document_language
-from dragoman.checks.prose import Prose
-from dragoman.checks.separators import separator_changes, unconverted_finding
-from dragoman.checks.suite import Checks
+from dragoman.checks.base import AnalysedText, Finding
+from dragoman.checks.language_id import detect_wrong_language
+from dragoman.checks.separators import check_unconverted_numbers, find_separator_edits
+from dragoman.checks.suite import CheckSuite
 from dragoman.engines.base import Capabilities, DecodeOptions
 from dragoman.hypothesis import Hypothesis
-from dragoman.markup.repair import rewritten
+from dragoman.markup.hypotheses import apply_edits
 from dragoman.translate.stage import Stage, StageInput, Translate
 
 
@@ -22,7 +21,7 @@ class CheckStage(Stage):
         self._source = source
         self._target = target
         self._is_pseudo = capabilities.pseudo_localisation
-        self._checks = Checks(source, target, may_be_foreign=not capabilities.closed_vocabulary)
+        self._checks = CheckSuite(source, target, may_be_foreign=not capabilities.closed_vocabulary)
 
     @override
     def translate(
@@ -38,15 +37,15 @@ class CheckStage(Stage):
         """Return the language that a whole document clearly is in, if that is not the source language."""
         if not self._source or self._is_pseudo:
             return None
-        return document_language(texts, self._source)
+        return detect_wrong_language(texts, self._source)
 
     def _check_text(self, text: str, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         from_memory = hypotheses[0].from_memory
         # Pseudo-localisation keeps every word and digit, so only the memory's matches can be wrong.
         if self._is_pseudo and not from_memory:
             return hypotheses
-        source = Prose(text)
-        source_finding = None if from_memory else self._checks.source_finding(source)
+        source = AnalysedText(text)
+        source_finding = None if from_memory else self._checks.check_source(source)
         by_text: dict[str, Hypothesis] = {}
         for hypothesis in hypotheses:
             checked = self._check_hypothesis(source, hypothesis, source_finding)
@@ -55,24 +54,24 @@ class CheckStage(Stage):
         return list(by_text.values())
 
     def _check_hypothesis(
-        self, source: Prose, hypothesis: Hypothesis, source_finding: Finding | None
+        self, source: AnalysedText, hypothesis: Hypothesis, source_finding: Finding | None
     ) -> Hypothesis:
         if hypothesis.failed and hypothesis.flags and hypothesis.text == source.typed:
             return hypothesis
-        translation = Prose(hypothesis.text)
+        translation = AnalysedText(hypothesis.text)
         if hypothesis.from_memory:
             # A person may translate freely, but not change a number.
-            finding = self._checks.numbers.finding(source, translation)
+            finding = self._checks.numbers.check(source, translation)
             return _add_findings(hypothesis, [finding] if finding and finding.is_hard else [])
         languages = self._source, self._target
         if not source.words and hypothesis.text == source.typed:
             # With no word beside it, 1.500 may be a code or a program's data, so it is not rewritten.
-            finding = unconverted_finding(source, languages)
+            finding = check_unconverted_numbers(source, languages)
             return _add_findings(hypothesis, [finding] if finding else [])
-        if changes := separator_changes(source, translation, languages):
-            hypothesis = rewritten(hypothesis, changes)
-            translation = Prose(hypothesis.text)
-        findings = self._checks.findings(source, translation)
+        if changes := find_separator_edits(source, translation, languages):
+            hypothesis = apply_edits(hypothesis, changes)
+            translation = AnalysedText(hypothesis.text)
+        findings = self._checks.check(source, translation)
         return _add_findings(hypothesis, [source_finding, *findings] if source_finding else findings)
 
 
@@ -88,7 +87,7 @@ def _add_findings(hypothesis: Hypothesis, findings: list[Finding]) -> Hypothesis
     messages = set(hypothesis.doubts)
     flags = []
     for finding in findings:
-        unreported = finding.without(reported_words)
+        unreported = finding.drop_reported(reported_words)
         if unreported and unreported.doubt not in messages:
             messages.add(unreported.doubt)
             flags.append(unreported.flag)

@@ -9,12 +9,12 @@ from typing_extensions import override
 from dragoman.engines.base import Capabilities, DecodeOptions
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.grammar import find_placeholders
-from dragoman.markup.locating import located, tagged_spans
-from dragoman.markup.repair import reassemble
-from dragoman.markup.segments import Passage, Segment, mask
-from dragoman.text.escaping import ESCAPED
+from dragoman.markup.link_guessing import find_tagged_spans, link_tagged_spans
+from dragoman.markup.masking import MaskedRun, MaskedSegment, mask
+from dragoman.markup.repair import unmask
+from dragoman.text.editing import Span
 from dragoman.text.lines import normalise
-from dragoman.text.rewriting import Span
+from dragoman.text.moses_escapes import ESCAPED
 from dragoman.translate.stage import ListDependencies, Stage, StageInput, Translate
 
 
@@ -42,8 +42,8 @@ class MaskingStage(Stage):
             if masked is None:
                 results.append(next(answers))
             else:
-                translations = list(islice(answers, len(masked.passages)))
-                results.append(reassemble(masked, translations, options.n_best))
+                translations = list(islice(answers, len(masked.runs)))
+                results.append(unmask(masked, translations, options.n_best))
         return results
 
     @override
@@ -53,7 +53,7 @@ class MaskingStage(Stage):
             fields += next_stage(passage)
         return fields
 
-    def _mask(self, text: str) -> Segment | None:
+    def _mask(self, text: str) -> MaskedSegment | None:
         """Return None for a line whose only markup is escapes that the engine reads as words."""
         if self._takes_escapes and text == normalise(text):
             placeholders = find_placeholders(text)
@@ -62,10 +62,10 @@ class MaskingStage(Stage):
         return mask(text, self._find_terms)
 
 
-def _passage_inputs(source: StageInput, masked: Segment | None) -> list[StageInput]:
-    passages = [Passage(source.text, source.text)] if masked is None else masked.passages
+def _passage_inputs(source: StageInput, masked: MaskedSegment | None) -> list[StageInput]:
+    passages = [MaskedRun(source.text, source.text)] if masked is None else masked.runs
     return [
-        StageInput(passage.text, source.context, passage, tagged_spans(passage) if passage.tags else ())
+        StageInput(passage.text, source.context, passage, find_tagged_spans(passage) if passage.tags else ())
         for passage in passages
     ]
 
@@ -116,5 +116,7 @@ class TagLocatingStage(Stage):
         for index in unlinked:
             source = inputs[index]
             tagged = [(span, next(translations)) for span in source.tagged_spans]
-            results[index] = [located(source.text, hypothesis, tagged) for hypothesis in results[index]]
+            results[index] = [
+                link_tagged_spans(source.text, hypothesis, tagged) for hypothesis in results[index]
+            ]
         return results

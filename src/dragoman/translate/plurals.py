@@ -7,11 +7,17 @@ from dataclasses import replace
 from typing_extensions import override
 
 from dragoman.engines.base import DecodeOptions
-from dragoman.formats.inline import TAG
+from dragoman.formats.inline import NUMBERED_TAG
 from dragoman.hypothesis import Flag, Hypothesis, SpanAnnotation, distinct_flags, without_spans
-from dragoman.markup.grammar import find_placeholders, placeholder_fault
-from dragoman.markup.icu import Part, has_choice, parse_message
-from dragoman.markup.plurals import Counted, MessageTranslator, missing_categories, without_markers
+from dragoman.markup.grammar import find_placeholders
+from dragoman.markup.icu import MessageNode, has_choice, parse_message
+from dragoman.markup.icu_translation import (
+    CountVariable,
+    MessageTranslator,
+    hide_node_markers,
+    missing_categories,
+)
+from dragoman.markup.validation import find_placeholder_error
 from dragoman.translate.stage import Stage, StageInput, Translate
 
 # These are variables that are likely to hold the count, such as `%d`, `{total}` or Qt's `%n`.
@@ -65,7 +71,7 @@ class PluralStage(Stage):
             return [_with_example(source.text, counted)] if counted else []
         texts: list[str] = []
 
-        def collect(text: str, counted: Counted | None) -> str:
+        def collect(text: str, counted: CountVariable | None) -> str:
             if len(texts) > 2 * _MAX_BRANCHES:
                 raise _TooManyBranchesError
             texts.append(text)
@@ -73,9 +79,7 @@ class PluralStage(Stage):
             return text
 
         try:
-            MessageTranslator(collect, self._source, self._target).translated(
-                parse_message(source.text) or []
-            )
+            MessageTranslator(collect, self._source, self._target).translate(parse_message(source.text) or [])
         except _TooManyBranchesError:
             return []
         return [text for text in dict.fromkeys(texts) if text]
@@ -91,32 +95,34 @@ class PluralStage(Stage):
         if drafts:
             message = self._build_message(parts, drafts)
             # A file's own inline codes may be there only once, so a branch that has one cannot be repeated.
-            keeps_codes = all(message.text.count(tag) == text.count(tag) for tag in TAG.findall(text))
-            if keeps_codes and not placeholder_fault(text, message.text):
+            keeps_codes = all(
+                message.text.count(tag) == text.count(tag) for tag in NUMBERED_TAG.findall(text)
+            )
+            if keeps_codes and not find_placeholder_error(text, message.text):
                 hypothesis = message
         if missing := missing_categories(parse_message(hypothesis.text) or [], self._target):
             flag = Flag("plural", f"the plural lacks the categories {', '.join(missing)}")
             return hypothesis.with_flags([flag])
         return hypothesis
 
-    def _build_message(self, parts: Sequence[Part], drafts: _Drafts) -> Hypothesis:
+    def _build_message(self, parts: Sequence[MessageNode], drafts: _Drafts) -> Hypothesis:
         used: list[Hypothesis] = []
 
-        def look_up(text: str, counted: Counted | None) -> str:
+        def look_up(text: str, counted: CountVariable | None) -> str:
             if not text:
                 return text
             used.append(_best_draft(text, counted, drafts))
             return used[-1].text
 
-        text = MessageTranslator(look_up, self._source, self._target).translated(parts)
+        text = MessageTranslator(look_up, self._source, self._target).translate(parts)
         flags = []
         for draft in used:
-            flags += [Flag(flag.code, without_markers(flag.message)) for flag in draft.flags]
+            flags += [Flag(flag.code, hide_node_markers(flag.message)) for flag in draft.flags]
         score = sum(draft.score for draft in used)
         return Hypothesis(text, score, distinct_flags(flags), failed=any(draft.failed for draft in used))
 
 
-def _counted_variable(source: StageInput) -> Counted | None:
+def _counted_variable(source: StageInput) -> CountVariable | None:
     """Find the variable that holds a plural form's count, unless several could."""
     count = source.context.plural_count
     if count is None:
@@ -125,17 +131,17 @@ def _counted_variable(source: StageInput) -> Counted | None:
     variables = [placeholder.text for placeholder in placeholders if placeholder.kind == "variable"]
     if len(variables) > 1:
         variables = [variable for variable in variables if _COUNT_VARIABLE.search(variable)]
-    return Counted(variables[0], str(count)) if len(variables) == 1 else None
+    return CountVariable(variables[0], str(count)) if len(variables) == 1 else None
 
 
-def _with_example(text: str, counted: Counted) -> str:
+def _with_example(text: str, counted: CountVariable) -> str:
     for placeholder in find_placeholders(text):
         if placeholder.text == counted.variable:
             return text[: placeholder.start] + counted.example + text[placeholder.end :]
     return text
 
 
-def _best_draft(text: str, counted: Counted | None, drafts: _Drafts) -> Hypothesis:
+def _best_draft(text: str, counted: CountVariable | None, drafts: _Drafts) -> Hypothesis:
     """Prefer the draft that was made with a real number, if the variable can take that number's place."""
     if counted is None:
         return drafts[text]
@@ -145,7 +151,7 @@ def _best_draft(text: str, counted: Counted | None, drafts: _Drafts) -> Hypothes
         return drafts[text]
     start, end = numbers[0].span()
     translation = draft.text[:start] + counted.variable + draft.text[end:]
-    if placeholder_fault(text, translation):
+    if find_placeholder_error(text, translation):
         return drafts[text]
     # The draft's spans are those of the text with the number in it.
     annotations: list[SpanAnnotation] = [*draft.phrases, *without_spans(draft.flags)]

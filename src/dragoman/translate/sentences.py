@@ -7,11 +7,11 @@ from typing_extensions import override
 
 from dragoman.engines.base import Capabilities, DecodeOptions
 from dragoman.hypothesis import Hypothesis
-from dragoman.markup.joining import join_chunks
+from dragoman.markup.hypotheses import join_chunks
 from dragoman.text.languages import base_language
-from dragoman.text.segmentation import Chunk, split_text
-from dragoman.translate.glossary import Glossary
+from dragoman.text.segmentation import Chunk, split_into_chunks
 from dragoman.translate.stage import ListDependencies, Stage, StageInput, Translate
+from dragoman.translate.terminology.glossary import Glossary
 
 
 class SentenceStage(Stage):
@@ -48,7 +48,7 @@ class SentenceStage(Stage):
         return fields
 
     def _split(self, text: str) -> list[Chunk]:
-        chunks = split_text(text, self._language, self._limits.words, self._limits.characters)
+        chunks = split_into_chunks(text, self._language, self._limits.words, self._limits.characters)
         if self._glossary is None or len(chunks) < 2:
             return chunks
         # A term such as `St. Mary` may look like the end of a sentence.
@@ -65,4 +65,4 @@ class SentenceStage(Stage):
         return merged
 
     def _fits(self, text: str) -> bool:
-        return len(split_text(text, None, self._limits.words, self._limits.characters)) == 1
+        return len(split_into_chunks(text, None, self._limits.words, self._limits.characters)) == 1

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from dragoman.engines.base import DecodeOptions, Engine, Request, Speaker
 from dragoman.engines.batching import translate_in_batches
 from dragoman.hypothesis import Hypothesis
-from dragoman.markup.segments import Passage
-from dragoman.markup.wrapping import visible
+from dragoman.markup.grammar import strip_tags
+from dragoman.markup.masking import MaskedRun
+from dragoman.text.editing import Span
 from dragoman.text.lines import normalise
-from dragoman.text.rewriting import Span
 
 _TEXTS_BEFORE = 3
 _TEXTS_AFTER = 1
@@ -38,7 +38,7 @@ class StageInput(NamedTuple):
 
     text: str
     context: Context = Context()
-    passage: Passage | None = None  # The tags and variables that masking took out of the text.
+    passage: MaskedRun | None = None  # The tags and variables that masking took out of the text.
     tagged_spans: Sequence[Span] = ()  # The words that each pair of those tags held.
     terms: Sequence[tuple[str, str]] = ()
 
@@ -91,5 +91,5 @@ def _ask_engine(
 
 
 def _plain_texts(texts: Sequence[str]) -> list[str]:
-    plain = (normalise(visible(text)) for text in texts)
+    plain = (normalise(strip_tags(text)) for text in texts)
     return [text for text in plain if text]

@@ -20,23 +20,23 @@ from dragoman.engines.base import (
 from dragoman.engines.batching import check_options
 from dragoman.errors import DragomanError
 from dragoman.hypothesis import Flag, Hypothesis
-from dragoman.markup.wrapping import visible
+from dragoman.markup.grammar import strip_tags
 from dragoman.models.ref import ModelRef
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 from dragoman.translate.checks import CheckStage
-from dragoman.translate.glossary import Glossary, TerminologyStage
 from dragoman.translate.masking import MaskingStage, TagLocatingStage
-from dragoman.translate.memory import Memory
-from dragoman.translate.memory_stages import SegmentMatchStage, SentenceMatchStage
+from dragoman.translate.memory.memory import TranslationMemory
+from dragoman.translate.memory.stages import SegmentMatchStage, SentenceMatchStage
 from dragoman.translate.plurals import PluralStage
 from dragoman.translate.sentences import SentenceStage
 from dragoman.translate.stage import Context, Pipeline, Stage, StageInput
-from dragoman.translate.streaming.retranslating import Retranslator
-from dragoman.translate.streaming.stream import FULL, USUAL_WAIT, Stream, parse_wait
-from dragoman.translate.terms import ProperName
+from dragoman.translate.streaming.retranslation import Retranslator
+from dragoman.translate.streaming.stream import DEFAULT_WAIT, FULL_SENTENCE_WAIT, Stream, parse_wait
+from dragoman.translate.terminology.glossary import Glossary, TerminologyStage
+from dragoman.translate.terminology.source_terms import ProperName
 from dragoman.util.options import option
-from dragoman.util.paths import Name, several
+from dragoman.util.paths import StrPath, as_path_list
 from dragoman.util.threads import thread_count
 
 MAX_N_BEST = 1000
@@ -58,7 +58,7 @@ class Translator:
         target: str | None,
         threads: int | None = None,
         glossary: Glossary | None = None,
-        memory: Memory | None = None,
+        memory: TranslationMemory | None = None,
         fingerprint: str = "",
         name: str = "a model",
     ) -> None:
@@ -115,9 +115,9 @@ class Translator:
         if isinstance(texts, str):
             raise DragomanError("give a list of texts, not one string: translate([text])")
         options = decode_options(n_best, beam, details, sample, seed)
-        return self.segments([normalise(text) for text in texts], options)
+        return self.translate_segments([normalise(text) for text in texts], options)
 
-    def segments(
+    def translate_segments(
         self, texts: Sequence[str], options: DecodeOptions, contexts: Sequence[Context] | None = None
     ) -> list[list[Hypothesis]]:
         """Translate a document's segments, whose line feeds, tabs and outer spaces stay."""
@@ -133,7 +133,7 @@ class Translator:
             field_lists = [self._pipeline.dependencies(source) for source in _stage_inputs(texts, contexts)]
         elif self._glossary:
             # Terms are found without the cost of masking a text and splitting it into sentences.
-            field_lists = [self._glossary.dependencies(normalise(visible(text))) for text in texts]
+            field_lists = [self._glossary.dependencies(normalise(strip_tags(text))) for text in texts]
         else:
             return [""] * len(texts)
         return [_digest(fields)[:_DEPENDENCY_DIGITS] if fields else "" for fields in field_lists]
@@ -157,13 +157,13 @@ class Translator:
         """Return how many words a stream stays behind its source, unless it is told otherwise."""
         if isinstance(self._engine, SimultaneousEngine) and self._engine.wait:
             return self._engine.wait
-        return USUAL_WAIT
+        return DEFAULT_WAIT
 
     def stream(self, wait: int | str | None = None) -> Stream:
         """Start translating `wait` words behind the source. `"full"` waits for each sentence's end."""
         words_behind = self.default_wait if wait is None else parse_wait(wait)
         # The engine's own decoder would bypass the memory and the glossary.
-        may_bypass_stages = words_behind != FULL and not self._glossary and not self.memory
+        may_bypass_stages = words_behind != FULL_SENTENCE_WAIT and not self._glossary and not self.memory
         latest_flags: list[Flag] = []
 
         def translate(text: str) -> str:
@@ -211,13 +211,13 @@ def decode_options(
 
 
 def load(
-    model: Name,
+    model: StrPath,
     *,
     threads: int | None = None,
     checkpoint: int | None = None,
     precision: str | None = None,
-    glossary: Name | Sequence[Name] = (),
-    memory: Name | Sequence[Name] = (),
+    glossary: StrPath | Sequence[StrPath] = (),
+    memory: StrPath | Sequence[StrPath] = (),
     source: str | None = None,
     target: str | None = None,
     encoding: str | None = None,
@@ -231,15 +231,15 @@ def load(
     options = LoadOptions(thread_count(threads), checkpoint, precision, source, target)
     ref = ModelRef.parse(os.fspath(model))
     engine, source, target, identity = ref.open(options)
-    terms = read_glossaries(map(Path, several(glossary)), source, target, encoding)
-    memories = [read_memory_entries(corpus, source, target, encoding) for corpus in several(memory)]
+    terms = read_glossaries(map(Path, as_path_list(glossary)), source, target, encoding)
+    memories = [read_memory_entries(corpus, source, target, encoding) for corpus in as_path_list(memory)]
     return Translator(
         engine,
         source,
         target,
         threads,
         Glossary(*terms) if terms.pairs or terms.forbidden else None,
-        Memory(*memories, source=source, target=target) if memories else None,
+        TranslationMemory(*memories, source=source, target=target) if memories else None,
         fingerprint=_digest([identity, checkpoint, precision, source, target]),
         # The name is stored in projects, and a folder's name need not be valid UTF-8.
         name=os.fsencode(ref.short_name).decode(errors="replace"),

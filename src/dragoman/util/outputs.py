@@ -20,17 +20,17 @@ import platformdirs
 import portalocker
 
 from dragoman.errors import FileError
-from dragoman.util.drafts import Draft, publish_together, tidy
-from dragoman.util.storage import atomic_path, file_digest, held_drafts, is_device
+from dragoman.util.staging import StagedFile, clean_up_staging, publish_together
+from dragoman.util.storage import atomic_path, deferred_files, file_digest, is_device
 
 log = logging.getLogger("dragoman")
 
-FOLDER = ".dragoman"
+STATE_FOLDER = ".dragoman"
 REMEDY = "give another name, or add --force, which keeps a copy"
 _LONGEST_NAME = 240  # bytes, which leaves room for a copy's number
 
 
-class Outputs:
+class OutputGuard:
     """Checks a command's outputs before any work. They are then written inside `writing`."""
 
     def __init__(
@@ -50,10 +50,12 @@ class Outputs:
         named = [path for path in paths if path and not _is_stream(path)]
         self._command = command
         self._inputs = [path for path in inputs if path and not _is_stream(path)]
-        check_apart(named, () if in_place and force else self._inputs)
+        check_distinct_paths(named, () if in_place and force else self._inputs)
         self._identities = set(map(_identity, self._inputs))
         folders = {path.resolve().parent for path in named}
-        was_interrupted = [tidy(place) for folder in folders for place in (folder, folder / FOLDER)]
+        was_interrupted = [
+            clean_up_staging(place) for folder in folders for place in (folder, folder / STATE_FOLDER)
+        ]
         may_renew = not is_data or any(was_interrupted)
         self._found = {path.resolve(): _contents(path) for path in named}
         for path in named:
@@ -62,20 +64,20 @@ class Outputs:
                 raise FileError(path, f"exists; {REMEDY}")
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         """Hold back the outputs that the block writes, and publish them when it ends without an error."""
-        held: dict[Path, Draft | None] = dict.fromkeys(self._found)
-        token = held_drafts.set(held)
+        held: dict[Path, StagedFile | None] = dict.fromkeys(self._found)
+        token = deferred_files.set(held)
         try:
             yield
-            held_drafts.set(None)
+            deferred_files.set(None)
             self._publish([draft for draft in held.values() if draft])
         finally:
-            held_drafts.reset(token)
+            deferred_files.reset(token)
             for draft in filter(None, held.values()):
                 draft.discard()
 
-    def _publish(self, drafts: list[Draft]) -> None:
+    def _publish(self, drafts: list[StagedFile]) -> None:
         if not drafts:
             return
         for draft in drafts:
@@ -87,7 +89,7 @@ class Outputs:
                 is_input = _identity(draft.target) in self._identities
                 was_own = not is_input and _is_own(self._command, draft.target, old)
                 if old and old != new and not was_own:
-                    announce_copy(draft.target)
+                    back_up_with_warning(draft.target)
                 # Both count as its own, since a kill may leave either.
                 _remember(self._command, draft.target, [new, old] if was_own else [new])
             publish_together(drafts)
@@ -101,7 +103,7 @@ class Outputs:
         return mode
 
 
-def check_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+def check_distinct_paths(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse a result that would replace what it is made from, or another result."""
     taken = set(map(_identity, inputs))
     for path in outputs:
@@ -110,13 +112,13 @@ def check_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         taken.add(_identity(path))
 
 
-def keep_copy(path: Path, folder: Path | None = None, name: str | None = None) -> Path:
+def back_up(path: Path, folder: Path | None = None, name: str | None = None) -> Path:
     """Copy a file into `.dragoman` beside it, or into `folder`, as 1-NAME, 2-NAME and so on."""
     name = name or path.name
     while len(os.fsencode(name)) > _LONGEST_NAME:
         name = name[1:]
     for number in itertools.count(1):
-        copy = (folder or path.parent / FOLDER) / f"{number}-{name}"
+        copy = (folder or path.parent / STATE_FOLDER) / f"{number}-{name}"
         if not copy.exists():
             with atomic_path(copy) as draft:
                 shutil.copyfile(path, draft)
@@ -127,17 +129,17 @@ def keep_copy(path: Path, folder: Path | None = None, name: str | None = None) -
     return copy
 
 
-def set_aside(command: str, path: Path) -> None:
+def remove_with_backup(command: str, path: Path) -> None:
     """Remove a file that stands in a command's way, and keep a copy unless it is the command's own."""
     contents = _contents(path)
     if contents and not _is_own(command, path, contents):
-        announce_copy(path)
+        back_up_with_warning(path)
     path.unlink(missing_ok=True)
 
 
-def announce_copy(path: Path, folder: Path | None = None) -> None:
+def back_up_with_warning(path: Path, folder: Path | None = None) -> None:
     """Keep a copy of a file that is about to be replaced, and say where."""
-    log.warning(f"{path} as it was before is kept as {keep_copy(path, folder)}.")
+    log.warning(f"{path} as it was before is kept as {back_up(path, folder)}.")
 
 
 def _is_own(command: str, path: Path, contents: str) -> bool:

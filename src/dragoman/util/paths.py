@@ -6,13 +6,13 @@ from pathlib import Path
 
 from dragoman.errors import FileError
 
-Name = str | PathLike[str]
+StrPath = str | PathLike[str]
 
 
-def several(given: Name | Sequence[Name]) -> list[Name]:
+def as_path_list(given: StrPath | Sequence[StrPath]) -> list[StrPath]:
     return [given] if isinstance(given, str | PathLike) else list(given)
 
 
-def check_page(path: Path | None) -> None:
+def check_html_suffix(path: Path | None) -> None:
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise FileError(path, "would be a page; end its name in .html")

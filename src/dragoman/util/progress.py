@@ -16,13 +16,13 @@ def _show_nothing(name: str, total: float | None) -> Iterator[Advance]:
 display: ContextVar[Display] = ContextVar("display", default=_show_nothing)
 
 
-def stage(name: str, total: float | None = None) -> AbstractContextManager[Advance]:
+def track_progress(name: str, total: float | None = None) -> AbstractContextManager[Advance]:
     """A stretch of work; the function that it gives takes each amount done out of `total`."""
     return display.get()(name, total)
 
 
 @contextmanager
-def unseen() -> Iterator[Advance]:
+def hide_progress() -> Iterator[Advance]:
     """Stages inside it show nothing."""
     token = display.set(_show_nothing)
     try:

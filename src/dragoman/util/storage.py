@@ -17,7 +17,7 @@ import msgspec
 import numpy as np
 
 from dragoman.errors import DamagedModelError, FileError
-from dragoman.util.drafts import Draft
+from dragoman.util.staging import StagedFile
 
 Record = TypeVar("Record")
 Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
@@ -30,7 +30,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 
 
 # The targets whose drafts `outputs.Outputs` publishes together, each with its draft once that is written.
-held_drafts: ContextVar[dict[Path, Draft | None] | None] = ContextVar("held_drafts", default=None)
+deferred_files: ContextVar[dict[Path, StagedFile | None] | None] = ContextVar("held_drafts", default=None)
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
     if is_device(path):
         yield path
         return
-    draft, held = Draft(path), held_drafts.get() or {}
+    draft, held = StagedFile(path), deferred_files.get() or {}
     try:
         yield draft.path
         if draft.target in held:
@@ -58,7 +58,7 @@ def is_device(path: Path) -> bool:
 
 
 @contextmanager
-def writing_text(path: Path) -> Iterator[TextIO]:
+def atomic_text_file(path: Path) -> Iterator[TextIO]:
     """A UTF-8 file, compressed if its name says so, that appears when the block ends without an error."""
     if path.is_dir():
         raise FileError(path, "is a folder; give --out the name of a file")
@@ -70,16 +70,16 @@ def writing_text(path: Path) -> Iterator[TextIO]:
 def write_bytes(path: Path, data: bytes) -> None:
     """Write a file whole or not at all, compressed if its name says so."""
     with atomic_path(path) as draft:
-        write_packed(draft, data, path.suffix)
+        write_compressed(draft, data, path.suffix)
 
 
-def write_packed(path: Path, data: bytes, suffix: str) -> None:
+def write_compressed(path: Path, data: bytes, suffix: str) -> None:
     """Write a file in place, compressed if `suffix` says so."""
     with _OPENERS.get(suffix.lower(), open)(path, "wb") as file:
         file.write(data)
 
 
-def write_page(path: Path, html: str) -> None:
+def write_html(path: Path, html: str) -> None:
     """It may show the name of a file, which need not be Unicode."""
     write_bytes(path, html.encode(errors="replace"))
 
@@ -101,12 +101,12 @@ def read_json(path: Path, kind: type[Record]) -> Record:
         raise FileError(path, f"is damaged ({error}); copy or train the model again") from error
 
 
-def check_format(path: Path, found: int, latest: int) -> None:
+def check_format_version(path: Path, found: int, latest: int) -> None:
     if found > latest:
         raise FileError(path, f"has format {found}, and this release reads up to {latest}; upgrade Dragoman")
 
 
-def checkpoint(folder: Path, kind: type[Arrays], write: Callable[[Path], None]) -> Arrays:
+def load_or_build_arrays(folder: Path, kind: type[Arrays], write: Callable[[Path], None]) -> Arrays:
     """The arrays that an interrupted run left in `folder`, or else those that `write` puts there."""
     if not folder.exists():
         with atomic_path(folder) as draft:

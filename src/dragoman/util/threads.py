@@ -77,5 +77,5 @@ def in_background(work: Callable[[], Result], threads: int) -> Iterator[Callable
     future.result()
 
 
-def ranges(total: int, size: int) -> list[tuple[int, int]]:
+def chunk_ranges(total: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, total)) for start in range(0, total, size)]

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.alignment import lexicon
-from dragoman.alignment.sentences import evidence
-from dragoman.alignment.sentences.evidence import Clock, Side, bead_scores
-from dragoman.alignment.sentences.lattice import SHAPES, Band, band_between, likeliest_beads
+from dragoman.alignment.sentences import bead_scores as evidence
+from dragoman.alignment.sentences import dictionary
+from dragoman.alignment.sentences.bead_scores import Clock, Side, bead_scores
+from dragoman.alignment.sentences.lattice import BEAD_SHAPES, Band, find_best_beads, make_band
 from dragoman.kernels.ragged import Array, Ragged, concatenate, gather
 from dragoman.text.script import ends_sentence
-from dragoman.util.progress import stage
+from dragoman.util.progress import track_progress
 
 _PASSES = 3
 _SURE = 0.6  # enough to learn from
@@ -24,9 +24,9 @@ _ENDINGS = {"?": 1, "？": 1, "!": 2, "！": 2, ":": 3, "：": 3, ";": 4, ",": 4
 _FULL_STOP = 5
 
 
-class Sentence(NamedTuple):
+class AlignerSentence(NamedTuple):
     text: str
-    opens_block: bool = False  # such as a paragraph
+    starts_block: bool = False  # such as a paragraph
     times: tuple[float, float] | None = None  # in seconds
     hint: str = ""  # a model's translation
 
@@ -48,10 +48,10 @@ class _Path(NamedTuple):
 
 
 def align_sentences(
-    texts: Sequence[tuple[Sequence[Sentence], Sequence[Sentence]]], threads: int = 1
+    texts: Sequence[tuple[Sequence[AlignerSentence], Sequence[AlignerSentence]]], threads: int = 1
 ) -> list[list[Bead]]:
     """For each text and its translation, beads that hold every sentence once, in order."""
-    stems = lexicon.Stems()
+    stems = dictionary.Stems()
     sides = [(_side(ours, stems), _side(theirs, stems)) for ours, theirs in texts if ours and theirs]
     paths = iter(_paths(sides, len(stems.numbers) + 1, threads) if sides else ())
     return [
@@ -62,12 +62,12 @@ def align_sentences(
 
 def _paths(sides: Sequence[tuple[Side, Side]], size: int, threads: int) -> list[_Path]:
     words = [concatenate(pair[at].words for pair in sides) for at in (0, 1)]
-    ours, theirs = (sum(pair[at].lengths[-1] for pair in sides) / words[at].rows + 1 for at in (0, 1))
+    ours, theirs = (sum(pair[at].lengths[-1] for pair in sides) / words[at].n_rows + 1 for at in (0, 1))
     ratio, paths = theirs / ours, list[_Path]()
-    with stage("Aligning sentences", _PASSES * len(sides)) as advance:
+    with track_progress("Aligning sentences", _PASSES * len(sides)) as advance:
         for _ in range(_PASSES):
             pairs = (_trusted_words(sides, paths, 0), _trusted_words(sides, paths, 1)) if paths else None
-            tables = lexicon.tables(words[0], words[1], pairs, size, threads)
+            tables = dictionary.tables(words[0], words[1], pairs, size, threads)
             ratio = _ratio(sides, paths) or ratio
             clocks = [_clock(*pair, path) for pair, path in zip(sides, paths, strict=False)] or [None] * len(
                 sides
@@ -82,37 +82,37 @@ def _paths(sides: Sequence[tuple[Side, Side]], size: int, threads: int) -> list[
 def _search(
     source: Side,
     target: Side,
-    tables: tuple[lexicon.Table, lexicon.Table],
+    tables: tuple[dictionary.Table, dictionary.Table],
     ratio: float,
     clock: Clock | None,
     is_coarse: bool = False,
 ) -> _Path:
     """A long text is searched only near the path of a coarser one, so time and memory stay linear."""
-    rows, columns = source.words.rows, target.words.rows
+    rows, columns = source.words.n_rows, target.words.n_rows
     work = max(rows * len(target.words.values), columns * len(source.words.values), rows * columns * 10)
     if work <= _WHOLE_WORK or min(rows, columns) <= 2 * _MARGIN:
-        band = band_between(np.zeros(rows + 1, np.int64), np.full(rows + 1, columns + 1))
+        band = make_band(np.zeros(rows + 1, np.int64), np.full(rows + 1, columns + 1))
     else:
         coarse = _search(source.coarser(_STEP), target.coarser(_STEP), tables, ratio, None, is_coarse=True)
         band = _around(np.minimum(coarse.points * _STEP, (rows, columns)), rows, columns)
-    shapes = SHAPES[:_COARSE_SHAPES] if is_coarse else SHAPES
+    shapes = BEAD_SHAPES[:_COARSE_SHAPES] if is_coarse else BEAD_SHAPES
     scores = bead_scores(source, target, tables, ratio, clock, band, shapes, _COARSE_SPREAD * is_coarse)
-    return _Path(*likeliest_beads(band, scores, shapes, evidence.WEIGHTS.gap_opening))
+    return _Path(*find_best_beads(band, scores, shapes, evidence.WEIGHTS.gap_opening))
 
 
 def _around(points: Array, rows: int, columns: int) -> Band:
     i = np.arange(rows + 1)
     low = points[np.maximum(np.searchsorted(points[:, 0], i - _MARGIN) - 1, 0), 1]
     high = points[np.minimum(np.searchsorted(points[:, 0], i + _MARGIN, "right"), len(points) - 1), 1]
-    return band_between(np.maximum(low - _MARGIN, 0), np.minimum(high + _MARGIN, columns) + 1)
+    return make_band(np.maximum(low - _MARGIN, 0), np.minimum(high + _MARGIN, columns) + 1)
 
 
-def _side(sentences: Sequence[Sentence], stems: lexicon.Stems) -> Side:
+def _side(sentences: Sequence[AlignerSentence], stems: dictionary.Stems) -> Side:
     weights = evidence.WEIGHTS
     endings = np.array([_ending(one.text) for one in sentences])
     joins = [
         weights.running_on * (one.text[:1].islower() or before.text[-1:] in tuple(";:,"))
-        + weights.new_block * one.opens_block
+        + weights.new_block * one.starts_block
         for before, one in pairwise(sentences)
     ]
     times = [one.times for one in sentences if one.times]

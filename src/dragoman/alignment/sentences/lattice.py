@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.alignment.lexicon import Table
+from dragoman.alignment.sentences.dictionary import Table
 from dragoman.kernels.jit import as_int, kernel, subkernel
-from dragoman.kernels.ragged import Array, Ragged, offsets_of
+from dragoman.kernels.ragged import Array, Ragged, lengths_to_offsets
 
 # The sentences that a bead takes from each text. The first two leave one unpaired.
-SHAPES = np.array(
+BEAD_SHAPES = np.array(
     [(1, 0), (0, 1), (1, 1), (2, 1), (1, 2), (2, 2), (3, 1), (1, 3), (3, 2), (2, 3), (4, 1), (1, 4)]
 )
 GAPS = 2
@@ -26,13 +26,13 @@ class Band(NamedTuple):
     offsets: Array
 
 
-def band_between(low: Array, high: Array) -> Band:
-    return Band(low, high, offsets_of(high - low))
+def make_band(low: Array, high: Array) -> Band:
+    return Band(low, high, lengths_to_offsets(high - low))
 
 
 def transposed(band: Band) -> Band:
     columns = np.arange(band.high[-1])
-    return band_between(
+    return make_band(
         np.searchsorted(band.high, columns, "right"), np.searchsorted(band.low, columns, "right")
     )
 
@@ -100,7 +100,7 @@ def _expect(given: Ragged, row: int, table: Table, expected: Array, weight: floa
             expected[other, slot] = weight * (expected[other, slot] + table.gains[at])
 
 
-def likeliest_beads(band: Band, scores: Array, shapes: Array, gap_opening: float) -> tuple[Array, Array]:
+def find_best_beads(band: Band, scores: Array, shapes: Array, gap_opening: float) -> tuple[Array, Array]:
     """The path with the most beads expected to be right, as its points, and each bead's probability."""
     cells = band.offsets[-1]
     before, after = np.full((2, cells, 2), IMPOSSIBLE)

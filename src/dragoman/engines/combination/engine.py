@@ -15,7 +15,7 @@ from dragoman.engines.phrase import engine as phrase
 from dragoman.errors import DamagedModelError
 from dragoman.hypothesis import Hypothesis
 from dragoman.kernels.ragged import Array
-from dragoman.markup.segments import STAND_IN
+from dragoman.markup.masking import MASK_TOKEN
 from dragoman.util.storage import read_json
 
 PHRASE, TRANSFORMER, WEIGHTS = "phrase", "transformer", "weights.json"
@@ -45,7 +45,7 @@ class Pooler:
             requests, replace(search, n_best=max(_FROM_PHRASES, search.n_best), beam=None)
         )
         theirs = self.neural.translate(
-            requests, replace(search, n_best=wide, beam=min(wide, neural.WIDEST_BEAM))
+            requests, replace(search, n_best=wide, beam=min(wide, neural.MAX_NEURAL_BEAM))
         )
         theirs = list(map(_with_every_variable, requests, theirs))
         pooled = list(map(_pooled, ours, theirs))
@@ -66,8 +66,8 @@ class Pooler:
 
 def _with_every_variable(request: Request, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
     """Both engines would judge a translation the better for a variable that it has lost."""
-    wanted = set(STAND_IN.findall(request.text))
-    whole = [hypothesis for hypothesis in hypotheses if wanted.issubset(STAND_IN.findall(hypothesis.text))]
+    wanted = set(MASK_TOKEN.findall(request.text))
+    whole = [hypothesis for hypothesis in hypotheses if wanted.issubset(MASK_TOKEN.findall(hypothesis.text))]
     return whole or hypotheses[:1]
 
 

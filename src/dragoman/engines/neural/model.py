@@ -7,22 +7,22 @@ import msgspec
 import safetensors
 import safetensors.numpy
 
-from dragoman.engines.neural.shape import Shape
-from dragoman.engines.neural.text.lexicon import Lexicon
-from dragoman.engines.neural.text.tokens import Tokens, load_tokens
+from dragoman.engines.neural.config import ModelConfig
+from dragoman.engines.neural.text.known_words import KnownWords
+from dragoman.engines.neural.text.tokenisers import NetworkTokeniser, load_network_tokeniser
 from dragoman.errors import DamagedModelError
 from dragoman.kernels.ragged import Array
 from dragoman.util.storage import atomic_path, read_json, write_json
 
-WEIGHTS = "weights.safetensors"
-COMPILED = "ctranslate2"
+WEIGHTS_FILE = "weights.safetensors"
+CT2_FOLDER = "ctranslate2"
 _CHECKPOINTS = "checkpoints"
 _DESCRIPTION = "network.json"
 _LEXICON = "lexicon.json"
 
 
-class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    shape: Shape
+class NetworkDescription(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    shape: ModelConfig
     lowercase: bool
     longest_words: Annotated[int, msgspec.Meta(ge=1)]  # hardly any training sentence was longer
     length_ratio: Annotated[float, msgspec.Meta(gt=0)]  # target tokens for each source token
@@ -35,30 +35,32 @@ class Description(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
 class NeuralModel(NamedTuple):
     """All but the weights."""
 
-    description: Description
-    tokens: Tokens
-    lexicon: Lexicon
+    description: NetworkDescription
+    tokeniser: NetworkTokeniser
+    known_words: KnownWords
 
 
 def save_model(model: NeuralModel, folder: Path) -> None:
     write_json(folder / _DESCRIPTION, model.description)
-    write_json(folder / _LEXICON, model.lexicon)
-    model.tokens.save(folder)
+    write_json(folder / _LEXICON, model.known_words)
+    model.tokeniser.save(folder)
 
 
-def load_description(folder: Path) -> Description:
-    return read_json(folder / _DESCRIPTION, Description)
+def load_description(folder: Path) -> NetworkDescription:
+    return read_json(folder / _DESCRIPTION, NetworkDescription)
 
 
 def load_model(folder: Path) -> NeuralModel:
-    return NeuralModel(load_description(folder), load_tokens(folder), read_json(folder / _LEXICON, Lexicon))
+    return NeuralModel(
+        load_description(folder), load_network_tokeniser(folder), read_json(folder / _LEXICON, KnownWords)
+    )
 
 
 def checkpoint_path(folder: Path, epoch: int) -> Path:
     return folder / _CHECKPOINTS / f"{epoch}.safetensors"
 
 
-def kept_epochs(folder: Path) -> list[int]:
+def checkpoint_epochs(folder: Path) -> list[int]:
     return sorted(int(path.stem) for path in (folder / _CHECKPOINTS).glob("[0-9]*.safetensors"))
 
 

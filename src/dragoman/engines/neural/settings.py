@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from dragoman.engines.job import EngineSettings
-from dragoman.engines.neural.shape import Attention, Focus, Layers, Width
+from dragoman.engines.neural.config import AttentionFocus, AttentionScore, Layers, Width
 
 
 class NeuralSettings(EngineSettings, frozen=True, kw_only=True):
@@ -41,8 +41,8 @@ class TransformerSettings(NeuralSettings, frozen=True, kw_only=True):
 class RecurrentSettings(NeuralSettings, frozen=True, kw_only=True):
     bidirectional: bool | None = None
     input_feeding: bool | None = None
-    attention: Attention | None = None
-    focus: Focus | None = None
+    attention: AttentionScore | None = None
+    focus: AttentionFocus | None = None
     window: Annotated[int, Meta(ge=1, le=500)] | None = None
 
 

@@ -5,30 +5,32 @@ from functools import partial
 import torch
 
 from dragoman.engines.base import LoadOptions, StreamingDecoder
-from dragoman.engines.neural.data.waiting import openers
+from dragoman.engines.neural.data.wait_k import find_word_starts
 from dragoman.engines.neural.engine import NeuralEngine
-from dragoman.engines.neural.found import Found
-from dragoman.engines.neural.model import Description, NeuralModel
+from dragoman.engines.neural.model import NetworkDescription, NeuralModel
 from dragoman.engines.neural.networks.base import Network
-from dragoman.engines.neural.networks.incremental import Decoder, OneWait
-from dragoman.engines.neural.networks.search import NetworkSearcher
+from dragoman.engines.neural.networks.beam_search import TorchSearcher
+from dragoman.engines.neural.networks.incremental import FixedWaitNetwork, IncrementalDecoder
 from dragoman.engines.neural.networks.threads import one_torch_thread
 from dragoman.engines.neural.networks.transformer import Transformer
-from dragoman.engines.neural.text.marks import DIGITS, STAND_INS, STRAY
-from dragoman.engines.neural.text.mending import mend_part
-from dragoman.engines.neural.text.wording import Sentence, Wording
+from dragoman.engines.neural.search import TokenHypothesis
+from dragoman.engines.neural.text.processing import EncodedSentence, TextProcessor
+from dragoman.engines.neural.text.repair import repair_partial
+from dragoman.engines.neural.text.symbols import COPY_PLACEHOLDERS, DIGITS, DROPPED_NUMBER
 from dragoman.text.vocabulary import SENTENCE_END
 
 
 class WaitKEngine(NeuralEngine):
     def __init__(self, model: NeuralModel, network: Network, loading: LoadOptions) -> None:
         assert isinstance(network, Transformer)
-        tokens, self.wait = model.tokens, model.description.wait
-        opens = openers(tokens.source.words), openers(tokens.target.words)
-        whole = OneWait(network, self.wait, opens) if self.wait else network
-        super().__init__(model, NetworkSearcher(whole, tokens.forbidden), loading)
-        self._decoder = partial(Decoder, network, opens[1], tokens.forbidden)
-        self._markers = {marker: tokens.target[marker] for marker in DIGITS + STAND_INS + STRAY}
+        tokens, self.wait = model.tokeniser, model.description.wait
+        opens = find_word_starts(tokens.source.words), find_word_starts(tokens.target.words)
+        whole = FixedWaitNetwork(network, self.wait, opens) if self.wait else network
+        super().__init__(model, TorchSearcher(whole, tokens.forbidden), loading)
+        self._decoder = partial(IncrementalDecoder, network, opens[1], tokens.forbidden)
+        self._markers = {
+            marker: tokens.target[marker] for marker in DIGITS + COPY_PLACEHOLDERS + DROPPED_NUMBER
+        }
 
     def start_sentence(self, wait: int) -> StreamingDecoder:
         return _Listener(self._decoder(), self._wording, self._description, self._markers, wait)
@@ -36,12 +38,17 @@ class WaitKEngine(NeuralEngine):
 
 class _Listener:
     def __init__(
-        self, decoder: Decoder, wording: Wording, description: Description, markers: dict[str, int], wait: int
+        self,
+        decoder: IncrementalDecoder,
+        wording: TextProcessor,
+        description: NetworkDescription,
+        markers: dict[str, int],
+        wait: int,
     ) -> None:
         self._decoder, self._wording, self._description = decoder, wording, description
         self._markers, self._wait = markers, wait
         self._words: list[str] = []
-        self._sentence: Sentence | None = None
+        self._sentence: EncodedSentence | None = None
         self._copied: set[int] = set()  # source positions
         self._turns, self._written = 0, list[str]()
 
@@ -60,36 +67,36 @@ class _Listener:
                 self._write(draft.found, sentence, is_last=False)
         return self._written[before:]
 
-    def _read(self, word: str | None, is_last: bool) -> Sentence:
-        known = len(self._sentence.numbers) if self._sentence else 0
+    def _read(self, word: str | None, is_last: bool) -> EncodedSentence:
+        known = len(self._sentence.ids) if self._sentence else 0
         if word is not None:
             self._words.append(word)
-            self._sentence = self._wording.read(" ".join(self._words), self._sentence, is_last)
+            self._sentence = self._wording.preprocess(" ".join(self._words), self._sentence, is_last)
         assert self._sentence is not None
-        self._decoder.read([*self._sentence.numbers[known:], *[SENTENCE_END] * is_last])
+        self._decoder.read([*self._sentence.ids[known:], *[SENTENCE_END] * is_last])
         return self._sentence
 
-    def _owed(self, sentence: Sentence) -> dict[int, str]:
+    def _owed(self, sentence: EncodedSentence) -> dict[int, str]:
         return {at: marker for at, marker in sentence.source.markers.items() if at not in self._copied}
 
-    def _barred(self, sentence: Sentence, allowed: str = "") -> list[int]:
+    def _barred(self, sentence: EncodedSentence, allowed: str = "") -> list[int]:
         """A name or a number cannot be taken back, so none is written before it has been read."""
         free = {*self._owed(sentence).values(), *allowed}
         return [token for marker, token in self._markers.items() if marker not in free]
 
-    def _finish(self, sentence: Sentence) -> None:
-        usual = self._description.length_ratio * len(sentence.numbers)
+    def _finish(self, sentence: EncodedSentence) -> None:
+        usual = self._description.length_ratio * len(sentence.ids)
         rewards = self._description.length_reward, 1.2 * usual
         found = self._decoder.rest(self._barred(sentence, DIGITS), round(2 * usual) + 8, rewards)
         self._write(found, sentence, is_last=True)
         if not self._written:
             self._written += self._words
 
-    def _write(self, found: Found, sentence: Sentence, is_last: bool) -> None:
-        last = len(sentence.numbers) - 1  # The end marker is no word to look at.
-        found = found._replace(looked_at=[min(at, last) for at in found.looked_at])
+    def _write(self, found: TokenHypothesis, sentence: EncodedSentence, is_last: bool) -> None:
+        last = len(sentence.ids) - 1  # The end marker is no word to look at.
+        found = found._replace(alignment=[min(at, last) for at in found.alignment])
         source = sentence.source._replace(markers=self._owed(sentence))
-        written = mend_part(self._wording.spell(found, sentence), source, is_last)
-        self._copied.update(part.looked_at for part in written if part.copied)
+        written = repair_partial(self._wording.spell(found, sentence), source, is_last)
+        self._copied.update(part.source_position for part in written if part.copied)
         dressed = self._wording.dressed(written, sentence, is_start=not self._written)
         self._written += "".join(part.text for part in dressed).split()

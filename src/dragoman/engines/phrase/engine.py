@@ -9,23 +9,23 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from dragoman.checks.base import AnalysedText
 from dragoman.checks.negation import NegationCheck
-from dragoman.checks.prose import Prose
-from dragoman.checks.unknown_words import Unknowns, UnknownWords
+from dragoman.checks.unknown_words import UnknownSpans, UnknownWordCheck
 from dragoman.engines.base import Capabilities, DecodeOptions, LoadOptions, Request
-from dragoman.engines.phrase.decoder import decode
-from dragoman.engines.phrase.derivations import Derivations
+from dragoman.engines.phrase.decoding.decoder import decode
+from dragoman.engines.phrase.decoding.nbest import Derivations
+from dragoman.engines.phrase.decoding.translation_options import COPIED
 from dragoman.engines.phrase.features import TRANSLATION
-from dragoman.engines.phrase.model import PhraseModel, load_model
-from dragoman.engines.phrase.options import COPIED
-from dragoman.engines.phrase.wording import Sentence, Wording, as_sources
+from dragoman.engines.phrase.model import PhraseModel, load_phrase_model
+from dragoman.engines.phrase.text_processing import PhraseTextProcessor, SourceSentence, as_sources
 from dragoman.errors import DragomanError
 from dragoman.hypothesis import Flag, Hypothesis, Link, Phrase
-from dragoman.kernels.ragged import Array, from_lists, offsets_of
-from dragoman.lm.model import score_sentences
-from dragoman.markup.punctuation import Punctuation, keeps_marks
-from dragoman.markup.repair import rewritten
-from dragoman.text.rewriting import Change
+from dragoman.kernels.ragged import Array, from_lists, lengths_to_offsets
+from dragoman.lm.ngram_model import score_sentences
+from dragoman.markup.hypotheses import apply_edits
+from dragoman.markup.punctuation import PunctuationFixer, keeps_enclosing_marks
+from dragoman.text.editing import TextEdit
 from dragoman.text.vocabulary import UNKNOWN
 
 _CANDIDATES = 100  # among which a faithful translation is sought, if the best one is not
@@ -55,9 +55,9 @@ class PhraseEngine:
         self._model = model.for_decoder()
         self._feature_names = list(model.decoding.weights)
         self._target = model.lexis.target
-        self._wording = Wording(*model.lexis)
-        self._unknown_words = UnknownWords(conventions.source, conventions.target)
-        self._punctuation = Punctuation(conventions.target, self._target)
+        self._wording = PhraseTextProcessor(*model.lexis)
+        self._unknown_words = UnknownWordCheck(conventions.source, conventions.target)
+        self._punctuation = PunctuationFixer(conventions.target, self._target)
         self._negation = NegationCheck(conventions.source, conventions.target)
         self._follows_its_table = conventions.plain_moses  # as Moses would
 
@@ -87,10 +87,10 @@ class PhraseEngine:
         """Each request's different translations, best first. They are spelt out on demand."""
         sentences = [self._wording.read(request.text) for request in requests]
         model = self._model._replace(beam=search.beam or self._model.beam)
-        found = decode(model, as_sources(sentences, self._target.known), search.n_best)
+        found = decode(model, as_sources(sentences, self._target.lookup), search.n_best)
         scores = (found.features @ model.weights).tolist()
 
-        def candidates(request: Request, sentence: Sentence, rows: range) -> Iterator[_Candidate]:
+        def candidates(request: Request, sentence: SourceSentence, rows: range) -> Iterator[_Candidate]:
             seen = set()  # Different words can be written alike.
             for row in rows:
                 hypothesis = self._hypothesis(request, sentence, found, row, search.details)
@@ -105,11 +105,13 @@ class PhraseEngine:
         if self._follows_its_table:
             return _Candidate(hypothesis, keeps_marks=True, keeps_negation=True)
         may_differ = self._negation.may_differ(source, hypothesis.text)
-        changed = may_differ and self._negation.finding(Prose(source), Prose(hypothesis.text))
-        return _Candidate(hypothesis, keeps_marks(source, hypothesis.text), keeps_negation=not changed)
+        changed = may_differ and self._negation.check(AnalysedText(source), AnalysedText(hypothesis.text))
+        return _Candidate(
+            hypothesis, keeps_enclosing_marks(source, hypothesis.text), keeps_negation=not changed
+        )
 
     def _hypothesis(
-        self, request: Request, sentence: Sentence, found: Derivations, row: int, details: bool
+        self, request: Request, sentence: SourceSentence, found: Derivations, row: int, details: bool
     ) -> Hypothesis:
         words, steps = found.words.row(row).tolist(), found.steps.row(row)
         tokens = [self._target.words[word] if word >= 0 else sentence.tokens[-1 - word] for word in words]
@@ -125,10 +127,12 @@ class PhraseEngine:
         return (
             hypothesis
             if self._follows_its_table
-            else self._punctuation.fitted(request.text, hypothesis, bool(request.terms))
+            else self._punctuation.fix(request.text, hypothesis, bool(request.terms))
         )
 
-    def _without_made_up_compounds(self, tokens: list[str], sentence: Sentence, steps: Array) -> list[str]:
+    def _without_made_up_compounds(
+        self, tokens: list[str], sentence: SourceSentence, steps: Array
+    ) -> list[str]:
         """A name that training saw only in `Pepper-Logo` is translated so, even where there is no logo."""
         kept: list[str] = []
         for pair, start, end in steps.tolist():
@@ -159,11 +163,13 @@ class PhraseEngine:
         classes = words._replace(values=fluency.class_of[words.values])
         scored = score_sentences(fluency.words, words), score_sentences(fluency.classes, classes)
         columns = [np.add.reduceat(found.log_probs.values, found.log_probs.offsets[:-1]) for found in scored]
-        unknown = np.bincount(words.row_of_each_value(), words.values == UNKNOWN, words.rows)
-        return np.split(np.column_stack([*columns, unknown]), offsets_of(list(map(len, candidates)))[1:-1])
+        unknown = np.bincount(words.row_indices(), words.values == UNKNOWN, words.n_rows)
+        return np.split(
+            np.column_stack([*columns, unknown]), lengths_to_offsets(list(map(len, candidates)))[1:-1]
+        )
 
     def _explain(
-        self, plain: Hypothesis, sentence: Sentence, written: list[str], steps: Array, features: Array
+        self, plain: Hypothesis, sentence: SourceSentence, written: list[str], steps: Array, features: Array
     ) -> Hypothesis:
         pairs, source_spans = self._model.table.pairs, sentence.spans
         ends = accumulate(map(len, written))
@@ -190,18 +196,18 @@ class PhraseEngine:
         return replace(plain, annotations=[*links, *phrases, *plain.annotations], features=named)
 
 
-def _with_edges(hypothesis: Hypothesis, sentence: Sentence) -> Hypothesis:
+def _with_edges(hypothesis: Hypothesis, sentence: SourceSentence) -> Hypothesis:
     """With the marks that the source has outside its tokens."""
     before, after = sentence.text[: sentence.spans[0][0]], sentence.text[sentence.spans[-1][1] :]
     end = len(hypothesis.text)
-    edges = [Change(0, 0, before), Change(end, end, after)]
-    return rewritten(hypothesis, edges) if before or after else hypothesis
+    edges = [TextEdit(0, 0, before), TextEdit(end, end, after)]
+    return apply_edits(hypothesis, edges) if before or after else hypothesis
 
 
-def _unknowns(sentence: Sentence, words: Sequence[int]) -> Unknowns:
+def _unknowns(sentence: SourceSentence, words: Sequence[int]) -> UnknownSpans:
     """A stand-in that has no translation of its own is copied as typed, and so is no guess."""
     copied = [-1 - word for word in words if word < 0]
-    return Unknowns(
+    return UnknownSpans(
         copied=[sentence.spans[position] for position in copied],
         guessed=[sentence.spans[position] for position in sentence.guessed if position not in copied],
         recased=[sentence.spans[position] for position in sentence.recased if position not in copied],
@@ -218,4 +224,4 @@ def _is_compound_of(token: str, name: str) -> bool:
 def load(folder: Path, loading: LoadOptions) -> PhraseEngine:
     if loading.checkpoint is not None or loading.precision is not None:
         raise DragomanError("--checkpoint and --precision are for neural models; leave them out for this one")
-    return PhraseEngine(load_model(folder))
+    return PhraseEngine(load_phrase_model(folder))

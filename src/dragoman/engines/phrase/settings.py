@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from dragoman.engines.job import EngineSettings
-from dragoman.engines.phrase.extraction import MAX_PHRASE_LENGTH
-from dragoman.engines.phrase.search import MAX_DISTORTION
-from dragoman.lm.model import MAX_ORDER
+from dragoman.engines.phrase.decoding.search import MAX_DISTORTION
+from dragoman.engines.phrase.phrase_pairs.extraction import MAX_PHRASE_LENGTH
+from dragoman.lm.ngram_model import MAX_ORDER
 
 
 class PhraseSettings(EngineSettings, frozen=True, kw_only=True):

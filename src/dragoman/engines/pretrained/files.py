@@ -12,10 +12,10 @@ import platformdirs
 import transformers
 
 from dragoman.errors import DragomanError
-from dragoman.util.progress import stage
+from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_path, read_json, write_json
 
-COMPILED = "ctranslate2"
+CT2_FOLDER = "ctranslate2"
 _ORIGIN = "origin.json"
 _KINDS = ("marian", "m2m_100", "t5", "mt5")
 
@@ -33,7 +33,7 @@ def read_origin(folder: Path) -> Origin:
     return read_json(folder / _ORIGIN, Origin)
 
 
-def fetched(name: str) -> Path:
+def fetch_model(name: str) -> Path:
     """In the user's cache. It is downloaded and converted once."""
     given = Path(name)
     files = (
@@ -48,11 +48,11 @@ def fetched(name: str) -> Path:
         hashlib.sha256(ascii([name, files]).encode()).hexdigest()[:24],
     )
     if not folder.exists():
-        with stage(f"Fetching {given.name}"):
-            network, tokeniser = load_network(name), load_tokeniser(name)
+        with track_progress(f"Fetching {given.name}"):
+            network, tokeniser = load_hf_network(name), load_hf_tokeniser(name)
         try:
-            with stage("Converting it"), atomic_path(folder) as draft:
-                write(network, tokeniser, Origin(name, network.config.model_type), draft)
+            with track_progress("Converting it"), atomic_path(folder) as draft:
+                write_folder(network, tokeniser, Origin(name, network.config.model_type), draft)
         except OSError:
             if not (folder / _ORIGIN).exists():  # Otherwise another run was quicker.
                 raise
@@ -70,31 +70,31 @@ def _loaded(kind: Any, name: str, **options: object) -> Any:
         ) from None
 
 
-def load_tokeniser(name: str | Path) -> Any:
+def load_hf_tokeniser(name: str | Path) -> Any:
     return _loaded(transformers.AutoTokenizer, str(name))
 
 
-def vocabulary_of(tokeniser: Any) -> dict[str, int]:
+def full_vocabulary(tokeniser: Any) -> dict[str, int]:
     """M2M-100's tokeniser keeps its languages apart."""
     return {**tokeniser.get_vocab(), **getattr(tokeniser, "lang_token_to_id", {})}
 
 
-def load_config(name: str | Path) -> Any:
+def load_hf_config(name: str | Path) -> Any:
     return _loaded(transformers.AutoConfig, str(name))
 
 
-def load_network(name: str) -> Any:
-    if (kind := load_config(name).model_type) not in _KINDS:
+def load_hf_network(name: str) -> Any:
+    if (kind := load_hf_config(name).model_type) not in _KINDS:
         raise DragomanError(f"'{name}' is a {kind} model; hub: takes OPUS-MT (Marian), NLLB, M2M-100 and T5")
     return _loaded(transformers.AutoModelForSeq2SeqLM, name, use_safetensors=True, dtype="float32").eval()
 
 
-def network_of(folder: Path) -> Any:
+def load_folder_network(folder: Path) -> Any:
     origin = read_origin(folder)
-    return load_network(str(folder) if origin.is_tuned else origin.name)
+    return load_hf_network(str(folder) if origin.is_tuned else origin.name)
 
 
-def write(network: Any, tokeniser: Any, origin: Origin, folder: Path) -> None:
+def write_folder(network: Any, tokeniser: Any, origin: Origin, folder: Path) -> None:
     """The network is of no more use afterwards."""
     from ctranslate2.converters import TransformersConverter
 
@@ -109,8 +109,8 @@ def write(network: Any, tokeniser: Any, origin: Origin, folder: Path) -> None:
     tokeniser.save_pretrained(folder)
     write_json(folder / _ORIGIN, origin)
     whole = copy.copy(tokeniser)
-    whole.get_vocab = partial(vocabulary_of, tokeniser)
+    whole.get_vocab = partial(full_vocabulary, tokeniser)
     try:
-        Converter(str(folder)).convert(str(folder / COMPILED), quantization="int8", force=True)
+        Converter(str(folder)).convert(str(folder / CT2_FOLDER), quantization="int8", force=True)
     except (ValueError, NotImplementedError, AttributeError) as error:
         raise DragomanError(f"CTranslate2 cannot run '{origin.name}' ({error}); use another model") from None

@@ -8,26 +8,24 @@ from typing import Any
 import msgspec
 
 from dragoman.engines.base import DecodeOptions, Request
-from dragoman.engines.job import CURVES, Trained, TrainingJob
-from dragoman.engines.neural.data.batches import Batches
-from dragoman.engines.neural.data.encoding import Pairs, count_words, first_words
-from dragoman.engines.neural.data.examples import NO_LINKS, Examples
-from dragoman.engines.neural.learning.learner import Learner
-from dragoman.engines.neural.learning.machine import choose_device, survey, training_conditions
-from dragoman.engines.neural.learning.team import Team, assembled
-from dragoman.engines.neural.learning.trainer import Trainer
-from dragoman.engines.neural.learning.watch import Watch
-from dragoman.engines.neural.planning import Demand, Plan, make_plan
+from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult
+from dragoman.engines.neural.config import TransformerConfig
+from dragoman.engines.neural.data.dataset import NO_LINKS, BatchSampler, Examples
+from dragoman.engines.neural.data.encoding import Pairs, count_source_words, take_words
+from dragoman.engines.neural.planning import BaseNetwork, PlanInputs, TrainingPlan, make_plan
 from dragoman.engines.neural.settings import NeuralSettings, PretrainedSettings
-from dragoman.engines.neural.shape import TransformerShape
-from dragoman.engines.neural.sizing import Base
+from dragoman.engines.neural.trainer.devices import choose_device, measure_hardware, training_context
+from dragoman.engines.neural.trainer.distributed import ProcessGroup, join_process_group
+from dragoman.engines.neural.trainer.loop import Trainer
+from dragoman.engines.neural.trainer.step import TrainStep
+from dragoman.engines.neural.trainer.validation import Validator
 from dragoman.engines.pretrained import engine, files
-from dragoman.engines.pretrained.adapting import Adapter
-from dragoman.engines.pretrained.wording import Wording
+from dragoman.engines.pretrained.lora import LoraNetwork
+from dragoman.engines.pretrained.processing import PretrainedProcessor
 from dragoman.errors import DragomanError
 from dragoman.kernels import clock
 from dragoman.kernels.ragged import Array, from_lists
-from dragoman.util.progress import stage
+from dragoman.util.progress import track_progress
 from dragoman.util.storage import read_json, write_json
 
 log = logging.getLogger("dragoman")
@@ -37,33 +35,35 @@ _WORDS_TO_REHEARSE = 300
 _SECONDS_TO_WRITE_A_WEIGHT = 1.2e-7
 
 
-def train(job: TrainingJob, settings: PretrainedSettings) -> Trained:
+def train(job: TrainingJob, settings: PretrainedSettings) -> TrainingResult:
     assert job.base
     base, work, folder = job.base, job.scratch / "pretrained-work", job.scratch / job.engine
     if settings.lowercase:
         raise DragomanError("a pretrained model keeps its letter case; leave out --set lowercase")
     if job.mono:
         log.warning("A pretrained model does not learn from --mono.")
-    wording = Wording(base, job.source, job.target, will_learn=True)
-    with training_conditions(), assembled(choose_device(settings.device)) as team:
-        network = files.network_of(base)
-        size, adapter = int(network.num_parameters()), Adapter(network, settings.rank, job.seed)
+    wording = PretrainedProcessor(base, job.source, job.target, will_learn=True)
+    with training_context(), join_process_group(choose_device(settings.device)) as team:
+        network = files.load_folder_network(base)
+        size, adapter = int(network.num_parameters()), LoraNetwork(network, settings.rank, job.seed)
         if not (work / "plan.json").exists():
             write_json(work / "plan.json", _plan(job, settings, network.config, team))
-        plan = read_json(work / "plan.json", Plan)
-        with stage("Cutting into tokens"):
+        plan = read_json(work / "plan.json", TrainingPlan)
+        with track_progress("Cutting into tokens"):
             examples = _examples(random.Random(job.seed).sample(job.pairs, plan.pairs), wording)
             dev = _examples(
-                first_words(random.Random(0).sample(job.dev, len(job.dev)), plan.words_to_watch), wording
+                take_words(random.Random(0).sample(job.dev, len(job.dev)), plan.words_to_watch), wording
             )
-        if examples.source.rows < plan.pairs / 2:
+        if examples.source.n_rows < plan.pairs / 2:
             raise DragomanError(f"the --base model cannot write many letters of {job.target}; choose another")
-        learner = Learner(adapter, plan, examples, team)
+        learner = TrainStep(adapter, plan, examples, team)
         log.info(
             f"It learns {len(learner.weights.values) / 1e6:.1f} million changes to {size / 1e6:.0f} "
             f"million weights, on {team.device.type} in {plan.machine.precision}."
         )
-        watch = Watch(learner, Batches(dev, plan.batch_tokens, True, 0) if dev.source.rows else None)
+        watch = Validator(
+            learner, BatchSampler(dev, plan.batch_tokens, True, 0) if dev.source.n_rows else None
+        )
         trainer = Trainer(learner, watch, plan, work / "state.safetensors", job.budget.remaining())
 
         def closing_seconds(weights: dict[str, Array]) -> float:
@@ -74,20 +74,20 @@ def train(job: TrainingJob, settings: PretrainedSettings) -> Trained:
             )
 
         weights = trainer.run(team, folder, closing_seconds)
-    with stage("Writing the model"):
-        adapter.merge_into(network := files.network_of(base), weights)
+    with track_progress("Writing the model"):
+        adapter.merge_into(network := files.load_folder_network(base), weights)
         origin = files.read_origin(base)
         name = Path(origin.name).name if Path(origin.name).is_absolute() else origin.name
-        files.write(
-            network, files.load_tokeniser(base), files.Origin(name, origin.kind, is_tuned=True), folder
+        files.write_folder(
+            network, files.load_hf_tokeniser(base), files.Origin(name, origin.kind, is_tuned=True), folder
         )
-        watch.write_curves(folder / CURVES)
+        watch.write_curves(folder / CURVES_FILE)
     chosen = msgspec.structs.replace(settings, device=plan.machine.device, precision=plan.machine.precision)
-    return Trained(folder, chosen, plan.pairs)
+    return TrainingResult(folder, chosen, plan.pairs)
 
 
-def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: Team) -> Plan:
-    shape = TransformerShape(
+def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: ProcessGroup) -> TrainingPlan:
+    shape = TransformerConfig(
         source_tokens=config.vocab_size,
         target_tokens=config.vocab_size,
         tied=True,
@@ -100,7 +100,7 @@ def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: Tea
     shared = {name: getattr(settings, name) for name in settings.__struct_fields__ if name != "rank"}
     usual = NeuralSettings(**shared, guidance=0, dropout=0, weight_decay=0, warmup_steps=10)
     characters = sum(len(target) for _, target in job.pairs)
-    demand = Demand(
+    demand = PlanInputs(
         job.engine,
         len(job.pairs),
         characters,
@@ -110,7 +110,9 @@ def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: Tea
         job.seed,
         in_domain_pairs=len(job.pairs),  # Fine-tuning oversamples no part.
     )
-    plan = make_plan(demand, usual, survey(team.device, usual, 1, job.threads), Base(shape, "subwords"))
+    plan = make_plan(
+        demand, usual, measure_hardware(team.device, usual, 1, job.threads), BaseNetwork(shape, "subwords")
+    )
     if job.steps or settings.epochs:
         return plan
     # A small memory is learnt by heart long before the time is up.
@@ -119,14 +121,14 @@ def _plan(job: TrainingJob, settings: PretrainedSettings, config: Any, team: Tea
     )
 
 
-def _examples(pairs: Pairs, wording: Wording) -> Examples:
+def _examples(pairs: Pairs, wording: PretrainedProcessor) -> Examples:
     numbered = list(filter(None, (wording.numbers(*pair) for pair in pairs)))
     source, target = (from_lists([pair[side] for pair in numbered]) for side in (0, 1))
     return Examples(source, target, NO_LINKS).short_enough()
 
 
-def _seconds_for_a_word(job: TrainingJob, base: Path, wording: Wording) -> float:
-    sample = first_words(job.dev or job.pairs, _WORDS_TO_REHEARSE)
+def _seconds_for_a_word(job: TrainingJob, base: Path, wording: PretrainedProcessor) -> float:
+    sample = take_words(job.dev or job.pairs, _WORDS_TO_REHEARSE)
     translator, started = engine.PretrainedEngine(base, wording, 1), clock.now()
     translator.translate([Request(source) for source, _ in sample], DecodeOptions())
-    return float((clock.now() - started) / count_words(sample) / job.threads**0.8)
+    return float((clock.now() - started) / count_source_words(sample) / job.threads**0.8)

@@ -11,7 +11,7 @@ import httpx
 import msgspec
 
 from dragoman.errors import DragomanError
-from dragoman.util.addresses import is_this_machine
+from dragoman.util.environment import is_this_machine
 
 log = logging.getLogger("dragoman")
 

@@ -1,12 +1,14 @@
 """Judging what a service sent back, before it is kept or used."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dragoman.checks.finding import Finding
-from dragoman.checks.prose import Prose
-from dragoman.checks.suite import WHOLE_SEGMENT, Checks
-from dragoman.engines.providers.wrappers import unwrapped
+import msgspec
+import regex
+
+from dragoman.checks.base import AnalysedText, Finding
+from dragoman.checks.suite import WHOLE_SEGMENT, CheckSuite
 from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.text.lines import normalise
 
@@ -25,17 +27,17 @@ class Verdict(NamedTuple):
 
 class Judge:
     def __init__(self, source: str, target: str, name: str, is_chat: bool) -> None:
-        self._checks = Checks(source, target)
+        self._checks = CheckSuite(source, target)
         self._name = name.replace("The ", "the ")
         self._is_chat = is_chat
 
     def verdict(self, text: str, reply: str) -> Verdict:
         """Judge a reply as it came, with its line breaks. One that should be asked for again is `failed`."""
-        source = Prose(text)
+        source = AnalysedText(text)
         if self._is_chat:
             reply = self._without_remarks(source, reply)
-        translation = Prose(normalise(reply))
-        findings = self._checks.findings(source, translation)
+        translation = AnalysedText(normalise(reply))
+        findings = self._checks.check(source, translation)
         for finding in findings:
             if cause := _why_unusable(finding):
                 doubt = f"left untranslated, as {self._name} {cause}"
@@ -47,13 +49,13 @@ class Judge:
         has_wrong_number = any(finding.check == "numbers" and finding.is_hard for finding in findings)
         return Verdict(Hypothesis(translation.typed, 0.0, failed=has_wrong_number))
 
-    def _without_remarks(self, source: Prose, reply: str) -> str:
+    def _without_remarks(self, source: AnalysedText, reply: str) -> str:
         """Cut only what cannot be a part of the translation."""
         reply = "\n".join(filter(None, map(normalise, reply.splitlines())))
         for _ in range(_MOST_LAYERS):
             inner = unwrapped(reply, source.typed)
             if inner == reply:
-                remark = self._checks.remarks.remark(source, reply)
+                remark = self._checks.remarks.find_remark(source, reply)
                 if not remark or not remark.is_certain:
                     break
                 inner = (reply[: remark.start] + reply[remark.end :]).strip()
@@ -63,7 +65,7 @@ class Judge:
     def is_out_of_order(self, texts: Sequence[str], replies: Sequence[str]) -> bool:
         """Tell whether a reply has the numbers that another one lost. Nothing else shows their order."""
         differences = [
-            self._checks.numbers.difference(Prose(text), Prose(reply))
+            self._checks.numbers.compare(AnalysedText(text), AnalysedText(reply))
             for text, reply in zip(texts, replies, strict=True)
         ]
         lost = {
@@ -100,3 +102,40 @@ def _why_unusable(finding: Finding) -> str | None:
             finding.check
         )
     return None
+
+
+# Taking a chat model's reply out of the quotation marks, code fence or JSON that it came in.
+
+
+_WRAPPERS = [
+    # Each has the sign by which a source shows that the wrapper is its own.
+    ("```", re.compile(r"```(?:[\w-]*\n)?((?:(?!```).)+)```", re.DOTALL)),
+    ("<", re.compile(r"<translation>([^<]+)</translation>", re.IGNORECASE)),
+    ("*", re.compile(r"\*\*([^*]+)\*\*")),
+]
+_QUOTED = re.compile(r"""["“„«'`](.*)["”“»'`]""")
+_QUOTATION_MARK = regex.compile(r"\p{Quotation_Mark}")
+_TRANSLATION_KEY = re.compile(r"translat(?:ion|ed)(?:[_ ]?text)?", re.IGNORECASE)
+
+
+def unwrapped(reply: str, source: str) -> str:
+    """Take off one wrapper that holds the whole reply, and that the source does not have."""
+    for sign, pattern in _WRAPPERS:
+        wrapped = pattern.fullmatch(reply)
+        if wrapped and sign not in source:
+            return wrapped[1].strip()
+    quoted = _QUOTED.fullmatch(reply)
+    if quoted and not _QUOTATION_MARK.match(source) and not _QUOTED.search(quoted[1]):
+        return quoted[1].strip()
+    if reply.startswith("{") and '":' not in source:
+        return _translation_in_json(reply) or reply
+    return reply
+
+
+def _translation_in_json(reply: str) -> str | None:
+    try:
+        fields = msgspec.json.decode(reply, type=dict[str, str])
+    except msgspec.DecodeError:
+        return None
+    translations = [text for key, text in fields.items() if _TRANSLATION_KEY.fullmatch(key)]
+    return translations[0].strip() if len(translations) == 1 else None

@@ -16,7 +16,7 @@ class Font(NamedTuple):
     family: str = ""
     data: bytes = b""
 
-    def lacks(self, characters: Iterable[str]) -> str:
+    def missing_characters(self, characters: Iterable[str]) -> str:
         return "".join(
             sorted(
                 char

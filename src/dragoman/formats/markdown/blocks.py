@@ -14,8 +14,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from dragoman.errors import FileError
-from dragoman.formats.document import Skipped
-from dragoman.formats.source import Source
+from dragoman.formats.document import SkippedText
+from dragoman.formats.source import SourceFile
 
 MAX_NESTING = 60  # A quote counts once, and a list twice.
 FILLER = "\ue000"
@@ -78,9 +78,9 @@ def _parser() -> MarkdownIt:
 class Layout:
     """The blocks of a file. Both of its texts are as long as the source's, and their lines end in LF."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
-        self.skipped: list[Skipped] = []
+        self.skipped: list[SkippedText] = []
         self.environment: dict[str, Any] = {}  # markdown-it's, with the links that are defined
         text = source.text.replace("\0", "\ufffd")
         lines = re.split(r"\r\n?|\n", text)
@@ -128,7 +128,7 @@ class Layout:
             return 0
         for number, line in enumerate(match[0].split("\n"), 1):
             if field := _SHOWN_FIELD.match(line):
-                self.skipped.append(Skipped(number, f"the front matter's {field[1]} is not translated"))
+                self.skipped.append(SkippedText(number, f"the front matter's {field[1]} is not translated"))
         return match[0].count("\n") + 1
 
     def _without_marker(self, number: int, line: str) -> str:
@@ -149,7 +149,9 @@ class Layout:
             if token.type == "tr_open":
                 column = 0
             elif token.type == "fence" and (name := _SHOWN_FENCE.match(token.info.strip())):
-                self.skipped.append(Skipped(first + 1, f"the text in a {name[0]} block is not translated"))
+                self.skipped.append(
+                    SkippedText(first + 1, f"the text in a {name[0]} block is not translated")
+                )
             elif token.type == "definition":
                 yield Block(Kind.DEFINITION, self._starts[first], self._end_of(after - 1))
             elif token.type == "html_block":

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 import regex
 
 from dragoman.errors import FileError
-from dragoman.formats.document import Document, Skipped, Translation, Unit, core_of
-from dragoman.formats.html_blocks import (
+from dragoman.formats.document import Document, SkippedText, TextUnit, UnitTranslation, strip_outer_markup
+from dragoman.formats.html.blocks import (
     Blocks,
     Slot,
     attribute_slots,
@@ -21,8 +21,8 @@ from dragoman.formats.html_blocks import (
     place_of,
     skipped_text,
 )
-from dragoman.formats.html_tokens import Kept, Token, Tokenizer
-from dragoman.formats.inline import Place
+from dragoman.formats.html.tokens import Kept, Token, Tokenizer
+from dragoman.formats.inline import TextFragment
 from dragoman.formats.markdown.blocks import Block, Kind, Layout
 from dragoman.formats.markdown.inline import Caption, Inline, read_inline, title_in
 from dragoman.formats.markdown.writing import (
@@ -34,7 +34,7 @@ from dragoman.formats.markdown.writing import (
     tidied,
     write_caption,
 )
-from dragoman.formats.source import Source, Splices
+from dragoman.formats.source import SourceFile, Splicer
 
 _OWN_ANCHOR = re.compile(r"""(?:\b(?:id|name)\s*=\s*["']?|\{:?\s*#)([^\s"'<>{}]++)""")
 _HEADING_ELSEWHERE = re.compile(r"[^:#]+\.(?:md|markdown)#.+", re.IGNORECASE)
@@ -45,10 +45,10 @@ class _Prose(NamedTuple):
     inline: Inline
 
 
-class Markdown(Document):
+class MarkdownDocument(Document):
     """A translation has the blocks of its source, and each has as many lines where its words allow."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self._layout = Layout(source)
         self._html = Tokenizer(source, self._layout.text)
@@ -61,12 +61,14 @@ class Markdown(Document):
         self.units = []
         for block in self._layout.blocks:
             self._add_block(block)
-        self._numbers = {(unit.line, unit.places[0].text): number for number, unit in enumerate(self.units)}
+        self._numbers = {
+            (unit.line, unit.fragments[0].text): number for number, unit in enumerate(self.units)
+        }
         self.skipped = sorted({*self._skipped, *self._links_to_headings_elsewhere()})
 
-    def _add(self, slot: _Prose | Slot | Caption, start: int, place: Place) -> None:
+    def _add(self, slot: _Prose | Slot | Caption, start: int, place: TextFragment) -> None:
         self._slots.append(slot)
-        self.units.append(Unit(self.source.line_at(start), core_of(place.text), [place]))
+        self.units.append(TextUnit(self.source.line_at(start), strip_outer_markup(place.text), [place]))
 
     def _add_block(self, block: Block) -> None:
         if block.kind is Kind.HTML:
@@ -75,7 +77,7 @@ class Markdown(Document):
             text = self._layout.text
             title = title_in(text, block.start, block.end)
             if title and not text[block.start : title.start].rstrip(" \t\n>").endswith("]:"):
-                self._add(title, title.start, Place(title.text))
+                self._add(title, title.start, TextFragment(title.text))
         elif self._html.kept is not Kept.ASKED:
             self._add_prose(block)
 
@@ -101,7 +103,7 @@ class Markdown(Document):
                 self._headings[len(self.units)] = self._anchor_of(inline)
             self._add(_Prose(block, inline), block.start, place_of(inline.tokens, self._layout.text))
         for caption in inline.captions:
-            self._add(caption, caption.start, Place(caption.text))
+            self._add(caption, caption.start, TextFragment(caption.text))
         self._add_attributes(inline.tokens)
 
     def _anchor_of(self, inline: Inline) -> str:
@@ -110,25 +112,25 @@ class Markdown(Document):
         self._anchors[anchor] += 1
         return anchor if self._anchors[anchor] == 1 else f"{anchor}-{self._anchors[anchor] - 1}"
 
-    def _links_to_headings_elsewhere(self) -> Iterator[Skipped]:
+    def _links_to_headings_elsewhere(self) -> Iterator[SkippedText]:
         for start, address in self._links:
             if _HEADING_ELSEWHERE.fullmatch(address):
                 reason = f"the link to {unquote(address)} misses its heading once that file is translated"
-                yield Skipped(self.source.line_at(start), reason)
+                yield SkippedText(self.source.line_at(start), reason)
 
-    def accepts(self, unit: Unit, places: Sequence[str]) -> bool:
-        if not super().accepts(unit, places):
+    def accepts(self, unit: TextUnit, texts: Sequence[str]) -> bool:
+        if not super().accepts(unit, texts):
             return False
-        number = self._numbers[unit.line, unit.places[0].text]
+        number = self._numbers[unit.line, unit.fragments[0].text]
         slot = self._slots[number]
         if isinstance(slot, _Prose):
-            return self._style(number, slot, places[0]) is not None
-        return is_one_block(unit.places[0], places[0])
+            return self._style(number, slot, texts[0]) is not None
+        return is_one_block(unit.fragments[0], texts[0])
 
     def _style(self, number: int, prose: _Prose, text: str) -> Style | None:
         """Find the plainest way of writing a translation that reads back as the same words and markup."""
         if (number, text) not in self._styles:
-            place = self.units[number].places[0]
+            place = self.units[number].fragments[0]
             writer = Writer(prose.block, prose.inline, self._layout, self.source.text)
             parts = tidied(list(place.parts(text)))
             wanted = meaning(place, text)
@@ -139,7 +141,7 @@ class Markdown(Document):
 
     def _read_back(self, prose: _Prose, written: str) -> list[str | tuple[str, str]] | None:
         snippet = snippet_of(prose.block.kind, written)
-        source = Source(self.source.path, snippet.encode(errors="replace"), "utf-8")
+        source = SourceFile(self.source.path, snippet.encode(errors="replace"), "utf-8")
         try:
             layout = Layout(source)
             if not layout.blocks or layout.blocks[0].kind in (Kind.HTML, Kind.DEFINITION):
@@ -152,12 +154,12 @@ class Markdown(Document):
         place = place_of(inline.tokens, layout.text)
         return meaning(place, place.text)
 
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
-        splices = Splices(self.source.text)
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
+        splices = Splicer(self.source.text)
         linked = {unquote(address[1:]).lower() for _, address in self._links if address.startswith("#")}
         linked -= set(_OWN_ANCHOR.findall(self.source.text))
         for number, translation in translations.items():
-            slot, text = self._slots[number], translation.places[0]
+            slot, text = self._slots[number], translation.texts[0]
             if isinstance(slot, _Prose):
                 anchor = self._headings.get(number)
                 if anchor and anchor in linked:
@@ -172,9 +174,9 @@ class Markdown(Document):
                 splices.put(slot.start, slot.end, partial(self._render_html, slot, text, splices, language))
         return self.source.encode(splices.result())
 
-    def _render(self, number: int, prose: _Prose, text: str, splices: Splices, language: str | None) -> str:
-        place = self.units[number].places[0]
-        parts = tidied(place.written_parts(text, language))
+    def _render(self, number: int, prose: _Prose, text: str, splices: Splicer, language: str | None) -> str:
+        place = self.units[number].fragments[0]
+        parts = tidied(place.output_parts(text, language))
         writer = Writer(prose.block, prose.inline, self._layout, self.source.text)
         style = self._style(number, prose, text) or STYLES[-1]
         unwrapped = writer.write(parts, style, splices.part, False)
@@ -182,7 +184,7 @@ class Markdown(Document):
         is_harmless = wrapped == unwrapped or self._read_back(prose, wrapped) == meaning(place, text)
         return wrapped if is_harmless else unwrapped
 
-    def _render_html(self, slot: Slot, text: str, splices: Splices, language: str | None) -> str:
+    def _render_html(self, slot: Slot, text: str, splices: Splicer, language: str | None) -> str:
         raw = self.source.text[slot.start : slot.end]
         written = slot.render(raw, re.sub(r"[\r\n]", " ", text).strip(), splices, language)
         # The attribute may be in a table's cell.

@@ -10,9 +10,9 @@ from markdown_it.common.utils import unescapeAll
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token as MarkdownToken
 
-from dragoman.formats.html_tokens import Attribute, Token, Tokenizer
+from dragoman.formats.html.tokens import Attribute, Token, Tokenizer
 from dragoman.formats.markdown.blocks import FILLER, MAX_NESTING, Block, Layout
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 from dragoman.text.script import takes_no_space
 
 Rule = Callable[[StateInline, bool], bool]
@@ -98,7 +98,7 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def read_inline(block: Block, layout: Layout, source: Source, environment: dict[str, Any]) -> Inline:
+def read_inline(block: Block, layout: Layout, source: SourceFile, environment: dict[str, Any]) -> Inline:
     """Read a block that is not HTML. `environment` has the links that its file defines."""
     parser = _parser()
     tokens = parser.inline.parse(layout.masked[block.start : block.end], parser, environment, [])
@@ -139,7 +139,7 @@ def _placed(tokens: list[MarkdownToken], offset: int) -> Iterator[tuple[Markdown
 
 
 class _Reader:
-    def __init__(self, block: Block, layout: Layout, source: Source) -> None:
+    def __init__(self, block: Block, layout: Layout, source: SourceFile) -> None:
         self._block = block
         self._text = layout.text
         self._source = source

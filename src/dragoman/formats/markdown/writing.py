@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from dragoman.formats.inline import Code, Place
+from dragoman.formats.inline import NativeCode, TextFragment
 from dragoman.formats.markdown.blocks import Block, Kind, Layout
 from dragoman.formats.markdown.inline import Caption, Inline
 
-Parts = Sequence[str | Code]
+Parts = Sequence[str | NativeCode]
 Native = Callable[[int, int], str]
 
 _SIGN = re.compile(r"&(?=#?\w++;)|(?<![^\W_])_|_(?![^\W_])|\{(?=[{%])|[\\`*\[\]<~]")
@@ -49,50 +49,50 @@ STYLES = (
 )
 
 
-def tidied(parts: Parts) -> list[str | Code]:
+def tidied(parts: Parts) -> list[str | NativeCode]:
     """Return the parts with single spaces, which stand outside emphasis and not beside a line's end."""
-    result: list[str | Code] = []
+    result: list[str | NativeCode] = []
     has_space = False
     for part in parts:
         words = re.sub(r"[ \t\r\n\f]+", " ", part.replace("\0", "\ufffd")) if isinstance(part, str) else ""
         has_space = has_space or words.startswith(" ")
         if isinstance(part, str) and not words.strip(" "):
             continue
-        if isinstance(part, Code) and _is_emphasis(part) and part.shape == "close":
+        if isinstance(part, NativeCode) and _is_emphasis(part) and part.shape == "close":
             result.append(part)
             continue
         index = len(result)
         while (
             index
-            and isinstance(last := result[index - 1], Code)
+            and isinstance(last := result[index - 1], NativeCode)
             and _is_emphasis(last)
             and last.shape == "open"
         ):
             index -= 1
         if has_space and index and not any(map(_is_break, [result[index - 1], part])):
             result.insert(index, " ")
-        result.append(part if isinstance(part, Code) else words.strip(" "))
+        result.append(part if isinstance(part, NativeCode) else words.strip(" "))
         has_space = words.endswith(" ")
     return _joined(result)
 
 
-def _joined(parts: Parts) -> list[str | Code]:
-    result: list[str | Code] = []
+def _joined(parts: Parts) -> list[str | NativeCode]:
+    result: list[str | NativeCode] = []
     for is_text, group in groupby(parts, lambda part: isinstance(part, str)):
         members = list(group)
         result += ["".join(map(str, members))] if is_text else members
     return result
 
 
-def _is_emphasis(code: Code) -> bool:
+def _is_emphasis(code: NativeCode) -> bool:
     return code.identity in ("em", "strong", "s")
 
 
-def _is_break(part: str | Code) -> bool:
-    return isinstance(part, Code) and part.name == "br"
+def _is_break(part: str | NativeCode) -> bool:
+    return isinstance(part, NativeCode) and part.name == "br"
 
 
-def meaning(place: Place, text: str) -> list[str | tuple[str, str]]:
+def meaning(place: TextFragment, text: str) -> list[str | tuple[str, str]]:
     """Return what must be equal in a translation and in what is read back."""
     parts = tidied(list(place.parts(text)))
     return [
@@ -132,7 +132,7 @@ class Writer:
         """Write tidied parts. `native` gives a stretch of the file."""
         pieces = []
         for index, part in enumerate(parts):
-            if isinstance(part, Code):
+            if isinstance(part, NativeCode):
                 pieces.append(self._code(part, style, native))
                 continue
             is_last = index == len(parts) - 1
@@ -150,7 +150,7 @@ class Writer:
         written = "".join(pieces)
         return (self._wrapped(written) if wraps else written).replace(_SOFT_SPACE, " ")
 
-    def _code(self, code: Code, style: Style, native: Native) -> str:
+    def _code(self, code: NativeCode, style: Style, native: Native) -> str:
         start, end = code.native
         written = self._text[start:end]
         if _is_emphasis(code) and _DELIMITER.fullmatch(written):
@@ -212,9 +212,9 @@ def _at_line_start(text: str, is_whole_line: bool) -> str:
     return f"{text[:digits]}\\{text[digits:]}"
 
 
-def _opens_link(part: str | Code) -> bool:
+def _opens_link(part: str | NativeCode) -> bool:
     return (
-        isinstance(part, Code)
+        isinstance(part, NativeCode)
         and part.shape != "close"
         and part.identity.startswith(("a href=", " text=[", "code text=["))
     )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from dragoman.errors import FileError
-from dragoman.formats.inline import Code, tagged
-from dragoman.formats.source import Line
-from dragoman.formats.subtitles.cues import Cue, Subtitles, seconds
+from dragoman.formats.inline import NativeCode, build_fragment
+from dragoman.formats.source import SourceLine
+from dragoman.formats.subtitles.cues import Cue, SubtitleDocument, seconds
 
 _USUAL_FIELDS = ["layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text"]
 _TIME = re.compile(r"[0-9]{1,4}:[0-9]{1,2}:[0-9]{1,2}[.:][0-9]{1,4}")
@@ -17,7 +17,7 @@ _SWITCH = re.compile(r"\{\\([ibus])([01]?)\}")
 _HARMLESS = str.maketrans({"{": "｛", "}": "｝", "\\": "\\\u2060", "\n": "\\N", "\xa0": "\\h"})
 
 
-class Ass(Subtitles):
+class AssDocument(SubtitleDocument):
     wraps_itself = True
 
     def read_cues(self) -> Iterator[Cue]:
@@ -35,7 +35,7 @@ class Ass(Subtitles):
                 self.source.path, "has no [Events] section; check the file, or name its --format", 1
             )
 
-    def _read_cue(self, line: Line, fields: list[str]) -> Cue | None:
+    def _read_cue(self, line: SourceLine, fields: list[str]) -> Cue | None:
         values = dict(zip(fields, line.text.partition(":")[2].split(",", len(fields) - 1), strict=False))
         times = [values.get(field, "").strip() for field in ("start", "end")]
         if fields[-1] != "text" or "text" not in values or not all(map(_TIME.fullmatch, times)):
@@ -53,7 +53,7 @@ class Ass(Subtitles):
             line.end,
             begins,
             ends,
-            tagged(_parts(text)),
+            build_fragment(_parts(text)),
             speaker,
             values.get("style", ""),
         )
@@ -62,15 +62,15 @@ class Ass(Subtitles):
         return text.translate(_HARMLESS)
 
 
-def _parts(text: str) -> list[str | Code]:
-    parts: list[str | Code] = []
+def _parts(text: str) -> list[str | NativeCode]:
+    parts: list[str | NativeCode] = []
     opened: list[tuple[str, int, str]] = []
     is_drawing = False
     for at, part in enumerate(_BLOCK.split(text)):
         if not at % 2 and not (is_drawing and part):
             parts.append(part.replace("\\N", "\n").replace("\\h", "\xa0").replace("\\\u2060", "\\"))
             continue
-        parts.append(Code("lone", "br" if part == "\\n" else "m", at, part, part))
+        parts.append(NativeCode("lone", "br" if part == "\\n" else "m", at, part, part))
         if scales := _DRAWING.findall(part):
             is_drawing = scales[-1].strip("0") != ""
         if (switch := _SWITCH.fullmatch(part)) and switch[2] == "1":
@@ -78,7 +78,7 @@ def _parts(text: str) -> list[str | Code]:
         elif switch and opened and opened[-1][0] == switch[1]:
             name, start, opening = opened.pop()
             parts[start], parts[at] = (
-                Code("open", name, start, opening, opening),
-                Code("close", name, start, part, opening),
+                NativeCode("open", name, start, opening, opening),
+                NativeCode("close", name, start, part, opening),
             )
     return parts

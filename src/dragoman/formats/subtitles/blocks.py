@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dragoman.errors import FileError
-from dragoman.formats.source import Line, Source
+from dragoman.formats.source import SourceFile, SourceLine
 from dragoman.formats.subtitles.cues import seconds
 
 _TIME = r"(?:[0-9]{1,4}:)?[0-9]{1,2}:[0-9]{1,2}(?:[.,:][0-9]{1,4})?"
@@ -14,7 +14,7 @@ _LIKE_A_TIMING = re.compile(r"\s*\d+:\d\S*\s*[-–—=]*>|\s*\d+:\d+:\d+[.,]|.{0
 
 
 class Block(NamedTuple):
-    lines: list[Line]  # without its number and timing; a cue may have none
+    lines: list[SourceLine]  # without its number and timing; a cue may have none
     times: tuple[float, float] | None
     follows_spaces: bool = False  # Only lines of spaces part it from the block before.
 
@@ -24,10 +24,10 @@ class Block(NamedTuple):
         return is_numbered or any(_LIKE_A_TIMING.match(line.text) for line in self.lines)
 
 
-def read_blocks(source: Source) -> Iterator[Block]:
+def read_blocks(source: SourceFile) -> Iterator[Block]:
     """Cut a file at its blank lines and before its timings."""
     block = Block([], None)
-    for line in [*source.lines(), Line(0, 0, "")]:
+    for line in [*source.lines(), SourceLine(0, 0, "")]:
         timing = TIMING.fullmatch(line.text)
         if not timing and line.text.strip("\x1a\0 \t"):
             block.lines.append(line)
@@ -47,6 +47,6 @@ def read_blocks(source: Source) -> Iterator[Block]:
             block = Block([], None, bool(line.text) and (has_content or block.follows_spaces))
 
 
-def bad_timing(source: Source, block: Block, example: str) -> FileError:
+def bad_timing(source: SourceFile, block: Block, example: str) -> FileError:
     line = block.lines[len(block.lines) > 1 and block.lines[0].text.strip().isdecimal()]
     return FileError(source.path, f"a cue needs a timing line here, such as {example}; mend it", line.number)

@@ -6,11 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from dragoman.formats.document import Document, Translation, Unit, core_of
-from dragoman.formats.inline import Code, Place
-from dragoman.formats.source import Source, Splices
-from dragoman.markup.grammar import find_placeholders
-from dragoman.markup.wrapping import Unwrapped, join_lines, runs_on, share_out, unwrap, visible
+from dragoman.formats.document import Document, TextUnit, UnitTranslation, strip_outer_markup
+from dragoman.formats.inline import NativeCode, TextFragment
+from dragoman.formats.source import SourceFile, Splicer
+from dragoman.markup.grammar import find_placeholders, strip_tags
+from dragoman.markup.wrapping import (
+    UnwrappedText,
+    continues_sentence,
+    join_lines,
+    split_proportionally,
+    unwrap,
+)
 from dragoman.text.script import ends_clause, ends_sentence, final_marks, is_pause
 
 _USUAL_WIDTH = 42
@@ -31,7 +37,7 @@ class Cue(NamedTuple):
     end: int
     begins: float  # in seconds
     ends: float
-    place: Place
+    place: TextFragment
     speaker: str = ""
     style: str = ""
 
@@ -40,15 +46,15 @@ class _Text(NamedTuple):
     """A cue's words, and what is around them."""
 
     before: str
-    words: Unwrapped
+    words: UnwrappedText
     after: str
     rolls: bool = False  # It shares a line with the cue before or after it, as live captions do.
 
 
-class Subtitles(Document):
+class SubtitleDocument(Document):
     wraps_itself = False
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         cues = list(self.read_cues())
         rolling = _rolling(cues)
@@ -64,7 +70,7 @@ class Subtitles(Document):
             self._cues.append([cues[at] for at in group])
             own = self._texts[first.line] = _without_joining_dots([texts[at] for at in group])
             words = join_lines([text.words.text for text in own])
-            self.units.append(Unit(first.line, words, [cues[at].place for at in group], first.speaker))
+            self.units.append(TextUnit(first.line, words, [cues[at].place for at in group], first.speaker))
 
     @abstractmethod
     def read_cues(self) -> Iterable[Cue]: ...
@@ -74,34 +80,34 @@ class Subtitles(Document):
 
     def render(self, cue: Cue, text: str, language: str | None) -> str:
         """Write a cue's text in the format's own markup."""
-        parts = cue.place.written_parts(text, language)
-        return "".join(part.native if isinstance(part, Code) else self.escape(part) for part in parts)
+        parts = cue.place.output_parts(text, language)
+        return "".join(part.native if isinstance(part, NativeCode) else self.escape(part) for part in parts)
 
     def unit_times(self, index: int) -> tuple[float, float]:
         return self._cues[index][0].begins, self._cues[index][-1].ends
 
-    def lay_out(self, unit: Unit, translation: str) -> list[str]:
+    def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
         texts = self._texts[unit.line]
         translation = "\n".join(filter(None, map(str.strip, translation.split("\n"))))
         if len(texts) > 1:
             translation = translation.replace("\n", " ")
-        shares = share_out(translation, [len(text.words.text) for text in texts])
+        shares = split_proportionally(translation, [len(text.words.text) for text in texts])
         shares += ["…"] * (len(texts) - len(shares))
         return [
             text.before + (share if text.rolls else self._wrapped(share, text.words)) + text.after
             for share, text in zip(shares, texts, strict=True)
         ]
 
-    def _wrapped(self, text: str, original: Unwrapped) -> str:
+    def _wrapped(self, text: str, original: UnwrappedText) -> str:
         lengths = [[1] * len(lines) for lines in original.lengths]  # Even lines read best.
-        if lengths == [[1]] and not self.wraps_itself and len(visible(text)) > self._width:
+        if lengths == [[1]] and not self.wraps_itself and len(strip_tags(text)) > self._width:
             lengths = [[1, 1]]
         return original._replace(lengths=lengths).rewrap(text)
 
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
-        splices = Splices(self.source.text)
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
+        splices = Splicer(self.source.text)
         for number, translation in translations.items():
-            for cue, text in zip(self._cues[number], translation.places, strict=True):
+            for cue, text in zip(self._cues[number], translation.texts, strict=True):
                 splices.put(cue.start, cue.end, self.render(cue, text, language))
         return self.source.encode(splices.result())
 
@@ -114,7 +120,7 @@ def seconds(time: str) -> float:
 
 
 def _lines_of(text: str) -> list[str]:
-    return [" ".join(line.split()) for line in visible(text).split("\n") if line.strip()]
+    return [" ".join(line.split()) for line in strip_tags(text).split("\n") if line.strip()]
 
 
 def _rolling(cues: Sequence[Cue]) -> set[int]:
@@ -133,14 +139,14 @@ def _rolling(cues: Sequence[Cue]) -> set[int]:
 def _take_apart(text: str, rolls: bool) -> _Text:
     """A line that rolls is translated alone, so that it reads the same in each cue that shows it."""
     words = unwrap(text, lambda line, following: not rolls and _runs_on(line, following))
-    before, core, after = words.text.partition(core_of(words.text) or words.text or " ")
+    before, core, after = words.text.partition(strip_outer_markup(words.text) or words.text or " ")
     if "\n" in before + after:
         return _Text("", words, "", rolls)
     return _Text(before, words._replace(text=core), after, rolls)
 
 
 def _runs_on(line: str, following: str) -> bool:
-    return runs_on(_DIRECTION_MARKS.sub("", line), _DIRECTION_MARKS.sub("", following))
+    return continues_sentence(_DIRECTION_MARKS.sub("", line), _DIRECTION_MARKS.sub("", following))
 
 
 class _Habits(NamedTuple):
@@ -188,7 +194,7 @@ def _repeats(text: str, following: str) -> bool:
 def _may_join(first: Cue, second: Cue, ours: _Text, theirs: _Text) -> bool:
     """Tags inside the words would have to be cut in two."""
     looks = [
-        [one.native if isinstance(one, Code) else one for one in cue.place.parts(text.before)]
+        [one.native if isinstance(one, NativeCode) else one for one in cue.place.parts(text.before)]
         for cue, text in ((first, ours), (second, theirs))
     ]
     inner = (one.kind for text in (ours, theirs) for one in find_placeholders(text.words.text))
@@ -198,9 +204,9 @@ def _may_join(first: Cue, second: Cue, ours: _Text, theirs: _Text) -> bool:
         and (first.speaker, first.style) == (second.speaker, second.style)
         and (
             looks[0] == looks[1]
-            or (not theirs.before and not visible(ours.after) and ours.before == visible(ours.before))
+            or (not theirs.before and not strip_tags(ours.after) and ours.before == strip_tags(ours.before))
         )
-        and not visible(theirs.before).strip()
+        and not strip_tags(theirs.before).strip()
         and {"tag", "break"}.isdisjoint(inner)
     )
 
@@ -213,7 +219,7 @@ def _reads_on(text: str, following: str, habits: _Habits) -> bool:
     if _TRAILING_DOTS.search(text[-5:]):
         has_dots = bool(_LEADING_DOTS.match(following))
         return _LEADING_DOTS.sub("", following[:5], count=1)[:1].islower() or (has_dots and is_caseless)
-    if not runs_on(text, following):
+    if not continues_sentence(text, following):
         return False
     if following[0].islower() or (is_pause(text[-1]) and (is_caseless or not text[-1].isascii())):
         return True

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from dragoman.formats.inline import Code, tagged
+from dragoman.formats.inline import NativeCode, build_fragment
 from dragoman.formats.subtitles.blocks import bad_timing, read_blocks
-from dragoman.formats.subtitles.cues import Cue, Subtitles
+from dragoman.formats.subtitles.cues import Cue, SubtitleDocument
 
 _OVERRIDE = re.compile(r"(\{\\[^{}\n]*\})")
 _TIMESTAMP = re.compile(r"\d:\d+:(?=\d+[.,]\d)")
 
 
-class Srt(Subtitles):
+class SrtDocument(SubtitleDocument):
     def read_cues(self) -> Iterator[Cue]:
         times = None
         for block in read_blocks(self.source):
@@ -23,8 +23,8 @@ class Srt(Subtitles):
             if not lines:
                 continue
             parts = _OVERRIDE.split("\n".join(line.text for line in lines))
-            place = tagged(
-                Code("lone", "m", at, part, part) if at % 2 else part for at, part in enumerate(parts)
+            place = build_fragment(
+                NativeCode("lone", "m", at, part, part) if at % 2 else part for at, part in enumerate(parts)
             )
             yield Cue(lines[0].number, lines[0].start, lines[-1].end, *times, place)
 

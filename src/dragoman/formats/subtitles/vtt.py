@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from dragoman.errors import FileError
-from dragoman.formats.inline import Code, Ruby, is_reading, tagged
+from dragoman.formats.inline import NativeCode, Ruby, build_fragment, is_reading
 from dragoman.formats.subtitles.blocks import bad_timing, read_blocks
-from dragoman.formats.subtitles.cues import Cue, Subtitles, seconds
+from dragoman.formats.subtitles.cues import Cue, SubtitleDocument, seconds
 
 _NO_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _TAG = re.compile(r"(<rt>[^<]*</rt>|<[/\w][^<>\n]*>)")
@@ -19,7 +19,7 @@ _VOICE = re.compile(r"<v(?:\.\S*)?[ \t]+([^<>]*)>")
 _PAIRED = {"b": "b", "i": "i", "u": "u", "c": "c", "v": "g", "lang": "g", "ruby": "g"}
 
 
-class WebVtt(Subtitles):
+class WebVttDocument(SubtitleDocument):
     def read_cues(self) -> Iterator[Cue]:
         if not self.source.text.lstrip().startswith("WEBVTT"):
             raise FileError(
@@ -40,7 +40,12 @@ class WebVtt(Subtitles):
                 voice = _VOICE.match(text)
                 speaker = html.unescape(voice[1]) if voice else ""
                 yield Cue(
-                    lines[0].number, lines[0].start, lines[-1].end, *times, tagged(_parts(text)), speaker
+                    lines[0].number,
+                    lines[0].start,
+                    lines[-1].end,
+                    *times,
+                    build_fragment(_parts(text)),
+                    speaker,
                 )
 
     def render(self, cue: Cue, text: str, language: str | None) -> str:
@@ -60,24 +65,24 @@ def _pieces(text: str) -> Iterator[str | Ruby]:
         base = html.unescape(_READING.sub("", ruby[0]))
         if is_reading(base, ruby[0]):
             yield from _TAG.split(text[position : ruby.start()])
-            yield Ruby(base, Code("lone", "m", ruby.start(), ruby[0]))
+            yield Ruby(base, NativeCode("lone", "m", ruby.start(), ruby[0]))
             position = ruby.end()
     yield from _TAG.split(text[position:])
 
 
-def _parts(text: str) -> list[str | Code | Ruby]:
-    parts: list[str | Code | Ruby] = []
+def _parts(text: str) -> list[str | NativeCode | Ruby]:
+    parts: list[str | NativeCode | Ruby] = []
     opened: list[tuple[str, int, str]] = []
     for at, part in enumerate(_pieces(text)):
         if isinstance(part, Ruby):
             parts.append(part)
             continue
         name = found[1] if at % 2 and (found := _NAME.match(part)) else ""
-        parts.append(Code("lone", "m", at, part, part) if at % 2 else html.unescape(part))
+        parts.append(NativeCode("lone", "m", at, part, part) if at % 2 else html.unescape(part))
         if name in _PAIRED and not part.startswith("</"):
             opened.append((name, at, part))
         elif opened and name == opened[-1][0]:
             _, start, opening = opened.pop()
-            parts[start] = Code("open", _PAIRED[name], start, opening, opening)
-            parts[at] = Code("close", _PAIRED[name], start, part, opening)
+            parts[start] = NativeCode("open", _PAIRED[name], start, opening, opening)
+            parts[at] = NativeCode("close", _PAIRED[name], start, part, opening)
     return parts

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.formats.tables import Row, Table
-from dragoman.human_eval.campaign import RANK, Campaign, Scale
-from dragoman.human_eval.formats import extras
-from dragoman.human_eval.formats.gathering import Gathering, Sheet, headed, plain
-from dragoman.metrics.scores import METRICS
+from dragoman.formats.tables import Table, TableRow
+from dragoman.human_eval.campaign import RANK, Campaign, RatingScale
+from dragoman.human_eval.formats import extra_columns
+from dragoman.human_eval.formats.builder import CampaignBuilder, JudgementSheet, find_sheet, normalise_heading
+from dragoman.metrics.registry import METRICS
 
 _SCALE, _METRIC = "scale", "metric"
 _LOWER_IS_BETTER = ", lower is better"
@@ -38,9 +38,9 @@ def parse_roles(given: Sequence[str]) -> Roles:
     roles: dict[str, list[str]] = {}
     for text in given:
         role, _, name = text.partition("=")
-        if plain(role) not in _NAMES or not name.strip():
+        if normalise_heading(role) not in _NAMES or not name.strip():
             raise DragomanError(f"--column takes ROLE=HEADING, where the role is one of {', '.join(_NAMES)}")
-        roles.setdefault(plain(role), []).append(name)
+        roles.setdefault(normalise_heading(role), []).append(name)
     return roles
 
 
@@ -49,23 +49,25 @@ def _names(roles: Roles) -> Roles:
     return {**_NAMES, **judged, **roles}
 
 
-def sheet_of(table: Table, roles: Roles) -> Sheet | None:
+def sheet_of(table: Table, roles: Roles) -> JudgementSheet | None:
     """Find the table's header, if it is one of ratings or ranks."""
     names = _names(roles)
     asked = ([name] for some in roles.values() for name in some)
-    sheet = headed(table, names["system"], [*names["sentence"], *names["source"]], *asked)
+    sheet = find_sheet(table, names["system"], [*names["sentence"], *names["source"]], *asked)
     return sheet if sheet and _Columns(sheet, roles).scores else None
 
 
 class _Columns:
-    def __init__(self, sheet: Sheet, roles: Roles) -> None:
+    def __init__(self, sheet: JudgementSheet, roles: Roles) -> None:
         def several(headings: Sequence[str]) -> dict[str, int]:
-            return {plain(name): at for name in headings if (at := sheet.column([name])) is not None}
+            return {
+                normalise_heading(name): at for name in headings if (at := sheet.column([name])) is not None
+            }
 
         names = _names(roles)
         self.single = {role: sheet.column(some) for role, some in names.items()}
-        self.same_as = sheet.column([extras.SAME_AS])
-        self.scales = {plain(name): column for name, column in sheet.prefixed(_SCALE).items()}
+        self.same_as = sheet.column([extra_columns.SAME_AS])
+        self.scales = {normalise_heading(name): column for name, column in sheet.prefixed(_SCALE).items()}
         self.penalties = several(names["penalty"])
         self.metrics = several(names["metric"]) | sheet.prefixed(_METRIC)
         # A column with a scale beside it is a score, unless the user has named the scores.
@@ -78,14 +80,14 @@ class _Columns:
             self.single["translation"] = None
 
 
-def read(sheets: Sequence[Sheet], roles: Roles) -> Campaign:
+def read(sheets: Sequence[JudgementSheet], roles: Roles) -> Campaign:
     """Make one campaign of these sheets."""
-    gathering = Gathering()
+    gathering = CampaignBuilder()
     layouts = [_Columns(sheet, roles) for sheet in sheets]
     seen = Counter[tuple[str, ...]]()
-    stated: dict[str, Scale] = {}
+    stated: dict[str, RatingScale] = {}
     for sheet, columns in zip(sheets, layouts, strict=True):
-        reader = extras.Reader(sheet, gathering, roles.get("background", ()))
+        reader = extra_columns.ExtraColumnReader(sheet, gathering, roles.get("background", ()))
         for row in sheet.rows:
             if where := _add(gathering, sheet, row, columns, seen):
                 reader.read(row, where[0], where[1])
@@ -98,7 +100,7 @@ def read(sheets: Sequence[Sheet], roles: Roles) -> Campaign:
     )
 
 
-def _stated_scales(sheet: Sheet, columns: _Columns) -> dict[str, Scale]:
+def _stated_scales(sheet: JudgementSheet, columns: _Columns) -> dict[str, RatingScale]:
     scales = {}
     for name, column in columns.scales.items():
         row = next((row for row in sheet.rows if sheet.cell(row, column)), None)
@@ -107,11 +109,13 @@ def _stated_scales(sheet: Sheet, columns: _Columns) -> dict[str, Scale]:
         parts = _RANGE.fullmatch(sheet.cell(row, column))
         if not parts:
             raise FileError(sheet.name, f"the scale of {name} is no range; write it as in 1 to 5", row.line)
-        scales[name] = Scale(name, "", float(parts[1]), float(parts[2]), higher_is_better=not parts[3])
+        scales[name] = RatingScale(name, "", float(parts[1]), float(parts[2]), higher_is_better=not parts[3])
     return scales
 
 
-def _scales(gathering: Gathering, layouts: Sequence[_Columns], stated: Mapping[str, Scale]) -> list[Scale]:
+def _scales(
+    gathering: CampaignBuilder, layouts: Sequence[_Columns], stated: Mapping[str, RatingScale]
+) -> list[RatingScale]:
     """A scale that no file states runs from the lowest answer to the highest."""
     answers: dict[str, list[float]] = {name: [] for columns in layouts for name in columns.scores}
     for verdict in gathering.verdicts.values():
@@ -127,12 +131,16 @@ def _scales(gathering: Gathering, layouts: Sequence[_Columns], stated: Mapping[s
             values += [stated[name].low, stated[name].high]
             higher_is_better = higher_is_better and stated[name].higher_is_better
         if values:
-            scales.append(Scale(name, "", min(values), max(values), higher_is_better=higher_is_better))
+            scales.append(RatingScale(name, "", min(values), max(values), higher_is_better=higher_is_better))
     return scales
 
 
 def _add(
-    gathering: Gathering, sheet: Sheet, row: Row, columns: _Columns, seen: Counter[tuple[str, ...]]
+    gathering: CampaignBuilder,
+    sheet: JudgementSheet,
+    row: TableRow,
+    columns: _Columns,
+    seen: Counter[tuple[str, ...]],
 ) -> tuple[int, int, str] | None:
     """Without a column of raters, a translation's answers are numbered as they are `seen`."""
 
@@ -173,16 +181,16 @@ def rows(campaign: Campaign) -> list[list[str | float]]:
     for judgement in campaign.ordered_judgements():
         item = campaign.items[judgement.item]
         cells = [campaign.raters[judgement.rater].name, item.key, item.label, judgement.system]
-        scores = [_shortest(judgement.verdict.scores.get(name)) for name in scales]
-        texts = [item.source, campaign.text_of(judgement), item.reference]
+        scores = [_shortest(judgement.annotation.scores.get(name)) for name in scales]
+        texts = [item.source, campaign.judged_text(judgement), item.reference]
         automatic = [_shortest(item.metrics.get(judgement.system, {}).get(name)) for name in metrics]
-        extra = extras.of_answer(campaign, judgement.rater, judgement.item) | ranges
-        extra[extras.SAME_AS] = extras.same_as(campaign, judgement)
+        extra = extra_columns.of_answer(campaign, judgement.rater, judgement.item) | ranges
+        extra[extra_columns.SAME_AS] = extra_columns.same_as(campaign, judgement)
         table.append(([*cells[first_column:], *scores, *texts, *automatic], extra))
-    return extras.joined(head[first_column:], table)
+    return extra_columns.joined(head[first_column:], table)
 
 
-def _range_of(scale: Scale) -> str:
+def _range_of(scale: RatingScale) -> str:
     low, high = (np.format_float_positional(end, trim="-") for end in (scale.low, scale.high))
     return f"{low} to {high}{'' if scale.higher_is_better else _LOWER_IS_BETTER}"
 

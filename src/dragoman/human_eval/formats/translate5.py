@@ -14,10 +14,10 @@ from rapidfuzz.distance import Indel
 from scipy.optimize import linear_sum_assignment
 
 from dragoman.errors import FileError
-from dragoman.formats.tables import Row, Table
-from dragoman.human_eval.campaign import SEVERITIES, Campaign, Category, Error, Judgement
-from dragoman.human_eval.formats import extras
-from dragoman.human_eval.formats.gathering import Gathering, Sheet, plain
+from dragoman.formats.tables import Table, TableRow
+from dragoman.human_eval.campaign import SEVERITIES, Campaign, Category, ErrorSpan, Judgement
+from dragoman.human_eval.formats import extra_columns
+from dragoman.human_eval.formats.builder import CampaignBuilder, JudgementSheet, normalise_heading
 
 log = logging.getLogger("dragoman")
 
@@ -43,13 +43,13 @@ def recognises(table: Table) -> bool:
     )
 
 
-def _is_own(head: Row) -> bool:
-    return list(map(plain, head.cells[: len(_OWN_HEAD)])) == _OWN_HEAD
+def _is_own(head: TableRow) -> bool:
+    return list(map(normalise_heading, head.cells[: len(_OWN_HEAD)])) == _OWN_HEAD
 
 
 def read(tables: Sequence[Table], tagset: Sequence[Category]) -> Campaign:
     """Make one campaign of the annotators' files. A file that names no rater stands for one."""
-    sheets, gathering = _without_remarks(list(map(_sheet, tables))), Gathering()
+    sheets, gathering = _without_remarks(list(map(_sheet, tables))), CampaignBuilder()
     stems = [Path(sheet.name).stem for sheet in sheets]
     for number, (sheet, stem) in enumerate(zip(sheets, stems, strict=True), 1):
         if sheet.column(_ROLES["key"]) is None and len(sheet.rows) != len(sheets[0].rows):
@@ -62,10 +62,12 @@ def read(tables: Sequence[Table], tagset: Sequence[Category]) -> Campaign:
     return gathering.campaign(task="mqm", categories=gathering.place_errors(tagset))
 
 
-def _add_sheet(gathering: Gathering, sheet: Sheet, systems: Mapping[str, int], file_rater: str) -> None:
+def _add_sheet(
+    gathering: CampaignBuilder, sheet: JudgementSheet, systems: Mapping[str, int], file_rater: str
+) -> None:
     roles = {role: sheet.column(names) for role, names in _ROLES.items()}
-    same_as = sheet.prefixed(extras.SAME_AS)
-    reader = extras.Reader(sheet, gathering)
+    same_as = sheet.prefixed(extra_columns.SAME_AS)
+    reader = extra_columns.ExtraColumnReader(sheet, gathering)
     for number, row in enumerate(sheet.rows, 1):
         cells = {role: sheet.cell(row, column) for role, column in roles.items()}
         place = sheet.name, row.line
@@ -90,31 +92,31 @@ def _add_sheet(gathering: Gathering, sheet: Sheet, systems: Mapping[str, int], f
             reader.read(row, where[0], where[1])
 
 
-def _sheet(table: Table) -> Sheet:
+def _sheet(table: Table) -> JudgementSheet:
     if len(table.rows) < 2 or any("<mqm:" in cell for cell in table.rows[0].cells):
         raise FileError(table.name, "needs a first row that names the systems, and sentences below it")
     first = next(
         (at for at, row in enumerate(table.rows[:20]) if sum(map(bool, map(str.strip, row.cells))) > 1), 0
     )
     first = min(first, len(table.rows) - 2)
-    return Sheet(table.name, table.rows[first], table.rows[first + 1 :])
+    return JudgementSheet(table.name, table.rows[first], table.rows[first + 1 :])
 
 
-def _systems(sheet: Sheet) -> dict[str, int]:
+def _systems(sheet: JudgementSheet) -> dict[str, int]:
     """In an export of ours, a system may have the name of a role, as one named `reference` has."""
     if _is_own(sheet.head):
         taken = {sheet.column(["rater"]), *range(len(_OWN_HEAD))}
     else:
         names = {name for some in _ROLES.values() for name in some}
-        taken = {column for column, name in enumerate(sheet.head.cells) if plain(name) in names}
+        taken = {column for column, name in enumerate(sheet.head.cells) if normalise_heading(name) in names}
     return {
         name.strip(): column
         for column, name in enumerate(sheet.head.cells)
-        if column not in taken and plain(name) and not extras.is_extra(name)
+        if column not in taken and normalise_heading(name) and not extra_columns.is_extra(name)
     }
 
 
-def _without_remarks(sheets: Sequence[Sheet]) -> list[Sheet]:
+def _without_remarks(sheets: Sequence[JudgementSheet]) -> list[JudgementSheet]:
     """A column with no error in any file would be a flawless system. It is one only if it reads like one."""
     marked = {
         name
@@ -140,16 +142,16 @@ def _without_remarks(sheets: Sequence[Sheet]) -> list[Sheet]:
     return kept
 
 
-def _likeness(ours: Sheet, one: int, theirs: Sheet, other: int) -> float:
+def _likeness(ours: JudgementSheet, one: int, theirs: JudgementSheet, other: int) -> float:
     rows = zip(ours.rows[:_ROWS_TO_MATCH], theirs.rows, strict=False)
     texts = ((_MARK.sub("", left.cell(one)), _MARK.sub("", right.cell(other))) for left, right in rows)
     return fmean(Indel.normalized_similarity(*pair) for pair in texts)
 
 
-def _matched(sheet: Sheet, first: Sheet) -> dict[str, int]:
+def _matched(sheet: JudgementSheet, first: JudgementSheet) -> dict[str, int]:
     """Columns that one annotator's file names otherwise are known by their texts."""
     ours, theirs = _systems(first), _systems(sheet)
-    if len(ours) != len(theirs) or set(map(plain, ours)) == set(map(plain, theirs)):
+    if len(ours) != len(theirs) or set(map(normalise_heading, ours)) == set(map(normalise_heading, theirs)):
         return theirs
     fits = np.array(
         [[_likeness(first, one, sheet, other) for other in theirs.values()] for one in ours.values()]
@@ -162,7 +164,7 @@ def _matched(sheet: Sheet, first: Sheet) -> dict[str, int]:
     return {name: theirs[other] for name, other in zip(ours, names, strict=True)}
 
 
-def _parsed(cell: str, place: tuple[str, int], paths: dict[str, Category]) -> tuple[str, list[Error]]:
+def _parsed(cell: str, place: tuple[str, int], paths: dict[str, Category]) -> tuple[str, list[ErrorSpan]]:
     """The text as the annotator was given it, before any edit, and its errors. It adds to `paths`."""
     text, is_inserted, opened, spans = "", False, {}, list[tuple[dict[str, str], list[int]]]()
     parts = _MARK.split(unicodedata.normalize("NFC", cell))
@@ -175,11 +177,11 @@ def _parsed(cell: str, place: tuple[str, int], paths: dict[str, Category]) -> tu
         if name == "mqm:startIssue":
             opened[told.get("id")] = len(spans)
             spans.append((told, [len(text)]))
-            paths |= extras.stated_path(told.get("type", ""), told.get("path", ""))
+            paths |= extra_columns.stated_path(told.get("type", ""), told.get("path", ""))
         elif name == "mqm:endIssue" and told.get("id") in opened:
             spans[opened.pop(told.get("id"))][1].append(len(text))
     return text, [
-        Error(
+        ErrorSpan(
             start=span[0],
             end=(*span, len(text))[1],
             category=(told.get("type", ""),),
@@ -195,7 +197,7 @@ def files(campaign: Campaign) -> Iterator[tuple[str, list[list[str]]]]:
     categories = campaign.design.categories
     names = Counter(category[-1] for category in categories)
     labels = {path: path[-1] if names[path[-1]] == 1 else "/".join(path) for path in categories}
-    paths = extras.unguessable_paths(campaign, labels)
+    paths = extra_columns.unguessable_paths(campaign, labels)
     types = {
         path: {"type": label} | ({"path": paths[path]} if path in paths else {})
         for path, label in labels.items()
@@ -205,7 +207,7 @@ def files(campaign: Campaign) -> Iterator[tuple[str, list[list[str]]]]:
         answers.setdefault(judgement.rater, {}).setdefault(judgement.item, []).append(judgement)
     for rater, by_item in sorted(answers.items()):
         rows = (_row(campaign, judgements, types) for judgements in by_item.values())
-        yield campaign.raters[rater].name, extras.joined([*_OWN_HEAD, *campaign.design.systems], rows)
+        yield campaign.raters[rater].name, extra_columns.joined([*_OWN_HEAD, *campaign.design.systems], rows)
 
 
 def _row(
@@ -215,12 +217,12 @@ def _row(
     item = campaign.items[judgements[0].item]
     rater = campaign.raters[judgements[0].rater]
     texts = dict.fromkeys(campaign.design.systems, _UNSEEN)
-    extra = {"rater": rater.name} | extras.of_answer(campaign, judgements[0].rater, judgements[0].item)
+    extra = {"rater": rater.name} | extra_columns.of_answer(campaign, judgements[0].rater, judgements[0].item)
     for judgement in judgements:
         texts[judgement.system] = _marked(
-            campaign.text_of(judgement), judgement.verdict.errors, rater.name, types
+            campaign.judged_text(judgement), judgement.annotation.errors, rater.name, types
         )
-        extra[f"{extras.SAME_AS}: {judgement.system}"] = extras.same_as(campaign, judgement)
+        extra[f"{extra_columns.SAME_AS}: {judgement.system}"] = extra_columns.same_as(campaign, judgement)
     return [item.key, item.label, _escaped(item.source), item.reference, *texts.values()], extra
 
 
@@ -229,7 +231,7 @@ def _escaped(text: str) -> str:
 
 
 def _marked(
-    text: str, errors: Sequence[Error], agent: str, types: Mapping[Category, Mapping[str, str]]
+    text: str, errors: Sequence[ErrorSpan], agent: str, types: Mapping[Category, Mapping[str, str]]
 ) -> str:
     marks = []
     for number, error in enumerate(errors, 1):

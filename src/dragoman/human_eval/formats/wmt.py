@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from dragoman.errors import FileError
-from dragoman.formats.tables import Row, Table
-from dragoman.human_eval.campaign import SEVERITIES, Campaign, Category, Error, Side
-from dragoman.human_eval.formats import extras
-from dragoman.human_eval.formats.gathering import Gathering, Sheet, headed, plain
+from dragoman.formats.tables import Table, TableRow
+from dragoman.human_eval.campaign import SEVERITIES, Campaign, Category, ErrorSide, ErrorSpan
+from dragoman.human_eval.formats import extra_columns
+from dragoman.human_eval.formats.builder import CampaignBuilder, JudgementSheet, find_sheet, normalise_heading
 
 HEAD = ["system", "doc", "doc_id", "seg_id", "rater", "source", "target", "category", "severity", "comment"]
 _KEY = ("globalSegId", "seg_id", "docSegId")
@@ -17,23 +17,23 @@ _NO_ERROR, _MOST_DOCUMENTS = "No-error", 20
 _MARK, _SPELT_OUT = re.compile(r"</?v>"), re.compile(r"&(?:amp;)*lt;(?=/?v>)")
 
 
-def sheet_of(table: Table) -> Sheet | None:
-    return headed(table, ["system"], ["category"], ["severity"], ["target"], _KEY)
+def sheet_of(table: Table) -> JudgementSheet | None:
+    return find_sheet(table, ["system"], ["category"], ["severity"], ["target"], _KEY)
 
 
-def read(sheets: Sequence[Sheet], tagset: Sequence[Category]) -> Campaign:
+def read(sheets: Sequence[JudgementSheet], tagset: Sequence[Category]) -> Campaign:
     """Make one campaign of these sheets. A few documents become labels, and many a part of each key."""
-    gathering = Gathering()
+    gathering = CampaignBuilder()
     documents = set()
     for sheet in sheets:
         column = sheet.column(["doc"])
         documents |= {sheet.cell(row, column) for row in sheet.rows}
     for sheet in sheets:
         columns = {
-            name: sheet.column([name]) for name in (*HEAD, "reference", "label", _PATH, extras.SAME_AS)
+            name: sheet.column([name]) for name in (*HEAD, "reference", "label", _PATH, extra_columns.SAME_AS)
         }
         columns["key"] = sheet.column(_KEY)
-        reader = extras.Reader(sheet, gathering)
+        reader = extra_columns.ExtraColumnReader(sheet, gathering)
         for row in sheet.rows:
             if len(row.cells) <= (columns["severity"] or 0):
                 raise FileError(
@@ -51,7 +51,9 @@ def read(sheets: Sequence[Sheet], tagset: Sequence[Category]) -> Campaign:
     return gathering.campaign(task="mqm", categories=gathering.place_errors(tagset))
 
 
-def _add(gathering: Gathering, sheet: Sheet, row: Row, cells: Mapping[str, str]) -> tuple[int, int]:
+def _add(
+    gathering: CampaignBuilder, sheet: JudgementSheet, row: TableRow, cells: Mapping[str, str]
+) -> tuple[int, int]:
     """Gives the row's rater and item."""
     place = sheet.name, row.line
     where = gathering.locate(cells["rater"] or "rater", cells["label"], cells["key"], cells["system"], place)
@@ -61,19 +63,22 @@ def _add(gathering: Gathering, sheet: Sheet, row: Row, cells: Mapping[str, str])
     item.source = item.source or source
     item.reference = item.reference or cells["reference"]
     verdict = gathering.verdict(where, target)
-    gathering.share(where, cells[extras.SAME_AS])
-    severity = plain(cells["severity"])
-    if plain(_NO_ERROR) in (plain(cells["category"]), severity) or severity == "hotw test":
+    gathering.share(where, cells[extra_columns.SAME_AS])
+    severity = normalise_heading(cells["severity"])
+    if (
+        normalise_heading(_NO_ERROR) in (normalise_heading(cells["category"]), severity)
+        or severity == "hotw test"
+    ):
         return where[:2]
     if severity not in ("", *SEVERITIES):
         raise FileError(
             sheet.name, f"the severity '{severity[:40]}' is none of {', '.join(SEVERITIES)}", row.line
         )
     start, end = in_target or in_source or (None, None)
-    side: Side = "source" if in_source and not in_target else "target"
-    gathering.paths |= extras.stated_path(cells["category"], cells[_PATH])
+    side: ErrorSide = "source" if in_source and not in_target else "target"
+    gathering.paths |= extra_columns.stated_path(cells["category"], cells[_PATH])
     verdict.errors.append(
-        Error(
+        ErrorSpan(
             side=side,
             start=start,
             end=end,
@@ -95,7 +100,7 @@ def _unmarked(text: str) -> tuple[str, tuple[int, int] | None]:
     return whole, (len(parts[0]), len(whole) - len(parts[-1]) * (len(parts) > 2)) if len(parts) > 1 else None
 
 
-def _marked(text: str, error: Error | None) -> str:
+def _marked(text: str, error: ErrorSpan | None) -> str:
     parts = (
         [text]
         if error is None or error.start is None
@@ -111,7 +116,7 @@ def _marked(text: str, error: Error | None) -> str:
 def rows(campaign: Campaign) -> list[list[str]]:
     """Make the table of a campaign's errors, with its header. The label is the document."""
     labels = {category: "/".join(category) for category in campaign.design.categories}
-    paths = extras.unguessable_paths(campaign, labels)
+    paths = extra_columns.unguessable_paths(campaign, labels)
     places = []
     sizes = Counter[str]()
     for item in campaign.items:
@@ -126,17 +131,17 @@ def rows(campaign: Campaign) -> list[list[str]]:
             "reference": item.reference,
             # So many documents would not be taken for labels.
             "label": item.label if len(sizes) > _MOST_DOCUMENTS else "",
-            extras.SAME_AS: extras.same_as(campaign, judgement),
-            **extras.of_answer(campaign, judgement.rater, judgement.item),
+            extra_columns.SAME_AS: extra_columns.same_as(campaign, judgement),
+            **extra_columns.of_answer(campaign, judgement.rater, judgement.item),
         }
-        for error in judgement.verdict.errors or (None,):
+        for error in judgement.annotation.errors or (None,):
             texts = [
                 _marked(text, error if error and error.side == side else None)
-                for side, text in (("source", item.source), ("target", campaign.text_of(judgement)))
+                for side, text in (("source", item.source), ("target", campaign.judged_text(judgement)))
             ]
             if error is None:
                 table.append(([*cells, *texts, _NO_ERROR, _NO_ERROR, ""], extra))
             else:
                 said = [labels[error.category], error.severity.title(), " ".join(error.note.split())]
                 table.append(([*cells, *texts, *said], extra | {_PATH: paths.get(error.category, "")}))
-    return extras.joined(HEAD, table)
+    return extra_columns.joined(HEAD, table)

@@ -6,16 +6,16 @@ import numpy as np
 from scipy import stats
 
 from dragoman.human_eval.campaign import Campaign
-from dragoman.human_eval.results.summaries import Figures
+from dragoman.human_eval.results.significance import Figures
 from dragoman.kernels.ragged import Array
-from dragoman.metrics.scores import METRICS, refuse_long_segments
-from dragoman.metrics.texts import Options, References, Text
+from dragoman.metrics.registry import METRICS, check_segment_lengths
+from dragoman.metrics.tokenisation import MetricOptions, References, TokenisedText
 from dragoman.text.lines import normalise
 
 _FEWEST = 3
 
 
-class Automatic:
+class MetricScores:
     """Sentence scores, each [system, item]. A system that is the reference has none."""
 
     def __init__(self, campaign: Campaign, metrics: Sequence[str]) -> None:
@@ -33,7 +33,7 @@ class Automatic:
         if not any(item.reference for item in items):
             return
         references = References(
-            [[normalise(item.reference) for item in items]], Options(campaign.design.target)
+            [[normalise(item.reference) for item in items]], MetricOptions(campaign.design.target)
         )
         self._metrics = {name: METRICS[name](references) for name in metrics if name not in imported}
         for name in self._metrics:
@@ -44,8 +44,8 @@ class Automatic:
                 item.outputs.get(system, item.reference) == item.reference for item in items if item.reference
             ):
                 continue
-            text = Text([normalise(item.outputs.get(system, "")) for item in items], references)
-            refuse_long_segments(system, text, list(self._metrics))
+            text = TokenisedText([normalise(item.outputs.get(system, "")) for item in items], references)
+            check_segment_lengths(system, text, list(self._metrics))
             for name, metric in self._metrics.items():
                 statistics = self._statistics[name][number] = metric.statistics(text)
                 self.sentences[name][number, scored] = metric.sentence_scores(statistics)[scored]
@@ -60,7 +60,7 @@ class Automatic:
         return float(self._metrics[name].score(self._statistics[name][system][items].sum(axis=0)))
 
 
-def correlation(ours: Array, theirs: Array, about: Mapping[str, object]) -> list[Figures]:
+def correlate(ours: Array, theirs: Array, about: Mapping[str, object]) -> list[Figures]:
     """None if either side never varies."""
     both = ~np.isnan(ours + theirs)
     x, y = ours[both], theirs[both]

@@ -7,24 +7,34 @@ from itertools import pairwise
 import numpy as np
 
 from dragoman.human_eval.results import tables
-from dragoman.human_eval.results.collecting import Results
-from dragoman.human_eval.results.summaries import Figures
+from dragoman.human_eval.results.analysis import CampaignAnalysis
+from dragoman.human_eval.results.judgement_table import HumanMeasure
+from dragoman.human_eval.results.significance import Figures
 from dragoman.human_eval.results.tables import title_of
-from dragoman.human_eval.results.values import Measure
-from dragoman.human_eval.results.verdict import unfinished_note, verdict
-from dragoman.report.charts import Chart, Curves, Pie, Point, Series, axis, by_category, curves, pie
-from dragoman.report.comparison import Ranges
-from dragoman.report.pages import render
-from dragoman.report.tables import Figure, Table
+from dragoman.human_eval.results.verdict import describe_campaign_outcome, unfinished_note
+from dragoman.report.charts import (
+    Chart,
+    ChartPoint,
+    PieChart,
+    Series,
+    XyChart,
+    category_chart,
+    fit_axis,
+    pie_chart,
+    xy_chart,
+)
+from dragoman.report.comparison import IntervalChart
+from dragoman.report.pages import render_page
+from dragoman.report.tables import NumberCell, ReportTable
 
 _MOST_ROWS, _MOST_POINTS, _MOST_SLICES, _MOST_BARS, _BINS = 500, 600, 8, 10, 5
 _MOST_GROUPS = 20  # A question with more different answers has them listed, without their scores.
 
 
-def review_page(results: Results) -> str:
-    figures, design, measures = results.figures, results.values.design, results.values.measures
+def review_page(results: CampaignAnalysis) -> str:
+    figures, design, measures = results.figures, results.table.design, results.table.measures
     names = [one["name"] for one in figures["systems"]]
-    items = {(item.label, item.key): item for item in results.values.campaign.items}
+    items = {(item.label, item.key): item for item in results.table.campaign.items}
     sentences = [
         (
             (one["sentence"], items[one["label"], one["sentence"]].outputs.get(one["system"], "")),
@@ -35,11 +45,11 @@ def review_page(results: Results) -> str:
     raters = [((one["name"],), one) for one in figures["raters"]][: _MOST_ROWS // max(1, len(names))]
     main = [one for one in figures["correlations"] if one["against"] in results.targets and not one["system"]]
     rest = [one for one in figures["correlations"] if one not in main]
-    return render(
+    return render_page(
         "review.html",
         figures=figures,
         names=names,
-        verdict=verdict(figures, measures[0]),
+        verdict=describe_campaign_outcome(figures, measures[0]),
         unfinished=unfinished_note(design.task, figures["unfinished"]),
         ranges=[
             _ranges(figures, measure)
@@ -69,7 +79,7 @@ def review_page(results: Results) -> str:
     )
 
 
-def _background_tables(figures: Figures, measures: Sequence[Measure]) -> list[Table]:
+def _background_tables(figures: Figures, measures: Sequence[HumanMeasure]) -> list[ReportTable]:
     by_question: dict[str, list[Figures]] = {}
     for group in figures["groups"]:
         by_question.setdefault(group["question"], []).append(group)
@@ -79,15 +89,19 @@ def _background_tables(figures: Figures, measures: Sequence[Measure]) -> list[Ta
         if len(groups) > _MOST_GROUPS:
             listed.append(tables.answers_table(question, groups))
         else:
-            scored += [((question, group["answer"], Figure(group["raters"], 0)), group) for group in groups]
+            scored += [
+                ((question, group["answer"], NumberCell(group["raters"], 0)), group) for group in groups
+            ]
     head = ["Question", "Answer", "Raters"]
     return [
         tables.breakdown("by background", head, scored, measure) for measure in measures if scored
     ] + listed
 
 
-def _tables(figures: Figures, results: Results, names: Sequence[str]) -> dict[str, list[Table]]:
-    design, measures = results.values.design, results.values.measures
+def _tables(
+    figures: Figures, results: CampaignAnalysis, names: Sequence[str]
+) -> dict[str, list[ReportTable]]:
+    design, measures = results.table.design, results.table.measures
     judged = [name for name in names if any(one["name"] == name for one in figures["systems"])]
     keys = ("branch", "per_1000_words") if design.task == "mqm" else ()
     found = {
@@ -104,21 +118,21 @@ def _tables(figures: Figures, results: Results, names: Sequence[str]) -> dict[st
     return {name: [table for table in some if table.rows] for name, some in found.items()}
 
 
-def _ranges(figures: Figures, measure: Measure) -> Ranges:
+def _ranges(figures: Figures, measure: HumanMeasure) -> IntervalChart:
     shown = {
-        one["name"]: Figure(
+        one["name"]: NumberCell(
             one[measure.name], 2, one["intervals"][measure.name] and tuple(one["intervals"][measure.name])
         )
         for one in figures["systems"]
         if one[measure.name] is not None
     }
-    x = axis(value for one in shown.values() for value in (one.value, *(one.interval or ())))
-    return Ranges(
+    x = fit_axis(value for one in shown.values() for value in (one.value, *(one.interval or ())))
+    return IntervalChart(
         f"{title_of(measure.name)}: {'higher' if measure.higher_is_better else 'lower'} is better", x, shown
     )
 
 
-def _distribution(figures: Figures, measure: Measure) -> Chart:
+def _distribution(figures: Figures, measure: HumanMeasure) -> Chart:
     given = np.nan_to_num(measure.values, nan=np.nanmin([*measure.values, np.inf]))
     edges = (
         np.array([*measure.steps, np.inf])
@@ -131,7 +145,7 @@ def _distribution(figures: Figures, measure: Measure) -> Chart:
         found = one["summary"][measure.name].get("distribution", {})
         counts = np.histogram(list(map(float, found)), edges, weights=list(found.values()))[0]
         series.append(Series(one["name"], (100 * counts / max(1, counts.sum())).tolist()))
-    return by_category(f"{title_of(measure.name)}: per cent of the answers", names, series)
+    return category_chart(f"{title_of(measure.name)}: per cent of the answers", names, series)
 
 
 def _commonest(figures: Figures, most: int) -> list[str]:
@@ -160,33 +174,35 @@ def _bars(figures: Figures) -> list[tuple[str, list[tuple[str, float, str]]]]:
     ]
 
 
-def _pies(figures: Figures) -> list[Pie]:
+def _pies(figures: Figures) -> list[PieChart]:
     names, found = _commonest(figures, _MOST_SLICES - 1), []
     for one in figures["systems"]:
         counts = {name: one["categories"].get(name, {}).get("label", 0) for name in names}
         if one["errors"]:
-            found.append(pie(one["name"], counts | {"All others": one["errors"] - sum(counts.values())}))
+            found.append(
+                pie_chart(one["name"], counts | {"All others": one["errors"] - sum(counts.values())})
+            )
     return found
 
 
-def _by_label(figures: Figures, measure: Measure, names: Sequence[str]) -> Chart:
+def _by_label(figures: Figures, measure: HumanMeasure, names: Sequence[str]) -> Chart:
     scores = [{one["name"]: one[measure.name] for one in part["systems"]} for part in figures["by"].values()]
     series = [Series(name, [own.get(name) or 0 for own in scores]) for name in names]
-    return by_category(f"{title_of(measure.name)} by label", list(figures["by"]), series)
+    return category_chart(f"{title_of(measure.name)} by label", list(figures["by"]), series)
 
 
-def _scatters(results: Results, names: Sequence[str]) -> list[Curves]:
-    charts, values = [], results.values
+def _scatters(results: CampaignAnalysis, names: Sequence[str]) -> list[XyChart]:
+    charts, values = [], results.table
     for metric, each in results.automatic.sentences.items():
         ours = each[:, values.item_numbers]
         for target, theirs in results.targets.items():
             places = np.argwhere(~np.isnan(ours + theirs)).tolist()
-            points: dict[str, list[Point]] = {name: [] for name in names}
+            points: dict[str, list[ChartPoint]] = {name: [] for name in names}
             for system, item in random.Random(1).sample(places, min(len(places), _MOST_POINTS)):
                 key = values.campaign.items[values.item_numbers[item]].key
                 points[values.design.systems[system]].append(
-                    Point(ours[system, item], theirs[system, item], f"sentence {key}")
+                    ChartPoint(ours[system, item], theirs[system, item], f"sentence {key}")
                 )
             drawn = f", {_MOST_POINTS} sentences at random" * (len(places) > _MOST_POINTS)
-            charts += [curves(f"{title_of(target)}{drawn}", points, title_of(metric))] if places else []
+            charts += [xy_chart(f"{title_of(target)}{drawn}", points, title_of(metric))] if places else []
     return charts

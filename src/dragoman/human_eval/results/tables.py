@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from dragoman.human_eval.campaign import MQM, RANK
-from dragoman.human_eval.results.summaries import Figures
-from dragoman.human_eval.results.values import Measure
-from dragoman.metrics.scores import METRICS
-from dragoman.report.tables import Cell, Figure, Table
+from dragoman.human_eval.results.judgement_table import HumanMeasure
+from dragoman.human_eval.results.significance import Figures
+from dragoman.metrics.registry import METRICS
+from dragoman.report.tables import NumberCell, ReportCell, ReportTable
 
 _SUMMARY = ["Answers", "Mean", "SD", "Median", "Modes"]
 _MOST_MODES = 4
@@ -18,16 +18,16 @@ def title_of(name: str) -> str:
     return {MQM: "MQM penalty", RANK: "Rank"}.get(name, name[:1].upper() + name[1:])
 
 
-def figure(value: float | None, decimals: int = 2) -> Cell:
-    return None if value is None else Figure(value, decimals)
+def figure(value: float | None, decimals: int = 2) -> ReportCell:
+    return None if value is None else NumberCell(value, decimals)
 
 
-def _summary(system: Figures, measure: Measure) -> list[Cell]:
+def _summary(system: Figures, measure: HumanMeasure) -> list[ReportCell]:
     found = system["summary"][measure.name]
     modes = [f"{mode:g}" for mode in found.get("modes", ())]
     shown = ", ".join([*modes[:_MOST_MODES], *["…"] * (len(modes) > _MOST_MODES)])
     return [
-        Figure(found["n"], 0),
+        NumberCell(found["n"], 0),
         figure(system.get(measure.name, found.get("mean"))),
         figure(found.get("sd")),
         figure(found.get("median"), 1),
@@ -35,15 +35,15 @@ def _summary(system: Figures, measure: Measure) -> list[Cell]:
     ]
 
 
-def systems_table(figures: Figures, measure: Measure) -> Table:
+def systems_table(figures: Figures, measure: HumanMeasure) -> ReportTable:
     is_mqm = measure.name == MQM
     metrics = list(dict.fromkeys(name for one in figures["systems"] for name in one["metrics"]))
-    rows: list[list[Cell]] = []
+    rows: list[list[ReportCell]] = []
     for one in figures["systems"]:
         count, _, *rest = _summary(one, measure)
         score, interval = one[measure.name], one["intervals"][measure.name]
-        errors = [Figure(one["errors"], 0), Figure(one["errors_per_1000_words"], 1)] if is_mqm else []
-        main = None if score is None else Figure(score, 2, interval and tuple(interval))
+        errors = [NumberCell(one["errors"], 0), NumberCell(one["errors_per_1000_words"], 1)] if is_mqm else []
+        main = None if score is None else NumberCell(score, 2, interval and tuple(interval))
         rows.append(
             [
                 one["name"],
@@ -61,11 +61,13 @@ def systems_table(figures: Figures, measure: Measure) -> Table:
         *_SUMMARY[2:],
         *["Errors", "Per 1,000 words"] * is_mqm,
     ]
-    return Table(f"{title_of(measure.name)}, with 95% intervals", [*head, *map(title_of, metrics)], rows)
+    return ReportTable(
+        f"{title_of(measure.name)}, with 95% intervals", [*head, *map(title_of, metrics)], rows
+    )
 
 
-def differences_table(figures: Figures) -> Table:
-    rows: list[list[Cell]] = [
+def differences_table(figures: Figures) -> ReportTable:
+    rows: list[list[ReportCell]] = [
         [
             one["first"],
             one["second"],
@@ -76,24 +78,24 @@ def differences_table(figures: Figures) -> Table:
         ]
         for one in figures["differences"]
     ]
-    return Table(
+    return ReportTable(
         "Differences", ["First", "Second", "In", "First less second", "p, sentences", "p, raters"], rows
     )
 
 
 def errors_table(
     figures: Figures, names: Sequence[str], categories: Sequence[tuple[str, ...]], key: str
-) -> Table:
+) -> ReportTable:
     by_name = {one["name"]: one["categories"] for one in figures["systems"]}
-    rows: list[list[Cell]] = [
+    rows: list[list[ReportCell]] = [
         [
             " › ".join(category),
-            *(Figure(by_name[name].get(path, {}).get(key, 0), int(key != "branch")) for name in names),
+            *(NumberCell(by_name[name].get(path, {}).get(key, 0), int(key != "branch")) for name in names),
         ]
         for category in categories
         if (path := "/".join(category)) and any(path in own for own in by_name.values())
     ]
-    return Table(
+    return ReportTable(
         "Errors, with those of the categories below" if key == "branch" else "Errors per 1,000 words",
         ["Category", *names],
         rows,
@@ -101,66 +103,71 @@ def errors_table(
 
 
 def breakdown(
-    title: str, head: Sequence[str], parts: Sequence[tuple[Sequence[Cell], Figures]], measure: Measure
-) -> Table:
+    title: str,
+    head: Sequence[str],
+    parts: Sequence[tuple[Sequence[ReportCell], Figures]],
+    measure: HumanMeasure,
+) -> ReportTable:
     rows = [
         [
             *cells,
             one["name"],
             *_summary(one, measure),
-            *([Figure(one["errors"], 0)] if "errors" in one else []),
+            *([NumberCell(one["errors"], 0)] if "errors" in one else []),
         ]
         for cells, part in parts
         for one in part["systems"]
     ]
-    return Table(
+    return ReportTable(
         f"{title_of(measure.name)} {title}",
         [*head, "System", *_SUMMARY, *["Errors"] * (measure.name == MQM)],
         rows,
     )
 
 
-def answers_table(question: str, groups: Sequence[Figures]) -> Table:
+def answers_table(question: str, groups: Sequence[Figures]) -> ReportTable:
     """List the answers to a background question, the commonest first."""
     ordered = sorted(groups, key=lambda group: (-group["raters"], group["answer"].casefold()))
-    return Table(
-        question, ["Answer", "Raters"], [[group["answer"], Figure(group["raters"], 0)] for group in ordered]
+    return ReportTable(
+        question,
+        ["Answer", "Raters"],
+        [[group["answer"], NumberCell(group["raters"], 0)] for group in ordered],
     )
 
 
-def agreement_tables(figures: Figures) -> list[Table]:
+def agreement_tables(figures: Figures) -> list[ReportTable]:
     if not (found := figures["agreement"]):
         return []
-    rows: list[list[Cell]] = [
+    rows: list[list[ReportCell]] = [
         [title_of(name), figure(one["kappa"]), figure(one["alpha"])]
         for name, one in found["measures"].items()
     ]
     if any_error := found.get("categories", {}).get(""):
         rows.append(["Whether it has an error", figure(any_error["branch"]), figure(any_error["alpha"])])
     title = f"Agreement of {found['raters']:,} raters on {found['translations']:,} translations"
-    tables = [Table(title, ["On", "Cohen's kappa", "Krippendorff's alpha"], rows)]
+    tables = [ReportTable(title, ["On", "Cohen's kappa", "Krippendorff's alpha"], rows)]
     if categories := found.get("categories"):
         rows = [
             [name or "Any error", *(figure(one[key]) for key in ("branch", "label", "pooled", "alpha"))]
             for name, one in categories.items()
         ]
         head = ["Category", "Kappa, branch", "Kappa, label", "Kappa, pooled", "Alpha, branch"]
-        tables.append(Table("Agreement on whether a translation has an error", head, rows))
+        tables.append(ReportTable("Agreement on whether a translation has an error", head, rows))
     return tables
 
 
-def correlations_table(title: str, found: Sequence[Figures]) -> Table:
-    rows: list[list[Cell]] = [
+def correlations_table(title: str, found: Sequence[Figures]) -> ReportTable:
+    rows: list[list[ReportCell]] = [
         [
             title_of(one["metric"]),
             title_of(one["against"]),
             "Whole systems" if one["level"] == "system" else one["system"] or "All sentences",
-            Figure(one["n"], 0),
-            *(Figure(one[name], 3) for name in ("pearson", "spearman", "kendall")),
-            Figure(one["p"]["pearson"], 4),
+            NumberCell(one["n"], 0),
+            *(NumberCell(one[name], 3) for name in ("pearson", "spearman", "kendall")),
+            NumberCell(one["p"]["pearson"], 4),
         ]
         for one in found
     ]
-    return Table(
+    return ReportTable(
         title, ["Metric", "Against", "Over", "n", "Pearson", "Spearman", "Kendall", "p, Pearson"], rows
     )

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from dragoman.human_eval.results.summaries import Figures
+from dragoman.human_eval.results.judgement_table import HumanMeasure
+from dragoman.human_eval.results.significance import Figures
 from dragoman.human_eval.results.tables import title_of
-from dragoman.human_eval.results.values import Measure
-from dragoman.metrics.significance import LEVEL
+from dragoman.metrics.significance import SIGNIFICANCE_LEVEL
 
 _LEVEL_WITHIN = 1e-9
 
@@ -15,7 +15,7 @@ class _Lead(NamedTuple):
     p: float
 
 
-def verdict(figures: Figures, measure: Measure) -> str:
+def describe_campaign_outcome(figures: Figures, measure: HumanMeasure) -> str:
     """Say which system is ahead. It is never one that another leads on the sentences that they share."""
     scores = {system["name"]: system[measure.name] for system in figures["systems"]}
     ranked = [name for name, score in scores.items() if score is not None]
@@ -37,7 +37,7 @@ def verdict(figures: Figures, measure: Measure) -> str:
     return f"{_standing(best, rivals)} {score}"
 
 
-def _leads(figures: Figures, measure: Measure) -> dict[tuple[str, str], _Lead]:
+def _leads(figures: Figures, measure: HumanMeasure) -> dict[tuple[str, str], _Lead]:
     sign = 1 if measure.higher_is_better else -1
     leads = {}
     for pair in figures["differences"]:
@@ -52,7 +52,7 @@ def _standing(best: str, rivals: dict[str, _Lead | None]) -> str:
         return f"{best} cannot be compared with {' or '.join(unmet)}, as they share no judged sentence."
     if level := [name for name, lead in rivals.items() if lead and lead.size <= _LEVEL_WITHIN]:
         return f"{best} is level with {' and '.join(level)}."
-    if close := [name for name, lead in rivals.items() if lead and lead.p >= LEVEL]:
+    if close := [name for name, lead in rivals.items() if lead and lead.p >= SIGNIFICANCE_LEVEL]:
         return f"{best} is ahead, but with other sentences {' or '.join(close)} could be."
     return f"{best} is judged best, by more than the choice of sentences could explain."
 

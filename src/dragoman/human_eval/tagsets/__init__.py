@@ -12,7 +12,7 @@ from dragoman.human_eval.campaign import Category
 from dragoman.text.lines import normalise, read_text, split_lines
 
 BUILT_IN = ("core", "wmt", "slavic", "simple")
-MOST_CATEGORIES, _DEEPEST, _MOST_BYTES = 2000, 50, 1 << 20
+MAX_CATEGORIES, _DEEPEST, _MOST_BYTES = 2000, 50, 1 << 20
 
 
 def load_tagset(name: str, encoding: str | None = None) -> list[Category]:
@@ -24,12 +24,10 @@ def load_tagset(name: str, encoding: str | None = None) -> list[Category]:
     if path.stat().st_size > _MOST_BYTES:
         raise FileError(path, "is over 1 MB, which no tagset is; check that it is the right file")
     text, is_nested = read_text(path, encoding), path.suffix.lower() in (".yaml", ".yml", ".json")
-    categories = list(
-        islice(_nested(text, path) if is_nested else _indented(text, path), MOST_CATEGORIES + 1)
-    )
-    if not 0 < len(categories) <= MOST_CATEGORIES or max(map(len, categories)) > _DEEPEST:
-        raise FileError(path, f"must have from 1 to {MOST_CATEGORIES:,} categories, at most {_DEEPEST} deep")
-    return as_tree(categories)
+    categories = list(islice(_nested(text, path) if is_nested else _indented(text, path), MAX_CATEGORIES + 1))
+    if not 0 < len(categories) <= MAX_CATEGORIES or max(map(len, categories)) > _DEEPEST:
+        raise FileError(path, f"must have from 1 to {MAX_CATEGORIES:,} categories, at most {_DEEPEST} deep")
+    return complete_tree(categories)
 
 
 def _indented(text: str, path: Path) -> Iterator[Category]:
@@ -78,7 +76,7 @@ def _check_yaml(text: str, path: Path) -> None:
             raise FileError(path, f"is nested over {_DEEPEST} deep; flatten it")
 
 
-def as_tree(categories: Iterable[Category]) -> list[Category]:
+def complete_tree(categories: Iterable[Category]) -> list[Category]:
     """With every parent, and each branch in one piece."""
     order: dict[Category, int] = {}
     for category in categories:
@@ -87,14 +85,14 @@ def as_tree(categories: Iterable[Category]) -> list[Category]:
     return sorted(order, key=lambda one: [order[one[:depth]] for depth in range(1, len(one) + 1)])
 
 
-def find(name: str, categories: Sequence[Category]) -> Category | None:
+def find_category(name: str, categories: Sequence[Category]) -> Category | None:
     """By its path, with slashes, or by its own name."""
     wanted = "/".join(part.strip() for part in name.casefold().split("/"))
     by_path = (one for one in categories if "/".join(one).casefold() == wanted)
     return next(by_path, None) or next((one for one in categories if one[-1].casefold() == wanted), None)
 
 
-def placed(
+def map_labels(
     names: Iterable[str], given: Sequence[Category], paths: Mapping[str, Category]
 ) -> tuple[dict[str, Category], list[Category]]:
     """Find the category of each of another tool's labels, and a tree that has them all.
@@ -102,19 +100,21 @@ def placed(
     Unless a tagset is `given`, a label goes where `paths` says, or else where a built-in tagset has it.
     """
     names, known = list(dict.fromkeys(names)), [load_tagset(name) for name in BUILT_IN]
-    best = given or max(known, key=lambda tagset: sum(find(name, tagset) is not None for name in names))
+    best = given or max(
+        known, key=lambda tagset: sum(find_category(name, tagset) is not None for name in names)
+    )
     found = {}
     for name in names:
-        ours = (find(name, tagset) for tagset in (best, *known))
+        ours = (find_category(name, tagset) for tagset in (best, *known))
         parts = tuple(filter(None, map(str.strip, name.split("/")))) or ("Other",)
         # Of several, one whose parent this tree has keeps to its way of thinking.
         fitting = [one for one in ours if one and (one in best or one[:-1] in best)]
         found[name] = fitting[0] if fitting else parts
         if name in paths and not given:
             found[name] = paths[name]
-    tree = as_tree([*(one for one in best if given or one in found.values()), *found.values()])
-    if len(tree) > MOST_CATEGORIES or max(map(len, tree), default=0) > _DEEPEST:
+    tree = complete_tree([*(one for one in best if given or one in found.values()), *found.values()])
+    if len(tree) > MAX_CATEGORIES or max(map(len, tree), default=0) > _DEEPEST:
         raise DragomanError(
-            f"there are over {MOST_CATEGORIES:,} categories or {_DEEPEST} levels; check the columns"
+            f"there are over {MAX_CATEGORIES:,} categories or {_DEEPEST} levels; check the columns"
         )
     return found, tree

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from dragoman.engines.base import InputLimits, StreamingDecoder
 from dragoman.errors import DragomanError
-from dragoman.markup.wrapping import visible
+from dragoman.markup.grammar import strip_tags
 from dragoman.text.languages import base_language
 from dragoman.text.lines import normalise
 from dragoman.text.script import ends_sentence
-from dragoman.text.segmentation import split_text
-from dragoman.translate.streaming.chunks import ends_inside_a_piece
+from dragoman.text.segmentation import split_into_chunks
+from dragoman.translate.streaming.partial_markup import ends_inside_placeholder
 
-USUAL_WAIT = 5
-FULL = 1_000_000  # a wait that no sentence outlasts
+DEFAULT_WAIT = 5
+FULL_SENTENCE_WAIT = 1_000_000  # a wait that no sentence outlasts
 _INITIAL = re.compile(r"\W*[^\W\d_]\.")
 _A_NAME = "Xavier"
 _AFTER_A_RUN_ON = 0.4  # of the engine's longest sentence; given more of such text, a network skips words
@@ -23,11 +23,11 @@ def parse_wait(given: int | str) -> int:
     text = str(given).strip().lower()
     if text != "full" and not re.fullmatch(r"0*[1-9][0-9]{0,6}", text):
         raise DragomanError(f"--wait cannot be '{given}'; it takes a number of words from 1 up, or full")
-    return FULL if text == "full" else min(int(text), FULL)
+    return FULL_SENTENCE_WAIT if text == "full" else min(int(text), FULL_SENTENCE_WAIT)
 
 
-def wait_name(wait: int) -> str:
-    return "full" if wait == FULL else str(wait)
+def format_wait(wait: int) -> str:
+    return "full" if wait == FULL_SENTENCE_WAIT else str(wait)
 
 
 class Stream:
@@ -96,8 +96,12 @@ class Stream:
 
     def _ends_sentence(self) -> bool:
         """A speaker pauses here, so the next word cannot be waited for. It is taken to be a name."""
-        word = visible(self._words[-1])
-        if not ends_sentence(word) or _INITIAL.fullmatch(word) or ends_inside_a_piece(" ".join(self._words)):
+        word = strip_tags(self._words[-1])
+        if (
+            not ends_sentence(word)
+            or _INITIAL.fullmatch(word)
+            or ends_inside_placeholder(" ".join(self._words))
+        ):
             return False
-        text = visible(" ".join([*self._words[-3:], _A_NAME]))
-        return split_text(text, self._language, InputLimits().words, len(text))[-1].text == _A_NAME
+        text = strip_tags(" ".join([*self._words[-3:], _A_NAME]))
+        return split_into_chunks(text, self._language, InputLimits().words, len(text))[-1].text == _A_NAME

@@ -30,11 +30,11 @@ _HEADERS = {
 _LONGEST_MESSAGE = 1 << 16  # of a WebSocket
 
 
-def as_json(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+def json_response(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(content), status, headers, "application/json")
 
 
-def static(package: str, name: str) -> Response:
+def static_response(package: str, name: str) -> Response:
     """Of the package, or one of those that all share."""
     folders = (resources.files(owner).joinpath("static") for owner in (__name__, package))
     files = {file.name: file for folder in folders for file in folder.iterdir()}
@@ -44,18 +44,18 @@ def static(package: str, name: str) -> Response:
     return Response(files[name].read_bytes(), media_type=kind)
 
 
-def application(title: str, largest_body: Callable[[str], int]) -> FastAPI:
+def create_app(title: str, largest_body: Callable[[str], int]) -> FastAPI:
     """Its errors are `{"error": text}`. `largest_body` gives the bytes that a path takes."""
     app = FastAPI(title=title, openapi_url=None)
     app.add_middleware(_Guard, largest_body=largest_body)
 
     @app.exception_handler(HTTPException)
     async def refuse(request: Request, error: HTTPException) -> Response:
-        return as_json({"error": error.detail}, error.status_code, dict(error.headers or {}))
+        return json_response({"error": error.detail}, error.status_code, dict(error.headers or {}))
 
     @app.exception_handler(DragomanError)
     async def explain(request: Request, error: DragomanError) -> Response:
-        return as_json({"error": str(error)}, 400)
+        return json_response({"error": str(error)}, 400)
 
     return app
 
@@ -92,7 +92,7 @@ class _Guard:
         await self._app(scope, limited, marked)
 
 
-async def while_connected(request: Request, work: Awaitable[Result]) -> Result:
+async def cancel_on_disconnect(request: Request, work: Awaitable[Result]) -> Result:
     """Wait for work, and cancel it if the client goes away first. The request's body must have been read."""
 
     async def watch() -> None:
@@ -129,7 +129,7 @@ def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-def url_of(listener: socket.socket) -> str:
+def listener_url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = (
         socket.gethostname()
@@ -141,7 +141,7 @@ def url_of(listener: socket.socket) -> str:
     return f"http://{host}:{port}"
 
 
-def server_for(app: FastAPI) -> uvicorn.Server:
+def create_server(app: FastAPI) -> uvicorn.Server:
     """Set up the server. No request is logged, since addresses hold keys and texts."""
     settings = uvicorn.Config(
         app,
@@ -158,4 +158,4 @@ def server_for(app: FastAPI) -> uvicorn.Server:
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until the process is interrupted."""
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    server_for(app).run([listener])
+    create_server(app).run([listener])

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dragoman.engines.neural.config import MAX_TOKENS, ROTARY_BASE
 from dragoman.engines.neural.networks import attention_kernels as kernels
-from dragoman.engines.neural.networks.rows import Rows, to_device
-from dragoman.engines.neural.networks.tiles import blocks
-from dragoman.engines.neural.shape import MAX_TOKENS, ROTARY_BASE
+from dragoman.engines.neural.networks.packing import PackedBatch, to_device
+from dragoman.engines.neural.networks.simd import blocks
 from dragoman.kernels.ragged import Array
 
 
@@ -22,46 +22,46 @@ def _turns(size: int) -> Array:
     return np.concatenate([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
 
 
-def rotate(split: Tensor, first: int) -> Tensor:
+def apply_rotary(split: Tensor, first: int) -> Tensor:
     """Turn each head's pairs of features by their position, counted from `first`."""
     turns = to_device(_turns(split.shape[3])[first : first + split.shape[2]], split.device)
     (cosines, sines), (one, other) = turns.to(split.dtype).chunk(2, 1), split.chunk(2, 3)
     return torch.cat([one * cosines - other * sines, other * cosines + one * sines], 3)
 
 
-def attend_within(projected: Tensor, rows: Rows, heads: int, causal: bool) -> Tensor:
+def self_attention(projected: Tensor, rows: PackedBatch, heads: int, causal: bool) -> Tensor:
     """`projected` has each token's query, key and value side by side. Queries and keys are rotated."""
     if projected.is_cpu:
         out: Tensor = _Compiled.apply(projected, None, rows, rows, heads, causal)[0]  # type: ignore[no-untyped-call]
         return out
-    return padded_within(projected, rows, heads, causal)
+    return padded_self_attention(projected, rows, heads, causal)
 
 
-def attend_across(
-    queries: Tensor, memory: Tensor, rows: Rows, source: Rows, heads: int
+def cross_attention(
+    queries: Tensor, memory: Tensor, rows: PackedBatch, source: PackedBatch, heads: int
 ) -> tuple[Tensor, Tensor]:
     """`memory` has each source token's key and value. Also gives the weights of the first head."""
     if queries.is_cpu:
         found: tuple[Tensor, Tensor] = _Compiled.apply(queries, memory, rows, source, heads, False)  # type: ignore[no-untyped-call]
         return found
-    return padded_across(queries, memory, rows, source, heads)
+    return padded_cross_attention(queries, memory, rows, source, heads)
 
 
-def padded_within(projected: Tensor, rows: Rows, heads: int, causal: bool) -> Tensor:
+def padded_self_attention(projected: Tensor, rows: PackedBatch, heads: int, causal: bool) -> Tensor:
     queries, keys, values = (split_heads(part, heads) for part in rows.pad(projected).chunk(3, -1))
     visible = None if causal else ~rows.padding[:, None, None]
     out = functional.scaled_dot_product_attention(
-        rotate(queries, 0), rotate(keys, 0), values, visible, is_causal=causal
+        apply_rotary(queries, 0), apply_rotary(keys, 0), values, visible, is_causal=causal
     )
-    return rows.unpad(join_heads(out))
+    return rows.unpad(merge_heads(out))
 
 
-def padded_across(
-    queries: Tensor, memory: Tensor, rows: Rows, source: Rows, heads: int
+def padded_cross_attention(
+    queries: Tensor, memory: Tensor, rows: PackedBatch, source: PackedBatch, heads: int
 ) -> tuple[Tensor, Tensor]:
     keys, values = (split_heads(part, heads) for part in source.pad(memory).chunk(2, -1))
     out, weights = attend_padded(split_heads(rows.pad(queries), heads), keys, values, rows.hidden(source))
-    return rows.unpad(join_heads(out)), rows.unpad(weights[:, 0]).float()
+    return rows.unpad(merge_heads(out)), rows.unpad(weights[:, 0]).float()
 
 
 def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
@@ -76,7 +76,7 @@ def split_heads(padded: Tensor, heads: int) -> Tensor:
     return padded.view(*padded.shape[:2], heads, -1).transpose(1, 2)
 
 
-def join_heads(split: Tensor) -> Tensor:
+def merge_heads(split: Tensor) -> Tensor:
     return split.transpose(1, 2).flatten(2)
 
 
@@ -86,8 +86,8 @@ class _Compiled(torch.autograd.Function):
         context: Any,
         queries: Tensor,
         memory: Tensor | None,
-        rows: Rows,
-        source: Rows,
+        rows: PackedBatch,
+        source: PackedBatch,
         heads: int,
         causal: bool,
     ) -> tuple[Tensor, Tensor]:

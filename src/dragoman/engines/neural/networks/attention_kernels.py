@@ -6,8 +6,7 @@ PyTorch's own needs padding, and takes ten times as long on sentences in bfloat1
 import math
 from typing import NamedTuple
 
-from dragoman.engines.neural.networks.softmax import softmax
-from dragoman.engines.neural.networks.tiles import multiply, read_block, write_block
+from dragoman.engines.neural.networks.simd import multiply, read_block, softmax, write_block
 from dragoman.kernels.jit import as_float32, as_index, kernel, subkernel
 from dragoman.kernels.ragged import Array
 

@@ -7,40 +7,40 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dragoman.engines.neural.networks.dropout import Dropout
-from dragoman.engines.neural.networks.rows import Rows
-from dragoman.engines.neural.shape import Shape
+from dragoman.engines.neural.config import ModelConfig
+from dragoman.engines.neural.networks.dropout import PooledDropout
+from dragoman.engines.neural.networks.packing import PackedBatch
 
 
-class Output(NamedTuple):
+class DecoderOutput(NamedTuple):
     states: Tensor  # [token, width], for the output layer
     attention: Tensor  # [token, source position]
 
 
-class Cache(NamedTuple):
+class DecoderCache(NamedTuple):
     """What decoding carries from step to step. Each sentence has equally many hypotheses, side by side."""
 
     by_sentence: list[Tensor]
     by_hypothesis: list[Tensor]
 
 
-class Learning(nn.Module, ABC):
+class TrainableNetwork(nn.Module, ABC):
     """All that training needs."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.dropout = Dropout()
+        self.dropout = PooledDropout()
 
     @abstractmethod
     def table(self, name: str) -> Tensor: ...
 
     @abstractmethod
-    def forward(self, source: Rows, written: Rows) -> Output:
+    def forward(self, source: PackedBatch, written: PackedBatch) -> DecoderOutput:
         """For each token of `written`, which begins with the start marker, what predicts the next one."""
 
 
-class Network(Learning):
-    def __init__(self, shape: Shape, embedding_scale: float) -> None:
+class Network(TrainableNetwork):
+    def __init__(self, shape: ModelConfig, embedding_scale: float) -> None:
         super().__init__()
         self._scale = embedding_scale
         sizes = {"source": shape.source_tokens, "target": shape.target_tokens, "output": shape.target_tokens}
@@ -60,9 +60,9 @@ class Network(Learning):
         return self.table(side).index_select(0, tokens) * self._scale
 
     @abstractmethod
-    def start(self, source: Rows) -> Cache:
+    def start(self, source: PackedBatch) -> DecoderCache:
         """With one hypothesis for each sentence."""
 
     @abstractmethod
-    def step(self, cache: Cache, tokens: Tensor, position: int) -> tuple[Output, Cache]:
+    def step(self, cache: DecoderCache, tokens: Tensor, position: int) -> tuple[DecoderOutput, DecoderCache]:
         """What `forward` gives at one position, given each hypothesis's latest token."""

@@ -9,7 +9,7 @@ from torch import Tensor
 _PERIOD = 1_000_003  # a prime, so that no two rows of a mask are alike
 
 
-class Dropout(threading.local):
+class PooledDropout(threading.local):
     """It drops nothing until it has a seed. With the same seed, the same calls drop the same values.
 
     Each thread has its own seed.

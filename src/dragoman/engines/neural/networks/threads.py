@@ -25,7 +25,7 @@ def one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+def map_on_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
     """For a caller inside `one_torch_thread`."""
 
     def alone(item: Item) -> Result:

@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from dragoman.engines.phrase.tuning.bleu import bleu
-from dragoman.engines.phrase.tuning.pool import Pool, chosen_statistics, model_score
+from dragoman.engines.phrase.tuning.nbest_pool import (
+    NBestPool,
+    bleu_from_statistics,
+    model_score,
+    one_best_statistics,
+)
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import Array
 
@@ -15,9 +19,9 @@ _MARGIN = 0.05
 _CROSSING = np.dtype([("step", "f8"), ("before", "i8"), ("after", "i8")], align=True)
 
 
-def optimise(pool: Pool, start: Array, tunable: Array, random: np.random.Generator) -> Array:
+def optimise(pool: NBestPool, start: Array, tunable: Array, random: np.random.Generator) -> Array:
     weights, size = start, np.abs(start[tunable]).sum()
-    score = float(bleu(chosen_statistics(pool, weights)))
+    score = float(bleu_from_statistics(one_best_statistics(pool, weights)))
     for _ in range(_PASSES):
         before = score
         slanted = random.normal(size=(_RANDOM_DIRECTIONS, len(weights))) * tunable
@@ -32,7 +36,7 @@ def optimise(pool: Pool, start: Array, tunable: Array, random: np.random.Generat
     return weights
 
 
-def line_search(pool: Pool, weights: Array, direction: Array) -> tuple[float, float]:
+def line_search(pool: NBestPool, weights: Array, direction: Array) -> tuple[float, float]:
     """The shortest step along `direction` that gives the highest BLEU, and that BLEU."""
     lines = np.empty((int(np.diff(pool.first).max()), 2))
     leftmost, crossings = np.empty(len(pool.first) - 1, np.int64), np.empty(len(pool.keys), _CROSSING)
@@ -44,7 +48,9 @@ def line_search(pool: Pool, weights: Array, direction: Array) -> tuple[float, fl
     sums = np.vstack([pool.statistics[leftmost].sum(axis=0, dtype=np.float64), changes]).cumsum(axis=0)
     bounds = np.concatenate([[-_REACH], crossings["step"].clip(-_REACH, _REACH), [_REACH]])
     widths = np.diff(bounds)
-    scores = np.where(widths > 1e-5, bleu(sums), -1)  # an interval narrower than rounding error cannot be hit
+    scores = np.where(
+        widths > 1e-5, bleu_from_statistics(sums), -1
+    )  # an interval narrower than rounding error cannot be hit
     margins = np.minimum(widths / 2, _MARGIN)
     steps = np.clip(0, bounds[:-1] + margins, bounds[1:] - margins)
     best = np.lexsort((np.abs(steps), -scores))[0]
@@ -53,7 +59,7 @@ def line_search(pool: Pool, weights: Array, direction: Array) -> tuple[float, fl
 
 @kernel
 def _envelopes(
-    pool: Pool, weights: Array, direction: Array, lines: Array, leftmost: Array, crossings: Array
+    pool: NBestPool, weights: Array, direction: Array, lines: Array, leftmost: Array, crossings: Array
 ) -> int:
     """Walk each sentence's upper envelope from the left, and record where its best candidate changes."""
     count = 0

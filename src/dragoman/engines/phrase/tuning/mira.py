@@ -4,8 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.engines.phrase.tuning.bleu import REFERENCE_LENGTH, log_bleu
-from dragoman.engines.phrase.tuning.pool import Pool, chosen_statistics, model_score
+from dragoman.engines.phrase.tuning.nbest_pool import (
+    REFERENCE_LENGTH,
+    NBestPool,
+    log_bleu,
+    model_score,
+    one_best_statistics,
+)
 from dragoman.kernels.jit import kernel, subkernel
 from dragoman.kernels.ragged import Array
 
@@ -21,10 +26,10 @@ class _Learner(NamedTuple):
     background: Array  # the BLEU statistics of recent choices
 
 
-def optimise(pool: Pool, start: Array, tunable: Array, random: np.random.Generator) -> Array:
+def optimise(pool: NBestPool, start: Array, tunable: Array, random: np.random.Generator) -> Array:
     """The average of the weights over all steps."""
     learner = _Learner(
-        start.astype(np.float32), np.zeros(len(start)), tunable, chosen_statistics(pool, start)
+        start.astype(np.float32), np.zeros(len(start)), tunable, one_best_statistics(pool, start)
     )
     sentences = len(pool.first) - 1
     for _ in range(_EPOCHS):
@@ -33,7 +38,7 @@ def optimise(pool: Pool, start: Array, tunable: Array, random: np.random.Generat
 
 
 @kernel
-def _epoch(pool: Pool, order: Array, learner: _Learner) -> None:
+def _epoch(pool: NBestPool, order: Array, learner: _Learner) -> None:
     weights, background = learner.weights, learner.background
     for sentence in order:
         hope, fear, chosen, loss = _contenders(pool, sentence, weights, background)
@@ -49,7 +54,9 @@ def _epoch(pool: Pool, order: Array, learner: _Learner) -> None:
 
 
 @subkernel
-def _contenders(pool: Pool, sentence: int, weights: Array, background: Array) -> tuple[int, int, int, float]:
+def _contenders(
+    pool: NBestPool, sentence: int, weights: Array, background: Array
+) -> tuple[int, int, int, float]:
     """The hope, fear and preferred candidates, and by how much the hope fails to beat the fear.
 
     A candidate's gain is the BLEU that it and recent choices have together, scaled to their length.

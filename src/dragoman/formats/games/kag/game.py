@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.formats.document import Document, Skipped
+from dragoman.formats.document import Document, SkippedText
+from dragoman.formats.games.base import EDITABLE_FOLDER, Game, GameOptions
 from dragoman.formats.games.fonts import Font, parse_font
-from dragoman.formats.games.game import EDITABLE, Game, Wishes
 from dragoman.formats.games.kag.script import KagScript, Settings, sprite_names
 from dragoman.formats.games.kag.tokens import is_tyrano, unscrambled
 from dragoman.formats.games.kag.xp3 import pack, read_index
 from dragoman.formats.games.unpacking import is_safe
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 
 _CONFIG = "config.tjs"
 _WINDOW = {"mw": 608, "marginL": 8, "marginR": 8, "marginRCh": 2, "defaultFontSize": 24}  # KAG's own
@@ -26,13 +26,13 @@ _NARROWEST = 20
 class KagGame(Game):
     format = "kag"
 
-    def __init__(self, folder: Path, files: Sequence[Path], wishes: Wishes) -> None:
+    def __init__(self, folder: Path, files: Sequence[Path], wishes: GameOptions) -> None:
         super().__init__(folder, wishes)
         self._files = files
         self._packed = self._read_archives()
         # The engine finds a script by its bare name, and prefers a packed one.
         loose = {path: (folder / path).read_bytes for path in files if path.name.lower() not in self._packed}
-        readers = loose | {EDITABLE / name: reader for name, reader in self._packed.values()}
+        readers = loose | {EDITABLE_FOLDER / name: reader for name, reader in self._packed.values()}
         sources = {
             path: self._source(path, read())
             for path, read in readers.items()
@@ -64,9 +64,13 @@ class KagGame(Game):
                     packed[bare.lower()] = bare, member.read
         return packed
 
-    def _source(self, path: Path, data: bytes) -> Source:
+    def _source(self, path: Path, data: bytes) -> SourceFile:
         source = unscrambled(
-            Source(self.folder / (path.name if path.parent == EDITABLE else path), data, self.wishes.encoding)
+            SourceFile(
+                self.folder / (path.name if path.parent == EDITABLE_FOLDER else path),
+                data,
+                self.options.encoding,
+            )
         )
         source.declared_encoding = "cp932"
         return source
@@ -87,7 +91,7 @@ class KagGame(Game):
         width = max(_NARROWEST, 2 * (room // window["defaultFontSize"] - window["marginRCh"]))
         ignores = tyrano or not re.search(r"(?m)^;\s*global\.ignoreCR\s*=\s*false", config)
         return Settings(
-            tyrano, ignores, self.wishes.width or width, frozenset().union(*map(sprite_names, texts))
+            tyrano, ignores, self.options.width or width, frozenset().union(*map(sprite_names, texts))
         )
 
     def documents(self, out: Path | None) -> dict[Path, Document]:
@@ -95,7 +99,7 @@ class KagGame(Game):
         compiled = [str(path) for path in self._files if path.suffix.lower() == ".scn"]
         compiled += [name for name in self._packed if name.endswith(".scn")]
         self.skipped = [
-            (self.folder / name, Skipped(1, "a compiled script is not translated")) for name in compiled
+            (self.folder / name, SkippedText(1, "a compiled script is not translated")) for name in compiled
         ]
         for path, source in self._sources.items():
             if "tyrano" in path.parts:
@@ -112,9 +116,9 @@ class KagGame(Game):
         self.replaced = set(documents)
         return documents
 
-    def finish(self, written: Mapping[Path, Document]) -> dict[Path, bytes]:
+    def build_support_files(self, written: Mapping[Path, Document]) -> dict[Path, bytes]:
         files: dict[Path, bytes] = {}
-        if font := self.wishes.font:
+        if font := self.options.font:
             files[Path(font.name)] = font.data
             self.notes.append(f"KiriKiri uses the system's fonts, so players must install {font.name}.")
         if font and self._config:
@@ -123,7 +127,9 @@ class KagGame(Game):
                 "utf-16-le"
             )
         scripts = {path: one.source.data for path, one in written.items()}
-        if patch := {path.name: data for path, data in (scripts | files).items() if path.parent == EDITABLE}:
+        if patch := {
+            path.name: data for path, data in (scripts | files).items() if path.parent == EDITABLE_FOLDER
+        }:
             archives = {
                 path.name.lower(): path.parent for path in self._files if path.suffix.lower() == ".xp3"
             }

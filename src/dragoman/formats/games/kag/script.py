@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
-from dragoman.formats.document import Scenario, Skipped, Translation, Unit, core_of
+from dragoman.formats.document import GameScript, SkippedText, TextUnit, UnitTranslation, strip_outer_markup
 from dragoman.formats.games.kag import escaping
 from dragoman.formats.games.kag.skipped import why_skipped
 from dragoman.formats.games.kag.tokens import (
@@ -18,10 +18,11 @@ from dragoman.formats.games.kag.tokens import (
     unscrambled,
     value_of,
 )
-from dragoman.formats.games.rows import WRAP, Rows, half_cells, needs_spaces
-from dragoman.formats.inline import Code, Place, Ruby, is_reading, keeps_readings, tagged
-from dragoman.formats.source import Source, Splices
-from dragoman.markup.wrapping import join_lines, runs_on, visible
+from dragoman.formats.games.wrapping import WRAP, WordWrapper, display_width, needs_spaces
+from dragoman.formats.inline import NativeCode, Ruby, TextFragment, build_fragment, is_reading, keeps_readings
+from dragoman.formats.source import SourceFile, Splicer
+from dragoman.markup.grammar import strip_tags
+from dragoman.markup.wrapping import continues_sentence, join_lines
 from dragoman.text.script import ends_clause
 
 # No sentence runs past one of these.
@@ -50,8 +51,8 @@ class _Slot(NamedTuple):
     goes_on: bool = False  # in the row of the text before it
 
 
-class KagScript(Scenario):
-    def __init__(self, source: Source, settings: Settings | None = None) -> None:
+class KagScript(GameScript):
+    def __init__(self, source: SourceFile, settings: Settings | None = None) -> None:
         source = unscrambled(source)
         source.declared_encoding = "cp932"
         super().__init__(source)
@@ -64,7 +65,7 @@ class KagScript(Scenario):
         run: list[Token] = []
         tokens = list(read_tokens(source, self.settings.tyrano))
         reasons = ((token.line, why_skipped(source.text, token, self.settings.tyrano)) for token in tokens)
-        self.skipped = sorted({Skipped(line, reason) for line, reason in reasons if reason})
+        self.skipped = sorted({SkippedText(line, reason) for line, reason in reasons if reason})
         for token in tokens:
             if token.kind == "text" and (name := _SPEAKER.match(source.text, token.start, token.end)):
                 self._add_run(run)
@@ -82,18 +83,18 @@ class KagScript(Scenario):
             run = []
         self._add_run(run)
 
-    def reopen(self, source: Source) -> Self:
+    def reopen(self, source: SourceFile) -> Self:
         return type(self)(source, self.settings)
 
-    def narrowed(self, width: int) -> Self:
+    def with_row_width(self, width: int) -> Self:
         return type(self)(self.source, self.settings._replace(width=width))
 
     def _raw(self, token: Token) -> str:
         return self.source.text[token.start : token.end]
 
-    def _add(self, line: int, slot: _Slot, place: Place) -> None:
+    def _add(self, line: int, slot: _Slot, place: TextFragment) -> None:
         speaker = self._speaker * (slot.kind == "text")
-        self.units.append(Unit(line, core_of(place.text), [place], speaker, scene=self._scene))
+        self.units.append(TextUnit(line, strip_outer_markup(place.text), [place], speaker, scene=self._scene))
         self.anchors.append(
             " ".join([slot.kind, *(name for name in self._passed if not _OF_LAYOUT.fullmatch(name))])
         )
@@ -104,7 +105,7 @@ class KagScript(Scenario):
         self._speaker = name = self.source.text[start:end]
         if name and name not in self.settings.sprites and name[0] != "&":
             self.characters.append(name)
-            self._add(line, _Slot("name", start, end), Place(name))
+            self._add(line, _Slot("name", start, end), TextFragment(name))
 
     def _add_other(self, token: Token) -> None:
         raw = self._raw(token)
@@ -112,7 +113,7 @@ class KagScript(Scenario):
             name, _, title = raw.partition("|")
             self._scene, self._passed = name[1:].strip() or self._scene, ["r"]
             if title.strip() and title[0] != "&":
-                self._add(token.line, _Slot("title", token.end - len(title), token.end), Place(title))
+                self._add(token.line, _Slot("title", token.end - len(title), token.end), TextFragment(title))
         elif token.kind == "speaker":
             name = raw[1:].partition(":")[0]
             if ":" in raw:
@@ -142,7 +143,7 @@ class KagScript(Scenario):
                 and not re.match("[\"']?[&%](?!nbsp;)", written)
             ):
                 self.characters += [value] * (name == "jname")
-                self._add(tag.line, _Slot("value", start, end), Place(value))
+                self._add(tag.line, _Slot("value", start, end), TextFragment(value))
 
     def _add_run(self, run: list[Token]) -> None:
         worded = [at for at, token in enumerate(run) if token.kind == "text" and self._raw(token).strip()]
@@ -164,7 +165,7 @@ class KagScript(Scenario):
             self._add(
                 inside[0].line,
                 _Slot("text", inside[0].start, inside[-1].end, goes_on),
-                tagged(self._parts(inside)),
+                build_fragment(self._parts(inside)),
             )
             for token in inside:
                 if token.kind == "tag":
@@ -176,9 +177,9 @@ class KagScript(Scenario):
         is_joined = self.settings.ignores_line_ends or self._raw(token).startswith("\\")
         return token.name == "r" or (token.kind == "end of line" and not is_joined)
 
-    def _parts(self, tokens: Sequence[Token]) -> list[str | Code | Ruby]:
-        parts: list[str | Code | Ruby] = []
-        opened: tuple[int, Code] | None = None
+    def _parts(self, tokens: Sequence[Token]) -> list[str | NativeCode | Ruby]:
+        parts: list[str | NativeCode | Ruby] = []
+        opened: tuple[int, NativeCode] | None = None
         before, gap = "", None  # the text so far, and how many rows end between it and the next
         tokens, rubies = self._without_readings(tokens)
         for at, token in enumerate(tokens):
@@ -190,7 +191,10 @@ class KagScript(Scenario):
             if gap is not None:
                 is_soft = gap == 0 or (
                     gap == 1
-                    and (before.endswith(" ") or (runs_on(before, following) and not following[0].isupper()))
+                    and (
+                        before.endswith(" ")
+                        or (continues_sentence(before, following) and not following[0].isupper())
+                    )
                 )
                 parts.append(
                     "\n" * gap
@@ -204,7 +208,7 @@ class KagScript(Scenario):
                 parts += [ruby, before[len(ruby.base) :]] if ruby else [before]
                 continue
             name = _INLINE.get(token.name) or ("seg" if ends_clause(before) else "x")
-            parts.append(code := Code("lone", name, token.start, (token.start, token.end), raw))
+            parts.append(code := NativeCode("lone", name, token.start, (token.start, token.end), raw))
             if token.name == "resetfont" and opened:
                 parts[opened[0]] = first = opened[1]._replace(shape="open", name="g")
                 parts[-1] = first._replace(shape="close", native=code.native)
@@ -230,15 +234,18 @@ class KagScript(Scenario):
                 taken.add(index + 2)
                 base, end = self._raw(text), tokens[index + 2].end
             if "[" not in base:
-                rubies[text.start] = Ruby(base, Code("lone", "m", tag.start, (tag.start, end)))
+                rubies[text.start] = Ruby(base, NativeCode("lone", "m", tag.start, (tag.start, end)))
         return [token for index, token in enumerate(tokens) if index not in taken], rubies
 
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
         if not translations:
             return self.source.data
-        splices, rows = Splices(self.source.text), Rows(1e9 if self.settings.tyrano else self.settings.width)
+        splices, rows = (
+            Splicer(self.source.text),
+            WordWrapper(1e9 if self.settings.tyrano else self.settings.width),
+        )
         for number, (slot, unit) in enumerate(zip(self._slots, self.units, strict=True)):
-            text = translations[number].places[0] if number in translations else unit.places[0].text
+            text = translations[number].texts[0] if number in translations else unit.fragments[0].text
             written: str | Callable[[], str]
             if slot.kind == "text":
                 rows.column *= slot.goes_on
@@ -246,17 +253,17 @@ class KagScript(Scenario):
                 is_cut = (
                     following
                     and following[0].goes_on
-                    and not self.units[number + 1].places[0].text[0].isspace()
+                    and not self.units[number + 1].fragments[0].text[0].isspace()
                 )
-                text += " " * bool(is_cut and needs_spaces(visible(text)) and not text[-1].isspace())
-                parts = list(rows.wrap(unit.places[0].written_parts(text, language)))
+                text += " " * bool(is_cut and needs_spaces(strip_tags(text)) and not text[-1].isspace())
+                parts = list(rows.wrap(unit.fragments[0].output_parts(text, language)))
                 written = partial(self._render, slot, parts, splices)
             elif slot.kind == "value":
                 written = escaping.quoted_value(
                     text, self.settings.tyrano, self.source.text[slot.start : slot.end]
                 )
             else:
-                rows.column = half_cells(f"【{text}】")
+                rows.column = display_width(f"【{text}】")
                 written = escaping.one_line(
                     escaping.running_text(text, True) if self.settings.tyrano else text
                 ).translate(str.maketrans("|:[【】", "｜：［〖〗"))[: 40 if slot.kind == "name" else None]
@@ -276,12 +283,12 @@ class KagScript(Scenario):
             else f"\ufeff{result}".encode("utf-16-le")
         )
 
-    def _render(self, slot: _Slot, parts: list[str | Code], splices: Splices) -> str:
+    def _render(self, slot: _Slot, parts: list[str | NativeCode], splices: Splicer) -> str:
         rows, has_text = [""], [False]
         for part in parts:
             if part == "\n":
                 rows, has_text = [*rows, ""], [*has_text, False]
-            elif isinstance(part, Code):
+            elif isinstance(part, NativeCode):
                 rows[-1] += splices.part(*part.native)
             else:
                 rows[-1] += "[r]" if part == WRAP else escaping.running_text(part, self.settings.tyrano)

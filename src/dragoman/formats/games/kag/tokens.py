@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from dragoman.errors import FileError
 from dragoman.formats.games.unpacking import inflate
-from dragoman.formats.source import Line, Source
+from dragoman.formats.source import SourceFile, SourceLine
 
 # The attributes of the engines' own tags that hold text, besides `hint`.
 WORDED = {"title": ("name",), "input": ("prompt", "title"), "chara_new": ("jname",)}
@@ -35,11 +35,11 @@ class Token(NamedTuple):
     stands_alone: bool = False  # a tag on a line without text
 
 
-def is_tyrano(source: Source) -> bool:
+def is_tyrano(source: SourceFile) -> bool:
     return source.encoding == "utf-8" and bool(_TYRANO.search(source.text))
 
 
-def unscrambled(source: Source) -> Source:
+def unscrambled(source: SourceFile) -> SourceFile:
     """KiriKiri can store UTF-16 with its bits stirred, or compressed."""
     data = source.data
     if data[:2] != b"\xfe\xfe" or data[3:5] != b"\xff\xfe":
@@ -53,10 +53,10 @@ def unscrambled(source: Source) -> Source:
         plain = inflate(data[21:]) if data[2] == 2 else struct.pack(f"<{len(codes)}H", *codes)
     except zlib.error:
         raise FileError(source.path, "is damaged; unpack it from the game again") from None
-    return Source(source.path, b"\xff\xfe" + plain)
+    return SourceFile(source.path, b"\xff\xfe" + plain)
 
 
-def read_tokens(source: Source, tyrano: bool) -> Iterator[Token]:
+def read_tokens(source: SourceFile, tyrano: bool) -> Iterator[Token]:
     ending = None
     for line in source.lines():
         text = line.text.lstrip() if tyrano else line.text.lstrip("\t")
@@ -77,7 +77,7 @@ def read_tokens(source: Source, tyrano: bool) -> Iterator[Token]:
             yield from _text_line(source, line, start + (tyrano and text[0] == "_"), tyrano)
 
 
-def _text_line(source: Source, line: Line, at: int, tyrano: bool) -> Iterator[Token]:
+def _text_line(source: SourceFile, line: SourceLine, at: int, tyrano: bool) -> Iterator[Token]:
     end = line.end - (line.text.endswith("\\") and not tyrano)
     tokens = []
     while at < end:

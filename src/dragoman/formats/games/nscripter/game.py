@@ -5,24 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dragoman.formats.document import Document
+from dragoman.formats.games.base import EDITABLE_FOLDER, Game, GameOptions
 from dragoman.formats.games.fonts import Font
-from dragoman.formats.games.game import EDITABLE, Game, Wishes
-from dragoman.formats.games.nscripter.recognising import (
-    PACKED,
-    PLAYABLE,
-    deciphered,
-    script_files,
-    simple_cipher,
-)
+from dragoman.formats.games.nscripter.files import PACKED, PLAYABLE, deciphered, script_files, simple_cipher
 from dragoman.formats.games.nscripter.script import (
     FONT,
-    NScript,
+    NScripterScript,
     Settings,
     first_window,
     font_in,
     uses_english,
 )
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 from dragoman.text.compression import read_bytes
 
 _ANY_SCRIPT = re.compile(r"\d{1,2}\.txt|nscript\.___", re.IGNORECASE)
@@ -35,13 +29,13 @@ class NScripterGame(Game):
     format = "nscripter"
     joined_script = "0.txt"
 
-    def __init__(self, folder: Path, wishes: Wishes) -> None:
+    def __init__(self, folder: Path, wishes: GameOptions) -> None:
         super().__init__(folder, wishes)
         self._sources = {}
         for path in script_files(folder):
             name = "0.txt" if path.name.lower() in PACKED else f"{int(path.stem)}.txt"
             plain = deciphered(path, read_bytes(path))
-            self._sources[EDITABLE / name] = source = Source(path, plain, wishes.encoding)
+            self._sources[EDITABLE_FOLDER / name] = source = SourceFile(path, plain, wishes.encoding)
             source.declared_encoding = "cp932"
         whole = "\n".join(source.text for source in self._sources.values())
         self._font = wishes.font or font_in(folder)
@@ -56,7 +50,7 @@ class NScripterGame(Game):
             self.notes.append(
                 "ONScripter needs a default.ttf, and the game has none; supply one with --font."
             )
-        elif self._font.lacks("０") and re.search(r"(?m)[`^\u3000-\uffff]%\w", whole):
+        elif self._font.missing_characters("０") and re.search(r"(?m)[`^\u3000-\uffff]%\w", whole):
             self.notes.append(
                 f"ONScripter shows variables in full-width digits, which {self._font.name} lacks."
             )
@@ -64,14 +58,15 @@ class NScripterGame(Game):
             self.notes.append(f"The script is now UTF-8, so files such as {foreign[0]} may need unpacking.")
 
     def documents(self, out: Path | None) -> dict[Path, Document]:
-        return {path: NScript(source, self._settings) for path, source in self._sources.items()}
+        return {path: NScripterScript(source, self._settings) for path, source in self._sources.items()}
 
-    def finish(self, written: Mapping[Path, Document]) -> dict[Path, bytes]:
+    def build_support_files(self, written: Mapping[Path, Document]) -> dict[Path, bytes]:
         scripts = (
-            written.get(path) or NScript(source, self._settings) for path, source in self._sources.items()
+            written.get(path) or NScripterScript(source, self._settings)
+            for path, source in self._sources.items()
         )
-        whole = simple_cipher(b"\n").join(script.companions()[PLAYABLE] for script in scripts)
-        return {Path(PLAYABLE): whole} | ({FONT: self.wishes.font.data} if self.wishes.font else {})
+        whole = simple_cipher(b"\n").join(script.companion_files()[PLAYABLE] for script in scripts)
+        return {Path(PLAYABLE): whole} | ({FONT: self.options.font.data} if self.options.font else {})
 
     def fonts(self) -> list[Font]:
         return [self._font] if self._font else []

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from dragoman.formats.document import Scenario, Skipped, Translation, Unit, core_of
+from dragoman.formats.document import GameScript, SkippedText, TextUnit, UnitTranslation, strip_outer_markup
 from dragoman.formats.games.fonts import Font, is_wide, parse_font
-from dragoman.formats.games.nscripter.recognising import PLAYABLE, deciphered, simple_cipher
+from dragoman.formats.games.nscripter.files import PLAYABLE, deciphered, simple_cipher
 from dragoman.formats.games.nscripter.statements import STRING, Statement, read_statements
 from dragoman.formats.games.nscripter.text import JOIN, PAGE, WAIT, harmless, read_line, write_line
 from dragoman.formats.games.prose import has_words, is_prose
-from dragoman.formats.games.rows import WRAP, Rows, needs_spaces
-from dragoman.formats.inline import Code, Place, tagged
-from dragoman.formats.source import Source, Splices
-from dragoman.markup.wrapping import join_lines, runs_on, visible
+from dragoman.formats.games.wrapping import WRAP, WordWrapper, needs_spaces
+from dragoman.formats.inline import NativeCode, TextFragment, build_fragment
+from dragoman.formats.source import SourceFile, Splicer
+from dragoman.markup.grammar import strip_tags
+from dragoman.markup.wrapping import continues_sentence, join_lines
 
 FONT = Path("default.ttf")
 _WORDED = frozenset(["select", "selgosub", "selnum", "csel", "caption", "rmenu", "savename", "puttext"])
@@ -49,17 +50,17 @@ class _Slot(NamedTuple):
     start: int
     end: int
     command: str  # whose string it is; empty for lines of text
-    place: Place
+    place: TextFragment
     window: Window
-    ending: tuple[Code, ...] = ()
+    ending: tuple[NativeCode, ...] = ()
     is_conditional: bool = False
     rows_before: int | None = None  # blank ones since the last text; None on a fresh page
 
 
-class NScript(Scenario):
-    def __init__(self, source: Source, settings: Settings | None = None) -> None:
+class NScripterScript(GameScript):
+    def __init__(self, source: SourceFile, settings: Settings | None = None) -> None:
         self._given, plain = source, deciphered(source.path, source.data)
-        source = source if plain == source.data else Source(source.path, plain, source.requested_encoding)
+        source = source if plain == source.data else SourceFile(source.path, plain, source.requested_encoding)
         source.declared_encoding = "cp932"
         super().__init__(source)
         self._settings = settings or Settings(font_in(source.path.parent))
@@ -74,31 +75,31 @@ class NScript(Scenario):
         statements = list(read_statements(source))
         self._read(statements)
         self.skipped = [
-            Skipped(
+            SkippedText(
                 source.line_at(statement.start), f"the text in a {statement.name} command is not translated"
             )
             for statement in statements
             if statement.kind == "command" and _shows_other_text(statement.name, self._raw(statement))
         ]
 
-    def reopen(self, source: Source) -> Self:
+    def reopen(self, source: SourceFile) -> Self:
         return type(self)(source, self._settings)
 
-    def narrowed(self, width: int) -> Self:
+    def with_row_width(self, width: int) -> Self:
         return type(self)(self._given, self._settings._replace(width=width))
 
     def _raw(self, statement: Statement) -> str:
         return self.source.text[statement.start : statement.end]
 
     def _read(self, statements: Sequence[Statement]) -> None:
-        run: list[tuple[Statement, list[str | Code]]] = []
+        run: list[tuple[Statement, list[str | NativeCode]]] = []
         for statement, following in zip(statements, [*statements[1:], None], strict=True):
             if statement.kind != "text":
                 if not run:
                     self._add_other(statement)
                 continue
             parts = list(read_line(self._raw(statement), self._english))
-            stop = parts[-1].native if parts and isinstance(parts[-1], Code) else ""
+            stop = parts[-1].native if parts and isinstance(parts[-1], NativeCode) else ""
             is_continued = following is not None and stop == PAGE and self._raw(following) == _CONTINUED
             run.append((statement, parts[:-1] if is_continued else parts))
             goes_on = (
@@ -132,9 +133,9 @@ class NScript(Scenario):
             if found[1]:
                 text = found[1].strip('"`').replace("^", "")
                 place = (
-                    tagged(_keyed(read_line(f"^{text}", False)))
+                    build_fragment(_keyed(read_line(f"^{text}", False)))
                     if statement.name == "puttext"
-                    else Place(text)
+                    else TextFragment(text)
                 )
                 self._add(
                     _Slot(
@@ -146,26 +147,30 @@ class NScript(Scenario):
                     )
                 )
 
-    def _add_run(self, lines: list[tuple[Statement, list[str | Code]]]) -> None:
-        parts: list[str | Code] = []
+    def _add_run(self, lines: list[tuple[Statement, list[str | NativeCode]]]) -> None:
+        parts: list[str | NativeCode] = []
         before = ""
         for _, line in lines:
             words = "".join(part for part in line if isinstance(part, str))
             last = parts[-1] if parts else None
-            is_joined = isinstance(last, Code) and last.native == JOIN
+            is_joined = isinstance(last, NativeCode) and last.native == JOIN
             if last is not None:
                 is_soft = (
                     is_joined
                     or before.endswith(" ")
-                    or (runs_on(before, words) and not words[0].isupper() and not before.endswith("】"))
+                    or (
+                        continues_sentence(before, words)
+                        and not words[0].isupper()
+                        and not before.endswith("】")
+                    )
                 )
                 parts[len(parts) - is_joined :] = [
                     " " * (" " in join_lines([before[-1:], words[:1]]).strip()) if is_soft else "\n"
                 ]
             parts += line
             before = words
-        ending: list[Code] = []
-        while parts and isinstance(last := parts[-1], Code) and last.native in (PAGE, WAIT, JOIN):
+        ending: list[NativeCode] = []
+        while parts and isinstance(last := parts[-1], NativeCode) and last.native in (PAGE, WAIT, JOIN):
             ending.insert(0, last)
             parts.pop()
         first, final = lines[0][0], lines[-1][0]
@@ -174,7 +179,7 @@ class NScript(Scenario):
                 first.start,
                 final.end,
                 "",
-                tagged(_keyed(parts)),
+                build_fragment(_keyed(parts)),
                 self._window,
                 tuple(ending),
                 first.is_conditional,
@@ -186,21 +191,27 @@ class NScript(Scenario):
     def _add(self, slot: _Slot) -> None:
         self._slots.append(slot)
         text = slot.place.text
-        if visible(text).strip():
+        if strip_tags(text).strip():
             speaker = found[1] if (found := _SPEAKER.match(text)) else ""
             self.characters += [speaker] * bool(speaker)
             self.units.append(
-                Unit(self.source.line_at(slot.start), core_of(text), [slot.place], speaker, scene=self._scene)
+                TextUnit(
+                    self.source.line_at(slot.start),
+                    strip_outer_markup(text),
+                    [slot.place],
+                    speaker,
+                    scene=self._scene,
+                )
             )
             self.anchors.append(" ".join([*self._passed, slot.command or "text"]))
             self._numbers.append(len(self._slots) - 1)
             self._passed = []
 
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
         if not translations:
             return self._given.data
         written = self._converted(
-            {self._numbers[number]: one.places[0] for number, one in translations.items()}
+            {self._numbers[number]: one.texts[0] for number, one in translations.items()}
         )
         return written if self._given is self.source else simple_cipher(written)
 
@@ -212,11 +223,11 @@ class NScript(Scenario):
             else self._converted({})
         )
 
-    def companions(self) -> dict[str, bytes]:
+    def companion_files(self) -> dict[str, bytes]:
         return {PLAYABLE: simple_cipher(self.playable())}
 
     def _converted(self, texts: Mapping[int, str]) -> bytes:
-        splices, used = Splices(self.source.text), 0
+        splices, used = Splicer(self.source.text), 0
         for number, slot in enumerate(self._slots):
             text = texts.get(number, slot.place.text)
             if slot.command:
@@ -244,7 +255,7 @@ class NScript(Scenario):
                     self._look_alikes,
                 )
             ], used + 1
-        rows: list[list[str | Code]] = [[]]
+        rows: list[list[str | NativeCode]] = [[]]
         for part in self._rows(slot.window).wrap(_spaced(slot.place.parts(text))):
             if part in (WRAP, "\n"):
                 rows.append([])
@@ -253,7 +264,9 @@ class NScript(Scenario):
         rows[-1] += slot.ending
         lines = []
         for number, row in enumerate(rows, 1):
-            used = 0 if any(isinstance(part, Code) and part.native == PAGE for part in row) else used + 1
+            used = (
+                0 if any(isinstance(part, NativeCode) and part.native == PAGE for part in row) else used + 1
+            )
             line = write_line(row, self._look_alikes) or "^^"
             if number < len(rows) and used >= slot.window.rows:
                 lines += [line + PAGE, _CONTINUED]
@@ -262,16 +275,16 @@ class NScript(Scenario):
                 lines.append(line + "^ ^" * (number < len(rows) and line.endswith((PAGE, WAIT))))
         return lines, used
 
-    def _rows(self, window: Window) -> Rows:
+    def _rows(self, window: Window) -> WordWrapper:
         if self._settings.width:
-            return Rows(self._settings.width)
+            return WordWrapper(self._settings.width)
         widths = self._settings.font.widths if self._settings.font else {}
 
         def measure(text: str) -> float:
             ems = sum(widths.get(char) or (1 if is_wide(char) else _LATIN_LETTER) for char in text)
             return ems * window.size + len(text) * (window.spacing + 0.5)
 
-        return Rows((window.columns - 0.5) * (window.size + window.spacing), measure)
+        return WordWrapper((window.columns - 0.5) * (window.size + window.spacing), measure)
 
 
 def _shows_other_text(name: str, command: str) -> bool:
@@ -288,15 +301,15 @@ def _shows_other_text(name: str, command: str) -> bool:
     return False
 
 
-def _keyed(parts: Iterable[str | Code]) -> Iterator[str | Code]:
-    return (part._replace(key=at) if isinstance(part, Code) else part for at, part in enumerate(parts))
+def _keyed(parts: Iterable[str | NativeCode]) -> Iterator[str | NativeCode]:
+    return (part._replace(key=at) if isinstance(part, NativeCode) else part for at, part in enumerate(parts))
 
 
-def _spaced(parts: Iterable[str | Code]) -> Iterator[str | Code]:
+def _spaced(parts: Iterable[str | NativeCode]) -> Iterator[str | NativeCode]:
     """Japanese has no space after a wait, and its translation may need one. Overlong words are cut."""
     before, has_waited = "", False
     for part in parts:
-        if isinstance(part, Code):
+        if isinstance(part, NativeCode):
             has_waited = has_waited or part.native == WAIT
         elif part:
             part = (

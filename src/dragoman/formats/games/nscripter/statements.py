@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dragoman.formats.source import Source
+from dragoman.formats.source import SourceFile
 
 _STRING = r'"[^"\r\n]*"?|`[^`\r\n]*`?'
 _VALUE = rf"(?:{_STRING}|\((?:[^()\r\n]|\([^()\r\n]*\))*\)|\*\w+|-?[%$?]*\w+(?:\[[^\]\r\n]*\])*)"
@@ -30,7 +30,7 @@ class Statement(NamedTuple):
     is_conditional: bool = False
 
 
-def read_statements(source: Source) -> Iterator[Statement]:
+def read_statements(source: SourceFile) -> Iterator[Statement]:
     text, at, is_conditional = source.text, 0, False
     while (at := _end(_BETWEEN, text, at)) < len(text):
         if line_end := _LINE_END.match(text, at):

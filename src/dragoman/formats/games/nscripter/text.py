@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from dragoman.formats.games.fonts import Font
-from dragoman.formats.inline import Code
+from dragoman.formats.inline import NativeCode
 
 PAGE, WAIT, JOIN = "\\", "@", "/"
 _ANYWHERE = r"(?P<stop>[@\\])|(?P<mark>\#[0-9a-fA-F]{6}|~[bi]+~|_(?=[@\\]))"
@@ -35,12 +35,12 @@ _LOOK_ALIKES = {
 _LOOK_ALIKES |= {"^": "＾ˆ'", "~": "～∼-", "`": "｀‘'", "\t": " "}
 
 
-def read_line(line: str, english: bool) -> Iterator[str | Code]:
+def read_line(line: str, english: bool) -> Iterator[str | NativeCode]:
     """Keys are left to the caller. `english` says whether `>` opens marked text."""
     is_marked = english and line.startswith(">")
     at = int(is_marked)
     if tag := _TAG.match(line):
-        yield Code("lone", "seg", 0, tag[0], tag[0])
+        yield NativeCode("lone", "seg", 0, tag[0], tag[0])
         at = tag.end()
     while found := (_MARKED if is_marked else _UNMARKED).match(line, at):
         at, kind = found.end(), found.lastgroup or ""
@@ -50,7 +50,9 @@ def read_line(line: str, english: bool) -> Iterator[str | Code]:
             yield found[kind] if is_marked else found[kind].replace(" ", "").replace("\t", "")
         else:
             code = found[0].strip()
-            yield Code("lone", {"stop": "seg", "join": "seg", "variable": "v"}.get(kind, "m"), 0, code, code)
+            yield NativeCode(
+                "lone", {"stop": "seg", "join": "seg", "variable": "v"}.get(kind, "m"), 0, code, code
+            )
 
 
 def harmless(font: Font | None) -> dict[int, str]:
@@ -60,7 +62,7 @@ def harmless(font: Font | None) -> dict[int, str]:
     }
 
 
-def write_line(parts: Iterable[str | Code], look_alikes: dict[int, str]) -> str:
+def write_line(parts: Iterable[str | NativeCode], look_alikes: dict[int, str]) -> str:
     """Codes stand outside the marks, since this engine hangs on a wait that follows a letter inside them."""
     written = []
     for is_text, group in groupby(filter(None, parts), key=lambda part: isinstance(part, str)):

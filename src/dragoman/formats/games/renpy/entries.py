@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dragoman.errors import FileError
 from dragoman.formats.games.renpy.lexer import Logical, logical_lines, python_value, said
 from dragoman.formats.games.renpy.says import parse_say
-from dragoman.util.paths import Name
+from dragoman.util.paths import StrPath
 
 _HEADER = re.compile(r"translate\s+(\w+)\s+(\w+)\s*:")
 _NO_SAY = re.compile(r"(?:voice|play|queue|show|scene|hide|old|new)\b|\$")
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
         return self.identifier or f"old {self.source}"
 
 
-def read_entries(text: str, name: Name) -> Iterator[Entry]:
+def read_entries(text: str, name: StrPath) -> Iterator[Entry]:
     statement: list[Logical] = []
     for logical in logical_lines(text, name):
         if logical.code and not logical.indent:
@@ -40,7 +40,7 @@ def read_entries(text: str, name: Name) -> Iterator[Entry]:
     yield from _entries_of(statement, name)
 
 
-def _entries_of(lines: list[Logical], name: Name) -> Iterator[Entry]:
+def _entries_of(lines: list[Logical], name: StrPath) -> Iterator[Entry]:
     while lines and not lines[-1].code and not lines[-1].indent:
         lines.pop()
     if not lines:
@@ -72,7 +72,7 @@ def _block(lines: list[Logical], entry: Entry) -> Entry:
     )
 
 
-def _pairs(lines: list[Logical], language: str, name: Name) -> Iterator[Entry]:
+def _pairs(lines: list[Logical], language: str, name: StrPath) -> Iterator[Entry]:
     for old, new in zip(lines[::2], [*lines[1::2], None], strict=False):
         if new is None or not old.code.startswith("old") or not new.code.startswith("new"):
             raise FileError(name, "each old string needs a new one after it; mend the pair", old.line)

@@ -6,21 +6,21 @@ from functools import cached_property
 from pathlib import Path
 
 from dragoman.errors import FileError
-from dragoman.formats.document import Document, Skipped
+from dragoman.formats.document import Document, SkippedText
+from dragoman.formats.games.base import Game, GameOptions
 from dragoman.formats.games.fonts import Font, parse_font
-from dragoman.formats.games.game import Game, Wishes
 from dragoman.formats.games.renpy.dialect import find_dialect
 from dragoman.formats.games.renpy.entries import read_entries
-from dragoman.formats.games.renpy.languages import language_of, name_of
+from dragoman.formats.games.renpy.languages import renpy_language_code, renpy_language_name
 from dragoman.formats.games.renpy.lexer import python_literal
 from dragoman.formats.games.renpy.rpa import read_index
 from dragoman.formats.games.renpy.script import Block, Phrase, Script
 from dragoman.formats.games.renpy.templates import template
-from dragoman.formats.games.renpy.translation_file import Cast, TranslationFile, unix_text
+from dragoman.formats.games.renpy.translation_file import Cast, RenpyTranslationFile, unix_text
 from dragoman.formats.games.renpy.unmarked import find_variables
 from dragoman.formats.games.unpacking import is_safe
-from dragoman.formats.source import Source, read_source
-from dragoman.text.languages import best_labels
+from dragoman.formats.source import SourceFile, read_source
+from dragoman.text.languages import best_language_labels
 
 _SWITCH = "dragoman_language.rpy"
 # The engine's own questions and dates, where the game comes with its engine.
@@ -35,10 +35,10 @@ _DECOMPILE = (
 
 class RenpyGame(Game):
     format = "renpy"
-    may_be_its_own_output = True
+    can_translate_in_place = True
     is_bilingual = True
 
-    def __init__(self, folder: Path, base: Path, files: Sequence[Path], wishes: Wishes) -> None:
+    def __init__(self, folder: Path, base: Path, files: Sequence[Path], wishes: GameOptions) -> None:
         super().__init__(folder, wishes)
         self._base = base
         self._loose = {path.relative_to(base).as_posix() for path in files if path.is_relative_to(base)}
@@ -63,8 +63,8 @@ class RenpyGame(Game):
     def _is_script(self, name: str) -> bool:
         return name.endswith(".rpy") and not name.startswith("tl/")
 
-    def _source(self, name: str) -> Source:
-        return Source(self.folder / self._base / name, self._readers[name](), self.wishes.encoding)
+    def _source(self, name: str) -> SourceFile:
+        return SourceFile(self.folder / self._base / name, self._readers[name](), self.options.encoding)
 
     @cached_property
     def _scripts(self) -> dict[str, Script]:
@@ -95,7 +95,7 @@ class RenpyGame(Game):
     @property
     def languages(self) -> dict[str, str]:
         """Those names, by code."""
-        return {code: name for name in self.translations if (code := language_of(name))}
+        return {code: name for name in self.translations if (code := renpy_language_code(name))}
 
     @cached_property
     def _cast(self) -> Cast:
@@ -104,12 +104,13 @@ class RenpyGame(Game):
             {key: name for script in self._scripts.values() for key, name in script.characters.items()},
         )
 
-    def translation_files(self, language: str) -> list[TranslationFile]:
+    def translation_files(self, language: str) -> list[RenpyTranslationFile]:
         return [
-            TranslationFile(source, self._cast) for source in self._translation_sources(language).values()
+            RenpyTranslationFile(source, self._cast)
+            for source in self._translation_sources(language).values()
         ]
 
-    def _translation_sources(self, language: str) -> dict[str, Source]:
+    def _translation_sources(self, language: str) -> dict[str, SourceFile]:
         names = (
             name
             for name in sorted(self._readers)
@@ -121,13 +122,19 @@ class RenpyGame(Game):
     def language(self) -> str:
         """Its name in the game."""
         codes = self.languages
-        own = best_labels(codes, self.wishes.language) if self.wishes.language else []
+        own = best_language_labels(codes, self.options.language) if self.options.language else []
         switched = [
             name
             for name in self.translations
-            if f"tl/{name}/{_SWITCH}" in self._readers and not self.wishes.language
+            if f"tl/{name}/{_SWITCH}" in self._readers and not self.options.language
         ]
-        name = codes[own[0]] if own else switched[0] if len(switched) == 1 else name_of(self.wishes.language)
+        name = (
+            codes[own[0]]
+            if own
+            else switched[0]
+            if len(switched) == 1
+            else renpy_language_name(self.options.language)
+        )
         # Entries that cannot be read would clash with ours.
         return f"{name}_2" if any(one.startswith(f"tl/{name}/") for one in self._compiled) else name
 
@@ -151,10 +158,10 @@ class RenpyGame(Game):
                 mark = "\ufeff" * (
                     name in given and given[name].encoding == "utf-8" and bool(given[name].bom)
                 )
-                source = Source(
-                    (out or self.folder) / self._base / name, f"{mark}{text}\n".encode(), is_made_up=True
+                source = SourceFile(
+                    (out or self.folder) / self._base / name, f"{mark}{text}\n".encode(), is_generated=True
                 )
-                documents[self._base / name] = TranslationFile(source, self._cast)
+                documents[self._base / name] = RenpyTranslationFile(source, self._cast)
         switches = (f"tl/{name}/{_SWITCH}{ending}" for name in self.translations for ending in ("", "c"))
         self.replaced = {
             *documents,
@@ -172,15 +179,15 @@ class RenpyGame(Game):
                 f"Compiled scripts stay untranslated ({', '.join(compiled[:5])}); {_DECOMPILE}."
             )
 
-    def _skipped(self) -> Iterator[tuple[Path, Skipped]]:
+    def _skipped(self) -> Iterator[tuple[Path, SkippedText]]:
         folder = self.folder / self._base
         for name, script in self._scripts.items():
             yield from ((folder / name, skipped) for skipped in script.skipped)
         for name in sorted(self._readers):
             if name in self._compiled and self._is_script(name[:-1]):
-                yield folder / name, Skipped(1, "a compiled script is not translated")
+                yield folder / name, SkippedText(1, "a compiled script is not translated")
             elif name.endswith(("_ren.py", ".rpym")) and not name.startswith("tl/"):
-                yield folder / name, Skipped(1, "the text in a module or a Python file is not translated")
+                yield folder / name, SkippedText(1, "the text in a module or a Python file is not translated")
 
     def _common(self) -> Iterator[Script]:
         for name in _COMMON:
@@ -229,11 +236,11 @@ class RenpyGame(Game):
                 template(f"game/{name.split('/', 2)[2]}", self.language, *entries, self.dialect)
             )
 
-    def finish(self, written: Mapping[Path, Document]) -> dict[Path, bytes]:
+    def build_support_files(self, written: Mapping[Path, Document]) -> dict[Path, bytes]:
         folder = self._base / "tl" / self.language
         lines = ["init offset = 999", f"define config.language = {python_literal(self.language)}"]
         files = {}
-        if font := self.wishes.font:
+        if font := self.options.font:
             name = f"font{'.otf' if font.data.startswith(b'OTTO') else '.ttf'}"
             files[folder / name] = font.data
             new = python_literal(f"tl/{self.language}/{name}")

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from langcodes import Language
 
-from dragoman.text.languages import base_language, label_language, language_name, language_named
+from dragoman.text.languages import base_language, language_code_for_name, language_name, parse_language_label
 
 UNKNOWN = "translated"
 _OWN = {
@@ -25,7 +25,7 @@ _OWN |= {
 }
 
 
-def name_of(language: str | None) -> str:
+def renpy_language_name(language: str | None) -> str:
     if language is None:
         return UNKNOWN
     if base_language(language) == "zh":
@@ -35,10 +35,10 @@ def name_of(language: str | None) -> str:
 
 
 @lru_cache(256)
-def language_of(name: str) -> str | None:
+def renpy_language_code(name: str) -> str | None:
     first, _, rest = name.lower().partition("_")
     if own := _OWN.get(name.lower()):
         return own
-    if code := language_named(name.replace("_", " ")) or language_named(first):
-        return label_language(f"{code}-{rest}") or code
-    return label_language(name) if len(first) == 2 else None
+    if code := language_code_for_name(name.replace("_", " ")) or language_code_for_name(first):
+        return parse_language_label(f"{code}-{rest}") or code
+    return parse_language_label(name) if len(first) == 2 else None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dragoman.errors import FileError
-from dragoman.util.paths import Name
+from dragoman.util.paths import StrPath
 
 STRING = "(?:{})".format(
     "|".join(
@@ -33,7 +33,7 @@ class Logical(NamedTuple):
         return self.start + len(self.code or self.comment)
 
 
-def logical_lines(text: str, name: Name) -> Iterator[Logical]:
+def logical_lines(text: str, name: StrPath) -> Iterator[Logical]:
     """Of a text whose lines end in LF."""
     at, number = 0, 1
     while at < len(text):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from dragoman.formats.inline import Code, Place, Ruby, is_reading, tagged
+from dragoman.formats.inline import NativeCode, Ruby, TextFragment, build_fragment, is_reading
 
 _PIECE = re.compile(r"\[\[|\{\{|%%|%\([^()]*\)[-#0 +\d.]*[a-zA-Z]|\{rt\}[^{}]*\{/rt\}|\{[^{}]*\}|\[")
 # A reading is over what {rb} encloses, or over the character before it. Ren'Py 8.2 added 【word｜reading】.
@@ -22,11 +22,11 @@ _LONE = {"p": "seg", "clear": "seg", "vspace": "seg", "image": "v"} | dict.fromk
 _OWN_NAMES = ("a", "b", "i", "u")
 
 
-def read_text(text: str, doubles_percent: bool, numbers: dict[Hashable, int] | None = None) -> Place:
+def read_text(text: str, doubles_percent: bool, numbers: dict[Hashable, int] | None = None) -> TextFragment:
     if not any(sign in text for sign in "[{%【"):
-        return Place(text)
-    parts: list[str | Code | Ruby] = []
-    opened: list[tuple[str, int, Code]] = []
+        return TextFragment(text)
+    parts: list[str | NativeCode | Ruby] = []
+    opened: list[tuple[str, int, NativeCode]] = []
     seen: Counter[str] = Counter()
     for is_code, piece in _split_at_rubies(text, doubles_percent):
         if not is_code or isinstance(piece, Ruby):
@@ -35,7 +35,9 @@ def read_text(text: str, doubles_percent: bool, numbers: dict[Hashable, int] | N
         name = piece[1:-1].partition("=")[0] if piece[0] == "{" else ""
         seen[piece] += 1
         is_word = not name or name.isdecimal()  # as `{0}` is, for `format`
-        lone = Code("lone", "v" if is_word else _LONE.get(name, "m"), (piece, seen[piece]), piece, piece)
+        lone = NativeCode(
+            "lone", "v" if is_word else _LONE.get(name, "m"), (piece, seen[piece]), piece, piece
+        )
         parts.append(lone)
         while (
             name.startswith("/")
@@ -50,7 +52,7 @@ def read_text(text: str, doubles_percent: bool, numbers: dict[Hashable, int] | N
             parts[-1] = first._replace(shape="close", native=piece)
         elif name.isidentifier() and name not in _LONE:
             opened.append((name, len(parts) - 1, lone))
-    return tagged(parts, numbers)
+    return build_fragment(parts, numbers)
 
 
 def _split_at_rubies(text: str, doubles_percent: bool) -> Iterator[tuple[bool, str | Ruby]]:
@@ -59,7 +61,7 @@ def _split_at_rubies(text: str, doubles_percent: bool) -> Iterator[tuple[bool, s
         base = ruby["enclosed"] or ruby["single"] or ruby["bracketed"]
         if is_reading(base, ruby["notes"] or ruby["reading"]):
             yield from _split(text[position : ruby.start()], doubles_percent)
-            yield False, Ruby(base, Code("lone", "m", ruby.start(), ruby[0]))
+            yield False, Ruby(base, NativeCode("lone", "m", ruby.start(), ruby[0]))
             position = ruby.end()
     yield from _split(text[position:], doubles_percent)
 
@@ -86,16 +88,16 @@ def _closing_bracket(text: str, start: int) -> int:
     return len(text)
 
 
-def write_text(place: Place, text: str, doubles_percent: bool, language: str | None) -> str:
+def write_text(place: TextFragment, text: str, doubles_percent: bool, language: str | None) -> str:
     return "".join(
         part.native
-        if isinstance(part, Code)
+        if isinstance(part, NativeCode)
         else part.replace("[", "[[").replace("{", "{{").replace("%", "%%" if doubles_percent else "%")
-        for part in place.written_parts(text, language)
+        for part in place.output_parts(text, language)
     )
 
 
-def write_string(place: Place, text: str, language: str | None) -> str:
+def write_string(place: TextFragment, text: str, language: str | None) -> str:
     """A `new` string is not formatted with `%`, unless the game's code does that, as its directives show."""
     own = Counter(_DIRECTIVE.findall(place.text.replace("%%", "")))
     if not own and not any(code.native.startswith("%") for code in place.codes.values()):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dragoman.errors import FileError
-from dragoman.formats.document import Skipped
+from dragoman.formats.document import SkippedText
 from dragoman.formats.games.renpy.dialect import Dialect
 from dragoman.formats.games.renpy.lexer import (
     STRING,
@@ -20,7 +20,7 @@ from dragoman.formats.games.renpy.lexer import (
 )
 from dragoman.formats.games.renpy.says import Say, leading_literal, parse_say
 from dragoman.formats.games.renpy.unmarked import Variables, find_variables, shown_strings
-from dragoman.util.paths import Name
+from dragoman.util.paths import StrPath
 
 MAX_DEPTH = 100
 _KEYWORDS = """if elif else while pass menu return jump call scene show camera hide with image define default
@@ -62,12 +62,12 @@ class _Node(NamedTuple):
 
 class Script:
     def __init__(
-        self, text: str, name: Name, dialect: Dialect, taken: set[str], variables: Variables | None = None
+        self, text: str, name: StrPath, dialect: Dialect, taken: set[str], variables: Variables | None = None
     ) -> None:
         """`taken` has the identifiers of the scripts before this one, and gets this one's."""
         self._name, self._dialect, self._taken = name, dialect, taken
         self._variables = variables or find_variables([text])
-        self.skipped: list[Skipped] = []
+        self.skipped: list[SkippedText] = []
         self.blocks: list[Block] = []
         self.phrases: list[Phrase] = []
         self.characters: dict[str, str] = {}  # by variable
@@ -190,7 +190,7 @@ class Script:
     def _add_unmarked(self, code: str, line: int, on_screen: bool) -> None:
         for text, obstacle in shown_strings(code, on_screen, self._variables):
             if obstacle:
-                self.skipped.append(Skipped(line, obstacle))
+                self.skipped.append(SkippedText(line, obstacle))
             else:
                 self.phrases.append(Phrase(line, text, is_marked=False))
 

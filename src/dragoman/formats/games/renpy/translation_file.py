@@ -7,17 +7,23 @@ from itertools import accumulate
 from typing import NamedTuple, Self
 
 from dragoman.errors import FileError
-from dragoman.formats.document import Bilingual, Skipped, Translation, Unit, core_of
+from dragoman.formats.document import (
+    BilingualDocument,
+    SkippedText,
+    TextUnit,
+    UnitTranslation,
+    strip_outer_markup,
+)
 from dragoman.formats.games.prose import has_words
 from dragoman.formats.games.renpy.dialect import Dialect, find_dialect
 from dragoman.formats.games.renpy.entries import Entry, read_entries
-from dragoman.formats.games.renpy.languages import UNKNOWN, language_of, name_of
+from dragoman.formats.games.renpy.languages import UNKNOWN, renpy_language_code, renpy_language_name
 from dragoman.formats.games.renpy.lexer import python_literal, say_literal
 from dragoman.formats.games.renpy.markup import read_text, write_string, write_text
 from dragoman.formats.games.renpy.script import Script
 from dragoman.formats.games.renpy.templates import template
-from dragoman.formats.source import Source, Splices
-from dragoman.text.languages import fit
+from dragoman.formats.source import SourceFile, Splicer
+from dragoman.text.languages import match_language
 
 _SCRIPT = re.compile(r"(?m)^(?:label|screen) ")
 _HASH = re.compile(r"_?[0-9a-f]{8}(?:_\d+)?$")
@@ -34,12 +40,12 @@ def _speaker(last: str, who: str) -> str:
     return last if who == "extend" else who
 
 
-def unix_text(source: Source) -> str:
+def unix_text(source: SourceFile) -> str:
     return source.text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-class TranslationFile(Bilingual):
-    def __init__(self, source: Source, cast: Cast | None = None) -> None:
+class RenpyTranslationFile(BilingualDocument):
+    def __init__(self, source: SourceFile, cast: Cast | None = None) -> None:
         self._text, self._is_generated = unix_text(source), False
         self._cast = cast or Cast(Dialect(), {})
         super().__init__(source)
@@ -52,7 +58,7 @@ class TranslationFile(Bilingual):
         named = [entry.who for entry in self._entries]
         speakers = accumulate(named, _speaker)
         self.units = list(map(self._read_unit, self._entries, speakers))
-        self.languages = None, next((language_of(entry.language) for entry in self._entries), None)
+        self.languages = None, next((renpy_language_code(entry.language) for entry in self._entries), None)
         self.characters = [
             name for name in self._cast.names.values() if not any(sign in name for sign in "[{")
         ]
@@ -71,13 +77,13 @@ class TranslationFile(Bilingual):
         }
         reason = "a name without _() is translated only with the game's whole folder"
         unmarked = (phrase for phrase in script.phrases if phrase.text in names and has_words(phrase.text))
-        self.skipped = sorted([*script.skipped, *(Skipped(phrase.line, reason) for phrase in unmarked)])
+        self.skipped = sorted([*script.skipped, *(SkippedText(phrase.line, reason) for phrase in unmarked)])
         name = f"game/{path.absolute().relative_to(game).as_posix() if game else path.name}"
         self._text = template(name, UNKNOWN, script.blocks, sorted(phrases.values()), dialect)
         self._cast, self._is_generated = Cast(dialect, script.characters), True
         self._all = list(read_entries(self._text, path))
 
-    def _read_unit(self, entry: Entry, who: str) -> Unit:
+    def _read_unit(self, entry: Entry, who: str) -> TextUnit:
         numbers: dict[Hashable, int] = {}
         doubles = bool(entry.identifier) and self._cast.dialect.doubles_percent
         place = read_text(entry.source or "", doubles, numbers)
@@ -90,9 +96,9 @@ class TranslationFile(Bilingual):
             entry.target and entry.source is None
         ):  # A person wrote something of their own.
             target = target or self._text[slice(*entry.span)]
-        return Unit(
+        return TextUnit(
             entry.line,
-            core_of(place.text),
+            strip_outer_markup(place.text),
             [place],
             speaker=self._cast.names.get(who, who.strip("\"'")),
             scene=_HASH.sub("", entry.identifier),
@@ -103,10 +109,10 @@ class TranslationFile(Bilingual):
             and (entry.source is not None or entry.target is not None),
         )
 
-    def reopen(self, source: Source) -> Self:
+    def reopen(self, source: SourceFile) -> Self:
         return type(self)(source, self._cast)
 
-    def check_replacing(self, old: Source) -> None:
+    def check_replaceable(self, old: SourceFile) -> None:
         if (
             self._is_generated
             and old.text.strip()
@@ -118,7 +124,7 @@ class TranslationFile(Bilingual):
 
     def prepare(self, language: str | None) -> Self:
         """An entry that repeats its source is not translated yet."""
-        if language and self.languages[1] and fit(self.languages[1], language) is None:
+        if language and self.languages[1] and match_language(self.languages[1], language) is None:
             raise FileError(
                 self.source.path,
                 f"is for {self._entries[0].language}; give the script itself, or another model",
@@ -126,20 +132,22 @@ class TranslationFile(Bilingual):
         prepared = self
         if self._is_generated:
             prepared = self._with_text(
-                re.sub(rf"(?m)^translate {UNKNOWN} ", f"translate {name_of(language)} ", self._text)
+                re.sub(
+                    rf"(?m)^translate {UNKNOWN} ", f"translate {renpy_language_name(language)} ", self._text
+                )
             )
         prepared.units = [
             unit if unit.finished or not unit.target else replace(unit, target="") for unit in prepared.units
         ]
         return prepared
 
-    def write(self, translations: Mapping[int, Translation], language: str | None) -> bytes:
-        splices = Splices(self._text)
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
+        splices = Splicer(self._text)
         for number, (entry, unit) in enumerate(zip(self._entries, self.units, strict=True)):
             if entry.target is None or not (number in translations or (entry.source and not entry.target)):
                 continue
-            place = unit.places[0]
-            text = translations[number].places[0] if number in translations else place.text
+            place = unit.fragments[0]
+            text = translations[number].texts[0] if number in translations else place.text
             if text == place.text:
                 literal = (say_literal if entry.identifier else python_literal)(entry.source or "")
             elif entry.identifier:
@@ -151,7 +159,7 @@ class TranslationFile(Bilingual):
 
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
         """What the script no longer has stays too, as do styles and other statements that a person added."""
-        splices = Splices(self._text)
+        splices = Splicer(self._text)
         theirs = {
             unit.key: entry
             for unit, entry in zip(earlier.units, earlier._entries, strict=True)
@@ -180,7 +188,7 @@ class TranslationFile(Bilingual):
         return raw if entry.identifier or not entry.language else re.sub(r"\n *(?=new\b)", "\n    ", raw)
 
     def _with_text(self, text: str) -> Self:
-        changed = type(self)(Source(self.source.path, self._encode(text)), self._cast)
+        changed = type(self)(SourceFile(self.source.path, self._encode(text)), self._cast)
         changed.skipped = self.skipped
         return changed
 

@@ -1,0 +1,324 @@
+"""Making any engine use a glossary. The engine's wording stays wherever it has the term, in any form."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from typing_extensions import override
+
+from dragoman.engines.base import Capabilities, DecodeOptions
+from dragoman.hypothesis import Flag, Hypothesis, Link, distinct_flags
+from dragoman.markup.hypotheses import apply_edits
+from dragoman.markup.masking import MASK_TOKEN, MaskedRun
+from dragoman.markup.repair import unmask_run
+from dragoman.text.editing import EditedText, Span, TextEdit
+from dragoman.text.script import final_marks, is_pause, takes_no_space
+from dragoman.translate.stage import ListDependencies, Stage, StageInput, Translate
+from dragoman.translate.terminology.source_terms import ProperName, SourceTerms, TermUse
+from dragoman.translate.terminology.term_check import LONGEST_PARTICLE, TargetTerms, TermCheck, TermFaults
+
+_N_BEST_FOR_TERMS = 12
+
+
+class Glossary:
+    """Terms, names and forbidden translations for one pair of languages. Threads may share one."""
+
+    def __init__(
+        self,
+        pairs: Iterable[tuple[str, str]],
+        source: str | None,
+        target: str | None,
+        forbidden: Iterable[tuple[str, str]] = (),
+        names: Sequence[ProperName] = (),
+    ) -> None:
+        self.source = source
+        self._pairs = list(pairs)
+        self._forbidden = list(forbidden)
+        self._terms = SourceTerms(self._pairs, self._forbidden, names, source)
+        self._target = TargetTerms(target, self._terms.forbidden_everywhere)
+
+    def with_names(self, names: Sequence[ProperName]) -> "Glossary":
+        """Return a glossary that has these names too."""
+        return Glossary(self._pairs, self.source, self._target.code, self._forbidden, names)
+
+    def term_spans(self, text: str) -> list[Span]:
+        """Return the span of each term in a text."""
+        uses, _ = self._terms.find(text)
+        return [use.span for use in uses]
+
+    def changing_spans(self, text: str) -> list[Span]:
+        """Return the span of each term in a text, but for the names of one word that stay as they are."""
+        uses, _ = self._terms.find(text)
+        return [use.span for use in uses if not use.entry.is_untranslatable or " " in use.typed]
+
+    def dependencies(self, text: str) -> list[object]:
+        """List all that the glossary asks of a text's translation."""
+        uses, forbidden = self._terms.find(text)
+        required = [[use.span, use.entry.source, use.entry.targets] for use in uses]
+        return [*required, *forbidden, *self._terms.forbidden_everywhere]
+
+    def check_for(self, text: str) -> TermCheck | None:
+        """Return the check for a text's translations, or None if the glossary asks nothing of them."""
+        uses, forbidden = self._terms.find(text)
+        if uses or forbidden or self._target.forbidden:
+            return TermCheck(text, uses, forbidden, self._target)
+        return None
+
+    def flag_forbidden_terms(self, text: str, match: Hypothesis) -> Hypothesis:
+        """Flag a memory's match if it has a forbidden term. Its wording stays."""
+        check = self.check_for(text) if self._forbidden else None
+        if check is None:
+            return match
+        return _flag_faults(match, check.faults(match)._replace(missing=[], compounds=[]))
+
+
+class TerminologyStage(Stage):
+    """Tells the engine a sentence's terms, and enforces those that its translation lacks.
+
+    It tries three ways, from the most fluent to the surest: another of the n best translations, replacing
+    the words that are linked to the term, and translating again with a stand-in for the term.
+    """
+
+    def __init__(self, glossary: Glossary, capabilities: Capabilities) -> None:
+        self._glossary = glossary
+        self._can_look_further = capabilities.n_best or capabilities.word_links
+
+    @override
+    def translate(
+        self, inputs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+    ) -> list[list[Hypothesis]]:
+        checks = {}
+        sources = list(inputs)
+        for index, source in enumerate(inputs):
+            if check := self._glossary.check_for(source.text):
+                checks[index] = check
+                terms = [(use.entry.source, use.entry.targets[0]) for use in check.uses]
+                sources[index] = source._replace(terms=terms)
+        results = next_stage(sources, options)
+        faulty = {}
+        for index, check in checks.items():
+            best = results[index][0]
+            if not best.failed and any(check.faults(best, may_have_links=not options.details).rank):
+                faulty[index] = check
+        if faulty:
+            self._enforce(sources, results, faulty, options, next_stage)
+        for index, check in checks.items():
+            results[index] = _final_hypotheses(results[index], check, options.n_best)
+        return results
+
+    @override
+    def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
+        return self._glossary.dependencies(source.text)
+
+    def _enforce(
+        self,
+        sources: Sequence[StageInput],
+        results: list[list[Hypothesis]],
+        faulty: dict[int, TermCheck],
+        options: DecodeOptions,
+        next_stage: Translate,
+    ) -> None:
+        """Replace the results of the faulty sentences by ones that keep to the glossary, where possible."""
+        wider = replace(options, n_best=max(options.n_best, _N_BEST_FOR_TERMS), details=True)
+        if self._can_look_further:
+            answers = next_stage([sources[index] for index in faulty], wider)
+            for index, candidates in zip(faulty, answers, strict=True):
+                best, *others = _rank_by_faults(candidates, faulty[index], options.n_best)
+                results[index] = [_replace_linked_words(best, faulty[index]), *others]
+        # A new wording can lose a term that the last one had, so the second round hides them all.
+        for round_options, hides_all in ((replace(options, details=True), False), (wider, True)):
+            hidden: dict[int, list[TermUse]] = {}
+            for index, check in faulty.items():
+                if missing := check.faults(results[index][0]).missing:
+                    hidden[index] = check.uses if hides_all else missing
+            faulty = {index: faulty[index] for index in hidden}
+            answers = _translate_with_stand_ins(
+                [sources[index] for index in hidden], list(hidden.values()), round_options, next_stage
+            )
+            for index, candidates in zip(hidden, answers, strict=True):
+                results[index] = _rank_by_faults(candidates, faulty[index], options.n_best)
+
+
+def _final_hypotheses(hypotheses: list[Hypothesis], check: TermCheck, n_best: int) -> list[Hypothesis]:
+    """Flag what is still wrong with the best one, and keep only the alternatives that have no fault."""
+    best, *others = hypotheses
+    final = [_flag_faults(best, check.faults(best))]
+    if n_best > 1:
+        final += [other for other in others if other.text != best.text and not any(check.faults(other).rank)]
+    return final[:n_best]
+
+
+def _rank_by_faults(candidates: list[Hypothesis], check: TermCheck, n_best: int) -> list[Hypothesis]:
+    """Sort by faults, and drop the candidates that avoid a forbidden term by leaving its meaning out."""
+    best = candidates[0]
+    forbidden_sources = set()
+    for start, end in check.faults(best).forbidden:
+        forbidden_sources |= {link.source for link in best.links if start <= link.target[0] < end}
+    ranked = []
+    faultless = 0
+    for candidate in candidates:
+        if forbidden_sources and candidate is not best and not _translates_any(candidate, forbidden_sources):
+            continue
+        rank = check.faults(candidate).rank
+        ranked.append((rank, candidate))
+        if not any(rank):
+            faultless += 1
+        if faultless == n_best:
+            break
+    ranked.sort(key=lambda pair: pair[0])
+    return [candidate for _, candidate in ranked]
+
+
+def _translates_any(hypothesis: Hypothesis, sources: set[Span]) -> bool:
+    """Tell whether any of these source words is linked to a content word."""
+    for source, (start, end) in hypothesis.links:
+        word = hypothesis.text[start:end]
+        is_content_word = word[:1].isalpha() and (len(word) >= LONGEST_PARTICLE or takes_no_space(word[0]))
+        if source in sources and is_content_word:
+            return True
+    return False
+
+
+def _replace_linked_words(hypothesis: Hypothesis, check: TermCheck) -> Hypothesis:
+    """Put the missing terms in place of the words that translate them, if the links are clear about those."""
+    uses = check.faults(hypothesis).missing
+    changes = []
+    for use in uses:
+        span = _linked_span(use, hypothesis)
+        if span is None:
+            return hypothesis
+        changes.append(TextEdit(*span, use.translation))
+    changes.sort()
+    if not changes or any(left.end > right.start for left, right in pairwise(changes)):
+        return hypothesis
+    return _finish_inserted_terms(apply_edits(hypothesis, changes), uses, check.text)
+
+
+def _linked_span(use: TermUse, hypothesis: Hypothesis) -> Span | None:
+    """Return the words that translate a term and nothing else, if they can safely be replaced."""
+    term_start, term_end = use.span
+    links = hypothesis.links
+    term_links = [link for link in links if term_start <= link.source[0] < term_end]
+    if not term_links:
+        return None
+    start = min(link.target[0] for link in term_links)
+    end = max(link.target[1] for link in term_links)
+    other_sources = [
+        link.source for link in links if link not in term_links and start <= link.target[0] < end
+    ]
+    if any(last - first > LONGEST_PARTICLE for first, last in other_sources):
+        return None
+    text = hypothesis.text
+    words = text[start:end]
+    is_plain = words.replace(" ", "").replace("-", "").isalpha()
+    max_spaces = max(use.typed.count(" "), use.translation.count(" "))
+    has_similar_length = words.count(" ") <= max_spaces and len(words) >= LONGEST_PARTICLE
+    # Unknown words of a script without spaces are copied as a run, of which the term may be a part.
+    touches_letters = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
+    is_separable = not touches_letters or takes_no_space(use.translation[0])
+    return (start, end) if is_plain and has_similar_length and is_separable else None
+
+
+def _translate_with_stand_ins(
+    sources: Sequence[StageInput],
+    hidden: Sequence[list[TermUse]],
+    options: DecodeOptions,
+    next_stage: Translate,
+) -> list[list[Hypothesis]]:
+    """Translate with stand-ins in place of these terms, and then put the terms' translations there."""
+    passages = [_mask_terms(source.text, uses) for source, uses in zip(sources, hidden, strict=True)]
+    masked = [source._replace(text=passage.text) for source, passage in zip(sources, passages, strict=True)]
+    answers = next_stage(masked, options)
+    results = []
+    for source, uses, passage, candidates in zip(sources, hidden, passages, answers, strict=True):
+        unmasked = [_unmask_terms(candidate, passage) for candidate in candidates]
+        results.append([_finish_inserted_terms(candidate, uses, source.text) for candidate in unmasked])
+    return results
+
+
+def _mask_terms(text: str, uses: list[TermUse]) -> MaskedRun:
+    # The text's own stand-ins get new numbers too, since engines have only seen them in order.
+    values = [(stand_in.span(), stand_in[0]) for stand_in in MASK_TOKEN.finditer(text)]
+    values += [(use.span, use.translation) for use in uses]
+    values.sort()
+    masking = EditedText(text, (TextEdit(*span, f"{{{number}}}") for number, (span, _) in enumerate(values)))
+    with_terms = EditedText(text, (TextEdit(*span, value) for span, value in values)).text
+    return MaskedRun(with_terms, masking.text, [value for _, value in values], (), masking)
+
+
+def _unmask_terms(hypothesis: Hypothesis, passage: MaskedRun) -> Hypothesis:
+    spaced = apply_edits(hypothesis, _spacing_changes(hypothesis.text, passage))
+    return unmask_run(passage, _link_stand_ins(spaced, passage))
+
+
+def _spacing_changes(text: str, passage: MaskedRun) -> list[TextEdit]:
+    """Space each term as its own script needs. An engine spaces a stand-in as the source did."""
+    # This is the text with each term's first and last letters in place of its stand-in's braces.
+    characters = list(text)
+    term_spans = []
+    for stand_in in MASK_TOKEN.finditer(text):
+        number = int(stand_in[1])
+        if number < len(passage.variables) and not MASK_TOKEN.fullmatch(passage.variables[number]):
+            term = passage.variables[number]
+            characters[stand_in.start()] = term[0]
+            characters[stand_in.end() - 1] = term[-1]
+            term_spans.append(stand_in.span())
+    # From a source with spaces, letters right after a stand-in are the ending that the engine gave it.
+    may_add_spaces = any(map(takes_no_space, passage.text))
+    changes = set()
+    for start, end in term_spans:
+        for edge, neighbour in ((start, start - 1), (end, end)):
+            if 0 < neighbour < len(text) - 1 and text[neighbour] == " ":
+                if takes_no_space(characters[neighbour - 1]) and takes_no_space(characters[neighbour + 1]):
+                    changes.add(TextEdit(neighbour, neighbour + 1, ""))
+            elif may_add_spaces and 0 < edge < len(text) and _needs_space(*characters[edge - 1 : edge + 1]):
+                changes.add(TextEdit(edge, edge, " "))
+    return sorted(changes)
+
+
+def _needs_space(left: str, right: str) -> bool:
+    if takes_no_space(left) or takes_no_space(right):
+        return False
+    return (left.isalnum() or is_pause(left)) and right.isalnum()
+
+
+def _link_stand_ins(hypothesis: Hypothesis, passage: MaskedRun) -> Hypothesis:
+    """Link each stand-in to its own source, wherever a network's attention was."""
+    if not hypothesis.links:
+        return hypothesis
+    sources = {stand_in[0]: stand_in.span() for stand_in in MASK_TOKEN.finditer(passage.text)}
+    links = [link for link in hypothesis.links if not MASK_TOKEN.fullmatch(hypothesis.text, *link.target)]
+    for stand_in in MASK_TOKEN.finditer(hypothesis.text):
+        if stand_in[0] in sources:
+            links.append(Link(sources[stand_in[0]], stand_in.span()))
+    return hypothesis.with_links(links)
+
+
+def _finish_inserted_terms(hypothesis: Hypothesis, uses: list[TermUse], source: str) -> Hypothesis:
+    """Flag the terms that no engine has inflected, and give the one that opens the sentence its capital."""
+    translated = [use for use in uses if not use.entry.is_untranslatable]
+    is_label = source.removesuffix(final_marks(source)) == uses[0].typed
+    is_caseless_sentence = source[0].isalpha() and not source[0].islower() and not is_label
+    text = hypothesis.text
+    opens_with_term = text.startswith(tuple(use.translation for use in translated))
+    if opens_with_term and (source[0].isupper() or is_caseless_sentence):
+        hypothesis = replace(hypothesis, text=text[0].title()[0] + text[1:])
+    if is_label:
+        return hypothesis
+    flags = [
+        Flag("terminology", f"the term “{use.translation}” is in its base form", source=(use.span,))
+        for use in translated
+    ]
+    return hypothesis.with_flags(distinct_flags(flags))
+
+
+def _flag_faults(hypothesis: Hypothesis, faults: TermFaults) -> Hypothesis:
+    flags = []
+    for span, term in faults.forbidden.items():
+        flags.append(Flag("terminology", f"it has the forbidden term “{term}”", target=(span,)))
+    for compound in faults.compounds:
+        flags.append(Flag("terminology", f"“{compound}” joins a term to a word that the source lacks"))
+    if not faults.compounds and not hypothesis.failed:
+        for use in faults.missing:
+            flags.append(Flag("terminology", f"it lacks the term “{use.translation}”", source=(use.span,)))
+    return hypothesis.with_flags(distinct_flags(flags))
