@@ -179,7 +179,7 @@ def _add_features(
     model: DecoderModel, before: Any, pair_before: int, here: Any, option: Any, features: Array
 ) -> None:
     pairs, side = model.table.pairs, orientation(before, here.start, here.end)
-    features[LANGUAGE_MODEL] += here.from_words * LN_10
+    features[LANGUAGE_MODEL] += here.of_words * LN_10
     features[CLASS_MODEL] += here.of_classes * LN_10
     features[DISTORTION] -= abs(here.start - before.end)
     features[WORD_PENALTY] -= option.length

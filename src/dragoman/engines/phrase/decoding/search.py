@@ -209,13 +209,13 @@ def _extend(
         of_words, of_classes = of_words + of_word, of_classes + of_class
     new.covered, new.gap, new.start, new.end = cube.covered, cube.gap, cube.start, cube.end
     new.future, new.outlook = cube.future, cube.outlook + option.best_next
-    new.from_words, new.of_classes, new.word_state, new.class_state = (
+    new.of_words, new.of_classes, new.word_state, new.class_state = (
         of_words,
         of_classes,
         word_state,
         class_state,
     )
-    new.score = cell.score + weigh_fluency(model.weights, new.from_words, new.of_classes)
+    new.score = cell.score + weigh_fluency(model.weights, new.of_words, new.of_classes)
     new.option, new.previous = cell.option, cell.hypothesis
     new.rival = new.next_in_group = NOBODY
 
