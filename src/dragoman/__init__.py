@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["DragomanError", "Translator", "load", "score", "train", "translate_file", "write_report"]
 
-# Imported on first use, so that `import dragoman` and `dragoman --help` are instant.
+# These are imported on first use, so that `import dragoman` and `dragoman --help` are instant.
 _MODULES = {
     "train": "dragoman.training.pipeline",
     "load": "dragoman.translate.translator",

@@ -8,9 +8,10 @@ from commands import run
 from hypothesis import given, settings
 
 import dragoman
-from dragoman.engines.base import DecodeOptions, LoadOptions, Request
-from dragoman.engines.combination.engine import NAMES, Pool
-from dragoman.engines.combination.training import tune
+from dragoman.engines.base import DecodeOptions, LoadOptions, Request, Rescorer
+from dragoman.engines.combination.engine import CandidatePool
+from dragoman.engines.combination.features import CONSENSUS_FEATURES
+from dragoman.engines.combination.training import maximise_expected_bleu
 from dragoman.engines.neural import engine as neural
 from dragoman.engines.phrase import engine as phrase
 from dragoman.hypothesis import Hypothesis
@@ -49,33 +50,37 @@ def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
     pitfalls.check_one_line_with_links_inside_both_texts(translator, text)
 
 
-def test_each_engine_judges_its_own_translation_as_its_search_did(model):
-    requests, search = (
-        [Request("The red dog sees the cat 231 times."), Request("The cat likes Ana.")],
-        DecodeOptions(details=True),
-    )
+def test_each_engine_rescores_its_own_translation_as_its_search_did(model):
+    requests = [Request("The red dog sees the cat 231 times."), Request("The cat likes Ana.")]
+    options = DecodeOptions(details=True)
     network = neural.load(model / "combined/transformer", LoadOptions(precision="float32"))
     phrases = phrase.load(model / "combined/phrase", LoadOptions())
-    ours, theirs = ([some[0] for some in engine.translate(requests, search)] for engine in (phrases, network))
-    judged = network.rescore(requests, [[Hypothesis(one.text, 0), one] for one in theirs])
-    assert [rows[0, 0] for rows in judged] == pytest.approx(
-        [one.features["log_probability"] for one in theirs], abs=1e-3
-    )
-    assert all(rows[0] == pytest.approx(rows[1], abs=1e-3) for rows in judged)
-    judged = phrases.rescore(requests, [[one, Hypothesis("vidi vidi Mirra", 0)] for one in ours])
-    assert [rows[0, 0] * np.log(10) for rows in judged] == pytest.approx(
-        [one.features["language_model"] for one in ours], abs=1e-3
-    )
-    assert [rows[:, 2].tolist() for rows in judged] == [[1, 1], [1, 1]]  # 231, Ana and Mirra
+    assert isinstance(network, Rescorer) and isinstance(phrases, Rescorer)
+
+    from_network = [hypotheses[0] for hypotheses in network.translate(requests, options)]
+    scores = network.rescore(requests, [[Hypothesis(best.text, 0), best] for best in from_network])
+    expected = [best.features["log_probability"] for best in from_network]
+    assert [rows[0, 0] for rows in scores] == pytest.approx(expected, abs=1e-3)
+    assert all(rows[0] == pytest.approx(rows[1], abs=1e-3) for rows in scores)
+
+    from_phrases = [hypotheses[0] for hypotheses in phrases.translate(requests, options)]
+    scores = phrases.rescore(requests, [[best, Hypothesis("vidi vidi Mirra", 0)] for best in from_phrases])
+    expected = [best.features["language_model"] for best in from_phrases]
+    assert [rows[0, 0] * np.log(10) for rows in scores] == pytest.approx(expected, abs=1e-3)
+    assert [rows[:, 2].tolist() for rows in scores] == [[1, 1], [1, 1]]  # 231, Ana and Mirra
 
 
 def test_tuning_finds_the_feature_that_tells():
-    chance, references, pools = np.random.default_rng(0), [target for _, target in toy.pairs(200)], []
+    generator = np.random.default_rng(0)
+    names = [*CONSENSUS_FEATURES, "tokens"]
+    references = [target for _, target in toy.pairs(200)]
+    pools = []
     for reference in references:
-        rows = chance.normal(size=(2, len(NAMES)))
-        rows[:, NAMES.index("tokens")] = 0, 3
-        pools.append(Pool([Hypothesis("Nešto sasvim drugo i duže.", 0), Hypothesis(reference, 0)], rows))
-    weights = tune(pools, references, "hr")
+        features = generator.normal(size=(2, len(names)))
+        features[:, names.index("tokens")] = 0, 3
+        candidates = [Hypothesis("Nešto sasvim drugo i duže.", 0), Hypothesis(reference, 0)]
+        pools.append(CandidatePool(candidates, features))
+    weights = maximise_expected_bleu(pools, references, "hr", names)
     assert sum((pool.features @ weights).argmax() for pool in pools) >= 195
 
 

@@ -127,7 +127,6 @@ def test_a_near_match_is_repaired_and_flagged(language, source, target, text, ex
     match = memory.match(text)
     assert (match.text, match.from_memory) == (expected, True)
     assert match.doubts[0].startswith("repaired")
-    assert memory.exact_match(text) is None
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ class Speaker(NamedTuple):
 class Request:
     """One sentence to translate. Its text is normalised, is never empty, and has no tags.
 
-    A stand-in such as `{0}` takes the place of each variable, and should come back in the translation.
+    A mask token such as `{0}` takes the place of each variable, and should come back in the translation.
     An engine may ignore any other field but `prefix`, which it is given only if it has that capability.
     """
 

@@ -12,6 +12,7 @@ from dragoman.text.editing import EditedText, TextEdit
 from dragoman.text.script import UNSPACED, token_spans
 
 _ACCENTED = str.maketrans("aceinosuyzACEINOSUYZ", "áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ")
+# This matches the first letter of a word that got no accent.
 _BARE_WORD = regex.compile(
     r"(?<![\w\p{M}])(?![\w\p{M}]*[áçéíñóšúýžÁÇÉÍÑÓŠÚÝŽ])"
     # A run of a script without spaces is marked at its end, so that it can still be searched for.
@@ -20,6 +21,8 @@ _BARE_WORD = regex.compile(
 
 
 class PseudoEngine:
+    """An engine that needs no model, for trying out a file before translating it."""
+
     capabilities = Capabilities(
         limits=InputLimits(words=1_000_000, characters=10_000_000, requests=1000),
         word_links=True,
@@ -27,8 +30,9 @@ class PseudoEngine:
         pseudo_localisation=True,
     )
 
-    def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
-        return [[_accent(request.text, search.details)] for request in requests]
+    def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
+        """Return each text with accents."""
+        return [[_accent(request.text, options.details)] for request in requests]
 
 
 def load_named(scheme: str, argument: str, options: LoadOptions) -> PseudoEngine:
@@ -46,8 +50,5 @@ def _accent(text: str, details: bool) -> Hypothesis:
         for first in _BARE_WORD.finditer(accented)
     ]
     result = EditedText(accented, marks)
-    return Hypothesis(
-        result.text,
-        0.0,
-        [Link(span, result.map_forward(span)) for span in token_spans(text)] if details else (),
-    )
+    links = [Link(span, result.map_forward(span)) for span in token_spans(text)] if details else []
+    return Hypothesis(result.text, 0.0, links)

@@ -4,7 +4,6 @@ A folder is a model exactly when it has `model.json`. That file names the subfol
 place switches from one whole model to another in a single step.
 """
 
-import itertools
 import logging
 import shutil
 from pathlib import Path
@@ -14,6 +13,7 @@ import msgspec
 
 from dragoman.engines.registry import ENGINES
 from dragoman.errors import DamagedModelError, DragomanError, FileError
+from dragoman.util.options import option
 from dragoman.util.outputs import OutputGuard, remove_with_backup
 from dragoman.util.storage import (
     atomic_path,
@@ -27,52 +27,61 @@ from dragoman.util.storage import (
 log = logging.getLogger("dragoman")
 
 FORMAT = 1
-MODEL_INFO_FILE, REPORT_FILE = "model.json", "report.html"
+MODEL_INFO_FILE = "model.json"
+REPORT_FILE = "report.html"
 
 
 class Evaluation(msgspec.Struct, frozen=True):
+    """A model's scores on one dev or test set."""
+
     name: str
-    role: str  # "dev" or "test"
+    role: str  # It is "dev" or "test".
     segments: int
     scores: dict[str, float]
 
 
 class DataSummary(msgspec.Struct, frozen=True):
+    """What became of the pairs that were given for training."""
+
     read: int
     dropped: dict[str, int]
     set_aside: int
     trained_on: int
     mono_lines: int
-    fingerprints: dict[str, str]  # SHA-256 of each prepared set
+    fingerprints: dict[str, str]  # The SHA-256 of each prepared set.
 
     @property
     def unused(self) -> int:
-        """Pairs that the engine had no time for."""
+        """Return the number of pairs that the engine had no time for."""
         return self.read - self.trained_on - self.set_aside - sum(self.dropped.values())
 
 
 class Distillation(msgspec.Struct, frozen=True):
-    fingerprint: str  # of the model whose translations were learnt from
-    originals: bool  # whether the corpus's own were too
+    """The teacher model whose translations a model learnt from."""
+
+    fingerprint: str
+    originals: bool  # The corpus's own translations were learnt too.
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
+    """The contents of `model.json`."""
+
     format: int = FORMAT
-    source: str | None  # unknown for some imported models
+    source: str | None  # Some imported models do not know their languages.
     target: str | None
     engine: str
     settings: dict[str, Any] = {}
     seed: int | None = None
     minutes: float | None = None
     steps: int | None = None
-    base: str | None = None  # SHA-256 of the engine's files in the model that was fine-tuned
+    base: str | None = None  # The SHA-256 of the engine's files in the model that was fine-tuned.
     teacher: Distillation | None = None
-    choice: str | None = None  # why `--engine auto` kept this engine
+    choice: str | None = None  # Why the automatic choice kept this engine.
     data: DataSummary | None = None
     evaluations: list[Evaluation] = []
     engine_folder: Annotated[str, msgspec.Meta(pattern=r"\A[a-z]+(-[0-9]+)?\Z")] = ""
-    files: dict[str, int] = {}  # the size of each, to notice an incomplete copy
-    digests: dict[str, str] = {}  # the SHA-256 of each; the first release stored none
+    files: dict[str, int] = {}  # Each file's size shows an incomplete copy.
+    digests: dict[str, str] = {}  # Each file's SHA-256. Older models have none.
 
 
 class _Version(msgspec.Struct):
@@ -80,6 +89,7 @@ class _Version(msgspec.Struct):
 
 
 def read_model_info(folder: Path) -> ModelInfo:
+    """Read a model folder's `model.json`, and refuse a format that is newer than this release."""
     path = folder / MODEL_INFO_FILE
     if not path.is_file():
         problem = (
@@ -91,7 +101,7 @@ def read_model_info(folder: Path) -> ModelInfo:
 
 
 def engine_files(folder: Path, info: ModelInfo) -> Path:
-    """The engine's subfolder, once its files are known to be all there."""
+    """Return the engine's subfolder, once its files are known to be all there."""
     for name, size in info.files.items():
         path = folder / info.engine_folder / name
         if not path.is_file() or path.stat().st_size != size:
@@ -117,11 +127,13 @@ def part_files(folder: Path, info: ModelInfo, engine: str) -> Path | None:
 
 
 def check_destination(out: Path, force: bool) -> None:
+    """Refuse a path to which a model cannot be written without harm."""
+    remedy = f"choose another {option('--out')}"
     if out.exists() and not out.is_dir():
-        raise FileError(out, "is a file, and a model is a folder; choose another --out")
+        raise FileError(out, f"is a file, and a model is a folder; {remedy}")
     if out.is_dir() and any(out.iterdir()) and not force:
         holds = "a model" if (out / MODEL_INFO_FILE).exists() else "other files"
-        raise FileError(out, f"holds {holds} already; choose another --out, or add --force")
+        raise FileError(out, f"holds {holds} already; {remedy}, or add {option('--force', True)}")
 
 
 def publish_model(files: Path, info: ModelInfo, out: Path, report: str | None = None) -> ModelInfo:
@@ -130,16 +142,15 @@ def publish_model(files: Path, info: ModelInfo, out: Path, report: str | None = 
         path.relative_to(files).as_posix(): path.stat().st_size for path in files.rglob("*") if path.is_file()
     }
     digests = {name: file_digest(files / name) for name in sorted(sizes)}
-    names = itertools.chain([info.engine], (f"{info.engine}-{number}" for number in itertools.count(2)))
-    name = next(name for name in names if not (out / name).exists())
+    name = _unused_subfolder(out, info.engine)
     info = msgspec.structs.replace(
         info, engine_folder=name, files=dict(sorted(sizes.items())), digests=digests
     )
     if not out.exists():
-        with atomic_path(out) as draft:
-            draft.mkdir()
-            files.rename(draft / name)
-            write_json(draft / MODEL_INFO_FILE, info)
+        with atomic_path(out) as staged:
+            staged.mkdir()
+            files.rename(staged / name)
+            write_json(staged / MODEL_INFO_FILE, info)
         _write_report(out, report)
         return info
     try:
@@ -155,6 +166,16 @@ def publish_model(files: Path, info: ModelInfo, out: Path, report: str | None = 
     if replaced and replaced != name:
         shutil.rmtree(out / replaced, ignore_errors=True)
     return info
+
+
+def _unused_subfolder(out: Path, engine: str) -> str:
+    """Choose a new name, since an earlier model's subfolder must stay until `model.json` is replaced."""
+    name = engine
+    number = 1
+    while (out / name).exists():
+        number += 1
+        name = f"{engine}-{number}"
+    return name
 
 
 def _write_report(out: Path, report: str | None) -> None:

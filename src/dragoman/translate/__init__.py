@@ -1,1 +1,1 @@
-"""From a model folder to translations."""
+"""The `Translator`, and the stages that a text goes through on its way to an engine and back."""

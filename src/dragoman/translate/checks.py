@@ -68,8 +68,8 @@ class CheckStage(Stage):
             # With no word beside it, 1.500 may be a code or a program's data, so it is not rewritten.
             finding = check_unconverted_numbers(source, languages)
             return _add_findings(hypothesis, [finding] if finding else [])
-        if changes := find_separator_edits(source, translation, languages):
-            hypothesis = apply_edits(hypothesis, changes)
+        if edits := find_separator_edits(source, translation, languages):
+            hypothesis = apply_edits(hypothesis, edits)
             translation = AnalysedText(hypothesis.text)
         findings = self._checks.check(source, translation)
         return _add_findings(hypothesis, [source_finding, *findings] if source_finding else findings)

@@ -19,7 +19,7 @@ from dragoman.translate.stage import ListDependencies, Stage, StageInput, Transl
 
 
 class MaskingStage(Stage):
-    """Cuts a text into passages of plain words, and restores the markup in their translations."""
+    """Cuts a text into runs of plain words, and restores the markup in their translations."""
 
     def __init__(
         self, capabilities: Capabilities, find_terms: Callable[[str], Sequence[Span]] | None
@@ -33,10 +33,10 @@ class MaskingStage(Stage):
         self, inputs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
     ) -> list[list[Hypothesis]]:
         masked_texts = [self._mask(source.text) for source in inputs]
-        passages = []
+        runs = []
         for source, masked in zip(inputs, masked_texts, strict=True):
-            passages += _passage_inputs(source, masked)
-        answers = iter(_translate_passages(passages, options, next_stage))
+            runs += _run_inputs(source, masked)
+        answers = iter(_translate_runs(runs, options, next_stage))
         results = []
         for masked in masked_texts:
             if masked is None:
@@ -49,8 +49,8 @@ class MaskingStage(Stage):
     @override
     def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
         fields = []
-        for passage in _passage_inputs(source, self._mask(source.text)):
-            fields += next_stage(passage)
+        for run in _run_inputs(source, self._mask(source.text)):
+            fields += next_stage(run)
         return fields
 
     def _mask(self, text: str) -> MaskedSegment | None:
@@ -62,22 +62,21 @@ class MaskingStage(Stage):
         return mask(text, self._find_terms)
 
 
-def _passage_inputs(source: StageInput, masked: MaskedSegment | None) -> list[StageInput]:
-    passages = [MaskedRun(source.text, source.text)] if masked is None else masked.runs
+def _run_inputs(source: StageInput, masked: MaskedSegment | None) -> list[StageInput]:
+    runs = [MaskedRun(source.text, source.text)] if masked is None else masked.runs
     return [
-        StageInput(passage.text, source.context, passage, find_tagged_spans(passage) if passage.tags else ())
-        for passage in passages
+        StageInput(run.text, source.context, run, find_tagged_spans(run) if run.tags else ()) for run in runs
     ]
 
 
-def _translate_passages(
-    passages: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+def _translate_runs(
+    runs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
 ) -> list[list[Hypothesis]]:
     """Ask for word links only where they are needed, since they take time."""
     plain = []
     linked = []
-    for index, source in enumerate(passages):
-        has_markup = source.passage and (source.passage.tags or source.passage.variables)
+    for index, source in enumerate(runs):
+        has_markup = source.run and (source.run.tags or source.run.variables)
         if options.details or has_markup:
             linked.append(index)
         else:
@@ -85,9 +84,9 @@ def _translate_passages(
     results: dict[int, list[Hypothesis]] = {}
     for indices, details in ((plain, False), (linked, True)):
         if indices:
-            answers = next_stage([passages[index] for index in indices], replace(options, details=details))
+            answers = next_stage([runs[index] for index in indices], replace(options, details=details))
             results.update(zip(indices, answers, strict=True))
-    return [results[index] for index in range(len(passages))]
+    return [results[index] for index in range(len(runs))]
 
 
 class TagLocatingStage(Stage):

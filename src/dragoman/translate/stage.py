@@ -38,7 +38,7 @@ class StageInput(NamedTuple):
 
     text: str
     context: Context = Context()
-    passage: MaskedRun | None = None  # The tags and variables that masking took out of the text.
+    run: MaskedRun | None = None  # The tags and variables that masking took out of the text.
     tagged_spans: Sequence[Span] = ()  # The words that each pair of those tags held.
     terms: Sequence[tuple[str, str]] = ()
 

@@ -1,1 +1,1 @@
-"""The engine made of two engines."""
+"""The combined engine, which pools and rescores the translations of two engines."""

@@ -1,4 +1,4 @@
-"""A phrase model and a Transformer pool their best translations, and both judge all of them."""
+"""System combination: two engines pool their best translations, and both rescore all of them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.engines.base import DecodeOptions, LoadOptions, Request
-from dragoman.engines.combination import features
+from dragoman.engines.base import DecodeOptions, LoadOptions, Request, Rescorer
+from dragoman.engines.combination.features import CONSENSUS_FEATURES, consensus_features
 from dragoman.engines.neural import engine as neural
-from dragoman.engines.neural.model import load_description
 from dragoman.engines.phrase import engine as phrase
 from dragoman.errors import DamagedModelError
 from dragoman.hypothesis import Hypothesis
@@ -18,98 +17,120 @@ from dragoman.kernels.ragged import Array
 from dragoman.markup.masking import MASK_TOKEN
 from dragoman.util.storage import read_json
 
-PHRASE, TRANSFORMER, WEIGHTS = "phrase", "transformer", "weights.json"
-NAMES = [*features.NAMES, *phrase.PhraseEngine.rescoring_features, *neural.NeuralEngine.rescoring_features]
-_FROM_PHRASES, _FROM_THE_NETWORK = 8, 6
+PHRASE_FOLDER = "phrase"
+NETWORK_FOLDER = "transformer"
+WEIGHTS_FILE = "weights.json"
+_PHRASE_N_BEST = 8
+_NETWORK_N_BEST = 6
 
 
-class Pool(NamedTuple):
-    """One sentence's candidates."""
+class CandidatePool(NamedTuple):
+    """One sentence's candidate translations, from both engines."""
 
     hypotheses: list[Hypothesis]
-    features: Array  # [candidate, name]
+    features: Array  # (candidates, features)
 
 
 class Pooler:
-    def __init__(self, phrases: Path, network: Path, loading: LoadOptions) -> None:
-        self.phrase, self.neural = (
-            phrase.load(phrases, LoadOptions(loading.threads)),
-            neural.load(network, loading),
-        )
-        self.is_lowercase = load_description(network).lowercase
+    """Gathers each sentence's candidates from a phrase engine and a network, and computes their features."""
 
-    def __call__(self, requests: Sequence[Request], search: DecodeOptions) -> list[Pool]:
-        """`--beam` is the network's."""
-        wide = max(search.beam or _FROM_THE_NETWORK, search.n_best // 2)
-        ours = self.phrase.translate(
-            requests, replace(search, n_best=max(_FROM_PHRASES, search.n_best), beam=None)
-        )
-        theirs = self.neural.translate(
-            requests, replace(search, n_best=wide, beam=min(wide, neural.MAX_NEURAL_BEAM))
-        )
-        theirs = list(map(_with_every_variable, requests, theirs))
-        pooled = list(map(_pooled, ours, theirs))
-        for_the_network = [
-            list((own | {one.text: one for one in second}).values())
-            for own, second in zip(pooled, theirs, strict=True)
-        ]
-        opinions = zip(
-            self.phrase.rescore(requests, [list(pool.values()) for pool in pooled]),
-            self.neural.rescore(requests, for_the_network),
-            strict=True,
-        )
-        return [
-            Pool(list(own.values()), np.hstack([features.features(list(own), offers), *said]))
-            for own, *offers, said in zip(pooled, ours, theirs, opinions, strict=True)
+    def __init__(self, phrase_engine: Rescorer, network: Rescorer) -> None:
+        self.network = network
+        self._phrase_engine = phrase_engine
+        self.feature_names = [
+            *CONSENSUS_FEATURES,
+            *phrase_engine.rescoring_features,
+            *network.rescoring_features,
         ]
 
+    def pool(self, requests: Sequence[Request], options: DecodeOptions) -> list[CandidatePool]:
+        """Return a pool for each request. The beam in the options is the network's."""
+        phrase_options = replace(options, n_best=max(_PHRASE_N_BEST, options.n_best), beam=None)
+        phrase_lists = self._phrase_engine.translate(requests, phrase_options)
+        network_lists = self._translate_with_network(requests, options)
+        pools = [_merge_candidates(*lists) for lists in zip(phrase_lists, network_lists, strict=True)]
+        # The network is shown its own hypotheses where it has them, so that it need not score those again.
+        network_views = []
+        for pool, hypotheses in zip(pools, network_lists, strict=True):
+            by_text = {hypothesis.text: hypothesis for hypothesis in hypotheses}
+            network_views.append([by_text.get(candidate.text, candidate) for candidate in pool])
+        phrase_scores = self._phrase_engine.rescore(requests, pools)
+        network_scores = self.network.rescore(requests, network_views)
+        results = []
+        for index, pool in enumerate(pools):
+            texts = [candidate.text for candidate in pool]
+            consensus = consensus_features(texts, [phrase_lists[index], network_lists[index]])
+            features = np.hstack([consensus, phrase_scores[index], network_scores[index]])
+            results.append(CandidatePool(pool, features))
+        return results
 
-def _with_every_variable(request: Request, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-    """Both engines would judge a translation the better for a variable that it has lost."""
-    wanted = set(MASK_TOKEN.findall(request.text))
-    whole = [hypothesis for hypothesis in hypotheses if wanted.issubset(MASK_TOKEN.findall(hypothesis.text))]
-    return whole or hypotheses[:1]
+    def _translate_with_network(
+        self, requests: Sequence[Request], options: DecodeOptions
+    ) -> list[list[Hypothesis]]:
+        n_best = max(options.beam or _NETWORK_N_BEST, options.n_best // 2)
+        beam = min(n_best, self.network.capabilities.max_beam)
+        results = self.network.translate(requests, replace(options, n_best=n_best, beam=beam))
+        return list(map(_drop_lost_variables, requests, results))
 
 
-def _pooled(from_phrases: list[Hypothesis], from_network: list[Hypothesis]) -> dict[str, Hypothesis]:
-    """A text that both have gets the phrase engine's links, which are better, and the flags of both."""
+def _drop_lost_variables(request: Request, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    """Drop the hypotheses that lack a variable, since both engines would score them the higher for it."""
+    required = set(MASK_TOKEN.findall(request.text))
+    complete = [
+        hypothesis for hypothesis in hypotheses if required.issubset(MASK_TOKEN.findall(hypothesis.text))
+    ]
+    return complete or hypotheses[:1]
+
+
+def _merge_candidates(from_phrases: list[Hypothesis], from_network: list[Hypothesis]) -> list[Hypothesis]:
+    """Join both lists. A text in both gets the phrase engine's links, which are better, and all flags."""
     pool = {hypothesis.text: hypothesis for hypothesis in from_network}
     for hypothesis in from_phrases:
         codes = {flag.code for flag in hypothesis.flags}
         network_flags = pool[hypothesis.text].flags if hypothesis.text in pool else []
-        pool[hypothesis.text] = hypothesis.with_flags(
-            flag for flag in network_flags if flag.code not in codes
-        )
-    return pool
+        new_flags = [flag for flag in network_flags if flag.code not in codes]
+        pool[hypothesis.text] = hypothesis.with_flags(new_flags)
+    return list(pool.values())
 
 
 class CombinedEngine:
+    """Ranks each pool by a weighted sum of its features."""
+
     def __init__(self, pooler: Pooler, weights: Array) -> None:
-        self._pooler, self._weights, self.capabilities = pooler, weights, pooler.neural.capabilities
+        """`weights` has the shape (features,), in the order of the pooler's names."""
+        self._pooler = pooler
+        self._weights = weights
+        # The phrase engine would not keep to a prefix.
+        self.capabilities = replace(pooler.network.capabilities, prefix=False)
 
-    def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
-        if search.temperature:
-            return self._pooler.neural.translate(requests, search)
-        answers = []
-        for hypotheses, rows in self._pooler(requests, search):
-            scores = rows @ self._weights
-            answers.append(
-                [
-                    replace(
-                        hypotheses[at],
-                        score=float(scores[at]),
-                        features=dict(zip(NAMES, rows[at].tolist(), strict=True)) if search.details else {},
-                    )
-                    for at in np.argsort(-scores, kind="stable")[: search.n_best]
-                ]
-            )
-        return answers
+    def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
+        """Return the best candidates for each request. Samples are the network's alone."""
+        if options.temperature:
+            return self._pooler.network.translate(requests, options)
+        return [self._rank(pool, options) for pool in self._pooler.pool(requests, options)]
+
+    def _rank(self, pool: CandidatePool, options: DecodeOptions) -> list[Hypothesis]:
+        scores = pool.features @ self._weights  # (candidates,)
+        ranked = []
+        for index in np.argsort(-scores, kind="stable")[: options.n_best]:
+            features = {}
+            if options.details:
+                features = dict(zip(self._pooler.feature_names, pool.features[index].tolist(), strict=True))
+            ranked.append(replace(pool.hypotheses[index], score=float(scores[index]), features=features))
+        return ranked
 
 
-def load(folder: Path, loading: LoadOptions) -> CombinedEngine:
-    weights = read_json(folder / WEIGHTS, dict[str, float])
-    if list(weights) != NAMES:
-        raise DamagedModelError(folder / WEIGHTS)
-    return CombinedEngine(
-        Pooler(folder / PHRASE, folder / TRANSFORMER, loading), np.array(list(weights.values()))
+def load_pooler(phrase_files: Path, network_files: Path, options: LoadOptions) -> Pooler:
+    """Load both parts. The checkpoint and the precision in the options are the network's."""
+    return Pooler(
+        phrase.load(phrase_files, LoadOptions(options.threads)), neural.load(network_files, options)
     )
+
+
+def load(folder: Path, options: LoadOptions) -> CombinedEngine:
+    """Load a combined model's files."""
+    weights = read_json(folder / WEIGHTS_FILE, dict[str, float])
+    pooler = load_pooler(folder / PHRASE_FOLDER, folder / NETWORK_FOLDER, options)
+    if list(weights) != pooler.feature_names:
+        raise DamagedModelError(folder / WEIGHTS_FILE)
+    return CombinedEngine(pooler, np.array(list(weights.values())))

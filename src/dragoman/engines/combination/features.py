@@ -1,9 +1,9 @@
-"""What is known of each candidate: both engines' opinions, and how far the other candidates agree with it."""
+"""Consensus features: how far each engine's n-best list agrees with a candidate."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,42 +11,46 @@ import numpy as np
 from dragoman.hypothesis import Hypothesis
 from dragoman.kernels.ragged import Array
 
-_WORD = re.compile(r"\w+|[^\w\s]")
-_STEM = 5
-_FURTHEST = 6.0  # behind an engine's best, which is also where a candidate stands that it did not find
-_ORDERS = ("stems", "words", "pairs", "triples")
-NAMES = [
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_STEM_LENGTH = 5
+# This caps how far a candidate is behind an engine's best. It also stands for one that the engine lacks.
+_MAX_SCORE_GAP = 6.0
+_NGRAM_KINDS = ("stems", "words", "pairs", "triples")
+_PER_ENGINE = ("found", "behind", *_NGRAM_KINDS)
+# Models store their weights under these names.
+CONSENSUS_FEATURES = [
     "length",
-    *(f"{engine}_{name}" for engine in ("phrase", "neural") for name in ("found", "behind", *_ORDERS)),
+    *(f"phrase_{name}" for name in _PER_ENGINE),
+    *(f"neural_{name}" for name in _PER_ENGINE),
 ]
 
 
-def features(texts: Sequence[str], offers: Sequence[Sequence[Hypothesis]]) -> Array:
-    """[text, name]. `offers` are each engine's own, best first."""
-    grams = {text: _grams(text) for text in texts}
-    columns: list[Sequence[float]] = [[len(_WORD.findall(text)) for text in texts]]
-    for own in offers:
-        behind = {one.text: min(own[0].score - one.score, _FURTHEST) for one in own}
-        total = sum(math.exp(-gap) for gap in behind.values())
-        columns += [text in behind for text in texts], [behind.get(text, _FURTHEST) for text in texts]
-        for order in range(len(_ORDERS)):
-            # How likely this engine holds each n-gram to be in the translation (Tromble et al. 2008).
-            chances: defaultdict[object, float] = defaultdict(float)
-            for text, gap in behind.items():
-                chance = math.exp(-gap) / total
-                for gram in grams[text][order]:
-                    chances[gram] += chance
-            columns.append([sum(map(chances.__getitem__, grams[text][order])) for text in texts])
+def consensus_features(texts: Sequence[str], n_best_lists: Sequence[Sequence[Hypothesis]]) -> Array:
+    """Return an array of shape (texts, features), given each engine's hypotheses, best first."""
+    ngrams = {text: _distinct_ngrams(text) for text in texts}
+    columns: list[Sequence[float]] = [[len(_TOKEN.findall(text)) for text in texts]]
+    for hypotheses in n_best_lists:
+        best_score = hypotheses[0].score
+        gaps = {
+            hypothesis.text: min(best_score - hypothesis.score, _MAX_SCORE_GAP) for hypothesis in hypotheses
+        }
+        columns.append([text in gaps for text in texts])
+        columns.append([gaps.get(text, _MAX_SCORE_GAP) for text in texts])
+        normaliser = sum(math.exp(-gap) for gap in gaps.values())
+        for kind in range(len(_NGRAM_KINDS)):
+            # An n-gram's posterior is the probability of the hypotheses that have it (Tromble et al. 2008).
+            posteriors: defaultdict[Hashable, float] = defaultdict(float)
+            for text, gap in gaps.items():
+                probability = math.exp(-gap) / normaliser
+                for ngram in ngrams[text][kind]:
+                    posteriors[ngram] += probability
+            columns.append([sum(map(posteriors.__getitem__, ngrams[text][kind])) for text in texts])
     return np.array(columns, float).T
 
 
-def _grams(text: str) -> list[list[object]]:
-    """Each once, in an order that no hash decides, so that sums repeat exactly."""
-    words = _WORD.findall(text)
-    orders = (
-        (word[:_STEM].lower() for word in words),
-        words,
-        pairwise(words),
-        zip(words, words[1:], words[2:], strict=False),
-    )
-    return [list(dict.fromkeys(grams)) for grams in orders]
+def _distinct_ngrams(text: str) -> list[list[Hashable]]:
+    """List each kind's n-grams in the order of the text, and not of a set, so that sums repeat exactly."""
+    words = _TOKEN.findall(text)
+    stems = (word[:_STEM_LENGTH].lower() for word in words)
+    triples = zip(words, words[1:], words[2:], strict=False)
+    return [list(dict.fromkeys(ngrams)) for ngrams in (stems, words, pairwise(words), triples)]

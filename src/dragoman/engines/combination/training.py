@@ -1,4 +1,4 @@
-"""The weights under which the pools' expected BLEU is highest (Smith and Eisner 2006)."""
+"""Making one model of a trained phrase model and a trained Transformer, and tuning its weights."""
 
 import random
 import shutil
@@ -9,9 +9,16 @@ import numpy as np
 from scipy.optimize import minimize
 
 from dragoman.engines.base import DecodeOptions, LoadOptions, Request
-from dragoman.engines.combination.engine import NAMES, PHRASE, TRANSFORMER, WEIGHTS, Pool, Pooler
+from dragoman.engines.combination.engine import (
+    NETWORK_FOLDER,
+    PHRASE_FOLDER,
+    WEIGHTS_FILE,
+    CandidatePool,
+    load_pooler,
+)
 from dragoman.engines.job import CURVES_FILE, TrainingJob
 from dragoman.engines.neural.data.encoding import take_words
+from dragoman.engines.neural.model import load_description
 from dragoman.kernels.ragged import Array, lengths_to_offsets
 from dragoman.metrics.bleu import Bleu
 from dragoman.metrics.tokenisation import MetricOptions, References, TokenisedText
@@ -19,95 +26,107 @@ from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_path, write_json
 from dragoman.util.threads import chunk_ranges, parallel_map
 
-# About the mean of what tuning finds for two corpora.
-_USUAL = {
+WORDS_TO_TUNE_ON = 12_000
+
+# These are about the mean of what tuning finds for two corpora. Other features start at zero.
+_PRIOR_WEIGHTS = {
     "length": 0.3,
+    "phrase_behind": -0.5,
+    "phrase_stems": 0.5,
+    "phrase_words": 0.5,
+    "phrase_pairs": 0.5,
+    "phrase_triples": 0.5,
+    "neural_behind": -0.2,
+    "neural_words": 0.2,
+    "neural_pairs": 0.2,
+    "neural_triples": 0.2,
     "language_model": 0.1,
     "class_model": 0.4,
     "log_probability": 0.8,
-    "phrase_behind": -0.5,
 }
-_USUAL |= {"neural_behind": -0.2} | dict.fromkeys(["neural_words", "neural_pairs", "neural_triples"], 0.2)
-_USUAL |= dict.fromkeys(["phrase_stems", "phrase_words", "phrase_pairs", "phrase_triples"], 0.5)
-_START = np.array([_USUAL.get(name, 0.0) for name in NAMES])
-_FEWEST_POOLS = 20
-_PULL = 3.0  # towards the start, against the gain over the whole dev set
-
-
-def tune(pools: Sequence[Pool], references: Sequence[str], language: str) -> Array:
-    if len(pools) < _FEWEST_POOLS:
-        return _START
-    sizes = [len(pool.hypotheses) for pool in pools]
-    first, rows = lengths_to_offsets(sizes)[:-1], np.vstack([pool.features for pool in pools])
-    gains = _gains(pools, references, language, sizes)
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        scores = rows @ weights
-        chances = np.exp(scores - np.maximum.reduceat(scores, first).repeat(sizes))
-        chances /= np.add.reduceat(chances, first).repeat(sizes)
-        expected = np.add.reduceat(chances * gains, first)
-        slope = (chances * (gains - expected.repeat(sizes))) @ rows
-        return _PULL * ((weights - _START) ** 2).sum() - expected.sum(), 2 * _PULL * (
-            weights - _START
-        ) - slope
-
-    weights: Array = minimize(loss, _START, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
-    return weights
-
-
-def _gains(pools: Sequence[Pool], references: Sequence[str], language: str, sizes: list[int]) -> Array:
-    """What each candidate adds to the corpus's BLEU, in matching words or so."""
-    repeated = References(
-        [[text for text, size in zip(references, sizes, strict=True) for _ in range(size)]],
-        MetricOptions(language),
-    )
-    bleu = Bleu(repeated)
-    statistics = bleu.statistics(
-        TokenisedText([one.text for pool in pools for one in pool.hypotheses], repeated)
-    )
-    means = np.add.reduceat(statistics, lengths_to_offsets(sizes)[:-1]) / np.array(sizes)[:, None]
-    total = means.sum(axis=0)
-    gains: Array = (
-        (bleu.score(total + statistics - means.repeat(sizes, axis=0)) - bleu.score(total)) * len(pools) / 10
-    )
-    return gains
-
-
-# Making one model of a trained phrase model and a trained Transformer.
-
-
-WORDS_TO_TUNE_ON = 12_000
+_MIN_POOLS = 20
+_L2_STRENGTH = 3.0  # It pulls towards the prior weights, against the gain over the whole dev set.
 
 
 def tune_weights(job: TrainingJob, phrase_files: Path, network_files: Path) -> dict[str, float]:
     """Return each feature's weight, tuned on the job's dev pairs. Neither model may have learnt those."""
     options = LoadOptions(job.threads, source=job.source, target=job.target)
-    pooler = Pooler(phrase_files, network_files, options)
-    limits = pooler.neural.capabilities.limits
+    pooler = load_pooler(phrase_files, network_files, options)
+    limits = pooler.network.capabilities.limits
     short_enough = [
         (source, target)
         for source, target in random.Random(0).sample(job.dev, len(job.dev))
         if source.count(" ") < limits.words and len(source) <= limits.characters
     ]
     pairs = sorted(take_words(short_enough, WORDS_TO_TUNE_ON), key=lambda pair: -len(pair[0]))
-    batches = (
-        [Request(source) for source, _ in pairs[start:stop]]
-        for start, stop in chunk_ranges(len(pairs), limits.requests)
-    )
+    requests = [Request(source) for source, _ in pairs]
+    references = [target for _, target in pairs]
+    if load_description(network_files).lowercase:
+        references = [reference.lower() for reference in references]
+    batches = (requests[start:stop] for start, stop in chunk_ranges(len(requests), limits.requests))
     pools = []
     with track_progress("Weighing both engines", len(pairs)) as advance:
-        for batch_pools in parallel_map(lambda batch: pooler(batch, DecodeOptions()), batches, job.threads):
+        for batch_pools in parallel_map(
+            lambda batch: pooler.pool(batch, DecodeOptions()), batches, job.threads
+        ):
             pools += batch_pools
             advance(len(batch_pools))
-        references = [target.lower() if pooler.is_lowercase else target for _, target in pairs]
-        return dict(zip(NAMES, tune(pools, references, job.target).round(4).tolist(), strict=True))
+        weights = maximise_expected_bleu(pools, references, job.target, pooler.feature_names)
+    return dict(zip(pooler.feature_names, weights.round(4).tolist(), strict=True))
+
+
+def maximise_expected_bleu(
+    pools: Sequence[CandidatePool], references: Sequence[str], language: str, feature_names: Sequence[str]
+) -> Array:
+    """Find weights of shape (features,) by minimum risk training (Smith and Eisner 2006)."""
+    prior = np.array([_PRIOR_WEIGHTS.get(name, 0.0) for name in feature_names])
+    if len(pools) < _MIN_POOLS:
+        return prior
+    sizes = [len(pool.hypotheses) for pool in pools]
+    starts = lengths_to_offsets(sizes)[:-1]  # (pools,)
+    features = np.vstack([pool.features for pool in pools])  # (candidates, features)
+    gains = _bleu_gains(pools, references, language, sizes)  # (candidates,)
+
+    def loss_and_gradient(weights: Array) -> tuple[float, Array]:
+        scores = features @ weights
+        # This is a softmax within each pool.
+        probabilities = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
+        probabilities /= np.add.reduceat(probabilities, starts).repeat(sizes)
+        expected_gains = np.add.reduceat(probabilities * gains, starts)  # (pools,)
+        gain_gradient = (probabilities * (gains - expected_gains.repeat(sizes))) @ features
+        loss = _L2_STRENGTH * ((weights - prior) ** 2).sum() - expected_gains.sum()
+        return loss, 2 * _L2_STRENGTH * (weights - prior) - gain_gradient
+
+    weights: Array = minimize(
+        loss_and_gradient, prior, jac=True, method="L-BFGS-B", options={"maxiter": 200}
+    ).x
+    return weights
+
+
+def _bleu_gains(
+    pools: Sequence[CandidatePool], references: Sequence[str], language: str, sizes: list[int]
+) -> Array:
+    """Return what each candidate adds to corpus BLEU, when all other sentences have their pool's mean."""
+    repeated = []
+    for reference, size in zip(references, sizes, strict=True):
+        repeated += [reference] * size
+    reference_set = References([repeated], MetricOptions(language))
+    bleu = Bleu(reference_set)
+    texts = [hypothesis.text for pool in pools for hypothesis in pool.hypotheses]
+    statistics = bleu.statistics(TokenisedText(texts, reference_set))  # (candidates, statistics)
+    pool_means = np.add.reduceat(statistics, lengths_to_offsets(sizes)[:-1]) / np.array(sizes)[:, None]
+    total = pool_means.sum(axis=0)
+    differences = bleu.score(total + statistics - pool_means.repeat(sizes, axis=0)) - bleu.score(total)
+    # At this scale, a gain of 1 is about one more matching word, whatever the size of the dev set.
+    gains: Array = differences * len(pools) / 10
+    return gains
 
 
 def write_combined(folder: Path, phrase_files: Path, network_files: Path, weights: dict[str, float]) -> None:
     """Write a combined model's files: a copy of each part, and the weights."""
     shutil.rmtree(folder, ignore_errors=True)
-    with atomic_path(folder) as draft:
-        shutil.copytree(phrase_files, draft / PHRASE)
-        shutil.copytree(network_files, draft / TRANSFORMER)
-        (draft / TRANSFORMER / CURVES_FILE).rename(draft / CURVES_FILE)
-        write_json(draft / WEIGHTS, weights)
+    with atomic_path(folder) as staged:
+        shutil.copytree(phrase_files, staged / PHRASE_FOLDER)
+        shutil.copytree(network_files, staged / NETWORK_FOLDER)
+        (staged / NETWORK_FOLDER / CURVES_FILE).rename(staged / CURVES_FILE)
+        write_json(staged / WEIGHTS_FILE, weights)

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Translation memories: exact, repaired and fuzzy matches."""

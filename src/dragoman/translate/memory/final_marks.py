@@ -20,31 +20,26 @@ _MARKS_OF_SCRIPTS = {
     r"[\p{Thai}\p{Lao}]": {".": ""},
 }
 _MARKS_OF_LANGUAGES = {"ur": {".": "۔", "?": "؟"}, "mr": {}}
-_AS_ASCII = str.maketrans(
-    {
-        own: mark
-        for marks in (*_MARKS_OF_SCRIPTS.values(), *_MARKS_OF_LANGUAGES.values())
-        for mark, own in marks.items()
-        if own
-    }
-)
+_ALL_MARKS = [*_MARKS_OF_SCRIPTS.values(), *_MARKS_OF_LANGUAGES.values()]
+_TO_ASCII = str.maketrans({local: mark for marks in _ALL_MARKS for mark, local in marks.items() if local})
 _OPENING = {"?": "¿", "!": "¡"}
 
 
 def is_question(marks: str) -> bool:
     """Tell whether a text's final marks ask a question."""
-    return "?" in marks.translate(_AS_ASCII)
+    return "?" in marks.translate(_TO_ASCII)
 
 
 def final_mark_edits(text: str, span: Span, old: str, new: str, language: str | None) -> list[TextEdit]:
-    """Give the changes to a translation whose source's final marks were `old`, and are now `new`.
+    """Return the edits to a translation whose source's final marks were `old`, and are now `new`.
 
     `span` is where its own marks are, or would be.
     """
     language = base_language(language or "und")
-    old, new = (marks.translate(_AS_ASCII) for marks in (old, new))
+    old = old.translate(_TO_ASCII)
+    new = new.translate(_TO_ASCII)
     start, end = span
-    if is_question(old) and start == end and text.endswith(";", 0, end):  # as Greek is typed
+    if is_question(old) and start == end and text.endswith(";", 0, end):  # Greek is typed so.
         start -= 1
     if start == end and ends_sentence(text[:end]) and new == ".":  # The full stop is inside quotes.
         return []
@@ -53,17 +48,17 @@ def final_mark_edits(text: str, span: Span, old: str, new: str, language: str | 
         if not new or text.endswith(new, 0, end):
             return []
         start = end
-    written = _in_script(new, text, language)
-    if language == "fr" and new[:1] in tuple("?!:"):
-        written = f"\xa0{written}"
-    return [*_opening_changes(text, old, new, language), TextEdit(start, end, written)]
+    marks = _localise_marks(new, text, language)
+    if language == "fr" and new.startswith(("?", "!", ":")):
+        marks = f"\xa0{marks}"
+    return [*_opening_mark_edits(text, old, new, language), TextEdit(start, end, marks)]
 
 
-def _in_script(marks: str, text: str, language: str) -> str:
+def _localise_marks(marks: str, text: str, language: str) -> str:
     if marks.startswith(".."):
         return marks
-    own = _MARKS_OF_LANGUAGES.get(language)
-    if own is None:
+    local = _MARKS_OF_LANGUAGES.get(language)
+    if local is None:
         letters = sum(map(str.isalpha, text))
         # A symbol such as π, or a name in another script, does not decide.
         fitting = (
@@ -71,17 +66,17 @@ def _in_script(marks: str, text: str, language: str) -> str:
             for script, marks_of_script in _MARKS_OF_SCRIPTS.items()
             if 4 * len(regex.findall(script, text)) > letters
         )
-        own = next(fitting, {})
-    return "".join(own.get(mark, mark) for mark in unicodedata.normalize("NFC", marks))
+        local = next(fitting, {})
+    return "".join(local.get(mark, mark) for mark in unicodedata.normalize("NFC", marks))
 
 
-def _opening_changes(text: str, old: str, new: str, language: str) -> list[TextEdit]:
+def _opening_mark_edits(text: str, old: str, new: str, language: str) -> list[TextEdit]:
     """Spanish also marks where a question or an exclamation begins."""
-    changes = []
+    edits = []
     for mark, opening in _OPENING.items():
         if mark in old and mark not in new and opening in text:
-            changes.append(TextEdit(text.rindex(opening), text.rindex(opening) + 1, ""))
+            edits.append(TextEdit(text.rindex(opening), text.rindex(opening) + 1, ""))
         elif mark in new and mark not in old and language == "es":
-            start = sentence_spans(text, language)[-1][0]
-            changes.append(TextEdit(start, start, opening))
-    return changes
+            start, _ = sentence_spans(text, language)[-1]
+            edits.append(TextEdit(start, start, opening))
+    return edits

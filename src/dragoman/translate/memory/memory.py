@@ -1,4 +1,4 @@
-"""A translation memory: matches that win over the engine, and fuzzy ones, which are only offered."""
+"""A translation memory. Exact and repaired matches win over the engine; fuzzy matches are only offered."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ import regex
 
 from dragoman.corpus.memory_entries import MemoryEntry
 from dragoman.formats.document import FuzzyMatch
-from dragoman.hypothesis import Flag, Hypothesis
+from dragoman.hypothesis import Hypothesis
 from dragoman.markup.grammar import find_placeholders, strip_tags
 from dragoman.markup.masking import mask_as_one_run
 from dragoman.markup.transfer import repair_markup
@@ -27,17 +27,21 @@ from dragoman.translate.memory.ranking import MatchCandidate, MatchContext, Matc
 from dragoman.translate.stage import Context
 
 _ASCII_OTHER_THAN_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
-_INNER_MARK = regex.compile(rf"[{SENTENCE_MARKS}…]\W*+\w")
-_MOST_UNEVEN = 2.0  # how much a sentence's share of its paragraph may differ between the languages
-_SHORT_SENTENCE = 15  # characters, added to each length so that short sentences may differ more
-_REMEMBERED = 10_000
+# A text can have several sentences only if a word follows a sentence mark.
+_INNER_SENTENCE_MARK = regex.compile(rf"[{SENTENCE_MARKS}…]\W*+\w")
+_MAX_LENGTH_SKEW = 2.0  # How much a sentence's share of its paragraph may differ between the languages.
+_LENGTH_SMOOTHING = 15  # These characters are added to each length, so that short sentences may differ more.
+_CACHE_SIZE = 10_000
 _NO_CONTEXT = Context()
+
+_RankersByWords = dict[tuple[str, ...], MatchRanker]
 
 
 class TranslationMemory:
-    """Pairs, or entries with a date and a context, of one memory or several. The one given first wins.
+    """The entries of one memory or several, of which the first given wins. Threads may share one.
 
-    Threads may share one.
+    Entries are indexed by a hash of their letters alone. That is quick to make, and is the same for all
+    the texts that a match could be repaired for. An entry is parsed only when a look-up reaches it.
     """
 
     def __init__(
@@ -50,157 +54,160 @@ class TranslationMemory:
         self._entries: list[tuple[str, str] | MemoryEntry] = []
         self._priorities: list[int] = []
         for priority, memory in enumerate(memories):
-            self._entries += (entry for entry in memory if entry[0].strip() and entry[1].strip())
-            self._priorities += [priority] * (len(self._entries) - len(self._priorities))
-        self._keys = [_key(entry[0]) for entry in self._entries]
-        # The index holds hashes of letters alone. They are quick to make, and near matches have the same.
-        hashes = list(map(hash, map(_letters, self._keys)))
+            entries = [entry for entry in memory if entry[0].strip() and entry[1].strip()]
+            self._entries += entries
+            self._priorities += [priority] * len(entries)
+        self._keys = [_lookup_key(entry[0]) for entry in self._entries]
+        hashes = [hash(_letters(key)) for key in self._keys]
+        self._verbatim_rows = self._index_wordless_entries(hashes)
         rows = list(range(len(hashes)))
-        # A date pattern or a file's name has no words, and matches only as it is typed.
-        self._verbatim: dict[str, list[int]] = {}
-        for row in np.flatnonzero(np.array(hashes, np.int64) == hash(b"")).tolist():
-            if any(map(str.isalpha, strip_tags(source_text := self._entry(row).source))):
-                self._verbatim.setdefault(source_text, []).append(row)
+        # A paragraph can also be found by each of its sentences.
         for row, key in enumerate(self._keys):
-            if _INNER_MARK.search(key):
-                sentences = {_letters(key[start:end]) for start, end in _sentences(key, source)}
+            if _INNER_SENTENCE_MARK.search(key):
+                sentences = {_letters(key[start:end]) for start, end in _sentence_spans(key, source)}
                 hashes += map(hash, sentences)
                 rows += [row] * len(sentences)
         order = np.argsort(hashes, kind="stable")
         self._hashes = np.array(hashes, np.int64)[order]
         self._rows = np.array(rows, np.int64)[order]
-        self._candidates: dict[bytes, dict[tuple[str, ...], MatchRanker]] = {}
-        self._sentence_entries = lru_cache(_REMEMBERED)(self._split)
-        self._edge_sentences = lru_cache(_REMEMBERED)(self._find_edge_sentences)
-
-    def exact_match(self, text: str, context: Context = _NO_CONTEXT) -> Hypothesis | None:
-        """Give the translation of the same words, numbers and marks, whatever the tags and variables."""
-        return self._look_up(text, context, (), repairs=False)
+        self._rankers: dict[bytes, _RankersByWords] = {}
+        self._sentence_entries = lru_cache(_CACHE_SIZE)(self._split_entry)
+        self._edge_sentences = lru_cache(_CACHE_SIZE)(self._find_edge_sentences)
 
     def match(
         self, text: str, context: Context = _NO_CONTEXT, variables: Sequence[str] = ()
     ) -> Hypothesis | None:
-        """Give an exact match, or else one with other values or another final mark, repaired and flagged.
+        """Return an exact match, or else one with other numbers or another final mark, repaired and flagged.
 
-        `variables` are those for which the text has stand-ins.
+        Tags and variables may differ in either. `variables` are those for which the text has mask tokens.
         """
-        return self._look_up(text, context, variables, repairs=True)
-
-    def fuzzy_match(self, text: str) -> FuzzyMatch | None:
-        """Give the closest match of 70% or more, by the share of characters that need no edit."""
-        index, rows = self._fuzzy
-        closest = index.find_closest(_key(text))
-        if closest is None:
-            return None
-        entry = self._entry(rows[closest[0]])
-        return FuzzyMatch(math.floor(100 * closest[1]), entry.source, entry.target)
-
-    def _look_up(
-        self, text: str, context: Context, variables: Sequence[str], repairs: bool
-    ) -> Hypothesis | None:
-        if rows := self._verbatim.get(text.strip()):
-            best = max(rows, key=lambda row: (-self._priorities[row], self._entry(row).date, row))
-            return replace(
-                repair_markup(text, text.replace(text.strip(), self._entry(best).target)), from_memory=True
-            )
-        by_words = self._with_letters(_letters(_key(text)))
-        if not by_words:
+        if rows := self._verbatim_rows.get(text.strip()):
+            return self._verbatim_match(text, rows)
+        rankers = self._rankers_for(_letters(_lookup_key(text)))
+        if not rankers:
             return None
         parsed = parse_text(text, variables)
-        candidates = by_words.get(parsed.words)
-        if candidates is None:
+        ranker = rankers.get(parsed.words)
+        if ranker is None:
             return None
-        place = self._place(context.key, _nearest(reversed(context.before)), _nearest(context.after))
-        for candidate, doubts in candidates.ranked(parsed, place, repairs):
-            hypothesis = repair_match(candidate.source, candidate.target, parsed, self._languages)
-            if hypothesis:
-                written = (
-                    text[: len(text) - len(text.lstrip())] + hypothesis.text + text[len(text.rstrip()) :]
-                )
-                match = replace(hypothesis, text=written, from_memory=True)
-                return match.with_flags(Flag("memory", doubt) for doubt in doubts)
+        before = _first_with_text(reversed(context.before))
+        after = _first_with_text(context.after)
+        for candidate, flags in ranker.rank(parsed, self._match_context(context.key, before, after)):
+            if match := repair_match(candidate.source, candidate.target, parsed, self._languages):
+                leading_space = text[: len(text) - len(text.lstrip())]
+                trailing_space = text[len(text.rstrip()) :]
+                match = replace(match, text=leading_space + match.text + trailing_space, from_memory=True)
+                return match.with_flags(flags)
         return None
 
-    def _with_letters(self, letters: bytes) -> dict[tuple[str, ...], MatchRanker]:
-        """Give the segments and sentences that have these letters, by their words."""
-        if letters in self._candidates or not letters:
-            return self._candidates.get(letters, {})
-        start, stop = (self._hashes.searchsorted(hash(letters), side) for side in ("left", "right"))
-        parsed: dict[str, ParsedText] = {}
+    def fuzzy_match(self, text: str) -> FuzzyMatch | None:
+        """Return the closest match of 70% or more, by the share of characters that need no edit."""
+        index, rows = self._fuzzy_index
+        closest = index.find_closest(_lookup_key(text))
+        if closest is None:
+            return None
+        position, similarity = closest
+        entry = self._entry(rows[position])
+        return FuzzyMatch(math.floor(100 * similarity), entry.source, entry.target)
+
+    def _index_wordless_entries(self, hashes: list[int]) -> dict[str, list[int]]:
+        """Index the entries without words, such as date patterns, which match only as they are typed."""
+        rows_by_source: dict[str, list[int]] = {}
+        for row in np.flatnonzero(np.array(hashes, np.int64) == hash(b"")).tolist():
+            source = self._entry(row).source
+            if any(map(str.isalpha, strip_tags(source))):
+                rows_by_source.setdefault(source, []).append(row)
+        return rows_by_source
+
+    def _verbatim_match(self, text: str, rows: list[int]) -> Hypothesis:
+        best = max(rows, key=lambda row: (-self._priorities[row], self._entry(row).date, row))
+        translation = text.replace(text.strip(), self._entry(best).target)
+        return replace(repair_markup(text, translation), from_memory=True)
+
+    def _rankers_for(self, letters: bytes) -> _RankersByWords:
+        """Return the segments and sentences that have these letters, grouped by their words."""
+        if letters in self._rankers or not letters:
+            return self._rankers.get(letters, {})
+        start = self._hashes.searchsorted(hash(letters), "left")
+        stop = self._hashes.searchsorted(hash(letters), "right")
+        if start == stop:
+            return {}
+        parsed_sources: dict[str, ParsedText] = {}
         by_words: dict[tuple[str, ...], list[MatchCandidate]] = {}
-        for row in np.unique(self._rows[start:stop]).tolist() if start < stop else ():
-            is_part = _letters(self._keys[row]) != letters
-            for entry in self._sentence_entries(row).get(letters, ()) if is_part else [self._entry(row)]:
-                if entry.source not in parsed:
-                    parsed[entry.source] = parse_text(entry.source)
-                source = parsed[entry.source]
+        for row in np.unique(self._rows[start:stop]).tolist():
+            is_sentence = _letters(self._keys[row]) != letters
+            entries = self._sentence_entries(row).get(letters, []) if is_sentence else [self._entry(row)]
+            for entry in entries:
+                if entry.source not in parsed_sources:
+                    parsed_sources[entry.source] = parse_text(entry.source)
+                source = parsed_sources[entry.source]
+                context = self._context_of(entry)
                 candidate = MatchCandidate(
-                    source,
-                    entry.target,
-                    self._priorities[row],
-                    is_part,
-                    entry.date,
-                    row,
-                    self._place_of(entry),
+                    source, entry.target, self._priorities[row], is_sentence, entry.date, row, context
                 )
                 by_words.setdefault(source.words, []).append(candidate)
-        grouped = {words: MatchRanker(candidates) for words, candidates in by_words.items()}
-        if grouped:
-            self._candidates[letters] = grouped
-        return grouped
+        rankers = {words: MatchRanker(candidates) for words, candidates in by_words.items()}
+        if rankers:
+            self._rankers[letters] = rankers
+        return rankers
 
     def _entry(self, row: int) -> MemoryEntry:
-        source, target, *details = self._entries[row]
-        return MemoryEntry(
-            clean_control_characters(source).strip(), clean_control_characters(target).strip(), *details
-        )
+        source, target, *metadata = self._entries[row]
+        source = clean_control_characters(source).strip()
+        target = clean_control_characters(target).strip()
+        return MemoryEntry(source, target, *metadata)
 
-    def _split(self, row: int) -> dict[bytes, list[MemoryEntry]]:
-        """Give a paragraph's sentences by their letters, if both languages clearly have the same ones."""
+    def _split_entry(self, row: int) -> dict[bytes, list[MemoryEntry]]:
+        """Return a paragraph's sentences by their letters, if both languages clearly have the same ones."""
         entry = self._entry(row)
-        sources = _typed_sentences(entry.source, self._languages.source)
-        targets = _typed_sentences(entry.target, self._languages.target)
+        sources = _raw_sentences(entry.source, self._languages.source)
+        targets = _raw_sentences(entry.target, self._languages.target)
         if len(sources) != len(targets) or not _are_parallel(sources, targets):
             return {}
-        neighbours = [entry.before, *sources, entry.after]
+        befores = [entry.before, *sources[:-1]]
+        afters = [*sources[1:], entry.after]
         sentences: dict[bytes, list[MemoryEntry]] = {}
-        for source, target, before, after in zip(sources, targets, neighbours, neighbours[2:], strict=False):
+        for source, target, before, after in zip(sources, targets, befores, afters, strict=False):
             sentence = MemoryEntry(source, target, entry.date, before, after, entry.key)
-            sentences.setdefault(_letters(_key(source)), []).append(sentence)
+            sentences.setdefault(_letters(_lookup_key(source)), []).append(sentence)
         return sentences
 
-    def _place_of(self, entry: MemoryEntry) -> MatchContext:
+    def _context_of(self, entry: MemoryEntry) -> MatchContext:
         # An entry beside another with its own source is in a sorted list, whose order is no context.
         if entry.source in (entry.before.strip(), entry.after.strip()):
             return MatchContext(entry.key, "", "")
-        return self._place(entry.key, entry.before, entry.after)
+        return self._match_context(entry.key, entry.before, entry.after)
 
-    def _place(self, key: str, before: str, after: str) -> MatchContext:
-        return MatchContext(key, self._edge_sentences(before)[1], self._edge_sentences(after)[0])
+    def _match_context(self, key: str, before: str, after: str) -> MatchContext:
+        """Reduce each neighbour to its nearest sentence, since one side may have whole paragraphs."""
+        _, sentence_before = self._edge_sentences(before)
+        sentence_after, _ = self._edge_sentences(after)
+        return MatchContext(key, sentence_before, sentence_after)
 
     def _find_edge_sentences(self, text: str) -> tuple[str, str]:
-        """Neighbours compare by their nearest sentence, since one side may have whole paragraphs."""
-        key = _key(text)
-        spans = _sentences(key, self._languages.source) if _INNER_MARK.search(key) else [(0, len(key))]
-        return key[slice(*spans[0])], key[slice(*spans[-1])]
+        key = _lookup_key(text)
+        if not _INNER_SENTENCE_MARK.search(key):
+            return key, key
+        sentences = [key[start:end] for start, end in _sentence_spans(key, self._languages.source)]
+        return sentences[0], sentences[-1]
 
     @cached_property
-    def _fuzzy(self) -> tuple[FuzzyIndex, list[int]]:
-        """Index the different sources, each with the row of its newest entry in the first memory."""
+    def _fuzzy_index(self) -> tuple[FuzzyIndex, list[int]]:
+        """Index the distinct sources, each with the row of its newest entry in the first memory with one."""
         rows: dict[str, int] = {}
         for row, key in enumerate(self._keys):
-            other = rows.setdefault(key, row)
-            is_rival = other != row and self._priorities[other] == self._priorities[row]
-            if is_rival and self._entry(row).date >= self._entry(other).date:
+            earlier = rows.setdefault(key, row)
+            is_same_memory = earlier != row and self._priorities[earlier] == self._priorities[row]
+            if is_same_memory and self._entry(row).date >= self._entry(earlier).date:
                 rows[key] = row
         return FuzzyIndex(list(rows)), list(rows.values())
 
 
-def _key(text: str) -> str:
-    """Give a text without its tags, and with stand-ins for its variables."""
-    return (
-        mask_as_one_run(clean_control_characters(text)).text if find_placeholders(text) else normalise(text)
-    )
+def _lookup_key(text: str) -> str:
+    """Return a text without its tags, and with mask tokens for its variables."""
+    if find_placeholders(text):
+        return mask_as_one_run(clean_control_characters(text)).text
+    return normalise(text)
 
 
 def _letters(key: str) -> bytes:
@@ -208,39 +215,43 @@ def _letters(key: str) -> bytes:
     return letters.encode().translate(None, _ASCII_OTHER_THAN_LETTERS)
 
 
-def _nearest(texts: Iterable[str]) -> str:
+def _first_with_text(texts: Iterable[str]) -> str:
     return next(filter(str.strip, texts), "")
 
 
-def _sentences(text: str, language: str | None) -> list[Span]:
+def _sentence_spans(text: str, language: str | None) -> list[Span]:
     spans = sentence_spans(text, base_language(language or "und"))
     return [(start, start + len(text[start:end].rstrip())) for start, end in spans]
 
 
-def _typed_sentences(text: str, language: str | None) -> list[str]:
-    passage = mask_as_one_run(text)
-    spans: Iterable[Span] = _sentences(passage.text, language)
-    if passage.masking:
-        spans = map(passage.masking.map_backward, spans)
+def _raw_sentences(text: str, language: str | None) -> list[str]:
+    """Split a text where its words have sentence ends, and keep the markup in the sentences."""
+    run = mask_as_one_run(text)
+    spans = _sentence_spans(run.text, language)
+    if run.masking:
+        spans = [run.masking.map_backward(span) for span in spans]
     return [text[start:end] for start, end in spans]
 
 
 def _are_parallel(sources: list[str], targets: list[str]) -> bool:
-    """Tell whether sentences agree with those in their place in length, in numbers and in asking."""
-    ratio = sum(map(len, targets)) / sum(map(len, sources))
-    parsed = [
-        (parse_text(source), parse_text(target)) for source, target in zip(sources, targets, strict=True)
-    ]
-    all_numbers = number_values(" ".join(targets))
-    for source, target in parsed:
-        share = (len(target.typed) / ratio + _SHORT_SENTENCE) / (len(source.typed) + _SHORT_SENTENCE)
-        has_moved = any(value in all_numbers for value in _numbers(source) - _numbers(target))
-        if has_moved or is_question(source.mark) != is_question(target.mark):
+    """Tell whether the sentences agree pairwise in length, in numbers and in being a question."""
+    length_ratio = sum(map(len, targets)) / sum(map(len, sources))
+    target_numbers = number_values(" ".join(targets))
+    for source, target in zip(map(parse_text, sources), map(parse_text, targets), strict=True):
+        missing_numbers = _numbers(source) - _numbers(target)
+        if any(number in target_numbers for number in missing_numbers):
+            return False  # The number went to another sentence.
+        if is_question(source.mark) != is_question(target.mark):
             return False
-        if not 1 / _MOST_UNEVEN <= share <= _MOST_UNEVEN:
+        skew = (len(target.raw) / length_ratio + _LENGTH_SMOOTHING) / (len(source.raw) + _LENGTH_SMOOTHING)
+        if not 1 / _MAX_LENGTH_SKEW <= skew <= _MAX_LENGTH_SKEW:
             return False
     return True
 
 
 def _numbers(text: ParsedText) -> set[str]:
-    return {number for value in text.values if value.is_number for number in number_values(value.typed)}
+    numbers: set[str] = set()
+    for placeable in text.placeables:
+        if placeable.is_number:
+            numbers.update(number_values(placeable.raw))
+    return numbers

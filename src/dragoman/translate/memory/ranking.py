@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dragoman.hypothesis import Flag
 from dragoman.translate.memory.final_marks import is_question
 from dragoman.translate.memory.match_repair import ParsedText, parse_text
 
-_MOST_RANKED = 500  # of the exact matches, which may differ in their tags and variables alone
-_MOST_TRIED = 50  # of the near matches, of which a memory with numbered lines may have thousands
+_MAX_RANKED = 500  # This limits the exact matches, which may differ in their tags and variables alone.
+_MAX_TRIED = 50  # This limits the near matches, of which a memory with numbered lines may have thousands.
 
 
 class MatchContext(NamedTuple):
-    """What tells two uses of one text apart. Each is empty where it is not known."""
+    """What tells two uses of one text apart. Each field is empty where it is not known."""
 
     key: str
     before: str
@@ -20,18 +21,20 @@ class MatchContext(NamedTuple):
 
 
 class MatchCandidate(NamedTuple):
+    """An entry of a memory, or one sentence of an entry."""
+
     source: ParsedText
     target: str
-    priority: int  # 0 for the first memory
-    is_part: bool  # whether it is a sentence of a longer entry
+    priority: int  # It is 0 for the first memory.
+    is_sentence: bool  # It is a part of a longer entry.
     date: str
     row: int
-    place: MatchContext
+    context: MatchContext
 
 
 @dataclass
-class _Translation:
-    """A candidate, and what is known of all the entries that are the same."""
+class _MatchGroup:
+    """The candidates that have the same source and the same translation, with all their contexts."""
 
     newest: MatchCandidate
     count: int = 0
@@ -43,88 +46,91 @@ class _Translation:
         if candidate.date >= self.newest.date:
             self.newest = candidate
         self.count += 1
-        self.keys.add(candidate.place.key)
-        self.befores.add(candidate.place.before)
-        self.afters.add(candidate.place.after)
+        self.keys.add(candidate.context.key)
+        self.befores.add(candidate.context.before)
+        self.afters.add(candidate.context.after)
 
-    def fit(self, place: MatchContext) -> tuple[int, bool, int, bool]:
-        """Rank it for a place, by all that comes before the date. Higher is better."""
-        has_key = bool(place.key) and place.key in self.keys
-        sides = ((place.before, self.befores), (place.after, self.afters))
-        neighbours = sum(bool(neighbour) and neighbour in known for neighbour, known in sides)
-        return -self.newest.priority, has_key, neighbours, not self.newest.is_part
+    def context_score(self, context: MatchContext) -> tuple[int, bool, int, bool]:
+        """Rank the group by all that counts before the date. Higher is better."""
+        has_key = bool(context.key) and context.key in self.keys
+        has_before = bool(context.before) and context.before in self.befores
+        has_after = bool(context.after) and context.after in self.afters
+        return -self.newest.priority, has_key, sum([has_before, has_after]), not self.newest.is_sentence
 
     def recency(self) -> tuple[str, int, int]:
         return self.newest.date, self.count, self.newest.row
 
 
 class MatchRanker:
-    """The entries whose sources have the same words."""
+    """Ranks the entries whose sources have the same words."""
 
     def __init__(self, candidates: Iterable[MatchCandidate]) -> None:
-        translations: dict[tuple[str, str, int, bool], _Translation] = {}
+        groups: dict[tuple[str, str, int, bool], _MatchGroup] = {}
         for candidate in candidates:
-            identity = candidate.source.typed, candidate.target, candidate.priority, candidate.is_part
-            translations.setdefault(identity, _Translation(candidate)).add(candidate)
-        ordered = sorted(translations.values(), key=_Translation.recency, reverse=True)
-        ordered.sort(key=lambda translation: translation.newest.priority)
-        self._near = ordered[:_MOST_TRIED]
-        self._exact: dict[tuple[str, ...], list[_Translation]] = {}
-        self._overflow: dict[str, list[_Translation]] = {}
-        for translation in ordered:
-            source = translation.newest.source
-            alike = self._exact.setdefault(source.details, [])
-            if len(alike) < _MOST_RANKED:
-                alike.append(translation)
-            else:  # It still serves for its very own source.
-                self._overflow.setdefault(source.typed, []).append(translation)
+            identity = candidate.source.raw, candidate.target, candidate.priority, candidate.is_sentence
+            groups.setdefault(identity, _MatchGroup(candidate)).add(candidate)
+        ordered = sorted(groups.values(), key=_MatchGroup.recency, reverse=True)
+        ordered.sort(key=lambda group: group.newest.priority)
+        self._near = ordered[:_MAX_TRIED]
+        self._by_signature: dict[tuple[str, ...], list[_MatchGroup]] = {}
+        self._overflow_by_source: dict[str, list[_MatchGroup]] = {}
+        for group in ordered:
+            source = group.newest.source
+            same_signature = self._by_signature.setdefault(source.signature, [])
+            if len(same_signature) < _MAX_RANKED:
+                same_signature.append(group)
+            else:
+                # Past the limit, an entry still serves for exactly its own source.
+                self._overflow_by_source.setdefault(source.raw, []).append(group)
 
-    def ranked(
-        self, text: ParsedText, place: MatchContext, with_near: bool
-    ) -> Iterator[tuple[MatchCandidate, list[str]]]:
-        """Give the exact matches and then the near ones, best first, with the doubts about each choice."""
-        exact = [*self._exact.get(text.details, ()), *self._overflow.get(text.typed, ())]
+    def rank(self, text: ParsedText, context: MatchContext) -> Iterator[tuple[MatchCandidate, list[Flag]]]:
+        """Yield the exact matches and then the near ones, best first, each with flags about its choice."""
+        exact = [*self._by_signature.get(text.signature, ()), *self._overflow_by_source.get(text.raw, ())]
         # The sort is stable, so among equals the newest stays first.
-        exact = sorted(exact, key=lambda translation: _standing(translation, text, place), reverse=True)
-        for translation in exact[:_MOST_TRIED]:
-            yield translation.newest, _doubts(translation, exact, text, place)
-        if with_near:
-            for translation in sorted(
-                self._near, key=lambda near: _nearness(near, text, place), reverse=True
-            ):
-                yield translation.newest, _doubts(translation, [], text, place)
+        exact.sort(key=lambda group: _exact_score(group, text, context), reverse=True)
+        for group in exact[:_MAX_TRIED]:
+            yield group.newest, _choice_flags(group, exact, text, context)
+        near = sorted(self._near, key=lambda group: _near_score(group, text, context), reverse=True)
+        for group in near:
+            yield group.newest, _choice_flags(group, [], text, context)
 
 
-def _standing(translation: _Translation, text: ParsedText, place: MatchContext) -> tuple[object, ...]:
+def _exact_score(group: _MatchGroup, text: ParsedText, context: MatchContext) -> tuple[object, ...]:
     # A translation that was made for another key is the last resort.
-    is_general = "" in translation.keys
-    return *translation.fit(place), is_general, translation.newest.source.typed == text.typed
+    is_general = "" in group.keys
+    return *group.context_score(context), is_general, group.newest.source.raw == text.raw
 
 
-def _nearness(translation: _Translation, text: ParsedText, place: MatchContext) -> tuple[object, ...]:
-    source = translation.newest.source
-    same = sum(old == new for old, new in zip(source.details, text.details, strict=True))
-    return is_question(source.mark) == is_question(text.mark), *translation.fit(place), same
+def _near_score(group: _MatchGroup, text: ParsedText, context: MatchContext) -> tuple[object, ...]:
+    source = group.newest.source
+    is_same_mood = is_question(source.mark) == is_question(text.mark)
+    unchanged = sum(old == new for old, new in zip(source.signature, text.signature, strict=True))
+    return is_same_mood, *group.context_score(context), unchanged
 
 
-def _doubts(
-    chosen: _Translation, rivals: list[_Translation], text: ParsedText, place: MatchContext
-) -> list[str]:
-    doubts = ["the memory has it only inside a longer segment"] if chosen.newest.is_part else []
-    standing = _standing(chosen, text, place)
+def _choice_flags(
+    chosen: _MatchGroup, groups: list[_MatchGroup], text: ParsedText, context: MatchContext
+) -> list[Flag]:
+    flags = []
+    if chosen.newest.is_sentence:
+        flags.append(Flag("memory", "the memory has it only inside a longer segment"))
+    score = _exact_score(chosen, text, context)
     tied = [
-        rival
-        for rival in rivals
-        if rival is not chosen and _standing(rival, text, place) == standing and not _outdates(chosen, rival)
+        group
+        for group in groups
+        if group is not chosen
+        and _exact_score(group, text, context) == score
+        and not _outdates(chosen, group)
     ]
     if tied:
-        targets = [parse_text(translation.newest.target) for translation in [chosen, *tied[:_MOST_TRIED]]]
-        count = len({(target.words, target.details) for target in targets})
+        targets = [parse_text(group.newest.target) for group in [chosen, *tied[:_MAX_TRIED]]]
+        count = len({(target.words, target.signature) for target in targets})
         if count > 1:
-            doubts.append(f"the memory has {count} translations of it")
-    return doubts
+            flags.append(Flag("memory", f"the memory has {count} translations of it"))
+    return flags
 
 
-def _outdates(newer: _Translation, older: _Translation) -> bool:
+def _outdates(newer: _MatchGroup, older: _MatchGroup) -> bool:
     """Tell whether one translation took the other's place. One for another key is no later version."""
-    return "" < older.newest.date < newer.newest.date and bool(newer.keys & older.keys)
+    is_later = bool(older.newest.date) and older.newest.date < newer.newest.date
+    return is_later and bool(newer.keys & older.keys)

@@ -54,7 +54,7 @@ class _Stretch(NamedTuple):
     """A sentence that has a match, or the text between two that have."""
 
     chunk: Chunk
-    match: Hypothesis | None = None  # Like an engine's translation, it has stand-ins and no tags.
+    match: Hypothesis | None = None  # Like an engine's translation, it has mask tokens and no tags.
 
 
 class _TagPair(NamedTuple):
@@ -63,7 +63,7 @@ class _TagPair(NamedTuple):
 
 
 class SentenceMatchStage(Stage):
-    """Answers the sentences of a masked passage that the memory has, and passes the others on."""
+    """Answers the sentences of a masked run that the memory has, and passes the others on."""
 
     def __init__(self, memory: TranslationMemory, glossary: Glossary | None, language: str | None) -> None:
         self._memory = memory
@@ -104,12 +104,12 @@ class SentenceMatchStage(Stage):
         return fields
 
     def _look_up(self, source: StageInput) -> list[_Stretch]:
-        """Cut a passage into the sentences that have a match, and the stretches between them."""
-        passage = source.passage
-        assert passage is not None, "masking comes before this stage"
-        text = passage.text
-        pairs = _tag_pairs(passage)
-        if match := self._match(passage, (0, len(text)), pairs, source.context):
+        """Cut a run into the sentences that have a match, and the stretches between them."""
+        run = source.run
+        assert run is not None, "masking comes before this stage"
+        text = run.text
+        pairs = _tag_pairs(run)
+        if match := self._match(run, (0, len(text)), pairs, source.context):
             return [_Stretch(Chunk(text, 0), match)]
         spans = sentence_spans(text, self._language)
         if len(spans) == 1:
@@ -127,19 +127,19 @@ class SentenceMatchStage(Stage):
                 after=sentences[index + 1 : index + 2] or source.context.after,
             )
             sentence = sentences[index]
-            if match := self._match(passage, (start, start + len(sentence)), pairs_here, context):
+            if match := self._match(run, (start, start + len(sentence)), pairs_here, context):
                 stretches += _unmatched_stretch(text, unmatched_start, start)
                 stretches.append(_Stretch(Chunk(sentence, start), match))
                 unmatched_start = end
         return stretches + _unmatched_stretch(text, unmatched_start, len(text))
 
     def _match(
-        self, passage: MaskedRun, span: Span, pairs: Sequence[_TagPair], context: Context
+        self, run: MaskedRun, span: Span, pairs: Sequence[_TagPair], context: Context
     ) -> Hypothesis | None:
         """Look a sentence up with numbered tags for its own, so that the match shows where they belong."""
-        sentence = passage.text[span[0] : span[1]]
+        sentence = run.text[span[0] : span[1]]
         tagged, tag_spans = _with_numbered_tags(sentence, span, pairs)
-        match = self._memory.match(tagged, context, passage.variables)
+        match = self._memory.match(tagged, context, run.variables)
         if match and tag_spans:
             match = _tags_to_links(match, tag_spans)
         if match and self._glossary:
@@ -148,7 +148,7 @@ class SentenceMatchStage(Stage):
 
 
 def _narrow(source: StageInput, chunk: Chunk) -> StageInput:
-    """Return the input for one chunk of a passage, with the tagged spans that lie inside it."""
+    """Return the input for one chunk of a run, with the tagged spans that lie inside it."""
     spans = [(start - chunk.start, end - chunk.start) for start, end in source.tagged_spans]
     inside = [span for span in spans if _contains((0, len(chunk.text)), span)]
     return StageInput(chunk.text, source.context, tagged_spans=inside)
@@ -160,11 +160,11 @@ def _unmatched_stretch(text: str, start: int, end: int) -> list[_Stretch]:
     return [_Stretch(Chunk(text[start:end].rstrip(), start))]
 
 
-def _tag_pairs(passage: MaskedRun) -> list[_TagPair]:
-    """Return a passage's pairs of tags, in the order in which they open."""
+def _tag_pairs(run: MaskedRun) -> list[_TagPair]:
+    """Return a run's pairs of tags, in the order in which they open."""
     pairs: list[_TagPair] = []
     open_pairs: list[int] = []
-    for tag in passage.tags:
+    for tag in run.tags:
         if tag.role is InlineRole.OPEN:
             open_pairs.append(len(pairs))
             pairs.append(_TagPair((tag.position, tag.position), len(open_pairs)))
@@ -188,8 +188,8 @@ def _with_numbered_tags(sentence: str, span: Span, pairs: Sequence[_TagPair]) ->
             # At one position, inner pairs close first and outer pairs open first.
             insertions.append((start - offset, pair.depth, f"<{name}>"))
             insertions.append((end - offset, -pair.depth, f"</{name}>"))
-    changes = [TextEdit(position, position, tag) for position, _, tag in sorted(insertions)]
-    return EditedText(sentence, changes).text, tag_spans
+    edits = [TextEdit(position, position, tag) for position, _, tag in sorted(insertions)]
+    return EditedText(sentence, edits).text, tag_spans
 
 
 def _tags_to_links(match: Hypothesis, tag_spans: dict[str, Span]) -> Hypothesis:

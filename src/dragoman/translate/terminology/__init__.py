@@ -1,1 +1,1 @@
-"""TODO."""
+"""Glossaries: finding their terms in a source, and enforcing them in its translation."""

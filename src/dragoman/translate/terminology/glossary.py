@@ -15,7 +15,7 @@ from dragoman.text.editing import EditedText, Span, TextEdit
 from dragoman.text.script import final_marks, is_pause, takes_no_space
 from dragoman.translate.stage import ListDependencies, Stage, StageInput, Translate
 from dragoman.translate.terminology.source_terms import ProperName, SourceTerms, TermUse
-from dragoman.translate.terminology.term_check import LONGEST_PARTICLE, TargetTerms, TermCheck, TermFaults
+from dragoman.translate.terminology.term_check import MAX_PARTICLE_LENGTH, TargetTerms, TermCheck, TermFaults
 
 _N_BEST_FOR_TERMS = 12
 
@@ -39,7 +39,7 @@ class Glossary:
 
     def with_names(self, names: Sequence[ProperName]) -> "Glossary":
         """Return a glossary that has these names too."""
-        return Glossary(self._pairs, self.source, self._target.code, self._forbidden, names)
+        return Glossary(self._pairs, self.source, self._target.language, self._forbidden, names)
 
     def term_spans(self, text: str) -> list[Span]:
         """Return the span of each term in a text."""
@@ -49,7 +49,7 @@ class Glossary:
     def changing_spans(self, text: str) -> list[Span]:
         """Return the span of each term in a text, but for the names of one word that stay as they are."""
         uses, _ = self._terms.find(text)
-        return [use.span for use in uses if not use.entry.is_untranslatable or " " in use.typed]
+        return [use.span for use in uses if not use.entry.is_untranslatable or " " in use.raw]
 
     def dependencies(self, text: str) -> list[object]:
         """List all that the glossary asks of a text's translation."""
@@ -76,7 +76,7 @@ class TerminologyStage(Stage):
     """Tells the engine a sentence's terms, and enforces those that its translation lacks.
 
     It tries three ways, from the most fluent to the surest: another of the n best translations, replacing
-    the words that are linked to the term, and translating again with a stand-in for the term.
+    the words that are linked to the term, and translating again with a mask token for the term.
     """
 
     def __init__(self, glossary: Glossary, capabilities: Capabilities) -> None:
@@ -132,7 +132,7 @@ class TerminologyStage(Stage):
                 if missing := check.faults(results[index][0]).missing:
                     hidden[index] = check.uses if hides_all else missing
             faulty = {index: faulty[index] for index in hidden}
-            answers = _translate_with_stand_ins(
+            answers = _translate_with_masked_terms(
                 [sources[index] for index in hidden], list(hidden.values()), round_options, next_stage
             )
             for index, candidates in zip(hidden, answers, strict=True):
@@ -173,7 +173,7 @@ def _translates_any(hypothesis: Hypothesis, sources: set[Span]) -> bool:
     """Tell whether any of these source words is linked to a content word."""
     for source, (start, end) in hypothesis.links:
         word = hypothesis.text[start:end]
-        is_content_word = word[:1].isalpha() and (len(word) >= LONGEST_PARTICLE or takes_no_space(word[0]))
+        is_content_word = word[:1].isalpha() and (len(word) >= MAX_PARTICLE_LENGTH or takes_no_space(word[0]))
         if source in sources and is_content_word:
             return True
     return False
@@ -182,16 +182,16 @@ def _translates_any(hypothesis: Hypothesis, sources: set[Span]) -> bool:
 def _replace_linked_words(hypothesis: Hypothesis, check: TermCheck) -> Hypothesis:
     """Put the missing terms in place of the words that translate them, if the links are clear about those."""
     uses = check.faults(hypothesis).missing
-    changes = []
+    edits = []
     for use in uses:
         span = _linked_span(use, hypothesis)
         if span is None:
             return hypothesis
-        changes.append(TextEdit(*span, use.translation))
-    changes.sort()
-    if not changes or any(left.end > right.start for left, right in pairwise(changes)):
+        edits.append(TextEdit(*span, use.translation))
+    edits.sort()
+    if not edits or any(left.end > right.start for left, right in pairwise(edits)):
         return hypothesis
-    return _finish_inserted_terms(apply_edits(hypothesis, changes), uses, check.text)
+    return _finish_inserted_terms(apply_edits(hypothesis, edits), uses, check.text)
 
 
 def _linked_span(use: TermUse, hypothesis: Hypothesis) -> Span | None:
@@ -206,39 +206,39 @@ def _linked_span(use: TermUse, hypothesis: Hypothesis) -> Span | None:
     other_sources = [
         link.source for link in links if link not in term_links and start <= link.target[0] < end
     ]
-    if any(last - first > LONGEST_PARTICLE for first, last in other_sources):
+    if any(last - first > MAX_PARTICLE_LENGTH for first, last in other_sources):
         return None
     text = hypothesis.text
     words = text[start:end]
     is_plain = words.replace(" ", "").replace("-", "").isalpha()
-    max_spaces = max(use.typed.count(" "), use.translation.count(" "))
-    has_similar_length = words.count(" ") <= max_spaces and len(words) >= LONGEST_PARTICLE
+    max_spaces = max(use.raw.count(" "), use.translation.count(" "))
+    has_similar_length = words.count(" ") <= max_spaces and len(words) >= MAX_PARTICLE_LENGTH
     # Unknown words of a script without spaces are copied as a run, of which the term may be a part.
     touches_letters = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
     is_separable = not touches_letters or takes_no_space(use.translation[0])
     return (start, end) if is_plain and has_similar_length and is_separable else None
 
 
-def _translate_with_stand_ins(
+def _translate_with_masked_terms(
     sources: Sequence[StageInput],
     hidden: Sequence[list[TermUse]],
     options: DecodeOptions,
     next_stage: Translate,
 ) -> list[list[Hypothesis]]:
-    """Translate with stand-ins in place of these terms, and then put the terms' translations there."""
-    passages = [_mask_terms(source.text, uses) for source, uses in zip(sources, hidden, strict=True)]
-    masked = [source._replace(text=passage.text) for source, passage in zip(sources, passages, strict=True)]
+    """Translate with mask tokens in place of these terms, and then put the terms' translations there."""
+    runs = [_mask_terms(source.text, uses) for source, uses in zip(sources, hidden, strict=True)]
+    masked = [source._replace(text=run.text) for source, run in zip(sources, runs, strict=True)]
     answers = next_stage(masked, options)
     results = []
-    for source, uses, passage, candidates in zip(sources, hidden, passages, answers, strict=True):
-        unmasked = [_unmask_terms(candidate, passage) for candidate in candidates]
+    for source, uses, run, candidates in zip(sources, hidden, runs, answers, strict=True):
+        unmasked = [_unmask_terms(candidate, run) for candidate in candidates]
         results.append([_finish_inserted_terms(candidate, uses, source.text) for candidate in unmasked])
     return results
 
 
 def _mask_terms(text: str, uses: list[TermUse]) -> MaskedRun:
-    # The text's own stand-ins get new numbers too, since engines have only seen them in order.
-    values = [(stand_in.span(), stand_in[0]) for stand_in in MASK_TOKEN.finditer(text)]
+    # The text's own mask tokens get new numbers too, since engines have only seen them in order.
+    values = [(token.span(), token[0]) for token in MASK_TOKEN.finditer(text)]
     values += [(use.span, use.translation) for use in uses]
     values.sort()
     masking = EditedText(text, (TextEdit(*span, f"{{{number}}}") for number, (span, _) in enumerate(values)))
@@ -246,34 +246,34 @@ def _mask_terms(text: str, uses: list[TermUse]) -> MaskedRun:
     return MaskedRun(with_terms, masking.text, [value for _, value in values], (), masking)
 
 
-def _unmask_terms(hypothesis: Hypothesis, passage: MaskedRun) -> Hypothesis:
-    spaced = apply_edits(hypothesis, _spacing_changes(hypothesis.text, passage))
-    return unmask_run(passage, _link_stand_ins(spaced, passage))
+def _unmask_terms(hypothesis: Hypothesis, run: MaskedRun) -> Hypothesis:
+    spaced = apply_edits(hypothesis, _spacing_edits(hypothesis.text, run))
+    return unmask_run(run, _link_mask_tokens(spaced, run))
 
 
-def _spacing_changes(text: str, passage: MaskedRun) -> list[TextEdit]:
-    """Space each term as its own script needs. An engine spaces a stand-in as the source did."""
-    # This is the text with each term's first and last letters in place of its stand-in's braces.
+def _spacing_edits(text: str, run: MaskedRun) -> list[TextEdit]:
+    """Space each term as its own script needs. An engine spaces a mask token as the source did."""
+    # This is the text with each term's first and last letters in place of its mask token's braces.
     characters = list(text)
     term_spans = []
-    for stand_in in MASK_TOKEN.finditer(text):
-        number = int(stand_in[1])
-        if number < len(passage.variables) and not MASK_TOKEN.fullmatch(passage.variables[number]):
-            term = passage.variables[number]
-            characters[stand_in.start()] = term[0]
-            characters[stand_in.end() - 1] = term[-1]
-            term_spans.append(stand_in.span())
-    # From a source with spaces, letters right after a stand-in are the ending that the engine gave it.
-    may_add_spaces = any(map(takes_no_space, passage.text))
-    changes = set()
+    for token in MASK_TOKEN.finditer(text):
+        number = int(token[1])
+        if number < len(run.variables) and not MASK_TOKEN.fullmatch(run.variables[number]):
+            term = run.variables[number]
+            characters[token.start()] = term[0]
+            characters[token.end() - 1] = term[-1]
+            term_spans.append(token.span())
+    # From a source with spaces, letters right after a mask token are the ending that the engine gave it.
+    may_add_spaces = any(map(takes_no_space, run.text))
+    edits = set()
     for start, end in term_spans:
         for edge, neighbour in ((start, start - 1), (end, end)):
             if 0 < neighbour < len(text) - 1 and text[neighbour] == " ":
                 if takes_no_space(characters[neighbour - 1]) and takes_no_space(characters[neighbour + 1]):
-                    changes.add(TextEdit(neighbour, neighbour + 1, ""))
+                    edits.add(TextEdit(neighbour, neighbour + 1, ""))
             elif may_add_spaces and 0 < edge < len(text) and _needs_space(*characters[edge - 1 : edge + 1]):
-                changes.add(TextEdit(edge, edge, " "))
-    return sorted(changes)
+                edits.add(TextEdit(edge, edge, " "))
+    return sorted(edits)
 
 
 def _needs_space(left: str, right: str) -> bool:
@@ -282,22 +282,22 @@ def _needs_space(left: str, right: str) -> bool:
     return (left.isalnum() or is_pause(left)) and right.isalnum()
 
 
-def _link_stand_ins(hypothesis: Hypothesis, passage: MaskedRun) -> Hypothesis:
-    """Link each stand-in to its own source, wherever a network's attention was."""
+def _link_mask_tokens(hypothesis: Hypothesis, run: MaskedRun) -> Hypothesis:
+    """Link each mask token to its own source, wherever a network's attention was."""
     if not hypothesis.links:
         return hypothesis
-    sources = {stand_in[0]: stand_in.span() for stand_in in MASK_TOKEN.finditer(passage.text)}
+    sources = {token[0]: token.span() for token in MASK_TOKEN.finditer(run.text)}
     links = [link for link in hypothesis.links if not MASK_TOKEN.fullmatch(hypothesis.text, *link.target)]
-    for stand_in in MASK_TOKEN.finditer(hypothesis.text):
-        if stand_in[0] in sources:
-            links.append(Link(sources[stand_in[0]], stand_in.span()))
+    for token in MASK_TOKEN.finditer(hypothesis.text):
+        if token[0] in sources:
+            links.append(Link(sources[token[0]], token.span()))
     return hypothesis.with_links(links)
 
 
 def _finish_inserted_terms(hypothesis: Hypothesis, uses: list[TermUse], source: str) -> Hypothesis:
     """Flag the terms that no engine has inflected, and give the one that opens the sentence its capital."""
     translated = [use for use in uses if not use.entry.is_untranslatable]
-    is_label = source.removesuffix(final_marks(source)) == uses[0].typed
+    is_label = source.removesuffix(final_marks(source)) == uses[0].raw
     is_caseless_sentence = source[0].isalpha() and not source[0].islower() and not is_label
     text = hypothesis.text
     opens_with_term = text.startswith(tuple(use.translation for use in translated))

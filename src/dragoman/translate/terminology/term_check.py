@@ -1,6 +1,6 @@
-"""Whether a translation keeps to a glossary: which terms it lacks, and which forbidden ones it has."""
+"""Checking a translation against a glossary: which terms it lacks, and which forbidden ones it has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
@@ -10,37 +10,41 @@ from dragoman.text.editing import Span
 from dragoman.text.morphology import Inflection
 from dragoman.text.script import token_spans
 from dragoman.translate.terminology.source_terms import TermUse
-from dragoman.translate.terminology.term_index import Occurrence, TermIndex, Words, term_words
+from dragoman.translate.terminology.term_index import Occurrence, TermIndex, TermWords, term_words
 from dragoman.translate.terminology.word_boundaries import (
     HYPHENS,
-    ends_run,
+    ends_unspaced_word,
     part_after,
     part_before,
-    starts_run,
+    starts_unspaced_word,
 )
 
-LONGEST_PARTICLE = 3  # Articles, endings and the like say little.
+MAX_PARTICLE_LENGTH = 3  # Words this short are articles, endings and the like, and say little.
 
-_WORD_BEFORE = regex.compile(rf"(?r)\w[{HYPHENS}]|\w{{{LONGEST_PARTICLE + 1}}} ")
-_WORD_AFTER = regex.compile(rf"[{HYPHENS}]\w|(?:['’]s)? \w{{{LONGEST_PARTICLE + 1}}}")
+# These find a neighbour with which a source term could form a compound. The first matches backwards.
+_WORD_BEFORE = regex.compile(rf"(?r)\w[{HYPHENS}]|\w{{{MAX_PARTICLE_LENGTH + 1}}} ")
+_WORD_AFTER = regex.compile(rf"[{HYPHENS}]\w|(?:['’]s)? \w{{{MAX_PARTICLE_LENGTH + 1}}}")
 
 
 class TermFaults(NamedTuple):
+    """The ways in which a translation departs from the glossary."""
+
     missing: list[TermUse]
-    forbidden: dict[Span, str]  # each term as the glossary has it, by its place in the translation
-    compounds: list[str]  # in which a missing term is joined to a word that the source does not have
+    forbidden: dict[Span, str]  # Each term as the glossary has it, by its span in the translation.
+    compounds: list[str]  # In these, a missing term is joined to a word that the source does not have.
 
     @property
     def rank(self) -> tuple[int, int]:
-        """Lower is better. A missing term can still be put in."""
+        """Return a key for sorting, where lower is better. A missing term can still be put in."""
         return len(self.forbidden), len(self.missing)
 
 
 class TargetTerms:
     """What holds for every translation: the forms of words, and the terms that are forbidden everywhere."""
 
-    def __init__(self, code: str | None, forbidden: Sequence[str]) -> None:
-        self.code, self.inflection = code, Inflection(code)
+    def __init__(self, language: str | None, forbidden: Sequence[str]) -> None:
+        self.language = language
+        self.inflection = Inflection(language)
         self.forbidden = {term_words(term): term for term in forbidden}
         self.index = TermIndex(self.forbidden, self.inflection)
 
@@ -48,104 +52,124 @@ class TargetTerms:
 class TermCheck:
     """What the glossary asks of the translations of one text."""
 
-    def __init__(self, text: str, uses: list[TermUse], forbidden: list[str], language: TargetTerms) -> None:
-        self.text, self.uses, self._language = text, uses, language
+    def __init__(self, text: str, uses: list[TermUse], forbidden: list[str], target: TargetTerms) -> None:
+        self.text = text
+        self.uses = uses
+        self._target = target
         self._forbidden = {term_words(term): term for term in forbidden}
-        self._uses_of: dict[str, list[TermUse]] = {}
+        self._uses_by_source: dict[str, list[TermUse]] = {}
         for use in uses:
-            self._uses_of.setdefault(use.entry.source, []).append(use)
-        self._sources_of: dict[Words, list[str]] = {}
-        for source, (use, *_) in self._uses_of.items():
-            for target in use.entry.targets:
-                self._sources_of.setdefault(term_words(target), []).append(source)
-        self._index = TermIndex([*self._sources_of, *self._forbidden], language.inflection)
+            self._uses_by_source.setdefault(use.entry.source, []).append(use)
+        self._sources_by_target: dict[TermWords, list[str]] = {}
+        for source, uses_of_source in self._uses_by_source.items():
+            for translation in uses_of_source[0].entry.targets:
+                self._sources_by_target.setdefault(term_words(translation), []).append(source)
+        self._index = TermIndex([*self._sources_by_target, *self._forbidden], target.inflection)
 
     def faults(self, hypothesis: Hypothesis, may_have_links: bool = False) -> TermFaults:
-        """Check a translation. Two uses of a term need two in it.
+        """Check a translation. Two uses of a term in the source need two in it.
 
         With `may_have_links`, a compound that only links could vouch for does not pass yet.
         """
-        words, spans = term_words(hypothesis.text), token_spans(hypothesis.text)
+        words = term_words(hypothesis.text)
+        spans = token_spans(hypothesis.text)
         occurrences = list(self._index.occurrences(words))
-        met = dict.fromkeys(self._uses_of, 0)
+        satisfied = dict.fromkeys(self._uses_by_source, 0)
         compounds: dict[str, str] = {}
-        free_from = 0
-        for start, stop, term in occurrences:
-            span = spans[start][0], spans[stop - 1][1]
-            for source in self._sources_of.get(term, ()):
-                if start < free_from or met[source] == len(self._uses_of[source]):
+        next_free_token = 0
+        for occurrence in occurrences:
+            start, stop, term = occurrence
+            span = occurrence.span(spans)
+            for source in self._sources_by_target.get(term, ()):
+                uses = self._uses_by_source[source]
+                if start < next_free_token or satisfied[source] == len(uses):
                     continue
-                use = self._uses_of[source][met[source]]
+                use = uses[satisfied[source]]
                 if use.entry.is_name and not self._is_name(hypothesis.text, span, words[start:stop], term):
                     continue
-                if compound := self._made_up_compound(hypothesis, span, use, may_have_links):
+                if compound := self._find_made_up_compound(hypothesis, span, use, may_have_links):
                     compounds[source] = compound
                     continue
-                met[source] += 1
-                free_from = stop
-        missing = [use for source, uses in self._uses_of.items() for use in uses[met[source] :]]
+                satisfied[source] += 1
+                next_free_token = stop
+        missing = []
+        for source, uses in self._uses_by_source.items():
+            missing += uses[satisfied[source] :]
         missing.sort(key=lambda use: use.span)
-        forbidden = dict(self._forbidden_in(hypothesis.text, words, spans, occurrences))
-        lacking = {use.entry.source for use in missing}
+        missing_sources = {use.entry.source for use in missing}
         return TermFaults(
-            missing, forbidden, [compounds[source] for source in compounds if source in lacking]
+            missing,
+            self._find_forbidden(hypothesis.text, words, spans, occurrences),
+            [compound for source, compound in compounds.items() if source in missing_sources],
         )
 
-    def _is_name(self, text: str, span: Span, words: Words, name: Words) -> bool:
-        is_same = all(map(self._language.inflection.is_form_of_name, words, name))
-        return is_same and self._is_whole(text, span)
+    def _is_name(self, text: str, span: Span, words: TermWords, name: TermWords) -> bool:
+        is_same = all(map(self._target.inflection.is_form_of_name, words, name))
+        return is_same and self._is_whole_word(text, span)
 
-    def _is_whole(self, text: str, span: Span) -> bool:
-        code = self._language.code
-        return starts_run(text, span, False, code) and ends_run(text, span, False, code)
+    def _is_whole_word(self, text: str, span: Span) -> bool:
+        language = self._target.language
+        if not starts_unspaced_word(text, span, False, language):
+            return False
+        return ends_unspaced_word(text, span, False, language)
 
-    def _made_up_compound(
+    def _find_made_up_compound(
         self, hypothesis: Hypothesis, span: Span, use: TermUse, may_have_links: bool
-    ) -> str:
+    ) -> str | None:
+        """Return the hyphenated compound around a term, if the source gives no ground for its other part."""
         text = hypothesis.text
-        for part in filter(None, (part_before(text, span[0]), part_after(text, span[1]))):
-            word = text[slice(*part)]
-            is_ending = len(word) == 1 or (len(word) <= LONGEST_PARTICLE and word.islower())
+        start, end = span
+        for part in filter(None, (part_before(text, start), part_after(text, end))):
+            part_start, part_end = part
+            word = text[part_start:part_end]
+            is_ending = len(word) == 1 or (len(word) <= MAX_PARTICLE_LENGTH and word.islower())
             if is_ending or word.lower() in self.text.lower():
                 continue
             if hypothesis.links:
                 has_source = self._translates_another_word(hypothesis, part, use)
             else:
-                has_neighbour = _WORD_BEFORE.match(self.text, 0, use.span[0]) or _WORD_AFTER.match(
-                    self.text, use.span[1]
-                )
-                has_source = bool(has_neighbour) and not may_have_links
+                has_source = not may_have_links and self._has_neighbour(use)
             if not has_source:
-                return text[min(span[0], part[0]) : max(span[1], part[1])]
-        return ""
+                return text[min(start, part_start) : max(end, part_end)]
+        return None
+
+    def _has_neighbour(self, use: TermUse) -> bool:
+        start, end = use.span
+        return bool(_WORD_BEFORE.match(self.text, 0, start) or _WORD_AFTER.match(self.text, end))
 
     def _translates_another_word(self, hypothesis: Hypothesis, part: Span, use: TermUse) -> bool:
-        for (start, end), target in hypothesis.links:
-            is_elsewhere = end <= use.span[0] or start >= use.span[1]
-            is_word = end - start >= LONGEST_PARTICLE or not self.text[start:end].isascii()
-            if is_elsewhere and is_word and target[0] < part[1] and part[0] < target[1]:
+        term_start, term_end = use.span
+        part_start, part_end = part
+        for (start, end), (target_start, target_end) in hypothesis.links:
+            is_outside_term = end <= term_start or start >= term_end
+            is_word = end - start >= MAX_PARTICLE_LENGTH or not self.text[start:end].isascii()
+            if is_outside_term and is_word and target_start < part_end and part_start < target_end:
                 return True
         return False
 
-    def _forbidden_in(
-        self, text: str, words: Words, spans: list[Span], occurrences: list[Occurrence]
-    ) -> Iterator[tuple[Span, str]]:
+    def _find_forbidden(
+        self, text: str, words: TermWords, spans: list[Span], occurrences: list[Occurrence]
+    ) -> dict[Span, str]:
         suspects = [occurrence for occurrence in occurrences if occurrence.term in self._forbidden]
-        suspects += self._language.index.occurrences(words)
-        approved: dict[int, list[Occurrence]] = {}
-        for occurrence in occurrences if suspects else ():
-            if occurrence.term in self._sources_of:
-                for index in range(occurrence.start, occurrence.stop):
-                    approved.setdefault(index, []).append(occurrence)
+        suspects += self._target.index.occurrences(words)
+        if not suspects:
+            return {}
+        approved_at: dict[int, list[Occurrence]] = {}
+        for occurrence in occurrences:
+            if occurrence.term in self._sources_by_target:
+                for token in range(occurrence.start, occurrence.stop):
+                    approved_at.setdefault(token, []).append(occurrence)
+        forbidden = {}
         for suspect in suspects:
-            span = spans[suspect.start][0], spans[suspect.stop - 1][1]
-            is_excused = any(_excuses(other, suspect, words) for other in approved.get(suspect.start, ()))
-            if not is_excused and self._is_whole(text, span):
-                yield span, self._forbidden.get(suspect.term) or self._language.forbidden[suspect.term]
+            span = suspect.span(spans)
+            is_excused = any(_excuses(term, suspect, words) for term in approved_at.get(suspect.start, ()))
+            if not is_excused and self._is_whole_word(text, span):
+                forbidden[span] = self._forbidden.get(suspect.term) or self._target.forbidden[suspect.term]
+        return forbidden
 
 
-def _excuses(approved: Occurrence, suspect: Occurrence, words: Words) -> bool:
+def _excuses(approved: Occurrence, suspect: Occurrence, words: TermWords) -> bool:
     """Tell whether what looks like a forbidden term is a part of an approved one, or a form of it."""
-    if approved[:2] != suspect[:2]:
+    if (approved.start, approved.stop) != (suspect.start, suspect.stop):
         return approved.stop >= suspect.stop
     return approved.term == suspect.term or words[suspect.start : suspect.stop] != suspect.term

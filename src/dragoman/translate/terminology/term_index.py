@@ -5,37 +5,44 @@ from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
+from dragoman.text.editing import Span
 from dragoman.text.morphology import Inflection, fold_case_and_accents
 from dragoman.text.script import split_tokens
 
-Words = tuple[str, ...]  # the tokens of a term, in lower case
+TermWords = tuple[str, ...]  # The tokens of a term, in lower case.
 
-_REMEMBERED = 200_000
+_CACHE_SIZE = 200_000
 
 
 class Occurrence(NamedTuple):
-    start: int  # among the tokens
+    """A term among a text's tokens, from the index `start` up to `stop`."""
+
+    start: int
     stop: int
-    term: Words
+    term: TermWords
+
+    def span(self, token_spans: Sequence[Span]) -> Span:
+        """Return its characters in the text, given those of each token."""
+        return token_spans[self.start][0], token_spans[self.stop - 1][1]
 
 
-def term_words(text: str) -> Words:
-    """Give the tokens by which a term or a text is compared."""
+def term_words(text: str) -> TermWords:
+    """Return the tokens by which a term or a text is compared."""
     return tuple(map(str.lower, split_tokens(text.replace("’", "'"))))
 
 
 class TermIndex:
-    """Threads may share one."""
+    """An index from the forms of words to the terms that have them. Threads may share one."""
 
-    def __init__(self, terms: Iterable[Words], inflection: Inflection) -> None:
+    def __init__(self, terms: Iterable[TermWords], inflection: Inflection) -> None:
         self._inflection = inflection
         self._terms = set(terms)
-        self._beginnings = {term[:length] for term in self._terms for length in range(1, len(term))}
+        self._prefixes = {term[:length] for term in self._terms for length in range(1, len(term))}
         self._by_initial: dict[str, list[str]] = {}
         for lemma in dict.fromkeys(word for term in self._terms for word in term):
             self._by_initial.setdefault(fold_case_and_accents(lemma[0]), []).append(lemma)
         self._by_key: dict[str, dict[str, list[str]]] = {}
-        self._lemmas_of = lru_cache(_REMEMBERED)(self._find_lemmas)
+        self._lemmas_of = lru_cache(_CACHE_SIZE)(self._find_lemmas)
 
     def occurrences(self, words: Sequence[str]) -> Iterator[Occurrence]:
         """Find all the terms, also those that overlap: from the left, and the longest first."""
@@ -44,26 +51,27 @@ class TermIndex:
         lemmas = list(map(self._lemmas_of, words))
         for start in compress(range(len(words)), lemmas):
             complete: list[Occurrence] = []
-            begun: list[Words] = [()]
+            open_prefixes: list[TermWords] = [()]
             stop = start
-            while begun and stop < len(words):
-                longer = [(*beginning, lemma) for beginning in begun for lemma in lemmas[stop]]
+            while open_prefixes and stop < len(words):
+                longer = [(*prefix, lemma) for prefix in open_prefixes for lemma in lemmas[stop]]
                 stop += 1
-                complete[:0] = [Occurrence(start, stop, term) for term in longer if term in self._terms]
-                begun = [term for term in longer if term in self._beginnings]
+                ending_here = [Occurrence(start, stop, term) for term in longer if term in self._terms]
+                complete = ending_here + complete
+                open_prefixes = [term for term in longer if term in self._prefixes]
             yield from complete
 
     def _find_lemmas(self, word: str) -> list[str]:
-        """Give the terms' words of which this is a form, with the word itself first."""
+        """Return the terms' words of which this is a form, with the word itself first."""
         initial = fold_case_and_accents(word[0])
         if initial not in self._by_initial:
             return []
-        by_key = self._by_key.get(initial) or self._index(initial)
+        by_key = self._by_key.get(initial) or self._index_initial(initial)
         lemmas = {lemma for key in self._inflection.word_keys(word) for lemma in by_key.get(key, ())}
         fitting = (lemma for lemma in lemmas if self._inflection.is_form_of(word, lemma))
         return sorted(fitting, key=lambda lemma: (lemma != word, -len(lemma), lemma))
 
-    def _index(self, initial: str) -> dict[str, list[str]]:
+    def _index_initial(self, initial: str) -> dict[str, list[str]]:
         """Stemming is slow, so the words with an initial wait until a text has that initial."""
         by_key: dict[str, list[str]] = {}
         for lemma in self._by_initial[initial]:
