@@ -31,26 +31,28 @@ SYSTEM = '[systems.own]\ntrain = "toy"\nengine = "phrase"\n'
 SMALL = HEAD + SYSTEM + 'settings = { tuning = "none", lm_order = [2, 3] }\n'
 
 
-def written(folder, text):
+def write_study(folder, text):
     folder.mkdir(exist_ok=True)
     toy.write(folder / "toy", toy.pairs(300))
     (folder / "s.toml").write_text(text)
     return folder / "s.toml"
 
 
-def planned(path, *replacements):
+def plan(path, *replacements):
     return plan_steps(build_grid(read_study(path, replacements), path), path.with_suffix(".study"))
 
 
 def to_run(path, kind=None):
-    return [title for title, own, is_cached in planned(path) if not is_cached and kind in (None, own)]
+    return [
+        title for title, step_kind, is_cached in plan(path) if not is_cached and kind in (None, step_kind)
+    ]
 
 
 def scores(output):
-    return {one["name"]: one["scores"] for one in json.loads(output)["tests"]["toy"]["systems"]}
+    return {system["name"]: system["scores"] for system in json.loads(output)["tests"]["toy"]["systems"]}
 
 
-def done(path):
+def finished_steps(path):
     return {
         record.parent.name: record.stat().st_mtime_ns
         for record in path.with_suffix(".study").glob("steps/*/done.json")
@@ -68,7 +70,7 @@ def wait_for(condition):
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     """Two runs at once in one folder."""
-    path = written(tmp_path_factory.mktemp("local"), SMALL)
+    path = write_study(tmp_path_factory.mktemp("local"), SMALL)
     both = [subprocess.Popen([*DRAGOMAN, "run", path, "--json"], stdout=subprocess.PIPE) for _ in range(2)]
     outputs = [process.communicate()[0] for process in both]
     assert [process.returncode for process in both] == [0, 0]
@@ -78,9 +80,13 @@ def local(tmp_path_factory):
 
 def test_a_finished_study_does_nothing_and_a_change_reruns_only_what_needs_it(local):
     path, expected = local
-    before = done(path)
+    before = finished_steps(path)
     os.utime(path.with_name("toy.en"))
-    assert (to_run(path), scores(run("run", path, "--json").stdout), done(path)) == ([], expected, before)
+    assert (to_run(path), scores(run("run", path, "--json").stdout), finished_steps(path)) == (
+        [],
+        expected,
+        before,
+    )
     assert list(expected) == ["own (lm_order 2)", "own (lm_order 3)"]
     path.write_text(SMALL.replace("[2, 3]", "[2, 4]"))
     path.with_suffix(".study").joinpath("results/report.html").write_text("with my notes")
@@ -90,13 +96,13 @@ def test_a_finished_study_does_nothing_and_a_change_reruns_only_what_needs_it(lo
     path.write_text(SMALL.replace('["toy"]', '["toy", "new"]') + '[corpora.new]\nread = "new"\n')
     run("run", path)
     assert path.with_suffix(".study").joinpath(".dragoman/1-report.html").read_text() == "with my notes"
-    assert {name.split("-")[0] for name in done(path).keys() - before.keys()} == {
+    assert {name.split("-")[0] for name in finished_steps(path).keys() - before.keys()} == {
         "read",
         "gather",
         "translate",
         "report",
     }
-    assert before.items() <= done(path).items()
+    assert before.items() <= finished_steps(path).items()
     toy.write(path.with_name("new"), [("A ship.", "Brod.")])
     assert to_run(path, "read") == ["Read new"]
 
@@ -110,7 +116,7 @@ def test_every_kind_of_system_one_that_fails_and_a_campaign(tmp_path):
     )
     text += 'seeds = [1, 2]\n[systems.given]\noutputs = { toy = "given.txt" }\n[systems.accents]\nmodel = "pseudo"\nwait = [1, "full"]\n'
     text += '[review]\nsystems = ["own", "given"]\nsample = 5\nwith_reference = true\n'
-    path, test = written(tmp_path, text), toy.pairs(30)
+    path, test = write_study(tmp_path, text), toy.pairs(30)
     toy.write(tmp_path / "test", test)
     (tmp_path / "given.txt").write_text("one line\n")
     failed = run("run", path, "--json", status=2)
@@ -118,19 +124,23 @@ def test_every_kind_of_system_one_that_fails_and_a_campaign(tmp_path):
     assert list(scores(failed.stdout)) == ["own", "accents (wait 1)", "accents (wait full)"]
     (tmp_path / "given.txt").write_text("".join(f"{target}\n" for _, target in test))
     assert to_run(path) == ["Take toy with given"]
-    found = json.loads(run("run", path, "--json").stdout)
-    own, given, early, late = found["tests"]["toy"]["systems"]
+    results_json = json.loads(run("run", path, "--json").stdout)
+    trained, given, early, late = results_json["tests"]["toy"]["systems"]
     assert given["scores"]["bleu"] == pytest.approx(100)
-    assert own["scores"]["bleu"] == pytest.approx(sum(one["scores"]["bleu"] for one in own["seeds"]) / 2)
-    assert "bleu" in own["spread"] and early["latency"]["AL"] < late["latency"]["AL"]
+    assert trained["scores"]["bleu"] == pytest.approx(
+        sum(seed["scores"]["bleu"] for seed in trained["seeds"]) / 2
+    )
+    assert "bleu" in trained["spread"] and early["latency"]["AL"] < late["latency"]["AL"]
     [gathered] = tmp_path.glob("s.study/steps/gather-*/pairs.en")
     assert not set(gathered.read_text().splitlines()) & {source for source, _ in test}
-    assert 80 < found["models"][0]["pairs"] < 120
-    assert CampaignStore(Path(found["campaign"])).design.systems == ["own", "given", "reference"]
-    results = Path(found["report"]).parent
+    assert 80 < results_json["models"][0]["pairs"] < 120
+    assert CampaignStore(Path(results_json["campaign"])).design.systems == ["own", "given", "reference"]
+    results = Path(results_json["report"]).parent
     assert "given,100.0" in (results / "tables/grid-bleu.csv").read_text()
     assert r"\textbf{100.00}" in (results / "tables/grid-bleu.tex").read_text()
-    assert "<i>x" not in (page := (results / "report.html").read_text()) and "Average Lagging" in page
+    page = (results / "report.html").read_text()
+    assert "<i>x" not in page
+    assert "Average Lagging" in page
 
 
 def test_lists_make_a_grid_and_a_student_gets_its_own_teacher(tmp_path):
@@ -138,7 +148,8 @@ def test_lists_make_a_grid_and_a_student_gets_its_own_teacher(tmp_path):
         HEAD + 'size = [100, 200]\n[corpora.more]\nread = "opus:X"\n[corpora.both]\nmix = ["toy", "more"]\n'
     )
     text += '[systems.big]\ntrain = "both"\nengine = "transformer"\n[systems.small]\ntrain = "both"\nteacher = ["", "big"]\nsettings = { wait = [3, 5] }\n'
-    grid = build_grid(read_study(path := written(tmp_path, text)), path)
+    path = write_study(tmp_path, text)
+    grid = build_grid(read_study(path), path)
     trainings = {step.title: step for step in grid.steps.values() if step.kind == "train"}
     assert len(trainings) == 2 + 2 * 2 * 2
     student = trainings["Train small (both, toy 200, teacher big, wait 5)"]
@@ -167,12 +178,12 @@ def test_lists_make_a_grid_and_a_student_gets_its_own_teacher(tmp_path):
 )
 def test_mistakes_show_before_any_work(tmp_path, text, message):
     with pytest.raises(DragomanError, match=message):
-        planned(written(tmp_path, text))
+        plan(write_study(tmp_path, text))
 
 
 @pytest.mark.parametrize("path", sorted(STUDIES.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_five_studies_plan_without_data_and_take_local_corpora(path, tmp_path):
-    assert "translate" in {step.kind for step in planned(path)}
+    assert "translate" in {step.kind for step in plan(path)}
     name = next(iter(read_study(path).corpora))
     toy.write(tmp_path / "train", []), toy.write(tmp_path / "test", [])
     corpus = read_study(path, [f"{name}={tmp_path}"]).corpora[name]
@@ -181,11 +192,11 @@ def test_the_five_studies_plan_without_data_and_take_local_corpora(path, tmp_pat
 
 @pytest.mark.parametrize("path", sorted(STUDIES.glob("small/*.toml")), ids=lambda path: path.stem)
 def test_their_small_forms_plan(shared, path):
-    assert "train" in {step.kind for step in planned(path)}
+    assert "train" in {step.kind for step in plan(path)}
 
 
 def test_another_folder_or_a_newer_format_is_left_alone(tmp_path):
-    path = written(tmp_path, SMALL)
+    path = write_study(tmp_path, SMALL)
     assert "holds other files" in run("run", path, "-o", tmp_path, status=2).stderr
     (tmp_path / "study.json").write_text('{"format": 2}')
     assert "upgrade" in run("run", path, "-o", tmp_path, status=2).stderr
@@ -197,13 +208,13 @@ def is_training(path):
 
 @pytest.mark.slow
 def test_a_killed_run_goes_on(local, tmp_path):
-    path = written(tmp_path, SMALL)
+    path = write_study(tmp_path, SMALL)
     with subprocess.Popen([*DRAGOMAN, "run", path]) as process:
         wait_for(lambda: is_training(path))
         process.kill()
-    before = done(path)
+    before = finished_steps(path)
     assert scores(run("run", path, "--json").stdout) == local[1]
-    assert before.items() < done(path).items()
+    assert before.items() < finished_steps(path).items()
 
 
 @contextmanager
@@ -228,10 +239,10 @@ def dask(*arguments):
 def test_a_cluster_that_loses_a_worker_gives_the_same_scores(local, tmp_path):
     from distributed import Client
 
-    path, told = written(tmp_path, SMALL), tmp_path / "scheduler.json"
+    path, scheduler_file = write_study(tmp_path, SMALL), tmp_path / "scheduler.json"
     with ExitStack() as stack:
-        stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", told))
-        client = stack.enter_context(Client(scheduler_file=told, timeout=60))
+        stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", scheduler_file))
+        client = stack.enter_context(Client(scheduler_file=scheduler_file, timeout=60))
         address = client.scheduler.address
         workers = {
             process.pid: process
@@ -258,7 +269,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_scores(local, tmp_path):
 @pytest.mark.slow
 def test_slurm_is_given_jobs_that_work(local, tmp_path, monkeypatch):
     """Against stand-ins for sbatch and scancel, which run the job here."""
-    path = written(tmp_path, SMALL + '[slurm]\nqueue = "short"\nhost = "127.0.0.1"\n')
+    path = write_study(tmp_path, SMALL + '[slurm]\nqueue = "short"\nhost = "127.0.0.1"\n')
     job = f"cp $1 {tmp_path}/job; sed 's/^\\(.*dask_worker.*\\)/exec \\1 --host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0/' $1 > {tmp_path}/own"
     for name, script in (
         ("sbatch", f"{job}; bash {tmp_path}/own >{tmp_path}/worker.log 2>&1 &\necho Submitted batch job $!"),

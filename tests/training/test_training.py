@@ -7,9 +7,9 @@ import pytest
 import toy
 
 import dragoman
+from dragoman.cli.train import read_settings
 from dragoman.engines.phrase import training as phrase_training
 from dragoman.models.workdir import open_workdir
-from dragoman.training.settings import gather_settings
 from dragoman.util import progress
 
 
@@ -23,7 +23,7 @@ def weights(model):
 
 @contextmanager
 def watching(stop_at=None):
-    """Lists the stages, and interrupts the one with the given number or name."""
+    """List the stages, and interrupt the one with the given number or name."""
     names = []
 
     @contextmanager
@@ -110,7 +110,10 @@ def test_given_dev_and_test_sentences_are_never_learnt(tmp_path):
     corpus = toy.write(tmp_path / "c", [*toy.pairs(300), *secret.values()])
     dev = toy.write(tmp_path / "dev", [*toy.pairs(50, seed=1), secret["alpha"]])
     info = train(corpus, tmp_path / "m", dev=dev, test=toy.write(tmp_path / "test", [secret["beta"]]))
-    assert [(found.role, found.segments) for found in info.evaluations] == [("dev", 51), ("test", 1)]
+    assert [(evaluation.role, evaluation.segments) for evaluation in info.evaluations] == [
+        ("dev", 51),
+        ("test", 1),
+    ]
     (tmp_path / "m/report.html").unlink()  # It shows the test sentences.
     assert not any(b"ajni" in data for data in toy.contents(tmp_path / "m").values())
 
@@ -161,7 +164,7 @@ def test_more_text_than_its_numbers_can_hold_is_refused(toy_corpus, tmp_path, mo
 
 def test_the_settings_of_a_classic_moses_system(toy_corpus, tmp_path):
     (tmp_path / "s.toml").write_text('lm_order = 4\nlowercase = true\nsmoothing = "none"\nword_classes = 0\n')
-    settings = gather_settings(tmp_path / "s.toml", ["lm-order=3", "tuning=MERT", "max_words=7"])
+    settings = read_settings(tmp_path / "s.toml", ["lm-order=3", "tuning=MERT", "max_words=7"])
     info = train(toy_corpus, tmp_path / "m", settings=settings)
     assert info.settings["lm_order"] == 3
     assert info.data.dropped["too long"] > 0

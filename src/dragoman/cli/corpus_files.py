@@ -1,24 +1,26 @@
 """The `dragoman corpus` commands that take a corpus: stats, convert, clean and split."""
 
 import logging
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dragoman.cli.console import print_json
 from dragoman.cli.options import (
     CORPUS_HELP,
-    CorpusOut,
-    Encoding,
-    Json,
-    Replace,
-    Seed,
-    SourceLanguage,
-    TargetLanguage,
-    Threads,
+    CorpusOutOption,
+    EncodingOption,
+    ForceOption,
+    JsonOption,
+    SeedOption,
+    SourceOption,
+    TargetOption,
+    ThreadsOption,
 )
-from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
 from dragoman.util.paths import check_html_suffix
 
@@ -28,19 +30,26 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("dragoman")
 
-Corpora = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)]
+CorporaArgument = Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)]
 
 
-def _outputs(command: str, paths: Iterable[Path], corpora: list[str], force: bool) -> "OutputGuard":
+def name_beside(corpus: str, ending: str) -> str:
+    """Return the name of a file that goes with a corpus. Of SRC,TGT it goes beside the first."""
+    first, _, _ = corpus.partition(",")
+    return first + ending
+
+
+def _guard_outputs(command: str, paths: Iterable[Path], corpora: list[str], force: bool) -> "OutputGuard":
     from dragoman.corpus.reading import corpus_input_files
     from dragoman.util.outputs import OutputGuard
 
     inputs = [path for name in corpora for path in corpus_input_files(name)]
+    # Only `stats` writes something other than a corpus. A corpus may be rewritten in place.
     is_corpus = command != "stats"
     return OutputGuard(f"corpus {command}", paths, inputs, force, is_data=is_corpus, in_place=is_corpus)
 
 
-def _open(
+def _open_corpora(
     names: list[str], source: str, target: str, encoding: str | None, outputs: Iterable[str] = ()
 ) -> "Corpus":
     from dragoman.corpus.pairs import NoPairsError
@@ -63,19 +72,21 @@ def _print_counts(counts: dict[str, int], as_json: bool) -> None:
 
 
 def stats(
-    corpora: Corpora,
-    source: SourceLanguage,
-    target: TargetLanguage,
+    corpora: CorporaArgument,
+    source: SourceOption,
+    target: TargetOption,
     test: Annotated[
         list[str] | None,
-        typer.Option("--test", metavar="CORPUS", help="A test set to compare. May be repeated."),
+        typer.Option(
+            "--test", metavar="CORPUS", help="A test set to compare with the corpus. May be repeated."
+        ),
     ] = None,
     report: Annotated[
         Path | None, typer.Option("--report", metavar="F.html", help="Write a page with charts.")
     ] = None,
-    force: Replace = False,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    force: ForceOption = False,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Count pairs, words and lengths, and what a test set shares with the corpus."""
     import msgspec
@@ -85,157 +96,174 @@ def stats(
     from dragoman.util.storage import write_html
 
     check_html_suffix(report)
-    outputs = _outputs("stats", [report] if report else [], [*corpora, *(test or ())], force)
-    tests = {name: _open([name], source, target, encoding) for name in test or ()}
-    figures = statistics.compute_statistics(_open(corpora, source, target, encoding), tests)
+    guard = _guard_outputs("stats", [report] if report else [], [*corpora, *(test or ())], force)
+    tests = {name: _open_corpora([name], source, target, encoding) for name in test or ()}
+    figures = statistics.compute_statistics(_open_corpora(corpora, source, target, encoding), tests)
     if report:
-        with outputs.transaction():
-            write_html(
-                report, statistics.render_report(", ".join(Path(name).name for name in corpora), figures)
-            )
+        title = ", ".join(Path(name).name for name in corpora)
+        with guard.transaction():
+            write_html(report, statistics.render_report(title, figures))
     if as_json:
         print_json(msgspec.to_builtins(figures))
     else:
-        print(
-            "\n\n".join(
-                f"{table.title}\n{format_text(table).rstrip()}" for table in statistics.build_tables(figures)
-            )
-        )
+        tables = statistics.build_tables(figures)
+        print("\n\n".join(f"{table.title}\n{format_text(table).rstrip()}" for table in tables))
 
 
 def convert(
-    corpora: Corpora,
-    source: SourceLanguage,
-    target: TargetLanguage,
-    out: CorpusOut,
+    corpora: CorporaArgument,
+    source: SourceOption,
+    target: TargetOption,
+    out: CorpusOutOption,
     first: Annotated[
-        int | None, typer.Option("--first", metavar="N", min=1, help="Only the first N pairs.")
+        int | None, typer.Option("--first", metavar="N", min=1, help="Take only the first N pairs.")
     ] = None,
     sample: Annotated[
-        int | None, typer.Option("--sample", metavar="N", min=1, help="Only N pairs, at random.")
+        int | None, typer.Option("--sample", metavar="N", min=1, help="Take a random sample of N pairs.")
     ] = None,
-    seed: Seed = 1,
-    force: Replace = False,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    seed: SeedOption = 1,
+    force: ForceOption = False,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """Write corpora as one, in another format, whole or in part."""
+    """Convert, merge or sample corpora."""
     import random
-    from itertools import compress
 
     from dragoman.corpus.writing import corpus_output_files, make_layout, write_corpus
 
     layout = make_layout(source, target)
-    outputs = _outputs("convert", corpus_output_files(out, layout), corpora, force)
-    corpus = _open(corpora, source, target, encoding, [out])
-    count = min(first or len(corpus), len(corpus))
-    if max(first or 0, sample or 0) > count:
+    guard = _guard_outputs("convert", corpus_output_files(out, layout), corpora, force)
+    corpus = _open_corpora(corpora, source, target, encoding, [out])
+    count = len(corpus) if first is None else min(first, len(corpus))
+    if any(wanted is not None and wanted > count for wanted in (first, sample)):
         log.warning(f"There are only {count:,} pairs to take.")
-    chosen = (
-        set(random.Random(seed).sample(range(count), sample)) if sample and sample < count else range(count)
-    )
+    chosen: Collection[int] = range(count)
+    if sample is not None and sample < count:
+        chosen = set(random.Random(seed).sample(range(count), sample))
     is_chosen = bytes(index in chosen for index in range(count))
-    with outputs.transaction():
+    with guard.transaction():
         write_corpus(out, compress(corpus, is_chosen), layout, corpus.originals(is_chosen))
     _print_counts({"read": len(corpus), "written": len(chosen)}, as_json)
 
 
 def clean(
-    corpora: Corpora,
-    source: SourceLanguage,
-    target: TargetLanguage,
-    out: CorpusOut,
+    corpora: CorporaArgument,
+    source: SourceOption,
+    target: TargetOption,
+    out: CorpusOutOption,
     dropped: Annotated[
         str | None,
-        typer.Option("--dropped", metavar="F", help="For the dropped pairs. Default: OUT.dropped.tsv."),
+        typer.Option(
+            "--dropped", metavar="F", help="The file for the dropped pairs. Default: OUT.dropped.tsv."
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option("--keep", metavar="FILTER", help="A filter to turn off. May be repeated."),
     ] = None,
-    min_words: Annotated[int, typer.Option("--min-words", metavar="N", min=1, help="On each side.")] = 1,
-    max_words: Annotated[int, typer.Option("--max-words", metavar="N", min=1, help="On each side.")] = 80,
+    min_words: Annotated[
+        int, typer.Option("--min-words", metavar="N", min=1, help="Fewest words on each side.")
+    ] = 1,
+    max_words: Annotated[
+        int, typer.Option("--max-words", metavar="N", min=1, help="Most words on each side.")
+    ] = 80,
     max_ratio: Annotated[
-        float, typer.Option("--max-ratio", metavar="R", min=1, help="Of the sides' words.")
+        float,
+        typer.Option(
+            "--max-ratio", metavar="R", min=1, help="Largest ratio between the word counts of the two sides."
+        ),
     ] = 9.0,
-    force: Replace = False,
-    threads: Threads = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    force: ForceOption = False,
+    threads: ThreadsOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Drop duplicates and noise, and list each dropped pair with its reason."""
-    from collections import Counter
-
     from dragoman.corpus.filters.pipeline import filter_corpus
     from dragoman.corpus.filters.rules import LengthLimits
     from dragoman.corpus.pairs import Spool
     from dragoman.corpus.writing import corpus_output_files, make_layout, write_corpus
     from dragoman.util.threads import thread_count
 
-    layout, aside = make_layout(source, target), dropped or f"{out.split(',')[0]}.dropped.tsv"
-    reasoned = layout._replace(extra_columns=("reason", "number"))
-    outputs = _outputs(
-        "clean", [*corpus_output_files(out, layout), *corpus_output_files(aside, reasoned)], corpora, force
-    )
-    corpus, judged = _open(corpora, source, target, encoding, [out, aside]), Spool(tuple[str, str, str])
-    limits, off = (
-        LengthLimits(min_words, max_words, max_ratio),
-        [name for given in keep or () for name in given.split(",")],
-    )
-    judged.extend(
-        (*pair, reason or "") for pair, reason in filter_corpus(corpus, limits, off, thread_count(threads))
-    )
-    is_kept = bytes(not row[2] for row in judged)
-    dropped_rows = ((*row, str(number)) for number, row in enumerate(judged, 1) if row[2])
-    with outputs.transaction():
-        write_corpus(aside, dropped_rows, reasoned, corpus.originals(not kept for kept in is_kept))
-        write_corpus(out, (row[:2] for row in judged if not row[2]), layout, corpus.originals(is_kept))
-    reasons = dict(Counter(row[2] for row in judged if row[2]).most_common())
-    counts = {"read": len(corpus), "kept": len(corpus) - sum(reasons.values())}
+    dropped = dropped or name_beside(out, ".dropped.tsv")
+    layout = make_layout(source, target)
+    dropped_layout = layout._replace(extra_columns=("reason", "number"))
+    paths = [*corpus_output_files(out, layout), *corpus_output_files(dropped, dropped_layout)]
+    guard = _guard_outputs("clean", paths, corpora, force)
+    corpus = _open_corpora(corpora, source, target, encoding, [out, dropped])
+    limits = LengthLimits(min_words, max_words, max_ratio)
+    disabled_filters = ",".join(keep).split(",") if keep else []
+
+    # Each row is a pair with the reason why it is dropped, or with "" if it stays.
+    rows = Spool(tuple[str, str, str])
+    verdicts = filter_corpus(corpus, limits, disabled_filters, thread_count(threads))
+    rows.extend((*pair, reason or "") for pair, reason in verdicts)
+    is_clean = bytes(not reason for _, _, reason in rows)
+    is_dropped = bytes(not flag for flag in is_clean)
+    numbered_rows = ((*row, str(number)) for number, row in enumerate(rows, 1))
+    pairs = ((source_text, target_text) for source_text, target_text, _ in rows)
+    with guard.transaction():
+        write_corpus(
+            dropped, compress(numbered_rows, is_dropped), dropped_layout, corpus.originals(is_dropped)
+        )
+        write_corpus(out, compress(pairs, is_clean), layout, corpus.originals(is_clean))
+    _print_cleaning_counts(len(corpus), Counter(reason for _, _, reason in rows if reason), as_json)
+    log.info(f"The dropped pairs are in {dropped}.")
+
+
+def _print_cleaning_counts(total: int, reasons: Counter[str], as_json: bool) -> None:
+    counts = {"read": total, "kept": total - reasons.total()}
     if as_json:
-        print_json({**counts, "dropped": reasons})
+        print_json({**counts, "dropped": dict(reasons.most_common())})
     else:
-        _print_counts(counts | {f"dropped: {reason}": count for reason, count in reasons.items()}, as_json)
-    log.info(f"The dropped pairs are in {aside}.")
+        dropped = {f"dropped: {reason}": count for reason, count in reasons.most_common()}
+        _print_counts(counts | dropped, as_json=False)
 
 
 def split(
-    corpora: Corpora,
-    source: SourceLanguage,
-    target: TargetLanguage,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FOLDER", help="For train, dev and test.")],
+    corpora: CorporaArgument,
+    source: SourceOption,
+    target: TargetOption,
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", metavar="FOLDER", help="The folder for the train, dev and test sets."),
+    ],
     dev: Annotated[
-        int | None, typer.Option("--dev", metavar="N", min=0, help="Pairs. Default: 5%, at most 1,000.")
+        int | None, typer.Option("--dev", metavar="N", min=0, help="Dev pairs. Default: 5%, at most 1,000.")
     ] = None,
-    test: Annotated[int | None, typer.Option("--test", metavar="N", min=0, help="Likewise.")] = None,
+    test: Annotated[
+        int | None, typer.Option("--test", metavar="N", min=0, help="Test pairs. Default: 5%, at most 1,000.")
+    ] = None,
     in_order: Annotated[bool, typer.Option("--in-order", help="Take dev and test from the end.")] = False,
-    by_pair: Annotated[bool, typer.Option("--by-pair", help="Even where documents are known.")] = False,
+    by_pair: Annotated[
+        bool, typer.Option("--by-pair", help="Split by pair, even if the corpus marks documents.")
+    ] = False,
     kind: Annotated[
-        str | None, typer.Option("--as", metavar="ENDING", help="Such as tmx. Default: plain files.")
+        str | None,
+        typer.Option("--as", metavar="ENDING", help="The format to write, such as tmx. Default: plain text."),
     ] = None,
-    seed: Seed = 1,
-    force: Replace = False,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    seed: SeedOption = 1,
+    force: ForceOption = False,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """Make training, dev and test sets that share no sentence, not even nearly."""
-    from itertools import compress
-
-    from dragoman.corpus import split as splitting
+    """Make train, dev and test sets that share no duplicate or near-duplicate."""
+    from dragoman.corpus.split import SPLIT_NAMES, number_documents, split_corpus
     from dragoman.corpus.writing import OUTPUT_FORMATS, corpus_output_files, make_layout, write_corpus
 
     if kind not in (None, *OUTPUT_FORMATS):
         raise DragomanError(f"unknown format '{kind}'; --as takes {', '.join(OUTPUT_FORMATS)}")
     layout = make_layout(source, target)
-    names = {part: str(out / (f"{part}.{kind}" if kind else part)) for part in splitting.SPLIT_NAMES}
+    names = {part: str(out / (f"{part}.{kind}" if kind else part)) for part in SPLIT_NAMES}
     paths = [path for name in names.values() for path in corpus_output_files(name, layout)]
-    outputs = _outputs("split", paths, corpora, force)
-    corpus = _open(corpora, source, target, encoding, names.values())
-    documents = None if by_pair else splitting.number_documents(corpus.document_names())
+    guard = _guard_outputs("split", paths, corpora, force)
+    corpus = _open_corpora(corpora, source, target, encoding, names.values())
+    documents = None if by_pair else number_documents(corpus.document_names())
     if documents:
         log.info(f"Splitting by document; there are {max(documents) + 1:,}.")
-    parts = splitting.split_corpus(corpus, documents, dev, test, None if in_order else seed)
-    with outputs.transaction():
+    assignment = split_corpus(corpus, documents, dev, test, None if in_order else seed)
+    with guard.transaction():
         for number, name in enumerate(names.values()):
-            write_corpus(name, compress(corpus, parts == number), layout, corpus.originals(parts == number))
-    _print_counts({part: int((parts == number).sum()) for number, part in enumerate(names)}, as_json)
+            is_member = assignment == number
+            write_corpus(name, compress(corpus, is_member), layout, corpus.originals(is_member))
+    _print_counts({part: int((assignment == number).sum()) for number, part in enumerate(names)}, as_json)

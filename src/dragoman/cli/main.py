@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from dragoman.cli import corpus, documents, lm, models, review
-from dragoman.cli.display import MessageHandler, show_stage
+from dragoman.cli.console import MessageHandler, show_progress
 from dragoman.cli.run import run
 from dragoman.cli.score import score
 from dragoman.cli.serve import serve
@@ -21,6 +21,7 @@ from dragoman.errors import DragomanError
 from dragoman.util import progress
 from dragoman.util.options import use_command_line_names
 
+_BROKEN_PIPE = 1
 _USER_ERROR = 2
 
 app = typer.Typer(
@@ -43,8 +44,8 @@ app.add_typer(lm.app, name="lm")
 app.add_typer(review.app, name="review")
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         from importlib.metadata import version
 
         print(f"dragoman {version('dragoman')}")
@@ -61,6 +62,7 @@ def dragoman(
 
 
 def main() -> None:
+    """Set the process up for the command line, run the command, and exit with its status."""
     # No command multiplies large matrices in NumPy, and its idle threads would spin on other cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -68,46 +70,48 @@ def main() -> None:
     log = logging.getLogger("dragoman")
     log.addHandler(MessageHandler())
     log.setLevel(logging.INFO)
-    progress.display.set(show_stage)
+    progress.display.set(show_progress)
     use_command_line_names()
     # A corpus is millions of objects without cycles, which the collector would visit in vain.
     gc.set_threshold(200_000)
     # A thread that returns from a kernel waits this long for one that is running Python.
     sys.setswitchinterval(0.0005)
-    status = _run()
-    gc.freeze()  # spares a last collection over all of Numba's objects
+    status = _run_command()
+    gc.freeze()  # This spares a last collection over all of Numba's objects.
     sys.exit(status)
 
 
-def _run() -> int:
+def _run_command() -> int:
+    """Run the command, and turn every mistake of the user's into one line and an exit status."""
     try:
         status: int | None = app(prog_name="dragoman", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
-        message, context = error.format_message(), getattr(error, "ctx", None)
-        if message.startswith("Usage:"):  # no command was named
+        message = error.format_message()
+        context = getattr(error, "ctx", None)
+        if message.startswith("Usage:"):  # No command was named.
             print(message, file=sys.stderr)
             return _USER_ERROR
-        return _refuse(f"{message} See `{context.command_path if context else 'dragoman'} --help`.")
+        return _report_error(f"{message} See `{context.command_path if context else 'dragoman'} --help`.")
     except DragomanError as error:
-        return _refuse(str(error))
+        return _report_error(str(error))
     except MemoryError:
-        return _refuse("out of memory; use less data at once, fewer --threads or a smaller --beam")
+        return _report_error("out of memory; use less data at once, fewer --threads or a smaller --beam")
     except OSError as error:
         _abandon_output()
         if isinstance(error, BrokenPipeError):
-            return 1
-        place = f"{error.filename}: " if error.filename else ""
+            return _BROKEN_PIPE
+        prefix = f"{error.filename}: " if error.filename else ""
         cause = error.strerror or "a file could not be written whole"
-        return _refuse(f"{place}{cause}; check the path, its permissions and the free space")
-    return status or 0
+        return _report_error(f"{prefix}{cause}; check the path, its permissions and the free space")
+    return 0 if status is None else status
 
 
-def _refuse(message: str) -> int:
+def _report_error(message: str) -> int:
     print(f"dragoman: {' '.join(message.splitlines())}", file=sys.stderr)
     return _USER_ERROR
 
 
 def _abandon_output() -> None:
-    """Otherwise Python tries to flush it again as it exits, and reports that too."""
+    """Discard standard output, or Python would flush it again at exit and report that failure too."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,65 +5,77 @@ from typing import Annotated
 
 import typer
 
-SourceLanguage = Annotated[str, typer.Option("--from", metavar="L", help="Source language, such as en.")]
-TargetLanguage = Annotated[str, typer.Option("--to", metavar="L", help="Target language, such as hr.")]
-MaybeSource = Annotated[
-    str | None, typer.Option("--from", metavar="L", help="Source language, if not known.")
+STANDARD_STREAM = Path("-")  # As an input or an output, this names standard input or standard output.
+
+SourceOption = Annotated[str, typer.Option("--from", metavar="L", help="Source language, such as en.")]
+TargetOption = Annotated[str, typer.Option("--to", metavar="L", help="Target language, such as hr.")]
+OptionalSource = Annotated[
+    str | None, typer.Option("--from", metavar="L", help="Source language, if the model or file has none.")
 ]
-MaybeTarget = Annotated[str | None, typer.Option("--to", metavar="L", help="Target language, if not known.")]
-Format = Annotated[
+OptionalTarget = Annotated[
+    str | None, typer.Option("--to", metavar="L", help="Target language, if the model or file has none.")
+]
+FormatOption = Annotated[
     str | None,
     typer.Option(
         "--format",
         metavar="F",
-        help="Such as lines, text, srt, vtt, ass, po, xliff, html, markdown, docx, renpy, kag, nscripter.",
+        help="The input's format, such as lines, text, srt, vtt, ass, po, xliff, html, markdown, docx, "
+        "renpy, kag or nscripter. Default: detected.",
     ),
 ]
-Font = Annotated[
-    Path | None, typer.Option("--font", metavar="F", help="Games: a font that has the new letters.")
+FontOption = Annotated[
+    Path | None,
+    typer.Option("--font", metavar="F", help="For games: a font that has the target language's letters."),
 ]
-Width = Annotated[
-    int | None, typer.Option("--width", metavar="N", help="KiriKiri and NScripter: the letters in a row.")
+WidthOption = Annotated[
+    int | None,
+    typer.Option("--width", metavar="N", help="For KiriKiri and NScripter: characters per row of text."),
 ]
-Overwrite = Annotated[
-    bool, typer.Option("--force", help="Start afresh, even over a person's work, of which a copy is kept.")
+ForceDocumentOption = Annotated[
+    bool, typer.Option("--force", help="Start afresh, even if the output was edited. A backup is kept.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Encoding = Annotated[
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+EncodingOption = Annotated[
     str | None, typer.Option("--encoding", metavar="E", help="Encoding of the input. Default: detected.")
 ]
-Threads = Annotated[
+ThreadsOption = Annotated[
     int | None, typer.Option("--threads", metavar="N", min=1, help="Threads to use. Default: one per core.")
 ]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of all random choices.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace the model that --out holds.")]
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")]
-ModelOut = Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The model folder to make.")]
-TextIn = Annotated[Path | None, typer.Argument(metavar="INPUT", help="A text file. Default: standard input.")]
-TextOut = Annotated[
+SeedOption = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of all random choices.")]
+ForceModelOption = Annotated[bool, typer.Option("--force", help="Replace an existing model in --out.")]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")]
+ModelOutOption = Annotated[
+    Path, typer.Option("--out", "-o", metavar="MODEL", help="The model folder to make.")
+]
+TextArgument = Annotated[
+    Path | None, typer.Argument(metavar="INPUT", help="A text file. Default: standard input.")
+]
+TextOutOption = Annotated[
     Path | None,
     typer.Option("--out", "-o", metavar="FILE", help="The file to write. Default: standard output."),
 ]
-CorpusOut = Annotated[
+CorpusOutOption = Annotated[
     str,
     typer.Option("--out", "-o", metavar="OUT", help="A TMX, XLIFF, PO, TSV, CSV or XLSX file, or a prefix."),
 ]
-Glossaries = Annotated[
+GlossaryOption = Annotated[
     list[Path] | None,
-    typer.Option(
-        "--glossary", metavar="F", help="Terms and names, as CSV, TSV, XLSX or TBX. May be repeated."
-    ),
+    typer.Option("--glossary", metavar="F", help="A glossary in CSV, TSV, XLSX or TBX. May be repeated."),
 ]
-Host = Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")]
-Port = Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes a free one.")]
-Replace = Annotated[
-    bool, typer.Option("--force", help="Replace files that exist, keeping a copy of those from elsewhere.")
+HostOption = Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")]
+PortOption = Annotated[
+    int, typer.Option("--port", metavar="N", min=0, max=65535, help="The port. 0 picks a free one.")
+]
+ForceOption = Annotated[
+    bool,
+    typer.Option("--force", help="Replace existing files. Those that Dragoman did not write are backed up."),
 ]
 CORPUS_HELP = (
     "A prefix (train for train.en and train.hr), SRC,TGT, "
     "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, a folder, a game, or opus:NAME."
 )
-Memories = Annotated[
+MemoryOption = Annotated[
     list[str] | None,
-    typer.Option("--memory", metavar="CORPUS", help=f"Translations to reuse. {CORPUS_HELP} May be repeated."),
+    typer.Option("--memory", metavar="CORPUS", help=f"A translation memory. {CORPUS_HELP} May be repeated."),
 ]

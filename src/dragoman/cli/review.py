@@ -2,14 +2,22 @@
 
 import logging
 import sys
-from collections.abc import Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Host, Json, MaybeSource, MaybeTarget, Port, Replace, Seed
-from dragoman.cli.output import print_json
+from dragoman.cli.console import print_json
+from dragoman.cli.options import (
+    EncodingOption,
+    ForceOption,
+    HostOption,
+    JsonOption,
+    OptionalSource,
+    OptionalTarget,
+    PortOption,
+    SeedOption,
+)
 from dragoman.errors import DragomanError
 from dragoman.util.paths import check_html_suffix
 
@@ -20,15 +28,19 @@ app = typer.Typer(help="Have people rate, rank or annotate translations.", no_ar
 log = logging.getLogger("dragoman")
 
 _PORT = 8000
-CampaignIn = Annotated[Path, typer.Argument(metavar="CAMPAIGN", help="A file that `new` or `import` made.")]
-CampaignOut = Annotated[Path, typer.Option("--out", "-o", metavar="C.db", help="The campaign to make.")]
-Tagset = Annotated[
-    str | None, typer.Option("--tagset", metavar="T", help="MQM: core, wmt, slavic, simple, or a file.")
+CampaignArgument = Annotated[
+    Path, typer.Argument(metavar="CAMPAIGN", help="A file that `new` or `import` made.")
 ]
-Labels = Annotated[
-    Path | None, typer.Option("--by", metavar="FILE", help="One label a line, such as a domain.")
+CampaignOutOption = Annotated[Path, typer.Option("--out", "-o", metavar="C.db", help="The campaign to make.")]
+TagsetOption = Annotated[
+    str | None,
+    typer.Option("--tagset", metavar="T", help="The MQM categories: core, wmt, slavic, simple, or a file."),
 ]
-Url = Annotated[
+LabelsOption = Annotated[
+    Path | None,
+    typer.Option("--by", metavar="FILE", help="A file with a label for each line, such as its domain."),
+]
+UrlOption = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="The address at which raters reach the server.")
 ]
 
@@ -41,78 +53,101 @@ def new(
             metavar="[SRC] HYP", help="The source, unless --src names it, and each system's translations."
         ),
     ],
-    out: CampaignOut,
-    source_file: Annotated[Path | None, typer.Option("--src", metavar="SRC", help="The source.")] = None,
-    reference: Annotated[Path | None, typer.Option("--ref", metavar="REF", help="For the metrics.")] = None,
+    out: CampaignOutOption,
+    source_file: Annotated[Path | None, typer.Option("--src", metavar="SRC", help="The source text.")] = None,
+    reference: Annotated[
+        Path | None, typer.Option("--ref", metavar="REF", help="A reference translation, for the metrics.")
+    ] = None,
     task: Annotated[
-        str | None, typer.Option("--task", metavar="T", help="rating (default), ranking or mqm.")
+        str | None, typer.Option("--task", metavar="T", help="The task: rating (default), ranking or mqm.")
     ] = None,
     scale: Annotated[
         str | None,
         typer.Option(
-            "--scale", metavar="S", help="1-5 (default), adequacy-fluency, 0-100, or 'Bad|Fair|Good'."
+            "--scale",
+            metavar="S",
+            help="The scale: 1-5 (default), adequacy-fluency, 0-100, or 'Bad|Fair|Good'.",
         ),
     ] = None,
-    tagset: Tagset = None,
+    tagset: TagsetOption = None,
     raters: Annotated[
-        str, typer.Option("--raters", metavar="N", help="How many, or names with commas.")
+        str,
+        typer.Option(
+            "--raters", metavar="N", help="The number of raters, or their names separated by commas."
+        ),
     ] = "1",
     sample: Annotated[
-        int | None, typer.Option("--sample", metavar="N", min=1, help="Draw N sentences.")
+        int | None, typer.Option("--sample", metavar="N", min=1, help="Take a random sample of N sentences.")
     ] = None,
-    by: Labels = None,
+    by: LabelsOption = None,
     questions: Annotated[
         list[str] | None,
-        typer.Option("--ask", metavar="Q", help="Such as 'Your level: basic|fluent'. May be repeated."),
+        typer.Option(
+            "--ask",
+            metavar="Q",
+            help="A question for raters, such as 'Your level: basic|fluent'. May be repeated.",
+        ),
     ] = None,
     names: Annotated[
-        str | None, typer.Option("--names", metavar="A,B", help="Of the systems. Default: their files'.")
+        str | None,
+        typer.Option("--names", metavar="A,B", help="The systems' names. Default: their file names."),
     ] = None,
     title: Annotated[
-        str, typer.Option("--title", metavar="TEXT", help="Raters see it.")
+        str, typer.Option("--title", metavar="TEXT", help="The title that raters see.")
     ] = "Translation review",
-    instructions: Annotated[str, typer.Option("--instructions", metavar="TEXT", help="For raters.")] = "",
+    instructions: Annotated[
+        str, typer.Option("--instructions", metavar="TEXT", help="Instructions for raters.")
+    ] = "",
     shows_reference: Annotated[
         bool, typer.Option("--show-ref", help="Let raters see the reference.")
     ] = False,
-    source: MaybeSource = None,
-    target: MaybeTarget = None,
-    url: Url = None,
-    seed: Seed = 1,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    source: OptionalSource = None,
+    target: OptionalTarget = None,
+    url: UrlOption = None,
+    seed: SeedOption = 1,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a campaign, and print its links."""
     from dragoman.human_eval import creation, store
     from dragoman.metrics.evaluation_set import read_evaluation_set
 
     store.check_new(out)
-    source_file, outputs = (source_file, outputs) if source_file else (outputs[0], outputs[1:])
+    if source_file is None:
+        source_file, *outputs = outputs
     if not outputs:
         raise DragomanError("give the source, and at least one file of translations")
-    material = read_evaluation_set(
-        outputs, [reference] if reference else [], source_file, by, encoding, is_scored=False
-    )
-    material = creation.rename_systems(material, names) if names else material
-    asked = creation.CampaignOptions(
+    references = [reference] if reference else []
+    texts = read_evaluation_set(outputs, references, source_file, by, encoding, is_scored=False)
+    if names:
+        texts = creation.rename_systems(texts, names)
+    options = creation.CampaignOptions(
         task, scale, tagset, questions or (), title, instructions, shows_reference, source, target
     )
-    design = creation.new_design(asked, list(material.hypotheses), encoding)
-    made = store.create_store(
-        out, creation.new_campaign(design, material, creation.parse_raters(raters), sample, seed)
+    design = creation.new_design(options, list(texts.hypotheses), encoding)
+    campaign = creation.new_campaign(design, texts, creation.parse_raters(raters), sample, seed)
+    campaign_store = store.create_store(out, campaign)
+    _print_links(campaign_store, url or f"http://127.0.0.1:{_PORT}", as_json)
+    log.info(
+        f"Sentences: {len(campaign_store.items):,}. "
+        f"The links work while this runs: dragoman review serve {out}"
     )
-    _print_links(made, url or f"http://127.0.0.1:{_PORT}", as_json)
-    log.info(f"Sentences: {len(made.items):,}. The links work while this runs: dragoman review serve {out}")
 
 
 def _print_links(store: "CampaignStore", url: str, as_json: bool) -> None:
-    url, is_open = url.rstrip("/"), not store.design.imported
-    raters = {one.name: f"{url}/rate/{one.token}" for one in store.read_progress() if is_open}
-    organiser, volunteers = f"{url}/organise/{store.secrets.organiser}", f"{url}/join/{store.secrets.open}"
+    url = url.rstrip("/")
+    organiser = f"{url}/organise/{store.secrets.organiser}"
+    raters = {}
+    volunteers = None
+    if not store.design.imported:  # An imported campaign takes no further judgements.
+        raters = {rater.name: f"{url}/rate/{rater.token}" for rater in store.read_progress()}
+        volunteers = f"{url}/join/{store.secrets.open}"
     if as_json:
-        print_json({"organiser": organiser, "open": volunteers if is_open else None, "raters": raters})
+        print_json({"organiser": organiser, "open": volunteers, "raters": raters})
     else:
-        links = [("Organiser", organiser), *raters.items(), *[("Volunteers", volunteers)] * is_open]
+        links = [("Organiser", organiser), *raters.items()]
+        if volunteers:
+            links.append(("Volunteers", volunteers))
         width = max(len(name) for name, _ in links)
         print("\n".join(f"{name:<{width}}  {link}" for name, link in links))
     sys.stdout.flush()
@@ -120,14 +155,19 @@ def _print_links(store: "CampaignStore", url: str, as_json: bool) -> None:
 
 @app.command()
 def serve(
-    campaign: CampaignIn, host: Host = "127.0.0.1", port: Port = _PORT, url: Url = None, as_json: Json = False
+    campaign: CampaignArgument,
+    host: HostOption = "127.0.0.1",
+    port: PortOption = _PORT,
+    url: UrlOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Serve a campaign to its raters and its organiser, and print their links."""
     from dragoman.human_eval.app import create_review_app
     from dragoman.human_eval.store import CampaignStore
     from dragoman.util import web
 
-    store, listener = CampaignStore(campaign), web.listen(host, port)
+    store = CampaignStore(campaign)
+    listener = web.listen(host, port)
     _print_links(store, url or web.listener_url(listener), as_json)
     if web.is_loopback(listener) and not url:
         log.info("Only this machine can open them; add --host 0.0.0.0 for its network. Ctrl-C stops it.")
@@ -136,28 +176,35 @@ def serve(
 
 @app.command()
 def report(
-    campaign: CampaignIn,
+    campaign: CampaignArgument,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", "--report", metavar="F.html", help="Write the page.")
+        Path | None,
+        typer.Option("--out", "-o", "--report", metavar="F.html", help="Write the report as an HTML page."),
     ] = None,
     metrics: Annotated[
-        str, typer.Option("--metrics", metavar="M,M", help="To correlate, as in `score`.")
+        str,
+        typer.Option(
+            "--metrics", metavar="M,M", help="Metrics to correlate with the judgements, as in `score`."
+        ),
     ] = "bleu,chrf++",
     branches: Annotated[
         list[str] | None,
         typer.Option(
             "--branch",
             metavar="NAME",
-            help="A category to plot, and to correlate by system. May be repeated.",
+            help="An error category to plot, and to correlate by system. May be repeated.",
         ),
     ] = None,
     all_sentences: Annotated[
-        bool, typer.Option("--all-sentences", help="In agreement, even those whose texts differed.")
+        bool,
+        typer.Option(
+            "--all-sentences", help="Count all sentences in agreement, even if raters saw different texts."
+        ),
     ] = False,
-    force: Replace = False,
-    as_json: Json = False,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Give scores, significance, errors, agreement and correlations."""
+    """Report scores, significance, errors, agreement and correlations."""
     from dragoman.human_eval.results import tables
     from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
     from dragoman.human_eval.results.page import review_page
@@ -169,22 +216,22 @@ def report(
     from dragoman.util.storage import write_html
 
     check_html_suffix(out)
-    outputs = OutputGuard("review report", [out], [campaign], force)
-    found = analyse_campaign(
+    guard = OutputGuard("review report", [out], [campaign], force)
+    analysis = analyse_campaign(
         CampaignStore(campaign).read_campaign(),
         AnalysisOptions(parse_metric_names(metrics), branches or (), all_sentences),
     )
     if out:
-        with outputs.transaction():
-            write_html(out, review_page(found))
+        with guard.transaction():
+            write_html(out, review_page(analysis))
     if as_json:
-        print_json(found.figures)
+        print_json(analysis.figures)
         return
-    shown = [tables.systems_table(found.figures, measure) for measure in found.table.measures]
-    for table in (*shown, *tables.agreement_tables(found.figures)[:1]):
+    system_tables = [tables.systems_table(analysis.figures, measure) for measure in analysis.table.measures]
+    for table in (*system_tables, *tables.agreement_tables(analysis.figures)[:1]):
         print(f"{table.title}\n{format_text(table)}")
-    print(describe_campaign_outcome(found.figures, found.table.measures[0]))
-    if note := unfinished_note(found.figures["task"], found.figures["unfinished"]):
+    print(describe_campaign_outcome(analysis.figures, analysis.table.measures[0]))
+    if note := unfinished_note(analysis.figures["task"], analysis.figures["unfinished"]):
         print(note)
 
 
@@ -197,22 +244,27 @@ def import_judgements(
             help="WMT's MQM TSV, translate5's CSV (one for each annotator), or a table of ratings.",
         ),
     ],
-    out: CampaignOut,
+    out: CampaignOutOption,
     source_file: Annotated[
-        Path | None, typer.Option("--src", metavar="SRC", help="If the files lack it.")
+        Path | None, typer.Option("--src", metavar="SRC", help="The source text, if the files lack it.")
     ] = None,
     reference: Annotated[
-        str | None, typer.Option("--ref", metavar="REF", help="A file, or one of the systems.")
+        str | None,
+        typer.Option("--ref", metavar="REF", help="The reference: a file, or the name of a system."),
     ] = None,
-    by: Labels = None,
-    tagset: Tagset = None,
+    by: LabelsOption = None,
+    tagset: TagsetOption = None,
     columns: Annotated[
         list[str] | None,
-        typer.Option("--column", metavar="ROLE=HEADING", help="Such as score=Ocjena. May be repeated."),
+        typer.Option(
+            "--column",
+            metavar="ROLE=HEADING",
+            help="The heading of a column, such as score=Ocjena. May be repeated.",
+        ),
     ] = None,
-    target: MaybeTarget = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    target: OptionalTarget = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a campaign from judgements that were collected elsewhere."""
     import msgspec
@@ -234,30 +286,37 @@ def import_judgements(
             import_export.fill_item_field(campaign, field, path, encoding)
     import_export.use_system_as_reference(campaign, None if reference_file else reference)
     store.create_store(out, campaign)
-    values = JudgementTable(campaign, campaign.ordered_judgements())
-    if differing := [campaign.items[at].key for at in values.item_numbers[values.items_with_different_texts]]:
+    table = JudgementTable(campaign, campaign.ordered_judgements())
+    differing = [
+        campaign.items[number].key for number in table.item_numbers[table.items_with_different_texts]
+    ]
+    if differing:
         log.warning(f"Agreement leaves out the sentences whose texts differ: {', '.join(differing)}.")
-    counts: dict[str, Sized] = {
-        "sentences": campaign.items,
-        "systems": campaign.design.systems,
-        "raters": campaign.raters,
-        "judgements": campaign.judgements,
+    counts = {
+        "sentences": len(campaign.items),
+        "systems": len(campaign.design.systems),
+        "raters": len(campaign.raters),
+        "judgements": len(campaign.judgements),
     }
     if as_json:
-        print_json({name: len(some) for name, some in counts.items()} | {"different_texts": differing})
+        print_json({**counts, "different_texts": differing})
     else:
-        print("\n".join(f"{len(some):>9,}  {name}" for name, some in counts.items()))
+        print("\n".join(f"{count:>9,}  {name}" for name, count in counts.items()))
 
 
 @app.command()
 def export(
-    campaign: CampaignIn,
+    campaign: CampaignArgument,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT", help="A .tsv, .csv or .xlsx file.")],
-    kind: Annotated[
+    format_name: Annotated[
         str | None,
-        typer.Option("--as", metavar="FORMAT", help="For errors: wmt (default), or translate5 for a folder."),
+        typer.Option(
+            "--as",
+            metavar="FORMAT",
+            help="The format for MQM: wmt (default), or translate5, which writes a folder.",
+        ),
     ] = None,
-    force: Replace = False,
+    force: ForceOption = False,
 ) -> None:
     """Write every judgement, with the names of its rater and its system."""
     from dragoman.human_eval.formats.import_export import export_campaign
@@ -265,10 +324,10 @@ def export(
     from dragoman.human_eval.store import CampaignStore
     from dragoman.util.outputs import OutputGuard
 
-    outputs = OutputGuard("review export", [out], [campaign], force, is_data=True)
+    guard = OutputGuard("review export", [out], [campaign], force, is_data=True)
     stored = CampaignStore(campaign).read_campaign()
-    with outputs.transaction():
-        export_campaign(stored, out, kind)
+    with guard.transaction():
+        export_campaign(stored, out, format_name)
     if note := unfinished_note(stored.design.task, len(stored.unfinished)):
         log.warning(note)
     print(f"Wrote {out}")

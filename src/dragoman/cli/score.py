@@ -1,15 +1,16 @@
 """`dragoman score`: automatic scores of translations, and whether their differences could be chance."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, Replace, Seed
-from dragoman.cli.output import print_json
+from dragoman.cli.console import print_json
+from dragoman.cli.options import EncodingOption, ForceOption, JsonOption, SeedOption
 
 _METRICS_HELP = (
-    "Of bleu, chrf, chrf++, ter, wer, per, nist, ribes, meteor, rouge, rouge-1, rouge-2, gtm, gtm-2 and "
+    "Any of bleu, chrf, chrf++, ter, wer, per, nist, ribes, meteor, rouge, rouge-1, rouge-2, gtm, gtm-2 and "
     "character, or all. The first decides the verdict."
 )
 
@@ -24,7 +25,7 @@ def score(
     ] = None,
     source: Annotated[
         Path | None,
-        typer.Option("--src", metavar="SRC", help="The source, for checks that need no reference."),
+        typer.Option("--src", metavar="SRC", help="The source text, for QA checks that need no reference."),
     ] = None,
     language: Annotated[
         str | None,
@@ -34,28 +35,37 @@ def score(
     tokenise: Annotated[
         str | None,
         typer.Option(
-            "--tokenise", metavar="T", help="13a, intl, zh, char, moses or none. Default: by language."
+            "--tokenise",
+            metavar="T",
+            help="The tokeniser: 13a, intl, zh, char, moses or none. Default: by language.",
         ),
     ] = None,
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore letter case.")] = False,
-    char_order: Annotated[int, typer.Option("--char-order", metavar="N", help="Of chrF and chrF++.")] = 6,
-    word_order: Annotated[int, typer.Option("--word-order", metavar="N", help="Of chrF++.")] = 2,
+    char_order: Annotated[
+        int, typer.Option("--char-order", metavar="N", help="Character n-gram order of chrF and chrF++.")
+    ] = 6,
+    word_order: Annotated[
+        int, typer.Option("--word-order", metavar="N", help="Word n-gram order of chrF++.")
+    ] = 2,
     by: Annotated[
         Path | None,
-        typer.Option("--by", metavar="FILE", help="One label a line, to break the scores down by."),
+        typer.Option(
+            "--by", metavar="FILE", help="A file with a label for each line. Each label gets its own scores."
+        ),
     ] = None,
     test: Annotated[
         str, typer.Option("--test", metavar="T", help="The paired test: randomisation or bootstrap.")
     ] = "randomisation",
     resamples: Annotated[
-        int, typer.Option("--resamples", metavar="N", help="For intervals and tests.")
+        int, typer.Option("--resamples", metavar="N", help="Resamples for confidence intervals and tests.")
     ] = 1000,
-    seed: Seed = 1,
+    seed: SeedOption = 1,
     details: Annotated[
-        bool, typer.Option("--details", help="Also print every pair's p, sentence averages and BLEU's parts.")
+        bool,
+        typer.Option("--details", help="Also print all p-values, sentence averages and BLEU's components."),
     ] = False,
     report: Annotated[
-        Path | None, typer.Option("--report", metavar="F.html", help="Write a page to read or to send.")
+        Path | None, typer.Option("--report", metavar="F.html", help="Write the report as an HTML page.")
     ] = None,
     tables: Annotated[
         list[Path] | None, typer.Option("--table", metavar="F", help="Write the tables as .csv, .md or .tex.")
@@ -64,9 +74,9 @@ def score(
         list[Path] | None,
         typer.Option("--sentences", metavar="F", help="Write each sentence's scores as .csv or .json."),
     ] = None,
-    force: Replace = False,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    force: ForceOption = False,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Score translations, compare systems, and check them against the source."""
     from dragoman.metrics import scoring
@@ -75,10 +85,14 @@ def score(
     from dragoman.util.outputs import OutputGuard
     from dragoman.util.storage import atomic_text_file
 
-    asked = {"--report": [report] if report else [], "--table": tables or [], "--sentences": sentences or []}
-    planned = choose_writers(asked)
+    paths_by_option = {
+        "--report": [report] if report else [],
+        "--table": tables or [],
+        "--sentences": sentences or [],
+    }
+    writers = choose_writers(paths_by_option)
     inputs = [*hypotheses, *(references or ()), source, by]
-    outputs = OutputGuard("score", [path for paths in asked.values() for path in paths], inputs, force)
+    guard = OutputGuard("score", list(chain(*paths_by_option.values())), inputs, force)
     comparison = scoring.score(
         read_evaluation_set(hypotheses, references or [], source, by, encoding),
         language=language,
@@ -91,8 +105,8 @@ def score(
         test=test,
         seed=seed,
     )
-    with outputs.transaction():
-        for path, write in planned.items():
+    with guard.transaction():
+        for path, write in writers.items():
             with atomic_text_file(path) as file:
                 file.write(write(comparison))
     if as_json:

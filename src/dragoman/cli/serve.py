@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dragoman.cli.console import print_json
 from dragoman.cli.options import (
-    Encoding,
-    Glossaries,
-    Host,
-    Json,
-    MaybeSource,
-    MaybeTarget,
-    Memories,
-    Port,
-    Threads,
+    EncodingOption,
+    GlossaryOption,
+    HostOption,
+    JsonOption,
+    MemoryOption,
+    OptionalSource,
+    OptionalTarget,
+    PortOption,
+    ThreadsOption,
 )
-from dragoman.cli.output import print_json
 from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
@@ -29,30 +29,35 @@ log = logging.getLogger("dragoman")
 
 def serve(
     models: Annotated[
-        list[str], typer.Argument(metavar="MODEL", help="Folders, or any other kind of model.")
+        list[str], typer.Argument(metavar="MODEL", help="The models to serve, named as for `translate`.")
     ],
-    host: Host = "127.0.0.1",
-    port: Port = 5000,
-    key: Annotated[
+    host: HostOption = "127.0.0.1",
+    port: PortOption = 5000,
+    api_key: Annotated[
         str | None,
         typer.Option(
             "--api-key",
             metavar="KEY",
             envvar="DRAGOMAN_API_KEY",
-            help="Or set DRAGOMAN_API_KEY. Beyond loopback one is made.",
+            help="The key that clients must send. Default: DRAGOMAN_API_KEY, or a random key "
+            "if other machines can connect.",
         ),
     ] = None,
     origins: Annotated[
         list[str] | None,
-        typer.Option("--allow-origin", metavar="URL", help="A site whose pages may ask. May be repeated."),
+        typer.Option(
+            "--allow-origin",
+            metavar="URL",
+            help="A site whose pages may call the API (CORS). May be repeated.",
+        ),
     ] = None,
-    glossary: Glossaries = None,
-    memory: Memories = None,
-    source: MaybeSource = None,
-    target: MaybeTarget = None,
-    threads: Threads = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    glossary: GlossaryOption = None,
+    memory: MemoryOption = None,
+    source: OptionalSource = None,
+    target: OptionalTarget = None,
+    threads: ThreadsOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Serve models with LibreTranslate's API, and a page to try them on."""
     from dragoman.models.ref import ModelRef
@@ -61,59 +66,67 @@ def serve(
     from dragoman.translate.translator import Translator, load
     from dragoman.util import web
 
-    if key and not (key.isascii() and key.isprintable()):
+    if api_key and not (api_key.isascii() and api_key.isprintable()):
         raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
-    listener, translators, remote = web.listen(host, port), dict[str, Translator](), []
-    languages = {model: _languages_of(model, source, target) for model in models}
-    aids = assign_resources(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
+    listener = web.listen(host, port)  # This comes first, so that a busy port shows before the models load.
+    languages = {model: _settle_languages(model, source, target) for model in models}
+    resources = assign_resources(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
+    translators: dict[str, Translator] = {}
+    remote_names = []
     for model, pair in languages.items():
         translator = load(
             model,
             threads=threads,
-            glossary=aids[pair].glossaries,
-            memory=aids[pair].memories,
+            glossary=resources[pair].glossaries,
+            memory=resources[pair].memories,
             source=pair.source,
             target=pair.target,
             encoding=encoding,
         )
-        name = ModelRef.parse(model).short_name
+        ref = ModelRef.parse(model)
+        name = ref.short_name
         if name in translators:
             name = f"{name} ({len(translators) + 1})"
         translators[name] = translator
-        if ModelRef.parse(model).is_remote:
-            remote.append(name)
+        if ref.is_remote:
+            remote_names.append(name)
         else:
             translator.translate(["Ready."])  # The first request should not wait for compiling.
-    made = None if key or web.is_loopback(listener) else secrets.token_hex(16)
-    app = create_translation_app(
-        translators, key or made, [origin.rstrip("/").lower() for origin in origins or ()], remote
-    )
-    url = web.listener_url(listener)
-    if as_json:
-        print_json({"url": url, "models": list(translators), "api_key": made})
-    else:
-        print(
-            f"Page  {url}/{f'#key={made}' if made else ''}\nAPI   {url}/docs" + f"\nKey   {made}" * bool(made)
-        )
-    sys.stdout.flush()
+
+    generated_key = None
+    if not api_key and not web.is_loopback(listener):
+        api_key = generated_key = secrets.token_hex(16)
+    allowed_origins = [origin.rstrip("/").lower() for origin in origins or ()]
+    app = create_translation_app(translators, api_key or None, allowed_origins, remote_names)
+    _print_addresses(web.listener_url(listener), list(translators), generated_key, as_json)
     log.info("Ctrl-C stops it.")
     web.run(app, listener)
 
 
-def _languages_of(model: str, source: str | None, target: str | None) -> "ServedPair":
-    """The languages that are given are for the models that lack their own."""
+def _print_addresses(url: str, models: list[str], generated_key: str | None, as_json: bool) -> None:
+    if as_json:
+        print_json({"url": url, "models": models, "api_key": generated_key})
+    elif generated_key:
+        print(f"Page  {url}/#key={generated_key}\nAPI   {url}/docs\nKey   {generated_key}")
+    else:
+        print(f"Page  {url}/\nAPI   {url}/docs")
+    sys.stdout.flush()
+
+
+def _settle_languages(model: str, source: str | None, target: str | None) -> "ServedPair":
+    """Return the pair under which a model is served. The given languages fill in those that it lacks."""
     from dragoman.models.ref import ModelRef
     from dragoman.server.resources import ServedPair
     from dragoman.text.languages import parse_language
 
     ref = ModelRef.parse(model)
-    own_source, own_target = ref.own_languages()
-    source = own_source or source
-    target = own_target or target
+    model_source, model_target = ref.own_languages()
+    source = model_source or source
+    target = model_target or target
     if ref.spec and ref.spec.default_languages:
         default_source, default_target = ref.spec.default_languages
         source = source or default_source
         target = target or default_target
     if not source or not target:
-        raise DragomanError(f"{ModelRef.parse(model).short_name} needs the languages; give --from and --to")
+        raise DragomanError(f"{ref.short_name} needs the languages; give --from and --to")
     return ServedPair(parse_language(source), parse_language(target))

@@ -6,115 +6,164 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Encoding, Json, MaybeSource, MaybeTarget, Replace, Threads
-from dragoman.cli.output import print_json
+from dragoman.cli.console import print_json
+from dragoman.cli.options import (
+    EncodingOption,
+    ForceOption,
+    JsonOption,
+    OptionalSource,
+    OptionalTarget,
+    ThreadsOption,
+)
 from dragoman.errors import DragomanError
 
 log = logging.getLogger("dragoman")
 
-Rate = Annotated[
+RateOption = Annotated[
     float,
-    typer.Option("--rate", metavar="N", min=1, max=10_000, help="Words a minute, at which text is spoken."),
+    typer.Option(
+        "--rate",
+        metavar="N",
+        min=1,
+        max=10_000,
+        help="The speaking rate to assume for text, in words a minute.",
+    ),
 ]
 
 
 def stream(
     models: Annotated[
         list[str],
-        typer.Argument(metavar="MODEL... [INPUT]", help="With --ref, one or more. Default: standard input."),
+        typer.Argument(
+            metavar="MODEL... [INPUT]",
+            help="A model, or several with --ref, and a text file. Default: standard input.",
+        ),
     ],
     wait: Annotated[
         str | None,
-        typer.Option("--wait", metavar="K", help="Words to stay behind, or full. With --ref: 1,3,5,full."),
+        typer.Option(
+            "--wait",
+            metavar="K",
+            help="How many words to stay behind the source, or full. With --ref, a list: 1,3,5,full.",
+        ),
     ] = None,
     reference: Annotated[
-        Path | None, typer.Option("--ref", metavar="REF", help="Score the translations against it.")
+        Path | None,
+        typer.Option("--ref", metavar="REF", help="A reference to score the translations against."),
     ] = None,
-    instances: Annotated[
+    log_path: Annotated[
         Path | None,
         typer.Option(
             "--log", metavar="F", help="Write SimulEval's instances.log. For several runs, a folder."
         ),
     ] = None,
     report: Annotated[
-        Path | None, typer.Option("--report", metavar="F.html", help="Draw quality against latency.")
+        Path | None,
+        typer.Option("--report", metavar="F.html", help="Write a page that plots quality against latency."),
     ] = None,
-    rate: Rate = 150,
+    rate: RateOption = 150,
     audio: Annotated[
         Path | None,
-        typer.Option("--audio", metavar="FILE", help="Speech to translate; - for 16 kHz samples on a pipe."),
+        typer.Option(
+            "--audio", metavar="FILE", help="Speech to translate, or - for 16 kHz samples on standard input."
+        ),
     ] = None,
     whisper: Annotated[
-        str, typer.Option("--whisper", metavar="NAME", help="The recogniser: a folder, or on Hugging Face.")
+        str,
+        typer.Option(
+            "--whisper", metavar="NAME", help="The Whisper model: a folder, or a name on Hugging Face."
+        ),
     ] = "openai/whisper-base",
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="F.srt", help="With --audio, write subtitles.")
     ] = None,
-    force: Replace = False,
-    source: MaybeSource = None,
-    target: MaybeTarget = None,
-    threads: Threads = None,
-    encoding: Encoding = None,
+    force: ForceOption = False,
+    source: OptionalSource = None,
+    target: OptionalTarget = None,
+    threads: ThreadsOption = None,
+    encoding: EncodingOption = None,
     as_json: Annotated[
-        bool, typer.Option("--json", help="With --ref the scores; without it, a line for each word read.")
+        bool,
+        typer.Option("--json", help="Print JSON: the scores with --ref, or else a line for each word read."),
     ] = False,
 ) -> None:
     """Translate words or speech as they arrive, or measure how well that works."""
-    from dragoman.cli import streaming
-    from dragoman.translate.streaming.stream import format_wait, parse_wait
+    from dragoman.cli.stream_modes import StreamOptions, run_streams
+    from dragoman.translate.streaming.stream import parse_wait
     from dragoman.translate.translator import load
 
-    text = (
-        Path(models.pop()) if len(models) > 1 and (models[-1] == "-" or Path(models[-1]).is_file()) else None
-    )
-    waits = list(dict.fromkeys(map(parse_wait, wait.split(",")))) if wait is not None else []
-    names, several = list(dict.fromkeys(models)), len(set(models)) > 1 or len(waits) > 1
-    if (several or report) and (audio or not reference):
+    text = None
+    if len(models) > 1 and (models[-1] == "-" or Path(models[-1]).is_file()):
+        text = Path(models.pop())
+    names = list(dict.fromkeys(models))
+    waits = [] if wait is None else list(dict.fromkeys(map(parse_wait, wait.split(","))))
+    needs_test_set = len(names) > 1 or len(waits) > 1 or report is not None
+    if needs_test_set and (audio or not reference):
         raise DragomanError("several models or waits, and --report, are for a test set of text; add --ref")
     if (out and not audio) or (audio and text):
         raise DragomanError(
             "-o writes the subtitles of --audio, which takes the place of text; give one input"
         )
     translators = {name: load(name, threads=threads, source=source, target=target) for name in names}
-    runs = [(name, format_wait(one)) for name in names for one in waits or [translators[name].default_wait]]
-    outputs = streaming.plan_outputs(instances, report, out, [text, reference, audio], runs, force)
-    job = streaming.Job(text, reference, instances, report, out, rate, encoding, as_json, outputs)
-    if audio:
-        streaming.speak(job, names[0], translators[names[0]], waits, audio, whisper, threads)
-    elif reference:
-        streaming.test(job, translators, waits)
-    else:
-        streaming.follow(job, names[0], translators[names[0]], waits)
+    options = StreamOptions(
+        text=text,
+        audio=audio,
+        reference=reference,
+        log_path=log_path,
+        report=report,
+        subtitles=out,
+        rate=rate,
+        whisper=whisper,
+        threads=threads,
+        encoding=encoding,
+        as_json=as_json,
+        force=force,
+    )
+    run_streams(options, translators, waits)
 
 
 def latency(
-    instances: Annotated[
-        Path, typer.Argument(metavar="INSTANCES_LOG", help="From `dragoman stream --log`, or SimulEval.")
+    log_path: Annotated[
+        Path,
+        typer.Argument(metavar="INSTANCES_LOG", help="A log from `dragoman stream --log` or from SimulEval."),
     ],
-    rate: Rate = 150,
+    rate: RateOption = 150,
     by_reference: Annotated[
         bool,
-        typer.Option(" /--no-ref-length", show_default=False, help="Use the translation's length instead."),
+        typer.Option(
+            " /--no-ref-length",
+            show_default=False,
+            help="Use the translation's length, and not the reference's.",
+        ),
     ] = True,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Measure how far translations lag: AL, LAAL, AP, DAL and ATD."""
-    from dragoman.metrics import latency as lags
-    from dragoman.metrics.latency import read_instances
+    from dragoman.metrics.latency import corpus_latency, read_instances
 
-    timings = [one.timing(by_reference) for one in read_instances(instances, encoding)]
-    scores, counted = lags.corpus_latency(timings, rate), [one for one in timings if one.delays]
-    unit, at_rate = ("ms", None) if counted[0].is_speech else ("words", rate if "AL_CA" in scores else None)
-    if skipped := len(timings) - len(counted):
+    timings = [instance.timing(by_reference) for instance in read_instances(log_path, encoding)]
+    scores = corpus_latency(timings, rate)
+    translated = [timing for timing in timings if timing.delays]
+    if skipped := len(timings) - len(translated):
         log.warning(f"Sentences without a translation are left out: {skipped:,}.")
+    is_speech = translated[0].is_speech
+    is_computation_aware = "AL_CA" in scores
+    unit = "ms" if is_speech else "words"
+    # Speech has its own times. Only text needs a speaking rate to set computing times against.
+    assumed_rate = rate if is_computation_aware and not is_speech else None
     if as_json:
-        print_json({"sentences": len(counted), "unit": unit, "rate": at_rate, "scores": scores})
+        print_json({"sentences": len(translated), "unit": unit, "rate": assumed_rate, "scores": scores})
         return
     for name, value in scores.items():
-        own = "" if name.startswith("AP") else "ms" if name.endswith("_CA") else unit
-        print(f"{name.replace('_', '-'):<8}{value:>z12,.3f} {own}".rstrip())
-    if at_rate:
-        print(f"CA counts the time to compute, for a speaker of {at_rate:g} words a minute.")
-    elif "AL_CA" not in scores:
+        print(f"{name.replace('_', '-'):<8}{value:>z12,.3f} {_unit_of(name, unit)}".rstrip())
+    if assumed_rate:
+        print(f"CA counts the time to compute, for a speaker of {assumed_rate:g} words a minute.")
+    elif not is_computation_aware:
         log.info("The log has no computing times, so there are no computation-aware figures.")
+
+
+def _unit_of(metric: str, delay_unit: str) -> str:
+    if metric.startswith("AP"):  # Average Proportion is a ratio.
+        return ""
+    return "ms" if metric.endswith("_CA") else delay_unit

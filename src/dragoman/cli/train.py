@@ -4,59 +4,72 @@ import logging
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from dragoman.cli.console import RESUME_HINT
 from dragoman.cli.options import (
     CORPUS_HELP,
-    Encoding,
-    Force,
-    Json,
-    ModelOut,
-    Seed,
-    SourceLanguage,
-    TargetLanguage,
-    Threads,
+    EncodingOption,
+    ForceModelOption,
+    JsonOption,
+    ModelOutOption,
+    SeedOption,
+    SourceOption,
+    TargetOption,
+    ThreadsOption,
 )
+from dragoman.engines.registry import ENGINES
+from dragoman.errors import DragomanError, FileError
+
+log = logging.getLogger("dragoman")
+
+_ENGINE_HELP = f"One of auto, {', '.join(name for name, spec in ENGINES.items() if not spec.needs_base)}."
 
 
 def train(
-    corpora: Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)],
-    source: SourceLanguage,
-    target: TargetLanguage,
-    out: ModelOut,
-    engine: Annotated[
-        str, typer.Option("--engine", metavar="NAME", help="auto, phrase, transformer, combined, lstm, gru.")
-    ] = "auto",
+    corpus: Annotated[list[str], typer.Argument(metavar="CORPUS", help=CORPUS_HELP)],
+    source: SourceOption,
+    target: TargetOption,
+    out: ModelOutOption,
+    engine: Annotated[str, typer.Option("--engine", metavar="NAME", help=_ENGINE_HELP)] = "auto",
     minutes: Annotated[
-        float | None, typer.Option("--minutes", metavar="N", help="Time for the whole job. Default: 10.")
+        float | None,
+        typer.Option("--minutes", metavar="N", help="Time limit for the whole job. Default: 10."),
     ] = None,
     steps: Annotated[
         int | None,
-        typer.Option("--steps", metavar="N", help="Train a network for N steps, which repeats exactly."),
+        typer.Option("--steps", metavar="N", help="Train a network for N steps. The result is reproducible."),
     ] = None,
     base: Annotated[
         str | None, typer.Option("--base", metavar="MODEL", help="A neural model to fine-tune, or hub:NAME.")
     ] = None,
     simultaneous: Annotated[
-        bool, typer.Option("--simultaneous", help="A Transformer for `dragoman stream`, at any wait.")
+        bool, typer.Option("--simultaneous", help="Train a Transformer for `dragoman stream`, at any wait.")
     ] = False,
     wait: Annotated[
-        int | None, typer.Option("--wait", metavar="K", help="Likewise, but only for a wait of K words.")
+        int | None,
+        typer.Option(
+            "--wait", metavar="K", help="Train a simultaneous Transformer for a wait of K words only."
+        ),
     ] = None,
     teacher: Annotated[
-        str | None, typer.Option("--teacher", metavar="MODEL", help="Also learn from its translations.")
+        str | None,
+        typer.Option(
+            "--teacher", metavar="MODEL", help="Also learn from this model's translations (distillation)."
+        ),
     ] = None,
     no_originals: Annotated[
-        bool, typer.Option("--no-originals", help="Learn from the teacher's alone.")
+        bool, typer.Option("--no-originals", help="Learn from the teacher's translations alone.")
     ] = False,
     dev: Annotated[
         str | None,
         typer.Option("--dev", metavar="CORPUS", help="Pairs to tune on. Default: some are set aside."),
     ] = None,
-    tests: Annotated[
+    test: Annotated[
         list[str] | None,
         typer.Option(
             "--test",
@@ -73,7 +86,8 @@ def train(
         typer.Option(
             "--set",
             metavar="KEY=VALUE",
-            help="May be repeated. All engines: min_words, max_words, max_ratio, lowercase. "
+            help="An engine's setting. May be repeated. "
+            "All engines: min_words, max_words, max_ratio, lowercase. "
             "Phrase: lm_order, word_classes, context_model, max_phrase_length, smoothing, reordering, "
             "distortion_limit, tuning, tuning_rounds. "
             "Neural: tokens, vocabulary, width, encoder_layers, decoder_layers, "
@@ -83,50 +97,49 @@ def train(
             "bidirectional, input_feeding, attention, focus, window. Pretrained: rank.",
         ),
     ] = None,
-    settings: Annotated[
-        Path | None, typer.Option("--settings", metavar="F.toml", help="Settings in a file.")
+    settings_file: Annotated[
+        Path | None, typer.Option("--settings", metavar="F.toml", help="Read settings from a TOML file.")
     ] = None,
-    threads: Threads = None,
-    seed: Seed = 1,
-    encoding: Encoding = None,
-    force: Force = False,
-    as_json: Json = False,
+    threads: ThreadsOption = None,
+    seed: SeedOption = 1,
+    encoding: EncodingOption = None,
+    force: ForceModelOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Train, tune and test a model on a parallel corpus."""
-    from dragoman.cli.summary import print_model
+    from dragoman.cli.model_summary import print_model_summary
     from dragoman.training.advice import describe_failure
     from dragoman.training.config import TrainConfig
     from dragoman.training.pipeline import run_training
-    from dragoman.training.settings import gather_settings
 
+    config = TrainConfig(
+        corpus=corpus,
+        source=source,
+        target=target,
+        out=out,
+        engine=engine,
+        dev=dev,
+        test=test or (),
+        mono=mono or (),
+        settings=read_settings(settings_file, assignments or ()),
+        minutes=minutes,
+        steps=steps,
+        base=base,
+        simultaneous=simultaneous,
+        wait=wait,
+        teacher=teacher,
+        originals=not no_originals,
+        seed=seed,
+        threads=threads,
+        encoding=encoding,
+        force=force,
+    )
     try:
-        config = TrainConfig(
-            corpus=corpora,
-            source=source,
-            target=target,
-            out=out,
-            engine=engine,
-            dev=dev,
-            test=tests or (),
-            mono=mono or (),
-            settings=gather_settings(settings, assignments or ()),
-            minutes=minutes,
-            steps=steps,
-            base=base,
-            simultaneous=simultaneous,
-            wait=wait,
-            teacher=teacher,
-            originals=not no_originals,
-            seed=seed,
-            threads=threads,
-            encoding=encoding,
-            force=force,
-        )
         info = run_training(config)
     except KeyboardInterrupt:
-        logging.getLogger("dragoman").warning("Stopped. Run the same command to go on.")
+        log.warning(RESUME_HINT)
         raise
-    print_model(out, info, as_json)
+    print_model_summary(out, info, as_json)
     if as_json:
         return
     if describe_failure(info):
@@ -135,3 +148,23 @@ def train(
         quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
         command = "stream" if info.settings.get("simultaneous") else "translate"
         print(f'\nTry it:   echo "Your sentence here." | {quote(["dragoman", command, str(out)])}')
+
+
+def read_settings(file: Path | None, assignments: Sequence[str]) -> dict[str, object]:
+    """Return the values in the `--settings` file, with the `--set` assignments over them."""
+    import tomllib
+
+    from dragoman.text.lines import read_text
+
+    values: dict[str, object] = {}
+    if file is not None:
+        try:
+            values = tomllib.loads(read_text(file))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise FileError(file, f"is not valid TOML: {error}") from None
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise DragomanError(f"--set {assignment} has no value; write --set KEY=VALUE")
+        values[key.strip()] = value.strip()
+    return values

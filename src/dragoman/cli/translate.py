@@ -2,26 +2,31 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dragoman.cli.console import print_summary
 from dragoman.cli.options import (
-    Encoding,
-    Font,
-    Format,
-    Glossaries,
-    Json,
-    MaybeSource,
-    MaybeTarget,
-    Memories,
-    Overwrite,
-    Seed,
-    Threads,
-    Width,
+    STANDARD_STREAM,
+    EncodingOption,
+    FontOption,
+    ForceDocumentOption,
+    FormatOption,
+    GlossaryOption,
+    JsonOption,
+    MemoryOption,
+    OptionalSource,
+    OptionalTarget,
+    SeedOption,
+    ThreadsOption,
+    WidthOption,
 )
-from dragoman.cli.output import print_summary
 from dragoman.errors import DragomanError
+
+if TYPE_CHECKING:
+    from dragoman.project.file_translator import FileTranslator
+    from dragoman.project.summary import Summary
 
 
 def translate(
@@ -29,7 +34,7 @@ def translate(
         str,
         typer.Argument(metavar="MODEL", help="A folder, hub:NAME, a provider such as deepl, A+B, or pseudo."),
     ],
-    text: Annotated[
+    path: Annotated[
         Path | None,
         typer.Argument(metavar="INPUT", help="A file, a folder or a game. Default: standard input."),
     ] = None,
@@ -37,20 +42,22 @@ def translate(
         Path | None,
         typer.Option("--out", "-o", metavar="OUT", help="Where to write. Default: standard output."),
     ] = None,
-    glossary: Glossaries = None,
-    memory: Memories = None,
+    glossary: GlossaryOption = None,
+    memory: MemoryOption = None,
     characters: Annotated[
         Path | None,
         typer.Option(
-            "--characters", metavar="F", help="Games: the sheet of names. Default: OUT/characters.csv."
+            "--characters",
+            metavar="F",
+            help="For games: the sheet of character names. Default: OUT/characters.csv.",
         ),
     ] = None,
-    font: Font = None,
-    width: Width = None,
-    format: Format = None,
-    force: Overwrite = False,
-    source: MaybeSource = None,
-    target: MaybeTarget = None,
+    font: FontOption = None,
+    width: WidthOption = None,
+    format: FormatOption = None,
+    force: ForceDocumentOption = False,
+    source: OptionalSource = None,
+    target: OptionalTarget = None,
     n_best: Annotated[
         int | None,
         typer.Option(
@@ -59,51 +66,51 @@ def translate(
     ] = None,
     beam: Annotated[
         int | None,
-        typer.Option("--beam", metavar="N", help="Breadth of the search; less is faster, and 1 is greedy."),
+        typer.Option("--beam", metavar="N", help="The beam size. Smaller is faster, and 1 is greedy search."),
     ] = None,
     sample: Annotated[
         float | None,
-        typer.Option("--sample", metavar="T", help="Neural: draw translations at random, at temperature T."),
+        typer.Option(
+            "--sample", metavar="T", help="For neural models: sample translations at temperature T."
+        ),
     ] = None,
-    seed: Seed = 1,
+    seed: SeedOption = 1,
     checkpoint: Annotated[
-        int | None, typer.Option("--checkpoint", metavar="EPOCH", help="Neural: use the weights kept then.")
+        int | None,
+        typer.Option("--checkpoint", metavar="EPOCH", help="For neural models: use this epoch's checkpoint."),
     ] = None,
     precision: Annotated[
         str | None,
-        typer.Option("--precision", metavar="TYPE", help="Transformer: int8 (default) or float32."),
+        typer.Option("--precision", metavar="TYPE", help="For Transformers: int8 (default) or float32."),
     ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show what each word or phrase became, and the scores.")
     ] = False,
-    threads: Threads = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    threads: ThreadsOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Translate lines, a document, a folder or a visual novel."""
-    from dragoman.cli import listing
-    from dragoman.corpus.reading import corpus_input_files
+    from dragoman.cli.translate_lines import choose_formatter, translate_lines
     from dragoman.formats.detection import detect_format
     from dragoman.formats.registry import FORMATS
-    from dragoman.formats.source import read_source_stream
     from dragoman.project.documents import DocumentOptions
     from dragoman.project.file_translator import FileTranslator
-    from dragoman.project.summary import Summary
     from dragoman.translate.translator import decode_options, load
     from dragoman.util.outputs import OutputGuard
 
-    text, out = (None if path == Path("-") else path for path in (text, out))
-    kind = None if text and text.is_dir() else detect_format(text or Path(), format)
-    is_plain = kind is not None and FORMATS[kind].is_plain
-    is_listed = n_best is not None or explain or (as_json and is_plain)
-    if is_listed and not is_plain:
-        raise DragomanError("--n-best and --explain are for plain text; pipe `dragoman extract` into them")
-    if as_json and not is_listed and out is None:
-        raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
-    search = decode_options(1 if n_best is None else n_best, beam, is_listed, sample, seed)
-    options = DocumentOptions(format, encoding, force, font, width)
-    aids = [*(glossary or ()), *(path for corpus in memory or () for path in corpus_input_files(corpus))]
-    outputs = OutputGuard("translate", [out] if is_listed else [], [text, *aids], force)
+    path = _none_if_standard(path)
+    out = _none_if_standard(out)
+    format_name = None if path and path.is_dir() else detect_format(path or Path(), format)
+    is_plain = format_name is not None and FORMATS[format_name].is_plain
+    is_line_based = format_name is not None and FORMATS[format_name].is_line_based
+    # A listing shows hypotheses with their scores, and is not a translation of the file.
+    is_listing = n_best is not None or explain or (as_json and is_plain)
+    _check_output_options(is_listing, is_plain, as_json, out)
+    decoding = decode_options(1 if n_best is None else n_best, beam, is_listing, sample, seed)
+    document_options = DocumentOptions(format, encoding, force, font, width)
+    inputs = [path, *_list_resource_files(glossary, memory)]
+    guard = OutputGuard("translate", [out] if is_listing else [], inputs, force)
     translator = load(
         model,
         threads=threads,
@@ -115,22 +122,49 @@ def translate(
         target=target,
         encoding=encoding,
     )
-    if is_listed or (kind and FORMATS[kind].is_line_based and out is None):
-        listed = listing.plain if n_best is None else listing.n_best
-        style = listing.as_json if as_json else listing.explained if explain else listed
-        with outputs.transaction():
-            summary = listing.translate_lines(translator, search, style, text, out, encoding, force)
+    if is_listing or (is_line_based and out is None):
+        formatter = choose_formatter(as_json, explain, n_best is not None)
+        with guard.transaction():
+            summary = translate_lines(translator, decoding, formatter, path, out, encoding, force)
         if summary.flagged or summary.from_memory:
             print_summary(summary, as_json=False)
         return
-    files = FileTranslator(translator, search, options, characters)
-    if text:
-        summary = files.translate(text, out)
+    file_translator = FileTranslator(translator, decoding, document_options, characters)
+    if path:
+        summary = file_translator.translate(path, out)
     else:
-        files.translate_document(
-            read_source_stream(sys.stdin.buffer, Path("standard input"), encoding),
-            kind or "lines",
-            out,
-            summary := Summary(),
-        )
+        assert format_name is not None  # Only a folder has none.
+        summary = _translate_standard_input(file_translator, format_name, out, encoding)
     print_summary(summary, as_json)
+
+
+def _none_if_standard(path: Path | None) -> Path | None:
+    return None if path == STANDARD_STREAM else path
+
+
+def _check_output_options(is_listing: bool, is_plain: bool, as_json: bool, out: Path | None) -> None:
+    if is_listing and not is_plain:
+        raise DragomanError("--n-best and --explain are for plain text; pipe `dragoman extract` into them")
+    if as_json and not is_listing and out is None:
+        raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
+
+
+def _list_resource_files(glossaries: list[Path] | None, memories: list[str] | None) -> list[Path]:
+    from dragoman.corpus.reading import corpus_input_files
+
+    files = list(glossaries or ())
+    for memory in memories or ():
+        files += corpus_input_files(memory)
+    return files
+
+
+def _translate_standard_input(
+    file_translator: "FileTranslator", format_name: str, out: Path | None, encoding: str | None
+) -> "Summary":
+    from dragoman.formats.source import read_source_stream
+    from dragoman.project.summary import Summary
+
+    summary = Summary()
+    source_file = read_source_stream(sys.stdin.buffer, Path("standard input"), encoding)
+    file_translator.translate_document(source_file, format_name, out, summary)
+    return summary

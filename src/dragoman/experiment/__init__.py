@@ -1,1 +1,1 @@
-"""A whole study from one file."""
+"""Studies: a whole experiment, described in one file and run as a graph of cached steps."""

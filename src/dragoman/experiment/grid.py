@@ -1,4 +1,4 @@
-"""From a study's file to its steps: each list of values makes a grid."""
+"""From a study file to its steps. Each list of values in the file is one axis of a grid."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -8,22 +8,23 @@ from msgspec import Struct
 
 from dragoman.errors import DragomanError
 from dragoman.experiment.corpora import CorpusPlanner
-from dragoman.experiment.graph import OUTPUT, StepGraph
-from dragoman.experiment.steps import Artifact
+from dragoman.experiment.steps import OUTPUT_PREFIX, Artifact, StepGraph
 from dragoman.experiment.study_file import Study, SystemConfig, as_list, describe_unknown
-from dragoman.experiment.systems import MOST_RUNS, StudyModel, SystemPlanner, label_choice, with_labels
+from dragoman.experiment.systems import MAX_RUNS, StudyModel, SystemPlanner, label_choice, with_labels
 from dragoman.metrics.registry import parse_metric_names
 from dragoman.metrics.tokenisation import MetricOptions
 from dragoman.text.languages import parse_language
 from dragoman.translate.streaming.stream import format_wait, parse_wait
 
+_DECODING_AXES = ("checkpoint", "beam", "wait")
+
 
 class SystemRun(Struct, frozen=True):
-    """One system on one test set."""
+    """One model's translation of one test set, in one way of decoding."""
 
     system: str
-    model: str
-    variant: str  # the model's name, and how it translates
+    model: str  # the system's name with the model's labels
+    variant: str  # the same, with the labels of its way of decoding as well
     seed: int | None
     wait: str | None
     test: str
@@ -32,54 +33,63 @@ class SystemRun(Struct, frozen=True):
 
 
 class StudyGrid:
+    """The runs of a study, and the steps that they need. Making one checks the study, and runs nothing."""
+
     def __init__(self, study: Study) -> None:
         self.study = study
         self.languages = {"source": parse_language(study.source), "target": parse_language(study.target)}
         study.metrics = parse_metric_names(study.metrics)
-        MetricOptions(
-            self.languages["target"], study.tokenise, study.lowercase, study.char_order
-        )  # checks them
+        # Making the options checks them, so that a mistake shows before any training.
+        MetricOptions(self.languages["target"], study.tokenise, study.lowercase, study.char_order)
         self._graph = StepGraph(self.languages)
         corpora = CorpusPlanner(self._graph, study.corpora)
         self.tests = {name: corpora.held_out(name, "test") for name in study.tests}
         systems = SystemPlanner(self._graph, study, corpora, self.tests)
-        self.runs = [
-            run
-            for name, system in study.systems.items()
-            for run in self._runs(name, system, systems.models(name))
-        ]
-        if not 0 < len(self.runs) <= MOST_RUNS * len(self.tests):
-            raise DragomanError(f"a study takes from 1 to {MOST_RUNS} systems and seeds; change its lists")
-        self.steps = self._graph.leading_to([*self.tests.values(), *(run.output for run in self.runs)])
+        self.runs: list[SystemRun] = []
+        for name, system in study.systems.items():
+            self.runs += self._plan_runs(name, system, systems.models(name))
+        if not 0 < len(self.runs) <= MAX_RUNS * len(self.tests):
+            raise DragomanError(f"a study takes from 1 to {MAX_RUNS} systems and seeds; change its lists")
+        self.steps = self._graph.steps_needed_for([*self.tests.values(), *(run.output for run in self.runs)])
 
-    def _runs(self, name: str, system: SystemConfig, models: list[StudyModel]) -> Iterator[SystemRun]:
-        if strange := set(system.outputs) - set(self.tests):
-            raise DragomanError(describe_unknown("test set", min(strange), self.tests))
+    def _plan_runs(self, name: str, system: SystemConfig, models: list[StudyModel]) -> Iterator[SystemRun]:
+        if unknown_tests := set(system.outputs) - set(self.tests):
+            raise DragomanError(describe_unknown("test set", min(unknown_tests), self.tests))
         if system.wait and (system.beam or system.outputs):
             raise DragomanError(f"the system '{name}' has a wait, which takes no beam and no outputs")
-        axes: dict[str, list[Any]] = {
-            key: as_list(getattr(system, key)) for key in ("checkpoint", "beam", "wait")
-        }
-        for model, values, test in product(models, product(*axes.values()), system.outputs or self.tests):
-            chosen = dict(zip(axes, values, strict=True))
-            variant = with_labels(
-                name, [*model.label, *(label_choice(*one) for one in chosen.items() if len(axes[one[0]]) > 1)]
-            )
-            wait = chosen["wait"] = (
-                format_wait(parse_wait(words)) if (words := chosen["wait"] or model.wait) else None
-            )
+        axes: dict[str, list[Any]] = {key: as_list(getattr(system, key)) for key in _DECODING_AXES}
+        tests = list(system.outputs) if system.outputs else list(self.tests)
+        for model, values, test in product(models, product(*axes.values()), tests):
+            decoding = dict(zip(axes, values, strict=True))
+            labels = [label_choice(key, value) for key, value in decoding.items() if len(axes[key]) > 1]
+            variant = with_labels(name, [*model.labels, *labels])
+            wait = decoding["wait"] or model.wait
+            decoding["wait"] = format_wait(parse_wait(wait)) if wait else None
             if system.outputs:
-                verb, settings, inputs, places = (
-                    "take",
-                    {},
-                    dict[str, Artifact](),
-                    {"file": system.outputs[test]},
-                )
+                output = self._plan_given_output(test, variant, system.outputs[test])
             else:
-                verb, settings = "translate", chosen | {"threads": self.study.threads}
-                inputs, places = model.handed_over("model")
-            title, inputs = f"{verb.title()} {test} with {variant}", {"test": self.tests[test], **inputs}
-            output = self._graph.add(OUTPUT, title, verb, settings, inputs=inputs, places=places)
+                output = self._plan_translation(test, variant, model, decoding)
             yield SystemRun(
-                name, with_labels(name, model.label), variant, model.seed, wait, test, model.trained, output
+                system=name,
+                model=with_labels(name, model.labels),
+                variant=variant,
+                seed=model.seed,
+                wait=decoding["wait"],
+                test=test,
+                trained=model.trained,
+                output=output,
             )
+
+    def _plan_given_output(self, test: str, variant: str, file: str) -> Artifact:
+        title = f"Take {test} with {variant}"
+        inputs = {"test": self.tests[test]}
+        return self._graph.add(OUTPUT_PREFIX, title, "take", inputs=inputs, user_paths={"file": file})
+
+    def _plan_translation(
+        self, test: str, variant: str, model: StudyModel, decoding: dict[str, Any]
+    ) -> Artifact:
+        title = f"Translate {test} with {variant}"
+        settings = decoding | {"threads": self.study.threads}
+        model_inputs, user_paths = model.as_inputs("model")
+        inputs = {"test": self.tests[test], **model_inputs}
+        return self._graph.add(OUTPUT_PREFIX, title, "translate", settings, inputs, user_paths)

@@ -1,13 +1,14 @@
-"""A study's report and its tables."""
+"""Writing a study's results: the report page, its tables, and the texts that were scored."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from dragoman.experiment.results import Figures, StudyResults
 from dragoman.experiment.steps import StepTask
+from dragoman.metrics.base import Metric
 from dragoman.metrics.comparison import Comparison
-from dragoman.report.charts import ChartPoint, XyChart, xy_chart
+from dragoman.report.charts import Chart, ChartPoint, XyChart, xy_chart
 from dragoman.report.comparison import comparison_page
 from dragoman.report.latency import latency_table
 from dragoman.report.pages import render_page
@@ -17,183 +18,194 @@ from dragoman.text.languages import language_name
 from dragoman.training.report import learning_charts
 from dragoman.util.storage import write_bytes, write_json
 
-SUMMARY = "summary.txt"
-_MOST_TO_BROWSE = 30  # systems
+_SENTENCES_PAGE = "sentences.html"
+_MAX_SYSTEMS_TO_BROWSE = 30
+_MAX_FILE_NAME = 100
+# This is the label `wait K` in a model's name, whether it is the first label, a later one or the only one.
+_WAIT_LABEL = re.compile(r"(?<=\()wait \d+, |, wait \d+| \(wait \d+\)")
 
 
 def write_results(task: StepTask) -> None:
-    scored, folder = StudyResults(task), Path(task.folder)
-    figures, comparisons = scored.figures, scored.comparisons
-    metrics = next(iter(comparisons.values())).metrics
-    grids = {
-        name: _grid(figures, name, metric.title, metric.decimals, metric.higher_is_better)
-        for name, metric in metrics.items()
-    }
-    names = {test: _file_name(f"{number}-{test}") for number, test in enumerate(comparisons, 1)}
-    tests = {
-        test: dict(_test_tables(test, figures["tests"][test], comparison))
-        for test, comparison in comparisons.items()
-    }
-    costs = _costs(figures)
-    tables = {f"grid-{name}": table for name, table in grids.items()} | (
-        {"training": costs} if costs.rows else {}
-    )
-    tables |= {f"{names[test]}-{kind}": table for test, own in tests.items() for kind, table in own.items()}
-    files = {
-        f"tables/{name}{suffix}": TABLE_FORMATS[suffix].write(table)
-        for name, table in tables.items()
-        for suffix in (".csv", ".tex")
-    }
-    for test, comparison in comparisons.items():
-        for number, (name, lines) in enumerate(comparison.material.hypotheses.items(), 1):
-            files[f"{names[test]}/{number}-{_file_name(name)}.txt"] = "".join(f"{line}\n" for line in lines)
-        for name, lines in {
-            "source": comparison.material.source or (),
-            **comparison.material.references,
-        }.items():
-            files[f"{names[test]}/{name}.txt"] = "".join(f"{line}\n" for line in lines)
-        if len(comparison.systems) <= _MOST_TO_BROWSE:
-            files[f"{names[test]}/sentences.html"] = comparison_page(comparison)
-    shown = list(grids.values()) if len(tests) > 1 else [_side_by_side(next(iter(tests)), grids.values())]
-    files[SUMMARY] = "\n".join(f"{table.title}\n{format_text(table)}" for table in shown)
-    first_seeds = {model["name"]: model for model in reversed(figures["models"])}
+    """Score the outputs of the report step's runs, and write all the results into its folder."""
+    results = StudyResults(task)
+    figures = results.figures
+    metrics = next(iter(results.comparisons.values())).metrics
+    grids = {name: _make_grid_table(figures, name, metric) for name, metric in metrics.items()}
+    costs = _make_cost_table(figures)
+
+    tables = {f"grid-{name}": table for name, table in grids.items()}
+    if costs.rows:
+        tables["training"] = costs
+    files = {}
+    test_tables = {}
+    links = {}
+    for number, (test, comparison) in enumerate(results.comparisons.items(), 1):
+        folder = _to_file_name(f"{number}-{test}")
+        test_tables[test] = _make_test_tables(test, figures["tests"][test]["systems"], comparison)
+        tables |= {f"{folder}-{kind}": table for kind, table in test_tables[test].items()}
+        files |= _format_texts(comparison, folder)
+        if len(comparison.systems) <= _MAX_SYSTEMS_TO_BROWSE:
+            links[test] = f"{folder}/{_SENTENCES_PAGE}"
+            files[links[test]] = comparison_page(comparison)
+    for name, table in tables.items():
+        for suffix in (".csv", ".tex"):
+            files[f"tables/{name}{suffix}"] = TABLE_FORMATS[suffix].write(table)
+
+    overview = list(grids.values())
+    if len(test_tables) == 1:
+        overview = [_join_side_by_side(next(iter(test_tables)), overview)]
+    files["summary.txt"] = "\n".join(f"{table.title}\n{format_text(table)}" for table in overview)
+    main_name, main_metric = next(iter(metrics.items()))
     files["report.html"] = render_page(
         "study.html",
         figures=figures,
-        languages=" to ".join(language_name(figures[side]) for side in ("source", "target")),
-        grids=shown,
-        tests=tests,
-        links={
-            test: f"{name}/sentences.html"
-            for test, name in names.items()
-            if f"{name}/sentences.html" in files
-        },
+        languages=f"{language_name(figures['source'])} to {language_name(figures['target'])}",
+        grids=overview,
+        tests=test_tables,
+        links=links,
         lags={
-            test: _lag_chart(own, *next((name, one.title) for name, one in metrics.items()))
-            for test, own in figures["tests"].items()
+            test: _make_latency_chart(test_figures["systems"], main_name, main_metric.title)
+            for test, test_figures in figures["tests"].items()
         },
         costs=costs,
-        learning={
-            name: charts
-            for name, model in reversed(first_seeds.items())
-            if (charts := learning_charts(model["curves"]))
-        },
+        learning=_make_learning_charts(figures["models"]),
     )
     for name, text in files.items():
-        write_bytes(folder / name, text.encode())
-    write_json(folder / "results.json", figures)
+        write_bytes(Path(task.folder, name), text.encode())
+    write_json(Path(task.folder, "results.json"), figures)
 
 
-def _file_name(name: str) -> str:
-    return re.sub(r"[^\w+]+", "-", name.replace(",0", "0"))[:100].strip("-")
+def _to_file_name(name: str) -> str:
+    name = name.replace(",0", "0")  # A size such as 20,000 stays one number.
+    return re.sub(r"[^\w+]+", "-", name)[:_MAX_FILE_NAME].strip("-")
 
 
-def _grid(figures: Figures, metric: str, title: str, decimals: int, higher_is_better: bool) -> ReportTable:
-    scores = [
-        {one["name"]: one["scores"][metric] for one in test["systems"]} for test in figures["tests"].values()
+def _format_texts(comparison: Comparison, folder: str) -> dict[str, str]:
+    """Return the files of one test set by name: each system's translations, the source and the reference."""
+    material = comparison.material
+    texts: dict[str, Iterable[str]] = {}
+    for number, (system, lines) in enumerate(material.hypotheses.items(), 1):
+        texts[f"{number}-{_to_file_name(system)}"] = lines
+    texts["source"] = material.source or ()
+    texts.update(material.references)
+    return {f"{folder}/{name}.txt": "".join(f"{line}\n" for line in lines) for name, lines in texts.items()}
+
+
+def _optional_cell(value: float | None, decimals: int) -> ReportCell:
+    return None if value is None else NumberCell(value, decimals)
+
+
+def _make_grid_table(figures: Figures, name: str, metric: Metric) -> ReportTable:
+    """Return one metric's scores, with a row for each system and a column for each test set."""
+    choose_best = max if metric.higher_is_better else min
+    cells: dict[str, dict[str, ReportCell]] = {}  # by system and test set
+    for test, test_figures in figures["tests"].items():
+        scores = {system["name"]: system["scores"][name] for system in test_figures["systems"]}
+        best = choose_best(scores.values())
+        for system, score in scores.items():
+            cells.setdefault(system, {})[test] = NumberCell(score, metric.decimals, is_best=score == best)
+    rows = [[system, *map(by_test.get, figures["tests"])] for system, by_test in cells.items()]
+    title = metric.title if metric.higher_is_better else f"{metric.title}, lower is better"
+    return ReportTable(title, ["System", *figures["tests"]], rows)
+
+
+def _join_side_by_side(test: str, grids: Collection[ReportTable]) -> ReportTable:
+    """Join the grids of a study with one test set into one table, with a column for each metric."""
+    rows = []
+    for grid_rows in zip(*(grid.rows for grid in grids), strict=True):
+        system, _ = grid_rows[0]
+        rows.append([system, *(score for _, score in grid_rows)])
+    return ReportTable(test, ["System", *(grid.title for grid in grids)], rows)
+
+
+def _make_test_tables(test: str, systems: list[Figures], comparison: Comparison) -> dict[str, ReportTable]:
+    with_seeds = [system for system in systems if system["spread"]]
+    title = f"{test}: scores with 95% intervals"
+    if with_seeds:
+        title += ", of the first seed"
+    tables = {"scores": _make_score_table(title, systems, comparison)}
+    if with_seeds:
+        tables["seeds"] = _make_seed_table(f"{test}: over the seeds", with_seeds, comparison.metrics)
+    streamed = [
+        (system["model"], system["wait"], system["scores"] | system["latency"])
+        for system in systems
+        if system["latency"]
     ]
-    bests = [(max if higher_is_better else min)(own.values()) for own in scores]
-    rows: list[list[ReportCell]] = [
-        [
-            name,
-            *(
-                NumberCell(own[name], decimals, is_best=own[name] == best) if name in own else None
-                for own, best in zip(scores, bests, strict=True)
-            ),
-        ]
-        for name in dict.fromkeys(name for own in scores for name in own)
-    ]
-    return ReportTable(
-        title + ", lower is better" * (not higher_is_better), ["System", *figures["tests"]], rows
-    )
-
-
-def _side_by_side(test: str, grids: Collection[ReportTable]) -> ReportTable:
-    rows = zip(*(grid.rows for grid in grids), strict=True)
-    head = ["System", *(grid.title for grid in grids)]
-    return ReportTable(test, head, [[cells[0][0], *(score for _, score in cells)] for cells in rows])
-
-
-def _test_tables(test: str, figures: Figures, comparison: Comparison) -> Iterator[tuple[str, ReportTable]]:
-    systems, (main, metric) = figures["systems"], next(iter(comparison.metrics.items()))
-    best = (max if metric.higher_is_better else min)(
-        comparison.systems, key=lambda one: one.scores[main]
-    ).name
-    p = {
-        one.first if one.second == best else one.second: one.p
-        for one in comparison.differences
-        if one.metric == main and best in one[1:3]
-    }
-    has_seeds = any(one["spread"] for one in systems)
-    head = ["System", *(one.title for one in comparison.metrics.values()), "p, against the best"]
-    rows: list[list[ReportCell]] = [
-        [
-            one["name"],
-            *(
-                NumberCell(one["seeds"][0]["scores"][name], kind.decimals, one["intervals"][name])
-                for name, kind in comparison.metrics.items()
-            ),
-            NumberCell(p[one["name"]], 3) if one["name"] in p else None,
-            NumberCell(one["seconds"], 1),
-            one["megabytes"] and NumberCell(one["megabytes"], 0),
-        ]
-        for one in systems
-    ]
-    yield (
-        "scores",
-        ReportTable(
-            f"{test}: scores with 95% intervals{', of the first seed' * has_seeds}",
-            [*head, "Seconds", "Peak MB"],
-            rows,
-        ),
-    )
-    if has_seeds:
-        head = [f"{one.title}{part}" for one in comparison.metrics.values() for part in (", mean", ", SD")]
-        rows = [
-            [
-                one["name"],
-                NumberCell(len(one["seeds"]), 0),
-                *(
-                    NumberCell(one[key][name], kind.decimals)
-                    for name, kind in comparison.metrics.items()
-                    for key in ("scores", "spread")
-                ),
-            ]
-            for one in systems
-            if one["spread"]
-        ]
-        yield "seeds", ReportTable(f"{test}: over the seeds", ["System", "Seeds", *head], rows)
-    if streamed := [
-        (one["model"], one["wait"], one["scores"] | one["latency"]) for one in systems if one["latency"]
-    ]:
-        yield "latency", latency_table(streamed)._replace(title=f"{test}: quality and latency")
+    if streamed:
+        tables["latency"] = latency_table(streamed)._replace(title=f"{test}: quality and latency")
     if differences := score_tables(comparison).get("differences"):
-        yield "differences", differences
+        tables["differences"] = differences
+    return tables
 
 
-def _lag_chart(test: Figures, metric: str, title: str) -> XyChart | None:
-    """Models for one wait each make one curve."""
-    points: dict[str, list[ChartPoint]] = {}
-    for one in test["systems"]:
-        if one["latency"]:
-            name = re.sub(r"(?<=\()wait \d+, |, wait \d+| \(wait \d+\)", "", one["model"])
-            points.setdefault(name, []).append(
-                ChartPoint(one["latency"]["AL"], one["scores"][metric], one["wait"])
-            )
-    return xy_chart(title, points, "Average Lagging, in source words") if points else None
+def _find_p_values_against_best(comparison: Comparison) -> dict[str, float]:
+    """Return the p-value of each other system's difference from the best, by the first metric."""
+    name, metric = next(iter(comparison.metrics.items()))
+    choose_best = max if metric.higher_is_better else min
+    best = choose_best(comparison.systems, key=lambda system: system.scores[name]).name
+    p_values = {}
+    for difference in comparison.differences:
+        if difference.metric == name and difference.second == best:
+            p_values[difference.first] = difference.p
+        elif difference.metric == name and difference.first == best:
+            p_values[difference.second] = difference.p
+    return p_values
 
 
-def _costs(figures: Figures) -> ReportTable:
-    def figure(model: Mapping[str, float | None], key: str) -> ReportCell:
-        return None if (value := model[key]) is None else NumberCell(value, 0)
+def _make_score_table(title: str, systems: list[Figures], comparison: Comparison) -> ReportTable:
+    p_values = _find_p_values_against_best(comparison)
+    rows = []
+    for system in systems:
+        first_seed_scores = system["seeds"][0]["scores"]
+        row: list[ReportCell] = [system["name"]]
+        for name, metric in comparison.metrics.items():
+            row.append(NumberCell(first_seed_scores[name], metric.decimals, system["intervals"][name]))
+        row.append(_optional_cell(p_values.get(system["name"]), 3))
+        row.append(NumberCell(system["seconds"], 1))
+        row.append(_optional_cell(system["megabytes"], 0))
+        rows.append(row)
+    metric_titles = [metric.title for metric in comparison.metrics.values()]
+    return ReportTable(title, ["System", *metric_titles, "p, against the best", "Seconds", "Peak MB"], rows)
 
+
+def _make_seed_table(title: str, systems: list[Figures], metrics: Mapping[str, Metric]) -> ReportTable:
+    header = ["System", "Seeds"]
+    for metric in metrics.values():
+        header += [f"{metric.title}, mean", f"{metric.title}, SD"]
+    rows = []
+    for system in systems:
+        row: list[ReportCell] = [system["name"], NumberCell(len(system["seeds"]), 0)]
+        for name, metric in metrics.items():
+            row.append(NumberCell(system["scores"][name], metric.decimals))
+            row.append(NumberCell(system["spread"][name], metric.decimals))
+        rows.append(row)
+    return ReportTable(title, header, rows)
+
+
+def _make_cost_table(figures: Figures) -> ReportTable:
+    header = ["Model", "Engine", "Seed", "Pairs", "Seconds", "CPU seconds", "Peak MB", "Size, MB", "Data"]
     keys = ("seed", "pairs", "seconds", "cpu_seconds", "megabytes", "model_megabytes")
-    rows = [
-        [model["name"], model["engine"], *(figure(model, key) for key in keys), model["fingerprint"][:12]]
-        for model in figures["models"]
-    ]
-    return ReportTable(
-        "Training",
-        ["Model", "Engine", "Seed", "Pairs", "Seconds", "CPU seconds", "Peak MB", "Size, MB", "Data"],
-        rows,
-    )
+    rows = []
+    for model in figures["models"]:
+        numbers = [_optional_cell(model[key], 0) for key in keys]
+        rows.append([model["name"], model["engine"], *numbers, model["fingerprint"][:12]])
+    return ReportTable("Training", header, rows)
+
+
+def _make_latency_chart(systems: list[Figures], metric: str, title: str) -> XyChart | None:
+    """Plot quality against latency. Models that were trained for one wait each make one curve together."""
+    curves: dict[str, list[ChartPoint]] = {}
+    for system in systems:
+        if system["latency"]:
+            point = ChartPoint(system["latency"]["AL"], system["scores"][metric], system["wait"])
+            curves.setdefault(_WAIT_LABEL.sub("", system["model"]), []).append(point)
+    return xy_chart(title, curves, "Average Lagging, in source words") if curves else None
+
+
+def _make_learning_charts(models: list[Figures]) -> dict[str, list[Chart]]:
+    """Return the learning curves of each model's first seed, for the models that have any."""
+    first_seeds: dict[str, Figures] = {}
+    for model in models:
+        first_seeds.setdefault(model["name"], model)
+    charts = {name: learning_charts(model["curves"]) for name, model in first_seeds.items()}
+    return {name: model_charts for name, model_charts in charts.items() if model_charts}

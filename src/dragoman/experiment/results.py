@@ -1,12 +1,12 @@
-"""A study's figures, as `results.json` has them."""
+"""Scoring a study's outputs, and gathering the figures of its `results.json`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 from dragoman.experiment.steps import StepRecord, StepTask, read_record
-from dragoman.metrics.comparison import Comparison
+from dragoman.metrics.comparison import Comparison, SystemResult
 from dragoman.metrics.evaluation_set import EvaluationSet
 from dragoman.metrics.latency import corpus_latency, read_instances
 from dragoman.metrics.tokenisation import MetricOptions
@@ -14,110 +14,151 @@ from dragoman.models.folder import read_model_info
 from dragoman.text.lines import read_lines
 from dragoman.training.report import read_curves
 
-Figures = dict[str, Any]
+Figures = dict[str, Any]  # `results.json`, or one of the objects in it
+
+
+class _FinishedRun(NamedTuple):
+    """A `SystemRun` as the report step is told of it."""
+
+    number: int  # It is part of the roles of the run's output and model.
+    model: str
+    variant: str
+    seed: int | None
+    wait: str | None
+    test: str
 
 
 class StudyResults:
+    """The scores of all runs that succeeded.
+
+    `figures` is the content of `results.json`. `comparisons` has a comparison of the systems for each test
+    set, in which each system is represented by its first seed.
+    """
+
     def __init__(self, task: StepTask) -> None:
-        self._task, told = task, task.settings
-        self._runs = [{**run, "number": number} for number, run in enumerate(told["runs"])]
-        self._options = MetricOptions(told["target"], told["tokenise"], told["lowercase"], told["char_order"])
+        self._task = task
+        settings = task.settings
+        self._runs = [_FinishedRun(number, **run) for number, run in enumerate(settings["runs"])]
+        self._options = MetricOptions(
+            settings["target"], settings["tokenise"], settings["lowercase"], settings["char_order"]
+        )
         self.comparisons: dict[str, Comparison] = {}
-        tests = {test: self._test(test) for test in dict.fromkeys(run["test"] for run in self._runs)}
-        versions: dict[str, set[str]] = {}
-        for role in task.inputs:
-            for name, version in self._record(role).versions.items():
-                versions.setdefault(name, set()).add(version)
-        self.figures: Figures = {key: told[key] for key in ("title", "source", "target", "failed")} | {
+        tests = {test: self._score_test(test) for test in dict.fromkeys(run.test for run in self._runs)}
+        self.figures: Figures = {
+            "title": settings["title"],
+            "source": settings["source"],
+            "target": settings["target"],
+            "failed": settings["failed"],
             "tests": tests,
-            "models": list(self._models()),
+            "models": list(self._describe_models()),
             "signatures": next(iter(self.comparisons.values())).signatures,
-            "versions": {name: sorted(some) for name, some in versions.items()},
+            "versions": self._collect_versions(),
         }
 
-    def _record(self, role: str) -> StepRecord:
+    def _read_record(self, role: str) -> StepRecord:
         record = read_record(Path(self._task.inputs[role]).parent)
-        assert record
+        assert record is not None
         return record
 
-    def _output(self, run: Figures, ending: str) -> Path:
-        return Path(self._task.inputs[f"output {run['number']}"] + ending)
+    def _output_file(self, run: _FinishedRun, ending: str) -> Path:
+        return Path(self._task.inputs[f"output {run.number}"] + ending)
 
-    def _test(self, test: str) -> Figures:
-        """Intervals and tests are those of each system's first seed."""
-        role, by_name = f"test {test}", dict[str, list[Figures]]()
+    def _read_output(self, run: _FinishedRun) -> list[str]:
+        return read_lines(self._output_file(run, ".txt"), "utf-8")
+
+    def _score_test(self, test: str) -> Figures:
+        role = f"test {test}"
+        runs_by_variant: dict[str, list[_FinishedRun]] = {}
         for run in self._runs:
-            if run["test"] == test:
-                by_name.setdefault(run["variant"], []).append(run)
-        source, reference = (
-            read_lines(self._task.file(role, side), "utf-8") for side in ("source", "target")
-        )
-        firsts = {name: read_lines(self._output(runs[0], ".txt"), "utf-8") for name, runs in by_name.items()}
-        comparison = self.comparisons[test] = Comparison(
-            EvaluationSet(firsts, {"reference": reference}, source),
-            self._options,
-            self._task.settings["metrics"],
-        )
-        systems = []
-        for system in comparison.systems:
-            runs = by_name[system.name]
-            others = (read_lines(self._output(run, ".txt"), "utf-8") for run in runs[1:])
-            seeds = [
-                system.scores,
-                *(
-                    {name: metric.corpus_score(lines) for name, metric in comparison.metrics.items()}
-                    for lines in others
-                ),
-            ]
-            lags = [
-                corpus_latency([one.timing() for one in read_instances(self._output(run, ".log"))])
-                for run in runs
-                if run["wait"]
-            ]
-            records = [self._record(f"output {run['number']}") for run in runs]
-            systems.append(
-                {key: runs[0][key] for key in ("model", "wait")}
-                | {
-                    "name": system.name,
-                    "scores": {name: fmean(one[name] for one in seeds) for name in system.scores},
-                    "spread": {
-                        name: stdev(one[name] for one in seeds) for name in system.scores if len(seeds) > 1
-                    },
-                    "seeds": [
-                        {"seed": run["seed"], "scores": own} for run, own in zip(runs, seeds, strict=True)
-                    ],
-                    "intervals": system.intervals,
-                    "latency": {name: fmean(one[name] for one in lags) for name in (lags[0] if lags else ())},
-                    "seconds": fmean(record.seconds for record in records),
-                    "megabytes": records[0].megabytes,
-                }
-            )
+            if run.test == test:
+                runs_by_variant.setdefault(run.variant, []).append(run)
+        sources = read_lines(self._task.side_file(role, "source"), "utf-8")
+        references = read_lines(self._task.side_file(role, "target"), "utf-8")
+        first_seeds = {variant: self._read_output(runs[0]) for variant, runs in runs_by_variant.items()}
+        texts = EvaluationSet(first_seeds, {"reference": references}, sources)
+        comparison = Comparison(texts, self._options, self._task.settings["metrics"])
+        self.comparisons[test] = comparison
+        _, _, prefix = self._task.inputs[role].rpartition("/")
         return {
-            "segments": len(source),
-            "fingerprint": self._record(role).digest_of(self._task.inputs[role].rpartition("/")[2]),
-            "systems": systems,
-            "differences": [one._asdict() for one in comparison.differences],
+            "segments": len(sources),
+            "fingerprint": self._read_record(role).digest_artifact(prefix),
+            "systems": [
+                self._describe_system(system, runs_by_variant[system.name], comparison)
+                for system in comparison.systems
+            ],
+            "differences": [difference._asdict() for difference in comparison.differences],
             "verdict": " ".join(comparison.verdict),
         }
 
-    def _models(self) -> Iterator[Figures]:
-        trained = {
-            (run["model"], run["seed"]): role
-            for run in self._runs
-            if (role := f"model {run['number']}") in self._task.inputs
+    def _describe_system(
+        self, system: SystemResult, runs: list[_FinishedRun], comparison: Comparison
+    ) -> Figures:
+        """Return one system's figures on one test set. It has a run for each seed."""
+        seed_scores = [system.scores]
+        for run in runs[1:]:
+            lines = self._read_output(run)
+            seed_scores.append(
+                {name: metric.corpus_score(lines) for name, metric in comparison.metrics.items()}
+            )
+        spread = {}
+        if len(runs) > 1:
+            spread = {name: stdev(scores[name] for scores in seed_scores) for name in system.scores}
+        records = [self._read_record(f"output {run.number}") for run in runs]
+        return {
+            "model": runs[0].model,
+            "wait": runs[0].wait,
+            "name": system.name,
+            "scores": _average(seed_scores),
+            "spread": spread,
+            "seeds": [
+                {"seed": run.seed, "scores": scores} for run, scores in zip(runs, seed_scores, strict=True)
+            ],
+            "intervals": system.intervals,
+            "latency": _average([self._measure_latency(run) for run in runs if run.wait]),
+            "seconds": fmean(record.seconds for record in records),
+            "megabytes": records[0].megabytes,
         }
-        for (name, seed), role in trained.items():
-            folder, record = Path(self._task.inputs[role]), self._record(role)
+
+    def _measure_latency(self, run: _FinishedRun) -> Mapping[str, float]:
+        instances = read_instances(self._output_file(run, ".log"))
+        return corpus_latency([instance.timing() for instance in instances])
+
+    def _describe_models(self) -> Iterator[Figures]:
+        roles = {}  # A model has a run for each test set, and is listed once.
+        for run in self._runs:
+            role = f"model {run.number}"
+            if role in self._task.inputs:
+                roles[run.model, run.seed] = role
+        for (name, seed), role in roles.items():
+            folder = Path(self._task.inputs[role])
+            record = self._read_record(role)
             info = read_model_info(folder)
-            assert info.data
+            assert info.data is not None
             yield {
                 "name": name,
                 "seed": seed,
-                "folder": Path(*folder.parts[-3:]).as_posix(),
+                "folder": Path(*folder.parts[-3:]).as_posix(),  # steps/STEP/model, inside the study's folder
                 "engine": info.engine,
                 "settings": info.settings,
                 "pairs": info.data.trained_on,
                 "fingerprint": info.data.fingerprints["train"],
                 "model_megabytes": sum(info.files.values()) / 1e6,
                 "curves": read_curves(folder / info.engine_folder),
-            } | {key: getattr(record, key) for key in ("seconds", "cpu_seconds", "megabytes")}
+                "seconds": record.seconds,
+                "cpu_seconds": record.cpu_seconds,
+                "megabytes": record.megabytes,
+            }
+
+    def _collect_versions(self) -> dict[str, list[str]]:
+        """Return each library's versions. Cached steps may have been made by several."""
+        versions: dict[str, set[str]] = {}
+        for role in self._task.inputs:
+            for library, version in self._read_record(role).versions.items():
+                versions.setdefault(library, set()).add(version)
+        return {library: sorted(used) for library, used in versions.items()}
+
+
+def _average(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    if not rows:
+        return {}
+    return {name: fmean(row[name] for row in rows) for name in rows[0]}

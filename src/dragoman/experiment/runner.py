@@ -1,7 +1,7 @@
-"""`dragoman run`: the steps, then the report of those that succeeded, and a campaign for raters."""
+"""Running a study: its steps, then a report on those that succeeded, and a campaign for raters."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import portalocker
 
 from dragoman.errors import DragomanError, FileError
 from dragoman.experiment.grid import StudyGrid, SystemRun
-from dragoman.experiment.scheduler import SKIPPED, ComputeOptions, dask_at, find_cached, run_steps
+from dragoman.experiment.scheduler import SKIPPED, ComputeOptions, Scheduler, find_cached
 from dragoman.experiment.steps import (
     RECORD_FILE,
     Artifact,
@@ -23,159 +23,205 @@ from dragoman.experiment.steps import (
     digest_json,
     read_record,
 )
-from dragoman.experiment.study_file import Study, as_list, describe_unknown
-from dragoman.human_eval import creation
+from dragoman.experiment.study_file import ReviewConfig, Study, as_list, describe_unknown
 from dragoman.text.lines import read_lines
 from dragoman.util.outputs import STATE_FOLDER, back_up_with_warning
 from dragoman.util.storage import atomic_path, file_digest
 
-RESULTS = "results"
+_RESULTS_FOLDER = "results"
+_CAMPAIGN_SEED = 1
 
 
 class PlannedStep(NamedTuple):
+    """A step as a dry run lists it."""
+
     title: str
     kind: str
     is_cached: bool
 
 
 class StudyOutcome(NamedTuple):
-    results: Path | None
-    failures: dict[str, str]
+    """What a run of a study has left in its folder."""
+
+    results: Path | None  # There are none if no system succeeded.
+    failures: dict[str, str]  # the error of each failed step, by its title
     campaign: Path | None
 
 
 def build_grid(study: Study, path: Path) -> StudyGrid:
+    """Plan a study, and report any mistake in it as one in the file at `path`."""
     try:
         grid = StudyGrid(study)
-        if review := study.review:
-            creation.new_design(
-                creation.CampaignOptions(review.task, review.scale, review.tagset, review.ask), []
-            )
-            for what, names, known in (
-                ("test set", as_list(review.test or []), study.tests),
-                ("system", review.systems, list(study.systems)),
-            ):
-                if strange := [name for name in names if name not in known]:
-                    raise DragomanError(describe_unknown(what, strange[0], known))
+        if study.review:
+            _check_review(study, study.review)
     except DragomanError as error:
+        # In a study file an engine's settings are keys, and not options.
         raise FileError(path, str(error).replace("--set ", "")) from None
     return grid
 
 
 def plan_steps(grid: StudyGrid, root: Path) -> list[PlannedStep]:
+    """List a study's steps, and say which of them the folder `root` has already."""
     check_folder(root)
-    done = find_cached(root, grid.steps, FileDigests(root), {})
-    return [PlannedStep(step.title, step.kind, name in done) for name, step in grid.steps.items()]
+    cached = find_cached(root, grid.steps, FileDigests(root), {})
+    return [PlannedStep(step.title, step.kind, name in cached) for name, step in grid.steps.items()]
 
 
-def run_study(grid: StudyGrid, root: Path, where: ComputeOptions) -> StudyOutcome:
+def run_study(grid: StudyGrid, root: Path, options: ComputeOptions) -> StudyOutcome:
+    """Run the steps that are not cached in the folder `root`, and write the results there."""
     check_folder(root)
     claim_folder(root)
-    contents = FileDigests(root)
-    with dask_at(where, root) as compute:
-        outcomes = run_steps(root, grid.steps, contents, {}, compute)
-        contents.save()
+    digests = FileDigests(root)
+    with Scheduler(root, digests, options) as scheduler:
+        outcomes = scheduler.run(grid.steps, {})
+        digests.save()
         failures = {
-            grid.steps[name].title: one.error
-            for name, one in outcomes.items()
-            if one.error not in ("", SKIPPED)
+            grid.steps[name].title: outcome.error
+            for name, outcome in outcomes.items()
+            if outcome.error not in ("", SKIPPED)
         }
-        runs = [run for run in grid.runs if outcomes[run.output.step].record]
-        if not runs:
+        finished_runs = [run for run in grid.runs if outcomes[run.output.step].record]
+        if not finished_runs:
             return StudyOutcome(None, failures, None)
-        step = _report_step(grid, runs, list(failures))
-        report = run_steps(root, {step.name: step}, contents, outcomes, compute)[step.name]
+        step = _make_report_step(grid, finished_runs, list(failures))
+        report = scheduler.run({step.name: step}, outcomes)[step.name]
     if report.error:
         return StudyOutcome(None, failures | {step.title: report.error}, None)
     with (root / ".lock").open("a") as lock:
-        portalocker.lock(lock, portalocker.LOCK_EX)
-        _publish(Path(report.folder), root / RESULTS)
-        return StudyOutcome(
-            root / RESULTS,
-            failures,
-            _campaign(grid, outcomes, root) if grid.study.review and not failures else None,
-        )
+        portalocker.lock(lock, portalocker.LOCK_EX)  # Two runs may share the folder.
+        _publish_results(Path(report.folder), root / _RESULTS_FOLDER)
+        campaign = None
+        if grid.study.review and not failures:
+            campaign = _create_campaign(grid, grid.study.review, outcomes, root)
+    return StudyOutcome(root / _RESULTS_FOLDER, failures, campaign)
 
 
-def _report_step(grid: StudyGrid, runs: list[SystemRun], failed: list[str]) -> Step:
-    study, inputs, rows = grid.study, dict[str, Artifact](), []
+def _check_review(study: Study, review: ReviewConfig) -> None:
+    from dragoman.human_eval import creation
+
+    creation.new_design(creation.CampaignOptions(review.task, review.scale, review.tagset, review.ask), [])
+    for test in as_list(review.test or []):
+        if test not in study.tests:
+            raise DragomanError(describe_unknown("test set", test, study.tests))
+    for system in review.systems:
+        if system not in study.systems:
+            raise DragomanError(describe_unknown("system", system, study.systems))
+
+
+def _make_report_step(grid: StudyGrid, runs: list[SystemRun], failed: list[str]) -> Step:
+    inputs = {}
+    rows = []
     for number, run in enumerate(runs):
-        inputs |= {f"test {run.test}": grid.tests[run.test], f"output {number}": run.output}
-        inputs |= {f"model {number}": run.trained} if run.trained else {}
-        rows.append({key: getattr(run, key) for key in ("model", "variant", "seed", "wait", "test")})
-    scoring = {
-        key: getattr(study, key) for key in ("title", "metrics", "tokenise", "lowercase", "char_order")
+        inputs[f"test {run.test}"] = grid.tests[run.test]
+        inputs[f"output {number}"] = run.output
+        if run.trained:
+            inputs[f"model {number}"] = run.trained
+        rows.append(
+            {"model": run.model, "variant": run.variant, "seed": run.seed, "wait": run.wait, "test": run.test}
+        )
+    settings = {
+        **grid.languages,
+        "title": grid.study.title,
+        "metrics": grid.study.metrics,
+        "tokenise": grid.study.tokenise,
+        "lowercase": grid.study.lowercase,
+        "char_order": grid.study.char_order,
+        "runs": rows,
+        "failed": failed,
     }
-    return Step(
-        "Score and report", "report", {**grid.languages, **scoring, "runs": rows, "failed": failed}, inputs
-    )
+    return Step("Score and report", "report", settings, inputs)
 
 
-def _publish(made: Path, out: Path) -> None:
-    """Only what an earlier report put there is removed. A file that a person has changed is first copied."""
-    if (
-        (out / RECORD_FILE).exists()
-        and (out / RECORD_FILE).read_bytes() == (made / RECORD_FILE).read_bytes()
-        and read_record(out)
-    ):
+def _publish_results(report: Path, out: Path) -> None:
+    """Copy the report step's files to `out`, and remove only what an earlier report put there.
+
+    A file that a person has changed is backed up first.
+    """
+    if read_record(out) and (out / RECORD_FILE).read_bytes() == (report / RECORD_FILE).read_bytes():
         return
-    before, now = (
-        msgspec.json.decode((one / RECORD_FILE).read_bytes(), type=StepRecord).files
-        if (one / RECORD_FILE).exists()
-        else {}
-        for one in (out, made)
-    )
-    for name in sorted({*before, *now}):
-        path, own = out / name, [files[name][1] for files in (before, now) if name in files]
-        if path.resolve().is_relative_to(out.resolve()) and path.is_file() and file_digest(path) not in own:
+    old_digests = _read_file_digests(out)
+    new_digests = _read_file_digests(report)
+    for name in sorted({*old_digests, *new_digests}):
+        path = out / name
+        expected = (old_digests.get(name), new_digests.get(name))
+        if _is_inside(path, out) and path.is_file() and file_digest(path) not in expected:
             back_up_with_warning(path, out.parent / STATE_FOLDER)
-    for name in [*now, RECORD_FILE]:
+    for name in [*new_digests, RECORD_FILE]:
         with atomic_path(out / name) as draft:
-            shutil.copyfile(made / name, draft)
-    for name in set(before) - set(now):
-        if (out / name).resolve().is_relative_to(out.resolve()):
+            shutil.copyfile(report / name, draft)
+    for name in old_digests.keys() - new_digests.keys():
+        if _is_inside(out / name, out):
             (out / name).unlink(missing_ok=True)
 
 
-def _campaign(grid: StudyGrid, outcomes: Mapping[str, StepOutcome], root: Path) -> Path:
-    """Other translations make another campaign, and the earlier one stays."""
+def _read_file_digests(folder: Path) -> dict[str, str]:
+    if not (folder / RECORD_FILE).exists():
+        return {}
+    record = msgspec.json.decode((folder / RECORD_FILE).read_bytes(), type=StepRecord)
+    return {name: digest for name, (_, digest) in record.files.items()}
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
+
+
+def _find_outputs_to_review(
+    grid: StudyGrid, review: ReviewConfig, tests: list[str]
+) -> dict[str, list[Artifact]]:
+    """Return the outputs, from its first seed, of each variant that has translated all of these test sets."""
+    by_variant: dict[str, dict[str, Artifact]] = {}
+    for run in grid.runs:
+        if run.test in tests and (not review.systems or run.system in review.systems):
+            by_variant.setdefault(run.variant, {}).setdefault(run.test, run.output)
+    outputs = {}
+    for variant, by_test in by_variant.items():
+        if len(by_test) == len(tests):
+            outputs[variant] = [by_test[test] for test in tests]
+    if not outputs:
+        raise DragomanError("no system of [review] has translated all of its test sets; give it fewer")
+    return outputs
+
+
+def _create_campaign(
+    grid: StudyGrid, review: ReviewConfig, outcomes: Mapping[str, StepOutcome], root: Path
+) -> Path:
+    """Return the campaign's file. It is named by its content, so other translations never replace it."""
     from dragoman.human_eval import creation, store
     from dragoman.metrics.evaluation_set import EvaluationSet
 
-    review, (source, target) = grid.study.review, grid.languages.values()
-    assert review
-    tests, runs = as_list(review.test or grid.study.tests), dict[str, dict[str, SystemRun]]()
-    for run in grid.runs:
-        if run.test in tests and (not review.systems or run.system in review.systems):
-            runs.setdefault(run.variant, {}).setdefault(run.test, run)
+    def read_all(artifacts: Iterable[Artifact], ending: str) -> list[str]:
+        lines = []
+        for artifact in artifacts:
+            lines += read_lines(Path(outcomes[artifact.step].folder, artifact.prefix + ending), "utf-8")
+        return lines
 
-    def lines(part: Artifact, ending: str) -> list[str]:
-        return read_lines(Path(outcomes[part.step].folder, part.name + ending), "utf-8")
-
-    outputs = {
-        name: [line for test in tests for line in lines(own[test].output, ".txt")]
-        for name, own in runs.items()
-        if len(own) == len(tests)
+    source, target = grid.languages.values()
+    tests = as_list(review.test or grid.study.tests)
+    hypotheses = {
+        variant: read_all(outputs, ".txt")
+        for variant, outputs in _find_outputs_to_review(grid, review, tests).items()
     }
-    sources, references = (
-        [line for test in tests for line in lines(grid.tests[test], side)] for side in (source, target)
+    sources = []
+    references = []
+    labels = []
+    for test in tests:
+        test_sources = read_all([grid.tests[test]], source)
+        sources += test_sources
+        references += read_all([grid.tests[test]], target)
+        labels += [test] * len(test_sources)
+    path = root / f"review-{digest_json([review, sources, references, hypotheses])[:8]}.db"
+    if path.exists():
+        return path
+
+    if review.with_reference:
+        hypotheses["reference"] = references
+    texts = EvaluationSet(hypotheses, {"reference": references}, sources, labels if len(tests) > 1 else None)
+    options = creation.CampaignOptions(
+        review.task, review.scale, review.tagset, review.ask, source=source, target=target
     )
-    labels = [test for test in tests for _ in lines(grid.tests[test], source)] if len(tests) > 1 else None
-    if not outputs:
-        raise DragomanError("no system of [review] has translated all of its test sets; give it fewer")
-    if not (path := root / f"review-{digest_json([review, sources, references, outputs])[:8]}.db").exists():
-        material = EvaluationSet(
-            outputs | ({"reference": references} if review.with_reference else {}),
-            {"reference": references},
-            sources,
-            labels,
-        )
-        asked = creation.CampaignOptions(
-            review.task, review.scale, review.tagset, review.ask, source=source, target=target
-        )
-        raters = creation.parse_raters(
-            ",".join(review.raters) if isinstance(review.raters, list) else str(review.raters)
-        )
-        design = creation.new_design(asked, list(material.hypotheses))
-        store.create_store(path, creation.new_campaign(design, material, raters, review.sample, 1))
+    raters = creation.parse_raters(
+        ",".join(review.raters) if isinstance(review.raters, list) else str(review.raters)
+    )
+    design = creation.new_design(options, list(texts.hypotheses))
+    store.create_store(path, creation.new_campaign(design, texts, raters, review.sample, _CAMPAIGN_SEED))
     return path

@@ -1,14 +1,17 @@
-"""Handing a study's steps to Dask."""
+"""Running a study's steps through Dask: on local threads, on a running cluster, or in Slurm jobs.
 
-import functools
+Dask only orders the steps. Each of its tasks starts `worker.py` in a process of its own, and waits for it.
+"""
+
 import logging
 import os
 import shutil
 import subprocess
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,189 +35,211 @@ from dragoman.util.threads import thread_count
 log = logging.getLogger("dragoman")
 
 SKIPPED = "it needs a step that failed"
-_USUAL_JOBS = 4
+_DEFAULT_SLURM_JOBS = 4
+_CONNECT_SECONDS = 30
+_MAX_ERROR_CHARACTERS = 200
+
+_OnDone = Callable[[str, StepOutcome], None]  # It is called with each step's name as the step ends.
 
 
 class ComputeOptions(NamedTuple):
+    """Where a study's steps run, and how many at once."""
+
     jobs: int | None = None
-    threads: int = 1  # for each
-    scheduler: str | None = None
+    threads: int = 1  # for each job
+    scheduler: str | None = None  # the address of a running Dask cluster
     slurm: SlurmConfig | None = None
 
 
 def find_cached(
-    root: Path, steps: Mapping[str, Step], contents: FileDigests, known: Mapping[str, StepOutcome]
+    root: Path, steps: Mapping[str, Step], digests: FileDigests, known: Mapping[str, StepOutcome]
 ) -> dict[str, StepOutcome]:
-    """`known`, with each step that has been done on the very same inputs."""
-    found = dict(known)
+    """Return the `known` outcomes, and those of the steps that were done before on the same inputs."""
+    outcomes = dict(known)
     for name, step in steps.items():
-        if all(part.step in found for part in step.inputs.values()):
-            folder = step_folder(
-                root, step, contents.of(step), {role: found[part.step] for role, part in step.inputs.items()}
-            )
+        if all(artifact.step in outcomes for artifact in step.inputs.values()):
+            inputs = {role: outcomes[artifact.step] for role, artifact in step.inputs.items()}
+            folder = step_folder(root, step, digests.digest_user_paths(step), inputs)
             if record := read_record(folder):
-                found[name] = StepOutcome(str(folder), record)
-    return found
-
-
-class _Job:
-    """What a worker is sent. It needs only Dragoman, and the same folders."""
-
-    def __init__(
-        self, root: Path, step: Step, contents: dict[str, str], known: dict[str, StepOutcome]
-    ) -> None:
-        self._root, self._step, self._contents, self._known = root, step, contents, known
-
-    def __call__(self, *earlier: StepOutcome) -> StepOutcome:
-        step, root = self._step, self._root
-        inputs = self._known | dict(
-            zip((role for role in step.inputs if role not in self._known), earlier, strict=True)
-        )
-        if not all(outcome.record for outcome in inputs.values()):
-            return StepOutcome(error=SKIPPED)
-        if not root.is_dir():
-            return StepOutcome(error=f"a worker cannot see {root}; put it on a disk that all share")
-        if record := read_record(folder := step_folder(root, step, self._contents, inputs)):
-            return StepOutcome(str(folder), record)
-        folder.mkdir(parents=True, exist_ok=True)
-        paths = {role: f"{inputs[role].folder}/{part.name}" for role, part in step.inputs.items()}
-        task = StepTask(step.title, step.kind, str(folder), step.settings, paths, step.places)
-        command, environment = (
-            [sys.executable, "-P", "-m", "dragoman.experiment.worker"],
-            {"OPENBLAS_NUM_THREADS": "1", **os.environ},
-        )
-        with (
-            (folder / LOG_FILE).open("ab") as notes,
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=notes, env=environment
-            ) as process,
-        ):
-            assert process.stdin and process.stdout
-            process.stdin.write(msgspec.json.encode(task) + b"\n")
-            process.stdin.flush()
-            said = process.stdout.read().decode(errors="replace").strip()
-            process.wait()
-        if record := read_record(folder):
-            return StepOutcome(str(folder), record)
-        return StepOutcome(
-            str(folder), error=said or f"it ended with status {process.returncode}; see {folder / LOG_FILE}"
-        )
-
-
-Compute = Callable[[Mapping[str, Any], Callable[[str, StepOutcome], None]], None]
-
-
-def run_steps(
-    root: Path,
-    steps: Mapping[str, Step],
-    contents: FileDigests,
-    known: Mapping[str, StepOutcome],
-    compute: Callable[[], Compute],
-) -> dict[str, StepOutcome]:
-    outcomes = find_cached(root, steps, contents, known)
-    if not (waiting := {name: step for name, step in steps.items() if name not in outcomes}):
-        return outcomes
-    from dask.delayed import delayed
-
-    tasks: dict[str, Any] = {}
-    for name, step in waiting.items():
-        ready = {role: outcomes[part.step] for role, part in step.inputs.items() if part.step in outcomes}
-        earlier = (tasks[part.step] for role, part in step.inputs.items() if role not in ready)
-        tasks[name] = delayed(_Job(root, step, contents.of(step), ready), pure=False)(
-            *earlier, dask_key_name=f"{step.kind}-{uuid.uuid4().hex}"
-        )
-    with track_progress("Running", len(waiting)) as advance:
-
-        def note(name: str, outcome: StepOutcome) -> None:
-            outcomes[name] = outcome
-            said = (
-                f"{outcome.record.seconds:.0f} s"
-                if outcome.record
-                else f"{'Skipped' if outcome.error == SKIPPED else 'Failed'}, as {outcome.error}"
-            )
-            log.info(f"{steps[name].title}: {said}")
-            advance(1)
-
-        compute()(tasks, note)
+                outcomes[name] = StepOutcome(str(folder), record)
     return outcomes
 
 
-@contextmanager
-def dask_at(where: ComputeOptions, root: Path) -> Iterator[Callable[[], Compute]]:
-    """A cluster is reached only if there is work for it."""
-    with ExitStack() as stack:
+class Scheduler(ExitStack):
+    """Runs steps inside a `with` block. A cluster is reached only once there is work for it."""
 
-        @functools.cache
-        def compute() -> Compute:
-            if not (where.scheduler or where.slurm):
-                return functools.partial(
-                    _on_threads, where.jobs or max(1, thread_count(None) // where.threads)
-                )
-            return functools.partial(_on_cluster, _client(where, root, stack))
+    def __init__(self, root: Path, digests: FileDigests, options: ComputeOptions) -> None:
+        super().__init__()
+        self._root = root
+        self._digests = digests
+        self._options = options
 
-        yield compute
+    def run(self, steps: Mapping[str, Step], known: Mapping[str, StepOutcome]) -> dict[str, StepOutcome]:
+        """Run the steps that are not cached, and return every outcome, with those that were `known`."""
+        outcomes = find_cached(self._root, steps, self._digests, known)
+        pending = {name: step for name, step in steps.items() if name not in outcomes}
+        if not pending:
+            return outcomes
+        tasks = self._build_tasks(pending, outcomes)
+        with track_progress("Running", len(pending)) as advance:
+
+            def on_done(name: str, outcome: StepOutcome) -> None:
+                outcomes[name] = outcome
+                log.info(f"{steps[name].title}: {_describe_outcome(outcome)}")
+                advance(1)
+
+            if self._options.scheduler or self._options.slurm:
+                _run_on_cluster(self._client, tasks, on_done)
+            else:
+                jobs = self._options.jobs or max(1, thread_count(None) // self._options.threads)
+                _run_on_threads(jobs, tasks, on_done)
+        return outcomes
+
+    def _build_tasks(self, steps: Mapping[str, Step], outcomes: Mapping[str, StepOutcome]) -> dict[str, Any]:
+        from dask.delayed import delayed
+
+        tasks: dict[str, Any] = {}
+        for name, step in steps.items():
+            ready = {}
+            dependencies = []
+            for role, artifact in step.inputs.items():
+                if artifact.step in outcomes:
+                    ready[role] = outcomes[artifact.step]
+                else:
+                    dependencies.append(tasks[artifact.step])
+            launcher = _StepLauncher(self._root, step, self._digests.digest_user_paths(step), ready)
+            key = f"{step.kind}-{uuid.uuid4().hex}"
+            tasks[name] = delayed(launcher, pure=False)(*dependencies, dask_key_name=key)
+        return tasks
+
+    @cached_property
+    def _client(self) -> Any:
+        require_extra("cluster", "running on a cluster")
+        from distributed import Client
+
+        try:
+            cluster = self._options.scheduler or self._start_slurm_cluster()
+            client = self.enter_context(Client(cluster, timeout=_CONNECT_SECONDS))
+        except (OSError, ValueError, RuntimeError) as error:
+            raise DragomanError(
+                f"the cluster cannot be reached ({error}); check its address and settings"
+            ) from None
+        if not client.nthreads():
+            log.info("Waiting for the cluster's workers.")
+        return client
+
+    def _start_slurm_cluster(self) -> Any:
+        from dask_jobqueue import SLURMCluster
+
+        slurm = self._options.slurm
+        assert slurm is not None
+        if not shutil.which("sbatch"):
+            raise DragomanError("--slurm needs the program sbatch; run this on the cluster's login node")
+        scheduler_options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        if slurm.host:
+            scheduler_options["host"] = slurm.host
+        cluster = SLURMCluster(
+            cores=1,
+            processes=1,
+            job_cpu=self._options.threads,
+            memory=slurm.memory,
+            walltime=slurm.walltime,
+            queue=slurm.queue,
+            account=slurm.account,
+            job_extra_directives=[f"--gres={slurm.gres}"] if slurm.gres else [],
+            # Whoever reaches a scheduler can run code on its workers, so they share a key.
+            security=True,
+            shared_temp_directory=str(self._root),
+            scheduler_options=scheduler_options,
+        )
+        self.enter_context(cluster).scale(jobs=self._options.jobs or _DEFAULT_SLURM_JOBS)
+        return cluster
 
 
-def _on_threads(jobs: int, tasks: Mapping[str, Any], note: Callable[[str, StepOutcome], None]) -> None:
-    """Each thread waits for a step's process. No port is opened."""
+class _StepLauncher:
+    """The function that a Dask worker is sent. It needs only Dragoman, and the same folders."""
+
+    def __init__(
+        self, root: Path, step: Step, user_digests: dict[str, str], ready: dict[str, StepOutcome]
+    ) -> None:
+        self._root = root
+        self._step = step
+        self._user_digests = user_digests
+        self._ready = ready
+
+    def __call__(self, *dependencies: StepOutcome) -> StepOutcome:
+        """Run the step, given the outcomes of those inputs that were not ready when it was planned."""
+        step = self._step
+        awaited_roles = [role for role in step.inputs if role not in self._ready]
+        inputs = self._ready | dict(zip(awaited_roles, dependencies, strict=True))
+        if not all(outcome.record for outcome in inputs.values()):
+            return StepOutcome(error=SKIPPED)
+        if not self._root.is_dir():
+            return StepOutcome(error=f"a worker cannot see {self._root}; put it on a disk that all share")
+        folder = step_folder(self._root, step, self._user_digests, inputs)
+        if record := read_record(folder):
+            return StepOutcome(str(folder), record)
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = {role: f"{inputs[role].folder}/{artifact.prefix}" for role, artifact in step.inputs.items()}
+        return _run_worker(
+            StepTask(step.title, step.kind, str(folder), step.settings, paths, step.user_paths)
+        )
+
+
+def _run_worker(task: StepTask) -> StepOutcome:
+    folder = Path(task.folder)
+    command = [sys.executable, "-P", "-m", "dragoman.experiment.worker"]
+    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+    with (
+        (folder / LOG_FILE).open("ab") as log_file,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log_file, env=environment
+        ) as process,
+    ):
+        assert process.stdin and process.stdout
+        # The pipe stays open, since the worker stops as soon as it closes.
+        process.stdin.write(msgspec.json.encode(task) + b"\n")
+        process.stdin.flush()
+        error = process.stdout.read().decode(errors="replace").strip()
+        process.wait()
+    if record := read_record(folder):
+        return StepOutcome(task.folder, record)
+    if not error:
+        error = f"it ended with status {process.returncode}; see {folder / LOG_FILE}"
+    return StepOutcome(task.folder, error=error)
+
+
+def _describe_outcome(outcome: StepOutcome) -> str:
+    if outcome.record:
+        return f"{outcome.record.seconds:.0f} s"
+    verb = "Skipped" if outcome.error == SKIPPED else "Failed"
+    return f"{verb}, as {outcome.error}"
+
+
+def _run_on_threads(jobs: int, tasks: Mapping[str, Any], on_done: _OnDone) -> None:
+    """Run the tasks on threads, each of which waits for a step's process. No port is opened."""
     from dask.base import compute
     from dask.callbacks import Callback
 
     names = {task.key: name for name, task in tasks.items()}
-    with Callback(posttask=lambda key, result, *state: note(names[key], result) if key in names else None):
+
+    def after_task(key: str, outcome: StepOutcome, *state: object) -> None:
+        if key in names:
+            on_done(names[key], outcome)
+
+    with Callback(posttask=after_task):
         compute(*tasks.values(), scheduler="threads", num_workers=jobs, optimize_graph=False)
 
 
-def _on_cluster(client: Any, tasks: Mapping[str, Any], note: Callable[[str, StepOutcome], None]) -> None:
+def _run_on_cluster(client: Any, tasks: Mapping[str, Any], on_done: _OnDone) -> None:
     from distributed import as_completed
 
-    names = dict(zip(client.compute(list(tasks.values()), optimize_graph=False), tasks, strict=True))
+    futures = client.compute(list(tasks.values()), optimize_graph=False)
+    names = dict(zip(futures, tasks, strict=True))
     for future in as_completed(names):
         try:
             outcome = future.result()
-        except Exception as error:  # such as a step that has killed several workers
-            outcome = StepOutcome(
-                error=f"the cluster gave up on it ({type(error).__name__}: {str(error)[:200]})"
-            )
-        note(names[future], outcome)
-
-
-def _client(where: ComputeOptions, root: Path, stack: ExitStack) -> Any:
-    require_extra("cluster", "running on a cluster")
-    from distributed import Client
-
-    try:
-        client = stack.enter_context(Client(where.scheduler or _slurm(where, root, stack), timeout=30))
-    except (OSError, ValueError, RuntimeError) as error:
-        raise DragomanError(
-            f"the cluster cannot be reached ({error}); check its address and settings"
-        ) from None
-    if not client.nthreads():
-        log.info("Waiting for the cluster's workers.")
-    return client
-
-
-def _slurm(where: ComputeOptions, root: Path, stack: ExitStack) -> Any:
-    from dask_jobqueue import SLURMCluster
-
-    assert where.slurm
-    if not shutil.which("sbatch"):
-        raise DragomanError("--slurm needs the program sbatch; run this on the cluster's login node")
-    told = where.slurm
-    cluster = SLURMCluster(
-        cores=1,
-        processes=1,
-        job_cpu=where.threads,
-        memory=told.memory,
-        walltime=told.walltime,
-        queue=told.queue,
-        account=told.account,
-        job_extra_directives=[f"--gres={told.gres}"] if told.gres else [],
-        # Whoever reaches a scheduler can run code on its workers, so they share a key.
-        security=True,
-        shared_temp_directory=str(root),
-        scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-        | ({"host": told.host} if told.host else {}),
-    )
-    stack.enter_context(cluster).scale(jobs=where.jobs or _USUAL_JOBS)
-    return cluster
+        except Exception as error:  # For example, the step may have killed several workers.
+            cause = f"{type(error).__name__}: {str(error)[:_MAX_ERROR_CHARACTERS]}"
+            outcome = StepOutcome(error=f"the cluster gave up on it ({cause})")
+        on_done(names[future], outcome)

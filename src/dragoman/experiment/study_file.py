@@ -1,4 +1,4 @@
-"""A study's file."""
+"""The study file: its tables, and how it is read and checked."""
 
 import difflib
 import re
@@ -11,28 +11,33 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from dragoman.errors import DragomanError, FileError
+from dragoman.models.ref import ModelRef
 from dragoman.text.lines import read_text
 
 Value = TypeVar("Value")
 Count = Annotated[int, Meta(ge=1)]
+NonNegative = Annotated[int, Meta(ge=0)]
 Minutes = Annotated[float, Meta(gt=0)]
-Seed = Annotated[int, Meta(ge=0)]
-Word = Annotated[str, Meta(pattern=r"\A[\w.:,@-]+\Z")]  # It goes into a batch script.
+# These values go into a batch script, so they may have no character that a shell would act on.
+ShellWord = Annotated[str, Meta(pattern=r"\A[\w.:,@-]+\Z")]
 
-_NAME = re.compile(r"\w[\w .+-]{0,59}")
-_MOST_BYTES, _DEEPEST = 1 << 20, 10
+_VALID_NAME = re.compile(r"\w[\w .+-]{0,59}")
+_MAX_BYTES = 1 << 20
+_MAX_EXTENDS_DEPTH = 10
 
 
 class CorpusConfig(Struct, forbid_unknown_fields=True):
+    """A `[corpora.NAME]` table."""
+
     read: str | None = None
     mix: list[str] = []
     size: Count | list[Count] | None = None
-    dev: Count | str | None = None  # so many pairs are split off, or it is read from there
+    dev: Count | str | None = None  # the number of pairs to split off, or the corpus to read
     test: Count | str | None = None
 
 
 class SystemConfig(Struct, forbid_unknown_fields=True):
-    """It is trained, or is a `model` already, or has only its `outputs`."""
+    """A `[systems.NAME]` table. The system is trained, or is an existing `model`, or has only `outputs`."""
 
     train: str | list[str] | None = None
     dev: str | None = None
@@ -40,7 +45,7 @@ class SystemConfig(Struct, forbid_unknown_fields=True):
     settings: dict[str, Any] = {}
     minutes: Minutes | list[Minutes] | None = None
     steps: Count | list[Count] | None = None
-    seeds: Seed | list[Seed] | None = None
+    seeds: NonNegative | list[NonNegative] | None = None
     base: str | list[str] | None = None
     teacher: str | list[str] | None = None
     originals: bool | list[bool] = True
@@ -53,27 +58,33 @@ class SystemConfig(Struct, forbid_unknown_fields=True):
 
 
 class ReviewConfig(Struct, forbid_unknown_fields=True):
+    """The `[review]` table, which asks for a human evaluation campaign."""
+
     test: str | list[str] | None = None
     systems: list[str] = []
-    with_reference: bool = False  # as one more system
+    with_reference: bool = False  # The reference is judged as one more system.
     task: str | None = None
     scale: str | None = None
     tagset: str | None = None
     sample: Count | None = None
-    raters: Seed | list[str] = 1
+    raters: NonNegative | list[str] = 1
     ask: list[str] = []
 
 
 class SlurmConfig(Struct, forbid_unknown_fields=True):
-    memory: Word = "8GB"
-    walltime: Word = "24:00:00"
-    queue: Word | None = None
-    account: Word | None = None
-    gres: Word | None = None
-    host: Word | None = None
+    """The `[slurm]` table."""
+
+    memory: ShellWord = "8GB"
+    walltime: ShellWord = "24:00:00"
+    queue: ShellWord | None = None
+    account: ShellWord | None = None
+    gres: ShellWord | None = None
+    host: ShellWord | None = None
 
 
 class Study(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A whole study file."""
+
     title: str = ""
     source: str = field(name="from")
     target: str = field(name="to")
@@ -83,7 +94,7 @@ class Study(Struct, kw_only=True, forbid_unknown_fields=True):
     lowercase: bool = False
     char_order: Count = 6
     minutes: Minutes | None = None
-    seeds: Seed | list[Seed] = 1
+    seeds: NonNegative | list[NonNegative] = 1
     threads: Count = 1
     corpora: dict[str, CorpusConfig]
     systems: dict[str, SystemConfig]
@@ -93,149 +104,170 @@ class Study(Struct, kw_only=True, forbid_unknown_fields=True):
     skip: list[str] = []
 
 
-def as_list(given: Value | list[Value]) -> list[Value]:
-    return given if isinstance(given, list) else [given]
+def as_list(value: Value | list[Value]) -> list[Value]:
+    """Return the values of a key that takes either one value or a list."""
+    return value if isinstance(value, list) else [value]
 
 
-def describe_unknown(what: str, name: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(name.lower(), known, 1, 0.5)
-    return f"unknown {what} '{name}'; " + (
-        f"did you mean {close[0]}?" if close else f"there are {', '.join(known) or 'none'}"
-    )
+def describe_unknown(kind: str, name: str, known: Collection[str]) -> str:
+    """Return the message for an unknown name, with the closest known name, or else all of them."""
+    close = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
+    if close:
+        return f"unknown {kind} '{name}'; did you mean {close[0]}?"
+    return f"unknown {kind} '{name}'; there are {', '.join(known) if known else 'none'}"
 
 
 def read_study(path: Path, replacements: Sequence[str] = ()) -> Study:
-    """Its paths are absolute. Each replacement is NAME=CORPUS."""
-    given = _tables(path, 0)
+    """Read a study file and those that it extends, and make its paths absolute.
+
+    Each replacement has the form NAME=CORPUS, and puts another corpus in the place of the named one.
+    """
+    document = _read_document(path, depth=0)
     try:
-        study = msgspec.convert(given, Study)
+        study = msgspec.convert(document, Study)
     except msgspec.ValidationError as error:
-        raise FileError(
-            path, str(error).replace("`$.", "`").replace("Object missing", "It lacks the")
-        ) from None
+        message = str(error).replace("`$.", "`").replace("Object missing", "It lacks the")
+        raise FileError(path, message) from None
     for name in study.skip:
-        if name not in (*study.systems, *study.corpora):
+        if name in study.systems:
+            del study.systems[name]
+        elif name in study.corpora:
+            del study.corpora[name]
+        else:
             raise FileError(
                 path, describe_unknown("system or corpus", name, [*study.systems, *study.corpora])
             )
-        (study.systems if name in study.systems else study.corpora).pop(name)
     for replacement in replacements:
-        name, _, place = replacement.partition("=")
-        if name not in study.corpora or not place:
+        name, _, location = replacement.partition("=")
+        if name not in study.corpora or not location:
             raise DragomanError(
                 f"--corpus takes NAME=CORPUS: {describe_unknown('corpus', name, study.corpora)}"
             )
-        study.corpora[name].read, study.corpora[name].mix = _absolute(place, Path()), []
+        study.corpora[name].read = _resolve_corpus(location, Path())
+        study.corpora[name].mix = []
     for corpus in study.corpora.values():
-        _take_parts(corpus)
-    study.title = study.title or path.stem
+        _expand_split_folder(corpus)
+    if not study.title:
+        study.title = path.stem
     return study
 
 
-def _take_parts(corpus: CorpusConfig) -> None:
-    """A folder of nothing but train, dev and test, as `corpus split` leaves one, has those parts."""
-    folder = Path(corpus.read or "")
-    parts = {
-        part: found
-        for part in ("train", "dev", "test")
-        if corpus.read and (found := sorted(folder.glob(f"{part}.*")))
-    }
-    named = {part: str(found[0] if len(found) == 1 else folder / part) for part, found in parts.items()}
-    others = (
-        path for path in folder.glob("[!.]*") if path.name.partition(".")[0] not in (*parts, "left-out")
-    )
-    if ("train" in named or "test" in named) and not any(others):
-        corpus.read, corpus.dev, corpus.test = (
-            named.get("train"),
-            named.get("dev", corpus.dev),
-            named.get("test", corpus.test),
-        )
+def _expand_split_folder(corpus: CorpusConfig) -> None:
+    """Take a folder that has only train, dev and test files, as `corpus split` leaves it, as those sets."""
+    if not corpus.read:
+        return
+    folder = Path(corpus.read)
+    splits = {}
+    for split in ("train", "dev", "test"):
+        files = sorted(folder.glob(f"{split}.*"))
+        if files:
+            # Several files are the two sides of one corpus, which their common prefix names.
+            splits[split] = str(files[0] if len(files) == 1 else folder / split)
+    if "train" not in splits and "test" not in splits:
+        return
+    expected_stems = {*splits, "left-out"}
+    if any(path.name.partition(".")[0] not in expected_stems for path in folder.glob("[!.]*")):
+        return
+    corpus.read = splits.get("train")
+    corpus.dev = splits.get("dev", corpus.dev)
+    corpus.test = splits.get("test", corpus.test)
 
 
-def _tables(path: Path, depth: int) -> dict[str, Any]:
-    if path.stat().st_size > _MOST_BYTES or depth > _DEEPEST:
+def _read_document(path: Path, depth: int) -> dict[str, Any]:
+    """Parse and check one file, and lay it over the file that it extends."""
+    if path.stat().st_size > _MAX_BYTES or depth > _MAX_EXTENDS_DEPTH:
         raise FileError(path, "is over 1 MB, or extends itself; check that it is the right file")
+    text = read_text(path)
     try:
-        given = tomllib.loads(text := read_text(path))
+        document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FileError(path, f"is not valid TOML: {error}") from None
-    _check_keys(given, Study, path, text)
-    for key, inner in (("review", ReviewConfig), ("slurm", SlurmConfig)):
-        _check_keys(given.get(key), inner, path, text)
-    for key, kind in (("corpora", CorpusConfig), ("systems", SystemConfig)):
-        for name, table in given[key].items() if isinstance(given.get(key), dict) else ():
-            _check_keys(table, kind, path, text)
-            if not _NAME.fullmatch(name):
+    _check_document(document, path, text)
+    _resolve_paths(document, path.parent)
+    parent = document.get("extends")
+    if not isinstance(parent, str):
+        return document
+    inherited = _read_document(path.parent / parent, depth + 1)
+    merged = inherited | document
+    for section in ("corpora", "systems"):
+        if isinstance(document.get(section), dict):
+            merged[section] = inherited.get(section, {}) | document[section]
+    return merged
+
+
+def _named_tables(document: dict[str, Any], section: str) -> dict[str, Any]:
+    """Return the `[SECTION.NAME]` tables by name. A section of the wrong type is reported later."""
+    tables = document.get(section)
+    return tables if isinstance(tables, dict) else {}
+
+
+def _check_document(document: dict[str, Any], path: Path, text: str) -> None:
+    _check_keys(document, Study, path, text)
+    _check_keys(document.get("review"), ReviewConfig, path, text)
+    _check_keys(document.get("slurm"), SlurmConfig, path, text)
+    for section, schema in (("corpora", CorpusConfig), ("systems", SystemConfig)):
+        for name, table in _named_tables(document, section).items():
+            _check_keys(table, schema, path, text)
+            if not _VALID_NAME.fullmatch(name):
                 raise FileError(
                     path, f"'{name}' cannot be a name; use up to 60 letters, digits, spaces and . + -"
                 )
             try:
-                msgspec.convert(table, kind)
+                msgspec.convert(table, schema)
             except msgspec.ValidationError as error:
-                raise FileError(path, str(error).replace("`$", f"`{key}.{name}")) from None
-    _anchor(given, path.parent)
-    if not isinstance(parent := given.get("extends"), str):
-        return given
-    inherited = _tables(path.parent / parent, depth + 1)
-    merged = {
-        key: inherited.get(key, {}) | given[key]
-        for key in ("corpora", "systems")
-        if isinstance(given.get(key), dict)
-    }
-    return inherited | given | merged
+                raise FileError(path, str(error).replace("`$", f"`{section}.{name}")) from None
 
 
-def _check_keys(table: object, kind: type[Struct], path: Path, text: str) -> None:
-    known = [one.encode_name for one in msgspec.structs.fields(kind)]
-    for key in table if isinstance(table, dict) else ():
+def _check_keys(table: object, schema: type[Struct], path: Path, text: str) -> None:
+    if not isinstance(table, dict):
+        return
+    known = [info.encode_name for info in msgspec.structs.fields(schema)]
+    for key in table:
         if key not in known:
-            found = re.search(rf"(?m)^[^#\n]*?(?<![\w-]){re.escape(key)}\"?\s*[=.\]]", text)
-            raise FileError(
-                path, describe_unknown("key", key, known), found and text.count("\n", 0, found.start()) + 1
-            )
+            raise FileError(path, describe_unknown("key", key, known), _find_line_of_key(key, text))
 
 
-def _anchor(given: dict[str, Any], folder: Path) -> None:
-    """Paths count from the file that has them."""
-
-    def tables(key: str) -> list[dict[str, Any]]:
-        return list(given[key].values()) if isinstance(given.get(key), dict) else []
-
-    def if_there(name: str) -> str:
-        parts = (
-            (prefix, part.removeprefix(prefix))
-            for part in name.split("+")
-            for prefix in ["hub:" * part.startswith("hub:")]
-        )
-        whole = _absolute(name, folder)
-        return (
-            whole
-            if name and Path(whole).exists()
-            else "+".join(
-                prefix + (_absolute(rest, folder) if rest and (folder / rest).exists() else rest)
-                for prefix, rest in parts
-            )
-        )
-
-    for corpus in tables("corpora"):
-        corpus |= {
-            key: _absolute(corpus[key], folder)
-            for key in ("read", "dev", "test")
-            if isinstance(corpus.get(key), str)
-        }
-    for system in tables("systems"):
-        system["outputs"] = {
-            test: str((folder / file).resolve()) for test, file in system.get("outputs", {}).items()
-        }
-        for key in {"model", "base"} & set(system):
-            system[key] = (
-                list(map(if_there, system[key])) if isinstance(system[key], list) else if_there(system[key])
-            )
-    if isinstance(review := given.get("review"), dict) and isinstance(review.get("tagset"), str):
-        review["tagset"] = if_there(review["tagset"])
+def _find_line_of_key(key: str, text: str) -> int | None:
+    # tomllib gives no positions. This finds the key as a whole word outside comments, before `=`, `.` or `]`.
+    match = re.search(rf"(?m)^[^#\n]*?(?<![\w-]){re.escape(key)}\"?\s*[=.\]]", text)
+    return text.count("\n", 0, match.start()) + 1 if match else None
 
 
-def _absolute(corpus: str, folder: Path) -> str:
+def _resolve_paths(document: dict[str, Any], folder: Path) -> None:
+    """Make the document's paths absolute. They are relative to `folder`, which has the file."""
+    for corpus in _named_tables(document, "corpora").values():
+        for key in ("read", "dev", "test"):
+            if isinstance(corpus.get(key), str):
+                corpus[key] = _resolve_corpus(corpus[key], folder)
+    for system in _named_tables(document, "systems").values():
+        outputs = system.get("outputs", {})
+        system["outputs"] = {test: str((folder / file).resolve()) for test, file in outputs.items()}
+        for key in ("model", "base"):
+            if isinstance(system.get(key), list):
+                system[key] = [_resolve_if_path(name, folder) for name in system[key]]
+            elif key in system:
+                system[key] = _resolve_if_path(system[key], folder)
+    review = document.get("review")
+    if isinstance(review, dict) and isinstance(review.get("tagset"), str):
+        review["tagset"] = _resolve_if_path(review["tagset"], folder)
+
+
+def _resolve_if_path(name: str, folder: Path) -> str:
+    """Make a name absolute if it is a path that exists, and likewise each model of a chain."""
+    whole = _resolve_corpus(name, folder)
+    if name and Path(whole).exists():
+        return whole
+    parts = []
+    for ref in map(ModelRef.single, name.split("+")):
+        if ref.location and (folder / ref.location).exists():
+            parts.append(ref.with_location(_resolve_corpus(ref.location, folder)))
+        else:
+            parts.append(ref.name)
+    return "+".join(parts)
+
+
+def _resolve_corpus(corpus: str, folder: Path) -> str:
+    """Make a corpus's path absolute, or both paths if it is given as SRC,TGT."""
     if corpus.startswith("opus:"):
         return corpus
     parts = [corpus] if (folder / corpus).exists() else corpus.split(",")

@@ -1,1 +1,1 @@
-"""From a corpus to a model folder."""
+"""Training: from corpora to a model folder, with the choice of an engine and a report."""

@@ -1,7 +1,7 @@
-"""What to do next to get a better model, from what its training showed."""
+"""Advice on what to do next for a better model, drawn from what its training showed."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from dragoman.corpus.filters.rules import LENGTH_RATIO, TOO_LONG, UNTRANSLATED
@@ -12,36 +12,44 @@ from dragoman.text.script import LETTER_WORD, count_words, has_unspaced_script
 from dragoman.training.auto import BASELINE, suggest_other_engine
 from dragoman.util.options import option
 
-Curves = dict[str, list[float]]
+Curves = dict[str, list[float]]  # the columns of an engine's `curves.csv`, by their headings
 
-_MOST_POINTS = 3
+_MAX_POINTS = 3
 # A model below both has learnt nothing. BLEU alone is 0 for right translations of under four words.
 _USELESS_BLEU = 2.0
 _USELESS_CHRF = 20.0
-_PAIRS_AT_ONCE = 5000
-_NOTABLE_LOSS, _NOTABLE_UNKNOWN, _TOO_SHORT = 0.1, 0.03, 0.9
-_FEW_EPOCHS, _OVERFITTED = 15, 1.05
-_SMALL_TEST = 200
+_PAIRS_PER_CHUNK = 5000
+# Each of these is the threshold of one point of advice.
+_NOTABLE_DROPPED_SHARE = 0.1
+_NOTABLE_UNKNOWN_SHARE = 0.03
+_SHORT_LENGTH_RATIO = 0.9
+_FEW_EPOCHS = 15
+_OVERFITTED_RATIO = 1.05  # of the last dev perplexity to the lowest
+_SMALL_TEST_SEGMENTS = 200
 
 
 class WordCoverage(NamedTuple):
-    words: int  # of the source in training
-    unknown: float  # the share of the test's source words that are not among them
+    """How well the training sources cover the held-out sources."""
+
+    words: int  # the number of running words in the training sources
+    unknown: float  # the share of the held-out source words that never occur there
 
 
-def measure_word_coverage(pairs: Sequence[tuple[str, str]], tested: Sequence[str]) -> WordCoverage:
-    """Count the words of the training sources, and the share of the tested ones that they lack.
+def measure_word_coverage(pairs: Sequence[tuple[str, str]], held_out: Sequence[str]) -> WordCoverage:
+    """Count the words of the training sources, and the share of the held-out words that they lack.
 
-    In a script without spaces the engines learn characters, so it is those that are known or not.
+    In a script without spaces the engines learn characters, so characters are looked up, and not words.
     """
     vocabulary: set[str] = set()
     words = 0
-    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
-        text = " ".join(source for source, _ in pairs[start : start + _PAIRS_AT_ONCE])
+    for start in range(0, len(pairs), _PAIRS_PER_CHUNK):
+        text = " ".join(source for source, _ in pairs[start : start + _PAIRS_PER_CHUNK])
         vocabulary.update(LETTER_WORD.findall(" ".join(set(text.lower().split()))))
         words += count_words(text)
-    asked = LETTER_WORD.findall(" ".join(tested).lower())
-    return WordCoverage(words, sum(word not in vocabulary for word in asked) / max(len(asked), 1))
+    held_out_words = LETTER_WORD.findall(" ".join(held_out).lower())
+    return WordCoverage(
+        words, sum(word not in vocabulary for word in held_out_words) / max(len(held_out_words), 1)
+    )
 
 
 def describe_failure(info: ModelInfo) -> str | None:
@@ -61,18 +69,24 @@ def describe_failure(info: ModelInfo) -> str | None:
     return f"This model has learnt next to nothing ({best:.2f} BLEU), so do not translate with it. {remedy}"
 
 
-def write_advice(info: ModelInfo, curves: Curves, coverage: WordCoverage, tested: Comparison | None) -> str:
-    """The most pressing points first."""
-    return " ".join(islice(_points(info, curves, coverage, tested), _MOST_POINTS))
+def write_advice(
+    info: ModelInfo, curves: Curves, coverage: WordCoverage, comparison: Comparison | None
+) -> str:
+    """Return the few most pressing points. `comparison` has the held-out scores, if there are any."""
+    points = chain(
+        _advise_on_run(info, is_tested=comparison is not None),
+        _advise_on_engine(info, curves, coverage),
+        _advise_on_more_data(info, coverage, comparison),
+        _advise_on_test(comparison) if comparison else (),
+    )
+    return " ".join(islice(points, _MAX_POINTS))
 
 
-def _points(
-    info: ModelInfo, curves: Curves, coverage: WordCoverage, tested: Comparison | None
-) -> Iterator[str]:
+def _advise_on_run(info: ModelInfo, is_tested: bool) -> Iterator[str]:
     assert info.data is not None
-    if problem := describe_failure(info):
-        yield problem
-    if tested is None:
+    if failure := describe_failure(info):
+        yield failure
+    if not is_tested:
         yield (
             "No pairs could be set aside, so the model is untested: "
             f"add more, or give {option('--dev')} and {option('--test')}."
@@ -83,14 +97,32 @@ def _points(
         UNTRANSLATED: "finish or remove the entries that only repeat their source",
     }
     for reason, remedy in remedies.items():
-        if (share := info.data.dropped.get(reason, 0) / info.data.read) > _NOTABLE_LOSS:
+        share = info.data.dropped.get(reason, 0) / info.data.read
+        if share > _NOTABLE_DROPPED_SHARE:
             yield f"{share:.0%} of the pairs were dropped ({reason}): {remedy}."
     if info.data.unused:
         yield f"There was no time for {info.data.unused:,} pairs: raise {option('--minutes')}."
-    yield from _on_the_engine(info, curves, coverage)
-    if coverage.unknown > _NOTABLE_UNKNOWN:
+
+
+def _advise_on_engine(info: ModelInfo, curves: Curves, coverage: WordCoverage) -> Iterator[str]:
+    perplexities = curves.get("dev_perplexity")
+    epochs = curves.get("epoch")
+    if suggestion := suggest_other_engine(info.engine, coverage.words, is_fine_tuned=bool(info.base)):
+        yield suggestion
+    elif perplexities and perplexities[-1] > _OVERFITTED_RATIO * min(perplexities):
+        yield "The network had begun to learn its pairs by heart, so more time would not help it."
+    elif epochs and epochs[-1] < _FEW_EPOCHS:
+        yield f"The network saw each pair only {epochs[-1]:.1f} times: give it more {option('--minutes')}."
+
+
+def _advise_on_more_data(
+    info: ModelInfo, coverage: WordCoverage, comparison: Comparison | None
+) -> Iterator[str]:
+    assert info.data is not None
+    if coverage.unknown > _NOTABLE_UNKNOWN_SHARE:
+        unit = "characters" if comparison and _is_mostly_unspaced(comparison.material.source) else "words"
         yield (
-            f"{coverage.unknown:.0%} of the {_unit(tested)} in the held-out source never occur in training: "
+            f"{coverage.unknown:.0%} of the {unit} in the held-out source never occur in training: "
             "add translations on the same subject, and any glossary as one more corpus."
         )
     else:
@@ -100,29 +132,20 @@ def _points(
             f"Text in the target language alone, given with {option('--mono')}, "
             "makes the wording more natural."
         )
-    if tested and (bleu := tested.systems[0].bleu) and bleu.length_ratio < _TOO_SHORT:
+
+
+def _advise_on_test(comparison: Comparison) -> Iterator[str]:
+    bleu = comparison.systems[0].bleu
+    if bleu and bleu.length_ratio < _SHORT_LENGTH_RATIO:
         yield (
             f"Translations are {1 - bleu.length_ratio:.0%} too short: "
             f"tune on a {option('--dev')} more like the test."
         )
-    if tested and tested.segments < _SMALL_TEST:
+    if comparison.segments < _SMALL_TEST_SEGMENTS:
         yield (
             f"The test is too small to show small gains: give a {option('--test')} of about a thousand pairs."
         )
 
 
-def _unit(tested: Comparison | None) -> str:
-    sources = (tested and tested.material.source) or []
-    return "characters" if 2 * sum(map(has_unspaced_script, sources)) > len(sources) else "words"
-
-
-def _on_the_engine(info: ModelInfo, curves: Curves, coverage: WordCoverage) -> Iterator[str]:
-    if suggestion := suggest_other_engine(info.engine, coverage.words, is_fine_tuned=bool(info.base)):
-        yield suggestion
-    elif (dev := curves.get("dev_perplexity")) and dev[-1] > _OVERFITTED * min(dev):
-        yield "The network had begun to learn its pairs by heart, so more time would not help it."
-    elif curves.get("epoch", [_FEW_EPOCHS])[-1] < _FEW_EPOCHS:
-        yield (
-            f"The network saw each pair only {curves['epoch'][-1]:.1f} times: "
-            f"give it more {option('--minutes')}."
-        )
+def _is_mostly_unspaced(lines: Sequence[str] | None) -> bool:
+    return lines is not None and sum(map(has_unspaced_script, lines)) > len(lines) / 2

@@ -19,22 +19,26 @@ from dragoman.translate.translator import Translator
 from dragoman.util.progress import hide_progress, track_progress
 from dragoman.util.threads import chunk_ranges, in_background
 
-_LINES_AT_ONCE = 2000
+_LINES_PER_CHUNK = 2000
 
 
 class HeldOut(NamedTuple):
+    """A dev or test set."""
+
     name: str
-    role: str
+    role: str  # "dev" or "test"
     pairs: Sequence[tuple[str, str]]
 
 
 class HeldOutResult(NamedTuple):
+    """A model's scores on one set: as `model.json` stores them, and with the details for the report."""
+
     evaluation: Evaluation
     comparison: Comparison
 
 
 def held_out_sets(data: PreparedData, dev_name: str) -> list[HeldOut]:
-    """The dev set first."""
+    """Return the dev set, if there is one, and then the test sets."""
     dev = [HeldOut(dev_name, "dev", data.dev)] if data.dev else []
     return dev + [HeldOut(name, "test", pairs) for name, pairs in data.tests.items()]
 
@@ -45,37 +49,32 @@ def with_role(sets: Sequence[HeldOut], role: str) -> list[HeldOut]:
 
 
 def count_source_words(sets: Sequence[HeldOut]) -> int:
+    """Return how many words must be translated to score a model on these sets."""
     return sum(count_words(source) for held_out in sets for source, _ in held_out.pairs)
 
 
 def evaluate(info: ModelInfo, files: Path, sets: Sequence[HeldOut], threads: int) -> list[HeldOutResult]:
-    translator = Translator(
-        load_engine(info.engine, files, LoadOptions(threads, source=info.source, target=info.target)),
-        info.source,
-        info.target,
-        threads,
-    )
-    results = []
-    with ExitStack() as background:  # one set is scored while the next is translated
+    """Load the engine in `files`, and score its translations of each set."""
+    engine = load_engine(info.engine, files, LoadOptions(threads, source=info.source, target=info.target))
+    translator = Translator(engine, info.source, info.target, threads)
+    pending = []
+    with ExitStack() as background:  # One set is scored while the next is translated.
         for held_out in sets:
             translations: list[str] = []
             with track_progress(f"Scoring on the {held_out.role} pairs", len(held_out.pairs)) as advance:
-                for start, stop in chunk_ranges(len(held_out.pairs), _LINES_AT_ONCE):
+                for start, stop in chunk_ranges(len(held_out.pairs), _LINES_PER_CHUNK):
                     translations += translator.translate([source for source, _ in held_out.pairs[start:stop]])
                     advance(stop - start)
             scoring = in_background(partial(_score, info, held_out, translations), threads)
-            results.append(background.enter_context(scoring))
-    return [result() for result in results]
+            pending.append(background.enter_context(scoring))
+    return [wait_for_result() for wait_for_result in pending]
 
 
 def _score(info: ModelInfo, held_out: HeldOut, translations: list[str]) -> HeldOutResult:
     sources = [source for source, _ in held_out.pairs]
     references = [target.lower() if info.settings["lowercase"] else target for _, target in held_out.pairs]
-    material = EvaluationSet(
-        {"Model": list(map(normalise, translations))}, {"reference": references}, sources
-    )
+    texts = EvaluationSet({"Model": list(map(normalise, translations))}, {"reference": references}, sources)
     with hide_progress():  # It runs beside the next stage.
-        comparison = Comparison(material, MetricOptions(info.target))
-    return HeldOutResult(
-        Evaluation(held_out.name, held_out.role, len(references), comparison.scores), comparison
-    )
+        comparison = Comparison(texts, MetricOptions(info.target))
+    evaluation = Evaluation(held_out.name, held_out.role, len(references), comparison.scores)
+    return HeldOutResult(evaluation, comparison)

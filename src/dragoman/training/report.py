@@ -1,7 +1,8 @@
 """The `report.html` of a newly trained model."""
 
 import csv
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dragoman.engines.job import CURVES_FILE
@@ -15,42 +16,48 @@ from dragoman.training.advice import Curves, measure_word_coverage, write_advice
 from dragoman.training.candidate import Candidate
 from dragoman.training.evaluation import HeldOutResult
 
-_EXAMPLES = 50
-# Each chart's title, and its lines by their columns in the curves.
+_MAX_EXAMPLES = 50
+# Each chart has a title, and a name for the line of each column that it shows.
 _CHARTS = {
     "Tokens predicted correctly, per cent": {"train_accuracy": "Training", "dev_accuracy": "Dev"},
     "Perplexity, lower is better": {"train_perplexity": "Training", "dev_perplexity": "Dev"},
     "BLEU on the tokenised dev pairs": {"dev_bleu": "Dev"},
 }
-_STEEP = 6  # Early perplexities of more than this many times the last would flatten the rest of the chart.
+_X_TITLES = {"step": "Steps", "round": "Rounds of tuning done"}
+# Early perplexities of more than this many times the last are left out, as they would flatten the rest.
+_MAX_RATIO_TO_LAST = 6
 
 
 def render_training_report(model: Candidate, pairs: Sequence[tuple[str, str]]) -> str:
-    info, curves = model.info, read_curves(model.files)
+    """Return the HTML report of a model that was trained on `pairs`."""
+    info = model.info
     assert info.data and info.source and info.target
-    main = next(
-        (one for one in model.results if one.evaluation.role == "test"), next(iter(model.results), None)
-    )
-    parts = {}
-    if main:
-        segments = main.comparison.segments
-        parts = comparison_context(main.comparison, range(0, segments, -(-segments // _EXAMPLES)))
-    coverage = measure_word_coverage(pairs, main.comparison.material.source or [] if main else [])
+    curves = read_curves(model.files)
+    main = _choose_main_result(model.results)
+    comparison = main.comparison if main else None
+    examples = {}
+    held_out_sources: Sequence[str] = []
+    if comparison:
+        stride = math.ceil(comparison.segments / _MAX_EXAMPLES)
+        examples = comparison_context(comparison, range(0, comparison.segments, stride))
+        held_out_sources = comparison.material.source or []
     return render_page(
         "model.html",
         info=info,
         languages=f"{language_name(info.source)} to {language_name(info.target)}",
-        main=main and main.evaluation,
-        shares=_shares(info.data),
+        main=main.evaluation if main else None,
+        shares=_list_pair_counts(info.data),
         curves=learning_charts(curves),
-        score_table=_score_table(model.results),
-        advice=write_advice(info, curves, coverage, main and main.comparison),
-        **parts,
+        score_table=_make_score_table(model.results),
+        advice=write_advice(info, curves, measure_word_coverage(pairs, held_out_sources), comparison),
+        **examples,
     )
 
 
 def read_curves(files: Path) -> Curves:
-    if not (path := files / CURVES_FILE).exists():
+    """Read the learning curves among an engine's files. A column with a blank in it is left out."""
+    path = files / CURVES_FILE
+    if not path.exists():
         return {}
     with path.open(encoding="utf-8") as file:
         columns = zip(*csv.reader(file), strict=True)
@@ -58,36 +65,47 @@ def read_curves(files: Path) -> Curves:
 
 
 def learning_charts(curves: Curves) -> list[Chart]:
+    """Return a chart for each measure of which the curves have at least two points."""
+    x_column = "step" if "step" in curves else "round"
     charts = []
-    time, time_title = ("step", "Steps") if "step" in curves else ("round", "Rounds of tuning done")
     for title, columns in _CHARTS.items():
         lines = {name: curves[column] for column, name in columns.items() if column in curves}
-        if not lines or len(curves[time]) < 2:
+        if not lines or len(curves[x_column]) < 2:
             continue
-        highest = list(map(max, zip(*lines.values(), strict=True)))
-        first = min(
-            len(highest) - 2, next(at for at, top in enumerate(highest) if top <= _STEEP * highest[-1])
-        )
-        series = [Series(name, values[first:]) for name, values in lines.items()]
-        charts.append(line_chart(title, curves[time][first:], series, time_title))
+        start = _find_first_point_to_show(lines.values())
+        series = [Series(name, values[start:]) for name, values in lines.items()]
+        charts.append(line_chart(title, curves[x_column][start:], series, _X_TITLES[x_column]))
     return charts
 
 
-def _shares(data: DataSummary) -> list[tuple[str, int, str]]:
+def _find_first_point_to_show(lines: Iterable[list[float]]) -> int:
+    peaks = [max(values) for values in zip(*lines, strict=True)]
+    first = next(index for index, peak in enumerate(peaks) if peak <= _MAX_RATIO_TO_LAST * peaks[-1])
+    return min(first, len(peaks) - 2)  # A line needs two points.
+
+
+def _choose_main_result(results: Sequence[HeldOutResult]) -> HeldOutResult | None:
+    """Return the result on the first test set, or else the one on the dev set."""
+    for result in results:
+        if result.evaluation.role == "test":
+            return result
+    return results[0] if results else None
+
+
+def _list_pair_counts(data: DataSummary) -> list[tuple[str, int, str]]:
+    """Return what became of the pairs that were read, as rows of a label, a count and a CSS class."""
     rows = [("Trained on", data.trained_on, "kept"), ("Set aside to tune and test", data.set_aside, "aside")]
     rows += [(f"Dropped: {reason}", count, "dropped") for reason, count in data.dropped.items()]
     rows.append(("No time for", data.unused, "dropped"))
-    return [row for row in rows if row[1]]
+    return [(label, count, css_class) for label, count, css_class in rows if count]
 
 
-def _score_table(tested: Sequence[HeldOutResult]) -> ReportTable:
+def _make_score_table(results: Sequence[HeldOutResult]) -> ReportTable:
     rows: list[list[ReportCell]] = []
-    for evaluation, comparison in tested:
+    for evaluation, comparison in results:
         intervals = comparison.systems[0].intervals
-        figures = (
-            NumberCell(score, interval=intervals[metric]) for metric, score in evaluation.scores.items()
-        )
+        cells = [NumberCell(score, interval=intervals[metric]) for metric, score in evaluation.scores.items()]
         name = f"{evaluation.role.title()}: {Path(evaluation.name).name}"
-        rows.append([name, NumberCell(evaluation.segments, 0), *figures])
-    titles = [metric.title for one in tested[:1] for metric in one.comparison.metrics.values()]
+        rows.append([name, NumberCell(evaluation.segments, 0), *cells])
+    titles = [metric.title for metric in results[0].comparison.metrics.values()] if results else []
     return ReportTable("Scores, with 95% intervals", ["Set", "Pairs", *titles], rows)

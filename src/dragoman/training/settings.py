@@ -1,70 +1,63 @@
-"""From `--settings` and `--set` to an engine's typed settings."""
+"""Turning the settings that a user gave into each engine's typed settings."""
 
 import difflib
-import tomllib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from typing import Any
 
 import msgspec
 import msgspec.inspect
 
 from dragoman.engines.job import EngineSettings
 from dragoman.engines.registry import EngineSpec
-from dragoman.errors import DragomanError, FileError
-from dragoman.text.lines import read_text
+from dragoman.errors import DragomanError
 from dragoman.util.options import option
 
 
-def gather_settings(file: Path | None, assignments: Sequence[str]) -> dict[str, object]:
-    """The file's values, with the assignments over them."""
-    values: dict[str, object] = {}
-    if file is not None:
-        try:
-            values = tomllib.loads(read_text(file))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise FileError(file, f"is not valid TOML: {error}") from None
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise DragomanError(f"--set {assignment} has no value; write --set KEY=VALUE")
-        values[key.strip()] = value.strip()
-    return values
-
-
 def parse_settings(engines: Sequence[EngineSpec], values: Mapping[str, object]) -> dict[str, EngineSettings]:
-    """Return each engine's settings by its name. It takes the keys that it has, and some engine must."""
-    kinds = {spec.name: spec.load_settings_class() for spec in engines}
-    fields = {field.name: field.type for kind in kinds.values() for field in msgspec.structs.fields(kind)}
-    chosen = {}
-    for written, value in values.items():
-        key = written.lower().replace("-", "_")
-        if key not in fields:
-            close = difflib.get_close_matches(key, fields, 1)
+    """Return each engine's settings, by the engine's name.
+
+    An engine takes the keys that it knows, and every key must be known to one of them. A value may be a
+    string, as it is on the command line.
+    """
+    classes = {spec.name: spec.load_settings_class() for spec in engines}
+    field_types = {}
+    for settings_class in classes.values():
+        field_types |= {field.name: field.type for field in msgspec.structs.fields(settings_class)}
+    converted = {}
+    for spelling, value in values.items():
+        key = spelling.lower().replace("-", "_")
+        if key not in field_types:
+            close = difflib.get_close_matches(key, field_types, n=1)
             hint = f"did you mean {close[0]}? " if close else ""
             raise DragomanError(
-                f"unknown setting '{written}'; {hint}{option('--set')} takes {', '.join(fields)}"
+                f"unknown setting '{spelling}'; {hint}{option('--set')} takes {', '.join(field_types)}"
             )
-        try:
-            chosen[key] = msgspec.convert(
-                value.lower() if isinstance(value, str) else value, fields[key], strict=False
-            )
-        except msgspec.ValidationError:
-            raise DragomanError(
-                f"{key} cannot be '{value}'; {option('--set')} {key} takes {_allowed(fields[key])}"
-            ) from None
-    return {
-        name: kind(**{key: chosen[key] for key in kind.__struct_fields__ if key in chosen})
-        for name, kind in kinds.items()
-    }
+        converted[key] = _convert_value(key, value, field_types[key])
+    settings = {}
+    for name, settings_class in classes.items():
+        arguments = {
+            key: value for key, value in converted.items() if key in settings_class.__struct_fields__
+        }
+        settings[name] = settings_class(**arguments)
+    return settings
 
 
-def _allowed(annotation: object) -> str:
-    kind = msgspec.inspect.type_info(annotation)
-    if isinstance(kind, msgspec.inspect.UnionType):  # with None, which leaves it to the engine
-        kind = kind.types[0]
-    if isinstance(kind, msgspec.inspect.LiteralType):
-        return " or ".join(map(str, kind.values))
-    if isinstance(kind, msgspec.inspect.IntType | msgspec.inspect.FloatType):
-        number = "a whole number" if isinstance(kind, msgspec.inspect.IntType) else "a number"
-        return f"{number} from {kind.ge}" + (" up" if kind.le is None else f" to {kind.le}")
+def _convert_value(key: str, value: object, field_type: Any) -> Any:
+    try:
+        return msgspec.convert(value.lower() if isinstance(value, str) else value, field_type, strict=False)
+    except msgspec.ValidationError:
+        allowed = _describe_allowed_values(field_type)
+        raise DragomanError(f"{key} cannot be '{value}'; {option('--set')} {key} takes {allowed}") from None
+
+
+def _describe_allowed_values(field_type: object) -> str:
+    info = msgspec.inspect.type_info(field_type)
+    if isinstance(info, msgspec.inspect.UnionType):  # Its other member is None, which the engine fills in.
+        info = info.types[0]
+    if isinstance(info, msgspec.inspect.LiteralType):
+        return " or ".join(map(str, info.values))
+    if isinstance(info, msgspec.inspect.IntType | msgspec.inspect.FloatType):
+        number = "a whole number" if isinstance(info, msgspec.inspect.IntType) else "a number"
+        upper_bound = "up" if info.le is None else f"to {info.le}"
+        return f"{number} from {info.ge} {upper_bound}"
     return "true or false"

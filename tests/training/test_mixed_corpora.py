@@ -19,18 +19,19 @@ from dragoman.training.distillation import distil
 
 def manual(count):
     """Another kind of text, which has other words for a dog and a king."""
-    chance, made = random.Random(0), set()
+    rng = random.Random(0)
+    pairs = set()
     nouns = toy.NOUNS | {"dog": "kljesta", "king": "figura"}
-    while len(made) < count:
-        first, second = chance.sample(list(nouns), 2)
-        number = chance.randint(10, 99)
-        made.add(
+    while len(pairs) < count:
+        first, second = rng.sample(list(nouns), 2)
+        number = rng.randint(10, 99)
+        pairs.add(
             (
                 f"Press the {first} and select the {second} in row {number}!",
                 f"Pritisni {nouns[first]} i odaberi {nouns[second]} u retku {number}!",
             )
         )
-    return sorted(made)
+    return sorted(pairs)
 
 
 @pytest.fixture
@@ -44,8 +45,8 @@ def corpora(tmp_path):
 def test_a_small_corpus_like_the_dev_pairs_prevails_and_a_large_one_fills_its_gaps(corpora, tmp_path, order):
     both = [corpora["story"], corpora["manual"]][::order]
     dragoman.train(both, source="en", target="hr", dev=corpora["dev"], out=tmp_path / "m")
-    found = dragoman.load(tmp_path / "m").translate(["the dog", "the king", "The wolf sees the cat."])
-    assert found == ["hund", "valdor", "Lupen vidi mirra."]
+    translations = dragoman.load(tmp_path / "m").translate(["the dog", "the king", "The wolf sees the cat."])
+    assert translations == ["hund", "valdor", "Lupen vidi mirra."]
 
 
 def test_test_pairs_say_what_the_model_is_for_where_no_dev_pairs_do(corpora):
@@ -56,7 +57,7 @@ def test_test_pairs_say_what_the_model_is_for_where_no_dev_pairs_do(corpora):
 
     data = prepared([corpora["dev"]])
     assert [source.startswith("Press") for source, _ in data.train] == [
-        at < 3000 for at in range(len(data.train))
+        row < 3000 for row in range(len(data.train))
     ]
     assert len(data.corpus.out_of_domain) == 3000
     assert data.dev
@@ -70,10 +71,12 @@ def test_real_corpora_of_other_kinds_are_told_from_parts_of_the_same_one(shared,
     def text(corpus, split="train"):
         return [(line, "") for line in read_lines(shared / "data" / corpus / f"{split}.en.xz")]
 
-    own = random.Random(0).sample(text(name), 10_000)
+    in_domain = random.Random(0).sample(text(name), 10_000)
     others = [text("desktop-en-hr"), text("xlwa-en-it")]
-    found = find_out_of_domain([own[:30], own[30:500], own[500:], *others], text(name, "dev"))
-    assert found == [False, False, False, True, True]
+    flags = find_out_of_domain(
+        [in_domain[:30], in_domain[30:500], in_domain[500:], *others], text(name, "dev")
+    )
+    assert flags == [False, False, False, True, True]
 
 
 def job(tmp_path, pairs, mono=(), out_of_domain=()):
@@ -122,5 +125,8 @@ def test_a_network_learns_from_mono_text_what_no_pair_shows(tmp_path):
         engine="transformer", steps=400, threads=1, settings={"early_stopping": False},
     )  # fmt: skip
     assert info.data.unused == 0
-    found = dragoman.load(tmp_path / "m").translate(source for source, _ in hidden[:40])
-    assert sum(ours == target for ours, (_, target) in zip(found, hidden, strict=False)) > 30
+    translations = dragoman.load(tmp_path / "m").translate(source for source, _ in hidden[:40])
+    assert (
+        sum(translation == target for translation, (_, target) in zip(translations, hidden, strict=False))
+        > 30
+    )
