@@ -25,8 +25,16 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev $(PEERS:%=build/%/installed)
 	$(BIN)/pytest -m slow $(SPREAD) $(SLOW)
 
-benchmark: benchmark-phrase benchmark-neural benchmark-scoring benchmark-documents benchmark-games benchmark-corpora benchmark-streaming \
-	benchmark-pretrained benchmark-serving benchmark-scale benchmark-mixing benchmark-choosing benchmark-memory benchmark-checks
+# These fit in two hours on two cores. Run them one at a time, on an idle machine.
+benchmark: benchmark-phrase benchmark-auto benchmark-neural benchmark-operators benchmark-checks benchmark-memory \
+	benchmark-games benchmark-scoring benchmark-serving benchmark-corpora benchmark-pretrained
+
+# Longer runs have only their own targets: the next two, and markup, mixing, scale and streaming.
+benchmark-lstm: .venv/installed-dev
+	$(BIN)/python benchmarks/neural.py multi30k-en-de --engine lstm
+
+benchmark-hour: .venv/installed-dev
+	$(BIN)/python benchmarks/neural.py multi30k-en-de --minutes 60
 
 benchmark-%: .venv/installed-dev
 	$(BIN)/python benchmarks/$*.py

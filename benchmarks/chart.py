@@ -6,58 +6,94 @@ from collections.abc import Iterator
 from html import escape
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from dragoman.report.charts import fit_axis
 
 DOCS = Path(__file__).parents[1] / "docs"
 CELL = re.compile(r"([\d.]+) in ([\d,]+) s")
-WIDTH, HEIGHT, LEFT, TOP = 250, 240, 40, 34
-TIMES = {"10 s": 10, "1 min": 60, "10 min": 600}
-SOONEST, LATEST = 4, 1500
-OURS, THEIRS = "#0b62c4", "#777"
-CAPTION = "Time on one core; blue is Dragoman"
+PANEL_WIDTH = 250
+PANEL_HEIGHT = 240
+LEFT_MARGIN = 40
+TOP_MARGIN = 34
+PANEL_STRIDE = LEFT_MARGIN + PANEL_WIDTH + 10
+LINE_HEIGHT = 13
+TIME_TICKS = {"10 s": 10, "1 min": 60, "10 min": 600}
+MIN_SECONDS = 4
+MAX_SECONDS = 1500
+CAPTION = "Training time on one core; blue is Dragoman"
 
 
-def panel(title: str, points: list[tuple[str, float, float]]) -> Iterator[str]:
-    scale = fit_axis([bleu + margin for _, bleu, _ in points for margin in (-0.3, 0.3)])
+class Point(NamedTuple):
+    """One system's result on one corpus."""
 
-    def x(seconds: float) -> int:
-        return round(WIDTH * math.log(seconds / SOONEST) / math.log(LATEST / SOONEST))
+    system: str
+    bleu: float
+    seconds: float
 
-    def y(per_cent: float) -> int:
-        return round(HEIGHT * (1 - per_cent / 100))
 
-    yield f'<text y="-14" font-weight="bold">{escape(title)}: test BLEU</text>'
-    for place, label in scale.ticks:
-        yield f'<path d="M0 {y(place)}h{WIDTH}" stroke="#e4e4e4"/>'
-        yield f'<text x="-6" y="{y(place) + 4}" text-anchor="end">{label}</text>'
-    for label, seconds in TIMES.items():
-        yield f'<text x="{x(seconds)}" y="{HEIGHT + 18}" text-anchor="middle">{label}</text>'
-    for name, bleu, seconds in points:
-        across, down = x(seconds), y(scale.at(bleu))
-        colour = OURS if name.startswith("Dragoman") else THEIRS
-        beside, anchor = (across - 8, "end") if seconds > 300 else (across + 8, "start")
-        yield f'<circle cx="{across}" cy="{down}" r="4" fill="{colour}"/>'
-        style = f'text-anchor="{anchor}" fill="{colour}"'
-        yield f'<text x="{beside}" y="{down + 4}" {style}>{escape(name.removeprefix("Dragoman, "))}</text>'
+def read_points() -> dict[str, list[Point]]:
+    """Read the table, and return the points of each corpus."""
+    page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
+    lines = takewhile(bool, page[page.index("\n|") + 1 :].split("\n"))
+    header, _, *rows = ([cell.strip().replace("`", "") for cell in line.split("|")[1:-1]] for line in lines)
+    points: dict[str, list[Point]] = {corpus: [] for corpus in header[1:]}
+    for system, *cells in rows:
+        for corpus, cell in zip(points, cells, strict=True):
+            if match := CELL.match(cell):
+                points[corpus].append(Point(system, float(match[1]), float(match[2].replace(",", ""))))
+    return points
+
+
+def x_of(seconds: float) -> int:
+    """Place a time on the logarithmic axis."""
+    return round(PANEL_WIDTH * math.log(seconds / MIN_SECONDS) / math.log(MAX_SECONDS / MIN_SECONDS))
+
+
+def y_of(per_cent: float) -> int:
+    """Place a share of the vertical axis, which SVG counts from the top."""
+    return round(PANEL_HEIGHT * (1 - per_cent / 100))
+
+
+def draw_panel(corpus: str, points: list[Point]) -> Iterator[str]:
+    """Yield the SVG elements of one corpus's panel."""
+    scores = [point.bleu for point in points]
+    axis = fit_axis([min(scores) - 0.3, max(scores) + 0.3])
+    yield f'<text y="-14" font-weight="bold">{escape(corpus)}: test BLEU</text>'
+    for per_cent, label in axis.ticks:
+        yield f'<path d="M0 {y_of(per_cent)}h{PANEL_WIDTH}" stroke="#e4e4e4"/>'
+        yield f'<text x="-6" y="{y_of(per_cent) + 4}" text-anchor="end">{label}</text>'
+    for label, seconds in TIME_TICKS.items():
+        yield f'<text x="{x_of(seconds)}" y="{PANEL_HEIGHT + 18}" text-anchor="middle">{label}</text>'
+    label_y = -LINE_HEIGHT
+    for point in sorted(points, key=lambda point: -point.bleu):
+        x = x_of(point.seconds)
+        y = y_of(axis.at(point.bleu))
+        colour = "#0b62c4" if point.system.startswith("Dragoman") else "#777"
+        # Labels of close scores move down, so that they do not cover each other.
+        label_y = max(y + 4, label_y + LINE_HEIGHT)
+        place = f'x="{x - 8}" text-anchor="end"' if point.seconds > 300 else f'x="{x + 8}"'
+        name = escape(point.system.removeprefix("Dragoman, "))
+        yield f'<circle cx="{x}" cy="{y}" r="4" fill="{colour}"/>'
+        yield f'<text {place} y="{label_y}" fill="{colour}">{name}</text>'
 
 
 def main() -> None:
-    page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
-    lines = takewhile(bool, page[page.index("\n|") + 1 :].split("\n"))
-    (_, *corpora), _, *rows = ([cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines)
-    width, height = len(corpora) * (WIDTH + LEFT + 10), TOP + HEIGHT + 46
-    parts = [
+    """Write the chart."""
+    points = read_points()
+    width = len(points) * PANEL_STRIDE
+    height = TOP_MARGIN + PANEL_HEIGHT + 46
+    elements = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" '
         f'font-size="12"><rect width="{width}" height="{height}" fill="#fff"/>',
         f'<text x="{width // 2}" y="{height - 8}" text-anchor="middle">{CAPTION}</text>',
     ]
-    for number, corpus in enumerate(corpora):
-        found = ((row[0].replace("`", ""), CELL.match(row[1 + number])) for row in rows)
-        points = [(name, float(cell[1]), float(cell[2].replace(",", ""))) for name, cell in found if cell]
-        parts += [f'<g transform="translate({LEFT + number * (WIDTH + LEFT + 10)} {TOP})">']
-        parts += [*panel(corpus, points), "</g>"]
-    (DOCS / "quality.svg").write_text("\n".join([*parts, "</svg>\n"]), encoding="utf-8")
+    for number, corpus in enumerate(points):
+        elements.append(f'<g transform="translate({LEFT_MARGIN + number * PANEL_STRIDE} {TOP_MARGIN})">')
+        elements.extend(draw_panel(corpus, points[corpus]))
+        elements.append("</g>")
+    elements.append("</svg>\n")
+    (DOCS / "quality.svg").write_text("\n".join(elements), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`corpus align`, `clean` and `convert` against their targets. Run it on an idle machine."""
+"""`corpus align`, `clean` and `convert`: `make benchmark-corpora`."""
 
 import argparse
 import csv
@@ -8,128 +8,169 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measuring import Cells, data_option, dragoman, print_table, text_of
+from measuring import (
+    Cells,
+    Run,
+    dragoman,
+    parse_arguments,
+    print_table,
+    read_lines,
+    train,
+    training_scores,
+    write_lines,
+)
 
-KINDS = ("shifted", "copied", "foreign", "truncated")
+# The numbers of some source sentences, and of the target sentences that translate them.
+Bead = tuple[tuple[int, ...], ...]
 
-
-def lines_of(path: Path) -> list[str]:
-    return text_of(path).split("\n")[:-1]
-
-
-def write_lines(path: Path, lines: list[str]) -> Path:
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    return path
-
-
-def strict_f1(found: list[set], gold: list[set]) -> float:
-    right = sum(len(ours & theirs) for ours, theirs in zip(found, gold, strict=True))
-    return 2 * right / (sum(map(len, found)) + sum(map(len, gold)))
-
-
-def beads_of(output: str) -> set:
-    return {tuple(map(tuple, bead)) for bead in json.loads(output)["beads"] if all(bead)}
+ENGLISH_TO_SLOVENE = ("--from", "en", "--to", "sl")
+BOOK_SENTENCES = 10_700
+MISSING_CHAPTER = range(4000, 4300)
+NOISE_KINDS = ("shifted", "copied", "foreign", "truncated")
 
 
-def aligning(data: Path, scratch: Path) -> Cells:
-    found, gold = [], []
+def format_cost(run: Run) -> str:
+    """Write a run's CPU seconds and peak memory in one cell."""
+    return f"{run.cpu:.1f} ({run.megabytes:.0f})"
+
+
+def strict_f1(predicted: list[set[Bead]], gold: list[set[Bead]]) -> float:
+    """Score the beads of some documents. Only a bead that is wholly right counts."""
+    correct = sum(len(beads & gold_beads) for beads, gold_beads in zip(predicted, gold, strict=True))
+    return 2 * correct / sum(map(len, predicted + gold))
+
+
+def predicted_beads(run: Run) -> set[Bead]:
+    """Return the aligner's beads that have sentences on both sides."""
+    return {tuple(map(tuple, bead)) for bead in json.loads(run.output)["beads"] if all(bead)}
+
+
+def read_gold_beads(path: Path) -> set[Bead]:
+    """Read Text+Berg's beads that have sentences on both sides."""
+    beads = set()
+    for line in read_lines(path):
+        sides = line.split("\t")
+        if all(sides):
+            beads.add(tuple(tuple(map(int, side.split(","))) for side in sides))
+    return beads
+
+
+def make_translated_book(sentences: list[str]) -> tuple[list[str], set[Bead]]:
+    """Leave out a chapter, join 3% of the sentences and drop 1%. Return the book and its true beads."""
+    rng = random.Random(1)
+    book: list[str] = []
+    beads = set()
+    index = 0
+    while index < len(sentences) - 1:
+        draw = rng.random()
+        size = 2 if draw < 0.03 else 1
+        if draw < 0.99 and index not in MISSING_CHAPTER:
+            beads.add((tuple(range(index, index + size)), (len(book),)))
+            book.append(" ".join(sentences[index : index + size]))
+        index += size
+    return book, beads
+
+
+def measure_alignment(data: Path, scratch: Path) -> Cells:
+    """Align Text+Berg's test articles, and two long books."""
+    predicted = []
+    gold = []
     for number in range(7):
-        de, fr, answers = (
-            data / f"textberg-de-fr/test{number}.{ending}.xz" for ending in ("de", "fr", "gold")
-        )
-        found.append(
-            beads_of(
-                dragoman("corpus", "align", de, fr, "--from", "de", "--to", "fr", "--lines", "--json").output
-            )
-        )
-        groups = ([side.split(",") for side in line.split("\t")] for line in lines_of(answers))
-        gold.append({tuple(tuple(map(int, side)) for side in bead) for bead in groups if [""] not in bead})
-    # Two books: the translation lacks a chapter of 300 sentences, and joins or drops some of the others.
-    en, sl = (lines_of(data / f"office-en-sl/train.{language}.xz")[:10_700] for language in ("en", "sl"))
-    draw, book, beads, at = random.Random(1), [], set(), 0
-    while at < len(en) - 1:
-        luck = draw.random()
-        size = 1 + (luck < 0.03)
-        if luck < 0.99 and not 4000 <= at < 4300:
-            beads.add((tuple(range(at, at + size)), (len(book),)))
-            book.append(" ".join(sl[at : at + size]))
-        at += size
-    books = write_lines(scratch / "book.en", en), write_lines(scratch / "book.sl", book)
-    run = dragoman("corpus", "align", *books, "--from", "en", "--to", "sl", "--lines", "--json")
+        article = data / "textberg-de-fr" / f"test{number}"
+        sides = [f"{article}.de.xz", f"{article}.fr.xz"]
+        run = dragoman("corpus", "align", *sides, "--from", "de", "--to", "fr", "--lines", "--json")
+        predicted.append(predicted_beads(run))
+        gold.append(read_gold_beads(Path(f"{article}.gold.xz")))
+    original = read_lines(data / "office-en-sl/train.en.xz")[:BOOK_SENTENCES]
+    translation, beads = make_translated_book(read_lines(data / "office-en-sl/train.sl.xz")[:BOOK_SENTENCES])
+    books = [write_lines(scratch / "book.en", original), write_lines(scratch / "book.sl", translation)]
+    run = dragoman("corpus", "align", *books, *ENGLISH_TO_SLOVENE, "--lines", "--json")
     return {
-        "Strict F1 on Text+Berg's test articles": f"{strict_f1(found, gold):.3f}",
-        "Two books: CPU seconds (peak MB)": f"{run.cpu:.1f} ({run.megabytes:.0f})",
-        "Their strict F1": f"{strict_f1([beads_of(run.output)], [beads]):.3f}",
+        "Strict F1 on Text+Berg's test articles": f"{strict_f1(predicted, gold):.3f}",
+        "Two books: CPU seconds (peak MB)": format_cost(run),
+        "Their strict F1": f"{strict_f1([predicted_beads(run)], [beads]):.3f}",
     }
 
 
-def spoil(
-    sources: list[str], targets: list[str], foreign: list[str], seed: int
-) -> tuple[list[str], dict[int, str]]:
-    draw, spoilt = random.Random(seed), list(targets)
-    kinds = {at: draw.choice(KINDS) for at in draw.sample(range(len(targets) - 1), len(targets) // 5)}
-    for at, kind in kinds.items():
-        words = targets[at].split()
-        cut = " ".join(words[: max(1, round(len(words) * draw.uniform(0.3, 0.6)))])
-        spoilt[at] = {
-            "shifted": targets[at + 1],
-            "copied": sources[at],
-            "foreign": draw.choice(foreign),
-            "truncated": cut,
-        }[kind]
-    return spoilt, {at: kind for at, kind in kinds.items() if spoilt[at] != targets[at]}
+def add_noise(sources: list[str], targets: list[str], foreign: list[str]) -> tuple[list[str], dict[int, str]]:
+    """Spoil a fifth of the targets. Return all targets, and the kind of noise by line index."""
+    rng = random.Random(1)
+    noisy = list(targets)
+    indices = rng.sample(range(len(targets) - 1), len(targets) // 5)
+    kinds = {index: rng.choice(NOISE_KINDS) for index in indices}
+    for index, kind in kinds.items():
+        words = targets[index].split()
+        words_kept = max(1, round(len(words) * rng.uniform(0.3, 0.6)))
+        replacements = {
+            "shifted": targets[index + 1],
+            "copied": sources[index],
+            "foreign": rng.choice(foreign),
+            "truncated": " ".join(words[:words_kept]),
+        }
+        noisy[index] = replacements[kind]
+    return noisy, {index: kind for index, kind in kinds.items() if noisy[index] != targets[index]}
 
 
-def cleaning(data: Path, scratch: Path) -> Cells:
-    office, languages = data / "office-en-sl", ("--from", "en", "--to", "sl")
-    en, sl = (lines_of(office / f"train.{language}.xz") for language in ("en", "sl"))
-    spoilt, kinds = spoil(en, sl, lines_of(data / "office-en-et/train.et.xz"), 1)
-    write_lines(scratch / "spoilt.en", en), write_lines(scratch / "spoilt.sl", spoilt)
-    run = dragoman("corpus", "clean", scratch / "spoilt", *languages, "-o", scratch / "cleaned")
+def measure_cleaning(data: Path, scratch: Path) -> Cells:
+    """Clean a corpus with known noise, and train on it before and after."""
+    corpus = data / "office-en-sl"
+    sources = read_lines(corpus / "train.en.xz")
+    targets = read_lines(corpus / "train.sl.xz")
+    noisy, kinds = add_noise(sources, targets, read_lines(data / "office-en-et/train.et.xz"))
+    write_lines(scratch / "noisy.en", sources)
+    write_lines(scratch / "noisy.sl", noisy)
+    for language, lines in (("en", sources), ("sl", targets)):
+        unspoilt = (line for index, line in enumerate(lines) if index not in kinds)
+        write_lines(scratch / f"oracle.{language}", unspoilt)
+
+    run = dragoman("corpus", "clean", scratch / "noisy", *ENGLISH_TO_SLOVENE, "-o", scratch / "cleaned")
     with (scratch / "cleaned.dropped.tsv").open(encoding="utf-8") as file:
         dropped = Counter(kinds.get(int(row["number"]) - 1) for row in csv.DictReader(file, delimiter="\t"))
+    wrongly_dropped = dropped.pop(None, 0)
     totals = Counter(kinds.values())
-    for language, lines in (("en", en), ("sl", sl)):
-        write_lines(scratch / f"rest.{language}", [line for at, line in enumerate(lines) if at not in kinds])
 
-    def bleu(corpus: Path) -> str:
-        sets = "--dev", office / "dev", "--test", office / "test"
-        dragoman(
-            "train", corpus, *languages, *sets, "--engine", "phrase", "--out", scratch / "model", "--force"
-        )
-        info = json.loads(dragoman("info", scratch / "model", "--json").output)
-        return f"{info['evaluations'][-1]['scores']['bleu']:.2f}"
-
+    scores = []
+    for training_set in (corpus / "train", scratch / "noisy", scratch / "cleaned", scratch / "oracle"):
+        options = ["--engine", "phrase", "--threads", 2]
+        trained = train(corpus, scratch / "model", *options, training_sets=[training_set])
+        scores.append(f"{training_scores(trained)['bleu']:.2f}")
     return {
-        "Spoilt pairs removed": f"{(dropped.total() - dropped[None]) / len(kinds):.1%}",
-        f"Of them: {', '.join(KINDS)}": ", ".join(f"{dropped[kind] / totals[kind]:.1%}" for kind in KINDS),
-        "Other pairs removed": f"{dropped[None] / (len(en) - len(kinds)):.1%}",
-        "BLEU: unspoilt, spoilt, cleaned, without exactly the spoilt pairs": ", ".join(
-            map(bleu, (office / "train", scratch / "spoilt", scratch / "cleaned", scratch / "rest"))
+        "Spoilt pairs removed": f"{dropped.total() / len(kinds):.1%}",
+        f"Of them: {', '.join(NOISE_KINDS)}": ", ".join(
+            f"{dropped[kind] / totals[kind]:.1%}" for kind in NOISE_KINDS
         ),
-        "Cleaning: CPU seconds (peak MB)": f"{run.cpu:.1f} ({run.megabytes:.0f})",
+        "Other pairs removed": f"{wrongly_dropped / (len(sources) - len(kinds)):.1%}",
+        "BLEU: unspoilt, spoilt, cleaned, without exactly the spoilt pairs": ", ".join(scores),
+        "Cleaning: CPU seconds (peak MB)": format_cost(run),
     }
 
 
-def converting(data: Path, scratch: Path) -> Cells:
-    languages, small, large = ("--from", "en", "--to", "sl"), scratch / "small.tmx", scratch / "large.tmx"
-    dragoman("corpus", "convert", data / "office-en-sl/train", *languages, "-o", small)
+def measure_conversion(data: Path, scratch: Path) -> Cells:
+    """Convert a TMX file of a gigabyte."""
+    small = scratch / "small.tmx"
+    large = scratch / "large.tmx"
+    dragoman("corpus", "convert", data / "office-en-sl/train", *ENGLISH_TO_SLOVENE, "-o", small)
     head, _, rest = small.read_bytes().partition(b"<body>")
     units = rest.partition(b"</body>")[0]
     with large.open("wb") as file:
-        file.writelines([head, b"<body>", *[units] * (10**9 // len(units) + 1), b"</body></tmx>"])
-    run = dragoman("corpus", "convert", large, *languages, "-o", scratch / "large.xliff")
-    return {"A 1 GB TMX to XLIFF: CPU seconds (peak MB)": f"{run.cpu:.0f} ({run.megabytes:.0f})"}
+        file.write(head + b"<body>")
+        for _ in range(10**9 // len(units) + 1):
+            file.write(units)
+        file.write(b"</body></tmx>")
+    run = dragoman("corpus", "convert", large, *ENGLISH_TO_SLOVENE, "-o", scratch / "large.xliff")
+    return {"A 1 GB TMX to XLIFF: CPU seconds (peak MB)": format_cost(run)}
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (aligning, cleaning, converting)}
+    """Print a table for each command."""
+    parts = {"align": measure_alignment, "clean": measure_cleaning, "convert": measure_conversion}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    options = data_option(parser)
-    for name in [options.only] if options.only else parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            print_table({name.title(): parts[name](options.data, Path(scratch))})
+    options = parse_arguments(parser)
+    for name, measure in parts.items():
+        if options.only in (None, name):
+            with tempfile.TemporaryDirectory() as folder:
+                print_table({f"`corpus {name}`": measure(options.data, Path(folder))})
 
 
 if __name__ == "__main__":

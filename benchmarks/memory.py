@@ -1,4 +1,4 @@
-"""What a memory and a glossary cost, on europarl-en-fr, by the clock and with loading."""
+"""What a memory and a glossary cost, on europarl-en-fr, by the clock: `make benchmark-memory`."""
 
 import argparse
 import random
@@ -11,12 +11,12 @@ from pathlib import Path
 from measuring import (
     Cells,
     Run,
-    data_option,
+    compile_kernels,
     dragoman,
-    lines_of,
     median_runs,
+    parse_arguments,
     print_table,
-    warm_up,
+    read_lines,
     write_lines,
 )
 from rapidfuzz import process
@@ -25,12 +25,16 @@ from rapidfuzz.distance import Levenshtein
 from dragoman.text.script import split_words
 from dragoman.translate.memory.fuzzy import THRESHOLD, FuzzyIndex
 
-MEMORY, TRAINING, SENTENCES, TERMS = 200_000, 10_000, 1000, 20_000
+MEMORY = 200_000
+TRAINING = 10_000
+SENTENCES = 1000
+TERMS = 20_000
 FEW_TERMS = ["Commission\tCommission", "report\trapport", "citizen\tressortissant"]
 CHANGED_WORDS = 0.25
 
 
-def compared(base: Run, run: Run) -> Cells:
+def compare_runs(base: Run, run: Run) -> Cells:
+    """Describe a run beside the one that it is compared with."""
     return {
         "Seconds": f"{run.wall:.2f}",
         "Seconds of the run that it is compared with": f"{base.wall:.2f}",
@@ -40,6 +44,7 @@ def compared(base: Run, run: Run) -> Cells:
 
 
 def write_catalogue(path: Path, sentences: list[str]) -> Path:
+    """Write the sentences as a PO template."""
     escaped = (sentence.replace("\\", "\\\\").replace('"', '\\"') for sentence in sentences)
     return write_lines(path, (f'msgid "{sentence}"\nmsgstr ""\n' for sentence in escaped))
 
@@ -60,8 +65,10 @@ def large_glossary(sources: list[str], targets: list[str]) -> list[str]:
 
 def recall(memory: list[str], sentences: list[str]) -> str:
     """Count the closest matches of an exhaustive scan that the index finds too."""
-    index, by_length = FuzzyIndex(memory), sorted(memory, key=len)
-    matched = found = 0
+    index = FuzzyIndex(memory)
+    by_length = sorted(memory, key=len)
+    scanned_matches = 0
+    indexed_matches = 0
     for sentence in sentences:
         first = bisect_left(by_length, THRESHOLD * len(sentence), key=len)
         stop = bisect_right(by_length, len(sentence) / THRESHOLD, key=len)
@@ -70,31 +77,31 @@ def recall(memory: list[str], sentences: list[str]) -> str:
         )
         if scanned:
             closest = index.find_closest(sentence)
-            matched += 1
-            found += closest is not None and closest[1] == scanned[1]
-    return f"{found} of {matched}"
+            scanned_matches += 1
+            if closest is not None and closest[1] == scanned[1]:
+                indexed_matches += 1
+    return f"{indexed_matches} of {scanned_matches}"
 
 
 def with_other_words(memory: list[str], count: int) -> list[str]:
     """Change some words of the memory's own sentences, which puts many matches near the threshold."""
-    chance = random.Random(1)
-    others = " ".join(chance.sample(memory, count)).split()
+    rng = random.Random(1)
+    others = " ".join(rng.sample(memory, count)).split()
     return [
-        " ".join(chance.choice(others) if chance.random() < CHANGED_WORDS else word for word in line.split())
-        for line in chance.sample(memory, count)
+        " ".join(rng.choice(others) if rng.random() < CHANGED_WORDS else word for word in line.split())
+        for line in rng.sample(memory, count)
     ]
 
 
 def main() -> None:
+    """Print the times, and the recall of the index if it is asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--model", type=Path, help="an en-fr model, in place of one trained on 10,000 pairs")
-    parser.add_argument(
-        "--no-recall", action="store_true", help="skip the exhaustive scan, which takes minutes"
-    )
-    options = data_option(parser)
+    parser.add_argument("--recall", action="store_true", help="compare the index with a scan, which is slow")
+    options = parse_arguments(parser)
     corpus = options.data / "europarl-en-fr"
-    sides = {language: lines_of(corpus / f"train.{language}.xz") for language in ("en", "fr")}
+    sides = {language: read_lines(corpus / f"train.{language}.xz") for language in ("en", "fr")}
     sentences = random.Random(1).sample(sides["en"][MEMORY:-TRAINING], SENTENCES)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -103,7 +110,7 @@ def main() -> None:
             write_lines(scratch / f"train.{language}", lines[-TRAINING:])
         model = options.model or scratch / "en-fr"
         if not options.model:
-            warm_up(options.data, scratch)
+            compile_kernels(options.data, scratch)
             dragoman(
                 "train", scratch / "train", "--from", "en", "--to", "fr", "--engine", "phrase", "--out", model
             )
@@ -121,9 +128,9 @@ def main() -> None:
             "Lines, with 20,000 terms against none": (as_lines, partial(as_lines, *many)),
         }
         print_table(
-            {name: compared(*median_runs(options.repeats, *runs)) for name, runs in comparisons.items()}
+            {name: compare_runs(*median_runs(options.repeats, *runs)) for name, runs in comparisons.items()}
         )
-    if not options.no_recall:
+    if options.recall:
         stored = sides["en"][:MEMORY]
         recalls = {
             "The 1,000 sentences": recall(stored, sentences),

@@ -1,62 +1,93 @@
-"""What a second corpus, and text in the target language alone, add: `make benchmark-mixing`."""
+"""What a second corpus adds, and what monolingual text adds: `make benchmark-mixing`."""
 
 import argparse
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from measuring import (
     Cells,
-    data_option,
+    format_scores,
     lead,
-    lines_of,
+    parse_arguments,
     print_table,
-    scores_of,
+    read_lines,
     train,
-    translate_test,
+    training_scores,
+    translate_test_set,
     write_lines,
 )
 
-PAIRS_KEPT = 5000  # of Multi30k; the targets of the others are the `--mono` text
+PAIRS_KEPT = 5000  # The target side of Multi30k's other pairs is the monolingual text.
 STEPS = 1200
 
 
-def compare(corpus: Path, scratch: Path, ways: dict[str, tuple[list[Path], list[object]]]) -> Cells:
-    """The last way with each of the others."""
-    cells, outputs = {}, {}
-    for number, (name, (pairs, options)) in enumerate(ways.items()):
-        cells[name] = scores_of(train(corpus, model := scratch / str(number), *options, pairs=pairs))
-        outputs[name] = translate_test(corpus, model)
-    best = outputs.popitem()[1]
-    return cells | {f"Lead over: {name} (p)": lead(corpus, best, other) for name, other in outputs.items()}
+class System(NamedTuple):
+    """One way to train a model."""
+
+    training_sets: list[Path]
+    options: list[object]
 
 
-def measure_mixing(own: Path, other: Path, seed: int, scratch: Path) -> Cells:
-    ways = {"Own corpus": [own], "The other": [other], "Both": [own, other]}
+def compare(corpus: Path, scratch: Path, systems: dict[str, System]) -> Cells:
+    """Train each system, and test the last one against the others."""
+    cells = {}
+    outputs = {}
+    for number, (name, system) in enumerate(systems.items()):
+        model = scratch / str(number)
+        run = train(corpus, model, *system.options, training_sets=system.training_sets)
+        cells[name] = format_scores(training_scores(run))
+        outputs[name] = translate_test_set(corpus, model)
+    _, last_output = outputs.popitem()
+    for name, output in outputs.items():
+        cells[f"Lead over: {name} (p)"] = lead(corpus, last_output, output)
+    return cells
+
+
+def measure_mixing(in_domain: Path, out_of_domain: Path, seed: int, scratch: Path) -> Cells:
+    """Train the phrase engine on each corpus and on both."""
     options: list[object] = ["--engine", "phrase", "--seed", seed]
-    return compare(
-        own, scratch, {name: ([one / "train" for one in way], options) for name, way in ways.items()}
-    )
+    systems = {
+        "That corpus alone": System([in_domain / "train"], options),
+        "The other alone": System([out_of_domain / "train"], options),
+        "Both": System([in_domain / "train", out_of_domain / "train"], options),
+    }
+    return compare(in_domain, scratch, systems)
 
 
-def measure_mono(corpus: Path, scratch: Path, *options: object) -> Cells:
-    for language in ("en", "de"):
-        lines = lines_of(corpus / f"train.{language}.xz")
-        write_lines(scratch / f"few.{language}", lines[:PAIRS_KEPT])
-    mono, pairs = write_lines(scratch / "mono.txt", lines[PAIRS_KEPT:]), [scratch / "few"]
-    ways = {"Pairs alone": (pairs, [*options]), "With `--mono`": (pairs, [*options, "--mono", mono])}
-    return compare(corpus, scratch, ways)
+def measure_monolingual(corpus: Path, scratch: Path, *options: object) -> Cells:
+    """Train on a part of a corpus, with and without the target side of the rest."""
+    targets = read_lines(corpus / "train.de.xz")
+    write_lines(scratch / "few.en", read_lines(corpus / "train.en.xz")[:PAIRS_KEPT])
+    write_lines(scratch / "few.de", targets[:PAIRS_KEPT])
+    monolingual = write_lines(scratch / "mono.txt", targets[PAIRS_KEPT:])
+    systems = {
+        "Pairs alone": System([scratch / "few"], [*options]),
+        "With `--mono`": System([scratch / "few"], [*options, "--mono", monolingual]),
+    }
+    return compare(corpus, scratch, systems)
 
 
 def main() -> None:
-    data = data_option(argparse.ArgumentParser(description=__doc__)).data
-    quest, office, captions = (data / name for name in ("quest-en-et", "office-en-et", "multi30k-en-de"))
+    """Print both tables."""
+    data = parse_arguments(argparse.ArgumentParser(description=__doc__)).data
+    quest = data / "quest-en-et"
+    office = data / "office-en-et"
+    captions = data / "multi30k-en-de"
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        ways = [(quest, office, 1), (quest, office, 2), (quest, office, 3), (office, quest, 1)]
-        print_table({f"{way[0].name}, seed {way[2]}": measure_mixing(*way, scratch) for way in ways})
-        engines = {"phrase": [], "transformer": ["--steps", STEPS]}
+        columns = {
+            f"{quest.name}, seed {seed}": measure_mixing(quest, office, seed, scratch) for seed in (1, 2, 3)
+        }
+        columns[office.name] = measure_mixing(office, quest, 1, scratch)
+        print_table(columns)
         print_table(
-            {name: measure_mono(captions, scratch, "--engine", name, *more) for name, more in engines.items()}
+            {
+                "Phrase": measure_monolingual(captions, scratch, "--engine", "phrase"),
+                "Transformer": measure_monolingual(
+                    captions, scratch, "--engine", "transformer", "--steps", STEPS
+                ),
+            }
         )
 
 

@@ -1,4 +1,4 @@
-"""The neural engines in ten minutes of one core. Run it on an idle machine: `make benchmark-neural`."""
+"""Networks trained on one thread for a stated time: `make benchmark-neural`, `-lstm` and `-hour`."""
 
 import argparse
 import json
@@ -11,18 +11,20 @@ from measuring import (
     PEERS,
     Cells,
     Run,
-    data_option,
-    network,
-    neural_slowness,
+    compile_kernels,
+    format_scores,
+    languages_of,
+    network_options,
+    parse_arguments,
     print_table,
-    test_bleu,
+    score_output,
     train,
-    translate_test,
-    translating_speed,
+    training_scores,
+    translate_test_set,
+    translation_speed,
 )
 
-SYSTEMS = [("transformer", "multi30k-en-de"), ("transformer", "office-en-sl"), ("lstm", "multi30k-en-de")]
-# The size at which training speed is compared.
+# Training speed is compared at this size, since a time budget chooses the size by the machine.
 FIXED_SIZE = [
     "encoder_layers=3",
     "decoder_layers=2",
@@ -33,85 +35,76 @@ FIXED_SIZE = [
     "batch_tokens=2000",
     "dropout=0.1",
 ]
+SPEED_STEPS = 100
 
 
 def tokens_per_second(run: Run) -> str:
+    """Return the training speed that `train` logged."""
     return re.search(r"([\d,]+) target tokens a second", run.log)[1]
 
 
-def measure_training(corpus: Path, engine: str, model: Path, settings: list[str], minutes: float) -> Cells:
-    run = train(corpus, model, *network(engine, *settings), "--minutes", minutes)
+def measure_fixed_size(corpus: Path, model: Path, threads: int) -> Cells:
+    """Train a Transformer of the fixed size for a few steps."""
+    options = network_options("transformer", *FIXED_SIZE)
+    run = train(corpus, model, *options, "--steps", SPEED_STEPS, "--threads", threads)
+    peer_speed = PEERS["joey"]["tokens_per_second"]
+    return {f"Target tokens a second (Joey NMT: {peer_speed:,})": tokens_per_second(run)}
+
+
+def measure_model(corpus: Path, model: Path, run: Run) -> Cells:
+    """Describe a finished training run, and translate with its model."""
     info = json.loads(run.output)
-    chosen, (dev, test) = info["settings"], (found["scores"] for found in info["evaluations"])
+    settings = info["settings"]
+    _, target = languages_of(corpus)
+    output = translate_test_set(corpus, model)
+    as_published = score_output(corpus, output, "--lowercase", "--tokenise", "moses", "--to", target)
+    speed, start = translation_speed(corpus, model, 1)
     return {
-        "Test BLEU / chrF++": f"{test['bleu']:.2f} / {test['chrf++']:.2f}",
-        "Dev BLEU": f"{dev['bleu']:.2f}",
-        "Seconds taken, of those given": f"{run.wall:.0f} of {60 * minutes:.0f}",
+        "Test BLEU / chrF++": format_scores(training_scores(run)),
+        "Lower-cased and tokenised BLEU": f"{as_published['bleu']:.2f}",
+        "Dev BLEU": f"{training_scores(run, 'dev')['bleu']:.2f}",
+        "`train`, seconds": f"{run.wall:,.0f}",
         "Layers, width, vocabulary, dropout": (
-            f"{chosen['encoder_layers']}+{chosen['decoder_layers']}, {chosen['width']}, "
-            f"{chosen['vocabulary']}, {chosen['dropout']}"
+            f"{settings['encoder_layers']}+{settings['decoder_layers']}, {settings['width']}, "
+            f"{settings['vocabulary']}, {settings['dropout']}"
         ),
         "Target tokens a second": tokens_per_second(run),
-        "Peak MB; model MB": f"{run.megabytes:.0f}; {info['bytes'] / 1e6:.0f}",
-    }
-
-
-def measure_translating(corpus: Path, model: Path, precision: str) -> Cells:
-    speed, start = translating_speed(corpus, model, 3, "--precision", precision)
-    return {
-        "Test BLEU": f"{test_bleu(corpus, translate_test(corpus, model, '--precision', precision)):.2f}",
+        "Peak MB; model MB": f"{run.megabytes:,.0f}; {info['bytes'] / 1e6:.0f}",
         "Source words a CPU second": f"{speed:,.0f}",
         "Start to first translation, seconds": f"{start:.2f}",
     }
 
 
-def measure_speed(corpus: Path, model: Path, precision: str, threads: int) -> Cells:
-    options = network("transformer", *FIXED_SIZE, f"precision={precision}")
-    run = train(corpus, model, *options, "--steps", 200, "--threads", threads)
-    return {
-        f"Target tokens a second (Joey NMT: {PEERS['joey']['tokens_per_second']:,})": tokens_per_second(run)
-    }
-
-
 def main() -> None:
+    """Train on two corpora at a time, and measure each model alone."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--at-once", type=int, default=1, help="how many of the six long runs go side by side"
-    )
+    parser.add_argument("corpora", nargs="*", default=["multi30k-en-de", "office-en-sl"])
+    parser.add_argument("--engine", default="transformer")
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--set", action="append", default=[], help="a setting, such as precision=float32")
     parser.add_argument("--keep", type=Path, help="a folder to leave the models in")
-    options = data_option(parser)
-    minutes = round(10 * neural_slowness(), 2)
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.at_once) as pool:
-        scratch, data = options.keep or Path(folder), options.data
-        # These runs also compile the kernels, which the long ones then leave out.
-        ways = [("bfloat16", 1), ("float32", 1), ("bfloat16", 2)]
-        print_table(
-            {
-                f"{precision}, threads: {threads}": measure_speed(
-                    data / "multi30k-en-de", scratch / "speed", precision, threads
+    options = parse_arguments(parser)
+    data = options.data
+    engine_options = network_options(options.engine, *options.set)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = options.keep or Path(folder)
+        compile_kernels(data, scratch, *engine_options, "--steps", 2)
+        with ThreadPoolExecutor(2) as pool:
+            runs = {
+                name: pool.submit(
+                    train, data / name, scratch / name, *engine_options, "--minutes", options.minutes
                 )
-                for precision, threads in ways
+                for name in options.corpora
             }
-        )
-        runs = {
-            (kind, f"{engine}, {name}"): pool.submit(
-                measure_training, data / name, engine, scratch / f"{engine}-{name}-{kind}", settings, minutes
+        print_table({name: measure_model(data / name, scratch / name, runs[name].result()) for name in runs})
+        if options.engine == "transformer":
+            corpus = data / "multi30k-en-de"
+            print_table(
+                {
+                    "One thread": measure_fixed_size(corpus, scratch / "speed", 1),
+                    "Two threads": measure_fixed_size(corpus, scratch / "speed", 2),
+                }
             )
-            for kind, settings in {"default": [], "float32": ["precision=float32"]}.items()
-            for engine, name in SYSTEMS
-        }
-        for wanted in ("default", "float32"):
-            print(f"\nTrained in the {wanted} precision:")
-            print_table({system: run.result() for (kind, system), run in runs.items() if kind == wanted})
-        print_table(
-            {
-                f"{engine}, {name}, {precision}": measure_translating(
-                    data / name, scratch / f"{engine}-{name}-default", precision
-                )
-                for engine, name in SYSTEMS
-                for precision in (["int8", "float32"] if engine == "transformer" else ["float32"])
-            }
-        )
 
 
 if __name__ == "__main__":

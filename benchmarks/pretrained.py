@@ -1,56 +1,45 @@
-"""What fine-tuning adds to t5-small on Multi30k, on one thread."""
+"""What fine-tuning adds to t5-small on Multi30k, on one thread: `make benchmark-pretrained`."""
 
 import argparse
-import json
 import tempfile
 from pathlib import Path
 
-from measuring import Cells, data_option, dragoman, print_table, text_of
+from measuring import Cells, dragoman, format_scores, parse_arguments, print_table, read_text, score_output
 
-BASE, LANGUAGES = "hub:google-t5/t5-small", ("--from", "en", "--to", "de")
+BASE = "hub:google-t5/t5-small"
+LANGUAGES = ("--from", "en", "--to", "de")
+PAIRS = {"train": 2000, "dev": 300}
+MINUTES = 4
 
 
-def measure(model: object, corpus: Path, scratch: Path) -> Cells:
-    text = text_of(corpus / "test.en.xz")
-    start, whole = (
-        dragoman("translate", model, *LANGUAGES, "--threads", 1, stdin=given) for given in ("A dog.", text)
-    )
-    (scratch / "output").write_text(whole.output, encoding="utf-8")
-    scores = json.loads(
-        dragoman("score", "--ref", corpus / "test.de.xz", scratch / "output", "--json").output
-    )
+def measure(model: str | Path, corpus: Path, scratch: Path) -> Cells:
+    """Translate and score the test set."""
+    text = read_text(corpus / "test.en.xz")
+    start = dragoman("translate", model, *LANGUAGES, "--threads", 1, stdin="A dog.")
+    whole = dragoman("translate", model, *LANGUAGES, "--threads", 1, stdin=text)
+    output = scratch / "output"
+    output.write_text(whole.output, encoding="utf-8")
     return {
-        "Test BLEU / chrF++": "{bleu:.2f} / {chrf++:.2f}".format(**scores["systems"][0]["scores"]),
+        "Test BLEU / chrF++": format_scores(score_output(corpus, output)),
         "Source words a CPU second": f"{len(text.split()) / (whole.cpu - start.cpu):,.0f}",
     }
 
 
 def main() -> None:
-    corpus = data_option(argparse.ArgumentParser(description=__doc__)).data / "multi30k-en-de"
+    """Fine-tune the model, and measure it before and after."""
+    corpus = parse_arguments(argparse.ArgumentParser(description=__doc__)).data / "multi30k-en-de"
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        dragoman("translate", BASE, *LANGUAGES)  # downloads it
-        for name, count in (("train", 2000), ("dev", 300)):
-            dragoman("corpus", "convert", corpus / name, *LANGUAGES, "--first", count, "-o", scratch / name)
-        options = (
-            "--dev",
-            scratch / "dev",
-            "--base",
-            BASE,
-            "--minutes",
-            4,
-            "--threads",
-            1,
-            "--out",
-            scratch / "tuned",
-        )
-        run = dragoman("train", scratch / "train", *LANGUAGES, *options)
-        print(f"Fine-tuning on 2,000 pairs took {run.wall:.0f} s and {run.megabytes:.0f} MB.")
+        tuned = scratch / "tuned"
+        dragoman("translate", BASE, *LANGUAGES)  # This downloads the model.
+        for split, count in PAIRS.items():
+            dragoman("corpus", "convert", corpus / split, *LANGUAGES, "--first", count, "-o", scratch / split)
+        sets = [scratch / "train", "--dev", scratch / "dev"]
+        budget = ["--minutes", MINUTES, "--threads", 1]
+        run = dragoman("train", *sets, *LANGUAGES, "--base", BASE, *budget, "--out", tuned)
+        print(f"Fine-tuning on {PAIRS['train']:,} pairs took {run.wall:.0f} s and {run.megabytes:.0f} MB.")
         print_table(
-            {
-                "t5-small": measure(BASE, corpus, scratch),
-                "Fine-tuned": measure(scratch / "tuned", corpus, scratch),
-            }
+            {"As published": measure(BASE, corpus, scratch), "Fine-tuned": measure(tuned, corpus, scratch)}
         )
 
 

@@ -7,31 +7,40 @@ from pathlib import Path
 
 from measuring import (
     Cells,
-    data_option,
-    lines_of,
+    compile_kernels,
+    format_scores,
+    parse_arguments,
     print_table,
-    scores_of,
+    read_lines,
     train,
-    translating_speed,
-    warm_up,
+    training_scores,
+    translation_speed,
     write_lines,
-    xz_slowness,
 )
 
-PARTS = {"A tenth": 10, "A third": 3, "All": 1}
+STRIDES = {"A tenth": 10, "A third": 3, "All": 1}
 
 
-def measure(corpus: Path, every: int, scratch: Path) -> Cells:
-    for language in ("fr", "en"):
-        lines = lines_of(corpus / f"train.{language}.xz")[::every]
-        write_lines(scratch / f"part.{language}", lines)
-    words = sum(len(line.split()) for line in lines)
-    del lines  # or it would count towards the next process's memory
-    run = train(corpus, model := scratch / "model", "--engine", "phrase", pairs=[scratch / "part"])
-    speed, start = translating_speed(corpus, model, 3)
+def write_sample(corpus: Path, stride: int, scratch: Path) -> int:
+    """Write every nth pair, and count its source words.
+
+    The lines are freed on return, or they would count towards the peak memory of the next process.
+    """
+    sources = read_lines(corpus / "train.en.xz")[::stride]
+    write_lines(scratch / "sample.en", sources)
+    write_lines(scratch / "sample.fr", read_lines(corpus / "train.fr.xz")[::stride])
+    return sum(len(line.split()) for line in sources)
+
+
+def measure(corpus: Path, stride: int, scratch: Path) -> Cells:
+    """Train on a sample of the corpus, and translate."""
+    words = write_sample(corpus, stride, scratch)
+    model = scratch / "model"
+    run = train(corpus, model, "--engine", "phrase", training_sets=[scratch / "sample"])
+    speed, start = translation_speed(corpus, model, 3)
     return {
         "Source words, millions": f"{words / 1e6:.1f}",
-        "Test BLEU / chrF++": scores_of(run),
+        "Test BLEU / chrF++": format_scores(training_scores(run)),
         "`train`, CPU seconds": f"{run.cpu:,.0f}",
         "`train`, peak MB": f"{run.megabytes:,.0f}",
         "Model, MB": f"{json.loads(run.output)['bytes'] / 1e6:,.0f}",
@@ -41,11 +50,13 @@ def measure(corpus: Path, every: int, scratch: Path) -> Cells:
 
 
 def main() -> None:
-    data = data_option(argparse.ArgumentParser(description=__doc__)).data
-    xz_slowness(data)
+    """Print a column for each size."""
+    data = parse_arguments(argparse.ArgumentParser(description=__doc__)).data
+    corpus = data / "europarl-en-fr"
     with tempfile.TemporaryDirectory() as folder:
-        warm_up(data, scratch := Path(folder))
-        print_table({name: measure(data / "europarl-en-fr", every, scratch) for name, every in PARTS.items()})
+        scratch = Path(folder)
+        compile_kernels(data, scratch)
+        print_table({name: measure(corpus, stride, scratch) for name, stride in STRIDES.items()})
 
 
 if __name__ == "__main__":

@@ -1,48 +1,67 @@
-"""Wait-k against the ordinary Transformer, each trained for 20 minutes on one thread."""
+"""Wait-k against the ordinary Transformer, each trained for 20 minutes: `make benchmark-streaming`."""
 
 import argparse
 import json
 import tempfile
 from pathlib import Path
 
-from measuring import Cells, data_option, dragoman, network, print_table, train
+from measuring import (
+    Cells,
+    dragoman,
+    languages_of,
+    network_options,
+    parse_arguments,
+    print_table,
+    train,
+)
 
+MINUTES = 20
 WAITS = "1,3,5,10,full"
+# The ordinary model comes first, because the distilled one learns from it.
 SYSTEMS = {
     "multi30k-en-de": ["ordinary", "simultaneous", "distilled"],
     "office-en-et": ["ordinary", "simultaneous"],
 }
 
 
-def model_of(corpus: Path, kind: str, scratch: Path) -> Path:
-    model, teacher = (scratch / f"{corpus.name}-{name}" for name in (kind, "ordinary"))
-    options = {"simultaneous": ["--simultaneous"], "distilled": ["--simultaneous", "--teacher", teacher]}
+def train_system(corpus: Path, system: str, scratch: Path) -> Path:
+    """Return a system's model, after training it if it is not there yet."""
+    model = scratch / f"{corpus.name}-{system}"
+    options: list[object] = ["--minutes", MINUTES]
+    if system != "ordinary":
+        options.append("--simultaneous")
+    if system == "distilled":
+        options += ["--teacher", scratch / f"{corpus.name}-ordinary"]
     if not model.exists():
-        train(corpus, model, *network("transformer"), "--minutes", 20, *options.get(kind, []))
+        train(corpus, model, *network_options("transformer"), *options)
     return model
 
 
-def curve(corpus: Path, model: Path, split: str, waits: str) -> Cells:
-    source, target = (corpus / f"{split}.{language}.xz" for language in corpus.name.split("-")[-2:])
-    run = dragoman("stream", model, source, "--ref", target, "--wait", waits, "--threads", 1, "--json")
+def measure(corpus: Path, model: Path, split: str) -> Cells:
+    """Score a model's quality and latency at each wait."""
+    source, reference = (corpus / f"{split}.{language}.xz" for language in languages_of(corpus))
+    run = dragoman("stream", model, source, "--ref", reference, "--wait", WAITS, "--threads", 1, "--json")
     return {
-        one["wait"]: "{bleu:.2f} ({AL:.1f}; {ms_per_word:.1f})".format(**one["scores"])
-        for one in json.loads(run.output)["runs"]
+        result["wait"]: "{bleu:.2f} ({AL:.1f}; {ms_per_word:.1f})".format(**result["scores"])
+        for result in json.loads(run.output)["runs"]
     }
 
 
 def main() -> None:
+    """Print a table for each corpus."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="a folder for the models; those in it are used again")
     parser.add_argument("--only", choices=SYSTEMS)
     parser.add_argument("--split", choices=["dev", "test"], default="test")
-    options = data_option(parser)
+    options = parse_arguments(parser)
+    names = [options.only] if options.only else list(SYSTEMS)
     with tempfile.TemporaryDirectory() as folder:
-        for name in [options.only] if options.only else SYSTEMS:
-            corpus, scratch = options.data / name, options.keep or Path(folder)
-            models = {kind: model_of(corpus, kind, scratch) for kind in SYSTEMS[name]}
-            print(f"\n{name}, by wait: BLEU (AL in words; ms for each word)")
-            print_table({kind: curve(corpus, model, options.split, WAITS) for kind, model in models.items()})
+        scratch = options.keep or Path(folder)
+        for name in names:
+            corpus = options.data / name
+            models = {system: train_system(corpus, system, scratch) for system in SYSTEMS[name]}
+            print(f"\n{name}, by wait: BLEU (Average Lagging in words; ms for each word)")
+            print_table({system: measure(corpus, model, options.split) for system, model in models.items()})
 
 
 if __name__ == "__main__":
