@@ -215,7 +215,7 @@ class FileDigests:
         if not files:
             return location
         # A chain may join folders with services, which have only their names.
-        services = [part for part in location.split("+") if not _local_path(part).is_absolute()]
+        services = [ref.name for ref in ModelRef.split(location) if not Path(ref.location).is_absolute()]
         return digest_json([services, [[name, self._digest_file(path)] for name, path in files]])
 
     def _digest_file(self, path: Path) -> str:
@@ -226,16 +226,13 @@ class FileDigests:
         return self._current[key]
 
 
-def _local_path(name: str) -> Path:
-    return Path(ModelRef.single(name).location)
-
-
 def _list_files(location: str) -> list[tuple[str, Path]]:
     """Return the files of a corpus or a model, each with as much of its name as matters."""
     files = []
     # A comma or a plus sign may separate two names, or may be a part of one.
-    for name in dict.fromkeys([location, *location.split(","), *location.split("+")]):
-        path = _local_path(name)
+    names = [location, *location.split(","), *(ref.name for ref in ModelRef.split(location))]
+    for name in dict.fromkeys(names):
+        path = Path(ModelRef.single(name).location)
         if not path.is_absolute():
             continue
         if path.is_dir():

@@ -258,12 +258,12 @@ def _resolve_if_path(name: str, folder: Path) -> str:
     if name and Path(whole).exists():
         return whole
     parts = []
-    for ref in map(ModelRef.single, name.split("+")):
+    for ref in ModelRef.split(name):
         if ref.location and (folder / ref.location).exists():
             parts.append(ref.with_location(_resolve_corpus(ref.location, folder)))
         else:
             parts.append(ref.name)
-    return "+".join(parts)
+    return ModelRef.join(parts)
 
 
 def _resolve_corpus(corpus: str, folder: Path) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -65,6 +66,16 @@ class ModelRef:
             is_folder = spec.is_remote or Path(name, MODEL_INFO_FILE).exists()
             return cls(name, None if is_folder else spec)
         return cls(name, spec)
+
+    @classmethod
+    def split(cls, name: str) -> list["ModelRef"]:
+        """Read a name as a chain that has a step at every plus sign, whether or not its folders exist."""
+        return list(map(cls.single, name.split("+")))
+
+    @staticmethod
+    def join(names: Iterable[str]) -> str:
+        """Return the name of the chain of these models."""
+        return "+".join(names)
 
     @property
     def is_downloaded(self) -> bool:
