@@ -50,8 +50,11 @@ def test_each_line_is_answered_before_the_next_is_sent(toy_model):
 def test_as_many_lines_out_as_in(toy_model, tmp_path, encoding):
     data = f"{SENTENCE}\r\n\r\nlikes\u2028\r\x85\0\r\n{SENTENCE}".encode(encoding)
     (tmp_path / "in.txt").write_bytes(data)
-    for done in (run("translate", toy_model, stdin=data), run("translate", toy_model, tmp_path / "in.txt")):
-        assert done.stdout.splitlines() == [TRANSLATION, "", "voli", TRANSLATION]
+    for process in (
+        run("translate", toy_model, stdin=data),
+        run("translate", toy_model, tmp_path / "in.txt"),
+    ):
+        assert process.stdout.splitlines() == [TRANSLATION, "", "voli", TRANSLATION]
 
 
 def test_n_best_and_explain(toy_model):
@@ -114,18 +117,18 @@ def test_a_closed_pipe_is_no_error(toy_model, toy_corpus):
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(toy_model, tmp_path, arguments, message):
     toy.write(tmp_path / "toy", toy.pairs(5))
-    done = run(*(word.format(model=toy_model) for word in arguments.split()), cwd=tmp_path, status=2)
-    assert message in done.stderr.splitlines()[-1]
-    assert done.stderr.count("dragoman: ") == 1
+    process = run(*(word.format(model=toy_model) for word in arguments.split()), cwd=tmp_path, status=2)
+    assert message in process.stderr.splitlines()[-1]
+    assert process.stderr.count("dragoman: ") == 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["toy.en", "toy.hr"]
 
 
 def test_help_loads_no_heavy_library_and_lists_every_setting():
-    done = subprocess.run(
+    process = subprocess.run(
         [sys.executable, "-X", "importtime", *DRAGOMAN[1:], "train", "--help"], capture_output=True, text=True
     )
-    assert not {"numpy", "numba", "sacremoses", "rich"} & set(done.stderr.split())
-    assert all(name in done.stdout for name in PhraseSettings.__struct_fields__)
+    assert not {"numpy", "numba", "sacremoses", "rich"} & set(process.stderr.split())
+    assert all(name in process.stdout for name in PhraseSettings.__struct_fields__)
 
 
 @pytest.mark.parametrize("stage", ["Aligning", "Extracting", "Scoring on the dev", "Scoring on the test"])

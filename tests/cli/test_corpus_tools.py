@@ -46,7 +46,8 @@ def table(path):
     st.lists(st.tuples(*[st.text("ač語\"'=-,;|<>&\\\t\n", max_size=8).map("x{}y".format)] * 2), max_size=5)
 )
 def test_what_is_written_reads_back_equal(tmp_path, ending, pairs):
-    write_corpus(str(path := tmp_path / f"a.{ending}"), AWKWARD + pairs, CorpusLayout("en", "hr"))
+    path = tmp_path / f"a.{ending}"
+    write_corpus(str(path), AWKWARD + pairs, CorpusLayout("en", "hr"))
     assert read_corpus(path, "en", "hr") == AWKWARD + pairs
 
 
@@ -75,15 +76,18 @@ def test_a_formula_stays_text(tmp_path):
 def test_translate_toolkit_reads_back_equal(peer, tmp_path, ending):
     python = peer("peers", "python")
     pairs = [pair for pair in AWKWARD if ending != "csv" or "=" not in pair[0]]
-    write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, CorpusLayout("en", "hr"))
+    path = tmp_path / f"a.{ending}"
+    write_corpus(str(path), pairs, CorpusLayout("en", "hr"))
     reader = (
         "csvl10n.csvfile(open(sys.argv[1], 'rb'), ['source', 'target'])"
         if ending == "csv"
         else "factory.getobject(sys.argv[1])"
     )
     script = f"import json, sys; from translate.storage import csvl10n, factory; print(json.dumps([[str(u.source), str(u.target)] for u in {reader}.units if not u.isheader()]))"
-    found = json.loads(subprocess.check_output([python, "-c", script, path]))
-    assert list(map(tuple, found[ending == "csv" :])) == pairs
+    units = json.loads(subprocess.check_output([python, "-c", script, path]))
+    if ending == "csv":
+        del units[0]  # This is the header.
+    assert list(map(tuple, units)) == pairs
 
 
 @pytest.mark.parametrize(
@@ -98,12 +102,14 @@ def test_real_files_go_through_every_format(shared, tmp_path, name, language):
     ]
     assert len(pairs) > 100
     for ending in OUTPUT_FORMATS:
-        write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, CorpusLayout("en", language))
+        path = tmp_path / f"a.{ending}"
+        write_corpus(str(path), pairs, CorpusLayout("en", language))
         assert read_corpus(path, "en", language) == pairs, ending
 
 
 def test_a_large_corpus_reads_as_a_small_one_does(tmp_path, monkeypatch):
-    prefix = toy.write(tmp_path / "a", pairs := toy.pairs(2500))
+    pairs = toy.pairs(2500)
+    prefix = toy.write(tmp_path / "a", pairs)
     monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 1000)
     monkeypatch.setattr("dragoman.text.lines._READ_WHOLE_BYTES", 1000)
     large = open_corpora([prefix, prefix], "en", "hr")
@@ -111,10 +117,9 @@ def test_a_large_corpus_reads_as_a_small_one_does(tmp_path, monkeypatch):
 
 
 def test_convert_takes_a_part_and_replaces_nothing_unasked(tmp_path):
-    prefix, out = (
-        toy.write(tmp_path / "a", pairs := [(f"Line {at}", f"Red {at}") for at in range(50)]),
-        tmp_path / "b.tmx",
-    )
+    pairs = [(f"Line {number}", f"Red {number}") for number in range(50)]
+    prefix = toy.write(tmp_path / "a", pairs)
+    out = tmp_path / "b.tmx"
     corpus("convert", prefix, *HR, "-o", out, "--first", 5)
     assert "--force" in corpus("convert", prefix, *HR, "-o", out, status=2).stderr
     assert read_corpus(out, "en", "hr") == pairs[:5]
@@ -188,7 +193,7 @@ def test_what_only_looks_like_noise_is_kept(tmp_path, pair):
 
 
 def test_escapes_all_over_a_corpus_are_undone(tmp_path):
-    pairs = [(f"It&apos;s room {at}", f"To je so@@ ba {at}") for at in range(30)]
+    pairs = [(f"It&apos;s room {number}", f"To je so@@ ba {number}") for number in range(30)]
     assert reasons(tmp_path, pairs)[7] == (("It's room 7", "To je soba 7"), None)
 
 
@@ -212,9 +217,9 @@ def test_garbled_text_is_told_from_sound_text():
 
 
 def test_pairs_are_alike_despite_case_numbers_and_one_word():
-    likes = NearDuplicateIndex([("The ferry leaves the north pier at 9 today.", "A"), ("Open it", "B")])
+    index = NearDuplicateIndex([("The ferry leaves the north pier at 9 today.", "A"), ("Open it", "B")])
     assert all(
-        (text, "C") in likes
+        (text, "C") in index
         for text in [
             "the ferry leaves the north pier at 10 today",
             "The ferry leaves the south pier at 9 today!",
@@ -223,8 +228,8 @@ def test_pairs_are_alike_despite_case_numbers_and_one_word():
         ]
     )
     assert (
-        not any((text, "C") in likes for text in ["The bus leaves the south pier at 9 today.", "Close it"])
-        and ("Other", "b") in likes
+        not any((text, "C") in index for text in ["The bus leaves the south pier at 9 today.", "Close it"])
+        and ("Other", "b") in index
     )
 
 
@@ -243,12 +248,12 @@ def test_split_keeps_documents_whole_and_sets_apart(shared, tmp_path, options):
         and 270 <= len(dev) < 900
         and 360 <= len(test) < 1200
     )
-    held = NearDuplicateIndex(test)
-    assert not any(pair in held for pair in dev)
-    held.add(dev)
-    assert not any(pair in held for pair in train)
-    homes = dict(zip(pairs, read_lines(prefix.with_suffix(".docid.xz")), strict=True))
-    assert bool({homes[pair] for pair in train} & {homes[pair] for pair in dev + test}) == (
+    held_out = NearDuplicateIndex(test)
+    assert not any(pair in held_out for pair in dev)
+    held_out.add(dev)
+    assert not any(pair in held_out for pair in train)
+    documents = dict(zip(pairs, read_lines(prefix.with_suffix(".docid.xz")), strict=True))
+    assert bool({documents[pair] for pair in train} & {documents[pair] for pair in dev + test}) == (
         "--by-pair" in options
     )
     assert (test == pairs[-len(test) :]) == ("--in-order" in options)
@@ -281,23 +286,23 @@ def test_stats_counts_and_compares(tmp_path):
 def test_align_numbers_lines_as_the_files_do(tmp_path):
     (tmp_path / "a").write_text("Chapter 1\n\nAnna came to Split in 1999. She stayed.\nWhy Split?\n")
     (tmp_path / "b").write_text("Poglavlje 1\nAnna je došla u Split 1999.\nOstala je.\nZašto Split?\n\n")
-    found = json.loads(corpus("align", tmp_path / "a", tmp_path / "b", *HR, "--lines", "--json").stdout)
-    assert found["beads"] == [[[0], [0]], [[1], []], [[2], [1, 2]], [[3], [3]], [[], [4]]]
+    alignment = json.loads(corpus("align", tmp_path / "a", tmp_path / "b", *HR, "--lines", "--json").stdout)
+    assert alignment["beads"] == [[[0], [0]], [[1], []], [[2], [1, 2]], [[3], [3]], [[], [4]]]
 
 
 @pytest.mark.parametrize("together", [False, True])
 def test_align_pairs_the_files_of_two_folders_and_writes_a_page(tmp_path, together):
-    ours, theirs = tmp_path / "en", tmp_path / ("en" if together else "hr")
+    sources, targets = tmp_path / "en", tmp_path / ("en" if together else "hr")
     files = {
-        ours
+        sources
         / "trip.en.html": "<h1>Chapter 1</h1><p>Anna came to <b>Split</b> in 1999. Why &lt;script&gt; Split?</p>",
-        theirs / "trip_hr.txt": "Poglavlje 1\n\nAnna je došla u Split 1999. godine. Zašto <script> Split?\n",
-        ours / "alone.en.txt": "Nothing.",
+        targets / "trip_hr.txt": "Poglavlje 1\n\nAnna je došla u Split 1999. godine. Zašto <script> Split?\n",
+        sources / "alone.en.txt": "Nothing.",
     }
     for path, text in files.items():
         path.parent.mkdir(exist_ok=True)
         path.write_text(text)
-    assert "alone.en.txt" in corpus("align", ours, theirs, *HR, "-o", tmp_path / "out.tsv").stderr
+    assert "alone.en.txt" in corpus("align", sources, targets, *HR, "-o", tmp_path / "out.tsv").stderr
     rows = table(tmp_path / "out.tsv")
     assert [row["en"] for row in rows] == ["Chapter 1", "Anna came to Split in 1999.", "Why <script> Split?"]
     assert rows[1]["hr"] == "Anna je došla u Split 1999. godine." and float(rows[1]["confidence"]) > 0.8
@@ -312,14 +317,17 @@ def test_real_subtitles_align(shared, tmp_path):
         (tmp_path / f"{language}.srt").write_bytes(
             lzma.decompress((shared / f"data/files/morevna-ep3.{language}.srt.xz").read_bytes())
         )
-    found = json.loads(
+    alignment = json.loads(
         corpus(
             "align", tmp_path / "en.srt", tmp_path / "pl.srt", "--from", "en", "--to", "pl", "--json"
         ).stdout
     )
     assert (
-        sum(all(bead) and sure > 0.8 for bead, sure in zip(found["beads"], found["confidences"], strict=True))
-        > 0.9 * len(found["beads"])
+        sum(
+            all(bead) and confidence > 0.8
+            for bead, confidence in zip(alignment["beads"], alignment["confidences"], strict=True)
+        )
+        > 0.9 * len(alignment["beads"])
         > 45
     )
 
@@ -331,16 +339,17 @@ def test_align_asks_the_model(toy_model, tmp_path):
     alone, helped = (
         json.loads(corpus("align", *sides, *more).stdout) for more in ((), ("--model", toy_model))
     )
-    assert helped["beads"] == [[[at], [at]] for at in range(8)] and sum(helped["confidences"]) > sum(
-        alone["confidences"]
-    )
+    assert helped["beads"] == [[[number], [number]] for number in range(8)] and sum(
+        helped["confidences"]
+    ) > sum(alone["confidences"])
 
 
 @pytest.mark.parametrize("ending", ["tsv", "csv"])
 @pytest.mark.parametrize("block", [23, 24, 25, 26, 27])
 def test_a_table_that_is_streamed_reads_as_a_whole_one(tmp_path, monkeypatch, ending, block):
     pairs = [*toy.pairs(23), ('Two\n"lines"\nhere', "Dva\tretka"), *toy.pairs(60, seed=1), ('a "b"', "c")]
-    write_corpus(str(path := tmp_path / f"a.{ending}"), pairs, CorpusLayout("en", "hr"))
+    path = tmp_path / f"a.{ending}"
+    write_corpus(str(path), pairs, CorpusLayout("en", "hr"))
     monkeypatch.setattr("dragoman.formats.tables.LINES_AT_ONCE", block)
     assert list(open_corpora([path], "en", "hr", None)) == pairs
     with path.open("a", encoding="utf-8") as file:

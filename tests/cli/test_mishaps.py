@@ -21,12 +21,12 @@ def refusal(command, folder, limits, stdout=subprocess.DEVNULL):
         for kind, amount in limits.items():
             resource.setrlimit(kind, (amount, amount))
 
-    done = subprocess.run(
+    process = subprocess.run(
         [*DRAGOMAN, *command.split()],
         cwd=folder, preexec_fn=restrict, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE, text=True,
     )  # fmt: skip
-    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
-    return done.stderr.splitlines()[-1]
+    assert (process.returncode, "Traceback" in process.stderr) == (2, False), process.stderr
+    return process.stderr.splitlines()[-1]
 
 
 @pytest.fixture
@@ -55,8 +55,8 @@ def folder(tmp_path, toy_model):
 )
 def test_a_full_disk_leaves_all_as_it_was(folder, command):
     def visible():
-        found = toy.contents(folder).items()
-        return {path: data for path, data in found if path.parts[0] not in ("model.unfinished", ".dragoman")}
+        files = toy.contents(folder).items()
+        return {path: data for path, data in files if path.parts[0] not in ("model.unfinished", ".dragoman")}
 
     before = visible()
     assert "free space" in refusal(command, folder, {resource.RLIMIT_FSIZE: 4000})

@@ -35,7 +35,8 @@ COMMANDS = {
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    (work := tmp_path / "work").mkdir()
+    work = tmp_path / "work"
+    work.mkdir()
     monkeypatch.chdir(work)
     monkeypatch.setattr("dragoman.util.outputs._ledger", lambda: tmp_path / "ledger")
     toy.write(work / "c", toy.pairs(30))
@@ -92,7 +93,8 @@ def test_a_corpus_that_is_changed_in_place_is_kept_as_a_copy(folder):
 
 
 def test_a_file_that_appears_during_a_run_is_kept_as_a_copy(folder, caplog):
-    outputs = OutputGuard("test", [out := folder / "out.txt"])
+    out = folder / "out.txt"
+    outputs = OutputGuard("test", [out])
     out.write_text("mine")
     with outputs.transaction():
         write_bytes(out, b"result")
@@ -101,7 +103,8 @@ def test_a_file_that_appears_during_a_run_is_kept_as_a_copy(folder, caplog):
 
 
 def test_training_keeps_a_persons_report_and_replaces_its_own(folder):
-    (model := folder / "model").mkdir()
+    model = folder / "model"
+    model.mkdir()
     for name in ("report.html", "model.json"):
         (model / name).write_text("mine")
     toy.write(folder / "c", toy.pairs(200))

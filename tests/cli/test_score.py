@@ -23,14 +23,16 @@ def folder(tmp_path):
 
 
 def test_json(folder):
-    done = run("score", "--ref", "ref", "same", folder / "short", "--metrics", "BLEU", "--json", cwd=folder)
-    result = json.loads(done.stdout)
+    process = run(
+        "score", "--ref", "ref", "same", folder / "short", "--metrics", "BLEU", "--json", cwd=folder
+    )
+    result = json.loads(process.stdout)
     assert result["segments"] == 1
     assert [(system["name"], system["scores"]) for system in result["systems"]] == [
         ("same", {"bleu": 100}),
         (str(folder / "short"), {"bleu": pytest.approx(100 * math.exp(1 - 5 / 4))}),
     ]
-    assert [(one["second"], one["p"]) for one in result["differences"]] == [(str(folder / "short"), 1)]
+    assert [(row["second"], row["p"]) for row in result["differences"]] == [(str(folder / "short"), 1)]
 
 
 def test_the_table_has_scores_and_signatures(folder):
@@ -61,12 +63,12 @@ def test_labels_checks_and_sentences(tmp_path):
         "--table",
         "t.md",
     ]
-    done = run("score", "--ref", "ref", "hyp", *options, "--json", cwd=tmp_path)
-    (system,) = json.loads(done.stdout)["systems"]
+    process = run("score", "--ref", "ref", "hyp", *options, "--json", cwd=tmp_path)
+    (system,) = json.loads(process.stdout)["systems"]
     assert {label: group["segments"] for label, group in system["by"].items()} == {"+a": 2, "b": 1}
     assert system["checks"]["numbers"] == 1
     records = json.loads((tmp_path / "s.json").read_text())
-    assert [(one["line"], one["bleu"]) for one in records[1:]] == [(2, None), (3, 100)]
+    assert [(row["line"], row["bleu"]) for row in records[1:]] == [(2, None), (3, 100)]
     assert (records[0]["translation"], records[1]["checks"]) == (
         '=1+1 "tab',
         {"numbers": "lost 8; added 1, 7"},
