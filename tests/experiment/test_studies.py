@@ -125,8 +125,8 @@ def test_every_kind_of_system_one_that_fails_and_a_campaign(tmp_path):
     (tmp_path / "given.txt").write_text("".join(f"{target}\n" for _, target in test))
     assert to_run(path) == ["Take toy with given"]
     results_json = json.loads(run("run", path, "--json").stdout)
-    trained, given, early, late = results_json["tests"]["toy"]["systems"]
-    assert given["scores"]["bleu"] == pytest.approx(100)
+    trained, supplied, early, late = results_json["tests"]["toy"]["systems"]
+    assert supplied["scores"]["bleu"] == pytest.approx(100)
     assert trained["scores"]["bleu"] == pytest.approx(
         sum(seed["scores"]["bleu"] for seed in trained["seeds"]) / 2
     )

@@ -13,7 +13,7 @@ TRAINED_HERE = ["phrase", "transformer", "lstm", "gru", "combined", "simultaneou
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    """Gives the translator of a toy model that the first release stored."""
+    """Give the translator of a toy model that the first release stored."""
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(Path(__file__).parents[1] / "stored" / "format-1.tar.xz") as archive:
         archive.extractall(folder, filter="data")

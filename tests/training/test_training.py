@@ -185,8 +185,8 @@ def test_tuning_learns_what_the_dev_set_prefers(tmp_path, method):
     """Training text translates `very` twice as often as it drops it; the dev set always drops it."""
     plain = toy.pairs(450)
     pairs = [
-        (f"Very {s.lower()}", t if n % 3 == 0 else f"Jako {t.lower()}")
-        for n, (s, t) in enumerate(plain[:300])
+        (f"Very {source.lower()}", target if row % 3 == 0 else f"Jako {target.lower()}")
+        for row, (source, target) in enumerate(plain[:300])
     ]
     dev = toy.write(tmp_path / "dev", [(f"Very {source.lower()}", target) for source, target in plain[300:]])
     corpus = toy.write(tmp_path / "c", pairs)

@@ -53,7 +53,7 @@ def align(
         str | None,
         typer.Option("--model", metavar="MODEL", help="A model whose translations guide the alignment."),
     ] = None,
-    least: Annotated[
+    min_confidence: Annotated[
         float,
         typer.Option(
             "--min-confidence", metavar="P", min=0, max=1, help="Leave out pairs with a lower confidence."
@@ -93,13 +93,13 @@ def align(
     aligned = documents.align_documents(
         original, translation, languages, read_options, translator, thread_count(threads)
     )
-    pairs, rows = _select_pairs(aligned, least, with_document_name=is_folder)
+    pairs, rows = _select_pairs(aligned, min_confidence, with_document_name=is_folder)
     with guard.transaction():
         if out:
             units = OriginalUnits(build_tmx_unit(languages, pair.parts) for pair in pairs)
             write_corpus(out, rows, layout, units)
         if report:
-            write_html(report, documents.render_report(aligned, languages, least))
+            write_html(report, documents.render_report(aligned, languages, min_confidence))
     if as_json:
         records = list(map(_describe_alignment, aligned))
         print_json({"documents": records} if is_folder else records[0])

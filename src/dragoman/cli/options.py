@@ -72,7 +72,7 @@ ForceOption = Annotated[
     typer.Option("--force", help="Replace existing files. Those that Dragoman did not write are backed up."),
 ]
 CORPUS_HELP = (
-    "A prefix (train for train.en and train.hr), SRC,TGT, "
+    "A file prefix (train for train.en and train.hr), two files as SRC,TGT, "
     "a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file, a folder, a game, or opus:NAME."
 )
 MemoryOption = Annotated[

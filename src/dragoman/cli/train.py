@@ -4,6 +4,7 @@ import logging
 import os
 import shlex
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -38,7 +39,7 @@ def train(
     engine: Annotated[str, typer.Option("--engine", metavar="NAME", help=_ENGINE_HELP)] = "auto",
     minutes: Annotated[
         float | None,
-        typer.Option("--minutes", metavar="N", help="Time limit for the whole job. Default: 10."),
+        typer.Option("--minutes", metavar="N", help="Time limit for the whole command. Default: 10."),
     ] = None,
     steps: Annotated[
         int | None,
@@ -107,6 +108,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train, tune and test a model on a parallel corpus."""
+    started = time.monotonic()  # The imports take seconds, which count against --minutes.
     from dragoman.cli.model_summary import print_model_summary
     from dragoman.training.advice import describe_failure
     from dragoman.training.config import TrainConfig
@@ -135,7 +137,7 @@ def train(
         force=force,
     )
     try:
-        info = run_training(config)
+        info = run_training(config, seconds_used=time.monotonic() - started)
     except KeyboardInterrupt:
         log.warning(RESUME_HINT)
         raise

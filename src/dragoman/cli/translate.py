@@ -102,8 +102,11 @@ def translate(
     path = _none_if_standard(path)
     out = _none_if_standard(out)
     format_name = None if path and path.is_dir() else detect_format(path or Path(), format)
-    is_plain = format_name is not None and FORMATS[format_name].is_plain
-    is_line_based = format_name is not None and FORMATS[format_name].is_line_based
+    is_plain = False
+    is_line_based = False
+    if format_name is not None:
+        is_plain = FORMATS[format_name].is_plain
+        is_line_based = FORMATS[format_name].is_line_based
     # A listing shows hypotheses with their scores, and is not a translation of the file.
     is_listing = n_best is not None or explain or (as_json and is_plain)
     _check_output_options(is_listing, is_plain, as_json, out)

@@ -12,7 +12,8 @@ from dragoman.experiment.corpora import CorpusPlanner, CorpusVariant, as_pair_in
 from dragoman.experiment.steps import MODEL_PREFIX, PAIRS_PREFIX, Artifact, StepGraph
 from dragoman.experiment.study_file import Study, SystemConfig, as_list, describe_unknown
 from dragoman.models.ref import ModelRef
-from dragoman.training.config import engine_choices, engines_to_train, narrow_auto, trains_in_steps
+from dragoman.training.auto import engines_to_train, narrow_auto
+from dragoman.training.config import engine_choices, trains_in_steps
 from dragoman.training.settings import parse_settings
 
 MAX_RUNS = 500

@@ -9,7 +9,7 @@ from dragoman.engines.registry import ENGINES
 from dragoman.metrics.comparison import Comparison
 from dragoman.models.folder import ModelInfo
 from dragoman.text.script import LETTER_WORD, count_words, has_unspaced_script
-from dragoman.training.auto import BASELINE, suggest_other_engine
+from dragoman.training.auto import name_quick_engine, suggest_other_engine
 from dragoman.util.options import option
 
 Curves = dict[str, list[float]]  # the columns of an engine's `curves.csv`, by their headings
@@ -62,8 +62,7 @@ def describe_failure(info: ModelInfo) -> str | None:
     else:
         limit = option("--steps" if info.steps else "--minutes")
         remedy = (
-            f"Train again with {option('--force', True)} and more {limit}, "
-            f"or with {option('--engine', BASELINE)}."
+            f"Train again with {option('--force', True)} and more {limit}, or with {name_quick_engine()}."
         )
     best = max(row["bleu"] for row in scores)
     return f"This model has learnt next to nothing ({best:.2f} BLEU), so do not translate with it. {remedy}"

@@ -4,6 +4,7 @@ This is the only module above the engine seam that names engines.
 """
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from dragoman.engines.job import TrainingJob
+from dragoman.engines.registry import ENGINES, EngineSpec
 from dragoman.errors import DragomanError
 from dragoman.training.candidate import Candidate
 from dragoman.training.evaluation import HeldOut, count_source_words, evaluate, with_role
@@ -20,19 +22,34 @@ from dragoman.util.options import option
 log = logging.getLogger("dragoman")
 
 AUTO = "auto"
-BASELINE = "phrase"  # It is trained first, and is the best on a small corpus.
-NETWORK = "transformer"
-COMBINED = "combined"
+_BASELINE = "phrase"  # It is trained first, and is the best on a small corpus.
+_NETWORK = "transformer"
+_COMBINED = "combined"
 
 MIN_WORDS_FOR_NETWORK = 200_000
-_MIN_SECONDS_FOR_NETWORK = 20
+_MIN_SECONDS_FOR_NETWORK = 20  # apart from the time to score it
 _CHARACTERS_PER_WORD = 5.5
-# Whether to combine is decided before there is a network to time, and so by a typical speed.
+# Where a network must follow, the baseline may take only this share of the time.
+_BASELINE_SHARE = 0.5
+# The network plans for this share of the remaining time. The rest absorbs errors in its estimate of the work
+# after training, and goes to writing the report and publishing the model.
+_NETWORK_SHARE = 0.97
+# What to train is decided before there is a network to time, and so by typical speeds.
 _COMBINED_WORDS_PER_SECOND = 700
 _THREAD_SCALING = 0.8  # That speed grows with the number of threads to this power.
-_MAX_SHARE_TO_COMBINE = 0.3  # of the remaining time
 _COMBINED_SLOWDOWN = 3.5  # against the network alone
+_MAX_SHARE_TO_COMBINE = 0.3  # of the remaining time
 _MIN_GAIN_TO_COMBINE = 0.3  # in BLEU; about what tuning on the dev pairs alone could give
+
+
+def engines_to_train(engine: str) -> list[EngineSpec]:
+    """Return the engines that may be trained for `auto`, or for an engine's name."""
+    return ENGINES[_COMBINED if engine == AUTO else engine].components()
+
+
+def narrow_auto(engine: str, simultaneous: bool) -> str:
+    """Return the engine that `auto` means for a simultaneous model, and any other choice as it is."""
+    return _NETWORK if engine == AUTO and simultaneous else engine
 
 
 def choose_engine(
@@ -41,60 +58,82 @@ def choose_engine(
     """Train the engines that are worth trying, and return the best on the dev pairs, with the reason.
 
     `train` trains and scores the engine that its job names. With `must_combine`, both are always trained,
-    and their combination is returned whatever it scores.
+    and their combination is returned whatever it scores. All of this shares the job's budget.
     """
-    if must_combine and not job.dev:
-        raise DragomanError(
-            f"the combined engine needs dev pairs to weigh its two parts on; give {option('--dev')}"
-        )
-    baseline = train(replace(job, engine=BASELINE))
-    obstacle = None if must_combine else _find_obstacle_to_network(job)
-    if obstacle:
+    if must_combine:
+        return _train_combined(job, train, sets)
+    baseline = train(replace(job, engine=_BASELINE))
+    if obstacle := _find_obstacle_to_network(job, sets):
         return _record_choice(baseline, f"No Transformer was trained, as {obstacle}")
-
-    from dragoman.engines.combination.training import WORDS_TO_TUNE_ON
-
-    words = count_source_words(sets) + min(WORDS_TO_TUNE_ON, count_source_words(with_role(sets, "dev")))
-    seconds_to_combine = words / _COMBINED_WORDS_PER_SECOND / job.threads**_THREAD_SCALING
-    will_combine = must_combine or job.budget.share(_MAX_SHARE_TO_COMBINE).allows(seconds_to_combine)
-    remaining = job.budget.remaining()
-    if remaining and not must_combine:
+    if remaining := job.budget.remaining():
         log.info(
             f"The phrase engine scores {_dev_bleu(baseline):.2f} BLEU on the dev pairs. A Transformer now "
-            f"gets the {remaining / 60:.1f} minutes that are left; {option('--engine', BASELINE)} would "
+            f"gets the {remaining / 60:.1f} minutes that are left; {option('--engine', _BASELINE)} would "
             "stop here."
         )
-    # The network's trainer times its own translating, and so keeps back as much as this machine needs.
-    budget = job.budget.reserve(round(_COMBINED_SLOWDOWN * words)) if will_combine else job.budget
-    network = train(replace(job, engine=NETWORK, budget=budget))
-    candidates = [baseline, network]
-    if will_combine:
-        candidates.append(_combine(job, baseline, network, sets))
 
-    scores = ", ".join(
-        f"the {candidate.info.engine} engine scored {_dev_bleu(candidate):.2f} BLEU"
-        for candidate in candidates
-    )
-    reason = f"On the dev pairs {scores}."
-    if not will_combine:
+    words = _count_words_to_combine(sets)
+    will_combine = job.budget.share(_MAX_SHARE_TO_COMBINE).allows(_estimate_combined_seconds(job, words))
+    network = train(_make_network_job(job, words if will_combine else 0))
+    if will_combine and not job.budget.is_spent():
+        candidates = [baseline, network, _combine(job, baseline, network, sets)]
+        reason = _describe_scores(candidates)
+    else:
+        candidates = [baseline, network]
+        reason = _describe_scores(candidates)
         reason += f" There was no time to try both together; give more {option('--minutes')}."
-    return _record_choice(candidates[-1] if must_combine else max(candidates, key=_merit), reason)
+    return _record_choice(max(candidates, key=_merit), reason)
+
+
+def name_quick_engine() -> str:
+    """Return the option that chooses the engine which needs the least time and text, for a message."""
+    return option("--engine", _BASELINE)
 
 
 def suggest_other_engine(engine: str, words: int, is_fine_tuned: bool) -> str | None:
     """Return advice to try another engine, if one usually does better on a corpus of so many words."""
-    if engine == BASELINE and words >= MIN_WORDS_FOR_NETWORK:
-        options = f"{option('--engine', NETWORK)} {option('--minutes', 30)}"
+    if engine == _BASELINE and words >= MIN_WORDS_FOR_NETWORK:
+        options = f"{option('--engine', _NETWORK)} {option('--minutes', 30)}"
         return f"With this much text a Transformer may do better: try {options}."
-    if engine != BASELINE and words < MIN_WORDS_FOR_NETWORK and not is_fine_tuned:
+    if engine != _BASELINE and words < MIN_WORDS_FOR_NETWORK and not is_fine_tuned:
         return (
             f"With under {MIN_WORDS_FOR_NETWORK:,} words the phrase engine usually does better: "
-            f"try {option('--engine', BASELINE)}."
+            f"try {option('--engine', _BASELINE)}."
         )
     return None
 
 
-def _find_obstacle_to_network(job: TrainingJob) -> str | None:
+def _train_combined(
+    job: TrainingJob, train: Callable[[TrainingJob], Candidate], sets: Sequence[HeldOut]
+) -> Candidate:
+    if not job.dev:
+        raise DragomanError(
+            f"the combined engine needs dev pairs to weigh its two parts on; give {option('--dev')}"
+        )
+    baseline = train(replace(job, engine=_BASELINE, budget=job.budget.share(_BASELINE_SHARE)))
+    network = train(_make_network_job(job, _count_words_to_combine(sets)))
+    combined = _combine(job, baseline, network, sets)
+    return _record_choice(combined, _describe_scores([baseline, network, combined]))
+
+
+def _count_words_to_combine(sets: Sequence[HeldOut]) -> int:
+    """Return how many words the combined engine translates while it is tuned and scored."""
+    from dragoman.engines.combination.training import WORDS_TO_TUNE_ON
+
+    return count_source_words(sets) + min(WORDS_TO_TUNE_ON, count_source_words(with_role(sets, "dev")))
+
+
+def _estimate_combined_seconds(job: TrainingJob, words: int) -> float:
+    return words / _COMBINED_WORDS_PER_SECOND / math.pow(job.threads, _THREAD_SCALING)
+
+
+def _make_network_job(job: TrainingJob, words_to_combine: int) -> TrainingJob:
+    # The network's trainer times its own translating, and so keeps back as much as this machine needs.
+    budget = job.budget.share(_NETWORK_SHARE).reserve(round(_COMBINED_SLOWDOWN * words_to_combine))
+    return replace(job, engine=_NETWORK, budget=budget)
+
+
+def _find_obstacle_to_network(job: TrainingJob, sets: Sequence[HeldOut]) -> str | None:
     source_characters = sum(len(source) for source, _ in job.pairs)
     target_characters = sum(len(target) for _, target in job.pairs)
     if max(source_characters, target_characters) < MIN_WORDS_FOR_NETWORK * _CHARACTERS_PER_WORD:
@@ -103,7 +142,8 @@ def _find_obstacle_to_network(job: TrainingJob) -> str | None:
         return "there are no dev pairs to compare it on."
     if libraries := describe_missing_extra("neural"):
         return f"that needs {libraries}"
-    if not job.budget.allows(_MIN_SECONDS_FOR_NETWORK):
+    seconds_to_score = _estimate_combined_seconds(job, count_source_words(sets)) / _COMBINED_SLOWDOWN
+    if not job.budget.allows(_MIN_SECONDS_FOR_NETWORK + seconds_to_score):
         return f"the time was up; give more {option('--minutes')}."
     return None
 
@@ -114,7 +154,7 @@ def _combine(job: TrainingJob, baseline: Candidate, network: Candidate, sets: Se
 
     weights = tune_weights(job, baseline.files_without_dev, network.files)
     settings = network.info.settings | baseline.info.settings
-    info = msgspec.structs.replace(baseline.info, engine=COMBINED, settings=settings)
+    info = msgspec.structs.replace(baseline.info, engine=_COMBINED, settings=settings)
     results = []
     folders: dict[Path, Path] = {}  # the combined model for each version of the baseline
     for role, files in (("dev", baseline.files_without_dev), ("test", baseline.files)):
@@ -130,9 +170,17 @@ def _dev_bleu(candidate: Candidate) -> float:
     return candidate.info.evaluations[0].scores["bleu"]
 
 
+def _describe_scores(candidates: Sequence[Candidate]) -> str:
+    scores = [
+        f"the {candidate.info.engine} engine scored {_dev_bleu(candidate):.2f} BLEU"
+        for candidate in candidates
+    ]
+    return f"On the dev pairs {', '.join(scores)}."
+
+
 def _merit(candidate: Candidate) -> float:
     """Return the dev score, less what the combined engine must gain to be worth its slowness."""
-    handicap = _MIN_GAIN_TO_COMBINE if candidate.info.engine == COMBINED else 0.0
+    handicap = _MIN_GAIN_TO_COMBINE if candidate.info.engine == _COMBINED else 0.0
     return _dev_bleu(candidate) - handicap
 
 

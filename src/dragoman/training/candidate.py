@@ -48,17 +48,19 @@ def train_candidate(
 
     assert info.data is not None
     set_aside = info.data.set_aside
-    has_time = pair_count == len(job.pairs) and job.budget.allows(clock.now() - started)
-    if isinstance(trainer, Retrainer) and has_time and _should_dev_rejoin(data):
+    if isinstance(trainer, Retrainer) and pair_count == len(job.pairs) and _should_dev_rejoin(data):
+        trained_at = clock.now()
         results = evaluate(info, files, with_role(sets, "dev"), job.threads)
-        log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
-        corpus = replace(job.corpus, in_domain=[*job.corpus.in_domain, *job.dev])
-        retrained = trainer.retrain(
-            replace(job, corpus=corpus, scratch=job.scratch / "with-dev"), settings, files
-        )
-        files = retrained.files
-        pair_count = retrained.pair_count
-        set_aside -= len(data.dev)
+        seconds_to_test = _estimate_test_seconds(sets, seconds_on_dev=clock.now() - trained_at)
+        # The second training is not tuned, and so takes no longer than the first.
+        if job.budget.allows(trained_at - started + seconds_to_test):
+            log.info(f"Tuning is over, so the {len(data.dev):,} dev pairs rejoin the training data.")
+            corpus = replace(job.corpus, in_domain=[*job.corpus.in_domain, *job.dev])
+            job_with_dev = replace(job, corpus=corpus, scratch=job.scratch / "with-dev")
+            retrained = trainer.retrain(job_with_dev, settings, files)
+            files = retrained.files
+            pair_count = retrained.pair_count
+            set_aside -= len(data.dev)
         results += evaluate(info, files, with_role(sets, "test"), job.threads)
     else:
         results = evaluate(info, files, sets, job.threads)
@@ -79,3 +81,8 @@ def train_candidate(
 def _should_dev_rejoin(data: PreparedData) -> bool:
     # Only pairs that were given for training rejoin. A user's own dev set stays fit for measuring.
     return data.dev_set_aside and len(data.dev) > _MIN_SHARE_TO_REJOIN * len(data.train)
+
+
+def _estimate_test_seconds(sets: list[HeldOut], seconds_on_dev: float) -> float:
+    dev_words = count_source_words(with_role(sets, "dev"))
+    return seconds_on_dev * count_source_words(with_role(sets, "test")) / max(dev_words, 1)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.engines.job import EngineSettings
-from dragoman.engines.registry import ENGINES, EngineSpec
+from dragoman.engines.registry import ENGINES
 from dragoman.errors import DragomanError, FileError
 from dragoman.models.folder import engine_files, part_files, read_model_info
 from dragoman.models.ref import ModelRef
 from dragoman.text.languages import base_language, match_language, parse_language
-from dragoman.training.auto import AUTO, COMBINED, NETWORK
+from dragoman.training.auto import AUTO, engines_to_train, narrow_auto
 from dragoman.training.settings import parse_settings
 from dragoman.util.environment import require_extra, torchrun_ranks
 from dragoman.util.options import option
@@ -97,19 +97,9 @@ def engine_choices() -> list[str]:
     return [AUTO, *ENGINES]
 
 
-def engines_to_train(engine: str) -> list[EngineSpec]:
-    """Return the engines that may be trained for one of the `engine_choices`."""
-    return ENGINES[COMBINED if engine == AUTO else engine].components()
-
-
 def trains_in_steps(engine: str) -> bool:
     """Return whether one of the `engine_choices` trains on until a limit of time or steps stops it."""
     return any(spec.trains_in_steps for spec in engines_to_train(engine))
-
-
-def narrow_auto(engine: str, simultaneous: bool) -> str:
-    """Return the engine that `auto` means for a simultaneous model, and any other choice as it is."""
-    return NETWORK if engine == AUTO and simultaneous else engine
 
 
 def resolve_config(config: TrainConfig) -> ResolvedConfig:
@@ -133,9 +123,9 @@ def resolve_config(config: TrainConfig) -> ResolvedConfig:
     if minutes is None and trains_in_steps(engine) and not config.steps and not has_epochs:
         minutes = _DEFAULT_MINUTES
 
-    threads = (
-        thread_count(None) // torchrun_ranks().local_world_size if config.threads is None else config.threads
-    )
+    threads = config.threads
+    if threads is None:
+        threads = thread_count(None) // torchrun_ranks().local_world_size
     return ResolvedConfig(engine, settings, base, minutes, thread_count(threads))
 
 

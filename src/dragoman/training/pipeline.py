@@ -18,7 +18,7 @@ from dragoman.kernels import clock
 from dragoman.models.folder import DataSummary, Distillation, ModelInfo, check_destination, publish_model
 from dragoman.models.workdir import open_workdir
 from dragoman.training.advice import describe_failure
-from dragoman.training.auto import AUTO, COMBINED, choose_engine
+from dragoman.training.auto import AUTO, choose_engine
 from dragoman.training.candidate import Candidate, train_candidate
 from dragoman.training.config import ResolvedConfig, TrainConfig, resolve_config
 from dragoman.training.distillation import distil
@@ -86,9 +86,12 @@ def train(
     return run_training(config)
 
 
-def run_training(config: TrainConfig) -> ModelInfo:
-    """Train the model that `config` describes. An interrupted run with the same config is resumed."""
-    started = clock.now()
+def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
+    """Train the model that `config` describes. An interrupted run with the same config is resumed.
+
+    `seconds_used` is the time that the caller has already spent, which counts against the time limit.
+    """
+    started = clock.now() - seconds_used
     resolved = resolve_config(config)
     first_engine, first_settings = next(iter(resolved.settings.items()))
     if torchrun_ranks().rank:
@@ -166,8 +169,10 @@ def _train_best(
     def train_engine(engine_job: TrainingJob) -> Candidate:
         return train_candidate(engine_job, resolved.settings[engine_job.engine], data, info, sets)
 
-    if resolved.engine in (AUTO, COMBINED):
-        return choose_engine(job, train_engine, sets, must_combine=resolved.engine == COMBINED)
+    if resolved.engine == AUTO:
+        return choose_engine(job, train_engine, sets, must_combine=False)
+    if ENGINES[resolved.engine].parts:
+        return choose_engine(job, train_engine, sets, must_combine=True)
     return train_engine(job)
 
 
