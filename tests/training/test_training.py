@@ -85,7 +85,7 @@ def test_force_replaces_the_model_and_nothing_else(tmp_path):
     (out / "notes.txt").write_text("mine")
     before = toy.contents(out)
     toy.write(corpus, [("dog", "pas")])
-    with pytest.raises(dragoman.DragomanError, match=r"holds a model already.*--force"):
+    with pytest.raises(dragoman.DragomanError, match=r"holds a model already.*force=True"):
         train(corpus, out)
     with watching(stop_at="Extracting phrases"), pytest.raises(KeyboardInterrupt):
         train(corpus, out, force=True)
