@@ -115,7 +115,7 @@ def _select_pairs(
 ) -> "tuple[list[AlignedPair], list[tuple[str, ...]]]":
     """Return the pairs that are sure enough and are translated, and the corpus row of each."""
     pairs = []
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for document in aligned:
         for pair in document.pairs:
             if pair.source and pair.target and pair.confidence >= min_confidence and not pair.is_untranslated:

@@ -36,7 +36,7 @@ def write_results(task: StepTask) -> None:
     tables = {f"grid-{name}": table for name, table in grids.items()}
     if costs.rows:
         tables["training"] = costs
-    files = {}
+    files: dict[str, str] = {}
     test_tables = {}
     links = {}
     for number, (test, comparison) in enumerate(results.comparisons.items(), 1):

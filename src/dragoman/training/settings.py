@@ -20,7 +20,7 @@ def parse_settings(engines: Sequence[EngineSpec], values: Mapping[str, object]) 
     string, as it is on the command line.
     """
     classes = {spec.name: spec.load_settings_class() for spec in engines}
-    field_types = {}
+    field_types: dict[str, Any] = {}
     for settings_class in classes.values():
         field_types |= {field.name: field.type for field in msgspec.structs.fields(settings_class)}
     converted = {}
