@@ -8,16 +8,17 @@ SYSTEMS = ["system-alpha", "system-beta", "system-gamma"]
 
 def make(path, count=6, raters="2", source=None, outputs=None, **asked):
     """By default the first and the last system agree on every second sentence."""
-    source = source or [f"Sentence {at} is here." for at in range(count)]
+    source = source or [f"Sentence {index} is here." for index in range(count)]
     outputs = outputs or {
         name: [
-            f"Satz {at} ist {('hier', 'da', 'dort' if at % 2 else 'hier')[number]}." for at in range(count)
+            f"Satz {index} ist {('hier', 'da', 'dort' if index % 2 else 'hier')[number]}."
+            for index in range(count)
         ]
         for number, name in enumerate(SYSTEMS)
     }
-    labels = [("news", "recipes")[2 * at >= len(source)] for at in range(len(source))]
+    labels = [("news", "recipes")[2 * index >= len(source)] for index in range(len(source))]
     material = EvaluationSet(
-        outputs, {"ref": [f"Satz {at} ist hier, ja." for at in range(len(source))]}, source, labels
+        outputs, {"ref": [f"Satz {index} ist hier, ja." for index in range(len(source))]}, source, labels
     )
     design = creation.new_design(creation.CampaignOptions(**asked), list(outputs))
     return store.create_store(

@@ -30,11 +30,15 @@ class Scripted:
         self.capabilities = replace(self.capabilities, **capabilities)
         self.answer, self.asked, self.speakers = answer, [], {}
 
-    def translate(self, requests, search):
+    def translate(self, requests, options):
         self.asked += [request.text for request in requests]
         self.speakers |= {request.text: request.speaker for request in requests}
-        answers = (self.answer(request.text) for request in requests)
-        return [[Hypothesis(one, 0.0)] if isinstance(one, str) else one[: search.n_best] for one in answers]
+        n_best_lists = []
+        for request in requests:
+            answer = self.answer(request.text)
+            hypotheses = [Hypothesis(answer, 0.0)] if isinstance(answer, str) else answer
+            n_best_lists.append(hypotheses[: options.n_best])
+        return n_best_lists
 
 
 def scripted(answer, target="pl", source="en", capabilities=None, **aids):
@@ -46,14 +50,14 @@ def scripted(answer, target="pl", source="en", capabilities=None, **aids):
 
 def unruly(outputs, seed):
     """Gives the outputs in turn, now and then mixed with the source's words, with links at random."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
 
     def answer(text):
-        words = [chance.choice(outputs), *chance.sample(text.split(), chance.randint(0, len(text.split())))]
-        chance.shuffle(words)
-        written = chance.choice([" ", " ", ""]).join(words)
-        links = [Link(chance.choice(token_spans(text)), span) for span in token_spans(written)]
-        return [Hypothesis(written, 0.0, chance.sample(links, chance.randint(0, len(links))))]
+        words = [rng.choice(outputs), *rng.sample(text.split(), rng.randint(0, len(text.split())))]
+        rng.shuffle(words)
+        written = rng.choice([" ", " ", ""]).join(words)
+        links = [Link(rng.choice(token_spans(text)), span) for span in token_spans(written)]
+        return [Hypothesis(written, 0.0, rng.sample(links, rng.randint(0, len(links))))]
 
     return scripted(answer)
 
@@ -62,10 +66,15 @@ def word_by_word(pattern):
     """From `translation/1 ...`, where each number is a source token that the word translates."""
 
     def answer(text):
-        ours, written, links = token_spans(text), "", []
+        source_spans = token_spans(text)
+        written = ""
+        links = []
         for word, _, numbers in (part.partition("/") for part in pattern.split()):
-            written += " " * bool(written and word not in ".,!?") + word
-            links += [Link(ours[int(at)], (len(written) - len(word), len(written))) for at in numbers]
+            if written and word not in ".,!?":
+                written += " "
+            span = (len(written), len(written) + len(word))
+            written += word
+            links += [Link(source_spans[int(number)], span) for number in numbers]
         return [Hypothesis(written, 0.0, links)]
 
     return scripted(answer)

@@ -74,15 +74,16 @@ def files():
 
 
 def state():
-    found = files() | {path.as_posix(): "" for path in Path().rglob("*.dragoman-draft")}
+    contents = files() | {path.as_posix(): "" for path in Path().rglob("*.dragoman-draft")}
     for path in Path().rglob("project.sqlite"):
         store = ProjectStore(path.parent.parent)
         with store.locked():
             for name in store.names():
-                found[f"record of {name}"] = [
-                    [one.id, one.state, one.author, one.target] for one in store.read(name).segments
+                contents[f"record of {name}"] = [
+                    [segment.id, segment.state, segment.author, segment.target]
+                    for segment in store.read(name).segments
                 ]
-    return found
+    return contents
 
 
 def start_again(folder, saved):

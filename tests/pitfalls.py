@@ -13,12 +13,12 @@ any_text = st.lists(
 
 
 def check_one_line_with_links_inside_both_texts(translator, text):
-    [found] = translator.hypotheses([text], n_best=3)
-    assert found[0].text == translator.translate([text])[0]
-    assert len(found[0].text.splitlines()) == bool(normalise(text))
-    for source, target in found[0].links:
+    [hypotheses] = translator.hypotheses([text], n_best=3)
+    assert hypotheses[0].text == translator.translate([text])[0]
+    assert len(hypotheses[0].text.splitlines()) == bool(normalise(text))
+    for source, target in hypotheses[0].links:
         assert normalise(text)[slice(*source)].strip()
-        assert found[0].text[slice(*target)].strip()
+        assert hypotheses[0].text[slice(*target)].strip()
 
 
 def write_awkward_corpus(folder, marks, ordinary_pairs):

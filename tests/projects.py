@@ -8,7 +8,8 @@ from dragoman.project.store import ProjectStore
 
 def cues(*texts):
     return "".join(
-        f"{at}\n00:00:{at:02},000 --> 00:00:{at:02},900\n{text}\n\n" for at, text in enumerate(texts, 1)
+        f"{index}\n00:00:{index:02},000 --> 00:00:{index:02},900\n{text}\n\n"
+        for index, text in enumerate(texts, 1)
     )
 
 
@@ -18,7 +19,7 @@ def entries(*texts):
 
 def units(*texts):
     body = "".join(
-        f'<trans-unit id="{at}"><source>{text}</source></trans-unit>\n' for at, text in enumerate(texts)
+        f'<trans-unit id="{index}"><source>{text}</source></trans-unit>\n' for index, text in enumerate(texts)
     )
     return f'<xliff version="1.2"><file source-language="en"><body>\n{body}</body></file></xliff>'
 

@@ -184,25 +184,30 @@ def structure(path):
         return marks, [(cue.start, cue.end, cue.type, cue.style, cue.name) for cue in pysubs2.load(path)]
     if path.suffix == ".po":
         return [
-            (one.msgctxt, one.msgid, one.occurrences, len(one.msgstr_plural))
-            for one in polib.pofile(path.read_text())
+            (entry.msgctxt, entry.msgid, entry.occurrences, len(entry.msgstr_plural))
+            for entry in polib.pofile(path.read_text())
         ]
     if path.suffix == ".html":
         page = BeautifulSoup(path.read_text(), "lxml")
-        kept = [one.text for one in page.select("script, style, code, pre, svg, .notranslate")]
+        kept = [element.text for element in page.select("script, style, code, pre, svg, .notranslate")]
         return kept, sorted(
-            (one.name, (one.find_parent(_BLOCKS) or page).name, sorted(one.attrs), one.get("href", ""))
-            for one in page.find_all()
+            (
+                element.name,
+                (element.find_parent(_BLOCKS) or page).name,
+                sorted(element.attrs),
+                element.get("href", ""),
+            )
+            for element in page.find_all()
         )
     if path.suffix == ".docx":
         body = docx.Document(path).element.body
-        names = (etree.QName(one).localname for one in body.iter())
+        names = (etree.QName(element).localname for element in body.iter())
         return sorted(name for name in names if name not in ("r", "t", "rPr", "b", "i", "u"))
     root = etree.parse(path).getroot()
     sides = [
-        one
-        for one in root.iter("{*}source")
-        if not one.xpath("ancestor::*[@translate]") and one.getparent().get("id") != "3"
+        element
+        for element in root.iter("{*}source")
+        if not element.xpath("ancestor::*[@translate]") and element.getparent().get("id") != "3"
     ]
-    sides = [next(filter(len, one.getparent().findall("{*}target")), one) for one in sides]
+    sides = [next(filter(len, element.getparent().findall("{*}target")), element) for element in sides]
     return [sorted((code.tag, code.items()) for code in side.iterdescendants()) for side in sides]

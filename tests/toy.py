@@ -11,18 +11,18 @@ VERBS = {"sees": "vidi", "follows": "prati", "likes": "voli", "feeds": "hrani", 
 
 
 def pairs(count, seed=0):
-    chance, made = random.Random(seed), {}
+    rng, made = random.Random(seed), {}
 
     def noun_phrase(ending):
-        noun = chance.choice(list(NOUNS))
-        adjectives = chance.sample(list(ADJECTIVES), chance.randint(0, 1))
+        noun = rng.choice(list(NOUNS))
+        adjectives = rng.sample(list(ADJECTIVES), rng.randint(0, 1))
         return ["the", *adjectives, noun], [NOUNS[noun] + ending, *map(ADJECTIVES.get, adjectives)]
 
     while len(made) < count:
-        subject, verb, thing = noun_phrase(""), chance.choice(list(VERBS)), noun_phrase("a")
+        subject, verb, thing = noun_phrase(""), rng.choice(list(VERBS)), noun_phrase("a")
         source, target = [*subject[0], verb, *thing[0]], [*subject[1], VERBS[verb], *thing[1]]
-        if chance.random() < 0.2:
-            times = str(chance.randint(2, 9))
+        if rng.random() < 0.2:
+            times = str(rng.randint(2, 9))
             source, target = [*source, times, "times"], [*target, times, "puta"]
         made[" ".join(source).capitalize() + "."] = " ".join(target).capitalize() + "."
     return list(made.items())

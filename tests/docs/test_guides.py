@@ -105,10 +105,10 @@ def test_the_researcher(follow, shared, tmp_path):
     assert "bootstrap" in scored and "phrase.de" in (tmp_path / "scores.tex").read_text()
     liked = set((tmp_path / "phrase.de").read_text().splitlines())
     for link in links["raters"].values():
-        for place, item in enumerate(httpx.get(f"{link}/work", trust_env=False).json()["items"]):
+        for position, item in enumerate(httpx.get(f"{link}/work", trust_env=False).json()["items"]):
             verdicts = [{"scores": {"quality": 4 if text in liked else 2}} for text in item["texts"]]
             answer = {"device": "a", "sequence": 1, "base": 0, "verdicts": verdicts}
-            httpx.put(f"{link}/answers/{place}", json=answer, trust_env=False).raise_for_status()
+            httpx.put(f"{link}/answers/{position}", json=answer, trust_env=False).raise_for_status()
     list(steps)
     assert "phrase.de is judged best" in (tmp_path / "survey.html").read_text()
     assert len((tmp_path / "answers.csv").read_text().splitlines()) == 1 + 2 * 20 * 2

@@ -38,7 +38,9 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if section:
             headings = re.findall(r"(?m)^#+ (.*)", text_of(target))
-            assert section in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+            assert section in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
 
 
 def test_the_readme_lists_every_page():
@@ -90,7 +92,7 @@ def test_the_examples_of_an_engine_and_a_format_work_together(tmp_path, monkeypa
         module = ModuleType(path.replace("/", "."))
         exec(code, vars(module))
         monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.setitem(ENGINES, "wordwise", EngineSpec(name="wordwise", module="dragoman.wordwise"))
+    monkeypatch.setitem(ENGINES, "wordwise", EngineSpec(name="wordwise", module="dragoman.engines.wordwise"))
     monkeypatch.setitem(
         FORMATS, "values", FormatSpec(name="values", document="dragoman.documents.values:Values")
     )

@@ -16,8 +16,8 @@ import novels
 from commands import run
 
 CUES = "".join(
-    f"{at}\n00:00:0{at},000 --> 00:00:0{at},900\n{text}\n\n"
-    for at, text in enumerate(["One.", "Two.", "Six."], 1)
+    f"{number}\n00:00:0{number},000 --> 00:00:0{number},900\n{text}\n\n"
+    for number, text in enumerate(["One.", "Two.", "Six."], 1)
 )
 PAGE = '<p>One.</p>\n<p>Six.</p>\n<p>Press <button>Save</button> now.</p>\n<p>Ten.</p>\n<p>See <a href="x">two</a>.</p>\n'
 FILES = {

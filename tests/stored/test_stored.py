@@ -43,8 +43,10 @@ def test_each_format_has_its_archive():
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_translates(stored, name):
     pairs = [pair for pair in toy.pairs(40, seed=9) if "times" not in pair[0]]
-    found = dragoman.load(stored / "models" / name, threads=1).translate(source for source, _ in pairs)
-    assert sum(ours == target for ours, (_, target) in zip(found, pairs, strict=True)) > 0.8 * len(pairs)
+    translations = dragoman.load(stored / "models" / name, threads=1).translate(source for source, _ in pairs)
+    assert sum(text == target for text, (_, target) in zip(translations, pairs, strict=True)) > 0.8 * len(
+        pairs
+    )
 
 
 @of_each_format("models")
@@ -69,7 +71,7 @@ def test_a_model_with_any_file_cut_short_or_of_a_newer_format_is_refused(stored,
 )
 def test_a_campaign_has_its_answers_and_takes_more(stored, task, figure, values):
     figures = json.loads(run("review", "report", stored / f"{task}.db", "--json").stdout)
-    assert {one["name"]: one[figure] for one in figures["systems"]} == dict(
+    assert {system["name"]: system[figure] for system in figures["systems"]} == dict(
         zip(campaigns.SYSTEMS, values, strict=True)
     )
     opened = store.CampaignStore(stored / f"{task}.db")
@@ -80,9 +82,9 @@ def test_a_campaign_has_its_answers_and_takes_more(stored, task, figure, values)
 @of_each_format("studies")
 def test_a_study_gives_its_scores_without_training_again(stored):
     before = {path: path.stat().st_mtime_ns for path in stored.glob("s.study/steps/*/done.json")}
-    found = json.loads(run("run", stored / "s.toml", "--json").stdout)["tests"]["toy"]["systems"]
+    systems = json.loads(run("run", stored / "s.toml", "--json").stdout)["tests"]["toy"]["systems"]
     assert (
-        found[0]["scores"] == json.loads((stored / "study.json").read_text())["toy"]["systems"][0]["scores"]
+        systems[0]["scores"] == json.loads((stored / "study.json").read_text())["toy"]["systems"][0]["scores"]
     )
     assert {path: path.stat().st_mtime_ns for path in stored.glob("s.study/steps/*/done.json")} == before
 

@@ -43,7 +43,7 @@ def test_forms_of_a_word(language, lemma, forms, others):
 
 def with_terms(answers, terms=TERMS):
     def answer(text):
-        return [Hypothesis(one, -rank) for rank, one in enumerate(answers[text].split("|"))]
+        return [Hypothesis(answer, -rank) for rank, answer in enumerate(answers[text].split("|"))]
 
     return engines.scripted(answer, "hr", glossary=Glossary(terms, "en", "hr"))
 
@@ -73,9 +73,9 @@ def test_the_right_term_in_the_engines_own_form_where_it_has_one(source, answers
 def test_a_term_reaches_a_real_engine_with_its_tags(toy_model, tmp_path):
     (tmp_path / "g.csv").write_text("en,hr\nCat,Mirr\nDog,Bello\nKing,\n")
     translator = dragoman.load(toy_model, glossary=tmp_path / "g.csv")
-    [[found]] = translator.hypotheses(["The <b>dog</b> sees the cat."])
-    assert found.text == "<b>Bello</b> vidi mirra."
-    assert found.doubts == ["the term “bello” is in its base form"]
+    [[best]] = translator.hypotheses(["The <b>dog</b> sees the cat."])
+    assert best.text == "<b>Bello</b> vidi mirra."
+    assert best.doubts == ["the term “bello” is in its base form"]
     assert translator.translate(["The goat sees King."]) == ["Kozel vidi King."]
 
 
@@ -126,21 +126,21 @@ def test_an_exact_match_wins_for_a_segment_and_for_a_sentence():
         [("Save %s.", "Spremi %s."), ("Yes. No.", "Da, ne."), ("Open", "Otvori"), ("Open", "Otvoreno")]
     )
     translator = engines.scripted(str.upper, memory=memory)
-    found = [
+    hypotheses = [
         best
         for [best] in translator.hypotheses(
             ["Save {f}.", "Wait. Save <b>%d</b>.", "Yes. No.", "Open", "open"]
         )
     ]
-    assert [one.text for one in found] == [
+    assert [hypothesis.text for hypothesis in hypotheses] == [
         "Spremi {f}.",
         "WAIT. Spremi <b>%d</b>.",
         "Da, ne.",
         "Otvoreno",
         "OPEN",
     ]
-    assert [one.from_memory for one in found] == [True, False, True, True, False]
-    assert found[3].doubts == ["the memory has 2 translations of it"]
+    assert [hypothesis.from_memory for hypothesis in hypotheses] == [True, False, True, True, False]
+    assert hypotheses[3].doubts == ["the memory has 2 translations of it"]
     assert sorted(translator.asked) == ["Wait.", "open"]
 
 

@@ -230,12 +230,12 @@ def test_the_fingerprint_is_the_engines_alone(toy_model, tmp_path):
     "letters", ["abcdefghijklmnopqrstuvwxyz", "日本語の文章を書くことはできますか私達学校"]
 )
 def test_the_index_finds_the_match_that_a_scan_finds(letters):
-    chance = random.Random(1)
-    words = ["".join(chance.choices(letters, k=chance.randint(2, 7))) for _ in range(300)]
-    texts = [" ".join(chance.choices(words, k=chance.randint(1, 25))) for _ in range(6000)]
+    rng = random.Random(1)
+    words = ["".join(rng.choices(letters, k=rng.randint(2, 7))) for _ in range(300)]
+    texts = [" ".join(rng.choices(words, k=rng.randint(1, 25))) for _ in range(6000)]
     queries = [
-        " ".join(chance.choice(words) if chance.random() < 0.2 else word for word in text.split())
-        for text in chance.sample(texts, 60)
+        " ".join(rng.choice(words) if rng.random() < 0.2 else word for word in text.split())
+        for text in rng.sample(texts, 60)
     ]
     index = FuzzyIndex(texts)
     scanned = [
@@ -260,8 +260,8 @@ def in_threads(work, items):
 
 
 def test_threads_share_a_translator_with_a_glossary_and_a_memory():
-    chance = random.Random(1)
-    nouns = [f"m{''.join(chance.choices('aeiklmst', k=6))}ung" for _ in range(1200)]
+    rng = random.Random(1)
+    nouns = [f"m{''.join(rng.choices('aeiklmst', k=6))}ung" for _ in range(1200)]
     # Only the stemmer knows these plurals, and its cache has none of them.
     texts = [
         f"Nimm {number} Nm. Die {'en, '.join(nouns[number::60])}en sind im Ordner." for number in range(60)

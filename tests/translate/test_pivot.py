@@ -20,8 +20,8 @@ def test_there_and_back_keeps_markup_and_links(toy_model, back):
     texts = [source for source, _ in toy.pairs(10, seed=4)] + ["The <b>red</b> dog sees the cat {n} times."]
     there = dragoman.load(toy_model).translate(texts)
     assert translator.translate(texts) == dragoman.load(back).translate(there) != there
-    [[found]] = translator.hypotheses([text := "The red dog sees the cat."])
-    linked = {(text[slice(*ours)], found.text[slice(*theirs)]) for ours, theirs in found.links}
+    [[best]] = translator.hypotheses([text := "The red dog sees the cat."])
+    linked = {(text[slice(*source)], best.text[slice(*target)]) for source, target in best.links}
     assert {("red", "red"), ("dog", "dog")} <= linked
     assert (translator.source, translator.target) == ("en", "en")
 

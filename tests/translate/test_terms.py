@@ -66,8 +66,8 @@ def test_a_name_is_not_found_inside_another_word(language, name, inside, alone):
 
 def test_a_compound_counts_only_if_all_of_it_is_terms():
     terms = SourceTerms([("魔法", "magic"), ("学校", "school"), ("mail", "pošta")], (), (), "ja")
-    found = [[use.typed for use in terms.find(text)[0]] for text in ("魔法学校へ", "魔法瓶と学校", "e-mail")]
-    assert found == [["魔法", "学校"], ["学校"], []]
+    matches = [[use.raw for use in terms.find(text)[0]] for text in ("魔法学校へ", "魔法瓶と学校", "e-mail")]
+    assert matches == [["魔法", "学校"], ["学校"], []]
 
 
 @pytest.mark.parametrize("language", ["en", "sl", "hr", "de", "et", "ko", None])

@@ -74,32 +74,38 @@ def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
 
 def test_n_best_links_and_phrases_of_several_sentences(translator):
     text = "The dog sees the cat. The old king feeds Ana."
-    [found] = translator.hypotheses([text], n_best=8)
-    assert len({one.text for one in found}) == 8
-    assert [one.score for one in found] == sorted((one.score for one in found), reverse=True)
-    linked = {(text[slice(*source)], found[0].text[slice(*target)]) for source, target in found[0].links}
-    assert {("dog", "Hund"), ("cat", "mirra"), ("old", "star"), ("king", "Valdor"), ("Ana", "Ana")} <= linked
-    assert "".join(phrase.target for phrase in found[0].phrases).replace(" ", "") == found[0].text.replace(
-        " ", ""
+    [hypotheses] = translator.hypotheses([text], n_best=8)
+    assert len({hypothesis.text for hypothesis in hypotheses}) == 8
+    assert [hypothesis.score for hypothesis in hypotheses] == sorted(
+        (hypothesis.score for hypothesis in hypotheses), reverse=True
     )
+    linked = {
+        (text[slice(*source)], hypotheses[0].text[slice(*target)]) for source, target in hypotheses[0].links
+    }
+    assert {("dog", "Hund"), ("cat", "mirra"), ("old", "star"), ("king", "Valdor"), ("Ana", "Ana")} <= linked
+    assert "".join(phrase.target for phrase in hypotheses[0].phrases).replace(" ", "") == hypotheses[
+        0
+    ].text.replace(" ", "")
 
 
 @given(st.lists(st.lists(st.integers(-9, 0), min_size=1, max_size=4), max_size=4), st.integers(4, 9))
-def test_joining_pieces_finds_the_best_combinations(scores, n_best):
+def test_joining_chunks_finds_the_best_combinations(scores, n_best):
     options = [[Hypothesis("x", score) for score in sorted(row, reverse=True)] for row in scores]
-    found = join_chunks([Chunk("x", 0, False)] * len(scores), options, n_best)
-    assert [one.score for one in found] == sorted(map(sum, itertools.product(*scores)), reverse=True)[:n_best]
+    hypotheses = join_chunks([Chunk("x", 0, False)] * len(scores), options, n_best)
+    assert [hypothesis.score for hypothesis in hypotheses] == sorted(
+        map(sum, itertools.product(*scores)), reverse=True
+    )[:n_best]
 
 
 @given(st.lists(st.sampled_from(["Ab", "x" * 700, "y, " * 70, "z " * 90, ". ", "。", " "]), max_size=12))
-def test_pieces_are_short_and_cover_the_line(parts):
+def test_chunks_are_short_and_cover_the_line(parts):
     line = normalise("".join(parts))
-    cut = split_into_chunks(line, "en", InputLimits().words, InputLimits().characters)
-    assert "".join(piece.text for piece in cut).replace(" ", "") == line.replace(" ", "")
-    for piece in cut:
-        assert line.startswith(piece.text, piece.start)
-        assert 0 < len(piece.text) <= InputLimits().characters
-        assert len(piece.text.split()) <= InputLimits().words + 1
+    chunks = split_into_chunks(line, "en", InputLimits().words, InputLimits().characters)
+    assert "".join(chunk.text for chunk in chunks).replace(" ", "") == line.replace(" ", "")
+    for chunk in chunks:
+        assert line.startswith(chunk.text, chunk.start)
+        assert 0 < len(chunk.text) <= InputLimits().characters
+        assert len(chunk.text.split()) <= InputLimits().words + 1
 
 
 def test_one_string_is_refused(translator):
