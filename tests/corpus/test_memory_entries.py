@@ -1,6 +1,7 @@
 import pytest
 
-from dragoman.corpus.reading import MemoryEntry, read_memory_entries
+from dragoman.corpus.memory_entries import MemoryEntry
+from dragoman.corpus.reading import read_memory_entries
 from dragoman.errors import DragomanError
 
 

@@ -11,7 +11,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 import dragoman
-from dragoman.corpus.reading import MemoryEntry
+from dragoman.corpus.memory_entries import MemoryEntry
 from dragoman.engines.base import DecodeOptions
 from dragoman.translate.memory.fuzzy import FuzzyIndex
 from dragoman.translate.memory.memory import TranslationMemory

@@ -25,7 +25,7 @@ from dragoman.errors import DragomanError
 from dragoman.util.paths import check_html_suffix
 
 if TYPE_CHECKING:
-    from dragoman.corpus.reading import Corpus
+    from dragoman.corpus.pairs import Corpus
     from dragoman.util.outputs import OutputGuard
 
 log = logging.getLogger("dragoman")

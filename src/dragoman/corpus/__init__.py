@@ -1,1 +1,1 @@
-"""Pairs of sentences, from whatever files hold them."""
+"""Parallel corpora: reading and writing them, filtering, splitting, and aligning documents into pairs."""

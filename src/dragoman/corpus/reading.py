@@ -1,4 +1,4 @@
-"""Reads a CORPUS: a prefix, two files, one bilingual file, a folder or a game."""
+"""Reading a corpus by its name: a prefix, two files, a bilingual file, a folder, a game or `opus:NAME`."""
 
 import gc
 import os
@@ -9,45 +9,43 @@ from pathlib import Path
 from dragoman.corpus.collector import PairCollector
 from dragoman.corpus.memory_entries import MemoryCollector, MemoryEntry
 from dragoman.corpus.pairs import Corpus, NoPairsError, Pair
-from dragoman.corpus.readers.bilingual import add_bilingual_file
-from dragoman.corpus.readers.folders import add_folder
-from dragoman.corpus.readers.games import add_game, add_two_copies, is_copy_of_game
-from dragoman.corpus.readers.plain import Sides, add_sides, add_two_files, group_sides, has_side
+from dragoman.corpus.readers.bilingual import add_bilingual_file, add_folder
+from dragoman.corpus.readers.games import add_bilingual_game, add_game_copies, is_game_copy
+from dragoman.corpus.readers.plain import SideFiles, add_side_files, add_two_files, group_sides, has_side
 from dragoman.corpus.readers.tables import UnclearTableError, add_tables
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats.registry import corpus_spec, format_suffix
 from dragoman.text.languages import parse_language
+from dragoman.util.options import option
 from dragoman.util.paths import StrPath
 
-__all__ = [
-    "Corpus",
-    "MemoryEntry",
-    "Pair",
-    "open_corpora",
-    "read_corpus",
-    "read_memory_entries",
-]
+_OPUS_SCHEME = "opus:"
 
 
 def read_corpus(
-    spec: StrPath, source: str, target: str, encoding: str | None = None, tags: bool = False
+    name: StrPath, source: str, target: str, encoding: str | None = None, tags: bool = False
 ) -> list[Pair]:
-    """The pairs as the files have them: in order, not normalised, blank ones included."""
-    return list(open_corpora([spec], source, target, encoding, tags))
+    """Read a corpus's pairs as its files have them: in order, not normalised, and blank ones included."""
+    return list(open_corpora([name], source, target, encoding, tags))
 
 
 def open_corpora(
-    specs: Iterable[StrPath],
+    names: Iterable[StrPath],
     source: str,
     target: str,
     encoding: str | None = None,
     tags: bool = False,
     keep_originals: bool = False,
 ) -> Corpus:
-    """Read corpora one after another. `keep_originals` is for writing them again, with tags and metadata."""
+    """Read several corpora, one after another, into a `Corpus`.
+
+    With `tags`, inline codes stay in the text as numbered tags. With `keep_originals`, each pair's inline
+    codes and metadata are stored beside it, so that they can be written again.
+    """
     corpus = Corpus(parse_language(source), parse_language(target), keep_originals)
-    for spec in specs:
-        _collect(os.fspath(spec), PairCollector(corpus.source, corpus.target, tags, corpus), encoding)
+    for name in names:
+        collector = PairCollector(corpus.source, corpus.target, tags, corpus)
+        _collect(os.fspath(name), collector, encoding)
     return corpus
 
 
@@ -56,25 +54,30 @@ def read_memory_entries(
 ) -> list[MemoryEntry]:
     """Return the translated pairs of a corpus in order, with their tags, dates and context."""
     if source is None or target is None:
-        raise DragomanError("--memory needs languages, and this model has none; add --from and --to")
+        raise DragomanError(
+            f"{option('--memory')} needs languages, and this model has none; "
+            f"add {option('--from')} and {option('--to')}"
+        )
     collector = MemoryCollector(parse_language(source), parse_language(target))
-    with _without_garbage_collection():
+    with _pause_garbage_collection():
         _collect(os.fspath(corpus), collector, encoding)
-        entries = collector.entries()
+        entries = collector.build_entries()
     if not entries:
         raise NoPairsError(corpus)
     return entries
 
 
-def corpus_input_files(spec: str) -> list[Path]:
-    """Those that it may stand for, but for a folder's."""
-    named = [Path(spec), *_sides_of(Path(spec)).values(), *(_two_files(spec) if "," in spec else ())]
-    return list(filter(Path.is_file, named))
+def corpus_input_files(name: str) -> list[Path]:
+    """Return the existing files that a corpus's name may stand for. A folder's files are not listed."""
+    paths = [Path(name), *_find_sides(Path(name)).values()]
+    if "," in name:
+        paths += _split_two_paths(name)
+    return [path for path in paths if path.is_file()]
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Entries make no cycles, and searching them for some takes a third of the time."""
+def _pause_garbage_collection() -> Iterator[None]:
+    """Turn the cycle collector off. Entries form no cycles, and the search takes a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -89,55 +92,67 @@ def _collect(name: str, collector: PairCollector, encoding: str | None) -> None:
         raise DragomanError("the name of a corpus is empty; give a file, a folder or a prefix")
     collector.document = name
     try:
-        _add_corpus(name, collector, encoding)
+        if name.startswith(_OPUS_SCHEME):
+            _add_opus_corpus(name.removeprefix(_OPUS_SCHEME), collector)
+        else:
+            _add_local_corpus(name, collector, encoding)
     except OSError as error:
         raise FileError(name, f"cannot be read: {str(error.strerror).lower()}") from None
     collector.finish(name)
 
 
-def _add_corpus(name: str, collector: PairCollector, encoding: str | None) -> None:
-    if name.startswith("opus:"):
-        from dragoman.corpus.opus import fetch
+def _add_opus_corpus(name: str, collector: PairCollector) -> None:
+    from dragoman.corpus.opus import fetch  # The HTTP client is slow to import.
 
-        add_two_files(
-            *fetch(name.removeprefix("opus:"), collector.source, collector.target), collector, "utf-8"
-        )
-        return
+    files = fetch(name, collector.source, collector.target)
+    add_two_files(files.source, files.target, collector, "utf-8")
+
+
+def _add_local_corpus(name: str, collector: PairCollector, encoding: str | None) -> None:
     path = Path(name)
-    sides = {} if name.endswith(("/", os.sep)) else _sides_of(path)
+    sides = {} if name.endswith(("/", os.sep)) else _find_sides(path)
     spec = corpus_spec(path)
     if spec and path.is_file():
         add_bilingual_file(path, spec, collector, encoding, is_named=True)
     elif has_side(sides, collector.source, collector.target) or (sides and not path.exists()):
         _add_prefix(path, sides, collector, encoding)
     elif path.is_dir():
-        if not add_game(path, collector, encoding):
+        if not add_bilingual_game(path, collector, encoding):
             add_folder(path, collector, encoding)
     elif path.exists():
         _add_other_file(path, collector, encoding)
     elif "," in name:
-        source, target = _two_files(name)
-        (add_two_copies if is_copy_of_game(source) else add_two_files)(source, target, collector, encoding)
+        source, target = _split_two_paths(name)
+        if is_game_copy(source):
+            add_game_copies(source, target, collector, encoding)
+        else:
+            add_two_files(source, target, collector, encoding)
     else:
-        sides_wanted = f"{path.name}.{collector.source} and {path.name}.{collector.target}"
-        raise FileError(path, f"no such file or folder, and no {sides_wanted} either; check the name")
+        expected = _name_expected_sides(path, collector)
+        raise FileError(path, f"no such file or folder, and no {expected} either; check the name")
 
 
-def _two_files(name: str) -> tuple[Path, Path]:
-    """`SRC,TGT`, where the names may have commas of their own."""
-    cuts = [(Path(name[:at]), _second_path(name[at + 1 :])) for at, mark in enumerate(name) if mark == ","]
-    return max(cuts, key=lambda cut: sum(path.exists() for path in cut))
+def _split_two_paths(name: str) -> tuple[Path, Path]:
+    """Split `SRC,TGT`. A file's name may have commas too, so choose the comma that gives existing files."""
+    candidates = [
+        (Path(name[:index]), _expand_second_path(name[index + 1 :]))
+        for index, char in enumerate(name)
+        if char == ","
+    ]
+    return max(candidates, key=lambda paths: sum(path.exists() for path in paths))
 
 
-def _second_path(name: str) -> Path:
-    """The shell expands a tilde only at the start of a word."""
-    return Path.home() / name[2:] if name.startswith("~/") else Path(name.lstrip())
+def _expand_second_path(name: str) -> Path:
+    # The shell expands a tilde only at the start of a word, and so not after the comma.
+    if name.startswith("~/"):
+        return Path.home() / name.removeprefix("~/")
+    return Path(name.lstrip())
 
 
-def _sides_of(prefix: Path) -> Sides:
+def _find_sides(prefix: Path) -> SideFiles:
     if not prefix.name or not prefix.parent.is_dir():
         return {}
-    stem = prefix.name.removesuffix(".")  # As the shell's completion leaves it.
+    stem = prefix.name.removesuffix(".")  # The shell's completion leaves the dot.
     files = (
         path
         for path in sorted(prefix.parent.iterdir())
@@ -146,11 +161,17 @@ def _sides_of(prefix: Path) -> Sides:
     return group_sides(files).get(prefix.parent / stem, {})
 
 
-def _add_prefix(prefix: Path, sides: Sides, collector: PairCollector, encoding: str | None) -> None:
-    if not add_sides(sides, collector, prefix, encoding):
-        wanted = f"{prefix.name}.{collector.source} and {prefix.name}.{collector.target}"
-        found = ", ".join(sorted(path.name for path in sides.values()))
-        raise FileError(prefix, f"needs {wanted}, but found {found}; check --from and --to")
+def _name_expected_sides(prefix: Path, collector: PairCollector) -> str:
+    return f"{prefix.name}.{collector.source} and {prefix.name}.{collector.target}"
+
+
+def _add_prefix(prefix: Path, sides: SideFiles, collector: PairCollector, encoding: str | None) -> None:
+    if not add_side_files(sides, collector, prefix, encoding):
+        expected = _name_expected_sides(prefix, collector)
+        present = ", ".join(sorted(path.name for path in sides.values()))
+        raise FileError(
+            prefix, f"needs {expected}, but found {present}; check {option('--from')} and {option('--to')}"
+        )
 
 
 def _add_other_file(path: Path, collector: PairCollector, encoding: str | None) -> None:
@@ -158,9 +179,10 @@ def _add_other_file(path: Path, collector: PairCollector, encoding: str | None) 
         "is not a corpus by itself; give both sides as SRC,TGT or by their common prefix, "
         "or a TMX, XLIFF, PO, MO, TSV, CSV or XLSX file"
     )
+    # Spreadsheets save tab-separated text as .txt, so such a file may still be a table.
     if format_suffix(path) != ".txt":
         raise FileError(path, problem)
-    try:  # Spreadsheets save tab-separated text as .txt.
+    try:
         add_tables(path, collector, encoding)
     except UnclearTableError:
         raise FileError(path, f"{problem} with the languages in its header") from None

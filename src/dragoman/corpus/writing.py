@@ -1,9 +1,10 @@
-"""Writing pairs as they come, in the format that the output's name asks for."""
+"""Writing a corpus row by row, in the format that the output's name asks for."""
 
 import csv
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -11,7 +12,7 @@ from typing import NamedTuple, TextIO
 from dragoman.corpus.pairs import OriginalUnits
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats.pairs import KEY_PROPERTY
-from dragoman.formats.po import writing
+from dragoman.formats.po.writing import build_header, format_comment, format_statement
 from dragoman.formats.registry import corpus_spec, format_suffix
 from dragoman.formats.tables import escape_formula, write_xlsx
 from dragoman.formats.tmx import (
@@ -27,158 +28,185 @@ from dragoman.formats.xml.parsing import XML_LANG, Element
 from dragoman.formats.xml.tree import format_attributes
 from dragoman.text.compression import is_compressed, uncompressed_name
 from dragoman.text.languages import match_language, parse_language
+from dragoman.util.options import option
 from dragoman.util.storage import atomic_path, atomic_text_file
 
 OUTPUT_FORMATS = ("tmx", "xliff", "po", "tsv", "csv", "xlsx")
+
+# A name with one of these suffixes is more likely a mistake than the prefix of plain files.
+_REFUSED_SUFFIXES = (".txt", ".json", ".jsonl", ".xml", ".xls", ".ods", ".html", ".docx", ".srt", ".zip")
+# This matches whatever some program takes for the end of a line.
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
-_NO_PREFIX = (".txt", ".json", ".jsonl", ".xml", ".xls", ".ods", ".html", ".docx", ".srt", ".zip")
+_XML_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
-
-CorpusRow = Sequence[str]  # a source, a target, and a value for each further column
+# A row has a source, a target, and a value for each extra column.
+CorpusRow = Sequence[str]
 
 
 class CorpusLayout(NamedTuple):
+    """The languages and the columns of a corpus that is being written."""
+
     source: str
     target: str
-    extra_columns: Sequence[str] = ()  # the names of further columns
+    extra_columns: Sequence[str] = ()
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        """Return the source and the target language."""
+        return self.source, self.target
+
+    @property
+    def column_names(self) -> list[str]:
+        """Return a heading for each value of a row."""
+        return [self.source, self.target, *self.extra_columns]
 
     def extra_values(self, row: CorpusRow) -> Iterator[tuple[str, str]]:
-        """Pair the name of each further column with its value in a row."""
+        """Pair the name of each extra column with its value in a row."""
         return zip(self.extra_columns, row[2:], strict=True)
 
 
 def make_layout(source: str, target: str) -> CorpusLayout:
+    """Return a layout without extra columns, for two language codes as the user typed them."""
     return CorpusLayout(parse_language(source), parse_language(target))
 
 
 def corpus_output_files(out: str, layout: CorpusLayout) -> list[Path]:
-    """A name of no known format is the prefix of plain files, and `SRC,TGT` names two."""
+    """Return the files that an output's name stands for.
+
+    A name with a known suffix is one file, `SRC,TGT` is two plain files, and any other name is a prefix.
+    """
     path = Path(out)
     if not out.strip() or path.is_dir() or out.endswith("/"):
         raise DragomanError(
-            f"'{out}' is a folder; give -o a file such as corpus.tmx, or a prefix for plain files"
+            f"'{out}' is a folder; give {option('-o')} a file such as corpus.tmx, or a prefix for plain files"
         )
-    if format_suffix(path) in (*_XML_WRITERS, *_PLAIN_WRITERS) or path.suffix.lower() == ".xlsx":
+    suffix = format_suffix(path)
+    if suffix in _XML_WRITERS or suffix in _TEXT_WRITERS or _is_workbook(path):
         return [path]
     if out.count(",") == 1:
-        return list(map(Path, out.split(",")))
+        return [Path(name) for name in out.split(",")]
     if (
         corpus_spec(path)
-        or format_suffix(path) in _NO_PREFIX
-        or match_language(format_suffix(path)[1:], layout.source) is not None
+        or suffix in _REFUSED_SUFFIXES
+        or match_language(suffix[1:], layout.source) is not None
     ):
         raise FileError(
             path, "cannot be written; end it in .tmx, .xliff, .po, .tsv, .csv or .xlsx, or give a prefix"
         )
-    packing = path.suffix * is_compressed(path)
-    return [
-        Path(f"{uncompressed_name(path)}.{ending}{packing}")
-        for ending in (*layout[:2], *layout.extra_columns)
-    ]
+    compression = path.suffix if is_compressed(path) else ""
+    return [Path(f"{uncompressed_name(path)}.{name}{compression}") for name in layout.column_names]
 
 
 def can_hold_originals(out: str) -> bool:
-    """Tell whether an output's format has room for tags and metadata."""
+    """Tell whether an output's format has room for inline codes and metadata."""
     return format_suffix(Path(out)) in _XML_WRITERS
 
 
 def write_corpus(
     out: str, rows: Iterable[CorpusRow], layout: CorpusLayout, originals: OriginalUnits | None = None
 ) -> None:
-    """Its files appear only once all of it is written."""
+    """Write rows to the file or files that `out` names. They appear only once all rows are written."""
     paths = corpus_output_files(out, layout)
-    if len(paths) == 1 and paths[0].suffix.lower() == ".xlsx":
-        with atomic_path(paths[0]) as draft:
-            write_xlsx(draft, [*layout[:2], *layout.extra_columns], rows, paths[0])
+    if len(paths) > 1:
+        _write_plain_files(paths, rows)
         return
+    [path] = paths
+    if _is_workbook(path):
+        with atomic_path(path) as staging:
+            write_xlsx(staging, layout.column_names, rows, path)
+        return
+    suffix = format_suffix(path)
+    with atomic_text_file(path) as file:
+        if suffix in _XML_WRITERS:
+            _XML_WRITERS[suffix](file, rows, layout, originals or OriginalUnits())
+        else:
+            _TEXT_WRITERS[suffix](file, rows, layout)
+
+
+def _is_workbook(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
+
+
+def _write_plain_files(paths: list[Path], rows: Iterable[CorpusRow]) -> None:
     with ExitStack() as stack:
         files = [stack.enter_context(atomic_text_file(path)) for path in paths]
-        if len(files) == 1:
-            _write_one_file(files[0], format_suffix(paths[0]), rows, layout, originals or OriginalUnits())
-            return
         for row in rows:
             for file, text in zip(files, row, strict=False):
-                file.write(f"{text if text.isprintable() else _LINE_BREAK.sub(' ', text)}\n")
-
-
-def _write_one_file(
-    file: TextIO, suffix: str, rows: Iterable[CorpusRow], layout: CorpusLayout, originals: OriginalUnits
-) -> None:
-    if suffix in _XML_WRITERS:
-        _XML_WRITERS[suffix](file, rows, layout, originals)
-    else:
-        _PLAIN_WRITERS[suffix](file, rows, layout)
+                line = text if text.isprintable() else _LINE_BREAK.sub(" ", text)
+                file.write(f"{line}\n")
 
 
 def _write_po(file: TextIO, rows: Iterable[CorpusRow], layout: CorpusLayout) -> None:
-    """Each entry has its number as its context, since a source may come twice."""
-    file.write("\n".join([*writing.build_header(layout.source, layout.target), ""]))
+    """Write a PO file. Each entry has its number as its context, since a source may come twice."""
+    file.write("\n".join([*build_header(layout.source, layout.target), ""]))
     for number, row in enumerate(rows, 1):
-        lines = [writing.format_comment(f"{name}: {value}", ".") for name, value in layout.extra_values(row)]
-        lines += [
-            f'msgctxt "{number}"',
-            *writing.format_statement("msgid", row[0]),
-            *writing.format_statement("msgstr", row[1]),
-        ]
+        source, target = row[:2]
+        lines = [format_comment(f"{name}: {value}", ".") for name, value in layout.extra_values(row)]
+        lines.append(f'msgctxt "{number}"')
+        lines += format_statement("msgid", source)
+        lines += format_statement("msgstr", target)
         file.write("\n".join(["", *lines, ""]))
 
 
-def _write_csv(file: TextIO, rows: Iterable[CorpusRow], layout: CorpusLayout, separator: str = ",") -> None:
-    file.write("\ufeff" * (separator == ","))  # by which Excel knows UTF-8
+def _write_delimited(file: TextIO, rows: Iterable[CorpusRow], layout: CorpusLayout, separator: str) -> None:
+    if separator == ",":
+        file.write("\ufeff")  # Excel recognises UTF-8 only by the byte order mark.
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerow([*layout[:2], *layout.extra_columns])
+    writer.writerow(layout.column_names)
     writer.writerows(
         [escape_formula(text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")) for text in row]
         for row in rows
     )
 
 
-_XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
-
-
-def write_tmx(
+def _write_tmx(
     file: TextIO, rows: Iterable[CorpusRow], layout: CorpusLayout, originals: OriginalUnits
 ) -> None:
-    """Write TMX 1.4. Further columns become properties."""
-    units = _with_units(rows, layout, originals)
-    first = list(islice(units, 1))
-    source = _source_label(first[0][1] if first else None, layout)
-    file.write(f'{_XML}<tmx version="1.4">\n{merge_headers(originals.headers, source)}\n<body>\n')
-    for row, unit in chain(first, units):
-        written = build_tmx_unit(layout[:2], [row[:1], row[1:2]]) if unit is None else serialise_element(unit)
-        opening, _, rest = written.partition(">")
+    """Write TMX 1.4. Extra columns become properties."""
+    rows_and_units = _attach_original_units(rows, layout, originals)
+    # The header names the source language as the first unit spells it.
+    peeked = list(islice(rows_and_units, 1))
+    first_unit = next((unit for _, unit in peeked), None)
+    header_label = _source_label(first_unit, layout)
+    header = merge_headers(originals.headers, header_label)
+    file.write(f'{_XML_DECLARATION}<tmx version="1.4">\n{header}\n<body>\n')
+    languages = layout.languages
+    for row, unit in chain(peeked, rows_and_units):
+        xml = build_tmx_unit(languages, _as_parts(row)) if unit is None else serialise_element(unit)
+        start_tag, _, rest = xml.partition(">")
         label = _source_label(unit, layout)
-        if label != source and (unit is None or not unit.get("srclang")):
-            opening += format_attributes({"srclang": label})
-        file.write(f"{opening}>")
+        if label != header_label and (unit is None or not unit.get("srclang")):
+            start_tag += format_attributes({"srclang": label})
+        file.write(f"{start_tag}>")
         for name, value in layout.extra_values(row):
             file.write(f'\n  <prop type="x-{name}">{escape_exactly(value)}</prop>')
         file.write(f"{rest}\n")
     file.write("</body>\n</tmx>\n")
 
 
-def write_xliff(
+def _write_xliff(
     file: TextIO, rows: Iterable[CorpusRow], layout: CorpusLayout, originals: OriginalUnits
 ) -> None:
-    """Write XLIFF 1.2. Further columns become notes."""
-    described = {
+    """Write XLIFF 1.2. Extra columns become notes."""
+    file_attributes = {
         "original": "corpus",
         "datatype": "plaintext",
         "source-language": layout.source,
         "target-language": layout.target,
     }
-    file.write(f'{_XML}<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">\n')
-    file.write(f"<file{format_attributes(described)}>\n<body>\n")
-    for number, (row, unit) in enumerate(_with_units(rows, layout, originals), 1):
-        sides: list[Sequence[SegmentPart]] = [row[:1], row[1:2]]
+    file.write(f'{_XML_DECLARATION}<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">\n')
+    file.write(f"<file{format_attributes(file_attributes)}>\n<body>\n")
+    for number, (row, unit) in enumerate(_attach_original_units(rows, layout, originals), 1):
         notes = [f"{name}: {value}" for name, value in layout.extra_values(row)]
-        key = None
-        if unit is not None:
+        if unit is None:
+            sides = _as_parts(row)
+            key = None
+        else:
             sides = [portable_parts(segment, Path()) for segment in unit.iterfind("tuv/seg")]
-            notes += [note.text or "" for note in unit.iter("note")]
             key = unit.findtext(f"prop[@type='{KEY_PROPERTY}']")
-        numbers: dict[Hashable, int] = {}
-        source, target = (write_inline_xml(parts, numbers, "xliff") for parts in sides)
+            notes += [note.text or "" for note in unit.iter("note")]
+        code_ids: dict[Hashable, int] = {}  # Both sides share these, so that a code has one id.
+        source, target = (write_inline_xml(parts, code_ids, "xliff") for parts in sides)
         file.write(f'<trans-unit id="{number}"{format_attributes({"resname": key})} xml:space="preserve">\n')
         file.write(f'  <source>{source}</source>\n  <target state="translated">{target}</target>\n')
         file.writelines(f"  <note>{escape_exactly(note)}</note>\n" for note in notes)
@@ -186,27 +214,37 @@ def write_xliff(
     file.write("</body>\n</file>\n</xliff>\n")
 
 
-def _with_units(
+def _as_parts(row: CorpusRow) -> list[Sequence[SegmentPart]]:
+    """Return a row's source and target as segments without inline codes."""
+    source, target = row[:2]
+    return [[source], [target]]
+
+
+def _attach_original_units(
     rows: Iterable[CorpusRow], layout: CorpusLayout, originals: OriginalUnits
 ) -> Iterator[tuple[CorpusRow, Element | None]]:
+    """Yield each row with the <tu> element that it was read from, if there is one."""
     for row, original in zip(rows, chain(originals.units, repeat("")), strict=False):
         if not original:
             yield row, None
             continue
-        unit = relabel_unit(original, layout[:2])
+        unit = relabel_unit(original, layout.languages)
         for segment, text in zip(unit.iterfind("tuv/seg"), row, strict=False):
-            if len(segment) == 0 and text.isprintable():  # Cleaning may have undone escapes in it.
+            # Cleaning may have undone escapes, so a segment without inline codes takes the row's text.
+            if len(segment) == 0 and text.isprintable():
                 segment.text = text
         yield row, unit
 
 
 def _source_label(unit: Element | None, layout: CorpusLayout) -> str:
-    return layout.source if unit is None else unit.findall("tuv")[0].get(XML_LANG, "")
+    if unit is None:
+        return layout.source
+    return unit.findall("tuv")[0].get(XML_LANG, "")
 
 
-_XML_WRITERS = {".tmx": write_tmx, ".xlf": write_xliff, ".xliff": write_xliff}
-_PLAIN_WRITERS: dict[str, Callable[[TextIO, Iterable[CorpusRow], CorpusLayout], None]] = {
+_XML_WRITERS = {".tmx": _write_tmx, ".xlf": _write_xliff, ".xliff": _write_xliff}
+_TEXT_WRITERS: dict[str, Callable[[TextIO, Iterable[CorpusRow], CorpusLayout], None]] = {
     ".po": _write_po,
-    ".csv": _write_csv,
-    ".tsv": lambda file, rows, layout: _write_csv(file, rows, layout, "\t"),
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
 }

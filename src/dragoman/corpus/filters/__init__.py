@@ -1,1 +1,1 @@
-"""TODO."""
+"""Filters that find the sentence pairs that would harm a model."""

@@ -1,1 +1,1 @@
-"""TODO."""
+"""One reader for each kind of corpus. Each gives its pairs to a `PairCollector`."""

@@ -1,15 +1,14 @@
-"""A game and its translation as a corpus."""
+"""Reading a game and its translation as a corpus."""
 
 import logging
 import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dragoman.corpus.collector import PairCollector
 from dragoman.corpus.pairs import Pair
-from dragoman.corpus.sentence_alignment.scenes import Line, paired_lines
+from dragoman.corpus.sentence_alignment.scenes import VARIABLE_TAG, DialogueLine, align_scenes
 from dragoman.errors import FileError
 from dragoman.formats.detection import detect_format
 from dragoman.formats.document import Document, GameScript, strip_outer_markup
@@ -19,123 +18,115 @@ from dragoman.formats.inline import NUMBERED_TAG
 from dragoman.formats.registry import open_document
 from dragoman.formats.source import read_source
 from dragoman.markup.wrapping import join_lines
-from dragoman.text.languages import best_language_labels
-
-if TYPE_CHECKING:
-    from dragoman.formats.games.renpy.game import RenpyGame
 
 log = logging.getLogger("dragoman")
 
-Scenes = dict[tuple[str, str, int], list[Line]]  # by file, label and which of its passages
+# A scene is known by its file, its label, and how many earlier scenes of the file have that label.
+_SceneKey = tuple[str, str, int]
 
 
-def add_game(folder: Path, collector: PairCollector, encoding: str | None) -> bool:
-    """Says whether the folder is a game."""
-    if (game := find_game(folder, GameOptions(encoding=encoding))) is None:
+def add_bilingual_game(folder: Path, collector: PairCollector, encoding: str | None) -> bool:
+    """Add the pairs of a game that holds its own translations. Return False if the folder is no game."""
+    game = find_game(folder, GameOptions(encoding=encoding))
+    if game is None:
         return False
-    from dragoman.formats.games.renpy.game import RenpyGame
-
-    if not isinstance(game, RenpyGame):
+    if not game.is_bilingual:
         raise FileError(folder, "is a game in one language; give it and its translated copy as SRC,TGT")
-    if not game.translations and not game.has_dialogue:  # as a `tl` folder by itself
+    pairs = game.read_pairs(collector.source, collector.target)
+    if pairs is None:
         return False
-    _add_renpy(game, collector)
+    _add_tagged_pairs(pairs, collector)
     return True
 
 
-def _add_renpy(game: "RenpyGame", collector: PairCollector) -> None:
-    """Its scripts are in whichever of the two languages it has no translation into."""
-    names = game.languages
-    sides = []
-    for language in (collector.source, collector.target):
-        own = [names[code] for code in best_language_labels(names, language)[:1]]
-        units = (unit for name in own for one in game.translation_files(name) for unit in one.units)
-        sides.append({unit.key: unit for unit in units if unit.finished and unit.source})
-    sources, targets = sides
-    if not sources and not targets:
-        found = (
-            f"it has {', '.join(game.translations)}" if game.translations else "it has no tl folder with any"
-        )
-        raise FileError(
-            game.folder, f"has no translation into {collector.target} or {collector.source}; {found}"
-        )
-    # A few corrections to the scripts' own language do not make that a translation.
-    is_pivoted = min(len(sources), len(targets)) * 4 >= max(len(sources), len(targets))
-    if is_pivoted:
-        pairs = [(sources[key].target, unit.target) for key, unit in targets.items() if key in sources]
-    elif len(targets) > len(sources):
-        pairs = [
-            (sources[key].target if key in sources else unit.source, unit.target)
-            for key, unit in targets.items()
-        ]
-    else:
-        pairs = [
-            (unit.target, targets[key].target if key in targets else unit.source)
-            for key, unit in sources.items()
-        ]
-    collector.add((collector.source, collector.target), (strip_pair(*one, collector) for one in pairs))
-
-
-def is_copy_of_game(path: Path) -> bool:
+def is_game_copy(path: Path) -> bool:
+    """Tell whether the first path of `SRC,TGT` stands for a game or a script, as opposed to plain lines."""
     return path.is_dir() or is_monolingual_script(path)
 
 
-def add_two_copies(source: Path, target: Path, collector: PairCollector, encoding: str | None) -> None:
-    ours, theirs = (_scenes(path, encoding) for path in (source, target))
-    both = [(lines, theirs[key]) for key, lines in ours.items() if key in theirs]
-    pairs, matching = paired_lines(both)
-    if not pairs:
+def add_game_copies(source: Path, target: Path, collector: PairCollector, encoding: str | None) -> None:
+    """Add the pairs of a game, or of one script, and its translated copy, by aligning their scenes."""
+    source_scenes = _read_scenes(source, encoding)
+    target_scenes = _read_scenes(target, encoding)
+    scenes = [(lines, target_scenes[key]) for key, lines in source_scenes.items() if key in target_scenes]
+    line_groups, parallel_count = align_scenes(scenes)
+    if not line_groups:
         raise FileError(target, f"has no passage that matches one of {source}; give the same game")
-    if differing := len(ours.keys() | theirs.keys()) - matching:
-        left = sum(map(len, ours.values())) - sum(len(own) for own, _ in pairs)
+
+    differing_count = len(source_scenes.keys() | target_scenes.keys()) - parallel_count
+    if differing_count:
+        paired_count = sum(len(source_lines) for source_lines, _ in line_groups)
+        left_out_count = sum(map(len, source_scenes.values())) - paired_count
         log.warning(
-            f"{source},{target}: passages whose lines differ: {differing:,}. Lines left out: {left:,}."
+            f"{source},{target}: passages whose lines differ: {differing_count:,}. "
+            f"Lines left out: {left_out_count:,}."
         )
-    texts = [[join_lines([line.text for line in side]) for side in pair] for pair in pairs]
-    collector.unfinished += sum(one == other for one, other in texts)
-    collector.add(
-        (collector.source, collector.target),
-        (strip_pair(one, other, collector) for one, other in texts if one != other),
-    )
+
+    pairs = []
+    for source_lines, target_lines in line_groups:
+        source_text = join_lines([line.text for line in source_lines])
+        target_text = join_lines([line.text for line in target_lines])
+        if source_text == target_text:
+            collector.unfinished_count += 1
+        else:
+            pairs.append((source_text, target_text))
+    _add_tagged_pairs(pairs, collector)
 
 
-def _scenes(path: Path, encoding: str | None) -> Scenes:
-    scenes: Scenes = {}
-    for file, document in _scripts(path, encoding):
-        if not isinstance(document, GameScript):
+def strip_pair(source: str, target: str, keep_inner_tags: bool) -> Pair:
+    """Remove the numbered tags from a pair, and turn its variables into mask tokens.
+
+    With `keep_inner_tags`, only the tags around each text are removed.
+    """
+    if keep_inner_tags:
+        return Pair(strip_outer_markup(source), strip_outer_markup(target))
+    variables = list(dict.fromkeys(VARIABLE_TAG.findall(source + target)))
+
+    def replace_tag(match: re.Match[str]) -> str:
+        tag = match[0]
+        if tag in variables:
+            return f"{{{variables.index(tag)}}}"
+        return " " if tag.startswith("<seg") else ""
+
+    def strip_text(text: str) -> str:
+        return " ".join(NUMBERED_TAG.sub(replace_tag, text).split())
+
+    return Pair(strip_text(source), strip_text(target))
+
+
+def _add_tagged_pairs(pairs: list[tuple[str, str]], collector: PairCollector) -> None:
+    stripped = (strip_pair(source, target, collector.tags) for source, target in pairs)
+    collector.add((collector.source, collector.target), stripped)
+
+
+def _read_scenes(path: Path, encoding: str | None) -> dict[_SceneKey, list[DialogueLine]]:
+    scenes: dict[_SceneKey, list[DialogueLine]] = {}
+    for file_name, script in _open_scripts(path, encoding):
+        if not isinstance(script, GameScript):
             raise FileError(path, "is a Ren'Py game, which holds its own translations; give its folder alone")
-        lines = zip(document.units, document.anchors, strict=True)
-        for label, passage in groupby(lines, key=lambda line: line[0].scene):
-            repeat = 0
-            while (file, label, repeat) in scenes:
-                repeat += 1
-            scenes[file, label, repeat] = [
-                Line(unit.source, unit.speaker, anchor) for unit, anchor in passage
-            ]
+        lines = (
+            DialogueLine(unit.source, unit.speaker, anchor, unit.scene)
+            for unit, anchor in zip(script.units, script.anchors, strict=True)
+        )
+        for label, scene in groupby(lines, key=lambda line: line.scene):
+            occurrence = 0
+            while (file_name, label, occurrence) in scenes:
+                occurrence += 1
+            scenes[file_name, label, occurrence] = list(scene)
     return scenes
 
 
-def _scripts(path: Path, encoding: str | None) -> Iterator[tuple[str, Document]]:
+def _open_scripts(path: Path, encoding: str | None) -> Iterator[tuple[str, Document]]:
+    """Yield each script, with the name by which to find its counterpart in the other copy."""
     if not path.is_dir():
         yield "", open_document(read_source(path, encoding), detect_format(path))
         return
-    if (game := find_game(path, GameOptions(encoding=encoding))) is None:
+    game = find_game(path, GameOptions(encoding=encoding))
+    if game is None:
         raise FileError(path, "is a folder, but no KiriKiri or NScripter game; give SRC,TGT as two files")
-    # NScripter joins its files, and a translation may have them as one.
-    yield from (
-        ("" if game.joined_script else file.name.lower(), one) for file, one in game.documents(None).items()
-    )
+    for file, script in game.documents(None).items():
+        # If the engine joins its scripts, a translation may have them as one file.
+        file_name = "" if game.joined_script else file.name.lower()
+        yield file_name, script
     for error in game.errors:
         log.warning(f"Left out {error}.")
-
-
-def strip_pair(source: str, target: str, collector: PairCollector) -> Pair:
-    """Take the tags out of a pair, or only those around it if the collector wants tags."""
-    if collector.tags:
-        return Pair(strip_outer_markup(source), strip_outer_markup(target))
-    variables = list(dict.fromkeys(re.findall(r"<v\d+/>", source + target)))
-
-    def plain(tag: re.Match[str]) -> str:
-        return f"{{{variables.index(tag[0])}}}" if tag[0] in variables else " " * tag[0].startswith("<seg")
-
-    return Pair(*(" ".join(NUMBERED_TAG.sub(plain, text).split()) for text in (source, target)))

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Sentence pairs from a document and its translation, by way of `dragoman.alignment.sentences`."""

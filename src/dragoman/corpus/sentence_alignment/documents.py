@@ -2,24 +2,23 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from dragoman.alignment.sentences.aligner import AlignerSentence, Bead, align_sentences
 from dragoman.corpus.sentence_alignment.sentences import (
     TaggedSentence,
-    joined,
-    marked_sentences,
-    plain_pair,
-    with_shared_keys,
+    extract_sentences,
+    join_sentences,
+    link_codes,
+    to_plain_pair,
 )
 from dragoman.corpus.sentence_alignment.untranslated import find_untranslated_pairs
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats.detection import detect_format
 from dragoman.formats.folders import walk_files
-from dragoman.formats.games.base import GameOptions
+from dragoman.formats.games.base import Game, GameOptions
 from dragoman.formats.games.detection import find_game
 from dragoman.formats.registry import document_spec, open_document
 from dragoman.formats.source import read_source
@@ -28,14 +27,27 @@ from dragoman.report.pages import render_page
 from dragoman.text.compression import uncompressed_name
 from dragoman.text.languages import base_language, language_code_for_name, match_language
 from dragoman.text.lines import normalise, read_lines
-from dragoman.translate.translator import Translator
+from dragoman.util.outputs import STATE_FOLDER
 
 log = logging.getLogger("dragoman")
 
 _NAMES_SHOWN = 5
+_NAME_SEPARATORS = re.compile(r"[\s./_-]+")
+
+# These are the sentences of a document and those of its translation.
+_Bitext = tuple[list[AlignerSentence], list[AlignerSentence]]
+
+
+class SentenceTranslator(Protocol):
+    """A model whose translations of the source sentences give the aligner further evidence."""
+
+    def translate(self, texts: Iterable[str]) -> list[str]:
+        """Return one translation for each text."""
 
 
 class ReadOptions(NamedTuple):
+    """How to read the documents that are aligned."""
+
     lines: bool = False  # whether each line is one sentence already
     format: str | None = None
     encoding: str | None = None
@@ -47,11 +59,13 @@ class AlignedPair(NamedTuple):
     source: str
     target: str
     confidence: float
-    parts: tuple[Sequence[SegmentPart], Sequence[SegmentPart]]
+    parts: tuple[Sequence[SegmentPart], Sequence[SegmentPart]]  # both sides with their inline codes
     is_untranslated: bool
 
 
 class AlignedDocument(NamedTuple):
+    """A document's alignment with its translation."""
+
     name: str
     beads: Sequence[Bead]
     pairs: Sequence[AlignedPair]  # one for each bead
@@ -61,175 +75,229 @@ def align_documents(
     source: Path,
     target: Path,
     languages: tuple[str, str],
-    reading: ReadOptions,
-    model: Translator | None,
+    options: ReadOptions,
+    model: SentenceTranslator | None,
     threads: int,
 ) -> list[AlignedDocument]:
+    """Align the sentences of two files, or of the files with matching names in two folders."""
     if source.is_dir() != target.is_dir() and source.exists() and target.exists():
         raise DragomanError("give two files, or two folders")
-    ours, theirs = (
-        _texts(path, language, reading) for path, language in zip((source, target), languages, strict=True)
-    )
-    names = (
-        _paired_names(ours, theirs, languages, not source.samefile(target))
-        if source.is_dir()
-        else [(source.name, target.name)]
-    )
-    marked = [(ours[one], theirs[other]) for one, other in names]
-    texts = [([one.sentence for one in own], [one.sentence for one in other]) for own, other in marked]
+    source_language, target_language = languages
+    source_documents = _read_documents(source, source_language, options)
+    target_documents = _read_documents(target, target_language, options)
+    if source.is_dir():
+        names = _pair_file_names(source_documents, target_documents, languages, source.samefile(target))
+    else:
+        names = [(source.name, target.name)]
+
+    bitexts = []
+    for source_name, target_name in names:
+        source_sentences = [sentence.plain for sentence in source_documents[source_name]]
+        target_sentences = [sentence.plain for sentence in target_documents[target_name]]
+        bitexts.append((source_sentences, target_sentences))
     if model:
-        hints = iter(model.translate(one.text for sentences, _ in texts for one in sentences))
-        texts = [
-            ([one._replace(hint=hint) for one, hint in zip(own, islice(hints, len(own)), strict=True)], other)
-            for own, other in texts
-        ]
-    languages_differ = base_language(languages[0]) != base_language(languages[1])
-    return [
-        AlignedDocument(name, beads, _pairs(*sides, beads, languages_differ))
-        for (name, _), sides, beads in zip(names, marked, _without_blanks(texts, threads), strict=True)
-    ]
+        bitexts = _add_translation_hints(bitexts, model)
+
+    drop_copies = base_language(source_language) != base_language(target_language)
+    aligned = []
+    for (source_name, target_name), beads in zip(names, _align_bitexts(bitexts, threads), strict=True):
+        pairs = _build_pairs(source_documents[source_name], target_documents[target_name], beads, drop_copies)
+        aligned.append(AlignedDocument(source_name, beads, pairs))
+    return aligned
 
 
-def _pairs(
-    source: Sequence[TaggedSentence],
-    target: Sequence[TaggedSentence],
-    beads: Sequence[Bead],
-    languages_differ: bool,
-) -> list[AlignedPair]:
-    groups = [
-        ([source[index] for index in bead.source], [target[index] for index in bead.target]) for bead in beads
-    ]
-    texts = [
-        ([one.sentence.text for one in ours], [one.sentence.text for one in theirs])
-        for ours, theirs in groups
-    ]
-    untranslated = find_untranslated_pairs(texts) if languages_differ else set()
-    pairs = []
-    for number, (source_group, target_group) in enumerate(groups):
-        parts = with_shared_keys(joined(source_group), joined(target_group))
-        confidence = 0.0 if number in untranslated else beads[number].confidence
-        pairs.append(AlignedPair(*plain_pair(*parts), confidence, parts, number in untranslated))
-    return pairs
+def render_report(
+    aligned: Sequence[AlignedDocument], languages: tuple[str, str], min_confidence: float
+) -> str:
+    """Return an HTML page that shows the pairs side by side, and shades those that are left out."""
+    return render_page("alignment.html", aligned=aligned, languages=languages, least=min_confidence)
 
 
-def _without_blanks(
-    texts: Sequence[tuple[Sequence[AlignerSentence], Sequence[AlignerSentence]]], threads: int
-) -> Iterator[list[Bead]]:
-    """Blank lines keep their numbers: each is unpaired, or inside the bead around it."""
-    places = [[[at for at, one in enumerate(side) if one.text] for side in pair] for pair in texts]
-    filled = [
-        ([one for one in ours if one.text], [one for one in theirs if one.text]) for ours, theirs in texts
-    ]
-    for pair, numbers, found in zip(texts, places, align_sentences(filled, threads), strict=True):
-        beads, done = [], [0, 0]
-        for bead in [*found, None]:
-            if bead is None:
-                spans = [range(len(side), len(side)) for side in pair]
-            else:
-                spans = [
-                    range(own[part[0]], own[part[-1]] + 1) if part else range(at, at)
-                    for own, part, at in zip(numbers, (bead.source, bead.target), done, strict=True)
-                ]
-            beads += [Bead(range(at, at + 1), range(0), 1.0) for at in range(done[0], spans[0].start)]
-            beads += [Bead(range(0), range(at, at + 1), 1.0) for at in range(done[1], spans[1].start)]
-            beads += [Bead(spans[0], spans[1], bead.confidence)] if bead else []
-            done = [span.stop for span in spans]
-        yield beads
-
-
-def _texts(path: Path, language: str, reading: ReadOptions) -> dict[str, list[TaggedSentence]]:
+def _read_documents(path: Path, language: str, options: ReadOptions) -> dict[str, list[TaggedSentence]]:
+    """Return the sentences of a file, or of each document in a folder, by the file's name."""
     if not path.is_dir():
-        sentences = _read(path, language, reading)
-        if not any(one.sentence.text for one in sentences):
+        sentences = _read_sentences(path, language, options)
+        if not any(sentence.plain.text for sentence in sentences):
             raise FileError(path, "holds no text to align; check that it is the right file")
         return {path.name: sentences}
-    if (
-        game := find_game(path, GameOptions(encoding=reading.encoding), reading.format)
-    ) and not game.is_bilingual:
-        scripts: dict[str, list[TaggedSentence]] = {}
-        for file, document in game.documents(None).items():
-            scripts.setdefault(game.joined_script or file.name, []).extend(
-                marked_sentences(document, language)
-            )
-        return scripts
-    files = (
-        file
-        for file in walk_files(path, path / ".dragoman")
-        if file.is_file() and not file.name.startswith((".", "~$"))
-    )
-    readable = (
-        file
-        for file in files
-        if _is_document(file) or _names_language(uncompressed_name(file).suffix[1:], language)
-    )
-    return {file.relative_to(path).as_posix(): _read(file, language, reading) for file in readable}
+    game = find_game(path, GameOptions(encoding=options.encoding), options.format)
+    if game and not game.is_bilingual:
+        return _read_game_scripts(game, language)
+    return {
+        file.relative_to(path).as_posix(): _read_sentences(file, language, options)
+        for file in walk_files(path, path / STATE_FOLDER)
+        if _is_alignable(file, language)
+    }
 
 
-def _is_document(path: Path) -> bool:
+def _read_game_scripts(game: Game, language: str) -> dict[str, list[TaggedSentence]]:
+    scripts: dict[str, list[TaggedSentence]] = {}
+    for file, document in game.documents(None).items():
+        name = game.joined_script or file.name
+        scripts.setdefault(name, []).extend(extract_sentences(document, language))
+    return scripts
+
+
+def _is_alignable(path: Path, language: str) -> bool:
+    """Tell whether a file in a folder is a document, or has its language for a suffix, as `a.en` has."""
+    if not path.is_file() or path.name.startswith((".", "~$")):
+        return False
     spec = document_spec(path)
-    return spec is not None and not spec.is_review_sheet
+    if spec is not None and not spec.is_review_sheet:
+        return True
+    return _names_language(uncompressed_name(path).suffix.removeprefix("."), language)
 
 
-def _read(path: Path, language: str, reading: ReadOptions) -> list[TaggedSentence]:
-    if reading.lines:
-        return [
-            TaggedSentence(AlignerSentence(line), [line])
-            for line in map(normalise, read_lines(path, reading.encoding))
-        ]
-    document = open_document(read_source(path, reading.encoding), detect_format(path, reading.format))
-    return list(marked_sentences(document, language))
+def _read_sentences(path: Path, language: str, options: ReadOptions) -> list[TaggedSentence]:
+    if options.lines:
+        lines = map(normalise, read_lines(path, options.encoding))
+        return [TaggedSentence(AlignerSentence(line), [line]) for line in lines]
+    document = open_document(read_source(path, options.encoding), detect_format(path, options.format))
+    return list(extract_sentences(document, language))
 
 
 def _names_language(word: str, language: str) -> bool:
-    return (bool(word) and match_language(word, language) is not None) or language_code_for_name(
-        word
-    ) == base_language(language)
+    if word and match_language(word, language) is not None:
+        return True
+    return language_code_for_name(word) == base_language(language)
 
 
-def _paired_names(
-    ours: dict[str, list[TaggedSentence]],
-    theirs: dict[str, list[TaggedSentence]],
+def _pair_file_names(
+    source_names: Collection[str],
+    target_names: Collection[str],
     languages: tuple[str, str],
-    is_apart: bool,
+    is_one_folder: bool,
 ) -> list[tuple[str, str]]:
-    """By their paths without the language, and if need be without the ending. The two folders may be one."""
+    """Pair files by their paths without the language, and failing that, without the suffix too."""
+    source_language, target_language = languages
+    partners: dict[str, str] = {}
+    for with_suffix in (True, False):
+        paired_targets = set(partners.values())
+        target_by_key = {}
+        for name in target_names:
+            key = _file_key(name, target_language, source_language, with_suffix, is_one_folder)
+            if key and name not in paired_targets:
+                target_by_key[key] = name
+        for name in source_names:
+            key = _file_key(name, source_language, target_language, with_suffix, is_one_folder)
+            is_same_file = is_one_folder and target_by_key.get(key) == name
+            if name not in partners and key in target_by_key and not is_same_file:
+                partners[name] = target_by_key.pop(key)
+    if not is_one_folder:
+        # A word such as "it" or "no" that stands in both names is not a language.
+        for name in (set(source_names) & set(target_names)) - {*partners, *partners.values()}:
+            partners[name] = name
+    _check_unpaired_files({*source_names, *target_names}, partners)
+    return sorted(partners.items())
 
-    def key(name: str, side: int, with_ending: bool) -> tuple[str, ...] | None:
-        plain = uncompressed_name(Path(name))
-        words = re.split(r"[\s./_-]+", (plain if with_ending else plain.with_suffix("")).as_posix().lower())
-        own = [
-            word
-            for word in words
-            if _names_language(word, languages[side]) or word in languages[side].lower().split("-")
-        ]
-        is_other = not own and any(_names_language(word, languages[1 - side]) for word in words)
-        return None if is_other and not is_apart else tuple(word for word in words if word not in own)
 
-    pairs: dict[str, str] = {}
-    for with_ending in (True, False):
-        taken = set(pairs.values())
-        free = {found: name for name in theirs if name not in taken and (found := key(name, 1, with_ending))}
-        for name in ours:
-            if (
-                name not in pairs
-                and (found := key(name, 0, with_ending)) in free
-                and found
-                and (is_apart or free[found] != name)
-            ):
-                pairs[name] = free.pop(found)
-    # A word such as "it" or "no" in both names is no language's.
-    alike = ours.keys() & theirs.keys() - {*pairs, *pairs.values()}
-    pairs |= {name: name for name in alike if is_apart}
-    if not pairs:
+def _file_key(
+    name: str, language: str, other_language: str, with_suffix: bool, is_one_folder: bool
+) -> tuple[str, ...]:
+    """Return the words of a path but for its language. The key is empty for a file of the other side."""
+    path = uncompressed_name(Path(name))
+    if not with_suffix:
+        path = path.with_suffix("")
+    words = _NAME_SEPARATORS.split(path.as_posix().lower())
+    subtags = language.lower().split("-")
+    key = tuple(word for word in words if not _names_language(word, language) and word not in subtags)
+    has_language = len(key) < len(words)
+    if is_one_folder and not has_language and any(_names_language(word, other_language) for word in words):
+        return ()
+    return key
+
+
+def _check_unpaired_files(names: set[str], partners: dict[str, str]) -> None:
+    if not partners:
         raise DragomanError(
             "no file in one folder is named like one in the other; name them as a.en.txt and a.hr.txt"
         )
-    if alone := sorted({*ours, *theirs} - {*pairs, *pairs.values()}):
-        log.warning(
-            f"Files left out without a partner: {len(alone):,}, such as {', '.join(alone[:_NAMES_SHOWN])}."
+    unpaired = sorted(names - {*partners, *partners.values()})
+    if unpaired:
+        examples = ", ".join(unpaired[:_NAMES_SHOWN])
+        log.warning(f"Files left out without a partner: {len(unpaired):,}, such as {examples}.")
+
+
+def _add_translation_hints(bitexts: list[_Bitext], model: SentenceTranslator) -> list[_Bitext]:
+    hints = iter(model.translate(sentence.text for source, _ in bitexts for sentence in source))
+    return [
+        ([sentence._replace(hint=next(hints)) for sentence in source], target) for source, target in bitexts
+    ]
+
+
+def _align_bitexts(bitexts: list[_Bitext], threads: int) -> list[list[Bead]]:
+    """Align without the blank lines, and return beads that count them again."""
+    without_blanks = [(_drop_blanks(source), _drop_blanks(target)) for source, target in bitexts]
+    alignments = align_sentences(without_blanks, threads)
+    return [_restore_blanks(beads, bitext) for beads, bitext in zip(alignments, bitexts, strict=True)]
+
+
+def _drop_blanks(sentences: list[AlignerSentence]) -> list[AlignerSentence]:
+    return [sentence for sentence in sentences if sentence.text]
+
+
+def _restore_blanks(beads: list[Bead], bitext: _Bitext) -> list[Bead]:
+    """Renumber beads for a text with blank lines. A blank line is unpaired, or inside the bead around it."""
+    source, target = bitext
+    source_indices = [index for index, sentence in enumerate(source) if sentence.text]
+    target_indices = [index for index, sentence in enumerate(target) if sentence.text]
+    restored = []
+    source_end = target_end = 0
+    for bead in beads:
+        source_span = _renumber_span(bead.source, source_indices, source_end)
+        target_span = _renumber_span(bead.target, target_indices, target_end)
+        restored += _unpaired_beads(
+            range(source_end, source_span.start), range(target_end, target_span.start)
         )
-    return sorted(pairs.items())
+        restored.append(Bead(source_span, target_span, bead.confidence))
+        source_end = source_span.stop
+        target_end = target_span.stop
+    return restored + _unpaired_beads(range(source_end, len(source)), range(target_end, len(target)))
 
 
-def render_report(aligned: Sequence[AlignedDocument], languages: tuple[str, str], least: float) -> str:
-    return render_page("alignment.html", aligned=aligned, languages=languages, least=least)
+def _renumber_span(span: range, indices: list[int], position: int) -> range:
+    if not span:
+        return range(position, position)
+    return range(indices[span[0]], indices[span[-1]] + 1)
+
+
+def _unpaired_beads(source_lines: range, target_lines: range) -> list[Bead]:
+    source_beads = [Bead(range(index, index + 1), range(0), 1.0) for index in source_lines]
+    target_beads = [Bead(range(0), range(index, index + 1), 1.0) for index in target_lines]
+    return source_beads + target_beads
+
+
+def _build_pairs(
+    source: Sequence[TaggedSentence],
+    target: Sequence[TaggedSentence],
+    beads: Sequence[Bead],
+    drop_copies: bool,
+) -> list[AlignedPair]:
+    """Join each bead's sentences into a pair. With `drop_copies`, mark the pairs that are untranslated."""
+    groups = [
+        (source[bead.source.start : bead.source.stop], target[bead.target.start : bead.target.stop])
+        for bead in beads
+    ]
+    untranslated = set()
+    if drop_copies:
+        untranslated = find_untranslated_pairs(
+            [
+                (_plain_texts(source_group), _plain_texts(target_group))
+                for source_group, target_group in groups
+            ]
+        )
+    pairs = []
+    for index, (source_group, target_group) in enumerate(groups):
+        source_parts = join_sentences(source_group)
+        target_parts = link_codes(source_parts, join_sentences(target_group))
+        source_text, target_text = to_plain_pair(source_parts, target_parts)
+        is_untranslated = index in untranslated
+        confidence = 0.0 if is_untranslated else beads[index].confidence
+        pairs.append(
+            AlignedPair(source_text, target_text, confidence, (source_parts, target_parts), is_untranslated)
+        )
+    return pairs
+
+
+def _plain_texts(sentences: Sequence[TaggedSentence]) -> list[str]:
+    return [sentence.plain.text for sentence in sentences]

@@ -1,12 +1,12 @@
-"""Pairing the lines of a game's passages with those of their translations."""
+"""Pairing the lines of a game's scenes with the lines of their translations."""
 
 import math
 import re
 import statistics
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 
@@ -14,126 +14,171 @@ from dragoman.formats.inline import NUMBERED_TAG
 from dragoman.markup.grammar import strip_tags
 from dragoman.text.script import SENTENCE_MARKS
 
+if TYPE_CHECKING:
+    from dragoman.alignment.sentences.aligner import Bead
+
+VARIABLE_TAG = re.compile(r"<v\d+/>")
 _SENTENCE_END = regex.compile(rf"[{SENTENCE_MARKS}](?:\s|$)")
-_SPREAD = 0.25  # of the logarithm of a translation's length over its source's
-_PADDING = 8  # characters, as short lines vary most
-_MOST_FOR_LENGTH, _PER_SIGN, _GAP = 6.0, 1.5, 1.5
-_LONGEST_SHIFT = 3
-_SURE = 0.95
+_EXPRESSIVE_MARK = re.compile(r"[?!]|\.\.\.")
+_NAME_OR_NUMBER = re.compile(r"\b[A-Z][a-z]{3}|\d+")  # Only a name's start counts, as its ending may inflect.
+
+_MIN_CONFIDENCE = 0.95
+
+# These set the costs by which a scene is tested for shifted lines.
+_LOG_RATIO_DEVIATION = 0.25  # of the logarithm of a translation's length over its source's
+_LENGTH_PADDING = 8  # characters added to each length, since short lines vary most
+_MAX_LENGTH_COST = 6.0
+_MISMATCH_COST = 1.5
+_GAP_COST = 1.5
+_MAX_SHIFT = 3
 
 
-class Line(NamedTuple):
+class DialogueLine(NamedTuple):
+    """One unit of a game's script."""
+
     text: str
     speaker: str
     anchor: str  # the commands that lead to it
+    scene: str
 
 
-class _Outline(NamedTuple):
+# These are some lines of the original and the corresponding lines of the translation.
+ParallelLines = tuple[Sequence[DialogueLine], Sequence[DialogueLine]]
+
+
+class _LineFeatures(NamedTuple):
     """What a translation tends to share with its source, in any language."""
 
-    size: float
-    ending: str
-    sentences: int
-    names: set[str]  # their first letters, and numbers
+    log_length: float
+    final_mark: str
+    sentence_count: int
+    names_and_numbers: set[str]
 
 
-Both = tuple[Sequence[Line], Sequence[Line]]
+def align_scenes(scenes: Sequence[ParallelLines]) -> tuple[list[ParallelLines], int]:
+    """Return the groups of lines that translate each other, and how many scenes match line for line.
+
+    The other scenes go through the sentence aligner, and give only the groups of which it is sure.
+    """
+    parallel_indices = _find_parallel_scenes(scenes)
+    beads = _run_sentence_aligner(scenes) if len(parallel_indices) < len(scenes) else []
+    groups: list[ParallelLines] = []
+    for index, (source, target) in enumerate(scenes):
+        if index in parallel_indices:
+            for source_line, target_line in zip(source, target, strict=True):
+                groups.append(([source_line], [target_line]))
+            continue
+        for bead in beads[index]:
+            source_lines = source[bead.source.start : bead.source.stop]
+            target_lines = target[bead.target.start : bead.target.stop]
+            if bead.confidence >= _MIN_CONFIDENCE and _can_pair(source_lines, target_lines):
+                groups.append((source_lines, target_lines))
+    return groups, len(parallel_indices)
 
 
-def paired_lines(scenes: Sequence[Both]) -> tuple[list[Both], int]:
-    """In order, and how many passages match line for line. The others give the aligner's surest pairs."""
-    matching = {id(ours) for ours, _ in _matching_scenes(scenes)}
-    if len(matching) < len(scenes):
-        from dragoman.alignment.sentences.aligner import AlignerSentence, align_sentences
+def _run_sentence_aligner(scenes: Sequence[ParallelLines]) -> "list[list[Bead]]":
+    # The aligner loads Numba, which most corpora do not need.
+    from dragoman.alignment.sentences.aligner import AlignerSentence, align_sentences
 
-        aligned = align_sentences(
-            [
-                (
-                    [AlignerSentence(strip_tags(one.text)) for one in ours],
-                    [AlignerSentence(strip_tags(one.text)) for one in theirs],
-                )
-                for ours, theirs in scenes
-            ]
-        )
-    pairs: list[Both] = []
-    for number, (ours, theirs) in enumerate(scenes):
-        if id(ours) in matching:
-            pairs += [([one], [other]) for one, other in zip(ours, theirs, strict=True)]
-        else:
-            sure = (bead for bead in aligned[number] if bead.confidence >= _SURE)
-            pairs += filter(
-                _may_pair,
-                (([ours[at] for at in bead.source], [theirs[at] for at in bead.target]) for bead in sure),
-            )
-    return pairs, len(matching)
+    def as_sentences(lines: Sequence[DialogueLine]) -> list[AlignerSentence]:
+        return [AlignerSentence(strip_tags(line.text)) for line in lines]
+
+    return align_sentences([(as_sentences(source), as_sentences(target)) for source, target in scenes])
 
 
-def _may_pair(lines: Both) -> bool:
-    """Each line numbers its own tags, so those of joined lines would clash."""
-    ours, theirs = lines
-    is_plain = not any(NUMBERED_TAG.search(line.text) for line in (*ours, *theirs))
-    return (
-        bool(ours and theirs)
-        and _shape(ours[0]) == _shape(theirs[0])
-        and (is_plain or len(ours) == len(theirs) == 1)
+def _can_pair(source: Sequence[DialogueLine], target: Sequence[DialogueLine]) -> bool:
+    if not source or not target or _signature(source[0]) != _signature(target[0]):
+        return False
+    if len(source) == len(target) == 1:
+        return True
+    # Each line numbers its own tags, so the tags of joined lines would clash.
+    return not any(NUMBERED_TAG.search(line.text) for line in (*source, *target))
+
+
+def _signature(line: DialogueLine) -> tuple[str, int]:
+    """Return what translating a line cannot change: the commands before it, and its number of variables."""
+    return line.anchor, len(VARIABLE_TAG.findall(line.text))
+
+
+def _find_parallel_scenes(scenes: Sequence[ParallelLines]) -> set[int]:
+    """Return the indices of the scenes that match line for line."""
+    line_pairs_by_scene = {
+        index: list(zip(source, target, strict=True))
+        for index, (source, target) in enumerate(scenes)
+        if list(map(_signature, source)) == list(map(_signature, target))
+    }
+    all_line_pairs = [pair for line_pairs in line_pairs_by_scene.values() for pair in line_pairs]
+    if not all_line_pairs:
+        return set(line_pairs_by_scene)
+    log_ratio = statistics.median(
+        _log_length(target) - _log_length(source) for source, target in all_line_pairs
     )
+    speakers = _map_speakers(all_line_pairs)
+    parallel_indices = set()
+    for index, line_pairs in line_pairs_by_scene.items():
+        speakers_agree = all(speakers[source.speaker] == target.speaker for source, target in line_pairs)
+        if speakers_agree and not _is_shifted(*scenes[index], log_ratio):
+            parallel_indices.add(index)
+    return parallel_indices
 
 
-def _matching_scenes(scenes: Sequence[Both]) -> Iterator[Both]:
-    alike = [
-        (ours, theirs) for ours, theirs in scenes if list(map(_shape, ours)) == list(map(_shape, theirs))
-    ]
-    pairs = [pair for ours, theirs in alike for pair in zip(ours, theirs, strict=True)]
-    ratio = statistics.median([_size(other) - _size(one) for one, other in pairs] or [0.0])
-    seen = Counter((one.speaker, other.speaker) for one, other in pairs)
-    speakers = dict(pair for pair, _ in reversed(seen.most_common()))
-    for ours, theirs in alike:
-        has_its_speakers = all(
-            speakers[one.speaker] == other.speaker for one, other in zip(ours, theirs, strict=True)
-        )
-        if has_its_speakers and not _is_shifted(ours, theirs, ratio):
-            yield ours, theirs
+def _map_speakers(line_pairs: list[tuple[DialogueLine, DialogueLine]]) -> dict[str, str]:
+    """Return the name that the translation most often has for each speaker."""
+    counts = Counter((source.speaker, target.speaker) for source, target in line_pairs)
+    speakers: dict[str, str] = {}
+    for (source_name, target_name), _ in counts.most_common():
+        speakers.setdefault(source_name, target_name)
+    return speakers
 
 
-def _shape(line: Line) -> tuple[str, int]:
-    return line.anchor, len(re.findall(r"<v\d+/>", line.text))
+def _log_length(line: DialogueLine) -> float:
+    return math.log(len(strip_tags(line.text)) + _LENGTH_PADDING)
 
 
-def _size(line: Line) -> float:
-    return math.log(len(strip_tags(line.text)) + _PADDING)
-
-
-def _outline(line: Line) -> _Outline:
+def _extract_features(line: DialogueLine) -> _LineFeatures:
     text = unicodedata.normalize("NFKC", strip_tags(line.text)).replace("。", ". ")
-    ending = "".join(re.findall(r"[?!]|\.\.\.", text[-4:])[:1])
-    return _Outline(
-        _size(line),
-        ending,
-        len(_SENTENCE_END.findall(text)),
-        set(re.findall(r"\b[A-Z][a-z]{3}|\d+", text)),
+    final_mark = _EXPRESSIVE_MARK.search(text[-4:])
+    return _LineFeatures(
+        log_length=_log_length(line),
+        final_mark=final_mark[0] if final_mark else "",
+        sentence_count=len(_SENTENCE_END.findall(text)),
+        names_and_numbers=set(_NAME_OR_NUMBER.findall(text)),
     )
 
 
-def _is_shifted(ours: Sequence[Line], theirs: Sequence[Line], ratio: float) -> bool:
-    """A line lost here and one added there leave the count as it was. The lines then fit better with gaps."""
-    left, right = (list(map(_outline, side)) for side in (ours, theirs))
+def _pairing_cost(source: _LineFeatures, target: _LineFeatures, log_ratio: float) -> float:
+    deviations = (target.log_length - source.log_length - log_ratio) / _LOG_RATIO_DEVIATION
+    mismatches = 0.0
+    if source.final_mark != target.final_mark:
+        mismatches += 1
+    if source.sentence_count != target.sentence_count:
+        mismatches += 0.5
+    if source.names_and_numbers & target.names_and_numbers:
+        mismatches -= 1
+    return min(deviations**2 / 2, _MAX_LENGTH_COST) + _MISMATCH_COST * mismatches
 
-    def cost(at: int, other: int) -> float:
-        one, its = left[at], right[other]
-        distance = (its.size - one.size - ratio) / _SPREAD
-        unlike = (
-            (one.ending != its.ending) + (one.sentences != its.sentences) / 2 - bool(one.names & its.names)
-        )
-        return min(distance**2 / 2, _MOST_FOR_LENGTH) + _PER_SIGN * unlike
 
-    shifts = range(-_LONGEST_SHIFT, _LONGEST_SHIFT + 1)
-    best, straight = {shift: _GAP * shift if shift >= 0 else math.inf for shift in shifts}, 0.0
-    for at in range(len(ours)):
-        row: dict[int, float] = {}
+def _is_shifted(source: Sequence[DialogueLine], target: Sequence[DialogueLine], log_ratio: float) -> bool:
+    """Tell whether a scene's lines fit better with gaps than one to one.
+
+    A line that is lost in one place and a line that is added in another leave the count as it was. This finds
+    them by an edit distance within a band, where `shift` is the target's index minus the source's.
+    """
+    source_features = list(map(_extract_features, source))
+    target_features = list(map(_extract_features, target))
+    shifts = range(-_MAX_SHIFT, _MAX_SHIFT + 1)
+    previous_costs = {shift: _GAP_COST * shift if shift >= 0 else math.inf for shift in shifts}
+    diagonal_cost = 0.0
+    for index, features in enumerate(source_features):
+        costs: dict[int, float] = {}
         for shift in shifts:
-            paired = best[shift] + cost(at, at + shift) if 0 <= at + shift < len(theirs) else math.inf
-            row[shift] = min(
-                paired, best.get(shift + 1, math.inf) + _GAP, row.get(shift - 1, math.inf) + _GAP
-            )
-        best, straight = row, straight + cost(at, at)
-    return best[0] < straight - 1e-6
+            pair_lines = math.inf
+            if 0 <= index + shift < len(target):
+                line_cost = _pairing_cost(features, target_features[index + shift], log_ratio)
+                pair_lines = previous_costs[shift] + line_cost
+            skip_source = previous_costs.get(shift + 1, math.inf) + _GAP_COST
+            skip_target = costs.get(shift - 1, math.inf) + _GAP_COST
+            costs[shift] = min(pair_lines, skip_source, skip_target)
+        previous_costs = costs
+        diagonal_cost += _pairing_cost(features, target_features[index], log_ratio)
+    return previous_costs[0] < diagonal_cost - 1e-6

@@ -37,6 +37,10 @@ class Game(ABC):
         # A document's own `skipped` is not repeated, and each path starts with the game's folder.
         self.skipped: list[tuple[Path, SkippedText]] = []
 
+    def read_pairs(self, source: str, target: str) -> list[tuple[str, str]] | None:
+        """Return the pairs of a bilingual game, with numbered tags, or None if it cannot have any."""
+        return None
+
     @abstractmethod
     def documents(self, out: Path | None) -> dict[Path, Document]:
         """By where their translations go."""

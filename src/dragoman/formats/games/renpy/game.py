@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dragoman.errors import FileError
-from dragoman.formats.document import Document, SkippedText
+from dragoman.formats.document import Document, SkippedText, TextUnit
 from dragoman.formats.games.base import Game, GameOptions
 from dragoman.formats.games.fonts import Font, parse_font
 from dragoman.formats.games.renpy.dialect import find_dialect
@@ -104,11 +104,35 @@ class RenpyGame(Game):
             {key: name for script in self._scripts.values() for key, name in script.characters.items()},
         )
 
-    def translation_files(self, language: str) -> list[RenpyTranslationFile]:
-        return [
-            RenpyTranslationFile(source, self._cast)
-            for source in self._translation_sources(language).values()
-        ]
+    def read_pairs(self, source: str, target: str) -> list[tuple[str, str]] | None:
+        """Return the translated pairs. The scripts count as the language that has no translation."""
+        if not self.translations and not self.has_dialogue:  # This may be a `tl` folder by itself.
+            return None
+        source_units = self._read_finished_units(source)
+        target_units = self._read_finished_units(target)
+        if not source_units and not target_units:
+            present = ", ".join(self.translations) or "no tl folder with any"
+            raise FileError(self.folder, f"has no translation into {target} or {source}; it has {present}")
+
+        # A few corrections to the scripts' own language do not make that a translation.
+        smaller, larger = sorted([len(source_units), len(target_units)])
+        if smaller * 4 >= larger:
+            shared = (key for key in target_units if key in source_units)
+            return [(source_units[key].target, target_units[key].target) for key in shared]
+        if len(target_units) > len(source_units):
+            return _pair_with_scripts(target_units, source_units)
+        return [(translation, text) for text, translation in _pair_with_scripts(source_units, target_units)]
+
+    def _read_finished_units(self, language: str) -> dict[str, TextUnit]:
+        codes = best_language_labels(self.languages, language)
+        if not codes:
+            return {}
+        units = {}
+        for source in self._translation_sources(self.languages[codes[0]]).values():
+            for unit in RenpyTranslationFile(source, self._cast).units:
+                if unit.finished and unit.source:
+                    units[unit.key] = unit
+        return units
 
     def _translation_sources(self, language: str) -> dict[str, SourceFile]:
         names = (
@@ -272,3 +296,13 @@ class RenpyGame(Game):
                     Font(name, {chr(code): 0.6 for codes in _SCRIPTS_OF_DEFAULT_FONT for code in codes})
                 )
         return found
+
+
+def _pair_with_scripts(
+    translated: Mapping[str, TextUnit], corrected: Mapping[str, TextUnit]
+) -> list[tuple[str, str]]:
+    """Pair each text of the scripts, or its correction if it has one, with its translation."""
+    return [
+        (corrected[key].target if key in corrected else unit.source, unit.target)
+        for key, unit in translated.items()
+    ]
