@@ -191,5 +191,6 @@ def font(letters):
     builder.setupHorizontalHeader()
     builder.setupNameTable({"familyName": "Blank Sans"})
     builder.setupPost()
-    builder.save(data := io.BytesIO())
+    data = io.BytesIO()
+    builder.save(data)
     return data.getvalue()

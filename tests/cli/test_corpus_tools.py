@@ -198,7 +198,7 @@ def test_escapes_all_over_a_corpus_are_undone(tmp_path):
 
 
 def test_a_corpus_in_the_other_direction_is_refused(shared, tmp_path):
-    with pytest.raises(DragomanError, match="swap --from and --to"):
+    with pytest.raises(DragomanError, match="swap `source` and `target`"):
         reasons(tmp_path, read_corpus(shared / "data/office-en-sl/dev", "sl", "en"), ("en", "sl"))
 
 

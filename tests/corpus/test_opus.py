@@ -13,11 +13,12 @@ from commands import run
 from dragoman.corpus.reading import read_corpus
 from dragoman.errors import DragomanError
 
-PAIRS = [(f"Line {at}.", f"Zeile {at} ü.") for at in range(500)]
+PAIRS = [(f"Line {number}.", f"Zeile {number} ü.") for number in range(500)]
 
 
 def zipped(members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
         for name, lines in members.items():
             archive.writestr(name, "".join(f"{line}\n" for line in lines))
     return data.getvalue()
@@ -26,8 +27,8 @@ def zipped(members):
 def sides(stem, pairs=PAIRS):
     return {
         "README": ["About"],
-        f"{stem}.en": [one for one, _ in pairs],
-        f"{stem}.de": [one for _, one in pairs],
+        f"{stem}.en": [source for source, _ in pairs],
+        f"{stem}.de": [target for _, target in pairs],
     }
 
 

@@ -81,8 +81,8 @@ def test_clean_keeps_them_in_both_of_its_files(memory, tmp_path):
 def test_plain_pairs_before_a_memory_take_none_of_its_data(memory, tmp_path):
     (tmp_path / "a.tsv").write_text("en\tde\nYes\tJa\n")
     corpus_files.convert([str(tmp_path / "a.tsv"), str(memory)], "en", "de", str(tmp_path / "out.tmx"))
-    found = contents(tmp_path / "out.tmx")
-    assert found.pop(None)[0] == {} and found == contents(memory)
+    written = contents(tmp_path / "out.tmx")
+    assert written.pop(None)[0] == {} and written == contents(memory)
     assert len(read_corpus(tmp_path / "out.tmx", "en", "de")) == 8
 
 

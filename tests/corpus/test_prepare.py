@@ -74,7 +74,7 @@ def test_copies_are_normal_between_variants_of_a_language(prepared):
 
 
 def test_nothing_left_names_the_setting(prepared):
-    with pytest.raises(DragomanError, match=r"all 3 pairs.*3 too short.*--set min_words=N"):
+    with pytest.raises(DragomanError, match=r"all 3 pairs.*3 too short.*min_words"):
         prepared(numbered(3), min_words=5)
     with pytest.raises(DragomanError, match="3 source is in dev or test"):
         prepared(numbered(3), test=numbered(3))

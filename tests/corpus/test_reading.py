@@ -119,7 +119,7 @@ def test_a_workbook_with_a_sheet_of_notes(caplog):
         ("t.en,t.hr", {"t.en": ENGLISH}, r"t\.hr: no such file"),
         ("t.hr,t.en", {"t.en": ENGLISH, "t.hr": CROATIAN}, "source file comes first"),
         ("a.tmx", {"a.tmx": tmx({"en": "a", "SL-01": "b"})}, "languages found: en, sl"),
-        ("a.tmx", {"a.tmx": tmx({"en-US": "a", "en-GB": "b", "hr": "c"})}, "choose one with --from"),
+        ("a.tmx", {"a.tmx": tmx({"en-US": "a", "en-GB": "b", "hr": "c"})}, "choose one with `source`"),
         ("a.po", {"a.po": po("sl")}, "languages found: en, sl"),
         ("sl.po", {"sl.po": po("")}, "languages found: en, sl"),
         ("a.csv", {"a.csv": "en,de\na,b\n"}, "languages found: de, en"),

@@ -62,7 +62,8 @@ def test_an_edited_name_is_the_same_everywhere_and_the_engine_knows_who_speaks(g
 
 
 def test_a_sequel_adds_its_characters_to_the_same_sheet(game, tmp_path):
-    (sheet := tmp_path / "cast.csv").write_text("Name;Notes;Translation\nKit;shy;Krzyś\n")
+    sheet = tmp_path / "cast.csv"
+    sheet.write_text("Name;Notes;Translation\nKit;shy;Krzyś\n")
     dragoman.translate_file(SHOUTING, game, tmp_path / "out", characters=sheet)
     assert sheet.read_text("utf-8-sig").split() == ["Name;Notes;Translation", "Kit;shy;Krzyś", "Rose;;ROSE"]
 
@@ -116,7 +117,8 @@ def test_proofreading_changes_only_the_rows_that_were_changed(game, tmp_path):
 
 
 def test_a_second_extraction_keeps_the_proofreaders_work(game, tmp_path):
-    extract(game, sheet := tmp_path / "a.xlsx", ("en", "pl"), DocumentOptions())
+    sheet = tmp_path / "a.xlsx"
+    extract(game, sheet, ("en", "pl"), DocumentOptions())
     proofread(sheet, lambda source, old: "Uciekaj" if source == "Run away" else old)
     (game / "game/more.rpy").write_text('label more:\n    "=1+1 and _x000D_"\n')
     extract(game, sheet, ("en", "pl"), DocumentOptions())
@@ -126,7 +128,8 @@ def test_a_second_extraction_keeps_the_proofreaders_work(game, tmp_path):
 
 
 def test_a_po_file_names_speaker_scene_and_language(game, tmp_path):
-    extract(game, handed := tmp_path / "a.po", ("en", "pl"), DocumentOptions())
+    handed = tmp_path / "a.po"
+    extract(game, handed, ("en", "pl"), DocumentOptions())
     catalogue = polib.pofile(handed.read_text())
     assert catalogue.find("Here you are.").comment == "Speaker: Rose\nScene: start"
     catalogue.find("Here you are.").msgstr = "Proszę."

@@ -45,11 +45,11 @@ def check_translated_or_refused(folder, name, content):
 
 
 def spliced(data, whole, inserted):
-    start = data.sample_wait(st.integers(0, len(whole)))
+    start = data.draw(st.integers(0, len(whole)))
     return (
         whole[:start]
         + inserted
-        + whole[start + data.sample_wait(st.sampled_from([0, 1, len(inserted), 40, 9999])) :]
+        + whole[start + data.draw(st.sampled_from([0, 1, len(inserted), 40, 9999])) :]
     )
 
 

@@ -53,14 +53,16 @@ def test_part_one_is_a_memory_for_the_sequel(tmp_path, kind):
     memory = TranslationMemory(
         read_memory_entries(first if kind == "renpy" else f"{game},{first}", "en", "pl", None)
     )
-    dragoman.translate_file(translator := engines.scripted(str, memory=memory), game, second, width=500)
+    translator = engines.scripted(str, memory=memory)
+    dragoman.translate_file(translator, game, second, width=500)
     assert translator.asked == [] and novels.contents(second) == novels.contents(first)
 
 
 def two_scripts(folder, scenes):
     for side, name in enumerate(("en.ks", "pl.ks")):
         lines = (
-            f"*s{at}\n" + "".join(f"{line}[p]\n" for line in scene[side]) for at, scene in enumerate(scenes)
+            f"*s{index}\n" + "".join(f"{line}[p]\n" for line in scene[side])
+            for index, scene in enumerate(scenes)
         )
         (folder / name).write_text("".join(lines), "utf-16")
     return f"{folder / 'en.ks'},{folder / 'pl.ks'}"
@@ -92,32 +94,34 @@ def dialogue(shared):
 
 
 def test_inserted_and_merged_lines_are_aligned(dialogue, tmp_path):
-    scenes, right = [], set(dialogue)
+    scenes = []
+    right = set(dialogue)
     for number in range(len(dialogue) // 12):
-        ours, theirs = map(list, zip(*dialogue[number * 12 :][:12], strict=True))
+        sources, targets = map(list, zip(*dialogue[number * 12 :][:12], strict=True))
         if number % 2:
-            theirs.insert(number % 11, dialogue[number - 200][1])
+            targets.insert(number % 11, dialogue[number - 200][1])
         else:
-            theirs[4:6] = [" ".join(theirs[4:6])]
-            right.add((" ".join(ours[4:6]), theirs[4]))
-        scenes.append((ours, theirs))
-    found = read_corpus(two_scripts(tmp_path, scenes), "en", "pl")
-    assert len(found) > 0.75 * len(dialogue) and len(set(found) - right) < 0.005 * len(found)
-    assert len(set(found) & right - set(dialogue)) > len(scenes) / 4
+            targets[4:6] = [" ".join(targets[4:6])]
+            right.add((" ".join(sources[4:6]), targets[4]))
+        scenes.append((sources, targets))
+    aligned = read_corpus(two_scripts(tmp_path, scenes), "en", "pl")
+    assert len(aligned) > 0.75 * len(dialogue) and len(set(aligned) - right) < 0.005 * len(aligned)
+    assert len(set(aligned) & right - set(dialogue)) > len(scenes) / 4
 
 
 def test_a_line_lost_and_another_added_is_noticed(dialogue, tmp_path):
     pairs = dialogue
-    chance, scenes = random.Random(1), []
+    rng = random.Random(1)
+    scenes = []
     for number in range(len(pairs) // 12):
-        ours, theirs = map(list, zip(*pairs[number * 12 :][:12], strict=True))
+        sources, targets = map(list, zip(*pairs[number * 12 :][:12], strict=True))
         if number % 2:
-            lost, added = sorted(chance.sample(range(12), 2))
-            del theirs[lost]
-            theirs.insert(added, chance.choice(pairs)[1])
-        scenes.append((ours, theirs))
-    found, right = (
-        read_corpus(two_scripts(tmp_path, scenes), "en", "pl"),
-        {tuple(" ".join(text.split()) for text in pair) for pair in pairs},
+            lost, added = sorted(rng.sample(range(12), 2))
+            del targets[lost]
+            targets.insert(added, rng.choice(pairs)[1])
+        scenes.append((sources, targets))
+    aligned = read_corpus(two_scripts(tmp_path, scenes), "en", "pl")
+    right = {tuple(" ".join(text.split()) for text in pair) for pair in pairs}
+    assert len(aligned) > 0.75 * len(pairs) and sum(pair not in right for pair in aligned) < 0.01 * len(
+        aligned
     )
-    assert len(found) > 0.75 * len(pairs) and sum(pair not in right for pair in found) < 0.01 * len(found)

@@ -45,7 +45,7 @@ def test_a_packed_game_gets_a_patch(tmp_path, archives, patch):
     out = translated(tmp_path, files)
     assert files.items() <= novels.contents(out).items()
     expected = f"Onę linę óf {archives[-1][:4]}.[p]"
-    assert {name: one.read().decode("utf-16") for name, one in xp3.read_index(out / patch).items()} == {
+    assert {name: member.read().decode("utf-16") for name, member in xp3.read_index(out / patch).items()} == {
         "first.ks": expected
     }
     (out / "translated-scripts/first.ks").write_text("Jeden wiersz.[p]", "utf-16")
@@ -135,7 +135,8 @@ def test_a_font_replaces_the_games_own_but_not_through_a_link(tmp_path):
     game = novels.write(tmp_path / "game", "nscripter")
     (game / "default.ttf").symlink_to("../old.ttf")
     novels.write(tmp_path, {"old.ttf": old, "new.ttf": new})
-    dragoman.translate_file(POLISH, game, out := tmp_path / "deeper/out")
+    out = tmp_path / "deeper/out"
+    dragoman.translate_file(POLISH, game, out)
     assert (out / "default.ttf").read_bytes() == old
     dragoman.translate_file(POLISH, game, out, font=tmp_path / "new.ttf")
     assert ((out / "default.ttf").read_bytes(), (tmp_path / "old.ttf").read_bytes()) == (new, old)
@@ -148,7 +149,7 @@ def test_line_ends_change_nothing(tmp_path, newline):
         ("first.ks", novels.KAG, "first.ks"),
     ):
         usual, other = (
-            translated(tmp_path / f"{name}{at}", {name: text.replace("\n", one)})
-            for at, one in enumerate(["\n", newline])
+            translated(tmp_path / f"{name}{index}", {name: text.replace("\n", ending)})
+            for index, ending in enumerate(["\n", newline])
         )
         assert novels.text_of(other / result) == novels.text_of(usual / result).replace("\n", newline)

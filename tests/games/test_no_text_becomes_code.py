@@ -52,7 +52,7 @@ def tyrano_code(text):
     assert "[[" not in text and "<" not in text
     lines = [line.strip() for line in text.split("\n")]
     return kag_code("\n".join(lines)), [
-        (at, line[0], ":" in line) for at, line in enumerate(lines) if re.match(r"[#_]|/\*", line)
+        (index, line[0], ":" in line) for index, line in enumerate(lines) if re.match(r"[#_]|/\*", line)
     ]
 
 

@@ -138,7 +138,8 @@ def test_renpy_finds_no_fault_and_nothing_missing(renpy, translator, tmp_path, n
 
 
 def test_the_question_plays_to_its_end_in_polish(renpy, translator, tmp_path, request):
-    renpy(out := translated_sample("the_question", translator, tmp_path))
+    out = translated_sample("the_question", translator, tmp_path)
+    renpy(out)
     *lines, last = (out / "shown.txt").read_text().splitlines()
     assert last == "The end" and len(lines) > 10
     assert sum(bool(re.search("[ąćęłńóśźż]", line)) for line in lines) > len(lines) / 2
@@ -162,7 +163,7 @@ def test_the_shared_scripts_survive_the_hostile_translator(renpy, shared, tmp_pa
         dragoman.translate_file(HOSTILE, game, game, font=installed(FONT))
         assert "0 missing dialogue" in renpy(game, "translate", "polish", "--count")
         findings = re.findall(r"(?m)^game/.*", renpy(game, "lint"))
-        assert [one for one in findings if "voice file" not in one] == []
+        assert [finding for finding in findings if "voice file" not in finding] == []
 
 
 def test_renpy_shows_the_translations_of_unmarked_strings_and_of_monologues(renpy, tmp_path):

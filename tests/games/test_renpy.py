@@ -61,7 +61,8 @@ def test_an_update_keeps_what_a_person_wrote_and_redoes_the_rest(game, tmp_path,
 
 
 def test_a_translation_of_a_line_that_is_gone_is_not_lost(game, tmp_path):
-    dragoman.translate_file(SHOUTING, game, out := tmp_path / "out")
+    out = tmp_path / "out"
+    dragoman.translate_file(SHOUTING, game, out)
     edit(out / TL, "THE FERRY IS LATE.", "Prom się spóźnia.")
     edit(game / "game/script.rpy", "The ferry is late.", "The bus is early.")
     dragoman.translate_file(SHOUTING, game, out)
@@ -72,7 +73,8 @@ def test_the_games_own_files_are_filled_in_wherever_their_entries_are(game, tmp_
     own = 'translate polski strings:\n    old "Run away"\n    new "Uciekaj"\n    old "Kit"\n    new "Krzyś"\n    old "Rose"\n    new ""\n\ntranslate polski style default:\n    size 20\n'
     novels.write(game, {"game/tl/polski/menus.rpy": own})
     for translator in (SHOUTING, engines.scripted(str.upper, fingerprint="another")):
-        dragoman.translate_file(translator, game, out := tmp_path / "out")
+        out = tmp_path / "out"
+        dragoman.translate_file(translator, game, out)
         assert (out / "game/tl/polski/menus.rpy").read_text() == own.replace('""', '"ROSE"')
         script = (out / "game/tl/polski/script.rpy").read_text()
         assert 'old "Run away"' not in script and "AND Krzyś PICKED" in script

@@ -35,8 +35,10 @@ def cases(shared):
 def test_all_text_and_no_code_is_translated(cases):
     for name, (path, case) in cases.items():
         asked = list(untranslated_passages(path, DocumentOptions()))
-        assert [one for one in case["translate"] if not any(one in text for text in asked)] == [], name
-        assert [one for one in case["never"] if any(one in text for text in asked)] == [], name
+        assert [phrase for phrase in case["translate"] if not any(phrase in text for text in asked)] == [], (
+            name
+        )
+        assert [phrase for phrase in case["never"] if any(phrase in text for text in asked)] == [], name
 
 
 @pytest.mark.parametrize("run", TRANSLATORS)
@@ -50,16 +52,16 @@ def test_code_is_kept(cases, tmp_path, run):
             continue
         text = novels.text_of(out).replace("\r\n", "\n")
         text = re.sub(r"(?m)^ *#.*", "", text) if path.suffix == ".rpy" else text
-        assert [one for one in case["keep"] if one.replace("\r\n", "\n") not in text] == [], name
+        assert [phrase for phrase in case["keep"] if phrase.replace("\r\n", "\n") not in text] == [], name
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_blocks_and_strings_are_those_of_renpy(cases, tmp_path, name):
     path, out = cases[name][0], tmp_path / "script.rpy"
     dragoman.translate_file(engines.scripted(str), path, out)
-    own, text = json.loads(path.with_name("engine.json").read_text()), out.read_text()
+    expected, text = json.loads(path.with_name("engine.json").read_text()), out.read_text()
     blocks = re.findall(r"translate polish (\w+):\n\n((?:    # .*\n)+)(?!    old)", text)
     assert [(name, [line[6:] for line in lines.splitlines()]) for name, lines in blocks] == [
-        (one["id"], one["code"]) for one in own["dialogue"]
+        (block["id"], block["code"]) for block in expected["dialogue"]
     ]
-    assert sorted(map(json.loads, re.findall(r"(?m)^    old (.*)", text))) == sorted(own["strings"])
+    assert sorted(map(json.loads, re.findall(r"(?m)^    old (.*)", text))) == sorted(expected["strings"])
