@@ -49,7 +49,7 @@ MESSAGES = [
 
 
 def pairs(catalogue):
-    return [(message.source, message.target) for message in catalogue.messages()]
+    return [(pair.source, pair.target) for pair in catalogue.pairs()]
 
 
 @pytest.fixture(scope="module")

@@ -60,7 +60,8 @@ def document(*blocks, drawings=False):
         made.part.relate_to(
             part, f"http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}"
         )
-    made.save(packed := io.BytesIO())
+    packed = io.BytesIO()
+    made.save(packed)
     return packed.getvalue()
 
 
@@ -140,7 +141,8 @@ def test_a_word_in_automatic_numbers_is_named_if_its_list_is_used(tmp_path):
         label.set(label.keys()[0], "Chapter %1")
     for style, count in (("Normal", 0), ("List Number", 1)):
         made.add_paragraph("The ferry", style)
-        made.save(packed := io.BytesIO())
+        packed = io.BytesIO()
+        made.save(packed)
         assert len(opened(tmp_path, "a.docx", packed.getvalue()).skipped) == count
 
 

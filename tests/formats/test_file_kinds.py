@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import samples
 
 from dragoman.errors import FileError
 from dragoman.formats.detection import check_output_name, detect_format, why_untranslated
+from dragoman.util.options import option
 
 PROSE = "Open the file (or a copy of it);\nAnna: Was it ours?\nSave %s as <b>text</b>.\n- It was.\n"
 NOT_PROSE = {
@@ -77,7 +79,7 @@ def test_a_file_that_is_not_prose_is_refused_with_safe_advice(tmp_path, name, sa
     path.write_bytes(text.encode(saved) if is_encoding else text.replace("\n", "\r\n").encode())
     with pytest.raises(FileError, match="would be damaged; ") as refusal:
         detect_format(path)
-    assert "--format" not in str(refusal.value).partition("If it is prose after all")[0]
+    assert not re.search("--format|format=", str(refusal.value).partition("If it is prose after all")[0])
     assert why_untranslated(path)
     assert detect_format(path, "lines") == "lines"
 
@@ -85,7 +87,7 @@ def test_a_file_that_is_not_prose_is_refused_with_safe_advice(tmp_path, name, sa
 @pytest.mark.parametrize("sample", ["srt", "vtt", "ass", "po", "html", "xliff"])
 def test_a_known_format_under_another_ending_is_named(tmp_path, sample):
     (tmp_path / "a.old").write_bytes(samples.SAMPLES[f"a.{sample}"])
-    with pytest.raises(FileError, match=f"add --format {sample}$"):
+    with pytest.raises(FileError, match=re.escape(f"add {option('--format', sample)}") + "$"):
         detect_format(tmp_path / "a.old")
 
 
@@ -138,7 +140,7 @@ def test_only_a_guess_from_the_lines_says_how_to_go_on(tmp_path):
         (tmp_path / name).write_text(text)
         with pytest.raises(FileError) as refusal:
             detect_format(tmp_path / name)
-        assert ("--format text" in str(refusal.value)) == (name == "a.txt")
+        assert (option("--format", "text") in str(refusal.value)) == (name == "a.txt")
 
 
 def test_kashmiri_is_no_game(tmp_path):

@@ -190,17 +190,17 @@ def test_whatever_an_engine_returns_the_structure_stays(tmp_path, outputs, seed)
 @given(st.data())
 def test_whatever_is_accepted_reads_back_in_its_place(tmp_path, data):
     document = opened(tmp_path, "a.md", PAGE)
-    bits = data.sample_wait(st.lists(ANY_TEXT, min_size=3, max_size=6))
+    bits = data.draw(st.lists(ANY_TEXT, min_size=3, max_size=6))
     translations = {}
     for number, unit in enumerate(document.units):
-        pieces = ["", *NUMBERED_TAG.findall(unit.places[0].text), "w"]
+        pieces = ["", *NUMBERED_TAG.findall(unit.fragments[0].text), "w"]
         text = "".join(piece + bits[(number + index) % len(bits)] for index, piece in enumerate(pieces))
         if document.accepts(unit, [text]):
             translations[number] = UnitTranslation([text], True)
     result = document.reopen(SourceFile(tmp_path / "b.md", document.write(translations, "pl")))
     assert len(translations) > len(document.units) / 2
-    assert [len(unit.places[0].codes) for unit in result.units] == [
-        len(unit.places[0].codes) for unit in document.units
+    assert [len(unit.fragments[0].codes) for unit in result.units] == [
+        len(unit.fragments[0].codes) for unit in document.units
     ]
 
 

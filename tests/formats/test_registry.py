@@ -36,7 +36,7 @@ class EqualsDocument(BilingualDocument):
     def write(self, translations, language):
         lines = []
         for index, unit in enumerate(self.units):
-            target = translations[index].places[0] if index in translations else unit.target
+            target = translations[index].texts[0] if index in translations else unit.target
             lines.append(f"{unit.source}={target}\n")
         return "".join(lines).encode()
 

@@ -55,7 +55,8 @@ def by_hand(path, change, kind="po"):
     else:
         tree = etree.parse(handed)
         for source in list(tree.iter("{*}source")):
-            source.addnext(target := etree.fromstring(etree.tostring(source, with_tail=False)))
+            target = etree.fromstring(etree.tostring(source, with_tail=False))
+            source.addnext(target)
             target.tag = source.tag.replace("}source", "}target")
             target.text = change(target.text or "")
         tree.write(handed)
@@ -78,8 +79,10 @@ def by_hand(path, change, kind="po"):
     ],
 )  # fmt: skip
 def test_what_an_engine_gets(tmp_path, name, asked):
-    found = list(untranslated_passages(samples.write(tmp_path, name), DocumentOptions()))
-    assert found == asked.split("|") + ["or {0}"] * (name == "a.txt")
+    expected = asked.split("|")
+    if name == "a.txt":
+        expected.append("or {0}")
+    assert list(untranslated_passages(samples.write(tmp_path, name), DocumentOptions())) == expected
 
 
 @pytest.mark.parametrize("name", MONOLINGUAL)
@@ -137,8 +140,10 @@ def test_the_shared_cases(shared, tmp_path, case):
     name, data = expected["file"], (folder / expected["file"]).read_bytes()
     same = engines.scripted(str)
     assert translated(tmp_path, name, data, same).read_bytes() == data or case == "po-placeholders"
-    assert [one for one in expected["translate"] if not any(one in text for text in same.asked)] == []
-    assert [one for one in expected["never"] if any(one in text for text in same.asked)] == []
+    assert [
+        phrase for phrase in expected["translate"] if not any(phrase in text for text in same.asked)
+    ] == []
+    assert [phrase for phrase in expected["never"] if any(phrase in text for text in same.asked)] == []
     hostile = "{}" + engines.HOSTILE.replace("{x}", "{{x}}")
     for translator in (PSEUDO, engines.scripted(hostile.format), None):
         out = (
@@ -147,7 +152,7 @@ def test_the_shared_cases(shared, tmp_path, case):
             else by_hand(tmp_path / name, hostile.format)
         )
         text = out.read_bytes().decode(expected["encoding"])
-        assert [one for one in expected["keep"] if one not in text] == []
+        assert [phrase for phrase in expected["keep"] if phrase not in text] == []
         assert samples.structure(out) == samples.structure(tmp_path / name)
         assert text != data.decode(expected["encoding"])
 
@@ -236,7 +241,7 @@ def test_mnemonics_and_wrapped_messages(tmp_path):
         "Save As": "Spremi kao",
         "Could not open the file now.": "Sad se datoteka ne da otvoriti.",
     }
-    text = "".join(f'msgid "{one}"\nmsgstr ""\n\n' for one in ids)
+    text = "".join(f'msgid "{msgid}"\nmsgstr ""\n\n' for msgid in ids)
     out = translated(tmp_path, "a.po", text, engines.scripted(lambda text: answers.get(text, text)))
     expected = ["_Postavke", "Spremi k&ao", "Sad se datoteka ne da\notvoriti.\n  Try again"]
     assert [entry.msgstr for entry in polib.pofile(out.read_text())][3:] == expected
@@ -261,7 +266,7 @@ def test_states_and_close_matches(tmp_path):
     }
     assert (first[2].get("match-quality"), first[2].findtext("{*}target")) == ("87%", "Prom <3")
     assert "Przestań" in "".join(second.find("{*}target").itertext())
-    assert [(one.get("mid"), one.text) for one in third.find("{*}target")] == [("1", "GO."), ("2", "NOW.")]
+    assert [(mark.get("mid"), mark.text) for mark in third.find("{*}target")] == [("1", "GO."), ("2", "NOW.")]
     unit = etree.parse(translated(tmp_path, "a.xliff", None, translator)).find(".//{*}unit")
     assert (unit[0][0].get("similarity"), unit[0][0].get("ref")) == ("89", f"#{unit[1].get('id')}")
     assert (unit[1].get("state"), unit[1].get("subState")) == ("translated", "dragoman:machine")
@@ -271,7 +276,10 @@ def test_states_and_close_matches(tmp_path):
 
 def test_a_sentence_is_spread_over_its_cues_and_wrapped(tmp_path):
     cues = ["We are not rich...", "...but they come like bees.", "Stop.", "Go"]
-    text = "".join(f"{at}\n00:00:0{at},000 --> 00:00:0{at},900\n{cue}\n\n" for at, cue in enumerate(cues, 1))
+    text = "".join(
+        f"{number}\n00:00:0{number},000 --> 00:00:0{number},900\n{cue}\n\n"
+        for number, cue in enumerate(cues, 1)
+    )
     answers = {
         "We are not rich but they come like bees.": "Nismo bogati, ali dolaze kao pčele.",
         "Stop.": "Molim vas da se smjesta zaustavite na ovome mjestu.",
@@ -299,9 +307,12 @@ def test_lines_of_a_test_set_are_never_joined(shared, tmp_path):
 
 def test_word_formatting_follows_the_words(tmp_path):
     reversing = "{0}/8 page/7 on/6 harbour/5 the/4 left/3 ferry/2 red/1 The/0"
-    moved, plain = engines.word_by_word(reversing)._sentences._engine.answer, str.upper
+    reverse = engines.word_by_word(reversing).engine.answer
     out = translated(
-        tmp_path, "a.docx", None, engines.scripted(lambda text: (moved if "red" in text else plain)(text))
+        tmp_path,
+        "a.docx",
+        None,
+        engines.scripted(lambda text: reverse(text) if "red" in text else text.upper()),
     )
     made = docx.Document(out)
     paragraph = made.paragraphs[1]
@@ -338,9 +349,9 @@ def test_ordinary_variants_give_the_clean_result(tmp_path, name, variant):
         else text.replace("\n", variant)
     )
     result = translated(tmp_path, name, data).read_bytes()
-    found = result.decode("utf-16" if result.startswith(b"\xff\xfe") else "utf-8-sig")
+    decoded = result.decode("utf-16" if result.startswith(b"\xff\xfe") else "utf-8-sig")
     ending = variant if "\r" in variant else "\n"
-    assert found.replace("utf-16", "utf-8").replace("UTF-16", "UTF-8").rstrip() == clean.rstrip().replace(
+    assert decoded.replace("utf-16", "utf-8").replace("UTF-16", "UTF-8").rstrip() == clean.rstrip().replace(
         "\n", ending
     )
 
@@ -377,12 +388,8 @@ def test_a_malformed_file_gets_its_name_and_line(tmp_path, name, old, new, messa
 @given(st.data())
 def test_a_damaged_file_is_translated_or_refused(tmp_path, name, data):
     text = samples.TEXTS[name]
-    start = data.sample_wait(st.integers(0, len(text)))
-    damaged = (
-        text[:start]
-        + data.sample_wait(engines.any_output)
-        + text[start + data.sample_wait(st.integers(0, 40)) :]
-    )
+    start = data.draw(st.integers(0, len(text)))
+    damaged = text[:start] + data.draw(engines.any_output) + text[start + data.draw(st.integers(0, 40)) :]
     try:
         assert translated(tmp_path, name, damaged).exists()
     except FileError as error:

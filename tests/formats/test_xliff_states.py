@@ -12,7 +12,7 @@ from lxml import etree
 import dragoman
 from dragoman.corpus.reading import read_corpus, read_memory_entries
 from dragoman.formats.document import UnitTranslation
-from dragoman.formats.mnemonics import mnemonic_signs, split_mnemonic, with_mnemonic
+from dragoman.formats.mnemonics import find_mnemonic_signs, insert_mnemonic, split_mnemonic
 from dragoman.formats.po.document import PoDocument
 from dragoman.formats.source import SourceFile
 from dragoman.formats.xliff.document import XliffDocument
@@ -108,8 +108,8 @@ def filled(on_unit="", on_target=""):
     ids=lambda value: "" if isinstance(value, str) else None,
 )  # fmt: skip
 def test_only_confirmed_work_is_finished(tmp_path, text, finished):
-    [found] = opened(text).units
-    assert "Los" in found.target and found.finished == finished
+    [text_unit] = opened(text).units
+    assert "Los" in text_unit.target and text_unit.finished == finished
     assert pairs(tmp_path, text) == ([("Go", "Los")] if finished else [])
 
 
@@ -174,7 +174,7 @@ def test_a_locked_segment_stays_and_is_named(tmp_path, locked):
 def test_a_locked_sentence_stays_empty_beside_an_open_one(tmp_path, target):
     out = translated(tmp_path, version_1(segmented(["Secret.", "Open."], target, 'locked="true"', "")))
     assert targets(out) == [f" {pseudo('Open.')}"]
-    assert [found.get("conf") for found in etree.parse(out).iter("{*}seg")] == [None, "Draft"]
+    assert [segment.get("conf") for segment in etree.parse(out).iter("{*}seg")] == [None, "Draft"]
 
 
 @pytest.mark.parametrize(
@@ -227,8 +227,8 @@ def test_an_edit_to_one_sentence_outlives_a_change_to_its_neighbour(tmp_path):
 
 
 def test_a_unit_that_is_all_empty_keeps_the_key_that_records_hash():
-    [found] = opened(version_1(segmented(["Stop.", "Go."], marks("", "")))).units
-    assert found.key == "\0<seg1/>Stop.<seg2/> <seg3/>Go.<seg4/>"
+    [text_unit] = opened(version_1(segmented(["Stop.", "Go."], marks("", "")))).units
+    assert text_unit.key == "\0<seg1/>Stop.<seg2/> <seg3/>Go.<seg4/>"
 
 
 @pytest.mark.parametrize(
@@ -254,8 +254,8 @@ def test_text_between_protecting_markers_stays(tmp_path, segments, expected):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(["word ", "{<pc>", "}</pc>", "<ph/>", "|"]), max_size=8), st.data())
 def test_any_protected_stretch_comes_back_as_it_was(pieces, data):
-    start = data.sample_wait(st.integers(0, len(pieces)))
-    end = data.sample_wait(st.integers(start, len(pieces)))
+    start = data.draw(st.integers(0, len(pieces)))
+    end = data.draw(st.integers(start, len(pieces)))
     inside = [piece.replace("word", "KEEP") for piece in pieces[start:end]]
     marked = [*pieces[:start], '<sm id="p" translate="no"/>', *inside, '<em startRef="p"/>', *pieces[end:]]
     content, depth = "", 0
@@ -266,9 +266,10 @@ def test_any_protected_stretch_comes_back_as_it_was(pieces, data):
         content += piece.strip("{}").replace("<pc", f'<pc id="{number}"').replace("<ph", f'<ph id="{number}"')
     sources = (content + "</pc>" * depth).split("|")
     document = opened(version_2("".join(f"<segment><source>{text}</source></segment>" for text in sources)))
-    assert not any("KEEP" in found.source for found in document.units)
+    assert not any("KEEP" in text_unit.source for text_unit in document.units)
     copies = {
-        number: UnitTranslation([found.places[0].text], False) for number, found in enumerate(document.units)
+        number: UnitTranslation([text_unit.fragments[0].text], False)
+        for number, text_unit in enumerate(document.units)
     }
     assert re.findall("<target>(.*?)</target>", document.write(copies, "de").decode()) == sources
 
@@ -306,8 +307,8 @@ def test_copies_of_the_source_are_judged_by_the_whole_file(tmp_path, name, entri
     is_po = name == "a.po"
     text = catalogue(entries) if is_po else version_1(*(unit(*entry) for entry in entries))
     out = translated(tmp_path, text, name)
-    found = [entry.msgstr for entry in polib.pofile(out)] if is_po else targets(out)
-    assert found == [pseudo(source) if source in untranslated else target for source, target in entries]
+    written = [entry.msgstr for entry in polib.pofile(out)] if is_po else targets(out)
+    assert written == [pseudo(source) if source in untranslated else target for source, target in entries]
     assert read_corpus(tmp_path / name, "en", "de") == [
         pair for pair in entries if pair[0] not in untranslated
     ]
@@ -318,7 +319,7 @@ def test_copies_of_the_source_are_judged_by_the_whole_file(tmp_path, name, entri
 def test_a_confirmed_copy_and_a_regional_variant_stay():
     assert opened(version_1(unit(SENTENCE, SENTENCE, on_target='state="translated"'))).units[0].finished
     british = opened(version_1(unit(SENTENCE, SENTENCE), unit("Color", "Colour"), target="en-GB"))
-    assert [found.target for found in british.units] == [SENTENCE, "Colour"] and not british.skipped
+    assert [text_unit.target for text_unit in british.units] == [SENTENCE, "Colour"] and not british.skipped
 
 
 def test_a_template_in_the_sources_language_gets_the_new_one():
@@ -359,8 +360,8 @@ def test_an_xliff_label_reaches_the_engine_without_its_mnemonic():
     ],
 )
 def test_mnemonics(label, signs, bare, translation, expected):
-    found, mnemonic = split_mnemonic(label, signs)
-    assert (found, with_mnemonic(translation, mnemonic)) == (bare, expected)
+    stripped, mnemonic = split_mnemonic(label, signs)
+    assert (stripped, insert_mnemonic(translation, mnemonic)) == (bare, expected)
 
 
 @pytest.mark.parametrize(
@@ -373,5 +374,5 @@ def test_mnemonics(label, signs, bare, translation, expected):
     ],
 )
 def test_a_small_catalogue_has_mnemonics_inside_words(labels):
-    signs = mnemonic_signs(labels)
+    signs = find_mnemonic_signs(labels)
     assert {label: split_mnemonic(label, signs)[0] for label in labels} == labels

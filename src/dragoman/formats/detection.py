@@ -26,8 +26,9 @@ def detect_format(path: Path, requested: str | None = None) -> str:
     for spec in FORMATS.values():
         if spec.detector and resolve_name(spec.detector)(path):
             return spec.name
-    if kind := _find_unsupported_kind(path):
-        raise FileError(path, f"is {kind.what}, and would be damaged; {kind.advice}")
+    kind = _find_unsupported_kind(path)
+    if kind:
+        raise FileError(path, f"is {kind.description}, and would be damaged; {kind.advice}")
     named = document_spec(path)
     if named is None or (named.prose_detector and resolve_name(named.prose_detector)(path)):
         return "lines"
@@ -73,17 +74,17 @@ def why_untranslated(path: Path) -> str | None:
         return None
     try:
         kind = _find_unsupported_kind(path)
-        opening = unsupported.opening_of(path)
+        head = unsupported.read_head(path)
     except FileError:
         return "cannot be read"
-    if not opening.strip() or kind in (unsupported.MEDIA, unsupported.STYLE_SHEET) or _is_wordless_svg(path):
+    if not head.strip() or kind in (unsupported.MEDIA, unsupported.STYLE_SHEET) or _is_wordless_svg(path):
         return None
     if kind:
-        return f"is {kind.what}; {kind.advice}"
+        return f"is {kind.description}; {kind.advice}"
     spec = document_spec(path)
     if spec and spec.is_review_sheet:
         return "is a workbook; only a sheet that `extract` made can be translated, on its own"
-    is_binary = b"\0" in opening and not SourceFile(path, opening).bom
+    is_binary = b"\0" in head and not SourceFile(path, head).bom
     if is_binary and spec is None:
         return None
     return "holds text that a folder's translation leaves as it is; translate it on its own"
@@ -101,7 +102,7 @@ def check_output_name(out: Path, format_name: str, source: Path | None = None) -
         return
     spec = FORMATS[format_name]
     suffixes = spec.suffixes or (".txt",)
-    promises_format = document_spec(out) or unsupported.by_name(out)
+    promises_format = document_spec(out) or unsupported.classify_by_name(out)
     if promises_format and format_suffix(out) not in suffixes:
         problem = f"names another format, and the translation is {format_name}, like its source"
         raise FileError(out, f"{problem}; end the name in {suffixes[0]}")
@@ -118,12 +119,12 @@ def _resolve_format_name(requested: str) -> str:
     raise DragomanError(f"unknown format '{requested}'; {option('--format')} takes {names}")
 
 
-def _find_unsupported_kind(path: Path) -> unsupported.Unsupported | None:
+def _find_unsupported_kind(path: Path) -> unsupported.UnsupportedKind | None:
     """Return the kind of an untranslatable file. A registered suffix is trusted, except plain text's."""
     spec = document_spec(path)
     if spec and not spec.is_plain:
         return None
-    return unsupported.by_name(path) or unsupported.by_content(path)
+    return unsupported.classify_by_name(path) or unsupported.classify_by_content(path)
 
 
 def _is_wordless_svg(path: Path) -> bool:

@@ -1,9 +1,11 @@
-"""What every format offers: its segments, and a way back for their translations."""
+"""The interface of every format: a document offers text units, and writes their translations back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
+
+from typing_extensions import override
 
 from dragoman.formats.inline import NativeCode, TextFragment
 from dragoman.formats.source import SourceFile
@@ -17,29 +19,33 @@ class TextUnit:
 
     line: int
     source: str
-    fragments: Sequence[TextFragment]  # as it stands in the file: several, if it runs over cues or lines
+    fragments: Sequence[TextFragment]  # the text as the file has it: several, if it runs over cues or lines
     speaker: str = ""
     note: str = ""
     count: int | None = None  # for a plural form, a number that selects it
-    # In a file that holds both languages:
+    # These three are only for a file that holds both languages.
     key: str = ""
     target: str = ""
     finished: bool = False
-    scene: str = field(default="", kw_only=True)  # of a game: its label
-    context: str = field(default="", kw_only=True)  # what the file calls it, such as a PO entry's msgctxt
+    scene: str = field(default="", kw_only=True)  # the label of a game's scene
+    context: str = field(default="", kw_only=True)  # the file's name for it, such as a PO entry's msgctxt
 
 
 class FuzzyMatch(NamedTuple):
+    """A similar pair from the translation memory, which a bilingual file can offer to the translator."""
+
     percent: int
     source: str
     target: str
 
 
 class UnitTranslation(NamedTuple):
-    texts: Sequence[str]
-    finished: bool  # by a person, as opposed to a machine's suggestion
+    """The translation of one unit, laid out and ready to be written."""
+
+    texts: Sequence[str]  # one for each of the unit's fragments
+    finished: bool  # It is a person's work, as opposed to a machine's suggestion.
     match: FuzzyMatch | None = None
-    flags: Sequence[str] = ()  # for a format that has a place to show them
+    flags: Sequence[str] = ()  # QA warnings, for a format that has room to show them
 
 
 class SkippedText(NamedTuple):
@@ -50,31 +56,41 @@ class SkippedText(NamedTuple):
 
 
 class Document(ABC):
+    """A parsed file. A subclass fills `units` in its constructor, and implements `write`."""
+
     units: list[TextUnit]
     skipped: Sequence[SkippedText] = ()
-    characters: Sequence[str] = ()  # the names of those who speak
+    characters: Sequence[str] = ()  # the names of the speakers
 
     def __init__(self, source: SourceFile) -> None:
         self.source = source
 
-    def reopen(self, source: SourceFile) -> Self:
-        """Its translation, read in the same way."""
-        return type(self)(source)
+    @abstractmethod
+    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
+        """Return the file with translations in `language`, which are keyed by the index of their unit.
 
-    def check_replaceable(self, old: SourceFile) -> None:  # noqa: B027
-        """Refuses an output that not even --force may replace."""
-
-    def companion_files(self) -> dict[str, bytes]:
-        """Files that must lie beside it, by name."""
-        return {}
+        Everything else in the file stays as it is.
+        """
 
     def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
-        """The text for each of the unit's places."""
+        """Return the text for each of a unit's fragments, with the spaces and tags that surround it."""
         before, _, after = unit.fragments[0].text.partition(unit.source)
         return [before + translation.strip() + after]
 
     def accepts(self, unit: TextUnit, texts: Sequence[str]) -> bool:
-        return all(place.accepts(text) for place, text in zip(unit.fragments, texts, strict=True))
+        """Tell whether texts from `lay_out` can be written without damage to the file's markup."""
+        return all(fragment.accepts(text) for fragment, text in zip(unit.fragments, texts, strict=True))
+
+    def reopen(self, source: SourceFile) -> Self:
+        """Parse a translation of this document, so that both are cut into units in the same way."""
+        return type(self)(source)
+
+    def check_replaceable(self, old: SourceFile) -> None:  # noqa: B027
+        """Raise FileError for an existing output that may not be replaced even by force."""
+
+    def companion_files(self) -> dict[str, bytes]:
+        """Return the files that must lie beside this one, by name."""
+        return {}
 
     def unit_times(self, index: int) -> tuple[float, float] | None:
         """Return the seconds at which a unit appears and disappears, if the format has times."""
@@ -89,44 +105,47 @@ class Document(ABC):
                 return self.source.text[start:end]
         return ""
 
-    @abstractmethod
-    def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
-        """By the number of their unit. All else stays as it is."""
-
 
 class BilingualDocument(Document):
-    """One that keeps translations beside their sources."""
+    """A document that keeps translations beside their sources, as PO and XLIFF do."""
 
-    languages: tuple[str | None, str | None]
+    languages: tuple[str | None, str | None]  # the source's and the target's, where the file states them
 
     def prepare(self, language: str | None) -> Self:
-        """With the units that the target language needs."""
+        """Return the document with the units that the target language needs, such as its plural forms."""
         return self
 
     @abstractmethod
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
-        """With people's work from an earlier version: the units with these keys, comments and all."""
+        """Return the document with people's work from an earlier version of its translation.
+
+        The units with these `keys` are taken over whole, with their comments.
+        """
 
 
 class GameScript(Document):
-    """A game's script that is translated in place."""
+    """A game's script in one language, whose text is replaced by its translation."""
 
     characters: list[str]
-    anchors: list[str]  # for each unit, the commands that lead to it, which a translation has too
+    anchors: list[str]  # for each unit, the commands that lead to it, which a translated script has too
 
     @abstractmethod
     def with_row_width(self, width: int) -> Self:
-        """With rows of this many Latin letters."""
+        """Return the script, set to wrap its text into rows of this many Latin letters."""
 
+    @override
     def accepts(self, unit: TextUnit, texts: Sequence[str]) -> bool:
         return super().accepts(unit, texts) and bool(strip_tags(texts[0]).strip())
 
 
 def strip_outer_markup(text: str) -> str:
-    """Without the spaces, bullet and tags around it, which no translator needs to see."""
+    """Return a text without the spaces, bullet and tags around it, which no translator needs to see."""
+    # Most texts have none of these, and masking is slow.
     if text[:1].isalnum() and text[-1] not in "> \t\n\xa0":
         return text
-    frame, passages = mask(text)
-    if len(passages) == 1 and text.startswith(frame[0]) and text.endswith(frame[1]):
-        return text[len(frame[0]) : len(text) - len(frame[1])]
+    frame, runs = mask(text)
+    if len(runs) == 1:
+        before, after = frame
+        if text.startswith(before) and text.endswith(after):
+            return text[len(before) : len(text) - len(after)]
     return text.strip()

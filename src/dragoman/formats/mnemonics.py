@@ -1,17 +1,17 @@
-"""The sign in a label, as in `&File`, that marks the letter by which the keyboard reaches it."""
+"""Mnemonics: the sign in a label, as in `&File`, that marks the letter by which the keyboard reaches it."""
 
 import re
 from collections import Counter
 from collections.abc import Collection
 
-from dragoman.markup.grammar import find_placeholders
+from dragoman.formats.inline import find_placeholder_offsets
 from dragoman.text.script import final_marks, has_unspaced_script
 
 _USUAL_SIGNS = "_&"
-_LONGEST_LABEL = 8  # words
-_OFTEN = 3  # labels that must open with LibreOffice's tilde
+_MAX_LABEL_WORDS = 8
+_MIN_TILDE_LABELS = 3  # So many labels must start with LibreOffice's tilde before it counts.
 _ENTITY = re.compile(r"\w+;")
-_UNDERLINED_INSIDE = re.compile(r"[A-Z](?:_[a-z]{2,}|[a-z]+_[a-z])\b")
+_UNDERSCORE_IN_WORD = re.compile(r"[A-Z](?:_[a-z]{2,}|[a-z]+_[a-z])\b")  # as in E_xit and Cu_t
 _JOINED_BY_AND = re.compile(
     r"(?i)\b(?:drag&drop|(?:copy|cut)&paste|plug&play|(?:find|search)&replace|rock&roll)"
 )
@@ -19,59 +19,65 @@ _JOINED_BY_AND = re.compile(
 _BRACKETED = re.compile(r" ?\(([_&~][A-Za-z])\)(?=\W*$)")
 
 
-def mnemonic_signs(texts: Collection[str]) -> str:
+def find_mnemonic_signs(labels: Collection[str]) -> str:
     """Return the signs that mark a letter inside a word too, as far as a catalogue's labels show it."""
-    openings = Counter(text[0] for text in texts if text[1:2].isupper())
-    signs = "&" if openings["&"] else ""
-    if openings["_"] or sum(bool(_UNDERLINED_INSIDE.match(text)) for text in texts) > 1:
+    initials = Counter(label[0] for label in labels if label[1:2].isupper())
+    signs = "&" if initials["&"] else ""
+    if initials["_"] or sum(bool(_UNDERSCORE_IN_WORD.match(label)) for label in labels) > 1:
         signs += "_"
-    if openings["~"] >= _OFTEN:
+    if initials["~"] >= _MIN_TILDE_LABELS:
         signs += "~"
     # Unlike an underscore, an ampersand has hardly another use inside a word.
     return signs or "&"
 
 
 def split_mnemonic(text: str, signs: str) -> tuple[str, str]:
-    """Return the label without its mnemonic, and the sign with its letter."""
-    if text.count(" ") >= _LONGEST_LABEL:
+    """Return a label without its mnemonic, and the mnemonic's sign and letter: `File` and `&F`.
+
+    The second string is empty if the label has none. Only `signs` count inside a word.
+    """
+    if text.count(" ") >= _MAX_LABEL_WORDS:
         return text, ""
-    if bracketed := _BRACKETED.search(text):
-        return text[: bracketed.start()] + text[bracketed.end() :], bracketed[1]
+    if match := _BRACKETED.search(text):
+        return text[: match.start()] + text[match.end() :], match[1]
     for sign in dict.fromkeys(_USUAL_SIGNS + signs):
-        places = _marking_places(text, sign)
-        if len(places) != 1:
+        offsets = _find_sign_offsets(text, sign)
+        if len(offsets) != 1:
             continue
-        before, after = text[: places[0]], text[places[0] + 1 :]
+        before = text[: offsets[0]]
+        after = text[offsets[0] + 1 :]
         if not after[:1].isalpha() or _ENTITY.match(after):
             continue
-        word_start = before.rpartition(" ")[2]
-        is_inside_label = (
-            sign in signs and word_start.isalpha() and before[0].isupper() and after[0].islower()
-        )
-        if not word_start or (is_inside_label and not _JOINED_BY_AND.search(text)):
+        _, _, word_start = before.rpartition(" ")
+        is_inside_word = sign in signs and word_start.isalpha() and before[0].isupper() and after[0].islower()
+        if not word_start or (is_inside_word and not _JOINED_BY_AND.search(text)):
             return before + after, sign + after[0]
     return text, ""
 
 
-def with_mnemonic(text: str, mnemonic: str, inside_words: bool = True) -> str:
-    """Put the sign before the same letter if the translation has it, and else before its first."""
-    if not mnemonic or _marking_places(text, mnemonic[0]):
+def insert_mnemonic(text: str, mnemonic: str, inside_words: bool = True) -> str:
+    """Put a mnemonic's sign before the same letter if the translation has it, and else before its first."""
+    if not mnemonic:
         return text
-    sign, key = mnemonic[0], mnemonic[1]
-    hidden = {index for piece in find_placeholders(text) for index in range(piece.start, piece.end)}
-    letters = [index for index, character in enumerate(text) if character.isalpha() and index not in hidden]
+    sign = mnemonic[0]
+    key = mnemonic[1]
+    if _find_sign_offsets(text, sign):
+        return text
+    protected = find_placeholder_offsets(text)
+    letters = [
+        index for index, character in enumerate(text) if character.isalpha() and index not in protected
+    ]
     if not letters:
         return text
-    if not inside_words:
-        letters = [letters[0], *(index for index in letters if not text[index - 1].isalpha())]
-    index = min(letters, key=lambda index: text[index].lower() != key.lower())
-    if has_unspaced_script(text[index]):
+    candidates = letters if inside_words else [index for index in letters if not text[index - 1].isalpha()]
+    same_letters = (index for index in [letters[0], *candidates] if text[index].lower() == key.lower())
+    offset = next(same_letters, letters[0])
+    if has_unspaced_script(text[offset]):
         end = len(text) - len(final_marks(text))
         return f"{text[:end]}({sign}{key.upper()}){text[end:]}"
-    return text[:index] + sign + text[index:]
+    return text[:offset] + sign + text[offset:]
 
 
-def _marking_places(text: str, sign: str) -> list[int]:
-    """A doubled sign stands for itself, and so does an ampersand between spaces."""
-    found = re.finditer(f"{sign}{sign}| & |({sign})", text)
-    return [occurrence.start() for occurrence in found if occurrence[1]]
+def _find_sign_offsets(text: str, sign: str) -> list[int]:
+    """Find where a sign marks a letter. It stands for itself if doubled, and so does `&` between spaces."""
+    return [match.start() for match in re.finditer(f"{sign}{sign}| & |({sign})", text) if match[1]]

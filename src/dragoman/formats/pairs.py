@@ -9,13 +9,15 @@ from typing import NamedTuple, Protocol
 
 from dragoman.util.paths import StrPath
 
-KEY_PROPERTY = "x-key"  # in TMX
+KEY_PROPERTY = "x-key"  # the TMX property that holds a pair's key
 _TMX_DATE = re.compile(r"[0-9]{8}T[0-9]{6}Z")
 
 
 class PairMetadata(NamedTuple):
+    """What a bilingual file says about a pair besides its two texts."""
+
     date: str = ""  # as `sortable_date` gives it
-    key: str = ""
+    key: str = ""  # the file's name for the pair, such as a PO entry's msgctxt
     neighbours: tuple[str, str] | None = None  # the source texts before and after, if the file states them
 
 
@@ -68,13 +70,14 @@ class CorpusFile(NamedTuple):
 
 
 @lru_cache(1000)
-def sortable_date(written: str) -> str:
+def sortable_date(date: str) -> str:
     """Return an ISO 8601 date as TMX writes it, in UTC, or an empty string if it is no date."""
-    if _TMX_DATE.fullmatch(written):
-        return written
+    if _TMX_DATE.fullmatch(date):
+        return date
     try:
-        moment = datetime.fromisoformat(written.strip())
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+        moment = datetime.fromisoformat(date.strip())
+        if moment.tzinfo:
+            moment = moment.astimezone(UTC)
     except (ValueError, OverflowError):
         return ""
     return f"{moment.year:04}{moment:%m%dT%H%M%S}Z"

@@ -1,7 +1,10 @@
-"""Plain text. Either way, as many lines come out as go in."""
+"""Plain text, by lines or by paragraphs. Either way, as many lines come out as go in."""
 
+import codecs
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+
+from typing_extensions import override
 
 from dragoman.formats.document import Document, TextUnit, UnitTranslation
 from dragoman.formats.games.wrapping import display_width
@@ -11,14 +14,17 @@ from dragoman.markup.wrapping import continues_sentence, join_lines, split_propo
 from dragoman.text.lines import clean_control_characters, normalise, split_lines
 from dragoman.text.script import ends_sentence, has_unspaced_script
 
-_NARROWEST, _WIDEST = 40, 120
+_MIN_MARGIN = 40
+_MAX_MARGIN = 120
 _RAGGEDNESS = 12  # how far short of the margin a wrapped line may end, even if the next word would fit
-_FEWEST_WITHOUT_MARKS = 3  # full lines, in a script such as Thai that has no full stop
-_SHARE_FULL, _SHARE_RUNNING_ON = 0.7, 0.5
+# A text is wrapped if this share of its lines is full, and this share of those breaks off in mid-sentence.
+_MIN_FULL_SHARE = 0.7
+_MIN_BROKEN_SHARE = 0.5
+_MIN_UNPUNCTUATED_LINES = 3  # full lines, in a script such as Thai that has no full stop
 
 
 class LinesDocument(Document):
-    """One segment a line, as in a test set."""
+    """Text with one segment a line, as in a test set."""
 
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
@@ -27,50 +33,52 @@ class LinesDocument(Document):
             TextUnit(number, text, [TextFragment(text)]) for number, text in enumerate(self._lines, 1) if text
         ]
 
+    @override
     def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
         return [normalise(translation)]
 
+    @override
     def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
         lines = list(self._lines)
-        for number, translation in translations.items():
-            lines[self.units[number].line - 1] = translation.texts[0]
+        for index, translation in translations.items():
+            lines[self.units[index].line - 1] = translation.texts[0]
         return "".join(f"{line}\n" for line in lines).encode()
 
 
 class TextDocument(Document):
-    """Indents and line ends stay. In a text that is wrapped at a margin, a paragraph is translated whole."""
+    """Text whose indents and line ends stay. If it is wrapped at a margin, each paragraph is one unit."""
 
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
-        self._paragraphs = list(_paragraphs(list(source.lines())))
+        self._paragraphs = list(_group_paragraphs(list(source.lines())))
         self.units = []
         for lines in self._paragraphs:
-            places = [TextFragment(clean_control_characters(line.text).strip()) for line in lines]
-            self.units.append(TextUnit(lines[0].number, join_lines([place.text for place in places]), places))
+            texts = [clean_control_characters(line.text).strip() for line in lines]
+            self.units.append(TextUnit(lines[0].number, join_lines(texts), list(map(TextFragment, texts))))
 
+    @override
     def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
-        weights = [len(place.text) for place in unit.fragments]
-        lines = split_proportionally(translation.strip().replace("\n", " "), weights, at_pauses=False)
-        return lines + ["…"] * (len(weights) - len(lines))
+        lengths = [len(fragment.text) for fragment in unit.fragments]
+        shares = split_proportionally(translation.strip().replace("\n", " "), lengths, at_pauses=False)
+        # A cut at two spaces leaves one behind, which would deepen the next line's indent.
+        lines = [share.lstrip(" ") for share in shares]
+        return lines + ["…"] * (len(lengths) - len(lines))
 
+    @override
     def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
-        splices = Splicer(self.source.text)
-        for number, translation in translations.items():
-            for line, text in zip(self._paragraphs[number], translation.texts, strict=True):
-                splices.put(line.start + _indent(line), line.start + len(line.text.rstrip(" \t")), text)
-        return ("\ufeff" * (self.source.bom == "\ufeff".encode()) + splices.result()).encode()
+        splicer = Splicer(self.source.text)
+        for index, translation in translations.items():
+            for line, text in zip(self._paragraphs[index], translation.texts, strict=True):
+                splicer.put(line.start + _indent_width(line), line.start + len(line.text.rstrip(" \t")), text)
+        return splicer.result().encode("utf-8-sig" if self.source.bom == codecs.BOM_UTF8 else "utf-8")
 
 
-def _indent(line: SourceLine) -> int:
-    return len(line.text) - len(line.text.lstrip(" \t\xa0\u3000\f"))
-
-
-def _paragraphs(lines: list[SourceLine]) -> Iterator[list[SourceLine]]:
-    filled = [line for line in lines if clean_control_characters(line.text).strip()]
-    margin = _margin(filled)
+def _group_paragraphs(lines: list[SourceLine]) -> Iterator[list[SourceLine]]:
+    text_lines = [line for line in lines if clean_control_characters(line.text).strip()]
+    margin = _find_margin(text_lines)
     paragraph: list[SourceLine] = []
-    for line in filled:
-        if paragraph and not (margin and _continues(paragraph[-1], line, margin)):
+    for line in text_lines:
+        if paragraph and not (margin and _continues_paragraph(paragraph[-1], line, margin)):
             yield paragraph
             paragraph = []
         paragraph.append(line)
@@ -78,42 +86,67 @@ def _paragraphs(lines: list[SourceLine]) -> Iterator[list[SourceLine]]:
         yield paragraph
 
 
-def _width(line: SourceLine) -> int:
-    return int(display_width(line.text.rstrip()))
-
-
-def _is_full(line: SourceLine, following: SourceLine, margin: int) -> bool:
-    next_word = "".join(following.text.split()[:1])
-    room = _RAGGEDNESS if has_unspaced_script(next_word) else max(_RAGGEDNESS, len(next_word))
-    return margin - room <= _width(line) <= margin + _RAGGEDNESS
-
-
-def _continues(line: SourceLine, following: SourceLine, margin: int) -> bool:
+def _continues_paragraph(line: SourceLine, next_line: SourceLine, margin: int) -> bool:
     return (
-        following.number == line.number + 1
-        and _is_full(line, following, margin)
-        and continues_sentence(line.text, following.text)
-        and (_indent(following) <= _indent(line) or starts_list_item(line.text))
-        and "\t" not in line.text.strip() + following.text.strip()
+        next_line.number == line.number + 1
+        and _is_full(line, next_line, margin)
+        and continues_sentence(line.text, next_line.text)
+        and (_indent_width(next_line) <= _indent_width(line) or starts_list_item(line.text))
+        and "\t" not in line.text.strip() + next_line.text.strip()
     )
 
 
-def _margin(lines: Sequence[SourceLine]) -> int | None:
-    """None for a file of one sentence a line, whose lines end anywhere, and at the ends of sentences."""
-    neighbours = [pair for pair in pairwise(lines) if pair[1].number == pair[0].number + 1]
+def _find_margin(lines: Sequence[SourceLine]) -> int | None:
+    """Return the column at which a text is wrapped, or None if it is not.
+
+    A file of one sentence a line is not: its lines end at any column, and at the ends of sentences.
+    """
+    neighbours = [
+        (line, next_line) for line, next_line in pairwise(lines) if next_line.number == line.number + 1
+    ]
     if not neighbours:
         return None
-    margin = sorted(_width(line) for line, _ in neighbours)[len(neighbours) * 9 // 10]
-    full = [(line.text, after.text) for line, after in neighbours if _is_full(line, after, margin)]
-    openings = [after.lstrip()[0] for line, after in full if continues_sentence(line, after)]
+    widths = sorted(_line_width(line) for line, _ in neighbours)
+    margin = widths[len(widths) * 9 // 10]  # The 90th percentile ignores a few overlong lines.
+    full_lines = [
+        (line.text, next_line.text) for line, next_line in neighbours if _is_full(line, next_line, margin)
+    ]
+    is_wrapped = (
+        _MIN_MARGIN <= margin <= _MAX_MARGIN
+        and len(full_lines) >= _MIN_FULL_SHARE * len(neighbours)
+        and _count_broken_sentences(full_lines, lines) >= _MIN_BROKEN_SHARE * len(full_lines)
+    )
+    return margin if is_wrapped else None
+
+
+def _count_broken_sentences(full_lines: Sequence[tuple[str, str]], lines: Sequence[SourceLine]) -> int:
+    """Count the full lines, each given with the next one, that clearly end in mid-sentence."""
+    initials = [
+        next_text.lstrip()[0] for text, next_text in full_lines if continues_sentence(text, next_text)
+    ]
     broken = 0
     if any(line.text.lstrip()[0].isupper() for line in lines):  # A lower-cased corpus has no capitals.
-        broken += sum(map(str.islower, openings))
-    is_unmarked = len(full) >= _FEWEST_WITHOUT_MARKS and has_unspaced_script(full[0][0])
-    if is_unmarked or any(ends_sentence(line.text) for line in lines):
-        broken += sum(map(_is_caseless, openings))
-    is_wrapped = len(full) >= _SHARE_FULL * len(neighbours) and broken >= _SHARE_RUNNING_ON * len(full)
-    return margin if _NARROWEST <= margin <= _WIDEST and is_wrapped else None
+        broken += sum(map(str.islower, initials))
+    first_text, _ = full_lines[0]
+    is_unpunctuated = len(full_lines) >= _MIN_UNPUNCTUATED_LINES and has_unspaced_script(first_text)
+    if is_unpunctuated or any(ends_sentence(line.text) for line in lines):
+        broken += sum(map(_is_caseless, initials))
+    return broken
+
+
+def _is_full(line: SourceLine, next_line: SourceLine, margin: int) -> bool:
+    """Tell whether a line reaches so near to the margin that wrapping explains its end."""
+    next_word = "".join(next_line.text.split()[:1])
+    room = _RAGGEDNESS if has_unspaced_script(next_word) else max(_RAGGEDNESS, len(next_word))
+    return margin - room <= _line_width(line) <= margin + _RAGGEDNESS
+
+
+def _line_width(line: SourceLine) -> int:
+    return int(display_width(line.text.rstrip()))
+
+
+def _indent_width(line: SourceLine) -> int:
+    return len(line.text) - len(line.text.lstrip(" \t\xa0\u3000\f"))
 
 
 def _is_caseless(character: str) -> bool:

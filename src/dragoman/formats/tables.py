@@ -1,4 +1,4 @@
-"""The one reader of tables: TSV, CSV and XLSX."""
+"""Reading TSV, CSV and XLSX tables, and writing XLSX."""
 
 import csv
 import io
@@ -13,115 +13,144 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from lxml.etree import SerialisationError
-
 from dragoman.errors import FileError
 from dragoman.text.compression import check_archive, read_bytes, uncompressed_name
 from dragoman.text.lines import iter_lines, read_lines
 from dragoman.util.paths import StrPath
 
+LINES_AT_ONCE = 50_000  # of a text file that is streamed
 MAX_SHEET_CELLS = 20_000_000
-_MAX_SHEET_ROWS = 1 << 20  # Excel's own limit.
+# These two limits are Excel's own.
+_MAX_SHEET_ROWS = 1 << 20
+_MAX_CELL_LENGTH = 32_767
 _SEPARATORS = "\t;,|"  # Where two fit equally well, the one that is rarer in prose comes first.
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r])"?\s*', re.IGNORECASE)  # as Excel reads it in a first line
 _SAMPLE_LINES = 200
-LINES_AT_ONCE = 50_000
+_SAMPLE_LINE_LENGTH = 10_000
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
+# XLSX writes a control character as _x0001_, so an underscore that starts such a text needs an escape too.
+_NEEDS_XLSX_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
+_TEXT_COLUMN_WIDTH = 60
 
 
 class TableRow(NamedTuple):
+    """The cells of one row, with the line or the row number at which it starts."""
+
     line: int
     cells: list[str]
 
     def cell(self, column: int) -> str:
+        """Return the text in a column, which is empty if the row is too short to have one."""
         return self.cells[column] if column < len(self.cells) else ""
 
 
 class Table(NamedTuple):
-    name: str  # The file, and the sheet if it has several.
-    rows: list[TableRow]  # Without the empty ones.
-    separator: str | None  # None in a workbook.
-    remaining_rows: Iterable[TableRow] = ()  # of a large file that is streamed; they can be gone through once
+    """The rows of a text file or of one sheet, without the empty ones."""
+
+    name: str  # the file, and the sheet if it has several
+    rows: list[TableRow]
+    separator: str | None  # None in a workbook
+    remaining_rows: Iterable[TableRow] = ()  # Those after `rows` in a streamed file can be iterated once.
 
 
 def escape_formula(cell: str) -> str:
-    """With an apostrophe before what a spreadsheet would run."""
+    """Put an apostrophe before a text that a spreadsheet would run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def unescape_formula(cell: str) -> str:
+    """Remove the apostrophe that `escape_formula` adds."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def read_tables(path: Path, encoding: str | None = None, streamed: bool = False) -> list[Table]:
-    """One table for a text file, and one for each visible sheet of a workbook."""
+    """Read one table from a text file, or one from each visible sheet of a workbook.
+
+    With `streamed`, only the first rows of a text file are read at once, and the rest are in
+    `remaining_rows`.
+    """
     suffix = uncompressed_name(path).suffix.lower()
     if suffix == ".xlsx":
         return read_workbook(read_bytes(path), path)
-    lines, most = (
-        (iter_lines(path, encoding), LINES_AT_ONCE) if streamed else (iter(read_lines(path, encoding)), None)
-    )
-    first = list(islice(lines, most))
-    if first and (announced := re.fullmatch(r'"?sep=([^"\r])"?\s*', first[0], re.IGNORECASE)):
-        separator, first[0] = announced[1], ""
+    lines = iter_lines(path, encoding) if streamed else iter(read_lines(path, encoding))
+    block_size = LINES_AT_ONCE if streamed else None
+    first_lines = list(islice(lines, block_size))
+    declaration = _SEPARATOR_LINE.fullmatch(first_lines[0]) if first_lines else None
+    if declaration:
+        separator = declaration[1]
+        first_lines[0] = ""  # A blank line keeps the numbers of the others.
     else:
-        separator = _find_separator(first, suffix)
-    whole = chain(first, lines)
-    rows = _tabbed_rows(whole, most, path) if separator == "\t" else _quoted_rows(whole, separator, path)
-    filled = _filled(TableRow(line, list(map(unescape_formula, cells))) for line, cells in rows)
-    return [Table(str(path), list(islice(filled, most)), separator, filled if streamed else ())]
+        separator = _find_separator(first_lines, suffix)
+    all_lines = chain(first_lines, lines)
+    if separator == "\t":
+        raw_rows = _parse_tsv(all_lines, block_size, path)
+    else:
+        raw_rows = _parse_csv(all_lines, separator, path)
+    rows = _drop_empty_rows(TableRow(line, list(map(unescape_formula, cells))) for line, cells in raw_rows)
+    return [Table(str(path), list(islice(rows, block_size)), separator, rows if streamed else ())]
 
 
-def _filled(rows: Iterable[TableRow]) -> Iterator[TableRow]:
+def _drop_empty_rows(rows: Iterable[TableRow]) -> Iterator[TableRow]:
     return (row for row in rows if any(map(str.strip, row.cells)))
 
 
-def _tabbed_rows(lines: Iterator[str], most: int | None, path: Path) -> Iterator[TableRow]:
-    """The first block that has quotation marks tells what they mean."""
-    done, is_known = 0, False
-    while block := list(islice(lines, most)):
-        if not is_known and (marks := sum(line.count('"') for line in block)):
-            for line in islice(lines, _SAMPLE_LINES * (marks % 2)):  # It may end inside a cell.
-                block.append(line)
-                if line.count('"') % 2:
-                    break
-            if _quotes_cells(block):
-                yield from _quoted_rows(chain(block, lines), "\t", path, done)
-                return
-            is_known = True
-        yield from (TableRow(number, line.split("\t")) for number, line in enumerate(block, done + 1))
-        done += len(block)
-
-
 def _find_separator(lines: list[str], suffix: str) -> str:
-    """The one that explains every quotation mark, and cuts most rows into the same number of cells."""
-    sample = [line.replace("\r", " ")[:10_000] for line in lines if line.strip()][:_SAMPLE_LINES]
+    """Choose the separator that explains every quotation mark, and gives most rows the same width."""
+    sample = [line.replace("\r", " ")[:_SAMPLE_LINE_LENGTH] for line in lines if line.strip()][:_SAMPLE_LINES]
     if suffix == ".txt" or (suffix != ".csv" and any("\t" in line for line in sample)):
         return "\t"
 
-    def regular_rows(separator: str) -> int:
-        widths: Counter[int] = Counter()
-        try:
-            for row in csv.reader(sample, delimiter=separator, strict=separator != "\t"):
-                widths[len(row)] += len(row) > 1
-        except csv.Error:
-            pass  # A wrong separator soon trips over a quotation mark; the rows up to there still count.
-        return max(widths.values(), default=0)
-
     def fitness(separator: str) -> tuple[bool, int]:
-        rows = regular_rows(separator)
-        return rows > 0 and '"' not in _quoted_cell(separator).sub("", "\n".join(sample)), rows
+        regular_rows = _count_regular_rows(sample, separator)
+        explains_quotes = regular_rows > 0 and '"' not in _quoted_cell(separator).sub("", "\n".join(sample))
+        return explains_quotes, regular_rows
 
     return max(_SEPARATORS, key=fitness)
 
 
+def _count_regular_rows(lines: list[str], separator: str) -> int:
+    """Count the rows of the commonest width, among those that a separator cuts at all."""
+    widths: Counter[int] = Counter()
+    try:
+        for cells in csv.reader(lines, delimiter=separator, strict=separator != "\t"):
+            if len(cells) > 1:
+                widths[len(cells)] += 1
+    except csv.Error:
+        pass  # A wrong separator soon trips over a quotation mark; the rows up to there still count.
+    return max(widths.values(), default=0)
+
+
 def _quoted_cell(separator: str) -> re.Pattern[str]:
+    """Compile a pattern for a whole cell in quotation marks, with its content as a group."""
     return re.compile(rf'(?<![^{separator}\n])"((?:[^"]++|"")*+)"(?![^{separator}\n])')
 
 
-def _quotes_cells(lines: list[str]) -> bool:
-    """Whether the quotation marks of a TSV file are a spreadsheet's, or belong to the text."""
+def _parse_tsv(lines: Iterator[str], block_size: int | None, path: Path) -> Iterator[TableRow]:
+    """Split lines at tabs. The first block with quotation marks decides whether those quote cells."""
+    lines_read = 0
+    quotes_are_text = False
+    while block := list(islice(lines, block_size)):
+        quotes = 0 if quotes_are_text else sum(line.count('"') for line in block)
+        if quotes % 2:  # The block may end inside a cell, so it is extended to the closing mark.
+            for line in islice(lines, _SAMPLE_LINES):
+                block.append(line)
+                if line.count('"') % 2:
+                    break
+        if quotes:
+            if _has_quoted_cells(block):
+                yield from _parse_csv(chain(block, lines), "\t", path, lines_read)
+                return
+            quotes_are_text = True
+        yield from (TableRow(number, line.split("\t")) for number, line in enumerate(block, lines_read + 1))
+        lines_read += len(block)
+
+
+def _has_quoted_cells(lines: list[str]) -> bool:
+    """Tell whether the quotation marks of a TSV file are a spreadsheet's, or belong to the text."""
     text = "\n".join(lines)
-    cells, outside = _quoted_cell("\t").findall(text), _quoted_cell("\t").sub("", text)
+    pattern = _quoted_cell("\t")
+    cells = pattern.findall(text)
+    outside = pattern.sub("", text)
     if not cells or '"' in outside:
         return False
     if any("\t" in cell or "\n" in cell for cell in cells):
@@ -133,24 +162,25 @@ def _quotes_cells(lines: list[str]) -> bool:
     return any(mark not in outside and all(mark in cell for cell in cells) for mark in ",;")
 
 
-def _quoted_rows(lines: Iterable[str], separator: str, path: Path, before: int = 0) -> Iterator[TableRow]:
-    ended = (line.replace("\r", " ") + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=separator != " ")
-    start = before + 1
+def _parse_csv(lines: Iterable[str], separator: str, path: Path, lines_before: int = 0) -> Iterator[TableRow]:
+    terminated_lines = (line.replace("\r", " ") + "\n" for line in lines)
+    reader = csv.reader(terminated_lines, delimiter=separator, strict=True, skipinitialspace=separator != " ")
+    first_line = lines_before + 1
     try:
         for cells in reader:
-            yield TableRow(start, cells)
-            start = before + reader.line_num + 1
+            yield TableRow(first_line, cells)
+            first_line = lines_before + reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             problem = f"a cell is over {csv.field_size_limit():,} characters; is a quotation mark left open?"
         else:
             problem = 'a quotation mark is out of place; quote the whole cell and double those inside it ("")'
-        raise FileError(path, problem, start) from None
+        raise FileError(path, problem, first_line) from None
 
 
 def read_workbook(data: bytes, path: Path) -> list[Table]:
-    import openpyxl  # Slow to import.
+    """Read each visible sheet of an XLSX file. A cell with a formula gives its stored value."""
+    import openpyxl  # It is slow to import.
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -164,84 +194,82 @@ def read_workbook(data: bytes, path: Path) -> list[Table]:
             for sheet in sheets:
                 sheet.reset_dimensions()  # Some programs record them wrongly.
                 name = f"{path}, sheet '{sheet.title}'" if len(sheets) > 1 else str(path)
-                tables.append(
-                    Table(name, list(_filled(_sheet_rows(sheet.iter_rows(values_only=True), name))), None)
-                )
+                rows = _read_sheet_rows(sheet.iter_rows(values_only=True), name)
+                tables.append(Table(name, list(_drop_empty_rows(rows)), None))
             return tables
     except FileError:
         raise
     except Exception:  # openpyxl lets through whatever its zip and XML parsers raise.
-        raise FileError(
-            path, "is damaged, has a password or is no XLSX file; save it again as .xlsx"
-        ) from None
+        problem = "is damaged, has a password or is no XLSX file; save it again as .xlsx"
+        raise FileError(path, problem) from None
 
 
-def _sheet_rows(values: Iterable[tuple[object, ...]], name: str) -> Iterator[TableRow]:
+def _read_sheet_rows(rows: Iterable[tuple[object, ...]], name: str) -> Iterator[TableRow]:
     from openpyxl.utils.escape import unescape
 
     cells_read = 0
-    for number, row in enumerate(values, 1):
-        cells_read += len(row)
+    for number, values in enumerate(rows, 1):
+        cells_read += len(values)
         if cells_read > MAX_SHEET_CELLS or number > _MAX_SHEET_ROWS:
             raise FileError(name, f"has over {MAX_SHEET_CELLS:,} cells or too many rows; save it as CSV")
-        yield TableRow(number, ["" if value is None else unescape(str(value)) for value in row])
-
-
-# Writing XLSX, in which text stays text.
-
-
-_LONGEST_CELL, _MOST_ROWS = 32_767, 1 << 20  # Excel's own limits
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
-
-
-def _escaped(text: str) -> str:
-    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+        yield TableRow(number, ["" if value is None else unescape(str(value)) for value in values])
 
 
 def write_xlsx(
     file: Path | BinaryIO,
-    head: Sequence[str],
+    header: Sequence[str],
     rows: Iterable[Sequence[str | float]],
     name: StrPath,
-    widths: Sequence[int] = (60, 60, 25),
+    widths: Sequence[int] = (_TEXT_COLUMN_WIDTH, _TEXT_COLUMN_WIDTH, 25),
 ) -> None:
-    """A column of no width is hidden."""
-    import openpyxl  # Slow to import.
+    """Write a workbook of one sheet, in which no text is taken for a number or a formula.
+
+    `name` is the file's name in messages. A column of width 0 is hidden.
+    """
+    import openpyxl  # It is slow to import.
+    from lxml.etree import SerialisationError
     from openpyxl.cell import Cell, WriteOnlyCell
     from openpyxl.styles import Alignment, Font, NamedStyle
 
     workbook = openpyxl.Workbook(write_only=True)
-    # In the text format, what a person types stays text too.
     wrapped = Alignment(wrap_text=True, vertical="top")
+    # With the number format "@", what a person types stays text too.
     workbook.add_named_style(NamedStyle("Segment", Font("Calibri", 11), number_format="@", alignment=wrapped))
     workbook.add_named_style(NamedStyle("Heading", Font("Calibri", 11, bold=True)))
     sheet = workbook.create_sheet("Segments")
     sheet.freeze_panes = "A2"
-    for column, width in zip(string.ascii_uppercase, widths, strict=False):
-        sheet.column_dimensions[column].width, sheet.column_dimensions[column].hidden = width or 60, not width
+    for letter, width in zip(string.ascii_uppercase, widths, strict=False):
+        sheet.column_dimensions[letter].width = width or _TEXT_COLUMN_WIDTH
+        sheet.column_dimensions[letter].hidden = width == 0
 
-    def cell(text: str | float, style: str) -> Cell:
-        if not isinstance(text, str):
-            return WriteOnlyCell(sheet, text)
-        written = WriteOnlyCell(sheet, text or None)
-        written.data_type, written.style = "s" if text else "n", style
-        return written
+    def build_cell(value: str | float, style: str) -> Cell:
+        if not isinstance(value, str):
+            return WriteOnlyCell(sheet, value)
+        cell = WriteOnlyCell(sheet, value or None)
+        cell.data_type = "s" if value else "n"
+        cell.style = style
+        return cell
 
     try:
-        with ExitStack() as unless_saved:
-            unless_saved.callback(sheet.close)
-            sheet.append([cell(text, "Heading") for text in head])
+        with ExitStack() as on_failure:
+            on_failure.callback(sheet.close)
+            sheet.append([build_cell(heading, "Heading") for heading in header])
             for number, row in enumerate(rows, 2):
-                sheet.append([cell(text, "Segment") for text in _fitting(row, number, name)])
-            unless_saved.pop_all()
+                sheet.append([build_cell(value, "Segment") for value in _escape_row(row, number, name)])
+            on_failure.pop_all()
         workbook.save(file)
-    except SerialisationError:  # lxml's word for a write that failed
+    except SerialisationError:  # lxml raises this when a write fails.
         raise FileError(name, "could not be written; check the free space for temporary files") from None
 
 
-def _fitting(row: Sequence[str | float], number: int, name: StrPath) -> list[str | float]:
-    texts = [_escaped(text) if isinstance(text, str) else text for text in row]
-    if number > _MOST_ROWS or max(len(str(text)) for text in texts) > _LONGEST_CELL:
-        limits = f"a sheet holds {_MOST_ROWS:,} rows, and a cell {_LONGEST_CELL:,} characters; use PO"
+def _escape_row(row: Sequence[str | float], number: int, name: StrPath) -> list[str | float]:
+    """Escape a row's texts for XLSX, and refuse a row that Excel could not hold."""
+    values = [_escape_text(value) if isinstance(value, str) else value for value in row]
+    if number > _MAX_SHEET_ROWS or max(len(str(value)) for value in values) > _MAX_CELL_LENGTH:
+        limits = f"a sheet holds {_MAX_SHEET_ROWS:,} rows, and a cell {_MAX_CELL_LENGTH:,} characters; use PO"
         raise FileError(name, limits, number)
-    return texts
+    return values
+
+
+def _escape_text(text: str) -> str:
+    return _NEEDS_XLSX_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)

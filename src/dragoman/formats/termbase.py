@@ -13,27 +13,31 @@ class TermStatus(IntEnum):
     UNMARKED = 0
     ADMITTED = 1
     PREFERRED = 2
-    STAYS = 3
+    STAYS = 3  # The term is not translated.
     FORBIDDEN = 4
 
 
 class ConceptTerm(NamedTuple):
+    """One way of naming a concept in one language."""
+
     text: str
     status: TermStatus = TermStatus.UNMARKED
 
 
 class Concept(NamedTuple):
+    """An entry of a termbase: terms in several languages that mean the same."""
+
     terms: dict[str, list[ConceptTerm]]  # by the label of their language
-    status: TermStatus = TermStatus.UNMARKED  # of every translation in it
+    status: TermStatus = TermStatus.UNMARKED  # It holds for every translation in the entry.
 
 
-def _any_of(spellings: str) -> re.Pattern[str]:
-    """Compile alternatives for text that `_plain` has made."""
+def _compile_spellings(spellings: str) -> re.Pattern[str]:
+    """Compile alternatives for normalised text. TBX adds "term" and "admn sts" to the names of statuses."""
     return re.compile(rf"\b(?:{spellings})(?: ?terms?)?(?: admn sts)?\b")
 
 
 _SPELLINGS = {
-    TermStatus.FORBIDDEN: _any_of(
+    TermStatus.FORBIDDEN: _compile_spellings(
         "forbidden|prohibited|banned|blocked|black ?list(?:ed)?|deprecated|superseded|obsolete|outdated|"
         "rejected|disallowed|discouraged|avoid|incorrect|wrong|taboo|non ?term|retired|"
         "(?:do not|don t|never|not to be) used?|not ?(?:recommended|allowed|permitted)|"
@@ -44,22 +48,26 @@ _SPELLINGS = {
         "zabronion[yae]|zakazan[yae]|zakázan[ýáé]|zakázáno|keelatud|kielletty|tiltott|yasak|"
         "запрещ[её]н[оа]?|заборонено|禁止|使用禁止|禁用|非推奨|금지"
     ),
-    TermStatus.STAYS: _any_of(
+    TermStatus.STAYS: _compile_spellings(
         "dnt|(?:do not|don t|never) translate|(?:un|non ?|not )translatable|read only|nicht übersetzen"
     ),
-    TermStatus.PREFERRED: _any_of("preferred|recommended|standardi[sz]ed|bevorzugt|préférée?|preferid[oa]"),
-    TermStatus.ADMITTED: _any_of("admitted|proposed|draft|pending|new|not approved|unapproved|zugelassen"),
-    TermStatus.UNMARKED: _any_of(
+    TermStatus.PREFERRED: _compile_spellings(
+        "preferred|recommended|standardi[sz]ed|bevorzugt|préférée?|preferid[oa]"
+    ),
+    TermStatus.ADMITTED: _compile_spellings(
+        "admitted|proposed|draft|pending|new|not approved|unapproved|zugelassen"
+    ),
+    TermStatus.UNMARKED: _compile_spellings(
         "approved|allowed|permitted|accepted|valid(?:ated)?|active|confirmed|verified|final(?:i[sz]ed)?|ok|"
         "legal|regulated|reviewed|erlaubt|freigegeben"
     ),
 }
-_STATUS_HEADING = _any_of(
+_STATUS_HEADING = _compile_spellings(
     "(?:term |usage |administrative )?status|state|usage|normative authorization|(?:weblate )?flags|"
     "term info|statut|estado|stato|stanje|staatus|статус|ステータス|状态"
 )
-# These head columns of yes and no, in which it is the no that says something.
-_MEANING_OF_NO = {
+# Under these headings of yes-or-no columns, it is the no that sets a status.
+_STATUS_MEANT_BY_NO = {
     "allowed": TermStatus.FORBIDDEN,
     "permitted": TermStatus.FORBIDDEN,
     "use": TermStatus.FORBIDDEN,
@@ -75,35 +83,39 @@ _YES = re.compile(
 _NO = re.compile(
     "n|no|false|0|[-–—]|nein|falsch|non|faux|não|falso|nee|onwaar|ne|nie|fałsz|ei|нет|ложь|いいえ|否"
 )
-_REMEMBERED = 10_000
+_CACHE_SIZE = 10_000
 
 
-@lru_cache(_REMEMBERED)
-def _plain(text: str) -> str:
+@lru_cache(_CACHE_SIZE)
+def _normalise_spelling(text: str) -> str:
     """Spell `notRecommended`, `not_recommended` and `Not recommended!` alike."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
-    return " ".join(re.findall(r"[^\W_]+", parted.lower()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def parse_status(text: str) -> TermStatus | None:
-    """Give the status that a text is the name of, with nothing else in it."""
-    plain = _plain(text)
-    return next((status for status, pattern in _SPELLINGS.items() if pattern.fullmatch(plain)), None)
+    """Return the status that a text is the name of, with nothing else in it."""
+    spelling = _normalise_spelling(text)
+    return next((status for status, pattern in _SPELLINGS.items() if pattern.fullmatch(spelling)), None)
 
 
 def is_status_heading(heading: str) -> bool:
     """Tell whether a field's values are the names of statuses."""
-    return bool(_STATUS_HEADING.fullmatch(_plain(heading)))
+    return bool(_STATUS_HEADING.fullmatch(_normalise_spelling(heading)))
 
 
 def is_status_field(heading: str) -> bool:
     """Tell whether a field gives a status, by its name or by yes and no."""
-    return is_status_heading(heading) or _plain(heading) in _MEANING_OF_NO or _marked(heading) is not None
+    return (
+        is_status_heading(heading)
+        or _normalise_spelling(heading) in _STATUS_MEANT_BY_NO
+        or _status_meant_by_yes(heading) is not None
+    )
 
 
 def lists_forbidden_terms(heading: str, value: str) -> bool:
     """Tell whether a field such as `Do not use` holds the terms themselves, and no yes or no."""
-    return _marked(heading) is TermStatus.FORBIDDEN and read_status_field(heading, value) is None
+    return _status_meant_by_yes(heading) is TermStatus.FORBIDDEN and read_status_field(heading, value) is None
 
 
 def read_status_field(heading: str, value: str) -> TermStatus | None:
@@ -112,24 +124,24 @@ def read_status_field(heading: str, value: str) -> TermStatus | None:
     if not answer:
         return TermStatus.UNMARKED
     if is_status_heading(heading):
-        plain = _plain(value)
-        return next((status for status, pattern in _SPELLINGS.items() if pattern.search(plain)), None)
+        spelling = _normalise_spelling(value)
+        return next((status for status, pattern in _SPELLINGS.items() if pattern.search(spelling)), None)
     if not is_status_field(heading):
         # A note such as "do not use the plural" says nothing about the term itself.
         return parse_status(value) or TermStatus.UNMARKED
     if _YES.fullmatch(answer):
-        return _marked(heading) or TermStatus.UNMARKED
+        return _status_meant_by_yes(heading) or TermStatus.UNMARKED
     if _NO.fullmatch(answer):
-        return _MEANING_OF_NO.get(_plain(heading), TermStatus.UNMARKED)
+        return _STATUS_MEANT_BY_NO.get(_normalise_spelling(heading), TermStatus.UNMARKED)
     return parse_status(value)
 
 
 def highest_status(statuses: Iterable[TermStatus | None]) -> TermStatus:
-    """Give the status that counts, of those that were understood."""
+    """Return the status that overrides the others, ignoring those that were not understood."""
     return max(filter(None, statuses), default=TermStatus.UNMARKED)
 
 
-@lru_cache(_REMEMBERED)
-def _marked(heading: str) -> TermStatus | None:
-    """Give the status that a yes under this heading marks."""
-    return parse_status(_plain(heading).removeprefix("is ")) or None
+@lru_cache(_CACHE_SIZE)
+def _status_meant_by_yes(heading: str) -> TermStatus | None:
+    """Return the status that a yes under this heading marks."""
+    return parse_status(_normalise_spelling(heading).removeprefix("is ")) or None

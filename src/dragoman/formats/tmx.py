@@ -1,4 +1,4 @@
-"""Reading TMX translation memories, versions 1.1 to 1.4."""
+"""TMX translation memories: reading versions 1.1 to 1.4, and writing the units and header of 1.4."""
 
 import html
 import re
@@ -15,66 +15,79 @@ from lxml import etree
 from dragoman.errors import FileError
 from dragoman.formats.inline import NativeCode
 from dragoman.formats.pairs import KEY_PROPERTY, CorpusFile, PairMetadata, sortable_date
-from dragoman.formats.xml.inline_codes import LONE_TYPES, PAIR_TYPES, SegmentPart, segment_text
+from dragoman.formats.xml.inline_codes import LONE_TYPES, PAIR_TYPES, SegmentPart, read_segment_text
 from dragoman.formats.xml.parsing import XML_LANG, Element, line_of, stream_elements
 from dragoman.formats.xml.tree import escape_text, format_attributes
 from dragoman.text.languages import LanguageMatch, match_language, parse_language_label
 
-# The properties of OmegaT, of memoQ and MateCat, of Phrase, of XTM and of Trados, in that order.
-_BEFORE = ("prev", "x-context-pre", "context_prev", "x-previous-source-text", "x-contextcontent")
-_AFTER = ("next", "x-context-post", "context_next", "x-next-source-text")
-_KEYS = ("id", KEY_PROPERTY, "x-context-id")
-_ESCAPED_CODE = re.compile(r"<(bpt|ept|ph|it|ut)\b[^<>]*+(?<!/)>[^<]*+</\1>|<[^<>]*+>")
+Dialect = Literal["tmx", "xliff"]
+
+# These are the properties of OmegaT, of memoQ and MateCat, of Phrase, of XTM and of Trados, in that order.
+_PREVIOUS_PROPERTIES = ("prev", "x-context-pre", "context_prev", "x-previous-source-text", "x-contextcontent")
+_NEXT_PROPERTIES = ("next", "x-context-post", "context_next", "x-next-source-text")
+_KEY_PROPERTIES = ("id", KEY_PROPERTY, "x-context-id")
+# This is an inline code with the markup that it holds, or any other tag.
+_CODE_OR_TAG = re.compile(r"<(bpt|ept|ph|it|ut)\b[^<>]*+(?<!/)>[^<]*+</\1>|<[^<>]*+>")
+_ANY_LANGUAGE = "*all*"
 
 
 @dataclass(slots=True)
 class TmxUnit:
-    """A <tu>. Its elements last only until the next unit is read."""
+    """A <tu>, as a `BilingualUnit`. Its elements last only until the next unit is read."""
 
     texts: dict[str, str]  # by language, labelled as in the file
     element: Element
-    variants: dict[str, Element]
+    variants: dict[str, Element]  # the <tuv> of each language
     header: Element | None
     has_properties: bool
 
     def metadata(self, labels: tuple[str, str]) -> PairMetadata | None:
         """Return the date and context of the translation from the first language into the second."""
-        holders = (self.element, self.variants[labels[0]], self.variants[labels[1]])
+        source_label, target_label = labels
+        source_variant = self.variants[source_label]
         date = ""
-        for holder in holders:
-            if written := holder.get("changedate") or holder.get("creationdate"):
-                date = max(date, sortable_date(written))
+        for element in (self.element, source_variant, self.variants[target_label]):
+            stated_date = element.get("changedate") or element.get("creationdate")
+            if stated_date:
+                date = max(date, sortable_date(stated_date))
         if not self.has_properties:
             return PairMetadata(date) if date else None
-        shared, own = _properties(holders[0]), _properties(holders[1])
-        key = _first_of(shared | own, _KEYS) or ""
+        source_properties = _read_properties(source_variant)
+        properties = _read_properties(self.element) | source_properties
+        key = _find_property(properties, _KEY_PROPERTIES) or ""
         # The unit's own context is in the language that it was translated from.
-        context = own if self._is_original(labels[1]) else shared | own
-        before, after = _first_of(context, _BEFORE), _first_of(context, _AFTER)
+        context = source_properties if self._is_translated_from(target_label) else properties
+        before = _find_property(context, _PREVIOUS_PROPERTIES)
+        after = _find_property(context, _NEXT_PROPERTIES)
         if before is None and after is None:
             return PairMetadata(date, key)
-        return PairMetadata(date, key, (_context_text(before or ""), _context_text(after or "")))
+        return PairMetadata(date, key, (_plain_context(before or ""), _plain_context(after or "")))
 
     def as_tmx(self, labels: tuple[str, str], texts: tuple[str, str]) -> str:
-        """Return all of it but the other languages, with the source first."""
+        """Return the whole <tu> without its other languages, with the source first."""
         unit = etree.Element(self.element.tag)
         unit.attrib.update(self.element.attrib)
-        described = [child for child in self.element if not str(child.tag).endswith("tuv")]
-        for child in [*described, *(self.variants[label] for label in labels)]:
+        notes_and_properties = [child for child in self.element if not str(child.tag).endswith("tuv")]
+        for child in [*notes_and_properties, *(self.variants[label] for label in labels)]:
             unit.append(copy(child))
             unit[-1].tail = "\n  "
-        unit.text, unit[-1].tail = "\n  ", "\n"
+        unit.text = "\n  "
+        unit[-1].tail = "\n"
         return serialise_element(unit)
 
-    def _is_original(self, label: str) -> bool:
-        stated = self.element.get("srclang") or (self.header is not None and self.header.get("srclang"))
-        return bool(stated) and parse_language_label(stated) == parse_language_label(label)
+    def _is_translated_from(self, label: str) -> bool:
+        source_label = self.element.get("srclang")
+        if not source_label and self.header is not None:
+            source_label = self.header.get("srclang")
+        if not source_label:
+            return False
+        return parse_language_label(source_label) == parse_language_label(label)
 
 
 def read_tmx(path: Path, tags: bool = False) -> Iterator[TmxUnit]:
     """Yield each translation unit. With `tags`, all its inline codes are numbered tags."""
     header = None
-    for element in stream_elements(path, "tmx", ["header", "tu"]):
+    for element in stream_elements(path, ["tmx"], ["header", "tu"]):
         if element.tag.endswith("header"):
             header = copy(element)
         else:
@@ -109,77 +122,36 @@ def _read_unit(element: Element, header: Element | None, path: Path, tags: bool)
             texts[label] = ""
             for child in variant[:]:  # type: ignore[index]
                 if str(child.tag).endswith("seg"):
-                    texts[label] = segment_text(child, path, numbers, tags)
+                    texts[label] = read_segment_text(child, path, numbers, tags)
                 else:
                     has_properties = True
     return TmxUnit(texts, element, variants, header, has_properties)
 
 
-def _properties(holder: Element) -> dict[str, str]:
+def _read_properties(parent: Element) -> dict[str, str]:
     properties: dict[str, str] = {}
-    for element in holder.iterchildren("{*}prop"):
-        name, text = element.get("type", "").lower(), element.text or ""
-        # Trados lists the previous source and its translation, with bars between them.
-        properties.setdefault(name, text.partition(" | ")[0] if name == "x-contextcontent" else text)
+    for element in parent.iterchildren("{*}prop"):
+        name = element.get("type", "").lower()
+        text = element.text or ""
+        if name == "x-contextcontent":  # Trados lists the previous source and its translation, between bars.
+            text, _, _ = text.partition(" | ")
+        properties.setdefault(name, text)
     return properties
 
 
-def _first_of(properties: dict[str, str], names: tuple[str, ...]) -> str | None:
+def _find_property(properties: dict[str, str], names: tuple[str, ...]) -> str | None:
     return next((properties[name] for name in names if name in properties), None)
 
 
-def _context_text(written: str) -> str:
-    """memoQ writes a whole <seg>, escaped."""
-    return html.unescape(_ESCAPED_CODE.sub("", written)) if written.startswith("<seg") else written
-
-
-# Writing TMX units, and the inline codes that TMX and XLIFF 1.2 have in common.
-
-
-Dialect = Literal["tmx", "xliff"]
-
-_ANY_LANGUAGE = "*all*"
-
-
-def escape_exactly(text: str) -> str:
-    """Escape a text so that even its carriage returns read back."""
-    return escape_text(text).replace("\r", "&#13;")
-
-
-def write_inline_xml(parts: Sequence[SegmentPart], numbers: dict[Hashable, int], dialect: Dialect) -> str:
-    """Write a segment whose codes have their markup as `native`. Both languages share `numbers`."""
-    halves = Counter(part.key for part in parts if isinstance(part, NativeCode))
-    written = []
-    for part in parts:
-        if isinstance(part, str):
-            written.append(escape_exactly(part))
-            continue
-        number = str(numbers.setdefault(part.key, len(numbers) + 1))
-        name, values = _code_element(part, number, halves[part.key] > 1, dialect)
-        written.append(f"<{name}{format_attributes(values)}>{escape_exactly(part.native)}</{name}>")
-    return "".join(written)
-
-
-def _code_element(
-    code: NativeCode, number: str, is_paired: bool, dialect: Dialect
-) -> tuple[str, dict[str, str | None]]:
-    kind = (LONE_TYPES if code.shape == "lone" else PAIR_TYPES).get(code.name)
-    is_tmx = dialect == "tmx"
-    named = {"x": number, "type": kind} if is_tmx else {"id": number, "ctype": kind}
-    if code.shape == "lone":
-        return "ph", named
-    if not is_paired:
-        tmx_position = "begin" if code.shape == "open" else "end"
-        return "it", {"pos": tmx_position if is_tmx else code.shape, **named}
-    if code.shape == "open":
-        return "bpt", {"i": number, **named} if is_tmx else named
-    return "ept", {"i" if is_tmx else "id": number}
+def _plain_context(context: str) -> str:
+    """Return the text of a neighbouring segment, which memoQ stores as a whole escaped <seg>."""
+    return html.unescape(_CODE_OR_TAG.sub("", context)) if context.startswith("<seg") else context
 
 
 def build_tmx_unit(
     labels: Sequence[str], sides: Sequence[Sequence[SegmentPart]], key: str = "", notes: Iterable[str] = ()
 ) -> str:
-    """Make a <tu> from the parts of a source and a target."""
+    """Write a <tu> from the parts of a source and a target."""
     numbers: dict[Hashable, int] = {}
     lines = ["<tu>", *(f"  <note>{escape_exactly(note)}</note>" for note in notes if note)]
     if key:
@@ -190,11 +162,53 @@ def build_tmx_unit(
     return "\n".join([*lines, "</tu>"])
 
 
+def write_inline_xml(parts: Sequence[SegmentPart], numbers: dict[Hashable, int], dialect: Dialect) -> str:
+    """Write a segment with the inline elements that TMX and XLIFF 1.2 have in common.
+
+    Each code must have its markup as `native`. A source and its target share `numbers`.
+    """
+    halves = Counter(part.key for part in parts if isinstance(part, NativeCode))
+    pieces = []
+    for part in parts:
+        if isinstance(part, str):
+            pieces.append(escape_exactly(part))
+            continue
+        number = str(numbers.setdefault(part.key, len(numbers) + 1))
+        name, attributes = _choose_code_element(part, number, halves[part.key] > 1, dialect)
+        pieces.append(f"<{name}{format_attributes(attributes)}>{escape_exactly(part.native)}</{name}>")
+    return "".join(pieces)
+
+
+def _choose_code_element(
+    code: NativeCode, number: str, is_paired: bool, dialect: Dialect
+) -> tuple[str, dict[str, str | None]]:
+    """Return the name and the attributes of the element for a code."""
+    types = LONE_TYPES if code.shape == "lone" else PAIR_TYPES
+    code_type = types.get(code.name)
+    is_tmx = dialect == "tmx"
+    attributes = {"x": number, "type": code_type} if is_tmx else {"id": number, "ctype": code_type}
+    if code.shape == "lone":
+        return "ph", attributes
+    if not is_paired:
+        tmx_position = "begin" if code.shape == "open" else "end"
+        return "it", {"pos": tmx_position if is_tmx else code.shape, **attributes}
+    pair_id: dict[str, str | None] = {"i": number} if is_tmx else {"id": number}
+    if code.shape == "open":
+        return "bpt", pair_id | attributes
+    return "ept", pair_id
+
+
+def escape_exactly(text: str) -> str:
+    """Escape a text so that even its carriage returns read back."""
+    return escape_text(text).replace("\r", "&#13;")
+
+
 def serialise_element(element: Element) -> str:
     """Write an element of a TMX file, taking it out of the namespace that a few tools give it."""
     if element.tag.startswith("{"):
-        for inner in element.iter(f"{element.tag.partition('}')[0]}}}*"):
-            inner.tag = etree.QName(inner).localname
+        namespace, _, _ = element.tag.partition("}")
+        for descendant in element.iter(namespace + "}*"):
+            descendant.tag = etree.QName(descendant).localname
         etree.cleanup_namespaces(element)
     return etree.tostring(element, encoding="unicode", with_tail=False)
 
@@ -202,31 +216,44 @@ def serialise_element(element: Element) -> str:
 def relabel_unit(unit: str, languages: Sequence[str]) -> Element:
     """Parse a <tu> of two variants, and label them so that they are read as these languages."""
     element = etree.fromstring(unit)
-    stated = element.get("srclang")
+    unmatched_source = element.get("srclang")
     for variant, language in zip(element.iterchildren("tuv"), languages, strict=True):
-        old = str(variant.attrib.pop("lang", "") or variant.get(XML_LANG))  # The former is TMX 1.1's.
-        tag = parse_language_label(old) or language
-        # A region is kept, since a translator's tool tells en-US from en.
-        label = language if match_language(old, language) is not LanguageMatch.SAME else tag
-        variant.set(XML_LANG, old if old.lower() == label.lower() else label)
+        old_label = str(variant.attrib.pop("lang", "") or variant.get(XML_LANG))  # The former is TMX 1.1's.
+        label = _choose_label(old_label, language)
+        variant.set(XML_LANG, label)
         if variant.find("seg") is None:
             etree.SubElement(variant, "seg")
-        if stated and stated.lower() == old.lower():
-            element.set("srclang", variant.get(XML_LANG, ""))
-            stated = None
-    if stated and stated != _ANY_LANGUAGE:  # It names a language that was left out.
+        if unmatched_source and unmatched_source.lower() == old_label.lower():
+            element.set("srclang", label)
+            unmatched_source = None
+    if unmatched_source and unmatched_source != _ANY_LANGUAGE:  # It names a language that was left out.
         del element.attrib["srclang"]
     return element
 
 
+def _choose_label(old_label: str, language: str) -> str:
+    label = language
+    # A region is kept, since a translator's tool tells en-US from en.
+    if match_language(old_label, language) is LanguageMatch.SAME:
+        label = parse_language_label(old_label) or language
+    return old_label if old_label.lower() == label.lower() else label
+
+
 def merge_headers(headers: Sequence[str], source: str) -> str:
-    """Make a <header> with the attributes of the first of these, and the notes and properties of all."""
-    required = {"creationtool": "Dragoman", "creationtoolversion": version("dragoman"), "segtype": "sentence"}
-    required |= {"o-tmf": "plain", "adminlang": "en", "datatype": "plaintext"}
+    """Write a <header> with the attributes of the first of these, and the notes and properties of all."""
+    required_attributes = {
+        "creationtool": "Dragoman",
+        "creationtoolversion": version("dragoman"),
+        "segtype": "sentence",
+        "o-tmf": "plain",
+        "adminlang": "en",
+        "datatype": "plaintext",
+    }
+    merged = etree.Element("header", required_attributes)
     elements = [etree.fromstring(header) for header in headers]
-    merged = etree.Element("header", required)
-    for name, value in elements[0].items() if elements else ():
-        merged.set(name, value)
+    if elements:
+        merged.attrib.update(elements[0].attrib)
     merged.set("srclang", source)
-    merged.extend({serialise_element(child): child for element in elements for child in element}.values())
+    distinct_children = {serialise_element(child): child for element in elements for child in element}
+    merged.extend(distinct_children.values())
     return serialise_element(merged)

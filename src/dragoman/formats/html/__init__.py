@@ -1,1 +1,1 @@
-"""TODO."""
+"""HTML pages. Markdown shares the tokenizer and the blocks."""

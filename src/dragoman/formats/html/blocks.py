@@ -1,4 +1,4 @@
-"""The blocks and attributes of HTML that hold text, and their way back. Markdown shares these."""
+"""Finding the blocks and attributes of HTML that hold text, and writing them back. Markdown uses this too."""
 
 import html
 import re
@@ -7,338 +7,278 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from dragoman.formats.document import SkippedText
-from dragoman.formats.html.tokens import Kept, Token
-from dragoman.formats.inline import NativeCode, Ruby, TextFragment, build_fragment, is_reading
+from dragoman.formats.html.inline import (
+    NAMED_ELEMENTS,
+    decode_html,
+    fragment_from_tokens,
+    has_text,
+    token_text,
+)
+from dragoman.formats.html.tokens import Protection, Token
+from dragoman.formats.inline import NativeCode, TextFragment, is_reading
 from dragoman.formats.source import SourceFile, Splicer
 from dragoman.text.script import ends_clause, ends_sentence
 
-_NAMED_AS_THEY_ARE = frozenset(["a", "b", "i", "u", "em", "strong", "sub", "sup"])
 _OTHER_INLINE = """abbr acronym bdi bdo big br cite code data del dfn font img input ins kbd label mark math
     nobr q rb rp rt rtc ruby s samp script small span strike svg time tt var wbr"""
-_INLINE = _NAMED_AS_THEY_ARE.union(_OTHER_INLINE.split())
-# These and custom elements are blocks of their own, unless they stand among words.
-_WRAPPING = frozenset(["button", "output", "slot", "picture", "source", "blink"])
-_EMBEDDED = frozenset(
+_INLINE_ELEMENTS = NAMED_ELEMENTS.union(_OTHER_INLINE.split())
+# Controls are these two groups and custom elements. Each is a block of its own, unless it stands among words.
+# The text of a wrapper is then part of the sentence, and an embedded element is one word of it.
+_WRAPPER_ELEMENTS = frozenset(["button", "output", "slot", "picture", "source", "blink"])
+_EMBEDDED_ELEMENTS = frozenset(
     ["select", "textarea", "meter", "progress", "audio", "video", "canvas", "object", "embed", "iframe"]
 )
-# Only Markdown has these inside a segment, as in a table's cell.
-_PARTING = re.compile(r"p|div|[uod]l|li|d[dt]|h[1-6r]|table|t[rdh]|details|summary|blockquote")
-_OF_RUBY = frozenset(["ruby", "rb", "rtc"])
-_TAKING_NO_ROOM = frozenset(["wbr", "script", "rt", "rp"])
-_WORDED = ("alt", "title", "placeholder", "aria-label", "aria-description", "aria-placeholder")
-_LABELLED = frozenset(["optgroup", "option", "track"])
-_DESCRIBING = frozenset(["description", "og:title", "og:description", "twitter:title", "twitter:description"])
-_SKIPPED = {
-    Kept.DRAWING: "text in an SVG drawing is not translated",
-    Kept.FIELD: "the text of a textarea, or of an option without a value, is not translated: a form sends it",
+_SKIP_REASONS = {
+    Protection.DRAWING: "text in an SVG drawing is not translated",
+    Protection.FORM_VALUE: (
+        "the text of a textarea, or of an option without a value, is not translated: a form sends it"
+    ),
 }
-_SPACE = re.compile(r"[ \t\r\n\f]+")
-_TEMPLATE = re.compile(r"(\{[{%][^{}]*[%}]\})")
+_PROTECTS_ATTRIBUTES = (Protection.REQUESTED, Protection.CODE)
+_TEMPLATE_EXPRESSION = re.compile(r"(\{[{%][^{}]*[%}]\})")
+
+# What lies between the tags of blocks: an index for each inline token, and a range for each control.
+_InlineRun = list[int | range]
 
 
-class Slot(NamedTuple):
-    """A stretch of the file that one translation replaces."""
+class HtmlText(NamedTuple):
+    """A block's content or an attribute's value: the span of the file that one translation replaces."""
 
     start: int
     end: int
-    place: TextFragment
-    quote: str | None = None  # of an attribute
+    fragment: TextFragment
+    quote: str | None = None  # an attribute's quotation mark
 
-    def render(self, raw: str, text: str, splices: Splicer, language: str | None) -> str:
-        """Write a translation in place of `raw`."""
+    def render(self, original: str, translation: str, splicer: Splicer, language: str | None) -> str:
+        """Return the HTML of a translation. `original` is the markup that it replaces."""
         if self.quote:
             entity = "&quot;" if self.quote == '"' else "&#39;"
-            return self.quote + _escaped(text, raw).replace(self.quote, entity) + self.quote
+            return self.quote + _escape(translation, original).replace(self.quote, entity) + self.quote
         return "".join(
-            splices.part(*part.native) if isinstance(part, NativeCode) else _escaped(part, raw)
-            for part in self.place.output_parts(text, language)
+            splicer.part(*part.native) if isinstance(part, NativeCode) else _escape(part, original)
+            for part in self.fragment.output_parts(translation, language)
         )
 
 
-def is_one_block(place: TextFragment, translation: str) -> bool:
-    """Tell whether a translation would read back as one block: only words hold its controls together."""
-    controls = {code.key for code in place.codes.values() if _is_control(code.identity.partition(" ")[0])}
+def _escape(text: str, original: str) -> str:
+    pieces = []
+    for index, piece in enumerate(_TEMPLATE_EXPRESSION.split(text.replace("\n", " "))):
+        # A template's expression, such as {{ a > b }}, stays as it was written.
+        is_expression = index % 2 == 1 and piece in original
+        pieces.append(piece if is_expression else html.escape(piece, quote=False))
+    escaped = "".join(pieces)
+    return escaped.replace("\xa0", "&nbsp;") if "&nbsp;" in original else escaped
+
+
+def is_one_block(fragment: TextFragment, translation: str) -> bool:
+    """Tell whether a translation would be read back as one block. Only words hold its controls together."""
+    controls = {code.key for code in fragment.codes.values() if _is_control(code.identity.partition(" ")[0])}
     depth = 0
-    outside = ""
-    for part in place.parts(translation):
+    outside_controls = ""
+    for part in fragment.parts(translation):
         if isinstance(part, str):
-            outside += part if depth == 0 else ""
-        elif part.key in controls:
-            depth += (part.shape == "open") - (part.shape == "close")
-    return any(map(str.isalpha, outside)) if controls else bool(outside.strip())
+            if depth == 0:
+                outside_controls += part
+        elif part.key in controls and part.shape == "open":
+            depth += 1
+        elif part.key in controls and part.shape == "close":
+            depth -= 1
+    return _has_letter(outside_controls) if controls else bool(outside_controls.strip())
 
 
-def _escaped(words: str, raw: str) -> str:
-    # A template's expressions, as in {{ a > b }}, stay as they were written.
-    pieces = _TEMPLATE.split(words.replace("\n", " "))
-    escaped = "".join(
-        piece if index % 2 and piece in raw else html.escape(piece, quote=False)
-        for index, piece in enumerate(pieces)
-    )
-    return escaped.replace("\xa0", "&nbsp;") if "&nbsp;" in raw else escaped
-
-
-def words_of(token: Token, text: str) -> str:
-    """Return what a text token says."""
-    if token.content is not None:
-        return token.content
-    return html.unescape(_SPACE.sub(" ", text[token.start : token.end]))
-
-
-def has_text(run: Sequence[Token], text: str) -> bool:
-    """Tell whether any of the tokens is text that is to be translated."""
-    return any(token.kind == "text" and not token.kept and words_of(token, text).strip() for token in run)
+def _has_letter(text: str) -> bool:
+    return any(map(str.isalpha, text))
 
 
 def _is_inline(token: Token) -> bool:
     # The elements of a drawing or a formula end no block.
-    return not token.name or token.name in _INLINE or token.kept in (Kept.DRAWING, Kept.FORMULA)
+    return (
+        not token.name
+        or token.name in _INLINE_ELEMENTS
+        or token.protection in (Protection.DRAWING, Protection.FORMULA)
+    )
 
 
 def _is_control(name: str) -> bool:
-    return name in _WRAPPING or name in _EMBEDDED or "-" in name
+    return name in _WRAPPER_ELEMENTS or name in _EMBEDDED_ELEMENTS or "-" in name
 
 
-class Blocks:
-    """Finds the runs of tokens that are translated as one."""
+def find_block_texts(tokens: Sequence[Token], text: str) -> list[HtmlText]:
+    """Return the runs of tokens that are each translated as one, in the order of the file."""
+    return _BlockFinder(tokens, text).find()
 
+
+class _BlockFinder:
     def __init__(self, tokens: Sequence[Token], text: str) -> None:
         self._tokens = tokens
         self._text = text
-        self._end_tags = {token.opening: index for index, token in enumerate(tokens) if token.kind == "end"}
-        self._blocks_before = [0, *accumulate(self._are_blocks())]
-        self._waiting = [range(len(tokens))]
+        self._end_tag_indices = {
+            token.start_tag_offset: index for index, token in enumerate(tokens) if token.kind == "end"
+        }
+        self._boundaries_before = [0, *accumulate(self._mark_boundaries())]
+        self._pending = [range(len(tokens))]  # The contents of controls are added as they are met.
 
-    def slots(self) -> list[Slot]:
-        """Return the blocks in the order of the file."""
-        slots: list[Slot] = []
-        while self._waiting:
-            for stretch in self._stretches(self._waiting.pop()):
-                slots += self._slots_of(stretch)
-        return sorted(slots, key=lambda slot: slot.start)
+    def find(self) -> list[HtmlText]:
+        blocks: list[HtmlText] = []
+        while self._pending:
+            for run in self._split_at_boundaries(self._pending.pop()):
+                if self._has_words_outside_controls(run):
+                    blocks.append(self._join_with_controls(run))
+                else:
+                    blocks += self._split_at_controls(run)
+        return sorted(blocks, key=lambda block: block.start)
 
-    def _are_blocks(self) -> Iterator[bool]:
-        """Tell for each token whether it parts the text around it, which a list's options do not."""
-        embedded_until = 0
+    def _mark_boundaries(self) -> Iterator[bool]:
+        """Tell for each token whether it separates the text around it, which a list's options do not."""
+        embedded_end = 0
         for index, token in enumerate(self._tokens):
-            if token.name in _EMBEDDED:
-                embedded_until = max(embedded_until, self._end_tags.get(token.start, 0))
-            yield index >= embedded_until and not _is_inline(token) and not _is_control(token.name)
+            if token.name in _EMBEDDED_ELEMENTS:
+                embedded_end = max(embedded_end, self._end_tag_indices.get(token.start, 0))
+            yield index >= embedded_end and not _is_inline(token) and not _is_control(token.name)
 
-    def _stretches(self, indices: range) -> Iterator[list[int | range]]:
-        """Yield what lies between the tags of blocks: an index for a token, and a range for a control."""
-        stretch: list[int | range] = []
+    def _split_at_boundaries(self, indices: range) -> Iterator[_InlineRun]:
+        run: _InlineRun = []
         index = indices.start
         while index < indices.stop:
             if _is_inline(self._tokens[index]):
-                stretch.append(index)
-            elif control := self._control_at(index):
-                stretch.append(control)
-                index = control[-1]
+                run.append(index)
+                index += 1
+                continue
+            control = self._match_control(index)
+            if control:
+                run.append(control)
+                index = control.stop
             else:
-                yield stretch
-                stretch = []
-            index += 1
-        yield stretch
+                yield run
+                run = []
+                index += 1
+        yield run
 
-    def _control_at(self, index: int) -> range | None:
+    def _match_control(self, index: int) -> range | None:
+        """Return the indices of the control that starts at a token, if it could stand inside a sentence."""
         token = self._tokens[index]
-        last = index if token.kind == "lone" else self._end_tags.get(token.start)
+        last = index if token.kind == "lone" else self._end_tag_indices.get(token.start)
         if last is None or not _is_control(token.name):
             return None
-        holds_blocks = self._blocks_before[last] > self._blocks_before[index]
-        return range(index, last + 1) if token.name in _EMBEDDED or not holds_blocks else None
+        holds_blocks = self._boundaries_before[last] > self._boundaries_before[index]
+        if holds_blocks and token.name not in _EMBEDDED_ELEMENTS:
+            return None
+        return range(index, last + 1)
 
-    def _slots_of(self, stretch: list[int | range]) -> Iterator[Slot]:
-        bare = (self._tokens[item] for item in stretch if isinstance(item, int))
-        texts = (words_of(token, self._text) for token in bare if token.kind == "text" and not token.kept)
-        if any(character.isalpha() for text in texts for character in text):
-            yield self._sentence(stretch)
-            return
-        run: list[Token] = []
-        for item in [*stretch, range(0)]:
+    def _has_words_outside_controls(self, run: _InlineRun) -> bool:
+        tokens = (self._tokens[item] for item in run if isinstance(item, int))
+        return any(
+            token.kind == "text" and not token.protection and _has_letter(token_text(token, self._text))
+            for token in tokens
+        )
+
+    def _split_at_controls(self, run: _InlineRun) -> list[HtmlText]:
+        """Return the texts between controls. The content of each control is left for later."""
+        groups: list[list[Token]] = [[]]
+        for item in run:
             if isinstance(item, int):
-                run.append(self._tokens[item])
-                continue
-            self._waiting += [item[1:-1]] if item else []
-            if has_text(run, self._text):
-                yield self._slot(run)
-            run = []
+                groups[-1].append(self._tokens[item])
+            else:
+                self._pending.append(item[1:-1])
+                groups.append([])
+        return [self._build_text(tokens) for tokens in groups if has_text(tokens, self._text)]
 
-    def _sentence(self, stretch: list[int | range]) -> Slot:
-        run: list[Token] = []
+    def _join_with_controls(self, run: _InlineRun) -> HtmlText:
+        tokens: list[Token] = []
         is_after_control = False
-        for item in stretch:
+        for item in run:
             if isinstance(item, int):
-                run.append(self._tokens[item])
-                is_after_control = is_after_control and not has_text(run[-1:], self._text)
+                tokens.append(self._tokens[item])
+                if is_after_control and has_text(tokens[-1:], self._text):
+                    is_after_control = False
                 continue
-            inner = list(self._flattened(item))
-            self._part_from(run, inner, is_after_control)
-            run += inner
+            control_tokens = list(self._flatten_control(item))
+            self._break_before_control(tokens, control_tokens, is_after_control)
+            tokens += control_tokens
             is_after_control = True
-        return self._slot(run)
+        return self._build_text(tokens)
 
-    def _flattened(self, control: range) -> Iterator[Token]:
-        """Yield a control's tokens. One such as a list of options is one word, with blocks of its own."""
+    def _flatten_control(self, control: range) -> Iterator[Token]:
+        """Yield a control's tokens. An embedded element is one token, and its content is left for later."""
         index = control.start
         while index < control.stop:
             token = self._tokens[index]
-            if token.name in _EMBEDDED and (embedded := self._control_at(index)):
-                self._waiting.append(embedded[1:-1])
+            embedded = self._match_control(index) if token.name in _EMBEDDED_ELEMENTS else None
+            if embedded:
+                self._pending.append(embedded[1:-1])
                 index = embedded[-1]
-                token = token._replace(kind="lone", end=self._tokens[index].end, kept=Kept.FIELD)
+                token = token._replace(
+                    kind="lone", end=self._tokens[index].end, protection=Protection.FORM_VALUE
+                )
             yield token
             index += 1
 
-    def _part_from(self, run: list[Token], control: list[Token], is_after_control: bool) -> None:
-        """Turn the space before a control into a break, if the control is no part of a sentence."""
-        if not run or run[-1].kind != "text" or not has_text(control, self._text):
+    def _break_before_control(
+        self, tokens: list[Token], control: list[Token], is_after_control: bool
+    ) -> None:
+        """Turn the space before a control into a line break, if the control is no part of a sentence."""
+        if not tokens or tokens[-1].kind != "text" or not has_text(control, self._text):
             return
-        before = words_of(run[-1], self._text)
-        own = "".join(words_of(token, self._text) for token in control if token.kind == "text")
-        if before.endswith(" ") and (is_after_control or ends_clause(before) or ends_sentence(own)):
-            run[-1] = run[-1]._replace(content=before[:-1] + "\n")
+        before = token_text(tokens[-1], self._text)
+        label = "".join(token_text(token, self._text) for token in control if token.kind == "text")
+        if before.endswith(" ") and (is_after_control or ends_clause(before) or ends_sentence(label)):
+            tokens[-1] = tokens[-1]._replace(content=before[:-1] + "\n")
 
-    def _slot(self, run: list[Token]) -> Slot:
-        raw = self._text[run[0].start : run[-1].end]
-        start = run[0].start + len(raw) - len(raw.lstrip())
-        end = run[0].start + len(raw.rstrip())
-        if run[0].content:
-            run[0] = run[0]._replace(content=run[0].content.lstrip())
-        run[0] = run[0]._replace(start=min(start, run[0].end))
-        run[-1] = run[-1]._replace(end=max(end, run[-1].start))
-        return Slot(start, end, place_of(run, self._text))
-
-
-def place_of(run: Sequence[Token], text: str) -> TextFragment:
-    """Turn a run of tokens into text with numbered tags. A code's native form is its span in the file."""
-    parts: list[str | NativeCode | Ruby] = []
-    opened: list[tuple[int, Token]] = []
-    for token in _sealed(_without_readings(run, text)):
-        if isinstance(token, Ruby):
-            parts.append(token)
-            continue
-        if token.kind == "text":
-            parts.append(words_of(token, text))
-            continue
-        span = token.start, token.end
-        parts.append(NativeCode("lone", _lone_name(token, text), token.start, span, _identity(token)))
-        if token.kind == "start":
-            opened.append((len(parts) - 1, token))
-        elif token.kind == "end" and opened and opened[-1][1].name == token.name:
-            index, first = opened.pop()
-            name = token.name if token.name in _NAMED_AS_THEY_ARE else "g"
-            name = "seg" if _PARTING.fullmatch(token.name) else name
-            parts[index] = NativeCode("open", name, first.start, (first.start, first.end), _identity(first))
-            parts[-1] = NativeCode("close", name, first.start, span, _identity(first))
-    return build_fragment(parts)
+    def _build_text(self, tokens: list[Token]) -> HtmlText:
+        """Return the tokens as a text, without the white space at its ends."""
+        original = self._text[tokens[0].start : tokens[-1].end]
+        start = tokens[0].start + len(original) - len(original.lstrip())
+        end = tokens[0].start + len(original.rstrip())
+        if tokens[0].content:
+            tokens[0] = tokens[0]._replace(content=tokens[0].content.lstrip())
+        tokens[0] = tokens[0]._replace(start=min(start, tokens[0].end))
+        tokens[-1] = tokens[-1]._replace(end=max(end, tokens[-1].start))
+        return HtmlText(start, end, fragment_from_tokens(tokens, self._text))
 
 
-def _lone_name(token: Token, text: str) -> str:
-    if token.name == "br":
-        return "br"
-    if _PARTING.fullmatch(token.name):
-        return "seg"
-    if token.kind == "word":
-        return "v"
-    if token.kind == "other":
-        return "m" if text.startswith(("<!", "[^"), token.start) else "x"
-    if token.kind != "lone" or token.name in _TAKING_NO_ROOM or token.kept is Kept.ICON:
-        return "m"
-    return "v" if token.kept else "x"
-
-
-def _without_readings(run: Sequence[Token], text: str) -> Iterator[Token | Ruby]:
-    element: list[Token] = []
-    for token in run:
-        if not element and (token.name != "ruby" or token.kind != "start" or token.kept):
-            yield token
-            continue
-        element.append(token)
-        if token.opening == element[0].start:
-            yield from _ruby_parts(element, text)
-            element = []
-    yield from element
-
-
-def _ruby_parts(element: list[Token], text: str) -> Sequence[Token | Ruby]:
-    under = [token for token in element if token.kept is not Kept.READING and token.name not in _OF_RUBY]
-    base = "".join(words_of(token, text).strip() for token in under if token.kind == "text")
-    reading = "".join(words_of(token, text) for token in element if token.kind == "text" and token.kept)
-    if not base or not is_reading(base, reading):
-        return element
-    if any(token.kind != "text" for token in under):
-        return under
-    return [Ruby(base, NativeCode("lone", "m", element[0].start, (element[0].start, element[-1].end)))]
-
-
-def _sealed(run: Iterator[Token | Ruby]) -> Iterator[Token | Ruby]:
-    """Yield each stretch that is not to be translated as one lone token."""
-    sealed: Token | None = None
-    for token in run:
-        if isinstance(token, Token) and token.kept:
-            sealed = (sealed or token)._replace(kind="lone", end=token.end)
-            continue
-        if sealed:
-            yield sealed
-        sealed = None
-        yield token
-    if sealed:
-        yield sealed
-
-
-def _identity(token: Token) -> str:
-    worded = _worded_attributes(token)
-    values = (f"{name}={token.value(name)}" for name in token.attributes if name not in worded)
-    return " ".join([token.name, *values])
-
-
-def _is_button(token: Token) -> bool:
-    return token.name == "input" and token.value("type").lower() in ("submit", "button", "reset")
-
-
-def _worded_attributes(token: Token) -> list[str]:
-    names = list(_WORDED) if token.name not in ("link", "html") else []
-    if token.name == "meta" and (token.value("name") or token.value("property")).lower() in _DESCRIBING:
-        names.append("content")
-    if _is_button(token) and not token.value("name"):
-        names.append("value")
-    if token.name in _LABELLED:
-        names.append("label")
-    return [name for name in names if name in token.attributes]
-
-
-def attribute_slots(tokens: Sequence[Token], text: str) -> Iterator[Slot]:
+def find_attribute_texts(tokens: Sequence[Token], text: str) -> Iterator[HtmlText]:
     """Yield the attributes that a reader sees or hears."""
     for token in tokens:
-        if not token.attributes or token.kept in (Kept.ASKED, Kept.CODE):
+        if not token.attributes or token.protection in _PROTECTS_ATTRIBUTES:
             continue
-        for name in _worded_attributes(token):
+        for name in token.text_attributes():
             start, end, value = token.attributes[name]
-            words = html.unescape(_SPACE.sub(" ", value))
-            if words.strip() and "<?" not in value:
-                yield Slot(start, end, TextFragment(words), "'" if text[start] == "'" else '"')
+            decoded = decode_html(value)
+            if decoded.strip() and "<?" not in value:
+                quote = "'" if text[start] == "'" else '"'
+                yield HtmlText(start, end, TextFragment(decoded), quote)
 
 
-def skipped_text(tokens: Sequence[Token], text: str, source: SourceFile) -> Iterator[SkippedText]:
-    """Name the text that a reader sees and that is in no slot."""
-    base = ""
+def find_skipped_texts(tokens: Sequence[Token], text: str, source: SourceFile) -> Iterator[SkippedText]:
+    """Yield a note for each text that a reader sees and that is not translated."""
+    last_unprotected = ""
     for token in tokens:
         reason = None
-        if token.kind == "text":
-            words = words_of(token, text)
-            base = base if token.kept else words
-            is_note = token.kept is Kept.READING and not is_reading(base, words)
-            if token.kept and any(map(str.isalpha, words)):
-                reason = "a note above a word is not translated" if is_note else _SKIPPED.get(token.kept)
-        elif token.kept in (Kept.ASKED, Kept.CODE):
-            continue
-        elif _is_button(token) and token.value("name") and any(map(str.isalpha, token.value("value"))):
-            reason = "the label of a button with a name is not translated: a form sends it"
-        elif token.value("srcdoc"):
-            reason = "a page in a srcdoc attribute is not translated"
-        elif any("<?" in token.value(name) for name in _worded_attributes(token)):
-            reason = "an attribute with PHP in it is not translated"
+        if token.kind != "text":
+            reason = _why_attribute_is_skipped(token)
+        elif token.protection:
+            reason = _why_text_is_skipped(token.protection, token_text(token, text), last_unprotected)
+        else:
+            last_unprotected = token_text(token, text)
         if reason:
             yield SkippedText(source.line_at(token.start), reason)
+
+
+def _why_text_is_skipped(protection: Protection, text: str, text_before: str) -> str | None:
+    if not _has_letter(text):
+        return None
+    if protection is Protection.READING and not is_reading(text_before, text):
+        return "a note above a word is not translated"
+    return _SKIP_REASONS.get(protection)
+
+
+def _why_attribute_is_skipped(tag: Token) -> str | None:
+    if tag.protection in _PROTECTS_ATTRIBUTES:
+        return None
+    if tag.is_input_button and tag.value("name") and _has_letter(tag.value("value")):
+        return "the label of a button with a name is not translated: a form sends it"
+    if tag.value("srcdoc"):
+        return "a page in a srcdoc attribute is not translated"
+    if any("<?" in tag.value(name) for name in tag.text_attributes()):
+        return "an attribute with PHP in it is not translated"
+    return None

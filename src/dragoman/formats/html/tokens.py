@@ -1,4 +1,4 @@
-"""HTML as a row of tags and texts with their places, each knowing whether it is to be translated."""
+"""An HTML tokenizer. Each token has its offsets, and knows whether it is protected from translation."""
 
 import re
 from collections import Counter
@@ -39,140 +39,178 @@ _ICON_FONT = re.compile(r"(?i)font-family\s*:[^;,]{0,40}?(?:\bicons?\b|material.
 _STYLE_RULE = re.compile(r"(?<![^{}])([^{}]++)\{([^{}]*+)\}")
 _CLASS_SELECTOR = re.compile(r"\.([\w-]++)\s*+(?:,|$)")
 _ONLY_TEXT = re.compile(r"[^<]++</(?:i|span)>", re.IGNORECASE)
+_TEXT_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label", "aria-description", "aria-placeholder")
+_ELEMENTS_WITH_LABEL = frozenset(["optgroup", "option", "track"])
+_TEXT_METADATA = frozenset(
+    ["description", "og:title", "og:description", "twitter:title", "twitter:description"]
+)
 
 
-class Kept(Enum):
-    """Why the text in an element stays as it is."""
+class Protection(Enum):
+    """The reason why the text in an element is not translated."""
 
-    ASKED = auto()  # by the page's author
+    REQUESTED = auto()  # The page's author said so, as with translate="no".
     CODE = auto()
     ICON = auto()
     DRAWING = auto()
     FORMULA = auto()
     READING = auto()
     FRAME = auto()
-    FIELD = auto()  # A form sends it to the server.
+    FORM_VALUE = auto()  # A form sends it to the server.
 
 
-_KEPT_BY_NAME = {
-    **dict.fromkeys(["code", "kbd", "samp", "tt", "var", "pre", "xmp"], Kept.CODE),
-    **dict.fromkeys(["rt", "rp"], Kept.READING),
-    "svg": Kept.DRAWING,
-    "math": Kept.FORMULA,
-    "iframe": Kept.FRAME,
-    "textarea": Kept.FIELD,
+_PROTECTION_BY_ELEMENT = {
+    **dict.fromkeys(["code", "kbd", "samp", "tt", "var", "pre", "xmp"], Protection.CODE),
+    **dict.fromkeys(["rt", "rp"], Protection.READING),
+    "svg": Protection.DRAWING,
+    "math": Protection.FORMULA,
+    "iframe": Protection.FRAME,
+    "textarea": Protection.FORM_VALUE,
 }
 
 
 class Attribute(NamedTuple):
-    start: int  # of its value, quotation marks included
+    """An attribute's value as it is written. The offsets include its quotes, or are -1 if it has none."""
+
+    start: int
     end: int
-    value: str  # as written
+    value: str
 
 
 class Token(NamedTuple):
-    # A word is Markdown's code, which stands in a sentence as a variable does.
+    """A tag, a comment or a text, with its offsets in the file."""
+
+    # A "word" is Markdown's inline code, which stands in a sentence as a variable does.
     kind: Literal["text", "start", "end", "lone", "word", "other"]
     start: int
     end: int
     name: str = ""
     attributes: Mapping[str, Attribute] = MappingProxyType({})
-    kept: Kept | None = None
-    opening: int = -1  # of an end tag: where its start tag is
-    content: str | None = None  # of text in another notation than HTML's: what it says
+    protection: Protection | None = None
+    start_tag_offset: int = -1  # for an end tag
+    content: str | None = None  # the decoded text, if it is not written in HTML's notation
 
     def value(self, name: str) -> str:
         """Return an attribute as it is written, or nothing if the tag lacks it."""
         return self.attributes[name].value if name in self.attributes else ""
 
+    @property
+    def is_input_button(self) -> bool:
+        """Tell whether this is an `input` element that shows its `value` as a label."""
+        return self.name == "input" and self.value("type").lower() in ("submit", "button", "reset")
+
+    def text_attributes(self) -> list[str]:
+        """Return the names of this tag's attributes that a reader sees or hears."""
+        names = [] if self.name in ("link", "html") else list(_TEXT_ATTRIBUTES)
+        if self.name == "meta" and (self.value("name") or self.value("property")).lower() in _TEXT_METADATA:
+            names.append("content")
+        if self.is_input_button and not self.value("name"):
+            names.append("value")
+        if self.name in _ELEMENTS_WITH_LABEL:
+            names.append("label")
+        return [name for name in names if name in self.attributes]
+
 
 class Tokenizer:
-    """Reads stretches of a text in turn, and remembers which elements are open."""
+    """Reads spans of a text in turn, and remembers which elements are open between them."""
 
     def __init__(self, source: SourceFile, text: str) -> None:
         """`text` is the source's, or one of the same length in which only the HTML is left."""
         self._source = source
         self._text = text
-        self._opened = [Token("start", -1, -1)]
-        self._counts: Counter[str] = Counter()
+        self._open_elements = [Token("start", -1, -1)]
+        self._open_counts: Counter[str] = Counter()
         self._icon_classes: set[str] = set()
 
     @property
-    def kept(self) -> Kept | None:
-        """Say why text at this point stays as it is, if it does."""
-        return self._opened[-1].kept
+    def protection(self) -> Protection | None:
+        """Return the reason why text at this point is not translated, if there is one."""
+        return self._open_elements[-1].protection
 
     def read(self, start: int, end: int) -> Iterator[Token]:
-        """Yield the tokens of a stretch."""
+        """Yield the tokens between two offsets."""
         while start < end:
             markup = _MARKUP.search(self._text, start, end)
             text_end = markup.start() if markup else end
             if text_end > start:
-                yield Token("text", start, text_end, kept=self.kept)
+                yield Token("text", start, text_end, protection=self.protection)
             if not markup:
                 return
-            token = self._tag(markup)
+            token = self._read_markup(markup)
             yield token
             start = token.end
             if token.kind == "start" and _RAW_TEXT.fullmatch(token.name) and start < end:
-                text = self._raw_text(token, end)
-                yield text
-                start = text.end
+                raw_text = self._read_raw_text(token, end)
+                yield raw_text
+                start = raw_text.end
 
-    def _tag(self, markup: re.Match[str]) -> Token:
+    def _read_markup(self, markup: re.Match[str]) -> Token:
         name = (markup["name"] or "").lower()
         if not name:
-            return Token("other", *markup.span(), kept=self.kept)
+            return Token("other", *markup.span(), protection=self.protection)
         if not markup["close"]:
             raise self._error(f"the tag <{name[:30]}> is never closed with >; mend it", markup.start())
         if markup["slash"]:
-            while self._counts[name]:
-                opening = self._close()
-                if opening.name == name:
-                    return Token("end", *markup.span(), name, kept=opening.kept, opening=opening.start)
-            return Token("end", *markup.span(), name, kept=self.kept)
-        while re.fullmatch(_ENDED_BY.get(self._opened[-1].name, ""), name):
-            self._close()
+            return self._read_end_tag(markup, name)
+        return self._read_start_tag(markup, name)
+
+    def _read_end_tag(self, markup: re.Match[str], name: str) -> Token:
+        start, end = markup.span()
+        while self._open_counts[name]:
+            start_tag = self._close_element()
+            if start_tag.name == name:
+                return Token(
+                    "end", start, end, name, protection=start_tag.protection, start_tag_offset=start_tag.start
+                )
+        return Token("end", start, end, name, protection=self.protection)
+
+    def _read_start_tag(self, markup: re.Match[str], name: str) -> Token:
+        while re.fullmatch(_ENDED_BY.get(self._open_elements[-1].name, ""), name):
+            self._close_element()
         is_lone = _VOID.fullmatch(name) or markup[0].endswith("/>")
-        attributes = _attributes(self._text, markup.end("name"), markup.end() - 1)
+        attributes = _parse_attributes(self._text, markup.end("name"), markup.end() - 1)
         token = Token("lone" if is_lone else "start", *markup.span(), name, attributes)
-        token = token._replace(kept=self._why_kept(token))
+        token = token._replace(protection=self._find_protection(token))
         if not is_lone:
-            self._opened.append(token)
-            self._counts[name] += 1
-        if len(self._opened) > MAX_DEPTH:
+            self._open_elements.append(token)
+            self._open_counts[name] += 1
+        if len(self._open_elements) > MAX_DEPTH:
             raise self._error(f"elements are nested over {MAX_DEPTH} deep; close them", token.start)
         return token
 
-    def _close(self) -> Token:
-        self._counts[self._opened[-1].name] -= 1
-        return self._opened.pop()
+    def _close_element(self) -> Token:
+        start_tag = self._open_elements.pop()
+        self._open_counts[start_tag.name] -= 1
+        return start_tag
 
-    def _raw_text(self, tag: Token, end: int) -> Token:
-        ending = re.compile(rf"</{tag.name}[\s/>]", re.IGNORECASE).search(self._text, tag.end, end)
-        token = Token("text", tag.end, ending.start() if ending else end, kept=tag.kept)
+    def _read_raw_text(self, tag: Token, end: int) -> Token:
+        """Read the content of an element such as `script`, in which `<` starts no tag."""
+        end_tag = re.compile(rf"</{tag.name}[\s/>]", re.IGNORECASE).search(self._text, tag.end, end)
+        token = Token("text", tag.end, end_tag.start() if end_tag else end, protection=tag.protection)
         if tag.name == "style":
             for selectors, rule in _STYLE_RULE.findall(self._text[token.start : token.end]):
                 if _ICON_FONT.search(rule):
                     self._icon_classes.update(_CLASS_SELECTOR.findall(selectors))
         return token
 
-    def _why_kept(self, tag: Token) -> Kept | None:
-        asked = tag.value("translate").lower() if "translate" in tag.attributes else None
-        if asked == "no" or "notranslate" in tag.value("class").split():
-            return Kept.ASKED
+    def _find_protection(self, tag: Token) -> Protection | None:
+        translate = tag.value("translate").lower() if "translate" in tag.attributes else None
+        if translate == "no" or "notranslate" in tag.value("class").split():
+            return Protection.REQUESTED
         if tag.name in ("script", "style"):
-            return Kept.CODE
-        if asked in ("yes", ""):
+            return Protection.CODE
+        if translate in ("yes", ""):
             return None
-        if self.kept:
-            return self.kept
+        if self.protection:
+            return self.protection
         if tag.name == "option" and "value" not in tag.attributes:
-            return Kept.FIELD
-        return Kept.ICON if self._is_icon(tag) else _KEPT_BY_NAME.get(tag.name)
+            return Protection.FORM_VALUE
+        if self._is_icon(tag):
+            return Protection.ICON
+        return _PROTECTION_BY_ELEMENT.get(tag.name)
 
     def _is_icon(self, tag: Token) -> bool:
-        """This never goes by the element's words, since a translation must read back in the same way."""
+        # This never goes by the element's words, since a translation must be read back in the same way.
         classes = tag.value("class").split()
         if _ICON_ELEMENT.fullmatch(tag.name) or any(map(_ICON_CLASS.fullmatch, classes)):
             return True
@@ -188,7 +226,7 @@ class Tokenizer:
         return FileError(self._source.path, problem, self._source.line_at(offset))
 
 
-def _attributes(text: str, start: int, end: int) -> dict[str, Attribute]:
+def _parse_attributes(text: str, start: int, end: int) -> dict[str, Attribute]:
     attributes: dict[str, Attribute] = {}
     for match in _ATTRIBUTE.finditer(text, start, end):
         value = match[2] or ""

@@ -1,4 +1,4 @@
-"""The inside of a Markdown block as the tokens of the HTML that it stands for, each with its place."""
+"""Reading the inside of a Markdown block as the tokens of the HTML that it stands for."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token as MarkdownToken
 
 from dragoman.formats.html.tokens import Attribute, Token, Tokenizer
-from dragoman.formats.markdown.blocks import FILLER, MAX_NESTING, Block, Layout
+from dragoman.formats.markdown.blocks import FILLER, MAX_NESTING, Block, BlockLayout
 from dragoman.formats.source import SourceFile
 from dragoman.text.script import takes_no_space
 
@@ -32,11 +32,11 @@ _TITLE = re.compile(
     r"""(?<=[ \t\n])("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\((?:[^()\\]|\\.)*+\))(?=\s*+\)?\s*+\Z)""",
     re.DOTALL,
 )
-_LONGEST_TITLE = 2000
+_MAX_TITLE_LENGTH = 2000
 
 
 class Caption(NamedTuple):
-    """A picture's description or a link's title."""
+    """An image's description or a link's title, with its offsets in the file."""
 
     start: int
     end: int
@@ -45,27 +45,29 @@ class Caption(NamedTuple):
     after: str
 
 
-class Inline(NamedTuple):
+class InlineContent(NamedTuple):
+    """The inside of a block. Captions are translated apart from the text that they stand in."""
+
     tokens: list[Token]
     captions: list[Caption]
-    # The text of a link such as [guide] is its label too. These ends of links spell it out, by offset.
-    endings: dict[int, str]
+    # The text of a link such as [guide] is also its label. This maps the offset of its `]` to `][guide]`.
+    link_endings: dict[int, str]
 
 
-def _spanning(rule: Rule) -> Rule:
-    """Make a rule note in its last token what it has read."""
+def _record_span(rule: Rule) -> Rule:
+    """Wrap a rule so that its last token records the span that it read. markdown-it keeps no offsets."""
 
-    def spanning(state: StateInline, silent: bool) -> bool:
+    def recording_rule(state: StateInline, silent: bool) -> bool:
         start = state.pos
         has_matched = rule(state, silent)
         if has_matched and not silent and state.tokens and not state.pending:
             state.tokens[-1].meta["span"] = start, state.pos
         return has_matched
 
-    return spanning
+    return recording_rule
 
 
-def _extension(state: StateInline, silent: bool) -> bool:
+def _extension_rule(state: StateInline, silent: bool) -> bool:
     match = _EXTENSION.match(state.src, state.pos, state.posMax)
     name = "extension"
     if not match and state.src[state.pos - 1] in ")]`*_":
@@ -80,7 +82,7 @@ def _extension(state: StateInline, silent: bool) -> bool:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _inline_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("strikethrough")
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     rules = {
@@ -93,32 +95,36 @@ def _parser() -> MarkdownIt:
         "html_inline": rules_inline.html_inline,
     }
     for name, rule in rules.items():
-        parser.inline.ruler.at(name, _spanning(rule))
-    parser.inline.ruler.before("link", "extension", _spanning(_extension))
+        parser.inline.ruler.at(name, _record_span(rule))
+    parser.inline.ruler.before("link", "extension", _record_span(_extension_rule))
     return parser
 
 
-def read_inline(block: Block, layout: Layout, source: SourceFile, environment: dict[str, Any]) -> Inline:
+def read_inline(
+    block: Block, layout: BlockLayout, source: SourceFile, environment: dict[str, Any]
+) -> InlineContent:
     """Read a block that is not HTML. `environment` has the links that its file defines."""
-    parser = _parser()
+    parser = _inline_parser()
     tokens = parser.inline.parse(layout.masked[block.start : block.end], parser, environment, [])
-    return _Reader(block, layout, source).read(tokens)
+    return _TokenConverter(block, layout, source).convert(tokens)
 
 
-def title_in(text: str, start: int, end: int) -> Caption | None:
+def find_title(text: str, start: int, end: int) -> Caption | None:
     """Find the title at the end of a link, or of its definition."""
-    title = _TITLE.search(text, max(start, end - _LONGEST_TITLE), end)
-    if not title or not (words := _caption_text(title[0][1:-1])):
+    title = _TITLE.search(text, max(start, end - _MAX_TITLE_LENGTH), end)
+    if not title:
         return None
-    return Caption(*title.span(), words, title[0][0], title[0][-1])
+    quoted = title[0]
+    caption = _caption_text(quoted[1:-1])
+    return Caption(*title.span(), caption, quoted[0], quoted[-1]) if caption else None
 
 
-def _caption_text(written: str) -> str:
-    return unescapeAll(re.sub(r"[ \t\n]+", " ", written)).strip()
+def _caption_text(markup: str) -> str:
+    return unescapeAll(re.sub(r"[ \t\n]+", " ", markup)).strip()
 
 
-def _placed(tokens: list[MarkdownToken], offset: int) -> Iterator[tuple[MarkdownToken, int, int]]:
-    """Give each token its span. They follow one another without gaps."""
+def _locate_tokens(tokens: list[MarkdownToken], offset: int) -> Iterator[tuple[MarkdownToken, int, int]]:
+    """Yield each token with its start and end. Tokens follow one another without gaps."""
     position = offset
     is_autolink = False
     for token in tokens:
@@ -138,93 +144,101 @@ def _placed(tokens: list[MarkdownToken], offset: int) -> Iterator[tuple[Markdown
         position = end
 
 
-class _Reader:
-    def __init__(self, block: Block, layout: Layout, source: SourceFile) -> None:
+class _TokenConverter:
+    """Turns the tokens of markdown-it into those of HTML."""
+
+    def __init__(self, block: Block, layout: BlockLayout, source: SourceFile) -> None:
         self._block = block
         self._text = layout.text
         self._source = source
         self._html = Tokenizer(source, layout.text)
-        self._closed = set(re.findall(r"</([^\s>]++)", layout.text[block.start : block.end].lower()))
-        self._inline = Inline([], [], {})
+        self._closed_elements = set(re.findall(r"</([^\s>]++)", layout.text[block.start : block.end].lower()))
+        self._content = InlineContent([], [], {})
 
-    def read(self, tokens: list[MarkdownToken]) -> Inline:
-        result = self._inline.tokens
-        opened: list[int] = []
-        for token, start, end in _placed(tokens, self._block.start):
-            if token.type == "attributes" and result and result[-1].kind != "text":
-                result[-1] = result[-1]._replace(end=end)
+    def convert(self, tokens: list[MarkdownToken]) -> InlineContent:
+        converted = self._content.tokens
+        open_indices: list[int] = []
+        for token, start, end in _locate_tokens(tokens, self._block.start):
+            protection = self._html.protection
+            if token.type == "attributes" and converted and converted[-1].kind != "text":
+                converted[-1] = converted[-1]._replace(end=end)
             elif token.type == "html_inline":
-                result.append(self._tag(start, end))
+                converted.append(self._convert_html_tag(start, end))
             elif token.nesting == 0 or token.markup == "autolink":
-                result.append(self._leaf(token, start, end))
+                converted.append(self._convert_leaf(token, start, end))
             elif token.nesting == 1:
-                opened.append(len(result))
-                result.append(Token("start", start, end, token.tag, _address(token), self._html.kept))
+                open_indices.append(len(converted))
+                converted.append(Token("start", start, end, token.tag, _link_attributes(token), protection))
             else:
-                opening = result[opened.pop()]
-                result.append(
-                    Token("end", start, end, token.tag, kept=self._html.kept, opening=opening.start)
+                opening = converted[open_indices.pop()]
+                converted.append(
+                    Token("end", start, end, token.tag, protection=protection, start_tag_offset=opening.start)
                 )
                 if token.tag == "a":
                     self._add_link(opening, start, end)
-        return self._inline
+        return self._content
 
-    def _tag(self, start: int, end: int) -> Token:
+    def _convert_html_tag(self, start: int, end: int) -> Token:
         # A tag that is never closed, such as <var>, is most often a placeholder without its escape.
         tag = next(Tokenizer(self._source, self._text).read(start, end))
-        if tag.kind == "start" and tag.name not in self._closed | {"rt", "rp"}:
-            return tag._replace(kind="lone", kept=self._html.kept)
+        if tag.kind == "start" and tag.name not in self._closed_elements | {"rt", "rp"}:
+            return tag._replace(kind="lone", protection=self._html.protection)
         return next(self._html.read(start, end))._replace(end=end)
 
-    def _leaf(self, token: MarkdownToken, start: int, end: int) -> Token:
-        kept = self._html.kept
+    def _convert_leaf(self, token: MarkdownToken, start: int, end: int) -> Token:
+        protection = self._html.protection
         if token.type == "text":
-            return Token("text", start, end, kept=kept, content=self._text[start:end])
+            return Token("text", start, end, protection=protection, content=self._text[start:end])
         if token.type == "text_special":
-            return Token("text", start, end, kept=kept, content=token.content.replace("\n", " "))
+            return Token("text", start, end, protection=protection, content=token.content.replace("\n", " "))
         if token.type == "attributes":
-            return Token("other", start, end, kept=kept)
+            return Token("other", start, end, protection=protection)
         if token.type == "softbreak":
             is_unspaced = takes_no_space(self._text[start - 1]) and takes_no_space(self._text[end : end + 1])
-            return Token("text", start, end, "softbreak", kept=kept, content="" if is_unspaced else " ")
+            space = "" if is_unspaced else " "
+            return Token("text", start, end, "softbreak", protection=protection, content=space)
         if token.type == "hardbreak":
-            return Token("lone", start, end, "br", kept=kept)
+            return Token("lone", start, end, "br", protection=protection)
         if token.type == "image":
-            self._add_picture(token, start, end)
-            return Token("lone", start, end, "img", _address(token), kept)
+            self._add_image(token, start, end)
+            return Token("lone", start, end, "img", _link_attributes(token), protection)
         identity = {"text": Attribute(-1, -1, " ".join(self._text[start:end].split()))}
         if self._text.startswith("[^", start):
-            return Token("other", start, end, attributes=identity, kept=kept)
-        return Token("word", start, end, "code", identity, kept)
+            return Token("other", start, end, attributes=identity, protection=protection)
+        return Token("word", start, end, "code", identity, protection)
 
     def _add_link(self, opening: Token, start: int, end: int) -> None:
         if self._text[start:end] in ("]", "][]"):
             label = " ".join(self._text[opening.end : start].split())
-            self._inline.endings[start] = f"][{label}]"
-        elif self._text[start + 1] == "(" and not self._html.kept:
+            self._content.link_endings[start] = f"][{label}]"
+        elif self._text[start + 1] == "(" and not self._html.protection:
             self._add_title(start, end)
 
     def _add_title(self, start: int, end: int) -> None:
         # Without an address before it, the quoted text is itself the address.
-        title = title_in(self._text, start + 2, end)
+        title = find_title(self._text, start + 2, end)
         if title and self._text[start + 2 : title.start].strip():
-            self._inline.captions.append(title)
+            self._content.captions.append(title)
 
-    def _add_picture(self, token: MarkdownToken, start: int, end: int) -> None:
-        if self._html.kept:
+    def _add_image(self, token: MarkdownToken, start: int, end: int) -> None:
+        if self._html.protection:
             return
-        first, last = start + len("!["), start + len("![") + len(token.content)
-        written, rest = self._text[first:last], self._text[last:end]
-        if words := _caption_text(written):
-            is_own_label = rest in ("]", "][]")
-            after = f"][{' '.join(written.split())}" if is_own_label else ""
-            last += len(rest) - 1 if is_own_label else 0
-            self._inline.captions.append(Caption(first, last, words, "", after))
+        alt_start = start + len("![")
+        alt_end = alt_start + len(token.content)
+        alt_markup = self._text[alt_start:alt_end]
+        rest = self._text[alt_end:end]
+        description = _caption_text(alt_markup)
+        if description and rest in ("]", "][]"):
+            # The description is also the label, which must be spelt out once the description is translated.
+            label = " ".join(alt_markup.split())
+            self._content.captions.append(Caption(alt_start, end - 1, description, "", f"][{label}"))
+        elif description:
+            self._content.captions.append(Caption(alt_start, alt_end, description, "", ""))
         if rest.startswith("]("):
-            self._add_title(last, end)
+            self._add_title(alt_end, end)
 
 
-def _address(token: MarkdownToken) -> dict[str, Attribute]:
+def _link_attributes(token: MarkdownToken) -> dict[str, Attribute]:
     return {
         name: Attribute(-1, -1, str(token.attrs[name])) for name in ("href", "src") if name in token.attrs
     }

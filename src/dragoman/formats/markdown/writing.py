@@ -1,24 +1,24 @@
-"""A translation as Markdown that says just what the translation says.
+"""Writing a translation as Markdown that says just what the translation says.
 
-Whether a sign is markup depends on its neighbours. So a text is written in the plainest way first, and read
-back, and only if that fails with more escapes, or with HTML for its emphasis.
+Whether a character is markup depends on its neighbours. So a text is first written in the plainest style and
+read back. Only if that changes it is it written with more escapes, or with HTML for its emphasis.
 """
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from dragoman.formats.inline import NativeCode, TextFragment
-from dragoman.formats.markdown.blocks import Block, Kind, Layout
-from dragoman.formats.markdown.inline import Caption, Inline
+from dragoman.formats.markdown.blocks import Block, BlockKind, BlockLayout
+from dragoman.formats.markdown.inline import Caption, InlineContent
 
 Parts = Sequence[str | NativeCode]
-Native = Callable[[int, int], str]
+SourceSlice = Callable[[int, int], str]  # It returns the file's markup between two offsets.
 
-_SIGN = re.compile(r"&(?=#?\w++;)|(?<![^\W_])_|_(?![^\W_])|\{(?=[{%])|[\\`*\[\]<~]")
-_ANY_SIGN = re.compile(rf"{_SIGN.pattern}|[{{$#:&]")
+_SPECIAL = re.compile(r"&(?=#?\w++;)|(?<![^\W_])_|_(?![^\W_])|\{(?=[{%])|[\\`*\[\]<~]")
+_POSSIBLY_SPECIAL = re.compile(rf"{_SPECIAL.pattern}|[{{$#:&]")
 _OPENS_BLOCK = re.compile(
     r"""(?:[-+*]|\#{1,6}|:|\d{1,9}[.)])(?:\s|$) | [-=_*|:\s]++$ | > | ~~~ | ``` | ::: | !!! | \?\?\? | ===
     | \$\$ | \[[ xX]\]""",
@@ -29,59 +29,74 @@ _UNSAFE_AT_LINE_START = re.compile(rf"{_OPENS_BLOCK.pattern} | [-=_*|:]++\s | [<
 _DELIMITER = re.compile(r"\*\*?|__?|~~")
 _HARD_BREAK = re.compile(r"(?: ++|\\)\n")
 _VERBATIM = re.compile(r"(\{\{[^\n`]*?\}\}+|\{%[^\n`]*?%\}|`[^`]++`)")
-_OPENING_A_LINE = (Kind.PARAGRAPH, Kind.UNDERLINED, Kind.FIRST_CELL)
-_IN_CELL = {"|": "\\|", "\\\\": "&#92;"}
-_SOFT_SPACE = "\0"  # stands for a space in the text, as opposed to one in code, until lines are broken
+_KINDS_AT_LINE_START = (BlockKind.PARAGRAPH, BlockKind.SETEXT_HEADING, BlockKind.FIRST_CELL)
+_CELL_ESCAPES = {"|": "\\|", "\\\\": "&#92;"}
+_SOFT_SPACE = "\0"  # Until lines are broken, this marks the spaces that are not in code.
+_WHITESPACE = re.compile(r"[ \t\r\n\f]+")
+_LOOKAHEAD = 40  # characters, to see what a new line would start with
 
 
-class Style(NamedTuple):
-    escapes_all: bool
-    asterisks: bool  # in place of underscores, which do not work inside a word
-    html: bool
+class WritingStyle(NamedTuple):
+    """How cautiously a translation is written."""
+
+    escapes_all: bool = False
+    uses_asterisks: bool = False  # in place of underscores, which do not work inside a word
+    uses_html: bool = False
 
 
+# They are tried in this order.
 STYLES = (
-    Style(False, False, False),
-    Style(False, True, False),
-    Style(True, True, False),
-    Style(False, False, True),
-    Style(True, False, True),
+    WritingStyle(),
+    WritingStyle(uses_asterisks=True),
+    WritingStyle(escapes_all=True, uses_asterisks=True),
+    WritingStyle(uses_html=True),
+    WritingStyle(escapes_all=True, uses_html=True),
 )
 
 
-def tidied(parts: Parts) -> list[str | NativeCode]:
+def normalise_spaces(parts: Parts) -> list[str | NativeCode]:
     """Return the parts with single spaces, which stand outside emphasis and not beside a line's end."""
-    result: list[str | NativeCode] = []
-    has_space = False
+    normalised: list[str | NativeCode] = []
+    is_space_pending = False
     for part in parts:
-        words = re.sub(r"[ \t\r\n\f]+", " ", part.replace("\0", "\ufffd")) if isinstance(part, str) else ""
-        has_space = has_space or words.startswith(" ")
-        if isinstance(part, str) and not words.strip(" "):
-            continue
-        if isinstance(part, NativeCode) and _is_emphasis(part) and part.shape == "close":
-            result.append(part)
-            continue
-        index = len(result)
-        while (
-            index
-            and isinstance(last := result[index - 1], NativeCode)
-            and _is_emphasis(last)
-            and last.shape == "open"
-        ):
+        if isinstance(part, str):
+            text = _WHITESPACE.sub(" ", part.replace("\0", "\ufffd"))
+            if text.startswith(" "):
+                is_space_pending = True
+            if text.strip(" "):
+                _append_part(normalised, text.strip(" "), is_space_pending)
+                is_space_pending = text.endswith(" ")
+        elif _is_emphasis(part) and part.shape == "close":
+            normalised.append(part)
+        else:
+            _append_part(normalised, part, is_space_pending)
+            is_space_pending = False
+    return _join_texts(normalised)
+
+
+def _append_part(parts: list[str | NativeCode], part: str | NativeCode, is_after_space: bool) -> None:
+    """Append a part. The space before it goes in front of any emphasis that has just been opened."""
+    if is_after_space:
+        index = len(parts)
+        while index > 0 and _opens_emphasis(parts[index - 1]):
             index -= 1
-        if has_space and index and not any(map(_is_break, [result[index - 1], part])):
-            result.insert(index, " ")
-        result.append(part if isinstance(part, NativeCode) else words.strip(" "))
-        has_space = words.endswith(" ")
-    return _joined(result)
+        if index > 0 and not _is_break(parts[index - 1]) and not _is_break(part):
+            parts.insert(index, " ")
+    parts.append(part)
 
 
-def _joined(parts: Parts) -> list[str | NativeCode]:
-    result: list[str | NativeCode] = []
+def _join_texts(parts: Parts) -> list[str | NativeCode]:
+    joined: list[str | NativeCode] = []
     for is_text, group in groupby(parts, lambda part: isinstance(part, str)):
-        members = list(group)
-        result += ["".join(map(str, members))] if is_text else members
-    return result
+        if is_text:
+            joined.append("".join(map(str, group)))
+        else:
+            joined.extend(group)
+    return joined
+
+
+def _opens_emphasis(part: str | NativeCode) -> bool:
+    return isinstance(part, NativeCode) and _is_emphasis(part) and part.shape == "open"
 
 
 def _is_emphasis(code: NativeCode) -> bool:
@@ -92,120 +107,129 @@ def _is_break(part: str | NativeCode) -> bool:
     return isinstance(part, NativeCode) and part.name == "br"
 
 
-def meaning(place: TextFragment, text: str) -> list[str | tuple[str, str]]:
+def canonical_form(fragment: TextFragment, text: str) -> list[str | tuple[str, str]]:
     """Return what must be equal in a translation and in what is read back."""
-    parts = tidied(list(place.parts(text)))
+    parts = normalise_spaces(list(fragment.parts(text)))
     return [
         " ".join(part.split()) if isinstance(part, str) else (part.shape, part.identity) for part in parts
     ]
 
 
-class Writer:
+class BlockWriter:
     """Writes the translations of one block."""
 
-    def __init__(self, block: Block, inline: Inline, layout: Layout, source_text: str) -> None:
+    def __init__(self, block: Block, inline: InlineContent, layout: BlockLayout, source_text: str) -> None:
         self._kind = block.kind
         self._text = layout.text
-        self._endings = inline.endings
+        self._link_endings = inline.link_endings
         self._line_ends: list[tuple[int, str]] = []  # how far into the block each is, and how it is written
         self._length = 0
-        self._literal: set[str] = set()
+        self._unescaped_characters: set[str] = set()
         spellings: dict[str, str] = {}
         for token in inline.tokens:
-            written = layout.text[token.start : token.end]
-            if token.name == "softbreak" and not token.kept:
+            markup = layout.text[token.start : token.end]
+            if token.name == "softbreak" and not token.protection:
                 self._line_ends.append((self._length, source_text[token.start : token.end]))
-                written = " "
-            elif token.content == written:
-                self._literal.update(written)
+                markup = " "
+            elif token.content == markup:
+                self._unescaped_characters.update(markup)
             elif token.content:
-                spellings[token.content] = written
-            self._length += len(written)
-        # A sign that the source always escapes is escaped in the same way.
+                spellings[token.content] = markup
+            self._length += len(markup)
+        # A character that the source always escapes is escaped in the same way.
         self._spellings = {
-            sign: written
-            for sign, written in spellings.items()
-            if len(sign) == 1 and sign not in self._literal
+            character: markup
+            for character, markup in spellings.items()
+            if len(character) == 1 and character not in self._unescaped_characters
         }
 
-    def write(self, parts: Parts, style: Style, native: Native, wraps: bool) -> str:
-        """Write tidied parts. `native` gives a stretch of the file."""
-        pieces = []
+    def write(self, parts: Parts, style: WritingStyle, source_slice: SourceSlice, *, wrap: bool) -> str:
+        """Return the Markdown for parts from `normalise_spaces`. `wrap` restores the block's line breaks."""
+        pieces: list[str] = []
         for index, part in enumerate(parts):
             if isinstance(part, NativeCode):
-                pieces.append(self._code(part, style, native))
+                pieces.append(self._write_code(part, style, source_slice))
                 continue
             is_last = index == len(parts) - 1
-            # Before a link, an exclamation mark would make it a picture.
+            # Before a link, an exclamation mark would make it an image.
             if part.endswith("!") and not is_last and _opens_link(parts[index + 1]):
-                text = self._escaped(part[:-1], style) + "\\!"
+                text = self._escape(part[:-1], style) + "\\!"
             else:
-                text = self._escaped(part, style)
+                text = self._escape(part, style)
             # After a footnote's mark, a bracket would make it a link.
             if text.startswith("(") and pieces and pieces[-1].endswith("]"):
                 text = "\\" + text
-            if self._kind in _OPENING_A_LINE and (index == 0 or _is_break(parts[index - 1])):
-                text = _at_line_start(text, is_last)
+            if self._kind in _KINDS_AT_LINE_START and (index == 0 or _is_break(parts[index - 1])):
+                text = _escape_line_start(text, is_last)
             pieces.append(text.replace(" ", _SOFT_SPACE))
-        written = "".join(pieces)
-        return (self._wrapped(written) if wraps else written).replace(_SOFT_SPACE, " ")
+        markup = "".join(pieces)
+        if wrap:
+            markup = self._wrap(markup)
+        return markup.replace(_SOFT_SPACE, " ")
 
-    def _code(self, code: NativeCode, style: Style, native: Native) -> str:
+    def _write_code(self, code: NativeCode, style: WritingStyle, source_slice: SourceSlice) -> str:
         start, end = code.native
-        written = self._text[start:end]
-        if _is_emphasis(code) and _DELIMITER.fullmatch(written):
-            if style.html:
+        markup = self._text[start:end]
+        if _is_emphasis(code) and _DELIMITER.fullmatch(markup):
+            if style.uses_html:
                 return f"<{code.identity}>" if code.shape == "open" else f"</{code.identity}>"
-            return written.replace("_", "*") if style.asterisks else written
-        if style.html and _HARD_BREAK.match(written):
+            return markup.replace("_", "*") if style.uses_asterisks else markup
+        if style.uses_html and _HARD_BREAK.match(markup):
             return "<br>"
-        if start in self._endings and code.shape != "open":
-            return self._endings[start] + written.removeprefix("]").removeprefix("[]")
-        return native(start, end)
+        if start in self._link_endings and code.shape != "open":
+            return self._link_endings[start] + markup.removeprefix("]").removeprefix("[]")
+        return source_slice(start, end)
 
-    def _escaped(self, text: str, style: Style) -> str:
-        def escape(sign: re.Match[str]) -> str:
-            is_needless = sign[0] in self._literal and not style.escapes_all and sign[0] != "{"
-            return sign[0] if is_needless else self._spellings.get(sign[0], "\\" + sign[0])
+    def _escape(self, text: str, style: WritingStyle) -> str:
+        def escape(match: re.Match[str]) -> str:
+            character = match[0]
+            if character in self._unescaped_characters and not style.escapes_all and character != "{":
+                return character
+            return self._spellings.get(character, "\\" + character)
 
-        signs = _ANY_SIGN if style.escapes_all else _SIGN
-        spelled = "".join(map(re.escape, self._spellings))
-        if spelled:
-            signs = re.compile(f"{signs.pattern}|[{spelled}]")
-        text = signs.sub(escape, text)
-        if self._kind in (Kind.CELL, Kind.FIRST_CELL):
+        special = _POSSIBLY_SPECIAL if style.escapes_all else _SPECIAL
+        if self._spellings:
+            special = re.compile(f"{special.pattern}|[{''.join(map(re.escape, self._spellings))}]")
+        text = special.sub(escape, text)
+        if self._kind in (BlockKind.CELL, BlockKind.FIRST_CELL):
             # A table is cut into cells before any escape is read.
-            text = re.sub(r"\\\\(?=\||$)|(\\.)|\|", lambda sign: sign[1] or _IN_CELL[sign[0]], text)
+            text = re.sub(r"\\\\(?=\||$)|(\\.)|\|", lambda match: match[1] or _CELL_ESCAPES[match[0]], text)
         elif style.escapes_all:
-            text = re.sub(r"(\\.)|\|", lambda sign: sign[1] or "&#124;", text)
-        if self._kind is Kind.LABEL:
+            text = re.sub(r"(\\.)|\|", lambda match: match[1] or "&#124;", text)
+        if self._kind is BlockKind.LABEL:
             text = re.sub(r"^\{", r"\\{", text.replace('"', "&quot;"))
         return text
 
-    def _wrapped(self, text: str) -> str:
+    def _wrap(self, text: str) -> str:
         """Break the text into as many lines as the block had, of about the same lengths."""
-        gaps = [
-            gap.start()
-            for gap in re.finditer(rf"(?<![\\\s]){_SOFT_SPACE}", text)
-            if not _UNSAFE_AT_LINE_START.match(text[gap.end() : gap.end() + 40].replace(_SOFT_SPACE, " "))
-        ]
+        gaps = _find_break_points(text)
         pieces = []
         position = 0
-        first = 0
+        first_unused = 0
         for length, line_end in self._line_ends:
-            wanted = length * len(text) / self._length
-            near = bisect_left(gaps, wanted, first)
-            choices = range(max(first, near - 1), min(len(gaps), near + 1))
-            if not choices:
+            ideal_offset = length * len(text) / self._length
+            following = bisect_left(gaps, ideal_offset, first_unused)
+            candidates = range(max(first_unused, following - 1), min(len(gaps), following + 1))
+            if not candidates:
                 break
-            best = min(choices, key=lambda index: abs(gaps[index] - wanted))
-            pieces += [text[position : gaps[best]], line_end]
-            position = gaps[best] + 1
-            first = best + 1
+            nearest = min(candidates, key=lambda index: abs(gaps[index] - ideal_offset))
+            pieces += [text[position : gaps[nearest]], line_end]
+            position = gaps[nearest] + 1
+            first_unused = nearest + 1
         return "".join([*pieces, text[position:]])
 
 
-def _at_line_start(text: str, is_whole_line: bool) -> str:
+def _find_break_points(text: str) -> list[int]:
+    """Return the offsets of the spaces at which a line may end without starting a new block."""
+    offsets = []
+    for space in re.finditer(rf"(?<![\\\s]){_SOFT_SPACE}", text):
+        next_line = text[space.end() : space.end() + _LOOKAHEAD].replace(_SOFT_SPACE, " ")
+        if not _UNSAFE_AT_LINE_START.match(next_line):
+            offsets.append(space.start())
+    return offsets
+
+
+def _escape_line_start(text: str, is_whole_line: bool) -> str:
     if not _OPENS_BLOCK.match(text if is_whole_line else text + "x"):
         return text
     digits = len(text) - len(text.lstrip("0123456789"))
@@ -220,31 +244,32 @@ def _opens_link(part: str | NativeCode) -> bool:
     )
 
 
-def snippet_of(kind: Kind, written: str) -> str:
+def build_snippet(kind: BlockKind, markup: str) -> str:
     """Return a small file in which a block's text has the surroundings that matter."""
-    written = re.sub(r"(?:\r\n?|\n)[ \t>]*", "\n", written)
-    if kind is Kind.CELL:
-        return f"|{written}|\n|-|"
-    if kind is Kind.FIRST_CELL:
-        return f"{written}|1\n-|-"
-    if kind is Kind.UNDERLINED:
-        return f"\n{written}\n---"
-    return f"\n{written}" if kind is Kind.PARAGRAPH else f"# {written}"
+    markup = re.sub(r"(?:\r\n?|\n)[ \t>]*", "\n", markup)
+    if kind is BlockKind.CELL:
+        return f"|{markup}|\n|-|"
+    if kind is BlockKind.FIRST_CELL:
+        return f"{markup}|1\n-|-"
+    if kind is BlockKind.SETEXT_HEADING:
+        return f"\n{markup}\n---"
+    return f"\n{markup}" if kind is BlockKind.PARAGRAPH else f"# {markup}"
 
 
 def write_caption(caption: Caption, text: str, original: str) -> str:
-    """Write a description or a title. Code and templates stay as the original has them."""
-    signs = re.compile(rf"[\\|{re.escape(caption.before + caption.after)}]|&(?=#?\w++;)|\{{(?=[{{%])")
-    if not caption.before:
-        signs = re.compile(r"[\\|\[\]`<$]|&(?=#?\w++;)|\{(?=[{%])|^[\^@]")
-    pieces = _VERBATIM.split(" ".join(text.replace("\0", "\ufffd").split()))
-    written = "".join(_caption_pieces(pieces, signs, original))
-    return caption.before + written + caption.after
+    """Return the Markdown for a description or a title. Code and templates stay as `original` has them."""
+    if caption.before:
+        quotes = re.escape(caption.before + caption.after)
+        special = re.compile(rf"[\\|{quotes}]|&(?=#?\w++;)|\{{(?=[{{%])")
+    else:
+        special = re.compile(r"[\\|\[\]`<$]|&(?=#?\w++;)|\{(?=[{%])|^[\^@]")
+    one_line = " ".join(text.replace("\0", "\ufffd").split())
+    pieces = []
+    for index, piece in enumerate(_VERBATIM.split(one_line)):
+        is_verbatim = index % 2 == 1 and piece in original
+        pieces.append(piece if is_verbatim else special.sub(_escape_in_caption, piece))
+    return caption.before + "".join(pieces) + caption.after
 
 
-def _caption_pieces(pieces: list[str], signs: re.Pattern[str], original: str) -> Iterator[str]:
-    for index, piece in enumerate(pieces):
-        if index % 2 and piece in original:
-            yield piece
-        else:
-            yield signs.sub(lambda sign: "&#92;" if sign[0] == "\\" else "\\" + sign[0], piece)
+def _escape_in_caption(match: re.Match[str]) -> str:
+    return "&#92;" if match[0] == "\\" else "\\" + match[0]

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Office Open XML: Word documents, and the spreadsheet for proofreading."""

@@ -1,16 +1,18 @@
-"""The text of a Word document outside its paragraphs: what is translated, and what can only be named."""
+"""The text of a Word document outside its paragraphs: what is translated, and what is reported as skipped."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from typing_extensions import override
+
 from dragoman.formats.inline import TextFragment
 from dragoman.formats.source import Splicer
 from dragoman.formats.xml.parsing import Element, local_name
-from dragoman.formats.xml.tree import XmlTree, escape_text, format_attributes
+from dragoman.formats.xml.tree import XmlTree, escape_text, quote_attribute
 
-_WORDED_ATTRIBUTES = {
+_TEXT_ATTRIBUTES = {
     **dict.fromkeys(["docPr", "cNvPr"], ("title", "descr")),
     **dict.fromkeys(["shape", "rect", "roundrect", "oval", "group"], ("alt",)),
     **dict.fromkeys(["hyperlink", "hlinkClick"], ("tooltip",)),
@@ -18,16 +20,16 @@ _WORDED_ATTRIBUTES = {
     "textpath": ("string",),  # of a watermark
 }
 _ATTRIBUTE = re.compile(r"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
-_CACHES_OF_NAMES = ("strCache", "strLit", "multiLvlStrCache", "strDim")
+_LABEL_CACHES = ("strCache", "strLit", "multiLvlStrCache", "strDim")
 _INDEX_ENTRY = re.compile(r'\s*XE\s+"((?:[^"\\]|\\.)*+)"')
 _CROSS_REFERENCE = re.compile(r'\\t\s+"((?:[^"\\]|\\.)*+)"')
-# The levels of an entry are parted by colons, and a key to sort by may follow a semicolon.
+# The levels of an entry are separated by colons, and a key to sort by may follow a semicolon.
 _LEVEL = re.compile(r"((?:[^:;\\]|\\.)++)(?:;(?:[^:\\]|\\.)*+)?")
 # Their text is a value that no translation changes, or is translated with its paragraph.
 _FIELDS_WITHOUT_PROSE = re.compile(
     r"\s*(?:\w*DATE|\w*TIME|\w*PAGES?|PAGEREF|NOTEREF|SEQ|MERGEFIELD|AUTHOR|FILENAME|USER\w+|HYPERLINK|SYMBOL)\b"
 )
-_SKIPPED = {
+_SKIP_REASONS = {
     "commentReference": "a comment is not translated",
     "OLEObject": "an embedded object is not translated",
     "altChunk": "an embedded document is not translated",
@@ -40,122 +42,131 @@ _SKIPPED = {
 _WORD = re.compile(r"[^\W\d_]{2}|[^\W\d_\x00-\u2fff]")
 
 
-class Text(ABC):
-    """A plain text in one of the document's parts."""
+class PlainText(ABC):
+    """A text without formatting, such as an image's description or a chart's label."""
 
     element: Element
-    place: TextFragment
+    fragment: TextFragment
 
     @abstractmethod
-    def put(self, translation: str, splices: Splicer) -> None:
-        """Put its translation into the part."""
+    def put(self, translation: str, splicer: Splicer) -> None:
+        """Add the edit that writes a translation in its place."""
 
 
-class _Attribute(Text):
+class _AttributeText(PlainText):
     def __init__(self, element: Element, span: tuple[int, int], text: str) -> None:
         self.element = element
-        self.place = TextFragment(text)
+        self.fragment = TextFragment(text)
         self._span = span
 
-    def put(self, translation: str, splices: Splicer) -> None:
-        splices.put(*self._span, format_attributes({"": translation}).removeprefix(" ="))
+    @override
+    def put(self, translation: str, splicer: Splicer) -> None:
+        splicer.put(*self._span, quote_attribute(translation))
 
 
-class _Content(Text):
+class _ElementText(PlainText):
     def __init__(self, tree: XmlTree, element: Element) -> None:
         self.element = element
-        self.place = TextFragment(element.text or "")
+        self.fragment = TextFragment(element.text or "")
         self._extent = tree.extents[element]
 
-    def put(self, translation: str, splices: Splicer) -> None:
-        splices.put(self._extent.content_start, self._extent.content_end, escape_text(translation))
+    @override
+    def put(self, translation: str, splicer: Splicer) -> None:
+        splicer.put(self._extent.content_start, self._extent.content_end, escape_text(translation))
 
 
 @dataclass
-class Field:
-    """What lies between the marks of a field, of which there may be one inside another."""
+class _Field:
+    """A complex field, which lies between two `fldChar` elements and may hold others."""
 
     element: Element
-    instructions: list[Element] = field(default_factory=list)
+    instruction_elements: list[Element] = field(default_factory=list)
     result: list[str] = field(default_factory=list)
 
     @property
     def instruction(self) -> str:
-        """Return its code, which Word cuts into runs at will."""
-        return "".join(element.text or "" for element in self.instructions)
+        """Return its code, which Word splits into runs at will."""
+        return "".join(element.text or "" for element in self.instruction_elements)
 
 
 class _IndexEntry:
     """An XE field, which is written anew when any of its terms is translated."""
 
-    def __init__(self, tree: XmlTree, source: Field) -> None:
-        self._extents = [tree.extents[element] for element in source.instructions]
-        self._instruction = source.instruction
-        self._edits: dict[Splicer, Splicer] = {}
+    def __init__(self, tree: XmlTree, word_field: _Field) -> None:
+        self._extents = [tree.extents[element] for element in word_field.instruction_elements]
+        self._instruction = word_field.instruction
+        self._part_splicer: Splicer | None = None
+        self._instruction_splicer = Splicer(self._instruction)
 
-    def put(self, span: tuple[int, int], written: str, splices: Splicer) -> None:
-        if splices not in self._edits:
-            self._edits = {splices: Splicer(self._instruction)}
+    def put(self, span: tuple[int, int], escaped: str, splicer: Splicer) -> None:
+        # Each writing of the document has a new splicer, and starts from the original instruction.
+        if splicer is not self._part_splicer:
+            self._part_splicer = splicer
+            self._instruction_splicer = Splicer(self._instruction)
             first, *others = self._extents
-            splices.put(
-                first.content_start, first.content_end, lambda: escape_text(self._edits[splices].result())
-            )
+            splicer.put(first.content_start, first.content_end, self._render)
             for extent in others:
-                splices.put(extent.content_start, extent.content_end, "")
-        self._edits[splices].put(*span, written)
+                splicer.put(extent.content_start, extent.content_end, "")
+        self._instruction_splicer.put(*span, escaped)
+
+    def _render(self) -> str:
+        return escape_text(self._instruction_splicer.result())
 
 
-class _IndexTerm(Text):
-    def __init__(self, source: Field, entry: _IndexEntry, span: tuple[int, int]) -> None:
-        self.element = source.element
-        self.place = TextFragment(re.sub(r"\\(.)", r"\1", source.instruction[slice(*span)]))
+class _IndexTerm(PlainText):
+    def __init__(self, word_field: _Field, entry: _IndexEntry, span: tuple[int, int]) -> None:
+        self.element = word_field.element
+        self.fragment = TextFragment(re.sub(r"\\(.)", r"\1", word_field.instruction[slice(*span)]))
         self._entry = entry
         self._span = span
 
-    def put(self, translation: str, splices: Splicer) -> None:
-        self._entry.put(self._span, re.sub(r'[\\":;]', r"\\\g<0>", " ".join(translation.split())), splices)
+    @override
+    def put(self, translation: str, splicer: Splicer) -> None:
+        escaped = re.sub(r'[\\":;]', r"\\\g<0>", " ".join(translation.split()))
+        self._entry.put(self._span, escaped, splicer)
 
 
 def attribute(element: Element, name: str) -> str:
-    """Return an attribute of any namespace, or nothing."""
+    """Return the value of an attribute in any namespace, or nothing if the element lacks it."""
     return next((str(value) for key, value in element.items() if str(key).rpartition("}")[2] == name), "")
 
 
-def other_texts(tree: XmlTree) -> Iterator[Text]:
+def find_plain_texts(tree: XmlTree) -> Iterator[PlainText]:
     """Yield a part's descriptions, tips, watermarks, labels of charts and terms of the index."""
-    texts = [*_attributes(tree), *_labels(tree), *_index_terms(tree)]
-    return (text for text in texts if text.place.text.strip())
+    texts = [*_find_attribute_texts(tree), *_find_chart_labels(tree), *_find_index_terms(tree)]
+    return (text for text in texts if text.fragment.text.strip())
 
 
-def _attributes(tree: XmlTree) -> Iterator[Text]:
-    for element in tree.root.iter(*(f"{{*}}{name}" for name in _WORDED_ATTRIBUTES)):
+def _find_attribute_texts(tree: XmlTree) -> Iterator[PlainText]:
+    for element in tree.root.iter(*(f"{{*}}{name}" for name in _TEXT_ATTRIBUTES)):
         start, end, _, _ = tree.extents[element]
         for match in _ATTRIBUTE.finditer(tree.text, start, end):
             name = match[1].rpartition(":")[2]
-            if name in _WORDED_ATTRIBUTES[local_name(element)]:
-                yield _Attribute(element, match.span(2), attribute(element, name))
+            if name in _TEXT_ATTRIBUTES[local_name(element)]:
+                yield _AttributeText(element, match.span(2), attribute(element, name))
 
 
-def _labels(tree: XmlTree) -> Iterator[Text]:
-    for holder in tree.root.iter(*(f"{{*}}{name}" for name in (*_CACHES_OF_NAMES, "tx", "txData"))):
-        is_cache = local_name(holder) in _CACHES_OF_NAMES
-        for element in holder.iter("{*}v", "{*}pt") if is_cache else holder.iterchildren("{*}v"):
+def _find_chart_labels(tree: XmlTree) -> Iterator[PlainText]:
+    for container in tree.root.iter(*(f"{{*}}{name}" for name in (*_LABEL_CACHES, "tx", "txData"))):
+        is_cache = local_name(container) in _LABEL_CACHES
+        labels = container.iter("{*}v", "{*}pt") if is_cache else container.iterchildren("{*}v")
+        for element in labels:
             if not len(element):
-                yield _Content(tree, element)
+                yield _ElementText(tree, element)
 
 
-def _fields(tree: XmlTree) -> Iterator[Field]:
-    begun: list[Field] = []
+def _read_fields(tree: XmlTree) -> Iterator[_Field]:
+    open_fields: list[_Field] = []
     for element in tree.root.iter("{*}fldChar", "{*}instrText", "{*}t"):
         kind = attribute(element, "fldCharType") or local_name(element)
         if kind == "begin":
-            begun.append(Field(element))
-        elif begun and kind == "instrText" and element.text:
-            begun[-1].instructions.append(element)
-        elif begun and kind == "t":
-            begun[-1].result.append(element.text or "")
-        elif begun and kind == "end":
-            ended = begun.pop()
+            open_fields.append(_Field(element))
+        elif open_fields and kind == "instrText" and element.text:
+            open_fields[-1].instruction_elements.append(element)
+        elif open_fields and kind == "t":
+            open_fields[-1].result.append(element.text or "")
+        elif open_fields and kind == "end":
+            ended = open_fields.pop()
             # The paragraphs inside a longer field, such as a table of contents, are translated as any others.
             if _paragraph_of(ended.element) is not _paragraph_of(element):
                 ended.result.clear()
@@ -166,44 +177,48 @@ def _paragraph_of(element: Element) -> Element | None:
     return next(element.iterancestors("{*}p"), None)
 
 
-def _index_terms(tree: XmlTree) -> Iterator[Text]:
-    for source in _fields(tree):
-        instruction = source.instruction
-        if not (terms := _INDEX_ENTRY.match(instruction)):
+def _find_index_terms(tree: XmlTree) -> Iterator[PlainText]:
+    for word_field in _read_fields(tree):
+        instruction = word_field.instruction
+        terms = _INDEX_ENTRY.match(instruction)
+        if not terms:
             continue
-        entry = _IndexEntry(tree, source)
+        entry = _IndexEntry(tree, word_field)
         for level in _LEVEL.finditer(instruction, *terms.span(1)):
-            yield _IndexTerm(source, entry, level.span(1))
-        if reference := _CROSS_REFERENCE.search(instruction, terms.end()):
-            yield _IndexTerm(source, entry, reference.span(1))
+            yield _IndexTerm(word_field, entry, level.span(1))
+        if match := _CROSS_REFERENCE.search(instruction, terms.end()):
+            yield _IndexTerm(word_field, entry, match.span(1))
 
 
-def skipped_texts(tree: XmlTree) -> Iterator[tuple[Element, str]]:
+def find_skipped_texts(tree: XmlTree) -> Iterator[tuple[Element, str]]:
     """Yield the elements of a part whose text a reader sees and no unit has, each with the reason."""
-    for element in tree.root.iter(*(f"{{*}}{name}" for name in _SKIPPED)):
-        yield element, _SKIPPED[local_name(element)]
-    results = [(source.element, source.instruction, source.result) for source in _fields(tree)]
-    for element in tree.root.iter("{*}fldSimple"):
-        results.append(
-            (element, attribute(element, "instr"), [text.text or "" for text in element.iter("{*}t")])
-        )
-    for element, instruction, result in results:
+    for element in tree.root.iter(*(f"{{*}}{name}" for name in _SKIP_REASONS)):
+        yield element, _SKIP_REASONS[local_name(element)]
+    for element, instruction, result in _read_field_results(tree):
         name = "".join(instruction.split()[:1])
         if name == "TC" or (name == "XE" and local_name(element) == "fldSimple"):
             yield element, "an entry for the index or the table of contents is not translated"
-        elif _WORD.search("".join(result)) and not _FIELDS_WITHOUT_PROSE.match(instruction.upper()):
+        elif _WORD.search(result) and not _FIELDS_WITHOUT_PROSE.match(instruction.upper()):
             yield element, f"the text of a field ({name}) is not translated"
 
 
-def worded_lists(numbering: XmlTree) -> set[str]:
+def _read_field_results(tree: XmlTree) -> Iterator[tuple[Element, str, str]]:
+    """Yield the element, the instruction and the shown text of each complex or simple field."""
+    for word_field in _read_fields(tree):
+        yield word_field.element, word_field.instruction, "".join(word_field.result)
+    for element in tree.root.iter("{*}fldSimple"):
+        yield element, attribute(element, "instr"), "".join(text.text or "" for text in element.iter("{*}t"))
+
+
+def find_lists_with_words(numbering: XmlTree) -> set[str]:
     """Return the identifiers of the lists that have a word in their labels, as in "Chapter 1"."""
-    designs = {
-        attribute(design, "abstractNumId")
-        for design in numbering.root.iterchildren("{*}abstractNum")
-        if any(_WORD.search(attribute(label, "val")) for label in design.iter("{*}lvlText"))
+    definitions = {
+        attribute(definition, "abstractNumId")
+        for definition in numbering.root.iterchildren("{*}abstractNum")
+        if any(_WORD.search(attribute(label, "val")) for label in definition.iter("{*}lvlText"))
     }
     return {
         attribute(element, "numId")
         for element in numbering.root.iterchildren("{*}num")
-        if any(attribute(design, "val") in designs for design in element.iter("{*}abstractNumId"))
+        if any(attribute(definition, "val") in definitions for definition in element.iter("{*}abstractNumId"))
     }

@@ -1,7 +1,7 @@
-"""One paragraph of a Word document, as text with tags and back.
+"""One paragraph of a Word document, as text with numbered tags and back.
 
-Word cuts text into runs at will. Runs that look alike are joined, and those that differ from the paragraph's
-usual look become pairs of tags.
+Word splits text into runs at will. Runs that are formatted alike are joined, and those that differ from the
+paragraph's base format become pairs of tags.
 """
 
 import re
@@ -11,7 +11,7 @@ from itertools import count, groupby, takewhile
 from typing import NamedTuple
 
 from dragoman.formats.inline import NativeCode, Ruby, build_fragment, is_reading
-from dragoman.formats.office.direction import Direction, by_direction, has_right_to_left
+from dragoman.formats.office.direction import Direction, has_right_to_left, split_by_direction
 from dragoman.formats.office.other_text import attribute
 from dragoman.formats.source import Splicer
 from dragoman.formats.xml.parsing import Element, local_name
@@ -19,14 +19,16 @@ from dragoman.formats.xml.tree import XmlTree, escape_text
 from dragoman.markup.formulas import needs_named_tag
 
 # The namespaces of the paragraphs in charts and diagrams.
-DRAWING = (
+DRAWING_NAMESPACES = (
     "http://schemas.openxmlformats.org/drawingml/2006/main",
     "http://purl.oclc.org/ooxml/drawingml/main",
 )
-_WRAPPERS = frozenset(["hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo", "sdt"])
-_DROPPED = frozenset(["proofErr", "softHyphen", "lastRenderedPageBreak"])
+_WRAPPER_ELEMENTS = frozenset(["hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo", "sdt"])
+_DROPPED_ELEMENTS = frozenset(["proofErr", "softHyphen", "lastRenderedPageBreak"])
 # These properties change nothing in Latin text, or follow from the text's own script.
-_UNSEEN = frozenset(["lang", "noProof", "bCs", "iCs", "szCs", "rtl", "altLang", "dirty", "err", "smtClean"])
+_INVISIBLE_PROPERTIES = frozenset(
+    ["lang", "noProof", "bCs", "iCs", "szCs", "rtl", "altLang", "dirty", "err", "smtClean"]
+)
 _LONE_NAMES = {
     "tab": "tab",
     "ptab": "tab",
@@ -40,35 +42,49 @@ _LONE_NAMES = {
 _LONE_NAMES |= dict.fromkeys(["drawing", "pict", "object", "sym", "AlternateContent", "oMathPara"], "x")
 # Word's older way to put a reading above a word.
 _RUBY_FIELD = re.compile(r"EQ\b.{0,200}?\\o\\a[dclr]\(\\s\\up ?\d+\(([^()]*)\)[,;]([^()]+)\)", re.IGNORECASE)
-_WORDED = ("text", "ruby")
+_TEXT_KINDS = ("text", "ruby")
 _HIDDEN = re.compile(r"\bvanish=(?!0|false|off)")
 # A drawing gives the height of its text as a share of the font's size.
-_OFF_THE_LINE = re.compile(
+_RAISED_OR_LOWERED = re.compile(
     r"\bvertAlign=superscript|\bbaseline=[1-9]|(?P<lowered>\bvertAlign=subscript|\bbaseline=-)"
 )
-_MOST_RUNS = 12  # in one index
+_MAX_SCRIPT_RUNS = 12  # in one subscript or superscript
+_MAX_LOOKAHEAD = 50  # items, in search of the first text inside a wrapper
 _BREAKS = re.compile(r"([\n\t])")
 
-Xml = Sequence[str | tuple[int, int]]  # new text, and stretches of the old
+_Xml = Sequence[str | tuple[int, int]]  # new text, and spans of the part's old text
 
 
-class Look(NamedTuple):
+class _RunFormat(NamedTuple):
+    """The character formatting of a run. Runs with the same `signature` look the same."""
+
     signature: str
     xml: str
     properties: Element | None = None
 
 
-class Native(NamedTuple):
-    xml: Xml
-    look: Look | None = None  # of the text that follows an opening tag
+_NO_FORMAT = _RunFormat("", "")
+
+
+class _NativeXml(NamedTuple):
+    """What is written for a numbered tag."""
+
+    xml: _Xml
+    run_format: _RunFormat | None = None  # of the text that follows an opening tag
 
 
 class _Item(NamedTuple):
-    kind: str  # text, ruby, open, close, lone; or of a field, begin, instruction, separate, end
-    text: str = ""  # for anything but text and ruby, its identity
-    look: Look = Look("", "")
-    xml: Xml = ()
-    name: str = "m"
+    """A text or a code in a paragraph, before runs are joined."""
+
+    kind: str  # text, ruby, open, close or lone; for a field, begin, instruction, separate or end
+    text: str = ""  # for a code, its identity
+    run_format: _RunFormat = _NO_FORMAT
+    xml: _Xml = ()
+    tag_name: str = "m"
+
+    @property
+    def has_text(self) -> bool:
+        return self.kind in _TEXT_KINDS and bool(self.text.strip())
 
 
 class Paragraph:
@@ -76,268 +92,344 @@ class Paragraph:
 
     def __init__(self, tree: XmlTree, element: Element) -> None:
         self.element = element
-        self._tree = tree
-        self._w = tree.prefix(element)
-        self._is_drawn = element.nsmap.get(element.prefix) in DRAWING
+        self.span = _content_span(tree, element)
         self.has_notes_above = False
-        _, start, end, _ = tree.extents[element]
-        if (properties := element.find("{*}pPr")) is not None:
-            start = tree.extents[properties].end
-        if (last_look := element.find("{*}endParaRPr")) is not None:
-            end = tree.extents[last_look].start
-        self.span = start, end
-        items = _with_fields(self._items(element))
         self.has_hidden_text = False
-        if any(item.kind in _WORDED and item.text.strip() and not _is_hidden(item) for item in items):
-            self.has_hidden_text = any(_is_hidden(item) and item.text.strip() for item in items)
-            items = _with_hidden_sealed(items)
-        self.has_text = any(item.kind in _WORDED and item.text.strip() for item in items)
-        self._usual = _usual_look(items)
-        self.place = build_fragment(self._parts(items))
+        self._tree = tree
+        self._prefix = tree.prefix(element)
+        self._is_in_drawing = element.nsmap.get(element.prefix) in DRAWING_NAMESPACES
+        items = _fold_fields(self._read_items(element))
+        # A paragraph that is hidden as a whole is translated as any other.
+        if any(item.has_text and not _is_hidden(item) for item in items):
+            self.has_hidden_text = any(item.has_text and _is_hidden(item) for item in items)
+            items = _fold_hidden_text(items)
+        self.has_text = any(item.has_text for item in items)
+        self._base_format = _find_base_format(items)
+        self.fragment = build_fragment(_Tagger(items, self._base_format).build_parts())
 
-    def plain(self, text: str) -> str:
-        """Return a translation without its formatting."""
-        parts = self.place.parts(text)
-        return "".join(part if isinstance(part, str) else "\n" * (part.name == "br") for part in parts)
+    def strip_formatting(self, text: str) -> str:
+        """Return a translation as plain text. Of its tags, only line breaks are left."""
+        pieces = []
+        for part in self.fragment.parts(text):
+            if isinstance(part, str):
+                pieces.append(part)
+            elif part.name == "br":
+                pieces.append("\n")
+        return "".join(pieces)
 
-    def render(self, text: str, splices: Splicer, language: str | None, direction: Direction | None) -> str:
-        """Write a translation as runs."""
-        looks = [self._usual]
-        written = []
+    def render(self, text: str, splicer: Splicer, language: str | None, direction: Direction | None) -> str:
+        """Return the XML of the runs for a translation."""
+        formats = [self._base_format]
+        pieces = []
         is_right_to_left = has_right_to_left(text)
-        for part in self.place.output_parts(text, language):
+        for part in self.fragment.output_parts(text, language):
             if isinstance(part, NativeCode):
-                written += [xml if isinstance(xml, str) else splices.part(*xml) for xml in part.native.xml]
+                pieces += [xml if isinstance(xml, str) else splicer.part(*xml) for xml in part.native.xml]
                 if part.shape == "open":
-                    looks.append(part.native.look or looks[-1])
+                    formats.append(part.native.run_format or formats[-1])
                 elif part.shape == "close":
-                    looks.pop()
-            elif part and direction and not self._is_drawn:
-                for words, turns in by_direction(part) if is_right_to_left else [(part, False)]:
-                    written.append(
-                        self._run(words, direction.of_run(self._tree, looks[-1].properties, self._w, turns))
-                    )
+                    formats.pop()
+            elif part and direction and not self._is_in_drawing:
+                pieces += self._write_directed_runs(part, formats[-1], direction, is_right_to_left)
             elif part:
-                written.append(self._run(part, looks[-1].xml))
-        return "".join(written)
+                pieces.append(self._write_run(part, formats[-1].xml))
+        return "".join(pieces)
 
-    def _run(self, text: str, properties: str) -> str:
-        if self._is_drawn:
-            content = f"<{self._w}t>{escape_text(_BREAKS.sub(' ', text))}</{self._w}t>"
+    def _write_directed_runs(
+        self, text: str, run_format: _RunFormat, direction: Direction, is_right_to_left: bool
+    ) -> Iterator[str]:
+        runs = split_by_direction(text) if is_right_to_left else [(text, False)]
+        for run_text, is_run_right_to_left in runs:
+            properties = direction.run_properties(
+                self._tree, run_format.properties, self._prefix, is_run_right_to_left
+            )
+            yield self._write_run(run_text, properties)
+
+    def _write_run(self, text: str, properties: str) -> str:
+        if self._is_in_drawing:
+            content = f"<{self._prefix}t>{escape_text(_BREAKS.sub(' ', text))}</{self._prefix}t>"
         else:
-            content = "".join(map(self._content, filter(None, _BREAKS.split(text))))
-        return f"<{self._w}r>{properties}{content}</{self._w}r>"
+            content = "".join(self._write_run_content(piece) for piece in _BREAKS.split(text) if piece)
+        return f"<{self._prefix}r>{properties}{content}</{self._prefix}r>"
 
-    def _content(self, text: str) -> str:
-        if text in ("\n", "\t"):
-            return f"<{self._w}{'br' if text == chr(10) else 'tab'}/>"
-        return f'<{self._w}t xml:space="preserve">{escape_text(text)}</{self._w}t>'
+    def _write_run_content(self, text: str) -> str:
+        if text == "\n":
+            return f"<{self._prefix}br/>"
+        if text == "\t":
+            return f"<{self._prefix}tab/>"
+        return f'<{self._prefix}t xml:space="preserve">{escape_text(text)}</{self._prefix}t>'
 
-    def _items(self, parent: Element) -> Iterator[_Item]:
+    def _read_items(self, parent: Element) -> Iterator[_Item]:
         for child in parent.iterchildren("{*}*"):
-            name, (start, _, _, end) = local_name(child), self._tree.extents[child]
-            holder = child.find("{*}sdtContent") if name == "sdt" else child
-            if name in _DROPPED or name.endswith("Pr"):
+            name = local_name(child)
+            if name in _DROPPED_ELEMENTS or name.endswith("Pr"):
                 continue
             if name == "r" and child.prefix == parent.prefix:
-                yield from self._run_items(child)
-            elif (
-                name in _WRAPPERS
-                and holder is not None
-                and len(holder)
-                and child.find("{*}sdtPr/{*}dataBinding") is None
-            ):
-                _, first, last, _ = self._tree.extents[holder]
-                first = self._tree.extents[holder[0]].end if local_name(holder[0]).endswith("Pr") else first
-                yield _Item(
-                    "open",
-                    f"{name} {_target(child)}",
-                    xml=[(start, first)],
-                    name="a" if name == "hyperlink" else "g",
-                )
-                yield from self._items(holder)
-                yield _Item("close", xml=[(last, end)])
+                yield from self._read_run(child)
+                continue
+            content = _wrapper_content(child)
+            if content is not None:
+                yield from self._read_wrapper(child, content)
             else:
-                yield _Item(
-                    "lone", f"{name} {_target(child)}", xml=[(start, end)], name=_LONE_NAMES.get(name, "m")
-                )
+                start, _, _, end = self._tree.extents[child]
+                yield _Item("lone", _identity(child), xml=[(start, end)], tag_name=_LONE_NAMES.get(name, "m"))
 
-    def _run_items(self, run: Element) -> Iterator[_Item]:
-        properties = run.find("{*}rPr")
-        look = Look("", "")
-        if properties is not None:
-            signature = _drawn_signature(properties) if self._is_drawn else _signature(properties)
-            look = Look(signature, self._tree.raw(properties), properties)
+    def _read_wrapper(self, wrapper: Element, content: Element) -> Iterator[_Item]:
+        start, _, _, end = self._tree.extents[wrapper]
+        _, content_start, content_end, _ = self._tree.extents[content]
+        if local_name(content[0]).endswith("Pr"):
+            content_start = self._tree.extents[content[0]].end
+        tag_name = "a" if local_name(wrapper) == "hyperlink" else "g"
+        yield _Item("open", _identity(wrapper), xml=[(start, content_start)], tag_name=tag_name)
+        yield from self._read_items(content)
+        yield _Item("close", xml=[(content_end, end)])
+
+    def _read_run(self, run: Element) -> Iterator[_Item]:
+        run_format = self._read_format(run)
         for child in run.iterchildren("{*}*"):
-            name, (start, _, _, end) = local_name(child), self._tree.extents[child]
-            xml: Xml = [f"<{self._w}r>{look.xml}", (start, end), f"</{self._w}r>"]
-            if name in ("t", "noBreakHyphen"):
-                yield _Item(
-                    "text", (child.text or "").replace("\n", " ") if name == "t" else "\u2011", look, xml
-                )
-            elif name == "ruby" and (ruby := self._ruby(child, xml)):
-                yield ruby
+            name = local_name(child)
+            if name in _DROPPED_ELEMENTS or name == "rPr":
+                continue
+            start, _, _, end = self._tree.extents[child]
+            # Each child gets a run of its own, so that it can move.
+            xml: _Xml = [f"<{self._prefix}r>{run_format.xml}", (start, end), f"</{self._prefix}r>"]
+            if name == "t":
+                yield _Item("text", (child.text or "").replace("\n", " "), run_format, xml)
+            elif name == "noBreakHyphen":
+                yield _Item("text", "\u2011", run_format, xml)
+            elif name == "ruby":
+                yield self._read_ruby(child, xml)
             elif name == "fldChar":
                 yield _Item(attribute(child, "fldCharType"), xml=xml)
             elif name == "instrText":
-                yield _Item("instruction", child.text or "", look, xml)
-            elif name not in _DROPPED and name != "rPr":
-                floats = child.find(".//{*}anchor") is not None
-                yield _Item(
-                    "lone",
-                    f"{name} {_target(child)}",
-                    xml=xml,
-                    name="m" if floats else _LONE_NAMES.get(name, "m"),
-                )
+                yield _Item("instruction", child.text or "", run_format, xml)
+            else:
+                is_floating = child.find(".//{*}anchor") is not None
+                tag_name = "m" if is_floating else _LONE_NAMES.get(name, "m")
+                yield _Item("lone", _identity(child), xml=xml, tag_name=tag_name)
 
-    def _ruby(self, element: Element, xml: Xml) -> _Item | None:
-        base = [item for holder in element.iterchildren("{*}rubyBase") for item in self._items(holder)]
-        words = "".join(item.text for item in base if item.kind == "text")
-        reading = "".join(text.text or "" for text in element.iterfind("{*}rt//{*}t"))
-        if words and is_reading(words, reading):
-            return _Item("ruby", words, base[0].look, xml)
+    def _read_format(self, run: Element) -> _RunFormat:
+        properties = run.find("{*}rPr")
+        if properties is None:
+            return _NO_FORMAT
+        signature = _drawing_signature(properties) if self._is_in_drawing else _signature(properties)
+        return _RunFormat(signature, self._tree.raw(properties), properties)
+
+    def _read_ruby(self, ruby: Element, xml: _Xml) -> _Item:
+        base_items = [item for base in ruby.iterchildren("{*}rubyBase") for item in self._read_items(base)]
+        base_text = "".join(item.text for item in base_items if item.kind == "text")
+        reading = "".join(text.text or "" for text in ruby.iterfind("{*}rt//{*}t"))
+        if base_text and is_reading(base_text, reading):
+            return _Item("ruby", base_text, base_items[0].run_format, xml)
         self.has_notes_above = True
+        return _Item("lone", _identity(ruby), xml=xml)
+
+
+class _Tagger:
+    """Turns a paragraph's items into texts and codes, with a pair of codes around each change of format."""
+
+    def __init__(self, items: list[_Item], base_format: _RunFormat) -> None:
+        self._items = items
+        self._keys = count()
+        self._parts: list[str | NativeCode | Ruby] = []
+        self._open_wrappers: list[NativeCode] = []
+        self._outer_formats = [base_format]  # the paragraph's, and then that of each open wrapper
+        self._open_format: NativeCode | None = None
+
+    def build_parts(self) -> list[str | NativeCode | Ruby]:
+        for index, item in enumerate(self._items):
+            if item.has_text:
+                self._switch_format(index)
+            elif item.kind in ("open", "close") or item.tag_name in ("br", "tab"):
+                self._close_format()
+            self._add_item(index)
+        self._close_format()
+        return self._parts
+
+    def _switch_format(self, index: int) -> None:
+        run_format = self._items[index].run_format
+        if self._open_format and self._open_format.identity == run_format.signature:
+            return
+        self._close_format()
+        if run_format.signature != self._outer_formats[-1].signature:
+            name = _script_tag_name(self._items, index) or _format_tag_name(run_format)
+            native = _NativeXml([], run_format)
+            self._open_format = NativeCode("open", name, next(self._keys), native, run_format.signature)
+            self._parts.append(self._open_format)
+
+    def _close_format(self) -> None:
+        if self._open_format:
+            self._parts.append(self._open_format._replace(shape="close", native=_NativeXml([])))
+            self._open_format = None
+
+    def _add_item(self, index: int) -> None:
+        item = self._items[index]
+        if item.kind == "text":
+            self._parts.append(item.text)
+        elif item.kind == "ruby":
+            self._parts.append(
+                Ruby(item.text, NativeCode("lone", "m", ("ruby", index), _NativeXml(item.xml)))
+            )
+        elif item.kind == "open":
+            self._open_wrapper(index)
+        elif item.kind == "close" and self._open_wrappers:
+            self._outer_formats.pop()
+            self._parts.append(self._open_wrappers.pop()._replace(shape="close", native=_NativeXml(item.xml)))
+        else:
+            self._parts.append(
+                NativeCode("lone", item.tag_name, next(self._keys), _NativeXml(item.xml), item.text)
+            )
+
+    def _open_wrapper(self, index: int) -> None:
+        """Open a wrapper such as a link. The format of its first text comes with it, and needs no tags."""
+        wrapper = self._items[index]
+        following = self._items[index : index + _MAX_LOOKAHEAD]
+        run_format = next(
+            (item.run_format for item in following if item.kind == "text"), self._outer_formats[-1]
+        )
+        native = _NativeXml(wrapper.xml, run_format)
+        code = NativeCode("open", wrapper.tag_name, next(self._keys), native, wrapper.text)
+        self._open_wrappers.append(code)
+        self._outer_formats.append(run_format)
+        self._parts.append(code)
+
+
+def _content_span(tree: XmlTree, paragraph: Element) -> tuple[int, int]:
+    """Return the offsets of a paragraph's content, without the properties before and after it."""
+    _, start, end, _ = tree.extents[paragraph]
+    properties = paragraph.find("{*}pPr")
+    if properties is not None:
+        start = tree.extents[properties].end
+    end_properties = paragraph.find("{*}endParaRPr")
+    if end_properties is not None:
+        end = tree.extents[end_properties].start
+    return start, end
+
+
+def _wrapper_content(element: Element) -> Element | None:
+    """Return the parent of the runs inside a wrapper. Other elements and bound controls have none."""
+    name = local_name(element)
+    if name not in _WRAPPER_ELEMENTS or element.find("{*}sdtPr/{*}dataBinding") is not None:
         return None
-
-    def _parts(self, items: list[_Item]) -> Iterator[str | NativeCode | Ruby]:
-        keys = count()
-        around: list[tuple[NativeCode | None, Look]] = [(None, self._usual)]
-        styled: NativeCode | None = None
-        for at, item in enumerate(items):
-            look = styled.native.look if styled else around[-1][1]
-            changes = item.kind in _WORDED and item.text.strip() and item.look.signature != look.signature
-            if styled and (changes or item.kind in ("open", "close") or item.name in ("br", "tab")):
-                yield styled._replace(shape="close", native=Native([]))
-                styled = None
-            if changes and item.look.signature != around[-1][1].signature:
-                name = _index_name(items, at) or _tag_name(item.look)
-                styled = NativeCode("open", name, next(keys), Native([], item.look), item.look.signature)
-                yield styled
-            if item.kind == "text":
-                yield item.text
-            elif item.kind == "ruby":
-                yield Ruby(item.text, NativeCode("lone", "m", ("ruby", at), Native(item.xml)))
-            elif item.kind == "open":
-                inner = next((one.look for one in items[at : at + 50] if one.kind == "text"), around[-1][1])
-                around.append(
-                    (
-                        code := NativeCode("open", item.name, next(keys), Native(item.xml, inner), item.text),
-                        inner,
-                    )
-                )
-                yield code
-            elif item.kind == "close" and (opening := around.pop()[0]):
-                yield opening._replace(shape="close", native=Native(item.xml))
-            else:
-                yield NativeCode("lone", item.name, next(keys), Native(item.xml), item.text)
-        if styled:
-            yield styled._replace(shape="close", native=Native([]))
+    content = element.find("{*}sdtContent") if name == "sdt" else element
+    return content if content is not None and len(content) else None
 
 
-def _with_fields(items: Iterable[_Item]) -> list[_Item]:
-    """A link field becomes a pair. Any other, such as a page number, is Word's to fill, and is kept whole."""
-    done: list[_Item] = []
-    begun: list[int] = []
+def _fold_fields(items: Iterable[_Item]) -> list[_Item]:
+    """Replace the items from the beginning to the end of each complex field."""
+    folded: list[_Item] = []
+    field_starts: list[int] = []
     for item in items:
-        done.append(item)
+        folded.append(item)
         if item.kind == "begin":
-            begun.append(len(done) - 1)
-        elif item.kind == "end" and begun:
-            field = done[(start := begun.pop()) :]
-            kinds = [one.kind for one in field]
-            instruction = "".join(one.text for one in field if one.kind == "instruction").strip()
-            if kinds.count("open") != kinds.count("close"):
-                continue
-            if instruction.startswith("HYPERLINK") and "separate" in kinds:
-                text = kinds.index("separate") + 1
-                opening = _Item("open", instruction, xml=_xml_of(field[:text]), name="a")
-                done[start:] = [opening, *field[text:-1], _Item("close", xml=item.xml)]
-            elif (ruby := _RUBY_FIELD.fullmatch(instruction)) and is_reading(ruby[2], ruby[1]):
-                done[start:] = [
-                    _Item("ruby", ruby[2], field[kinds.index("instruction")].look, _xml_of(field))
-                ]
-            else:
-                # The terms of an index entry are translated, so they cannot tell it from another.
-                identity = "XE" if instruction.startswith("XE ") else instruction
-                done[start:] = [
-                    _Item("lone", identity, xml=_xml_of(field), name="v" if "text" in kinds else "m")
-                ]
-    return done
+            field_starts.append(len(folded) - 1)
+        elif item.kind == "end" and field_starts:
+            start = field_starts.pop()
+            folded[start:] = _fold_field(folded[start:])
+    return folded
+
+
+def _fold_field(items: list[_Item]) -> list[_Item]:
+    """Turn a link field into a pair. Any other, such as a page number, is Word's to fill, and stays whole."""
+    kinds = [item.kind for item in items]
+    if kinds.count("open") != kinds.count("close"):
+        return items
+    instruction = "".join(item.text for item in items if item.kind == "instruction").strip()
+    if instruction.startswith("HYPERLINK") and "separate" in kinds:
+        text_start = kinds.index("separate") + 1
+        opening = _Item("open", instruction, xml=_join_xml(items[:text_start]), tag_name="a")
+        return [opening, *items[text_start:-1], _Item("close", xml=items[-1].xml)]
+    if match := _RUBY_FIELD.fullmatch(instruction):
+        reading, base = match.groups()
+        if is_reading(base, reading):
+            return [_Item("ruby", base, items[kinds.index("instruction")].run_format, _join_xml(items))]
+    # The terms of an index entry are translated, so they cannot tell it from another.
+    identity = "XE" if instruction.startswith("XE ") else instruction
+    return [_Item("lone", identity, xml=_join_xml(items), tag_name="v" if "text" in kinds else "m")]
 
 
 def _is_hidden(item: _Item) -> bool:
-    return item.kind in _WORDED and bool(_HIDDEN.search(item.look.signature))
+    return item.kind in _TEXT_KINDS and bool(_HIDDEN.search(item.run_format.signature))
 
 
-def _with_hidden_sealed(items: list[_Item]) -> list[_Item]:
-    """Hidden text is no part of the sentence that a reader sees, so it travels as a bookmark does."""
-    sealed = []
+def _fold_hidden_text(items: list[_Item]) -> list[_Item]:
+    """Turn hidden text into lone codes, since it is no part of the sentence that a reader sees."""
+    folded = []
     for is_hidden, group in groupby(items, _is_hidden):
         run = list(group)
         if is_hidden:
-            sealed.append(_Item("lone", f"hidden {''.join(item.text for item in run)}", xml=_xml_of(run)))
+            folded.append(_Item("lone", f"hidden {''.join(item.text for item in run)}", xml=_join_xml(run)))
         else:
-            sealed += run
-    return sealed
+            folded += run
+    return folded
 
 
-def _xml_of(items: list[_Item]) -> Xml:
-    return [part for item in items for part in item.xml]
+def _join_xml(items: list[_Item]) -> _Xml:
+    return [piece for item in items for piece in item.xml]
 
 
-def _usual_look(items: list[_Item]) -> Look:
-    """The plainest of the common ones."""
+def _find_base_format(items: list[_Item]) -> _RunFormat:
+    """Return the format that gets no tags: the plainest one, and among equals the one with the most text."""
     lengths: Counter[str] = Counter()
-    looks: dict[str, Look] = {}
+    formats: dict[str, _RunFormat] = {}
     for item in items:
-        if item.kind in _WORDED:
-            lengths[item.look.signature] += len(item.text)
-            looks.setdefault(item.look.signature, item.look)
-    if not looks:
-        return Look("", "")
+        if item.kind in _TEXT_KINDS:
+            lengths[item.run_format.signature] += len(item.text)
+            formats.setdefault(item.run_format.signature, item.run_format)
+    if not formats:
+        return _NO_FORMAT
 
     def plainness(signature: str) -> tuple[bool, bool, bool, int]:
-        is_on_the_line = not _OFF_THE_LINE.search(signature)
-        return not signature, is_on_the_line, _tag_name(looks[signature]) == "g", lengths[signature]
+        is_on_baseline = not _RAISED_OR_LOWERED.search(signature)
+        has_no_emphasis = _format_tag_name(formats[signature]) == "g"
+        return not signature, is_on_baseline, has_no_emphasis, lengths[signature]
 
-    return looks[max(lengths, key=plainness)]
+    return formats[max(lengths, key=plainness)]
 
 
 def _signature(properties: Element) -> str:
-    described = []
-    for one in properties.iterchildren("{*}*"):
-        values = sorted(str(value) for key, value in one.items() if not str(key).endswith("hint"))
-        # Google Docs states each run's direction. The statement is part of a look, but not its value.
-        if local_name(one) == "rtl" and values:
-            described.append("rtl=0")
-        elif local_name(one) not in _UNSEEN and (values or local_name(one) != "rFonts"):
-            described.append(f"{local_name(one)}={','.join(values)}")
-    return " ".join(sorted(described))
+    descriptions = []
+    for child in properties.iterchildren("{*}*"):
+        name = local_name(child)
+        values = sorted(str(value) for key, value in child.items() if not str(key).endswith("hint"))
+        # Google Docs states each run's direction. The statement is part of a format, but its value is not.
+        if name == "rtl" and values:
+            descriptions.append("rtl=0")
+        elif name not in _INVISIBLE_PROPERTIES and (values or name != "rFonts"):
+            descriptions.append(f"{name}={','.join(values)}")
+    return " ".join(sorted(descriptions))
 
 
-def _drawn_signature(properties: Element) -> str:
-    own = [f"{key!s}={value!s}" for key, value in properties.items() if key not in _UNSEEN]
-    inner = [f"{local_name(child)}:{sorted(child.values())}" for child in properties.iterdescendants("{*}*")]
-    return " ".join([*sorted(own), *inner])
+def _drawing_signature(properties: Element) -> str:
+    attributes = [
+        f"{key!s}={value!s}" for key, value in properties.items() if key not in _INVISIBLE_PROPERTIES
+    ]
+    children = [
+        f"{local_name(child)}:{sorted(child.values())}" for child in properties.iterdescendants("{*}*")
+    ]
+    return " ".join([*sorted(attributes), *children])
 
 
-def _index_name(items: list[_Item], start: int) -> str | None:
-    """Name the tag of raised or lowered text. Stored projects know m² by its plain tag, so that stays."""
-    signature = items[start].look.signature
-    position = _OFF_THE_LINE.search(signature)
+def _script_tag_name(items: list[_Item], start: int) -> str | None:
+    """Name the tag of a subscript or superscript. Stored projects know m² by its plain tag, so that stays."""
+    signature = items[start].run_format.signature
+    position = _RAISED_OR_LOWERED.search(signature)
     if position is None:
         return None
-    runs = takewhile(lambda item: item.look.signature == signature, items[start : start + _MOST_RUNS])
+    runs = takewhile(
+        lambda item: item.run_format.signature == signature, items[start : start + _MAX_SCRIPT_RUNS]
+    )
     before = items[start - 1].text if start else ""
     if not needs_named_tag(before, "".join(item.text for item in runs).strip()):
         return None
     return "sub" if position["lowered"] else "sup"
 
 
-def _tag_name(look: Look) -> str:
-    switched_on = re.findall(r"\b([biu])=(?!0|false|none)", look.signature)
-    return str(switched_on[0]) if switched_on else "g"
+def _format_tag_name(run_format: _RunFormat) -> str:
+    emphasis = re.search(r"\b([biu])=(?!0|false|none)", run_format.signature)
+    return emphasis[1] if emphasis else "g"
 
 
-def _target(element: Element) -> str:
-    return attribute(element, "anchor") or attribute(element, "name") or attribute(element, "id")
+def _identity(element: Element) -> str:
+    target = attribute(element, "anchor") or attribute(element, "name") or attribute(element, "id")
+    return f"{local_name(element)} {target}"

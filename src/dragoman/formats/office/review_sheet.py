@@ -1,22 +1,26 @@
-"""Segments as the rows of a spreadsheet, for proofreading."""
+"""The spreadsheet that `extract` makes for proofreading, with a segment in each row."""
 
 import io
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from typing_extensions import override
+
 from dragoman.errors import FileError
 from dragoman.formats.document import BilingualDocument, TextUnit, UnitTranslation
 from dragoman.formats.inline import TextFragment
 from dragoman.formats.source import SourceFile
-from dragoman.formats.tables import Table, read_workbook, write_xlsx
+from dragoman.formats.tables import Table, TableRow, read_workbook, write_xlsx
 from dragoman.util.paths import StrPath
 
-_WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30, 13, 40, 0, 0)
+_COLUMN_WIDTHS = (18, 7, 16, 14, 60, 60, 11, 0, 30, 13, 40, 0, 0)  # for each field of a row; 0 hides it
 _APPROVALS = ("approved", "approve", "ok", "yes", "x", "done", "final")
 
 
-class Record(NamedTuple):
+class ReviewRow(NamedTuple):
+    """One segment in the sheet. The names of the fields are the headings of the columns."""
+
     file: str
     line: str
     scene: str
@@ -29,88 +33,95 @@ class Record(NamedTuple):
     state: str = ""
     flags: str = ""
     suggestion: str = ""  # hidden: what a model wrote into this sheet
-    setting: str = ""  # hidden: what tells a repeated segment from its likes
+    setting: str = ""  # hidden: the `RepeatContext` of a segment that occurs more than once
 
     @property
     def is_approved(self) -> bool:
-        """Whether the proofreader has marked the row as right."""
+        """Tell whether the proofreader has marked the row as right."""
         return self.state.strip().lower() in _APPROVALS
 
 
-def read_records(tables: Iterable[Table], path: Path) -> Iterator[tuple[int, Record]]:
-    """With their rows' numbers. Columns may be moved, added or removed, and rows sorted."""
+def read_review_rows(tables: Iterable[Table], path: Path) -> Iterator[tuple[int, ReviewRow]]:
+    """Yield each segment with its row number. Columns may be moved, added or removed, and rows sorted."""
     has_header = False
     for table in tables:
         columns: dict[str, int] = {}
         for row in table.rows:
-            headings = {cell.strip().lower(): at for at, cell in reversed(list(enumerate(row.cells)))}
-            if not columns and {"source", "translation"} <= headings.keys():
-                columns, has_header = headings, True
-            elif columns and row.cell(columns["source"]).strip():
-                yield (
-                    row.line,
-                    Record(*(row.cell(columns[name]) if name in columns else "" for name in Record._fields)),
-                )
+            if not columns:
+                columns = _read_header(row)
+                has_header = has_header or bool(columns)
+            elif row.cell(columns["source"]).strip():
+                cells = (row.cell(columns[name]) if name in columns else "" for name in ReviewRow._fields)
+                yield row.line, ReviewRow(*cells)
     if not has_header:
         raise FileError(path, "has no Source and Translation columns; give a sheet that `extract` made")
 
 
-def write_workbook(records: Iterable[Record], name: StrPath) -> bytes:
-    write_xlsx(data := io.BytesIO(), [field.title() for field in Record._fields], records, name, _WIDTHS)
-    return data.getvalue()
+def _read_header(row: TableRow) -> dict[str, int]:
+    """Return the first column under each heading, or nothing if the row is not the header."""
+    columns: dict[str, int] = {}
+    for column, cell in enumerate(row.cells):
+        columns.setdefault(cell.strip().lower(), column)
+    return columns if "source" in columns and "translation" in columns else {}
+
+
+def write_review_rows(rows: Iterable[ReviewRow], name: StrPath) -> bytes:
+    """Return a workbook of these rows. `name` is the file's name in messages."""
+    output = io.BytesIO()
+    write_xlsx(output, [field.title() for field in ReviewRow._fields], rows, name, _COLUMN_WIDTHS)
+    return output.getvalue()
 
 
 class ReviewSheet(BilingualDocument):
-    """Of a person's changes, the translations, the approvals and the comments are carried over."""
+    """The sheet as a document. It is built anew when written, with a person's translations and comments."""
 
     languages = None, None
 
-    def __init__(self, source: SourceFile, rows: Sequence[tuple[int, Record]] | None = None) -> None:
+    def __init__(self, source: SourceFile, rows: Sequence[tuple[int, ReviewRow]] | None = None) -> None:
+        """Read the sheet in `source`, unless numbered `rows` are given in place of its own."""
         super().__init__(source)
-        self._is_as_read = rows is None
-        self._rows = list(
-            read_records(read_workbook(source.data, source.path), source.path) if rows is None else rows
-        )
-        self.units = [
-            TextUnit(
-                line,
-                one.source,
-                [TextFragment(one.source)],
-                one.speaker,
-                scene=one.scene,
-                key=f"{one.occurrence}\0{one.source}",
-                target=one.translation,
-                finished=bool(one.translation) and (one.is_approved or one.translation != one.suggestion),
-            )
-            for line, one in self._rows
-        ]
-        self.characters = [one.speaker for _, one in self._rows if one.speaker]
+        self._is_unchanged = rows is None
+        if rows is None:
+            rows = list(read_review_rows(read_workbook(source.data, source.path), source.path))
+        self._rows = [row for _, row in rows]
+        self.units = [_build_unit(line, row) for line, row in rows]
+        self.characters = [row.speaker for row in self._rows if row.speaker]
 
+    @override
     def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
-        if self._is_as_read and not translations:
+        if self._is_unchanged and not translations:
             return self.source.data
-        records = (
-            _suggested(one, translations[at]) if at in translations else one
-            for at, (_, one) in enumerate(self._rows)
-        )
-        return write_workbook(records, self.source.path)
+        rows = list(self._rows)
+        for index, translation in translations.items():
+            text = translation.texts[0]
+            flags = "; ".join(translation.flags)
+            state = "flagged" if flags else "draft"
+            rows[index] = rows[index]._replace(translation=text, suggestion=text, state=state, flags=flags)
+        return write_review_rows(rows, self.source.path)
 
+    @override
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
-        theirs = {unit.key: one for unit, (_, one) in zip(earlier.units, earlier._rows, strict=True)}
+        old_rows = {unit.key: row for unit, row in zip(earlier.units, earlier._rows, strict=True)}
         rows = []
-        for unit, (line, one) in zip(self.units, self._rows, strict=True):
-            old = theirs.get(unit.key, one)
-            is_edited = unit.key in keys and old.translation != old.draft
-            if is_edited or (old.is_approved and old.translation == one.translation):
-                one = old._replace(
-                    file=one.file, line=one.line, scene=one.scene, speaker=one.speaker, setting=one.setting
+        for unit, row in zip(self.units, self._rows, strict=True):
+            old_row = old_rows.get(unit.key, row)
+            is_edited = unit.key in keys and old_row.translation != old_row.draft
+            if is_edited or (old_row.is_approved and old_row.translation == row.translation):
+                row = old_row._replace(
+                    file=row.file, line=row.line, scene=row.scene, speaker=row.speaker, setting=row.setting
                 )
-            rows.append((line, one._replace(comment=old.comment or one.comment)))
+            rows.append((unit.line, row._replace(comment=old_row.comment or row.comment)))
         return type(self)(self.source, rows)
 
 
-def _suggested(record: Record, translation: UnitTranslation) -> Record:
-    text, flags = translation.texts[0], "; ".join(translation.flags)
-    return record._replace(
-        translation=text, suggestion=text, state="flagged" if flags else "draft", flags=flags
+def _build_unit(line: int, row: ReviewRow) -> TextUnit:
+    return TextUnit(
+        line,
+        row.source,
+        [TextFragment(row.source)],
+        speaker=row.speaker,
+        scene=row.scene,
+        key=f"{row.occurrence}\0{row.source}",
+        target=row.translation,
+        finished=bool(row.translation) and (row.is_approved or row.translation != row.suggestion),
     )

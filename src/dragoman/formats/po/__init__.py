@@ -1,1 +1,1 @@
-"""TODO."""
+"""Gettext catalogues: PO, POT and MO files."""

@@ -1,4 +1,4 @@
-"""Pairs from gettext catalogues, which say little about their languages."""
+"""Reading gettext catalogues as a corpus. They say little about their languages, so those are inferred."""
 
 import logging
 import re
@@ -14,6 +14,9 @@ from dragoman.text.languages import base_language, match_language, parse_languag
 log = logging.getLogger("dragoman")
 
 _ENGLISH_WORDS = frozenset(["the", "of", "and", "not", "this", "you", "your", "with", "from", "that", "be"])
+_MIN_ENGLISH_SHARE = 0.02
+# This finds the language in hr.po, django.hr.po, app-pt_BR.po and hr/app.po. A longer code could be "app".
+_LANGUAGE_IN_NAME = re.compile(r"(?:^|[._-])([a-z]{2}(?:[_-][A-Z][A-Za-z]{1,3})?(?:@\w+)?)$")
 
 
 def read_po_pairs(file: CorpusFile) -> bool:
@@ -26,58 +29,53 @@ def read_mo_pairs(file: CorpusFile) -> bool:
     return _read_pairs(file, read_mo)
 
 
-def _read_pairs(file: CorpusFile, read: Callable[[Path, str | None], Catalogue]) -> bool:
+def _read_pairs(file: CorpusFile, read_catalogue: Callable[[Path, str | None], Catalogue]) -> bool:
     path, sink, encoding, is_named = file
-    wanted = (sink.source, sink.target)
-    installed_as = _locale_folder(path)
-    if installed_as and all(match_language(installed_as, language) is None for language in wanted):
-        sink.note_language(installed_as)
+    wanted_languages = (sink.source, sink.target)
+    locale = _find_locale_folder(path)
+    if locale and all(match_language(locale, language) is None for language in wanted_languages):
+        sink.note_language(locale)
         return False
-    catalogue = read(path, encoding)
-    language = installed_as or _stated_language(catalogue, path)
-    stated = parse_language_label(
-        catalogue.header.get("x-source-language", "")
-    )  # Qt's tools write C for none.
-    id_language = stated or "en"
-    if not stated and is_named and not _may_be_english(catalogue, wanted):
+    catalogue = read_catalogue(path, encoding)
+    language = locale or _find_translation_language(catalogue, path)
+    # Qt's tools write C for no language, which is not a valid label.
+    stated_id_language = parse_language_label(catalogue.header.get("x-source-language", ""))
+    id_language = stated_id_language or "en"
+    if not stated_id_language and is_named and not _ids_may_be_english(catalogue, wanted_languages):
         id_language = sink.other_language(language or sink.target)
         log.warning(f"{path} does not name the language of its ids; reading them as {id_language}.")
     if language is None:
         language = sink.other_language(id_language)
         log.warning(f"{path} has no Language in its header; reading its translations as {language}.")
-    if sink.choose({id_language: "", language: ""}, path) is None:
+    if sink.choose(dict.fromkeys([id_language, language]), path) is None:
         return False
-    for message in catalogue.messages(catalogue.prefilling((id_language, language))):
-        texts = {id_language: message.source, language: message.target}
-        sink.add_unit(texts, path, bool(message.target), message)
+    for pair in catalogue.pairs(catalogue.find_prefilling((id_language, language))):
+        sink.add_unit({id_language: pair.source, language: pair.target}, path, bool(pair.target), pair)
     return True
 
 
-def _locale_folder(path: Path) -> str | None:
-    """Gettext itself goes by the folder, whatever the header says."""
+def _find_locale_folder(path: Path) -> str | None:
+    """Return `hr` for `hr/LC_MESSAGES/app.po`. Gettext itself goes by that, whatever the header says."""
     folder = path.absolute().parent
-    return (
-        folder.parent.name
-        if folder.name == "LC_MESSAGES" and parse_language_label(folder.parent.name)
-        else None
-    )
+    locale = folder.parent.name
+    return locale if folder.name == "LC_MESSAGES" and parse_language_label(locale) else None
 
 
-def _stated_language(catalogue: Catalogue, path: Path) -> str | None:
+def _find_translation_language(catalogue: Catalogue, path: Path) -> str | None:
     for field in ("language", "language-code"):
-        if parse_language_label(label := catalogue.header.get(field, "")):
+        label = catalogue.header.get(field, "")
+        if parse_language_label(label):
             return label
-    # As in hr.po, django.hr.po, app-pt_BR.po and hr/app.po. Longer codes would match words like "app".
     for name in (uncompressed_name(path).stem, path.absolute().parent.name):
-        found = re.search(r"(?:^|[._-])([a-z]{2}(?:[_-][A-Z][A-Za-z]{1,3})?(?:@\w+)?)$", name)
-        if found and parse_language_label(found[1]):
-            return found[1]
+        match = _LANGUAGE_IN_NAME.search(name)
+        if match and parse_language_label(match[1]):
+            return match[1]
     return None
 
 
-def _may_be_english(catalogue: Catalogue, wanted: tuple[str, str]) -> bool:
-    """Ids are English by convention. Between two other languages, look before taking them for either."""
-    if "en" in map(base_language, wanted):
+def _ids_may_be_english(catalogue: Catalogue, wanted_languages: tuple[str, str]) -> bool:
+    """Tell whether the ids are English, as is the convention. Between other languages, words decide."""
+    if "en" in map(base_language, wanted_languages):
         return True
     words = " ".join(entry.source for entry in catalogue.entries).lower().split()
-    return sum(word in _ENGLISH_WORDS for word in words) > 0.02 * len(words)
+    return sum(word in _ENGLISH_WORDS for word in words) > _MIN_ENGLISH_SHARE * len(words)

@@ -1,67 +1,79 @@
-"""The lines of a PO file's entries."""
+"""Writing the lines of a PO file's entries."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"})
-_CONTROL = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
+_CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029]")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_TOOL_COMMENTS = ("#.", "#:", "#,", "#|", "#~")
 
 
 def format_statement(keyword: str, text: str) -> list[str]:
-    parts = [_CONTROL.sub(" ", part.translate(_ESCAPES)) for part in re.findall(r"[^\n]*\n|[^\n]+", text)]
-    if len(parts) <= 1:
-        return [f'{keyword} "{"".join(parts)}"']
-    return [f'{keyword} ""', *(f'"{part}"' for part in parts)]
+    """Write a keyword with its text. A text of several lines gets a string for each, as gettext does it."""
+    strings = [_CONTROL_CHARACTER.sub(" ", line.translate(_ESCAPES)) for line in _LINE.findall(text)]
+    if len(strings) <= 1:
+        return [f'{keyword} "{"".join(strings)}"']
+    return [f'{keyword} ""', *(f'"{string}"' for string in strings)]
 
 
-def translation_lines(forms: Sequence[str], is_plural: bool) -> list[str]:
-    return [
-        line
-        for at, text in enumerate(forms)
-        for line in format_statement(f"msgstr[{at}]" if is_plural else "msgstr", text)
-    ]
+def format_translations(forms: Sequence[str], is_plural: bool) -> list[str]:
+    """Write an entry's msgstr, or one for each of its plural forms."""
+    lines = []
+    for index, text in enumerate(forms):
+        lines += format_statement(f"msgstr[{index}]" if is_plural else "msgstr", text)
+    return lines
 
 
 def format_comment(text: str, kind: str = "") -> str:
-    return f"#{kind} {_CONTROL.sub(' ', text)}"
+    """Write a comment on one line. `kind` is the sign after `#`: `.` for a note, or `:` for a location."""
+    return f"#{kind} {_CONTROL_CHARACTER.sub(' ', text)}"
 
 
-def is_remark(line: str) -> bool:
-    """A translator's own comment, as opposed to one that a tool wrote."""
-    return line.startswith("#") and line[1:2] not in tuple(".:,|~")
+def is_translator_comment(line: str) -> bool:
+    """Tell whether a line is a translator's own comment, as opposed to one that a tool wrote."""
+    return line.startswith("#") and not line.startswith(_TOOL_COMMENTS)
 
 
-def with_flag(lines: Iterable[str], flags: Sequence[str], fuzzy: bool) -> list[str]:
-    """An entry's comments and ids."""
-    kept = [line for line in lines if not line.lstrip().startswith("#,")]
-    at = next(
-        at
-        for at, line in enumerate(kept)
-        if line.strip() and (line.lstrip().startswith("#|") or not line.lstrip().startswith("#"))
-    )
-    wanted = ["fuzzy"] * fuzzy + [flag for flag in flags if flag != "fuzzy"]
-    return [*kept[:at], *[f"#, {', '.join(wanted)}"] * bool(wanted), *kept[at:]]
+def set_flags(head: Iterable[str], flags: Sequence[str], fuzzy: bool) -> list[str]:
+    """Return the lines before an entry's msgstr with these flags, and with `fuzzy` set or removed."""
+    lines = [line for line in head if not line.lstrip().startswith("#,")]
+    new_flags = [flag for flag in flags if flag != "fuzzy"]
+    if fuzzy:
+        new_flags.insert(0, "fuzzy")
+    if new_flags:
+        position = next(index for index, line in enumerate(lines) if _follows_flags(line.strip()))
+        lines.insert(position, f"#, {', '.join(new_flags)}")
+    return lines
+
+
+def _follows_flags(line: str) -> bool:
+    """Tell whether a line belongs below the flags, as statements and the previous id (`#|`) do."""
+    return bool(line) and (line.startswith("#|") or not line.startswith("#"))
 
 
 def build_header(source: str | None, target: str | None) -> list[str]:
+    """Write the header entry of a new catalogue in UTF-8, with the languages that are known."""
     fields = {
         "MIME-Version": "1.0",
         "Content-Type": "text/plain; charset=UTF-8",
         "Content-Transfer-Encoding": "8bit",
     }
-    fields |= {
-        key: tag.replace("-", "_")
-        for key, tag in (("X-Source-Language", source), ("Language", target))
-        if tag
-    }
-    return ['msgid ""', *format_statement("msgstr", with_fields("", fields))]
+    if source:
+        fields["X-Source-Language"] = source.replace("-", "_")
+    if target:
+        fields["Language"] = target.replace("-", "_")
+    return ['msgid ""', *format_statement("msgstr", set_header_fields("", fields))]
 
 
-def with_fields(header: str, fields: Mapping[str, str]) -> str:
+def set_header_fields(header: str, fields: Mapping[str, str]) -> str:
+    """Return a header's text with some fields replaced where they stand, or else added at its end."""
     lines = header.removesuffix("\n").split("\n") if header else []
     for name, value in fields.items():
-        at = next(
-            (at for at, line in enumerate(lines) if line.lower().startswith(f"{name.lower()}:")), len(lines)
-        )
-        lines[at : at + 1] = [f"{name}: {value}"]
+        for index, line in enumerate(lines):
+            if line.lower().startswith(f"{name.lower()}:"):
+                lines[index] = f"{name}: {value}"
+                break
+        else:
+            lines.append(f"{name}: {value}")
     return "".join(f"{line}\n" for line in lines)

@@ -1,1 +1,1 @@
-"""Subtitle formats."""
+"""Subtitles: SRT, WebVTT and ASS."""

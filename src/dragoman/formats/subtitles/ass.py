@@ -3,82 +3,95 @@
 import re
 from collections.abc import Iterator
 
+from typing_extensions import override
+
 from dragoman.errors import FileError
 from dragoman.formats.inline import NativeCode, build_fragment
 from dragoman.formats.source import SourceLine
-from dragoman.formats.subtitles.cues import Cue, SubtitleDocument, seconds
+from dragoman.formats.subtitles.cues import Cue, SubtitleDocument, parse_timestamp
+from dragoman.util.options import option
 
 _USUAL_FIELDS = ["layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text"]
 _TIME = re.compile(r"[0-9]{1,4}:[0-9]{1,2}:[0-9]{1,2}[.:][0-9]{1,4}")
-_BLOCK = re.compile(r"(\{[^{}]*\}|\\n)")
+_OVERRIDE = re.compile(r"(\{[^{}]*\}|\\n)")
 _DRAWING = re.compile(r"\\p(\d+)")
-_SWITCH = re.compile(r"\{\\([ibus])([01]?)\}")
+_STYLE_SWITCH = re.compile(r"\{\\([ibus])([01]?)\}")
 # The format has no escapes that every player knows, so what it would act on gets a look-alike.
-_HARMLESS = str.maketrans({"{": "｛", "}": "｝", "\\": "\\\u2060", "\n": "\\N", "\xa0": "\\h"})
+_ESCAPES = str.maketrans({"{": "｛", "}": "｝", "\\": "\\\u2060", "\n": "\\N", "\xa0": "\\h"})
 
 
 class AssDocument(SubtitleDocument):
-    wraps_itself = True
+    """An ASS or SSA file, of which the text of each Dialogue line is translated."""
 
+    player_wraps_lines = True
+
+    @override
     def read_cues(self) -> Iterator[Cue]:
-        section, fields, has_events = "", _USUAL_FIELDS, False
+        section = ""
+        fields = _USUAL_FIELDS
+        has_events = False
         for line in self.source.lines():
-            kind, _, rest = line.text.strip().lower().partition(":")
-            if kind.startswith("[") and kind.endswith("]"):
-                section, has_events = kind, has_events or kind == "[events]"
-            elif section == "[events]" and kind == "format":
+            keyword, _, rest = line.text.strip().lower().partition(":")
+            if keyword.startswith("[") and keyword.endswith("]"):
+                section = keyword
+                if section == "[events]":
+                    has_events = True
+            elif section == "[events]" and keyword == "format":
                 fields = [field.strip() for field in rest.split(",")]
-            elif section == "[events]" and kind == "dialogue" and (cue := self._read_cue(line, fields)):
-                yield cue
+            elif section == "[events]" and keyword == "dialogue":
+                cue = self._read_cue(line, fields)
+                if cue:
+                    yield cue
         if not has_events:
-            raise FileError(
-                self.source.path, "has no [Events] section; check the file, or name its --format", 1
-            )
+            problem = f"has no [Events] section; check the file, or name its {option('--format')}"
+            raise FileError(self.source.path, problem, 1)
 
     def _read_cue(self, line: SourceLine, fields: list[str]) -> Cue | None:
-        values = dict(zip(fields, line.text.partition(":")[2].split(",", len(fields) - 1), strict=False))
+        cells = line.text.partition(":")[2].split(",", len(fields) - 1)
+        values = dict(zip(fields, cells, strict=False))
         times = [values.get(field, "").strip() for field in ("start", "end")]
         if fields[-1] != "text" or "text" not in values or not all(map(_TIME.fullmatch, times)):
             problem = (
                 f"a Dialogue line needs {len(fields)} fields, with times such as 0:00:01.50 and the text last"
             )
             raise FileError(self.source.path, f"{problem}; mend it", line.number)
-        text, speaker = values["text"], values.get("name", values.get("actor", "")).strip()
+        text = values["text"]
         if not text.strip():
             return None
-        begins, ends = map(seconds, times)
         return Cue(
-            line.number,
-            line.end - len(text),
-            line.end,
-            begins,
-            ends,
-            build_fragment(_parts(text)),
-            speaker,
-            values.get("style", ""),
+            line=line.number,
+            start=line.end - len(text),
+            end=line.end,
+            start_time=parse_timestamp(times[0]),
+            end_time=parse_timestamp(times[1]),
+            fragment=build_fragment(_parse_text(text)),
+            speaker=values.get("name", values.get("actor", "")).strip(),
+            style=values.get("style", ""),
         )
 
+    @override
     def escape(self, text: str) -> str:
-        return text.translate(_HARMLESS)
+        return text.translate(_ESCAPES)
 
 
-def _parts(text: str) -> list[str | NativeCode]:
+def _parse_text(text: str) -> list[str | NativeCode]:
     parts: list[str | NativeCode] = []
-    opened: list[tuple[str, int, str]] = []
-    is_drawing = False
-    for at, part in enumerate(_BLOCK.split(text)):
-        if not at % 2 and not (is_drawing and part):
-            parts.append(part.replace("\\N", "\n").replace("\\h", "\xa0").replace("\\\u2060", "\\"))
+    open_switches: list[tuple[str, int, str]] = []  # the name, index and markup of each
+    is_drawing = False  # After {\p1}, the text is commands that draw a shape.
+    for index, piece in enumerate(_OVERRIDE.split(text)):
+        is_code = index % 2 == 1 or (is_drawing and piece)
+        if not is_code:
+            parts.append(piece.replace("\\N", "\n").replace("\\h", "\xa0").replace("\\\u2060", "\\"))
             continue
-        parts.append(NativeCode("lone", "br" if part == "\\n" else "m", at, part, part))
-        if scales := _DRAWING.findall(part):
+        parts.append(NativeCode("lone", "br" if piece == "\\n" else "m", index, piece, piece))
+        scales = _DRAWING.findall(piece)
+        if scales:
             is_drawing = scales[-1].strip("0") != ""
-        if (switch := _SWITCH.fullmatch(part)) and switch[2] == "1":
-            opened.append((switch[1], at, part))
-        elif switch and opened and opened[-1][0] == switch[1]:
-            name, start, opening = opened.pop()
-            parts[start], parts[at] = (
-                NativeCode("open", name, start, opening, opening),
-                NativeCode("close", name, start, part, opening),
-            )
+        switch = _STYLE_SWITCH.fullmatch(piece)
+        if switch and switch[2] == "1":
+            open_switches.append((switch[1], index, piece))
+        elif switch and open_switches and open_switches[-1][0] == switch[1]:
+            name, start_index, opening = open_switches.pop()
+            parts[start_index] = NativeCode("open", name, start_index, opening, opening)
+            parts[index] = NativeCode("close", name, start_index, piece, opening)
     return parts

@@ -1,10 +1,12 @@
-"""What subtitle formats share: sentences that run over lines and cues, and wrapping their translations."""
+"""What the subtitle formats share: joining cues into sentences, and sharing out their translations."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
+
+from typing_extensions import override
 
 from dragoman.formats.document import Document, TextUnit, UnitTranslation, strip_outer_markup
 from dragoman.formats.inline import NativeCode, TextFragment
@@ -20,225 +22,281 @@ from dragoman.markup.wrapping import (
 from dragoman.text.script import ends_clause, ends_sentence, final_marks, is_pause
 
 _USUAL_WIDTH = 42
-_LONGEST_PAUSE = 2.0  # seconds, inside a sentence
-_MOST_CUES = 4
-_MOST_ROLLING_LINES = 3
+# Between two cues of one sentence, in seconds.
+_MAX_PAUSE = 2.0
+_MAX_OVERLAP = 0.5
+_MAX_CUES_IN_SENTENCE = 4
+_MAX_ROLLING_LINES = 3
 _TRAILING_DOTS = re.compile(r"\s*(?:\.\.\.|…{1,2})$")
 _LEADING_DOTS = re.compile(r"(?:\.\.\.|…{1,2})\s*")
 # Arabic and Hebrew subtitles often have these around each line.
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
-_NO_FULL_STOPS = "?!？！؟…:："
+_OTHER_FINAL_MARKS = "?!？！؟…:："  # as opposed to full stops
 _INNER_CAPITAL = re.compile(r"(?<=[\w,] )[^\W\d_a-z]\w*")
 
 
 class Cue(NamedTuple):
+    """One subtitle. `start` and `end` are its text's offsets in the file, and the times are in seconds."""
+
     line: int
-    start: int  # of its text in the file
+    start: int
     end: int
-    begins: float  # in seconds
-    ends: float
-    place: TextFragment
+    start_time: float
+    end_time: float
+    fragment: TextFragment
     speaker: str = ""
     style: str = ""
 
 
-class _Text(NamedTuple):
-    """A cue's words, and what is around them."""
+class _CueText(NamedTuple):
+    """A cue's words, with the tags and marks before and after them."""
 
     before: str
     words: UnwrappedText
     after: str
-    rolls: bool = False  # It shares a line with the cue before or after it, as live captions do.
+    is_rolling: bool = False  # It shares a line with the cue before or after it, as live captions do.
 
 
 class SubtitleDocument(Document):
-    wraps_itself = False
+    """Subtitles, with a unit for each sentence. A subclass reads the cues and escapes the text."""
+
+    player_wraps_lines = False
 
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         cues = list(self.read_cues())
-        rolling = _rolling(cues)
-        texts = [_take_apart(cue.place.text, number in rolling) for number, cue in enumerate(cues)]
-        self._width = max(
-            [_USUAL_WIDTH, *(length for text in texts for lines in text.words.lengths for length in lines)]
-        )
-        self._cues: list[list[Cue]] = []
-        self._texts: dict[int, list[_Text]] = {}
+        rolling = _find_rolling_cues(cues)
+        texts = [_split_cue_text(cue.fragment.text, index in rolling) for index, cue in enumerate(cues)]
+        self._max_width = _USUAL_WIDTH
+        for text in texts:
+            for line_lengths in text.words.lengths:
+                self._max_width = max([self._max_width, *line_lengths])
+        self._cues_by_unit: list[list[Cue]] = []
+        self._texts_by_line: dict[int, list[_CueText]] = {}
         self.units = []
-        for group in _sentences(cues, texts):
-            first = cues[group[0]]
-            self._cues.append([cues[at] for at in group])
-            own = self._texts[first.line] = _without_joining_dots([texts[at] for at in group])
-            words = join_lines([text.words.text for text in own])
-            self.units.append(TextUnit(first.line, words, [cues[at].place for at in group], first.speaker))
+        for indices in _group_sentences(cues, texts):
+            self._add_unit([cues[index] for index in indices], [texts[index] for index in indices])
+
+    def _add_unit(self, cues: list[Cue], texts: list[_CueText]) -> None:
+        texts = _strip_joining_dots(texts)
+        self._cues_by_unit.append(cues)
+        self._texts_by_line[cues[0].line] = texts
+        sentence = join_lines([text.words.text for text in texts])
+        self.units.append(TextUnit(cues[0].line, sentence, [cue.fragment for cue in cues], cues[0].speaker))
 
     @abstractmethod
-    def read_cues(self) -> Iterable[Cue]: ...
+    def read_cues(self) -> Iterable[Cue]:
+        """Yield the cues that have text, in the order of the file."""
 
     @abstractmethod
-    def escape(self, text: str) -> str: ...
+    def escape(self, text: str) -> str:
+        """Return plain text in a form that a player does not take for markup or a timing."""
 
     def render(self, cue: Cue, text: str, language: str | None) -> str:
         """Write a cue's text in the format's own markup."""
-        parts = cue.place.output_parts(text, language)
+        parts = cue.fragment.output_parts(text, language)
         return "".join(part.native if isinstance(part, NativeCode) else self.escape(part) for part in parts)
 
+    @override
     def unit_times(self, index: int) -> tuple[float, float]:
-        return self._cues[index][0].begins, self._cues[index][-1].ends
+        cues = self._cues_by_unit[index]
+        return cues[0].start_time, cues[-1].end_time
 
+    @override
     def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
-        texts = self._texts[unit.line]
-        translation = "\n".join(filter(None, map(str.strip, translation.split("\n"))))
-        if len(texts) > 1:
-            translation = translation.replace("\n", " ")
-        shares = split_proportionally(translation, [len(text.words.text) for text in texts])
+        texts = self._texts_by_line[unit.line]
+        lines = [line.strip() for line in translation.split("\n") if line.strip()]
+        separator = " " if len(texts) > 1 else "\n"
+        shares = split_proportionally(separator.join(lines), [len(text.words.text) for text in texts])
         shares += ["…"] * (len(texts) - len(shares))
         return [
-            text.before + (share if text.rolls else self._wrapped(share, text.words)) + text.after
+            text.before + (share if text.is_rolling else self._wrap(share, text.words)) + text.after
             for share, text in zip(shares, texts, strict=True)
         ]
 
-    def _wrapped(self, text: str, original: UnwrappedText) -> str:
+    def _wrap(self, text: str, original: UnwrappedText) -> str:
         lengths = [[1] * len(lines) for lines in original.lengths]  # Even lines read best.
-        if lengths == [[1]] and not self.wraps_itself and len(strip_tags(text)) > self._width:
+        if lengths == [[1]] and not self.player_wraps_lines and len(strip_tags(text)) > self._max_width:
             lengths = [[1, 1]]
         return original._replace(lengths=lengths).rewrap(text)
 
+    @override
     def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
-        splices = Splicer(self.source.text)
-        for number, translation in translations.items():
-            for cue, text in zip(self._cues[number], translation.texts, strict=True):
-                splices.put(cue.start, cue.end, self.render(cue, text, language))
-        return self.source.encode(splices.result())
+        splicer = Splicer(self.source.text)
+        for index, translation in translations.items():
+            for cue, text in zip(self._cues_by_unit[index], translation.texts, strict=True):
+                splicer.put(cue.start, cue.end, self.render(cue, text, language))
+        return self.source.encode(splicer.result())
 
 
-def seconds(time: str) -> float:
-    *larger, whole, fraction = re.split(r"\D", time if re.search(r"[.,]|(?:.*:){3}", time) else f"{time}.0")
-    return sum(int(part) * 60**power for power, part in enumerate([whole, *larger[::-1]])) + float(
-        f"0.{fraction}"
-    )
+def parse_timestamp(timestamp: str) -> float:
+    """Return the seconds of a time such as `1:02:03.5` or `02:03`. A third colon also starts the fraction."""
+    fields = re.split(r"\D", timestamp)
+    has_fraction = re.search(r"[.,]|(?:.*:){3}", timestamp)
+    fraction = fields.pop() if has_fraction else "0"
+    seconds = 0
+    for field in fields:
+        seconds = 60 * seconds + int(field)
+    return seconds + float(f"0.{fraction}")
 
 
-def _lines_of(text: str) -> list[str]:
+def _plain_lines(text: str) -> list[str]:
     return [" ".join(line.split()) for line in strip_tags(text).split("\n") if line.strip()]
 
 
-def _rolling(cues: Sequence[Cue]) -> set[int]:
+def _find_rolling_cues(cues: Sequence[Cue]) -> set[int]:
     """Find the cues whose last lines are the first lines of the next one, and those next ones."""
-    lines = [_lines_of(cue.place.text) for cue in cues]
     rolling: set[int] = set()
     repeated: set[int] = set()
-    for number, (first, second) in enumerate(pairwise(lines)):
-        if first == second:
-            repeated.update([number, number + 1] if len(first) == 1 else [])
-        elif any(first[-count:] == second[:count] for count in range(1, _MOST_ROLLING_LINES + 1)):
-            rolling.update([number, number + 1])
-    return rolling | repeated if rolling else rolling
+    for index, (lines, next_lines) in enumerate(pairwise(_plain_lines(cue.fragment.text) for cue in cues)):
+        if lines == next_lines:
+            if len(lines) == 1:
+                repeated.update([index, index + 1])
+        elif any(lines[-count:] == next_lines[:count] for count in range(1, _MAX_ROLLING_LINES + 1)):
+            rolling.update([index, index + 1])
+    # In a file where nothing else rolls, a repeated line was simply said twice.
+    return rolling | repeated if rolling else set()
 
 
-def _take_apart(text: str, rolls: bool) -> _Text:
-    """A line that rolls is translated alone, so that it reads the same in each cue that shows it."""
-    words = unwrap(text, lambda line, following: not rolls and _runs_on(line, following))
+def _split_cue_text(text: str, is_rolling: bool) -> _CueText:
+    # A rolling line is translated alone, so that it reads the same in each cue that shows it.
+    words = unwrap(text, lambda line, next_line: not is_rolling and _line_continues(line, next_line))
     before, core, after = words.text.partition(strip_outer_markup(words.text) or words.text or " ")
     if "\n" in before + after:
-        return _Text("", words, "", rolls)
-    return _Text(before, words._replace(text=core), after, rolls)
+        return _CueText("", words, "", is_rolling)
+    return _CueText(before, words._replace(text=core), after, is_rolling)
 
 
-def _runs_on(line: str, following: str) -> bool:
-    return continues_sentence(_DIRECTION_MARKS.sub("", line), _DIRECTION_MARKS.sub("", following))
+def _line_continues(line: str, next_line: str) -> bool:
+    return continues_sentence(_DIRECTION_MARKS.sub("", line), _DIRECTION_MARKS.sub("", next_line))
 
 
-class _Habits(NamedTuple):
+class _Conventions(NamedTuple):
     """How a file marks its sentences."""
 
     is_punctuated: bool
     # Chinese and Japanese subtitles often have question marks and no full stops.
     has_full_stops: bool
-    capitalised: set[str]  # words that have a capital inside a sentence
+    capitalised_words: set[str]  # They have a capital inside a sentence too.
 
 
-def _habits(words: Sequence[str]) -> _Habits:
-    is_punctuated = 2 * sum(map(ends_clause, words)) >= len(words)
-    full_stops = sum(
-        len(final_marks(text).strip(_NO_FULL_STOPS)) == 1 and ends_sentence(text) for text in words
-    )
-    capitalised = {"I", *_INNER_CAPITAL.findall("\n".join(words))} if is_punctuated else set()
-    return _Habits(is_punctuated, _MOST_CUES * full_stops >= len(words), capitalised)
+def _detect_conventions(texts: Sequence[str]) -> _Conventions:
+    is_punctuated = 2 * sum(map(ends_clause, texts)) >= len(texts)
+    has_full_stops = _MAX_CUES_IN_SENTENCE * sum(map(_ends_with_full_stop, texts)) >= len(texts)
+    capitalised_words = {"I", *_INNER_CAPITAL.findall("\n".join(texts))} if is_punctuated else set()
+    return _Conventions(is_punctuated, has_full_stops, capitalised_words)
 
 
-def _sentences(cues: Sequence[Cue], texts: Sequence[_Text]) -> Iterator[list[int]]:
-    words = [_DIRECTION_MARKS.sub("", text.words.text).strip() for text in texts]
-    habits = _habits(words)
+def _ends_with_full_stop(text: str) -> bool:
+    return len(final_marks(text).strip(_OTHER_FINAL_MARKS)) == 1 and ends_sentence(text)
+
+
+def _group_sentences(cues: Sequence[Cue], texts: Sequence[_CueText]) -> Iterator[list[int]]:
+    """Yield the indices of the cues of each sentence."""
+    bare_texts = [_DIRECTION_MARKS.sub("", text.words.text).strip() for text in texts]
+    conventions = _detect_conventions(bare_texts)
     group: list[int] = []
-    for number, cue in enumerate(cues):
+    for index in range(len(cues)):
+        previous = index - 1
         if group and not (
-            len(group) < _MOST_CUES
-            and _may_join(cues[number - 1], cue, texts[number - 1], texts[number])
-            and not _repeats(words[number - 1], words[number])
-            and _reads_on(words[number - 1], words[number], habits)
+            len(group) < _MAX_CUES_IN_SENTENCE
+            and _is_same_turn(cues[previous], cues[index])
+            and _markup_allows_join(cues[previous], cues[index], texts[previous], texts[index])
+            and not _repeats(bare_texts[previous], bare_texts[index])
+            and _cue_continues(bare_texts[previous], bare_texts[index], conventions)
         ):
             yield group
             group = []
-        group.append(number)
+        group.append(index)
     if group:
         yield group
 
 
-def _repeats(text: str, following: str) -> bool:
-    """Tell whether a cue shows the one before it again, perhaps with more words."""
-    rest = following.removeprefix(text)
-    return rest != following and not (rest[:1].islower() or rest[:1].isupper())
-
-
-def _may_join(first: Cue, second: Cue, ours: _Text, theirs: _Text) -> bool:
-    """Tags inside the words would have to be cut in two."""
-    looks = [
-        [one.native if isinstance(one, NativeCode) else one for one in cue.place.parts(text.before)]
-        for cue, text in ((first, ours), (second, theirs))
-    ]
-    inner = (one.kind for text in (ours, theirs) for one in find_placeholders(text.words.text))
+def _is_same_turn(cue: Cue, next_cue: Cue) -> bool:
     return (
-        not (ours.rolls or theirs.rolls)
-        and -0.5 <= second.begins - first.ends <= _LONGEST_PAUSE
-        and (first.speaker, first.style) == (second.speaker, second.style)
-        and (
-            looks[0] == looks[1]
-            or (not theirs.before and not strip_tags(ours.after) and ours.before == strip_tags(ours.before))
-        )
-        and not strip_tags(theirs.before).strip()
-        and {"tag", "break"}.isdisjoint(inner)
+        -_MAX_OVERLAP <= next_cue.start_time - cue.end_time <= _MAX_PAUSE
+        and cue.speaker == next_cue.speaker
+        and cue.style == next_cue.style
     )
 
 
-def _reads_on(text: str, following: str, habits: _Habits) -> bool:
-    first_letter = next(filter(str.isalpha, following), "")
+def _markup_allows_join(cue: Cue, next_cue: Cue, text: _CueText, next_text: _CueText) -> bool:
+    if text.is_rolling or next_text.is_rolling:
+        return False
+    # A dash or a name opens a new speaker's line.
+    if strip_tags(next_text.before).strip():
+        return False
+    if _has_inner_markup(text) or _has_inner_markup(next_text):
+        return False
+    if _opening_markup(cue, text) == _opening_markup(next_cue, next_text):
+        return True
+    return not next_text.before and not strip_tags(text.after) and text.before == strip_tags(text.before)
+
+
+def _has_inner_markup(text: _CueText) -> bool:
+    """Tell whether a cue has tags among its words. Sharing out a translation could split their pair."""
+    return any(placeholder.kind in ("tag", "break") for placeholder in find_placeholders(text.words.text))
+
+
+def _opening_markup(cue: Cue, text: _CueText) -> list[str]:
+    return [part.native if isinstance(part, NativeCode) else part for part in cue.fragment.parts(text.before)]
+
+
+def _repeats(text: str, next_text: str) -> bool:
+    """Tell whether a cue shows the one before it again, perhaps with more words."""
+    rest = next_text.removeprefix(text)
+    return rest != next_text and _is_caseless(rest[:1])
+
+
+def _is_caseless(character: str) -> bool:
+    return not character.islower() and not character.isupper()
+
+
+def _cue_continues(text: str, next_text: str, conventions: _Conventions) -> bool:
+    """Tell whether the sentence of a cue goes on in the next one."""
+    first_letter = next(filter(str.isalpha, next_text), "")
     if not any(map(str.isalpha, text)) or not first_letter:
         return False
-    is_caseless = not first_letter.islower() and not first_letter.isupper()
+    is_caseless = _is_caseless(first_letter)
     if _TRAILING_DOTS.search(text[-5:]):
-        has_dots = bool(_LEADING_DOTS.match(following))
-        return _LEADING_DOTS.sub("", following[:5], count=1)[:1].islower() or (has_dots and is_caseless)
-    if not continues_sentence(text, following):
+        return _continues_after_dots(next_text, is_caseless)
+    if not continues_sentence(text, next_text):
         return False
-    if following[0].islower() or (is_pause(text[-1]) and (is_caseless or not text[-1].isascii())):
+    if next_text[0].islower() or (is_pause(text[-1]) and (is_caseless or not text[-1].isascii())):
         return True
     if is_caseless:
-        return habits.has_full_stops or (habits.is_punctuated and following[0].isalpha())
-    first_word = re.split(r"\W", following, maxsplit=1)[0]
+        return conventions.has_full_stops or (conventions.is_punctuated and next_text[0].isalpha())
+    return _continues_despite_capital(text, next_text, conventions)
+
+
+def _continues_after_dots(next_text: str, is_caseless: bool) -> bool:
+    if is_caseless and _LEADING_DOTS.match(next_text):
+        return True
+    return _LEADING_DOTS.sub("", next_text[:5], count=1)[:1].islower()
+
+
+def _continues_despite_capital(text: str, next_text: str, conventions: _Conventions) -> bool:
+    if not conventions.is_punctuated:
+        return False
+    if text.endswith(","):
+        return True
     last_word = text.rpartition(" ")[2]
-    is_open = last_word.islower() and (len(last_word) <= 2 or first_word in habits.capitalised)
-    return habits.is_punctuated and (is_open or text.endswith(","))
+    first_word = re.split(r"\W", next_text, maxsplit=1)[0]
+    return last_word.islower() and (len(last_word) <= 2 or first_word in conventions.capitalised_words)
 
 
-def _without_joining_dots(texts: list[_Text]) -> list[_Text]:
-    """Dots that only say that the sentence goes on are put back at each cut."""
-    bare = []
-    for number, (before, words, after, rolls) in enumerate(texts):
+def _strip_joining_dots(texts: list[_CueText]) -> list[_CueText]:
+    """Move dots that only say that the sentence goes on out of the words. They are put back at each cut."""
+    stripped = []
+    for index, (before, words, after, is_rolling) in enumerate(texts):
         text = words.text
-        if number and (dots := _LEADING_DOTS.match(text)):
-            before, text = before + dots[0], text[dots.end() :]
-        if number < len(texts) - 1 and (dots := _TRAILING_DOTS.search(text)):
-            text, after = text[: dots.start()], dots[0] + after
-        bare.append(_Text(before, words._replace(text=text), after, rolls))
-    return bare
+        leading_dots = _LEADING_DOTS.match(text)
+        if leading_dots and index > 0:
+            before += leading_dots[0]
+            text = text[leading_dots.end() :]
+        trailing_dots = _TRAILING_DOTS.search(text) if index < len(texts) - 1 else None
+        if trailing_dots:
+            after = trailing_dots[0] + after
+            text = text[: trailing_dots.start()]
+        stripped.append(_CueText(before, words._replace(text=text), after, is_rolling))
+    return stripped

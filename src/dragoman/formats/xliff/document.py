@@ -5,39 +5,58 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple, Self
 
+from typing_extensions import override
+
 from dragoman.formats.document import BilingualDocument, SkippedText, TextUnit, UnitTranslation
 from dragoman.formats.inline import NativeCode, TextFragment, build_fragment
-from dragoman.formats.mnemonics import mnemonic_signs, split_mnemonic, with_mnemonic
+from dragoman.formats.mnemonics import find_mnemonic_signs, insert_mnemonic, split_mnemonic
 from dragoman.formats.prefilled import STILL_A_COPY, Prefilling, find_prefilling
 from dragoman.formats.source import SourceFile
-from dragoman.formats.xliff import segments
-from dragoman.formats.xliff.segments import Segment
+from dragoman.formats.xliff.segments import (
+    XliffSegment,
+    find_languages,
+    find_segment,
+    inherited_attribute,
+    is_translatable,
+)
 from dragoman.formats.xliff.writing import XliffWriter
-from dragoman.formats.xml.inline_codes import inline_parts, portable_code, with_protected
+from dragoman.formats.xml.inline_codes import merge_protected_spans, original_markup, read_parts
 from dragoman.formats.xml.parsing import XML_SPACE, Element, check_root, line_of, local_name
-from dragoman.formats.xml.tree import XmlTree
+from dragoman.formats.xml.tree import AttributeChanges, XmlTree
 from dragoman.markup.grammar import strip_tags
 from dragoman.markup.wrapping import join_lines
 
-_NAMING = ("id", "resname", "name")
-_LOCKED = "a locked segment is not translated"
+_NAMING_ATTRIBUTES = ("id", "resname", "name")
 
 
-class _Reading(NamedTuple):
+class _Segmentation(NamedTuple):
     """Decisions about a file that hold for its translation too, so that both have the same units."""
 
     prefilling: Prefilling
-    by_sentence: Collection[str]  # the segments, by their text, in which each sentence is a unit
+    split_sources: Collection[str]  # the source texts of the segments in which each sentence is a unit
 
 
-class _Text(NamedTuple):
-    segment: Segment
-    place: TextFragment
-    written: str  # its target, with the same tags
+class _SegmentText(NamedTuple):
+    """The source and the target of a segment or of a sentence, with the same numbered tags."""
+
+    segment: XliffSegment
+    source: TextFragment
+    target: str
 
     @property
     def is_copy(self) -> bool:
-        return bool(self.written) and strip_tags(self.written).split() == strip_tags(self.place.text).split()
+        return bool(self.target) and strip_tags(self.target).split() == strip_tags(self.source.text).split()
+
+    @property
+    def is_unconfirmed_copy(self) -> bool:
+        return self.segment.status.is_unstated and self.is_copy
+
+    @property
+    def is_blank(self) -> bool:
+        """Tell whether the target has nothing at all, or only the tags around the source's words."""
+        if not self.target.strip():
+            return True
+        return not strip_tags(self.target).strip() and bool(strip_tags(self.source.text).strip())
 
     @property
     def is_frozen(self) -> bool:
@@ -49,228 +68,248 @@ class _Text(NamedTuple):
         is_sentence = self.segment.source.get("mtype") == "seg"
         return status.is_locked or (is_sentence and self.is_blank and bool(status.is_confirmed))
 
-    @property
-    def is_blank(self) -> bool:
-        """Tell whether the target has nothing at all, or only the tags around the source's words."""
-        if not self.written.strip():
+    def needs_translation(self, prefilling: Prefilling) -> bool:
+        if self.is_blank:
             return True
-        return not strip_tags(self.written).strip() and bool(strip_tags(self.place.text).strip())
+        if self.segment.status.is_untranslated:
+            return self.is_copy
+        return self.is_unconfirmed_copy and prefilling.covers(self.source.text)
 
 
-class _Slot(NamedTuple):
-    """Where a unit is in the file."""
-
-    whole: Segment
-    sentence: Segment | None
+class _UnitLocation(NamedTuple):
+    whole: XliffSegment
+    sentence: XliffSegment | None  # if the unit is only one sentence of `whole`
 
 
 class XliffDocument(BilingualDocument):
-    def __init__(self, source: SourceFile, reading: _Reading | None = None) -> None:
+    """An XLIFF file. Each segment is a unit, or each of its sentences if only some are translated."""
+
+    def __init__(self, source: SourceFile, segmentation: _Segmentation | None = None) -> None:
         super().__init__(source)
         self._tree = XmlTree(source)
-        check_root(self._tree.root, "xliff", source.path)
-        self._protections = self._find_protections()
-        elements = filter(segments.is_for_translating, self._tree.root.iter("{*}trans-unit", "{*}segment"))
-        texts = [self._read_text(segment) for segment in map(segments.find_segment, elements) if segment]
-        self.languages = segments.languages_of(texts[0].segment.element if texts else self._tree.root)
-        self._signs = mnemonic_signs([text.place.text for text in texts])
-        sentences = [list(map(self._read_text, text.segment.sentences())) for text in texts]
-        self._reading = reading or self._decide(texts, sentences)
+        root = self._tree.root
+        check_root(root, ["xliff"], source.path)
+        self._open_protections = self._find_open_protections()
+        elements = filter(is_translatable, root.iter("{*}trans-unit", "{*}segment"))
+        texts = [self._read_text(segment) for segment in map(find_segment, elements) if segment]
+        self.languages = find_languages(texts[0].segment.element if texts else root)
+        self._mnemonic_signs = find_mnemonic_signs([text.source.text for text in texts])
+        sentence_lists = [list(map(self._read_text, text.segment.sentences())) for text in texts]
+        self._segmentation = segmentation or self._decide_segmentation(texts, sentence_lists)
         self.units = []
-        self._slots: list[_Slot] = []
-        self._skipped: list[SkippedText] = []
-        self.skipped = self._skipped
-        for text, own, key in zip(texts, sentences, _keys(texts), strict=True):
-            if own and text.place.text in self._reading.by_sentence:
-                for number, sentence in enumerate(own):
-                    self._add_unit(sentence, f"{key}\0{number}", _Slot(text.segment, sentence.segment))
-                continue
-            self._add_unit(text, key, _Slot(text.segment, None))
-            if not text.is_blank:
-                gaps = (
-                    line_of(sentence.segment.source)
-                    for sentence in own
-                    if sentence.is_blank and not sentence.is_frozen
-                )
-                self._skipped += (
-                    SkippedText(line, "a sentence of this unit has no translation") for line in gaps
-                )
+        self._locations: list[_UnitLocation] = []
+        self.skipped: list[SkippedText] = []
+        for text, sentences, key in zip(texts, sentence_lists, _make_keys(texts), strict=True):
+            self._add_segment(text, sentences, key)
 
+    @override
     def reopen(self, source: SourceFile) -> Self:
-        return type(self)(source, self._reading)
+        return type(self)(source, self._segmentation)
 
-    def _find_protections(self) -> dict[Element, frozenset[str]]:
-        """Find, for each source and target of version 2, the protections that began in an earlier one."""
-        protections = {}
-        for unit in self._tree.root.iter("{*}unit"):
-            for name in ("{*}source", "{*}target") if unit.find(".//{*}sm") is not None else ():
-                opened: set[str] = set()
-                for segment in unit.iterchildren("{*}segment", "{*}ignorable"):
-                    for side in segment.iterchildren(name):
-                        protections[side] = frozenset(opened)
-                        list(with_protected(inline_parts(side, self.source.path), side, opened))
-        return protections
-
-    def _read_text(self, segment: Segment) -> _Text:
-        numbers: dict[Hashable, int] = {}
-
-        def read(side: Element) -> TextFragment:
-            if len(side) == 0 and side not in self._protections:
-                return TextFragment(side.text or "")
-            parts = inline_parts(side, self.source.path)
-            if side in self._protections:
-                parts = with_protected(parts, side, set(self._protections[side]))
-            return build_fragment(parts, numbers)
-
-        place = read(segment.source)
-        return _Text(segment, place, "" if segment.target is None else read(segment.target).text)
-
-    def _decide(self, texts: list[_Text], sentences: list[list[_Text]]) -> _Reading:
-        smallest = (part for text, own in zip(texts, sentences, strict=True) for part in own or [text])
-        filled = (text for text in smallest if not text.is_blank and not text.segment.status.is_locked)
-        targets = ((text.place.text, text.segment.status.is_silent and text.is_copy) for text in filled)
-        prefilling = find_prefilling(targets, self.languages)
-        by_sentence = set()
-        for text, own in zip(texts, sentences, strict=True):
-            are_open = {_is_open(part, prefilling) and not part.is_frozen for part in own}
-            if True in are_open and (False in are_open or not _is_open(text, prefilling)):
-                by_sentence.add(text.place.text)
-        return _Reading(prefilling, by_sentence)
-
-    def _add_unit(self, text: _Text, key: str, slot: _Slot) -> None:
-        segment, line = text.segment, line_of(text.segment.source)
-        has_target = not _is_open(text, self._reading.prefilling)
-        if text.is_frozen and not has_target:
-            if segment.status.is_locked:
-                self._skipped.append(SkippedText(line, _LOCKED))
-            return
-        is_silent_copy = has_target and segment.status.is_silent and text.is_copy
-        if is_silent_copy and self._reading.prefilling.doubts(text.place.text):
-            self._skipped.append(SkippedText(line, STILL_A_COPY))
-        label, _ = split_mnemonic(text.place.text.strip(), self._signs)
-        # Line breaks that come with an indent are only the file's layout.
-        has_indent = "\n " in text.place.text or "\n\t" in text.place.text
-        if has_indent and segments.inherited(segment.source, XML_SPACE) != "preserve":
-            label = join_lines(label.split("\n"))
-        unit = TextUnit(
-            line, label, [text.place], note=" ".join(segment.notes), key=key, context=segment.name
-        )
-        if has_target:
-            unit = replace(unit, target=text.written, finished=segment.status.is_finished)
-        self.units.append(unit)
-        self._slots.append(slot)
-
+    @override
     def lay_out(self, unit: TextUnit, translation: str) -> list[str]:
-        text = unit.fragments[0].text
-        _, mnemonic = split_mnemonic(text.strip(), self._signs)
-        before, after = text[: len(text) - len(text.lstrip())], text[len(text.rstrip()) :]
+        source = unit.fragments[0].text
+        _, mnemonic = split_mnemonic(source.strip(), self._mnemonic_signs)
+        before = source[: len(source) - len(source.lstrip())]
+        after = source[len(source.rstrip()) :]
         # The file goes on to a translator's tool, whose spelling check and glossary need whole words.
-        return [before + with_mnemonic(translation.strip(), mnemonic, inside_words=False) + after]
+        return [before + insert_mnemonic(translation.strip(), mnemonic, inside_words=False) + after]
 
+    @override
     def code_markup(self, code: NativeCode) -> str:
-        return str(portable_code(code).native)
+        return original_markup(code)
 
+    @override
     def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
         writer = XliffWriter(self._tree)
-        sentences: dict[Segment, list[tuple[Segment, str, UnitTranslation]]] = {}
-        for number, translation in translations.items():
-            whole, sentence = self._slots[number]
-            content = writer.content(self.units[number].fragments[0].parts(translation.texts[0]))
+        sentences_by_segment: dict[XliffSegment, list[tuple[XliffSegment, str, UnitTranslation]]] = {}
+        for index, translation in translations.items():
+            whole, sentence = self._locations[index]
+            content = writer.render(self.units[index].fragments[0].parts(translation.texts[0]))
             if sentence:
-                sentences.setdefault(whole, []).append((sentence, content, translation))
+                sentences_by_segment.setdefault(whole, []).append((sentence, content, translation))
             else:
-                writer.put_translation(whole, content, translation, number + 1)
+                writer.put_translation(whole, content, translation, index + 1)
         # A target has one state, which is that of its least finished sentence.
         unfinished = {
-            slot.whole
-            for number, (slot, unit) in enumerate(zip(self._slots, self.units, strict=True))
-            if not translations.get(number, unit).finished
+            self._locations[index].whole
+            for index, unit in enumerate(self.units)
+            if not translations.get(index, unit).finished
         }
-        for whole, own in sentences.items():
-            writer.put_sentences(whole, own, whole not in unfinished)
+        for whole, sentences in sentences_by_segment.items():
+            writer.put_sentences(whole, sentences, whole not in unfinished)
         if translations:
-            writer.name_language(language)
+            writer.set_target_language(language)
         return self.source.encode(writer.result())
 
+    @override
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
-        earlier = earlier._with_sentences_of(self, keys)
-        writer = XliffWriter(self._tree)
-        theirs = earlier._slots_by_key()
-        pairs = {
-            slot.whole.element: theirs[key].whole.element
-            for key, slot in self._slots_by_key().items()
+        earlier = earlier._adopt_other_sentences(self, keys)
+        earlier_locations = earlier._locations_by_key()
+        replacements = {
+            location.whole.element: earlier_locations[key].whole.element
+            for key, location in self._locations_by_key().items()
             if key in keys
         }
-        for element, old in _widened(pairs).items():
-            extent, old_extent = self._tree.extents[element], earlier._tree.extents[old]
-            # A translator's tool may have declared namespaces of its own.
-            changes: dict[str, str | None] = {
-                f"xmlns:{name}": uri
-                for name, uri in old.nsmap.items()
-                if name and element.nsmap.get(name) != uri
-            }
-            changes |= {
-                name: value for name in _NAMING if (value := element.get(name)) not in (None, old.get(name))
-            }
-            content = earlier._tree.text[old_extent.content_start : old_extent.end]
-            writer.splices.put(extent.start, extent.end, earlier._tree.start_tag(old, changes) + content)
-        if pairs:
-            writer.name_language(earlier.languages[1])
+        writer = XliffWriter(self._tree)
+        for element, old_element in _widen_to_units(replacements).items():
+            old_extent = earlier._tree.extents[old_element]
+            start_tag = earlier._tree.start_tag(old_element, _transplant_attributes(old_element, element))
+            rest = earlier._tree.text[old_extent.content_start : old_extent.end]
+            extent = self._tree.extents[element]
+            writer.splicer.put(extent.start, extent.end, start_tag + rest)
+        if replacements:
+            _, target_language = earlier.languages
+            writer.set_target_language(target_language)
         return self.reopen(self.source.with_text(writer.result()))
 
-    def _slots_by_key(self) -> dict[str, _Slot]:
-        return {unit.key: slot for unit, slot in zip(self.units, self._slots, strict=True)}
+    def _find_open_protections(self) -> dict[Element, frozenset[str]]:
+        """Find, for each source and target of version 2, the protected spans that began in an earlier one."""
+        protections = {}
+        for unit in self._tree.root.iter("{*}unit"):
+            if unit.find(".//{*}sm") is None:
+                continue
+            for side_name in ("{*}source", "{*}target"):
+                open_ids: set[str] = set()
+                for segment in unit.iterchildren("{*}segment", "{*}ignorable"):
+                    for side in segment.iterchildren(side_name):
+                        protections[side] = frozenset(open_ids)
+                        # The parts are read only to bring `open_ids` up to date.
+                        list(merge_protected_spans(read_parts(side, self.source.path), side, open_ids))
+        return protections
 
-    def _with_sentences_of(self, newer: Self, kept: Collection[str]) -> Self:
-        """A <trans-unit> is inherited whole, so its other sentences must first become the newer ones."""
-        own = self._slots_by_key()
-        contents: dict[Segment, dict[str, str]] = {}
-        for unit, slot in zip(newer.units, newer._slots, strict=True):
-            whole, sentence = own.get(unit.key, (None, None))
-            if whole and sentence and slot.sentence and unit.key not in kept:
-                target = slot.sentence.target
-                content = newer._tree.content(target) if unit.target and target is not None else ""
-                contents.setdefault(whole, {})[sentence.source.get("mid", "")] = content
-        if not contents:
+    def _read_text(self, segment: XliffSegment) -> _SegmentText:
+        numbers: dict[Hashable, int] = {}
+        source = self._read_side(segment.source, numbers)
+        target = "" if segment.target is None else self._read_side(segment.target, numbers).text
+        return _SegmentText(segment, source, target)
+
+    def _read_side(self, side: Element, numbers: dict[Hashable, int]) -> TextFragment:
+        if len(side) == 0 and side not in self._open_protections:
+            return TextFragment(side.text or "")
+        parts = read_parts(side, self.source.path)
+        if side in self._open_protections:
+            parts = merge_protected_spans(parts, side, set(self._open_protections[side]))
+        return build_fragment(parts, numbers)
+
+    def _decide_segmentation(
+        self, texts: list[_SegmentText], sentence_lists: list[list[_SegmentText]]
+    ) -> _Segmentation:
+        targets = []
+        for text, sentences in zip(texts, sentence_lists, strict=True):
+            for smallest in sentences or [text]:
+                if not smallest.is_blank and not smallest.segment.status.is_locked:
+                    targets.append((smallest.source.text, smallest.is_unconfirmed_copy))
+        prefilling = find_prefilling(targets, self.languages)
+        split_sources = set()
+        for text, sentences in zip(texts, sentence_lists, strict=True):
+            are_pending = [
+                sentence.needs_translation(prefilling) and not sentence.is_frozen for sentence in sentences
+            ]
+            # A segment is translated whole unless some of what it has must stay.
+            if any(are_pending) and not (all(are_pending) and text.needs_translation(prefilling)):
+                split_sources.add(text.source.text)
+        return _Segmentation(prefilling, split_sources)
+
+    def _add_segment(self, text: _SegmentText, sentences: list[_SegmentText], key: str) -> None:
+        if sentences and text.source.text in self._segmentation.split_sources:
+            for index, sentence in enumerate(sentences):
+                self._add_unit(sentence, f"{key}\0{index}", _UnitLocation(text.segment, sentence.segment))
+            return
+        self._add_unit(text, key, _UnitLocation(text.segment, None))
+        for sentence in sentences:
+            if sentence.is_blank and not sentence.is_frozen and not text.is_blank:
+                line = line_of(sentence.segment.source)
+                self.skipped.append(SkippedText(line, "a sentence of this unit has no translation"))
+
+    def _add_unit(self, text: _SegmentText, key: str, location: _UnitLocation) -> None:
+        segment = text.segment
+        source = text.source.text
+        line = line_of(segment.source)
+        prefilling = self._segmentation.prefilling
+        has_target = not text.needs_translation(prefilling)
+        if text.is_frozen and not has_target:
+            if segment.status.is_locked:
+                self.skipped.append(SkippedText(line, "a locked segment is not translated"))
+            return
+        if has_target and text.is_unconfirmed_copy and prefilling.is_suspicious(source):
+            self.skipped.append(SkippedText(line, STILL_A_COPY))
+        label, _ = split_mnemonic(source.strip(), self._mnemonic_signs)
+        # Line breaks that come with an indent are only the file's layout.
+        has_indent = "\n " in source or "\n\t" in source
+        if has_indent and inherited_attribute(segment.source, XML_SPACE) != "preserve":
+            label = join_lines(label.split("\n"))
+        unit = TextUnit(
+            line, label, [text.source], note=" ".join(segment.notes), key=key, context=segment.name
+        )
+        if has_target:
+            unit = replace(unit, target=text.target, finished=segment.status.is_finished)
+        self.units.append(unit)
+        self._locations.append(location)
+
+    def _locations_by_key(self) -> dict[str, _UnitLocation]:
+        return {unit.key: location for unit, location in zip(self.units, self._locations, strict=True)}
+
+    def _adopt_other_sentences(self, newer: Self, inherited_keys: Collection[str]) -> Self:
+        """Return this earlier version with the newer one's targets in the sentences that are not inherited.
+
+        That is needed because a <trans-unit> is inherited whole.
+        """
+        locations = self._locations_by_key()
+        contents_by_segment: dict[XliffSegment, dict[str, str]] = {}
+        for unit, new_location in zip(newer.units, newer._locations, strict=True):
+            whole, sentence = locations.get(unit.key, (None, None))
+            if whole and sentence and new_location.sentence and unit.key not in inherited_keys:
+                new_target = new_location.sentence.target
+                content = newer._tree.content(new_target) if unit.target and new_target is not None else ""
+                contents_by_segment.setdefault(whole, {})[sentence.source.get("mid", "")] = content
+        if not contents_by_segment:
             return self
         writer = XliffWriter(self._tree)
-        for whole, sentences in contents.items():
-            writer.replace_sentences(whole, sentences)
+        for whole, contents in contents_by_segment.items():
+            writer.replace_sentences(whole, contents)
         return self.reopen(self.source.with_text(writer.result()))
 
 
-def _is_open(text: _Text, prefilling: Prefilling) -> bool:
-    """Tell whether it still needs a translation."""
-    status = text.segment.status
-    if text.is_blank:
-        return True
-    if status.is_untranslated:
-        return text.is_copy
-    return status.is_silent and text.is_copy and prefilling.covers(text.place.text)
+def _make_keys(texts: list[_SegmentText]) -> Iterator[str]:
+    """Yield a key for each segment that stays the same in a new version of the file.
 
-
-def _keys(texts: list[_Text]) -> Iterator[str]:
-    """Ids are often only a numbering, which moves when a unit is added. So they count only among repeats."""
-    repeats = Counter(text.place.text for text in texts)
-    for segment, place, _ in texts:
-        if repeats[place.text] == 1:
-            yield f"\0{place.text}"
+    Ids are often only a numbering, which moves when a unit is added. So they count only among repeated texts.
+    """
+    counts = Counter(text.source.text for text in texts)
+    for segment, source, _ in texts:
+        if counts[source.text] == 1:
+            yield f"\0{source.text}"
             continue
-        holders = (segment.element, *segment.element.iterancestors())
-        ids = [holder.get("original") or holder.get("id") or "" for holder in holders]
-        yield "\0".join([*ids, place.text])
+        lineage = (segment.element, *segment.element.iterancestors())
+        ids = [element.get("original") or element.get("id") or "" for element in lineage]
+        yield "\0".join([*ids, source.text])
 
 
-def _widened(pairs: Mapping[Element, Element]) -> dict[Element, Element]:
-    """A whole <unit> of version 2 in place of all its segments, since it holds their notes and matches."""
-    units = {
-        next(element.iterancestors()): next(old.iterancestors())
-        for element, old in pairs.items()
+def _widen_to_units(replacements: Mapping[Element, Element]) -> dict[Element, Element]:
+    """Replace a whole <unit> of version 2 if all its segments are, since it holds their notes and matches."""
+    whole_units = {}
+    old_units = {
+        next(element.iterancestors()): next(old_element.iterancestors())
+        for element, old_element in replacements.items()
         if local_name(element) == "segment"
     }
-    whole = {
-        unit: old
-        for unit, old in units.items()
-        if list(map(pairs.get, unit.iter("{*}segment"))) == list(old.iter("{*}segment"))
-    }
-    return whole | {element: old for element, old in pairs.items() if element.getparent() not in whole}
+    for unit, old_unit in old_units.items():
+        if list(map(replacements.get, unit.iter("{*}segment"))) == list(old_unit.iter("{*}segment")):
+            whole_units[unit] = old_unit
+    others = {element: old for element, old in replacements.items() if element.getparent() not in whole_units}
+    return whole_units | others
+
+
+def _transplant_attributes(old_element: Element, element: Element) -> AttributeChanges:
+    """Return the attributes that an earlier file's element needs, to take the place of `element`."""
+    changes = {}
+    # A translator's tool may have declared namespaces of its own.
+    for prefix, uri in old_element.nsmap.items():
+        if prefix and element.nsmap.get(prefix) != uri:
+            changes[f"xmlns:{prefix}"] = uri
+    for name in _NAMING_ATTRIBUTES:
+        value = element.get(name)
+        if value is not None and value != old_element.get(name):
+            changes[name] = value
+    return changes

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from dragoman.formats.pairs import sortable_date
 from dragoman.formats.xml.parsing import Element
 
-BY_MACHINE = "dragoman:machine"  # Version 2 has no state of its own for that.
+MACHINE_SUBSTATE = "dragoman:machine"  # Version 2 has no state of its own for that.
 
 _TRADOS = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
 _MEMOQ = "{MQXliff}"
@@ -21,40 +21,44 @@ _UNCONFIRMED = re.compile(r"draft|reject|fuzzy|machine|pre-?translat|(?<![a-z])m
 _YES = ("true", "1", "yes", "locked")
 
 
-class Status:
-    """That of a <segment> or a <trans-unit>, or of one of the latter's sentence marks."""
+class XliffStatus:
+    """The status of a <segment> or a <trans-unit>, or of one of the latter's sentence marks."""
 
     def __init__(self, segment: Element, target: Element | None, definitions: Sequence[Element]) -> None:
+        """Read the status. `definitions` are Trados's for the sentences that it covers, if there are any."""
         self._segment = segment
-        self._definitions = definitions
-        holder = segment if target is None else target
-        self._state = holder.get("state") or segment.get("state") or ""
-        self._qualifier = holder.get("state-qualifier", "")
+        self._trados_definitions = definitions
+        state_element = segment if target is None else target
+        self._state = state_element.get("state") or segment.get("state") or ""
+        self._qualifier = state_element.get("state-qualifier", "")
 
     @property
     def is_locked(self) -> bool:
-        if self._definitions:
-            return all(definition.get("locked") in _YES for definition in self._definitions)
+        """Tell whether a translator's tool has locked the segment."""
+        if self._trados_definitions:
+            return all(definition.get("locked") in _YES for definition in self._trados_definitions)
         return any(self._segment.get(f"{tool}locked") in _YES for tool in (_MEMOQ, _PHRASE))
 
     @property
     def is_untranslated(self) -> bool:
-        """Tell whether it says that its target, if that is a copy of the source, is no translation."""
+        """Tell whether the state says that a target which copies its source is no translation."""
         if self._is_approved:
             return False
-        if self._definitions:
-            origins = [(definition.get("conf"), definition.get("origin")) for definition in self._definitions]
+        if self._trados_definitions:
+            origins = [
+                (definition.get("conf"), definition.get("origin")) for definition in self._trados_definitions
+            ]
             return all(level is None or (level, origin) == ("Draft", "source") for level, origin in origins)
         return self._state in _UNTRANSLATED or self._segment.get(f"{_MEMOQ}status") == "NotStarted"
 
     @property
-    def is_silent(self) -> bool:
-        """Tell whether nothing says that anybody has worked on it."""
+    def is_unstated(self) -> bool:
+        """Tell whether nothing says that anybody has worked on the segment."""
         return not (self._state or self._is_approved or self.is_confirmed)
 
     @property
     def is_finished(self) -> bool:
-        """Tell whether its target is a person's translation, and neither a suggestion nor a draft."""
+        """Tell whether the target is a person's translation, and neither a suggestion nor a draft."""
         if self._is_approved:
             return True
         confirmed = self.is_confirmed
@@ -70,20 +74,22 @@ class Status:
 
     @property
     def date(self) -> str:
-        """Return the time of its last change, where a tool has noted that."""
+        """Return the time of the last change, where a tool has noted that."""
         milliseconds = self._segment.get(f"{_PHRASE}modified-at", "")
         if re.fullmatch("[1-9][0-9]{0,12}", milliseconds):
             return sortable_date(datetime.fromtimestamp(int(milliseconds) / 1000, UTC).isoformat())
-        for definition in self._definitions:
-            written = definition.findtext(f"{_TRADOS}value[@key='modified_on']") or ""
-            if american := re.fullmatch(r"(\d\d)/(\d\d)/(\d{4}) (.+)", written):
-                return sortable_date(american.expand(r"\3-\1-\2T\4"))
+        for definition in self._trados_definitions:
+            modified_on = definition.findtext(f"{_TRADOS}value[@key='modified_on']") or ""
+            # Trados writes the month first.
+            if match := re.fullmatch(r"(\d\d)/(\d\d)/(\d{4}) (.+)", modified_on):
+                return sortable_date(match.expand(r"\3-\1-\2T\4"))
         return sortable_date(self._segment.get(f"{_MEMOQ}lastchangedtimestamp", ""))
 
-    def changes(self, finished: bool) -> Iterator[tuple[Element, dict[str, str | None]]]:
-        """Yield the attributes, beyond the standard's state, that must change with a new target."""
-        for definition in self._definitions:
-            level, origin = ("Translated", "tm") if finished else ("Draft", "mt")
+    def tool_changes(self, finished: bool) -> Iterator[tuple[Element, dict[str, str | None]]]:
+        """Yield each element with the attributes that must change with a new target, besides `state`."""
+        for definition in self._trados_definitions:
+            level = "Translated" if finished else "Draft"
+            origin = "tm" if finished else "mt"
             yield definition, {"conf": level, "origin": origin, "origin-system": "Dragoman", "percent": None}
         changes: dict[str, str | None] = {}
         prefixes = {f"{{{uri}}}": prefix for prefix, uri in self._segment.nsmap.items()}
@@ -102,21 +108,23 @@ class Status:
 
     @property
     def is_confirmed(self) -> bool | None:
-        """Give the word of the tool that wrote the file, if it has one."""
-        if self._definitions:
-            return all(definition.get("conf") in _TRADOS_CONFIRMED for definition in self._definitions)
-        if status := self._segment.get(f"{_MEMOQ}status"):
+        """Tell whether Trados, memoQ or Phrase has it as confirmed. Return None if no tool says."""
+        if self._trados_definitions:
+            return all(definition.get("conf") in _TRADOS_CONFIRMED for definition in self._trados_definitions)
+        status = self._segment.get(f"{_MEMOQ}status")
+        if status:
             return "Confirmed" in status or status == "Proofread"
-        if step := self._segment.get(f"{_PHRASE}confirmed"):
+        step = self._segment.get(f"{_PHRASE}confirmed")
+        if step:
             return step not in ("0", "false")
         return None
 
 
-def trados_definitions(segment: Element) -> dict[str, Element]:
+def find_trados_definitions(segment: Element) -> dict[str, Element]:
     """Return the elements in which Trados keeps each sentence's status, by the `mid` of its mark."""
     return {
         # The halves of a sentence that was split are "3 a" and "3 b".
         definition.get("id", "").replace(" ", "_x0020_"): definition
-        for holder in segment.iterchildren(f"{_TRADOS}seg-defs")
-        for definition in holder.iterchildren(f"{_TRADOS}seg")
+        for parent in segment.iterchildren(f"{_TRADOS}seg-defs")
+        for definition in parent.iterchildren(f"{_TRADOS}seg")
     }

@@ -1,4 +1,4 @@
-"""An XML file as a tree that knows where each element is in the text."""
+"""An XML file as a tree that knows where each element is in the text, so that edits can be spliced in."""
 
 import re
 from collections.abc import Mapping
@@ -9,19 +9,26 @@ from lxml import etree
 
 from dragoman.errors import FileError
 from dragoman.formats.source import SourceFile, Splicer
-from dragoman.formats.xml.parsing import Element, malformed
-from dragoman.formats.xml.repair import mend_characters
+from dragoman.formats.xml.parsing import Element, syntax_error
+from dragoman.formats.xml.repair import replace_forbidden_characters
 
-_DECLARED = re.compile(r"""\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
+AttributeChanges = Mapping[str, str | None]  # new values by name, where None removes the attribute
+
+_DECLARED_ENCODING = re.compile(r"""\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
+_MAX_DECLARATION_BYTES = 200
+_MAX_INDENT = 200
+# This skips comments, CDATA, instructions and declarations. For a tag, the group is its `<` or `</`.
 _MARKUP = re.compile(
     r"""<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<![^<>]*+>?|(</?)(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""",
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FORBIDDEN_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Extent(NamedTuple):
+    """The offsets of an element in its file's text. In `<a/>`, all but the first are the tag's end."""
+
     start: int
     content_start: int
     content_end: int
@@ -29,88 +36,98 @@ class Extent(NamedTuple):
 
 
 class XmlTree:
+    """A whole XML file, with the `Extent` of each element in `extents`."""
+
     def __init__(self, source: SourceFile) -> None:
         self.source = source
-        declared = _DECLARED.match(source.data[:200].decode("latin-1"))
-        source.declared_encoding = declared and declared[1].lower()
+        declaration = _DECLARED_ENCODING.match(source.data[:_MAX_DECLARATION_BYTES].decode("latin-1"))
+        source.declared_encoding = declaration[1].lower() if declaration else None
         self.text = source.text
-        if (entity := self.text.find("<!ENTITY")) >= 0:
-            raise FileError(
-                source.path,
-                "entities are not expanded; write their text in their place",
-                source.line_at(entity),
-            )
+        entity_offset = self.text.find("<!ENTITY")
+        if entity_offset >= 0:
+            problem = "entities are not expanded; write their text in their place"
+            raise FileError(source.path, problem, source.line_at(entity_offset))
         parser = etree.XMLParser(
             resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, encoding="utf-8"
         )
+        data = replace_forbidden_characters(self.text.encode(errors="surrogatepass"))
         try:
-            self.root = etree.fromstring(mend_characters(self.text.encode(errors="surrogatepass")), parser)
+            self.root = etree.fromstring(data, parser)
         except etree.XMLSyntaxError as error:
-            raise malformed(source.path, error) from None
+            raise syntax_error(source.path, error) from None
         self.extents = self._find_extents()
 
-    def _find_extents(self) -> dict[Element, Extent]:
-        """The text is known to be well formed, so its tags are the tree's, in order."""
-        elements, extents = self.root.iter("{*}*"), {}
-        opened: list[tuple[Element, int, int]] = []
-        for tag in _MARKUP.finditer(self.text):
-            if tag[1] == "</":
-                element, start, content_start = opened.pop()
-                extents[element] = Extent(start, content_start, *tag.span())
-            elif tag[1] and tag[0].endswith("/>"):
-                extents[next(elements)] = Extent(tag.start(), tag.end(), tag.end(), tag.end())
-            elif tag[1]:
-                opened.append((next(elements), *tag.span()))
-        return extents
-
     def raw(self, element: Element) -> str:
-        return self.text[self.extents[element].start : self.extents[element].end]
+        """Return an element with its tags, as it is written."""
+        extent = self.extents[element]
+        return self.text[extent.start : extent.end]
 
     def content(self, element: Element) -> str:
         """Return what stands between an element's tags, as it is written."""
-        return self.text[self.extents[element].content_start : self.extents[element].content_end]
+        extent = self.extents[element]
+        return self.text[extent.content_start : extent.content_end]
 
     def prefix(self, element: Element) -> str:
+        """Return an element's namespace prefix with its colon, or nothing if it has none."""
         return f"{element.prefix}:" if element.prefix else ""
 
     def indent(self, element: Element) -> str:
-        """The line break and spaces before it, for a new element beside it."""
+        """Return the line break and spaces before an element, for laying out a new sibling alike."""
         start = self.extents[element].start
-        before = self.text[max(0, start - 200) : start].rstrip(" \t")
-        return (
-            self.source.newline + self.text[max(0, start - 200) + len(before) : start]
-            if before.endswith(("\n", "\r"))
-            else ""
-        )
+        before = self.text[max(0, start - _MAX_INDENT) : start]
+        before_indent = before.rstrip(" \t")
+        if not before_indent.endswith(("\n", "\r")):
+            return ""
+        return self.source.newline + before[len(before_indent) :]
 
-    def start_tag(self, element: Element, changes: Mapping[str, str | None]) -> str:
-        """With some attributes set, or removed by None."""
-        tag = self.text[slice(*self.extents[element][:2])]
-        kept = _ATTRIBUTE.sub(lambda found: "" if found[1] in changes else found[0], tag)
-        body = kept.removesuffix(">").removesuffix("/")
-        return body + format_attributes(changes) + kept[len(body) :]
+    def start_tag(self, element: Element, changes: AttributeChanges) -> str:
+        """Return an element's start tag, with some of its attributes set or removed."""
+        extent = self.extents[element]
+        old_tag = self.text[extent.start : extent.content_start]
+        tag = _ATTRIBUTE.sub(lambda match: "" if match[1] in changes else match[0], old_tag)
+        body = tag.removesuffix(">").removesuffix("/")
+        return body + format_attributes(changes) + tag[len(body) :]
 
-    def set_attributes(self, splices: Splicer, element: Element, changes: Mapping[str, str | None]) -> None:
-        splices.put(*self.extents[element][:2], self.start_tag(element, changes))
+    def set_attributes(self, splicer: Splicer, element: Element, changes: AttributeChanges) -> None:
+        """Add the edit that sets or removes some of an element's attributes."""
+        extent = self.extents[element]
+        splicer.put(extent.start, extent.content_start, self.start_tag(element, changes))
 
-    def written(self, splices: Splicer) -> str:
-        """The new text, which declares the encoding that it will have."""
-        declared, encoding = (
-            _DECLARED.match(self.text),
-            self.source.encoding.removesuffix("-le").removesuffix("-be"),
-        )
-        if splices and declared and declared[1].lower() != encoding:
-            splices.put(*declared.span(1), encoding.upper())
-        return splices.result()
+    def apply(self, splicer: Splicer) -> str:
+        """Return the edited text, which declares the encoding that it will be written in."""
+        declaration = _DECLARED_ENCODING.match(self.text)
+        encoding = self.source.encoding_label
+        if splicer and declaration and declaration[1].lower() != encoding:
+            splicer.put(*declaration.span(1), encoding.upper())
+        return splicer.result()
+
+    def _find_extents(self) -> dict[Element, Extent]:
+        # lxml gives no offsets. But the text is well formed, so its tags are the tree's, in order.
+        elements = self.root.iter("{*}*")
+        extents = {}
+        open_elements: list[tuple[Element, int, int]] = []
+        for tag in _MARKUP.finditer(self.text):
+            bracket = tag[1]
+            if bracket == "</":
+                element, start, content_start = open_elements.pop()
+                extents[element] = Extent(start, content_start, *tag.span())
+            elif bracket and tag[0].endswith("/>"):
+                extents[next(elements)] = Extent(tag.start(), tag.end(), tag.end(), tag.end())
+            elif bracket:
+                open_elements.append((next(elements), *tag.span()))
+        return extents
 
 
 def format_attributes(values: Mapping[str, str | None]) -> str:
-    return "".join(
-        f" {name}={quoteattr(_FORBIDDEN.sub(' ', value))}"
-        for name, value in values.items()
-        if value is not None
-    )
+    """Write attributes for a start tag, each after a space. One whose value is None is left out."""
+    return "".join(f" {name}={quote_attribute(value)}" for name, value in values.items() if value is not None)
+
+
+def quote_attribute(value: str) -> str:
+    """Escape an attribute's value, and put it in quotation marks."""
+    return quoteattr(_FORBIDDEN_CHARACTER.sub(" ", value))
 
 
 def escape_text(text: str) -> str:
-    return escape(_FORBIDDEN.sub(" ", text))
+    """Escape a text as an element's content. A character that XML forbids becomes a space."""
+    return escape(_FORBIDDEN_CHARACTER.sub(" ", text))
