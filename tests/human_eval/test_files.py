@@ -39,7 +39,7 @@ def imported(tmp_path, text, name="a.csv", encoding="utf-8"):
 
 def test_new_samples_each_label_prints_links_and_overwrites_nothing(tmp_path):
     for name in ("src", "a", "b"):
-        (tmp_path / name).write_text("".join(f"{name} {at}\n" for at in range(100)))
+        (tmp_path / name).write_text("".join(f"{name} {number}\n" for number in range(100)))
     (tmp_path / "by").write_text("news\n" * 80 + "Recipes\n" * 20)
     command = "review", "new", "src", "a", "b", "--by", "by", "--sample", 10, "--raters", "x, y", "-o", "c.db"
     links = json.loads(run(*command, "--json", cwd=tmp_path).stdout)
@@ -74,7 +74,7 @@ def test_names_that_an_import_would_take_for_one_are_refused(tmp_path):
 @pytest.mark.parametrize("task", ["rating", "ranking", "mqm"])
 def test_a_campaign_without_answers_has_a_page(tmp_path, task):
     assert "Nothing has been judged" in review_page(
-        analyse_campaign(campaigns.make(tmp_path / "c", task=task).campaign(), AnalysisOptions())
+        analyse_campaign(campaigns.make(tmp_path / "c", task=task).read_campaign(), AnalysisOptions())
     )
 
 
@@ -141,14 +141,14 @@ def test_ratings_read_alike_however_they_were_saved(tmp_path):
         "y;1;A", "\nY;1.0;a"
     ).replace("score", "SCORE ")
     clean, other = (
-        analyse_campaign(one, AnalysisOptions()).figures
-        for one in (
+        analyse_campaign(variant, AnalysisOptions()).figures
+        for variant in (
             imported(tmp_path, RATINGS),
             imported(tmp_path, odd.replace("\n", "\r\n"), encoding="utf-16"),
         )
     )
     assert (clean["systems"], clean["groups"]) == (other["systems"], other["groups"])
-    assert [(one["answer"], one["systems"][0]["summary"]["score"]["mean"]) for one in clean["groups"]] == [
+    assert [(group["answer"], group["systems"][0]["summary"]["score"]["mean"]) for group in clean["groups"]] == [
         ("young", 3),
         ("old", 4.5),
     ]
@@ -227,5 +227,5 @@ def test_any_spans_come_back(tmp_path_factory, text, spans, kind):
 def test_a_column_of_remarks_is_no_flawless_system(tmp_path):
     marked = '<mqm:startIssue type="Case" id="1"/>C\u030caj<mqm:endIssue id="1"/> je vruć'
     campaign = imported(tmp_path, f"A\tB\tRemarks\n{marked}\tČaj je vreo\tchecked\n", "a.tsv")
-    [error] = campaign.judgements[0].verdict.errors
+    [error] = campaign.judgements[0].annotation.errors
     assert (campaign.design.systems, error.end, error.category[-2:]) == (["A", "B"], 3, ("Agreement", "Case"))

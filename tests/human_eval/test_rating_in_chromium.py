@@ -43,10 +43,10 @@ def start(browser, tmp_path):
         assert not faults
 
 
-def said(server, page):
+def saved_annotations(server, page):
     expect(page.locator("#saving")).to_have_text("Saved")
-    campaign = server.store.campaign()
-    return {campaign.text_of(one): one.verdict for one in campaign.judgements}
+    campaign = server.store.read_campaign()
+    return {campaign.judged_text(judgement): judgement.annotation for judgement in campaign.judgements}
 
 
 def texts(page):
@@ -71,7 +71,7 @@ def test_rating_by_keyboard_going_back_and_on_another_device(start):
     expect(page.get_by_role("radio", checked=True).first).to_have_value("5")
     page.keyboard.press("1")
     expected[texts(page)[0]] = 1
-    assert {text: one.scores["quality"] for text, one in said(server, page).items()} == expected
+    assert {text: annotation.scores["quality"] for text, annotation in saved_annotations(server, page).items()} == expected
     phone = server.visit(server.link, **PHONE)
     expect(phone.locator("#count")).to_have_text("2 of 3 done")
     for number in range(len(texts(phone))):
@@ -79,7 +79,7 @@ def test_rating_by_keyboard_going_back_and_on_another_device(start):
     assert fits(phone)
     phone.get_by_role("button", name="Next").tap()
     phone.get_by_label("Your age").select_option(index=2)
-    assert len(said(server, phone)) == 7
+    assert len(saved_annotations(server, phone)) == 7
     expect(organiser.locator("#progress")).to_contain_text("3 of 3", timeout=20_000)
     expect(organiser.get_by_role("cell", name=MARKUP).first).to_be_visible(timeout=20_000)
     assert page.title() == organiser.title() == MARKUP
@@ -105,20 +105,20 @@ def test_a_volunteer_ranks_or_uses_another_scale(start, asked, keys, scores):
     for key in [*keys.split(), "Enter"]:
         page.keyboard.press(key)
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
-    assert [said(server, page)[text].scores for text in shown] == scores
-    assert (server.store.progress()[-1].name, page.title()) == ("volunteer 3 (<b>)", "Translation review")
+    assert [saved_annotations(server, page)[text].scores for text in shown] == scores
+    assert (server.store.read_progress()[-1].name, page.title()) == ("volunteer 3 (<b>)", "Translation review")
 
 
 def spans(server, page, text, source=""):
     page.get_by_role("button", name="Done").click()
-    errors = said(server, page)[text].errors
+    errors = saved_annotations(server, page)[text].errors
     return [
         (
-            (source if one.side == "source" else text)[one.start : one.end] or one.start,
-            one.category[-1],
-            one.severity,
+            (source if error.side == "source" else text)[error.start : error.end] or error.start,
+            error.category[-1],
+            error.severity,
         )
-        for one in errors
+        for error in errors
     ]
 
 
@@ -148,7 +148,7 @@ def test_spans_by_mouse_overlap_and_count_code_points(start, text, first, last, 
     page.get_by_text("not", exact=True).click()
     page.keyboard.press("Enter")
     expect(page.locator(".overlap")).to_have_text([last])
-    assert len(said(server, page)[text].errors) == 3
+    assert len(saved_annotations(server, page)[text].errors) == 3
     page.reload()
     whole = text[text.index(first) : text.index(last) + len(last)]
     assert spans(server, page, text, source) == [
@@ -156,7 +156,7 @@ def test_spans_by_mouse_overlap_and_count_code_points(start, text, first, last, 
         (last, "Grammar", "minor"),
         ("not", "Omission", "minor"),
     ]
-    assert said(server, page)[text].errors[0].note == MARKUP
+    assert saved_annotations(server, page)[text].errors[0].note == MARKUP
 
 
 def test_errors_by_keyboard(start):
@@ -206,7 +206,7 @@ def test_a_rater_whose_connection_drops_is_told_and_loses_nothing(start, tmp_pat
     page.goto("about:blank")
     with Server("review", "serve", tmp_path / "c.db", port=httpx.URL(server.link).port):
         page.goto(server.link)
-        assert {text: one.scores["quality"] for text, one in said(server, page).items()} == {
+        assert {text: annotation.scores["quality"] for text, annotation in saved_annotations(server, page).items()} == {
             first: 4,
             second: 2,
         }
@@ -214,19 +214,19 @@ def test_a_rater_whose_connection_drops_is_told_and_loses_nothing(start, tmp_pat
 
 def test_two_devices_never_overwrite_each_other_unasked(start):
     server = start(source=["a"], outputs={"A": ["x"]})
-    one, other = server.visit(server.link), server.visit(server.link)
-    assert texts(one) == texts(other)
-    one.keyboard.press("4")
-    assert said(server, one)["x"].scores == {"quality": 4}
-    other.keyboard.press("2")
-    other.get_by_role("button", name="Keep this answer").click()
-    assert said(server, other)["x"].scores == {"quality": 2}
+    first, second = server.visit(server.link), server.visit(server.link)
+    assert texts(first) == texts(second)
+    first.keyboard.press("4")
+    assert saved_annotations(server, first)["x"].scores == {"quality": 4}
+    second.keyboard.press("2")
+    second.get_by_role("button", name="Keep this answer").click()
+    assert saved_annotations(server, second)["x"].scores == {"quality": 2}
 
 
 def backgrounds(server, *pages):
     for page in pages:
         expect(page.locator("#saving")).to_have_text("Saved")
-    return server.store.campaign().raters[0].background
+    return server.store.read_campaign().raters[0].background
 
 
 def test_background_answers_on_two_devices(start):
@@ -286,7 +286,7 @@ def test_start_takes_a_returning_volunteer_back_to_their_answers(start, first, a
     page.get_by_label("Your name").fill(again)
     page.get_by_role("button", name="Start").tap()
     expect(page.locator("#count")).to_have_text("1 of 2 done")
-    assert (page.url, [rater.done for rater in server.store.progress()]) == (link, [0, 1])
+    assert (page.url, [rater.done for rater in server.store.read_progress()]) == (link, [0, 1])
 
 
 def test_a_second_volunteer_on_one_device_strands_nothing_of_the_first(start):
@@ -298,7 +298,7 @@ def test_a_second_volunteer_on_one_device_strands_nothing_of_the_first(start):
     assert fits(page)
     page.get_by_role("button", name="I am someone else").tap()
     expect(page.locator("#count")).to_have_text("0 of 2 done")
-    assert [(rater.name, rater.done) for rater in server.store.progress()[1:]] == [
+    assert [(rater.name, rater.done) for rater in server.store.read_progress()[1:]] == [
         ("volunteer 2 (Ana)", 1),
         ("volunteer 3 (Ivo)", 0),
     ]
@@ -321,7 +321,7 @@ def test_a_reply_that_is_lost_on_joining_makes_no_second_volunteer(start):
     page.reload()
     page.get_by_role("button", name="Start").click()
     texts(page)
-    assert len(server.store.progress()) == 2
+    assert len(server.store.read_progress()) == 2
 
 
 def test_an_omission_that_was_saved_unchanged_can_still_be_changed_removed_and_brought_back(start):
@@ -331,7 +331,7 @@ def test_an_omission_that_was_saved_unchanged_can_still_be_changed_removed_and_b
     page.keyboard.press("Enter")
 
     def severities():
-        verdict = said(server, page).get("Spava")
+        verdict = saved_annotations(server, page).get("Spava")
         return [error.severity for error in verdict.errors] if verdict else []
 
     for severity in ("minor", "minor", "major"):
@@ -362,7 +362,7 @@ def test_pressing_remove_twice_removes_one_error(start, by_finger):
             page.wait_for_timeout(600)  # Too slow to count as a double click.
     else:
         remove.dblclick()
-    assert [error.start for error in said(server, page)[text].errors] == [6, 10]
+    assert [error.start for error in saved_annotations(server, page)[text].errors] == [6, 10]
     assert fits(page)
     page.get_by_role("button", name="Undo").click()
     assert [word for word, _, _ in spans(server, page, text)] == text.split()
@@ -380,7 +380,7 @@ def test_a_number_off_the_scale_gets_a_message_and_is_not_stored(start):
             expect(page.get_by_role("alert")).to_contain_text(
                 f"“{wrong}” is not saved. Type a whole number from 0 to 100"
             )
-            assert {text: verdict.scores for text, verdict in said(server, page).items()} == stored
+            assert {text: verdict.scores for text, verdict in saved_annotations(server, page).items()} == stored
         assert fits(page)
         field.fill("４０")
         field.blur()

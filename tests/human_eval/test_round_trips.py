@@ -46,8 +46,8 @@ def half_finished(folder, labels=2, **asked):
             texts = sorted(set(item.outputs.values()))
             is_done = number > 0 and chance.random() < 0.8
             by_text = {text: verdict(chance, design, len(texts), is_done) for text in texts}
-            said = {system: by_text[text] for system, text in item.outputs.items()}
-            made.save_answer(rater, number, store.ItemAnswer(said, is_done), store.ChangeOrigin("a", 1, 0))
+            annotations = {system: by_text[text] for system, text in item.outputs.items()}
+            made.save_answer(rater, number, store.ItemAnswer(annotations, is_done), store.ChangeOrigin("a", 1, 0))
     return made.read_campaign()
 
 
@@ -124,8 +124,8 @@ def test_a_flawless_system_is_no_column_of_remarks(tmp_path):
     for number, errors in enumerate([[], [error]]):
         answer = store.ItemAnswer({"A": Annotation(errors=errors), "B": Annotation()}, True)
         made.save(0, 0, answer, store.ChangeOrigin("a", number, 0))
-        back = through(made.campaign(), tmp_path / str(number), "translate5")
-        assert figures_of(back) == figures_of(made.campaign())
+        back = through(made.read_campaign(), tmp_path / str(number), "translate5")
+        assert figures_of(back) == figures_of(made.read_campaign())
 
 
 def test_columns_that_the_user_named_need_no_naming_again(tmp_path):
@@ -168,7 +168,7 @@ def test_the_commands_carry_background_answers_and_the_language(tmp_path):
     made.save(
         0,
         0,
-        RaterView(made, 0).understood(0, [Annotation(), Annotation()], True),
+        RaterView(made, 0).parse_answer(0, [Annotation(), Annotation()], True),
         store.ChangeOrigin("a", 1, 0),
     )
     made.save_background(0, "Age", "40", store.ChangeOrigin("a", 1, 0))

@@ -22,7 +22,7 @@ from dragoman.human_eval.store import CampaignStore
 
 def serve(tmp_path, **options):
     store = campaigns.make(tmp_path / "c.db", **options)
-    return store, TestClient(create_review_app(store)), [f"/rate/{one.token}" for one in store.progress()]
+    return store, TestClient(create_review_app(store)), [f"/rate/{rater.token}" for rater in store.read_progress()]
 
 
 def change(item, score, device="a", sequence=1, base=0, name="quality"):
@@ -45,18 +45,18 @@ def test_raters_are_blind_and_a_shared_text_is_judged_once(tmp_path):
                 json=change(item, lambda text: 5 if "hier" in text else 2 if "da." in text else 1),
             )
             assert reply.json() == {"revision": 1}
-    found = analyse_campaign(store.campaign(), AnalysisOptions()).figures
-    assert [(one["name"], one["quality"]) for one in found["systems"]] == [
+    figures = analyse_campaign(store.read_campaign(), AnalysisOptions()).figures
+    assert [(system["name"], system["quality"]) for system in figures["systems"]] == [
         ("system-alpha", 5),
         ("system-gamma", 3),
         ("system-beta", 2),
     ]
-    assert (found["agreement"]["translations"], found["agreement"]["measures"]["quality"]) == (
+    assert (figures["agreement"]["translations"], figures["agreement"]["measures"]["quality"]) == (
         50,
         {"kappa": 1, "alpha": 1},
     )
-    assert found["differences"][0]["p"] < 0.001
-    assert [part["judged_sentences"] for part in found["by"].values()] == [10, 10]
+    assert figures["differences"][0]["p"] < 0.001
+    assert [part["judged_sentences"] for part in figures["by"].values()] == [10, 10]
     assert "system-alpha is judged best" in client.get(f"/organise/{store.secrets.organiser}/report").text
 
 
@@ -66,21 +66,21 @@ def test_ranks_count_once_all_are_given(tmp_path):
         for place, item in enumerate(client.get(f"{link}/work").json()["items"]):
             whole = change(item, lambda text: 1 if "hier" in text else 2, name="rank")
             client.put(f"{link}/answers/{place}", json=whole | {"verdicts": [{}, *whole["verdicts"][1:]]})
-            assert len(store.campaign().judgements) == 3 * (place + 6 * links.index(link))
-            assert len(store.campaign().unfinished) == 1
+            assert len(store.read_campaign().judgements) == 3 * (place + 6 * links.index(link))
+            assert len(store.read_campaign().unfinished) == 1
             client.put(f"{link}/answers/{place}", json=whole | {"sequence": 2})
-    found = analyse_campaign(store.campaign(), AnalysisOptions()).figures
-    assert [one["rank"] for one in found["systems"]] == [1, 1.5, 2.5]
-    assert found["agreement"]["measures"]["rank"]["kappa"] == 1
+    figures = analyse_campaign(store.read_campaign(), AnalysisOptions()).figures
+    assert [system["rank"] for system in figures["systems"]] == [1, 1.5, 2.5]
+    assert figures["agreement"]["measures"]["rank"]["kappa"] == 1
 
 
 def test_a_link_opens_only_its_own(tmp_path):
-    store, client, (ours, theirs) = serve(tmp_path)
+    store, client, (link, other_link) = serve(tmp_path)
     client.put(
-        f"{ours}/answers/0", json=change(client.get(f"{ours}/work").json()["items"][0], lambda text: 3)
+        f"{link}/answers/0", json=change(client.get(f"{link}/work").json()["items"][0], lambda text: 3)
     )
-    assert not any(item["answer"]["revision"] for item in client.get(f"{theirs}/work").json()["items"])
-    token, invitation = ours.split("/")[-1], store.secrets.open
+    assert not any(item["answer"]["revision"] for item in client.get(f"{other_link}/work").json()["items"])
+    token, invitation = link.split("/")[-1], store.secrets.open
     for path in (
         f"/organise/{token}/report",
         f"/organise/{token}/progress",
@@ -92,7 +92,7 @@ def test_a_link_opens_only_its_own(tmp_path):
         "/static/..%2Fstore.py",
     ):
         assert client.get(path).status_code == 404
-    assert client.get(ours).headers["referrer-policy"] == "no-referrer"
+    assert client.get(link).headers["referrer-policy"] == "no-referrer"
 
 
 def test_repeated_late_and_rival_changes(tmp_path):
@@ -101,7 +101,7 @@ def test_repeated_late_and_rival_changes(tmp_path):
 
     def put(score, **origin):
         status = client.put(f"{link}/answers/0", json=change(item, lambda text: score, **origin)).status_code
-        return status, [one.verdict.scores["quality"] for one in store.campaign().judgements]
+        return status, [judgement.annotation.scores["quality"] for judgement in store.read_campaign().judgements]
 
     assert put(2, sequence=2) == put(2, sequence=2) == put(1, sequence=1) == (200, [2] * 3)
     assert put(3, sequence=3) == (200, [3] * 3)
@@ -131,7 +131,7 @@ def test_what_no_page_would_send_is_refused(tmp_path, verdict):
     assert client.put(f"{link}/answers/0", json=body).status_code == 400
     assert client.put(f"{link}/answers/1", json=body).status_code == 404
     assert client.put(f"{link}/answers/0", content=b"[" * 2_000_000).status_code == 413
-    assert not store.campaign().judgements
+    assert not store.read_campaign().judgements
 
 
 def test_a_volunteer_joins_once(tmp_path):
@@ -143,7 +143,7 @@ def test_a_volunteer_joins_once(tmp_path):
     assert first == again != other
     assert [describe(client, f"/rate/{first}", 0, age).status_code for age in ("old", "9")] == [200, 400]
     assert describe(client, f"/rate/{first}", 1, "old").status_code == 404
-    assert [rater.background for rater in store.campaign().raters] == [{"Age": "old"}, {}]
+    assert [rater.background for rater in store.read_campaign().raters] == [{"Age": "old"}, {}]
 
 
 def describe(client, link, question, text, device="a", sequence=1, base=0):
@@ -156,7 +156,7 @@ def test_background_answers_survive_late_requests_and_other_devices(tmp_path):
 
     def put(question, text, **origin):
         status = describe(client, link, question, text, **origin).status_code
-        return status, store.campaign().raters[0].background
+        return status, store.read_campaign().raters[0].background
 
     assert put(1, "Split", sequence=5) == put(1, "Spl", sequence=3) == (200, {"Town": "Split"})
     both = {"Town": "Split", "Age": "old"}
@@ -203,7 +203,7 @@ def test_marks_count_without_done_and_the_report_says_so(tmp_path):
 
     def scores(**change):
         client.put(f"{link}/answers/0", json={"device": "a", "base": 0, "verdicts": verdicts, **change})
-        figures = analyse_campaign(store.campaign(), AnalysisOptions()).figures
+        figures = analyse_campaign(store.read_campaign(), AnalysisOptions()).figures
         return {system["name"]: system["mqm"] for system in figures["systems"]}, figures["unfinished"]
 
     assert scores(sequence=1) == ({"A": 5}, 1)
@@ -239,8 +239,8 @@ def test_fifty_raters_lose_nothing_when_the_server_is_killed(tmp_path):
     def stored():
         campaign = CampaignStore(tmp_path / "c.db").read_campaign()
         return [
-            ((campaign.raters[one.rater].name, campaign.judged_text(one)), one.annotation.scores["quality"])
-            for one in campaign.judgements
+            ((campaign.raters[judgement.rater].name, campaign.judged_text(judgement)), judgement.annotation.scores["quality"])
+            for judgement in campaign.judgements
         ]
 
     with (
@@ -250,7 +250,7 @@ def test_fifty_raters_lose_nothing_when_the_server_is_killed(tmp_path):
     ):
         address = httpx.URL(server.told["organiser"])
         assert address.host == "127.0.0.1"
-        runs = [pool.submit(rate, client, *one) for one in server.told["raters"].items()]
+        runs = [pool.submit(rate, client, *name_and_link) for name_and_link in server.told["raters"].items()]
         assert midway.wait(60)
         server.kill()
         assert dict(acknowledged).items() <= dict(stored()).items()

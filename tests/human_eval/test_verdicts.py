@@ -5,7 +5,7 @@ import pytest
 from dragoman.human_eval.formats.import_export import import_campaign
 from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
 from dragoman.human_eval.results.page import review_page
-from dragoman.human_eval.results.verdict import describe_campaign_outcome
+from dragoman.human_eval.results.annotation import describe_campaign_outcome
 
 
 def results_of(tmp_path, rows, head="rater,sentence,system,score"):

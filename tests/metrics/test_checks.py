@@ -10,7 +10,7 @@ LONG_HR = "Posljednji večernji tramvaj nikad nije stigao u spremište i nitko n
 
 def findings(source, translation, reference=None):
     (system,) = dragoman.score([translation], reference and [reference], source=[source]).systems
-    return {found.check: found.detail for found in system.findings}
+    return {finding.check: finding.detail for finding in system.findings}
 
 
 @pytest.mark.parametrize(
@@ -76,10 +76,10 @@ def test_what_one_system_gets_right_and_the_other_does_not():
     }
     result = dragoman.score(systems, references)
     counter = NgramMatchCounter(result.references)
-    a, b = map(counter.right, result.hypotheses.values())
-    assert counter.leads(a, b).words == [NgramDifference("novu", 2, 0), NgramDifference("mapu", 2, 0)]
-    assert counter.leads(a, b).phrases[0] == NgramDifference("novu mapu", 2, 0)
-    assert counter.leads(b, a) == (
+    a, b = map(counter.count_matches, result.hypotheses.values())
+    assert counter.compare(a, b).words == [NgramDifference("novu", 2, 0), NgramDifference("mapu", 2, 0)]
+    assert counter.compare(a, b).phrases[0] == NgramDifference("novu mapu", 2, 0)
+    assert counter.compare(b, a) == (
         [NgramDifference("datoteku", 1, 0)],
         [NgramDifference("spremi datoteku", 1, 0)],
     )

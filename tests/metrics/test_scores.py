@@ -21,7 +21,7 @@ segments = st.lists(st.tuples(sentences, sentences.filter(bool), sentences), min
 
 
 def score_of(metric, translation, *references, **options):
-    return dragoman.score([translation], [[one] for one in references], metrics=metric, **options).scores[
+    return dragoman.score([translation], [[reference] for reference in references], metrics=metric, **options).scores[
         metric
     ]
 
@@ -61,8 +61,8 @@ def test_the_values_of_each_metrics_own_program(shared):
             if value
         }
         references = [lines(name) for name in row["references"].split("+")]
-        for name, found in dragoman.score(lines(row["system"]), references, metrics=expected).scores.items():
-            assert found == pytest.approx(expected[name], abs=1e-6 if found < 1 else 1e-4), name
+        for name, score in dragoman.score(lines(row["system"]), references, metrics=expected).scores.items():
+            assert score == pytest.approx(expected[name], abs=1e-6 if score < 1 else 1e-4), name
 
 
 @given(segments, st.booleans(), st.sampled_from(["13a", "intl", "zh", "char", "none"]), st.integers(1, 7))
@@ -70,7 +70,7 @@ def test_bleu_chrf_and_ter_are_sacrebleus(rows, lowercase, tokeniser, order):
     translations, *references = map(list, zip(*rows, strict=True))
     options = {"lowercase": lowercase, "tokenise": tokeniser, "char_order": order, "word_order": order % 3}
     (system,) = dragoman.score(translations, references, metrics="bleu,chrf,chrf++", **options).systems
-    found = dragoman.score(translations, references, metrics="ter", language="hr", tokenise="none").systems[0]
+    ter_system = dragoman.score(translations, references, metrics="ter", language="hr", tokenise="none").systems[0]
     with_gaps = [[line or None for line in lines] for lines in references]
     peers = {
         "bleu": sacrebleu.BLEU(lowercase, tokenize=tokeniser),
@@ -79,15 +79,15 @@ def test_bleu_chrf_and_ter_are_sacrebleus(rows, lowercase, tokeniser, order):
         "ter": sacrebleu.TER(),
     }
     expected = {name: peer.corpus_score(translations, with_gaps) for name, peer in peers.items()}
-    assert system.scores | found.scores == pytest.approx({name: one.score for name, one in expected.items()})
+    assert system.scores | ter_system.scores == pytest.approx({name: peer_score.score for name, peer_score in expected.items()})
     assert system.bleu.brevity_penalty == pytest.approx(expected["bleu"].bp)
     assert system.bleu.length_ratio == pytest.approx(expected["bleu"].ratio)
     peers["bleu"].effective_order = True
-    for name, each in (system.sentence_scores | found.sentence_scores).items():
-        theirs = [peers[name].sentence_score(ours, list(filter(None, rest))).score for ours, *rest in rows]
-        assert each == pytest.approx(theirs)
-        assert (system.sentence_average | found.sentence_average)[name] == pytest.approx(
-            sum(theirs) / len(rows)
+    for name, sentence_scores in (system.sentence_scores | ter_system.sentence_scores).items():
+        peer_scores = [peers[name].sentence_score(translation, list(filter(None, rest))).score for translation, *rest in rows]
+        assert sentence_scores == pytest.approx(peer_scores)
+        assert (system.sentence_average | ter_system.sentence_average)[name] == pytest.approx(
+            sum(peer_scores) / len(rows)
         )
 
 
@@ -95,20 +95,20 @@ def test_bleu_chrf_and_ter_are_sacrebleus(rows, lowercase, tokeniser, order):
 def test_nist_against_plain_counting(rows):
     def counted(text):
         words = text.split()
-        return Counter(tuple(words[at : at + n]) for n in range(1, 6) for at in range(len(words) - n + 1))
+        return Counter(tuple(words[start : start + n]) for n in range(1, 6) for start in range(len(words) - n + 1))
 
     seen = sum((counted(text) for _, *texts in rows for text in texts), Counter())
     seen[()] = sum(len(text.split()) for _, *texts in rows for text in texts)
     bits, totals = Counter(), Counter()
-    for ours, first, second in rows:
-        totals.update(len(gram) for gram in counted(ours).elements())
-        for gram in (counted(ours) & (counted(first) | counted(second))).elements():
+    for translation, first, second in rows:
+        totals.update(len(gram) for gram in counted(translation).elements())
+        for gram in (counted(translation) & (counted(first) | counted(second))).elements():
             bits[len(gram)] += math.log2(seen[gram[:-1]] / seen[gram])
     wanted = sum(len(f"{first} {second}".split()) / (1 + bool(second)) for _, first, second in rows)
     penalty = 0.5 ** (math.log(min(1, totals[1] / wanted), 2 / 3) ** 2) if totals else 0
     translations, *references = map(list, zip(*rows, strict=True))
-    found = dragoman.score(translations, references, metrics="nist", tokenise="none").scores["nist"]
-    assert found == pytest.approx(penalty * sum(bits[n] / totals[n] for n in totals), abs=1e-9)
+    score = dragoman.score(translations, references, metrics="nist", tokenise="none").scores["nist"]
+    assert score == pytest.approx(penalty * sum(bits[n] / totals[n] for n in totals), abs=1e-9)
 
 
 @given(segments)
@@ -116,7 +116,7 @@ def test_blocks_of_segments_change_nothing(rows):
     translations, *references = map(list, zip(*rows, strict=True))
     whole = dragoman.score(translations, references, metrics="bleu,chrf++,nist").systems[0]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ngrams, "_BLOCK", 7)
+        patch.setattr(ngrams, "_BLOCK_TOKENS", 7)
         assert dragoman.score(translations, references, metrics="bleu,chrf++,nist").systems[0] == whole
 
 

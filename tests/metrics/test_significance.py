@@ -20,7 +20,7 @@ def noisy(rate, seed, lines=REFERENCES):
 def test_identical_systems_get_p_1_in_every_metric(test):
     output = noisy(0.2, 1)[:40]
     result = dragoman.score({"a": output, "b": output}, REFERENCES[:40], metrics="all", test=test)
-    assert {(one.difference, one.interval, one.p) for one in result.differences} == {(0, (0, 0), 1)}
+    assert {(pair.difference, pair.interval, pair.p) for pair in result.differences} == {(0, (0, 0), 1)}
     assert result.verdict[0] == "No clear winner."
 
 
@@ -30,7 +30,7 @@ def test_one_differing_sentence_proves_nothing(test, size):
     result = dragoman.score(
         {"a": REFERENCES[:size], "b": ["x", *REFERENCES[1:size]]}, REFERENCES[:size], test=test
     )
-    assert [one.p for one in result.differences] == [1, 1]
+    assert [pair.p for pair in result.differences] == [1, 1]
 
 
 def test_randomisation_agrees_with_trying_every_swap():
@@ -40,11 +40,11 @@ def test_randomisation_agrees_with_trying_every_swap():
 
     def difference(swaps):
         rows = [pair[::-1] if swap else pair for *pair, swap in zip(first, second, swaps, strict=True)]
-        ours, theirs = (bleu.corpus_score(side, None).score for side in zip(*rows, strict=True))
-        return abs(ours - theirs)
+        first_score, second_score = (bleu.corpus_score(side, None).score for side in zip(*rows, strict=True))
+        return abs(first_score - second_score)
 
     drawn = list(map(difference, itertools.product([0, 1], repeat=8)))
-    exact = sum(one >= drawn[0] - 1e-9 for one in drawn) / len(drawn)
+    exact = sum(size >= drawn[0] - 1e-9 for size in drawn) / len(drawn)
     result = dragoman.score({"a": first, "b": second}, references, metrics="bleu", resamples=20_000)
     assert 0.02 < exact < 0.9
     assert result.differences[0].p == pytest.approx(exact, abs=0.01)
@@ -52,22 +52,22 @@ def test_randomisation_agrees_with_trying_every_swap():
 
 @pytest.mark.parametrize("test", TESTS)
 def test_equally_good_systems_differ_about_one_time_in_twenty(test):
-    found = []
+    p_values = []
     for seed in range(0, 400, 2):
         systems = {"a": noisy(0.2, seed, REFERENCES[:60]), "b": noisy(0.2, seed + 1, REFERENCES[:60])}
         result = dragoman.score(systems, REFERENCES[:60], metrics="bleu", resamples=200, test=test, seed=seed)
-        found.append(result.differences[0].p)
-    assert 3 <= sum(p < 0.05 for p in found) <= 18
-    assert 80 <= sum(p < 0.5 for p in found) <= 120
+        p_values.append(result.differences[0].p)
+    assert 3 <= sum(p < 0.05 for p in p_values) <= 18
+    assert 80 <= sum(p < 0.5 for p in p_values) <= 120
 
 
 def test_intervals_are_as_wide_as_sacrebleus():
     output = noisy(0.2, 1)
     (system,) = dragoman.score(output, REFERENCES).systems
-    theirs = sacrebleu.BLEU().corpus_score(output, [REFERENCES], n_bootstrap=1000)
+    peer = sacrebleu.BLEU().corpus_score(output, [REFERENCES], n_bootstrap=1000)
     low, high = system.intervals["bleu"]
     assert low < system.scores["bleu"] < high
-    assert (high - low) / 2 == pytest.approx(theirs._ci, rel=0.15)
+    assert (high - low) / 2 == pytest.approx(peer._ci, rel=0.15)
     assert dragoman.score(output, REFERENCES).systems[0] == system
     assert dragoman.score(output[:9], REFERENCES[:9]).systems[0].intervals["bleu"] is None
 
@@ -86,7 +86,7 @@ def test_intervals_are_as_wide_as_sacrebleus():
     ],
 )
 def test_the_verdict(rates, metrics, expected):
-    systems = {"abc"[at]: noisy(rate, at) for at, rate in enumerate(rates)}
+    systems = {"abc"[index]: noisy(rate, index) for index, rate in enumerate(rates)}
     verdict = " ".join(dragoman.score(systems, REFERENCES, metrics=metrics).verdict)
     assert [part for part in expected if part not in verdict] == []
 

@@ -24,7 +24,7 @@ def result():
     source, references = map(list, zip(*toy.pairs(300), strict=True))
     source[:3] = references[:3] = HOSTILE
     source[200], references[200] = "Seven boats leave at 9.", "Sedam brodova kreće u 9."
-    worse = [line if at < 3 else line.rpartition(" ")[0] for at, line in enumerate(references)]
+    worse = [line if index < 3 else line.rpartition(" ")[0] for index, line in enumerate(references)]
     worse[200] = "Sedam čamaca u kreće 8."
     labels = ["<script>x</script>"] * 100 + ["=cmd"] * 200
     return dragoman.score({"a": references, NAME: worse}, references, source=source, by=labels)

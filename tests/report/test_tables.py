@@ -42,13 +42,13 @@ def test_latex():
 def test_any_text_comes_back_from_csv_and_is_no_formula(cells):
     head, row = csv.reader(io.StringIO(format_csv(ReportTable("", ["a", "b"], [cells]))[1:], newline=""))
     assert head == ["a", "b"]
-    for given_text, found in zip(cells, row, strict=True):
-        assert found in (given_text, f"'{given_text}")
-        assert not found.lstrip().startswith(tuple("=+-@"))
+    for text, written in zip(cells, row, strict=True):
+        assert written in (text, f"'{text}")
+        assert not written.lstrip().startswith(tuple("=+-@"))
 
 
 @given(st.lists(st.floats(-1e6, 1e6).map(lambda value: round(value, 4)), min_size=1))
 def test_an_axis_spans_its_values_with_a_few_distinct_labels(values):
-    found = fit_axis(values)
-    assert all(0 <= found.at(value) <= 100 for value in values)
-    assert 2 <= len({label for _, label in found.ticks}) == len(found.ticks) <= 8
+    axis = fit_axis(values)
+    assert all(0 <= axis.at(value) <= 100 for value in values)
+    assert 2 <= len({label for _, label in axis.ticks}) == len(axis.ticks) <= 8

@@ -21,21 +21,21 @@ def test_every_case_of_simulevals(shared, tmp_path):
     assert len(cases) == 11
     for case in cases:
         rows = [
-            {**one, "reference": " ".join("w" * one["reference_length"]) + "\n", "index": at}
-            | {"source": ["a.wav"] if case["source_type"] == "speech" else "w " * one["source_length"]}
-            for at, one in enumerate(case["sentences"])
+            {**sentence, "reference": " ".join("w" * sentence["reference_length"]) + "\n", "index": index}
+            | {"source": ["a.wav"] if case["source_type"] == "speech" else "w " * sentence["source_length"]}
+            for index, sentence in enumerate(case["sentences"])
         ]
         instances = read_instances(write_log(tmp_path / "instances.log", rows))
         for key, by_reference in (("expected", True), ("expected_no_use_ref_len", False)):
-            found = corpus_latency([one.timing(by_reference) for one in instances])
-            assert {name: found[name] for name in case[key]} == pytest.approx(case[key], abs=1e-6), case[
+            scores = corpus_latency([instance.timing(by_reference) for instance in instances])
+            assert {name: scores[name] for name in case[key]} == pytest.approx(case[key], abs=1e-6), case[
                 "name"
             ]
 
 
 def test_the_command_gives_the_atd_that_simuleval_loses(shared):
-    found = json.loads(run("latency", shared / "evaluation/latency", "--json").stdout)["scores"]
-    assert found == pytest.approx(
+    scores = json.loads(run("latency", shared / "evaluation/latency", "--json").stdout)["scores"]
+    assert scores == pytest.approx(
         {"AL": 2.792, "LAAL": 2.792, "AP": 1.105, "DAL": 2.667, "ATD": 2.667}, abs=1e-3
     )
     assert "2.792 words" in run("latency", shared / "evaluation/latency/instances.log").stdout

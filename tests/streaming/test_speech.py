@@ -28,8 +28,8 @@ def tones(numbers, rate):
 def read_tones(samples, known):
     read_tones.longest = max(read_tones.longest, len(samples))
     frames = samples[: len(samples) // 800 * 800].reshape(-1, 800)
-    found = [abs(np.fft.rfft(frame)).argmax() // 5 for frame in frames if frame.std() > 0.15]
-    return [f"w{number}" for number, run in groupby(found) if len(list(run)) > 4][len(known) :]
+    pitches = [abs(np.fft.rfft(frame)).argmax() // 5 for frame in frames if frame.std() > 0.15]
+    return [f"w{number}" for number, run in groupby(pitches) if len(list(run)) > 4][len(known) :]
 
 
 def heard_in(numbers, tmp_path, rate=16_000):
@@ -54,13 +54,13 @@ def test_words_come_while_the_speaker_talks_and_pauses_end_sentences(tmp_path, r
 
 
 def test_talk_without_a_pause_is_cut_and_loses_no_word(tmp_path):
-    numbers = [1 + at % 30 for at in range(150)]
-    assert [word for one in heard_in(numbers, tmp_path) for word in one.words] == [f"w{at}" for at in numbers]
+    numbers = [1 + index % 30 for index in range(150)]
+    assert [word for recognised in heard_in(numbers, tmp_path) for word in recognised.words] == [f"w{number}" for number in numbers]
     assert read_tones.longest <= 16 * 16_000
 
 
 def test_silence_never_reaches_the_recogniser(tmp_path):
-    assert [(one.words, one.at) for one in heard_in([0] * 50, tmp_path)] == [([], 20)]
+    assert [(recognised.words, recognised.audio_seconds) for recognised in heard_in([0] * 50, tmp_path)] == [([], 20)]
     assert not read_tones.longest
 
 
@@ -68,9 +68,9 @@ def test_a_pipe_takes_raw_samples_or_wav():
     samples, wav = tones([3, 4, 5], 22_050), io.BytesIO()
     soundfile.write(wav, np.column_stack([samples, samples]), 22_050, format="WAV")
     for data, rate in ((wav.getvalue(), 22_050), ((samples * 2**15).astype("<i2").tobytes() + b"\0", 16_000)):
-        found = audio.read_audio_pipe(io.BufferedReader(io.BytesIO(data)))
-        assert found.rate == rate
-        assert np.concatenate(list(found.blocks)) == pytest.approx(samples, abs=1e-3)
+        sound = audio.read_audio_pipe(io.BufferedReader(io.BytesIO(data)))
+        assert sound.rate == rate
+        assert np.concatenate(list(sound.blocks)) == pytest.approx(samples, abs=1e-3)
 
 
 @pytest.mark.slow

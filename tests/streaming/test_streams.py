@@ -135,7 +135,7 @@ def test_words_come_alike_however_the_bytes_arrive(text, windows, size):
         line += [word] if word else []
         if is_last:
             lines, line = [*lines, line], []
-    assert lines == [one.split() for one in split_lines(text)]
+    assert lines == [line.split() for line in split_lines(text)]
 
 
 def test_words_are_written_before_the_line_has_ended(waiting_model):
@@ -164,9 +164,9 @@ def test_a_test_set_gives_a_log_that_latency_reads(toy_model, test_set, tmp_path
     assert [row["prediction"] for row in rows] == done.stdout.splitlines()
     assert [row["reference"] for row in rows] == reference.read_text().splitlines()
     assert all(len(row["delays"]) == len(row["elapsed"]) == row["prediction_length"] for row in rows)
-    found = json.loads(run("latency", tmp_path / "instances.log", "--rate", 60, "--json").stdout)["scores"]
-    assert f"{found['AL']:.2f}" in done.stderr
-    assert 1000 * found["AL"] < found["AL_CA"] < 1000 * found["AL"] + 900
+    scores = json.loads(run("latency", tmp_path / "instances.log", "--rate", 60, "--json").stdout)["scores"]
+    assert f"{scores['AL']:.2f}" in done.stderr
+    assert 1000 * scores["AL"] < scores["AL_CA"] < 1000 * scores["AL"] + 900
 
 
 def test_several_models_and_waits_make_a_curve(toy_model, waiting_model, test_set, tmp_path):
@@ -182,7 +182,7 @@ def test_several_models_and_waits_make_a_curve(toy_model, waiting_model, test_se
         tmp_path / "logs",
     )
     runs = json.loads(run("stream", toy_model, waiting_model, source, *options, "--json").stdout)["runs"]
-    assert [one["wait"] for one in runs] == ["1", "5", "full"] * 2
+    assert [record["wait"] for record in runs] == ["1", "5", "full"] * 2
     for name in ("AL", "bleu"):
         assert runs[3]["scores"][name] < runs[4]["scores"][name] <= runs[5]["scores"][name]
     assert (tmp_path / "r.html").read_text().count("<circle") == 18
@@ -213,10 +213,10 @@ def test_a_student_learns_what_its_teacher_says(toy_model, tmp_path, originals):
         run("train", corpus, *options, "--teacher", toy_model, *["--no-originals"] * (not originals)).stdout
     )
     assert (info["teacher"]["originals"], info["data"]["trained_on"]) == (originals, 150)
-    said = " ".join(
-        one.text for one in dragoman.load(tmp_path / "m").hypotheses(["The dog sees the cat."], n_best=20)[0]
+    n_best_text = " ".join(
+        hypothesis.text for hypothesis in dragoman.load(tmp_path / "m").hypotheses(["The dog sees the cat."], n_best=20)[0]
     )
-    assert ("vidi" in said, "gleda" in said) == (True, originals)
+    assert ("vidi" in n_best_text, "gleda" in n_best_text) == (True, originals)
 
 
 def test_a_teacher_of_other_languages_is_refused(toy_model, toy_corpus, tmp_path):
@@ -233,15 +233,15 @@ def test_simuleval_runs_our_agent_and_reports_our_figures(request, model, peer, 
     options = "--agent", tmp_path / "agent.py", "--wait", "3", "--source", source, "--target", reference
     subprocess.run([peer("simuleval", "simuleval"), *options, "--output", tmp_path / "out"], check=True)
     names, values = (line.split() for line in (tmp_path / "out/scores.tsv").read_text().splitlines())
-    theirs = dict(zip(map(str.upper, names), map(float, values), strict=True))
-    [ours] = json.loads(run("stream", folder, source, "--wait", 3, "--ref", reference, "--json").stdout)[
+    simuleval_scores = dict(zip(map(str.upper, names), map(float, values), strict=True))
+    [figures] = json.loads(run("stream", folder, source, "--wait", 3, "--ref", reference, "--json").stdout)[
         "runs"
     ]
     for name in ("bleu", "AL", "LAAL", "AP", "DAL"):
-        assert ours["scores"][name] == pytest.approx(theirs[name.upper()], abs=6e-4)
+        assert figures["scores"][name] == pytest.approx(simuleval_scores[name.upper()], abs=6e-4)
     assert (
         json.loads(run("latency", tmp_path / "out", "--json").stdout)["scores"]["ATD"]
-        == ours["scores"]["ATD"]
+        == figures["scores"]["ATD"]
     )
 
 

@@ -65,8 +65,8 @@ def batch_of(sources, targets):
 
 def streamed(translator, text, wait):
     """What is written after each word."""
-    stream, given = translator.stream(wait), text.split()
-    return [stream.read(word, last=at == len(given)) for at, word in enumerate(given, 1)]
+    stream, source_words = translator.stream(wait), text.split()
+    return [stream.read(word, last=number == len(source_words)) for number, word in enumerate(source_words, 1)]
 
 
 def joined(turns):
@@ -82,13 +82,13 @@ def test_k_counts_words_and_the_coin_moves_it_by_one_at_most(pairs, wait, pace):
     def expected(shift):
         for source, target in pairs:
             for number, word in enumerate([*target, [SENTENCE_END]]):
-                for at in range(len(word)):
-                    read = wait + int(pace * max(0, number + shift(at)))
+                for piece in range(len(word)):
+                    read = wait + int(pace * max(0, number + shift(piece)))
                     yield sum(map(len, source[:read])) + (read >= len(source))
 
     batch, waiting = batch_of(*zip(*pairs, strict=True)), WaitKPolicy(TOKENS, wait, pace)
-    assert waiting.wait_k_mask(batch, wait, None).tolist() == list(expected(lambda at: 0))
-    both = zip(expected(lambda at: -(at == 0)), expected(lambda at: at > 0), strict=True)
+    assert waiting.wait_k_mask(batch, wait, None).tolist() == list(expected(lambda piece: 0))
+    both = zip(expected(lambda piece: -(piece == 0)), expected(lambda piece: piece > 0), strict=True)
     assert all(
         seen in pair for seen, pair in zip(waiting.wait_k_mask(batch, wait, "seed"), both, strict=True)
     )
@@ -121,26 +121,26 @@ def test_incremental_decoding_equals_decoding_with_the_training_masks(network, s
     torch.testing.assert_close(weights[range(len(weights)), looked_at + rest.alignment], weights.amax(1))
 
 
-@given(words, words, st.integers(1, 4))
+@target_tokens(words, words, st.integers(1, 4))
 def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(network, source, target, wait):
     steps, batch = (
         FixedWaitNetwork(network, wait, (OPENS, OPENS)),
         batch_of([source, [[3]] * 9], [target, target]),
     )
-    cache, given, states = (
+    cache, target_tokens, states = (
         steps.start(PackedBatch(batch.source, CPU)),
         [SENTENCE_START, *flat(target)[:-1]],
         [],
     )
-    for position, token in enumerate(given):
+    for position, token in enumerate(target_tokens):
         output, cache = steps.step(cache, torch.tensor([token, token]), position)
         states.append(output.states[0])
-    read = [wait + begun for begun in np.cumsum(OPENS[given])]
+    read = [wait + begun for begun in np.cumsum(OPENS[target_tokens])]
     sight = np.array([sum(map(len, source[:count])) + (count >= len(source)) for count in read])
     expected = network(
-        PackedBatch(from_lists([flat(source)]), CPU), PackedBatch(from_lists([given]), CPU, sight)
+        PackedBatch(from_lists([flat(source)]), CPU), PackedBatch(from_lists([target_tokens]), CPU, sight)
     )
-    torch.testing.assert_close(torch.stack(states), expected.states[: len(given)], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(torch.stack(states), expected.states[: len(target_tokens)], atol=1e-4, rtol=1e-4)
 
 
 def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypatch):
@@ -165,7 +165,7 @@ def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypat
 
 
 @given(words, words, words, st.integers(1, 3))
-def test_training_cannot_peek(network, start, one, other, wait):
+def test_training_cannot_peek(network, start, ending, other_ending, wait):
     def states(source):
         batch = batch_of([source], [[[3]] * len(start)])
         sight = WaitKPolicy(TOKENS, wait).wait_k_mask(batch, wait, None)
@@ -173,7 +173,7 @@ def test_training_cannot_peek(network, start, one, other, wait):
             : max(0, len(start) - wait + 1)
         ]
 
-    torch.testing.assert_close(states(start + one), states(start + other), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(states(start + ending), states(start + other_ending), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("wait", [1, 2, 4])
@@ -183,11 +183,11 @@ def test_words_not_yet_read_change_no_word_written(translator, wait):
     for source in sources:
         cut = chance.randint(1, len(source) - 1)
         other = [*source[:cut], *chance.choice([*sources, ["Zagreb", "231", "TIMES?"]])[-3:]]
-        ours, theirs = (streamed(translator, " ".join(text), wait) for text in (source, other))
-        assert ours[:cut] == theirs[:cut]
-        assert not any(ours[: min(wait, len(source)) - 1])
-        assert all(len(joined(ours[:read]).split()) <= max(0, read - wait + 1) for read in range(len(source)))
-        compared += len(joined(ours[:cut]).split())
+        written, other_written = (streamed(translator, " ".join(text), wait) for text in (source, other))
+        assert written[:cut] == other_written[:cut]
+        assert not any(written[: min(wait, len(source)) - 1])
+        assert all(len(joined(written[:read]).split()) <= max(0, read - wait + 1) for read in range(len(source)))
+        compared += len(joined(written[:cut]).split())
     assert compared >= 10
 
 
@@ -248,7 +248,7 @@ def test_what_cannot_wait_is_refused(waiting_model, toy_corpus, tmp_path):
     with pytest.raises(dragoman.DragomanError, match="only a Transformer"):
         dragoman.train(toy_corpus, source="en", target="hr", out=tmp_path / "a", engine="lstm", wait=3)
     unspaced = toy.write(
-        tmp_path / "c", [(source, f"犬は猫を{at}回見る。") for at, (source, _) in enumerate(toy.pairs(50))]
+        tmp_path / "c", [(source, f"犬は猫を{number}回見る。") for number, (source, _) in enumerate(toy.pairs(50))]
     )
     with pytest.raises(dragoman.DragomanError, match="by their spaces"):
         dragoman.train(unspaced, source="en", target="hr", out=tmp_path / "b", simultaneous=True, steps=1)

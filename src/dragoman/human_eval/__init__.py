@@ -1,1 +1,1 @@
-"""Judging translations with people."""
+"""Human evaluation: campaigns in which people rate, rank or annotate translations."""

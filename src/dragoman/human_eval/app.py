@@ -1,4 +1,4 @@
-"""The review server. A link's secret is all that says who is asking."""
+"""The web server of a campaign. The token in a link is the only authentication."""
 
 import functools
 import logging
@@ -22,7 +22,7 @@ from dragoman.util import web
 
 Record = TypeVar("Record")
 
-_LARGEST_BODY = 1 << 20
+_MAX_BODY_BYTES = 1 << 20
 _NO_SUCH_LINK = "this link is not one of this campaign's; ask the organiser for yours"
 
 
@@ -57,123 +57,125 @@ async def _body(request: Request) -> bytes:
 Body = Annotated[bytes, Depends(_body)]
 
 
-def _decoded(body: bytes, kind: type[Record]) -> Record:
+def _decode(body: bytes, kind: type[Record]) -> Record:
     try:
         return msgspec.json.decode(body, type=kind)
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, f"the request is malformed: {error}") from None
 
 
-def _check(given: str, secret: str) -> None:
-    if not secrets.compare_digest(given.encode(), secret.encode()):
+def _check_token(token: str, secret: str) -> None:
+    if not secrets.compare_digest(token.encode(), secret.encode()):
         raise HTTPException(404, _NO_SUCH_LINK)
 
 
-def _numbered(things: Sequence[Record], place: str, name: str) -> Record:
-    if not place.isdecimal() or len(place) > 9 or int(place) >= len(things):
-        raise HTTPException(404, f"there is no such {name}")
-    return things[int(place)]
+def _look_up(records: Sequence[Record], position: str, kind: str) -> Record:
+    """Return the record at a position that is part of a URL, or answer 404."""
+    if not position.isdecimal() or len(position) > 9 or int(position) >= len(records):
+        raise HTTPException(404, f"there is no such {kind}")
+    return records[int(position)]
 
 
-def _page(name: str) -> Response:
+def _static_file(name: str) -> Response:
     return web.static_response("dragoman.human_eval", name)
 
 
 def create_review_app(store: CampaignStore) -> FastAPI:
-    app = web.create_app("Dragoman review", lambda path: _LARGEST_BODY)
+    """Make the app that serves the organiser's page and, unless the campaign was imported, the raters'."""
+    app = web.create_app("Dragoman review", lambda path: _MAX_BODY_BYTES)
 
     @app.exception_handler(FileError)
-    async def try_later(request: Request, error: FileError) -> Response:
+    async def storage_error(request: Request, error: FileError) -> Response:
         logging.getLogger("dragoman").error(error)
         return web.json_response({"error": "the server cannot use its disk just now"}, 503)
 
-    app.get("/")(lambda: _page("index.html"))
-    app.get("/static/{name}")(_page)
-    _for_organiser(app, store)
+    app.get("/")(lambda: _static_file("index.html"))
+    app.get("/static/{name}")(_static_file)
+    _add_organiser_routes(app, store)
     if not store.design.imported:
-        _for_raters(app, store)
+        _add_rater_routes(app, store)
     return app
 
 
-def _for_raters(app: FastAPI, store: CampaignStore) -> None:
-    def rater_of(token: str) -> int:
+def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
+    def authenticate(token: str) -> int:
         rater = store.find_rater(token)
         if rater is None:
             raise HTTPException(404, _NO_SUCH_LINK)
         return rater
 
-    desk_of = functools.lru_cache(200)(functools.partial(RaterView, store))
+    view_of = functools.lru_cache(200)(functools.partial(RaterView, store))
 
     @app.get("/join/{token}")
-    def invitation(token: str) -> Response:
-        _check(token, store.secrets.open)
-        return _page("join.html")
+    def join_page(token: str) -> Response:
+        _check_token(token, store.secrets.open)
+        return _static_file("join.html")
 
     @app.post("/join/{token}")
     def join(token: str, body: Body) -> Response:
-        _check(token, store.secrets.open)
-        volunteer = _decoded(body, _Volunteer)
+        _check_token(token, store.secrets.open)
+        volunteer = _decode(body, _Volunteer)
         return web.json_response({"token": store.add_volunteer(normalise(volunteer.name), volunteer.ticket)})
 
     @app.get("/rate/{token}")
-    def desk(token: str) -> Response:
-        rater_of(token)
-        return _page("rater.html")
+    def rater_page(token: str) -> Response:
+        authenticate(token)
+        return _static_file("rater.html")
 
     @app.get("/rate/{token}/work")
     def work(token: str) -> Response:
-        return web.json_response(desk_of(rater_of(token)).work())
+        return web.json_response(view_of(authenticate(token)).work())
 
-    @app.put("/rate/{token}/background/{place}")
-    def describe(token: str, place: str, body: Body) -> Response:
-        rater = rater_of(token)
-        question = _numbered(store.design.questions, place, "question")
-        change = _decoded(body, _BackgroundChange)
+    @app.put("/rate/{token}/background/{position}")
+    def save_background(token: str, position: str, body: Body) -> Response:
+        rater = authenticate(token)
+        question = _look_up(store.design.questions, position, "question")
+        change = _decode(body, _BackgroundChange)
+        answer = validate_background_answer(question, change.text)
         try:
-            revision = store.save_background(
-                rater, question.text, validate_background_answer(question, change.text), change.origin
-            )
+            revision = store.save_background(rater, question.text, answer, change.origin)
         except ConflictError:
-            return web.json_response(store.read_background(rater)[int(place)]._asdict(), 409)
+            return web.json_response(store.read_background(rater)[int(position)]._asdict(), 409)
         return web.json_response({"revision": revision})
 
-    @app.put("/rate/{token}/answers/{place}")
-    def answer(token: str, place: str, body: Body) -> Response:
-        rater = rater_of(token)
-        desk = desk_of(rater)
-        item = _numbered(desk.order, place, "sentence")
-        change = _decoded(body, _SentenceChange)
+    @app.put("/rate/{token}/answers/{position}")
+    def save_answer(token: str, position: str, body: Body) -> Response:
+        rater = authenticate(token)
+        view = view_of(rater)
+        item = _look_up(view.order, position, "sentence")
+        change = _decode(body, _SentenceChange)
+        answer = view.parse_answer(item, change.verdicts, change.done)
         try:
-            revision = store.save_answer(
-                rater, item, desk.understood(item, change.verdicts, change.done), change.origin
-            )
+            revision = store.save_answer(rater, item, answer, change.origin)
         except ConflictError:
-            return web.json_response(desk.shown(item, store.read_answers(rater)[item]), 409)
+            return web.json_response(view.format_answer(item, store.read_answers(rater)[item]), 409)
         return web.json_response({"revision": revision})
 
 
-def _for_organiser(app: FastAPI, store: CampaignStore) -> None:
-    one_at_a_time = threading.Lock()
-    page_after = functools.lru_cache(1)(
-        lambda changes: review_page(analyse_campaign(store.read_campaign(), AnalysisOptions()))
-    )
+def _add_organiser_routes(app: FastAPI, store: CampaignStore) -> None:
+    report_lock = threading.Lock()
+
+    @functools.lru_cache(1)
+    def render_report(changes: int) -> str:
+        """Render the report. The argument is only the cache's key."""
+        return review_page(analyse_campaign(store.read_campaign(), AnalysisOptions()))
 
     @app.get("/organise/{token}")
-    def overview(token: str) -> Response:
-        _check(token, store.secrets.organiser)
-        return _page("organiser.html")
+    def organiser_page(token: str) -> Response:
+        _check_token(token, store.secrets.organiser)
+        return _static_file("organiser.html")
 
     @app.get("/organise/{token}/progress")
     def progress(token: str) -> Response:
-        _check(token, store.secrets.organiser)
-        raters = [] if store.design.imported else [one._asdict() for one in store.read_progress()]
-        invitation = None if store.design.imported else store.secrets.open
+        _check_token(token, store.secrets.organiser)
+        raters = [] if store.design.imported else [rater._asdict() for rater in store.read_progress()]
+        open_token = None if store.design.imported else store.secrets.open
         return web.json_response(
-            {"changes": store.changes, "items": len(store.items), "raters": raters, "open": invitation}
+            {"changes": store.changes, "items": len(store.items), "raters": raters, "open": open_token}
         )
 
     @app.get("/organise/{token}/report")
     def report(token: str) -> Response:
-        _check(token, store.secrets.organiser)
-        with one_at_a_time:
-            return Response(page_after(store.changes), media_type="text/html")
+        _check_token(token, store.secrets.organiser)
+        with report_lock:
+            return Response(render_report(store.changes), media_type="text/html")

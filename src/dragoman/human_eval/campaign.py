@@ -1,34 +1,44 @@
-"""What a campaign asks, and what its raters have said. These records are what its file stores."""
+"""The records of a campaign: what it asks, and what its raters have answered.
+
+Each `Struct` is stored as JSON in the campaign's file, so its field names must not change.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-Category = tuple[str, ...]  # the names from the root down
+Category = tuple[str, ...]  # The path of an error category in its tagset, from the root down.
 ErrorSide = Literal["target", "source"]
 CampaignTask = Literal["rating", "ranking", "mqm"]
 
-RANK, MQM = "rank", "mqm"
+RANK = "rank"
+MQM = "mqm"
 SEVERITIES = ("minor", "major", "critical", "neutral")
 MAX_CAMPAIGN_LABELS = 100
 
 
 class RatingScale(Struct, frozen=True):
+    """A question that raters answer about each translation with a number from `low` to `high`."""
+
     name: str
     question: str
     low: float
     high: float
-    labels: list[str] = []  # of each step, or spread evenly along a slider
+    labels: list[str] = []  # There is one for each step, or they are spread evenly along a slider.
     higher_is_better: bool = True
 
 
 class BackgroundQuestion(Struct, frozen=True):
+    """An optional question about the raters themselves, by whose answers the results are grouped."""
+
     text: str
-    options: list[str] = []  # without any, the answer is free text
+    options: list[str] = []  # Without any, the answer is free text.
 
 
 class CampaignDesign(Struct, frozen=True, kw_only=True):
+    """What a campaign asks of its raters, and about which systems."""
+
     title: str
     task: CampaignTask
     systems: list[str]
@@ -40,21 +50,24 @@ class CampaignDesign(Struct, frozen=True, kw_only=True):
     target: str | None = None
     shows_reference: bool = False
     imported: bool = False
-    raters_known: bool = True  # not if a file only listed the answers
+    raters_known: bool = True  # It is false if an imported file had no column of raters.
 
 
 class CampaignItem(Struct, kw_only=True):
-    key: str  # its line in the source, or what an imported file called it
+    """A source segment with each system's translation of it."""
+
+    key: str  # This is its line number in the source, or its ID in an imported file.
     source: str = ""
     reference: str = ""
     label: str = ""
-    outputs: dict[str, str] = {}
-    metrics: dict[str, dict[str, float]] = {}  # that were imported, by system
-    same_as: dict[str, str] = {}  # imported: for a system, the one with which it shared one judgement
+    outputs: dict[str, str] = {}  # The translations, by system.
+    metrics: dict[str, dict[str, float]] = {}  # Imported sentence scores, by system and then by metric.
+    # In an imported campaign, this maps a system to the one with which it shared a single judgement.
+    same_as: dict[str, str] = {}
 
 
 class ErrorSpan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Its span counts code points, with the end excluded. A gap has no length."""
+    """An MQM error. Its offsets count code points and exclude the end, so a gap has `start == end`."""
 
     side: ErrorSide = "target"
     start: int | None = None
@@ -65,7 +78,7 @@ class ErrorSpan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def penalty(self) -> float:
-        """Freitag et al. (2021). A critical error counts as five major ones."""
+        """Return the MQM weight of Freitag et al. (2021). A critical error counts as five major ones."""
         names = [name.casefold().rstrip("!") for name in self.category]
         if "non-translation" in names or self.severity == "critical":
             return 25
@@ -75,19 +88,25 @@ class ErrorSpan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Annotation(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """What one rater said of one translation."""
+    """The scores or errors that one rater gave to one translation."""
 
     scores: dict[str, float] = {}
     errors: list[ErrorSpan] = []
-    text: str | None = None  # in an imported file, if this rater's differs from the first one's
+    text: str | None = (
+        None  # In an imported file, the translation that this rater saw, if the first saw another.
+    )
 
 
 class Rater(Struct):
+    """A person who judges translations, with their answers to the background questions."""
+
     name: str
     background: dict[str, str] = {}
 
 
 class Judgement(NamedTuple):
+    """An annotation, with the system and the indices of the rater and the item that it belongs to."""
+
     rater: int
     item: int
     system: str
@@ -96,15 +115,17 @@ class Judgement(NamedTuple):
 
 @dataclass
 class Campaign:
+    """A whole campaign in memory, as it is analysed, imported and exported."""
+
     design: CampaignDesign
     items: list[CampaignItem]
     raters: list[Rater]
     judgements: list[Judgement] = field(default_factory=list)
-    # Each rater and item with ranks or errors that were begun, and not done.
+    # These are the (rater, item) pairs whose ranks or errors were begun and not finished.
     unfinished: set[tuple[int, int]] = field(default_factory=set)
 
     def judged_as(self, judgement: Judgement) -> str:
-        """Name the first of the systems whose translation was shown, and judged, as one with this one."""
+        """Return the first of the systems whose translation was shown and judged together with this one."""
         item = self.items[judgement.item]
         if self.design.imported:
             return item.same_as.get(judgement.system, judgement.system)
@@ -112,15 +133,25 @@ class Campaign:
         return next(system for system in self.design.systems if item.outputs.get(system) == text)
 
     def ordered_judgements(self) -> list[Judgement]:
-        """Sort them by item, system and rater. Those of an item's own text come before those of others."""
-        places = {system: place for place, system in enumerate(self.design.systems)}
+        """Sort by item, system and rater. Judgements of a text other than the item's own come last."""
+        system_order = {system: index for index, system in enumerate(self.design.systems)}
 
-        def place_of(judgement: Judgement) -> tuple[int, int, bool, int]:
+        def sort_key(judgement: Judgement) -> tuple[int, int, bool, int]:
             has_other_text = judgement.annotation.text is not None
-            return judgement.item, places[judgement.system], has_other_text, judgement.rater
+            return judgement.item, system_order[judgement.system], has_other_text, judgement.rater
 
-        return sorted(self.judgements, key=place_of)
+        return sorted(self.judgements, key=sort_key)
+
+    def imported_metrics(self) -> list[str]:
+        """List the metrics whose sentence scores came with the imported files."""
+        names: list[str] = []
+        for item in self.items:
+            for scores in item.metrics.values():
+                names += scores
+        return list(dict.fromkeys(names))
 
     def judged_text(self, judgement: Judgement) -> str:
-        own = judgement.annotation.text
-        return self.items[judgement.item].outputs.get(judgement.system, "") if own is None else own
+        """Return the translation as the rater of this judgement saw it."""
+        if judgement.annotation.text is not None:
+            return judgement.annotation.text
+        return self.items[judgement.item].outputs.get(judgement.system, "")

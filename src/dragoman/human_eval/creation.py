@@ -1,4 +1,4 @@
-"""From translations, and what is to be asked about them, to a new campaign."""
+"""Making a new campaign from translations and the options of `review new`."""
 
 import random
 from collections.abc import Sequence
@@ -22,9 +22,11 @@ from dragoman.metrics.evaluation_set import EvaluationSet
 from dragoman.text.languages import parse_language
 from dragoman.text.lines import normalise
 
-_MOST_ITEMS, _LONGEST_TEXT, _MOST_STEPS = 10_000, 20_000, 10
-_QUALITY = "How good is it?"
-_STEPS = [
+_MAX_ITEMS = 10_000
+_MAX_CHARACTERS = 20_000
+_MAX_STEPS = 10
+_QUALITY_QUESTION = "How good is it?"
+_QUALITY_LABELS = [
     "Unclear, and makes no sense",
     "Unclear, but the meaning can be made out",
     "Understandable, with major errors",
@@ -32,7 +34,7 @@ _STEPS = [
     "Understandable, with hardly any errors",
 ]
 _SCALES = {
-    "1-5": [RatingScale("quality", _QUALITY, 1, 5, _STEPS)],
+    "1-5": [RatingScale("quality", _QUALITY_QUESTION, 1, 5, _QUALITY_LABELS)],
     "adequacy-fluency": [
         RatingScale(
             "adequacy",
@@ -47,14 +49,18 @@ _SCALES = {
     ],
     "0-100": [
         RatingScale(
-            "quality", _QUALITY, 0, 100, ["Nonsense", "Some of the meaning", "Most of the meaning", "Perfect"]
+            "quality",
+            _QUALITY_QUESTION,
+            0,
+            100,
+            ["Nonsense", "Some of the meaning", "Most of the meaning", "Perfect"],
         )
     ],
 }
 
 
 class CampaignOptions(NamedTuple):
-    """As the options of `review new` give it."""
+    """The options of `review new`, as the user typed them."""
 
     task: str | None = None
     scale: str | None = None
@@ -68,11 +74,12 @@ class CampaignOptions(NamedTuple):
 
 
 def new_design(options: CampaignOptions, systems: list[str], encoding: str | None = None) -> CampaignDesign:
-    task = (options.task or ("mqm" if options.tagset else "rating")).lower()
-    if task not in get_args(CampaignTask):
-        raise DragomanError(
-            f"unknown task '{options.task}'; --task takes {', '.join(get_args(CampaignTask))}"
-        )
+    """Check and parse the options. `encoding` is that of a tagset file."""
+    default_task = "mqm" if options.tagset else "rating"
+    task = (options.task or default_task).lower()
+    tasks = get_args(CampaignTask)
+    if task not in tasks:
+        raise DragomanError(f"unknown task '{options.task}'; --task takes {', '.join(tasks)}")
     if (options.scale and task != "rating") or (options.tagset and task != "mqm"):
         raise DragomanError("--scale is for --task rating, and --tagset for --task mqm; leave one out")
     _check_distinct(systems, "systems", "--names")
@@ -91,33 +98,38 @@ def new_design(options: CampaignOptions, systems: list[str], encoding: str | Non
 
 
 def rename_systems(eval_set: EvaluationSet, names: str) -> EvaluationSet:
-    if len(given := _parts(names, ",")) != len(eval_set.hypotheses):
+    """Give the systems the names in a comma-separated list, in their order."""
+    new_names = _split_distinct(names, ",")
+    if len(new_names) != len(eval_set.hypotheses):
         raise DragomanError(f"--names needs {len(eval_set.hypotheses)} different names, with commas between")
-    return replace(eval_set, hypotheses=dict(zip(given, eval_set.hypotheses.values(), strict=True)))
+    return replace(eval_set, hypotheses=dict(zip(new_names, eval_set.hypotheses.values(), strict=True)))
 
 
-def _parse_scales(given: str) -> list[RatingScale]:
-    if scales := _SCALES.get(given.lower()):
-        return scales
-    if not 2 <= len(labels := _parts(given, "|")) <= _MOST_STEPS:
+def _parse_scales(text: str) -> list[RatingScale]:
+    if text.lower() in _SCALES:
+        return _SCALES[text.lower()]
+    labels = _split_distinct(text, "|")
+    if not 2 <= len(labels) <= _MAX_STEPS:
         raise DragomanError(
-            f"--scale takes {', '.join(_SCALES)}, or 2 to {_MOST_STEPS} labels such as 'Bad|Fair|Good'"
+            f"--scale takes {', '.join(_SCALES)}, or 2 to {_MAX_STEPS} labels such as 'Bad|Fair|Good'"
         )
-    return [RatingScale("quality", _QUALITY, 1, len(labels), labels)]
+    return [RatingScale("quality", _QUALITY_QUESTION, 1, len(labels), labels)]
 
 
-def _parse_questions(given: Sequence[str]) -> list[BackgroundQuestion]:
+def _parse_questions(lines: Sequence[str]) -> list[BackgroundQuestion]:
     questions = {}
-    for line in given:
-        text, options = _question_and_options(line)
-        if not normalise(text) or ("|" in line and len(_parts(options, "|")) < 2):
+    for line in lines:
+        text, option_list = _split_question(line)
+        text = normalise(text)
+        options = _split_distinct(option_list, "|")
+        if not text or ("|" in line and len(options) < 2):
             raise DragomanError(f"--ask cannot be '{line}'; write 'Your age: under 30|30 to 60|over 60'")
-        questions[normalise(text)] = BackgroundQuestion(normalise(text), _parts(options, "|"))
+        questions[text] = BackgroundQuestion(text, options)
     return list(questions.values())
 
 
-def _question_and_options(line: str) -> tuple[str, str]:
-    """A question may have colons of its own, and so may an option such as 9:30."""
+def _split_question(line: str) -> tuple[str, str]:
+    """Split a question from its options. It may have colons of its own, and so may an option such as 9:30."""
     if "|" not in line:
         return line, ""
     colon = line.rfind(": ", 0, line.index("|"))
@@ -127,49 +139,40 @@ def _question_and_options(line: str) -> tuple[str, str]:
     return line[:colon], line[colon + 1 :]
 
 
-def parse_raters(given: str) -> list[Rater]:
-    """A number of them, or their names."""
-    is_count = given.strip().isdecimal()
-    names = (
-        [f"rater {at + 1}" for at in range(min(int(given), MAX_RATERS + 1))]
-        if is_count
-        else _parts(given, ",")
-    )
-    if len(names) > MAX_RATERS or (not is_count and len(names) != given.count(",") + 1):
-        raise DragomanError(f"--raters takes a number up to {MAX_RATERS:,}, or different names with commas")
+def parse_raters(text: str) -> list[Rater]:
+    """Make raters from their number, or from a comma-separated list of their names."""
+    problem = f"--raters takes a number up to {MAX_RATERS:,}, or different names with commas"
+    if text.strip().isdecimal():
+        if int(text) > MAX_RATERS:
+            raise DragomanError(problem)
+        return [Rater(f"rater {number}") for number in range(1, int(text) + 1)]
+    names = _split_distinct(text, ",")
+    if len(names) > MAX_RATERS or len(names) != text.count(",") + 1:
+        raise DragomanError(problem)
     _check_distinct(names, "raters", "--raters")
-    return list(map(Rater, names))
+    return [Rater(name) for name in names]
 
 
 def _check_distinct(names: Sequence[str], kind: str, option: str) -> None:
-    """Spreadsheets, and `import`, take names that differ only in case for one."""
+    """Refuse names that differ only in case, since spreadsheets and `review import` would merge them."""
     if len({name.casefold() for name in names}) < len(names):
         raise DragomanError(f"two {kind} differ only in letter case; give other names with {option}")
 
 
-def _parts(text: str, separator: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(normalise, text.split(separator)))))
+def _split_distinct(text: str, separator: str) -> list[str]:
+    """Split a list, leaving out empty and repeated parts."""
+    parts = [normalise(part) for part in text.split(separator)]
+    return list(dict.fromkeys(part for part in parts if part))
 
 
 def new_campaign(
     design: CampaignDesign, eval_set: EvaluationSet, raters: list[Rater], sample: int | None, seed: int
 ) -> Campaign:
-    """Blank lines are left out, and in a ranking the sentences that all systems translate alike."""
-    assert eval_set.source is not None
-    reference = next(iter(eval_set.references.values()), None)
-    spellings: dict[str, str] = {}
-    labels = [spellings.setdefault(label.casefold(), label) for label in eval_set.labels or ()]
-    items = [
-        CampaignItem(
-            key=str(at + 1),
-            source=source,
-            reference=reference[at] if reference else "",
-            label=labels[at] if labels else "",
-            outputs={name: lines[at] for name, lines in eval_set.hypotheses.items()},
-        )
-        for at, source in enumerate(eval_set.source)
-        if source
-    ]
+    """Make a campaign of all segments, or of a random `sample` of them.
+
+    Blank lines are left out. So are, in a ranking, the segments that all systems translate alike.
+    """
+    items = _make_items(eval_set)
     if design.task == "ranking":
         items = [item for item in items if len(set(item.outputs.values())) > 1]
     if not items:
@@ -177,26 +180,49 @@ def new_campaign(
             "there is nothing to judge; give sentences, and for a ranking translations that differ"
         )
     if sample and sample < len(items):
-        items = _sample(items, sample, seed)
-    if len(items) > _MOST_ITEMS:
+        items = _stratified_sample(items, sample, seed)
+    _check_limits(items)
+    return Campaign(design, items, raters)
+
+
+def _make_items(eval_set: EvaluationSet) -> list[CampaignItem]:
+    assert eval_set.source is not None
+    reference = next(iter(eval_set.references.values()), None)
+    # Labels that differ only in case are one label, spelt as it first was.
+    spellings: dict[str, str] = {}
+    labels = [spellings.setdefault(label.casefold(), label) for label in eval_set.labels or ()]
+    return [
+        CampaignItem(
+            key=str(index + 1),
+            source=source,
+            reference=reference[index] if reference else "",
+            label=labels[index] if labels else "",
+            outputs={name: lines[index] for name, lines in eval_set.hypotheses.items()},
+        )
+        for index, source in enumerate(eval_set.source)
+        if source
+    ]
+
+
+def _check_limits(items: Sequence[CampaignItem]) -> None:
+    if len(items) > _MAX_ITEMS:
         raise DragomanError(
-            f"{len(items):,} sentences are too many; draw at most {_MOST_ITEMS:,} with --sample"
+            f"{len(items):,} sentences are too many; draw at most {_MAX_ITEMS:,} with --sample"
         )
     if len({item.label for item in items}) > MAX_CAMPAIGN_LABELS:
         raise DragomanError(f"--by has over {MAX_CAMPAIGN_LABELS} different labels; give fewer")
     for item in items:
-        if max(map(len, [item.source, *item.outputs.values()])) > _LONGEST_TEXT:
+        if max(map(len, [item.source, *item.outputs.values()])) > _MAX_CHARACTERS:
             raise DragomanError(
-                f"line {item.key} has over {_LONGEST_TEXT:,} characters; give one sentence a line"
+                f"line {item.key} has over {_MAX_CHARACTERS:,} characters; give one sentence a line"
             )
-    return Campaign(design, items, raters)
 
 
-def _sample(items: list[CampaignItem], count: int, seed: int) -> list[CampaignItem]:
-    """Each label gets its share: it is drawn at even steps from the items, shuffled within their labels."""
-    chance = random.Random(seed)
-    order = sorted(chance.sample(range(len(items)), len(items)), key=lambda at: items[at].label)
-    offset = chance.random()
-    return [
-        items[at] for at in sorted(order[int((step + offset) * len(items) / count)] for step in range(count))
-    ]
+def _stratified_sample(items: list[CampaignItem], count: int, seed: int) -> list[CampaignItem]:
+    """Draw at even steps from the items, shuffled within their labels, so that each label gets its share."""
+    rng = random.Random(seed)
+    shuffled = rng.sample(range(len(items)), len(items))
+    by_label = sorted(shuffled, key=lambda index: items[index].label)
+    offset = rng.random()
+    drawn = [by_label[int((step + offset) * len(items) / count)] for step in range(count)]
+    return [items[index] for index in sorted(drawn)]

@@ -1,8 +1,8 @@
-"""A campaign as one rater may know it: texts in an order of their own, and no system's name."""
+"""The blind view that one rater has of a campaign: shuffled texts, and no system's name."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from dragoman.errors import DragomanError
 from dragoman.human_eval.campaign import (
@@ -17,99 +17,133 @@ from dragoman.human_eval.store import CampaignStore, ItemAnswer
 from dragoman.text.languages import is_right_to_left
 from dragoman.text.lines import normalise
 
-_MOST_ERRORS, _LONGEST_NOTE = 200, 2000
+_MAX_ERRORS = 200
+_MAX_NOTE_CHARACTERS = 2000
+
+Element = TypeVar("Element")
 
 
 class RaterView:
-    """Items go by their places in this rater's order, and translations by theirs in the item."""
+    """Converts between stored answers, which are by system, and the page's, which are by position.
+
+    `order` lists the items in the order in which this rater gets them. The methods take an item's index in
+    the campaign.
+    """
 
     def __init__(self, store: CampaignStore, rater: int) -> None:
-        self._store, self._design, self._rater = store, store.design, rater
+        self._store = store
+        self._design = store.design
+        self._rater = rater
         self._seed = f"{store.secrets.shuffle} {rater}"
         self.order = _shuffled(range(len(store.items)), self._seed)
 
     def _texts(self, item: int) -> list[str]:
-        return _shuffled(sorted(set(self._store.items[item].outputs.values())), f"{self._seed} {item}")
+        """Return an item's distinct translations, in this rater's order."""
+        distinct = sorted(set(self._store.items[item].outputs.values()))
+        return _shuffled(distinct, f"{self._seed} {item}")
 
     def work(self) -> dict[str, object]:
-        design, answers = self._design, self._store.read_answers(self._rater)
+        """Return all that the rater's page needs, with the answers so far, to be sent as JSON."""
+        design = self._design
+        answers = self._store.read_answers(self._rater)
         items = [
             {
                 "source": self._store.items[item].source,
                 "reference": self._store.items[item].reference if design.shows_reference else "",
                 "texts": self._texts(item),
-                "answer": self.shown(item, answers.get(item, ItemAnswer({}, False))),
+                "answer": self.format_answer(item, answers.get(item, ItemAnswer({}, False))),
             }
             for item in self.order
         ]
-        languages = {
-            side: {
-                "code": code or "",
-                "direction": "auto" if not code else "rtl" if is_right_to_left(code) else "ltr",
-            }
-            for side, code in (("source", design.source), ("target", design.target))
-        }
-        told = "title", "task", "scales", "categories", "questions", "instructions"
-        return {name: getattr(design, name) for name in told} | {
+        return {
+            "title": design.title,
+            "task": design.task,
+            "scales": design.scales,
+            "categories": design.categories,
+            "questions": design.questions,
+            "instructions": design.instructions,
             "severities": SEVERITIES,
-            "languages": languages,
+            "languages": {
+                "source": _describe_language(design.source),
+                "target": _describe_language(design.target),
+            },
             "background": [answer._asdict() for answer in self._store.read_background(self._rater)],
             "items": items,
         }
 
-    def shown(self, item: int, answer: ItemAnswer) -> dict[str, object]:
+    def format_answer(self, item: int, answer: ItemAnswer) -> dict[str, object]:
+        """Convert a stored answer to the page's form, which has an entry for each distinct translation."""
         outputs = self._store.items[item].outputs
-        by_text = {outputs[system]: verdict for system, verdict in answer.annotations.items()}
-        verdicts = (by_text.get(text, Annotation()) for text in self._texts(item))
-        said = [{"scores": verdict.scores, "errors": verdict.errors} for verdict in verdicts]
-        return {"verdicts": said, "done": answer.done, "revision": answer.revision}
+        by_text = {outputs[system]: annotation for system, annotation in answer.annotations.items()}
+        annotations = [by_text.get(text, Annotation()) for text in self._texts(item)]
+        return {
+            "verdicts": [
+                {"scores": annotation.scores, "errors": annotation.errors} for annotation in annotations
+            ],
+            "done": answer.done,
+            "revision": answer.revision,
+        }
 
-    def understood(self, item: int, verdicts: Sequence[Annotation], done: bool) -> ItemAnswer:
-        """A verdict counts for every system that gave its text."""
-        own, texts = self._store.items[item], self._texts(item)
-        if len(verdicts) != len(texts):
+    def parse_answer(self, item: int, annotations: Sequence[Annotation], done: bool) -> ItemAnswer:
+        """Check an answer from the page, and give each annotation to every system that wrote its text."""
+        record = self._store.items[item]
+        texts = self._texts(item)
+        if len(annotations) != len(texts):
             raise DragomanError("give one verdict for each translation")
-        limits = {scale.name: (scale.low, scale.high) for scale in self._design.scales}
-        limits = {RANK: (1, len(texts))} if self._design.task == "ranking" else limits
-        for verdict, text in zip(verdicts, texts, strict=True):
-            if verdict.text is not None or not _within(verdict.scores, limits):
+        ranges = {scale.name: (scale.low, scale.high) for scale in self._design.scales}
+        if self._design.task == "ranking":
+            ranges = {RANK: (1, len(texts))}
+        by_text = dict(zip(texts, annotations, strict=True))
+        for text, annotation in by_text.items():
+            if annotation.text is not None or not _are_on_scale(annotation.scores, ranges):
                 raise DragomanError("a score is not on the scale")
-            if len(verdict.errors) > _MOST_ERRORS or not all(
-                self._fits(one, own, text) for one in verdict.errors
-            ):
+            are_valid = (self._is_valid_error(error, record, text) for error in annotation.errors)
+            if len(annotation.errors) > _MAX_ERRORS or not all(are_valid):
                 raise DragomanError(
                     "an error's span, category, severity or note is not one that can be given"
                 )
-        is_whole = all(len(verdict.scores) == len(limits) for verdict in verdicts)
-        by_text = dict(zip(texts, verdicts, strict=True))
-        said = {system: by_text[text] for system, text in own.outputs.items()}
-        return ItemAnswer(said, done if self._design.task == "mqm" else is_whole)
+        # Only the rater can say that all errors are marked. Scores are complete once each one is given.
+        if self._design.task != "mqm":
+            done = all(len(annotation.scores) == len(ranges) for annotation in annotations)
+        return ItemAnswer({system: by_text[text] for system, text in record.outputs.items()}, done)
 
-    def _fits(self, error: ErrorSpan, item: CampaignItem, text: str) -> bool:
+    def _is_valid_error(self, error: ErrorSpan, item: CampaignItem, text: str) -> bool:
+        if error.start is None or error.end is None:
+            return False
         length = len(item.source if error.side == "source" else text)
-        has_span = (
-            error.start is not None and error.end is not None and 0 <= error.start <= error.end <= length
+        return (
+            0 <= error.start <= error.end <= length
+            and error.category in self._design.categories
+            and error.severity in SEVERITIES
+            and len(error.note) <= _MAX_NOTE_CHARACTERS
         )
-        is_known = error.category in self._design.categories and error.severity in SEVERITIES
-        return has_span and is_known and len(error.note) <= _LONGEST_NOTE
 
 
-def validate_background_answer(question: BackgroundQuestion, given: str) -> str:
-    """Give the answer to a background question as it is stored. An empty one takes the answer back."""
-    answer = normalise(given)
-    is_no_option = question.options and answer not in ("", *question.options)
-    if is_no_option or len(answer) > _LONGEST_NOTE:
+def validate_background_answer(question: BackgroundQuestion, text: str) -> str:
+    """Return the answer to a background question as it is stored. An empty one withdraws the answer."""
+    answer = normalise(text)
+    is_unknown_option = question.options and answer not in ("", *question.options)
+    if is_unknown_option or len(answer) > _MAX_NOTE_CHARACTERS:
         raise DragomanError("that is no answer to this question")
     return answer
 
 
-def _within(scores: Mapping[str, float], limits: Mapping[str, tuple[float, float]]) -> bool:
-    return all(
-        name in limits and limits[name][0] <= score <= limits[name][1] and score == int(score)
-        for name, score in scores.items()
-    )
+def _describe_language(code: str | None) -> dict[str, str]:
+    if not code:
+        return {"code": "", "direction": "auto"}
+    return {"code": code, "direction": "rtl" if is_right_to_left(code) else "ltr"}
 
 
-def _shuffled(things: Sequence[Any], seed: str) -> list[Any]:
-    """By hashes, which no release of Python changes while a campaign runs."""
-    return sorted(things, key=lambda thing: hashlib.sha256(f"{seed} {thing}".encode()).digest())
+def _are_on_scale(scores: Mapping[str, float], ranges: Mapping[str, tuple[float, float]]) -> bool:
+    for name, score in scores.items():
+        if name not in ranges:
+            return False
+        low, high = ranges[name]
+        if not low <= score <= high or score != int(score):
+            return False
+    return True
+
+
+def _shuffled(elements: Iterable[Element], seed: str) -> list[Element]:
+    """Sort by a hash. Unlike `random`, that cannot change if Python is upgraded while a campaign runs."""
+    return sorted(elements, key=lambda element: hashlib.sha256(f"{seed} {element}".encode()).digest())

@@ -19,8 +19,8 @@ from dragoman.util.storage import check_format_version
 
 FORMAT = 2
 MAX_RATERS = 2000
-_APPLICATION = 0x44524756
-_PATIENCE = 30  # seconds, for another program's lock
+_APPLICATION_ID = 0x44524756
+_LOCK_TIMEOUT_SECONDS = 30
 # Format 2 added this table. The answers themselves are in the rater's record.
 _BACKGROUND_REVISIONS = """
 CREATE TABLE background_revisions (
@@ -29,7 +29,7 @@ CREATE TABLE background_revisions (
 ) WITHOUT ROWID
 """
 _SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION};
+PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE campaign (design TEXT, organiser TEXT, open TEXT, shuffle TEXT);
 CREATE TABLE items (id INTEGER PRIMARY KEY, item TEXT NOT NULL);
@@ -43,15 +43,17 @@ CREATE TABLE answers (
 
 
 class CampaignSecrets(NamedTuple):
+    """The tokens in the organiser's link and the open link, and the seed of each rater's order."""
+
     organiser: str
     open: str
     shuffle: str
 
 
 class ItemAnswer(NamedTuple):
-    """All that one rater has said of one item."""
+    """One rater's annotations of all translations of one item."""
 
-    annotations: Mapping[str, Annotation]  # by system
+    annotations: Mapping[str, Annotation]  # The keys are the names of systems.
     done: bool
     revision: int = 0
 
@@ -64,21 +66,23 @@ class BackgroundAnswer(NamedTuple):
 
 
 class ChangeOrigin(NamedTuple):
-    """Where a change comes from: the page, how many it had made, and the revision that it knew."""
+    """Identifies a change, so that duplicates and conflicts can be detected."""
 
-    device: str
-    sequence: int
-    base: int
+    device: str  # The random ID of the page that made the change.
+    sequence: int  # It grows with each change that the page makes.
+    base: int  # The revision that the change is based on.
 
 
 class RaterProgress(NamedTuple):
+    """A rater's name, the token in their link, and the number of items that they have finished."""
+
     name: str
     token: str
     done: int
 
 
 class ConflictError(Exception):
-    """Another page has given another answer meanwhile."""
+    """The change is based on an old revision, and would overwrite another page's answer."""
 
 
 class _LastChange(NamedTuple):
@@ -86,8 +90,8 @@ class _LastChange(NamedTuple):
     device: str | None = None
     sequence: int = 0
 
-    def yields_to(self, origin: ChangeOrigin, is_same: bool) -> bool:
-        """A change that comes twice or late is ignored. One that would undo another page's is a conflict."""
+    def accepts(self, origin: ChangeOrigin, is_same: bool) -> bool:
+        """Tell whether to apply a change. Duplicate and late ones are ignored, and conflicts raise."""
         if self.device == origin.device:
             return origin.sequence > self.sequence
         if self.device is None or origin.base == self.revision:
@@ -97,42 +101,45 @@ class _LastChange(NamedTuple):
         raise ConflictError
 
 
-def _token() -> str:
+def _new_token() -> str:
     return secrets.token_hex(16)
 
 
-def _text(record: object) -> str:
+def _to_json(record: object) -> str:
     return encode(record).decode()
 
 
 def check_new(path: Path) -> None:
+    """Raise a `FileError` if the path exists, since a campaign is never overwritten."""
     if os.path.lexists(path):
         raise FileError(path, "exists, and a campaign is never overwritten; choose another --out")
 
 
 def create_store(path: Path, campaign: Campaign) -> "CampaignStore":
+    """Write a campaign to a new file, which appears only when it is complete, and open it."""
     check_new(path)
     answers: dict[tuple[int, int], dict[str, Annotation]] = {}
-    for rater, item, system, verdict in campaign.judgements:
-        answers.setdefault((rater, item), {})[system] = verdict
+    for rater, item, system, annotation in campaign.judgements:
+        answers.setdefault((rater, item), {})[system] = annotation
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".review-", dir=path.parent) as scratch:
-        (draft := Path(scratch, "draft")).touch(0o600)  # It holds everyone's links.
-        with _connected(draft, path) as database:
+        draft = Path(scratch, "draft")
+        draft.touch(0o600)  # The file is private, since it holds everyone's links.
+        with _connect(draft, path) as database:
             database.executescript(_SCHEMA)
             database.execute("BEGIN")
             database.execute(
                 "INSERT INTO campaign VALUES (?, ?, ?, ?)",
-                (_text(campaign.design), _token(), _token(), _token()),
+                (_to_json(campaign.design), _new_token(), _new_token(), _new_token()),
             )
-            database.executemany("INSERT INTO items VALUES (?, ?)", enumerate(map(_text, campaign.items)))
-            raters = ((at, _token(), _text(rater)) for at, rater in enumerate(campaign.raters))
+            database.executemany("INSERT INTO items VALUES (?, ?)", enumerate(map(_to_json, campaign.items)))
+            raters = ((index, _new_token(), _to_json(rater)) for index, rater in enumerate(campaign.raters))
             database.executemany("INSERT INTO raters VALUES (?, ?, ?, NULL)", raters)
-            for key, verdicts in answers.items():
-                done = key not in campaign.unfinished
+            for (rater, item), annotations in answers.items():
+                done = (rater, item) not in campaign.unfinished
                 database.execute(
                     "INSERT INTO answers VALUES (?, ?, 1, '', 0, ?, ?, ?)",
-                    (*key, done, done, _text(verdicts)),
+                    (rater, item, done, done, _to_json(annotations)),
                 )
         path.touch(0o600, exist_ok=False)  # Of two runs at once, only one gets the name.
         draft.replace(path)
@@ -140,34 +147,41 @@ def create_store(path: Path, campaign: Campaign) -> "CampaignStore":
 
 
 @contextmanager
-def _connected(path: Path, name: Path) -> Iterator[sqlite3.Connection]:
+def _connect(path: Path, path_in_errors: Path) -> Iterator[sqlite3.Connection]:
     try:
         connection = sqlite3.connect(
-            f"{path.resolve().as_uri()}?mode=rw", _PATIENCE, isolation_level=None, uri=True
+            f"{path.resolve().as_uri()}?mode=rw", _LOCK_TIMEOUT_SECONDS, isolation_level=None, uri=True
         )
         with closing(connection), connection:
             connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA trusted_schema = OFF")
             yield connection
     except sqlite3.OperationalError as error:
         raise FileError(
-            name, f"could not be used ({error}); check its permissions and the free space"
+            path_in_errors, f"could not be used ({error}); check its permissions and the free space"
         ) from None
     except (sqlite3.DatabaseError, msgspec.DecodeError):
-        raise FileError(name, "is no campaign, or is damaged; name a file that `review new` made") from None
+        raise FileError(
+            path_in_errors, "is no campaign, or is damaged; name a file that `review new` made"
+        ) from None
 
 
 class CampaignStore:
+    """An open campaign file, which threads may share. Its design and items are read only once."""
+
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise FileError(path, "no such campaign; make one with `dragoman review new`")
-        self._path, self._lock, self.changes = path, threading.Lock(), 0
+        self._path = path
+        self._lock = threading.Lock()
+        self.changes = 0  # This counts the writes, so that a report can be cached until the next one.
         with self._transaction() as database:
             [(application,)] = database.execute("PRAGMA application_id")
-            if application != _APPLICATION:
+            if application != _APPLICATION_ID:
                 raise sqlite3.DatabaseError
-            check_format_version(path, _format_of(database), FORMAT)
+            check_format_version(path, _format_version(database), FORMAT)
             [(design, *tokens)] = database.execute("SELECT design, organiser, open, shuffle FROM campaign")
-            self.design, self.secrets = decode(design, type=CampaignDesign), CampaignSecrets(*tokens)
+            self.design = decode(design, type=CampaignDesign)
+            self.secrets = CampaignSecrets(*tokens)
             self.items = [
                 decode(text, type=CampaignItem)
                 for (text,) in database.execute("SELECT item FROM items ORDER BY id")
@@ -176,14 +190,15 @@ class CampaignStore:
     @contextmanager
     def _transaction(self, writes: bool = False) -> Iterator[sqlite3.Connection]:
         # Threads queue here, as SQLite would have them sleep and try again.
-        with self._lock, _connected(self._path, self._path) as database:
+        with self._lock, _connect(self._path, self._path) as database:
             database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             # A file that is only read stays as it is, since it may be archived, or read-only.
-            if writes and _format_of(database) == 1:
+            if writes and _format_version(database) == 1:
                 database.execute(_BACKGROUND_REVISIONS)
                 database.execute("PRAGMA user_version = 2")
             yield database
-            self.changes += writes
+            if writes:
+                self.changes += 1
 
     def read_campaign(self) -> Campaign:
         """Read the answers that count, and note those that are unfinished."""
@@ -191,62 +206,71 @@ class CampaignStore:
             records = database.execute("SELECT rater FROM raters ORDER BY id")
             campaign = Campaign(self.design, self.items, [decode(text, type=Rater) for (text,) in records])
             rows = database.execute("SELECT rater, item, counts, verdicts FROM answers")
-            for rater, item, is_whole, verdicts in rows:
-                for system, verdict in decode(verdicts, type=dict[str, Annotation]).items():
-                    if not is_whole and (verdict.scores or verdict.errors):
+            for rater, item, counts, annotations in rows:
+                for system, annotation in decode(annotations, type=dict[str, Annotation]).items():
+                    if not counts and (annotation.scores or annotation.errors):
                         campaign.unfinished.add((rater, item))
                     # A marked error counts at once. Only Done says that a translation has none.
-                    if verdict.errors or (is_whole and (verdict.scores or self.design.task == "mqm")):
-                        campaign.judgements.append(Judgement(rater, item, system, verdict))
+                    if annotation.errors or (counts and (annotation.scores or self.design.task == "mqm")):
+                        campaign.judgements.append(Judgement(rater, item, system, annotation))
         return campaign
 
     def read_progress(self) -> list[RaterProgress]:
+        """Count the items that each rater has finished."""
         query = (
             "SELECT rater, token, (SELECT count(*) FROM answers a WHERE a.rater = id AND done) FROM raters"
         )
         with self._transaction() as database:
             return [
-                RaterProgress(decode(text, type=Rater).name, *rest) for text, *rest in database.execute(query)
+                RaterProgress(decode(record, type=Rater).name, token, done)
+                for record, token, done in database.execute(query)
             ]
 
     def find_rater(self, token: str) -> int | None:
-        """Find the number of the rater whose link this is."""
+        """Return the index of the rater whose link has this token, if there is one."""
         with self._transaction() as database:
             row = database.execute("SELECT id FROM raters WHERE token = ?", (token,)).fetchone()
         return row[0] if row else None
 
     def add_volunteer(self, name: str, ticket: str) -> str:
-        """A volunteer's token. The same ticket gets the same one, should its answer be lost."""
+        """Add a rater and return their token. The same ticket gets the same token, so a retry is safe."""
         with self._transaction(writes=True) as database:
-            if row := database.execute("SELECT token FROM raters WHERE ticket = ?", (ticket,)).fetchone():
+            row = database.execute("SELECT token FROM raters WHERE ticket = ?", (ticket,)).fetchone()
+            if row:
                 return str(row[0])
             [(count,)] = database.execute("SELECT count(*) FROM raters")
             if count >= MAX_RATERS:
                 raise DragomanError(f"this campaign has {MAX_RATERS:,} raters, and takes no more")
-            rater, token = Rater(f"volunteer {count + 1}{name and f' ({name})'}"), _token()
-            database.execute("INSERT INTO raters VALUES (?, ?, ?, ?)", (count, token, _text(rater), ticket))
+            suffix = f" ({name})" if name else ""
+            rater = Rater(f"volunteer {count + 1}{suffix}")
+            token = _new_token()
+            database.execute(
+                "INSERT INTO raters VALUES (?, ?, ?, ?)", (count, token, _to_json(rater), ticket)
+            )
         return token
 
     def read_background(self, rater: int) -> list[BackgroundAnswer]:
-        """Read a rater's answer to each of the questions."""
+        """Read a rater's answer to each background question, which is empty if there is none."""
         with self._transaction() as database:
-            given = _rater(database, rater).background
-            return [
-                BackgroundAnswer(given.get(text, ""), _last_description(database, rater, text).revision)
-                for text in (question.text for question in self.design.questions)
-            ]
+            background = _read_rater(database, rater).background
+            answers = []
+            for question in self.design.questions:
+                last = _last_background_change(database, rater, question.text)
+                answers.append(BackgroundAnswer(background.get(question.text, ""), last.revision))
+        return answers
 
     def save_background(self, rater: int, question: str, answer: str, origin: ChangeOrigin) -> int:
-        """Store the answer to one background question as `save` does a sentence's, and give its revision."""
+        """Store the answer to a background question as `save_answer` does, and return its revision."""
         with self._transaction(writes=True) as database:
-            record = _rater(database, rater)
-            last = _last_description(database, rater, question)
-            if not last.yields_to(origin, is_same=record.background.get(question, "") == answer):
+            record = _read_rater(database, rater)
+            last = _last_background_change(database, rater, question)
+            if not last.accepts(origin, is_same=record.background.get(question, "") == answer):
                 return last.revision
-            record.background[question] = answer
-            if not answer:
-                del record.background[question]
-            database.execute("UPDATE raters SET rater = ? WHERE id = ?", (_text(record), rater))
+            if answer:
+                record.background[question] = answer
+            else:
+                record.background.pop(question, None)
+            database.execute("UPDATE raters SET rater = ? WHERE id = ?", (_to_json(record), rater))
             database.execute(
                 "INSERT OR REPLACE INTO background_revisions VALUES (?, ?, ?, ?, ?)",
                 (rater, question, last.revision + 1, origin.device, origin.sequence),
@@ -254,47 +278,68 @@ class CampaignStore:
         return last.revision + 1
 
     def read_answers(self, rater: int) -> dict[int, ItemAnswer]:
+        """Read a rater's answers, finished or not, by the index of their item."""
         with self._transaction() as database:
             rows = database.execute(
                 "SELECT item, verdicts, done, revision FROM answers WHERE rater = ?", (rater,)
             )
-            return {item: _answer(*rest) for item, *rest in rows}
+            return {
+                item: _decode_answer(annotations, done, revision)
+                for item, annotations, done, revision in rows
+            }
 
     def save_answer(self, rater: int, item: int, answer: ItemAnswer, origin: ChangeOrigin) -> int:
-        """Store a sentence's answer, and give its revision."""
+        """Store a rater's answer for an item, and return its revision.
+
+        A duplicate or late change is ignored. One that is based on an old revision raises `ConflictError`.
+        """
         query = "SELECT revision, device, sequence, verdicts, done FROM answers WHERE rater = ? AND item = ?"
         with self._transaction(writes=True) as database:
             last = _LastChange()
             is_same = False
-            if stored := database.execute(query, (rater, item)).fetchone():
-                *change, verdicts, done = stored
-                last = _LastChange(*change)
-                is_same = _answer(verdicts, done, answer.revision) == answer
-            if not last.yields_to(origin, is_same):
+            stored = database.execute(query, (rater, item)).fetchone()
+            if stored:
+                revision, device, sequence, annotations, done = stored
+                last = _LastChange(revision, device, sequence)
+                is_same = _decode_answer(annotations, done, answer.revision) == answer
+            if not last.accepts(origin, is_same):
                 return last.revision
-            # A rating stands alone. Ranks and errors are whole only once the sentence is done.
+            # A single rating counts at once. Ranks and errors are complete only when the item is done.
             counts = answer.done or self.design.task == "rating"
-            row = rater, item, last.revision + 1, *origin[:2], answer.done, counts, _text(answer.annotations)
-            database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            annotations = _to_json(answer.annotations)
+            database.execute(
+                "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    rater,
+                    item,
+                    last.revision + 1,
+                    origin.device,
+                    origin.sequence,
+                    answer.done,
+                    counts,
+                    annotations,
+                ),
+            )
         return last.revision + 1
 
 
-def _format_of(database: sqlite3.Connection) -> int:
+def _format_version(database: sqlite3.Connection) -> int:
     [(number,)] = database.execute("PRAGMA user_version")
     return int(number)
 
 
-def _rater(database: sqlite3.Connection, number: int) -> Rater:
+def _read_rater(database: sqlite3.Connection, number: int) -> Rater:
     [(record,)] = database.execute("SELECT rater FROM raters WHERE id = ?", (number,))
     return decode(record, type=Rater)
 
 
-def _last_description(database: sqlite3.Connection, rater: int, question: str) -> _LastChange:
-    if _format_of(database) == 1:
+def _last_background_change(database: sqlite3.Connection, rater: int, question: str) -> _LastChange:
+    if _format_version(database) == 1:
         return _LastChange()
     query = "SELECT revision, device, sequence FROM background_revisions WHERE rater = ? AND question = ?"
-    return _LastChange(*database.execute(query, (rater, question)).fetchone() or ())
+    row = database.execute(query, (rater, question)).fetchone()
+    return _LastChange(*row) if row else _LastChange()
 
 
-def _answer(verdicts: str, done: int, revision: int) -> ItemAnswer:
-    return ItemAnswer(decode(verdicts, type=dict[str, Annotation]), bool(done), revision)
+def _decode_answer(annotations: str, done: int, revision: int) -> ItemAnswer:
+    return ItemAnswer(decode(annotations, type=dict[str, Annotation]), bool(done), revision)

@@ -1,1 +1,1 @@
-"""Automatic scores of translations."""
+"""Automatic metrics of translation quality and latency, with significance tests."""

@@ -1,6 +1,6 @@
-"""A metric is statistics for each segment, and a function from their sums to a score.
+"""The interface of a metric: sufficient statistics for each segment, and a score from their sum.
 
-Resampling and grouping then only add rows up, and never read the text again.
+As in sacreBLEU, the text is read once. Resampling and grouping then only add up rows of statistics.
 """
 
 from abc import ABC, abstractmethod
@@ -9,6 +9,7 @@ from functools import cache
 from importlib.metadata import version
 
 import numpy as np
+from typing_extensions import override
 
 from dragoman.kernels.ragged import Array
 from dragoman.metrics.tokenisation import References, TokenisedText
@@ -17,77 +18,96 @@ Words = Sequence[str]
 
 
 class Metric(ABC):
+    """A metric that is bound to the references of one test set."""
+
     title: str
-    about: str  # for a reader who has not met it
+    description: str  # Reports show it to readers who have not met the metric.
     higher_is_better = True
     decimals = 2
-    max_tokens: int | None = None  # tokens in a segment, where time grows faster than length
+    max_tokens: int | None = None  # A limit for each segment, if time grows faster than length.
 
     def __init__(self, references: References) -> None:
         self.references = references
 
     @abstractmethod
-    def statistics(self, output: TokenisedText) -> Array:
-        """A row for each segment."""
+    def statistics(self, hypotheses: TokenisedText) -> Array:
+        """Return the sufficient statistics of each hypothesis, as [segment, statistic]."""
 
     @abstractmethod
     def score(self, totals: Array) -> Array:
-        """From sums of rows, which lie along the last axis."""
+        """Turn summed statistics of shape [..., statistic] into scores of shape [...]."""
 
     @abstractmethod
-    def parameters(self) -> dict[str, object]: ...
+    def parameters(self) -> dict[str, object]:
+        """Return the settings that the signature lists."""
 
     def sentence_scores(self, statistics: Array) -> Array:
+        """Score each segment on its own, from statistics of shape [segment, statistic]."""
         return self.score(statistics)
 
-    def corpus_score(self, lines: Sequence[str]) -> float:
-        """The corpus score of normalised translations."""
-        return float(self.score(self.statistics(TokenisedText(lines, self.references)).sum(axis=0)))
+    def corpus_score(self, hypotheses: Sequence[str]) -> float:
+        """Score normalised hypotheses, one for each segment, as a corpus."""
+        statistics = self.statistics(TokenisedText(hypotheses, self.references))
+        return float(self.score(statistics.sum(axis=0)))
 
     @property
     def signature(self) -> str:
-        case = "lc" if self.references.options.lowercase else "mixed"
-        fields = {"nrefs": self.references.count, "case": case, **self.parameters(), "version": _version()}
+        """Return the settings in sacreBLEU's format, by which a score can be reproduced."""
+        fields = {
+            "nrefs": self.references.nrefs,
+            "case": "lc" if self.references.options.lowercase else "mixed",
+            **self.parameters(),
+            "version": _version(),
+        }
         return "|".join(f"{key}:{value}" for key, value in fields.items())
 
 
 class SegmentMetric(Metric):
-    """One that takes the segments one at a time."""
+    """A metric that compares one hypothesis at a time with its references."""
 
-    def units(self, text: TokenisedText) -> Sequence[Words]:
+    def segment_words(self, text: TokenisedText) -> Sequence[Words]:
+        """Return each segment as the words that this metric compares."""
         return text.tokens
 
-    def pair_segments(self, output: TokenisedText) -> Iterator[tuple[Words, list[Words]]]:
-        """Each translation, with the references that it has."""
-        sets = [self.units(text) for text in self.references.sets]
-        for number, words in enumerate(self.units(output)):
-            present = self.references.present[:, number]
-            yield words, [lines[number] for lines, is_there in zip(sets, present, strict=True) if is_there]
+    def pair_segments(self, hypotheses: TokenisedText) -> Iterator[tuple[Words, list[Words]]]:
+        """Yield each hypothesis with those of its references that are not blank."""
+        reference_sets = [self.segment_words(text) for text in self.references.sets]
+        for index, hypothesis in enumerate(self.segment_words(hypotheses)):
+            presence = zip(reference_sets, self.references.present[:, index], strict=True)
+            yield hypothesis, [segments[index] for segments, is_present in presence if is_present]
 
 
 class MeanMetric(SegmentMetric):
-    """From 0 to 1: the mean over segments, each scored against the reference that suits it best."""
+    """A metric from 0 to 1 that averages segment scores, each against the best-matching reference.
+
+    The statistics of a segment are its score, and 1 if it has a reference.
+    """
 
     decimals = 4
 
     @abstractmethod
-    def segment_score(self, output: Words, reference: Words) -> float: ...
+    def segment_score(self, hypothesis: Words, reference: Words) -> float:
+        """Score one hypothesis against one reference."""
 
-    def statistics(self, output: TokenisedText) -> Array:
+    @override
+    def statistics(self, hypotheses: TokenisedText) -> Array:
         best = max if self.higher_is_better else min
         scores = [
-            best((self.segment_score(words, reference) for reference in references), default=0.0)
-            for words, references in self.pair_segments(output)
+            best((self.segment_score(hypothesis, reference) for reference in references), default=0.0)
+            for hypothesis, references in self.pair_segments(hypotheses)
         ]
         return np.column_stack([scores, self.references.covered])
 
+    @override
     def score(self, totals: Array) -> Array:
-        return safe_divide(totals[..., 0], totals[..., 1])
+        score_sum = totals[..., 0]
+        n_segments = totals[..., 1]
+        return safe_divide(score_sum, n_segments)
 
 
-def safe_divide(part: Array, whole: Array) -> Array:
-    """Zero where the whole is."""
-    return np.where(whole > 0, part / np.where(whole > 0, whole, 1), 0.0)
+def safe_divide(numerator: Array, denominator: Array) -> Array:
+    """Divide elementwise, and give 0 where the denominator is 0."""
+    return np.where(denominator > 0, numerator / np.where(denominator > 0, denominator, 1), 0.0)
 
 
 @cache

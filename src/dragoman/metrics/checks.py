@@ -1,4 +1,4 @@
-"""The checks over a whole test set. References, if any, rule out false alarms."""
+"""The QA checks over a whole test set. References, if there are any, rule out false alarms."""
 
 import math
 import statistics
@@ -11,47 +11,7 @@ from dragoman.checks.language_id import guess_language
 from dragoman.checks.length import weighted_length
 from dragoman.checks.suite import CheckSuite
 from dragoman.markup.validation import find_placeholder_error
-
-Words = Sequence[str]
-
-
-class UntranslatedWordDetector:
-    def __init__(
-        self,
-        source: Sequence[Words],
-        references: Iterable[Sequence[Words]],
-        outputs: Iterable[Sequence[Words]],
-    ) -> None:
-        self._ordinary = {word for words in source for word in words if word.islower()}
-        self._native = {word.lower() for lines in references for words in lines for word in words}
-        for lines in outputs:  # What was written without being in the source is no copy.
-            for ours, theirs in zip(source, lines, strict=True):
-                self._native |= set(map(str.lower, theirs)).difference(map(str.lower, ours))
-        self._spellings = [Counter(_trigrams(words)) for words in (self._ordinary, self._native)]
-        self._totals = [spelling.total() + 1 for spelling in self._spellings]
-
-    def find(self, output: Words, source: Words) -> list[str]:
-        shared = set(source)
-        # A capital usually marks a name, but not on a first word that the source also has in lower case.
-        return [
-            word
-            for place, word in enumerate(output)
-            if word in shared
-            and (word.islower() or (not place and word.istitle() and word.lower() in self._ordinary))
-            and self._is_foreign(word.lower())
-        ]
-
-    def _is_foreign(self, word: str) -> bool:
-        if len(word) < _SHORTEST or word in self._native:
-            return False
-        if len(self._native) < _FEWEST_TO_LEARN_SPELLING:
-            return True
-        foreign, native = (
-            sum(math.log((spelling[trigram] + 0.5) / total) for trigram in _trigrams([word]))
-            for spelling, total in zip(self._spellings, self._totals, strict=True)
-        )
-        return foreign - native > _LEAST_EVIDENCE * len(word)
-
+from dragoman.metrics.base import Words
 
 CHECK_TITLES = {
     "untranslated": "Untranslated words",
@@ -65,79 +25,148 @@ CHECK_TITLES = {
     "language": "Wrong language",
     "chatter": "Refusals and remarks",
 }
-_FEWEST_FOR_RATIO = 20
-
-Lines = Sequence[str]
+_MIN_PAIRS_FOR_LENGTH_RATIO = 20
+_MIN_UNTRANSLATED_LETTERS = 4
+_MIN_WORDS_FOR_SPELLING_MODEL = 500
+_MIN_LOG_ODDS_PER_LETTER = 0.5  # nats
 
 
 class LineFinding(NamedTuple):
+    """What one check found in one hypothesis."""
+
     line: int  # from 1
     check: str
     detail: str
 
 
+class UntranslatedWordDetector:
+    """Tells a word that was left untranslated from one that both languages have, such as `question`.
+
+    It learns both vocabularies, and a character trigram model of each, from the test set itself.
+    """
+
+    def __init__(
+        self,
+        source: Sequence[Words],
+        references: Iterable[Sequence[Words]],
+        systems: Iterable[Sequence[Words]],
+    ) -> None:
+        self._source_words = {word for words in source for word in words if word.islower()}
+        self._target_words: set[str] = set()
+        for reference_set in references:
+            self._target_words.update(word.lower() for words in reference_set for word in words)
+        for hypotheses in systems:
+            for source_words, hypothesis in zip(source, hypotheses, strict=True):
+                # A word that a system wrote without its being in the source cannot be a copy.
+                self._target_words |= set(map(str.lower, hypothesis)).difference(map(str.lower, source_words))
+        self._source_spelling = _TrigramModel(self._source_words)
+        self._target_spelling = _TrigramModel(self._target_words)
+
+    def find(self, hypothesis: Words, source: Words) -> list[str]:
+        """Return the words of a hypothesis that were copied from its source, and should not have been."""
+        source_words = set(source)
+        untranslated = []
+        for position, word in enumerate(hypothesis):
+            if word not in source_words:
+                continue
+            # A capital usually marks a name, but not on a first word that the source also has in lower case.
+            is_common_word = word.islower() or (
+                position == 0 and word.istitle() and word.lower() in self._source_words
+            )
+            if is_common_word and self._is_source_language(word.lower()):
+                untranslated.append(word)
+        return untranslated
+
+    def _is_source_language(self, word: str) -> bool:
+        if len(word) < _MIN_UNTRANSLATED_LETTERS or word in self._target_words:
+            return False
+        if len(self._target_words) < _MIN_WORDS_FOR_SPELLING_MODEL:
+            return True
+        log_odds = self._source_spelling.log_probability(word) - self._target_spelling.log_probability(word)
+        return log_odds > _MIN_LOG_ODDS_PER_LETTER * len(word)
+
+
+class _TrigramModel:
+    """The frequencies of character trigrams in a vocabulary, with half a count added to each."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._counts = Counter(_character_trigrams(words))
+        self._total = self._counts.total() + 1
+
+    def log_probability(self, word: str) -> float:
+        trigrams = _character_trigrams([word])
+        return sum(math.log((self._counts[trigram] + 0.5) / self._total) for trigram in trigrams)
+
+
+def _character_trigrams(words: Iterable[str]) -> Iterator[str]:
+    return (f" {word} "[start : start + 3] for word in words for start in range(len(word)))
+
+
 def run_checks(
-    source: Lines, references: Sequence[Lines], outputs: Sequence[Lines], language: str | None = None
+    source: Sequence[str],
+    references: Sequence[Sequence[str]],
+    systems: Sequence[Sequence[str]],
+    language: str | None = None,
 ) -> list[list[LineFinding]]:
-    """Return the findings for each output. A language that is not given is guessed."""
-    sources, *others = (list(map(AnalysedText, lines)) for lines in (source, *references, *outputs))
-    source_words, *words = ([line.words for line in lines] for lines in (sources, *others))
-    copies = UntranslatedWordDetector(source_words, words[: len(references)], words[len(references) :])
+    """Return the findings in each system's hypotheses. The target language is guessed if it is not given."""
+    source_texts = list(map(AnalysedText, source))
+    reference_sets = [list(map(AnalysedText, lines)) for lines in references]
+    hypothesis_sets = [list(map(AnalysedText, lines)) for lines in systems]
+    detector = UntranslatedWordDetector(
+        _words_of(source_texts), map(_words_of, reference_sets), map(_words_of, hypothesis_sets)
+    )
+    translations = references or systems
     source_language = guess_language(source)
-    target_language = language or _target_language(references or outputs, source_language)
-    checks = CheckSuite(source_language, target_language, _usual_ratio(source, references or outputs))
-    models = [
-        [lines[index] for lines in others[: len(references)] if lines[index].typed]
-        for index in range(len(source))
-    ]
-    return [
-        [
-            LineFinding(number, name, detail)
-            for number, lines in enumerate(zip(sources, output, models, strict=True), 1)
-            for name, detail in _faults(*lines, checks, copies)
-        ]
-        for output in others[len(references) :]
+    target_language = language or _guess_target_language(translations, source_language)
+    suite = CheckSuite(source_language, target_language, _median_length_ratio(source, translations))
+    references_by_segment = [
+        [texts[index] for texts in reference_sets if texts[index].typed] for index in range(len(source))
     ]
 
+    findings_by_system = []
+    for hypotheses in hypothesis_sets:
+        findings = []
+        segments = zip(source_texts, hypotheses, references_by_segment, strict=True)
+        for line, segment in enumerate(segments, 1):
+            for check, detail in _check_segment(*segment, suite, detector):
+                findings.append(LineFinding(line, check, detail))
+        findings_by_system.append(findings)
+    return findings_by_system
 
-def _faults(
+
+def _words_of(texts: Sequence[AnalysedText]) -> list[Words]:
+    return [text.words for text in texts]
+
+
+def _check_segment(
     source: AnalysedText,
-    output: AnalysedText,
+    hypothesis: AnalysedText,
     references: list[AnalysedText],
-    checks: CheckSuite,
-    copies: UntranslatedWordDetector,
+    suite: CheckSuite,
+    detector: UntranslatedWordDetector,
 ) -> Iterator[tuple[str, str]]:
-    if any(output.typed == reference.typed for reference in references):
+    """Yield the name and the detail of each check that flags a hypothesis."""
+    if any(hypothesis.typed == reference.typed for reference in references):
         return
-    for finding in checks.check(source, output, references, copies.find(output.words, source.words)):
+    untranslated = detector.find(hypothesis.words, source.words)
+    for finding in suite.check(source, hypothesis, references, untranslated):
         yield finding.check, finding.detail
-    if output.typed and source.typed and (fault := find_placeholder_error(source.typed, output.typed)):
-        yield "placeholders", fault
+    if hypothesis.typed and source.typed:
+        problem = find_placeholder_error(source.typed, hypothesis.typed)
+        if problem:
+            yield "placeholders", problem
 
 
-def _target_language(translations: Sequence[Lines], source_language: str | None) -> str | None:
-    """A system that copies its source does not make that the target language."""
+def _guess_target_language(translations: Sequence[Sequence[str]], source_language: str | None) -> str | None:
+    """Guess the language of the first text that is not in the source's, since a system may only copy."""
     guesses = map(guess_language, translations)
     return next((guess for guess in guesses if guess and guess != source_language), None)
 
 
-def _usual_ratio(source: Lines, translations: Sequence[Lines]) -> float | None:
-    ratios = [
-        weighted_length(translation) / weighted_length(text)
-        for lines in translations
-        for text, translation in zip(source, lines, strict=True)
-        if text and translation
-    ]
-    return statistics.median(ratios) if len(ratios) >= _FEWEST_FOR_RATIO else None
-
-
-# Telling a word that was left untranslated from one that both languages have, such as `question`.
-
-
-_SHORTEST = 4
-_FEWEST_TO_LEARN_SPELLING = 500
-_LEAST_EVIDENCE = 0.5  # nats for each letter
-
-
-def _trigrams(words: Iterable[str]) -> Iterator[str]:
-    return (f" {word} "[at : at + 3] for word in words for at in range(len(word)))
+def _median_length_ratio(source: Sequence[str], translations: Sequence[Sequence[str]]) -> float | None:
+    ratios = []
+    for lines in translations:
+        for source_line, translation in zip(source, lines, strict=True):
+            if source_line and translation:
+                ratios.append(weighted_length(translation) / weighted_length(source_line))
+    return statistics.median(ratios) if len(ratios) >= _MIN_PAIRS_FOR_LENGTH_RATIO else None

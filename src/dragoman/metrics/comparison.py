@@ -1,4 +1,4 @@
-"""Several systems on one test set: their scores, intervals, differences, groups and checks."""
+"""Scoring several systems on one test set, with intervals, paired tests, breakdowns and QA checks."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -21,35 +21,49 @@ from dragoman.metrics.tokenisation import MetricOptions, References, TokenisedTe
 from dragoman.metrics.verdict import ScoreDifference, describe_outcome
 from dragoman.util.progress import Advance, hide_progress, track_progress
 
-_DONE_IN_A_MOMENT = 5000  # segments
+_MAX_SEGMENTS_WITHOUT_PROGRESS = 5000
 
 
 @dataclass
 class SystemResult:
+    """One system's results. The dictionaries are keyed by metric name."""
+
     name: str
     scores: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, Interval | None] = field(default_factory=dict)
     sentence_average: dict[str, float] = field(default_factory=dict)
-    sentence_scores: dict[str, list[float | None]] = field(
-        default_factory=dict, repr=False
-    )  # None: no reference
+    # A segment without a reference has the score None.
+    sentence_scores: dict[str, list[float | None]] = field(default_factory=dict, repr=False)
     bleu: BleuDetails | None = None
-    findings: list[LineFinding] | None = field(default=None, repr=False)
+    findings: list[LineFinding] | None = field(default=None, repr=False)  # None if there is no source
 
     @property
     def checks(self) -> dict[str, int]:
-        """How many segments each check flags."""
-        found = [finding.check for finding in self.findings or ()]
-        return {} if self.findings is None else {name: found.count(name) for name in CHECK_TITLES}
+        """Count the segments that each QA check flags."""
+        if self.findings is None:
+            return {}
+        flagged = [finding.check for finding in self.findings]
+        return {name: flagged.count(name) for name in CHECK_TITLES}
+
+    def findings_by_segment(self) -> dict[int, dict[str, str]]:
+        """Return the detail of each finding by the segment's index, from 0, and by the check's name."""
+        by_segment: dict[int, dict[str, str]] = {}
+        for line, check, detail in self.findings or ():
+            by_segment.setdefault(line - 1, {})[check] = detail
+        return by_segment
 
 
 class LabelScores(NamedTuple):
+    """The corpus scores of the segments that share a label."""
+
     label: str
     segments: int
-    scores: dict[str, dict[str, float]]  # by system, then metric
+    scores: dict[str, dict[str, float]]  # by system, then by metric
 
 
 class Comparison:
+    """The result of `dragoman.score`. Making one scores, tests and checks all the systems."""
+
     def __init__(
         self,
         eval_set: EvaluationSet,
@@ -57,137 +71,156 @@ class Comparison:
         metrics: Sequence[str] = DEFAULT_METRICS,
         resampling: ResamplingOptions | None = None,
     ) -> None:
-        self.material, self.options, self.resampling = eval_set, options, resampling or ResamplingOptions()
+        self.material = eval_set
+        self.options = options
+        self.resampling = resampling or ResamplingOptions()
         self.segments = eval_set.segments
         self.systems = [SystemResult(name) for name in eval_set.hypotheses]
         self.metrics: dict[str, Metric] = {}
         self.differences: list[ScoreDifference] = []
         self.warnings: list[str] = []
-        self._statistics: dict[tuple[str, str], Array] = {}
+        self._statistics: dict[tuple[str, str], Array] = {}  # by system and metric
         if eval_set.references:
-            with self._stage("Scoring", len(self.systems) * len(metrics)) as advance:
-                self._measure(metrics, advance)
-                self._weigh_chance()
+            with self._progress("Scoring", len(self.systems) * len(metrics)) as advance:
+                self._score_systems(metrics, advance)
+                self._test_significance()
         if eval_set.source is not None:
-            with self._stage("Checking"):
-                references, outputs = [*eval_set.references.values()], [*eval_set.hypotheses.values()]
-                found = run_checks(eval_set.source, references, outputs, options.language)
-            for system, findings in zip(self.systems, found, strict=True):
-                system.findings = findings
+            with self._progress("Checking"):
+                self._check_systems(eval_set.source)
 
     def __repr__(self) -> str:
         return f"Comparison({ {system.name: system.scores for system in self.systems} })"
 
     @cached_property
     def references(self) -> References:
+        """Return the references as the metrics read them."""
         return References(list(self.material.references.values()), self.options)
 
     @cached_property
     def hypotheses(self) -> dict[str, TokenisedText]:
-        return {
-            name: TokenisedText(lines, self.references) for name, lines in self.material.hypotheses.items()
-        }
+        """Return each system's hypotheses as the metrics read them."""
+        systems = self.material.hypotheses
+        return {name: TokenisedText(lines, self.references) for name, lines in systems.items()}
 
     @property
     def scores(self) -> dict[str, float]:
-        """Those of the only system."""
+        """Return the corpus scores of the only system, by metric name."""
         if len(self.systems) > 1:
             raise DragomanError("there are several systems; read the scores of each in .systems")
         return self.systems[0].scores
 
     @property
     def signatures(self) -> dict[str, str]:
+        """Return the signature of each metric, to be quoted with its scores."""
         return {name: metric.signature for name, metric in self.metrics.items()}
 
     @property
     def verdict(self) -> list[str]:
-        """Who wins and whether that could be chance, then what qualifies it."""
+        """Return sentences that say who wins, whether that could be chance, and what qualifies it."""
         return describe_outcome(self.metrics, self.systems, self.differences, self.segments)
 
     @cached_property
     def groups(self) -> list[LabelScores]:
+        """Return the scores for each of the test set's own labels, if it has any."""
         return [] if self.material.labels is None else self.score_by_label(self.material.labels)
 
     def score_by_label(self, labels: Sequence[str]) -> list[LabelScores]:
-        """Each label's segments scored as a corpus, in the order that the labels first occur."""
-        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-        group_of = np.array([numbers[label] for label in labels])
+        """Score each label's segments as a corpus, in the order in which the labels first occur."""
+        label_ids = {label: index for index, label in enumerate(dict.fromkeys(labels))}
+        segment_labels = np.array([label_ids[label] for label in labels])
         groups = [
             LabelScores(label, size, {system.name: {} for system in self.systems})
-            for label, size in zip(numbers, np.bincount(group_of).tolist(), strict=True)
+            for label, size in zip(label_ids, np.bincount(segment_labels).tolist(), strict=True)
         ]
         for (system, metric), statistics in self._statistics.items():
-            totals = np.column_stack([np.bincount(group_of, column) for column in statistics.T])
+            totals = np.column_stack([np.bincount(segment_labels, column) for column in statistics.T])
             for group, score in zip(groups, self.metrics[metric].score(totals).tolist(), strict=True):
                 group.scores[system][metric] = score
         return groups
 
     def as_json(self) -> dict[str, object]:
-        given = self.material.path_or_name
+        """Return every result, unrounded, as `score --json` prints it."""
+        path_or_name = self.material.path_or_name
+        differences = [
+            pair._replace(first=path_or_name(pair.first), second=path_or_name(pair.second))._asdict()
+            for pair in self.differences
+        ]
         return {
             "segments": self.segments,
-            "systems": list(map(self._describe, self.systems)),
+            "systems": list(map(self._system_as_json, self.systems)),
             "signatures": self.signatures,
-            "differences": [
-                one._replace(first=given(one.first), second=given(one.second))._asdict()
-                for one in self.differences
-            ],
+            "differences": differences,
             "resampling": vars(self.resampling),
             "verdict": " ".join(self.verdict),
             "warnings": self.warnings,
         }
 
-    def _describe(self, system: SystemResult) -> dict[str, object]:
-        optional = {
-            "bleu": system.bleu and system.bleu._asdict(),
-            "checks": system.checks,
-            "by": {
+    def _system_as_json(self, system: SystemResult) -> dict[str, object]:
+        record: dict[str, object] = {
+            "name": self.material.path_or_name(system.name),
+            "scores": system.scores,
+            "intervals": system.intervals,
+            "sentence_average": system.sentence_average,
+        }
+        if system.bleu:
+            record["bleu"] = system.bleu._asdict()
+        checks = system.checks
+        if checks:
+            record["checks"] = checks
+        if self.groups:
+            record["by"] = {
                 group.label: {"segments": group.segments, "scores": group.scores[system.name]}
                 for group in self.groups
-            },
-        }
-        always = {key: getattr(system, key) for key in ("scores", "intervals", "sentence_average")}
-        return (
-            {"name": self.material.path_or_name(system.name)}
-            | always
-            | {key: value for key, value in optional.items() if value}
-        )
+            }
+        return record
 
-    def _stage(self, name: str, total: int | None = None) -> AbstractContextManager[Advance]:
-        return track_progress(name, total) if self.segments > _DONE_IN_A_MOMENT else hide_progress()
+    def _progress(self, name: str, total: int | None = None) -> AbstractContextManager[Advance]:
+        if self.segments <= _MAX_SEGMENTS_WITHOUT_PROGRESS:
+            return hide_progress()
+        return track_progress(name, total)
 
-    def _measure(self, names: Sequence[str], advance: Advance) -> None:
-        for name, text in [
-            *zip(self.material.references, self.references.sets, strict=True),
-            *self.hypotheses.items(),
-        ]:
-            check_segment_lengths(name, text, names)
-        self.metrics = {name: METRICS[name](self.references) for name in names}
+    def _score_systems(self, metric_names: Sequence[str], advance: Advance) -> None:
+        reference_sets = zip(self.material.references, self.references.sets, strict=True)
+        for name, text in [*reference_sets, *self.hypotheses.items()]:
+            check_segment_lengths(name, text, metric_names)
+        self.metrics = {name: METRICS[name](self.references) for name in metric_names}
         covered = self.references.covered
         for system in self.systems:
             for name, metric in self.metrics.items():
-                statistics = self._statistics[system.name, name] = metric.statistics(
-                    self.hypotheses[system.name]
-                )
-                each = metric.sentence_scores(statistics)
+                statistics = metric.statistics(self.hypotheses[system.name])
+                self._statistics[system.name, name] = statistics
+                sentence_scores = metric.sentence_scores(statistics)
                 system.scores[name] = float(metric.score(statistics.sum(axis=0)))
-                system.sentence_average[name] = float(each[covered].mean())
-                system.sentence_scores[name] = np.where(covered, each, np.array(None)).tolist()
+                system.sentence_average[name] = float(sentence_scores[covered].mean())
+                system.sentence_scores[name] = np.where(covered, sentence_scores, np.array(None)).tolist()
                 advance(1)
             if "bleu" in self.metrics:
                 system.bleu = bleu_details(self._statistics[system.name, "bleu"].sum(axis=0))
 
-    def _weigh_chance(self) -> None:
-        number = {key: at for at, key in enumerate(self._statistics)}
-        measured = [
-            SystemStatistics(self.metrics[name], rows) for (_, name), rows in self._statistics.items()
+    def _test_significance(self) -> None:
+        index_of = {key: index for index, key in enumerate(self._statistics)}
+        statistics = [
+            SystemStatistics(self.metrics[metric], rows) for (_, metric), rows in self._statistics.items()
         ]
-        chance = PairedTest(measured, self.resampling)
+        test = PairedTest(statistics, self.resampling)
         for metric in self.metrics:
             for system in self.systems:
-                system.intervals[metric] = chance.interval(number[system.name, metric])
+                system.intervals[metric] = test.interval(index_of[system.name, metric])
             for first, second in combinations(self.systems, 2):
-                pair = number[first.name, metric], number[second.name, metric]
-                lead = first.scores[metric] - second.scores[metric]
-                figures = lead, chance.interval_of_difference(*pair), chance.p_value(*pair)
-                self.differences.append(ScoreDifference(metric, first.name, second.name, *figures))
+                pair = (index_of[first.name, metric], index_of[second.name, metric])
+                difference = ScoreDifference(
+                    metric,
+                    first.name,
+                    second.name,
+                    difference=first.scores[metric] - second.scores[metric],
+                    interval=test.interval_of_difference(*pair),
+                    p=test.p_value(*pair),
+                )
+                self.differences.append(difference)
+
+    def _check_systems(self, source: Sequence[str]) -> None:
+        references = list(self.material.references.values())
+        hypotheses = list(self.material.hypotheses.values())
+        findings_by_system = run_checks(source, references, hypotheses, self.options.language)
+        for system, findings in zip(self.systems, findings_by_system, strict=True):
+            system.findings = findings

@@ -1,4 +1,4 @@
-"""Edits for each word of the reference: TER (Snover et al. 2006), WER and PER."""
+"""The metrics that count edits: TER, WER, PER and CharacTER."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import sacrebleu
 from rapidfuzz.distance import Levenshtein, Prefix
+from typing_extensions import override
 
 from dragoman.kernels.ragged import Array
 from dragoman.metrics.base import MeanMetric, SegmentMetric, Words, safe_divide
@@ -15,117 +16,158 @@ from dragoman.metrics.tokenisation import References, TokenisedText
 
 
 class EditRate(SegmentMetric):
+    """A metric of the form 100 * edits / reference length. Those two numbers are its statistics."""
+
     higher_is_better = False
 
     @abstractmethod
-    def edits(self, output: Words, references: list[Words]) -> tuple[float, float]:
-        """How many, and the length that they are counted against."""
+    def count_edits(self, hypothesis: Words, references: list[Words]) -> tuple[float, float]:
+        """Return the number of edits, and the reference length that they are counted against."""
 
+    @override
     def parameters(self) -> dict[str, object]:
         return {"tok": self.references.word_tokeniser}
 
-    def units(self, text: TokenisedText) -> Sequence[Words]:
+    @override
+    def segment_words(self, text: TokenisedText) -> Sequence[Words]:
         return text.words
 
-    def statistics(self, output: TokenisedText) -> Array:
-        rows = [self.edits(words, references or [[]]) for words, references in self.pair_segments(output)]
+    @override
+    def statistics(self, hypotheses: TokenisedText) -> Array:
+        rows = [
+            self.count_edits(hypothesis, references or [[]])
+            for hypothesis, references in self.pair_segments(hypotheses)
+        ]
         return np.array(rows, float)
 
+    @override
     def score(self, totals: Array) -> Array:
-        edits, length = totals[..., 0], totals[..., 1]
-        return 100 * np.where(length > 0, safe_divide(edits, length), edits > 0)
+        edits = totals[..., 0]
+        reference_length = totals[..., 1]
+        # Against an empty reference, any edit at all scores 100.
+        return 100 * np.where(reference_length > 0, safe_divide(edits, reference_length), edits > 0)
 
 
 class Ter(EditRate):
+    """Translation edit rate (Snover et al. 2006), in which a shift is one edit. sacreBLEU computes it."""
+
     title = "TER"
-    about = "Words to add, drop, change or move, for every 100 words of the reference."
+    description = "Words to add, drop, change or move, for every 100 words of the reference."
     max_tokens = 500
 
     def __init__(self, references: References) -> None:
         super().__init__(references)
         self._ter = sacrebleu.TER()
 
+    @override
     def parameters(self) -> dict[str, object]:
         return {"case": "lc", **super().parameters(), "sacrebleu": sacrebleu.__version__}
 
-    def edits(self, output: Words, references: list[Words]) -> tuple[float, float]:
-        found = self._ter.sentence_score(" ".join(output), list(map(" ".join, references)))
-        return found.num_edits, found.ref_length
+    @override
+    def count_edits(self, hypothesis: Words, references: list[Words]) -> tuple[float, float]:
+        score = self._ter.sentence_score(" ".join(hypothesis), list(map(" ".join, references)))
+        return score.num_edits, score.ref_length
 
 
 class Wer(EditRate):
+    """Word error rate, whose edits are the Levenshtein (1966) distance between the word sequences."""
+
     title = "WER"
-    about = "Words to add, drop or change, for every 100 words of the reference."
+    description = "Words to add, drop or change, for every 100 words of the reference."
     max_tokens = 100_000
 
-    def edits(self, output: Words, references: list[Words]) -> tuple[float, float]:
-        return min((Levenshtein.distance(output, reference), len(reference)) for reference in references)
+    @override
+    def count_edits(self, hypothesis: Words, references: list[Words]) -> tuple[float, float]:
+        return min((Levenshtein.distance(hypothesis, reference), len(reference)) for reference in references)
 
 
 class Per(EditRate):
+    """Position-independent error rate (Tillmann et al. 1997): the longer length minus the shared words."""
+
     title = "PER"
-    about = "Words to add, drop or change for every 100 words of the reference, if order does not matter."
+    description = (
+        "Words to add, drop or change for every 100 words of the reference, if order does not matter."
+    )
 
-    def edits(self, output: Words, references: list[Words]) -> tuple[float, float]:
-        return min(
-            (max(len(output), len(words)) - (Counter(output) & Counter(words)).total(), len(words))
-            for words in references
-        )
-
-
-# CharacTER (Wang et al. 2016): words are moved as in TER, and the other edits are counted in letters.
+    @override
+    def count_edits(self, hypothesis: Words, references: list[Words]) -> tuple[float, float]:
+        candidates = []
+        for reference in references:
+            n_shared = (Counter(hypothesis) & Counter(reference)).total()
+            candidates.append((max(len(hypothesis), len(reference)) - n_shared, len(reference)))
+        return min(candidates)
 
 
 class CharacTer(MeanMetric):
+    """CharacTER (Wang et al. 2016), which shifts words as TER does and counts other edits in characters.
+
+    CharacTER = (shift cost + character edit distance) / characters of the hypothesis, capped at 1.
+    """
+
     title = "CharacTER"
-    about = "Letters to change and words to move, for each letter of the translation, from 0 to 1."
+    description = "Letters to change and words to move, for each letter of the translation, from 0 to 1."
     higher_is_better = False
     max_tokens = 500
 
+    @override
     def parameters(self) -> dict[str, object]:
         return {"tok": self.references.word_tokeniser}
 
-    def units(self, text: TokenisedText) -> Sequence[Words]:
+    @override
+    def segment_words(self, text: TokenisedText) -> Sequence[Words]:
         return text.words
 
-    def segment_score(self, output: Words, reference: Words) -> float:
-        if not output:
+    @override
+    def segment_score(self, hypothesis: Words, reference: Words) -> float:
+        if not hypothesis:
             return 1.0
-        # A character stands for each word, in alphabetical order, since that order settles ties.
-        symbols = {word: chr(rank) for rank, word in enumerate(sorted({*output, *reference}))}
-        words = dict(zip(symbols.values(), symbols, strict=True))
-        before = "".join(map(symbols.__getitem__, output))
-        after = _rearrange(before, "".join(map(symbols.__getitem__, reference)))
-        text = " ".join(map(words.__getitem__, after))
-        moves = sum(sum(len(words[symbol]) for symbol in run) / len(run) for run in _moved(before, after))
-        return min(1.0, (Levenshtein.distance(text, " ".join(reference)) + moves) / len(text))
+        # One character stands for each word. They are in alphabetical order, since that order breaks ties.
+        symbol_of = {word: chr(rank) for rank, word in enumerate(sorted({*hypothesis, *reference}))}
+        word_of = dict(zip(symbol_of.values(), symbol_of, strict=True))
+        original = "".join(map(symbol_of.__getitem__, hypothesis))
+        shifted = _apply_shifts(original, "".join(map(symbol_of.__getitem__, reference)))
+        shifted_text = " ".join(map(word_of.__getitem__, shifted))
+        # A shift costs the mean length of the words that it moves.
+        shift_cost = sum(
+            sum(len(word_of[symbol]) for symbol in run) / len(run)
+            for run in _find_shifted_runs(original, shifted)
+        )
+        character_edits = Levenshtein.distance(shifted_text, " ".join(reference))
+        return min(1.0, (character_edits + shift_cost) / len(shifted_text))
 
 
-def _rearrange(output: str, reference: str) -> str:
+def _apply_shifts(hypothesis: str, reference: str) -> str:
     """Move runs to where the reference has them, for as long as the best such move saves an edit."""
-    distance = Levenshtein.distance(output, reference)
+    distance = Levenshtein.distance(hypothesis, reference)
     while distance:
         candidates = set()
-        for ours, theirs, length in shared_runs(output, reference):
-            if ours != theirs:
-                rest = output[:ours] + output[ours + length :]
-                candidates.add(rest[:theirs] + output[ours : ours + length] + rest[theirs:])
-        saved, best = max(
-            ((distance - Levenshtein.distance(moved, reference), moved) for moved in candidates),
+        for start, reference_start, length in shared_runs(hypothesis, reference):
+            if start != reference_start:
+                run = hypothesis[start : start + length]
+                rest = hypothesis[:start] + hypothesis[start + length :]
+                candidates.add(rest[:reference_start] + run + rest[reference_start:])
+        gain, best = max(
+            ((distance - Levenshtein.distance(candidate, reference), candidate) for candidate in candidates),
             default=(0, ""),
         )
-        if saved <= 0:
+        if gain <= 0:
             break
-        output, distance = best, distance - saved
-    return output
+        hypothesis = best
+        distance -= gain
+    return hypothesis
 
 
-def _moved(before: str, after: str) -> list[str]:
-    """The runs that now stand further right. Each costs the mean length of its words."""
-    runs, at = [], 0
-    while at < len(before):
-        found = -1 if before[at] == after[at] else after.find(before[at], at + 1)
-        if found >= 0:
-            runs.append(before[at : at + Prefix.similarity(before[at:], after[found:])])
-        at += len(runs[-1]) if found >= 0 else 1
+def _find_shifted_runs(original: str, shifted: str) -> list[str]:
+    """Return the runs of the original that stand further right after the shifts."""
+    runs = []
+    position = 0
+    while position < len(original):
+        symbol = original[position]
+        new_position = -1 if symbol == shifted[position] else shifted.find(symbol, position + 1)
+        if new_position < 0:
+            position += 1
+            continue
+        length = Prefix.similarity(original[position:], shifted[new_position:])
+        runs.append(original[position : position + length])
+        position += length
     return runs

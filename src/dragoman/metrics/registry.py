@@ -1,4 +1,4 @@
-"""The metrics by name, and scoring normalised text with several of them."""
+"""The metrics by name. A new metric is one `Metric` subclass and one line in `METRICS`."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +9,7 @@ from dragoman.metrics.chrf import Chrf, ChrfPlusPlus
 from dragoman.metrics.edit_rate import CharacTer, Per, Ter, Wer
 from dragoman.metrics.tokenisation import TokenisedText
 from dragoman.metrics.word_overlap import Gtm, Gtm2, Meteor, Ribes, Rouge1, Rouge2, RougeL
+from dragoman.util.options import option
 
 METRICS: dict[str, type[Metric]] = {
     "bleu": Bleu,
@@ -30,24 +31,30 @@ METRICS: dict[str, type[Metric]] = {
 DEFAULT_METRICS = ("bleu", "chrf++")
 
 
-def parse_metric_names(asked: str | Iterable[str]) -> list[str]:
-    given = asked.split(",") if isinstance(asked, str) else map(str, asked)
-    names = [name.strip().lower() for name in given if name.strip()]
+def parse_metric_names(requested: str | Iterable[str]) -> list[str]:
+    """Turn a list of names, or a string of them with commas, into distinct keys of `METRICS`."""
+    spellings = requested.split(",") if isinstance(requested, str) else map(str, requested)
+    names = [name.strip().lower() for name in spellings if name.strip()]
     unknown = [name for name in names if name not in (*METRICS, "all")]
     if unknown or not names:
         problem = f"unknown metric '{unknown[0]}'" if unknown else "no metric is named"
-        raise DragomanError(f"{problem}; --metrics takes {', '.join(METRICS)} or all")
+        raise DragomanError(f"{problem}; {option('--metrics')} takes {', '.join(METRICS)} or all")
     return list(METRICS if "all" in names else dict.fromkeys(names))
 
 
 def check_segment_lengths(name: str, text: TokenisedText, metrics: Sequence[str]) -> None:
-    limits = [(limit, metric) for metric in metrics if (limit := METRICS[metric].max_tokens)]
+    """Raise an error, which calls the text `name`, if a segment is too long for one of the metrics."""
+    limits = []
+    for metric in metrics:
+        max_tokens = METRICS[metric].max_tokens
+        if max_tokens:
+            limits.append((max_tokens, metric))
     if not limits:
         return
-    limit, metric = min(limits)
-    for number, tokens in enumerate(text.tokens, 1):
+    limit, strictest = min(limits)
+    for line, tokens in enumerate(text.tokens, 1):
         if len(tokens) > limit:
             raise DragomanError(
-                f"{name}, line {number}: {len(tokens):,} tokens, and {METRICS[metric].title} takes at most "
-                f"{limit:,}; give one sentence a line, or leave {metric} out of --metrics"
+                f"{name}, line {line}: {len(tokens):,} tokens, and {METRICS[strictest].title} takes at most "
+                f"{limit:,}; give one sentence a line, or leave {strictest} out of {option('--metrics')}"
             )

@@ -1,4 +1,4 @@
-"""`dragoman.score`, and the same job for files."""
+"""`dragoman.score`, and its warnings about input whose score may not mean what the user thinks."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ import numpy as np
 from dragoman.kernels.ragged import Array, Ragged
 from dragoman.metrics.base import safe_divide
 from dragoman.metrics.comparison import Comparison
-from dragoman.metrics.evaluation_set import EvaluationSet, Lines, make_evaluation_set
+from dragoman.metrics.evaluation_set import EvaluationSet, Lines, ReferenceSets, make_evaluation_set
 from dragoman.metrics.ngrams import match_counts
 from dragoman.metrics.registry import DEFAULT_METRICS, parse_metric_names
 from dragoman.metrics.significance import ResamplingOptions
@@ -18,12 +18,17 @@ from dragoman.text.languages import parse_language
 
 log = logging.getLogger("dragoman")
 
-Reference = Iterable[str | None]
+# It matches detached punctuation, Moses's escapes, and the subword marks of BPE and SentencePiece.
+_SIGN_OF_TOKENISING = re.compile(r" \.$| , |&apos;|&quot;|@@ |▁")
+# Lines are out of step if nearly all in a window overlap clearly more with a neighbouring reference.
+_SHIFT_WINDOW = 10
+_MIN_SHIFTED_IN_WINDOW = 9
+_MIN_OVERLAP_GAIN = 0.1
 
 
 def score(
     translations: Lines | Mapping[str, Lines] | EvaluationSet,
-    references: Reference | Iterable[Reference] | Mapping[str, Reference] | None = None,
+    references: ReferenceSets | None = None,
     *,
     source: Lines | None = None,
     by: Lines | None = None,
@@ -37,93 +42,94 @@ def score(
     test: str = ResamplingOptions.test,
     seed: int = ResamplingOptions.seed,
 ) -> Comparison:
-    """Score one system's translations, or those of several by name.
+    """Score one system's translations, or those of several systems by name.
 
     `references` is one list of strings, or several such lists, each as long as the translations.
+    With `source` the QA checks run too, and `by` gives each segment a label by which scores are broken down.
     """
-    options = MetricOptions(
-        language and parse_language(language), tokenise, lowercase, char_order, word_order
-    )
-    names, resampling = parse_metric_names(metrics), ResamplingOptions(resamples, test.lower(), seed)
-    material = (
-        translations
-        if isinstance(translations, EvaluationSet)
-        else make_evaluation_set(translations, references, source, by)
-    )
-    comparison = Comparison(material, options, names, resampling)
+    if language:
+        language = parse_language(language)
+    options = MetricOptions(language, tokenise, lowercase, char_order, word_order)
+    metric_names = parse_metric_names(metrics)
+    resampling = ResamplingOptions(resamples, test.lower(), seed)
+    if isinstance(translations, EvaluationSet):
+        eval_set = translations
+    else:
+        eval_set = make_evaluation_set(translations, references, source, by)
+    comparison = Comparison(eval_set, options, metric_names, resampling)
     comparison.warnings = input_warnings(comparison)
     for warning in comparison.warnings:
         log.warning(warning)
     return comparison
 
 
-# Warnings about input that can be scored, but whose score is unlikely to mean what the user thinks.
-
-
-_TOKENISED = re.compile(r" \.$| , |&apos;|&quot;|@@ |▁")
-_STRETCH, _BETTER_IN_STRETCH, _CLEAR_GAIN = 10, 9, 0.1
-
-
 def input_warnings(comparison: Comparison) -> list[str]:
-    material = comparison.material
-    if not material.references:
+    """Warn of missing references, tokenised text, lines out of step and untranslated files."""
+    eval_set = comparison.material
+    if not eval_set.references:
         return []
-    reference, reference_lines = next(iter(material.references.items()))
-    found = [_missing_references(comparison, reference)]
-    for name, lines in material.hypotheses.items():
-        found.append(_tokenising(name, lines, reference, reference_lines, comparison.references.tokeniser))
-        if line := _first_shifted_line(
-            comparison.hypotheses[name].token_ids, comparison.references.sets[0].token_ids
-        ):
-            found.append(
-                f"From about line {line:,}, {name} is one line out of step with {reference}, which lowers "
-                "its scores; look there for a line that was dropped or split."
+    references = comparison.references
+    reference_name, reference_lines = next(iter(eval_set.references.items()))
+    warnings = [_warn_of_missing_references(references.covered, reference_name)]
+    for name, lines in eval_set.hypotheses.items():
+        warnings.append(
+            _warn_of_tokenising(name, lines, reference_name, reference_lines, references.tokeniser)
+        )
+        line = _first_shifted_line(comparison.hypotheses[name].token_ids, references.sets[0].token_ids)
+        if line:
+            warnings.append(
+                f"From about line {line:,}, {name} is one line out of step with {reference_name}, "
+                "which lowers "
+"its scores; look there for a line that was dropped or split."
             )
-        if lines == material.source:
-            found.append(f"{name} is the source itself, not a translation of it.")
-    return list(filter(None, found))
+        if lines == eval_set.source:
+            warnings.append(f"{name} is the source itself, not a translation of it.")
+    return [warning for warning in warnings if warning]
 
 
-def _missing_references(comparison: Comparison, name: str) -> str | None:
-    missing = np.flatnonzero(~comparison.references.covered) + 1
-    if not len(missing):
+def _warn_of_missing_references(covered: Array, reference_name: str) -> str | None:
+    missing_lines = np.flatnonzero(~covered) + 1
+    if not len(missing_lines):
         return None
-    others = f", as are {len(missing) - 1:,} more" if len(missing) > 1 else ""
+    others = f", as are {len(missing_lines) - 1:,} more" if len(missing_lines) > 1 else ""
     return (
-        f"{name} line {missing[0]} is empty{others}. "
+        f"{reference_name} line {missing_lines[0]} is empty{others}. "
         "Words without a reference count against BLEU, and chrF++ ignores them."
     )
 
 
-def _tokenising(
-    name: str, lines: Sequence[str], reference: str, reference_lines: Sequence[str], tokeniser: str
+def _warn_of_tokenising(
+    name: str, lines: Sequence[str], reference_name: str, reference_lines: Sequence[str], tokeniser: str
 ) -> str | None:
-    tokenised = _looks_tokenised(lines)
-    if tokenised != _looks_tokenised(reference_lines):
-        odd, other = (name, reference) if tokenised else (reference, name)
-        return f"{odd} looks tokenised and {other} does not, which lowers the scores; detokenise it."
-    if tokenised and tokeniser != "none":
-        return f"{name} and {reference} look tokenised; such scores do not compare with published ones."
+    is_tokenised = _looks_tokenised(lines)
+    if is_tokenised != _looks_tokenised(reference_lines):
+        tokenised, plain = (name, reference_name) if is_tokenised else (reference_name, name)
+        return f"{tokenised} looks tokenised and {plain} does not, which lowers the scores; detokenise it."
+    if is_tokenised and tokeniser != "none":
+        return f"{name} and {reference_name} look tokenised; such scores do not compare with published ones."
     return None
 
 
 def _looks_tokenised(lines: Sequence[str]) -> bool:
-    return sum(bool(_TOKENISED.search(line)) for line in lines) > len(lines) / 3
+    return sum(bool(_SIGN_OF_TOKENISING.search(line)) for line in lines) > len(lines) / 3
 
 
-def _first_shifted_line(output: Ragged, reference: Ragged) -> int | None:
-    """Where translations begin to fit the next references, or the previous, better than their own."""
-    if output.n_rows <= _STRETCH:
+def _first_shifted_line(hypotheses: Ragged, references: Ragged) -> int | None:
+    """Find the line from which hypotheses fit the next or the previous references better than their own."""
+    if hypotheses.n_rows <= _SHIFT_WINDOW:
         return None
 
-    def overlap(shift: int) -> Array:
-        theirs = reference.take(np.roll(np.arange(reference.n_rows), shift))
-        return 2 * safe_divide(match_counts(output, theirs, 1)[:, 0], output.lengths() + theirs.lengths())
+    def unigram_f1(shift: int) -> Array:
+        shifted = references.take(np.roll(np.arange(references.n_rows), shift))
+        matches = match_counts(hypotheses, shifted, 1)[:, 0]
+        return 2 * safe_divide(matches, hypotheses.lengths() + shifted.lengths())
 
-    own, lines = overlap(0), []
+    unshifted_f1 = unigram_f1(0)
+    lines = []
     for shift in (-1, 1):
-        better = overlap(shift) > own + _CLEAR_GAIN
-        stretches = np.convolve(better, np.ones(_STRETCH), "valid") >= _BETTER_IN_STRETCH
-        if len(starts := np.flatnonzero(stretches & better[: len(stretches)])):
+        fits_better = unigram_f1(shift) > unshifted_f1 + _MIN_OVERLAP_GAIN
+        shifted_windows = np.convolve(fits_better, np.ones(_SHIFT_WINDOW), "valid") >= _MIN_SHIFTED_IN_WINDOW
+        starts = np.flatnonzero(shifted_windows & fits_better[: len(shifted_windows)])
+        if len(starts):
             lines.append(int(starts[0]) + 1)
     return min(lines, default=None)

@@ -1,4 +1,4 @@
-"""How far scores could move by chance: bootstrap intervals, and paired tests between systems."""
+"""Bootstrap confidence intervals, and paired significance tests between systems."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,91 +11,131 @@ import numpy as np
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.metrics.base import Metric
+from dragoman.util.options import option
 from dragoman.util.threads import chunk_ranges
 
 SIGNIFICANCE_LEVEL = 0.05
 TESTS = ("randomisation", "bootstrap")
 MIN_SEGMENTS = 10  # Resampling fewer gives an interval that is far too narrow.
-_FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 100_000
-_WEIGHTS_AT_ONCE = 2_000_000
-_ROUNDING = 1e-9
+_MIN_RESAMPLES = 100
+_MAX_RESAMPLES = 100_000
+_WEIGHTS_PER_BATCH = 2_000_000  # This bounds the memory of a [resample, segment] matrix.
+_TOLERANCE = 1e-9
+# Each method has a random stream of its own, so that intervals do not depend on the test.
+_BOOTSTRAP_STREAM = 0
+_RANDOMISATION_STREAM = 1
 
 Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class ResamplingOptions:
+    """How intervals and p-values are estimated. The field names are keys of `score --json`."""
+
     resamples: int = 1000
     test: str = TESTS[0]
     seed: int = 1
 
     def __post_init__(self) -> None:
-        if not _FEWEST_RESAMPLES <= self.resamples <= _MOST_RESAMPLES:
-            raise DragomanError(f"--resamples must be from {_FEWEST_RESAMPLES} to {_MOST_RESAMPLES:,}")
+        if not _MIN_RESAMPLES <= self.resamples <= _MAX_RESAMPLES:
+            raise DragomanError(
+                f"{option('--resamples')} must be from {_MIN_RESAMPLES} to {_MAX_RESAMPLES:,}"
+            )
         if self.test not in TESTS:
-            raise DragomanError(f"unknown test '{self.test}'; --test takes {' or '.join(TESTS)}")
+            raise DragomanError(f"unknown test '{self.test}'; {option('--test')} takes {' or '.join(TESTS)}")
         if self.seed < 0:
-            raise DragomanError("--seed must be at least 0")
+            raise DragomanError(f"{option('--seed')} must be at least 0")
 
 
 class SystemStatistics(NamedTuple):
+    """One system's sufficient statistics for one metric."""
+
     metric: Metric
-    statistics: Array
+    statistics: Array  # [segment, statistic]
 
 
 class PairedTest:
-    """One set of draws for all systems and metrics, which is what makes the tests paired."""
+    """Resamples all systems and metrics with the same draws, which is what makes the tests paired.
 
-    def __init__(self, measured: Sequence[SystemStatistics], resampling: ResamplingOptions) -> None:
-        self._measured, self._resampling = measured, resampling
-        self._table = np.hstack([one.statistics for one in measured])
-        bounds = accumulate((one.statistics.shape[1] for one in measured), initial=0)
-        self._columns = [slice(*pair) for pair in pairwise(bounds)]
-        self._totals = self._table.sum(axis=0)
+    The methods name a system and metric by its index in `systems`.
+    """
 
-    def interval(self, which: int) -> Interval | None:
-        return self._middle(self._bootstrap_scores[which])
+    def __init__(self, systems: Sequence[SystemStatistics], options: ResamplingOptions) -> None:
+        self._systems = systems
+        self._options = options
+        # With all statistics side by side, one matrix product resamples every system and metric.
+        self._statistics = np.hstack([system.statistics for system in systems])  # [segment, column]
+        bounds = accumulate((system.statistics.shape[1] for system in systems), initial=0)
+        self._columns = [slice(start, stop) for start, stop in pairwise(bounds)]
+        self._totals = self._statistics.sum(axis=0)
+
+    def interval(self, index: int) -> Interval | None:
+        """Return the 95% bootstrap interval of a score, or None if the test set is too small."""
+        return self._percentile_interval(self._bootstrap_scores[index])
 
     def interval_of_difference(self, first: int, second: int) -> Interval | None:
-        return self._middle(self._bootstrap_scores[first] - self._bootstrap_scores[second])
+        """Return the 95% bootstrap interval of the first score minus the second."""
+        return self._percentile_interval(self._bootstrap_scores[first] - self._bootstrap_scores[second])
 
     def p_value(self, first: int, second: int) -> float:
-        """Two-sided. A draw that only equals the real difference counts, so equal systems get 1."""
-        metric, ours, theirs = self._measured[first].metric, self._columns[first], self._columns[second]
-        observed = metric.score(self._totals[ours]) - metric.score(self._totals[theirs])
-        if self._resampling.test == "bootstrap":  # Koehn 2004, shifted to a mean of no difference
-            drawn = self._bootstrap_scores[first] - self._bootstrap_scores[second] - observed
-        else:  # Riezler and Maxwell 2005: the systems swap a random half of their sentences
-            swapped = self._random_halves[:, theirs] - self._random_halves[:, ours]
-            drawn = metric.score(self._totals[ours] + swapped) - metric.score(self._totals[theirs] - swapped)
-        estimate = (np.count_nonzero(abs(drawn) >= abs(observed) - _ROUNDING) + 1) / (len(drawn) + 1)
-        # With few differing segments, even a win on each of them is as likely as this.
-        differing = np.count_nonzero((self._table[:, ours] != self._table[:, theirs]).any(axis=1))
-        return float(min(1.0, max(estimate, 2.0 ** (1 - int(differing)))))
+        """Return the two-sided p-value of the difference between two systems in the same metric.
 
-    def _middle(self, drawn: Array) -> Interval | None:
-        if len(self._table) < MIN_SEGMENTS:
+        A resample that only equals the observed difference counts too, so identical systems get 1.
+        """
+        score = self._systems[first].metric.score
+        first_columns = self._columns[first]
+        second_columns = self._columns[second]
+        first_totals = self._totals[first_columns]
+        second_totals = self._totals[second_columns]
+        observed = score(first_totals) - score(second_totals)
+        if self._options.test == "bootstrap":
+            # This is the paired bootstrap (Koehn 2004), shifted to the null hypothesis of no difference.
+            differences = self._bootstrap_scores[first] - self._bootstrap_scores[second] - observed
+        else:
+            # In approximate randomisation (Riezler and Maxwell 2005), the systems swap random segments.
+            swapped = self._random_half_totals[:, second_columns] - self._random_half_totals[:, first_columns]
+            differences = score(first_totals + swapped) - score(second_totals - swapped)
+        n_as_extreme = np.count_nonzero(abs(differences) >= abs(observed) - _TOLERANCE)
+        estimate = (n_as_extreme + 1) / (len(differences) + 1)
+
+        # If only d segments differ, even winning all of them has a two-sided probability of 2^(1 - d).
+        differs = (self._statistics[:, first_columns] != self._statistics[:, second_columns]).any(axis=1)
+        lower_bound = 2.0 ** (1 - int(np.count_nonzero(differs)))
+        return float(min(1.0, max(estimate, lower_bound)))
+
+    def _percentile_interval(self, samples: Array) -> Interval | None:
+        if len(self._statistics) < MIN_SEGMENTS:
             return None
-        low, high = np.quantile(drawn, [SIGNIFICANCE_LEVEL / 2, 1 - SIGNIFICANCE_LEVEL / 2])
+        low, high = np.quantile(samples, [SIGNIFICANCE_LEVEL / 2, 1 - SIGNIFICANCE_LEVEL / 2])
         return float(low), float(high)
 
     @cached_property
     def _bootstrap_scores(self) -> list[Array]:
-        sums = []
-        for random, shape in self._draws(0):
-            drawn = random.integers(shape[1], size=shape) + shape[1] * np.arange(shape[0])[:, None]
-            sums.append(np.bincount(drawn.ravel(), minlength=drawn.size).reshape(shape) @ self._table)
-        totals = np.vstack(sums)
+        """Return each system's score on each resample of the segments, drawn with replacement."""
+        batches = []
+        for rng, shape in self._batches(_BOOTSTRAP_STREAM):
+            n_resamples, n_segments = shape
+            # Each resample gets its own range of numbers, so that one bincount counts them all.
+            draws = rng.integers(n_segments, size=shape) + n_segments * np.arange(n_resamples)[:, None]
+            batches.append(np.bincount(draws.ravel(), minlength=draws.size).reshape(shape) @ self._statistics)
+        totals = np.vstack(batches)  # [resample, column]
         return [
-            one.metric.score(totals[:, at]) for one, at in zip(self._measured, self._columns, strict=True)
+            system.metric.score(totals[:, columns])
+            for system, columns in zip(self._systems, self._columns, strict=True)
         ]
 
     @cached_property
-    def _random_halves(self) -> Array:
-        chosen = (random.integers(2, size=shape, dtype=bool) for random, shape in self._draws(1))
-        return np.vstack([half.astype(float) @ self._table for half in chosen])
+    def _random_half_totals(self) -> Array:
+        """Return the statistics summed over a random half of the segments, as [resample, column]."""
+        batches = []
+        for rng, shape in self._batches(_RANDOMISATION_STREAM):
+            is_swapped = rng.integers(2, size=shape, dtype=bool)
+            batches.append(is_swapped.astype(float) @ self._statistics)
+        return np.vstack(batches)
 
-    def _draws(self, purpose: int) -> Iterator[tuple[np.random.Generator, tuple[int, int]]]:
-        random, segments = np.random.default_rng([self._resampling.seed, purpose]), len(self._table)
-        for start, stop in chunk_ranges(self._resampling.resamples, max(20, _WEIGHTS_AT_ONCE // segments)):
-            yield random, (stop - start, segments)
+    def _batches(self, stream: int) -> Iterator[tuple[np.random.Generator, tuple[int, int]]]:
+        """Yield the stream's generator with the shape, [resample, segment], of each batch of draws."""
+        rng = np.random.default_rng([self._options.seed, stream])
+        n_segments = len(self._statistics)
+        for start, stop in chunk_ranges(self._options.resamples, max(20, _WEIGHTS_PER_BATCH // n_segments)):
+            yield rng, (stop - start, n_segments)

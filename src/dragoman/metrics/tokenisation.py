@@ -1,4 +1,7 @@
-"""The tokens that metrics count. They are the field's usual ones, so that scores compare."""
+"""Hypotheses and references in each form that a metric reads.
+
+The tokenisers are those of sacreBLEU and Moses, so that scores compare with published ones.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -11,88 +14,50 @@ import regex
 from sacrebleu.metrics.bleu import BLEU
 
 from dragoman.errors import DragomanError
-from dragoman.kernels.ragged import Ragged, concatenate, from_lists, lengths_to_offsets
+from dragoman.kernels.ragged import Array, Ragged, concatenate, from_lists, lengths_to_offsets
 from dragoman.text.languages import base_language
 from dragoman.text.script import HAN, KANA, SOUTH_EAST_ASIAN
 from dragoman.text.vocabulary import Vocabulary
+from dragoman.util.options import option
 
 log = logging.getLogger("dragoman")
 
 TOKENISERS = ("13a", "intl", "zh", "char", "moses", "none")
-# Languages without spaces. Japanese goes by characters, since sacrebleu's tokeniser needs a dictionary.
-_UNSPACED = dict.fromkeys(["zh", "cmn", "yue"], "zh") | dict.fromkeys(
-    ["ja", "th", "lo", "km", "my", "bo"], "char"
-)
+_MAX_CHRF_ORDER = 20
+# These languages have no spaces. Japanese goes by characters, since sacreBLEU's tokeniser needs a dictionary.
+_TOKENISER_BY_LANGUAGE = {
+    **dict.fromkeys(["zh", "cmn", "yue"], "zh"),
+    **dict.fromkeys(["ja", "th", "lo", "km", "my", "bo"], "char"),
+}
 _HAN = regex.compile(f"[{HAN}]")
 _OTHER_UNSPACED = regex.compile(f"[{KANA}{SOUTH_EAST_ASIAN}]")
-_LINES_SAMPLED = 1000
-
-
-def choose_tokeniser(asked: str | None, language: str | None, lines: Sequence[str]) -> str:
-    """The tokeniser's name, as a signature gives it."""
-    name = asked and asked.lower()
-    if name == "moses":
-        if language is None:
-            log.warning("Moses's rules for English are used; name the language with --to.")
-        return f"moses-{base_language(language or 'en')}"
-    if name in TOKENISERS:
-        return name
-    if name is not None:
-        raise DragomanError(f"unknown tokeniser '{asked}'; --tokenise takes {', '.join(TOKENISERS)}")
-    if language and base_language(language) in _UNSPACED:
-        return _UNSPACED[base_language(language)]
-    text = "".join(lines[:: len(lines) // _LINES_SAMPLED + 1])
-    han, other = len(_HAN.findall(text)), len(_OTHER_UNSPACED.findall(text))
-    if han + other <= len(text) / 4:
-        return "13a"
-    name = "char" if other > han / 10 else "zh"
-    log.warning(f"The text is written without spaces, so the {name} tokeniser is used (see --to).")
-    return name
-
-
-def make_tokeniser(name: str, lowercase: bool) -> Callable[[str], list[str]]:
-    if name.startswith("moses"):
-        from dragoman.text.tokeniser import FastMosesTokenizer
-
-        moses = partial(FastMosesTokenizer(name.partition("-")[2]).tokenize, escape=False)
-        # Moses reads capitals to tell a full stop from an abbreviation's, so they go only afterwards.
-        return lambda line: [token.lower() if lowercase else token for token in moses(line)]
-    spaced = BLEU(tokenize=name).tokenizer
-
-    @cache
-    def split_chunk(chunk: str) -> list[str]:
-        return [chunk] if chunk.isalnum() else spaced(chunk).split()
-
-    def split(line: str) -> list[str]:
-        line = line.lower() if lowercase else line
-        if name == "13a":  # Its rules never look past a space, so each word is tokenised only once.
-            return list(chain.from_iterable(map(split_chunk, line.split())))
-        return list(spaced(line).split())
-
-    return split
-
-
-# A test set's references and a system's output, in each form that some metric reads.
-
-
-MAX_ORDER = 20
+_SAMPLE_LINES = 1000
 
 
 @dataclass(frozen=True)
 class MetricOptions:
+    """The settings that all metrics of one comparison share."""
+
     language: str | None = None  # a canonical tag
-    tokenise: str | None = None  # None follows the language
+    tokenise: str | None = None  # None chooses the tokeniser by the language.
     lowercase: bool = False
     char_order: int = 6
     word_order: int = 2
 
     def __post_init__(self) -> None:
-        if not (1 <= self.char_order <= MAX_ORDER and 0 <= self.word_order <= MAX_ORDER):
-            raise DragomanError(f"--char-order takes 1 to {MAX_ORDER}, and --word-order 0 to {MAX_ORDER}")
+        if not (1 <= self.char_order <= _MAX_CHRF_ORDER and 0 <= self.word_order <= _MAX_CHRF_ORDER):
+            raise DragomanError(
+                f"{option('--char-order')} takes 1 to {_MAX_CHRF_ORDER}, "
+                f"and {option('--word-order')} 0 to {_MAX_CHRF_ORDER}"
+            )
 
 
 class References:
-    """Sets of normalised lines, equally long. A blank is a missing reference, not one of length 0."""
+    """A test set's references, with the tokeniser and vocabulary that its hypotheses share.
+
+    Each reference set has one normalised line for each segment. A blank line is a missing reference,
+    and not a reference of length 0.
+    """
 
     def __init__(self, sets: Sequence[Sequence[str]], options: MetricOptions) -> None:
         self.options = options
@@ -102,23 +67,29 @@ class References:
         self.word_tokeniser = "none" if self.tokeniser == "13a" and not options.tokenise else self.tokeniser
         self.vocabulary = Vocabulary()
         self.sets = [TokenisedText(lines, self) for lines in sets]
-        self.segments = len(sets[0])
-        self.present = np.array([[bool(line) for line in lines] for lines in sets])  # sets by segments
-        self.covered = np.asarray(self.present.any(axis=0))
+        self.n_segments = len(sets[0])
+        self.present = np.array([[bool(line) for line in lines] for lines in sets])  # [set, segment]
+        self.covered = np.asarray(self.present.any(axis=0))  # [segment]: whether any set has a reference
 
     @cached_property
     def token_ids(self) -> Ragged:
-        """The tokens of one set after another."""
+        """Return the token ids of one reference set after another."""
         return concatenate(text.token_ids for text in self.sets)
 
+    def lengths(self) -> Array:
+        """Count the tokens of each reference, as [reference set, segment]."""
+        return self.token_ids.lengths().reshape(self.present.shape)
+
     @property
-    def count(self) -> str:
-        """For a signature."""
+    def nrefs(self) -> str:
+        """Return the number of references for each segment as a signature gives it, or `var` if it varies."""
         counts = np.maximum(self.present.sum(axis=0), 1)
         return str(counts[0]) if counts.min() == counts.max() else "var"
 
 
 class TokenisedText:
+    """One system's hypotheses, or one reference set. Each form is computed when a metric first reads it."""
+
     def __init__(self, lines: Sequence[str], references: References) -> None:
         self.original_lines = lines
         self.lines = [line.lower() for line in lines] if references.options.lowercase else lines
@@ -126,20 +97,84 @@ class TokenisedText:
 
     @cached_property
     def tokens(self) -> list[list[str]]:
+        """Return each segment as the chosen tokeniser splits it."""
         return list(map(self._references.tokenise, self.original_lines))
 
     @cached_property
     def words(self) -> list[list[str]]:
-        is_plain = self._references.word_tokeniser == "none"
-        return [line.split() for line in self.lines] if is_plain else self.tokens
+        """Return each segment as the edit rates split it."""
+        if self._references.word_tokeniser == "none":
+            return [line.split() for line in self.lines]
+        return self.tokens
 
     @cached_property
     def token_ids(self) -> Ragged:
+        """Return the tokens as numbers of the references' vocabulary, which grows to hold new ones."""
         return from_lists(list(map(self._references.vocabulary.add, self.tokens)))
 
     @cached_property
     def characters(self) -> Ragged:
-        """Without spaces."""
-        packed = [line.replace(" ", "") for line in self.lines]
-        values = np.frombuffer("".join(packed).encode("utf-32-le", "surrogatepass"), "<i4")
-        return Ragged(values, lengths_to_offsets(list(map(len, packed))))
+        """Return the code points of each segment, without spaces."""
+        unspaced = [line.replace(" ", "") for line in self.lines]
+        code_points = np.frombuffer("".join(unspaced).encode("utf-32-le", "surrogatepass"), "<i4")
+        return Ragged(code_points, lengths_to_offsets(list(map(len, unspaced))))
+
+
+def choose_tokeniser(requested: str | None, language: str | None, lines: Sequence[str]) -> str:
+    """Name the tokeniser as a signature does: the requested one, or else one for the language or script."""
+    if requested is None:
+        if language and base_language(language) in _TOKENISER_BY_LANGUAGE:
+            return _TOKENISER_BY_LANGUAGE[base_language(language)]
+        return _choose_by_script(lines)
+    name = requested.lower()
+    if name not in TOKENISERS:
+        raise DragomanError(
+            f"unknown tokeniser '{requested}'; {option('--tokenise')} takes {', '.join(TOKENISERS)}"
+        )
+    if name != "moses":
+        return name
+    if language is None:
+        log.warning(f"Moses's rules for English are used; name the language with {_language_option()}.")
+    return f"moses-{base_language(language or 'en')}"
+
+
+def _choose_by_script(lines: Sequence[str]) -> str:
+    sample = "".join(lines[:: len(lines) // _SAMPLE_LINES + 1])
+    n_han = len(_HAN.findall(sample))
+    n_other_unspaced = len(_OTHER_UNSPACED.findall(sample))
+    if n_han + n_other_unspaced <= len(sample) / 4:
+        return "13a"
+    name = "char" if n_other_unspaced > n_han / 10 else "zh"
+    log.warning(
+        f"The text is written without spaces, so the {name} tokeniser is used (see {_language_option()})."
+    )
+    return name
+
+
+def _language_option() -> str:
+    """Spell the option for the target language, which `dragoman.score` calls `language`."""
+    return option("--to").replace("target", "language")
+
+
+def make_tokeniser(name: str, lowercase: bool) -> Callable[[str], list[str]]:
+    """Return the function that splits a line, for a name that `choose_tokeniser` gave."""
+    if name.startswith("moses"):
+        from dragoman.text.tokeniser import FastMosesTokenizer
+
+        moses = partial(FastMosesTokenizer(name.removeprefix("moses-")).tokenize, escape=False)
+        # Moses reads capitals to tell a full stop from an abbreviation's, so lower-casing comes afterwards.
+        return lambda line: [token.lower() if lowercase else token for token in moses(line)]
+    insert_spaces = BLEU(tokenize=name).tokenizer
+
+    @cache
+    def tokenise_word(word: str) -> list[str]:
+        return [word] if word.isalnum() else insert_spaces(word).split()
+
+    def tokenise(line: str) -> list[str]:
+        if lowercase:
+            line = line.lower()
+        if name == "13a":  # Its rules never look past a space, so each distinct word is tokenised only once.
+            return list(chain.from_iterable(map(tokenise_word, line.split())))
+        return list(insert_spaces(line).split())
+
+    return tokenise

@@ -1,4 +1,4 @@
-"""The page that compares systems, and the parts of it that a model's page shares."""
+"""The page that compares systems, and the sections of it that a training report shares."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,34 +7,30 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.metrics.bleu import BLEU_ORDER
-from dragoman.metrics.comparison import Comparison, LabelScores
+from dragoman.metrics.checks import CHECK_TITLES
+from dragoman.metrics.comparison import Comparison, LabelScores, SystemResult
 from dragoman.metrics.ngram_differences import NgramDifferences, NgramMatchCounter
 from dragoman.metrics.verdict import rank_systems
-from dragoman.report.charts import Axis, Chart, Series, category_chart, fit_axis
+from dragoman.report.charts import Chart, IntervalChart, Series, category_chart, interval_chart
 from dragoman.report.pages import render_page
-from dragoman.report.score_output import browser_data
 from dragoman.report.score_tables import group_table, score_tables
 from dragoman.report.tables import NumberCell
 from dragoman.util.outputs import OutputGuard
 from dragoman.util.paths import StrPath
 from dragoman.util.storage import write_html
 
-_CHARTED_METRICS = 2
-_LENGTH_GROUPS = 6
-_SMALLEST_GROUP = 15
-_MOST_CONTRASTS = 4
+_MAX_CHARTED_METRICS = 2
+_MAX_LENGTH_BUCKETS = 6
+_MIN_SEGMENTS_PER_BUCKET = 15
+_MAX_CONTRASTED_SYSTEMS = 4
 
 
 class SystemContrast(NamedTuple):
-    ours: str
-    theirs: str
-    leads: NgramDifferences
+    """The n-grams that the first system matches more often than the second."""
 
-
-class IntervalChart(NamedTuple):
-    title: str
-    x: Axis
-    figures: dict[str, NumberCell]
+    first: str  # Empty if it is the reference.
+    second: str
+    ngrams: NgramDifferences
 
 
 def write_report(comparison: Comparison, path: StrPath, *, force: bool = False) -> None:
@@ -44,91 +40,128 @@ def write_report(comparison: Comparison, path: StrPath, *, force: bool = False) 
 
 
 def comparison_page(comparison: Comparison) -> str:
+    """Render the whole report, with the text of every segment."""
     return render_page("comparison.html", **comparison_context(comparison, range(comparison.segments)))
 
 
 def comparison_context(comparison: Comparison, lines: Sequence[int]) -> dict[str, object]:
-    """`lines` are those whose text the page holds."""
-    charted = list(comparison.metrics)[:_CHARTED_METRICS]
-    lengths = sorted(comparison.score_by_label(_length_labels(comparison)), key=_shortest) if charted else []
-    names = list(comparison.material.hypotheses)
-    length_charts = [
-        category_chart(
-            comparison.metrics[metric].title,
-            [group.label for group in lengths],
-            [Series(name, [group.scores[name][metric] for group in lengths]) for name in names],
-            "Tokens in the reference",
-            from_zero=False,
-        )
-        for metric in charted
-    ]
+    """Return the variables of `sections.html`. The page holds the text of `lines`, which count from 0."""
+    metrics = list(comparison.metrics)[:_MAX_CHARTED_METRICS]
+    buckets = _score_by_length(comparison) if metrics else []
+    length_charts = [_length_chart(comparison, buckets, metric) for metric in metrics]
     return {
         "comparison": comparison,
-        "names": names,
+        "names": list(comparison.material.hypotheses),
+        "reference_names": list(comparison.material.references),
         "tables": score_tables(comparison),
-        "ranges": [_ranges(comparison, metric) for metric in charted],
+        "interval_charts": [_score_intervals(comparison, metric) for metric in metrics],
         "ngram_charts": _ngram_charts(comparison) if "bleu" in comparison.metrics else [],
-        "length_charts": length_charts if len(lengths) > 1 else [],
-        "length_tables": [group_table(comparison, lengths, metric, "length") for metric in charted],
-        "contrasts": _contrasts(comparison) if charted else [],
-        "sentences": browser_data(comparison, lines),
+        "length_charts": length_charts if len(buckets) > 1 else [],
+        "length_tables": [group_table(comparison, buckets, metric, "length") for metric in metrics],
+        "contrasts": _contrast_systems(comparison) if metrics else [],
+        "sentences": _browser_data(comparison, lines),
     }
 
 
-def _ranges(comparison: Comparison, metric: str) -> IntervalChart:
-    kind = comparison.metrics[metric]
-    figures = {
-        one.name: NumberCell(one.scores[metric], kind.decimals, one.intervals[metric])
-        for one in comparison.systems
+def _score_intervals(comparison: Comparison, name: str) -> IntervalChart:
+    metric = comparison.metrics[name]
+    scores = {
+        system.name: NumberCell(system.scores[name], metric.decimals, system.intervals[name])
+        for system in comparison.systems
     }
-    ends = [end for figure in figures.values() for end in (figure.value, *(figure.interval or ()))]
-    return IntervalChart(
-        kind.title + ("" if kind.higher_is_better else ", lower is better"), fit_axis(ends), figures
-    )
+    title = metric.title if metric.higher_is_better else f"{metric.title}, lower is better"
+    return interval_chart(title, scores)
 
 
 def _ngram_charts(comparison: Comparison) -> list[Chart]:
     orders = [f"{order}-gram" for order in range(1, BLEU_ORDER + 1)]
-    titles = {
-        "individual": "Individual: per cent found in the reference",
-        "cumulative": "Cumulative: BLEU up to each order",
-    }
+    details = {system.name: system.bleu for system in comparison.systems if system.bleu}
+    individual = [Series(name, bleu.individual) for name, bleu in details.items()]
+    cumulative = [Series(name, bleu.cumulative) for name, bleu in details.items()]
     return [
-        category_chart(
-            title, orders, [Series(one.name, getattr(one.bleu, kind)) for one in comparison.systems]
-        )
-        for kind, title in titles.items()
+        category_chart("Individual: per cent found in the reference", orders, individual),
+        category_chart("Cumulative: BLEU up to each order", orders, cumulative),
     ]
 
 
-def _length_labels(comparison: Comparison) -> list[str]:
-    """Ranges of length that hold about equally many segments."""
-    references = comparison.references
-    lengths = references.token_ids.lengths().reshape(references.present.shape).max(axis=0)
-    groups = min(_LENGTH_GROUPS, max(1, len(lengths) // _SMALLEST_GROUP))
-    tops = np.unique(np.quantile(lengths, np.arange(1, groups + 1) / groups, method="lower"))
-    bottoms = [lengths.min(), *(tops[:-1] + 1)]
-    labels = [f"{low}–{high}" if low < high else f"{low}" for low, high in zip(bottoms, tops, strict=True)]
-    return [labels[group] for group in np.searchsorted(tops, lengths)]
+def _score_by_length(comparison: Comparison) -> list[LabelScores]:
+    """Score buckets of reference length that hold about equally many segments, the shortest first."""
+    lengths = comparison.references.lengths().max(axis=0)
+    n_buckets = min(_MAX_LENGTH_BUCKETS, max(1, len(lengths) // _MIN_SEGMENTS_PER_BUCKET))
+    highs = np.unique(np.quantile(lengths, np.arange(1, n_buckets + 1) / n_buckets, method="lower"))
+    lows = [lengths.min(), *(highs[:-1] + 1)]
+    labels = [f"{low}–{high}" if low < high else f"{low}" for low, high in zip(lows, highs, strict=True)]
+    buckets = comparison.score_by_label([labels[bucket] for bucket in np.searchsorted(highs, lengths)])
+    return sorted(buckets, key=lambda bucket: labels.index(bucket.label))
 
 
-def _shortest(group: LabelScores) -> int:
-    return int(group.label.partition("–")[0])
+def _length_chart(comparison: Comparison, buckets: Sequence[LabelScores], metric: str) -> Chart:
+    series = [
+        Series(system.name, [bucket.scores[system.name][metric] for bucket in buckets])
+        for system in comparison.systems
+    ]
+    labels = [bucket.label for bucket in buckets]
+    title = comparison.metrics[metric].title
+    return category_chart(title, labels, series, "Tokens in the reference", from_zero=False)
 
 
-def _contrasts(comparison: Comparison) -> list[tuple[SystemContrast, ...]]:
-    """The best system beside each of the next ones, or a lone system beside the reference."""
+def _contrast_systems(comparison: Comparison) -> list[list[SystemContrast]]:
+    """Contrast the best system with each of the next ones, both ways, or a lone system with the reference."""
     counter = NgramMatchCounter(comparison.references)
-    main = next(iter(comparison.metrics.items()))
-    best, *others = (system.name for system in rank_systems(comparison.systems, *main)[: _MOST_CONTRASTS + 1])
-    right = {name: counter.right(comparison.hypotheses[name]) for name in (best, *others)}
+    metric_name, metric = next(iter(comparison.metrics.items()))
+    ranking = rank_systems(comparison.systems, metric_name, metric)
+    best, *others = (system.name for system in ranking[: _MAX_CONTRASTED_SYSTEMS + 1])
+    matches = {name: counter.count_matches(comparison.hypotheses[name]) for name in (best, *others)}
     if not others:
-        wanted = counter.right(comparison.references.sets[0])
-        return [(SystemContrast("", best, counter.leads(wanted, right[best])),)]
-    return [
-        tuple(
-            SystemContrast(ours, theirs, counter.leads(right[ours], right[theirs]))
-            for ours, theirs in ((best, other), (other, best))
-        )
-        for other in others
+        in_reference = counter.count_matches(comparison.references.sets[0])
+        return [[SystemContrast("", best, counter.compare(in_reference, matches[best]))]]
+
+    def contrast(first: str, second: str) -> SystemContrast:
+        return SystemContrast(first, second, counter.compare(matches[first], matches[second]))
+
+    return [[contrast(best, other), contrast(other, best)] for other in others]
+
+
+def _browser_data(comparison: Comparison, lines: Sequence[int]) -> dict[str, object]:
+    """Return the JSON that `sentences.js` reads. Each of its lists has a row for each of `lines`."""
+    eval_set = comparison.material
+
+    def select(texts: Sequence[str] | None) -> list[str] | None:
+        return None if texts is None else [texts[line] for line in lines]
+
+    def describe(system: SystemResult) -> dict[str, object]:
+        scores = {
+            name: [_round_score(sentence_scores[line], comparison.metrics[name].decimals) for line in lines]
+            for name, sentence_scores in system.sentence_scores.items()
+        }
+        findings = system.findings_by_segment()
+        return {
+            "name": system.name,
+            "texts": select(eval_set.hypotheses[system.name]),
+            "scores": scores,
+            "findings": {row: findings[line] for row, line in enumerate(lines) if line in findings},
+        }
+
+    metrics = [
+        {
+            "name": name,
+            "title": metric.title,
+            "sign": 1 if metric.higher_is_better else -1,
+            "decimals": metric.decimals - 1,
+        }
+        for name, metric in comparison.metrics.items()
     ]
+    return {
+        "lines": [line + 1 for line in lines],
+        "source": select(eval_set.source),
+        "labels": select(eval_set.labels),
+        "references": list(map(select, eval_set.references.values())),
+        "systems": list(map(describe, comparison.systems)),
+        "metrics": metrics,
+        "checks": CHECK_TITLES,
+        "language": comparison.options.language,
+    }
+
+
+def _round_score(score: float | None, decimals: int) -> float | None:
+    return None if score is None else round(score, decimals)

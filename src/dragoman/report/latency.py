@@ -1,4 +1,4 @@
-"""Quality against latency: the table and the page."""
+"""The table and the page that set translation quality against latency."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,36 +8,44 @@ from dragoman.report.tables import NumberCell, ReportCell, ReportTable
 
 LatencyRow = tuple[str, str, Mapping[str, float]]  # a model's name, its wait, and its scores
 
-_TITLES = {"bleu": "BLEU", "chrf++": "chrF++", "AL_CA": "AL-CA, ms", "ms_per_word": "ms a word"}
 _COLUMNS = ("bleu", "chrf++", "AL", "LAAL", "AP", "DAL", "ATD", "AL_CA", "ms_per_word")
+_TITLES = {"bleu": "BLEU", "chrf++": "chrF++", "AL_CA": "AL-CA, ms", "ms_per_word": "ms a word"}
 
 
 def latency_table(runs: Sequence[LatencyRow]) -> ReportTable:
+    """Make a table with a row for each run, and a column for each score that all runs have."""
     columns = [name for name in _COLUMNS if all(name in scores for _, _, scores in runs)]
-    rows: list[list[ReportCell]] = [
-        [model, wait, *(NumberCell(scores[name], 0 if name == "AL_CA" else 2) for name in columns)]
-        for model, wait, scores in runs
-    ]
-    return ReportTable(
-        "Quality and latency", ["Model", "Wait", *(_TITLES.get(name, name) for name in columns)], rows
-    )
+    rows: list[list[ReportCell]] = []
+    for model, wait, scores in runs:
+        cells = [NumberCell(scores[name], 0 if name == "AL_CA" else 2) for name in columns]
+        rows.append([model, wait, *cells])
+    header = ["Model", "Wait", *(_TITLES.get(name, name) for name in columns)]
+    return ReportTable("Quality and latency", header, rows)
 
 
-def latency_page(runs: Sequence[LatencyRow], sentences: int, rate: float) -> str:
-    def points(x: str, y: str, unit: float = 1.0) -> dict[str, list[ChartPoint]]:
-        found: dict[str, list[ChartPoint]] = {model: [] for model, _, _ in runs}
+def latency_page(runs: Sequence[LatencyRow], n_sentences: int, rate: float) -> str:
+    """Render each model's quality-latency curves. `rate` is the speaker's, in words a minute."""
+
+    def curves(latency: str, quality: str, latency_unit: float = 1.0) -> dict[str, list[ChartPoint]]:
+        points: dict[str, list[ChartPoint]] = {model: [] for model, _, _ in runs}
         for model, wait, scores in runs:
-            found[model] += [ChartPoint(scores[x] / unit, scores[y], wait)] if x in scores else []
-        return found
+            if latency in scores:
+                points[model].append(ChartPoint(scores[latency] / latency_unit, scores[quality], wait))
+        return points
 
     charts = [
-        xy_chart("BLEU", points("AL", "bleu"), "Average Lagging, in source words"),
-        xy_chart("chrF++", points("LAAL", "chrf++"), "Length-adaptive Average Lagging, in source words"),
+        xy_chart("BLEU", curves("AL", "bleu"), "Average Lagging, in source words"),
+        xy_chart("chrF++", curves("LAAL", "chrf++"), "Length-adaptive Average Lagging, in source words"),
         xy_chart(
-            "BLEU, with the time to compute", points("AL_CA", "bleu", 1000), "Average Lagging, in seconds"
+            "BLEU, with the time to compute", curves("AL_CA", "bleu", 1000), "Average Lagging, in seconds"
         ),
     ]
     names = list(dict.fromkeys(model for model, _, _ in runs))
     return render_page(
-        "latency.html", table=latency_table(runs), charts=charts, names=names, sentences=sentences, rate=rate
+        "latency.html",
+        table=latency_table(runs),
+        charts=charts,
+        names=names,
+        n_sentences=n_sentences,
+        rate=rate,
     )

@@ -1,4 +1,4 @@
-"""Each sentence with its scores and findings: for the page's browser, and as CSV or JSON."""
+"""What `dragoman score` prints, and the files that it writes."""
 
 import json
 import textwrap
@@ -7,149 +7,105 @@ from functools import partial
 from pathlib import Path
 
 from dragoman.errors import FileError
-from dragoman.metrics.checks import CHECK_TITLES
-from dragoman.metrics.comparison import Comparison, SystemResult
+from dragoman.metrics.comparison import Comparison
 from dragoman.report.score_tables import score_tables
-from dragoman.report.tables import TABLE_FORMATS, format_csv_rows, format_text
+from dragoman.report.tables import TABLE_FORMATS, CsvValue, format_csv_rows, format_text
+
+ComparisonWriter = Callable[[Comparison], str]
+
+_DETAIL_TABLES = ("differences", "averages", "bleu")
+_TEXT_WIDTH = 100
 
 
-def browser_data(comparison: Comparison, lines: Sequence[int]) -> dict[str, object]:
-    """`lines` count from 0."""
-    material = comparison.material
-
-    def chosen(texts: Sequence[str] | None) -> list[str] | None:
-        return None if texts is None else [texts[line] for line in lines]
-
-    def described(system: SystemResult) -> dict[str, object]:
-        scores = {
-            name: [each[line] and round(each[line] or 0, comparison.metrics[name].decimals) for line in lines]
-            for name, each in system.sentence_scores.items()
-        }
-        found = _findings_by_line(system)
-        findings = {row: found[line] for row, line in enumerate(lines) if line in found}
-        return {
-            "name": system.name,
-            "texts": chosen(material.hypotheses[system.name]),
-            "scores": scores,
-            "findings": findings,
-        }
-
-    return {
-        "lines": [line + 1 for line in lines],
-        "source": chosen(material.source),
-        "labels": chosen(material.labels),
-        "references": list(map(chosen, material.references.values())),
-        "systems": list(map(described, comparison.systems)),
-        "metrics": [
-            {
-                "name": name,
-                "title": one.title,
-                "sign": 1 if one.higher_is_better else -1,
-                "decimals": one.decimals - 1,
-            }
-            for name, one in comparison.metrics.items()
-        ],
-        "checks": CHECK_TITLES,
-        "language": comparison.options.language,
-    }
+def format_summary(comparison: Comparison, details: bool) -> str:
+    """Lay out the scores, the verdict, further tables and the signatures for a terminal."""
+    main_table, *other_tables = (
+        table for name, table in score_tables(comparison).items() if details or name not in _DETAIL_TABLES
+    )
+    verdict = textwrap.fill(
+        " ".join(comparison.verdict), _TEXT_WIDTH, break_long_words=False, break_on_hyphens=False
+    )
+    method = f"Segments: {comparison.segments:,}"
+    if any(comparison.systems[0].intervals.values()):
+        method += f"; in brackets, 95% intervals from {comparison.resampling.resamples:,} resamples"
+        if comparison.differences:
+            method += f"; p by paired {comparison.resampling.test}"
+    tables = [f"{table.title}\n{format_text(table)}" for table in other_tables]
+    signatures = [f"{metric.title}: {metric.signature}" for metric in comparison.metrics.values()]
+    return "\n".join([format_text(main_table), f"{verdict}\n", *tables, method, *signatures])
 
 
-def sentence_records(comparison: Comparison) -> Iterator[dict[str, object]]:
-    """One for each line of each system."""
-    material = comparison.material
+def _sentence_records(comparison: Comparison) -> Iterator[dict[str, object]]:
+    """Yield the scores, findings and texts of each line of each system."""
+    eval_set = comparison.material
     for system in comparison.systems:
-        findings = _findings_by_line(system)
-        for line, translation in enumerate(material.hypotheses[system.name]):
-            record: dict[str, object] = {"system": material.path_or_name(system.name), "line": line + 1}
-            if material.labels is not None:
-                record["label"] = material.labels[line]
-            record |= {metric: scores[line] for metric, scores in system.sentence_scores.items()}
-            if material.source is not None:
-                record |= {"checks": findings.get(line, {}), "source": material.source[line]}
-            record["translation"] = translation
-            for number, references in enumerate(material.references.values(), 1):
-                record[f"reference {number}" if number > 1 else "reference"] = references[line]
+        findings = system.findings_by_segment()
+        for index, hypothesis in enumerate(eval_set.hypotheses[system.name]):
+            record: dict[str, object] = {"system": eval_set.path_or_name(system.name), "line": index + 1}
+            if eval_set.labels is not None:
+                record["label"] = eval_set.labels[index]
+            record |= {metric: scores[index] for metric, scores in system.sentence_scores.items()}
+            if eval_set.source is not None:
+                record |= {"checks": findings.get(index, {}), "source": eval_set.source[index]}
+            record["translation"] = hypothesis
+            for number, references in enumerate(eval_set.references.values(), 1):
+                record[f"reference {number}" if number > 1 else "reference"] = references[index]
             yield record
 
 
-def sentences_as_json(comparison: Comparison) -> str:
-    records = (json.dumps(record, ensure_ascii=False) for record in sentence_records(comparison))
+def _format_sentences_json(comparison: Comparison) -> str:
+    records = (json.dumps(record, ensure_ascii=False) for record in _sentence_records(comparison))
     return "[\n" + ",\n".join(records) + "\n]\n"
 
 
-def sentences_as_csv(comparison: Comparison) -> str:
-    def rows() -> Iterator[list[str | float | None]]:
-        for number, record in enumerate(sentence_records(comparison)):
-            if not number:
+def _format_sentences_csv(comparison: Comparison) -> str:
+    def rows() -> Iterator[list[CsvValue]]:
+        for index, record in enumerate(_sentence_records(comparison)):
+            if index == 0:
                 yield list(record)
-            yield list(map(_flat, record.values()))
+            yield list(map(_as_csv_value, record.values()))
 
     return format_csv_rows(rows())
 
 
-def _flat(value: object) -> str | float | None:
+def _as_csv_value(value: object) -> CsvValue:
     if isinstance(value, dict):
         return "; ".join(f"{check}: {detail}" for check, detail in value.items())
-    return round(value, 6) if isinstance(value, int | float) else None if value is None else str(value)
+    if isinstance(value, int | float):
+        return round(value, 6)
+    return None if value is None else str(value)
 
 
-def _findings_by_line(system: SystemResult) -> dict[int, dict[str, str]]:
-    found: dict[int, dict[str, str]] = {}
-    for line, check, detail in system.findings or ():
-        found.setdefault(line - 1, {})[check] = detail
-    return found
-
-
-# What `dragoman score` prints, and the files that it writes.
-
-
-Writer = Callable[[Comparison], str]
-_DETAILS = ("differences", "averages", "bleu")
-_WIDTH = 100
-
-
-def format_summary(comparison: Comparison, details: bool) -> str:
-    main, *others = (
-        table for name, table in score_tables(comparison).items() if details or name not in _DETAILS
-    )
-    verdict = textwrap.fill(
-        " ".join(comparison.verdict), _WIDTH, break_long_words=False, break_on_hyphens=False
-    )
-    notes = [f"Segments: {comparison.segments:,}"]
-    if any(comparison.systems[0].intervals.values()):
-        notes[0] += f"; in brackets, 95% intervals from {comparison.resampling.resamples:,} resamples"
-        notes[0] += f"; p by paired {comparison.resampling.test}" * bool(comparison.differences)
-    notes += [f"{metric.title}: {metric.signature}" for metric in comparison.metrics.values()]
-    tables = (f"{table.title}\n{format_text(table)}" for table in others)
-    return "\n".join([format_text(main), f"{verdict}\n", *tables, *notes])
-
-
-def _page(comparison: Comparison) -> str:
+def _format_page(comparison: Comparison) -> str:
     from dragoman.report.comparison import comparison_page  # Only a report pays for loading Jinja.
 
     return comparison_page(comparison)
 
 
-def _tables(suffix: str, comparison: Comparison) -> str:
+def _format_tables(suffix: str, comparison: Comparison) -> str:
     tables = list(score_tables(comparison).values())
-    return "\n".join(map(TABLE_FORMATS[suffix].write, tables[:1] if suffix == ".csv" else tables))
+    if suffix == ".csv":  # A CSV file holds one table.
+        tables = tables[:1]
+    return "\n".join(map(TABLE_FORMATS[suffix].write, tables))
 
 
-_WRITERS: dict[str, dict[str, Writer]] = {
-    "--report": {".html": _page, ".htm": _page},
-    "--table": {suffix: partial(_tables, suffix) for suffix in TABLE_FORMATS},
-    "--sentences": {".csv": sentences_as_csv, ".json": sentences_as_json},
+# The writers are listed by the name of the command's option, and then by the file's suffix.
+_WRITERS: dict[str, dict[str, ComparisonWriter]] = {
+    "report": {".html": _format_page, ".htm": _format_page},
+    "table": {suffix: partial(_format_tables, suffix) for suffix in TABLE_FORMATS},
+    "sentences": {".csv": _format_sentences_csv, ".json": _format_sentences_json},
 }
 
 
-def choose_writers(asked: Mapping[str, Sequence[Path]]) -> dict[Path, Writer]:
-    """From each option's paths. A mistake shows here, before any scoring."""
-    planned: dict[Path, Writer] = {}
-    for option, paths in asked.items():
+def choose_writers(paths_by_flag: Mapping[str, Sequence[Path]]) -> dict[Path, ComparisonWriter]:
+    """Choose a writer for each output file, so that a wrong name is refused before any scoring."""
+    chosen: dict[Path, ComparisonWriter] = {}
+    for flag, paths in paths_by_flag.items():
+        writers = _WRITERS[flag.lstrip("-")]
         for path in paths:
-            if path.suffix.lower() not in _WRITERS[option]:
-                raise FileError(path, f"{option} takes a name that ends in {' or '.join(_WRITERS[option])}")
+            if path.suffix.lower() not in writers:
+                raise FileError(path, f"{flag} takes a name that ends in {' or '.join(writers)}")
             if path.is_dir():
-                raise FileError(path, f"is a folder; give {option} the name of a file")
-            planned[path] = _WRITERS[option][path.suffix.lower()]
-    return planned
+                raise FileError(path, f"is a folder; give {flag} the name of a file")
+            chosen[path] = writers[path.suffix.lower()]
+    return chosen

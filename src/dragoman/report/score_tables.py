@@ -1,6 +1,6 @@
-"""A comparison's figures as tables, which the terminal, the report and the exports share."""
+"""A comparison's results as tables, which the terminal, the report and the exports share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from dragoman.metrics.base import Metric
 from dragoman.metrics.bleu import BLEU_ORDER
@@ -9,109 +9,122 @@ from dragoman.metrics.comparison import Comparison, LabelScores
 from dragoman.metrics.significance import SIGNIFICANCE_LEVEL, Interval
 from dragoman.report.tables import NumberCell, ReportCell, ReportTable
 
-_MOST_METRICS_ACROSS = 3
+_MAX_METRIC_COLUMNS = 3
 
 
 def score_tables(comparison: Comparison) -> dict[str, ReportTable]:
-    """Those that apply, the main one first."""
-    return {name: table for name, table in _tables(comparison) if table.rows}
-
-
-def group_table(comparison: Comparison, groups: Sequence[LabelScores], metric: str, what: str) -> ReportTable:
-    kind = comparison.metrics[metric]
-    rows: list[list[ReportCell]] = [
-        [label, NumberCell(size, 0), *_figures(kind, [found[metric] for found in scores.values()])]
-        for label, size, scores in groups
-    ]
-    return ReportTable(
-        f"{kind.title} by {what}", [what.capitalize(), "Segments", *comparison.material.hypotheses], rows
-    )
-
-
-def _tables(comparison: Comparison) -> Iterator[tuple[str, ReportTable]]:
-    systems = comparison.systems
+    """Return the tables that have rows, by name, with the main one first."""
+    tables = {}
     if comparison.metrics:
-        scores, intervals = [system.scores for system in systems], [system.intervals for system in systems]
+        scores = [system.scores for system in comparison.systems]
+        intervals = [system.intervals for system in comparison.systems]
+        averages = [system.sentence_average for system in comparison.systems]
         title = "Scores, with 95% intervals" if any(intervals[0].values()) else "Scores"
-        yield "scores", _by_system(title, comparison, scores, intervals)
-        yield "differences", _differences(comparison)
-        averages = [system.sentence_average for system in systems]
-        yield (
-            "averages",
-            _by_system("Averages of the sentence scores", comparison, averages, [{}] * len(systems)),
-        )
+        tables["scores"] = _system_table(title, comparison, scores, intervals)
+        tables["differences"] = _differences_table(comparison)
+        tables["averages"] = _system_table("Averages of the sentence scores", comparison, averages)
     if "bleu" in comparison.metrics:
-        yield "bleu", _bleu_parts(comparison)
+        tables["bleu"] = _bleu_details_table(comparison)
     for metric in comparison.metrics:
-        yield f"by-{metric}", group_table(comparison, comparison.groups, metric, "label")
+        tables[f"by-{metric}"] = group_table(comparison, comparison.groups, metric, "label")
     if comparison.material.source is not None:
-        counts = [system.checks for system in systems]
-        rows: list[list[ReportCell]] = [
-            [title, *(NumberCell(found[check], 0) for found in counts)]
-            for check, title in CHECK_TITLES.items()
-        ]
-        yield (
-            "checks",
-            ReportTable("Segments that each check flags", ["Check", *comparison.material.hypotheses], rows),
-        )
+        tables["checks"] = _checks_table(comparison)
+    return {name: table for name, table in tables.items() if table.rows}
 
 
-def _figures(
+def group_table(
+    comparison: Comparison, groups: Sequence[LabelScores], metric_name: str, criterion: str
+) -> ReportTable:
+    """Tabulate one metric for each group of segments. `criterion` says what they are grouped by."""
+    metric = comparison.metrics[metric_name]
+    rows: list[list[ReportCell]] = []
+    for group in groups:
+        scores = [system_scores[metric_name] for system_scores in group.scores.values()]
+        rows.append([group.label, NumberCell(group.segments, 0), *_score_cells(metric, scores)])
+    header = [criterion.capitalize(), "Segments", *comparison.material.hypotheses]
+    return ReportTable(f"{metric.title} by {criterion}", header, rows)
+
+
+def _score_cells(
     metric: Metric, scores: Sequence[float], intervals: Sequence[Interval | None] = ()
 ) -> list[NumberCell]:
-    best = (max if metric.higher_is_better else min)(scores) if len(set(scores)) > 1 else None
+    """Make a cell for each system's score. The best is marked, unless all are equal."""
+    best = None
+    if len(set(scores)) > 1:
+        best = max(scores) if metric.higher_is_better else min(scores)
+    if not intervals:
+        intervals = [None] * len(scores)
     return [
-        NumberCell(score, metric.decimals, interval, score == best)
-        for score, interval in zip(scores, intervals or [None] * len(scores), strict=True)
+        NumberCell(score, metric.decimals, interval, is_best=score == best)
+        for score, interval in zip(scores, intervals, strict=True)
     ]
 
 
-def _by_system(
+def _system_table(
     title: str,
     comparison: Comparison,
     scores: Sequence[Mapping[str, float]],
-    intervals: Sequence[Mapping[str, Interval | None]],
+    intervals: Sequence[Mapping[str, Interval | None]] = (),
 ) -> ReportTable:
-    figures = {
-        _heading(metric): _figures(
-            metric, [one[name] for one in scores], [one.get(name) for one in intervals]
+    """Tabulate each system's scores. With many metrics, the systems become the columns."""
+    cells_by_heading = {}
+    for name, metric in comparison.metrics.items():
+        heading = metric.title if metric.higher_is_better else f"{metric.title} (lower is better)"
+        cells_by_heading[heading] = _score_cells(
+            metric,
+            [system_scores[name] for system_scores in scores],
+            [system_intervals[name] for system_intervals in intervals],
         )
-        for name, metric in comparison.metrics.items()
-    }
-    names = list(comparison.material.hypotheses)
-    if len(figures) > max(_MOST_METRICS_ACROSS, len(names)):
-        return ReportTable(title, ["Metric", *names], [[metric, *cells] for metric, cells in figures.items()])
-    return ReportTable(title, ["System", *figures], list(zip(names, *figures.values(), strict=True)))
+    systems = list(comparison.material.hypotheses)
+    if len(cells_by_heading) > max(_MAX_METRIC_COLUMNS, len(systems)):
+        metric_rows: list[list[ReportCell]] = [
+            [heading, *cells] for heading, cells in cells_by_heading.items()
+        ]
+        return ReportTable(title, ["Metric", *systems], metric_rows)
+    system_rows = list(zip(systems, *cells_by_heading.values(), strict=True))
+    return ReportTable(title, ["System", *cells_by_heading], system_rows)
 
 
-def _heading(metric: Metric) -> str:
-    return metric.title if metric.higher_is_better else f"{metric.title} (lower is better)"
-
-
-def _differences(comparison: Comparison) -> ReportTable:
-    """The better system of each pair comes first."""
+def _differences_table(comparison: Comparison) -> ReportTable:
+    """Tabulate the paired tests, with the better system of each pair first."""
     rows: list[list[ReportCell]] = []
     for name, first, second, difference, interval, p in comparison.differences:
         metric = comparison.metrics[name]
         if difference and (difference > 0) != metric.higher_is_better:
-            first, second, difference = second, first, -difference
-            interval = interval and (-interval[1], -interval[0])
-        outcome = "unlikely" if p < SIGNIFICANCE_LEVEL else "possibly"
-        figures = NumberCell(difference, metric.decimals, interval), NumberCell(max(p, 0.001), 3)
-        rows.append([metric.title, first, second, *figures, outcome])
-    head = ["Metric", "Ahead", "Behind", "Difference", "p", "Chance?"]
-    return ReportTable(f"Differences, by paired {comparison.resampling.test}", head, rows)
+            first, second = second, first
+            difference = -difference
+            if interval:
+                low, high = interval
+                interval = (-high, -low)
+        difference_cell = NumberCell(difference, metric.decimals, interval)
+        chance = "unlikely" if p < SIGNIFICANCE_LEVEL else "possibly"
+        rows.append([metric.title, first, second, difference_cell, NumberCell(max(p, 0.001), 3), chance])
+    header = ["Metric", "Ahead", "Behind", "Difference", "p", "Chance?"]
+    return ReportTable(f"Differences, by paired {comparison.resampling.test}", header, rows)
 
 
-def _bleu_parts(comparison: Comparison) -> ReportTable:
-    parts = [system.bleu for system in comparison.systems if system.bleu]
-    rows: list[list[ReportCell]] = [
-        [f"{order + 1}-gram, {kind}", *(NumberCell(getattr(one, kind)[order]) for one in parts)]
-        for kind in ("individual", "cumulative")
-        for order in range(BLEU_ORDER)
-    ]
-    rows.append(["Brevity penalty", *(NumberCell(one.brevity_penalty, 3) for one in parts)])
-    rows.append(["Length ratio", *(NumberCell(one.length_ratio, 3) for one in parts)])
-    rows.append(["Tokens", *(NumberCell(one.length, 0) for one in parts)])
-    rows.append(["Reference tokens", *(NumberCell(one.reference_length, 0) for one in parts)])
+def _bleu_details_table(comparison: Comparison) -> ReportTable:
+    details = [system.bleu for system in comparison.systems if system.bleu]
+    rows: list[list[ReportCell]] = []
+    for index in range(BLEU_ORDER):
+        rows.append(
+            [f"{index + 1}-gram, individual", *(NumberCell(bleu.individual[index]) for bleu in details)]
+        )
+    for index in range(BLEU_ORDER):
+        rows.append(
+            [f"{index + 1}-gram, cumulative", *(NumberCell(bleu.cumulative[index]) for bleu in details)]
+        )
+    rows.append(["Brevity penalty", *(NumberCell(bleu.brevity_penalty, 3) for bleu in details)])
+    rows.append(["Length ratio", *(NumberCell(bleu.length_ratio, 3) for bleu in details)])
+    rows.append(["Tokens", *(NumberCell(bleu.length, 0) for bleu in details)])
+    rows.append(["Reference tokens", *(NumberCell(bleu.reference_length, 0) for bleu in details)])
     return ReportTable("The parts of BLEU", ["Part", *comparison.material.hypotheses], rows)
+
+
+def _checks_table(comparison: Comparison) -> ReportTable:
+    counts_by_system = [system.checks for system in comparison.systems]
+    rows: list[list[ReportCell]] = [
+        [title, *(NumberCell(counts[check], 0) for counts in counts_by_system)]
+        for check, title in CHECK_TITLES.items()
+    ]
+    return ReportTable("Segments that each check flags", ["Check", *comparison.material.hypotheses], rows)

@@ -1,1 +1,1 @@
-"""Speech to words, as it comes."""
+"""Incremental speech recognition, which feeds simultaneous translation."""

@@ -1,4 +1,4 @@
-"""Whisper, told how its transcript begins."""
+"""Whisper as a recogniser whose transcript can be given a forced prefix."""
 
 from collections.abc import Sequence
 
@@ -9,67 +9,93 @@ from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.speech.audio import SAMPLE_RATE
 from dragoman.text.languages import base_language
+from dragoman.util.options import option
 
-_TOKENS_A_SECOND = 14  # more than anyone says
-_MOST_TOKENS = 440
-_NO_SPEECH = 0.6
-_ITS_CODES = {"nb": "no", "jv": "jw", "fil": "tl"}
+_MAX_TOKENS_PER_SECOND = 14  # Nobody speaks faster, so this stops a decoder that loops.
+_MAX_TOKENS = 440
+_NO_SPEECH_THRESHOLD = 0.6
+_WHISPER_LANGUAGE_CODES = {"nb": "no", "jv": "jw", "fil": "tl"}
 
 
 class Whisper:
+    """A `Recogniser` that decodes greedily. Its `name` is a folder, or a model on Hugging Face."""
+
     def __init__(self, name: str, language: str | None, threads: int) -> None:
-        """`name` is a folder, or a model on Hugging Face."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
             processor = transformers.WhisperProcessor.from_pretrained(name)
-            self._network = transformers.WhisperForConditionalGeneration.from_pretrained(
+            self._model = transformers.WhisperForConditionalGeneration.from_pretrained(
                 name, use_safetensors=True, dtype=torch.float32
             )
         except (OSError, ValueError, RuntimeError, TypeError):
             raise DragomanError(
-                f"could not load '{name}'; check the connection, or give --whisper a folder or a model "
-                "on Hugging Face with safetensors weights, such as openai/whisper-tiny"
+                f"could not load '{name}'; check the connection, or give {option('--whisper')} a folder or "
+                "a model on Hugging Face with safetensors weights, such as openai/whisper-tiny"
             ) from None
-        self._features, self._tokeniser, self._threads = (
-            processor.feature_extractor,
-            processor.tokenizer,
-            threads,
-        )
-        settings = self._network.generation_config
-        self._end, self._never = self._tokeniser.eos_token_id, list(settings.suppress_tokens or ())
-        self._no_speech = settings.no_timestamps_token_id - 1
-        task = []
-        if getattr(settings, "is_multilingual", False):
-            if language is None:
-                raise DragomanError("the model does not know its source language; give it with --from")
-            code = _ITS_CODES.get(base_language(language), base_language(language))
-            task = [settings.lang_to_id.get(f"<|{code}|>"), settings.task_to_id["transcribe"]]
-        if None in task or (not task and base_language(language or "en") != "en"):
-            raise DragomanError(f"{name} does not know the language {language}; name another with --whisper")
-        self._prompt = [settings.decoder_start_token_id, *task, settings.no_timestamps_token_id]
+        self._feature_extractor = processor.feature_extractor
+        self._tokeniser = processor.tokenizer
+        self._threads = threads
+        config = self._model.generation_config
+        self._eos_id = self._tokeniser.eos_token_id
+        self._suppressed_ids = list(config.suppress_tokens or ())
+        self._no_speech_id = config.no_timestamps_token_id - 1
+        task_ids = self._task_ids(name, language)
+        self._prompt = [config.decoder_start_token_id, *task_ids, config.no_timestamps_token_id]
 
-    def __call__(self, samples: Array, known: Sequence[str]) -> list[str]:
-        """The words that follow the known ones, in up to 30 seconds of sound."""
-        torch.set_num_threads(self._threads)
-        features = self._features(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
-        given = self._tokeniser.encode("".join(f" {word}" for word in known), add_special_tokens=False)
-        room = min(_MOST_TOKENS, 10 + round(_TOKENS_A_SECOND * len(samples) / SAMPLE_RATE)) - len(given)
-        tokens, past, found = [*self._prompt, *given], None, list[int]()
-        with torch.inference_mode():
-            encoded = self._network.get_encoder()(features)
-            while len(found) < room:
-                output = self._network(
-                    encoder_outputs=encoded, decoder_input_ids=torch.tensor([tokens]), cache=past
+    def _task_ids(self, name: str, language: str | None) -> list[int]:
+        """Return the tokens that ask for a transcript in this language. An English-only model takes none."""
+        config = self._model.generation_config
+        code = base_language(language or "en")
+        if getattr(config, "is_multilingual", False):
+            if language is None:
+                raise DragomanError(
+                    f"the model does not know its source language; give it with {option('--from')}"
                 )
-                if past is None and output.logits[0, 0].softmax(0)[self._no_speech] > _NO_SPEECH:
-                    break
-                scores, past = output.logits[0, -1], output.cache
-                scores[self._never] = -torch.inf
-                tokens = [int(scores[: self._end + 1].argmax())]
-                if tokens == [self._end]:
-                    break
-                found += tokens
-        text: str = self._tokeniser.decode(found)
-        # Punctuation for a word that has gone out comes too late.
-        return text.split()[bool(known) and not text.startswith(" ") :]
+            language_id = config.lang_to_id.get(f"<|{_WHISPER_LANGUAGE_CODES.get(code, code)}|>")
+            if language_id is not None:
+                return [language_id, config.task_to_id["transcribe"]]
+        elif code == "en":
+            return []
+        raise DragomanError(
+            f"{name} does not know the language {language}; name another with {option('--whisper')}"
+        )
+
+    def __call__(self, samples: Array, prefix: Sequence[str]) -> list[str]:
+        """Return the words that follow the prefix, in up to 30 seconds of audio."""
+        torch.set_num_threads(self._threads)
+        inputs = self._feature_extractor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        prefix_ids = self._tokeniser.encode("".join(f" {word}" for word in prefix), add_special_tokens=False)
+        max_tokens = min(_MAX_TOKENS, 10 + round(_MAX_TOKENS_PER_SECOND * len(samples) / SAMPLE_RATE))
+        with torch.inference_mode():
+            new_ids = self._decode(inputs.input_features, prefix_ids, max_tokens - len(prefix_ids))
+        text: str = self._tokeniser.decode(new_ids)
+        if prefix and not text.startswith(" "):
+            # It starts with the punctuation of a word that is already committed, which comes too late.
+            return text.split()[1:]
+        return text.split()
+
+    def _decode(self, features: torch.Tensor, prefix_ids: list[int], max_new_tokens: int) -> list[int]:
+        """Continue the prefix greedily, for log-mel features of shape [1, mel bin, frame]."""
+        encoder_outputs = self._model.get_encoder()(features)
+        input_ids = [*self._prompt, *prefix_ids]
+        kv_cache = None
+        new_ids: list[int] = []
+        while len(new_ids) < max_new_tokens:
+            output = self._model(
+                encoder_outputs=encoder_outputs,
+                decoder_input_ids=torch.tensor([input_ids]),
+                past_key_values=kv_cache,
+            )
+            logits = output.logits[0]  # [input token, vocabulary]
+            if kv_cache is None and logits[0].softmax(0)[self._no_speech_id] > _NO_SPEECH_THRESHOLD:
+                break
+            kv_cache = output.past_key_values
+            scores = logits[-1]
+            scores[self._suppressed_ids] = -torch.inf
+            token_id = int(scores[: self._eos_id + 1].argmax())  # The ids after EOS are control tokens.
+            if token_id == self._eos_id:
+                break
+            new_ids.append(token_id)
+            input_ids = [token_id]
+        return new_ids

@@ -1,1 +1,1 @@
-"""Judgements in the files of other tools."""
+"""Importing and exporting judgements in the file formats of other tools."""

@@ -5,7 +5,12 @@ from typing import TypeVar
 
 from dragoman.formats.tables import TableRow
 from dragoman.human_eval.campaign import BackgroundQuestion, Campaign, Category, Judgement
-from dragoman.human_eval.formats.builder import CampaignBuilder, JudgementSheet, normalise_heading
+from dragoman.human_eval.formats.builder import (
+    CampaignBuilder,
+    JudgementKey,
+    JudgementSheet,
+    normalise_heading,
+)
 from dragoman.human_eval.tagsets import map_labels
 from dragoman.text.languages import language_code_for_name, parse_language_label
 
@@ -18,17 +23,16 @@ LANGUAGE = "target language"
 PATH_SEPARATOR = " › "
 
 
-def of_answer(campaign: Campaign, rater: int, item: int) -> dict[str, str]:
-    """Give the cells, by heading, that hold for all that a rater said of an item."""
-    background = campaign.raters[rater].background
-    return {
+def answer_cells(campaign: Campaign, rater: int, item: int) -> dict[str, str]:
+    """Return the cells, by heading, that are the same for all of a rater's judgements of an item."""
+    cells = {
         UNFINISHED: "yes" if (rater, item) in campaign.unfinished else "",
         LANGUAGE: campaign.design.target or "",
-        **{
-            f"{BACKGROUND}: {question.text}": background.get(question.text, "")
-            for question in campaign.design.questions
-        },
     }
+    background = campaign.raters[rater].background
+    for question in campaign.design.questions:
+        cells[f"{BACKGROUND}: {question.text}"] = background.get(question.text, "")
+    return cells
 
 
 def same_as(campaign: Campaign, judgement: Judgement) -> str:
@@ -46,60 +50,56 @@ def unguessable_paths(campaign: Campaign, labels: Mapping[Category, str]) -> dic
     }
 
 
-def stated_path(label: str, cell: str) -> dict[str, Category]:
-    """Read a label's path. One that does not fit the label is left from before a person changed that."""
+def parse_stated_path(label: str, cell: str) -> dict[str, Category]:
+    """Map a label to the path in a cell. A path that does not fit is ignored: someone changed the label."""
     path = tuple(cell.split(PATH_SEPARATOR))
     return {label: path} if all(path) and label in (path[-1], "/".join(path)) else {}
 
 
-def joined(
-    head: Sequence[str], rows: Iterable[tuple[Sequence[Cell], Mapping[str, str]]]
+def build_table(
+    header: Sequence[str], rows: Iterable[tuple[Sequence[Cell], Mapping[str, str]]]
 ) -> list[list[Cell | str]]:
     """Make a table of each row's usual and extra cells. An extra column that is empty is left out."""
     rows = list(rows)
     filled = {heading for _, extra in rows for heading, cell in extra.items() if cell}
-    headings = [
-        heading
-        for heading in dict.fromkeys(heading for _, extra in rows for heading in extra)
-        if heading in filled or heading.startswith(BACKGROUND)
-    ]
+    all_headings = dict.fromkeys(heading for _, extra in rows for heading in extra)
+    headings = [heading for heading in all_headings if heading in filled or heading.startswith(BACKGROUND)]
     body: list[list[Cell | str]] = [
         [*cells, *(extra.get(heading, "") for heading in headings)] for cells, extra in rows
     ]
-    return [[*head, *headings], *body]
+    return [[*header, *headings], *body]
 
 
 class ExtraColumnReader:
-    """The extra columns of one sheet. `questions` names further columns of background answers."""
+    """Reads the extra columns of one sheet. `questions` names further columns of background answers."""
 
     def __init__(
-        self, sheet: JudgementSheet, gathering: CampaignBuilder, questions: Sequence[str] = ()
+        self, sheet: JudgementSheet, builder: CampaignBuilder, questions: Sequence[str] = ()
     ) -> None:
         self._sheet = sheet
-        self._gathering = gathering
+        self._builder = builder
         self._unfinished = sheet.column([UNFINISHED])
         language = sheet.column([LANGUAGE])
         for name in {sheet.cell(row, language) for row in sheet.rows} - {""}:
-            gathering.targets.add(parse_language_label(name) or language_code_for_name(name))
-        self._questions = sheet.prefixed(BACKGROUND)
+            builder.target_languages.add(parse_language_label(name) or language_code_for_name(name))
+        self._questions = sheet.prefixed_columns(BACKGROUND)
         for name in questions:
             column = sheet.column([name])
             if column is not None and column not in self._questions.values():
-                self._questions[sheet.cell(sheet.head, column)] = column
-        gathering.questions |= {text: BackgroundQuestion(text) for text in self._questions}
+                self._questions[sheet.cell(sheet.header, column)] = column
+        builder.questions |= {text: BackgroundQuestion(text) for text in self._questions}
 
-    def read(self, row: TableRow, rater: int, item: int) -> None:
-        """Take in what a row says of its rater, and of their work on its item."""
-        sheet, gathering = self._sheet, self._gathering
+    def read(self, row: TableRow, key: JudgementKey) -> None:
+        """Record the rater's background answers, and whether they left the item unfinished."""
         for question, column in self._questions.items():
-            if answer := sheet.cell(row, column):
-                gathering.raters[rater].background[question] = answer
-        if normalise_heading(sheet.cell(row, self._unfinished)) == "yes":
-            gathering.unfinished.add((rater, item))
+            answer = self._sheet.cell(row, column)
+            if answer:
+                self._builder.raters[key.rater].background[question] = answer
+        if normalise_heading(self._sheet.cell(row, self._unfinished)) == "yes":
+            self._builder.unfinished.add((key.rater, key.item))
 
 
 def is_extra(heading: str) -> bool:
-    """Say whether a heading is that of an extra column, and so no system's name."""
-    return normalise_heading(heading) in (UNFINISHED, LANGUAGE) or normalise_heading(heading).startswith(
-        (f"{BACKGROUND}:", f"{SAME_AS}:")
-    )
+    """Tell whether a heading is that of an extra column, and so no system's name."""
+    heading = normalise_heading(heading)
+    return heading in (UNFINISHED, LANGUAGE) or heading.startswith((f"{BACKGROUND}:", f"{SAME_AS}:"))

@@ -4,144 +4,168 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from dragoman.errors import FileError
 from dragoman.formats.tables import Table, TableRow
-from dragoman.human_eval.campaign import SEVERITIES, Campaign, Category, ErrorSide, ErrorSpan
+from dragoman.human_eval.campaign import SEVERITIES, Campaign, Category, ErrorSide, ErrorSpan, Judgement
 from dragoman.human_eval.formats import extra_columns
-from dragoman.human_eval.formats.builder import CampaignBuilder, JudgementSheet, find_sheet, normalise_heading
+from dragoman.human_eval.formats.builder import (
+    CampaignBuilder,
+    JudgementKey,
+    JudgementSheet,
+    find_sheet,
+    normalise_heading,
+)
 
-HEAD = ["system", "doc", "doc_id", "seg_id", "rater", "source", "target", "category", "severity", "comment"]
-_KEY = ("globalSegId", "seg_id", "docSegId")
+_HEADER = [
+    "system",
+    "doc",
+    "doc_id",
+    "seg_id",
+    "rater",
+    "source",
+    "target",
+    "category",
+    "severity",
+    "comment",
+]
+_KEY_HEADINGS = ("globalSegId", "seg_id", "docSegId")
 _PATH = "category path"
-_NO_ERROR, _MOST_DOCUMENTS = "No-error", 20
-_MARK, _SPELT_OUT = re.compile(r"</?v>"), re.compile(r"&(?:amp;)*lt;(?=/?v>)")
+_NO_ERROR = "No-error"
+_ATTENTION_CHECK = "hotw test"  # Rows with this severity test the rater, and mark no error of the system.
+_MAX_DOCUMENTS_AS_LABELS = 20
+_SPAN_TAG = re.compile(r"</?v>")
+# A `<v>` that is part of the text is written `&lt;v>`, a literal `&lt;v>` is written `&amp;lt;v>`, and so on.
+_ESCAPED_TAG_START = re.compile(r"&(?:amp;)*lt;(?=/?v>)")
 
 
-def sheet_of(table: Table) -> JudgementSheet | None:
-    return find_sheet(table, ["system"], ["category"], ["severity"], ["target"], _KEY)
+def as_sheet(table: Table) -> JudgementSheet | None:
+    """Find the table's header, or return None if it is not in this format."""
+    return find_sheet(table, ["system"], ["category"], ["severity"], ["target"], _KEY_HEADINGS)
 
 
 def read(sheets: Sequence[JudgementSheet], tagset: Sequence[Category]) -> Campaign:
     """Make one campaign of these sheets. A few documents become labels, and many a part of each key."""
-    gathering = CampaignBuilder()
+    builder = CampaignBuilder()
     documents = set()
     for sheet in sheets:
         column = sheet.column(["doc"])
         documents |= {sheet.cell(row, column) for row in sheet.rows}
     for sheet in sheets:
-        columns = {
-            name: sheet.column([name]) for name in (*HEAD, "reference", "label", _PATH, extra_columns.SAME_AS)
-        }
-        columns["key"] = sheet.column(_KEY)
-        reader = extra_columns.ExtraColumnReader(sheet, gathering)
+        headings = (*_HEADER, "reference", "label", _PATH, extra_columns.SAME_AS)
+        columns = {heading: sheet.column([heading]) for heading in headings}
+        columns["key"] = sheet.column(_KEY_HEADINGS)
+        extra_reader = extra_columns.ExtraColumnReader(sheet, builder)
         for row in sheet.rows:
             if len(row.cells) <= (columns["severity"] or 0):
-                raise FileError(
-                    sheet.name, "the row is cut short; each needs all columns up to severity", row.line
-                )
-            cells = {name: sheet.cell(row, column) for name, column in columns.items()}
-            if len(documents) <= _MOST_DOCUMENTS or (
-                columns["label"] is not None and cells["label"] == cells["doc"]
-            ):
+                raise sheet.error(row, "the row is cut short; each needs all columns up to severity")
+            cells = {heading: sheet.cell(row, column) for heading, column in columns.items()}
+            is_stated_label = columns["label"] is not None and cells["label"] == cells["doc"]
+            if len(documents) <= _MAX_DOCUMENTS_AS_LABELS or is_stated_label:
                 cells["label"] = cells["doc"]
             else:
-                cells |= {"label": "", "key": f"{cells['doc']}:{cells['key']}"}
-            rater, item = _add(gathering, sheet, row, cells)
-            reader.read(row, rater, item)
-    return gathering.campaign(task="mqm", categories=gathering.place_errors(tagset))
+                cells["label"] = ""
+                cells["key"] = f"{cells['doc']}:{cells['key']}"
+            key = _add_row(builder, sheet, row, cells)
+            extra_reader.read(row, key)
+    return builder.build("mqm", categories=builder.resolve_categories(tagset))
 
 
-def _add(
-    gathering: CampaignBuilder, sheet: JudgementSheet, row: TableRow, cells: Mapping[str, str]
-) -> tuple[int, int]:
-    """Gives the row's rater and item."""
-    place = sheet.name, row.line
-    where = gathering.locate(cells["rater"] or "rater", cells["label"], cells["key"], cells["system"], place)
-    source, in_source = _unmarked(cells["source"])
-    target, in_target = _unmarked(cells["target"])
-    item = gathering.items[where[1]]
-    item.source = item.source or source
-    item.reference = item.reference or cells["reference"]
-    verdict = gathering.verdict(where, target)
-    gathering.share(where, cells[extra_columns.SAME_AS])
+def _add_row(
+    builder: CampaignBuilder, sheet: JudgementSheet, row: TableRow, cells: Mapping[str, str]
+) -> JudgementKey:
+    key = builder.register(
+        sheet, row, cells["rater"] or "rater", cells["label"], cells["key"], cells["system"]
+    )
+    source, source_span = _parse_span(cells["source"])
+    target, target_span = _parse_span(cells["target"])
+    builder.set_missing_texts(key, source, cells["reference"])
+    annotation = builder.annotation(key, target)
+    builder.set_same_as(key, cells[extra_columns.SAME_AS])
     severity = normalise_heading(cells["severity"])
-    if (
-        normalise_heading(_NO_ERROR) in (normalise_heading(cells["category"]), severity)
-        or severity == "hotw test"
-    ):
-        return where[:2]
+    is_no_error = normalise_heading(_NO_ERROR) in (normalise_heading(cells["category"]), severity)
+    if is_no_error or severity == _ATTENTION_CHECK:
+        return key
     if severity not in ("", *SEVERITIES):
-        raise FileError(
-            sheet.name, f"the severity '{severity[:40]}' is none of {', '.join(SEVERITIES)}", row.line
-        )
-    start, end = in_target or in_source or (None, None)
-    side: ErrorSide = "source" if in_source and not in_target else "target"
-    gathering.paths |= extra_columns.stated_path(cells["category"], cells[_PATH])
-    verdict.errors.append(
-        ErrorSpan(
-            side=side,
-            start=start,
-            end=end,
-            category=(cells["category"],),
-            severity=severity,
-            note=cells["comment"],
-        )
+        raise sheet.error(row, f"the severity '{severity[:40]}' is none of {', '.join(SEVERITIES)}")
+    start, end = target_span or source_span or (None, None)
+    side: ErrorSide = "source" if source_span and not target_span else "target"
+    builder.stated_paths |= extra_columns.parse_stated_path(cells["category"], cells[_PATH])
+    error = ErrorSpan(
+        side=side,
+        start=start,
+        end=end,
+        category=(cells["category"],),
+        severity=severity,
+        note=cells["comment"],
     )
-    return where[:2]
+    annotation.errors.append(error)
+    return key
 
 
-def _unmarked(text: str) -> tuple[str, tuple[int, int] | None]:
-    """A span that is never closed runs to the end."""
-    parts = [
-        _SPELT_OUT.sub(lambda found: "<" if found[0] == "&lt;" else found[0].replace("amp;", "", 1), part)
-        for part in _MARK.split(text)
-    ]
-    whole = "".join(parts)
-    return whole, (len(parts[0]), len(whole) - len(parts[-1]) * (len(parts) > 2)) if len(parts) > 1 else None
+def _parse_span(cell: str) -> tuple[str, tuple[int, int] | None]:
+    """Return the text without its tags, and the span from the first to the last tag, or to the end."""
+    parts = [_unescape(part) for part in _SPAN_TAG.split(cell)]
+    text = "".join(parts)
+    if len(parts) == 1:
+        return text, None
+    is_closed = len(parts) > 2
+    end = len(text) - len(parts[-1]) if is_closed else len(text)
+    return text, (len(parts[0]), end)
 
 
-def _marked(text: str, error: ErrorSpan | None) -> str:
-    parts = (
-        [text]
-        if error is None or error.start is None
-        else [text[: error.start], text[error.start : error.end], text[error.end :]]
-    )
-    safe = [
-        re.sub(r"<(?=/?v>)", "&lt;", _SPELT_OUT.sub(lambda found: f"&amp;{found[0][1:]}", part))
-        for part in parts
-    ]
-    return "{}<v>{}</v>{}".format(*safe) if len(safe) > 1 else safe[0]
+def _unescape(text: str) -> str:
+    def remove_one_level(match: re.Match[str]) -> str:
+        return "<" if match[0] == "&lt;" else match[0].replace("amp;", "", 1)
+
+    return _ESCAPED_TAG_START.sub(remove_one_level, text)
 
 
-def rows(campaign: Campaign) -> list[list[str]]:
-    """Make the table of a campaign's errors, with its header. The label is the document."""
-    labels = {category: "/".join(category) for category in campaign.design.categories}
-    paths = extra_columns.unguessable_paths(campaign, labels)
-    places = []
-    sizes = Counter[str]()
+def _escape(text: str) -> str:
+    text = _ESCAPED_TAG_START.sub(lambda match: f"&amp;{match[0][1:]}", text)
+    return re.sub(r"<(?=/?v>)", "&lt;", text)
+
+
+def _mark_span(text: str, error: ErrorSpan, side: ErrorSide) -> str:
+    """Put tags around the error's span, if it has one on this side."""
+    if error.side != side or error.start is None:
+        return _escape(text)
+    before = _escape(text[: error.start])
+    inside = _escape(text[error.start : error.end])
+    after = _escape(text[error.end :])
+    return f"{before}<v>{inside}</v>{after}"
+
+
+def to_table(campaign: Campaign) -> list[list[str]]:
+    """Make the table of a campaign's errors, with its header. An item's label is its document."""
+    error_labels = {category: "/".join(category) for category in campaign.design.categories}
+    paths = extra_columns.unguessable_paths(campaign, error_labels)
+    numbers_in_document = []
+    document_sizes = Counter[str]()
     for item in campaign.items:
-        sizes[item.label] += 1
-        places.append(str(sizes[item.label]))
-    table = []
+        document_sizes[item.label] += 1
+        numbers_in_document.append(str(document_sizes[item.label]))
+    # An import would not take so many documents for labels, unless a column says that they are.
+    needs_label_column = len(document_sizes) > _MAX_DOCUMENTS_AS_LABELS
+    rows = []
     for judgement in campaign.ordered_judgements():
         item = campaign.items[judgement.item]
         rater = campaign.raters[judgement.rater]
-        cells = [judgement.system, item.label, places[judgement.item], item.key, rater.name]
-        extra = {
-            "reference": item.reference,
-            # So many documents would not be taken for labels.
-            "label": item.label if len(sizes) > _MOST_DOCUMENTS else "",
-            extra_columns.SAME_AS: extra_columns.same_as(campaign, judgement),
-            **extra_columns.of_answer(campaign, judgement.rater, judgement.item),
-        }
-        for error in judgement.annotation.errors or (None,):
-            texts = [
-                _marked(text, error if error and error.side == side else None)
-                for side, text in (("source", item.source), ("target", campaign.judged_text(judgement)))
-            ]
-            if error is None:
-                table.append(([*cells, *texts, _NO_ERROR, _NO_ERROR, ""], extra))
-            else:
-                said = [labels[error.category], error.severity.title(), " ".join(error.note.split())]
-                table.append(([*cells, *texts, *said], extra | {_PATH: paths.get(error.category, "")}))
-    return extra_columns.joined(HEAD, table)
+        target = campaign.judged_text(judgement)
+        ids = [judgement.system, item.label, numbers_in_document[judgement.item], item.key, rater.name]
+        extra = _extra_cells(campaign, judgement, needs_label_column)
+        if not judgement.annotation.errors:
+            rows.append(([*ids, _escape(item.source), _escape(target), _NO_ERROR, _NO_ERROR, ""], extra))
+        for error in judgement.annotation.errors:
+            texts = [_mark_span(item.source, error, "source"), _mark_span(target, error, "target")]
+            details = [error_labels[error.category], error.severity.title(), " ".join(error.note.split())]
+            rows.append(([*ids, *texts, *details], extra | {_PATH: paths.get(error.category, "")}))
+    return extra_columns.build_table(_HEADER, rows)
+
+
+def _extra_cells(campaign: Campaign, judgement: Judgement, with_label: bool) -> dict[str, str]:
+    item = campaign.items[judgement.item]
+    return {
+        "reference": item.reference,
+        "label": item.label if with_label else "",
+        extra_columns.SAME_AS: extra_columns.same_as(campaign, judgement),
+        **extra_columns.answer_cells(campaign, judgement.rater, judgement.item),
+    }

@@ -1,1 +1,1 @@
-"""From judgements to figures."""
+"""The statistics of a campaign, and the report that shows them."""

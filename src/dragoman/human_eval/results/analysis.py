@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.errors import DragomanError
-from dragoman.human_eval.campaign import Campaign, Category
+from dragoman.human_eval.campaign import Campaign, Category, Judgement
 from dragoman.human_eval.results.agreement import measure_agreement
 from dragoman.human_eval.results.correlation import MetricScores, correlate
 from dragoman.human_eval.results.judgement_table import JudgementTable, group_rows, keep_judged
@@ -19,192 +19,246 @@ from dragoman.text.lines import normalise
 
 
 class AnalysisOptions(NamedTuple):
+    """The options of `review report` that affect its figures."""
+
     metrics: Sequence[str] = DEFAULT_METRICS
-    branches: Sequence[str] = ()  # to correlate for each system, and to draw
-    all_sentences: bool = False  # even those of which raters saw different texts
+    branches: Sequence[str] = ()  # These categories are also plotted, and correlated for each system.
+    all_sentences: bool = False  # Agreement then includes the sentences of which raters saw different texts.
 
 
 class CampaignAnalysis(NamedTuple):
+    """A campaign's figures, and the arrays from which the report draws its charts."""
+
     figures: Figures
     table: JudgementTable
-    automatic: MetricScores
-    targets: Mapping[str, Array]  # what is drawn against each metric, as [system, item]
+    metric_scores: MetricScores
+    human_scores: Mapping[str, Array]  # Each is [system, item], and is plotted against each metric.
 
 
-def analyse_campaign(campaign: Campaign, wishes: AnalysisOptions) -> CampaignAnalysis:
-    """Work out all of a campaign's figures."""
+def analyse_campaign(campaign: Campaign, options: AnalysisOptions) -> CampaignAnalysis:
+    """Compute scores, significance, agreement and correlations, for the whole campaign and for each label."""
     unfinished = len(campaign.unfinished)
     campaign = keep_judged(campaign)
-    design, items = campaign.design, campaign.items
-    branches = [find_category(name, design.categories) or _unknown(name) for name in wishes.branches]
-    values, automatic = JudgementTable(campaign, campaign.judgements), MetricScores(campaign, wishes.metrics)
-    labels = dict.fromkeys(items[one.item].label for one in campaign.judgements)
-    by_label = {
-        label: JudgementTable(
-            campaign, [one for one in campaign.judgements if items[one.item].label == label]
-        )
-        for label in (labels if any(labels) else ())
+    design = campaign.design
+    branches = [_find_branch(name, design.categories) for name in options.branches]
+    table = JudgementTable(campaign, campaign.judgements)
+    metric_scores = MetricScores(campaign, options.metrics)
+    figures: Figures = {"title": design.title, "task": design.task}
+    figures |= _analyse_table(table, metric_scores, branches, options)
+    figures["by"] = {
+        label: _analyse_table(label_table, metric_scores, branches, options)
+        for label, label_table in _tables_by_label(campaign).items()
     }
-    figures = {"title": design.title, "task": design.task, **_figures(values, automatic, branches, wishes)}
-    figures["by"] = {label: _figures(part, automatic, branches, wishes) for label, part in by_label.items()}
-    figures["sentences"] = _sentences(values, automatic)
-    figures["different_texts"] = [
-        items[at].key for at in values.item_numbers[values.items_with_different_texts]
-    ]
+    figures["sentences"] = _sentence_figures(table, metric_scores)
+    differing_items = table.item_numbers[table.items_with_different_texts]
+    figures["different_texts"] = [campaign.items[index].key for index in differing_items]
     figures["unfinished"] = unfinished
-    return CampaignAnalysis(figures, values, automatic, _targets(values, [(), *branches]))
+    return CampaignAnalysis(figures, table, metric_scores, _human_scores(table, [(), *branches]))
 
 
-def _unknown(name: str) -> Category:
-    raise DragomanError(f"this campaign has no category '{name}'; give --branch a name from its report")
+def _find_branch(name: str, categories: Sequence[Category]) -> Category:
+    category = find_category(name, categories)
+    if category is None:
+        raise DragomanError(f"this campaign has no category '{name}'; give --branch a name from its report")
+    return category
 
 
-def _figures(
-    values: JudgementTable, automatic: MetricScores, branches: Sequence[Category], wishes: AnalysisOptions
+def _tables_by_label(campaign: Campaign) -> dict[str, JudgementTable]:
+    by_label: dict[str, list[Judgement]] = {}
+    for judgement in campaign.judgements:
+        by_label.setdefault(campaign.items[judgement.item].label, []).append(judgement)
+    if not any(by_label):
+        return {}
+    return {label: JudgementTable(campaign, judgements) for label, judgements in by_label.items()}
+
+
+def _analyse_table(
+    table: JudgementTable, metric_scores: MetricScores, branches: Sequence[Category], options: AnalysisOptions
 ) -> Figures:
-    raters = values.campaign.raters
     return {
-        "judgements": len(values.judgements),
-        "judged_sentences": len(values.item_numbers),
-        "systems": _systems(values, automatic),
-        "differences": [one for measure in values.measures for one in compare_systems(values, measure)],
-        "raters": [
-            {"name": raters[values.rater[rows[0]]].name, "systems": _of_each_system(values, rows)}
-            for rows in group_rows(values.rater)
-            if values.design.raters_known
-        ],
-        "groups": _groups(values),
-        "agreement": measure_agreement(values, wishes.all_sentences),
-        "correlations": _correlations(values, automatic, branches),
+        "judgements": len(table.judgements),
+        "judged_sentences": len(table.item_numbers),
+        "systems": _ranked_systems(table, metric_scores),
+        "differences": [pair for measure in table.measures for pair in compare_systems(table, measure)],
+        "raters": _rater_figures(table),
+        "groups": _background_groups(table),
+        "agreement": measure_agreement(table, options.all_sentences),
+        "correlations": _correlations(table, metric_scores, branches),
     }
 
 
-def _described(values: JudgementTable, rows: Array, with_categories: bool = True) -> Figures:
-    found: Figures = {
-        "summary": {measure.name: summarise(measure.values[rows]) for measure in values.measures}
-    }
-    if values.design.task != "mqm":
-        return found
-    words, errors = (
-        sum(len(values.texts[row].split()) for row in rows),
-        int(values.branch_errors[()][rows].sum()),
+def _summarise_rows(table: JudgementTable, rows: Array) -> Figures:
+    return {measure.name: summarise(measure.values[rows]) for measure in table.measures}
+
+
+def _count_errors(table: JudgementTable, rows: Array) -> int:
+    return int(table.branch_errors[()][rows].sum())
+
+
+def _error_figures(table: JudgementTable, rows: Array) -> Figures:
+    words = sum(len(table.texts[row].split()) for row in rows)
+    errors = _count_errors(table, rows)
+    categories = {}
+    for category, label_counts in table.label_errors.items():
+        in_branch = int(table.branch_errors[category][rows].sum())
+        if in_branch:
+            categories["/".join(category)] = {
+                "label": int(label_counts[rows].sum()),
+                "branch": in_branch,
+                "per_1000_words": 1000 * in_branch / max(words, 1),
+            }
+    severities = Counter(
+        error.severity or "none" for row in rows for error in table.judgements[row].annotation.errors
     )
-    if not with_categories:
-        return found | {"errors": errors}
-    counts = {
-        "/".join(key): (int(own[rows].sum()), int(values.branch_errors[key][rows].sum()))
-        for key, own in values.own_errors.items()
-    }
-    return found | {
+    return {
         "words": words,
         "errors": errors,
         "errors_per_1000_words": 1000 * errors / max(words, 1),
-        "severities": Counter(
-            one.severity or "none" for row in rows for one in values.judgements[row].verdict.errors
-        ),
-        "categories": {
-            name: {"label": own, "branch": branch, "per_1000_words": 1000 * branch / max(words, 1)}
-            for name, (own, branch) in counts.items()
-            if branch
-        },
+        "severities": severities,
+        "categories": categories,
     }
 
 
-def _of_each_system(values: JudgementTable, rows: Array) -> list[Figures]:
-    return [_of_system(values, rows[part]) for part in group_rows(values.system[rows])]
-
-
-def _of_system(values: JudgementTable, rows: Array) -> Figures:
-    scores = {measure.name: values.score(measure, rows) for measure in values.measures}
-    return {"name": values.design.systems[values.system[rows[0]]], **scores, **_described(values, rows)}
-
-
-def _systems(values: JudgementTable, automatic: MetricScores) -> list[Figures]:
-    """The best first."""
-    means = {measure.name: values.means(measure.values) for measure in values.measures}
-    systems = []
-    for rows in group_rows(values.system):
-        number, items = values.system[rows[0]], values.item_numbers[np.unique(values.item[rows])]
-        metrics = {name: automatic.of_system(name, number, items) for name in automatic.sentences}
-        systems.append(
-            _of_system(values, rows)
-            | {"intervals": {name: confidence_interval(each[number]) for name, each in means.items()}}
-            | {"sentences": len(items)}
-            | {"metrics": {name: score for name, score in metrics.items() if not np.isnan(score)}}
-        )
-    main = values.measures[0]
-    sign = -1 if main.higher_is_better else 1
-    return sorted(
-        systems, key=lambda one: np.inf if one[main.name] is None else round(sign * one[main.name], 9)
-    )
-
-
-def _groups(values: JudgementTable) -> list[Figures]:
-    """The raters who gave each answer to each background question."""
-    figures = []
-    for question in values.design.questions:
-        given = [normalise(rater.background.get(question.text, "")) for rater in values.campaign.raters]
-        spellings = {answer.casefold(): answer for answer in [*question.options, *given[::-1]]}
-        places = {key: place for place, key in enumerate(spellings)}
-        group_of_rater = np.array([places[answer.casefold()] for answer in given], int)
-        for rows in group_rows(group_of_rater[values.rater]):
-            if answer := spellings[given[values.rater[rows[0]]].casefold()]:
-                figures.append(
-                    {
-                        "question": question.text,
-                        "answer": answer,
-                        "raters": len(np.unique(values.rater[rows])),
-                        "systems": _of_each_system(values, rows),
-                    }
-                )
+def _system_figures(table: JudgementTable, rows: Array) -> Figures:
+    """Describe rows that all belong to one system."""
+    figures: Figures = {"name": table.design.systems[table.system[rows[0]]]}
+    for measure in table.measures:
+        figures[measure.name] = table.score(measure, rows)
+    figures["summary"] = _summarise_rows(table, rows)
+    if table.design.task == "mqm":
+        figures |= _error_figures(table, rows)
     return figures
 
 
-def _sentences(values: JudgementTable, automatic: MetricScores) -> list[Figures]:
-    found = []
-    for rows in group_rows(values.item * len(values.design.systems) + values.system):
-        one, system = values.judgements[rows[0]], values.system[rows[0]]
-        item, metrics = (
-            values.campaign.items[one.item],
-            {name: each[system, one.item] for name, each in automatic.sentences.items()},
-        )
-        found.append(
-            {"sentence": item.key, "label": item.label, "system": one.system}
-            | _described(values, rows, with_categories=False)
-            | {"metrics": {name: float(score) for name, score in metrics.items() if not np.isnan(score)}}
-        )
-    return found
+def _figures_by_system(table: JudgementTable, rows: Array) -> list[Figures]:
+    return [_system_figures(table, rows[group]) for group in group_rows(table.system[rows])]
 
 
-def _targets(values: JudgementTable, branches: Sequence[Category]) -> dict[str, Array]:
-    targets = {measure.name: values.means(measure.values) for measure in values.measures}
-    for branch in branches if values.design.task == "mqm" else ():
-        counts = np.where(np.isnan(values.measures[0].values), np.nan, values.branch_errors[branch])
-        targets[f"errors: {'/'.join(branch)}" if branch else "errors"] = values.means(counts)
-    return targets
+def _without_nan(scores: Mapping[str, float]) -> dict[str, float]:
+    return {name: float(score) for name, score in scores.items() if not np.isnan(score)}
+
+
+def _ranked_systems(table: JudgementTable, metric_scores: MetricScores) -> list[Figures]:
+    """Describe each system, the best by the first measure first."""
+    means = {measure.name: table.mean_over_raters(measure.values) for measure in table.measures}
+    systems = []
+    for rows in group_rows(table.system):
+        system = table.system[rows[0]]
+        items = table.item_numbers[np.unique(table.item[rows])]
+        figures = _system_figures(table, rows)
+        figures["intervals"] = {name: confidence_interval(scores[system]) for name, scores in means.items()}
+        figures["sentences"] = len(items)
+        figures["metrics"] = _without_nan(
+            {name: metric_scores.corpus_score(name, system, items) for name in metric_scores.sentences}
+        )
+        systems.append(figures)
+    main = table.measures[0]
+
+    def sort_key(figures: Figures) -> float:
+        score: float | None = figures[main.name]
+        if score is None:
+            return np.inf
+        return round(-score if main.higher_is_better else score, 9)
+
+    return sorted(systems, key=sort_key)
+
+
+def _rater_figures(table: JudgementTable) -> list[Figures]:
+    if not table.design.raters_known:
+        return []
+    return [
+        {"name": table.campaign.raters[table.rater[rows[0]]].name, "systems": _figures_by_system(table, rows)}
+        for rows in group_rows(table.rater)
+    ]
+
+
+def _background_groups(table: JudgementTable) -> list[Figures]:
+    """Describe the systems as judged by the raters who gave each answer to each background question."""
+    groups = []
+    for question in table.design.questions:
+        answers = [normalise(rater.background.get(question.text, "")) for rater in table.campaign.raters]
+        # Answers that differ only in case are one, spelt as the first rater spelt it.
+        spellings = {answer.casefold(): answer for answer in [*question.options, *reversed(answers)]}
+        group_numbers = {folded: number for number, folded in enumerate(spellings)}
+        group_of_rater = np.array([group_numbers[answer.casefold()] for answer in answers], int)
+        for rows in group_rows(group_of_rater[table.rater]):
+            answer = spellings[answers[table.rater[rows[0]]].casefold()]
+            if answer:
+                groups.append(
+                    {
+                        "question": question.text,
+                        "answer": answer,
+                        "raters": len(np.unique(table.rater[rows])),
+                        "systems": _figures_by_system(table, rows),
+                    }
+                )
+    return groups
+
+
+def _sentence_figures(table: JudgementTable, metric_scores: MetricScores) -> list[Figures]:
+    """Describe each system's translation of each item."""
+    sentences = []
+    for rows in group_rows(table.item * len(table.design.systems) + table.system):
+        judgement = table.judgements[rows[0]]
+        system = table.system[rows[0]]
+        item = table.campaign.items[judgement.item]
+        figures: Figures = {"sentence": item.key, "label": item.label, "system": judgement.system}
+        figures["summary"] = _summarise_rows(table, rows)
+        if table.design.task == "mqm":
+            figures["errors"] = _count_errors(table, rows)
+        figures["metrics"] = _without_nan(
+            {name: scores[system, judgement.item] for name, scores in metric_scores.sentences.items()}
+        )
+        sentences.append(figures)
+    return sentences
+
+
+def _human_scores(table: JudgementTable, branches: Sequence[Category]) -> dict[str, Array]:
+    """Return the raters' means [system, item] of each measure, and of the error count of each branch."""
+    scores = {measure.name: table.mean_over_raters(measure.values) for measure in table.measures}
+    if table.design.task == "mqm":
+        for branch in branches:
+            counts = np.where(np.isnan(table.measures[0].values), np.nan, table.branch_errors[branch])
+            name = f"errors: {'/'.join(branch)}" if branch else "errors"
+            scores[name] = table.mean_over_raters(counts)
+    return scores
 
 
 def _correlations(
-    values: JudgementTable, automatic: MetricScores, branches: Sequence[Category]
+    table: JudgementTable, metric_scores: MetricScores, branches: Sequence[Category]
 ) -> list[Figures]:
-    if not automatic.sentences or not values.judgements:
+    """Correlate each metric with each human score. The main ones are also correlated by system."""
+    if not metric_scores.sentences or not table.judgements:
         return []
-    chosen = _targets(values, [(), *branches])
-    every = _targets(values, [key for key, counts in values.branch_errors.items() if counts.any()]) | chosen
-    found, names = [], values.design.systems
-    for metric, each in automatic.sentences.items():
-        ours = each[:, values.item_numbers]
-        for target, theirs in every.items():
-            about = {"metric": metric, "against": target, "level": "sentence", "system": None}
-            found += correlate(ours, theirs, about)
-            for number, name in enumerate(names if target in chosen else ()):
-                found += correlate(ours[number], theirs[number], about | {"system": name})
-            if target in chosen:
-                judged = ~np.isnan(theirs)
-                totals = [
-                    automatic.of_system(metric, at, values.item_numbers[rows])
-                    for at, rows in enumerate(judged)
-                ]
-                means = np.nansum(theirs, axis=1) / np.maximum(judged.sum(axis=1), 1)
-                found += correlate(np.array(totals), means, about | {"level": "system"})
-    return found
+    main_scores = _human_scores(table, [(), *branches])
+    used_branches = [branch for branch, counts in table.branch_errors.items() if counts.any()]
+    all_scores = _human_scores(table, used_branches) | main_scores
+    correlations = []
+    for metric, sentence_scores in metric_scores.sentences.items():
+        automatic = sentence_scores[:, table.item_numbers]
+        for name, human in all_scores.items():
+            labels = {"metric": metric, "against": name, "level": "sentence", "system": None}
+            samples = [(labels, automatic, human)]
+            if name in main_scores:
+                for system, system_name in enumerate(table.design.systems):
+                    samples.append((labels | {"system": system_name}, automatic[system], human[system]))
+                corpus_scores, means = _system_level_scores(table, metric_scores, metric, human)
+                samples.append((labels | {"level": "system"}, corpus_scores, means))
+            for sample_labels, x, y in samples:
+                coefficients = correlate(x, y)
+                if coefficients:
+                    correlations.append(sample_labels | coefficients)
+    return correlations
+
+
+def _system_level_scores(
+    table: JudgementTable, metric_scores: MetricScores, metric: str, human: Array
+) -> tuple[Array, Array]:
+    """Return each system's corpus score and its mean human score, both over the items that were judged."""
+    is_judged = ~np.isnan(human)
+    corpus_scores = [
+        metric_scores.corpus_score(metric, system, table.item_numbers[is_judged[system]])
+        for system in range(len(human))
+    ]
+    means = np.nansum(human, axis=1) / np.maximum(is_judged.sum(axis=1), 1)
+    return np.array(corpus_scores), means

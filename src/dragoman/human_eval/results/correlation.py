@@ -1,6 +1,6 @@
-"""How well automatic scores follow people's."""
+"""Automatic scores of a campaign's translations, and their correlation with human scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
@@ -12,46 +12,44 @@ from dragoman.metrics.registry import METRICS, check_segment_lengths
 from dragoman.metrics.tokenisation import MetricOptions, References, TokenisedText
 from dragoman.text.lines import normalise
 
-_FEWEST = 3
+_MIN_PAIRS = 3
 
 
 class MetricScores:
-    """Sentence scores, each [system, item]. A system that is the reference has none."""
+    """The imported and computed scores of a campaign's translations.
+
+    `sentences` has an array [system, item] for each metric, with NaN where there is no score. The system
+    that serves as the reference gets no computed scores.
+    """
 
     def __init__(self, campaign: Campaign, metrics: Sequence[str]) -> None:
-        items, systems = campaign.items, campaign.design.systems
-        imported = dict.fromkeys(
-            name for item in items for scores in item.metrics.values() for name in scores
-        )
-        self.sentences = {
-            name: np.array(
-                [[item.metrics.get(system, {}).get(name, np.nan) for item in items] for system in systems]
-            )
-            for name in imported
-        }
-        self._statistics: dict[str, dict[int, Array]] = {}
-        if not any(item.reference for item in items):
-            return
-        references = References(
-            [[normalise(item.reference) for item in items]], MetricOptions(campaign.design.target)
-        )
-        self._metrics = {name: METRICS[name](references) for name in metrics if name not in imported}
-        for name in self._metrics:
-            self.sentences[name], self._statistics[name] = np.full((len(systems), len(items)), np.nan), {}
-        for number, system in enumerate(systems):
-            scored = references.covered & np.array([system in item.outputs for item in items])
-            if all(
-                item.outputs.get(system, item.reference) == item.reference for item in items if item.reference
-            ):
+        self.sentences = {name: _imported_scores(campaign, name) for name in campaign.imported_metrics()}
+        self._statistics: dict[str, dict[int, Array]] = {}  # The keys are the metric and then the system.
+        if any(item.reference for item in campaign.items):
+            self._compute(campaign, [name for name in metrics if name not in self.sentences])
+
+    def _compute(self, campaign: Campaign, names: Sequence[str]) -> None:
+        items = campaign.items
+        systems = campaign.design.systems
+        reference_lines = [normalise(item.reference) for item in items]
+        references = References([reference_lines], MetricOptions(campaign.design.target))
+        self._metrics = {name: METRICS[name](references) for name in names}
+        for name in names:
+            self.sentences[name] = np.full((len(systems), len(items)), np.nan)
+            self._statistics[name] = {}
+        for index, system in enumerate(systems):
+            if _is_reference(campaign, system):
                 continue
+            is_scored = references.covered & np.array([system in item.outputs for item in items])
             text = TokenisedText([normalise(item.outputs.get(system, "")) for item in items], references)
             check_segment_lengths(system, text, list(self._metrics))
             for name, metric in self._metrics.items():
-                statistics = self._statistics[name][number] = metric.statistics(text)
-                self.sentences[name][number, scored] = metric.sentence_scores(statistics)[scored]
+                statistics = metric.statistics(text)
+                self._statistics[name][index] = statistics
+                self.sentences[name][index, is_scored] = metric.sentence_scores(statistics)[is_scored]
 
-    def of_system(self, name: str, system: int, items: Array) -> float:
-        """Over these items: as a corpus, or for imported scores their mean."""
+    def corpus_score(self, name: str, system: int, items: Array) -> float:
+        """Score a system on these items as a corpus, or give NaN. Imported scores are averaged."""
         items = items[~np.isnan(self.sentences[name][system, items])]
         if not len(items):
             return np.nan
@@ -60,18 +58,36 @@ class MetricScores:
         return float(self._metrics[name].score(self._statistics[name][system][items].sum(axis=0)))
 
 
-def correlate(ours: Array, theirs: Array, about: Mapping[str, object]) -> list[Figures]:
-    """None if either side never varies."""
-    both = ~np.isnan(ours + theirs)
-    x, y = ours[both], theirs[both]
-    if len(x) < _FEWEST or min(np.ptp(x), np.ptp(y)) < 1e-9:
-        return []
+def _imported_scores(campaign: Campaign, metric: str) -> Array:
+    scores = []
+    for system in campaign.design.systems:
+        scores.append([item.metrics.get(system, {}).get(metric, np.nan) for item in campaign.items])
+    return np.array(scores)
+
+
+def _is_reference(campaign: Campaign, system: str) -> bool:
+    return all(
+        item.outputs[system] == item.reference
+        for item in campaign.items
+        if item.reference and system in item.outputs
+    )
+
+
+def correlate(automatic: Array, human: Array) -> Figures | None:
+    """Compute three correlation coefficients and their p-values, over the cells that both arrays have.
+
+    Return None if there are too few of those, or if either side never varies.
+    """
+    has_both = ~np.isnan(automatic + human)
+    x = automatic[has_both]
+    y = human[has_both]
+    if len(x) < _MIN_PAIRS or min(np.ptp(x), np.ptp(y)) < 1e-9:
+        return None
     tests = {
         "pearson": stats.pearsonr(x, y),
         "spearman": stats.spearmanr(x, y),
         "kendall": stats.kendalltau(x, y),
     }
-    figures = {name: float(test.statistic) for name, test in tests.items()}
-    return [
-        {**about, "n": len(x), **figures, "p": {name: float(test.pvalue) for name, test in tests.items()}}
-    ]
+    coefficients = {name: float(test.statistic) for name, test in tests.items()}
+    p_values = {name: float(test.pvalue) for name, test in tests.items()}
+    return {"n": len(x), **coefficients, "p": p_values}

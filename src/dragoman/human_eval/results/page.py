@@ -1,8 +1,10 @@
-"""A campaign's report."""
+"""A campaign's HTML report."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,194 +17,235 @@ from dragoman.human_eval.results.verdict import describe_campaign_outcome, unfin
 from dragoman.report.charts import (
     Chart,
     ChartPoint,
+    IntervalChart,
     PieChart,
     Series,
     XyChart,
     category_chart,
-    fit_axis,
+    interval_chart,
     pie_chart,
     xy_chart,
 )
-from dragoman.report.comparison import IntervalChart
 from dragoman.report.pages import render_page
 from dragoman.report.tables import NumberCell, ReportTable
 
-_MOST_ROWS, _MOST_POINTS, _MOST_SLICES, _MOST_BARS, _BINS = 500, 600, 8, 10, 5
-_MOST_GROUPS = 20  # A question with more different answers has them listed, without their scores.
+_MAX_ROWS = 500
+_MAX_POINTS = 600
+_MAX_SLICES = 8
+_MAX_LABELS_IN_CHART = 10
+_MAX_GROUPS = 20  # A question with more different answers has them listed, without their scores.
+_CATEGORIES_WITH_BARS = 6
+_HISTOGRAM_BINS = 5
+_COLOURS = 8  # The style sheet has the classes c0 to c7.
 
 
-def review_page(results: CampaignAnalysis) -> str:
-    figures, design, measures = results.figures, results.table.design, results.table.measures
-    names = [one["name"] for one in figures["systems"]]
-    items = {(item.label, item.key): item for item in results.table.campaign.items}
-    sentences = [
-        (
-            (one["sentence"], items[one["label"], one["sentence"]].outputs.get(one["system"], "")),
-            {"systems": [{"name": one["system"], **one}]},
-        )
-        for one in figures["sentences"][:_MOST_ROWS]
-    ]
-    raters = [((one["name"],), one) for one in figures["raters"]][: _MOST_ROWS // max(1, len(names))]
-    main = [one for one in figures["correlations"] if one["against"] in results.targets and not one["system"]]
-    rest = [one for one in figures["correlations"] if one not in main]
+class _RateBar(NamedTuple):
+    system: str
+    errors_per_1000_words: float
+    css_class: str
+
+
+def review_page(analysis: CampaignAnalysis) -> str:
+    """Render the report as one self-contained page."""
+    figures = analysis.figures
+    measures = analysis.table.measures
+    task = analysis.table.design.task
+    names = [system["name"] for system in figures["systems"]]
+    raters = figures["raters"][: _MAX_ROWS // max(1, len(names))]
+    error_rates = _error_rate_bars(figures) if task == "mqm" else []
+    rates = [bar.errors_per_1000_words for _, bars in error_rates for bar in bars]
     return render_page(
         "review.html",
         figures=figures,
         names=names,
         verdict=describe_campaign_outcome(figures, measures[0]),
-        unfinished=unfinished_note(design.task, figures["unfinished"]),
-        ranges=[
-            _ranges(figures, measure)
-            for measure in measures
-            if any(one[measure.name] is not None for one in figures["systems"])
-        ],
-        whole=_tables(figures, results, names),
-        spreads=[_distribution(figures, measure) for measure in measures if names and design.task != "mqm"],
-        bars=_bars(figures) if design.task == "mqm" else [],
-        pies=_pies(figures) if design.task == "mqm" else [],
-        correlations=[
-            tables.correlations_table(*one)
-            for one in (("Correlations", main), ("By system and category", rest))
-            if one[1]
-        ],
-        scatters=_scatters(results, names),
-        groups=_background_tables(figures, measures),
-        raters=[tables.breakdown("by rater", ["Rater"], raters, one) for one in measures if raters],
-        by_sentence=[
-            tables.breakdown("by sentence", ["Sentence", "Translation"], sentences, one) for one in measures
-        ],
-        is_cut=len(figures["sentences"]) > _MOST_ROWS or len(raters) < len(figures["raters"]),
-        label_charts=[
-            _by_label(figures, measure, names) for measure in measures if 0 < len(figures["by"]) <= _MOST_BARS
-        ],
-        labels={label: _tables(part, results, names) for label, part in figures["by"].items()},
+        unfinished=unfinished_note(task, figures["unfinished"]),
+        overall=_tables_by_section(figures, analysis, names),
+        interval_charts=_interval_charts(figures, measures),
+        distribution_charts=_distribution_charts(figures, measures) if names and task != "mqm" else [],
+        error_rates=error_rates,
+        highest_error_rate=max(rates, default=0) or 1,
+        pie_charts=_pie_charts(figures) if task == "mqm" else [],
+        correlations=_correlation_tables(analysis),
+        scatter_plots=_scatter_plots(analysis, names),
+        label_charts=_label_charts(figures, measures, names),
+        by_label={label: _tables_by_section(part, analysis, names) for label, part in figures["by"].items()},
+        by_background=_background_tables(figures, measures),
+        by_rater=_rater_tables(raters, measures),
+        by_sentence=_sentence_tables(analysis),
+        is_truncated=len(figures["sentences"]) > _MAX_ROWS or len(raters) < len(figures["raters"]),
     )
+
+
+def _tables_by_section(
+    figures: Figures, analysis: CampaignAnalysis, names: Sequence[str]
+) -> dict[str, list[ReportTable]]:
+    """Make the tables for the figures of the whole campaign, or of one label. Empty ones are left out."""
+    design = analysis.table.design
+    judged = {system["name"] for system in figures["systems"]}
+    errors = []
+    if design.task == "mqm":
+        errors = tables.error_tables(figures, [name for name in names if name in judged], design.categories)
+    correlations = [row for row in figures["correlations"] if row["against"] in analysis.human_scores]
+    sections = {
+        "systems": [tables.systems_table(figures, measure) for measure in analysis.table.measures],
+        "differences": [tables.differences_table(figures)],
+        "errors": errors,
+        "agreement": tables.agreement_tables(figures),
+        "correlations": [tables.correlations_table("Correlations", correlations)],
+    }
+    return {name: [table for table in section if table.rows] for name, section in sections.items()}
+
+
+def _correlation_tables(analysis: CampaignAnalysis) -> list[ReportTable]:
+    main = []
+    detailed = []
+    for correlation in analysis.figures["correlations"]:
+        if correlation["against"] in analysis.human_scores and not correlation["system"]:
+            main.append(correlation)
+        else:
+            detailed.append(correlation)
+    by_title = {"Correlations": main, "By system and category": detailed}
+    return [tables.correlations_table(title, rows) for title, rows in by_title.items() if rows]
 
 
 def _background_tables(figures: Figures, measures: Sequence[HumanMeasure]) -> list[ReportTable]:
     by_question: dict[str, list[Figures]] = {}
     for group in figures["groups"]:
         by_question.setdefault(group["question"], []).append(group)
-    scored = []
-    listed = []
+    scored_groups = []
+    answer_lists = []
     for question, groups in by_question.items():
-        if len(groups) > _MOST_GROUPS:
-            listed.append(tables.answers_table(question, groups))
-        else:
-            scored += [
-                ((question, group["answer"], NumberCell(group["raters"], 0)), group) for group in groups
-            ]
-    head = ["Question", "Answer", "Raters"]
+        if len(groups) > _MAX_GROUPS:
+            answer_lists.append(tables.answers_table(question, groups))
+            continue
+        for group in groups:
+            cells = (question, group["answer"], NumberCell(group["raters"], 0))
+            scored_groups.append((cells, group["systems"]))
+    if not scored_groups:
+        return answer_lists
+    header = ["Question", "Answer", "Raters"]
+    scores = [tables.breakdown_table("by background", header, scored_groups, measure) for measure in measures]
+    return scores + answer_lists
+
+
+def _rater_tables(raters: Sequence[Figures], measures: Sequence[HumanMeasure]) -> list[ReportTable]:
+    if not raters:
+        return []
+    groups = [([rater["name"]], rater["systems"]) for rater in raters]
+    return [tables.breakdown_table("by rater", ["Rater"], groups, measure) for measure in measures]
+
+
+def _sentence_tables(analysis: CampaignAnalysis) -> list[ReportTable]:
+    items = {(item.label, item.key): item for item in analysis.table.campaign.items}
+    groups = []
+    for sentence in analysis.figures["sentences"][:_MAX_ROWS]:
+        item = items[sentence["label"], sentence["sentence"]]
+        translation = item.outputs.get(sentence["system"], "")
+        groups.append(([item.key, translation], [{"name": sentence["system"], **sentence}]))
     return [
-        tables.breakdown("by background", head, scored, measure) for measure in measures if scored
-    ] + listed
-
-
-def _tables(
-    figures: Figures, results: CampaignAnalysis, names: Sequence[str]
-) -> dict[str, list[ReportTable]]:
-    design, measures = results.table.design, results.table.measures
-    judged = [name for name in names if any(one["name"] == name for one in figures["systems"])]
-    keys = ("branch", "per_1000_words") if design.task == "mqm" else ()
-    found = {
-        "systems": [tables.systems_table(figures, measure) for measure in measures],
-        "differences": [tables.differences_table(figures)],
-        "errors": [tables.errors_table(figures, judged, design.categories, key) for key in keys],
-        "agreement": tables.agreement_tables(figures),
-        "correlations": [
-            tables.correlations_table(
-                "Correlations", [one for one in figures["correlations"] if one["against"] in results.targets]
-            )
-        ],
-    }
-    return {name: [table for table in some if table.rows] for name, some in found.items()}
-
-
-def _ranges(figures: Figures, measure: HumanMeasure) -> IntervalChart:
-    shown = {
-        one["name"]: NumberCell(
-            one[measure.name], 2, one["intervals"][measure.name] and tuple(one["intervals"][measure.name])
-        )
-        for one in figures["systems"]
-        if one[measure.name] is not None
-    }
-    x = fit_axis(value for one in shown.values() for value in (one.value, *(one.interval or ())))
-    return IntervalChart(
-        f"{title_of(measure.name)}: {'higher' if measure.higher_is_better else 'lower'} is better", x, shown
-    )
-
-
-def _distribution(figures: Figures, measure: HumanMeasure) -> Chart:
-    given = np.nan_to_num(measure.values, nan=np.nanmin([*measure.values, np.inf]))
-    edges = (
-        np.array([*measure.steps, np.inf])
-        if measure.steps
-        else np.histogram_bin_edges(given[np.isfinite(given)], _BINS)
-    )
-    names = [f"{low:g}" if measure.steps else f"{low:.3g}–{high:.3g}" for low, high in pairwise(edges)]
-    series = []
-    for one in figures["systems"]:
-        found = one["summary"][measure.name].get("distribution", {})
-        counts = np.histogram(list(map(float, found)), edges, weights=list(found.values()))[0]
-        series.append(Series(one["name"], (100 * counts / max(1, counts.sum())).tolist()))
-    return category_chart(f"{title_of(measure.name)}: per cent of the answers", names, series)
-
-
-def _commonest(figures: Figures, most: int) -> list[str]:
-    totals: dict[str, int] = {}
-    for one in figures["systems"]:
-        for name, counts in one["categories"].items():
-            totals[name] = totals.get(name, 0) + counts["label"]
-    return [name for name in sorted(totals, key=lambda name: -totals[name]) if totals[name]][:most]
-
-
-def _bars(figures: Figures) -> list[tuple[str, list[tuple[str, float, str]]]]:
-    """For each of the commonest labels, each system's errors per 1,000 words."""
-    return [
-        (
-            name,
-            [
-                (
-                    one["name"],
-                    round(1000 * one["categories"].get(name, {}).get("label", 0) / max(1, one["words"]), 1),
-                    f"c{at % 8}",
-                )
-                for at, one in enumerate(figures["systems"])
-            ],
-        )
-        for name in _commonest(figures, 6)
+        tables.breakdown_table("by sentence", ["Sentence", "Translation"], groups, measure)
+        for measure in analysis.table.measures
     ]
 
 
-def _pies(figures: Figures) -> list[PieChart]:
-    names, found = _commonest(figures, _MOST_SLICES - 1), []
-    for one in figures["systems"]:
-        counts = {name: one["categories"].get(name, {}).get("label", 0) for name in names}
-        if one["errors"]:
-            found.append(
-                pie_chart(one["name"], counts | {"All others": one["errors"] - sum(counts.values())})
+def _interval_charts(figures: Figures, measures: Sequence[HumanMeasure]) -> list[IntervalChart]:
+    charts = []
+    for measure in measures:
+        cells = {system["name"]: tables.score_cell(system, measure) for system in figures["systems"]}
+        scores = {name: cell for name, cell in cells.items() if cell is not None}
+        if scores:
+            direction = "higher" if measure.higher_is_better else "lower"
+            charts.append(interval_chart(f"{title_of(measure.name)}: {direction} is better", scores))
+    return charts
+
+
+def _distribution_charts(figures: Figures, measures: Sequence[HumanMeasure]) -> list[Chart]:
+    charts = []
+    for measure in measures:
+        if measure.steps:
+            edges = np.array([*measure.steps, np.inf])
+            bin_names = [f"{step:g}" for step in measure.steps]
+        else:
+            edges = np.histogram_bin_edges(measure.values[~np.isnan(measure.values)], _HISTOGRAM_BINS)
+            bin_names = [f"{low:.3g}–{high:.3g}" for low, high in pairwise(edges)]
+        series = []
+        for system in figures["systems"]:
+            distribution = system["summary"][measure.name].get("distribution", {})
+            values = [float(value) for value in distribution]
+            counts, _ = np.histogram(values, edges, weights=list(distribution.values()))
+            series.append(Series(system["name"], (100 * counts / max(1, counts.sum())).tolist()))
+        charts.append(category_chart(f"{title_of(measure.name)}: per cent of the answers", bin_names, series))
+    return charts
+
+
+def _label_count(system: Figures, category: str) -> int:
+    """Return a system's errors of this very category, without those of its subcategories."""
+    return int(system["categories"].get(category, {}).get("label", 0))
+
+
+def _commonest_categories(figures: Figures, limit: int) -> list[str]:
+    totals = Counter[str]()
+    for system in figures["systems"]:
+        for category in system["categories"]:
+            totals[category] += _label_count(system, category)
+    return [category for category, total in totals.most_common(limit) if total]
+
+
+def _error_rate_bars(figures: Figures) -> list[tuple[str, list[_RateBar]]]:
+    """Return each of the commonest categories, with a bar for each system."""
+    charts = []
+    for category in _commonest_categories(figures, _CATEGORIES_WITH_BARS):
+        bars = []
+        for index, system in enumerate(figures["systems"]):
+            rate = 1000 * _label_count(system, category) / max(1, system["words"])
+            bars.append(_RateBar(system["name"], round(rate, 1), f"c{index % _COLOURS}"))
+        charts.append((category, bars))
+    return charts
+
+
+def _pie_charts(figures: Figures) -> list[PieChart]:
+    categories = _commonest_categories(figures, _MAX_SLICES - 1)
+    charts = []
+    for system in figures["systems"]:
+        if system["errors"]:
+            counts = {category: _label_count(system, category) for category in categories}
+            counts["All others"] = system["errors"] - sum(counts.values())
+            charts.append(pie_chart(system["name"], counts))
+    return charts
+
+
+def _label_charts(figures: Figures, measures: Sequence[HumanMeasure], names: Sequence[str]) -> list[Chart]:
+    if not 0 < len(figures["by"]) <= _MAX_LABELS_IN_CHART:
+        return []
+    charts = []
+    for measure in measures:
+        scores_by_label = []
+        for label_figures in figures["by"].values():
+            scores_by_label.append(
+                {system["name"]: system[measure.name] for system in label_figures["systems"]}
             )
-    return found
+        series = [Series(name, [scores.get(name) or 0 for scores in scores_by_label]) for name in names]
+        charts.append(category_chart(f"{title_of(measure.name)} by label", list(figures["by"]), series))
+    return charts
 
 
-def _by_label(figures: Figures, measure: HumanMeasure, names: Sequence[str]) -> Chart:
-    scores = [{one["name"]: one[measure.name] for one in part["systems"]} for part in figures["by"].values()]
-    series = [Series(name, [own.get(name) or 0 for own in scores]) for name in names]
-    return category_chart(f"{title_of(measure.name)} by label", list(figures["by"]), series)
-
-
-def _scatters(results: CampaignAnalysis, names: Sequence[str]) -> list[XyChart]:
-    charts, values = [], results.table
-    for metric, each in results.automatic.sentences.items():
-        ours = each[:, values.item_numbers]
-        for target, theirs in results.targets.items():
-            places = np.argwhere(~np.isnan(ours + theirs)).tolist()
+def _scatter_plots(analysis: CampaignAnalysis, names: Sequence[str]) -> list[XyChart]:
+    table = analysis.table
+    charts = []
+    for metric, sentence_scores in analysis.metric_scores.sentences.items():
+        automatic = sentence_scores[:, table.item_numbers]
+        for human_name, human in analysis.human_scores.items():
+            cells = np.argwhere(~np.isnan(automatic + human)).tolist()
+            if not cells:
+                continue
             points: dict[str, list[ChartPoint]] = {name: [] for name in names}
-            for system, item in random.Random(1).sample(places, min(len(places), _MOST_POINTS)):
-                key = values.campaign.items[values.item_numbers[item]].key
-                points[values.design.systems[system]].append(
-                    ChartPoint(ours[system, item], theirs[system, item], f"sentence {key}")
-                )
-            drawn = f", {_MOST_POINTS} sentences at random" * (len(places) > _MOST_POINTS)
-            charts += [xy_chart(f"{title_of(target)}{drawn}", points, title_of(metric))] if places else []
+            for system, item in random.Random(1).sample(cells, min(len(cells), _MAX_POINTS)):
+                key = table.campaign.items[table.item_numbers[item]].key
+                point = ChartPoint(automatic[system, item], human[system, item], f"sentence {key}")
+                points[table.design.systems[system]].append(point)
+            title = title_of(human_name)
+            if len(cells) > _MAX_POINTS:
+                title += f", {_MAX_POINTS} sentences at random"
+            charts.append(xy_chart(title, points, title_of(metric)))
     return charts

@@ -1,4 +1,4 @@
-"""Averages and spreads, and whether the differences between systems could be chance."""
+"""Descriptive statistics of human scores, and significance tests between systems."""
 
 from collections import Counter
 from itertools import combinations, product
@@ -15,97 +15,109 @@ from dragoman.util.threads import chunk_ranges
 
 Figures = dict[str, Any]
 
-_RESAMPLES, _MOST_TO_ENUMERATE, _SIGNS_AT_ONCE = 4096, 12, 2_000_000
+_RESAMPLES = 4096
+_MAX_PAIRS_FOR_EXACT_TEST = 12
+_SIGNS_PER_CHUNK = 2_000_000
 
 
 def summarise(values: Array) -> Figures:
-    """`sd` divides by n, and `sample_sd` by one less."""
-    given = values[~np.isnan(values)].tolist()
-    if not given:
+    """Describe the values that are not NaN. `sd` divides by n, and `sample_sd` by n - 1."""
+    answers = values[~np.isnan(values)].tolist()
+    if not answers:
         return {"n": 0}
-    mean = fmean(given)
-    squares = sum((value - mean) ** 2 for value in given)
+    mean = fmean(answers)
+    squares = sum((value - mean) ** 2 for value in answers)
     return {
-        "n": len(given),
+        "n": len(answers),
         "mean": mean,
-        "sd": (squares / len(given)) ** 0.5,
-        "sample_sd": (squares / (len(given) - 1)) ** 0.5 if len(given) > 1 else None,
-        "median": median(given),
-        "modes": sorted(multimode(given)),
-        "distribution": {f"{value:g}": count for value, count in sorted(Counter(given).items())},
+        "sd": (squares / len(answers)) ** 0.5,
+        "sample_sd": (squares / (len(answers) - 1)) ** 0.5 if len(answers) > 1 else None,
+        "median": median(answers),
+        "modes": sorted(multimode(answers)),
+        "distribution": {f"{value:g}": count for value, count in sorted(Counter(answers).items())},
     }
 
 
 def confidence_interval(sentence_means: Array) -> list[float] | None:
-    """Give the 95% interval of a system's score, with its sentences as the sample."""
+    """Return the 95% Student's t interval of a system's score, with its sentences as the sample."""
     sample = sentence_means[~np.isnan(sentence_means)]
     if len(sample) < 2:
         return None
-    margin = float(
-        stats.t.ppf(1 - SIGNIFICANCE_LEVEL / 2, len(sample) - 1) * sample.std(ddof=1) / np.sqrt(len(sample))
-    )
+    critical_value = stats.t.ppf(1 - SIGNIFICANCE_LEVEL / 2, len(sample) - 1)
+    margin = float(critical_value * sample.std(ddof=1) / np.sqrt(len(sample)))
     return [fmean(sample) - margin, fmean(sample) + margin]
 
 
-def compare_systems(values: JudgementTable, measure: HumanMeasure) -> list[Figures]:
-    """`p` asks whether other sentences would say the same, and `p_raters` whether other raters would."""
-    names, by_item = values.design.systems, values.means(measure.values)
+def compare_systems(table: JudgementTable, measure: HumanMeasure) -> list[Figures]:
+    """Test each pair of systems that share a judged sentence.
+
+    `p` takes the sentences as the sample, and `p_raters` the raters.
+    """
+    names = table.design.systems
+    means = table.mean_over_raters(measure.values)
     pairs = list(combinations(range(len(names)), 2))
-    leads = [by_item[first] - by_item[second] for first, second in pairs]
-    rater_leads = [_leads_by_rater(values, measure, *pair) for pair in pairs]
-    rows = zip(
-        pairs,
-        leads,
-        rater_leads,
-        randomisation_p_values(leads),
-        randomisation_p_values(rater_leads),
-        strict=True,
-    )
-    return [
-        {
-            "measure": measure.name,
-            "first": names[first],
-            "second": names[second],
-            "difference": float(np.nanmean(lead)),
-            "sentences": int((~np.isnan(lead)).sum()),
-            "p": p,
-            "p_raters": p_raters if values.design.raters_known and (~np.isnan(by_rater)).sum() > 1 else None,
-        }
-        for (first, second), lead, by_rater, p, p_raters in rows
-        if not np.isnan(lead).all()
-    ]
+    by_sentence = [means[first] - means[second] for first, second in pairs]
+    by_rater = [_differences_by_rater(table, measure, first, second) for first, second in pairs]
+    sentence_p_values = randomisation_p_values(by_sentence)
+    rater_p_values = randomisation_p_values(by_rater)
+    comparisons = []
+    for index, (first, second) in enumerate(pairs):
+        shared_sentences = int(np.count_nonzero(~np.isnan(by_sentence[index])))
+        if not shared_sentences:
+            continue
+        can_test_raters = table.design.raters_known and np.count_nonzero(~np.isnan(by_rater[index])) > 1
+        comparisons.append(
+            {
+                "measure": measure.name,
+                "first": names[first],
+                "second": names[second],
+                "difference": float(np.nanmean(by_sentence[index])),
+                "sentences": shared_sentences,
+                "p": sentence_p_values[index],
+                "p_raters": rater_p_values[index] if can_test_raters else None,
+            }
+        )
+    return comparisons
 
 
-def _leads_by_rater(values: JudgementTable, measure: HumanMeasure, first: int, second: int) -> Array:
-    """Over the sentences of which a rater judged both translations."""
-    count, screens = len(values.campaign.raters), values.item * len(values.campaign.raters) + values.rater
-    ours, theirs = (
-        np.flatnonzero((values.system == one) & ~np.isnan(measure.values)) for one in (first, second)
+def _differences_by_rater(table: JudgementTable, measure: HumanMeasure, first: int, second: int) -> Array:
+    """Return each rater's mean difference between two systems, over the sentences where they judged both."""
+    has_value = ~np.isnan(measure.values)
+    first_rows = np.flatnonzero((table.system == first) & has_value)
+    second_rows = np.flatnonzero((table.system == second) & has_value)
+    _, in_first, in_second = np.intersect1d(
+        table.answer[first_rows], table.answer[second_rows], return_indices=True
     )
-    _, left, right = np.intersect1d(screens[ours], screens[theirs], return_indices=True)
-    raters, leads = values.rater[ours[left]], measure.values[ours[left]] - measure.values[theirs[right]]
-    counts = np.bincount(raters, minlength=count)
-    means: Array = np.bincount(raters, leads, count) / np.where(counts, counts, np.nan)
+    differences = measure.values[first_rows[in_first]] - measure.values[second_rows[in_second]]
+    raters = table.rater[first_rows[in_first]]
+    rater_count = len(table.campaign.raters)
+    counts = np.bincount(raters, minlength=rater_count)
+    means: Array = np.bincount(raters, differences, rater_count) / np.where(counts, counts, np.nan)
     return means
 
 
-def randomisation_p_values(leads: list[Array]) -> list[float]:
-    """A two-sided paired randomisation test, which is exact where few pairs differ."""
-    if not leads:
+def randomisation_p_values(samples: list[Array]) -> list[float]:
+    """Run a two-sided paired randomisation test on each array of differences, in which NaN counts as 0.
+
+    The test is exact where few of the differences are not 0.
+    """
+    if not samples:
         return []
-    table = np.nan_to_num(np.column_stack(leads))
-    observed = abs(table.sum(axis=0)) - 1e-9
+    differences = np.nan_to_num(np.column_stack(samples))  # [pair, sample]
+    observed = abs(differences.sum(axis=0)) - 1e-9
     # Only the sizes matter. Sorted, they meet the same random signs in whatever order they were judged.
-    table = np.sort(abs(table), axis=0)
-    table = table[(table > 1e-12).any(axis=1)]
-    chance = np.random.default_rng(1)
-    beyond = np.ones(len(leads))
-    for start, stop in chunk_ranges(_RESAMPLES, max(1, _SIGNS_AT_ONCE // max(1, len(table)))):
-        signs = 2.0 * chance.integers(2, size=(stop - start, len(table)), dtype=bool) - 1
-        beyond += (abs(signs @ table) >= observed).sum(axis=0)
-    found = (beyond / (_RESAMPLES + 1)).tolist()
-    for at, column in enumerate(table.T):
-        if len(differing := column[abs(column) > 1e-12]) <= _MOST_TO_ENUMERATE:
-            every = np.array(list(product((-1.0, 1.0), repeat=len(differing))))
-            found[at] = float((abs(every @ differing) >= observed[at]).mean())
-    return list(found)
+    sizes = np.sort(abs(differences), axis=0)
+    sizes = sizes[(sizes > 1e-12).any(axis=1)]
+    rng = np.random.default_rng(1)
+    as_extreme = np.ones(len(samples))  # The observed signs count as one resample.
+    resamples_per_chunk = max(1, _SIGNS_PER_CHUNK // max(1, len(sizes)))
+    for start, stop in chunk_ranges(_RESAMPLES, resamples_per_chunk):
+        signs = 2.0 * rng.integers(2, size=(stop - start, len(sizes)), dtype=bool) - 1
+        as_extreme += (abs(signs @ sizes) >= observed).sum(axis=0)
+    p_values: list[float] = (as_extreme / (_RESAMPLES + 1)).tolist()
+    for index, column in enumerate(sizes.T):
+        nonzero = column[column > 1e-12]
+        if len(nonzero) <= _MAX_PAIRS_FOR_EXACT_TEST:
+            all_signs = np.array(list(product((-1.0, 1.0), repeat=len(nonzero))))
+            p_values[index] = float((abs(all_signs @ nonzero) >= observed[index]).mean())
+    return p_values

@@ -1,128 +1,123 @@
-"""A campaign's figures as tables and in words."""
+"""A campaign's figures as tables, for the terminal and the report."""
 
 from collections.abc import Sequence
 
-from dragoman.human_eval.campaign import MQM, RANK
+from dragoman.human_eval.campaign import MQM, RANK, Category
 from dragoman.human_eval.results.judgement_table import HumanMeasure
 from dragoman.human_eval.results.significance import Figures
 from dragoman.metrics.registry import METRICS
 from dragoman.report.tables import NumberCell, ReportCell, ReportTable
 
-_SUMMARY = ["Answers", "Mean", "SD", "Median", "Modes"]
-_MOST_MODES = 4
+_SPREAD_HEADINGS = ["SD", "Median", "Modes"]
+_MAX_MODES = 4
 
 
 def title_of(name: str) -> str:
+    """Return the heading for a metric or a human measure."""
     if name in METRICS:
         return METRICS[name].title
     return {MQM: "MQM penalty", RANK: "Rank"}.get(name, name[:1].upper() + name[1:])
 
 
-def figure(value: float | None, decimals: int = 2) -> ReportCell:
+def _number(value: float | None, decimals: int = 2) -> ReportCell:
     return None if value is None else NumberCell(value, decimals)
 
 
-def _summary(system: Figures, measure: HumanMeasure) -> list[ReportCell]:
-    found = system["summary"][measure.name]
-    modes = [f"{mode:g}" for mode in found.get("modes", ())]
-    shown = ", ".join([*modes[:_MOST_MODES], *["…"] * (len(modes) > _MOST_MODES)])
-    return [
-        NumberCell(found["n"], 0),
-        figure(system.get(measure.name, found.get("mean"))),
-        figure(found.get("sd")),
-        figure(found.get("median"), 1),
-        shown,
-    ]
+def score_cell(system: Figures, measure: HumanMeasure) -> NumberCell | None:
+    """Return a system's score with its confidence interval, or None if it has no score."""
+    if system[measure.name] is None:
+        return None
+    interval = system["intervals"][measure.name]
+    return NumberCell(system[measure.name], 2, tuple(interval) if interval else None)
+
+
+def _spread_cells(summary: Figures) -> list[ReportCell]:
+    modes = [f"{mode:g}" for mode in summary.get("modes", ())]
+    if len(modes) > _MAX_MODES:
+        modes = [*modes[:_MAX_MODES], "…"]
+    return [_number(summary.get("sd")), _number(summary.get("median"), 1), ", ".join(modes)]
 
 
 def systems_table(figures: Figures, measure: HumanMeasure) -> ReportTable:
-    is_mqm = measure.name == MQM
-    metrics = list(dict.fromkeys(name for one in figures["systems"] for name in one["metrics"]))
-    rows: list[list[ReportCell]] = []
-    for one in figures["systems"]:
-        count, _, *rest = _summary(one, measure)
-        score, interval = one[measure.name], one["intervals"][measure.name]
-        errors = [NumberCell(one["errors"], 0), NumberCell(one["errors_per_1000_words"], 1)] if is_mqm else []
-        main = None if score is None else NumberCell(score, 2, interval and tuple(interval))
-        rows.append(
-            [
-                one["name"],
-                main,
-                count,
-                *rest,
-                *errors,
-                *(figure(one["metrics"].get(name)) for name in metrics),
-            ]
-        )
-    head = [
-        "System",
-        title_of(measure.name),
-        _SUMMARY[0],
-        *_SUMMARY[2:],
-        *["Errors", "Per 1,000 words"] * is_mqm,
-    ]
-    return ReportTable(
-        f"{title_of(measure.name)}, with 95% intervals", [*head, *map(title_of, metrics)], rows
-    )
+    """Tabulate each system's score in one measure, beside its automatic scores."""
+    metrics = list(dict.fromkeys(name for system in figures["systems"] for name in system["metrics"]))
+    header = ["System", title_of(measure.name), "Answers", *_SPREAD_HEADINGS]
+    if measure.name == MQM:
+        header += ["Errors", "Per 1,000 words"]
+    header += map(title_of, metrics)
+    rows = []
+    for system in figures["systems"]:
+        summary = system["summary"][measure.name]
+        row = [system["name"], score_cell(system, measure), NumberCell(summary["n"], 0)]
+        row += _spread_cells(summary)
+        if measure.name == MQM:
+            row += [NumberCell(system["errors"], 0), NumberCell(system["errors_per_1000_words"], 1)]
+        row += [_number(system["metrics"].get(name)) for name in metrics]
+        rows.append(row)
+    return ReportTable(f"{title_of(measure.name)}, with 95% intervals", header, rows)
 
 
 def differences_table(figures: Figures) -> ReportTable:
-    rows: list[list[ReportCell]] = [
-        [
-            one["first"],
-            one["second"],
-            title_of(one["measure"]),
-            figure(one["difference"]),
-            figure(one["p"], 4),
-            figure(one["p_raters"], 4),
-        ]
-        for one in figures["differences"]
-    ]
-    return ReportTable(
-        "Differences", ["First", "Second", "In", "First less second", "p, sentences", "p, raters"], rows
-    )
-
-
-def errors_table(
-    figures: Figures, names: Sequence[str], categories: Sequence[tuple[str, ...]], key: str
-) -> ReportTable:
-    by_name = {one["name"]: one["categories"] for one in figures["systems"]}
-    rows: list[list[ReportCell]] = [
-        [
-            " › ".join(category),
-            *(NumberCell(by_name[name].get(path, {}).get(key, 0), int(key != "branch")) for name in names),
-        ]
-        for category in categories
-        if (path := "/".join(category)) and any(path in own for own in by_name.values())
-    ]
-    return ReportTable(
-        "Errors, with those of the categories below" if key == "branch" else "Errors per 1,000 words",
-        ["Category", *names],
-        rows,
-    )
-
-
-def breakdown(
-    title: str,
-    head: Sequence[str],
-    parts: Sequence[tuple[Sequence[ReportCell], Figures]],
-    measure: HumanMeasure,
-) -> ReportTable:
+    """Tabulate the difference between each pair of systems, with its p-values."""
     rows = [
         [
-            *cells,
-            one["name"],
-            *_summary(one, measure),
-            *([NumberCell(one["errors"], 0)] if "errors" in one else []),
+            pair["first"],
+            pair["second"],
+            title_of(pair["measure"]),
+            _number(pair["difference"]),
+            _number(pair["p"], 4),
+            _number(pair["p_raters"], 4),
         ]
-        for cells, part in parts
-        for one in part["systems"]
+        for pair in figures["differences"]
     ]
-    return ReportTable(
-        f"{title_of(measure.name)} {title}",
-        [*head, "System", *_SUMMARY, *["Errors"] * (measure.name == MQM)],
-        rows,
-    )
+    header = ["First", "Second", "In", "First less second", "p, sentences", "p, raters"]
+    return ReportTable("Differences", header, rows)
+
+
+def error_tables(figures: Figures, names: Sequence[str], categories: Sequence[Category]) -> list[ReportTable]:
+    """Tabulate the named systems' errors in each category that has any, as counts and as rates."""
+    by_system = {system["name"]: system["categories"] for system in figures["systems"]}
+    count_rows = []
+    rate_rows = []
+    for category in categories:
+        path = "/".join(category)
+        if not any(path in system_categories for system_categories in by_system.values()):
+            continue
+        heading = " › ".join(category)
+        counts = [by_system[name].get(path, {}) for name in names]
+        count_row: list[ReportCell] = [NumberCell(count.get("branch", 0), 0) for count in counts]
+        rate_row: list[ReportCell] = [NumberCell(count.get("per_1000_words", 0), 1) for count in counts]
+        count_rows.append([heading, *count_row])
+        rate_rows.append([heading, *rate_row])
+    header = ["Category", *names]
+    return [
+        ReportTable("Errors, with those of the categories below", header, count_rows),
+        ReportTable("Errors per 1,000 words", header, rate_rows),
+    ]
+
+
+def breakdown_table(
+    title: str,
+    group_header: Sequence[str],
+    groups: Sequence[tuple[Sequence[ReportCell], Sequence[Figures]]],
+    measure: HumanMeasure,
+) -> ReportTable:
+    """Tabulate a measure by group and system. A group is the cells that name it, and its systems' figures."""
+    header = [*group_header, "System", "Answers", "Mean", *_SPREAD_HEADINGS]
+    if measure.name == MQM:
+        header.append("Errors")
+    rows = []
+    for group_cells, systems in groups:
+        for system in systems:
+            summary = system["summary"][measure.name]
+            # A single sentence has no score besides the mean of its answers.
+            mean = system.get(measure.name, summary.get("mean"))
+            row = [*group_cells, system["name"], NumberCell(summary["n"], 0), _number(mean)]
+            row += _spread_cells(summary)
+            if "errors" in system:
+                row.append(NumberCell(system["errors"], 0))
+            rows.append(row)
+    return ReportTable(f"{title_of(measure.name)} {title}", header, rows)
 
 
 def answers_table(question: str, groups: Sequence[Figures]) -> ReportTable:
@@ -136,38 +131,41 @@ def answers_table(question: str, groups: Sequence[Figures]) -> ReportTable:
 
 
 def agreement_tables(figures: Figures) -> list[ReportTable]:
-    if not (found := figures["agreement"]):
+    """Tabulate the agreement on each measure, and then that on each error category. There may be none."""
+    agreement = figures["agreement"]
+    if not agreement:
         return []
     rows: list[list[ReportCell]] = [
-        [title_of(name), figure(one["kappa"]), figure(one["alpha"])]
-        for name, one in found["measures"].items()
+        [title_of(name), _number(coefficients["kappa"]), _number(coefficients["alpha"])]
+        for name, coefficients in agreement["measures"].items()
     ]
-    if any_error := found.get("categories", {}).get(""):
-        rows.append(["Whether it has an error", figure(any_error["branch"]), figure(any_error["alpha"])])
-    title = f"Agreement of {found['raters']:,} raters on {found['translations']:,} translations"
+    categories = agreement.get("categories", {})
+    any_error = categories.get("")
+    if any_error:
+        rows.append(["Whether it has an error", _number(any_error["branch"]), _number(any_error["alpha"])])
+    title = f"Agreement of {agreement['raters']:,} raters on {agreement['translations']:,} translations"
     tables = [ReportTable(title, ["On", "Cohen's kappa", "Krippendorff's alpha"], rows)]
-    if categories := found.get("categories"):
-        rows = [
-            [name or "Any error", *(figure(one[key]) for key in ("branch", "label", "pooled", "alpha"))]
-            for name, one in categories.items()
-        ]
-        head = ["Category", "Kappa, branch", "Kappa, label", "Kappa, pooled", "Alpha, branch"]
-        tables.append(ReportTable("Agreement on whether a translation has an error", head, rows))
+    if categories:
+        category_rows = []
+        for name, coefficients in categories.items():
+            cells = [_number(coefficients[key]) for key in ("branch", "label", "pooled", "alpha")]
+            category_rows.append([name or "Any error", *cells])
+        header = ["Category", "Kappa, branch", "Kappa, label", "Kappa, pooled", "Alpha, branch"]
+        tables.append(ReportTable("Agreement on whether a translation has an error", header, category_rows))
     return tables
 
 
-def correlations_table(title: str, found: Sequence[Figures]) -> ReportTable:
-    rows: list[list[ReportCell]] = [
-        [
-            title_of(one["metric"]),
-            title_of(one["against"]),
-            "Whole systems" if one["level"] == "system" else one["system"] or "All sentences",
-            NumberCell(one["n"], 0),
-            *(NumberCell(one[name], 3) for name in ("pearson", "spearman", "kendall")),
-            NumberCell(one["p"]["pearson"], 4),
-        ]
-        for one in found
-    ]
-    return ReportTable(
-        title, ["Metric", "Against", "Over", "n", "Pearson", "Spearman", "Kendall", "p, Pearson"], rows
-    )
+def correlations_table(title: str, correlations: Sequence[Figures]) -> ReportTable:
+    """Tabulate correlations between metrics and human scores, one in each row."""
+    rows = []
+    for correlation in correlations:
+        sample = correlation["system"] or "All sentences"
+        if correlation["level"] == "system":
+            sample = "Whole systems"
+        row = [title_of(correlation["metric"]), title_of(correlation["against"]), sample]
+        row.append(NumberCell(correlation["n"], 0))
+        row += [NumberCell(correlation[name], 3) for name in ("pearson", "spearman", "kendall")]
+        row.append(NumberCell(correlation["p"]["pearson"], 4))
+        rows.append(row)
+    header = ["Metric", "Against", "Over", "n", "Pearson", "Spearman", "Kendall", "p, Pearson"]
+    return ReportTable(title, header, rows)

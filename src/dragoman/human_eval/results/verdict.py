@@ -7,11 +7,11 @@ from dragoman.human_eval.results.significance import Figures
 from dragoman.human_eval.results.tables import title_of
 from dragoman.metrics.significance import SIGNIFICANCE_LEVEL
 
-_LEVEL_WITHIN = 1e-9
+_TIE_TOLERANCE = 1e-9
 
 
 class _Lead(NamedTuple):
-    size: float  # on the sentences that both systems were judged on; above zero is better
+    size: float  # It is positive if the first system is better, on the sentences that the two share.
     p: float
 
 
@@ -22,19 +22,19 @@ def describe_campaign_outcome(figures: Figures, measure: HumanMeasure) -> str:
     if not ranked:
         return "Nothing has been judged yet."
     leads = _leads(figures, measure)
-    behind = {name for (name, _), lead in leads.items() if lead.size < -_LEVEL_WITHIN}
+    behind = {name for (name, _), lead in leads.items() if lead.size < -_TIE_TOLERANCE}
     best = next((name for name in ranked if name not in behind), None)
     if best is None:
         return "No system is ahead: they were judged on different sentences, and each is behind another."
 
     direction = "higher" if measure.higher_is_better else "lower"
     score = f"{title_of(measure.name)}: {scores[best]:.2f}, where {direction} is better."
-    rivals = {name: leads.get((best, name)) for name in ranked if name != best}
-    if not rivals:
+    leads_over = {name: leads.get((best, name)) for name in ranked if name != best}
+    if not leads_over:
         return score
     if best != ranked[0]:
         score += f" {ranked[0]} has {scores[ranked[0]]:.2f}, but was judged on other sentences."
-    return f"{_standing(best, rivals)} {score}"
+    return f"{_describe_lead(best, leads_over)} {score}"
 
 
 def _leads(figures: Figures, measure: HumanMeasure) -> dict[tuple[str, str], _Lead]:
@@ -47,13 +47,19 @@ def _leads(figures: Figures, measure: HumanMeasure) -> dict[tuple[str, str], _Le
     return leads
 
 
-def _standing(best: str, rivals: dict[str, _Lead | None]) -> str:
-    if unmet := [name for name, lead in rivals.items() if lead is None]:
-        return f"{best} cannot be compared with {' or '.join(unmet)}, as they share no judged sentence."
-    if level := [name for name, lead in rivals.items() if lead and lead.size <= _LEVEL_WITHIN]:
-        return f"{best} is level with {' and '.join(level)}."
-    if close := [name for name, lead in rivals.items() if lead and lead.p >= SIGNIFICANCE_LEVEL]:
-        return f"{best} is ahead, but with other sentences {' or '.join(close)} could be."
+def _describe_lead(best: str, leads_over: dict[str, _Lead | None]) -> str:
+    leads = {name: lead for name, lead in leads_over.items() if lead is not None}
+    incomparable = [name for name in leads_over if name not in leads]
+    if incomparable:
+        return (
+            f"{best} cannot be compared with {' or '.join(incomparable)}, as they share no judged sentence."
+        )
+    tied = [name for name, lead in leads.items() if lead.size <= _TIE_TOLERANCE]
+    if tied:
+        return f"{best} is level with {' and '.join(tied)}."
+    not_significant = [name for name, lead in leads.items() if lead.p >= SIGNIFICANCE_LEVEL]
+    if not_significant:
+        return f"{best} is ahead, but with other sentences {' or '.join(not_significant)} could be."
     return f"{best} is judged best, by more than the choice of sentences could explain."
 
 

@@ -1,1 +1,1 @@
-"""Translating while the source arrives."""
+"""Simultaneous translation: writing target words while the source is still arriving."""

@@ -1,4 +1,7 @@
-"""Markup in a text that is still arriving. A pair of tags and its words are read and written as one."""
+"""Markup in a text that is still arriving.
+
+Streaming reads and writes in chunks. A chunk is a word, a placeholder, or a pair of tags with its words.
+"""
 
 import re
 from collections import Counter
@@ -8,94 +11,97 @@ from dragoman.markup.grammar import Placeholder, find_placeholders, find_tag_pai
 from dragoman.markup.roles import is_break
 from dragoman.text.editing import EditedText, TextEdit
 
-# These begin a piece that may have spaces in it.
-_BEGINS_A_PIECE = re.compile(r"<(?:/?[A-Za-z0-9]|[!%?])|[{`]|\$t\(")
-_BEGINS_LIGHT_MARKUP = re.compile(r"(?<!\w)\*+[^\s*]|\[[^\]]*$")
+# This matches the start of a placeholder that may contain spaces: a tag, a comment, `{`, a backtick or `$t(`.
+_PLACEHOLDER_START = re.compile(r"<(?:/?[A-Za-z0-9]|[!%?])|[{`]|\$t\(")
+# It matches the start of Markdown's emphasis, or a square bracket that is still open.
+_MARKDOWN_START = re.compile(r"(?<!\w)\*+[^\s*]|\[[^\]]*$")
 _CODE_ELEMENT = re.compile(r"code|kbd|samp|tt|var|pre|xliff:g")
-_NEVER_CLOSED = re.compile(r"img|input|wbr|meta|link|source|col|area|[mvx]\d+")
+_VOID_ELEMENT = re.compile(r"img|input|wbr|meta|link|source|col|area|[mvx]\d+")
 _CHUNK = re.compile(r"[^ ]+")
 
 
 def ends_inside_placeholder(text: str) -> bool:
     """Tell whether a text breaks off inside a tag, a variable or code, where a full stop ends nothing."""
-    if not _BEGINS_A_PIECE.search(text):
+    if not _PLACEHOLDER_START.search(text):
         return False
-    pieces = find_placeholders(text)
-    if any(_CODE_ELEMENT.fullmatch(tag_name(tag.text)) for tag in _left_open(pieces)):
+    placeholders = find_placeholders(text)
+    if any(_CODE_ELEMENT.fullmatch(tag_name(tag.text)) for tag in _find_unclosed_tags(placeholders)):
         return True
-    return bool(_BEGINS_A_PIECE.search(_blanked(text, pieces)))
+    return bool(_PLACEHOLDER_START.search(_blank_out(text, placeholders)))
 
 
 def ends_inside_markup(text: str) -> bool:
-    """Tell whether a text breaks off inside a piece or inside a pair of tags."""
-    pieces = find_placeholders(text)
-    if _left_open(pieces) or ends_inside_placeholder(text):
+    """Tell whether a text breaks off inside a placeholder or inside a pair of tags."""
+    placeholders = find_placeholders(text)
+    if _find_unclosed_tags(placeholders) or ends_inside_placeholder(text):
         return True
-    return bool(_BEGINS_LIGHT_MARKUP.search(_blanked(text, pieces)))
+    return bool(_MARKDOWN_START.search(_blank_out(text, placeholders)))
 
 
 def split_chunks(text: str) -> list[str]:
-    """Cut a text at the spaces that are in no piece and in no pair of tags."""
-    pieces = find_placeholders(text)
-    pairs = _inline_pairs(pieces)
-    changes: list[TextEdit] = []
-    for number, piece in enumerate(pieces):
-        if not changes or piece.start >= changes[-1].end:
-            end = pieces[pairs.get(number, number)].end
-            changes.append(TextEdit(piece.start, end, "x" * (end - piece.start)))
-    return [text[slice(*match.span())] for match in _CHUNK.finditer(EditedText(text, changes).text)]
+    """Cut a text at the spaces that are in no placeholder and in no pair of tags."""
+    placeholders = find_placeholders(text)
+    pairs = _find_inline_pairs(placeholders)
+    fillers: list[TextEdit] = []
+    for index, placeholder in enumerate(placeholders):
+        if not fillers or placeholder.start >= fillers[-1].end:
+            end = placeholders[pairs.get(index, index)].end
+            fillers.append(TextEdit(placeholder.start, end, "x" * (end - placeholder.start)))
+    filled = EditedText(text, fillers).text
+    return [text[match.start() : match.end()] for match in _CHUNK.finditer(filled)]
 
 
 def list_markup(text: str) -> list[str]:
-    """Return the pieces that must be written once. A pair of tags goes by its first half."""
-    pieces = _markup(text)
-    closings = set(_inline_pairs(pieces).values())
-    return [piece.text for number, piece in enumerate(pieces) if number not in closings]
+    """Return the placeholders that must be written exactly once. An opening tag stands for its pair."""
+    placeholders = _find_markup(text)
+    closing_tags = set(_find_inline_pairs(placeholders).values())
+    return [placeholder.text for index, placeholder in enumerate(placeholders) if index not in closing_tags]
 
 
 def remove_markup(text: str, markup: Sequence[str]) -> str:
-    """Remove each of these pieces once, with the second half of a pair."""
+    """Remove each of these placeholders once. An opening tag takes its closing tag along."""
     if not markup:
         return text
-    pieces = _markup(text)
-    pairs = _inline_pairs(pieces)
-    closings = set(pairs.values())
-    waiting = Counter(markup)
+    placeholders = _find_markup(text)
+    pairs = _find_inline_pairs(placeholders)
+    closing_tags = set(pairs.values())
+    remaining = Counter(markup)
     removed = set()
-    for number, piece in enumerate(pieces):
-        if number not in closings and waiting[piece.text] > 0:
-            waiting[piece.text] -= 1
-            removed |= {number, pairs.get(number, number)}
-    gaps = (
-        TextEdit(*pieces[number][:2], " " if is_break(pieces[number]) else "") for number in sorted(removed)
-    )
-    return EditedText(text, gaps).text
+    for index, placeholder in enumerate(placeholders):
+        if index not in closing_tags and remaining[placeholder.text] > 0:
+            remaining[placeholder.text] -= 1
+            removed |= {index, pairs.get(index, index)}
+    edits = []
+    for index in sorted(removed):
+        placeholder = placeholders[index]
+        edits.append(TextEdit(placeholder.start, placeholder.end, " " if is_break(placeholder) else ""))
+    return EditedText(text, edits).text
 
 
-def _markup(text: str) -> list[Placeholder]:
-    return [piece for piece in find_placeholders(text) if piece.kind != "word"]
+def _find_markup(text: str) -> list[Placeholder]:
+    return [placeholder for placeholder in find_placeholders(text) if placeholder.kind != "word"]
 
 
-def _inline_pairs(pieces: Sequence[Placeholder]) -> dict[int, int]:
-    """A block's tags keep their order in every turn, so they need not wait for each other."""
-    return {
-        opening: closing
-        for opening, closing in find_tag_pairs(pieces).items()
-        if not is_break(pieces[opening])
-    }
+def _find_inline_pairs(placeholders: Sequence[Placeholder]) -> dict[int, int]:
+    """Map the index of each opening inline tag to that of its closing tag.
+
+    Block tags keep their order in every re-translation, so they need not wait for each other.
+    """
+    pairs = find_tag_pairs(placeholders)
+    return {opening: closing for opening, closing in pairs.items() if not is_break(placeholders[opening])}
 
 
-def _left_open(pieces: Sequence[Placeholder]) -> list[Placeholder]:
-    pairs = find_tag_pairs(pieces)
-    return [
-        piece
-        for number, piece in enumerate(pieces)
-        if piece.kind == "tag"
-        and number not in pairs
-        and not (is_closing(piece) or is_break(piece) or piece.text.endswith("/>"))
-        and not _NEVER_CLOSED.fullmatch(tag_name(piece.text))
-    ]
+def _find_unclosed_tags(placeholders: Sequence[Placeholder]) -> list[Placeholder]:
+    pairs = find_tag_pairs(placeholders)
+    return [tag for index, tag in enumerate(placeholders) if index not in pairs and _needs_closing(tag)]
 
 
-def _blanked(text: str, pieces: Sequence[Placeholder]) -> str:
-    return EditedText(text, (TextEdit(piece.start, piece.end, " ") for piece in pieces)).text
+def _needs_closing(placeholder: Placeholder) -> bool:
+    if placeholder.kind != "tag" or is_closing(placeholder) or is_break(placeholder):
+        return False
+    return not (placeholder.text.endswith("/>") or _VOID_ELEMENT.fullmatch(tag_name(placeholder.text)))
+
+
+def _blank_out(text: str, placeholders: Sequence[Placeholder]) -> str:
+    edits = (TextEdit(placeholder.start, placeholder.end, " ") for placeholder in placeholders)
+    return EditedText(text, edits).text

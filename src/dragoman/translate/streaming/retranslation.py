@@ -1,7 +1,7 @@
-"""Streaming with any engine: translate the sentence so far, and write what two turns agree on.
+"""Streaming with any engine: re-translate the sentence so far, and write what two passes agree on.
 
-Nothing that is written can be taken back. So each turn's translation is compared with all that is written,
-and what that lacks is still to come, wherever it stands. The last turn therefore loses nothing.
+Nothing that is written can be taken back. So each pass's translation is compared with all that is written,
+and whatever that lacks is still to come, wherever it stands. The last pass therefore loses nothing.
 """
 
 from collections import Counter
@@ -18,89 +18,107 @@ from dragoman.translate.streaming.partial_markup import (
     split_chunks,
 )
 
-_SHORTEST_STEM, _LONGEST_ENDING = 3, 2
+# Two words count as forms of one if they share a stem this long, and differ only in an ending this short.
+_MIN_STEM_LENGTH = 3
+_MAX_ENDING_LENGTH = 2
 
 
 class Retranslator:
-    """A `Listener` that needs nothing but a function that translates."""
+    """A `StreamingDecoder` that needs nothing but a function that translates."""
 
     def __init__(self, translate: Callable[[str], str], wait: int) -> None:
-        self._translate, self._wait = translate, wait
-        self._heard: list[str] = []
+        self._translate = translate
+        self._wait = wait
+        self._source_words: list[str] = []
         self._written: list[str] = []
-        self._before: list[str] = []  # what the last turn had still to write
+        self._tentative: list[str] = []  # the chunks that the previous pass had still to write
 
     def push(self, word: str | None, is_last: bool) -> list[str]:
         """Take the next word of the source, and return those of the translation that are now decided."""
         if word:
-            self._heard.append(word)
-        source = " ".join(self._heard)
-        due = len(self._heard) - self._wait + 1 - len(self._written)
-        if not is_last and (due < 0 or ends_inside_markup(source)):
+            self._source_words.append(word)
+        source = " ".join(self._source_words)
+        # When this is 0, a pass writes nothing, but gives the next one something to agree with.
+        n_due = len(self._source_words) - self._wait + 1 - len(self._written)
+        if not is_last and (n_due < 0 or ends_inside_markup(source)):
             return []
         translation = self._translate(source)
-        rest = unwritten_chunks(" ".join(self._written), translation)
+        unwritten = unwritten_chunks(" ".join(self._written), translation)
         if is_last:
-            return " ".join(_with_final_marks(rest, translation, self._written)).split()
-        # The last word may owe its ending and its full stop to where the source breaks off.
-        agreed = Prefix.similarity(list(map(_bare, rest[:-1])), list(map(_bare, self._before)))
+            return " ".join(_restore_final_marks(unwritten, translation, self._written)).split()
+        # The last chunk is left out, as it may owe its ending and its full stop to the unfinished source.
+        n_agreed = Prefix.similarity(
+            list(map(_comparison_key, unwritten[:-1])), list(map(_comparison_key, self._tentative))
+        )
         decided: list[str] = []
-        count = 0
-        while count < agreed and len(decided) < due:
-            decided += rest[count].split()
-            count += 1
+        n_chunks = 0
+        while n_chunks < n_agreed and len(decided) < n_due:
+            decided += unwritten[n_chunks].split()
+            n_chunks += 1
         self._written += decided
-        self._before = rest[count:]
+        self._tentative = unwritten[n_chunks:]
         return decided
 
 
 def unwritten_chunks(written: str, translation: str) -> list[str]:
     """Return the chunks of a translation that are not yet written, in that form or in another."""
-    unwritten = split_chunks(remove_markup(translation, list_markup(written)))
-    spare = Counter(
-        word for chunk in split_chunks(remove_markup(written, list_markup(written))) for word in _words(chunk)
-    )
-    lacking = [_take(spare, _words(chunk)) for chunk in unwritten]
-    rest = []
-    for chunk, missing in zip(unwritten, lacking, strict=True):
-        missing = [word for word in missing if not _take_other_form(spare, word)]
+    written_markup = list_markup(written)
+    available: Counter[str] = Counter()
+    for chunk in split_chunks(remove_markup(written, written_markup)):
+        available.update(_chunk_words(chunk))
+    chunks = split_chunks(remove_markup(translation, written_markup))
+    # All exact matches are made first, so that no other form takes a word that has one.
+    unmatched_by_chunk = [_consume_exact_matches(available, _chunk_words(chunk)) for chunk in chunks]
+    unwritten = []
+    for chunk, unmatched in zip(chunks, unmatched_by_chunk, strict=True):
+        missing = [word for word in unmatched if not _consume_other_form(available, word)]
         if missing or list_markup(chunk):
-            rest.append(chunk)
-    return rest
+            unwritten.append(chunk)
+    return unwritten
 
 
-def _words(chunk: str) -> list[str]:
-    """A chunk of signs alone, such as a dash, counts as a word."""
-    return split_words(remove_markup(chunk, list_markup(chunk)).lower()) or [chunk]
+def _chunk_words(chunk: str) -> list[str]:
+    """Return a chunk's words in lower case. A chunk of signs alone, such as a dash, counts as a word."""
+    words = split_words(remove_markup(chunk, list_markup(chunk)).lower())
+    return words if words else [chunk]
 
 
-def _bare(chunk: str) -> tuple[str, ...]:
-    return (*_words(chunk), *list_markup(chunk))
+def _comparison_key(chunk: str) -> tuple[str, ...]:
+    """Reduce a chunk to its words and markup, so that case and punctuation do not block agreement."""
+    return (*_chunk_words(chunk), *list_markup(chunk))
 
 
-def _take(spare: Counter[str], wanted: Sequence[str]) -> list[str]:
-    """Use up the written words that are wanted, and return the wanted ones that were not there."""
-    missing = []
-    for word in wanted:
-        if spare[word] > 0:
-            spare[word] -= 1
+def _consume_exact_matches(available: Counter[str], words: Sequence[str]) -> list[str]:
+    """Take these words out of `available`, and return those that were not there."""
+    unmatched = []
+    for word in words:
+        if available[word] > 0:
+            available[word] -= 1
         else:
-            missing.append(word)
-    return missing
+            unmatched.append(word)
+    return unmatched
 
 
-def _take_other_form(spare: Counter[str], word: str) -> bool:
-    for other in +spare if word.isalpha() else ():
-        stem = Prefix.similarity(word, other)
-        if stem >= _SHORTEST_STEM and max(len(word), len(other)) - stem <= _LONGEST_ENDING:
-            spare[other] -= 1
+def _consume_other_form(available: Counter[str], word: str) -> bool:
+    """Take another inflected form of a word out of `available`, and tell whether there was one."""
+    if not word.isalpha():
+        return False
+    for candidate, count in available.items():
+        if count <= 0:
+            continue
+        stem_length = Prefix.similarity(word, candidate)
+        ending_length = max(len(word), len(candidate)) - stem_length
+        if stem_length >= _MIN_STEM_LENGTH and ending_length <= _MAX_ENDING_LENGTH:
+            available[candidate] -= 1
             return True
     return False
 
 
-def _with_final_marks(rest: list[str], translation: str, written: Sequence[str]) -> list[str]:
-    """The word that has the sentence's full stop may be one that was written long ago."""
+def _restore_final_marks(unwritten: list[str], translation: str, written: Sequence[str]) -> list[str]:
+    """Add the sentence's final punctuation, if the word that carries it was written long ago without it."""
     marks = final_marks(strip_tags(translation))
-    if not marks or final_marks(strip_tags(" ".join([*written, *rest]))):
-        return rest
-    return [*rest[:-1], "".join(rest[-1:]).rstrip(",") + marks]
+    if not marks or final_marks(strip_tags(" ".join([*written, *unwritten]))):
+        return unwritten
+    if not unwritten:
+        return [marks]
+    return [*unwritten[:-1], unwritten[-1].rstrip(",") + marks]

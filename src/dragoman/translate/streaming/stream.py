@@ -1,4 +1,4 @@
-"""Words in, words out: where sentences end, for any engine's `Listener`."""
+"""A stream of words, which is cut into sentences for a `StreamingDecoder` each."""
 
 import re
 from collections.abc import Callable
@@ -11,97 +11,123 @@ from dragoman.text.lines import normalise
 from dragoman.text.script import ends_sentence
 from dragoman.text.segmentation import split_into_chunks
 from dragoman.translate.streaming.partial_markup import ends_inside_placeholder
+from dragoman.util.options import option
 
 DEFAULT_WAIT = 5
-FULL_SENTENCE_WAIT = 1_000_000  # a wait that no sentence outlasts
-_INITIAL = re.compile(r"\W*[^\W\d_]\.")
-_A_NAME = "Xavier"
-_AFTER_A_RUN_ON = 0.4  # of the engine's longest sentence; given more of such text, a network skips words
+FULL_SENTENCE_WAIT = 1_000_000  # No sentence is this long.
+_INITIAL = re.compile(r"\W*[^\W\d_]\.")  # It matches one letter and a full stop, as in `J. Smith`.
+_PROBE_WORD = "Xavier"
+# After a sentence was cut for its length, the next may have only this share of the engine's limit.
+# Given more of such unpunctuated text, a network skips words.
+_RUN_ON_LENGTH_SHARE = 0.4
 
 
-def parse_wait(given: int | str) -> int:
-    text = str(given).strip().lower()
-    if text != "full" and not re.fullmatch(r"0*[1-9][0-9]{0,6}", text):
-        raise DragomanError(f"--wait cannot be '{given}'; it takes a number of words from 1 up, or full")
-    return FULL_SENTENCE_WAIT if text == "full" else min(int(text), FULL_SENTENCE_WAIT)
+def parse_wait(wait: int | str) -> int:
+    """Turn a number of words, or `full`, into the k of wait-k."""
+    text = str(wait).strip().lower()
+    if text == "full":
+        return FULL_SENTENCE_WAIT
+    if not re.fullmatch(r"0*[1-9][0-9]{0,6}", text):
+        raise DragomanError(
+            f"{option('--wait')} cannot be '{wait}'; it takes a number of words from 1 up, or full"
+        )
+    return min(int(text), FULL_SENTENCE_WAIT)
 
 
 def format_wait(wait: int) -> str:
+    """Spell a wait as `parse_wait` takes it."""
     return "full" if wait == FULL_SENTENCE_WAIT else str(wait)
 
 
 class Stream:
-    """It keeps only the sentence at hand, and ends one that outgrows the engine."""
+    """Translates words as they arrive. It keeps only the current sentence, and cuts one that grows too long.
+
+    `doubts` holds the flags of the sentences that the latest `read` or `finish` ended.
+    """
 
     def __init__(
         self,
-        listen: Callable[[], StreamingDecoder],
+        start_sentence: Callable[[], StreamingDecoder],
         check: Callable[[str, str], list[str]],
         language: str | None,
         limits: InputLimits,
     ) -> None:
-        self._listen, self._check, self._limits = listen, check, limits
-        self.doubts: list[str] = []  # about the sentences that the latest `read` or `finish` ended
-        self._written: list[str] = []
+        self.doubts: list[str] = []
+        self._start_sentence = start_sentence
+        self._check = check
         self._language = base_language(language or "en")
-        self._listener: StreamingDecoder | None = None
-        self._words: list[str] = []
-        self._most_words = limits.words
+        self._limits = limits
+        self._max_words = limits.words
+        self._decoder: StreamingDecoder | None = None
+        self._source_words: list[str] = []
+        self._target_words: list[str] = []
 
     def read(self, text: str, last: bool = False) -> list[str]:
-        """Give one or more whole words, and get those that are now decided. `last` ends the sentence."""
+        """Take one or more whole words, and return the target words that are now decided.
+
+        With `last`, the sentence ends after them.
+        """
         self.doubts = []
-        words, written = normalise(text).split(), list[str]()
+        words = normalise(text).split()
+        written: list[str] = []
         for number, word in enumerate(words, 1):
-            written += self._hear(word, last and number == len(words))
-        return written + self._finish() if last else written
-
-    def finish(self) -> list[str]:
-        """The rest of the sentence's translation. The stream can go on."""
-        self.doubts = []
-        return self._finish()
-
-    def _finish(self) -> list[str]:
-        return self._tell(None, True) if self._words else []
-
-    def _hear(self, word: str, is_last: bool) -> list[str]:
-        if len(word) >= self._limits.characters:
-            return [*self._finish(), word]
-        is_full = sum(map(len, self._words)) + len(self._words) + len(word) > self._limits.characters
-        written = self._finish() if is_full else []
-        self._words.append(word)
-        if is_last or self._ends_sentence():
-            self._most_words = self._limits.words
-            return written + self._tell(word, True)
-        if runs_on := len(self._words) >= self._most_words:
-            self._most_words = max(1, round(_AFTER_A_RUN_ON * self._limits.words))
-        return written + self._tell(word, runs_on)
-
-    def _tell(self, word: str | None, is_last: bool) -> list[str]:
-        """A sentence reaches the engine with its first letter. One without any stays as it is."""
-        listener, heard, written = self._listener, self._words, list[str]()
-        if listener is None and word and any(map(str.isalpha, word)):
-            listener = self._listen()
-            for earlier in heard[:-1]:
-                written += listener.push(earlier, False)
-        self._listener, self._words = (None, []) if is_last else (listener, heard)
-        if listener is None:
-            return heard if is_last else []
-        written += listener.push(word, is_last)
-        self._written += written
-        if is_last:
-            self.doubts += self._check(" ".join(heard), " ".join(self._written))
-            self._written = []
+            written += self._read_word(word, is_last=last and number == len(words))
+        if last:
+            written += self._end_sentence()
         return written
 
-    def _ends_sentence(self) -> bool:
-        """A speaker pauses here, so the next word cannot be waited for. It is taken to be a name."""
-        word = strip_tags(self._words[-1])
-        if (
-            not ends_sentence(word)
-            or _INITIAL.fullmatch(word)
-            or ends_inside_placeholder(" ".join(self._words))
-        ):
+    def finish(self) -> list[str]:
+        """End the sentence, and return the rest of its translation. The stream can go on afterwards."""
+        self.doubts = []
+        return self._end_sentence()
+
+    def _end_sentence(self) -> list[str]:
+        return self._push(None, is_last=True) if self._source_words else []
+
+    def _read_word(self, word: str, is_last: bool) -> list[str]:
+        if len(word) >= self._limits.characters:  # No engine can take it, so it is copied.
+            return [*self._end_sentence(), word]
+        new_length = sum(map(len, self._source_words)) + len(self._source_words) + len(word)
+        written = self._end_sentence() if new_length > self._limits.characters else []
+        self._source_words.append(word)
+        if is_last or self._is_at_sentence_end():
+            self._max_words = self._limits.words
+            return written + self._push(word, is_last=True)
+        is_run_on = len(self._source_words) >= self._max_words
+        if is_run_on:
+            self._max_words = max(1, round(_RUN_ON_LENGTH_SHARE * self._limits.words))
+        return written + self._push(word, is_last=is_run_on)
+
+    def _push(self, word: str | None, is_last: bool) -> list[str]:
+        """Pass the newest word on. Decoding starts at a sentence's first letter; one with none is copied."""
+        decoder = self._decoder
+        source_words = self._source_words
+        written: list[str] = []
+        if decoder is None and word and any(map(str.isalpha, word)):
+            decoder = self._start_sentence()
+            for earlier_word in source_words[:-1]:
+                written += decoder.push(earlier_word, False)
+        if is_last:
+            self._decoder = None
+            self._source_words = []
+        else:
+            self._decoder = decoder
+        if decoder is None:
+            return source_words if is_last else []
+        written += decoder.push(word, is_last)
+        self._target_words += written
+        if is_last:
+            self.doubts += self._check(" ".join(source_words), " ".join(self._target_words))
+            self._target_words = []
+        return written
+
+    def _is_at_sentence_end(self) -> bool:
+        last_word = strip_tags(self._source_words[-1])
+        if not ends_sentence(last_word) or _INITIAL.fullmatch(last_word):
             return False
-        text = strip_tags(" ".join([*self._words[-3:], _A_NAME]))
-        return split_into_chunks(text, self._language, InputLimits().words, len(text))[-1].text == _A_NAME
+        if ends_inside_placeholder(" ".join(self._source_words)):
+            return False
+        # A speaker pauses here, so the next word cannot be waited for. The splitter is shown a name instead.
+        text = strip_tags(" ".join([*self._source_words[-3:], _PROBE_WORD]))
+        sentences = split_into_chunks(text, self._language, InputLimits().words, len(text))
+        return sentences[-1].text == _PROBE_WORD
