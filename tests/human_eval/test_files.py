@@ -148,7 +148,9 @@ def test_ratings_read_alike_however_they_were_saved(tmp_path):
         )
     )
     assert (clean["systems"], clean["groups"]) == (other["systems"], other["groups"])
-    assert [(group["answer"], group["systems"][0]["summary"]["score"]["mean"]) for group in clean["groups"]] == [
+    assert [
+        (group["answer"], group["systems"][0]["summary"]["score"]["mean"]) for group in clean["groups"]
+    ] == [
         ("young", 3),
         ("old", 4.5),
     ]

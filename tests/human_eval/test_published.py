@@ -38,8 +38,15 @@ def test_wmts_system_scores_and_their_correlation_with_metrics(kit, tmp_path):
         assert system["mqm"] == pytest.approx(float(row["recomputed"]), abs=1e-6)
         assert system["severities"] == {"major": int(row["major"]), "minor": int(row["minor"])}
         assert system["metrics"].get("bleu", 0) == pytest.approx(float(row["bleu"] or 0), abs=1e-3)
-    whole = [correlation for correlation in figures["correlations"] if (correlation["level"], correlation["against"]) == ("system", "mqm")]
-    assert [(correlation["n"], round(correlation["pearson"], 3)) for correlation in whole] == [(13, -0.620), (13, -0.564)]
+    whole = [
+        correlation
+        for correlation in figures["correlations"]
+        if (correlation["level"], correlation["against"]) == ("system", "mqm")
+    ]
+    assert [(correlation["n"], round(correlation["pearson"], 3)) for correlation in whole] == [
+        (13, -0.620),
+        (13, -0.564),
+    ]
 
 
 @pytest.fixture
@@ -68,17 +75,23 @@ def test_translate5s_counts(kit, annotated):
 @pytest.mark.parametrize("pooled", [False, True])
 def test_translate5s_kappas(kit, annotated, name, all_sentences, pooled):
     if pooled:  # The authors' script leaves this label out.
-        annotated.design.categories[:] = [category for category in annotated.design.categories if category[-1] != "Person"]
+        annotated.design.categories[:] = [
+            category for category in annotated.design.categories if category[-1] != "Person"
+        ]
         for judgement in annotated.judgements:
-            judgement.annotation.errors = [error for error in judgement.annotation.errors if error.category[-1] != "Person"]
+            judgement.annotation.errors = [
+                error for error in judgement.annotation.errors if error.category[-1] != "Person"
+            ]
     agreement = analyse_campaign(annotated, AnalysisOptions(all_sentences=all_sentences)).figures["agreement"]
     expected = [row for row in rows(kit / "mqm-eng-cro" / name) if (row["method"] == "pooled") == pooled]
     assert len(expected) >= 7
     for row in expected:
         wanted = "/" if row["category"] in ("ANY", "ALL") else f"/{row['category']}"
         for column, categories in [("all_systems", agreement["categories"]), *agreement["systems"].items()]:
-            agreement = next((coefficients for path, coefficients in categories.items() if f"/{path}".endswith(wanted)), {})
-            kappa = agreement.get(row["method"].replace("subtree", "branch"))
+            category_agreement = next(
+                (coefficients for path, coefficients in categories.items() if f"/{path}".endswith(wanted)), {}
+            )
+            kappa = category_agreement.get(row["method"].replace("subtree", "branch"))
             assert kappa == (pytest.approx(float(row[column]), abs=1e-4) if row[column] else None), (
                 row,
                 column,
@@ -90,10 +103,14 @@ def test_real_annotations_come_back_from_an_export(annotated, tmp_path, kind, ou
     export_campaign(annotated, tmp_path / out, kind)
     back = import_campaign(sorted(tmp_path.glob("out/*")) or [tmp_path / out], {}, [], None)
     original, reimported = (
-        by_name(analyse_campaign(campaign, AnalysisOptions()).figures["systems"]) for campaign in (annotated, back)
+        by_name(analyse_campaign(campaign, AnalysisOptions()).figures["systems"])
+        for campaign in (annotated, back)
     )
     for name, system in original.items():
-        assert (reimported[name]["categories"], reimported[name]["mqm"]) == (system["categories"], system["mqm"])
+        assert (reimported[name]["categories"], reimported[name]["mqm"]) == (
+            system["categories"],
+            system["mqm"],
+        )
 
 
 def test_the_surveys_summaries(kit, tmp_path):
@@ -104,7 +121,9 @@ def test_the_surveys_summaries(kit, tmp_path):
     ]
     (tmp_path / "a.csv").write_text("".join(["Sentence;System;Rating\n", *answers]))
     analysis = analyse_campaign(import_campaign([tmp_path / "a.csv"], {}, [], None), AnalysisOptions())
-    by_key = {(sentence["sentence"], sentence["system"]): sentence for sentence in analysis.figures["sentences"]}
+    by_key = {
+        (sentence["sentence"], sentence["system"]): sentence for sentence in analysis.figures["sentences"]
+    }
     by_key |= {("all", system["name"]): system for system in analysis.figures["systems"]}
     for row in rows(kit / "suban-2022/survey-summary.csv"):
         summary = by_key.pop((row["sentence"], row["system"]))["summary"]["rating"]
@@ -123,7 +142,11 @@ def test_the_recomputed_correlations(kit):
         figures = analyse_campaign(
             import_campaign([kit / "tonkovic-2019/sentences.csv"], roles, [], None), AnalysisOptions()
         ).figures
-        [correlation] = [candidate for candidate in figures["by"][row["text"]]["correlations"] if candidate["system"] == row["system"]]
+        [correlation] = [
+            candidate
+            for candidate in figures["by"][row["text"]]["correlations"]
+            if candidate["system"] == row["system"]
+        ]
         assert correlation["n"] == int(row["n"])
         assert correlation["pearson"] == pytest.approx(float(row["recomputed_r"]), abs=1e-8)
         assert correlation["spearman"] == pytest.approx(float(row["spearman_rho"]), abs=1e-6)

@@ -71,7 +71,9 @@ def test_rating_by_keyboard_going_back_and_on_another_device(start):
     expect(page.get_by_role("radio", checked=True).first).to_have_value("5")
     page.keyboard.press("1")
     expected[texts(page)[0]] = 1
-    assert {text: annotation.scores["quality"] for text, annotation in saved_annotations(server, page).items()} == expected
+    assert {
+        text: annotation.scores["quality"] for text, annotation in saved_annotations(server, page).items()
+    } == expected
     phone = server.visit(server.link, **PHONE)
     expect(phone.locator("#count")).to_have_text("2 of 3 done")
     for number in range(len(texts(phone))):
@@ -106,7 +108,10 @@ def test_a_volunteer_ranks_or_uses_another_scale(start, asked, keys, scores):
         page.keyboard.press(key)
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
     assert [saved_annotations(server, page)[text].scores for text in shown] == scores
-    assert (server.store.read_progress()[-1].name, page.title()) == ("volunteer 3 (<b>)", "Translation review")
+    assert (server.store.read_progress()[-1].name, page.title()) == (
+        "volunteer 3 (<b>)",
+        "Translation review",
+    )
 
 
 def spans(server, page, text, source=""):
@@ -206,7 +211,9 @@ def test_a_rater_whose_connection_drops_is_told_and_loses_nothing(start, tmp_pat
     page.goto("about:blank")
     with Server("review", "serve", tmp_path / "c.db", port=httpx.URL(server.link).port):
         page.goto(server.link)
-        assert {text: annotation.scores["quality"] for text, annotation in saved_annotations(server, page).items()} == {
+        assert {
+            text: annotation.scores["quality"] for text, annotation in saved_annotations(server, page).items()
+        } == {
             first: 4,
             second: 2,
         }
@@ -380,7 +387,9 @@ def test_a_number_off_the_scale_gets_a_message_and_is_not_stored(start):
             expect(page.get_by_role("alert")).to_contain_text(
                 f"“{wrong}” is not saved. Type a whole number from 0 to 100"
             )
-            assert {text: verdict.scores for text, verdict in saved_annotations(server, page).items()} == stored
+            assert {
+                text: verdict.scores for text, verdict in saved_annotations(server, page).items()
+            } == stored
         assert fits(page)
         field.fill("４０")
         field.blur()

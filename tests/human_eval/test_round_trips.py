@@ -47,7 +47,9 @@ def half_finished(folder, labels=2, **asked):
             is_done = number > 0 and chance.random() < 0.8
             by_text = {text: verdict(chance, design, len(texts), is_done) for text in texts}
             annotations = {system: by_text[text] for system, text in item.outputs.items()}
-            made.save_answer(rater, number, store.ItemAnswer(annotations, is_done), store.ChangeOrigin("a", 1, 0))
+            made.save_answer(
+                rater, number, store.ItemAnswer(annotations, is_done), store.ChangeOrigin("a", 1, 0)
+            )
     return made.read_campaign()
 
 
@@ -123,7 +125,7 @@ def test_a_flawless_system_is_no_column_of_remarks(tmp_path):
     error = ErrorSpan(start=0, end=1, category=("Other",), severity="minor")
     for number, errors in enumerate([[], [error]]):
         answer = store.ItemAnswer({"A": Annotation(errors=errors), "B": Annotation()}, True)
-        made.save(0, 0, answer, store.ChangeOrigin("a", number, 0))
+        made.save_answer(0, 0, answer, store.ChangeOrigin("a", number, 0))
         back = through(made.read_campaign(), tmp_path / str(number), "translate5")
         assert figures_of(back) == figures_of(made.read_campaign())
 
@@ -165,7 +167,7 @@ def test_extra_columns_as_a_person_writes_them(tmp_path):
 
 def test_the_commands_carry_background_answers_and_the_language(tmp_path):
     made = campaigns.make(tmp_path / "c.db", task="mqm", questions=["Age"], target="ja")
-    made.save(
+    made.save_answer(
         0,
         0,
         RaterView(made, 0).parse_answer(0, [Annotation(), Annotation()], True),

@@ -22,7 +22,11 @@ from dragoman.human_eval.store import CampaignStore
 
 def serve(tmp_path, **options):
     store = campaigns.make(tmp_path / "c.db", **options)
-    return store, TestClient(create_review_app(store)), [f"/rate/{rater.token}" for rater in store.read_progress()]
+    return (
+        store,
+        TestClient(create_review_app(store)),
+        [f"/rate/{rater.token}" for rater in store.read_progress()],
+    )
 
 
 def change(item, score, device="a", sequence=1, base=0, name="quality"):
@@ -101,7 +105,9 @@ def test_repeated_late_and_rival_changes(tmp_path):
 
     def put(score, **origin):
         status = client.put(f"{link}/answers/0", json=change(item, lambda text: score, **origin)).status_code
-        return status, [judgement.annotation.scores["quality"] for judgement in store.read_campaign().judgements]
+        return status, [
+            judgement.annotation.scores["quality"] for judgement in store.read_campaign().judgements
+        ]
 
     assert put(2, sequence=2) == put(2, sequence=2) == put(1, sequence=1) == (200, [2] * 3)
     assert put(3, sequence=3) == (200, [3] * 3)
@@ -239,7 +245,10 @@ def test_fifty_raters_lose_nothing_when_the_server_is_killed(tmp_path):
     def stored():
         campaign = CampaignStore(tmp_path / "c.db").read_campaign()
         return [
-            ((campaign.raters[judgement.rater].name, campaign.judged_text(judgement)), judgement.annotation.scores["quality"])
+            (
+                (campaign.raters[judgement.rater].name, campaign.judged_text(judgement)),
+                judgement.annotation.scores["quality"],
+            )
             for judgement in campaign.judgements
         ]
 

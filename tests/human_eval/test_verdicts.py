@@ -5,7 +5,7 @@ import pytest
 from dragoman.human_eval.formats.import_export import import_campaign
 from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
 from dragoman.human_eval.results.page import review_page
-from dragoman.human_eval.results.annotation import describe_campaign_outcome
+from dragoman.human_eval.results.verdict import describe_campaign_outcome
 
 
 def results_of(tmp_path, rows, head="rater,sentence,system,score"):
@@ -34,7 +34,7 @@ def test_a_sentence_with_many_raters_weighs_no_more(tmp_path, measure, good, fai
     for systems in (outcome.figures["systems"], outcome.figures["groups"][0]["systems"]):
         assert {system["name"]: system[measure] for system in systems} == pytest.approx(expected)
     assert outcome.figures["differences"][0]["difference"] == pytest.approx(expected["X"] - expected["Y"])
-    assert describe_campaign_outcome(outcome.figures, outcome.values.measures[0]).startswith("Y is ")
+    assert describe_campaign_outcome(outcome.figures, outcome.table.measures[0]).startswith("Y is ")
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_sentence_with_many_raters_weighs_no_more(tmp_path, measure, good, fai
 )
 def test_the_verdict_follows_the_sentences_that_systems_share(tmp_path, rows, expected):
     outcome = results_of(tmp_path, rows)
-    assert describe_campaign_outcome(outcome.figures, outcome.values.measures[0]).startswith(expected)
+    assert describe_campaign_outcome(outcome.figures, outcome.table.measures[0]).startswith(expected)
 
 
 def test_many_different_free_answers_are_all_listed(tmp_path):

@@ -21,9 +21,9 @@ segments = st.lists(st.tuples(sentences, sentences.filter(bool), sentences), min
 
 
 def score_of(metric, translation, *references, **options):
-    return dragoman.score([translation], [[reference] for reference in references], metrics=metric, **options).scores[
-        metric
-    ]
+    return dragoman.score(
+        [translation], [[reference] for reference in references], metrics=metric, **options
+    ).scores[metric]
 
 
 def test_the_awkward_cases(shared, caplog):
@@ -70,7 +70,9 @@ def test_bleu_chrf_and_ter_are_sacrebleus(rows, lowercase, tokeniser, order):
     translations, *references = map(list, zip(*rows, strict=True))
     options = {"lowercase": lowercase, "tokenise": tokeniser, "char_order": order, "word_order": order % 3}
     (system,) = dragoman.score(translations, references, metrics="bleu,chrf,chrf++", **options).systems
-    ter_system = dragoman.score(translations, references, metrics="ter", language="hr", tokenise="none").systems[0]
+    ter_system = dragoman.score(
+        translations, references, metrics="ter", language="hr", tokenise="none"
+    ).systems[0]
     with_gaps = [[line or None for line in lines] for lines in references]
     peers = {
         "bleu": sacrebleu.BLEU(lowercase, tokenize=tokeniser),
@@ -79,12 +81,17 @@ def test_bleu_chrf_and_ter_are_sacrebleus(rows, lowercase, tokeniser, order):
         "ter": sacrebleu.TER(),
     }
     expected = {name: peer.corpus_score(translations, with_gaps) for name, peer in peers.items()}
-    assert system.scores | ter_system.scores == pytest.approx({name: peer_score.score for name, peer_score in expected.items()})
+    assert system.scores | ter_system.scores == pytest.approx(
+        {name: peer_score.score for name, peer_score in expected.items()}
+    )
     assert system.bleu.brevity_penalty == pytest.approx(expected["bleu"].bp)
     assert system.bleu.length_ratio == pytest.approx(expected["bleu"].ratio)
     peers["bleu"].effective_order = True
     for name, sentence_scores in (system.sentence_scores | ter_system.sentence_scores).items():
-        peer_scores = [peers[name].sentence_score(translation, list(filter(None, rest))).score for translation, *rest in rows]
+        peer_scores = [
+            peers[name].sentence_score(translation, list(filter(None, rest))).score
+            for translation, *rest in rows
+        ]
         assert sentence_scores == pytest.approx(peer_scores)
         assert (system.sentence_average | ter_system.sentence_average)[name] == pytest.approx(
             sum(peer_scores) / len(rows)
@@ -95,7 +102,9 @@ def test_bleu_chrf_and_ter_are_sacrebleus(rows, lowercase, tokeniser, order):
 def test_nist_against_plain_counting(rows):
     def counted(text):
         words = text.split()
-        return Counter(tuple(words[start : start + n]) for n in range(1, 6) for start in range(len(words) - n + 1))
+        return Counter(
+            tuple(words[start : start + n]) for n in range(1, 6) for start in range(len(words) - n + 1)
+        )
 
     seen = sum((counted(text) for _, *texts in rows for text in texts), Counter())
     seen[()] = sum(len(text.split()) for _, *texts in rows for text in texts)

@@ -55,12 +55,16 @@ def test_words_come_while_the_speaker_talks_and_pauses_end_sentences(tmp_path, r
 
 def test_talk_without_a_pause_is_cut_and_loses_no_word(tmp_path):
     numbers = [1 + index % 30 for index in range(150)]
-    assert [word for recognised in heard_in(numbers, tmp_path) for word in recognised.words] == [f"w{number}" for number in numbers]
+    assert [word for recognised in heard_in(numbers, tmp_path) for word in recognised.words] == [
+        f"w{number}" for number in numbers
+    ]
     assert read_tones.longest <= 16 * 16_000
 
 
 def test_silence_never_reaches_the_recogniser(tmp_path):
-    assert [(recognised.words, recognised.audio_seconds) for recognised in heard_in([0] * 50, tmp_path)] == [([], 20)]
+    assert [(recognised.words, recognised.audio_seconds) for recognised in heard_in([0] * 50, tmp_path)] == [
+        ([], 20)
+    ]
     assert not read_tones.longest
 
 

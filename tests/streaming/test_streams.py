@@ -214,7 +214,8 @@ def test_a_student_learns_what_its_teacher_says(toy_model, tmp_path, originals):
     )
     assert (info["teacher"]["originals"], info["data"]["trained_on"]) == (originals, 150)
     n_best_text = " ".join(
-        hypothesis.text for hypothesis in dragoman.load(tmp_path / "m").hypotheses(["The dog sees the cat."], n_best=20)[0]
+        hypothesis.text
+        for hypothesis in dragoman.load(tmp_path / "m").hypotheses(["The dog sees the cat."], n_best=20)[0]
     )
     assert ("vidi" in n_best_text, "gleda" in n_best_text) == (True, originals)
 

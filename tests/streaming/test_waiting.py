@@ -66,7 +66,9 @@ def batch_of(sources, targets):
 def streamed(translator, text, wait):
     """What is written after each word."""
     stream, source_words = translator.stream(wait), text.split()
-    return [stream.read(word, last=number == len(source_words)) for number, word in enumerate(source_words, 1)]
+    return [
+        stream.read(word, last=number == len(source_words)) for number, word in enumerate(source_words, 1)
+    ]
 
 
 def joined(turns):
@@ -121,7 +123,7 @@ def test_incremental_decoding_equals_decoding_with_the_training_masks(network, s
     torch.testing.assert_close(weights[range(len(weights)), looked_at + rest.alignment], weights.amax(1))
 
 
-@target_tokens(words, words, st.integers(1, 4))
+@given(words, words, st.integers(1, 4))
 def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(network, source, target, wait):
     steps, batch = (
         FixedWaitNetwork(network, wait, (OPENS, OPENS)),
@@ -140,7 +142,9 @@ def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(networ
     expected = network(
         PackedBatch(from_lists([flat(source)]), CPU), PackedBatch(from_lists([target_tokens]), CPU, sight)
     )
-    torch.testing.assert_close(torch.stack(states), expected.states[: len(target_tokens)], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        torch.stack(states), expected.states[: len(target_tokens)], atol=1e-4, rtol=1e-4
+    )
 
 
 def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypatch):
@@ -186,7 +190,9 @@ def test_words_not_yet_read_change_no_word_written(translator, wait):
         written, other_written = (streamed(translator, " ".join(text), wait) for text in (source, other))
         assert written[:cut] == other_written[:cut]
         assert not any(written[: min(wait, len(source)) - 1])
-        assert all(len(joined(written[:read]).split()) <= max(0, read - wait + 1) for read in range(len(source)))
+        assert all(
+            len(joined(written[:read]).split()) <= max(0, read - wait + 1) for read in range(len(source))
+        )
         compared += len(joined(written[:cut]).split())
     assert compared >= 10
 
@@ -248,7 +254,8 @@ def test_what_cannot_wait_is_refused(waiting_model, toy_corpus, tmp_path):
     with pytest.raises(dragoman.DragomanError, match="only a Transformer"):
         dragoman.train(toy_corpus, source="en", target="hr", out=tmp_path / "a", engine="lstm", wait=3)
     unspaced = toy.write(
-        tmp_path / "c", [(source, f"犬は猫を{number}回見る。") for number, (source, _) in enumerate(toy.pairs(50))]
+        tmp_path / "c",
+        [(source, f"犬は猫を{number}回見る。") for number, (source, _) in enumerate(toy.pairs(50))],
     )
     with pytest.raises(dragoman.DragomanError, match="by their spaces"):
         dragoman.train(unspaced, source="en", target="hr", out=tmp_path / "b", simultaneous=True, steps=1)

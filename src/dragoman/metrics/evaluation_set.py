@@ -196,7 +196,7 @@ def _build_evaluation_set(
     if len(systems) > MAX_SYSTEMS:
         raise DragomanError(f"{len(systems)} systems are too many; compare at most {MAX_SYSTEMS} at once")
     optional = [text for text in (source, labels) if text]
-    first, *others = [*references, *optional, *systems]
+    first, *others = references + optional + systems
     if not any(any(text.lines) for text in references or [first]):
         raise DragomanError(f"{first.name} is empty; it needs one segment a line")
     for text in others:

@@ -79,8 +79,7 @@ def input_warnings(comparison: Comparison) -> list[str]:
         if line:
             warnings.append(
                 f"From about line {line:,}, {name} is one line out of step with {reference_name}, "
-                "which lowers "
-"its scores; look there for a line that was dropped or split."
+                "which lowers its scores; look there for a line that was dropped or split."
             )
         if lines == eval_set.source:
             warnings.append(f"{name} is the source itself, not a translation of it.")

@@ -49,7 +49,10 @@ def read_audio_file(path: Path) -> AudioStream:
         block_frames = round(BLOCK_SECONDS * file.samplerate)
         try:
             with file:
-                while len(block := file.read(block_frames, "float32", always_2d=True)):
+                while True:
+                    block = file.read(block_frames, "float32", always_2d=True)
+                    if not len(block):
+                        return
                     yield np.nan_to_num(block.mean(axis=1))
         except soundfile.SoundFileError:
             raise FileError(path, "is damaged from here on; copy it again") from None

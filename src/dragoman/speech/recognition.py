@@ -71,7 +71,10 @@ class _UtteranceBuffer:
     def add(self, block: Array) -> Iterator[RecognisedWords]:
         """Append audio. Yield the rest of each utterance that ends, and then the newly agreed words."""
         self._samples = np.concatenate([self._samples, block])
-        while len(speech_frames := self._find_speech_frames()):
+        while True:
+            speech_frames = self._find_speech_frames()
+            if not len(speech_frames):
+                break
             if not self._n_recognised_frames and speech_frames[0] > _MARGIN_FRAMES:
                 self._drop_frames(speech_frames[0] - _MARGIN_FRAMES)
                 continue
