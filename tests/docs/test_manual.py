@@ -43,6 +43,15 @@ def test_links_lead_somewhere(page):
             ]
 
 
+@pytest.mark.parametrize("name", ["architecture.md", "extending.md"])
+def test_source_files_that_a_page_names_exist(name):
+    paths = re.findall(r"`((?:\w+/)*\w+(?:\.py|/))`", text_of(ROOT / "docs" / name))
+    package = Path(dragoman.__file__).parent
+    folders = [package, package / "engines/neural"]
+    assert paths
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
+
+
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\]\((docs/[^)#]+\.md)", text_of(PAGES[0])))
     assert listed == {page.relative_to(ROOT).as_posix() for page in PAGES[2:]}
