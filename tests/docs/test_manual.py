@@ -75,7 +75,8 @@ def test_every_setting_is_described():
 
 @pytest.mark.parametrize("name", ["train", "load", "translate_file", "score", "write_report"])
 def test_the_python_page_has_each_functions_arguments(name):
-    [listed] = re.findall(rf"(?ms)^dragoman\.{name}\((.*?)\) ->", text_of(ROOT / "docs/python.md"))
+    without_examples = re.sub(r"(?ms)^```python\n.*?^```", "", text_of(ROOT / "docs/python.md"))
+    [listed] = re.findall(rf"(?ms)^dragoman\.{name}\((.*?)\) ->", without_examples)
     parameters = inspect.signature(getattr(dragoman, name)).parameters
     assert re.findall(r"(?:^|,)\s*(\w+)", re.sub(r"=\([^)]*\)", "", listed)) == list(parameters)
 
@@ -95,18 +96,19 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
 
 
 def test_the_examples_of_an_engine_and_a_format_work_together(tmp_path, monkeypatch):
-    for path, code in re.findall(
-        r"(?ms)^```python\n# (\S+)\.py\n(.*?)^```", text_of(ROOT / "docs/extending.md")
-    ):
+    page = text_of(ROOT / "docs/extending.md")
+    for path, code in re.findall(r"(?ms)^```python\n# (\S+)\.py\n(.*?)^```", page):
         module = ModuleType(path.replace("/", "."))
         exec(code, vars(module))
         monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.setitem(ENGINES, "wordwise", EngineSpec(name="wordwise", module="dragoman.engines.wordwise"))
-    monkeypatch.setitem(
-        FORMATS, "values", FormatSpec(name="values", document="dragoman.documents.values:Values")
+    spec_lines = re.findall(r"(?m)^(?:Engine|Format)Spec\(.*", page)
+    engine, file_format = (
+        eval(line, {"EngineSpec": EngineSpec, "FormatSpec": FormatSpec}) for line in spec_lines
     )
+    monkeypatch.setitem(ENGINES, engine.name, engine)
+    monkeypatch.setitem(FORMATS, file_format.name, file_format)
     corpus = toy.write(tmp_path / "c", [("old dog", "stari pas"), ("old king", "stari kralj")])
     dragoman.train(corpus, source="en", target="hr", out=tmp_path / "m", engine="wordwise")
-    (tmp_path / "a").write_bytes(b"# dog\r\ndog = old %s king\r\n")
-    dragoman.translate_file(dragoman.load(tmp_path / "m"), tmp_path / "a", tmp_path / "b", format="values")
-    assert (tmp_path / "b").read_bytes() == b"# dog\r\ndog = stari %s kralj\r\n"
+    (tmp_path / "a.values").write_bytes(b"# dog\r\ndog = old %s king\r\n")
+    dragoman.translate_file(dragoman.load(tmp_path / "m"), tmp_path / "a.values", tmp_path / "b.values")
+    assert (tmp_path / "b.values").read_bytes() == b"# dog\r\ndog = stari %s kralj\r\n"
