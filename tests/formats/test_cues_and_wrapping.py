@@ -103,3 +103,12 @@ def test_wrapped_text_is_joined_in_scripts_without_capitals(tmp_path, sentence, 
     paragraph = textwrap.fill(sentence, width)
     assert sources(tmp_path, "a.txt", f"{paragraph}\n\n{paragraph}\n") == [sentence, sentence]
     assert sources(tmp_path, "a.txt", f"{sentence}\n{sentence[20:]}\n") == [sentence, sentence[20:].strip()]
+
+
+def test_double_spaces_in_a_translation_do_not_indent_a_wrapped_line(tmp_path):
+    sentence = "The ferry left the harbour long before anybody had thought of asking where it was going, and it never came back to the island at all."
+    double_spacing = engines.scripted(lambda text: text.upper().replace(" ", "  "))
+    out = translated(tmp_path, "a.txt", textwrap.fill(sentence, 60), double_spacing)
+    lines = out.read_text().splitlines()
+    assert " ".join(lines).split() == sentence.upper().split()
+    assert [line[0].isalpha() for line in lines] == [True, True, True]
