@@ -64,7 +64,7 @@ def test_every_way_of_saving_gives_the_same_lines(saved, form):
 
 def test_a_guessed_encoding_is_announced(saved, caplog):
     read_lines(saved(SAVED["windows-1250"]))
-    assert "windows-1250" in caplog.text and "--encoding" in caplog.text
+    assert "windows-1250" in caplog.text and "`encoding`" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Joining the translations of a text's parts into translations of the whole."""
+"""Editing a hypothesis and joining several into one, with their annotations kept on the right words."""
 
 import heapq
 from collections import Counter
@@ -10,42 +10,60 @@ from dragoman.text.script import space_between, takes_no_space
 from dragoman.text.segmentation import Chunk
 
 
+def apply_edits(hypothesis: Hypothesis, edits: Sequence[TextEdit]) -> Hypothesis:
+    """Edit a translation's text, and move its annotations with it. A link to a deleted word is dropped."""
+    if not edits:
+        return hypothesis
+    edited = EditedText(hypothesis.text, edits)
+    annotations = [
+        annotation
+        for annotation in remap(hypothesis.annotations, target=edited.map_forward)
+        if not isinstance(annotation, Link) or edited.text[slice(*annotation.target)].strip()
+    ]
+    return hypothesis.edited(edited.text, annotations)
+
+
 def best_combinations(translations: Sequence[list[Hypothesis]], n_best: int) -> list[list[Hypothesis]]:
-    """The best ways to choose one hypothesis for each piece."""
+    """Return the `n_best` ways to take one hypothesis from each n-best list, by the sum of their scores."""
     if len(translations) == 1:
-        return [[option] for option in translations[0][:n_best]]
-    # A choice is its score and the pieces that do not take their best, of which there are under `n_best`.
-    choices: list[tuple[float, dict[int, int]]] = [(0.0, {})]
-    for number, options in enumerate(translations):
-        longer = (
-            (score + option.score, ranks | {number: rank} if rank else ranks)
-            for place, (score, ranks) in enumerate(choices, 1)
-            for rank, option in enumerate(options[: n_best // place])
-        )
-        choices = heapq.nlargest(n_best, longer, key=lambda choice: choice[0])
+        return [[hypothesis] for hypothesis in translations[0][:n_best]]
+    # A combination is its score and the rank that it takes from each list. Rank 0 is not stored, so that
+    # extending a combination costs the same however many lists there are.
+    beam: list[tuple[float, dict[int, int]]] = [(0.0, {})]
+    for index, hypotheses in enumerate(translations):
+        extended = []
+        for position, (score, ranks) in enumerate(beam, 1):
+            # The i-th combination with the j-th hypothesis can be no better than i * j - 1 others.
+            for rank, hypothesis in enumerate(hypotheses[: n_best // position]):
+                new_ranks = ranks | {index: rank} if rank else ranks
+                extended.append((score + hypothesis.score, new_ranks))
+        beam = heapq.nlargest(n_best, extended, key=lambda combination: combination[0])
     return [
-        [options[ranks.get(number, 0)] for number, options in enumerate(translations)] for _, ranks in choices
+        [hypotheses[ranks.get(index, 0)] for index, hypotheses in enumerate(translations)]
+        for _, ranks in beam
     ]
 
 
-def concatenate(frame: Sequence[str], starts: Sequence[int], parts: Sequence[Hypothesis]) -> Hypothesis:
-    """`frame` goes before, between and after the parts, and `starts` says where their sources are."""
+def concatenate(frame: Sequence[str], starts: Sequence[int], hypotheses: Sequence[Hypothesis]) -> Hypothesis:
+    """Join the translations of a text's parts into one translation of the whole.
+
+    `frame` is the text before, between and after them. `starts` is the offset of each part in the source.
+    """
+    text = frame[0]
     annotations: list[SpanAnnotation] = []
     features: Counter[str] = Counter()
-    length = 0
-    for gap, start, part in zip(frame, starts, parts, strict=False):
-        length += len(gap)
-        annotations += remap(part.annotations, source=shift_by(start), target=shift_by(length))
-        features.update(part.features)
-        length += len(part.text)
-    worded = [part for part in parts if any(map(str.isalpha, part.text))]
+    for hypothesis, start, following in zip(hypotheses, starts, frame[1:], strict=False):
+        annotations += remap(hypothesis.annotations, source=shift_by(start), target=shift_by(len(text)))
+        features.update(hypothesis.features)
+        text += hypothesis.text + following
+    with_words = [hypothesis for hypothesis in hypotheses if any(map(str.isalpha, hypothesis.text))]
     return Hypothesis(
-        "".join(map(str.__add__, frame, [*(part.text for part in parts), ""])),
-        sum(part.score for part in parts),
+        text,
+        sum(hypothesis.score for hypothesis in hypotheses),
         annotations,
         dict(features),
-        from_memory=bool(worded) and all(part.from_memory for part in worded),
-        failed=any(part.failed for part in parts),
+        from_memory=bool(with_words) and all(hypothesis.from_memory for hypothesis in with_words),
+        failed=any(hypothesis.failed for hypothesis in hypotheses),
     )
 
 
@@ -57,31 +75,19 @@ def join_chunks(
         return translations[0]
     starts = [chunk.start for chunk in chunks]
     results = []
-    for parts in best_combinations(translations, n_best):
-        gaps = [
-            _gap(chunks[index - 1], chunks[index], parts[index - 1].text, parts[index].text)
+    for hypotheses in best_combinations(translations, n_best):
+        separators = [
+            _choose_separator(
+                chunks[index - 1], chunks[index], hypotheses[index - 1].text, hypotheses[index].text
+            )
             for index in range(1, len(chunks))
         ]
-        results.append(concatenate(["", *gaps, ""], starts, parts))
+        results.append(concatenate(["", *separators, ""], starts, hypotheses))
     return results
 
 
-def _gap(first: Chunk, second: Chunk, before: str, after: str) -> str:
+def _choose_separator(first: Chunk, second: Chunk, before: str, after: str) -> str:
     """Return what goes between the translations of two chunks."""
     if second.joined and not (takes_no_space(first.text[-1]) or takes_no_space(second.text[0])):
-        return ""  # They are parts of one endless word.
+        return ""  # They are parts of one very long word.
     return space_between(before, after)
-
-
-def apply_edits(found: Hypothesis, changes: Sequence[TextEdit]) -> Hypothesis:
-    """Change a translation's text, and keep its annotations true."""
-    if not changes:
-        return found
-    new = EditedText(found.text, changes)
-    annotations = [
-        annotation
-        for annotation in remap(found.annotations, target=new.map_forward)
-        # A link goes with the word that it pointed to.
-        if not isinstance(annotation, Link) or new.text[slice(*annotation.target)].strip()
-    ]
-    return found.edited(new.text, annotations)

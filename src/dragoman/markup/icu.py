@@ -1,18 +1,18 @@
-"""The structure of ICU messages, such as `{count, plural, one {# file} other {# files}}`."""
+"""Parsing ICU messages, such as `{count, plural, one {# file} other {# files}}`."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 PLURAL_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
-_DEEPEST = 10
+_MAX_DEPTH = 10
 
-_HEAD = re.compile(
+_CHOICE_HEAD = re.compile(
     r"\{\s*+(?P<argument>[\w.$-]++)\s*+,\s*+(?P<kind>plural|selectordinal|select)\s*+,"
     r"(?:\s*+offset:\s*+(?P<offset>[0-9]{1,9}+))?"
 )
-_OPENING = re.compile(r"\s*+(?P<key>=-?[0-9]{1,18}+(?:\.[0-9]{1,9}+)?|[\w-]++)\s*+\{")
-_TAIL = re.compile(r"\s*+\}")
+_BRANCH_OPENING = re.compile(r"\s*+(?P<key>=-?[0-9]{1,18}+(?:\.[0-9]{1,9}+)?|[\w-]++)\s*+\{")
+_CHOICE_TAIL = re.compile(r"\s*+\}")
 # An apostrophe quotes what follows only if that is syntax. Angular writes its arguments in double braces.
 _QUOTED = re.compile(r"'[{}#][^'\s]*+'")
 _TEXT = re.compile(r"''|[^{}#']++|\{\{[^{}]*+\}\}|\{[^{}]*+\}|'")
@@ -31,18 +31,22 @@ class QuotedSyntax(NamedTuple):
 
 
 class MessageBranch(NamedTuple):
-    opening: str  # as typed, with the space before it: ` one {`
+    """One alternative of a choice, such as `one {# file}`."""
+
+    opening: str  # Its raw text up to the brace, with the space before it: ` one {`.
     key: str
     nodes: "list[MessageNode]"
 
 
 class MessageChoice(NamedTuple):
-    head: str  # as typed: `{count, plural,`
+    """A plural or a select, which shows one of its branches according to an argument."""
+
+    head: str  # Its raw text before the first branch: `{count, plural,`.
     argument: str
-    kind: str  # plural, selectordinal or select
+    kind: str  # It is `plural`, `selectordinal` or `select`.
     offset: int
     branches: list[MessageBranch]
-    tail: str
+    tail: str  # Its closing brace, with the space before it.
 
 
 MessageNode = str | CountSign | QuotedSyntax | MessageChoice
@@ -54,73 +58,82 @@ class _MalformedError(Exception):
 
 def has_choice(text: str) -> bool:
     """Tell whether a plural or a select begins anywhere in a text."""
-    return "{" in text and bool(_HEAD.search(text))
+    return "{" in text and bool(_CHOICE_HEAD.search(text))
 
 
 def parse_message(text: str) -> list[MessageNode] | None:
-    """Return the parts of a message, or None if its braces do not fit together."""
+    """Return the nodes of a message, or None if its braces do not fit together."""
     try:
-        parts, end = _parse_parts(text, 0, None, 0)
+        nodes, end = _parse_nodes(text, 0, None, 0)
     except _MalformedError:
         return None
-    return parts if end == len(text) else None
+    return nodes if end == len(text) else None
 
 
-def serialise_message(parts: Sequence[MessageNode]) -> str:
-    """Spell the parts of a message as ICU reads them."""
-    return "".join(text for text, _ in flatten_message(parts))
+def serialise_message(nodes: Sequence[MessageNode]) -> str:
+    """Write nodes as the text of a message. This is the inverse of `parse_message`."""
+    return "".join(text for text, _ in flatten_message(nodes))
 
 
-def flatten_message(parts: Sequence[MessageNode]) -> Iterator[tuple[str, MessageNode]]:
-    """Yield each stretch of a message's text with its part. A choice gives its own syntax."""
-    for part in parts:
-        if isinstance(part, MessageChoice):
-            syntax = part.head
-            for branch in part.branches:
-                yield syntax + branch.opening, part
+def flatten_message(nodes: Sequence[MessageNode]) -> Iterator[tuple[str, MessageNode]]:
+    """Yield a message's text bit by bit, each bit with its node. A choice's bits are its own syntax."""
+    for node in nodes:
+        if isinstance(node, MessageChoice):
+            syntax = node.head
+            for branch in node.branches:
+                yield syntax + branch.opening, node
                 yield from flatten_message(branch.nodes)
                 syntax = "}"
-            yield syntax + part.tail, part
-        elif isinstance(part, CountSign):
-            yield "#", part
+            yield syntax + node.tail, node
+        elif isinstance(node, CountSign):
+            yield "#", node
+        elif isinstance(node, QuotedSyntax):
+            yield node.text, node
         else:
-            yield (part.text if isinstance(part, QuotedSyntax) else part), part
+            yield node, node
 
 
-def iter_choices(parts: Sequence[MessageNode]) -> Iterator[MessageChoice]:
+def iter_choices(nodes: Sequence[MessageNode]) -> Iterator[MessageChoice]:
     """Yield every choice of a message, the nested ones included."""
-    for part in parts:
-        if isinstance(part, MessageChoice):
-            yield part
-            for branch in part.branches:
+    for node in nodes:
+        if isinstance(node, MessageChoice):
+            yield node
+            for branch in node.branches:
                 yield from iter_choices(branch.nodes)
 
 
-def _parse_parts(text: str, index: int, counted: str | None, depth: int) -> tuple[list[MessageNode], int]:
-    """Read up to the brace that closes a branch, or to the end."""
-    parts: list[MessageNode] = []
+def _parse_nodes(
+    text: str, index: int, count_argument: str | None, depth: int
+) -> tuple[list[MessageNode], int]:
+    """Parse up to the brace that closes a branch, or to the end, and return the nodes and that offset.
+
+    `count_argument` is the argument of the innermost plural, for which `#` stands.
+    """
+    nodes: list[MessageNode] = []
     start = index
     while index < len(text) and text[index] != "}":
-        part: MessageNode
-        if head := _HEAD.match(text, index):
-            part, end = _parse_choice(text, head, counted, depth + 1)
+        node: MessageNode
+        if head := _CHOICE_HEAD.match(text, index):
+            node, end = _parse_choice(text, head, count_argument, depth + 1)
         elif quoted := _QUOTED.match(text, index):
-            part, end = QuotedSyntax(quoted[0]), quoted.end()
-        elif text[index] == "#" and counted:
-            part, end = CountSign(counted), index + 1
+            node = QuotedSyntax(quoted[0])
+            end = quoted.end()
+        elif text[index] == "#" and count_argument:
+            node = CountSign(count_argument)
+            end = index + 1
         else:
-            index = _after_text(text, index)
+            index = _skip_text(text, index)
             continue
         if start < index:
-            parts.append(text[start:index])
-        parts.append(part)
+            nodes.append(text[start:index])
+        nodes.append(node)
         start = index = end
     if start < index:
-        parts.append(text[start:index])
-    return parts, index
+        nodes.append(text[start:index])
+    return nodes, index
 
 
-def _after_text(text: str, index: int) -> int:
+def _skip_text(text: str, index: int) -> int:
     if text[index] == "#":
         return index + 1
     if match := _TEXT.match(text, index):
@@ -129,19 +142,19 @@ def _after_text(text: str, index: int) -> int:
 
 
 def _parse_choice(
-    text: str, head: re.Match[str], counted: str | None, depth: int
+    text: str, head: re.Match[str], count_argument: str | None, depth: int
 ) -> tuple[MessageChoice, int]:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise _MalformedError
     if head["kind"] != "select":
-        counted = head["argument"]
+        count_argument = head["argument"]
     branches = []
     index = head.end()
-    while opening := _OPENING.match(text, index):
-        parts, end = _parse_parts(text, opening.end(), counted, depth)
-        branches.append(MessageBranch(opening[0], opening["key"], parts))
+    while opening := _BRANCH_OPENING.match(text, index):
+        nodes, end = _parse_nodes(text, opening.end(), count_argument, depth)
+        branches.append(MessageBranch(opening[0], opening["key"], nodes))
         index = end + 1
-    tail = _TAIL.match(text, index)
+    tail = _CHOICE_TAIL.match(text, index)
     if not branches or not tail:
         raise _MalformedError
     choice = MessageChoice(

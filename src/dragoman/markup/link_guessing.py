@@ -1,69 +1,117 @@
-"""For an engine without word links: what a pair of tags holds is translated alone, and then looked for."""
+"""Guessing a word alignment for an engine that gives none.
 
+`guess_links` goes by spelling and position alone. Tags need better than that, so the words inside each pair
+of tags are also translated by themselves, and `link_tagged_spans` looks for them in the whole translation.
+"""
+
+from bisect import bisect_left
 from collections.abc import Sequence
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from dragoman.hypothesis import Hypothesis, Link
 from dragoman.markup.masking import MaskedRun
-from dragoman.markup.projection import guess_links
 from dragoman.markup.roles import InlineRole
 from dragoman.text.editing import Span, overlapping_tokens
 from dragoman.text.script import token_spans
 
-_ALIKE, _FURTHER_WORDS, _MOST_PAIRS = 65, 1, 20
+_MIN_WORD_SIMILARITY = 70  # Similarities are percentages.
+_MIN_PHRASE_SIMILARITY = 65
+_WINDOW = 20  # A similar word is looked for this many tokens to either side.
+_LENGTH_SLACK = 1  # A phrase may have this many tokens more or fewer in its sentence than alone.
+_MAX_TAG_PAIRS = 20
 
 
-def find_tagged_spans(passage: MaskedRun) -> list[Span]:
+def guess_links(source: str, target: str) -> list[Link]:
+    """Link each target token to a source token that is spelt like it, or else to the one on the diagonal."""
+    source_spans = token_spans(source)
+    if not source_spans:
+        return []
+    source_words = [source[start:end].lower() for start, end in source_spans]
+    by_spelling = []
+    by_position = []
+    for target_span in token_spans(target):
+        start, end = target_span
+        source_offset = (start + end) / 2 * len(source) / len(target)
+        diagonal = max(0, bisect_left(source_spans, (source_offset,)) - 1)
+        first = max(0, diagonal - _WINDOW)
+        candidates = source_words[first : diagonal + _WINDOW]
+        word = target[start:end].lower()
+        matches = process.extract(word, candidates, scorer=fuzz.ratio, score_cutoff=_MIN_WORD_SIMILARITY)
+        if matches:
+            # A match is a word, its similarity and its index. Of equally similar words the nearest wins.
+            _, _, index = max(matches, key=lambda match: (match[1], -abs(first + match[2] - diagonal)))
+            by_spelling.append(Link(source_spans[first + index], target_span))
+        else:
+            by_position.append(Link(source_spans[diagonal], target_span))
+    linked = {link.source for link in by_spelling}
+    return by_spelling + [link for link in by_position if link.source not in linked]
+
+
+def find_tagged_spans(run: MaskedRun) -> list[Span]:
     """Return the whole words that each pair of tags holds, the inner pairs first."""
-    tokens = token_spans(passage.text)
-    opened: list[int] = []
+    tokens = token_spans(run.text)
+    open_positions: list[int] = []
     spans: dict[Span, None] = {}
-    for tag in passage.tags:
+    for tag in run.tags:
         if tag.role is InlineRole.OPEN:
-            opened.append(tag.position)
-        elif (
-            tag.role is InlineRole.CLOSE
-            and opened
-            and (held := overlapping_tokens(tokens, (opened.pop(), tag.position)))
-        ):
-            spans[tokens[held[0]][0], tokens[held[-1]][1]] = None
-    return list(spans) if len(spans) <= _MOST_PAIRS else []
+            open_positions.append(tag.position)
+        elif tag.role is InlineRole.CLOSE and open_positions:
+            inside = overlapping_tokens(tokens, (open_positions.pop(), tag.position))
+            if inside:
+                spans[tokens[inside[0]][0], tokens[inside[-1]][1]] = None
+    return list(spans) if len(spans) <= _MAX_TAG_PAIRS else []
 
 
-def link_tagged_spans(text: str, found: Hypothesis, parts: Sequence[tuple[Span, str]]) -> Hypothesis:
-    """With links, if each part's translation is in it."""
-    links = guess_links(text, found.text)
-    for span, translation in reversed(parts):
+def link_tagged_spans(source: str, hypothesis: Hypothesis, phrases: Sequence[tuple[Span, str]]) -> Hypothesis:
+    """Give a hypothesis links, if it contains the translation of each tagged span of its source.
+
+    `phrases` has the spans from `find_tagged_spans`, each with its own translation.
+    """
+    target = hypothesis.text
+    links = guess_links(source, target)
+    for source_span, phrase in reversed(phrases):
         # A network may complete a fragment to the whole sentence, which says nothing of its place.
-        is_completed = translation == found.text and translation.count(" ") > text.count(" ", *span)
-        if is_completed or (place := _place(translation, found.text, span[0] / len(text))) is None:
-            return found
-        links = [link for link in links if _is_inside(link.source, span) == _is_inside(link.target, place)]
-        ours, theirs = (
-            [one for one in token_spans(whole) if _is_inside(one, part)]
-            for whole, part in ((text, span), (found.text, place))
-        )
-        links += [Link(ours[at * len(ours) // len(theirs)], token) for at, token in enumerate(theirs) if ours]
-    return found.with_links(sorted(set(links)))
+        if phrase == target and phrase.count(" ") > source.count(" ", *source_span):
+            return hypothesis
+        target_span = _locate_phrase(phrase, target, source_span[0] / len(source))
+        if target_span is None:
+            return hypothesis
+        links = [
+            link
+            for link in links
+            if _is_inside(link.source, source_span) == _is_inside(link.target, target_span)
+        ]
+        links += _link_in_order(_tokens_inside(source, source_span), _tokens_inside(target, target_span))
+    return hypothesis.with_links(sorted(set(links)))
 
 
 def _is_inside(inner: Span, outer: Span) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
-def _place(part: str, whole: str, share: float) -> Span | None:
-    """Of equally good ones, that nearest to the same share of the way through."""
-    part, tokens = part.strip(" .").lower(), token_spans(whole)
-    size = len(token_spans(part))
-    spans = (
-        (first[0], last[1])
-        for at, first in enumerate(tokens)
-        for last in tokens[at + max(0, size - 1 - _FURTHER_WORDS) : at + size + _FURTHER_WORDS]
-    )
-    fits = (
-        (fuzz.ratio(part, whole[slice(*span)].lower()), -abs(span[0] / len(whole) - share), span)
-        for span in spans
-    )
-    likeness, _, span = max(fits, default=(0, 0, None))
-    return span if likeness >= _ALIKE else None
+def _tokens_inside(text: str, span: Span) -> list[Span]:
+    return [token for token in token_spans(text) if _is_inside(token, span)]
+
+
+def _link_in_order(sources: list[Span], targets: list[Span]) -> list[Link]:
+    if not sources:
+        return []
+    return [
+        Link(sources[index * len(sources) // len(targets)], target) for index, target in enumerate(targets)
+    ]
+
+
+def _locate_phrase(phrase: str, text: str, relative_position: float) -> Span | None:
+    """Find the span of a text most like a phrase. Ties go to the one nearest a position from 0 to 1."""
+    phrase = phrase.strip(" .").lower()
+    length = len(token_spans(phrase))
+    tokens = token_spans(text)
+    candidates = []
+    for index, (start, _) in enumerate(tokens):
+        last_tokens = tokens[index + max(0, length - 1 - _LENGTH_SLACK) : index + length + _LENGTH_SLACK]
+        closeness = -abs(start / len(text) - relative_position)
+        for _, end in last_tokens:
+            candidates.append((fuzz.ratio(phrase, text[start:end].lower()), closeness, (start, end)))
+    similarity, _, span = max(candidates, default=(0, 0, None))
+    return span if similarity >= _MIN_PHRASE_SIMILARITY else None

@@ -1,12 +1,17 @@
-"""Putting lifted tags back: each pair around the translation of the words that it held."""
+"""Tag projection: using a word alignment to put each pair of tags around the translation of its words.
+
+The tags of a run form a tree. Each pair gets a range of target tokens inside its parent's range, and the
+ranges of siblings never overlap, so the result is well nested whatever the alignment says. Tokens are
+referred to by their index, and places in a text by their offset in characters.
+"""
 
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import regex
-from rapidfuzz import fuzz, process
 
 from dragoman.hypothesis import Link
 from dragoman.markup.masking import LiftedTag, MaskedRun
@@ -14,311 +19,387 @@ from dragoman.markup.roles import InlineRole
 from dragoman.text.editing import EditedText, Span, TextEdit, overlapping_tokens
 from dragoman.text.script import has_unspaced_script, token_spans
 
-_WEIGHT_OF_A_MARK, _COST_OF_NO_LINK = 0.3, 0.01
-_ALIKE, _REACH = 70, 20
-_UNCUT = regex.compile(r"\{[0-9]+\}|\d+(?:[.,]\d+)*|\X")
+# A target token inside a pair gains up to 1 if it is linked to the pair's words, and otherwise costs these.
+_LINKED_ELSEWHERE_COST = 0.9
+_UNLINKED_COST = 0.01
+_PUNCTUATION_WEIGHT = 0.3
+_WINDOW = 20  # No search for a nearby token goes further than this.
+_NO_TOKENS = range(0)
+_INDIVISIBLE = regex.compile(r"\{[0-9]+\}|\d+(?:[.,]\d+)*|\X")
 _DIGITS = regex.compile(r"\d+(?:[.,\s]\d{3})*")
 
 
 @dataclass
 class _Node:
-    """A pair of tags, or a lone one, which has no width."""
+    """A pair of tags with its span in the source, or an unpaired tag, whose span is empty."""
 
     start: int
     end: int
-    opening: LiftedTag | None = None
+    opening: LiftedTag | None = None  # Only the root has none.
     closing: LiftedTag | None = None
     children: list["_Node"] = field(default_factory=list)
-    spread: list[LiftedTag] = field(
-        default_factory=list
-    )  # in place of all those, the tags that share its words
+    # If several nodes shared a word and were merged into this one, these are all of their tags.
+    merged_tags: list[LiftedTag] = field(default_factory=list)
+
+    @property
+    def is_soft_break(self) -> bool:
+        return self.opening is not None and self.opening.role is InlineRole.SOFT_BREAK
 
 
-def guess_links(source: str, target: str) -> list[Link]:
-    """For a translation that comes without links: words that look alike, and the others by their place."""
-    ours = token_spans(source)
-    words = [source[start:end].lower() for start, end in ours]
-    alike, placed = [], []
-    for span in token_spans(target) if ours else ():
-        near = max(0, bisect_left(ours, (sum(span) / 2 * len(source) / len(target),)) - 1)
-        first, word = max(0, near - _REACH), target[slice(*span)].lower()
-        found = process.extract(word, words[first : near + _REACH], scorer=fuzz.ratio, score_cutoff=_ALIKE)
-        if best := max(found, key=lambda one: (one[1], -abs(first + one[2] - near)), default=None):
-            alike.append(Link(ours[first + best[2]], span))
-        else:
-            placed.append(Link(ours[near], span))
-    taken = {link.source for link in alike}
-    return alike + [link for link in placed if link.source not in taken]
+class _Placement(NamedTuple):
+    """Where a node goes in the translation."""
+
+    start: int
+    end: int
+    node: _Node
+    tokens: range
 
 
 class TagProjection:
-    def __init__(self, passage: MaskedRun, translation: str, links: Sequence[Link]) -> None:
-        self._source, self._target = passage.text, translation
+    """The places of a run's tags in its translation.
+
+    `edits` inserts the tags. `guessed` lists the opening tags for which no word had a link.
+    """
+
+    def __init__(self, run: MaskedRun, translation: str, links: Sequence[Link]) -> None:
+        self._source = run.text
+        self._target = translation
         self._has_spaces = " " in translation
-        self._ours, self._theirs = token_spans(passage.text), token_spans(translation)
-        self._sources_of: list[set[int]] = [set() for _ in self._theirs]
-        for source, target in links:
-            for token in overlapping_tokens(self._theirs, target):
-                self._sources_of[token].update(overlapping_tokens(self._ours, source))
-        self._trust_copies()
-        self._targets_of: list[list[int]] = [[] for _ in self._ours]
-        for token, sources in enumerate(self._sources_of):
-            for number in sources:
-                self._targets_of[number].append(token)
-        self.guessed: list[str] = []  # the tags for which no word had a link
-        self.changes = list(self._place(_tree(passage), range(len(self._theirs)), (0, len(translation))))
+        self._source_spans = token_spans(run.text)
+        self._target_spans = token_spans(translation)
+        self._sources_of: list[set[int]] = [set() for _ in self._target_spans]
+        for source_span, target_span in links:
+            for target in overlapping_tokens(self._target_spans, target_span):
+                self._sources_of[target].update(overlapping_tokens(self._source_spans, source_span))
+        self._link_copies()
+        self._targets_of: list[list[int]] = [[] for _ in self._source_spans]
+        for target, sources in enumerate(self._sources_of):
+            for source in sources:
+                self._targets_of[source].append(target)
+        self.guessed: list[str] = []
+        all_targets = range(len(self._target_spans))
+        self.edits = list(self._project_children(_build_tree(run), all_targets, (0, len(translation))))
 
-    def _trust_copies(self) -> None:
-        """A word that is once in each text is its own translation, wherever a network was looking."""
-        sides: list[dict[str, int | None]] = [{}, {}]
-        for only, text, spans in zip(
-            sides, (self._source, self._target), (self._ours, self._theirs), strict=True
-        ):
-            for number, (start, end) in enumerate(spans):
-                only[text[start:end]] = None if text[start:end] in only else number
-        for word, token in sides[1].items():
-            if (
-                token is not None
-                and (twin := sides[0].get(word)) is not None
-                and not (word.islower() and len(word) < 4)
-            ):
-                self._sources_of[token] = {twin}
+    def _link_copies(self) -> None:
+        """Link a word that occurs once in each text to itself, wherever a network's attention was."""
+        unique_sources = _index_unique_tokens(self._source, self._source_spans)
+        for word, target in _index_unique_tokens(self._target, self._target_spans).items():
+            source = unique_sources.get(word)
+            if source is None or target is None:
+                continue
+            may_be_coincidence = word.islower() and len(word) < 4
+            if not may_be_coincidence:
+                self._sources_of[target] = {source}
 
-    def _place(self, parent: _Node, room: range, edges: Span) -> Iterator[TextEdit]:
-        """The changes that put a node's children among the given tokens, in order."""
-        parent.children = self._merged(parent)
-        held = {id(node): overlapping_tokens(self._ours, (node.start, node.end)) for node in parent.children}
-        pairs = [node for node in parent.children if held[id(node)]]
-        spans = self._share_out(
-            [held[id(node)] for node in pairs],
-            room,
-            overlapping_tokens(self._ours, (parent.start, parent.end)),
-        )
-        taken = {id(node): span for node, span in zip(pairs, spans, strict=True) if span}
-        self.guessed += [
-            node.opening.text
-            for node in pairs
-            if node.opening and not self._has_link(held[id(node)], taken.get(id(node)))
-        ]
-        wide = sorted((self._theirs[span[0]][0], self._theirs[span[-1]][1]) for span in taken.values())
-        narrow = [node for node in parent.children if id(node) not in taken]
-        # Lone tags keep their order, since one may switch on what the next switches off.
-        points = iter(sorted(_outside(self._point(node, parent, room, edges), wide) for node in narrow))
-        placed = []
-        for node in parent.children:
-            span = taken.get(id(node), range(0))
-            start, end = (
-                (self._theirs[span[0]][0], self._theirs[span[-1]][1]) if span else (next(points),) * 2
-            )
-            if span and not node.children and not node.spread:
-                start, end = self._within_word(node, start, end)
-            placed.append((start, end, node, span))
-        for start, end, node, span in sorted(placed, key=lambda one: one[:2]):
+    def _project_children(self, parent: _Node, allowed: range, bounds: Span) -> Iterator[TextEdit]:
+        """Yield, in order, the edits that put a node's children among the allowed target tokens."""
+        if not parent.children:
+            return
+        parent.children = self._merge_within_words(parent)
+        for start, end, node, tokens in self._place_children(parent, allowed, bounds):
             assert node.opening
             words = self._source[node.start : node.end]
-            if words and not span and not node.children and "{" not in words:
-                yield self._left_out(node, start)
-                continue
-            if node.spread:
-                yield from self._spread(node, start, end)
-                continue
-            eats_space = node.opening.role is InlineRole.SOFT_BREAK and self._target.startswith(
-                " ", start, edges[1]
-            )
-            yield TextEdit(start, start + eats_space, node.opening.text)
-            if node.closing:
-                yield from self._place(node, span, (start, end))
-                yield TextEdit(end, end, node.closing.text)
+            if words and not tokens and not node.children and "{" not in words:
+                yield self._insert_omitted(node, start)
+            elif node.merged_tags:
+                yield from self._spread_tags(node, start, end)
+            else:
+                replaces_space = node.is_soft_break and self._target.startswith(" ", start, bounds[1])
+                yield TextEdit(start, start + 1 if replaces_space else start, node.opening.text)
+                if node.closing:
+                    yield from self._project_children(node, tokens, (start, end))
+                    yield TextEdit(end, end, node.closing.text)
 
-    def _merged(self, parent: _Node) -> list[_Node]:
-        """A node's children, with one node for all those that share a word, as in a word of many colours."""
+    def _place_children(self, parent: _Node, allowed: range, bounds: Span) -> list[_Placement]:
+        """Return the place of each child of a node, in the order of the translation."""
+        children = list(zip(parent.children, self._align_children(parent, allowed), strict=True))
+        occupied = sorted(self._span_of(tokens) for _, tokens in children if tokens)
+        offsets = [
+            _move_outside(self._find_offset(node, parent, allowed, bounds), occupied)
+            for node, tokens in children
+            if not tokens
+        ]
+        # Unpaired tags keep their order, since one may switch on what the next switches off.
+        offsets.sort(reverse=True)
+        placements = []
+        for node, tokens in children:
+            if tokens:
+                start, end = self._span_of(tokens)
+                if not node.children and not node.merged_tags:
+                    start, end = self._narrow_within_word(node, start, end)
+            else:
+                start = end = offsets.pop()
+            placements.append(_Placement(start, end, node, tokens))
+        return sorted(placements, key=lambda placement: (placement.start, placement.end))
+
+    def _align_children(self, parent: _Node, allowed: range) -> list[range]:
+        """Return the target tokens of each child of a node, and note the children whose place is a guess."""
+        sources = [self._source_tokens(node) for node in parent.children]
+        with_words = [index for index, tokens in enumerate(sources) if tokens]
+        assigned = self._assign_ranges(
+            [sources[index] for index in with_words], allowed, self._source_tokens(parent)
+        )
+        targets = [_NO_TOKENS] * len(sources)
+        for index, tokens in zip(with_words, assigned, strict=True):
+            targets[index] = tokens
+            opening = parent.children[index].opening
+            if opening and all(self._sources_of[target].isdisjoint(sources[index]) for target in tokens):
+                self.guessed.append(opening.text)
+        return targets
+
+    def _source_tokens(self, node: _Node) -> range:
+        return overlapping_tokens(self._source_spans, (node.start, node.end))
+
+    def _span_of(self, targets: range) -> Span:
+        return self._target_spans[targets[0]][0], self._target_spans[targets[-1]][1]
+
+    def _merge_within_words(self, parent: _Node) -> list[_Node]:
+        """Return a node's children, with one node for all that share a word, as in a word of many colours."""
         groups: list[tuple[Span, list[_Node]]] = []
         for node in parent.children:
-            tokens = overlapping_tokens(self._ours, (node.start, max(node.end, node.start + 1)))
-            start, end = (
-                (self._ours[tokens[0]][0], self._ours[tokens[-1]][1]) if tokens else (node.start,) * 2
-            )
-            start, end = max(min(start, node.start), parent.start), min(max(end, node.end), parent.end)
-            if groups and self._belongs_to(node, start, *groups[-1]):
-                (start, last_end), nodes = groups.pop()
+            start, end = self._widen_to_words(node, parent)
+            if groups and self._continues_group(node, start, *groups[-1]):
+                (group_start, group_end), nodes = groups.pop()
                 nodes.append(node)
-                groups.append(((start, max(end, last_end)), nodes))
+                groups.append(((group_start, max(end, group_end)), nodes))
             else:
                 groups.append(((start, end), [node]))
-        return [
-            _Node(*span, nodes[0].opening, spread=list(_tags(nodes))) if len(nodes) > 1 else nodes[0]
-            for span, nodes in groups
-        ]
+        children = []
+        for (start, end), nodes in groups:
+            if len(nodes) == 1:
+                children.append(nodes[0])
+            else:
+                children.append(_Node(start, end, nodes[0].opening, merged_tags=list(_iter_tags(nodes))))
+        return children
 
-    def _belongs_to(self, node: _Node, start: int, span: Span, nodes: list[_Node]) -> bool:
-        last = nodes[-1]
-        if start < span[1]:
-            return node.start > start
+    def _widen_to_words(self, node: _Node, parent: _Node) -> Span:
+        """Return the span of the whole source tokens that a node touches, as far as its parent reaches."""
+        start = node.start
+        end = node.end
+        tokens = overlapping_tokens(self._source_spans, (start, max(end, start + 1)))
+        if tokens:
+            start = min(start, self._source_spans[tokens[0]][0])
+            end = max(end, self._source_spans[tokens[-1]][1])
+        return max(start, parent.start), min(end, parent.end)
+
+    def _continues_group(self, node: _Node, word_start: int, group_span: Span, group: list[_Node]) -> bool:
+        if word_start < group_span[1]:
+            return node.start > word_start
         # In a script without spaces each letter is a token.
+        last = group[-1]
         is_next_letter = last.end == node.start and last.end - last.start == node.end - node.start == 1
         return is_next_letter and self._source[last.start : node.end].isalpha()
 
-    def _spread(self, node: _Node, start: int, end: int) -> Iterator[TextEdit]:
-        """Each tag goes as far into the translation of the words as it was in them."""
-        cuts = [start, *(letter.end() for letter in _UNCUT.finditer(self._target, start, end))]
-        for tag in node.spread:
+    def _spread_tags(self, node: _Node, start: int, end: int) -> Iterator[TextEdit]:
+        """Put each tag of a merged node as far into the translation of its words as it was in them."""
+        cuts = [start, *(letter.end() for letter in _INDIVISIBLE.finditer(self._target, start, end))]
+        for tag in node.merged_tags:
             share = (tag.position - node.start) / max(1, node.end - node.start)
             cut = cuts[min(bisect_left(cuts, start + share * (end - start) - 0.5), len(cuts) - 1)]
             yield TextEdit(cut, cut, tag.text)
 
-    def _left_out(self, node: _Node, point: int) -> TextEdit:
-        """The engine left out a pair's words, and an empty link or key would hide that."""
-        tags = (
-            TextEdit(tag.position - node.start, tag.position - node.start, tag.text) for tag in _tags([node])
-        )
+    def _insert_omitted(self, node: _Node, offset: int) -> TextEdit:
+        """Insert a pair with its source words, which the engine left out. An empty pair would hide that."""
+        tags = [
+            TextEdit(tag.position - node.start, tag.position - node.start, tag.text)
+            for tag in _iter_tags([node])
+        ]
         text = EditedText(self._source[node.start : node.end], tags).text
-        before = " " if self._target[point - 1 : point].strip() else ""
-        after = " " if self._target[point : point + 1].isalnum() else ""
-        return TextEdit(point, point, before + text + after)
+        before = " " if self._target[offset - 1 : offset].strip() else ""
+        after = " " if self._target[offset : offset + 1].isalnum() else ""
+        return TextEdit(offset, offset, before + text + after)
 
-    def _within_word(self, node: _Node, start: int, end: int) -> Span:
+    def _narrow_within_word(self, node: _Node, start: int, end: int) -> Span:
         """Narrow a pair's place, if it held only an ordinal's ending or a word's first letters."""
-        before, words = self._source[node.start - 1 : node.start], self._source[node.start : node.end]
-        if before.isdecimal() and words.isalpha() and not has_unspaced_script(words):
+        before = self._source[node.start - 1 : node.start]
+        words = self._source[node.start : node.end]
+        if not words.isalpha() or has_unspaced_script(words):
+            return start, end
+        if before.isdecimal():
             digits = _DIGITS.match(self._target, start, end)
-            if digits is None:
-                return end, end
+            if digits and self._target[digits.end() : end].isalpha():
+                return digits.end(), end
             # Slovene and German write a full stop for the ending, and no one raises that.
-            return (digits.end(), end) if self._target[digits.end() : end].isalpha() else (end, end)
+            return end, end
         # A drop capital or a mnemonic is like this.
-        is_start = len(words) <= 2 and not before.isalnum() and node.end < len(self._source)
-        is_in_word = self._source[node.start : node.end + 1].isalpha() and not has_unspaced_script(words)
-        if is_start and is_in_word and self._target[start].isalpha():
-            first = self._theirs[overlapping_tokens(self._theirs, (start, end))[0]]
-            return start, min(first[1], start + len(words))
+        after = self._source[node.end : node.end + 1]
+        is_start_of_word = len(words) <= 2 and not before.isalnum() and after.isalpha()
+        if is_start_of_word and self._target[start].isalpha():
+            _, word_end = self._target_spans[overlapping_tokens(self._target_spans, (start, end))[0]]
+            return start, min(word_end, start + len(words))
         return start, end
 
-    def _has_link(self, words: range, tokens: range | None) -> bool:
-        return any(number in words for token in tokens or () for number in self._sources_of[token])
+    def _assign_ranges(self, sources: list[range], allowed: range, parent_sources: range) -> list[range]:
+        """Give each range of source tokens a range of target tokens. The best aligned ones choose first."""
+        free = set(allowed)
+        targets = [_NO_TOKENS] * len(sources)
+        scores = [self._find_best_range(tokens, free)[0] / len(tokens) for tokens in sources]
+        for index in sorted(range(len(sources)), key=lambda index: -scores[index]):
+            _, targets[index] = self._find_best_range(sources[index], free)
+            free.difference_update(targets[index])
+        for index, tokens in enumerate(sources):
+            if not targets[index]:
+                targets[index] = self._take_spare_token(tokens, allowed, free, targets)
+        self._grow_ranges(sources, targets, free, parent_sources)
+        return targets
 
-    def _share_out(self, held: list[range], room: range, whole: range) -> list[range]:
-        """For each stretch of source words, one of the translation. They do not overlap."""
-        free = set(room)
-        spans = [range(0)] * len(held)
-        merits = [self._best_stretch(words, free)[0] / len(words) for words in held]
-        for number in sorted(range(len(held)), key=lambda number: -merits[number]):
-            spans[number] = self._best_stretch(held[number], free)[1]
-            free.difference_update(spans[number])
-        for number, words in enumerate(held):
-            if not spans[number]:
-                spans[number] = self._spare_token(words, room, free, spans)
-        self._widen(held, spans, free, whole)
-        return spans
-
-    def _best_stretch(self, words: range, free: set[int]) -> tuple[float, range]:
-        linked = [token for number in words for token in self._targets_of[number] if token in free]
-        best, total, start = (0.0, range(0)), 0.0, 0
-        for token in range(min(linked), max(linked) + 1) if linked else ():
+    def _find_best_range(self, sources: range, free: set[int]) -> tuple[float, range]:
+        """Return the highest total gain of a range of free tokens, and that range (Kadane's algorithm)."""
+        linked = [target for source in sources for target in self._targets_of[source] if target in free]
+        best_total = 0.0
+        best_range = _NO_TOKENS
+        if not linked:
+            return best_total, best_range
+        total = 0.0
+        start = 0
+        for target in range(min(linked), max(linked) + 1):
             if total <= 0:
-                total, start = 0.0, token
-            total += self._gain(token, words) if token in free else -math.inf
-            if total > best[0]:
-                best = total, range(start, token + 1)
-        return best
+                total = 0.0
+                start = target
+            total += self._gain(target, sources) if target in free else -math.inf
+            if total > best_total:
+                best_total = total
+                best_range = range(start, target + 1)
+        return best_total, best_range
 
-    def _gain(self, token: int, words: range) -> float:
-        sources = self._sources_of[token]
-        inside = sum(number in words for number in sources)
-        weight = 1.0 if self._is_word(token) else _WEIGHT_OF_A_MARK
-        return weight * (inside / len(sources) if inside else -0.9 if sources else -_COST_OF_NO_LINK)
+    def _gain(self, target: int, sources: range) -> float:
+        weight = 1.0 if self._is_word(target) else _PUNCTUATION_WEIGHT
+        linked = self._sources_of[target]
+        if not linked:
+            return -weight * _UNLINKED_COST
+        inside = sum(source in sources for source in linked)
+        if not inside:
+            return -weight * _LINKED_ELSEWHERE_COST
+        return weight * (inside / len(linked))
 
-    def _is_word(self, token: int) -> bool:
-        start, end = self._theirs[token]
+    def _is_word(self, target: int) -> bool:
+        start, end = self._target_spans[target]
         return self._target[start].isalnum() or end - start > 2
 
-    def _spare_token(self, words: range, room: range, free: set[int], spans: list[range]) -> range:
-        """The free word nearest to where the stretch belongs, or else one from another's edge."""
-        near = self._token_after(words[0], room)
-        for distance in range(_REACH):
-            for token in (near + distance, near - distance - 1):
-                if token in free and self._is_word(token):
-                    free.remove(token)
-                    return range(token, token + 1)
-        longest = max(range(len(spans)), key=lambda number: len(spans[number]))
-        if len(span := spans[longest]) < 2:
-            return range(0)
-        spare, spans[longest] = (span[:1], span[1:]) if near <= span[0] else (span[-1:], span[:-1])
-        return spare
+    def _take_spare_token(
+        self, sources: range, allowed: range, free: set[int], targets: list[range]
+    ) -> range:
+        """Take the free word nearest to where unlinked tokens belong, or an edge of the longest range."""
+        expected = self._token_after_context(sources[0], allowed)
+        for distance in range(_WINDOW):
+            for target in (expected + distance, expected - distance - 1):
+                if target in free and self._is_word(target):
+                    free.remove(target)
+                    return range(target, target + 1)
+        longest = max(range(len(targets)), key=lambda index: len(targets[index]))
+        donor = targets[longest]
+        if len(donor) < 2:
+            return _NO_TOKENS
+        if expected <= donor[0]:
+            targets[longest] = donor[1:]
+            return donor[:1]
+        targets[longest] = donor[:-1]
+        return donor[-1:]
 
-    def _widen(self, held: list[range], spans: list[range], free: set[int], whole: range) -> None:
-        """Words without a link join a stretch, if the source has no untagged word on that side of it."""
-        covered = {number for words in held for number in words}
-        is_tiled = covered.issuperset(whole)
-        for step in (1, -1):
-            for number, (words, span) in enumerate(zip(held, spans, strict=True)):
-                at_edge = words[-1] == whole[-1] if step > 0 else words[0] == whole[0]
-                while span and (token := span.stop if step > 0 else span.start - 1) in free:
-                    if not is_tiled and not (
-                        at_edge and not self._sources_of[token] and self._is_word(token)
-                    ):
-                        break
-                    free.remove(token)
-                    span = spans[number] = range(min(token, span.start), max(token + 1, span.stop))
+    def _grow_ranges(
+        self, sources: list[range], targets: list[range], free: set[int], parent_sources: range
+    ) -> None:
+        """Add free tokens to the ranges beside them, where the source has no untagged word on that side."""
+        tagged = {source for tokens in sources for source in tokens}
+        is_all_tagged = tagged.issuperset(parent_sources)
+        for is_rightwards in (True, False):
+            edge = -1 if is_rightwards else 0
+            for index, tokens in enumerate(sources):
+                if targets[index] and (is_all_tagged or tokens[edge] == parent_sources[edge]):
+                    targets[index] = self._grow_range(
+                        targets[index], free, is_rightwards, takes_any=is_all_tagged
+                    )
 
-    def _token_after(self, word: int, room: range) -> int:
-        """The place in the translation that follows what the source has before this word."""
-        for number in range(word - 1, max(-1, word - _REACH), -1):
-            if inside := [token for token in self._targets_of[number] if token in room]:
-                return max(inside) + 1
-        return room.start
+    def _grow_range(self, tokens: range, free: set[int], is_rightwards: bool, takes_any: bool) -> range:
+        """Extend a range over the free tokens on one side: any of them, or only words without a link."""
+        while True:
+            target = tokens.stop if is_rightwards else tokens.start - 1
+            if target not in free:
+                return tokens
+            if not takes_any and (self._sources_of[target] or not self._is_word(target)):
+                return tokens
+            free.remove(target)
+            tokens = range(min(target, tokens.start), max(target + 1, tokens.stop))
 
-    def _point(self, node: _Node, parent: _Node, room: range, edges: Span) -> int:
-        if not room or node.start <= parent.start or node.start >= parent.end:
-            return edges[node.start > parent.start]
-        word = bisect_right(self._ours, (node.start - 1, math.inf))
-        if self._source[node.start - 1] == " " and word < len(self._ours):
-            if inside := [token for token in self._targets_of[word] if token in room]:
-                return self._theirs[min(inside)][0]
-            token = self._token_after(word, room)
-            return self._theirs[token][0] if token in room else edges[1]
-        token = self._token_after(word, room)
-        is_break = node.opening is not None and node.opening.role is InlineRole.SOFT_BREAK
-        if is_break and len(room) > 1:
-            token = min(max(token, room.start + 1), room.stop - 1)  # At an edge it would part nothing.
-        if self._source[node.start] == " " and room.start < token < room.stop:
-            token = self._space_near(token, room, token if is_break else room.stop)
-        return self._theirs[token - 1][1] if token > room.start else edges[0]
+    def _token_after_context(self, source: int, allowed: range) -> int:
+        """Return the target token that follows the translation of what comes before a source token."""
+        for previous in range(source - 1, max(-1, source - _WINDOW), -1):
+            linked = [target for target in self._targets_of[previous] if target in allowed]
+            if linked:
+                return max(linked) + 1
+        return allowed.start
 
-    def _space_near(self, token: int, room: range, otherwise: int) -> int:
-        """What stood in place of a space goes where there is one."""
-        for number in range(token, min(token + _REACH, room.stop)):
-            if self._theirs[number - 1][1] < self._theirs[number][0]:
-                return number
-        return otherwise if self._has_spaces and token + _REACH >= room.stop else token
+    def _find_offset(self, node: _Node, parent: _Node, allowed: range, bounds: Span) -> int:
+        """Return the offset in the translation for a node that has no target tokens."""
+        start, end = bounds
+        if node.start <= parent.start:
+            return start
+        if not allowed or node.start >= parent.end:
+            return end
+        next_source = bisect_right(self._source_spans, (node.start - 1, math.inf))
+        if self._source[node.start - 1] == " " and next_source < len(self._source_spans):
+            return self._offset_before(next_source, allowed, end)
+        target = self._token_after_context(next_source, allowed)
+        if node.is_soft_break and len(allowed) > 1:
+            target = min(
+                max(target, allowed.start + 1), allowed.stop - 1
+            )  # At an edge it would part nothing.
+        if self._source[node.start] == " " and allowed.start < target < allowed.stop:
+            target = self._token_after_space(target, allowed, target if node.is_soft_break else allowed.stop)
+        return self._target_spans[target - 1][1] if target > allowed.start else start
+
+    def _offset_before(self, source: int, allowed: range, default: int) -> int:
+        """Return the offset at which the translation of a source token starts."""
+        linked = [target for target in self._targets_of[source] if target in allowed]
+        target = min(linked) if linked else self._token_after_context(source, allowed)
+        return self._target_spans[target][0] if target in allowed else default
+
+    def _token_after_space(self, first: int, allowed: range, default: int) -> int:
+        """Return the next token that follows a space, for a tag that stood at a space in the source."""
+        for target in range(first, min(first + _WINDOW, allowed.stop)):
+            if self._target_spans[target - 1][1] < self._target_spans[target][0]:
+                return target
+        return default if self._has_spaces and first + _WINDOW >= allowed.stop else first
 
 
-def _tree(passage: MaskedRun) -> _Node:
-    path = [_Node(0, len(passage.text))]
-    for tag in passage.tags:
+def _index_unique_tokens(text: str, spans: list[Span]) -> dict[str, int | None]:
+    """Map each token to its index, or to None if it occurs more than once."""
+    indices: dict[str, int | None] = {}
+    for index, (start, end) in enumerate(spans):
+        token = text[start:end]
+        indices[token] = None if token in indices else index
+    return indices
+
+
+def _build_tree(run: MaskedRun) -> _Node:
+    path = [_Node(0, len(run.text))]
+    for tag in run.tags:
         if tag.role is InlineRole.CLOSE and len(path) > 1:
             node = path.pop()
-            node.end, node.closing = tag.position, tag
-            continue
-        path[-1].children.append(_Node(tag.position, tag.position, tag))
-        if tag.role is InlineRole.OPEN:
-            path.append(path[-1].children[-1])
+            node.end = tag.position
+            node.closing = tag
+        else:
+            node = _Node(tag.position, tag.position, tag)
+            path[-1].children.append(node)
+            if tag.role is InlineRole.OPEN:
+                path.append(node)
     return path[0]
 
 
-def _tags(nodes: Sequence[_Node]) -> Iterator[LiftedTag]:
+def _iter_tags(nodes: Sequence[_Node]) -> Iterator[LiftedTag]:
     for node in nodes:
-        if node.spread:
-            yield from node.spread
+        if node.merged_tags:
+            yield from node.merged_tags
         elif node.opening:
             yield node.opening
-            yield from _tags(node.children)
+            yield from _iter_tags(node.children)
             if node.closing:
                 yield node.closing
 
 
-def _outside(point: int, spans: list[Span]) -> int:
-    """The point itself, or the nearer edge of the span that it is in."""
-    before = bisect_left(spans, (point,)) - 1
-    if before < 0 or point >= spans[before][1]:
-        return point
-    return min(spans[before], key=lambda edge: abs(edge - point))
+def _move_outside(offset: int, spans: list[Span]) -> int:
+    """Return an offset itself, or the nearer edge of the span that it is in."""
+    before = bisect_left(spans, (offset,)) - 1
+    if before < 0 or offset >= spans[before][1]:
+        return offset
+    return min(spans[before], key=lambda edge: abs(edge - offset))

@@ -1,6 +1,7 @@
 """Giving a translation its source's quotation marks, brackets and final marks, in the target's form.
 
-An engine translates marks as it does words, one at a time, and so knows nothing of pairs and runs.
+An engine translates marks as it does words, one at a time. So it knows nothing of pairs, or of clusters such
+as `?!` and `...`.
 """
 
 import unicodedata
@@ -21,234 +22,276 @@ from dragoman.text.script import CLOSERS, has_unspaced_script, takes_no_space
 UNPAIRED = "its quotation marks or brackets are not paired"
 
 _FULL_WIDTH_LANGUAGES = frozenset(["ja", "yue", "zh"])
-_NARROW = str.maketrans("。｡、､，！？：；（）［］【】〔〕", "..,,,!?:;()[][]()")
+_TO_NARROW = str.maketrans("。｡、､，！？：；（）［］【】〔〕", "..,,,!?:;()[][]()")
+_TO_FULL_WIDTH = str.maketrans("!?", "！？")
 _FULL_WIDTH = regex.compile(r" ?(?P<marks>[。｡、､，！？：；（）［］【】〔〕]+)|[０-９Ａ-Ｚａ-ｚ％．]")
-_WIDE = str.maketrans("!?", "！？")
 _QUESTION_MARKS = {"ar": "؟", "el": ";", "fa": "؟", "ps": "؟", "ur": "؟"}
-_RUN = regex.compile(r"[.!?…。！？؟‼⁇⁈⁉](?: ?[.!?…。！？؟‼⁇⁈⁉])*+")
-_GREEK_RUN = regex.compile(r"[.!?…;\u037e](?: ?[.!?…;\u037e])*+")
-_NOTHING_MORE = regex.compile(rf"[ {CLOSERS}]*")
+_CLUSTER = regex.compile(r"[.!?…。！？؟‼⁇⁈⁉](?: ?[.!?…。！？؟‼⁇⁈⁉])*+")
+_GREEK_CLUSTER = regex.compile(r"[.!?…;\u037e](?: ?[.!?…;\u037e])*+")
+_ONLY_CLOSERS = regex.compile(rf"[ {CLOSERS}]*")
 _MORE_THAN_A_FULL_STOP = regex.compile(r"[!?…！？؟‼⁇⁈⁉]|\.\.")
-_NEED_A_SPACE = frozenset(",;:.!?}")  # before an opening mark
+_SPACED_BEFORE_OPENING = frozenset(",;:.!?}")
+_SPACED_AFTER_CLOSING = frozenset("{")
+
+_Cluster = regex.Match[str]
 
 
 class PunctuationFixer:
+    """Repairs the punctuation of translations into one language.
+
+    `known` holds the marks that the engine's training text had.
+    """
+
     def __init__(self, target: str | None, known: Collection[str] = ()) -> None:
-        """`known` holds the marks that the engine's training text had."""
         self._language = base_language(target or "und")
         self._is_full_width = self._language in _FULL_WIDTH_LANGUAGES
         self._quotes = QuoteStyle(self._language, known)
-        self._run = _GREEK_RUN if self._language == "el" else _RUN
+        self._target_cluster = _GREEK_CLUSTER if self._language == "el" else _CLUSTER
 
     def fix(self, source: str, hypothesis: Hypothesis, has_terms: bool = False) -> Hypothesis:
-        """Return a translation with its marks mended, and flagged if they cannot be paired."""
+        """Return a translation with its marks repaired, and flagged if they cannot be paired."""
         if hypothesis.failed:
             return hypothesis
         if not source.isascii() and not self._is_full_width:
-            hypothesis = apply_edits(hypothesis, list(_narrowed(hypothesis.text)))
+            hypothesis = apply_edits(hypothesis, list(_narrow_full_width(hypothesis.text)))
         if _MORE_THAN_A_FULL_STOP.search(source):
-            hypothesis = apply_edits(hypothesis, self._runs(source, hypothesis.text))
-        if typed := find_enclosing_marks(source):
-            hypothesis = self._with_marks(source, typed, hypothesis)
+            hypothesis = apply_edits(hypothesis, self._restore_clusters(source, hypothesis.text))
+        source_marks = find_enclosing_marks(source)
+        if source_marks:
+            hypothesis = self._fix_enclosing_marks(source, source_marks, hypothesis)
         if "{" in source and has_unspaced_script(source):
-            hypothesis = apply_edits(
-                hypothesis, list(_spaces_at_stand_ins(source, hypothesis.text, has_terms))
-            )
+            hypothesis = apply_edits(hypothesis, list(_space_mask_tokens(source, hypothesis.text, has_terms)))
         return hypothesis
 
-    def _runs(self, source: str, translation: str) -> list[TextEdit]:
-        """Put each run of marks that was lost, such as `?!`, in the place of what the engine made of it."""
-        typed, written = list(_RUN.finditer(source)), list(self._run.finditer(translation))
-        spare = Counter(_plain(run[0]) for run in written)
-        spare.subtract(_plain(run[0]) for run in typed)
-        pairs = []
-        if typed and written and _is_final(typed[-1]) and _is_final(written[-1]):
-            pairs.append((typed.pop(), written.pop()))
-        elif typed and typed[-1].end() == len(source) and _has_case(translation[-1:]):
-            run = _plain(typed.pop()[0])
-            if run != "." and spare[run] < 0:
-                return [TextEdit(len(translation), len(translation), self._in_own_form(run))]
-        long_typed, long_written = ([run for run in runs if len(run[0]) > 1] for runs in (typed, written))
-        if len(long_typed) == len(long_written):
-            pairs = [*zip(long_typed, long_written, strict=True), *pairs]
-        changes = []
-        for typed_run, written_run in pairs:
-            wanted, given = _plain(typed_run[0]), _plain(written_run[0])
-            if wanted == given and " " in written_run[0] and " " not in typed_run[0]:
-                changes.append(
-                    TextEdit(*written_run.span(), written_run[0].replace(" ", "").replace("……", "…"))
-                )
-            elif spare[wanted] < 0 and _must_stay(wanted, written_run[0]):
-                changes.append(TextEdit(*written_run.span(), self._in_own_form(wanted)))
-        return changes
+    def _restore_clusters(self, source: str, target: str) -> list[TextEdit]:
+        """Put each cluster that was lost, such as `?!`, in the place of what the engine made of it."""
+        source_clusters = list(_CLUSTER.finditer(source))
+        target_clusters = list(self._target_cluster.finditer(target))
+        surplus = Counter(_normalise_cluster(cluster[0]) for cluster in target_clusters)
+        surplus.subtract(_normalise_cluster(cluster[0]) for cluster in source_clusters)
+        final_pair = []
+        if _has_final_cluster(source_clusters) and _has_final_cluster(target_clusters):
+            final_pair.append((source_clusters.pop(), target_clusters.pop()))
+        elif source_clusters and source_clusters[-1].end() == len(source) and _has_case(target[-1:]):
+            marks = _normalise_cluster(source_clusters.pop()[0])
+            if marks != "." and surplus[marks] < 0:
+                return [TextEdit(len(target), len(target), self._localise_cluster(marks))]
+        return self._edit_clusters(
+            _pair_long_clusters(source_clusters, target_clusters) + final_pair, surplus
+        )
 
-    def _in_own_form(self, run: str) -> str:
+    def _edit_clusters(self, pairs: list[tuple[_Cluster, _Cluster]], surplus: Counter[str]) -> list[TextEdit]:
+        """Make target clusters like their sources. `surplus` is negative for the clusters that were lost."""
+        edits = []
+        for source, target in pairs:
+            marks = _normalise_cluster(source[0])
+            gained_spaces = " " in target[0] and " " not in source[0]
+            if gained_spaces and marks == _normalise_cluster(target[0]):
+                edits.append(TextEdit(*target.span(), target[0].replace(" ", "").replace("……", "…")))
+            elif surplus[marks] < 0 and _must_be_restored(marks, target[0]):
+                edits.append(TextEdit(*target.span(), self._localise_cluster(marks)))
+        return edits
+
+    def _localise_cluster(self, marks: str) -> str:
         if self._is_full_width:
-            return run.replace("...", "…").translate(_WIDE)
-        return run.replace("?", _QUESTION_MARKS.get(self._language, "?"))
+            return marks.replace("...", "…").translate(_TO_FULL_WIDTH)
+        return marks.replace("?", _QUESTION_MARKS.get(self._language, "?"))
 
-    def _with_marks(self, source: str, typed: Sequence[EnclosingMark], hypothesis: Hypothesis) -> Hypothesis:
-        text = hypothesis.text
-        written = find_enclosing_marks(text)
-        signs: dict[int, TextEdit] = {}
+    def _fix_enclosing_marks(
+        self, source: str, source_marks: Sequence[EnclosingMark], hypothesis: Hypothesis
+    ) -> Hypothesis:
+        """Repair the quotation marks, and then the brackets, if both texts have equally many of them."""
+        target = hypothesis.text
+        target_marks = find_enclosing_marks(target)
+        by_position: dict[int, TextEdit] = {}
         is_unpaired = False
-        for are_quotes in (True, False):
-            own_typed = [mark for mark in typed if mark.is_quote == are_quotes]
-            own_written = [mark for mark in written if mark.is_quote == are_quotes]
-            if len(own_typed) != len(own_written):
-                is_unpaired |= _lone(own_written) > _lone(own_typed)
+        for is_quote in (True, False):
+            originals = [mark for mark in source_marks if mark.is_quote == is_quote]
+            marks = [mark for mark in target_marks if mark.is_quote == is_quote]
+            if len(originals) != len(marks):
+                is_unpaired |= _count_unpaired(marks) > _count_unpaired(originals)
                 continue
-            for mark, original in self._signs(own_typed, own_written):
-                signs[mark.position] = self._spaced(text, mark, source, original)
-        changes = _without_overlaps([change for _, change in sorted(signs.items())])
-        hypothesis = apply_edits(hypothesis, [change for change in changes if _alters(text, change)])
+            for mark, original in zip(self._choose_signs(originals, marks), originals, strict=True):
+                by_position[mark.position] = self._write_mark(target, mark, source, original)
+        edits = _remove_overlaps([edit for _, edit in sorted(by_position.items())])
+        hypothesis = apply_edits(
+            hypothesis, [edit for edit in edits if target[edit.start : edit.end] != edit.text]
+        )
         return hypothesis.with_flags([Flag("punctuation", UNPAIRED)]) if is_unpaired else hypothesis
 
-    def _signs(
-        self, typed: list[EnclosingMark], written: list[EnclosingMark]
-    ) -> Iterator[tuple[EnclosingMark, EnclosingMark]]:
-        """Each mark of the translation as it should be, with the source's mark that it stands for."""
-        twin = {ours.position: theirs.position for ours, theirs in zip(typed, written, strict=True)}
-        typed_signs = {twin[mark.position]: mark.sign for mark in typed}
-        if _lone(typed) or _lone(written):  # Then only the source can tell which of them open.
-            written = [
-                EnclosingMark(
-                    theirs.position,
-                    theirs.sign if theirs.is_quote else self._bracket(ours.sign),
-                    ours.opens,
-                    None if ours.partner is None else twin[ours.partner],
-                )
-                for ours, theirs in zip(typed, written, strict=True)
-            ]
-        signs = {mark.position: mark.sign for mark in written}
+    def _choose_signs(
+        self, originals: list[EnclosingMark], marks: list[EnclosingMark]
+    ) -> Iterator[EnclosingMark]:
+        """Yield each mark of the translation with the sign that it should have."""
+        if _count_unpaired(originals) or _count_unpaired(marks):
+            marks = self._pair_like_source(originals, marks)
+        source_signs = {mark.position: original.sign for mark, original in zip(marks, originals, strict=True)}
+        signs = {mark.position: mark.sign for mark in marks}
         depth = 0
-        for mark, original in zip(written, typed, strict=True):
-            if mark.is_quote and mark.partner is None:
-                signs[mark.position] = self._quotes.lone_mark(original.sign, mark.opens)
-            elif mark.is_quote and mark.partner is not None and mark.opens:
-                places = mark.position, mark.partner
-                written_pair = "".join(signs[place] for place in places)
-                typed_pair = "".join(typed_signs[place] for place in places)
-                pair = self._quotes.pair(written_pair, typed_pair, is_inner=depth > 0)
-                signs.update(zip(places, pair, strict=True))
+        for mark in marks:
+            if mark.is_quote:
+                if mark.partner is None:
+                    signs[mark.position] = self._quotes.choose_unpaired_mark(
+                        source_signs[mark.position], mark.opens
+                    )
+                elif mark.opens:
+                    target_pair = signs[mark.position] + signs[mark.partner]
+                    source_pair = source_signs[mark.position] + source_signs[mark.partner]
+                    pair = self._quotes.choose_pair(target_pair, source_pair, is_nested=depth > 0)
+                    signs[mark.position] = pair[0]
+                    signs[mark.partner] = pair[1]
             depth = depth + 1 if mark.opens else max(0, depth - 1)
-            yield mark._replace(sign=signs[mark.position]), original
+            yield mark._replace(sign=signs[mark.position])
 
-    def _bracket(self, sign: str) -> str:
-        return sign if self._is_full_width else sign.translate(_NARROW)
+    def _pair_like_source(
+        self, originals: list[EnclosingMark], marks: list[EnclosingMark]
+    ) -> list[EnclosingMark]:
+        """Let marks open, close and pair as the source's do. With unpaired ones, only the source can tell."""
+        target_position = {
+            original.position: mark.position for original, mark in zip(originals, marks, strict=True)
+        }
+        paired = []
+        for original, mark in zip(originals, marks, strict=True):
+            sign = mark.sign if mark.is_quote else self._localise_bracket(original.sign)
+            partner = None if original.partner is None else target_position[original.partner]
+            paired.append(EnclosingMark(mark.position, sign, original.opens, partner))
+        return paired
 
-    def _spaced(self, text: str, mark: EnclosingMark, source: str, original: EnclosingMark) -> TextEdit:
-        """A mark touches what it encloses, and stands apart from other words if the source's does."""
-        step = 1 if mark.opens else -1
-        inner, outer = _character(text, mark.position + step), _character(text, mark.position - step)
-        typed_step = 1 if original.opens else -1
-        typed_inner = _character(source, original.position + typed_step)
-        typed_outer = _character(source, original.position - typed_step)
+    def _localise_bracket(self, sign: str) -> str:
+        return sign if self._is_full_width else sign.translate(_TO_NARROW)
+
+    def _write_mark(self, target: str, mark: EnclosingMark, source: str, original: EnclosingMark) -> TextEdit:
+        """Write a mark so that it touches what it encloses, and stands apart from the words outside."""
+        inner, outer = _find_neighbours(target, mark)
+        source_inner, source_outer = _find_neighbours(source, original)
         if self._language == "fr" and mark.sign in "«»":
-            has_inner_space = inner == " " or (bool(inner) and text[mark.position] != mark.sign)
+            has_inner_space = inner == " " or (bool(inner) and target[mark.position] != mark.sign)
         else:
-            has_inner_space = inner == " " and typed_inner == " " and original.sign not in "«»"
-        was_joined = typed_outer == outer or (
-            _is_spaced_word(typed_outer) and not takes_no_space(original.sign)
-        )
-        meets_word = (
-            _has_case(outer) or outer.isdecimal() or outer in (_NEED_A_SPACE if mark.opens else ["{"])
-        )
-        gains_outer_space = meets_word and not was_joined and not self._is_full_width
-        inside, outside = " " if has_inner_space else "", " " if gains_outer_space else ""
-        reach = int(inner == " ")
+            has_inner_space = inner == " " and source_inner == " " and original.sign not in "«»"
+        inside = " " if has_inner_space else ""
+        outside = " " if self._needs_outer_space(mark, outer, original, source_outer) else ""
+        old_inner_space = 1 if inner == " " else 0
         if mark.opens:
-            return TextEdit(mark.position, mark.position + 1 + reach, outside + mark.sign + inside)
-        return TextEdit(mark.position - reach, mark.position + 1, inside + mark.sign + outside)
+            return TextEdit(mark.position, mark.position + 1 + old_inner_space, outside + mark.sign + inside)
+        return TextEdit(mark.position - old_inner_space, mark.position + 1, inside + mark.sign + outside)
+
+    def _needs_outer_space(
+        self, mark: EnclosingMark, outer: str, original: EnclosingMark, source_outer: str
+    ) -> bool:
+        """Tell whether a mark touches a word outside it, although the source's mark does not."""
+        if self._is_full_width or source_outer == outer:
+            return False
+        if _is_spaced_word(source_outer) and not takes_no_space(original.sign):
+            return False
+        spaced_signs = _SPACED_BEFORE_OPENING if mark.opens else _SPACED_AFTER_CLOSING
+        return _has_case(outer) or outer.isdecimal() or outer in spaced_signs
 
 
 def keeps_enclosing_marks(source: str, translation: str) -> bool:
     """Tell whether a translation has its source's quotes and brackets, around the same variables."""
-    typed = find_enclosing_marks(source)
-    if not typed:
+    source_marks = find_enclosing_marks(source)
+    if not source_marks:
         return True
-    written = find_enclosing_marks(translation)
-    same_kinds = sorted(mark.is_quote for mark in typed) == sorted(mark.is_quote for mark in written)
-    return same_kinds and _enclosed(source, typed) <= _enclosed(translation, written)
+    target_marks = find_enclosing_marks(translation)
+    if sorted(mark.is_quote for mark in source_marks) != sorted(mark.is_quote for mark in target_marks):
+        return False
+    return _find_enclosed_tokens(source, source_marks) <= _find_enclosed_tokens(translation, target_marks)
 
 
-def _enclosed(text: str, marks: Sequence[EnclosingMark]) -> set[str]:
-    """The stand-ins that are alone between two marks."""
+def _find_enclosed_tokens(text: str, marks: Sequence[EnclosingMark]) -> set[str]:
+    """Return the mask tokens that are alone between two marks."""
     contents = (text[first.position + 1 : second.position].strip() for first, second in pairwise(marks))
     return {content for content in contents if MASK_TOKEN.fullmatch(content)}
 
 
-def _narrowed(text: str) -> Iterator[TextEdit]:
-    """Full-width marks bring their own space, and the marks of other scripts do not."""
+def _narrow_full_width(text: str) -> Iterator[TextEdit]:
+    """Replace full-width characters by narrow ones. A full-width mark includes a space, so one is added."""
     for match in _FULL_WIDTH.finditer(text):
         if not match["marks"]:
             yield TextEdit(*match.span(), unicodedata.normalize("NFKC", match[0]))
             continue
-        marks = match["marks"].translate(_NARROW)
-        before, after = _character(text, match.start() - 1), _character(text, match.end())
+        marks = match["marks"].translate(_TO_NARROW)
+        before = _character_at(text, match.start() - 1)
+        after = _character_at(text, match.end())
         is_in_number = before.isdecimal() and after.isdecimal() and match[0] in ("，", "：")
         is_followed = (_is_spaced_word(after) or after.isdecimal()) and marks[-1] not in "(["
         start = match.start("marks") if marks[0] in "([" else match.start()
         yield TextEdit(start, match.end(), f"{marks} " if is_followed and not is_in_number else marks)
 
 
-def _spaces_at_stand_ins(source: str, text: str, has_terms: bool) -> Iterator[TextEdit]:
-    """That a stand-in touches its neighbours in a script without spaces says nothing about another script."""
-    typed = {match[0]: match for match in MASK_TOKEN.finditer(source)}
-    for match in MASK_TOKEN.finditer(text):
-        if match[0] not in typed:
+def _space_mask_tokens(source: str, target: str, has_terms: bool) -> Iterator[TextEdit]:
+    """Part mask tokens from the words that they touch only because the source's script has no spaces."""
+    source_spans = {token[0]: token.span() for token in MASK_TOKEN.finditer(source)}
+    for token in MASK_TOKEN.finditer(target):
+        if token[0] not in source_spans:
             continue
-        start, end = typed[match[0]].span()
-        before, after = _character(text, match.start() - 1), _character(text, match.end())
-        typed_before, typed_after = _character(source, start - 1), _character(source, end)
-        if before == "}":
-            # Variables that were typed together stay so, but terms are words.
-            is_apart = typed_before != "}" or has_terms
-            if is_apart and not has_unspaced_script(text):
-                yield TextEdit(match.start(), match.start(), " ")
-        elif (_has_case(before) or before == ",") and not _is_spaced_word(typed_before.strip("}")):
-            yield TextEdit(match.start(), match.start(), " ")
-        if _has_case(after) and not _is_spaced_word(typed_after.strip("{")):
-            yield TextEdit(match.end(), match.end(), " ")
+        start, end = token.span()
+        source_start, source_end = source_spans[token[0]]
+        if _needs_space_before_token(target, start, _character_at(source, source_start - 1), has_terms):
+            yield TextEdit(start, start, " ")
+        source_after = _character_at(source, source_end)
+        if _has_case(_character_at(target, end)) and not _is_spaced_word(source_after.strip("{")):
+            yield TextEdit(end, end, " ")
 
 
-def _plain(run: str) -> str:
-    """One spelling for the same marks of any script. Japanese writes one ellipsis as two."""
-    run = run.replace(" ", "").replace("……", "…").translate(_NARROW)
-    return unicodedata.normalize("NFKC", run).replace("؟", "?").replace(";", "?")
+def _needs_space_before_token(target: str, start: int, source_before: str, has_terms: bool) -> bool:
+    before = _character_at(target, start - 1)
+    if before == "}":
+        # Variables that were typed together stay so, but terms are words.
+        return (source_before != "}" or has_terms) and not has_unspaced_script(target)
+    return (_has_case(before) or before == ",") and not _is_spaced_word(source_before.strip("}"))
 
 
-def _must_stay(wanted: str, written: str) -> bool:
-    """A full stop may become another mark, and one before another mark is an abbreviation's."""
-    if wanted == "." or wanted in (".?", ".!"):
+def _normalise_cluster(marks: str) -> str:
+    """Return one spelling for the same marks of any script. Japanese writes one ellipsis as two."""
+    marks = marks.replace(" ", "").replace("……", "…").translate(_TO_NARROW)
+    return unicodedata.normalize("NFKC", marks).replace("؟", "?").replace(";", "?")
+
+
+def _has_final_cluster(clusters: list[_Cluster]) -> bool:
+    return bool(clusters and _ONLY_CLOSERS.fullmatch(clusters[-1].string, clusters[-1].end()))
+
+
+def _pair_long_clusters(source: list[_Cluster], target: list[_Cluster]) -> list[tuple[_Cluster, _Cluster]]:
+    """Pair the clusters of several marks in order, if both texts have equally many."""
+    source = [cluster for cluster in source if len(cluster[0]) > 1]
+    target = [cluster for cluster in target if len(cluster[0]) > 1]
+    return list(zip(source, target, strict=True)) if len(source) == len(target) else []
+
+
+def _must_be_restored(source_marks: str, target_marks: str) -> bool:
+    # A full stop may become another mark, and one before another mark is an abbreviation's.
+    if source_marks in (".", ".?", ".!"):
         return False
-    return len(wanted) > 1 or set(written) == {"."} or set(_plain(written)) == {wanted}
+    if len(source_marks) > 1 or set(target_marks) == {"."}:
+        return True
+    return set(_normalise_cluster(target_marks)) == {source_marks}
 
 
-def _without_overlaps(changes: Sequence[TextEdit]) -> list[TextEdit]:
-    """Two marks may both claim the space between them."""
-    apart: list[TextEdit] = []
-    for start, end, text in changes:
-        if apart and start <= apart[-1].end:
-            start = apart[-1].end
-            text = text.lstrip(" ") if apart[-1].text.endswith(" ") else text
-        apart.append(TextEdit(start, end, text))
-    return apart
+def _remove_overlaps(edits: Sequence[TextEdit]) -> list[TextEdit]:
+    """Give the space between two marks to the first, where the edits of both claim it."""
+    separate: list[TextEdit] = []
+    for start, end, text in edits:
+        if separate and start <= separate[-1].end:
+            start = separate[-1].end
+            if separate[-1].text.endswith(" "):
+                text = text.lstrip(" ")
+        separate.append(TextEdit(start, end, text))
+    return separate
 
 
-def _alters(text: str, change: TextEdit) -> bool:
-    return text[change.start : change.end] != change.text
-
-
-def _is_final(run: regex.Match[str]) -> bool:
-    return bool(_NOTHING_MORE.fullmatch(run.string, run.end()))
-
-
-def _lone(marks: Sequence[EnclosingMark]) -> int:
+def _count_unpaired(marks: Sequence[EnclosingMark]) -> int:
     return sum(mark.partner is None for mark in marks)
 
 
-def _character(text: str, position: int) -> str:
+def _find_neighbours(text: str, mark: EnclosingMark) -> tuple[str, str]:
+    """Return the character on the inner side of a mark, and that on its outer side."""
+    before = _character_at(text, mark.position - 1)
+    after = _character_at(text, mark.position + 1)
+    return (after, before) if mark.opens else (before, after)
+
+
+def _character_at(text: str, position: int) -> str:
     return text[position : position + 1] if position >= 0 else ""
 
 
@@ -257,5 +300,5 @@ def _has_case(character: str) -> bool:
 
 
 def _is_spaced_word(character: str) -> bool:
-    """Whether it belongs to a stand-in, or to a word of a script that has spaces."""
+    """Tell whether a character belongs to a mask token, or to a word of a script that has spaces."""
     return character in ("{", "}") or (character.isalnum() and not takes_no_space(character))

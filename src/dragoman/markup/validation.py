@@ -1,4 +1,4 @@
-"""TODO."""
+"""Checking that a translation has its source's placeholders, well nested and in a usable order."""
 
 import re
 from collections import Counter
@@ -25,115 +25,137 @@ from dragoman.markup.icu import (
 from dragoman.markup.patterns import UNNUMBERED
 from dragoman.text.editing import EditedText, TextEdit
 
+# In an ICU message, `{n}`, `{ n }` and `{n, number}` show the same thing.
 _PLAIN_NUMBER = re.compile(r"^\{\s*(\w+)\s*(?:,\s*number\s*)?\}$")
-
-
-def renumber_source(source: str, translation: str) -> str:
-    """Return a source with `%1$s` for `%s`, if its translation numbers the variables so."""
-    pieces = _renumber_placeholders(find_placeholders(source), find_placeholders(translation))
-    return EditedText(source, (TextEdit(piece.start, piece.end, piece.text) for piece in pieces)).text
-
-
-def _renumber_placeholders(pieces: list[Placeholder], translated: list[Placeholder]) -> list[Placeholder]:
-    texts, translated_texts = [piece.text for piece in pieces], {piece.text for piece in translated}
-    if translated_texts.issubset(texts):
-        return pieces
-    renamed = number_variables_like(texts, translated_texts)
-    return [piece._replace(text=text) for piece, text in zip(pieces, renamed, strict=True)]
 
 
 def find_placeholder_error(
     source: str, translation: str, kinds: Sequence[PlaceholderKind] = ("tag", "variable", "literal")
 ) -> str | None:
-    """Say how a translation fails to repeat its source's pieces of these kinds, if it does."""
-    if (has_choice(source) or has_choice(translation)) and (parts := parse_message(source)):
-        return _find_message_error(parts, translation, kinds)
-    source_pieces = find_placeholders(source)
-    found = [piece for piece in find_placeholders(translation) if piece.kind in kinds]
-    wanted = _renumber_placeholders([piece for piece in source_pieces if piece.kind in kinds], found)
-    ours, theirs = Counter(piece.text for piece in wanted), Counter(piece.text for piece in found)
-    if ours != theirs:
-        harmless = find_false_placeholders(source_pieces, found)
-        if fault := _describe_difference(
-            ours - theirs, [text for text in theirs - ours if text not in harmless]
-        ):
-            return fault
-    if len(find_tag_pairs(found)) < len(find_tag_pairs(wanted)):
+    """Describe how a translation fails to repeat its source's placeholders of these kinds, or return None."""
+    if has_choice(source) or has_choice(translation):
+        source_nodes = parse_message(source)
+        if source_nodes:
+            return _find_message_error(source_nodes, translation, kinds)
+    source_placeholders = find_placeholders(source)
+    actual = [placeholder for placeholder in find_placeholders(translation) if placeholder.kind in kinds]
+    expected = [placeholder for placeholder in source_placeholders if placeholder.kind in kinds]
+    expected = _renumber_placeholders(expected, actual)
+    expected_counts = Counter(placeholder.text for placeholder in expected)
+    actual_counts = Counter(placeholder.text for placeholder in actual)
+    if expected_counts != actual_counts:
+        harmless = find_false_placeholders(source_placeholders, actual)
+        lost = expected_counts - actual_counts
+        added = [text for text in actual_counts - expected_counts if text not in harmless]
+        if lost or added:
+            return _describe_difference(lost, added)
+    return _find_order_error(expected, actual)
+
+
+def renumber_source(source: str, translation: str) -> str:
+    """Return a source with `%1$s` for `%s`, if its translation numbers the variables so."""
+    placeholders = _renumber_placeholders(find_placeholders(source), find_placeholders(translation))
+    return EditedText(source, [TextEdit(start, end, text) for start, end, text, _ in placeholders]).text
+
+
+def _renumber_placeholders(source: list[Placeholder], target: list[Placeholder]) -> list[Placeholder]:
+    source_texts = [placeholder.text for placeholder in source]
+    target_texts = {placeholder.text for placeholder in target}
+    if target_texts.issubset(source_texts):
+        return source
+    numbered = number_variables_like(source_texts, target_texts)
+    return [placeholder._replace(text=text) for placeholder, text in zip(source, numbered, strict=True)]
+
+
+def _find_order_error(expected: list[Placeholder], actual: list[Placeholder]) -> str | None:
+    if len(find_tag_pairs(actual)) < len(find_tag_pairs(expected)):
         return "tags are out of order"
-    ordered = [piece.text for piece in wanted if UNNUMBERED.fullmatch(piece.text)]
-    if ordered != [piece.text for piece in found if piece.text in ours and UNNUMBERED.fullmatch(piece.text)]:
-        return "variables are out of order"
-    return None
+    expected_order = [placeholder.text for placeholder in expected if UNNUMBERED.fullmatch(placeholder.text)]
+    positional = set(expected_order)
+    actual_order = [placeholder.text for placeholder in actual if placeholder.text in positional]
+    return "variables are out of order" if actual_order != expected_order else None
 
 
 def _find_message_error(
     source: Sequence[MessageNode], translation: str, kinds: Sequence[PlaceholderKind]
 ) -> str | None:
-    """A translation of an ICU message may have other branches, and so repeat a piece more or less often."""
-    parts = parse_message(translation)
-    if parts is None:
+    """Check an ICU message by what it can show, since its translation may have other branches."""
+    target = parse_message(translation)
+    if target is None:
         return "its braces do not fit together"
-    always, ever = _collect_shown_placeholders(source, kinds)
+    source_always, source_ever = _collect_shown_placeholders(source, kinds)
     arguments = {f"{{{choice.argument}}}" for choice in iter_choices(source)}
-    for choice in iter_choices(parts):
-        if f"{{{choice.argument}}}" not in arguments | ever:
+    for choice in iter_choices(target):
+        if f"{{{choice.argument}}}" not in arguments | source_ever:
             return f"added {choice.head}"
-        if fault := _find_branch_error(choice, source):
-            return fault
-    kept_always, kept_ever = _collect_shown_placeholders(parts, kinds)
-    # A branch may spell its number out.
-    lost = (ever - kept_ever) | (always - arguments - kept_always)
-    if fault := _describe_difference(sorted(lost), sorted(kept_ever - ever - arguments)):
-        return fault
+        error = _find_branch_error(choice, source)
+        if error:
+            return error
+    target_always, target_ever = _collect_shown_placeholders(target, kinds)
+    # A branch may spell its number out, so a choice's own argument need not be in every branch.
+    lost = (source_ever - target_ever) | (source_always - arguments - target_always)
+    added = target_ever - source_ever - arguments
+    if lost or added:
+        return _describe_difference(sorted(lost), sorted(added))
     if _find_unpaired_tags(translation) - _find_unpaired_tags(serialise_message(source)):
         return "tags are out of order"
     return None
 
 
 def _find_branch_error(choice: MessageChoice, source: Sequence[MessageNode]) -> str | None:
+    """Compare the keys and the offset of a translated choice with the source's choices on its argument."""
+    originals = [original for original in iter_choices(source) if original.argument == choice.argument]
+    source_keys = {branch.key for original in originals for branch in original.branches}
     keys = {branch.key for branch in choice.branches}
-    like = [other for other in iter_choices(source) if other.argument == choice.argument]
-    known = {branch.key for other in like for branch in other.branches}
-    if "other" not in keys and ("other" in known or not like):
+    if "other" not in keys and ("other" in source_keys or not originals):
         return f"{choice.head} lacks the branch other"
-    if choice.kind == "select":
-        # A language may need a branch more or one less, but both together are a translated key.
-        strange = keys - known if known - keys else set()
-    else:
-        strange = {key for key in keys - known if key not in PLURAL_CATEGORIES and not key.startswith("=")}
-    if strange:
-        return f"{choice.head} has the unknown branch {' '.join(sorted(strange))}"
-    if like and all(other.offset != choice.offset for other in like):
+    unknown_keys = _find_unknown_keys(choice.kind, keys, source_keys)
+    if unknown_keys:
+        return f"{choice.head} has the unknown branch {' '.join(sorted(unknown_keys))}"
+    if originals and all(original.offset != choice.offset for original in originals):
         return f"{choice.head} has another offset"
     return None
 
 
+def _find_unknown_keys(kind: str, keys: set[str], source_keys: set[str]) -> set[str]:
+    new_keys = keys - source_keys
+    if kind == "select":
+        # A language may need a branch more or one less, but both together are a translated key.
+        return new_keys if source_keys - keys else set()
+    return {key for key in new_keys if key not in PLURAL_CATEGORIES and not key.startswith("=")}
+
+
 def _collect_shown_placeholders(
-    parts: Sequence[MessageNode], kinds: Sequence[PlaceholderKind]
+    nodes: Sequence[MessageNode], kinds: Sequence[PlaceholderKind]
 ) -> tuple[set[str], set[str]]:
-    """The pieces that a message shows whichever branches are taken, and those that it may show."""
+    """Return the placeholders that a message always shows, and those that some branch of it shows."""
     always: set[str] = set()
     ever: set[str] = set()
-    for part in parts:
-        if isinstance(part, MessageChoice):
-            branches = [_collect_shown_placeholders(branch.nodes, kinds) for branch in part.branches]
-            always |= set.intersection(*(pieces for pieces, _ in branches))
-            ever.update(*(pieces for _, pieces in branches))
-        elif isinstance(part, CountSign):
-            always.add(f"{{{part.argument}}}")
-        elif isinstance(part, str):
-            pieces = [piece.text for piece in find_placeholders(part) if piece.kind in kinds]
-            always.update(_PLAIN_NUMBER.sub(r"{\1}", piece) for piece in pieces)
+    for node in nodes:
+        if isinstance(node, MessageChoice):
+            branches = [_collect_shown_placeholders(branch.nodes, kinds) for branch in node.branches]
+            always |= set.intersection(*(branch_always for branch_always, _ in branches))
+            ever.update(*(branch_ever for _, branch_ever in branches))
+        elif isinstance(node, CountSign):
+            always.add(f"{{{node.argument}}}")
+        elif isinstance(node, str):
+            for placeholder in find_placeholders(node):
+                if placeholder.kind in kinds:
+                    always.add(_PLAIN_NUMBER.sub(r"{\1}", placeholder.text))
     return always, ever | always
 
 
 def _find_unpaired_tags(text: str) -> set[str]:
-    tags = [piece for piece in find_placeholders(text) if piece.kind == "tag"]
+    tags = [placeholder for placeholder in find_placeholders(text) if placeholder.kind == "tag"]
     pairs = find_tag_pairs(tags)
     paired = {*pairs, *pairs.values()}
-    return {tag.text for number, tag in enumerate(tags) if number not in paired}
+    return {tag.text for index, tag in enumerate(tags) if index not in paired}
 
 
 def _describe_difference(lost: Collection[str], added: Collection[str]) -> str:
-    faults = (("lost", lost), ("added", added))
-    return "; ".join(f"{what} {' '.join(texts)}" for what, texts in faults if texts)
+    clauses = []
+    if lost:
+        clauses.append(f"lost {' '.join(lost)}")
+    if added:
+        clauses.append(f"added {' '.join(added)}")
+    return "; ".join(clauses)

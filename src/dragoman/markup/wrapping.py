@@ -1,4 +1,4 @@
-"""Sentences that run over lines: joining them, and cutting their translation up again."""
+"""Joining the lines of a sentence that was wrapped, and wrapping its translation in the same proportions."""
 
 import re
 from bisect import bisect_left
@@ -9,43 +9,48 @@ from typing import NamedTuple
 import regex
 
 from dragoman.markup.grammar import find_placeholders, strip_tags
-from dragoman.text.editing import EditedText, TextEdit
+from dragoman.text.editing import EditedText, Span, TextEdit
 from dragoman.text.script import HAN, KANA, ends_clause, is_pause, takes_no_space
 
 _LIST_ITEM = re.compile(r"\s*(?:[-–—•*♪]|\d{1,3}[.)]\s|>>|[A-Z][A-Z ]{1,20}:)")
 # Chinese and Japanese may be cut between any two characters. Thai has spaces between its phrases.
 _WIDE = rf"{HAN}{KANA}\u3000-\u303f\u30fb\uff00-\uffef"
 _GAP = regex.compile(rf"(?<=\S) +(?=\S)|(?<=[{_WIDE}])(?<![「『（])(?=[{_WIDE}])(?![、。！？」』）ー])")
-_WORTH_OF_A_PAUSE = 0.2  # of a part's length
+_PAUSE_BONUS = 0.4  # A cut moves by up to this share of a part's length, to come after punctuation.
+_SEARCH_RADIUS = 4  # This many gaps are tried on either side of the ideal cut.
 
 
 def continues_sentence(line: str, following: str) -> bool:
-    """Whether nothing shows that a sentence or a list item ends between two lines."""
-    line, following = strip_tags(line).strip(), strip_tags(following).strip()
+    """Tell whether nothing shows that a sentence or a list item ends between two lines."""
+    line = strip_tags(line).strip()
+    following = strip_tags(following).strip()
     return bool(line and following) and not ends_clause(line) and not starts_list_item(following)
 
 
 def starts_list_item(line: str) -> bool:
+    """Tell whether a line begins with a bullet, an item's number or a speaker's name in capitals."""
     return bool(_LIST_ITEM.match(line))
 
 
 class UnwrappedText(NamedTuple):
+    """A text whose wrapped lines were joined, with what is needed to wrap its translation."""
+
     text: str
-    lengths: list[list[int]]  # for each of its lines, those of the lines that were joined into it
+    lengths: list[list[int]]  # For each line of the text, these are the lengths of the lines joined into it.
 
     def rewrap(self, translation: str) -> str:
-        """A translation with other line breaks than the text keeps its own."""
+        """Wrap a translation as the text was wrapped. One with another number of lines stays as it is."""
         lines = translation.split("\n")
         if len(lines) != len(self.lengths):
             return translation
-        return "\n".join(
-            part
-            for line, lengths in zip(lines, self.lengths, strict=True)
-            for part in split_proportionally(line, lengths)
-        )
+        wrapped = []
+        for line, lengths in zip(lines, self.lengths, strict=True):
+            wrapped += split_proportionally(line, lengths)
+        return "\n".join(wrapped)
 
 
 def unwrap(text: str, is_wrapped: Callable[[str, str], bool]) -> UnwrappedText:
+    """Join each line of a text to the one before it, where `is_wrapped` is true of the two."""
     groups: list[list[str]] = []
     for line in text.split("\n"):
         if not groups or not is_wrapped(groups[-1][-1], line):
@@ -56,50 +61,63 @@ def unwrap(text: str, is_wrapped: Callable[[str, str], bool]) -> UnwrappedText:
 
 
 def join_lines(lines: Sequence[str]) -> str:
-    parts = [line.strip() for line in lines]
-    return parts[0] + "".join(
-        right if takes_no_space(left[-1:]) and takes_no_space(right[:1]) else f" {right}"
-        for left, right in pairwise(parts)
-    )
+    """Join lines with single spaces, or with nothing in a script that has no spaces."""
+    stripped = [line.strip() for line in lines]
+    parts = [stripped[0]]
+    for previous, line in pairwise(stripped):
+        if not (takes_no_space(previous[-1:]) and takes_no_space(line[:1])):
+            parts.append(" ")
+        parts.append(line)
+    return "".join(parts)
 
 
 def split_proportionally(text: str, weights: Sequence[int], at_pauses: bool = True) -> list[str]:
     """Cut between words into parts with lengths like the weights. There are fewer if the words run out."""
     if len(weights) == 1:
         return [text]
-    gaps, places, length = _gaps(text)
-    parts, start, first = [], 0, 0
-    for number, weight in enumerate(accumulate(weights[:-1])):
-        # Leave a gap for each cut that is still to come.
-        last = max(first, len(gaps) - (len(weights) - 1 - number))
+    gaps, visible_offsets, visible_length = _find_gaps(text)
+    total_weight = max(sum(weights), 1)
+    bonus = _PAUSE_BONUS * visible_length / len(weights) if at_pauses else 0.0
+
+    def cost(gap: int, ideal_offset: float) -> float:
+        distance = abs(visible_offsets[gap] - ideal_offset)
+        return distance - bonus if is_pause(text[gaps[gap][0] - 1]) else distance
+
+    parts = []
+    start = 0
+    first = 0
+    for index, weight_so_far in enumerate(accumulate(weights[:-1])):
         if first >= len(gaps):
             break
-        wanted, bonus = (
-            length * weight / max(sum(weights), 1),
-            at_pauses * _WORTH_OF_A_PAUSE * length / len(weights),
-        )
-        near = min(max(bisect_left(places, wanted), first), last)
-        best = min(
-            range(max(first, near - 4), min(last, near + 4) + 1),
-            key=lambda at: abs(places[at] - wanted) - 2 * bonus * is_pause(text[gaps[at][0] - 1]),
-        )
-        parts.append(text[start : gaps[best][0]])
-        start, first = gaps[best][1], best + 1
+        # A gap is left for each cut that is still to come.
+        last = max(first, len(gaps) - (len(weights) - 1 - index))
+        ideal_offset = visible_length * weight_so_far / total_weight
+        nearest = min(max(bisect_left(visible_offsets, ideal_offset), first), last)
+        candidates = range(max(first, nearest - _SEARCH_RADIUS), min(last, nearest + _SEARCH_RADIUS) + 1)
+        _, best = min((cost(gap, ideal_offset), gap) for gap in candidates)
+        gap_start, gap_end = gaps[best]
+        parts.append(text[start:gap_start])
+        start = gap_end
+        first = best + 1
     return [*parts, text[start:]]
 
 
-def _gaps(text: str) -> tuple[list[tuple[int, int]], list[int], int]:
-    """Where the text may be cut, how much is visible before each such place, and how much in all."""
-    pieces = find_placeholders(text)
-    solid = EditedText(
-        text,
-        (TextEdit(one.start, one.end, "" if one.kind == "tag" else "x" * len(one.text)) for one in pieces),
-    )
-    found = [gap.span() for gap in _GAP.finditer(solid.text)]
-    gaps = [
-        solid.map_backward((start, start + 1))
-        if end > start
-        else (solid.map_backward((start - 1, start))[1],) * 2
-        for start, end in found
+def _find_gaps(text: str) -> tuple[list[Span], list[int], int]:
+    """Return the spans at which a text may be cut, the visible length before each, and that of the text."""
+    # Tags take no room, and no placeholder may be cut.
+    edits = [
+        TextEdit(start, end, "" if kind == "tag" else "x" * len(placeholder))
+        for start, end, placeholder, kind in find_placeholders(text)
     ]
-    return [(start, end) for start, end in gaps], [start for start, _ in found], len(solid.text)
+    visible = EditedText(text, edits)
+    gaps = []
+    offsets = []
+    for gap in _GAP.finditer(visible.text):
+        offset = gap.start()
+        offsets.append(offset)
+        if gap[0]:
+            gaps.append(visible.map_backward((offset, offset + 1)))
+        else:
+            _, end_of_previous = visible.map_backward((offset - 1, offset))
+            gaps.append((end_of_previous, end_of_previous))
+    return gaps, offsets, len(visible.text)

@@ -1,1 +1,1 @@
-"""Lines, languages, tokens and letter case."""
+"""Plain text in any script: decoding, lines, words, numbers, tokenising and truecasing."""

@@ -1,8 +1,8 @@
-"""Detokenising: where a translation's tokens have spaces between them.
+"""Detokenising: deciding which of a translation's tokens have a space between them.
 
 Moses's detokeniser knows straight quotation marks and contractions, but not „such“ or »such« marks, nor
-whether a slash or a tag had spaces around it. So the source's spacing decides for what was taken over from
-it, the training text's habits for other marks, and Moses for the rest.
+whether a slash or a tag had spaces around it. So there are three sources, in this order: the source's
+spacing for tokens that were copied from it, a spacing model from the training text, and Moses's rules.
 """
 
 import functools
@@ -19,89 +19,116 @@ from dragoman.text.quotes import SINGLE_QUOTES
 from dragoman.text.script import has_unspaced_script, takes_no_space
 from dragoman.text.tokeniser import TokenChunk, straighten_apostrophes
 
-SpacingRule = tuple[bool | None, bool | None]  # a space before, and after; None where the text varies
-JOINING_HYPHEN = "@-@"  # as Moses models may write one
+# A rule says whether a mark has a space before it, and whether after it. None means that the text varies.
+SpacingRule = tuple[bool | None, bool | None]
+_NO_RULE: SpacingRule = (None, None)
+_ANY_TOKEN = ""
+JOINING_HYPHEN = "@-@"  # Moses models may write a hyphen inside a word so.
 
-# Marks that each language spaces in its own way.
+# Each language spaces these marks in its own way.
 _PUNCTUATION = regex.compile(r"[.,;:!?…%\p{Quotation_Mark}\p{Terminal_Punctuation}()¿¡]+")
-_FIRST_JOINED = "\u1100"  # from here on come the scripts that Moses writes without spaces
-_WORDS_AND_STOPS = re.compile(r"(?:(?:[0-9A-Za-zÀ-ÖØ-öø-ɏА-я]++|[,.])(?: |$))++")
-_AGREEMENT = 0.85
+_FIRST_UNSPACED_CHARACTER = "\u1100"  # Moses writes the scripts from here on without spaces.
+_SIMPLE_SENTENCE = re.compile(r"(?:(?:[0-9A-Za-zÀ-ÖØ-öø-ɏА-я]++|[,.])(?: |$))++")
+_MIN_AGREEMENT = 0.85
 _UNSPACED_LANGUAGES = frozenset(["bo", "ja", "km", "lo", "my", "th", "yue", "zh"])
 _SINGLE_QUOTES = frozenset(SINGLE_QUOTES)
 
 
 def train_spacing_model(sentences: Iterable[Sequence[TokenChunk]]) -> dict[str, SpacingRule]:
-    """How each mark is spaced from the words next to it."""
-    seen: Counter[tuple[str, int, bool]] = Counter()
+    """Learn from tokenised sentences how each mark is spaced from the words next to it."""
+    # Both are keyed by a mark and by whether it had a space on that side.
+    before: Counter[tuple[str, bool]] = Counter()
+    after: Counter[tuple[str, bool]] = Counter()
     for chunks in sentences:
         left = "."
         for chunk in chunks:
-            space = True
+            has_space = True
             for right in chunk:
                 if right.isalnum() != left.isalnum():
-                    seen[(right, 0, space) if left.isalnum() else (left, 1, space)] += 1
-                left, space = right, False
+                    if left.isalnum():
+                        before[right, has_space] += 1
+                    else:
+                        after[left, has_space] += 1
+                left = right
+                has_space = False
+    marks = sorted({mark for mark, _ in [*before, *after] if not any(map(str.isalnum, mark))})
+    return {mark: (_usual_spacing(before, mark), _usual_spacing(after, mark)) for mark in marks}
 
-    def habit(mark: str, side: int) -> bool | None:
-        spaced, joined = seen[mark, side, True], seen[mark, side, False]
-        return spaced > joined if max(spaced, joined) > _AGREEMENT * (spaced + joined) else None
 
-    marks = sorted({mark for mark, _, _ in seen if not any(map(str.isalnum, mark))})
-    return {mark: (habit(mark, 0), habit(mark, 1)) for mark in marks}
+def _usual_spacing(counts: Counter[tuple[str, bool]], mark: str) -> bool | None:
+    spaced = counts[mark, True]
+    joined = counts[mark, False]
+    is_consistent = max(spaced, joined) > _MIN_AGREEMENT * (spaced + joined)
+    return spaced > joined if is_consistent else None
 
 
 class Detokeniser:
+    """A detokeniser for one target language, with a model from `train_spacing_model`."""
+
     def __init__(self, language: str, spacing_model: Mapping[str, SpacingRule]) -> None:
         language = base_language(language)
-        # Moses's rules for Czech can raise an error, and add nothing that habits do not.
+        # Moses's rules for Czech can raise an error, and add nothing to the spacing model.
         self._moses = MosesDetokenizer("sk" if language == "cs" else language)
-        self._habits = spacing_model
+        self._spacing_model = spacing_model
         self._is_unspaced = language in _UNSPACED_LANGUAGES
 
     def predict_spaces(self, tokens: Sequence[str], source: Sequence[TokenChunk]) -> list[bool]:
-        """For each token, whether a space comes before it."""
-        spaces = self._by_moses(tokens)
-        typed = _typed_spacing(source, self._is_unspaced)
+        """Tell for each token of a translation whether a space comes before it."""
+        spaces = self._predict_by_moses(tokens)
+        source_spacing = _collect_source_spacing(source, self._is_unspaced)
         for position, (left, right) in enumerate(pairwise(tokens), 1):
-            space = typed.get((left, right))
-            if space is None and not (left.isalnum() and right.isalnum()):
-                space = self._beside_mark(left, right, typed)
-            if space is not None:
-                spaces[position] = space
+            has_space = source_spacing.get((left, right))
+            if has_space is None and not (left.isalnum() and right.isalnum()):
+                has_space = self._predict_beside_mark(left, right, source_spacing)
+            if has_space is not None:
+                spaces[position] = has_space
         _space_single_quotes(tokens, source, spaces)
         return spaces
 
-    def _beside_mark(self, left: str, right: str, typed: Mapping[tuple[str, str], bool]) -> bool | None:
+    def _predict_beside_mark(
+        self, left: str, right: str, source_spacing: Mapping[tuple[str, str], bool]
+    ) -> bool | None:
+        """Tell whether two tokens have a space between them, or return None to leave that to Moses."""
         if JOINING_HYPHEN in (left, right):
             return False
-        after = typed.get((left, ""), self._habits.get(left, (None, None))[1])
-        before = typed.get(("", right), self._habits.get(right, (None, None))[0])
-        if after is False or before is False:
+        _, usual_after = self._spacing_model.get(left, _NO_RULE)
+        usual_before, _ = self._spacing_model.get(right, _NO_RULE)
+        after_left = source_spacing.get((left, _ANY_TOKEN), usual_after)
+        before_right = source_spacing.get((_ANY_TOKEN, right), usual_before)
+        if after_left is False or before_right is False:
             return False
-        return True if (after or left.isalnum()) and (before or right.isalnum()) else None
+        if (after_left or left.isalnum()) and (before_right or right.isalnum()):
+            return True
+        return None
 
-    def _by_moses(self, tokens: Sequence[str]) -> list[bool]:
+    def _predict_by_moses(self, tokens: Sequence[str]) -> list[bool]:
         # Most sentences have only words, commas and a full stop, which need none of Moses's slow rules.
-        if tokens and _WORDS_AND_STOPS.fullmatch(" ".join(tokens)):
+        if tokens and _SIMPLE_SENTENCE.fullmatch(" ".join(tokens)):
             return [False, *(token not in ",." for token in tokens[1:])]
-        plain = ["-" if token == JOINING_HYPHEN else straighten_apostrophes(token) for token in tokens]
-        text = self._moses.detokenize(plain, unescape=False)
-        spaces, at = [], 0
-        for token in plain:
-            spaces.append(text.startswith(" ", at))
-            at += spaces[-1] + len(token)
+        plain_tokens = ["-" if token == JOINING_HYPHEN else straighten_apostrophes(token) for token in tokens]
+        text = self._moses.detokenize(plain_tokens, unescape=False)
+        spaces = []
+        position = 0
+        for token in plain_tokens:
+            has_space = text.startswith(" ", position)
+            spaces.append(has_space)
+            position += len(token) + 1 if has_space else len(token)
         return spaces
 
 
 def _space_single_quotes(tokens: Sequence[str], source: Sequence[TokenChunk], spaces: list[bool]) -> None:
-    """Where the source quotes with them, they open and close by turns. Habits take them for apostrophes."""
-    places = [position for position, token in enumerate(tokens) if token in _SINGLE_QUOTES]
-    if len(places) < 2 or len(places) % 2 or not any(_SINGLE_QUOTES.intersection(chunk) for chunk in source):
+    """Space single quotes as opening and closing by turns, if the source has any.
+
+    The spacing model would take them for apostrophes.
+    """
+    positions = [position for position, token in enumerate(tokens) if token in _SINGLE_QUOTES]
+    if not positions or len(positions) % 2 == 1:
         return
-    for opening, closing in zip(places[::2], places[1::2], strict=True):
+    if not any(_SINGLE_QUOTES.intersection(chunk) for chunk in source):
+        return
+    for opening, closing in zip(positions[::2], positions[1::2], strict=True):
         spaces[opening + 1] = spaces[closing] = False
-        if opening and _is_word(tokens[opening - 1]):
+        if opening > 0 and _is_word(tokens[opening - 1]):
             spaces[opening] = True
         if closing + 1 < len(tokens) and _is_word(tokens[closing + 1]):
             spaces[closing + 1] = True
@@ -111,28 +138,51 @@ def _is_word(token: str) -> bool:
     return any(map(str.isalnum, token)) and not has_unspaced_script(token)
 
 
-def _typed_spacing(chunks: Sequence[TokenChunk], target_is_unspaced: bool) -> dict[tuple[str, str], bool]:
-    """The source's spacing between two tokens, and on each side of a symbol (with "" for any neighbour)."""
-    typed: dict[tuple[str, str], bool] = {}
+def _collect_source_spacing(
+    chunks: Sequence[TokenChunk], target_is_unspaced: bool
+) -> dict[tuple[str, str], bool]:
+    """Map pairs of adjacent source tokens to whether a space separates them, where that is consistent.
+
+    Punctuation at the edge of a chunk is left out, since it follows the target language's rules.
+    """
+    spacing: dict[tuple[str, str], bool] = {}
     conflicting: set[tuple[str, str]] = set()
-    left, left_is_edge = "", False
+    left = ""
+    left_is_edge = False
     for chunk in chunks:
-        if len(chunk) == 1 and chunk[0].isalnum() and left.isalnum() and chunk[0] < _FIRST_JOINED:
-            left = chunk[0]  # two words, which need no rule
+        if len(chunk) == 1 and chunk[0].isalnum() and left.isalnum() and chunk[0] < _FIRST_UNSPACED_CHARACTER:
+            left = chunk[0]  # Two words need no rule.
             continue
-        words = [place for place, token in enumerate(chunk) if token.isalnum() or not _is_punctuation(token)]
-        for place, right in enumerate(chunk):
-            is_edge = not words or not words[0] <= place <= words[-1]
+        inner = _indices_inside_punctuation(chunk)
+        for index, right in enumerate(chunk):
+            is_edge = index not in inner
             if left and not is_edge and not left_is_edge:
-                keys = [(left, right)]
-                # That a symbol touches a script without spaces says nothing about a script with them.
-                if _is_symbol(left) and (target_is_unspaced or not takes_no_space(right[0])):
-                    keys.append((left, ""))
-                if _is_symbol(right) and (target_is_unspaced or not takes_no_space(left[-1])):
-                    keys.append(("", right))
-                conflicting.update(key for key in keys if typed.setdefault(key, place == 0) != (place == 0))
-            left, left_is_edge = right, is_edge
-    return {key: space for key, space in typed.items() if key not in conflicting}
+                has_space = index == 0
+                for key in _spacing_keys(left, right, target_is_unspaced):
+                    if spacing.setdefault(key, has_space) != has_space:
+                        conflicting.add(key)
+            left = right
+            left_is_edge = is_edge
+    for key in conflicting:
+        del spacing[key]
+    return spacing
+
+
+def _indices_inside_punctuation(chunk: TokenChunk) -> range:
+    """Return the indices of a chunk's tokens, without the punctuation at its two ends."""
+    indices = [index for index, token in enumerate(chunk) if token.isalnum() or not _is_punctuation(token)]
+    return range(indices[0], indices[-1] + 1) if indices else range(0)
+
+
+def _spacing_keys(left: str, right: str, target_is_unspaced: bool) -> list[tuple[str, str]]:
+    """Return the pairs that two adjacent tokens are evidence for. A symbol's holds for any neighbour."""
+    keys = [(left, right)]
+    # That a symbol touches a script without spaces says nothing about a script with them.
+    if _is_symbol(left) and (target_is_unspaced or not takes_no_space(right[0])):
+        keys.append((left, _ANY_TOKEN))
+    if _is_symbol(right) and (target_is_unspaced or not takes_no_space(left[-1])):
+        keys.append((_ANY_TOKEN, right))
+    return keys
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,58 +1,73 @@
-"""Replacing stretches of a text, without losing track of places in it."""
+"""Replacing spans of a text, and mapping offsets between the old text and the new one."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
-Span = tuple[int, int]
+Span = tuple[int, int]  # The offsets of a start and an end, counted in characters. The end is excluded.
+_Boundaries = tuple[list[int], list[int]]  # The start of each edit, and the end of each.
 
 
 class TextEdit(NamedTuple):
+    """A replacement of `[start:end]` by `text`. It is an insertion if the span is empty."""
+
     start: int
     end: int
     text: str
 
 
 class EditedText:
-    """Changes come in order, and do not overlap."""
+    """The result of applying edits to a text. The edits must come in order, and must not overlap."""
 
-    def __init__(self, old: str, changes: Iterable[TextEdit]) -> None:
-        self._old: tuple[list[int], list[int]] = [], []
-        self._new: tuple[list[int], list[int]] = [], []
+    def __init__(self, old: str, edits: Iterable[TextEdit]) -> None:
+        old_starts: list[int] = []
+        old_ends: list[int] = []
+        new_starts: list[int] = []
+        new_ends: list[int] = []
         parts: list[str] = []
-        at = length = 0
-        for start, end, text in changes:
-            parts += old[at:start], text
-            length += start - at
-            for (starts, ends), span in (
-                (self._old, (start, end)),
-                (self._new, (length, length + len(text))),
-            ):
-                starts.append(span[0])
-                ends.append(span[1])
-            at, length = end, length + len(text)
-        self.text = "".join([*parts, old[at:]])
+        old_position = new_position = 0
+        for start, end, replacement in edits:
+            parts += old[old_position:start], replacement
+            old_starts.append(start)
+            old_ends.append(end)
+            new_position += start - old_position
+            new_starts.append(new_position)
+            new_position += len(replacement)
+            new_ends.append(new_position)
+            old_position = end
+        parts.append(old[old_position:])
+        self.text = "".join(parts)
+        self._old = (old_starts, old_ends)
+        self._new = (new_starts, new_ends)
 
     def map_forward(self, span: Span) -> Span:
-        """A span that reaches into a changed stretch takes in all of it."""
-        return _moved(span, self._old, self._new)
+        """Map a span of the old text to the new one. A span that reaches into an edit covers all of it."""
+        return _map_span(span, self._old, self._new)
 
     def map_backward(self, span: Span) -> Span:
-        return _moved(span, self._new, self._old)
-
-
-def _moved(span: Span, here: tuple[list[int], list[int]], there: tuple[list[int], list[int]]) -> Span:
-    (start, end), (starts, ends) = span, here
-    if (last := bisect_right(starts, start) - 1) >= 0:
-        start = there[0][last] if start < ends[last] else start + there[1][last] - ends[last]
-    if (last := bisect_left(starts, end) - 1) >= 0:
-        end = there[1][last] + max(0, end - ends[last])
-    return start, end
+        """Map a span of the new text to the old one. A span that reaches into an edit covers all of it."""
+        return _map_span(span, self._new, self._old)
 
 
 def overlapping_tokens(tokens: list[Span], span: Span) -> range:
-    """Return the numbers of the tokens that a span reaches into."""
-    if span[0] >= span[1]:
+    """Return the indices of the tokens that a span overlaps. The tokens must be in order."""
+    start, end = span
+    if start >= end:
         return range(0)
-    first = bisect_right(tokens, span[0], key=lambda token: token[1])
-    return range(first, bisect_left(tokens, span[1], key=lambda token: token[0]))
+    first = bisect_right(tokens, start, key=lambda token: token[1])
+    stop = bisect_left(tokens, end, key=lambda token: token[0])
+    return range(first, stop)
+
+
+def _map_span(span: Span, origin: _Boundaries, destination: _Boundaries) -> Span:
+    """Move each end of a span by the last edit that starts before it."""
+    start, end = span
+    starts, ends = origin
+    mapped_starts, mapped_ends = destination
+    edit = bisect_right(starts, start) - 1
+    if edit >= 0:
+        start = mapped_starts[edit] if start < ends[edit] else start + mapped_ends[edit] - ends[edit]
+    edit = bisect_left(starts, end) - 1
+    if edit >= 0:
+        end = mapped_ends[edit] + max(0, end - ends[edit])
+    return start, end

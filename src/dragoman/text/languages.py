@@ -1,4 +1,4 @@
-"""Language codes: the user's, and the labels found in files."""
+"""Parsing and matching language codes, both the user's and the labels that are found in files."""
 
 import locale
 import re
@@ -13,12 +13,12 @@ from langcodes.registry_parser import parse_registry
 
 from dragoman.errors import DragomanError
 
-_REMEMBERED = 10_000  # A server is asked about any code at all.
+_CACHE_SIZE = 10_000  # The caches are bounded, since a server can be asked about any code.
 _GETTEXT_SCRIPTS = {"latin": "Latn", "latn": "Latn", "cyrillic": "Cyrl"}
 
 
 class LanguageMatch(IntEnum):
-    """How well a label serves the language asked for. Lower is better."""
+    """How well a label matches the language that was asked for. Lower is better."""
 
     SAME = 0
     NO_REGION = 1
@@ -27,36 +27,43 @@ class LanguageMatch(IntEnum):
 
 
 def parse_language(code: str) -> str:
-    """The canonical tag: `en-US` for `EN_us`, `en` for `eng`."""
-    if tag := _canonical(code):
+    """Return the canonical BCP 47 tag for a user's code, such as `en-US` for `EN_us` and `en` for `eng`.
+
+    Raise `DragomanError` if the code names no language.
+    """
+    tag = _canonicalise(code)
+    if tag:
         return tag
-    named = language_code_for_name(code)
-    example = f"its code, {named}" if named else "a code such as en, hr or pt-BR"
+    suggestion = language_code_for_name(code)
+    example = f"its code, {suggestion}" if suggestion else "a code such as en, hr or pt-BR"
     raise DragomanError(f"'{code}' is not a language code; use {example}")
 
 
 def base_language(tag: str) -> str:
+    """Return a tag's language without its script or region, such as `pt` for `pt-BR`."""
     return re.split("[-_]", tag)[0].lower()
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def parse_language_label(label: str) -> str | None:
-    """The tag meant by a label in a file, such as `SL-01`, `hr_HR.UTF-8` or `sr@latin`."""
+    """Return the tag for a label in a file, such as `SL-01`, `hr_HR.UTF-8` or `sr@latin`, or None."""
     code, _, modifier = label.strip().partition("@")
-    language, *rest = re.split("[-_]", code.partition(".")[0])
-    if script := _GETTEXT_SCRIPTS.get(modifier.lower()):
-        rest.insert(0, script)
+    language, *subtags = re.split("[-_]", code.partition(".")[0])
+    script = _GETTEXT_SCRIPTS.get(modifier.lower())
+    if script:
+        subtags.insert(0, script)
     # Euramis numbers the variants of a language where a region belongs.
-    return _canonical("-".join([language, *(part for part in rest if not re.fullmatch(r"\d\d", part))]))
+    subtags = [subtag for subtag in subtags if not re.fullmatch(r"\d\d", subtag)]
+    return _canonicalise("-".join([language, *subtags]))
 
 
 def language_code_for_name(name: str) -> str | None:
-    """The code of a language from its English name, or from its own for a few common ones."""
+    """Return the code of a language from its English name, or from its own name for a few common ones."""
     return _codes_by_name().get(name.strip().casefold())
 
 
 def language_name(tag: str) -> str:
-    """In English, or the tag itself for a language without a two-letter code."""
+    """Return a language's English name, or the tag itself if the language has no two-letter code."""
     names = (
         entry["Description"][0] for entry in _two_letter_languages() if entry["Subtag"] == base_language(tag)
     )
@@ -65,55 +72,66 @@ def language_name(tag: str) -> str:
 
 
 def is_right_to_left(tag: str) -> bool:
+    """Tell whether a language's script runs from right to left."""
     return Language.get(tag).maximize().script in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm")
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def match_language(label: str, wanted: str) -> LanguageMatch | None:
-    """None if the label is of another language, or is known to be in another script."""
+    """Rate a file's label against a wanted tag.
+
+    Return None if the label is of another language, or is known to be of another script.
+    """
     tag = parse_language_label(label)
-    if tag is None or _family(tag) != _family(wanted):
+    if tag is None or _macrolanguage(tag) != _macrolanguage(wanted):
         return None
-    found, asked = Language.get(tag), Language.get(wanted)
-    if found.maximize().script != asked.maximize().script:
+    offered = Language.get(tag)
+    requested = Language.get(wanted)
+    if offered.maximize().script != requested.maximize().script:
+        # A bare code such as `sr` only suggests its script.
         return None if "-" in tag and "-" in wanted else LanguageMatch.OTHER_SCRIPT
-    if asked.territory in (None, found.territory):
+    if requested.territory in (None, offered.territory):
         return LanguageMatch.SAME
-    return LanguageMatch.OTHER_REGION if found.territory else LanguageMatch.NO_REGION
+    return LanguageMatch.OTHER_REGION if offered.territory else LanguageMatch.NO_REGION
 
 
 def best_language_labels(labels: Iterable[str], wanted: str) -> list[str]:
-    """The labels that serve best: none, one, or several that are equally good."""
-    ranks = {
-        label: (how, parse_language_label(label) != wanted)
-        for label in labels
-        if (how := match_language(label, wanted)) is not None
-    }
+    """Return the labels that match a wanted tag best: none, one, or several that are equally good."""
+    ranks = {}
+    for label in labels:
+        match = match_language(label, wanted)
+        if match is not None:
+            is_inexact = parse_language_label(label) != wanted
+            ranks[label] = (match, is_inexact)
     best = min(ranks.values(), default=None)
     return [label for label, rank in ranks.items() if rank == best]
 
 
-def _family(tag: str) -> str:
-    """Files call Norwegian Bokmål both `nb` and `no`."""
+def _macrolanguage(tag: str) -> str:
+    """Return the base language, with `no` for `nb`, since files use both for Norwegian Bokmål."""
     return "no" if base_language(tag) == "nb" else base_language(tag)
 
 
-def _canonical(code: str) -> str | None:
+def _canonicalise(code: str) -> str | None:
     try:
         language = Language.get(code.strip())
     except ValueError:
         return None
-    known = language.language and language.is_valid() and len(language.language) <= 3
-    return language.to_tag() if known else None
+    is_known = language.language and language.is_valid() and len(language.language) <= 3
+    return language.to_tag() if is_known else None
 
 
 def _two_letter_languages() -> Iterable[dict[str, Any]]:
-    """The registry opens with these; the thousands after them are named like ordinary words."""
+    """Return the IANA registry's entries with two-letter codes, which come first in it.
+
+    The thousands after them are left out, because many have names that are ordinary words.
+    """
     return takewhile(lambda entry: len(entry["Subtag"]) == 2, parse_registry())  # type: ignore[no-untyped-call]
 
 
 @cache
 def _codes_by_name() -> dict[str, str]:
+    # The C library's aliases, such as `deutsch` for `de_DE`, give some languages' own names.
     codes = {
         name: alias[:2]
         for name, alias in locale.locale_alias.items()

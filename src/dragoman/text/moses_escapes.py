@@ -1,4 +1,4 @@
-"""The escapes with which Moses keeps its own markup apart from words."""
+"""Moses's escapes for the characters that its own file formats use, such as `|` and `<`."""
 
 import re
 
@@ -13,13 +13,15 @@ _ESCAPES = {
     "]": "&#93;",
 }
 _TO_ESCAPES = str.maketrans(_ESCAPES)
-_FROM_ESCAPES = {escaped: mark for mark, escaped in _ESCAPES.items()}
+_FROM_ESCAPES = {escaped: character for character, escaped in _ESCAPES.items()}
 ESCAPED = re.compile("|".join(_FROM_ESCAPES))
 
 
 def escape(word: str) -> str:
+    """Replace each of Moses's special characters by its XML entity."""
     return word.translate(_TO_ESCAPES)
 
 
 def unescape(word: str) -> str:
-    return ESCAPED.sub(lambda found: _FROM_ESCAPES[found[0]], word) if "&" in word else word
+    """Undo `escape`. Other entities stay as they are."""
+    return ESCAPED.sub(lambda match: _FROM_ESCAPES[match[0]], word) if "&" in word else word

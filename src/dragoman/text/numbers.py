@@ -1,4 +1,4 @@
-"""What a number is, in every script and with any language's separators."""
+"""Finding and reading numbers in digits, in every script and with any language's separators."""
 
 import re
 import unicodedata
@@ -14,14 +14,18 @@ from dragoman.text.languages import base_language
 if TYPE_CHECKING:
     from babel import Locale
 
+# A number has groups of three digits and perhaps a fraction, or is any digits with points and commas.
 NUMBER = regex.compile(r"\d{1,3}+(?:[., \xa0\u202f'’٬]\d{3}(?!\d))++(?:[.,٫]\d++)?|\d++(?:[.,٫]\d++)*+")
 _DIGIT = re.compile(r"\d")
-_THOUSANDS = regex.compile(r"(?<=^[1-9]\d{0,2}(?:\D\d{3})*)\D(?=\d{3}(?!\d))")
+# This matches a separator that has only whole groups of three before it, and one such group after it.
+_GROUP_SEPARATOR = regex.compile(r"(?<=^[1-9]\d{0,2}(?:\D\d{3})*)\D(?=\d{3}(?!\d))")
 # India groups all but the last three digits in twos.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?=(\D))(?:(?:\1\d{3})+|(?:\1\d\d)+\1\d{3})")
 
 
 class NumberSeparators(NamedTuple):
+    """The decimal mark and the thousands separator of a language."""
+
     decimal: str
     group: str
 
@@ -34,9 +38,11 @@ def ascii_digits(text: str) -> str:
 
 
 def canonical_values(number: str) -> list[str]:
-    """Spell a number in one way: `1.000,5` and `1,000.5` are the same, and a date is its parts."""
-    parts = regex.split(r"\D", _THOUSANDS.sub("", ascii_digits(number)))
-    return [".".join(parts)] if len(parts) == 2 else [part.lstrip("0") or "0" for part in parts]
+    """Spell a number in one way, so that `1.000,5` equals `1,000.5`. A date gives one value for each part."""
+    parts = regex.split(r"\D", _GROUP_SEPARATOR.sub("", ascii_digits(number)))
+    if len(parts) == 2:
+        return [".".join(parts)]
+    return [part.lstrip("0") or "0" for part in parts]
 
 
 def has_digits(text: str) -> bool:
@@ -78,7 +84,9 @@ def locale_of(language: str | None) -> "Locale | None":
     """Return the Unicode CLDR's data for a language, if it has any."""
     import babel
 
-    for tag in (language, base_language(language)) if language else ():
+    if not language:
+        return None
+    for tag in (language, base_language(language)):
         with suppress(ValueError, babel.UnknownLocaleError):
             return babel.Locale.parse(tag, sep="-")
     return None
@@ -95,6 +103,6 @@ def number_separators(language: str | None) -> NumberSeparators | None:
 
 def decimal_marks(language: str | None) -> str:
     """Return each decimal mark that a text in the language may have."""
-    known = number_separators(language)
+    separators = number_separators(language)
     # Half of the countries that speak Spanish write a point.
-    return known.decimal if known and language != "es" else ".,"
+    return separators.decimal if separators and language != "es" else ".,"

@@ -1,14 +1,14 @@
-"""Text whose parts mean nothing on their own: addresses, tags, variables, emoji and the like.
+"""Regular expressions for text that must not be split: addresses, tags, variables, emoji and the like.
 
-The shapes are written once, here. `markup` masks them before an engine sees a text, and the tokenisers
-keep them whole where text is not masked. They are verbose patterns without groups.
+`markup` masks such text before an engine sees it, and the tokenisers keep it whole where it is not masked.
+The strings here are for `regex.VERBOSE`, and have no capturing groups, so that they can be combined.
 """
 
 import regex
 
 from dragoman.text.script import UNSPACED
 
-# A word may follow a piece without a space only in a script that has no spaces.
+# This is a word character of a script with spaces. In other scripts, a word may touch a placeholder.
 LETTER = rf"[^\W{UNSPACED}]"
 
 TAG_NAME = r"[A-Za-z][\w:.-]*+"
@@ -27,9 +27,9 @@ ADDRESS = r"""
     | (?a:(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+)
 """
 
-# What follows the per cent sign and any name or number in a printf directive.
+# These are the flags, width, precision and length of a printf directive.
 DIRECTIVE = r"[-+\#0,]{0,2}(?:\d++|\*)?(?:\.(?:\d++|\*))?(?:(?:hh?|ll?|[zjt])(?=[diuxXof])|L(?=[fgn]))?"
-_PER_CENT = rf"""
+_PERCENT_VARIABLE = rf"""
       %\([\w.-]++\){DIRECTIVE}[a-zA-Z]                                       # Python
     | %\{{[\w.]++\}} | %<\w++>(?:{DIRECTIVE}[a-zA-Z])?                       # Ruby
     | %(?:\d++\$)?\#@\w++@                                                   # Xcode's plurals
@@ -43,7 +43,7 @@ _PER_CENT = rf"""
     | (?<!\d)%{DIRECTIVE}[a-zA-Z@](?![a-z]{{3}})                             # printf
     | %\d++(?!\$)
 """
-_BRACES = r"""
+_BRACED_VARIABLE = r"""
       \{\{\{[^{}\n]{1,200}+\}\}\} | \{\{[^{}\n]{1,200}+\}\}                  # Mustache, Angular, i18next
     | \{%[^{}\n]{1,200}?%\} | <%[^\n]{1,200}?%> | <\?(?:php|=)[^\n]{1,200}?\?>
     | [$\#]\{[^{}\n]{1,200}+\}                                               # JavaScript, Kotlin and Ruby
@@ -53,7 +53,7 @@ _BRACES = r"""
     | \{\ ?(?:\$\w|-[a-z]|[A-Z]++\()[^{}\n]{0,100}+\}                        # Fluent and Angular
     | \{'[^{}'\s]{1,20}+'\}                                                  # Vue's literal signs
 """
-_OTHER_SIGNS = rf"""
+_OTHER_VARIABLE = rf"""
       \$t\((?:[^()\n]|\([^()\n]{{0,100}}+\)){{1,300}}+\)                     # i18next's nesting
     | (?a:\$\(\w++\) | \$(?:env:)?[A-Za-z_]\w*+\$?)                          # shells, browser extensions
     | \\\((?a:[A-Za-z_][\w.]*+)\)                                            # Swift
@@ -61,15 +61,19 @@ _OTHER_SIGNS = rf"""
     | (?<!{LETTER}["”]?|[)\[\]}}:%]|</\w{{1,20}}>)(?<!\w(?=:[A-Z]))
       :(?a:[A-Za-z]\w++|n(?!\w))(?a::[a-z]\w++)*+(?!\p{{Latin}})             # Laravel
 """
+# This matches `%%name%%`, `@@name@@`, `$$name$$` and `##name##`.
 DOUBLY_SIGNED = "|".join(
     rf"{sign}{{2}}(?a:[A-Za-z_][\w.-]{{1,60}}+){sign}{{2}}" for sign in ("%", "@", r"\$", r"\#")
 )
+# Each lookahead skips a group of alternatives that cannot start with this character.
 VARIABLE = rf"""
       (?=[%@$\#]{{2}})(?:{DOUBLY_SIGNED})                                    # mailing tools and templates
-    | (?=%)(?:{_PER_CENT}) | (?=[{{<$\#])(?:{_BRACES}) | (?=[$\\@:])(?:{_OTHER_SIGNS})
+    | (?=%)(?:{_PERCENT_VARIABLE})
+    | (?=[{{<$\#])(?:{_BRACED_VARIABLE})
+    | (?=[$\\@:])(?:{_OTHER_VARIABLE})
 """
 
-# What is left after masking, besides the stand-ins, which have the shape of a variable.
+# These are not masked, but are still one token: loose tags, `R&D`, times, `[]`, `||` and emoji.
 _UNMASKED = r"""
       </?\w[^<>]*>
     | \b[a-zA-Z0-9]++(?:[&_]+[a-zA-Z0-9]+)+\b
@@ -78,9 +82,9 @@ _UNMASKED = r"""
     | (?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[\d#*]\uFE0F)\X
 """
 
-# A stand-in makes no variable together with the signs before it.
-_AROUND_A_STAND_IN = r"[\#%{]{1,2}\{[0-9]++\}"
+# A mask token makes no variable together with the signs before it, as in `Job #{0}`.
+_SIGN_AND_MASK_TOKEN = r"[\#%{]{1,2}\{[0-9]++\}"
 
 PROTECTED_TOKEN = regex.compile(
-    rf"{ADDRESS} | (?!{_AROUND_A_STAND_IN})(?:{VARIABLE}) | {_UNMASKED}", regex.VERBOSE
+    rf"{ADDRESS} | (?!{_SIGN_AND_MASK_TOKEN})(?:{VARIABLE}) | {_UNMASKED}", regex.VERBOSE
 )

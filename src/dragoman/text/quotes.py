@@ -1,4 +1,4 @@
-"""Quotation marks and brackets: where a text has them, and which ones a language uses."""
+"""Finding and pairing quotation marks and brackets, and choosing a language's own quotation marks."""
 
 from collections.abc import Collection
 from functools import lru_cache
@@ -17,7 +17,7 @@ _QUOTE_PAIRS = (
     *_STRAIGHT_PAIRS, *_WIDESPREAD_PAIRS,
     "‚‘", "‚’", "‹›", "»«", "›‹", "””", "’’", "»»", "「」", "『』", "《》", "〈〉",
 )  # fmt: skip
-# The pairs of each language: the usual one, the usual one inside it, and others that are right too.
+# Each key lists the primary pair, then the pair for nested quotations, then others that are right too.
 _LANGUAGES_BY_PAIRS = {
     "„“ ‚‘ »« ›‹ «»": "bg cs de et is ka lt mk sk",
     "„” ‚’ »« „“": "bs hr hu pl ro sr",
@@ -30,69 +30,85 @@ _LANGUAGES_BY_PAIRS = {
     "「」 『』 “” 《》 〈〉": "ja",
     "“” ‘’ 「」 『』 《》 〈〉": "ko zh",
 }
-_PAIRS = {
+_PAIRS_BY_LANGUAGE = {
     language: pairs.split()
     for pairs, languages in _LANGUAGES_BY_PAIRS.items()
     for language in languages.split()
 }
-_ELSEWHERE = ["“”", "‘’"]
+_DEFAULT_PAIRS = ["“”", "‘’"]
 
 _QUOTES = frozenset("".join(_QUOTE_PAIRS))
-# The braces of a stand-in are no brackets, and `<` and `>` are brackets only around one.
-_MARK = regex.compile(
+# The braces of a mask token are no brackets, and `<` and `>` are brackets only around one.
+_ENCLOSING_MARK = regex.compile(
     rf"\{{[0-9]+\}}(*SKIP)(*FAIL)|[\p{{Ps}}\p{{Pe}}{''.join(sorted(_QUOTES))}]"
     r"|<(?= ?\{[0-9]+\} ?>)|(?<=< ?\{[0-9]+\} ?)>"
 )
-_REMEMBERED = 64  # A sentence is asked about several times, within one batch.
+_CACHE_SIZE = 64  # A sentence is asked about several times, within one batch.
 _ALWAYS_OPENS = regex.compile(r"[\p{Ps}<`]")
 _ALWAYS_CLOSES = regex.compile(r"[\p{Pe}>]")
 
 
 class EnclosingMark(NamedTuple):
+    """A quotation mark or a bracket in a text."""
+
     position: int
     sign: str
     opens: bool
-    partner: int | None = None  # the position of the other mark of its pair
+    partner: int | None = None  # The position of the other mark of its pair.
 
     @property
     def is_quote(self) -> bool:
+        """Tell whether this is a quotation mark and not a bracket."""
         return self.sign in _QUOTES
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def find_enclosing_marks(text: str) -> tuple[EnclosingMark, ...]:
     """Return a text's quotation marks and brackets in order, without its apostrophes and signs for inches."""
     marks: list[EnclosingMark] = []
-    waiting: list[int] = []  # the marks that are open, by their place in `marks`
-    for match in _MARK.finditer(text):
-        position, sign = match.start(), match[0]
+    open_indices: list[int] = []  # A stack of the marks that are still open, as indices into `marks`.
+    for match in _ENCLOSING_MARK.finditer(text):
+        position = match.start()
+        sign = match[0]
         if sign in SINGLE_QUOTES and _is_inside_word(text, position):
             continue
-        opens = _opens(text, position, marks[waiting[-1]].sign if waiting else "")
-        mark = EnclosingMark(position, sign, opens)
-        if opens:
-            waiting.append(len(marks))
+        innermost = marks[open_indices[-1]].sign if open_indices else ""
+        mark = EnclosingMark(position, sign, _is_opening(text, position, innermost))
+        if mark.opens:
+            open_indices.append(len(marks))
         else:
-            while waiting and marks[waiting[-1]].sign in SINGLE_QUOTES and sign not in SINGLE_QUOTES:
-                waiting.pop()  # That was an apostrophe, as in "'tis".
-            if waiting and _can_close(marks[waiting[-1]], mark):
-                index = waiting.pop()
-                marks[index] = marks[index]._replace(partner=position)
-                mark = mark._replace(partner=marks[index].position)
+            mark = _close_pair(mark, marks, open_indices)
         marks.append(mark)
-    return tuple(mark for mark in marks if mark.partner is not None or not _is_no_mark_alone(text, mark))
+    return tuple(
+        mark for mark in marks if mark.partner is not None or not _may_be_apostrophe_or_inch(text, mark)
+    )
+
+
+def _close_pair(closing: EnclosingMark, marks: list[EnclosingMark], open_indices: list[int]) -> EnclosingMark:
+    """Pair a closing mark with the innermost open one, if they fit. Both lists are updated in place."""
+    if closing.sign not in SINGLE_QUOTES:
+        while open_indices and marks[open_indices[-1]].sign in SINGLE_QUOTES:
+            open_indices.pop()  # That was an apostrophe, as in "'tis".
+    if not open_indices or not _can_close(marks[open_indices[-1]], closing):
+        return closing
+    index = open_indices.pop()
+    marks[index] = marks[index]._replace(partner=closing.position)
+    return closing._replace(partner=marks[index].position)
 
 
 def _is_inside_word(text: str, position: int) -> bool:
-    before, after = text[position - 1 : position], text[position + 1 : position + 2]
+    before = text[position - 1 : position]
+    after = text[position + 1 : position + 2]
     return before.isalnum() and after.isalnum() and not takes_no_space(before) and not takes_no_space(after)
 
 
-def _opens(text: str, position: int, innermost: str) -> bool:
+def _is_opening(text: str, position: int, innermost: str) -> bool:
+    """Tell from its neighbours whether a mark opens. `innermost` is the last mark that is still open."""
     sign = text[position]
     if _ALWAYS_OPENS.match(sign) or _ALWAYS_CLOSES.match(sign):
         return not _ALWAYS_CLOSES.match(sign)
-    before, after = text[position - 1 : position] or " ", text[position + 1 : position + 2] or " "
+    before = text[position - 1 : position] or " "
+    after = text[position + 1 : position + 2] or " "
     follows_text = before != " " and not _ALWAYS_OPENS.match(before) and before != innermost
     precedes_text = after.isalnum() or after in "{(¿¡"
     if not precedes_text and (follows_text or (before == innermost and innermost + sign in _QUOTE_PAIRS)):
@@ -104,40 +120,44 @@ def _opens(text: str, position: int, innermost: str) -> bool:
 
 
 def _can_close(opening: EnclosingMark, closing: EnclosingMark) -> bool:
-    are_single = opening.sign in SINGLE_QUOTES, closing.sign in SINGLE_QUOTES
-    return opening.is_quote == closing.is_quote and are_single[0] == are_single[1]
+    is_same_weight = (opening.sign in SINGLE_QUOTES) == (closing.sign in SINGLE_QUOTES)
+    return opening.is_quote == closing.is_quote and is_same_weight
 
 
-def _is_no_mark_alone(text: str, mark: EnclosingMark) -> bool:
-    return mark.sign in SINGLE_QUOTES or (
-        mark.sign == '"' and text[mark.position - 1 : mark.position].isdecimal()
-    )
+def _may_be_apostrophe_or_inch(text: str, mark: EnclosingMark) -> bool:
+    if mark.sign in SINGLE_QUOTES:
+        return True
+    return mark.sign == '"' and text[mark.position - 1 : mark.position].isdecimal()
 
 
 class QuoteStyle:
-    """The quotation marks of a target language."""
+    """The quotation marks of a target language.
+
+    `known` holds the marks in the engine's training text. A widespread pair among them is accepted too.
+    """
 
     def __init__(self, language: str, known: Collection[str]) -> None:
-        """`known` holds the marks that the engine's training text had, which are right in any case."""
-        self._own = _PAIRS.get(base_language(language), _ELSEWHERE)
+        native = _PAIRS_BY_LANGUAGE.get(base_language(language), _DEFAULT_PAIRS)
+        primary, nested, *alternatives = native
+        self._nested = nested
         learnt = [pair for pair in _QUOTE_PAIRS if pair[0] in known and pair[1] in known]
         # Slovene knows both marks of «this» pair, and writes them the other way round.
-        borrowed = [pair for pair in _WIDESPREAD_PAIRS if pair in learnt and pair[::-1] not in self._own]
-        self._allowed = {*self._own, *_STRAIGHT_PAIRS, *borrowed}
-        preferred = [pair for pair in (self._own[0], *self._own[2:], '""') if pair in learnt]
-        self._usual = preferred[0] if preferred else self._own[0]
+        borrowed = [pair for pair in _WIDESPREAD_PAIRS if pair in learnt and pair[::-1] not in native]
+        self._allowed = {*native, *_STRAIGHT_PAIRS, *borrowed}
+        preferred = [pair for pair in (primary, *alternatives, '""') if pair in learnt]
+        self._default = preferred[0] if preferred else primary
 
-    def pair(self, written: str, typed: str, is_inner: bool) -> str:
-        """Return the pair to use where an engine has written one, for the pair that the source has."""
-        if written in self._allowed:
-            return written
-        if typed in _STRAIGHT_PAIRS and (typed == "''" or self._usual == typed):
-            return typed
-        if is_inner:
-            return "''" if self._usual == '""' else self._own[1]
-        return self._usual
+    def choose_pair(self, target_pair: str, source_pair: str, is_nested: bool) -> str:
+        """Return the pair to use where an engine wrote `target_pair` for the source's `source_pair`."""
+        if target_pair in self._allowed:
+            return target_pair
+        if source_pair in _STRAIGHT_PAIRS and source_pair in ("''", self._default):
+            return source_pair
+        if is_nested:
+            return "''" if self._default == '""' else self._nested
+        return self._default
 
-    def lone_mark(self, typed: str, opens: bool) -> str:
-        """Return the mark for a quotation that goes on in another sentence. Both choose the same pair."""
-        pair = '""' if typed == '"' else self._usual
+    def choose_unpaired_mark(self, source_sign: str, opens: bool) -> str:
+        """Return the mark for a quotation that spans sentences. Both of its ends get the same pair."""
+        pair = '""' if source_sign == '"' else self._default
         return pair[0] if opens else pair[1]

@@ -1,4 +1,4 @@
-"""What a word and a sentence end are, in every script. `numbers.py` does the same for numbers."""
+"""Words, tokens and sentence ends in every script. `numbers.py` does the same for numbers."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ import sentencex
 from dragoman.text.editing import Span
 
 # These are the contents of character classes, for other patterns to build on.
-HAN, KANA = r"\p{Han}", r"\p{Hiragana}\p{Katakana}ー"
+HAN = r"\p{Han}"
+KANA = r"\p{Hiragana}\p{Katakana}ー"
 SOUTH_EAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 UNSPACED = HAN + KANA + SOUTH_EAST_ASIAN
 # Unicode's list lacks the Khmer and Tibetan full stops in some versions, and the Greek question mark.
@@ -21,12 +22,12 @@ COMMAS = r",，、\u060c"
 CLOSERS = r"\p{Quotation_Mark}\p{Close_Punctuation}"
 
 _JOINERS = r"\u200c\u200d"
-_ONE_UNSPACED = rf"[[{UNSPACED}]&&[\p{{L}}\p{{Nl}}]]\p{{M}}*"
+_UNSPACED_CHARACTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{Nl}}]]\p{{M}}*"
 
 # In a script without spaces, each character counts as a word.
-LETTER_WORD = regex.compile(rf"{_ONE_UNSPACED}|[[\p{{L}}\p{{M}}{_JOINERS}]--[{UNSPACED}]]+", regex.V1)
-WORD = regex.compile(rf"{_ONE_UNSPACED}|[[\w\p{{N}}]--[[{UNSPACED}]--\d]]+", regex.V1)
-# A stand-in such as {0}, a word, or one other character as a reader sees it.
+LETTER_WORD = regex.compile(rf"{_UNSPACED_CHARACTER}|[[\p{{L}}\p{{M}}{_JOINERS}]--[{UNSPACED}]]+", regex.V1)
+WORD = regex.compile(rf"{_UNSPACED_CHARACTER}|[[\w\p{{N}}]--[[{UNSPACED}]--\d]]+", regex.V1)
+# A token is a mask token such as {0}, a word, or any other grapheme cluster.
 TOKEN = regex.compile(rf"\{{[0-9]+\}}|{WORD.pattern}|(?=\S)\X", regex.V1)
 
 # These find the same in ASCII text, several times faster.
@@ -36,6 +37,7 @@ _ASCII_TOKEN = re.compile(r"\{[0-9]+\}|\w+|\S", re.ASCII)
 _UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 # Full-width punctuation brings its own spacing.
 _TAKES_NO_SPACE = regex.compile(rf"[{UNSPACED}\u3000-\u303f\u30fb\uff00-\uffef]")
+# A word has about two characters in Chinese and Japanese, and five in Thai and its neighbours.
 _ESTIMATED_WORD = regex.compile(
     rf"[{HAN}{KANA}]{{1,2}}|[{SOUTH_EAST_ASIAN}]{{1,5}}|[\w--[{UNSPACED}]]+", regex.V1
 )
@@ -44,20 +46,21 @@ _SENTENCE_MARK = regex.compile(f"[{SENTENCE_MARKS}]")
 _SENTENCE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}…][\s{CLOSERS}]*")
 _CLAUSE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}{CLAUSE_MARKS}…♪][\s{CLOSERS}]*")
 _FINAL_MARKS = regex.compile(rf"(?r)[{SENTENCE_MARKS}…:：]*")
-_WIDE_END = regex.compile(rf"(?r)[[\u3001-\u303f\uff00-\uff65]&&\p{{P}}][{CLOSERS}]*", regex.V1)
+_FULL_WIDTH_END = regex.compile(rf"(?r)[[\u3001-\u303f\uff00-\uff65]&&\p{{P}}][{CLOSERS}]*", regex.V1)
 _ENDS_IN_IDEOGRAPH = regex.compile(rf"(?r)[{HAN}{KANA}]\p{{P}}*")
 _STARTS_WITH_IDEOGRAPH = regex.compile(rf"[\p{{Pi}}\p{{Ps}}]*[{HAN}{KANA}]")
 _PAUSE = regex.compile(f"[{SENTENCE_MARKS}{CLAUSE_MARKS}{COMMAS}…]")
-_MAY_HOLD_SENTENCES = re.compile(r"[^\w\s,](?:\s|(?<![\0-\x7f])|(?<=[?!])(?![\0-\x7f])).")
-# The splitter misses these: marks that it lacks, and those that no space follows.
-_FURTHER_END = regex.compile(
+# A text can have several sentences only if more text follows a mark in this way.
+_SENTENCE_END_PREFILTER = re.compile(r"[^\w\s,](?:\s|(?<![\0-\x7f])|(?<=[?!])(?![\0-\x7f])).")
+# The library sentencex misses these ends: marks that it lacks, and those that no space follows.
+_MISSED_SENTENCE_END = regex.compile(
     rf"(?:[।॥።፧။។៕۔]++|[།༎]++(?=\s))\s*+(?=\p{{L}})|[。！？]”(?=[{HAN}])"
     rf"|[?!．]++(?<=[{HAN}{KANA}][?!．]+)(?<![「『“（(][^」』”）)]{{0,200}})(?=[{HAN}{KANA}])"
 )
 # In Japanese, a quotation and the particle after it are one sentence.
 _QUOTING_PARTICLE = regex.compile(r"(?<=[」』）！？!?])(?:と(?!ころ|ても|にかく|りあえず|もかく)|って)")
-_WINDOW = 20_000
-_REMEMBERED = 100_000
+_WINDOW_LENGTH = 20_000
+_CACHE_SIZE = 100_000
 
 
 def split_words(text: str) -> list[str]:
@@ -66,12 +69,12 @@ def split_words(text: str) -> list[str]:
 
 
 def split_tokens(text: str) -> list[str]:
-    """Return each word, stand-in and punctuation mark."""
+    """Return each word, mask token and punctuation mark."""
     return (_ASCII_TOKEN if text.isascii() else TOKEN).findall(text)
 
 
 def token_spans(text: str) -> list[Span]:
-    """Return the place of each word, stand-in and punctuation mark."""
+    """Return the span of each word, mask token and punctuation mark."""
     return [token.span() for token in (_ASCII_TOKEN if text.isascii() else TOKEN).finditer(text)]
 
 
@@ -93,16 +96,16 @@ def takes_no_space(character: str) -> bool:
 
 
 def space_between(before: str, after: str) -> str:
-    """Return what parts two sentences or clauses: a space, or nothing in Chinese and Japanese.
+    """Return what separates two sentences or clauses: a space, or nothing in Chinese and Japanese.
 
     Thai, Khmer and their neighbours have no space between words, but do have one between sentences.
     """
-    if not before or not after or _WIDE_END.match(before):
+    if not before or not after or _FULL_WIDTH_END.match(before):
         return ""
     return "" if _ENDS_IN_IDEOGRAPH.match(before) and _STARTS_WITH_IDEOGRAPH.match(after) else " "
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def is_sentence_mark(token: str) -> bool:
     """Tell whether a token is a full stop, a question mark or an exclamation mark of any script."""
     return bool(_SENTENCE_MARK.fullmatch(token))
@@ -125,25 +128,26 @@ def ends_clause(text: str) -> bool:
 
 def final_marks(text: str) -> str:
     """Return the sentence marks, ellipses and colons with which a text ends."""
-    found = _FINAL_MARKS.match(text)
-    return found[0] if found else ""
+    match = _FINAL_MARKS.match(text)
+    return match[0] if match else ""
 
 
 def sentence_spans(text: str, language: str) -> list[Span]:
     """Cut a text into sentences, each with the space after it. `language` is a code without a region."""
-    if not _MAY_HOLD_SENTENCES.search(text):
+    if not _SENTENCE_END_PREFILTER.search(text):
         return [(0, len(text))]
-    starts = set(_sentence_starts(text, language))
+    starts = set(_find_sentence_starts(text, language))
     if not text.isascii():
-        starts.update(mark.end() for mark in _FURTHER_END.finditer(text))
+        starts.update(mark.end() for mark in _MISSED_SENTENCE_END.finditer(text))
         starts = {start for start in starts if not _QUOTING_PARTICLE.match(text, start)}
     return list(pairwise([0, *sorted(starts), len(text)]))
 
 
-def _sentence_starts(text: str, language: str) -> Iterator[int]:
+def _find_sentence_starts(text: str, language: str) -> Iterator[int]:
     # Windows keep the time for a very long line linear.
-    for offset in range(0, len(text), _WINDOW):
-        window = text[offset : offset + _WINDOW].encode(errors="replace").decode()  # It takes no surrogates.
+    for offset in range(0, len(text), _WINDOW_LENGTH):
+        # The library accepts no lone surrogates.
+        window = text[offset : offset + _WINDOW_LENGTH].encode(errors="replace").decode()
         for boundary in sentencex.get_sentence_boundaries(language, window)[1:]:
             start = offset + boundary["start_index"]
             before = text[start - 1]

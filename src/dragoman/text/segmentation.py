@@ -1,4 +1,4 @@
-"""Cutting a line into chunks: its sentences, with the overlong ones cut further."""
+"""Sentence segmentation: cutting a line into chunks, which are its sentences or parts of overlong ones."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from dragoman.text.script import CLAUSE_MARKS, COMMAS, SENTENCE_MARKS, sentence_
 
 _UP_TO_LAST_PAUSE = regex.compile(f".*[{SENTENCE_MARKS}{CLAUSE_MARKS}{COMMAS}] ")
 _UP_TO_LAST_NON_WORD = re.compile(r".*\W")
-_RUN_ON_FACTOR = 3
+_RUN_ON_FACTOR = 3  # A sentence this many times over the limit is taken for a list of words.
 
 
 class Chunk(NamedTuple):
@@ -39,7 +39,8 @@ def _split_sentence(line: str, start: int, end: int, max_words: int, max_charact
         text = line[start : min(end, start + max_characters)]
         if start + len(text) < end or text.count(" ") > max_words:
             text = _cut_at_pause(text, max_words)
-        chunk = Chunk(text.strip(), start + 1) if text.startswith(" ") else Chunk(text.strip(), start, joined)
+        after_space = text.startswith(" ")
+        chunk = Chunk(text.strip(), start + 1) if after_space else Chunk(text.strip(), start, joined)
         if chunk.text:
             yield chunk
         start += len(text)

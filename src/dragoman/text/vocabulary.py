@@ -1,30 +1,35 @@
-"""Words to numbers and back."""
+"""The mapping between words and their integer IDs."""
 
 from collections.abc import Iterable
 
-UNKNOWN, SENTENCE_START, SENTENCE_END = 0, 1, 2
+# Every vocabulary begins with these special tokens.
+UNKNOWN = 0
+SENTENCE_START = 1
+SENTENCE_END = 2
 MARKERS = ("<unk>", "<s>", "</s>")
 
 
 class Vocabulary(dict[str, int]):
-    """Looking a new word up with `[]` adds it; `known` does not.
+    """A mapping from words to IDs, with `words` for the way back. Indexing with a new word adds it.
 
-    The three markers have numbers but no keys, so a `<s>` in someone's text is a word like any other.
+    The three special tokens have IDs but no keys, so a `<s>` in someone's text is a word like any other.
     """
 
     def __init__(self, words: Iterable[str] = ()) -> None:
         self.words = [*MARKERS, *words]
-        first = len(MARKERS)
-        super().__init__(zip(self.words[first:], range(first, len(self.words)), strict=True))
+        first_id = len(MARKERS)
+        super().__init__(zip(self.words[first_id:], range(first_id, len(self.words)), strict=True))
 
     def __missing__(self, word: str) -> int:
-        number = self[word] = len(self.words)
+        word_id = self[word] = len(self.words)
         self.words.append(word)
-        return number
+        return word_id
 
     def add(self, words: Iterable[str]) -> list[int]:
+        """Return the ID of each word, and add the words that are new."""
         return list(map(self.__getitem__, words))
 
     def lookup(self, words: Iterable[str]) -> list[int]:
-        number = self.get
-        return [number(word, UNKNOWN) for word in words]
+        """Return the ID of each word, or `UNKNOWN` for a word that is not in the vocabulary."""
+        get_id = self.get
+        return [get_id(word, UNKNOWN) for word in words]

@@ -10,8 +10,8 @@ from dragoman.engines.base import DecodeOptions
 from dragoman.hypothesis import Hypothesis, Link
 from dragoman.markup.grammar import find_placeholders, find_tag_pairs
 from dragoman.markup.hypotheses import join_chunks
+from dragoman.markup.link_guessing import guess_links
 from dragoman.markup.masking import MaskedRun
-from dragoman.markup.projection import guess_links
 from dragoman.markup.roles import InlineRole
 from dragoman.text.editing import EditedText, Span, TextEdit
 from dragoman.text.languages import base_language
