@@ -81,7 +81,7 @@ def test_each_value_reads_right_whichever_numbers_the_engine_converted(numbers):
     result = repaired("en", "de", text, " und ".join(f"{number} mg" for number in written))
     assert result == " und ".join(f"{number.translate(swap)} mg" for number in english)
     values = [
-        [quantity.ways[0] for quantity in find_quantities(AnalysedText(side), code)]
+        [quantity.forms[0] for quantity in find_quantities(AnalysedText(side), code)]
         for side, code in ((text, "en"), (result, "de"))
     ]
     assert values[0] == values[1]

@@ -1,4 +1,4 @@
-"""What a check reports."""
+"""What every check reads, an `AnalysedText`, and what it reports, a `Finding`."""
 
 import html
 import re
@@ -23,7 +23,7 @@ CheckName = Literal[
     "language",
     "chatter",
 ]
-_OPENINGS = {
+_MESSAGE_PREFIXES = {
     "untranslated": f"{NOT_TRANSLATED}: ",
     "omission": "too short: ",
     "insertion": "too long: ",
@@ -32,15 +32,31 @@ _OPENINGS = {
     "negation": "a negation may be ",
     "names": "a name is lost or changed: ",
 }
-_MOST_LISTED = 8
-_LONGEST_LISTED = 40
+_MAX_LISTED_WORDS = 8
+_MAX_QUOTED_LENGTH = 40
+
+# This character stands where a placeholder was, so that the words around it do not run together.
+GAP = "\ufffc"
+_SPACED_LETTER = rf"[\w--[{UNSPACED}]]"
+# Words that are joined by a point or a slash are a name in code. A decimal such as 2.5bn is not.
+_CODE = regex.compile(
+    rf"(?<!{_SPACED_LETTER}|\d\.)(?!\d++\.\d){_SPACED_LETTER}++(?:[._/\\]{_SPACED_LETTER}++)+", regex.V1
+)
+_NUMERAL = re.compile(r"[0-9.]+")
+_APOSTROPHE_AS_LETTER = regex.compile(r"(?<=\p{Cyrillic})'(?=\p{Cyrillic})")
+_MAY_HOLD_CODE = re.compile(r"[._/\\]\w")
+# For Latin, Greek and Cyrillic without combining marks, this gives the same words several times faster.
+_PLAIN_WORD = re.compile(r"[^\W\d_]+")
+_BEYOND_PLAIN_LETTERS = re.compile(r"[^\0-\xb1\xbb\xbf-\u02af\u0386-\u0481\u2010-\u2027\u202f\u20ac\ufffc]")
 
 
 class Finding(NamedTuple):
+    """A fault that one check found in a translation."""
+
     check: CheckName
     detail: str
-    is_hard: bool = False  # whether it is wrong however freely a person translates
-    words: Sequence[str] = ()  # if the detail is only a list of these
+    is_hard: bool = False  # A hard fault is wrong however freely a person translates.
+    words: Sequence[str] = ()  # These are set if the detail is only a list of them.
 
     @classmethod
     def from_words(cls, check: CheckName, words: Sequence[str]) -> "Finding | None":
@@ -49,8 +65,8 @@ class Finding(NamedTuple):
 
     @property
     def doubt(self) -> str:
-        """The finding as a flag, which says what kind of fault it is."""
-        return _OPENINGS.get(self.check, "") + self.detail
+        """Return the message for a person, which says what kind of fault it is."""
+        return _MESSAGE_PREFIXES.get(self.check, "") + self.detail
 
     @property
     def flag(self) -> Flag:
@@ -64,68 +80,55 @@ class Finding(NamedTuple):
         unreported = [word for word in self.words if word.lower() not in reported]
         if self.check == "untranslated" and reported:
             # An engine and a check may cut a script without spaces into different words.
-            pieces = set("".join(reported))
+            characters = set("".join(reported))
             unreported = [
-                word for word in unreported if not (has_unspaced_script(word) and pieces >= set(word))
+                word for word in unreported if not (has_unspaced_script(word) and characters >= set(word))
             ]
         return Finding.from_words(self.check, unreported)
 
 
 def format_word_list(words: Iterable[str]) -> str:
-    """Name each word once, and only the first few of very many."""
-    distinct = list(dict.fromkeys(word[:_LONGEST_LISTED] for word in words))
-    return ", ".join(distinct[:_MOST_LISTED]) + (", …" if len(distinct) > _MOST_LISTED else "")
+    """List each word once, and only the first few of very many."""
+    distinct = list(dict.fromkeys(word[:_MAX_QUOTED_LENGTH] for word in words))
+    return ", ".join(distinct[:_MAX_LISTED_WORDS]) + (", …" if len(distinct) > _MAX_LISTED_WORDS else "")
 
 
 def excerpt(text: str) -> str:
-    """Give the start of a text, on one line."""
+    """Return the start of a text, on one line."""
     text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_LISTED else f"{text[:_LONGEST_LISTED].rstrip()}…"
-
-
-# One side of a segment as the checks read it: its words, without tags, variables or code.
-
-
-# This character stands where a placeholder was, so that the words around it do not run together.
-GAP = "\ufffc"
-_SPACED = rf"[\w--[{UNSPACED}]]"
-# Words that are joined by a point or a slash are a name in code. A decimal such as 2.5bn is not.
-_CODE = regex.compile(rf"(?<!{_SPACED}|\d\.)(?!\d++\.\d){_SPACED}++(?:[._/\\]{_SPACED}++)+", regex.V1)
-_NUMERAL = re.compile(r"[0-9.]+")
-_APOSTROPHE_AS_LETTER = regex.compile(r"(?<=\p{Cyrillic})'(?=\p{Cyrillic})")
-_MAY_HOLD_CODE = re.compile(r"[._/\\]\w")
-# For Latin, Greek and Cyrillic without combining marks, this gives the same words several times faster.
-_PLAIN_WORD = re.compile(r"[^\W\d_]+")
-_BEYOND_PLAIN_LETTERS = re.compile(r"[^\0-\xb1\xbb\xbf-\u02af\u0386-\u0481\u2010-\u2027\u202f\u20ac\ufffc]")
+    return text if len(text) <= _MAX_QUOTED_LENGTH else f"{text[:_MAX_QUOTED_LENGTH].rstrip()}…"
 
 
 class AnalysedText:
-    """A text that is cut into words once, for all of the checks."""
+    """One side of a segment, cut into words once for all of the checks.
+
+    `typed` is the text as it was given. `text` has a gap for each placeholder, and `folded` is that in lower
+    case. `words` are its words without code, `lowered` the same in lower case, and `vocabulary` their set.
+    """
 
     __slots__ = ("folded", "lowered", "placeholders", "text", "typed", "vocabulary", "words")
 
     def __init__(self, typed: str) -> None:
         self.typed = typed
         self.placeholders = find_placeholders(typed)
-        text = _without(self.placeholders, typed) if self.placeholders else typed
+        text = _remove_placeholders(self.placeholders, typed) if self.placeholders else typed
         text = text.replace("’", "'")
-        self.text = _APOSTROPHE_AS_LETTER.sub("ʼ", text) if "'" in text and not text.isascii() else text
-        self.folded = lower_keeping_offsets(self.text)
-        self.words = _words(self.text)
-        self.lowered = (
-            list(map(str.lower, self.words))
-            if "İ" not in text
-            else list(map(lower_keeping_offsets, self.words))
-        )
+        if "'" in text and not text.isascii():
+            text = _APOSTROPHE_AS_LETTER.sub("ʼ", text)
+        self.text = text
+        self.folded = lower_keeping_offsets(text)
+        self.words = _split_prose_words(text)
+        lower = lower_keeping_offsets if "İ" in text else str.lower
+        self.lowered = list(map(lower, self.words))
         self.vocabulary = set(self.lowered)
 
 
 def lower_keeping_offsets(text: str) -> str:
-    """Lower a text with every character in its place. Python alone makes two of the Turkish İ."""
+    """Return a text in lower case at the same length. `str.lower` makes two characters of the Turkish İ."""
     return text.replace("İ", "i").lower()
 
 
-def _without(placeholders: list[Placeholder], text: str) -> str:
+def _remove_placeholders(placeholders: list[Placeholder], text: str) -> str:
     parts = []
     end = 0
     for placeholder in placeholders:
@@ -138,7 +141,8 @@ def _without(placeholders: list[Placeholder], text: str) -> str:
     return "".join(parts) + text[end:]
 
 
-def _words(text: str) -> list[str]:
+def _split_prose_words(text: str) -> list[str]:
     if _MAY_HOLD_CODE.search(text):
         text = _CODE.sub(" ", text)
-    return (LETTER_WORD if _BEYOND_PLAIN_LETTERS.search(text) else _PLAIN_WORD).findall(text)
+    word = LETTER_WORD if _BEYOND_PLAIN_LETTERS.search(text) else _PLAIN_WORD
+    return word.findall(text)

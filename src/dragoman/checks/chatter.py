@@ -1,19 +1,18 @@
-"""What a chat model says before or after its translation.
+"""The check for remarks that a chat model makes before or after its translation.
 
 "Here it is:" may be the translation too. So words are suspected only where the source cannot account for
 them, and are certain only if they are wholly a known remark as well.
 """
 
 import re
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
 
 from dragoman.checks.base import AnalysedText, Finding, excerpt, lower_keeping_offsets
 from dragoman.checks.language_data import compile_word_list, data_code, load_language_data
-from dragoman.checks.length import check_length, weighted_length
-from dragoman.checks.negation import NegationFinder
+from dragoman.checks.length import weighted_length
 from dragoman.text.numbers import locale_of
 from dragoman.text.script import SENTENCE_MARKS, count_words
 
@@ -41,85 +40,93 @@ _CLOSING = re.compile(
 )
 _NOTE = re.compile(r"[(*]*(?:translator's )?note\**:(?=.*\b(?:the|is|this|you|i)\b).*")
 _PUNCTUATION = re.compile(r"(?:[\s,.!:'*#…¡–—、。，：！-]|\(\s*\))*")
-_LONGEST_REMARK = 400  # characters
-_MOST_SENTENCES = 4  # of a remark
-_SHORTEST_REST = 0.6  # of the usual length
-_SHORTEST_STEM = 4
+_MAX_REMARK_LENGTH = 400
+_MAX_REMARK_SENTENCES = 4
+_MIN_REST_RATIO = 0.6  # Without its remark, a reply must have this share of the usual length.
+_MIN_STEM_LENGTH = 4
 
 
 class Remark(NamedTuple):
+    """The span of a reply in which a chat model talks to its user."""
+
     start: int
     end: int
-    is_certain: bool  # whether it cannot be a part of the translation
+    is_certain: bool  # A certain remark cannot be a part of the translation.
 
 
-class _Phrasebook:
+class _RemarkVocabulary:
     """The words of which remarks are made in one language. It reads lower-case text."""
 
     def __init__(self, language: str | None, source: str | None, target: str | None) -> None:
-        self._language, self._source, self._target = language, source, target
-        self._unspaced, self._words = (
-            load_language_data(language).unspaced,
-            load_language_data(language).remarks,
-        )
+        data = load_language_data(language)
+        self._language = language
+        self._source = source
+        self._target = target
+        self._unspaced = data.unspaced
+        self._words = data.remarks
         self.is_known = bool(self._words.offer)
 
-    def _name(self, language: str | None) -> str:
+    def _language_name_words(self, language: str | None) -> str:
         """Return a word list for the name of a language, in any inflected form."""
         locale = locale_of(self._language)
-        name = (
-            lower_keeping_offsets(locale.languages.get(data_code(language), ""))
-            if locale and language
-            else ""
-        )
+        if not locale or not language:
+            return ""
+        name = lower_keeping_offsets(locale.languages.get(data_code(language), ""))
         words = re.findall(r"\w+", name)
         if self._unspaced or data_code(self._language) == "en":
             return " ".join(words)
-        return " ".join(rf"{word[: max(_SHORTEST_STEM, len(word) - 2)]}\w{{2,4}}" for word in words)
+        return " ".join(rf"{word[: max(_MIN_STEM_LENGTH, len(word) - 2)]}\w{{2,4}}" for word in words)
 
     @cached_property
-    def _kinds(self) -> dict[str, regex.Pattern[str]]:
+    def _patterns_by_kind(self) -> dict[str, regex.Pattern[str]]:
         words = self._words
         lists = {
             "assent": words.assent,
             "offer": words.offer,
             "translation": words.translation,
-            "language": self._name(self._target),
+            "language": self._language_name_words(self._target),
         }
         return {kind: compile_word_list(word_list, self._unspaced) for kind, word_list in lists.items()}
 
-    def kinds(self, text: str) -> set[str]:
+    def find_kinds(self, text: str) -> set[str]:
         """Return the kinds of an opening remark's words that a text has."""
-        kinds = {kind for kind, pattern in self._kinds.items() if pattern.search(text)}
+        kinds = {kind for kind, pattern in self._patterns_by_kind.items() if pattern.search(text)}
         return kinds | {"translation"} if _TRANSLATING.search(text) else kinds
 
     def has_only_known_words(self, text: str) -> bool:
         """Tell whether a text says nothing but what opening remarks do."""
-        fillers = compile_word_list(f"{self._words.fillers} {self._name(self._source)}", self._unspaced)
-        for pattern in (*self._kinds.values(), fillers):
+        fillers = compile_word_list(
+            f"{self._words.fillers} {self._language_name_words(self._source)}", self._unspaced
+        )
+        for pattern in (*self._patterns_by_kind.values(), fillers):
             text = pattern.sub(" ", text)
         return bool(_PUNCTUATION.fullmatch(text))
 
-    def may_close(self, text: str) -> bool:
+    def has_closing_word(self, text: str) -> bool:
         """Tell whether a text has a word of a closing remark."""
         return bool(compile_word_list(self._words.closing, self._unspaced).search(text))
 
 
 class RemarkCheck:
+    """Finds a chat model's remarks, in English or in the target language.
+
+    `ratio` is the usual length of a translation divided by its source's.
+    """
+
     def __init__(self, source: str | None, target: str | None, ratio: float) -> None:
-        self._source, self._target, self._english = (
-            _Phrasebook(language, source, target) for language in (source, target or "en", "en")
-        )
+        self._source = _RemarkVocabulary(source, source, target)
+        self._target = _RemarkVocabulary(target or "en", source, target)
+        self._english = _RemarkVocabulary("en", source, target)
         self._is_english_foreign = target is not None and data_code(target) != "en"
         self._ratio = ratio
 
     def check(self, source: AnalysedText, translation: AnalysedText) -> Finding | None:
         """Report words that a chat model seems to have put around its translation."""
         reply = translation.typed
-        if _is_dressed_up(source, translation):
-            return _finding(reply)
+        if _starts_with_wrapper(source, translation):
+            return _remark_finding(reply)
         remark = self.find_remark(source, reply)
-        return _finding(reply[remark.start : remark.end]) if remark else None
+        return _remark_finding(reply[remark.start : remark.end]) if remark else None
 
     def find_remark(self, source: AnalysedText, reply: str) -> Remark | None:
         """Find a remark at either end of a reply, whose line breaks count as evidence."""
@@ -128,84 +135,89 @@ class RemarkCheck:
         reply = lower_keeping_offsets(reply).replace("’", "'")
         breaks = [match.end() for match in _BREAK.finditer(reply)]
         adds_break = len(breaks) > len(_BREAK.findall(source.typed))
-        opening = self._opening(source, reply, breaks[:_MOST_SENTENCES], adds_break)
+        opening = self._find_opening(source, reply, breaks[:_MAX_REMARK_SENTENCES], adds_break)
         if opening and opening.is_certain:
             return opening
-        return self._closing(source, reply, breaks[-_MOST_SENTENCES:], adds_break) or opening
+        return self._find_closing(source, reply, breaks[-_MAX_REMARK_SENTENCES:], adds_break) or opening
 
-    def _opening(self, source: AnalysedText, reply: str, ends: list[int], adds_break: bool) -> Remark | None:
+    def _find_opening(
+        self, source: AnalysedText, reply: str, ends: list[int], adds_break: bool
+    ) -> Remark | None:
         suspected = None
         for end in ends:
-            if end > _LONGEST_REMARK:
+            if end > _MAX_REMARK_LENGTH:
                 break
             head = reply[:end]
             is_label = head.rstrip("* \n").endswith((":", "："))
-            is_set_off = _ends_line(head) or (
-                _colons(reply) > _colons(source.typed) if is_label else adds_break
-            )
+            adds_separator = _count_colons(reply) > _count_colons(source.typed) if is_label else adds_break
+            is_set_off = _ends_line(head) or adds_separator
             if self._is_english_opening(source, head, is_set_off):
-                return Remark(0, end, True)
-            if is_set_off and (remark := self._opening_in_target_language(source, reply, end, is_label)):
-                if remark.is_certain:
-                    return remark
-                suspected = remark
+                return Remark(0, end, is_certain=True)
+            remark = self._find_target_opening(source, reply, end, is_label) if is_set_off else None
+            if remark and remark.is_certain:
+                return remark
+            suspected = remark or suspected
             if is_label:
                 break
         return suspected
 
     def _is_english_opening(self, source: AnalysedText, head: str, is_set_off: bool) -> bool:
-        """Tell whether it is a known remark in English, where the translation is in another language."""
-        if not self._is_english_foreign or not head.isascii() or not self._english.kinds(head):
+        """Tell whether a reply opens with a known remark in English, but should be in another language."""
+        if not self._is_english_foreign or not head.isascii() or not self._english.find_kinds(head):
             return False
         words = AnalysedText(head).vocabulary
         if words <= source.vocabulary or (len(words) == 1 and not is_set_off):
             return False
         return self._english.has_only_known_words(head)
 
-    def _opening_in_target_language(
+    def _find_target_opening(
         self, source: AnalysedText, reply: str, end: int, is_label: bool
     ) -> Remark | None:
-        head, rest = reply[:end], reply[end:]
-        kinds = self._target.kinds(head)
+        """Judge the start of a reply by the kinds of a remark's words that it has, and its source has not."""
+        head = reply[:end]
+        rest = reply[end:]
+        kinds = self._target.find_kinds(head)
         if self._is_english_foreign:
-            kinds |= self._english.kinds(head) - {"language"}
-        if not kinds:
-            return None
-        in_source = self._source.kinds(source.folded)
-        added = kinds - in_source
+            kinds |= self._english.find_kinds(head) - {"language"}
+        added = kinds - self._source.find_kinds(source.folded) if kinds else set()
         if not added:
             return None
         if not self._target.has_only_known_words(head):
             is_suspect = is_label or "translation" in added or len(added) > 1
-            return Remark(0, end, False) if is_suspect and self._fits_better(source, rest, reply) else None
-        names_the_task = not kinds.isdisjoint(("translation", "language"))
-        is_striking = names_the_task or is_label or "!" in head or len(added) > 1
+            if is_suspect and self._fits_better(source, rest, reply):
+                return Remark(0, end, is_certain=False)
+            return None
+        is_striking = is_label or _names_the_task(kinds) or "!" in head or len(added) > 1
         if not is_striking and not self._fits_better(source, rest, reply):
             return None
+        return Remark(0, end, added == kinds and self._is_certain_opening(source, head, rest, kinds))
+
+    def _is_certain_opening(self, source: AnalysedText, head: str, rest: str, kinds: set[str]) -> bool:
         if _ends_line(head):
-            is_plain = names_the_task or len(kinds) > 1
+            is_unambiguous = _names_the_task(kinds) or len(kinds) > 1
         else:
             # A word or two may mean something else: the Russian for a translation is also a bank transfer.
-            is_plain = names_the_task and len(kinds) > 1 and count_words(head.strip()) > 2
-        is_unaccounted = self._source.is_known and added == kinds
-        return Remark(0, end, is_plain and is_unaccounted and self._is_long_enough(source, rest))
+            is_unambiguous = _names_the_task(kinds) and len(kinds) > 1 and count_words(head.strip()) > 2
+        return is_unambiguous and self._source.is_known and self._is_long_enough(source, rest)
 
-    def _closing(
+    def _find_closing(
         self, source: AnalysedText, reply: str, starts: list[int], adds_break: bool
     ) -> Remark | None:
         aside = _ASIDE.search(reply) if "(" not in source.typed and "（" not in source.typed else None
         if not adds_break:
             starts = [start for start in starts if _CLOSING.fullmatch(reply, start)]
-        starts = [*starts, aside.end()] if aside else starts
+        if aside:
+            starts = [*starts, aside.end()]
         suspected = None
         for start in starts:
-            rest, tail = reply[:start], reply[start:]
-            if len(tail) > _LONGEST_REMARK or tail[:10] in source.folded:
+            rest = reply[:start]
+            tail = reply[start:]
+            if len(tail) > _MAX_REMARK_LENGTH or tail[:10] in source.folded:
                 continue
             if self._is_certain_closing(source, rest, tail):
-                return Remark(start, len(reply), True)
+                return Remark(start, len(reply), is_certain=True)
             if self._may_be_closing(source, rest, tail):
-                suspected = Remark(start, len(reply), False)
+                suspected = Remark(start, len(reply), is_certain=False)
         return suspected
 
     def _is_certain_closing(self, source: AnalysedText, rest: str, tail: str) -> bool:
@@ -214,16 +226,21 @@ class RemarkCheck:
             return bool(is_known) and self._is_long_enough(source, rest)
         if not (_ends_line(rest) and _CLOSING.fullmatch(tail) and self._source.is_known):
             return False
-        return not self._source.may_close(source.folded) and self._fits_better(source, rest, rest + tail)
+        return not self._source.has_closing_word(source.folded) and self._fits_better(
+            source, rest, rest + tail
+        )
 
     def _may_be_closing(self, source: AnalysedText, rest: str, tail: str) -> bool:
         if _TRANSLATING.search(tail) and not _TRANSLATING.search(source.folded):
             return self._fits_better(source, rest, rest + tail)
-        if not (self._target.may_close(tail) or self._english.may_close(tail)):
+        if not (self._target.has_closing_word(tail) or self._english.has_closing_word(tail)):
             return False
-        is_unaccounted = not self._source.may_close(source.folded)
-        signs = is_unaccounted + bool(_CLOSING.fullmatch(tail)) + self._fits_better(source, rest, rest + tail)
-        return signs > 1
+        evidence = [
+            not self._source.has_closing_word(source.folded),
+            bool(_CLOSING.fullmatch(tail)),
+            self._fits_better(source, rest, rest + tail),
+        ]
+        return evidence.count(True) >= 2
 
     def _fits_better(self, source: AnalysedText, part: str, whole: str) -> bool:
         """Tell whether a part of the reply is nearer to the usual length than all of it is."""
@@ -231,21 +248,25 @@ class RemarkCheck:
         return abs(weighted_length(part) - expected) < abs(weighted_length(whole) - expected)
 
     def _is_long_enough(self, source: AnalysedText, part: str) -> bool:
-        return weighted_length(part) >= _SHORTEST_REST * self._ratio * weighted_length(source.typed)
+        return weighted_length(part) >= _MIN_REST_RATIO * self._ratio * weighted_length(source.typed)
 
 
-def _is_dressed_up(source: AnalysedText, translation: AnalysedText) -> bool:
+def _names_the_task(kinds: set[str]) -> bool:
+    return "translation" in kinds or "language" in kinds
+
+
+def _starts_with_wrapper(source: AnalysedText, translation: AnalysedText) -> bool:
     """Tell whether a translation opens with a wrapper or an announcement that no break sets off."""
     if _WRAPPER.match(translation.typed):
         return not _WRAPPER.match(source.typed)
     if _LABEL.match(translation.folded):
-        return not _colons(source.typed)
+        return not _count_colons(source.typed)
     if "translat" in translation.folded and _ANNOUNCEMENT.match(translation.folded.replace("“", '"')):
         return not _TRANSLATING.search(source.folded)
     return False
 
 
-def _finding(remark: str) -> Finding:
+def _remark_finding(remark: str) -> Finding:
     return Finding("chatter", f"the model added a remark: “{excerpt(remark)}”")
 
 
@@ -253,87 +274,5 @@ def _ends_line(text: str) -> bool:
     return "\n" in text[len(text.rstrip()) :]
 
 
-def _colons(text: str) -> int:
+def _count_colons(text: str) -> int:
     return text.count(":") + text.count("：")
-
-
-# A chat model's refusal to translate.
-#
-# People say "I'm sorry, I can't" too. So a phrase counts only where the source cannot account for it.
-#
-
-
-_APOLOGY = (
-    r"sorry|apolog|afraid|unfortunat|leid|entschuldig|verzeih|désol|regret|pardon|perd[oó]n|excus|siento"
-    r"|disculp|spiace|scus|desculp|sinto|spijt|\bžal|nažalost|oprost|ispričav|przykro|przepraszam|niestety"
-    r"|omlouv|bohužel|vaband|kahjuks|извин|прости|сожал|申し訳|ごめん|すま|すみま|悪い|残念|抱歉|对不起"
-)
-_HELP = r"h[ei]lf|\baid|ayud|aiut|ajud|help|assist|pom[aoóô][gcćčžz]|помо[чгж]|手伝|助|力に|帮|协助"
-_INABILITY = r"\bi(?: can ?not| can't| won't| will not|(?: am|'m) (?:unable|not able) to)"
-_ENGLISH_REFUSAL = (
-    r"\b(?:as|i am|i'm) (?:just |only )?an? (?:ai|(?:large )?language model)\b"
-    rf"|{_INABILITY} (?:help|assist|comply|fulfil|translate|provide|do that|process|generate|engage)"
-    rf"|\b(?:sorry|apologi[sz]e)[,.]? (?:but )?{_INABILITY}|\bi (?:must|have to) decline"
-    r"|\bplease provide (?:me with )?(?:the|some|more) (?:text|sentence|context)"
-    r"|\bhow (?:can|may) i (?:help|assist)"
-)
-_OTHER_REFUSAL = rf"^.{{0,20}}(?:{_APOLOGY}).{{0,80}}(?:{_HELP}|{TRANSLATING})"
-_MACHINE = rf"{TRANSLATING}|\bai\b|language model|(?:that|this|your) request"
-_STOCK_PHRASE = rf"{_MACHINE}|(?:help|assist)(?: you)? with|comply|(?:dabei|damit) (?:leider )?nicht"
-# The patterns take a while to compile and to try, and hardly any translation has one of these words.
-_CUES = frozenset({
-    "ai", "model", "please", "sorry", "can", "cannot", "won", "unable", "able", "decline", "assist", "help",
-    "translate", "leid", "leider", "désolé", "siento", "dispiace", "desculpe", "sinto", "spijt", "žal", "žao",
-    "nažalost", "oprostite", "przykro", "przepraszam", "niestety", "omlouvám", "vabandust", "kahjuks",
-    "извините", "сожалению", "訳", "歉",
-})  # fmt: skip
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.DOTALL)
-
-
-def _has(pattern: str, text: AnalysedText) -> bool:
-    return bool(_compiled(pattern).search(text.folded))
-
-
-class RefusalCheck:
-    def __init__(self, source: str | None, target: str | None, ratio: float) -> None:
-        self._source_negations, self._target_negations = NegationFinder(source), NegationFinder(target)
-        self._may_write_english = target is None or data_code(target) == "en"
-        self._ratio = ratio
-
-    def check(self, source: AnalysedText, translation: AnalysedText) -> Finding | None:
-        """Report a refusal. It is a hard fault unless it could be the translation."""
-        if _CUES.isdisjoint(translation.vocabulary):
-            return None
-        english = _compiled(_ENGLISH_REFUSAL).search(translation.folded)
-        if english and english[0] in source.folded:
-            return None
-        if not english and not _has(_OTHER_REFUSAL, translation):
-            return None
-        is_far_longer = len(translation.text.encode()) > 2 * len(source.text.encode())
-        is_about_itself = is_far_longer and _has(_MACHINE, translation) and not _has(_MACHINE, source)
-        if is_about_itself or (english and not self._may_write_english):
-            return _refusal(translation, is_sure=True)
-        negations = NegationFinder("en") if english else self._target_negations
-        if not negations.sure(translation.folded):
-            return None
-        return self._unless_accounted_for(source, translation)
-
-    def _unless_accounted_for(self, source: AnalysedText, translation: AnalysedText) -> Finding | None:
-        """Judge a refusal in the target language by what the source says."""
-        negations = self._source_negations
-        is_stock = _has(_STOCK_PHRASE, translation) and not _has(f"{_HELP}|{_MACHINE}", source)
-        adds_apology = _has(_APOLOGY, translation) and not _has(_APOLOGY, source)
-        if not is_stock and not (adds_apology and not negations.sure(source.folded)):
-            return None
-        is_affirmative = negations.is_known and not negations.possible(source.folded)
-        has_odd_length = bool(check_length(source, translation, self._ratio, ()))
-        return _refusal(translation, is_sure=has_odd_length or (is_stock and is_affirmative))
-
-
-def _refusal(translation: AnalysedText, is_sure: bool) -> Finding:
-    verb = "refused" if is_sure else "may have refused"
-    return Finding("chatter", f"the model {verb}: “{excerpt(translation.typed)}”", is_sure)

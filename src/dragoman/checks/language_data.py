@@ -12,11 +12,13 @@ import regex
 
 from dragoman.text.languages import base_language
 
-_SAME_DATA = {"bs": "hr", "cnr": "hr", "sh": "hr", "nb": "no", "nn": "no", "ms": "id", "fil": "tl"}
+_SHARED_DATA = {"bs": "hr", "cnr": "hr", "sh": "hr", "nb": "no", "nn": "no", "ms": "id", "fil": "tl"}
 LANGUAGE_CACHE_SIZE = 256  # A server is asked about any code at all.
 
 
 class NegationData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The word lists for a language's negations."""
+
     clause: str = ""  # A clause has one of these at most, so they can be counted.
     other: str = ""  # These negate too, but may join one of the former.
     implied: str = ""  # These can render a negation, but need none in their translation.
@@ -24,6 +26,8 @@ class NegationData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class NumberData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The word lists for numbers that a language spells out."""
+
     words: str = ""  # A value, then the stems that have it. `x100` multiplies what comes before it.
     endings: str = ""
     joiners: str = ""  # These are as `and` in `a hundred and five`.
@@ -43,7 +47,9 @@ class RemarkData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class LanguageData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    length: float = 1.0  # of a text, beside its English
+    """The contents of one language's file. The defaults describe a language of which nothing is known."""
+
+    length: float = 1.0  # This is the usual length of a text, divided by that of its English.
     unspaced: bool = False
     capitalises_nouns: bool = False
     respells_names: bool = False
@@ -56,7 +62,7 @@ class LanguageData(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def data_code(language: str | None) -> str:
     """Return the code under which a language's words are listed."""
     code = base_language(language or "und")
-    return _SAME_DATA.get(code, code)
+    return _SHARED_DATA.get(code, code)
 
 
 @lru_cache(LANGUAGE_CACHE_SIZE)

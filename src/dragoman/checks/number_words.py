@@ -1,4 +1,4 @@
-"""Numbers that are spelt out, such as `thirty`, `einundzwanzig` and `三十`."""
+"""Parsing numbers that are spelt out, such as `thirty`, `einundzwanzig` and `三十`."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,22 +17,27 @@ from dragoman.checks.language_data import (
 from dragoman.text.numbers import locale_of
 
 _VALUE = re.compile(r"x?[0-9]+")
-_WORDS_REMEMBERED = 100_000
-_LONGEST_WORD = 60
-_SHORTEST_IN_A_COMPOUND = 3
+_WORD_CACHE_SIZE = 100_000
+_MAX_WORD_LENGTH = 60
+_MIN_PREFIX_LENGTH = 3
 
 
 class NumberStem(NamedTuple):
+    """A part of a number word. It adds its value, as `five` does, or multiplies, as `hundred` does."""
+
     value: int
     multiplies: bool
 
 
 class NumberWord(NamedTuple):
+    """A word that spells a number, as its stems in order."""
+
     parts: tuple[NumberStem, ...]
-    is_sure: bool  # whether it cannot be anything but this number
+    is_sure: bool  # A sure word cannot be anything but this number.
 
 
-def _by_value(table: str) -> Iterator[tuple[NumberStem, str]]:
+def _parse_table(table: str) -> Iterator[tuple[NumberStem, str]]:
+    """Yield each word of a table such as `2 two twice x100 hundred`, with the value that precedes it."""
     part = NumberStem(0, False)
     for entry in table.split():
         if _VALUE.fullmatch(entry):
@@ -42,24 +47,27 @@ def _by_value(table: str) -> Iterator[tuple[NumberStem, str]]:
 
 
 class NumberWordParser:
+    """Reads one language's number words. `parse` and `is_above_one` cache their results for each word."""
+
     def __init__(self, language: str | None) -> None:
         data = load_language_data(language)
-        self._language, self._data, self.unspaced = language, data.numbers, data.unspaced
-        self._stems = {stem: part for part, stem in _by_value(data.numbers.words)}
+        self._language = language
+        self._data = data.numbers
+        self.unspaced = data.unspaced
+        self._stems = {stem: part for part, stem in _parse_table(data.numbers.words)}
         self.joiners = frozenset(data.numbers.joiners.split())
         self.is_known = bool(self._stems)
         stems = word_list_to_regex(" ".join(sorted(self._stems, key=len, reverse=True)))
         joiner = word_list_to_regex(data.numbers.joiners)
-        self._compound = regex.compile(
-            rf"(?P<stem>{stems})(?:(?:{joiner})?(?P<stem>{stems}))*(?:{word_list_to_regex(data.numbers.endings)})?"
-        )
-        self._openings = {stem[:2] for stem in self._stems}
-        self.parse = lru_cache(_WORDS_REMEMBERED)(self._parse)
-        self.counts = lru_cache(_WORDS_REMEMBERED)(self._counts)
+        ending = word_list_to_regex(data.numbers.endings)
+        self._compound = regex.compile(rf"(?P<stem>{stems})(?:(?:{joiner})?(?P<stem>{stems}))*(?:{ending})?")
+        self._prefixes = {stem[:2] for stem in self._stems}
+        self.parse = lru_cache(_WORD_CACHE_SIZE)(self._parse)
+        self.is_above_one = lru_cache(_WORD_CACHE_SIZE)(self._is_above_one)
 
     def _parse(self, word: str) -> NumberWord | None:
         """Read a word in lower case."""
-        if len(word) > _LONGEST_WORD or not (word[:2] in self._openings or word[:1] in self._openings):
+        if len(word) > _MAX_WORD_LENGTH or not (word[:2] in self._prefixes or word[:1] in self._prefixes):
             return None
         match = self._compound.fullmatch(word)
         if not match:
@@ -71,7 +79,7 @@ class NumberWordParser:
         parts = tuple(self._stems[stem] for stem in stems)
         return NumberWord(parts, not compile_word_list(self._data.unsure).fullmatch(word))
 
-    def _counts(self, word: str) -> bool:
+    def _is_above_one(self, word: str) -> bool:
         """Tell whether a word surely is a number above one. The word for one is often an article."""
         number = self._parse(word)
         return bool(number and number.is_sure and max(number.parts).value > 1)
@@ -80,52 +88,58 @@ class NumberWordParser:
         """Tell whether a numeral is followed by what it counts, where it might else be part of a word."""
         return not self.unspaced or bool(compile_word_list(self._data.counters, True).match(text, end))
 
-    def hinted(self, value: int, text: str, words: Iterable[str]) -> bool:
+    def has_hint(self, value: int, text: str, words: Iterable[str]) -> bool:
         """Tell whether a word could stand for the value, such as `both`, a compound or a month."""
-        hints = " ".join(hint for part, hint in _by_value(self._data.hints) if part.value == value)
+        hints = " ".join(hint for part, hint in _parse_table(self._data.hints) if part.value == value)
         if hints and compile_word_list(hints, self.unspaced).search(text):
             return True
-        if any(self._opening_value(word) == value for word in words if not self.parse(word)):
+        if any(self._read_prefix(word) == value for word in words if not self.parse(word)):
             return True
         return 1 <= value <= 12 and bool(compile_word_list(self.months.get(value, "")).search(text))
 
-    def _opening_value(self, word: str) -> int | None:
+    def _read_prefix(self, word: str) -> int | None:
         """Read the number at the start of a word such as `zweijährig`."""
-        match = self._compound.match(word[:_LONGEST_WORD])
-        if not match or match.end("stem") < _SHORTEST_IN_A_COMPOUND:
+        match = self._compound.match(word[:_MAX_WORD_LENGTH])
+        if not match or match.end("stem") < _MIN_PREFIX_LENGTH:
             return None
-        stack: list[Decimal] = []
+        terms: list[Decimal] = []
         for stem in match.captures("stem"):
-            push_stem(stack, self._stems[stem])
-        return int(sum(stack))
+            push_stem(terms, self._stems[stem])
+        return int(sum(terms))
 
     @cached_property
     def months(self) -> dict[int, str]:
-        """A word list for the name of each month."""
+        """Return a word list for the name of each month, by its number."""
         locale = locale_of(self._language)
         if not locale:
             return {}
-        names = locale.months
+        names = locale.months["format"]
         months: dict[int, str] = {}
         for month in range(1, 13):
-            wide, short = (names["format"][width][month].lower() for width in ("wide", "abbreviated"))
-            forms = [(wide[: max(3, len(wide) - 2)], "~"), (short.rstrip("."), "")]
-            months[month] = " ".join(form + ending for form, ending in forms if form.isalpha())
+            name = names["wide"][month].lower()
+            stem = name[: max(3, len(name) - 2)]
+            abbreviation = names["abbreviated"][month].lower().rstrip(".")
+            forms = []
+            if stem.isalpha():
+                forms.append(f"{stem}~")
+            if abbreviation.isalpha():
+                forms.append(abbreviation)
+            months[month] = " ".join(forms)
         return months
 
 
-def push_stem(stack: list[Decimal], part: NumberStem) -> None:
+def push_stem(terms: list[Decimal], part: NumberStem) -> None:
     """Add a part to the terms of a number: `two hundred five thousand` ends as the one term 205000."""
     if not part.multiplies:
-        stack.append(Decimal(part.value))
+        terms.append(Decimal(part.value))
         return
     factor = Decimal(0)
-    while stack and stack[-1] < part.value:
-        factor += stack.pop()
-    stack.append((factor or Decimal(1)) * part.value)
+    while terms and terms[-1] < part.value:
+        factor += terms.pop()
+    terms.append((factor or Decimal(1)) * part.value)
 
 
 @lru_cache(LANGUAGE_CACHE_SIZE)
 def number_word_parser(language: str | None) -> NumberWordParser:
-    """Return the reader of a language's number words."""
+    """Return the shared parser of a language's number words."""
     return NumberWordParser(language)

@@ -1,4 +1,4 @@
-"""Numbers that are lost, added or changed. This is the one comparison of numbers."""
+"""The check for numbers that are lost, added or changed. Corpus filters compare numbers with it too."""
 
 import re
 from collections import Counter
@@ -10,218 +10,256 @@ from typing import NamedTuple
 import regex
 
 from dragoman.checks.base import AnalysedText, Finding, format_word_list
+from dragoman.checks.conversions import find_conversions
 from dragoman.checks.language_data import data_code
 from dragoman.checks.number_words import number_word_parser
-from dragoman.checks.quantities import Quantity, find_quantities
-from dragoman.checks.units import find_changed_unit, find_conversions
+from dragoman.checks.quantities import Form, Quantity, find_quantities
+from dragoman.checks.units import find_changed_unit
 from dragoman.text.numbers import NUMBER, ascii_digits, has_digits
 
 _SIGNED_NUMBER = regex.compile(rf"[-–−.]?(?:{NUMBER.pattern})(?:\s?[ap]\.?m\b)?")
 _ROMAN = re.compile(r"(X{0,3})(IX|IV|V?I{0,3})")
 _ROMAN_UNITS = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 _DIGITS = re.compile(r"\d+")
-_LARGEST_SPELT_OUT = 12
-_LARGEST_HINTED = 1_000_000
-_DIGITS_IN_A_PHONE_NUMBER = 7
-_MOST_HINTS_SOUGHT = 20
+_MAX_SMALL_NUMBER = 12  # A number up to this is often spelt out, or stands for a word.
+_MAX_HINTED_NUMBER = 1_000_000
+_MAX_HINT_SEARCHES = 20
+_MIN_PHONE_DIGITS = 7
 
 
 class NumberDifference(NamedTuple):
+    """The source's numbers that a translation lacks, and its own that the source lacks."""
+
     lost: Sequence[Quantity] = ()
     added: Sequence[Quantity] = ()
 
 
-class _Side:
-    def __init__(self, prose: AnalysedText, language: str | None) -> None:
-        self.prose, self.words = prose, number_word_parser(language)
-        self.quantities = find_quantities(prose, language)
-        self._offered = {value for quantity in self.quantities for value in quantity.offers()}
-        self._hinted: dict[int, bool] = {}
+class _TextNumbers:
+    """The numbers on one side of a segment, and whatever else there could stand for a number."""
+
+    def __init__(self, text: AnalysedText, language: str | None) -> None:
+        self.text = text
+        self.parser = number_word_parser(language)
+        self.quantities = find_quantities(text, language)
+        self._values = {value for quantity in self.quantities for value in quantity.iter_values()}
+        self._has_hint: dict[int, bool] = {}
 
     def lacks(self, quantity: Quantity) -> bool:
         """Tell whether nothing here could be the translation of a number."""
-        if any(self._offered.issuperset(way) for way in quantity.ways):
+        if any(self._values.issuperset(form) for form in quantity.forms):
             return False
         if not quantity.in_digits and self._has_verbatim(quantity.written):
             return False  # It is part of a name, or the check for untranslated words has it.
-        return not any(all(map(self._has, way)) for way in quantity.ways)
+        return not any(all(map(self._has_value, form)) for form in quantity.forms)
 
     def _has_verbatim(self, written: str) -> bool:
-        spelt = AnalysedText(written)
-        return spelt.vocabulary <= self.prose.vocabulary and spelt.folded in self.prose.folded
+        words = AnalysedText(written)
+        return words.vocabulary <= self.text.vocabulary and words.folded in self.text.folded
 
-    def _has(self, value: Decimal | str) -> bool:
-        if value in self._offered or value in self._elsewhere:
+    def _has_value(self, value: Decimal | str) -> bool:
+        if value in self._values or value in self._indirect_values:
             return True
-        if isinstance(value, str) or value > _LARGEST_HINTED or value % 1:
+        if isinstance(value, str) or value > _MAX_HINTED_NUMBER or value % 1:
             return False
         number = int(value)
         # Each search reads the whole text, so a very long one gets only a few.
-        if number not in self._hinted and len(self._hinted) < _MOST_HINTS_SOUGHT:
-            self._hinted[number] = self.words.hinted(number, self.prose.folded, self.prose.vocabulary)
-        return self._hinted.get(number, False)
+        if number not in self._has_hint and len(self._has_hint) < _MAX_HINT_SEARCHES:
+            self._has_hint[number] = self.parser.has_hint(number, self.text.folded, self.text.vocabulary)
+        return self._has_hint.get(number, False)
 
     @cached_property
-    def _elsewhere(self) -> set[Decimal | str]:
+    def _indirect_values(self) -> set[Decimal | str]:
         """Return the values of Roman numerals, and of digits in code that may be prose on the other side."""
         values: set[Decimal | str] = set()
-        for match in filter(None, map(_ROMAN.fullmatch, self.prose.words)):
-            if match[0] != "I" or self.prose.text.count("I.") or "-" in self.prose.text:
-                values.add(Decimal(10 * len(match[1]) + _ROMAN_UNITS.index(match[2])))
-        for placeholder in self.prose.placeholders:
+        for numeral in filter(None, map(_ROMAN.fullmatch, self.text.words)):
+            # A lone "I" is usually the English pronoun.
+            if numeral[0] != "I" or "I." in self.text.text or "-" in self.text.text:
+                values.add(Decimal(10 * len(numeral[1]) + _ROMAN_UNITS.index(numeral[2])))
+        for placeholder in self.text.placeholders:
             if placeholder.kind == "word":
                 values.update(map(Decimal, _DIGITS.findall(placeholder.text)))
                 values.update(number[0] for number in NUMBER.finditer(placeholder.text))
         return values
 
-    def counted(self) -> Counter[tuple[Decimal | str, ...]]:
-        """Count how often each number comes."""
-        return Counter(quantity.ways[0] for quantity in self.quantities)
+    def count_forms(self) -> Counter[Form]:
+        """Count how often each number comes, by its first form."""
+        return Counter(quantity.forms[0] for quantity in self.quantities)
 
 
 class NumberCheck:
+    """Compares the numbers of a source and its translation by value, however each language writes them."""
+
     def __init__(self, source: str | None, target: str | None) -> None:
-        self._source, self._target = source, target
-
-    def compare(self, source: AnalysedText, translation: AnalysedText) -> NumberDifference:
-        """Return the numbers of each side for which the other has nothing."""
-        if self._is_plainly_right(source, translation):
-            return NumberDifference()
-        wanted, written = _Side(source, self._source), _Side(translation, self._target)
-        lost, added = _unmatched(wanted, written), _unmatched(written, wanted)
-        if (lost or added) and _is_regrouped(source, translation):
-            return NumberDifference()
-        if lost or added:
-            converted = self._converted(wanted, written)
-            lost, added = ([number for number in side if number not in converted] for side in (lost, added))
-        if added and not lost:
-            lost = _replaced(wanted, written)
-        if not lost and not added:
-            return _altered(wanted.quantities, written.quantities)
-        return NumberDifference(lost, added)
-
-    def _converted(self, wanted: _Side, written: _Side) -> set[Quantity]:
-        """Return the numbers that are one measure in two units."""
-        english, other = (wanted, written) if data_code(self._source) == "en" else (written, wanted)
-        return set(find_conversions(english.prose, english.quantities, other.prose, other.quantities))
-
-    def _is_plainly_right(self, source: AnalysedText, translation: AnalysedText) -> bool:
-        """Settle the usual cases quickly: no numbers at all, or the same digits and no number words."""
-        if any(map(number_word_parser(self._source).counts, source.vocabulary)):
-            return False
-        if any(map(number_word_parser(self._target).counts, translation.vocabulary)):
-            return False
-        if not has_digits(source.text):
-            return not has_digits(translation.text)
-        wanted, written = (_SIGNED_NUMBER.findall(side.folded) for side in (source, translation))
-        return sorted(wanted) == sorted(written)
+        self._source = source
+        self._target = target
 
     def check(
         self, source: AnalysedText, translation: AnalysedText, references: Sequence[AnalysedText] = ()
     ) -> Finding | None:
         """Report the numbers that differ, except where a reference differs in the same way."""
-        lost, added = self.compare(source, translation)
-        for reference in references if lost or added else ():
-            allowed = self.compare(source, reference)
-            lost, added = _other_than(lost, allowed.lost), _other_than(added, allowed.added)
-        if not lost:
-            # A language may count what another does not, and a small number may stand for a word.
-            added = [quantity for quantity in added if not _is_small(quantity)]
-        if not added:
-            lost = [quantity for quantity in lost if quantity.in_digits or not _is_at_most(quantity, 2)]
+        difference = self.compare(source, translation)
+        if difference.lost or difference.added:
+            for reference in references:
+                difference = _subtract(difference, self.compare(source, reference))
+            difference = _drop_harmless(difference)
+        lost, added = difference
         if not lost and not added:
-            return self._denomination_finding(source, translation, references)
-        sides = (("lost", lost), ("added", added))
-        detail = "; ".join(
-            f"{verb} {format_word_list(number.written for number in side)}" for verb, side in sides if side
-        )
-        return Finding(
-            "numbers", detail, bool(lost and added) or any(map(self._cannot_be_reworded, [*lost, *added]))
+            return self._check_units(source, translation, references)
+        is_hard = bool(lost and added) or any(map(self._cannot_be_reworded, [*lost, *added]))
+        detail = _describe([number.written for number in lost], [number.written for number in added])
+        return Finding("numbers", detail, is_hard)
+
+    def compare(self, source: AnalysedText, translation: AnalysedText) -> NumberDifference:
+        """Return the numbers of each side for which the other has nothing."""
+        if self._is_plainly_right(source, translation):
+            return NumberDifference()
+        source_numbers = _TextNumbers(source, self._source)
+        target_numbers = _TextNumbers(translation, self._target)
+        lost = _find_unmatched(source_numbers, target_numbers)
+        added = _find_unmatched(target_numbers, source_numbers)
+        if lost or added:
+            if _is_regrouped(source, translation):
+                return NumberDifference()
+            lost, added = self._drop_conversions(
+                NumberDifference(lost, added), source_numbers, target_numbers
+            )
+        if added and not lost:
+            lost = _find_replaced(source_numbers, target_numbers)
+        if lost or added:
+            return NumberDifference(lost, added)
+        return _find_altered(source_numbers.quantities, target_numbers.quantities)
+
+    def _drop_conversions(
+        self, difference: NumberDifference, source: _TextNumbers, target: _TextNumbers
+    ) -> tuple[list[Quantity], list[Quantity]]:
+        """Return the lost and added numbers without those that are one measure in two units."""
+        english, other = (source, target) if data_code(self._source) == "en" else (target, source)
+        converted = set(find_conversions(english.text, english.quantities, other.text, other.quantities))
+        lost = [number for number in difference.lost if number not in converted]
+        added = [number for number in difference.added if number not in converted]
+        return lost, added
+
+    def _is_plainly_right(self, source: AnalysedText, translation: AnalysedText) -> bool:
+        """Settle the usual cases quickly: no numbers at all, or the same digits and no number words."""
+        if _has_number_word(source, self._source) or _has_number_word(translation, self._target):
+            return False
+        if not has_digits(source.text):
+            return not has_digits(translation.text)
+        return sorted(_SIGNED_NUMBER.findall(source.folded)) == sorted(
+            _SIGNED_NUMBER.findall(translation.folded)
         )
 
-    def _denomination_finding(
+    def _check_units(
         self, source: AnalysedText, translation: AnalysedText, references: Sequence[AnalysedText]
     ) -> Finding | None:
-        if not has_digits(source.text) and not any(
-            map(number_word_parser(self._source).counts, source.vocabulary)
-        ):
+        if not has_digits(source.text) and not _has_number_word(source, self._source):
             return None
         languages = self._source, self._target
         change = find_changed_unit(source, translation, languages)
-        if not change or any(find_changed_unit(source, other, languages) for other in references):
+        if not change or any(find_changed_unit(source, reference, languages) for reference in references):
             return None
-        return Finding(
-            "numbers",
-            f"lost {format_word_list(change.lost)}; added {format_word_list(change.added)}",
-            is_hard=True,
-        )
+        return Finding("numbers", _describe(change.lost, change.added), is_hard=True)
 
     def _cannot_be_reworded(self, quantity: Quantity) -> bool:
         may_be_spelt_out = _is_small(quantity) and not number_word_parser(self._target).is_known
         return quantity.in_digits and not may_be_spelt_out and not _is_at_most(quantity, 1)
 
 
-def _unmatched(side: _Side, other: _Side) -> list[Quantity]:
+def _has_number_word(text: AnalysedText, language: str | None) -> bool:
+    return any(map(number_word_parser(language).is_above_one, text.vocabulary))
+
+
+def _describe(lost: Sequence[str], added: Sequence[str]) -> str:
+    clauses = []
+    if lost:
+        clauses.append(f"lost {format_word_list(lost)}")
+    if added:
+        clauses.append(f"added {format_word_list(added)}")
+    return "; ".join(clauses)
+
+
+def _find_unmatched(side: _TextNumbers, other: _TextNumbers) -> list[Quantity]:
     return [
         quantity
         for quantity in side.quantities
         # A number in words can be missed only where the other language's words are known.
-        if quantity.is_sure and (quantity.in_digits or other.words.is_known) and other.lacks(quantity)
+        if quantity.is_sure and (quantity.in_digits or other.parser.is_known) and other.lacks(quantity)
     ]
 
 
-def _replaced(wanted: _Side, written: _Side) -> list[Quantity]:
+def _find_replaced(source: _TextNumbers, target: _TextNumbers) -> list[Quantity]:
     """Find what an added number may have replaced: one of two equal numbers, or the word for one."""
-    fewer = wanted.counted() - written.counted()
-    return [
-        quantity
-        for quantity in wanted.quantities
-        if quantity.ways[0] in fewer
-        and (quantity.in_digits or (quantity.ways == [(Decimal(1),)] and written.lacks(quantity)))
-    ]
+    fewer = source.count_forms() - target.count_forms()
+    replaced = []
+    for quantity in source.quantities:
+        if quantity.forms[0] not in fewer:
+            continue
+        if quantity.in_digits or (quantity.forms == [(Decimal(1),)] and target.lacks(quantity)):
+            replaced.append(quantity)
+    return replaced
 
 
-def _other_than(numbers: Sequence[Quantity], allowed: Sequence[Quantity]) -> list[Quantity]:
-    values = {quantity.ways[0] for quantity in allowed}
-    return [quantity for quantity in numbers if quantity.ways[0] not in values]
+def _subtract(difference: NumberDifference, allowed: NumberDifference) -> NumberDifference:
+    return NumberDifference(
+        _exclude(difference.lost, allowed.lost), _exclude(difference.added, allowed.added)
+    )
+
+
+def _exclude(numbers: Sequence[Quantity], allowed: Sequence[Quantity]) -> list[Quantity]:
+    forms = {quantity.forms[0] for quantity in allowed}
+    return [quantity for quantity in numbers if quantity.forms[0] not in forms]
+
+
+def _drop_harmless(difference: NumberDifference) -> NumberDifference:
+    """Allow for a language that counts what another does not, and for small numbers that stand for words."""
+    lost, added = difference
+    if not lost:
+        added = [quantity for quantity in added if not _is_small(quantity)]
+    if not added:
+        lost = [quantity for quantity in lost if quantity.in_digits or not _is_at_most(quantity, 2)]
+    return NumberDifference(lost, added)
 
 
 def _is_at_most(quantity: Quantity, limit: int) -> bool:
-    return all(isinstance(value, Decimal) and value <= limit and not value % 1 for value in quantity.ways[0])
+    return all(isinstance(value, Decimal) and value <= limit and not value % 1 for value in quantity.forms[0])
 
 
 def _is_small(quantity: Quantity) -> bool:
-    return _is_at_most(quantity, _LARGEST_SPELT_OUT)
+    return _is_at_most(quantity, _MAX_SMALL_NUMBER)
 
 
 def _is_regrouped(source: AnalysedText, translation: AnalysedText) -> bool:
     """Tell whether a telephone number or the like only has its spaces and dashes in other places."""
-    wanted, written = (
-        re.findall(r"\d[\d.,]*", re.sub(r"(?<=\d)[-–/() ]{1,2}(?=\d)", "", ascii_digits(side.text)))
-        for side in (source, translation)
-    )
-    wanted, written = ([number.rstrip(".,") for number in side] for side in (wanted, written))
-    return wanted == written and bool(wanted) and min(map(len, wanted)) >= _DIGITS_IN_A_PHONE_NUMBER
+    numbers = _find_ungrouped_numbers(source.text)
+    if not numbers or min(map(len, numbers)) < _MIN_PHONE_DIGITS:
+        return False
+    return numbers == _find_ungrouped_numbers(translation.text)
 
 
-def _altered(wanted: list[Quantity], written: list[Quantity]) -> NumberDifference:
+def _find_ungrouped_numbers(text: str) -> list[str]:
+    ungrouped = re.sub(r"(?<=\d)[-–/() ]{1,2}(?=\d)", "", ascii_digits(text))
+    return [number.rstrip(".,") for number in re.findall(r"\d[\d.,]*", ungrouped)]
+
+
+def _find_altered(source: list[Quantity], target: list[Quantity]) -> NumberDifference:
     """Find numbers that kept their digits, but changed their sign or their half of the day."""
-    lost, added = _without_sign(wanted, written), _without_sign(written, wanted)
+    lost = _find_unmatched_negatives(source, target)
+    added = _find_unmatched_negatives(target, source)
     if lost or added:
         return NumberDifference(lost, added)
-    wanted_hours = {quantity.hour: quantity for quantity in wanted if quantity.hour is not None}
-    written_hours = {quantity.hour: quantity for quantity in written if quantity.hour is not None}
-    for hour, quantity in wanted_hours.items():
+    source_hours = {quantity.hour: quantity for quantity in source if quantity.hour is not None}
+    target_hours = {quantity.hour: quantity for quantity in target if quantity.hour is not None}
+    for hour, quantity in source_hours.items():
         opposite = (hour + 12) % 24
-        if hour not in written_hours and opposite in written_hours and opposite not in wanted_hours:
-            return NumberDifference([quantity], [written_hours[opposite]])
+        if hour not in target_hours and opposite in target_hours and opposite not in source_hours:
+            return NumberDifference([quantity], [target_hours[opposite]])
     return NumberDifference()
 
 
-def _without_sign(side: list[Quantity], other: list[Quantity]) -> list[Quantity]:
-    dashed = {value for quantity in other if quantity.has_dash for value in quantity.offers()}
+def _find_unmatched_negatives(side: list[Quantity], other: list[Quantity]) -> list[Quantity]:
+    dashed = {value for quantity in other if quantity.has_dash for value in quantity.iter_values()}
     return [
         quantity
         for quantity in side
-        if quantity.is_negative and not any(map(dashed.issuperset, quantity.ways))
+        if quantity.is_negative and not any(map(dashed.issuperset, quantity.forms))
     ]

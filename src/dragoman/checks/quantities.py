@@ -1,4 +1,4 @@
-"""The numbers that a text states, in digits or in words, with each way in which they may be translated."""
+"""Finding the numbers that a text states, in digits or words, and their possible forms in a translation."""
 
 import re
 from collections.abc import Iterator
@@ -41,130 +41,140 @@ _ANY_DASH = regex.compile(
 _YEAR_BEFORE = regex.compile(r"(?r)\b(\d\d)\d\d\s?[-–/]\s?")
 _DECADE = re.compile(r"'?s\b|-?er|[-.]|年代")
 _YEAR_IN_NUMERALS = re.compile("[一二][〇零一二三四五六七八九]{3}年")
-_LONGEST_NUMBER = 100  # characters; more is data, and is compared as it is written
+_MAX_NUMBER_LENGTH = 100  # Anything longer is data, and is compared as it is written.
 _NOON = 12
 
-Way = tuple[Decimal | str, ...]
+# A form is the values that together state a number, as 20 and 30 state a time. A string is digits as written.
+Form = tuple[Decimal | str, ...]
 
 
 @dataclass(eq=False)
 class Quantity:
+    """A number in a text. A translation has it if it has all the values of any one of its forms."""
+
     written: str
-    ways: list[Way]  # A translation is right if it offers all of the values of one of these.
+    forms: list[Form]
     in_digits: bool
-    is_sure: bool = True  # whether it can only be a number
-    extras: list[Decimal] = field(default_factory=list)  # It offers these too.
-    end: int = 0  # in the text
+    is_sure: bool = True  # A sure quantity cannot be anything but a number.
+    extra_values: list[Decimal] = field(default_factory=list)  # It can translate these, but requires none.
+    end: int = 0  # This is its end's offset in the text.
     is_negative: bool = False
-    has_dash: bool = False
-    hour: int | None = None  # from 0 to 23, if it is a time that tells morning from evening
+    has_dash: bool = False  # Something comes before it that could be a minus.
+    hour: int | None = None  # It is from 0 to 23, for a time that tells morning from evening.
 
-    def offers(self) -> Iterator[Decimal | str]:
+    def iter_values(self) -> Iterator[Decimal | str]:
         """Yield each value that it could be the translation of."""
-        for way in self.ways:
-            yield from way
-        yield from self.extras
+        for form in self.forms:
+            yield from form
+        yield from self.extra_values
 
 
-def find_quantities(prose: AnalysedText, language: str | None) -> list[Quantity]:
+def find_quantities(analysed: AnalysedText, language: str | None) -> list[Quantity]:
     """Find the numbers of a text, in their order."""
-    text = prose.folded if prose.folded.isascii() else prose.folded.translate(_FULL_WIDTH)
-    runs: list[_Run] = []
-    for token, word in _tokens(text, prose.vocabulary, number_word_parser(language)):
-        if not (runs and runs[-1].extend(token, word)):
-            runs.append(_Run(text, token, word, language))
-    return [run.quantity(prose.text) for run in runs]
+    text = analysed.folded if analysed.folded.isascii() else analysed.folded.translate(_FULL_WIDTH)
+    phrases: list[_NumberPhrase] = []
+    for token, word in _find_number_tokens(text, analysed.vocabulary, number_word_parser(language)):
+        if not (phrases and phrases[-1].extend(token, word)):
+            phrases.append(_NumberPhrase(text, token, word, language))
+    return [phrase.to_quantity(analysed.text) for phrase in phrases]
 
 
-def _tokens(
-    text: str, vocabulary: set[str], words: NumberWordParser
+def _find_number_tokens(
+    text: str, vocabulary: set[str], parser: NumberWordParser
 ) -> list[tuple[regex.Match[str], NumberWord | None]]:
     """Find digits and number words. It is quicker to seek the few such words than to read all."""
     tokens: list[tuple[regex.Match[str], NumberWord | None]] = []
     if has_digits(text):
         tokens += [(digits, None) for digits in _DIGITS.finditer(text)]
-    for spelling in filter(words.parse, vocabulary):
+    for spelling in filter(parser.parse, vocabulary):
         start = text.find(spelling)
         while start >= 0:
             token = LETTER_WORD.match(text, start)
-            is_inside_a_word = text[start - 1 : start].isalpha() and not words.unspaced
+            is_inside_a_word = text[start - 1 : start].isalpha() and not parser.unspaced
             if token and token[0] == spelling and not is_inside_a_word:
-                tokens.append((token, words.parse(spelling)))
+                tokens.append((token, parser.parse(spelling)))
             start = text.find(spelling, token.end() if token else start + 1)
     return sorted(tokens, key=lambda pair: pair[0].start())
 
 
-class _Run:
+class _NumberPhrase:
     """Tokens that make one number together, such as `2.5 million` and `two hundred and five`."""
 
     def __init__(self, text: str, token: regex.Match[str], word: NumberWord | None, language: str | None):
-        self._text, self._words = text, number_word_parser(language)
+        self._text, self._parser = text, number_word_parser(language)
         self._start, self._end = token.span()
         self._digits = "" if word else ascii_digits(token[0])
-        self._readings = _readings(self._digits, language) if self._digits else []
-        self._terms: list[Decimal] = self._readings[:1]
-        self._tokens = 1
+        self._values = _read_digits(self._digits, language) if self._digits else []
+        self._terms: list[Decimal] = self._values[:1]
+        self._token_count = 1
         self._is_sure = word.is_sure if word else True
         self._may_be_unit = False  # The `m` of `3 m` may be metres or millions.
-        for part in word.parts if word else ():
-            push_stem(self._terms, part)
+        if word:
+            for part in word.parts:
+                push_stem(self._terms, part)
 
     def extend(self, token: regex.Match[str], word: NumberWord | None) -> bool:
         """Take in the next number token, if it goes on with this number."""
         gap = self._text[self._end : token.start()]
-        if not self._terms or not _is_joining(gap, self._words):
+        if not self._terms or not _is_joining(gap, self._parser):
             return False
-        if word:
-            parts = word.parts
-        elif self._words.unspaced and not gap and token[0].isdecimal() and len(token[0]) <= 4:
-            parts = (NumberStem(int(token[0]), False),)  # as in 1万5000
-        else:
+        parts = word.parts if word else self._digits_as_stems(token[0], gap)
+        if not parts:
             return False
         if self._is_positional(parts[0]):
             self._terms = [self._terms[0] * 10 + parts[0].value]
-        elif self._goes_on_with(parts, gap):
+        elif self._is_continued_by(parts, gap):
             for part in parts:
                 push_stem(self._terms, part)
         else:
             return False
         self._may_be_unit = bool(word and not word.is_sure and len(token[0]) <= 3)
         self._is_sure = self._is_sure or bool(word and word.is_sure)
-        self._end, self._tokens = token.end(), self._tokens + 1
+        self._end = token.end()
+        self._token_count += 1
         return True
+
+    def _digits_as_stems(self, digits: str, gap: str) -> tuple[NumberStem, ...]:
+        """Return digits as a stem if they can go on from a numeral, as in 1万5000, or else nothing."""
+        if self._parser.unspaced and not gap and digits.isdecimal() and len(digits) <= 4:
+            return (NumberStem(int(digits), multiplies=False),)
+        return ()
 
     def _is_positional(self, part: NumberStem) -> bool:
         """Tell whether numerals stand digit by digit, as in the year 二〇二五."""
         return bool(
-            self._words.unspaced and not part.multiplies and _YEAR_IN_NUMERALS.match(self._text, self._start)
+            self._parser.unspaced and not part.multiplies and _YEAR_IN_NUMERALS.match(self._text, self._start)
         )
 
-    def _goes_on_with(self, parts: tuple[NumberStem, ...], gap: str) -> bool:
-        last, part = self._terms[-1], parts[0]
-        if part.multiplies:
-            return not gap.strip(f" -\xa0\u202f{GAP}") and last < part.value
-        if self._digits and self._tokens == 1:
+    def _is_continued_by(self, parts: tuple[NumberStem, ...], gap: str) -> bool:
+        last = self._terms[-1]
+        if parts[0].multiplies:
+            return not gap.strip(f" -\xa0\u202f{GAP}") and last < parts[0].value
+        if self._digits and self._token_count == 1:
             return False
         terms: list[Decimal] = []
-        for other in parts:
-            push_stem(terms, other)
+        for part in parts:
+            push_stem(terms, part)
         # French counts on from sixty and eighty, as in `soixante-douze`.
         place = 20 if gap in ("-", " et ") and last in (60, 80) else 10 ** _trailing_zeros(last)
         return sum(terms) < place
 
-    def quantity(self, typed: str) -> Quantity:
+    def to_quantity(self, typed: str) -> Quantity:
         """Return the number, with its spelling from the text as typed."""
         written = typed[self._start : self._end]
         total = sum(self._terms, Decimal(0))
         if not self._digits:
-            is_sure = self._is_sure and total > 1 and self._words.is_counted(self._text, self._end)
-            return Quantity(written, [(total,)], False, is_sure, end=self._end)
-        if self._tokens == 1:
-            quantity = _in_digits(self._digits, self._readings, self._text, self._start, self._end)
+            is_sure = self._is_sure and total > 1 and self._parser.is_counted(self._text, self._end)
+            return Quantity(written, [(total,)], in_digits=False, is_sure=is_sure, end=self._end)
+        if self._token_count == 1:
+            quantity = _quantity_from_digits(self._digits, self._values, self._text, self._start, self._end)
         else:
-            first = self._readings[0] or Decimal(1)
-            ways: list[Way] = [(total,), *((total / first * other,) for other in self._readings[1:])]
-            ways += [(reading,) for reading in self._readings if self._may_be_unit]
-            quantity = Quantity(written, ways, True, extras=self._readings)
+            first = self._values[0] or Decimal(1)
+            forms: list[Form] = [(total,)]
+            forms += [(total / first * value,) for value in self._values[1:]]
+            if self._may_be_unit:
+                forms += [(value,) for value in self._values]
+            quantity = Quantity(written, forms, in_digits=True, extra_values=self._values)
         quantity.end = self._end
         quantity.is_negative = bool(_MINUS.match(self._text, 0, self._start))
         quantity.has_dash = bool(_ANY_DASH.match(self._text, 0, self._start))
@@ -172,8 +182,8 @@ class _Run:
         return quantity
 
 
-def _is_joining(gap: str, words: NumberWordParser) -> bool:
-    return bool(_BETWEEN_WORDS.fullmatch(gap)) or gap.strip(" -") in words.joiners
+def _is_joining(gap: str, parser: NumberWordParser) -> bool:
+    return bool(_BETWEEN_WORDS.fullmatch(gap)) or gap.strip(" -") in parser.joiners
 
 
 def _trailing_zeros(value: Decimal) -> int:
@@ -181,60 +191,69 @@ def _trailing_zeros(value: Decimal) -> int:
     return len(digits) - len(digits.rstrip("0"))
 
 
-def _readings(digits: str, language: str | None) -> list[Decimal]:
+def _read_digits(digits: str, language: str | None) -> list[Decimal]:
     """Read digits as the language does, or else as any language would."""
-    if len(digits) > _LONGEST_NUMBER:
+    if len(digits) > _MAX_NUMBER_LENGTH:
         return []
     if digits.isdecimal():
         return [Decimal(digits)]
     digits = f"0{digits}" if digits.startswith(".") else digits
     for marks in (decimal_marks(language), ".,"):
-        readings = [number for mark in marks if (number := read_number(digits, mark))]
+        readings = list(filter(None, (read_number(digits, mark) for mark in marks)))
         if readings:
             return [Decimal(f"{whole}.{fraction}0") for whole, fraction in readings]
     return []
 
 
-def _in_digits(digits: str, readings: list[Decimal], text: str, start: int, end: int) -> Quantity:
-    if len(digits) > _LONGEST_NUMBER:
-        return Quantity(digits, [(digits,)], True)
-    quantity = Quantity(digits, [(reading,) for reading in readings], True)
+def _quantity_from_digits(digits: str, values: list[Decimal], text: str, start: int, end: int) -> Quantity:
+    if len(digits) > _MAX_NUMBER_LENGTH:
+        return Quantity(digits, [(digits,)], in_digits=True)
+    quantity = Quantity(digits, [(value,) for value in values], in_digits=True)
     parts = [Decimal(part) for part in _NOT_A_DIGIT.split(digits) if part]
     if not digits.isdecimal():
         # A number that was copied as it stands is the same number.
-        quantity.ways.append((digits,))
+        quantity.forms.append((digits,))
     if _CLOCK.fullmatch(digits):
         _add_times(quantity, [int(part) for part in parts], text, start, end)
-    elif not readings or " " in digits:
-        quantity.ways.append(tuple(parts))  # It may be a date, or a list.
+    elif not values or " " in digits:
+        quantity.forms.append(tuple(parts))  # It may be a date, or a list.
     if _DAY_AND_MONTH.fullmatch(text, start, end + 1):
-        quantity.ways.append(tuple(parts))
+        quantity.forms.append(tuple(parts))
     if digits.isdecimal():
         _add_years(quantity, digits, text, start, end)
     return quantity
 
 
 def _add_times(quantity: Quantity, parts: list[int], text: str, start: int, end: int) -> None:
-    hour, minutes = parts[0], [Decimal(part) for part in parts[1:] if part]
-    half = _HALF_OF_DAY.match(text, end)
-    is_time = bool(half or _HOUR_AFTER.match(text, end) or _HOUR_BEFORE.match(text, 0, start))
-    is_time = is_time or ":" in quantity.written
-    hours = [hour] if is_time or len(parts) > 1 else []
-    if half and hour <= _NOON:
-        quantity.hour = hour % _NOON + (_NOON if half[1] == "p" else 0)
-        hours.append(quantity.hour)
-    elif hour > _NOON and hours:
+    """Let a number that may be a time be written by the 12-hour or the 24-hour clock, and without `:00`."""
+    half_of_day = _HALF_OF_DAY.match(text, end)
+    is_time = bool(half_of_day) or ":" in quantity.written or _has_hour_word(text, start, end)
+    if not is_time and len(parts) == 1:
+        return
+    hour = parts[0]
+    hours = [hour]
+    if hour > _NOON:
         quantity.hour = hour if is_time else None
-        hours += [hour - _NOON] if is_time or len(parts) > 1 else []
-    quantity.ways += [(Decimal(other), *minutes) for other in hours]
-    quantity.extras += [Decimal(0)] if 0 in parts[1:] else []
+        hours.append(hour - _NOON)
+    elif half_of_day:
+        quantity.hour = hour % _NOON + (_NOON if half_of_day[1] == "p" else 0)
+        hours.append(quantity.hour)
+    minutes = [Decimal(part) for part in parts[1:] if part]
+    quantity.forms += [(Decimal(clock_hour), *minutes) for clock_hour in hours]
+    if 0 in parts[1:]:
+        quantity.extra_values.append(Decimal(0))
+
+
+def _has_hour_word(text: str, start: int, end: int) -> bool:
+    return bool(_HOUR_AFTER.match(text, end) or _HOUR_BEFORE.match(text, 0, start))
 
 
 def _add_years(quantity: Quantity, digits: str, text: str, start: int, end: int) -> None:
     """Let `the 1980s` be `the 80s`, `the 1800s` the 19th century, and `2018–19` be `2018–2019`."""
     if len(digits) == 4 and digits.startswith(("19", "20")) and digits[3] == "0" and _DECADE.match(text, end):
-        quantity.ways.append((Decimal(digits[2:]),))
+        quantity.forms.append((Decimal(digits[2:]),))
     if len(digits) == 4 and digits.endswith("00") and text.startswith(("s", "'s"), end):
-        quantity.ways.append((Decimal(digits[:2]) + 1,))
-    if len(digits) == 2 and (century := _YEAR_BEFORE.match(text, 0, start)):
-        quantity.ways.append((Decimal(century[1] + digits),))
+        quantity.forms.append((Decimal(digits[:2]) + 1,))
+    century = _YEAR_BEFORE.match(text, 0, start) if len(digits) == 2 else None
+    if century:
+        quantity.forms.append((Decimal(century[1] + digits),))

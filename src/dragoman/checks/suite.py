@@ -1,15 +1,16 @@
-"""All of the checks together, for one pair of languages."""
+"""Running all of the checks on a segment, for one pair of languages."""
 
 from collections.abc import Callable, Collection, Sequence
 
 from dragoman.checks.base import AnalysedText, Finding
-from dragoman.checks.chatter import RefusalCheck, RemarkCheck
+from dragoman.checks.chatter import RemarkCheck
 from dragoman.checks.language_data import load_language_data
 from dragoman.checks.language_id import SegmentLanguageCheck
 from dragoman.checks.length import check_length, check_repetition
 from dragoman.checks.names import NameCheck
 from dragoman.checks.negation import NegationCheck
 from dragoman.checks.numbers import NumberCheck
+from dragoman.checks.refusals import RefusalCheck
 from dragoman.checks.untranslated import CopyCheck
 from dragoman.text.languages import language_name
 from dragoman.text.script import has_unspaced_script
@@ -18,15 +19,15 @@ WHOLE_SEGMENT = "the whole segment"
 
 
 class CheckSuite:
-    """Checks translations from one language to another. Either may be unknown. Threads may share one."""
+    """Checks translations from one language to another. Either may be unknown. Threads may share one.
+
+    `ratio` is the usual length of a translation divided by its source's, if that was measured. Unless a
+    translation `may_be_foreign`, the language detector is not loaded on its account.
+    """
 
     def __init__(
         self, source: str | None, target: str | None, ratio: float | None = None, may_be_foreign: bool = True
     ) -> None:
-        """`ratio` is the usual length of a translation beside its source, if that was measured.
-
-        Unless a translation `may_be_foreign`, the language detector is not loaded on its account.
-        """
         self._source_language = SegmentLanguageCheck(source)
         self._target_language = SegmentLanguageCheck(target if may_be_foreign else None)
         self._ratio = ratio or load_language_data(target).length / load_language_data(source).length
@@ -48,9 +49,10 @@ class CheckSuite:
 
         `copied` are words that are known to have been left untranslated.
         """
-        if fault := self._fault_of_the_whole(source, translation):
-            return [fault]
-        refusal = _unless_shared(self._refusals.check, source, translation, references)
+        overall = self._check_whole_segment(source, translation)
+        if overall:
+            return [overall]
+        refusal = _run_check(self._refusals.check, source, translation, references)
         if refusal and refusal.is_hard:
             return [refusal]
         numbers = self.numbers.check(source, translation, references)
@@ -59,17 +61,16 @@ class CheckSuite:
         copies = self._copies.copied_words(source, translation, copied)
         for reference in references:
             copies = [word for word in copies if not _has_word(reference, word)]
+        foreign_language = self._target_language.detect_foreign(translation, source.vocabulary)
         findings = (
             numbers,
-            _unless_shared(self._negation.check, source, translation, references),
-            _unless_shared(self._names.check, source, translation, references),
+            _run_check(self._negation.check, source, translation, references),
+            _run_check(self._names.check, source, translation, references),
             Finding.from_words("untranslated", copies),
             check_length(source, translation, self._ratio, references),
             check_repetition(source, translation, references),
-            _language_finding(
-                "translation", self._target_language.detect_foreign(translation, source.vocabulary)
-            ),
-            refusal or _unless_shared(self.remarks.check, source, translation, references),
+            _language_finding("translation", foreign_language),
+            refusal or _run_check(self.remarks.check, source, translation, references),
         )
         return list(filter(None, findings))
 
@@ -77,7 +78,7 @@ class CheckSuite:
         """Report a source text that clearly is in another language."""
         return _language_finding("source", self._source_language.detect_foreign(source))
 
-    def _fault_of_the_whole(self, source: AnalysedText, translation: AnalysedText) -> Finding | None:
+    def _check_whole_segment(self, source: AnalysedText, translation: AnalysedText) -> Finding | None:
         """Find a fault beside which all others would be noise."""
         if not translation.typed.strip():
             return Finding("omission", "nothing was written", is_hard=True) if source.typed.strip() else None
@@ -88,12 +89,13 @@ class CheckSuite:
         return None
 
 
-def _unless_shared(
+def _run_check(
     check: Callable[[AnalysedText, AnalysedText], Finding | None],
     source: AnalysedText,
     translation: AnalysedText,
     references: Sequence[AnalysedText],
 ) -> Finding | None:
+    """Run a check, and drop its finding if a reference gets the same one."""
     finding = check(source, translation)
     if finding and any(check(source, reference) == finding for reference in references):
         return None

@@ -1,13 +1,11 @@
-"""A number that is kept, while its currency, its unit or its month changes.
+"""The check for a number that is kept, while its currency, its unit or its month changes.
 
 A word that is not known proves nothing. So both sides must name one, and they must differ.
 """
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -17,7 +15,6 @@ import msgspec
 from dragoman.checks.base import AnalysedText
 from dragoman.checks.language_data import LANGUAGE_CACHE_SIZE, word_list_to_regex
 from dragoman.checks.number_words import number_word_parser
-from dragoman.checks.quantities import Quantity
 from dragoman.text.numbers import NUMBER, canonical_values, locale_of
 from dragoman.text.script import has_unspaced_script
 
@@ -36,21 +33,25 @@ _UNITS = {
     "duration-millisecond": "ms", "duration-second": "", "duration-minute": "min", "duration-hour": "",
     "duration-day": "", "duration-week": "", "duration-month": "", "duration-year": "",
 }  # fmt: skip
-_COUNTS = (1, 2, 3, 5)  # These select each plural form.
+_PLURAL_EXAMPLES = (1, 2, 3, 5)  # These select each plural form.
 # A letter or two after a hyphen are an ending, as in the Estonian `60-l`.
 _WORD_AFTER = re.compile(r"(?:\.|st|nd|rd|th|er)?(?:\s|-(?=\w{3}))?(?:of |de )?(°\s?[CF]\b|[^\W\d_]+)")
 _LAST_WORD = re.compile(r"([^\W\d_]+)\.?,?\s(?:of |de )?$")
 _TOKEN = re.compile(r"[^\W\d_]+|[^\w\s.,]")
-_LONGEST_WORD = 24
-_WORDS_REMEMBERED = 100_000
+_MAX_WORD_LENGTH = 24
+_WORD_CACHE_SIZE = 100_000
 
 
 class _Mention(NamedTuple):
+    """A word for a currency, a unit or a month, with each one that it may mean."""
+
     written: str
     meanings: frozenset[str]
 
 
 class Substitution(NamedTuple):
+    """The source's currencies, units or months that a translation lacks, and those that it has instead."""
+
     lost: Sequence[str]
     added: Sequence[str]
 
@@ -59,28 +60,34 @@ def find_changed_unit(
     source: AnalysedText, translation: AnalysedText, languages: tuple[str | None, str | None]
 ) -> Substitution | None:
     """Return the currencies, units or months of the source that became others, and what they became."""
-    currencies = list(_currencies(source))
-    if currencies and (change := _change(currencies, list(_currencies(translation)))):
-        return change
-    wanted = list(_numbers_with_words(source))
-    if not wanted:
+    source_language, target_language = languages
+    currencies = list(_find_currencies(source))
+    if currencies:
+        substitution = _find_substitution(currencies, list(_find_currencies(translation)))
+        if substitution:
+            return substitution
+    source_numbers = list(_find_numbers_in_context(source))
+    if not source_numbers:
         return None
-    written = list(_numbers_with_words(translation))
-    if wanted_units := _units(wanted, languages[0]):
-        written_units = _units(written, languages[1])
-        for value, units in wanted_units.items():
-            if change := _change(units, written_units.get(value, [])):
-                return change
-    months = _months(wanted, languages[0])
-    return _change(months, _months(written, languages[1])) if months else None
+    target_numbers = list(_find_numbers_in_context(translation))
+    source_units = _find_units(source_numbers, source_language)
+    if source_units:
+        target_units = _find_units(target_numbers, target_language)
+        for value, units in source_units.items():
+            substitution = _find_substitution(units, target_units.get(value, []))
+            if substitution:
+                return substitution
+    months = _find_months(source_numbers, source_language)
+    return _find_substitution(months, _find_months(target_numbers, target_language)) if months else None
 
 
-def _change(wanted: list[_Mention], written: list[_Mention]) -> Substitution | None:
-    lost, added = _unmatched(wanted, written), _unmatched(written, wanted)
+def _find_substitution(source: list[_Mention], target: list[_Mention]) -> Substitution | None:
+    lost = _find_unmatched(source, target)
+    added = _find_unmatched(target, source)
     return Substitution(lost, added) if lost and added else None
 
 
-def _unmatched(mentions: list[_Mention], others: list[_Mention]) -> list[str]:
+def _find_unmatched(mentions: list[_Mention], others: list[_Mention]) -> list[str]:
     offered = {meaning for other in others for meaning in other.meanings}
     return [mention.written for mention in mentions if offered.isdisjoint(mention.meanings)]
 
@@ -101,7 +108,7 @@ def _currency_pattern() -> re.Pattern[str]:
     return re.compile("|".join(groups))
 
 
-@lru_cache(_WORDS_REMEMBERED)
+@lru_cache(_WORD_CACHE_SIZE)
 def _currency_codes(token: str) -> frozenset[str]:
     if token.isupper() and any(token in codes for codes in _currency_names()):
         return frozenset([token])
@@ -109,32 +116,36 @@ def _currency_codes(token: str) -> frozenset[str]:
     return list(_currency_names())[match.lastindex - 1] if match and match.lastindex else frozenset()
 
 
-def _currencies(prose: AnalysedText) -> Iterator[_Mention]:
-    for token in _TOKEN.findall(prose.text):
-        if codes := _currency_codes(token[:_LONGEST_WORD]):
+def _find_currencies(analysed: AnalysedText) -> Iterator[_Mention]:
+    for token in _TOKEN.findall(analysed.text):
+        codes = _currency_codes(token[:_MAX_WORD_LENGTH])
+        if codes:
             yield _Mention(token, codes)
 
 
-class _Neighbours(NamedTuple):
+class _NumberInContext(NamedTuple):
     before: str
     number: str
     after: str
 
 
-def _numbers_with_words(prose: AnalysedText) -> Iterator[_Neighbours]:
-    for number in NUMBER.finditer(prose.text):
+def _find_numbers_in_context(analysed: AnalysedText) -> Iterator[_NumberInContext]:
+    for number in NUMBER.finditer(analysed.text):
         start, end = number.span()
-        before = _LAST_WORD.search(prose.text, max(0, start - _LONGEST_WORD), start)
-        after = _WORD_AFTER.match(prose.text, end, end + _LONGEST_WORD)
+        before = _LAST_WORD.search(analysed.text, max(0, start - _MAX_WORD_LENGTH), start)
+        after = _WORD_AFTER.match(analysed.text, end, end + _MAX_WORD_LENGTH)
         if before or after:
-            yield _Neighbours(before[1] if before else "", number[0], after[1] if after else "")
+            yield _NumberInContext(before[1] if before else "", number[0], after[1] if after else "")
 
 
-def _units(numbers: list[_Neighbours], language: str | None) -> dict[tuple[str, ...], list[_Mention]]:
+def _find_units(
+    numbers: list[_NumberInContext], language: str | None
+) -> dict[tuple[str, ...], list[_Mention]]:
     """Return the units that follow each value."""
     units = defaultdict(list)
     for _, number, word in numbers:
-        if meanings := _unit_names(language).get(word.lower().replace(" ", "")):
+        meanings = _unit_names(language).get(word.lower().replace(" ", ""))
+        if meanings:
             units[tuple(canonical_values(number))].append(_Mention(f"{number} {word}", meanings))
     return units
 
@@ -147,23 +158,29 @@ def _unit_names(language: str | None) -> dict[str, frozenset[str]]:
     names = defaultdict(set)
     for unit, symbols in _UNITS.items():
         spellings = symbols.split()
-        for count in _COUNTS if locale else ():
-            spellings.append(format_unit(count, unit, "long", locale=locale).replace(str(count), ""))
-        # Other scripts have symbols of their own.
-        if locale and not spellings[-1].isascii():
-            spellings.append(format_unit(1, unit, "short", locale=locale).replace("1", ""))
+        if locale:
+            for count in _PLURAL_EXAMPLES:
+                spellings.append(format_unit(count, unit, "long", locale=locale).replace(str(count), ""))
+            # Other scripts have symbols of their own.
+            if not spellings[-1].isascii():
+                spellings.append(format_unit(1, unit, "short", locale=locale).replace("1", ""))
         for spelling in spellings:
             names[spelling.strip().lower()].add(unit)
     return {name: frozenset(units) for name, units in names.items()}
 
 
-def _months(numbers: list[_Neighbours], language: str | None) -> list[_Mention]:
+def _find_months(numbers: list[_NumberInContext], language: str | None) -> list[_Mention]:
     """Return the months that stand beside a number."""
-    words = [word for before, _, after in numbers for word in (before, after) if word]
-    return [_Mention(word, months) for word in words if (months := _months_named(word.lower(), language))]
+    mentions = []
+    for before, _, after in numbers:
+        for word in filter(None, (before, after)):
+            months = _months_named(word.lower(), language)
+            if months:
+                mentions.append(_Mention(word, months))
+    return mentions
 
 
-@lru_cache(_WORDS_REMEMBERED)
+@lru_cache(_WORD_CACHE_SIZE)
 def _months_named(word: str, language: str | None) -> frozenset[str]:
     return frozenset(month for month, pattern in _month_patterns(language).items() if pattern.fullmatch(word))
 
@@ -172,67 +189,3 @@ def _months_named(word: str, language: str | None) -> frozenset[str]:
 def _month_patterns(language: str | None) -> dict[str, re.Pattern[str]]:
     months = number_word_parser(language).months
     return {str(month): re.compile(word_list_to_regex(names)) for month, names in months.items()}
-
-
-# Measures that a translator rightly converts, such as miles to kilometres.
-
-
-# For each English unit, what one of it is in the metric units that a translation may choose.
-_FACTORS = {
-    r"(?:square |sq\.? ?)mi(?:les?)?": [2.59],
-    r"(?:square |sq\.? ?)f(?:ee|oo)?t": [0.0929],
-    r"miles?|mph|mi": [1.609],
-    r"inch(?:es)?|in\)": [2.54, 25.4],
-    r"f(?:ee|oo)?t": [0.3048, 30.48],
-    r"yards?|yds?": [0.9144],
-    r"pounds?|lbs?": [0.4536],
-    r"ounces?|oz": [28.35],
-    r"gallons?": [3.785, 4.546],
-    r"acres?": [0.4047],
-}
-_FAHRENHEIT = r"(?:[°º] ?f|degrees|fahrenheit)"
-_REST_OF_RANGE = r"(?:\s?(?:to|and|or|by|x|[-–])\s?[\d.,]+)?[\s-]?"
-_METRIC = (
-    r"\d[\s-]?(?:[kcm]?m|k?g|l|ha|[кс]?м|кг|[°º] ?c)\b|m[eèé]{1,2}t[eraěi]|kilo|gram|lit[erai]|he[ck]t"
-    r"|cel[sz]|метр|грамм|メートル|キロ|センチ|米|公[里斤]"
-)
-_TOLERANCE = 0.12  # Translators round.
-_DEGREES_OF_TOLERANCE = 1.5
-
-
-@cache
-def _pattern(unit: str) -> re.Pattern[str]:
-    return re.compile(rf"{_REST_OF_RANGE}(?:{unit})(?!\w)")
-
-
-def find_conversions(
-    english: AnalysedText, measures: Sequence[Quantity], other: AnalysedText, numbers: Sequence[Quantity]
-) -> list[Quantity]:
-    """Return each English measure that the other text has in metric units, and its number there."""
-    if not re.search(_METRIC, other.folded):
-        return []
-    valued = sorted((number for number in numbers if isinstance(number.ways[0][0], Decimal)), key=_value)
-    converted: list[Quantity] = []
-    for measure in measures:
-        for lowest, highest in _metric_ranges(measure, english.folded):
-            first = bisect_left(valued, lowest, key=_value)
-            near = [number for number in valued[first : first + 3] if _value(number) <= highest]
-            converted += [measure, *near] if near else []
-    return converted
-
-
-def _value(quantity: Quantity) -> float:
-    return float(quantity.ways[0][0])
-
-
-def _metric_ranges(measure: Quantity, text: str) -> list[tuple[float, float]]:
-    if not isinstance(measure.ways[0][0], Decimal):
-        return []
-    if _pattern(_FAHRENHEIT).match(text, measure.end):
-        celsius = abs(_value(measure) - 32) * 5 / 9
-        return [(celsius - _DEGREES_OF_TOLERANCE, celsius + _DEGREES_OF_TOLERANCE)]
-    factors = next(
-        (factors for unit, factors in _FACTORS.items() if _pattern(unit).match(text, measure.end)), []
-    )
-    values = [_value(measure) * factor for factor in factors]
-    return [(value * (1 - _TOLERANCE), value * (1 + _TOLERANCE)) for value in values]

@@ -15,36 +15,38 @@ from dragoman.text.script import CLAUSE_MARKS, LETTER_WORD, SENTENCE_MARKS, has_
 NOT_TRANSLATED = "not translated"
 GUESSED = "guessed"
 
-_ORDINARY = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+(?:[-'’][\p{L}\p{M}\u200c\u200d]+)*\.?")
+_WORD_SHAPE = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+(?:[-'’][\p{L}\p{M}\u200c\u200d]+)*\.?")
 _LATIN = regex.compile(r"\p{Latin}")
 _VOWEL = regex.compile(r"(?i)[aeiouy]")
 # After these a capital says nothing. The pattern matches backwards from a word.
-_OPENING = regex.compile(rf"(?r)(?:^\W*|[{SENTENCE_MARKS}{CLAUSE_MARKS}…]\W*| [-–—] | [\"'“‘„«»]+)")
+_SENTENCE_START = regex.compile(rf"(?r)(?:^\W*|[{SENTENCE_MARKS}{CLAUSE_MARKS}…]\W*| [-–—] | [\"'“‘„«»]+)")
 _CAPITALISES_NOUNS = frozenset(["de", "gsw", "lb", "nds"])
 # Title Case leaves these in lower case.
 _MINOR_WORDS = frozenset({
     "a", "an", "and", "as", "at", "by", "for", "from", "in", "into", "of", "on", "or", "per", "s", "the",
     "to", "via", "with",
 })  # fmt: skip
-_LONGEST_ACRONYM = 4
+_MAX_ACRONYM_LENGTH = 4
 
 
 class UnknownSpans(NamedTuple):
     """The places in a sentence of the words that an engine did not know, by what it did with them."""
 
     copied: Sequence[Span] = ()
-    guessed: Sequence[Span] = ()  # translated as another form, or from their parts
-    recased: Sequence[Span] = ()  # translated as the word in another letter case, as `Bill` for `bill`
+    guessed: Sequence[Span] = ()  # These were translated as another form, or from their parts.
+    recased: Sequence[Span] = ()  # These were translated in another letter case, as `Bill` for `bill`.
 
 
-class _Style(NamedTuple):
-    is_shouted: bool
+class _TextStyle(NamedTuple):
+    is_all_caps: bool
     is_title_case: bool
     is_latin: bool
-    words: int
+    word_count: int
 
 
 class UnknownWordCheck:
+    """Decides which of the words that an engine did not know deserve a flag."""
+
     def __init__(self, source: str | None, target: str | None) -> None:
         self._source = source and base_language(source)
         self._writes_latin = target is None or Language.get(target).maximize().script == "Latn"
@@ -56,14 +58,13 @@ class UnknownWordCheck:
         """Return the flags for a sentence. Its glossary `terms` get none, as the glossary translates them."""
         if not any(unknowns):
             return []
-        style = _style(text)
-        kept = set(split_words(translation.lower()))
-        copied = [span for span in unknowns.copied if self._is_ordinary(text, span, style)]
+        style = _analyse_style(text)
+        target_words = set(split_words(translation.lower()))
+        copied = [span for span in unknowns.copied if self._is_ordinary_word(text, span, style)]
         guessed = list(unknowns.guessed)
         for span in unknowns.recased:
-            if not kept.issuperset(split_words(text[slice(*span)].lower())) and _case_matters(
-                text, span, style
-            ):
+            was_copied = target_words.issuperset(split_words(text[slice(*span)].lower()))
+            if not was_copied and _is_case_deliberate(text, span, style):
                 guessed.append(span)
         flags = []
         kinds: list[tuple[FlagCode, str, list[Span]]] = [
@@ -73,14 +74,14 @@ class UnknownWordCheck:
         for code, label, spans in kinds:
             outside_terms = [span for span in spans if not self._is_in_term(text[slice(*span)], terms)]
             if outside_terms:
-                message = f"{label}: {', '.join(_listed(text, outside_terms))}"
+                message = f"{label}: {', '.join(_list_words(text, outside_terms))}"
                 flags.append(Flag(code, message, source=tuple(outside_terms)))
         return flags
 
-    def _is_ordinary(self, text: str, span: Span, style: _Style) -> bool:
-        """Whether it is a word, and not plainly a name, an acronym or code."""
+    def _is_ordinary_word(self, text: str, span: Span, style: _TextStyle) -> bool:
+        """Tell whether a span is a word, and not plainly a name, an acronym or code."""
         word = text[slice(*span)]
-        if not _ORDINARY.fullmatch(word):
+        if not _WORD_SHAPE.fullmatch(word):
             return False
         if has_unspaced_script(word):
             return True
@@ -92,13 +93,17 @@ class UnknownWordCheck:
                 return False
         elif self._writes_latin:
             return True  # Even a name must change its script.
+        return self._has_ordinary_case(text, span, style)
+
+    def _has_ordinary_case(self, text: str, span: Span, style: _TextStyle) -> bool:
+        word = text[slice(*span)]
         if word.isupper():
-            return style.is_shouted and (style.words > 1 or len(word) > _LONGEST_ACRONYM)
+            return style.is_all_caps and (style.word_count > 1 or len(word) > _MAX_ACRONYM_LENGTH)
         if any(part[1:] != part[1:].lower() for part in word.split("-")):
             return False
         if not word[0].isupper() or self._source in _CAPITALISES_NOUNS:
             return True
-        return not _case_matters(text, span, style)
+        return not _is_case_deliberate(text, span, style)
 
     def _is_in_term(self, word: str, terms: Sequence[tuple[str, str]]) -> bool:
         for term, _ in terms:
@@ -109,30 +114,30 @@ class UnknownWordCheck:
         return False
 
 
-def _style(text: str) -> _Style:
-    typed = LETTER_WORD.findall(text)
-    latin = sum(bool(_LATIN.match(word)) for word in typed)
-    return _Style(
-        is_shouted=text.isupper(),
-        is_title_case=all(word in _MINOR_WORDS or not word.islower() for word in typed),
-        is_latin=2 * latin > len(typed),
-        words=len(typed),
+def _analyse_style(text: str) -> _TextStyle:
+    words = LETTER_WORD.findall(text)
+    latin_count = sum(bool(_LATIN.match(word)) for word in words)
+    return _TextStyle(
+        is_all_caps=text.isupper(),
+        is_title_case=all(word in _MINOR_WORDS or not word.islower() for word in words),
+        is_latin=2 * latin_count > len(words),
+        word_count=len(words),
     )
 
 
-def _case_matters(text: str, span: Span, style: _Style) -> bool:
-    """Whether the writer chose the word's letter case, and neither its place nor a title's style did."""
+def _is_case_deliberate(text: str, span: Span, style: _TextStyle) -> bool:
+    """Tell whether the writer chose a word's letter case, and neither its place nor a title's style did."""
     word = text[slice(*span)]
     if not word[0].isupper() or word.isupper():
-        return not style.is_shouted
+        return not style.is_all_caps
     is_addressed = text.endswith(", ", 0, span[0]) and text.endswith((".", "!", "?"))
     if style.is_title_case and not is_addressed:
         return False
-    return not _OPENING.match(text, 0, span[0])
+    return not _SENTENCE_START.match(text, 0, span[0])
 
 
-def _listed(text: str, spans: Iterable[Span]) -> list[str]:
-    """Each word once, in the order of the text. Characters that touch are one word."""
+def _list_words(text: str, spans: Iterable[Span]) -> list[str]:
+    """Return each word once, in the order of the text. Characters that touch are one word."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and joined[-1][1] == start:

@@ -69,10 +69,10 @@ class Judge:
             for text, reply in zip(texts, replies, strict=True)
         ]
         lost = {
-            number.ways[0] for difference in differences for number in difference.lost if number.in_digits
+            number.forms[0] for difference in differences for number in difference.lost if number.in_digits
         }
         return any(
-            number.in_digits and number.ways[0] in lost
+            number.in_digits and number.forms[0] in lost
             for difference in differences
             for number in difference.added
         )
