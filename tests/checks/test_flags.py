@@ -240,12 +240,8 @@ def test_each_language_has_sound_lists(language):
         *msgspec.structs.astuple(data.remarks),
     ):
         assert not compile_word_list(word_list, data.unspaced).search("(+)")
-    values = {
-        part.value
-        for stem in data.numbers.words.split()
-        if (word := number_word_parser(language).parse(stem))
-        for part in word.parts
-    }
+    words = filter(None, map(number_word_parser(language).parse, data.numbers.words.split()))
+    values = {part.value for word in words for part in word.parts}
     assert not values or values >= {*range(11), 100, 1000}
 
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.text.lines import normalise, open_binary, read_lines, stream_lines
+from dragoman.text.compression import open_binary
+from dragoman.text.lines import normalise, read_lines, stream_lines
 
 LINES = [
     "Vlak za Rijeku kreće u osam sati ujutro.",
@@ -31,20 +32,20 @@ SAVED = {
 
 
 class Pipe:
-    """Hands over one piece for each read."""
+    """Hands over one block for each read."""
 
-    def __init__(self, pieces):
-        self.pieces = list(pieces)
+    def __init__(self, blocks):
+        self.blocks = list(blocks)
 
     def read1(self, size):
-        return self.pieces.pop(0) if self.pieces else b""
+        return self.blocks.pop(0) if self.blocks else b""
 
     def read(self, size):
         raise AssertionError("read() would wait for a full block")
 
 
-def streamed(*pieces, encoding=None):
-    return [line for batch in stream_lines(Pipe(pieces), "input", encoding) for line in batch]
+def streamed(*blocks, encoding=None):
+    return [line for batch in stream_lines(Pipe(blocks), "input", encoding) for line in batch]
 
 
 @pytest.fixture
@@ -109,16 +110,16 @@ def test_the_callers_own_errors_are_not_blamed_on_the_file(saved):
 
 
 def test_one_damaged_byte_does_not_garble_a_utf8_file(saved):
-    with pytest.raises(FileError, match=r"line 4: not valid utf-8.*--encoding"):
+    with pytest.raises(FileError, match=r"line 4: not valid utf-8.*`encoding`"):
         read_lines(saved(TEXT.encode() + b"caf\xe9\n"))
 
 
 @pytest.mark.parametrize("text", ["Hello\n", "Привет, мир\n"])
 def test_utf16_without_a_mark_needs_its_name(saved, text):
     data = text.encode("utf-16-le")
-    with pytest.raises(FileError, match="--encoding"):
+    with pytest.raises(FileError, match="`encoding`"):
         read_lines(saved(data))
-    with pytest.raises(FileError, match="--encoding"):
+    with pytest.raises(FileError, match="`encoding`"):
         streamed(data)
     assert read_lines(saved(data), "utf-16-le") == streamed(data, encoding="utf-16-le") == [text.strip()]
 
@@ -140,11 +141,11 @@ def test_a_wrong_encoding_names_the_line(saved):
 def test_a_line_is_answered_before_the_next_is_read(encoding):
     pipe = Pipe(["a\n".encode(encoding), b"unread"])
     assert next(stream_lines(pipe, "input")) == ["a"]
-    assert pipe.pieces == [b"unread"]
+    assert pipe.blocks == [b"unread"]
 
 
 def test_a_stream_does_not_guess_from_a_few_bytes_or_change_its_mind():
-    with pytest.raises(FileError, match=r"line 2: not UTF-8.*--encoding"):
+    with pytest.raises(FileError, match=r"line 2: not UTF-8.*`encoding`"):
         streamed(b"one\n", b"Ju\xe8er\n")
     with pytest.raises(FileError, match=r"line 4: not valid utf-8"):
         streamed(SAVED["utf-8"], SAVED["windows-1250"])
@@ -165,7 +166,7 @@ def test_an_endless_line_is_refused(encoding):
 )
 def test_where_a_stream_is_cut_makes_no_difference(lines, encoding, end, size):
     data = "".join(line + end for line in lines).encode(encoding)
-    assert streamed(*(data[at : at + size] for at in range(0, len(data), size))) == lines
+    assert streamed(*(data[start : start + size] for start in range(0, len(data), size))) == lines
 
 
 @pytest.mark.parametrize(

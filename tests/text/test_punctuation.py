@@ -97,8 +97,8 @@ marked = st.lists(
 @settings(max_examples=200)
 @given(st.sampled_from(["en", "fr", "ja", "el"]), marked.filter(bool), st.data())
 def test_only_marks_and_spaces_change_and_links_follow_their_words(language, source, data):
-    written = normalise("".join(data.sample_wait(st.permutations(source) | st.just(source) | marked)))
-    links = [Link((0, 1), (at, at + 1)) for at, letter in enumerate(written) if letter.isalnum()]
+    written = normalise("".join(data.draw(st.permutations(source) | st.just(source) | marked)))
+    links = [Link((0, 1), (index, index + 1)) for index, letter in enumerate(written) if letter.isalnum()]
     result = PunctuationFixer(language).fix(source, Hypothesis(written, 0.0, links))
     assert [result.text[slice(*link.target)] for link in result.links] == list(filter(str.isalnum, written))
     assert list(filter(str.isalnum, result.text)) == list(filter(str.isalnum, written))

@@ -85,10 +85,11 @@ def test_no_character_is_lost_on_the_way_there_and_back(language, parts):
     ],
 )
 def test_copied_text_keeps_its_spacing(text):
-    habits = {"/": (True, True), "+": (False, False), ":": (False, True), "(": (True, False)}
+    spacing_model = {"/": (True, True), "+": (False, False), ":": (False, True), "(": (True, False)}
     tokeniser = TOKENISERS["en"]
     assert (
-        written(Detokeniser("en", habits), tokeniser.tokenise(text), tokeniser.tokenise_chunks(text)) == text
+        written(Detokeniser("en", spacing_model), tokeniser.tokenise(text), tokeniser.tokenise_chunks(text))
+        == text
     )
 
 
@@ -106,11 +107,13 @@ def test_punctuation_follows_the_target_language():
 
 @pytest.mark.parametrize("name", ["multi30k-en-de/{}.de.xz", "quest-en-pl/{}.pl.xz", "office-en-sl/{}.sl.xz"])
 def test_real_sentences_come_back_as_they_were(shared, name):
-    tokeniser = Tokeniser(language := name[-5:-3])
-    habits = train_spacing_model(
+    language = name[-5:-3]
+    tokeniser = Tokeniser(language)
+    spacing_model = train_spacing_model(
         map(tokeniser.tokenise_chunks, real_lines(shared, name.format("train"))[:10_000])
     )
-    detokeniser, lines = Detokeniser(language, habits), real_lines(shared, name.format("dev"))
+    detokeniser = Detokeniser(language, spacing_model)
+    lines = real_lines(shared, name.format("dev"))
     assert sum(written(detokeniser, tokeniser.tokenise(line)) == line for line in lines) > 0.92 * len(lines)
 
 

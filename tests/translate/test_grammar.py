@@ -1,4 +1,4 @@
-"""What the grammar takes for a piece, and what it leaves to the engine."""
+"""What the grammar takes for a placeholder, and what it leaves to the engine."""
 
 import engines
 import pytest
@@ -18,7 +18,7 @@ VARIABLES = r"""
     {{name}} {{{raw}}} {$START_LINK} {0:N2} {0,-10:C} {n!r} @:common.save @.lower:save {'@'} |release| |logo|_
     %%name%% @@name@@ ##name## $$name$$ $env:PATH
 """.split()
-PIECES = [
+PLACEHOLDERS = [
     *VARIABLES,
     *r"""
     index.html README.md scene.blend archive.tar.gz main.c PHOTO.JPG my-file_2.txt résumé.pdf отчёт.docx a.out
@@ -55,19 +55,19 @@ PIECES = [
 
 
 def asked(text):
-    return [passage.text for passage in mask(text).runs]
+    return [run.text for run in mask(text).runs]
 
 
-@pytest.mark.parametrize("piece", PIECES)
-def test_an_engine_never_sees_a_piece(piece):
+@pytest.mark.parametrize("placeholder", PLACEHOLDERS)
+def test_an_engine_never_sees_a_placeholder(placeholder):
     translator = engines.scripted(str.upper)
-    assert translator.translate([f"See {piece} then go."]) == [f"SEE {piece} THEN GO."]
+    assert translator.translate([f"See {placeholder} then go."]) == [f"SEE {placeholder} THEN GO."]
     assert translator.asked == ["See {0} then go."]
 
 
-@pytest.mark.parametrize("piece", [piece for piece in VARIABLES if "|" not in piece])
-def test_a_tokeniser_keeps_whole_what_the_grammar_masks(piece):
-    assert Tokeniser("en").tokenise(f"See {piece}, then") == ["See", piece, ",", "then"]
+@pytest.mark.parametrize("placeholder", [placeholder for placeholder in VARIABLES if "|" not in placeholder])
+def test_a_tokeniser_keeps_whole_what_the_grammar_masks(placeholder):
+    assert Tokeniser("en").tokenise(f"See {placeholder}, then") == ["See", placeholder, ",", "then"]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_tokeniser_keeps_whole_what_the_grammar_masks(piece):
         "amig@s, EU:s, line[:column] and ip[/prefix]",
     ],
 )
-def test_prose_has_no_pieces(text):
+def test_prose_has_no_placeholders(text):
     assert find_placeholders(text) == []
 
 
@@ -139,8 +139,8 @@ def test_only_words_are_translated(source, expected):
     assert asked(source) == expected
     [[hypothesis]] = dragoman.load("pseudo").hypotheses([source])
     assert not hypothesis.failed
-    pieces = [piece.text for piece in find_placeholders(source)]
-    assert regex.search(".*".join(map(regex.escape, pieces)), hypothesis.text)
+    placeholders = [placeholder.text for placeholder in find_placeholders(source)]
+    assert regex.search(".*".join(map(regex.escape, placeholders)), hypothesis.text)
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_what_a_translator_may_write_is_no_fault(source, translation):
     assert find_placeholder_error(source, translation) is None
 
 
-def test_a_stand_in_is_a_token_of_its_own():
+def test_a_mask_token_is_a_token_of_its_own():
     assert Tokeniser("en").tokenise("Job #{0} {{1}}") == ["Job", "#", "{0}", "{", "{1}", "}"]
 
 

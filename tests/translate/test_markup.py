@@ -1,4 +1,4 @@
-"""Protected pieces, whatever the engine does."""
+"""Protected placeholders, whatever the engine does."""
 
 import engines
 import pytest
@@ -14,7 +14,7 @@ from dragoman.markup.validation import find_placeholder_error
 from dragoman.markup.wrapping import split_proportionally
 from dragoman.text.editing import EditedText, TextEdit
 
-PIECES = [
+PLACEHOLDERS = [
     *"%s %d %(name)d %1$s %.2f %1 %{n} %PRODUCT {0} {} {name} {a.b:>3} {0,number} ${x} $(ARG) $HOME &nbsp;".split(),
     *"https://example.org/a?b=c&d=e www.example.org ana@example.org <x1/> --dry-run snake_case print()".split(),
     *[
@@ -28,7 +28,7 @@ PIECES = [
     '<img src="a b.png" alt="x">',
 ]
 words = st.sampled_from(["the", "Dog", "sees", "it.", "a,", "語", "12", "H"])
-lone = st.sampled_from([*PIECES, "<br>", "<m2/>", "<p>", "</u>", "<i>", "\\n"])
+lone = st.sampled_from([*PLACEHOLDERS, "<br>", "<m2/>", "<p>", "</u>", "<i>", "\\n"])
 marked_up = st.recursive(
     words | words | lone,
     lambda inner: (
@@ -39,17 +39,17 @@ marked_up = st.recursive(
 )
 
 
-@pytest.mark.parametrize("piece", PIECES)
-def test_an_engine_never_sees_a_piece(piece):
+@pytest.mark.parametrize("placeholder", PLACEHOLDERS)
+def test_an_engine_never_sees_a_placeholder(placeholder):
     translator = engines.scripted(str.upper)
-    assert translator.translate([f"See {piece}, then go."]) == [f"SEE {piece}, THEN GO."]
+    assert translator.translate([f"See {placeholder}, then go."]) == [f"SEE {placeholder}, THEN GO."]
     assert translator.asked == ["See {0}, then go."]
 
 
 @pytest.mark.parametrize(
     "text", ["50% sure, 100%ig", "a < b and c > d", "$5 and/or 3/4/2027", "Well--no", "<the end>"]
 )
-def test_ordinary_text_has_no_pieces(text):
+def test_ordinary_text_has_no_placeholders(text):
     assert find_placeholders(text) == []
 
 
@@ -93,7 +93,7 @@ def test_tags_follow_their_words(source, pattern, expected):
     ],
 )
 def test_breaks_part_what_is_translated(source, asked):
-    assert [passage.text for passage in mask(source).runs] == asked
+    assert [run.text for run in mask(source).runs] == asked
 
 
 @pytest.mark.parametrize(
@@ -109,30 +109,30 @@ def test_breaks_part_what_is_translated(source, asked):
     ],
 )
 def test_a_fault_is_repaired_and_named(source, written, expected, doubt):
-    [[found]] = engines.scripted(lambda text: written).hypotheses([source])
-    assert found.text == expected
-    assert doubt in found.doubts[0]
+    [[hypothesis]] = engines.scripted(lambda text: written).hypotheses([source])
+    assert hypothesis.text == expected
+    assert doubt in hypothesis.doubts[0]
 
 
 @settings(max_examples=400)
 @given(marked_up, st.lists(engines.any_output, min_size=1, max_size=3), st.integers(0, 99))
 @example("<b>it.<br>Dog</b> a", ["x"], 0)
 def test_every_piece_is_kept_whatever_an_engine_returns(source, outputs, seed):
-    [[found]] = engines.unruly(outputs, seed).hypotheses([source])
-    assert find_placeholder_error(source, found.text) is None
-    assert "\n" not in found.text
-    assert all(piece.text in found.text for piece in find_placeholders(source))
-    for ours, theirs in found.links:
-        assert source[slice(*ours)]
-        assert found.text[slice(*theirs)]
+    [[hypothesis]] = engines.unruly(outputs, seed).hypotheses([source])
+    assert find_placeholder_error(source, hypothesis.text) is None
+    assert "\n" not in hypothesis.text
+    assert all(placeholder.text in hypothesis.text for placeholder in find_placeholders(source))
+    for source_span, target_span in hypothesis.links:
+        assert source[slice(*source_span)]
+        assert hypothesis.text[slice(*target_span)]
 
 
 @settings(max_examples=200)
 @given(marked_up)
 def test_words_that_stay_where_they_are_keep_their_tags(source):
     assert engines.scripted(lambda text: text).translate([source]) == [source]
-    [[found]] = dragoman.load("pseudo").hypotheses([source])
-    assert find_placeholder_error(source, found.text) is None
+    [[hypothesis]] = dragoman.load("pseudo").hypotheses([source])
+    assert find_placeholder_error(source, hypothesis.text) is None
 
 
 @settings(max_examples=200)
@@ -180,9 +180,12 @@ def test_training_sees_what_translating_does(tmp_path):
 
 def test_a_real_engine_moves_tags_and_gives_links_into_the_typed_text(toy_model):
     source = "The <b>old</b> king feeds <i>{who}</i>."
-    [[found]] = dragoman.load(toy_model).hypotheses([source])
-    assert found.text == "Valdor <b>star</b> hrani <i>{who}</i>."
-    linked = {(source[slice(*ours)], found.text[slice(*theirs)]) for ours, theirs in found.links}
+    [[hypothesis]] = dragoman.load(toy_model).hypotheses([source])
+    assert hypothesis.text == "Valdor <b>star</b> hrani <i>{who}</i>."
+    linked = {
+        (source[slice(*source_span)], hypothesis.text[slice(*target_span)])
+        for source_span, target_span in hypothesis.links
+    }
     assert {("old", "star"), ("king", "Valdor"), ("{who}", "{who}")} <= linked
 
 
@@ -205,7 +208,7 @@ def test_rewriting_keeps_track_of_what_it_leaves(parts):
     result = EditedText(old, changes)
     assert result.text == "".join(kept + new for kept, _, new in parts)
     before, after = (
-        [(at, at + 1) for at, char in enumerate(text) if char in "ab"] for text in (old, result.text)
+        [(index, index + 1) for index, char in enumerate(text) if char in "ab"] for text in (old, result.text)
     )
     assert list(map(result.map_forward, before)) == after
     assert list(map(result.map_backward, after)) == before
@@ -216,5 +219,5 @@ def test_sharing_out_cuts_no_piece_and_loses_no_word(text, weights):
     parts = split_proportionally(text, weights)
     assert len(parts) <= len(weights)
     assert "".join(parts).replace(" ", "") == text.replace(" ", "")
-    assert all(any(piece.text in part for part in parts) for piece in find_placeholders(text))
+    assert all(any(placeholder.text in part for part in parts) for placeholder in find_placeholders(text))
     assert len(parts) == 1 or all(strip_tags(part) for part in parts)

@@ -18,9 +18,9 @@ POLISH = {"1 file": "1 plik", "2 files": "2 pliki", "5 files": "5 plików", "1.5
 
 
 def translated(source, target, answer=str.upper, count=None):
-    place = source if isinstance(source, TextFragment) else TextFragment(source)
-    [[hypothesis]] = engines.scripted(answer, target).segments(
-        [place.text], DecodeOptions(), [Context(plural_count=count)]
+    fragment = source if isinstance(source, TextFragment) else TextFragment(source)
+    [[hypothesis]] = engines.scripted(answer, target).translate_segments(
+        [fragment.text], DecodeOptions(), [Context(plural_count=count)]
     )
     return hypothesis
 

@@ -44,7 +44,7 @@ def test_a_tag_inside_a_value_stays_there(value):
     ],
 )
 def test_the_words_around_a_value_are_translated(source, asked):
-    assert [passage.text for passage in mask(source).runs] == asked
+    assert [run.text for run in mask(source).runs] == asked
     assert dragoman.load("pseudo").hypotheses([source])[0][0].failed is False
 
 
@@ -112,9 +112,11 @@ def test_a_persons_message_may_have_other_categories_and_is_never_rewritten():
     )
 
 
-pieces = st.sampled_from("<b> </b> <i> </i> <li> </li> <p> <br> <x1/> %s %d {a} :name www.a.org 12 .".split())
-sources = st.lists(st.sampled_from(["the", "Dog"]) | pieces, max_size=8).map(" ".join)
-translations = st.lists(st.sampled_from(["mačka", "Čaj", "語", "a.txt"]) | pieces, max_size=8)
+placeholders = st.sampled_from(
+    "<b> </b> <i> </i> <li> </li> <p> <br> <x1/> %s %d {a} :name www.a.org 12 .".split()
+)
+sources = st.lists(st.sampled_from(["the", "Dog"]) | placeholders, max_size=8).map(" ".join)
+translations = st.lists(st.sampled_from(["mačka", "Čaj", "語", "a.txt"]) | placeholders, max_size=8)
 
 
 @settings(max_examples=300)
