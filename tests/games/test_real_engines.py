@@ -218,9 +218,8 @@ def test_onscripter_plays_whatever_an_engine_returns(games_program, shared, tmp_
     for number, script in enumerate(scripts):
         game = novels.write(tmp_path / str(number), {"0.txt": script})
         for seed, translator in enumerate([HOSTILE, *(engines.unruly(outputs, seed) for seed in range(4))]):
-            dragoman.translate_file(
-                translator, game, out := tmp_path / f"{number}-{seed}", font=installed(FONT), force=True
-            )
+            out = tmp_path / f"{number}-{seed}"
+            dragoman.translate_file(translator, game, out, font=installed(FONT), force=True)
             play_nscripter(games_program(build), out)
 
 

@@ -1,1 +1,1 @@
-"""The scripts of visual novels."""
+"""Visual novels: reading their scripts, and writing translations that their engines can play."""

@@ -1,4 +1,4 @@
-"""What a game of any engine offers."""
+"""The interface that a game of any engine offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -8,31 +8,34 @@ from typing import NamedTuple
 from dragoman.formats.document import Document, SkippedText
 from dragoman.formats.games.fonts import Font
 
-# Where the engine reads a packed form, the scripts that a person can edit are here.
+# If the engine reads its scripts in a packed form, copies that a person can edit go into this folder.
 EDITABLE_FOLDER = Path("translated-scripts")
 CHARACTER_SHEET = "characters.csv"
 
 
 class GameOptions(NamedTuple):
+    """The user's choices for reading a game and writing its translation."""
+
     language: str | None = None
     encoding: str | None = None
     font: Font | None = None
-    width: int | None = None  # of a row, in Latin letters
+    width: int | None = None  # of a row of text, in Latin letters
 
 
 class Game(ABC):
-    """Paths are relative to the game's folder, and to its twin."""
+    """A game's folder. Paths are relative to it, and equally to the folder of its translated copy."""
 
     format: str
     can_translate_in_place = False
     is_bilingual = False  # It keeps its translations beside its scripts.
     joined_script: str | None = None  # the name of all its scripts as one, if the engine joins them
 
-    def __init__(self, folder: Path, wishes: GameOptions) -> None:
-        self.folder, self.options = folder, wishes
-        self.replaced: set[Path] = set()  # what must not be copied
+    def __init__(self, folder: Path, options: GameOptions) -> None:
+        self.folder = folder
+        self.options = options
+        self.replaced: set[Path] = set()  # files that must not be copied into the translation
         self.notes: list[str] = []
-        self.errors: list[str] = []  # of scripts that cannot be read
+        self.errors: list[str] = []  # one for each script that cannot be read
         # `documents` lists here the text that players will see and that is in none of them.
         # A document's own `skipped` is not repeated, and each path starts with the game's folder.
         self.skipped: list[tuple[Path, SkippedText]] = []
@@ -43,12 +46,12 @@ class Game(ABC):
 
     @abstractmethod
     def documents(self, out: Path | None) -> dict[Path, Document]:
-        """By where their translations go."""
+        """Return the documents to translate, by the paths that their translations go to."""
 
     @abstractmethod
     def build_support_files(self, written: Mapping[Path, Document]) -> dict[Path, bytes]:
-        """The further files that make the engine show the translations."""
+        """Return the further files that make the engine show the translated documents."""
 
     @abstractmethod
     def fonts(self) -> list[Font]:
-        """Those that will show the text, as far as they can be found."""
+        """Return the fonts that will show the text, as far as they can be found."""

@@ -4,14 +4,14 @@ import re
 
 from dragoman.text.script import has_unspaced_script
 
-_OF_A_FILE = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,3}$|\w[/\\]\w.*\.|^[*&#]\S*$")
+_FILE_OR_LABEL = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,3}$|\w[/\\]\w.*\.|^[*&#]\S*$")
 _TWO_WORDS = re.compile(r"[^\W\d_][,.!?:]? +[^\W\d_]")
 _CODE_IN_TEXT = re.compile(r"\[[^\[\]]*+\]|\{[^{}]*+\}")
 
 
 def has_words(text: str) -> bool:
     """Tell whether a string has letters outside its tags and variables, and names no file."""
-    return any(map(str.isalpha, _CODE_IN_TEXT.sub("", text))) and not _OF_A_FILE.search(text)
+    return any(map(str.isalpha, _CODE_IN_TEXT.sub("", text))) and not _FILE_OR_LABEL.search(text)
 
 
 def is_prose(text: str) -> bool:

@@ -1,1 +1,1 @@
-"""KiriKiri's KAG, and TyranoScript, which is a dialect of it."""
+"""Games for KiriKiri, whose scripts are in KAG, and for TyranoScript, which is a dialect of KAG."""

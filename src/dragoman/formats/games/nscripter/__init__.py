@@ -1,1 +1,1 @@
-"""NScripter and ONScripter."""
+"""Games for NScripter, whose translations play in ONScripter."""

@@ -1,9 +1,9 @@
-"""A script's dialogue, with Ren'Py's own identifiers, and its strings and characters."""
+"""Extracting a script's dialogue, with Ren'Py's own identifiers, and its strings and characters."""
 
 import hashlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dragoman.errors import FileError
@@ -11,15 +11,15 @@ from dragoman.formats.document import SkippedText
 from dragoman.formats.games.renpy.dialect import Dialect
 from dragoman.formats.games.renpy.lexer import (
     STRING,
-    Logical,
-    hashed_form,
-    logical_lines,
-    paragraphs,
-    python_value,
-    said,
+    LogicalLine,
+    parse_monologue,
+    parse_python_string,
+    parse_say_string,
+    quote_as_renpy,
+    read_logical_lines,
 )
-from dragoman.formats.games.renpy.says import Say, leading_literal, parse_say
-from dragoman.formats.games.renpy.unmarked import Variables, find_variables, shown_strings
+from dragoman.formats.games.renpy.says import Say, find_leading_literal, parse_say
+from dragoman.formats.games.renpy.unmarked import ShownVariables, find_shown_strings, find_shown_variables
 from dragoman.util.paths import StrPath
 
 MAX_DEPTH = 100
@@ -31,174 +31,214 @@ _FIRST_WORD = re.compile(r"\w*")
 _HOLDS_SCRIPT = re.compile(r"(?:if|elif|else|while)\b|init\s*(?:-?\d+\s*)?:")
 _LABEL = re.compile(r"(?:init\s+(?:-?\d+\s+)?)?(?:label|menu)\s+([\w.]+)")
 _RETURN_LABEL = re.compile(r"call\b.*\sfrom\s+([\w.]+)", re.DOTALL)
-_MARKED = re.compile(rf"\b_[_p]?\s*\(\s*[uU]?{STRING}\s*\)", re.DOTALL)
+_EXPLICIT_IDENTIFIER = re.compile(r"""["'`]\s+id\s+(\w+)""")
+_MARKED_STRING = re.compile(rf"\b_[_p]?\s*\(\s*[uU]?{STRING}\s*\)", re.DOTALL)
 _PLAIN_SAY = re.compile(rf"(?:\w++ ++)?{STRING}", re.DOTALL)
 _CHARACTER = re.compile(
     rf"([\w.]+)\s*=\s*\w*(?<!Dynamic)Character\s*\(\s*(?:name\s*=\s*)?(?:__?\(\s*)?([uU]?{STRING})", re.DOTALL
 )
-_DELIMITERS = {"double": "\n\n", "single": "\n", "none": ""}
+_MONOLOGUE_DELIMITERS = {"double": "\n\n", "single": "\n", "none": ""}
 
 
-class Block(NamedTuple):
+class DialogueBlock(NamedTuple):
+    """The statements that one `translate` block replaces."""
+
     identifier: str
     line: int
-    before: list[str]  # such as `voice`
+    leading_statements: list[str]  # such as `voice`
     say: Say | None
     text: str
 
 
-class Phrase(NamedTuple):
-    """What is translated by an `old` and `new` pair."""
+class ScriptString(NamedTuple):
+    """A string that is translated by an `old` and `new` pair."""
 
     line: int
     text: str
-    is_marked: bool = True  # whether Ren'Py itself would extract it
+    is_marked: bool = True  # Ren'Py itself would extract it.
 
 
 class _Node(NamedTuple):
-    logical: Logical
+    line: LogicalLine
     children: list["_Node"]
 
 
-class Script:
+class RenpyScript:
+    """The translatable text of one `.rpy` script.
+
+    `identifiers` has those of the game's earlier scripts, and this script's are added to it.
+    """
+
     def __init__(
-        self, text: str, name: StrPath, dialect: Dialect, taken: set[str], variables: Variables | None = None
+        self,
+        text: str,
+        path: StrPath,
+        dialect: Dialect,
+        identifiers: set[str],
+        variables: ShownVariables | None = None,
     ) -> None:
-        """`taken` has the identifiers of the scripts before this one, and gets this one's."""
-        self._name, self._dialect, self._taken = name, dialect, taken
-        self._variables = variables or find_variables([text])
+        self.blocks: list[DialogueBlock] = []
+        self.strings: list[ScriptString] = []
+        self.characters: dict[str, str] = {}  # names by variable
         self.skipped: list[SkippedText] = []
-        self.blocks: list[Block] = []
-        self.phrases: list[Phrase] = []
-        self.characters: dict[str, str] = {}  # by variable
+        self._dialect = dialect
+        self._variables = variables or find_shown_variables([text])
+        self._identifiers = identifiers
+        self._reserved_identifiers = set(_EXPLICIT_IDENTIFIER.findall(text)) if dialect.is_recent else set()
+        self._suffixes: dict[str, Iterator[int]] = {}  # for identifiers that repeat
         self._label: str | None = None
-        self._delimiter = _DELIMITERS["double"]
-        self._repeats: dict[str, Iterator[int]] = {}
-        self._reserved = set(re.findall(r"""["'`]\s+id\s+(\w+)""", text)) if dialect.is_recent else set()
-        roots = self._tree([one for one in logical_lines(text, name) if one.code])
-        self._walk(roots, "")
-        self._scan(roots, on_screen=False)
-        self.phrases.sort()
+        self._leading_lines: list[LogicalLine] = []  # statements that will belong to the next block
+        self._monologue_delimiter = _MONOLOGUE_DELIMITERS["double"]
+        roots = _build_tree([line for line in read_logical_lines(text, path) if line.code], path)
+        self._read_dialogue(roots, "")
+        self._read_strings(roots, is_on_screen=False)
+        self.strings.sort()
 
-    def _tree(self, lines: list[Logical]) -> list[_Node]:
-        path = [_Node(Logical(0, 0, -1, ""), [])]
-        for logical in lines:
-            while logical.indent <= path[-1].logical.indent:
-                path.pop()
-            path[-1].children.append(_Node(logical, []))
-            path.append(path[-1].children[-1])
-            if len(path) > MAX_DEPTH:
-                raise FileError(
-                    self._name, f"blocks are nested over {MAX_DEPTH} deep; check the indents", logical.line
-                )
-        return path[0].children
-
-    def _walk(self, nodes: list[_Node], outer_label: str) -> None:
-        group: list[Logical] = []
-        for logical, children in nodes:
-            code = logical.code
-            if _opens_with(code, self._dialect.translatable):
-                group.append(logical)
+    def _read_dialogue(self, nodes: list[_Node], global_label: str) -> None:
+        """Read a block of statements. A local label, such as `.left`, belongs to `global_label`."""
+        for line, children in nodes:
+            code = line.code
+            if _starts_with_statement(code, self._dialect.translatable_statements):
+                self._leading_lines.append(line)
                 continue
-            word = _FIRST_WORD.findall(code)[0]
-            is_statement = word in _STATEMENTS or children or _opens_with(code, self._dialect.statements)
+            keyword = _FIRST_WORD.findall(code)[0]
+            is_statement = (
+                keyword in _STATEMENTS
+                or children
+                or _starts_with_statement(code, self._dialect.custom_statements)
+            )
             if not is_statement and (say := parse_say(code)):
-                group = self._add_says(say, logical, group)
+                self._add_say(say, line.number)
                 continue
-            group = self._add_block(group, None, "", 0)
+            self._end_block()
             if label := _LABEL.match(code) or _RETURN_LABEL.fullmatch(code):
-                outer_label = self._enter_label(label[1], code, outer_label)
-            if word == "menu":
-                self._walk_menu(children, outer_label)
-            elif label or _HOLDS_SCRIPT.match(code) or _opens_with(code, self._dialect.holding_script):
-                self._walk(children, outer_label)
+                global_label = self._enter_label(label[1], code, global_label)
+            if keyword == "menu":
+                self._read_menu(children, global_label)
+            elif label or self._holds_script(code):
+                self._read_dialogue(children, global_label)
             elif code.startswith("rpy monologue"):
-                self._delimiter = _DELIMITERS.get(code.split()[-1], self._delimiter)
-        self._add_block(group, None, "", 0)
+                mode = code.split()[-1]
+                self._monologue_delimiter = _MONOLOGUE_DELIMITERS.get(mode, self._monologue_delimiter)
+        self._end_block()
 
-    def _enter_label(self, name: str, code: str, outer_label: str) -> str:
-        full = outer_label + name if name.startswith(".") else name
-        if not full.startswith("_") and not re.search(r"\shide\s*:$", code):
-            self._label = full
-        return outer_label if code.startswith("call") else full.partition(".")[0]
+    def _holds_script(self, code: str) -> bool:
+        return bool(_HOLDS_SCRIPT.match(code)) or _starts_with_statement(code, self._dialect.block_statements)
 
-    def _walk_menu(self, items: list[_Node], outer_label: str) -> None:
-        for logical, children in items:  # Its say comes before all its choices, wherever it stands.
-            if (
-                not children
-                and not _opens_with(logical.code, ("set", "with"))
-                and (say := parse_say(logical.code))
-                and say.who
-            ):
-                self._add_says(say._replace(clauses=say.clauses | {"nointeract": "nointeract"}), logical, [])
-        for logical, children in items:
-            if (literal := leading_literal(logical.code)) and (children or literal == logical.code):
-                text = said(literal, not self._dialect.is_recent)
-                self.phrases.append(
-                    Phrase(logical.line, text.replace("%%", "%") if self._dialect.doubles_percent else text)
-                )
-                self._walk(children, outer_label)
+    def _enter_label(self, name: str, code: str, global_label: str) -> str:
+        """Name the following blocks after a label, unless it is hidden, and return the new global label."""
+        full_name = global_label + name if name.startswith(".") else name
+        if not full_name.startswith("_") and not re.search(r"\shide\s*:$", code):
+            self._label = full_name
+        return global_label if code.startswith("call") else full_name.partition(".")[0]
 
-    def _add_says(self, say: Say, logical: Logical, group: list[Logical]) -> list[Logical]:
-        collapses, quotes = not self._dialect.is_recent, say.literal.removeprefix("r")[:3]
-        if len(say.literal) < 6 or quotes != quotes[0] * 3:
-            return self._add_block(group, say, said(say.literal, collapses), logical.line)
-        for text in paragraphs(say.literal, self._delimiter, collapses):
-            # This clears the page, and belongs to no block.
-            is_clearing = text == "{clear}"
-            group = self._add_block(group, None if is_clearing else say, text, logical.line)
-        return group
+    def _read_menu(self, items: list[_Node], global_label: str) -> None:
+        # A menu's say comes before all its choices, wherever it stands.
+        for line, children in items:
+            if children or _starts_with_statement(line.code, ("set", "with")):
+                continue
+            say = parse_say(line.code)
+            if say and say.who:
+                self._add_say(say._replace(clauses=say.clauses | {"nointeract": "nointeract"}), line.number)
+        for line, children in items:
+            literal = find_leading_literal(line.code)
+            if literal and (children or literal == line.code):
+                text = parse_say_string(literal, not self._dialect.is_recent)
+                if self._dialect.doubles_percent:
+                    text = text.replace("%%", "%")
+                self.strings.append(ScriptString(line.number, text))
+                self._read_dialogue(children, global_label)
 
-    def _add_block(self, group: list[Logical], say: Say | None, text: str, line: int) -> list[Logical]:
-        """Gives the next group, which is empty."""
-        if not group and not say:
-            return []
-        before = [one.code for one in group]
-        hashed = [
-            *before * (not self._dialect.hashes_only_says),
-            *([say.code(hashed_form(text), self._dialect.clause_order)] if say else []),
-        ]
-        digest = hashlib.md5(
-            "".join(f"{code}\r\n" for code in hashed).encode(errors="replace"), usedforsecurity=False
-        ).hexdigest()[:8]
-        identifier = base = f"{self._label.replace('.', '_')}_{digest}" if self._label else digest
-        while identifier in self._taken or identifier in self._reserved:
-            identifier = f"{base}_{next(self._repeats.setdefault(base, itertools.count(1)))}"
-        self._taken.add(identifier)
-        identifier = say.clauses["id"].split()[1] if say and "id" in say.clauses else identifier
-        self._taken.add(identifier)
-        self.blocks.append(Block(identifier, group[0].line if group else line, before, say, text))
-        if say and (name := python_value(say.who) if say.who.startswith(('"', "'")) else None):
-            self._add_character(say.who, name, line)
-        return []
+    def _add_say(self, say: Say, line: int) -> None:
+        collapses_all_spaces = not self._dialect.is_recent
+        is_monologue = len(say.literal) >= 6 and say.literal.removeprefix("r")[:3] in ('"""', "'''", "```")
+        if not is_monologue:
+            self._end_block(say, parse_say_string(say.literal, collapses_all_spaces), line)
+            return
+        for text in parse_monologue(say.literal, self._monologue_delimiter, collapses_all_spaces):
+            # A paragraph that only clears the page belongs to no block.
+            self._end_block(None if text == "{clear}" else say, text, line)
 
-    def _scan(self, nodes: list[_Node], on_screen: bool) -> None:
-        for (line, _, _, code, _), children in nodes:
+    def _end_block(self, say: Say | None = None, text: str = "", line: int = 0) -> None:
+        """Make a block of the leading statements and a say, if there is either."""
+        if not self._leading_lines and not say:
+            return
+        statements = [leading.code for leading in self._leading_lines]
+        first_line = self._leading_lines[0].number if self._leading_lines else line
+        self._leading_lines = []
+        identifier = self._make_identifier(statements, say, text)
+        if say and "id" in say.clauses:
+            identifier = say.clauses["id"].split()[1]
+            self._identifiers.add(identifier)
+        self.blocks.append(DialogueBlock(identifier, first_line, statements, say, text))
+        if say and say.who.startswith(('"', "'")):
+            self._add_character(say.who, parse_python_string(say.who), line)
+
+    def _make_identifier(self, leading_statements: list[str], say: Say | None, text: str) -> str:
+        """Name a block as Ren'Py does: by its label, a hash of its code, and a number if that repeats."""
+        statements = [] if self._dialect.hashes_only_says else list(leading_statements)
+        if say:
+            statements.append(say.render(quote_as_renpy(text), self._dialect.clause_order))
+        code = "".join(f"{statement}\r\n" for statement in statements)
+        digest = hashlib.md5(code.encode(errors="replace"), usedforsecurity=False).hexdigest()[:8]
+        stem = f"{self._label.replace('.', '_')}_{digest}" if self._label else digest
+        identifier = stem
+        while identifier in self._identifiers or identifier in self._reserved_identifiers:
+            suffixes = self._suffixes.setdefault(stem, itertools.count(1))
+            identifier = f"{stem}_{next(suffixes)}"
+        self._identifiers.add(identifier)
+        return identifier
+
+    def _read_strings(self, nodes: list[_Node], is_on_screen: bool) -> None:
+        for line, children in nodes:
+            code = line.code
+            # Most lines are plain dialogue, and these tests spare them the slower patterns.
             if "_" in code:
-                self.phrases += [
-                    Phrase(line, python_value(found[0]) or "") for found in _MARKED.finditer(code)
-                ]
-            for variable, literal in (
-                _CHARACTER.findall(code) if "Character" in code and "dynamic=True" not in code else ()
-            ):
-                self._add_character(variable.removeprefix("character."), python_value(literal) or "", line)
-            if ('"' in code or "'" in code) and (on_screen or not _PLAIN_SAY.fullmatch(code)):
-                self._add_unmarked(code, line, on_screen)
+                self._add_marked_strings(line)
+            if "Character" in code and "dynamic=True" not in code:
+                self._add_defined_characters(line)
+            if ('"' in code or "'" in code) and (is_on_screen or not _PLAIN_SAY.fullmatch(code)):
+                self._add_unmarked_strings(line, is_on_screen)
             if children and not code.startswith("translate "):
-                self._scan(children, on_screen or code.startswith("screen "))
+                self._read_strings(children, is_on_screen or code.startswith("screen "))
 
-    def _add_unmarked(self, code: str, line: int, on_screen: bool) -> None:
-        for text, obstacle in shown_strings(code, on_screen, self._variables):
-            if obstacle:
-                self.skipped.append(SkippedText(line, obstacle))
+    def _add_marked_strings(self, line: LogicalLine) -> None:
+        for match in _MARKED_STRING.finditer(line.code):
+            self.strings.append(ScriptString(line.number, parse_python_string(match[0]) or ""))
+
+    def _add_unmarked_strings(self, line: LogicalLine, is_on_screen: bool) -> None:
+        for text, skip_reason in find_shown_strings(line.code, is_on_screen, self._variables):
+            if skip_reason:
+                self.skipped.append(SkippedText(line.number, skip_reason))
             else:
-                self.phrases.append(Phrase(line, text, is_marked=False))
+                self.strings.append(ScriptString(line.number, text, is_marked=False))
 
-    def _add_character(self, variable: str, name: str, line: int) -> None:
+    def _add_defined_characters(self, line: LogicalLine) -> None:
+        for variable, literal in _CHARACTER.findall(line.code):
+            self._add_character(
+                variable.removeprefix("character."), parse_python_string(literal), line.number
+            )
+
+    def _add_character(self, variable: str, name: str | None, line: int) -> None:
         if name and variable not in self.characters:
             self.characters[variable] = name
-            self.phrases.append(Phrase(line, name, is_marked=False))
+            self.strings.append(ScriptString(line, name, is_marked=False))
 
 
-def _opens_with(code: str, statements: tuple[str, ...]) -> bool:
-    return code.startswith(statements) and any(re.match(rf"{name}\b", code) for name in statements)
+def _build_tree(lines: Iterable[LogicalLine], path: StrPath) -> list[_Node]:
+    """Nest lines by their indents, and return the outermost ones."""
+    root = _Node(LogicalLine(number=0, start=0, indent=-1, code=""), [])
+    ancestors = [root]
+    for line in lines:
+        while line.indent <= ancestors[-1].line.indent:
+            ancestors.pop()
+        node = _Node(line, [])
+        ancestors[-1].children.append(node)
+        ancestors.append(node)
+        if len(ancestors) > MAX_DEPTH:
+            raise FileError(path, f"blocks are nested over {MAX_DEPTH} deep; check the indents", line.number)
+    return root.children
+
+
+def _starts_with_statement(code: str, names: tuple[str, ...]) -> bool:
+    return code.startswith(names) and any(re.match(rf"{name}\b", code) for name in names)

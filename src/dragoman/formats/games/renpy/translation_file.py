@@ -1,10 +1,11 @@
 """Filling in a Ren'Py translation file. A script becomes the translation file that belongs to it."""
 
 import re
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
-from itertools import accumulate
 from typing import NamedTuple, Self
+
+from typing_extensions import override
 
 from dragoman.errors import FileError
 from dragoman.formats.document import (
@@ -16,184 +17,206 @@ from dragoman.formats.document import (
 )
 from dragoman.formats.games.prose import has_words
 from dragoman.formats.games.renpy.dialect import Dialect, find_dialect
-from dragoman.formats.games.renpy.entries import Entry, read_entries
-from dragoman.formats.games.renpy.languages import UNKNOWN, renpy_language_code, renpy_language_name
-from dragoman.formats.games.renpy.lexer import python_literal, say_literal
+from dragoman.formats.games.renpy.entries import Entry, read_entries, render_entries
+from dragoman.formats.games.renpy.languages import UNKNOWN_LANGUAGE, renpy_language_code, renpy_language_name
+from dragoman.formats.games.renpy.lexer import quote_python_string, quote_say_string, text_with_lf
 from dragoman.formats.games.renpy.markup import read_text, write_string, write_text
-from dragoman.formats.games.renpy.script import Script
-from dragoman.formats.games.renpy.templates import template
+from dragoman.formats.games.renpy.script import RenpyScript
+from dragoman.formats.inline import TextFragment
 from dragoman.formats.source import SourceFile, Splicer
 from dragoman.text.languages import match_language
+from dragoman.util.options import option
 
-_SCRIPT = re.compile(r"(?m)^(?:label|screen) ")
-_HASH = re.compile(r"_?[0-9a-f]{8}(?:_\d+)?$")
+_SCRIPT_STATEMENT = re.compile(r"(?m)^(?:label|screen) ")
+_IDENTIFIER_HASH = re.compile(r"_?[0-9a-f]{8}(?:_\d+)?$")
 
 
-class Cast(NamedTuple):
-    """What a translation file does not say of its game."""
+class GameContext(NamedTuple):
+    """The facts about a game that its translation files do not state."""
 
     dialect: Dialect
-    names: Mapping[str, str]  # by variable
-
-
-def _speaker(last: str, who: str) -> str:
-    return last if who == "extend" else who
-
-
-def unix_text(source: SourceFile) -> str:
-    return source.text.replace("\r\n", "\n").replace("\r", "\n")
+    characters: Mapping[str, str]  # names by variable
 
 
 class RenpyTranslationFile(BilingualDocument):
-    def __init__(self, source: SourceFile, cast: Cast | None = None) -> None:
-        self._text, self._is_generated = unix_text(source), False
-        self._cast = cast or Cast(Dialect(), {})
-        super().__init__(source)
-        self._all = list(read_entries(self._text, source.path))
-        if cast is None and (not any(entry.language for entry in self._all) or _SCRIPT.search(self._text)):
-            self._generate()
-        self._entries = [
-            entry for entry in self._all if entry.language and (entry.identifier or entry.source is not None)
-        ]
-        named = [entry.who for entry in self._entries]
-        speakers = accumulate(named, _speaker)
-        self.units = list(map(self._read_unit, self._entries, speakers))
-        self.languages = None, next((renpy_language_code(entry.language) for entry in self._entries), None)
-        self.characters = [
-            name for name in self._cast.names.values() if not any(sign in name for sign in "[{")
-        ]
+    """A file of `translate` statements. Without a `context`, the source may also be a script."""
 
-    def _generate(self) -> None:
+    def __init__(self, source: SourceFile, context: GameContext | None = None) -> None:
+        super().__init__(source)
+        self._text = text_with_lf(source)
+        self._context = context or GameContext(Dialect(), {})
+        self._statements = list(read_entries(self._text, source.path))
+        self._is_from_script = context is None and self._is_script()
+        if self._is_from_script:
+            self._convert_script()
+        self._entries = list(filter(_is_translatable, self._statements))  # one for each unit
+        self.units = list(self._read_units())
+        self.languages = None, renpy_language_code(self._entries[0].language) if self._entries else None
+        names = self._context.characters.values()
+        self.characters = [name for name in names if "[" not in name and "{" not in name]
+
+    def _is_script(self) -> bool:
+        has_translations = any(entry.language for entry in self._statements)
+        return not has_translations or bool(_SCRIPT_STATEMENT.search(self._text))
+
+    def _convert_script(self) -> None:
+        """Replace the script's text with that of its translation file, whose language is not yet known."""
         path = self.source.path
-        game = next((folder for folder in path.absolute().parents if folder.name == "game"), None)
-        dialect = find_dialect(game, [self._text])
-        script = Script(self._text, path, dialect, set())
-        marked = {phrase.text for phrase in script.phrases if phrase.is_marked}
-        names = set(script.characters.values()) - marked
-        phrases = {
-            phrase.text: phrase
-            for phrase in reversed(script.phrases)
-            if phrase.text and phrase.text not in names
-        }
-        reason = "a name without _() is translated only with the game's whole folder"
-        unmarked = (phrase for phrase in script.phrases if phrase.text in names and has_words(phrase.text))
-        self.skipped = sorted([*script.skipped, *(SkippedText(phrase.line, reason) for phrase in unmarked)])
-        name = f"game/{path.absolute().relative_to(game).as_posix() if game else path.name}"
-        self._text = template(name, UNKNOWN, script.blocks, sorted(phrases.values()), dialect)
-        self._cast, self._is_generated = Cast(dialect, script.characters), True
-        self._all = list(read_entries(self._text, path))
+        game_folder = next((folder for folder in path.absolute().parents if folder.name == "game"), None)
+        dialect = find_dialect(game_folder, [self._text])
+        script = RenpyScript(self._text, path, dialect, set())
+
+        marked = {string.text for string in script.strings if string.is_marked}
+        unmarked_names = set(script.characters.values()) - marked
+        skipped = list(script.skipped)
+        first_by_text = {}
+        for string in script.strings:
+            if string.text in unmarked_names:
+                if has_words(string.text):
+                    reason = "a name without _() is translated only with the game's whole folder"
+                    skipped.append(SkippedText(string.line, reason))
+            elif string.text and string.text not in first_by_text:
+                first_by_text[string.text] = string
+        self.skipped = sorted(skipped)
+
+        name = path.absolute().relative_to(game_folder).as_posix() if game_folder else path.name
+        strings = first_by_text.values()
+        self._text = render_entries(f"game/{name}", UNKNOWN_LANGUAGE, script.blocks, strings, dialect)
+        self._context = GameContext(dialect, script.characters)
+        self._statements = list(read_entries(self._text, path))
+
+    def _read_units(self) -> Iterator[TextUnit]:
+        who = None
+        for entry in self._entries:
+            if entry.who != "extend" or who is None:  # `extend` continues the line of the last speaker.
+                who = entry.who
+            yield self._read_unit(entry, who)
 
     def _read_unit(self, entry: Entry, who: str) -> TextUnit:
-        numbers: dict[Hashable, int] = {}
-        doubles = bool(entry.identifier) and self._cast.dialect.doubles_percent
-        place = read_text(entry.source or "", doubles, numbers)
-        target = (
-            place.text
-            if entry.target == entry.source
-            else read_text(entry.target or "", doubles, numbers).text
-        )
-        if entry.target is None or (
-            entry.target and entry.source is None
-        ):  # A person wrote something of their own.
-            target = target or self._text[slice(*entry.span)]
+        tag_numbers: dict[Hashable, int] = {}  # shared, so that a code has one number on both sides
+        doubles_percent = bool(entry.identifier) and self._context.dialect.doubles_percent
+        fragment = read_text(entry.source or "", doubles_percent, tag_numbers)
+        if entry.target == entry.source:
+            target = fragment.text
+        else:
+            target = read_text(entry.target or "", doubles_percent, tag_numbers).text
+        is_custom = entry.target is None or (entry.target and entry.source is None)
+        if is_custom and not target:  # A person wrote statements of their own.
+            target = self._text[slice(*entry.span)]
+        has_say = entry.source is not None or entry.target is not None
         return TextUnit(
             entry.line,
-            strip_outer_markup(place.text),
-            [place],
-            speaker=self._cast.names.get(who, who.strip("\"'")),
-            scene=_HASH.sub("", entry.identifier),
+            strip_outer_markup(fragment.text),
+            [fragment],
+            speaker=self._context.characters.get(who, who.strip("\"'")),
+            scene=_IDENTIFIER_HASH.sub("", entry.identifier),
             key=f"{entry.name}\0{entry.source}",
             target=target,
-            finished=bool(target)
-            and target != place.text
-            and (entry.source is not None or entry.target is not None),
+            finished=has_say and target not in ("", fragment.text),
         )
 
+    @override
     def reopen(self, source: SourceFile) -> Self:
-        return type(self)(source, self._cast)
+        return type(self)(source, self._context)
 
     def check_replaceable(self, old: SourceFile) -> None:
-        if (
-            self._is_generated
-            and old.text.strip()
-            and (_SCRIPT.search(old.text) or not re.search("(?m)^translate ", old.text))
-        ):
+        """Refuse to write a script's translation file over a script."""
+        if not self._is_from_script or not old.text.strip():
+            return
+        if _SCRIPT_STATEMENT.search(old.text) or not re.search("(?m)^translate ", old.text):
             raise FileError(
-                old.path, "is a script, and a translation is a file of its own; give -o another name"
+                old.path,
+                f"is a script, and a translation is a file of its own; give {option('-o')} another name",
             )
 
     def prepare(self, language: str | None) -> Self:
-        """An entry that repeats its source is not translated yet."""
+        """Name the language in a new file, and count each entry that repeats its source as untranslated."""
         if language and self.languages[1] and match_language(self.languages[1], language) is None:
             raise FileError(
                 self.source.path,
                 f"is for {self._entries[0].language}; give the script itself, or another model",
             )
         prepared = self
-        if self._is_generated:
-            prepared = self._with_text(
-                re.sub(
-                    rf"(?m)^translate {UNKNOWN} ", f"translate {renpy_language_name(language)} ", self._text
-                )
-            )
+        if self._is_from_script:
+            header = f"translate {renpy_language_name(language)} "
+            prepared = self._with_text(re.sub(rf"(?m)^translate {UNKNOWN_LANGUAGE} ", header, self._text))
         prepared.units = [
             unit if unit.finished or not unit.target else replace(unit, target="") for unit in prepared.units
         ]
         return prepared
 
+    @override
     def write(self, translations: Mapping[int, UnitTranslation], language: str | None) -> bytes:
-        splices = Splicer(self._text)
-        for number, (entry, unit) in enumerate(zip(self._entries, self.units, strict=True)):
-            if entry.target is None or not (number in translations or (entry.source and not entry.target)):
+        splicer = Splicer(self._text)
+        for index, (entry, unit) in enumerate(zip(self._entries, self.units, strict=True)):
+            if entry.target is None:
                 continue
-            place = unit.fragments[0]
-            text = translations[number].texts[0] if number in translations else place.text
-            if text == place.text:
-                literal = (say_literal if entry.identifier else python_literal)(entry.source or "")
-            elif entry.identifier:
-                literal = say_literal(write_text(place, text, self._cast.dialect.doubles_percent, language))
+            fragment = unit.fragments[0]
+            if index in translations:
+                text = translations[index].texts[0]
+            elif entry.source and not entry.target:  # Ren'Py would show nothing, so the source is filled in.
+                text = fragment.text
             else:
-                literal = python_literal(write_string(place, text, language))
-            splices.put(*entry.literal, literal)
-        return self._encode(splices.result())
+                continue
+            splicer.put(*entry.target_span, self._quote_target(entry, fragment, text, language))
+        return self._encode(splicer.result())
+
+    def _quote_target(self, entry: Entry, fragment: TextFragment, text: str, language: str | None) -> str:
+        if text == fragment.text:
+            value = entry.source or ""
+        elif entry.identifier:
+            value = write_text(fragment, text, self._context.dialect.doubles_percent, language)
+        else:
+            value = write_string(fragment, text, language)
+        return quote_say_string(value) if entry.identifier else quote_python_string(value)
 
     def inherit(self, earlier: Self, keys: Collection[str]) -> Self:
-        """What the script no longer has stays too, as do styles and other statements that a person added."""
-        splices = Splicer(self._text)
-        theirs = {
+        """Return a copy with the earlier file's entries for these keys, even those that the script has lost.
+
+        Styles and other statements that a person added are kept too.
+        """
+        inherited = {
             unit.key: entry
             for unit, entry in zip(earlier.units, earlier._entries, strict=True)
             if unit.key in keys
         }
+        splicer = Splicer(self._text)
         for unit, entry in zip(self.units, self._entries, strict=True):
-            if old := theirs.pop(unit.key, None):
-                splices.put(*entry.span, earlier._raw(old))
-        names, others = (
-            {entry.name for entry in self._entries},
-            {self._raw(entry) for entry in self._all if not entry.language},
-        )
-        left = [entry for entry in theirs.values() if entry.name not in names]
-        left += [entry for entry in earlier._all if not entry.language and earlier._raw(entry) not in others]
-        added = (
-            "" if old.identifier or not old.language else f"translate {old.language} strings:\n\n    "
-            for old in left
-        )
-        text = splices.result() + "".join(
-            f"\n{header}{earlier._raw(old)}\n" for header, old in zip(added, left, strict=True)
-        )
+            if unit.key in inherited:
+                splicer.put(*entry.span, earlier._raw(inherited.pop(unit.key)))
+
+        names = {entry.name for entry in self._entries}
+        appended = [earlier._as_statement(entry) for entry in inherited.values() if entry.name not in names]
+        present = set(self._list_other_statements())
+        appended += [statement for statement in earlier._list_other_statements() if statement not in present]
+        text = splicer.result() + "".join(f"\n{statement}\n" for statement in appended)
         return self._with_text(text).prepare(None)
 
+    def _list_other_statements(self) -> list[str]:
+        return [self._raw(entry) for entry in self._statements if not entry.language]
+
     def _raw(self, entry: Entry) -> str:
+        """Return an entry's text. A pair gets the usual indent, so that it fits into another file."""
         raw = self._text[slice(*entry.span)]
-        return raw if entry.identifier or not entry.language else re.sub(r"\n *(?=new\b)", "\n    ", raw)
+        is_pair = entry.language and not entry.identifier
+        return re.sub(r"\n *(?=new\b)", "\n    ", raw) if is_pair else raw
+
+    def _as_statement(self, entry: Entry) -> str:
+        if entry.identifier:
+            return self._raw(entry)
+        return f"translate {entry.language} strings:\n\n    {self._raw(entry)}"
 
     def _with_text(self, text: str) -> Self:
-        changed = type(self)(SourceFile(self.source.path, self._encode(text)), self._cast)
+        changed = type(self)(SourceFile(self.source.path, self._encode(text)), self._context)
         changed.skipped = self.skipped
         return changed
 
     def _encode(self, text: str) -> bytes:
-        mark = self.source.bom * (self.source.encoding == "utf-8")
-        return mark + text.replace("\n", "\r\n" if self.source.newline == "\r\n" else "\n").encode(
-            errors="replace"
-        )
+        if self.source.newline == "\r\n":
+            text = text.replace("\n", "\r\n")
+        bom = self.source.bom if self.source.encoding == "utf-8" else b""
+        return bom + text.encode(errors="replace")
+
+
+def _is_translatable(entry: Entry) -> bool:
+    return bool(entry.language) and (bool(entry.identifier) or entry.source is not None)
