@@ -55,7 +55,9 @@ def test_codes_that_cannot_be_told_apart_are_not_paired_by_guess(tmp_path):
 
 def test_the_untranslated_half_of_a_document_gives_no_pairs(tmp_path, caplog):
     rest = [(text, text) for text in ("Troubleshooting", "If the server does not start, look at the log.")]
-    out = aligned(tmp_path, pages(("Linux", "Linux"), ("Yes, now.", "Ja, nun."), *rest), "html", least=0.0)
+    out = aligned(
+        tmp_path, pages(("Linux", "Linux"), ("Yes, now.", "Ja, nun."), *rest), "html", min_confidence=0.0
+    )
     assert read_corpus(out, "en", "de") == [BEFORE, ("Linux", "Linux"), ("Yes, now.", "Ja, nun."), AFTER]
     assert "not translated yet: 2" in caplog.text
     assert (tmp_path / "out.tmx.html").read_text().count(">copy<") == 2
