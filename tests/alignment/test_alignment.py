@@ -35,34 +35,36 @@ def test_symmetrised_links_equal_moses(shared):
         rows = [[row.get(word, UNLINKED) for word in range(n)] for row, n in zip(links, lengths, strict=True)]
         return from_lists(rows, np.int16)
 
-    found = symmetrise(direction("align.forward", "corpus.de", 1), direction("align.reverse", "corpus.en", 0))
-    assert found.to_lists() == kit.links(shared, "align.grow-diag-final-and")
+    symmetrised = symmetrise(
+        direction("align.forward", "corpus.de", 1), direction("align.reverse", "corpus.en", 0)
+    )
+    assert symmetrised.to_lists() == kit.links(shared, "align.grow-diag-final-and")
 
 
 @given(st.integers(1, 6), st.integers(1, 6), st.data())
 def test_symmetrised_links_lie_between_intersection_and_union(sources, targets, data):
-    forward = data.sample_wait(st.lists(st.integers(-1, sources - 1), min_size=targets, max_size=targets))
-    reverse = data.sample_wait(st.lists(st.integers(-1, targets - 1), min_size=sources, max_size=sources))
-    one = {(source, target) for target, source in enumerate(forward) if source >= 0}
-    other = {(source, target) for source, target in enumerate(reverse) if target >= 0}
+    forward = data.draw(st.lists(st.integers(-1, sources - 1), min_size=targets, max_size=targets))
+    reverse = data.draw(st.lists(st.integers(-1, targets - 1), min_size=sources, max_size=sources))
+    forward_links = {(source, target) for target, source in enumerate(forward) if source >= 0}
+    reverse_links = {(source, target) for source, target in enumerate(reverse) if target >= 0}
     first, second = symmetrise(from_lists([forward] * 2, "i2"), from_lists([reverse] * 2, "i2")).to_lists()
     assert first == second
-    assert one & other <= set(first) <= one | other
+    assert forward_links & reverse_links <= set(first) <= forward_links | reverse_links
 
 
 @pytest.mark.parametrize("fertility", [False, True])
 @pytest.mark.parametrize("given_is_source", [False, True])
 def test_sampler_draws_from_the_models_distribution(fertility, given_is_source):
-    """Against the probability of every alignment of two words to three, worked out in full."""
-    predicted, prior, null_weight = [0, 1, 0], 0.5, 0.7
-    jumps, fertility_prior = (
-        np.array([1, 2, 3, 2, 4, 9, 3, 2, 1], "f4"),
-        np.array([1, 3, 0.5, 0.2, 0.1, 0.1], "f4"),
-    )
+    """Compare with the probability of every alignment of two words to three, worked out in full."""
+    predicted = [0, 1, 0]
+    prior = 0.5
+    null_weight = 0.7
+    jumps = np.array([1, 2, 3, 2, 4, 9, 3, 2, 1], "f4")
+    fertility_prior = np.array([1, 3, 0.5, 0.2, 0.1, 0.1], "f4")
 
     def log_probability(links):
-        places = [-1, *(link for link in links if link != UNLINKED), 2]
-        total = sum(log(jumps[4 + after - before]) for before, after in itertools.pairwise(places))
+        positions = [-1, *(link for link in links if link != UNLINKED), 2]
+        total = sum(log(jumps[4 + after - before]) for before, after in itertools.pairwise(positions))
         total += links.count(UNLINKED) * log(null_weight)
         for word in (UNLINKED, 0, 1):
             counts = Counter(other for other, link in zip(predicted, links, strict=True) if link == word)
@@ -74,7 +76,9 @@ def test_sampler_draws_from_the_models_distribution(fertility, given_is_source):
 
     cells = np.array([[2 * word + other for other in predicted] for word in (0, 1)])
     flat = (cells if given_is_source else cells.T).ravel().tolist()
-    grid = DirectedCorpus(from_lists([[0, 1]]), from_lists([predicted]), from_lists([flat]), given_is_source)
+    corpus = DirectedCorpus(
+        from_lists([[0, 1]]), from_lists([predicted]), from_lists([flat]), given_is_source
+    )
     state = SamplerState(
         *np.zeros((2, 3), "i2"),
         np.full(4, prior, "f4"),
@@ -83,10 +87,11 @@ def test_sampler_draws_from_the_models_distribution(fertility, given_is_source):
         np.tile(fertility_prior[:FERTILITIES], (2, 1)),
         np.zeros(2 * MAX_JUMP + 1, "f4"),
     )
-    scratch, seen = SweepBuffers(*(np.zeros(4, dtype) for dtype in ("f4", "f4", "i4", "i4"))), Counter()
-    count_links(grid, state, scratch)
+    buffers = SweepBuffers(*(np.zeros(4, dtype) for dtype in ("f4", "f4", "i4", "i4")))
+    seen = Counter()
+    count_links(corpus, state, buffers)
     for randoms in np.random.default_rng(0).random((20_000, 3), "f4"):
-        sweep(grid, state, SweepModel(jumps, null_weight, fertility), randoms, scratch)
+        sweep(corpus, state, SweepModel(jumps, null_weight, fertility), randoms, buffers)
         seen[tuple(state.links.tolist())] += 1
     alignments = list(itertools.product((UNLINKED, 0, 1), repeat=3))
     exact = np.exp([log_probability(links) for links in alignments])
@@ -112,12 +117,12 @@ def test_command_prints_a_line_for_each_pair_with_the_users_own_word_positions(t
 
 
 def test_blocks_of_a_large_corpus_keep_their_order(monkeypatch):
-    monkeypatch.setattr(word_aligner, "_CELLS_AT_ONCE", 15_000)
+    monkeypatch.setattr(word_aligner, "_CELLS_PER_BLOCK", 15_000)
     pairs = toy.pairs(1000)
-    right = 0
+    n_correct = 0
     for (source, target), links in zip(pairs, align_text(pairs, ("en", "hr"), 1, 2), strict=True):
-        right += any(toy.VERBS.get(source.split()[left]) == target.split()[other] for left, other in links)
-    assert right > 980
+        n_correct += any(toy.VERBS.get(source.split()[i]) == target.split()[j] for i, j in links)
+    assert n_correct > 980
 
 
 def test_error_rate_on_links_made_by_people(shared):
@@ -132,6 +137,8 @@ def test_error_rate_on_links_made_by_people(shared):
         [line for split in ("dev", "train") for line in read(f"{split}.{side}")] for side in ("en", "it")
     )
     gold = [set(kit.parse_links(line)) for line in read("dev.align")]
-    found = align_text(list(zip(*sides, strict=True)), None, 1, 2)[: len(gold)]
-    agreed = sum(len(theirs.intersection(ours)) for ours, theirs in zip(found, gold, strict=True))
-    assert 1 - 2 * agreed / sum(map(len, found + gold)) < 0.24
+    predicted = align_text(list(zip(*sides, strict=True)), None, 1, 2)[: len(gold)]
+    agreed = sum(
+        len(gold_links.intersection(links)) for links, gold_links in zip(predicted, gold, strict=True)
+    )
+    assert 1 - 2 * agreed / sum(map(len, predicted + gold)) < 0.24

@@ -17,7 +17,7 @@ from dragoman.kernels.hashing import EMPTY, empty_hash_table, find_slot, hash_ro
 from dragoman.kernels.heap import HEAP_ENTRY, pop, push
 from dragoman.kernels.jit import kernel
 from dragoman.kernels.ragged import Ragged, concatenate, from_lists
-from dragoman.kernels.spilling import count_keys, save_parts
+from dragoman.kernels.spilling import allocate_zeros, count_keys, save_parts
 from dragoman.util.storage import load_arrays
 from dragoman.util.threads import in_background, interleave, parallel_map
 
@@ -29,8 +29,8 @@ def heap_sort(scores, heap, order):
     size = np.int64(0)
     for item, score in enumerate(scores):
         size = push(heap, size, score, item)
-    for place in range(len(order)):
-        order[place] = heap[0].item
+    for rank in range(len(order)):
+        order[rank] = heap[0].item
         size = pop(heap, size)
 
 
@@ -38,12 +38,14 @@ def heap_sort(scores, heap, order):
 def tally(keys, table):
     for key in keys:
         slot = table[find_slot(table, key)]
-        slot.key, slot.count = key, slot.count + 1
+        slot.key = key
+        slot.count += 1
 
 
 @given(st.lists(st.integers(-9, 9), max_size=40))
 def test_heap_gives_the_best_first(values):
-    scores, order = np.array(values, np.float32), np.empty(len(values), np.int64)
+    scores = np.array(values, np.float32)
+    order = np.empty(len(values), np.int64)
     heap_sort(scores, np.empty(len(values), HEAP_ENTRY), order)
     assert sorted(order) == list(range(len(values)))
     assert scores[order].tolist() == sorted(values, reverse=True)
@@ -65,8 +67,9 @@ def test_hashes_tell_rows_apart(lists):
 
 @given(rows, st.data())
 def test_ragged_acts_like_lists(lists, data):
-    ragged, cut = from_lists(lists), data.sample_wait(st.integers(0, len(lists)))
-    chosen = data.sample_wait(st.lists(st.integers(0, len(lists) - 1)))
+    ragged = from_lists(lists)
+    cut = data.draw(st.integers(0, len(lists)))
+    chosen = data.draw(st.lists(st.integers(0, len(lists) - 1)))
     assert ragged.take(np.array(chosen, np.int64)).to_lists() == [lists[row] for row in chosen]
     assert (
         concatenate([ragged.slice_rows(cut, len(lists)), ragged.slice_rows(0, cut)]).to_lists()
@@ -74,7 +77,7 @@ def test_ragged_acts_like_lists(lists, data):
     )
 
 
-def test_spread_keeps_order_and_gives_up_after_an_error():
+def test_parallel_map_keeps_order_and_gives_up_after_an_error():
     begun = []
 
     def work(item):
@@ -108,7 +111,7 @@ def test_background_work_counts_towards_the_threads_and_its_errors_are_raised():
 
 
 def test_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path):
-    """In a package of the same name, with the real decorators."""
+    """The kernels are in a package of the same name, with the real decorators."""
     from dragoman.kernels import jit
 
     package = tmp_path / "dragoman"
@@ -142,7 +145,8 @@ def test_counting_by_parts_counts_all(parts):
 
 @given(st.lists(rows, min_size=1, max_size=4))
 def test_parts_are_saved_as_one(spill, parts):
-    save_parts(map(from_lists, parts), folder := spill.folder())
+    folder = spill.new_folder()
+    save_parts(map(from_lists, parts), folder)
     assert load_arrays(Ragged, folder).to_lists() == list(chain(*parts))
 
 
@@ -155,5 +159,5 @@ def test_threads_run_only_a_little_ahead_of_whoever_takes_their_results():
 
 
 def test_a_table_on_disk_has_the_same_type_for_kernels_as_one_in_memory(spill, monkeypatch):
-    monkeypatch.setattr("dragoman.kernels.spilling._MOST_BYTES_IN_MEMORY", 64)
-    assert numba.typeof(spill.zeros(100, HEAP_ENTRY)) == numba.typeof(np.zeros(100, HEAP_ENTRY))
+    monkeypatch.setattr("dragoman.kernels.spilling._MAX_BYTES_IN_MEMORY", 64)
+    assert numba.typeof(allocate_zeros(100, HEAP_ENTRY, spill)) == numba.typeof(np.zeros(100, HEAP_ENTRY))

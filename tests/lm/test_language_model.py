@@ -67,26 +67,26 @@ def backing_off(table, context, word):
 
 def assert_scores_by_definition(model, table, spellings, words):
     text = ("<s>", *(spellings[word] for word in words), "</s>")
-    expected = [backing_off(table, text[:place], text[place]) for place in range(1, len(text))]
+    expected = [backing_off(table, text[:position], text[position]) for position in range(1, len(text))]
     assert score_sentences(model, from_lists([words])).log_probs.values == pytest.approx(expected, abs=1e-5)
 
 
 def test_model_equals_kenlms(shared, tmp_path):
     run("lm", "train", shared / "moses/corpus.de", "--order", 3, "--out", tmp_path / "lm.arpa")
-    ours, theirs = (
+    trained, kenlm = (
         entries(path.read_text("utf-8")) for path in (tmp_path / "lm.arpa", shared / "moses/lm.arpa")
     )
-    assert ours.keys() == theirs.keys()
-    assert np.abs(np.array([ours[gram] for gram in theirs]) - list(theirs.values())).max() < 1e-6
+    assert trained.keys() == kenlm.keys()
+    assert np.abs(np.array([trained[gram] for gram in kenlm]) - list(kenlm.values())).max() < 1e-6
 
 
 def test_scores_equal_kenlms(shared):
-    found = json.loads(
+    report = json.loads(
         run("lm", "score", shared / "moses/lm.arpa", shared / "moses/lm-input.de", "--json").stdout
     )
     queries = (shared / "moses/lm-query.txt").read_text("utf-8").split("\n")
     totals = np.loadtxt(shared / "moses/lm-scores.tsv")
-    for scored, query, (log10, unknown) in zip(found["sentences"], queries[:50], totals, strict=True):
+    for scored, query, (log10, unknown) in zip(report["sentences"], queries[:50], totals, strict=True):
         expected = re.findall(r"(\S+)=\d+ (\d) (\S+)\t", query)
         assert [(word["word"], word["order"]) for word in scored["words"]] == [
             (w, int(n)) for w, n, _ in expected
@@ -96,13 +96,13 @@ def test_scores_equal_kenlms(shared):
         )
         assert (scored["log10"], scored["unknown"]) == (pytest.approx(log10, abs=1e-4), unknown)
     tokens = sum(query.count("\t") for query in queries[:50])
-    assert found["perplexity"] == pytest.approx(10 ** (-totals[:, 0].sum() / tokens))
+    assert report["perplexity"] == pytest.approx(10 ** (-totals[:, 0].sum() / tokens))
 
 
 @given(corpora, st.integers(1, 3), st.integers(1, 5), sentence, st.sampled_from([[1], [0.2, 0.7, 0.1]]))
-def test_probabilities_sum_to_one(spill, corpus, copies, order, context, shares):
-    """Also with one sentence, with only duplicates, with no word seen once, and in a mixture."""
-    mixture = DomainMixture(np.arange(len(corpus) * copies) % len(shares), np.array(shares))
+def test_probabilities_sum_to_one(spill, corpus, copies, order, context, weights):
+    """They do so even with one sentence, with only duplicates, with no word seen once, and in a mixture."""
+    mixture = DomainMixture(np.arange(len(corpus) * copies) % len(weights), np.array(weights))
     model = build_language_model(
         estimate_ngrams(from_lists(corpus * copies), len(WORDS), order, spill, mixture)
     )
@@ -121,40 +121,43 @@ def test_the_size_of_the_parts_changes_nothing(spill, corpus, order):
     whole = model()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kneser_ney, "_TOKENS_PER_PART", 12)
-        patch.setattr(spilling, "_MOST_BYTES_IN_MEMORY", 64)
+        patch.setattr(spilling, "_MAX_BYTES_IN_MEMORY", 64)
         np.testing.assert_equal(model(), whole)
 
 
 @given(corpora, corpora, st.integers(1, 4))
 def test_a_mixture_is_the_weighted_mean_of_its_texts_own_models(spill, first, second, order):
-    def chances(corpus, mixture=None):
+    def probabilities(corpus, mixture=None):
         model = build_language_model(estimate_ngrams(from_lists(corpus), len(WORDS), order, spill, mixture))
         return 10 ** score_sentences(model, from_lists(first + second)).log_probs.values
 
     mixture = DomainMixture(np.repeat([0, 1], [len(first), len(second)]), np.array([0.3, 0.7]))
-    expected = 0.3 * chances(first) + 0.7 * chances(second)
-    assert chances(first + second, mixture) == pytest.approx(expected, rel=1e-4)
+    expected = 0.3 * probabilities(first) + 0.7 * probabilities(second)
+    assert probabilities(first + second, mixture) == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("has_wanted", [False, True])
-def test_shares_follow_the_wanted_text(spill, has_wanted):
-    """Also where one kind has that very text, as when the dev pairs have rejoined."""
-    chance = np.random.default_rng(0)
+@pytest.mark.parametrize("has_dev", [False, True])
+def test_interpolation_weights_follow_the_dev_text(spill, has_dev):
+    """They do so even where one domain contains that very text, as when the dev pairs have rejoined."""
+    rng = np.random.default_rng(0)
 
     def text(lowest, count):
-        return chance.integers(lowest, lowest + 40, (count, 12)).tolist()
+        return rng.integers(lowest, lowest + 40, (count, 12)).tolist()
 
-    wanted = text(3, 100) + text(43, 300)
-    own = text(3, 200) + wanted * has_wanted
-    kinds = np.repeat([0, 2], [len(own), 2000])
-    mixture = fit_mixture(from_lists(own + text(43, 2000)), kinds, from_lists(wanted), 83, spill)
-    assert mixture.shares == pytest.approx([0.25, 0.75], abs=0.05)
+    dev = text(3, 100) + text(43, 300)
+    first_domain = text(3, 200)
+    if has_dev:
+        first_domain += dev
+    domains = np.repeat([0, 2], [len(first_domain), 2000])
+    mixture = fit_mixture(from_lists(first_domain + text(43, 2000)), domains, from_lists(dev), 83, spill)
+    assert mixture.weights == pytest.approx([0.25, 0.75], abs=0.05)
 
 
 @given(corpora, st.integers(1, 5), sentence)
 def test_automaton_scores_by_the_definition_and_loses_nothing(spill, corpus, order, words):
     orders = estimate_ngrams(from_lists(corpus), len(WORDS), order, spill)
-    model, table = build_language_model(orders), entries(as_arpa(orders, WORDS))
+    model = build_language_model(orders)
+    table = entries(as_arpa(orders, WORDS))
     assert_scores_by_definition(model, table, WORDS, words)
     assert entries(as_arpa(list_ngrams(model), WORDS)) == table
 
@@ -173,8 +176,8 @@ def test_arpa_as_others_save_it(tmp_path, encoding):
         ("A title\n" + PRUNED).replace("\t", "  ").replace("\n", " \r\n").encode(encoding)
     )
     orders, vocabulary = read_arpa(tmp_path / "lm")
-    found = entries(as_arpa(orders, vocabulary.words))
-    assert found == {gram: pytest.approx(values) for gram, values in entries(PRUNED).items()}
+    table = entries(as_arpa(orders, vocabulary.words))
+    assert table == {gram: pytest.approx(values) for gram, values in entries(PRUNED).items()}
 
 
 @pytest.mark.parametrize(
@@ -197,9 +200,9 @@ def test_broken_arpa(tmp_path, old, new, message):
 
 
 @given(st.integers(0, len(PRUNED)), st.integers(0, 12), st.text("\\\t\n -.019abe<>/s=", max_size=6))
-def test_damaged_arpa_is_refused_or_scores(tmp_path_factory, at, length, inserted):
+def test_damaged_arpa_is_refused_or_scores(tmp_path_factory, start, length, inserted):
     path = tmp_path_factory.getbasetemp() / "damaged.arpa"
-    path.write_text(PRUNED[:at] + inserted + PRUNED[at + length :])
+    path.write_text(PRUNED[:start] + inserted + PRUNED[start + length :])
     try:
         orders, vocabulary = read_arpa(path)
     except FileError as error:
@@ -225,20 +228,24 @@ def test_no_text_leaves_no_file(tmp_path):
 
 def test_classes_gather_words_that_stand_in_the_same_places():
     kinds = [[f"{kind}{number}" for number in range(4)] for kind in ("who", "does", "what")]
-    random, vocabulary = np.random.default_rng(0), Vocabulary()
-    sentences = from_lists([vocabulary.add(str(random.choice(kind)) for kind in kinds) for _ in range(300)])
+    rng = np.random.default_rng(0)
+    vocabulary = Vocabulary()
+    sentences = from_lists([vocabulary.add(str(rng.choice(kind)) for kind in kinds) for _ in range(300)])
     class_of = cluster_words(sentences, vocabulary.words, 3)
     assert sorted(sorted(class_of[vocabulary.lookup(kind)]) for kind in kinds) == [[3] * 4, [4] * 4, [5] * 4]
 
 
 def test_no_single_move_improves_the_classes():
-    random = np.random.default_rng(1)
-    rows = [random.integers(3, 11, 6).tolist() for _ in range(40)]
+    rng = np.random.default_rng(1)
+    rows = [rng.integers(3, 11, 6).tolist() for _ in range(40)]
 
     def likelihood(class_of):
         text = class_of[[word for row in rows for word in (1, *row, 2)]].tolist()
-        pairs, singles = Counter(pairwise(text)), Counter(text)
-        return sum(n * np.log(n) for n in pairs.values()) - 2 * sum(n * np.log(n) for n in singles.values())
+        bigrams = Counter(pairwise(text))
+        unigrams = Counter(text)
+        return sum(n * np.log(n) for n in bigrams.values()) - 2 * sum(
+            n * np.log(n) for n in unigrams.values()
+        )
 
     class_of = cluster_words(from_lists(rows), [*MARKERS, *"abcdefgh"], 3)
     moved = (

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.engines.phrase import features as f
-from dragoman.engines.phrase.context.network import NOTHING, OUTSIDE, ContextNetwork
+from dragoman.engines.phrase.context.network import NULL_TRANSLATION, PADDING, ContextNetwork
 from dragoman.engines.phrase.decoding.decoder import decode
 from dragoman.engines.phrase.decoding.translation_options import DecoderModel, SourceBatch
 from dragoman.engines.phrase.language_models import TargetLanguageModels
@@ -21,7 +21,8 @@ from dragoman.kernels.spilling import open_spill_folder
 from dragoman.lm.kneser_ney import estimate_ngrams
 from dragoman.lm.ngram_model import build_language_model, score_sentences
 
-WORDS, COPY = 8, 7
+N_WORDS = 8
+COPY = 7  # Every copied word has this target id.
 
 
 @pytest.fixture(scope="module")
@@ -37,68 +38,71 @@ def test_reaches_moses_best_total_on_every_sentence(shared, kit_translations):
     for number, _, _, total, _ in kit.rows(shared, "nbest10.txt"):
         best.setdefault(int(number), float(total))
     assert len(best) == 50
-    assert [found[0]["score"] for found in kit_translations] == pytest.approx(list(best.values()), abs=1e-3)
+    assert [n_best[0]["score"] for n_best in kit_translations] == pytest.approx(list(best.values()), abs=1e-3)
 
 
 def test_n_best_has_moses_translations_with_its_feature_values(shared, kit_translations):
-    seen, compared = set(), 0
-    for number, text, named, total, _ in kit.rows(shared, "nbest10.txt"):
-        if (number, text) in seen:  # a worse derivation of the same words
+    seen = set()
+    n_equal = 0
+    for number, text, named_values, total, _ in kit.rows(shared, "nbest10.txt"):
+        if (number, text) in seen:  # This is a worse derivation of the same words.
             continue
         seen.add((number, text))
-        listed = {found["text"]: found for found in kit_translations[int(number)]}
-        if text not in listed:  # only a tie for the last place excuses that
-            assert float(total) == pytest.approx(kit_translations[int(number)][-1]["score"], abs=1e-3)
+        n_best = kit_translations[int(number)]
+        by_text = {translation["text"]: translation for translation in n_best}
+        if text not in by_text:  # Only a tie for the last place excuses that.
+            assert float(total) == pytest.approx(n_best[-1]["score"], abs=1e-3)
             continue
-        assert listed[text]["score"] == pytest.approx(float(total), abs=1e-3)
-        ours = list(listed[text]["features"].values())
+        assert by_text[text]["score"] == pytest.approx(float(total), abs=1e-3)
+        values = list(by_text[text]["features"].values())
         scalars = [
-            ours[place] for place in (f.DISTORTION, f.LANGUAGE_MODEL, f.WORD_PENALTY, f.PHRASE_PENALTY)
+            values[index] for index in (f.DISTORTION, f.LANGUAGE_MODEL, f.WORD_PENALTY, f.PHRASE_PENALTY)
         ]
-        theirs = list(map(float, re.sub(r"\S+=", "", named).split()))
-        compared += [*ours[f.REORDERING : f.TRANSLATION], *scalars, *ours[f.TRANSLATION :]] == pytest.approx(
-            theirs, abs=2e-3
-        )
-    assert compared >= 0.98 * len(seen)  # derivations with equal totals may differ
+        in_moses_order = [*values[f.REORDERING : f.TRANSLATION], *scalars, *values[f.TRANSLATION :]]
+        moses_values = list(map(float, re.sub(r"\S+=", "", named_values).split()))
+        if in_moses_order == pytest.approx(moses_values, abs=2e-3):
+            n_equal += 1
+    assert n_equal >= 0.98 * len(seen)  # Derivations with equal totals may differ.
 
 
-def as_sources(sentences, wall=None):
+def source_batch(sentences, wall=None):
     words = from_lists(sentences)
     return SourceBatch(words, np.full(len(words.values), COPY, np.int32), words.values == wall)
 
 
-def random_model(random, distortion_limit):
-    def phrase(longest, words):
-        return random.integers(3, words, random.integers(1, longest + 1)).tolist()
+def random_model(rng, distortion_limit):
+    def phrase(max_length, n_words):
+        return rng.integers(3, n_words, rng.integers(1, max_length + 1)).tolist()
 
     sources = sorted({tuple(phrase(3, 6)) for _ in range(12)})
-    counts = random.integers(1, 3, len(sources)).astype(np.int32)
-    targets = from_lists([phrase(2, WORDS) for _ in range(counts.sum())])
-    scores, reordering = (-random.random((targets.n_rows, columns), np.float32) for columns in (2, 6))
-    lengths = np.repeat(np.repeat(list(map(len, sources)), counts), targets.lengths())
-    links = random.integers(0, 1 << lengths).astype(np.uint8)
+    counts = rng.integers(1, 3, len(sources)).astype(np.int32)
+    targets = from_lists([phrase(2, N_WORDS) for _ in range(counts.sum())])
+    scores = -rng.random((targets.n_rows, 2), np.float32)
+    reordering = -rng.random((targets.n_rows, 6), np.float32)
+    source_lengths = np.repeat(np.repeat(list(map(len, sources)), counts), targets.lengths())
+    links = rng.integers(0, 1 << source_lengths).astype(np.uint8)
     pairs = PhrasePairs(from_lists(sources), counts, targets, links, scores, reordering)
     context = ContextNetwork(
-        *(random.standard_normal(shape, np.float32) for shape in ((WORDS, 7, 3), (WORDS, 3)))
+        inputs=rng.standard_normal((N_WORDS, 7, 3), np.float32),
+        outputs=rng.standard_normal((N_WORDS, 3), np.float32),
     )
-    text, class_of = (
-        from_lists([phrase(5, WORDS) for _ in range(20)]),
-        random.integers(3, 5, WORDS).astype(np.int32),
-    )
+    text = from_lists([phrase(5, N_WORDS) for _ in range(20)])
+    class_of = rng.integers(3, 5, N_WORDS).astype(np.int32)
+    class_text = text._replace(values=class_of[text.values])
     with open_spill_folder() as spill:
-        classes = build_language_model(
-            estimate_ngrams(text._replace(values=class_of[text.values]), 5, 4, spill)
+        language_models = TargetLanguageModels(
+            words=build_language_model(estimate_ngrams(text, N_WORDS, 3, spill)),
+            classes=build_language_model(estimate_ngrams(class_text, 5, 4, spill)),
+            class_of=class_of,
         )
-        fluency = TargetLanguageModels(
-            build_language_model(estimate_ngrams(text, WORDS, 3, spill)), classes, class_of
-        )
-    weights = random.normal(0.3, 0.3, f.TRANSLATION + 2).astype(np.float32)
+    weights = rng.normal(0.3, 0.3, f.TRANSLATION + 2).astype(np.float32)
     weights[f.UNKNOWN_PENALTY] = 0.01
-    return DecoderModel(build_table(pairs, fluency), fluency, context, weights, distortion_limit, 5000, 0)
+    table = build_table(pairs, language_models)
+    return DecoderModel(table, language_models, context, weights, distortion_limit, beam=5000, table_limit=0)
 
 
 def all_derivations(model, sentence, steps=(), covered=frozenset()):
-    """Each as a tuple of (start, end, pair), with None for a copy."""
+    """Yield each derivation as a tuple of steps (start, end, pair), where the pair is None for a copy."""
     if len(covered) == len(sentence):
         yield steps
         return
@@ -108,7 +112,8 @@ def all_derivations(model, sentence, steps=(), covered=frozenset()):
         for source, n in zip(pairs.sources.to_lists(), pairs.translation_counts, strict=True)
         for _ in range(n)
     ]
-    gap, last_end = min(set(range(len(sentence))) - covered), steps[-1][1] if steps else 0
+    gap = min(set(range(len(sentence))) - covered)
+    last_end = steps[-1][1] if steps else 0
     for start in range(len(sentence)):
         for end in range(start + 1, len(sentence) + 1):
             too_far = abs(start - last_end) > model.distortion_limit or (
@@ -117,55 +122,76 @@ def all_derivations(model, sentence, steps=(), covered=frozenset()):
             if too_far or covered.intersection(range(start, end)):
                 continue
             options = [pair for pair, source in enumerate(sources) if source == sentence[start:end]]
-            for pair in options or [None] * (end - start == 1):
+            if not options and end - start == 1:
+                options = [None]
+            for pair in options:
                 yield from all_derivations(
                     model, sentence, (*steps, (start, end, pair)), covered.union(range(start, end))
                 )
 
 
 def context_by_definition(model, sentence, start, end, pair):
-    pairs, (inputs, outputs), padded = (
-        model.table.pairs,
-        model.context,
-        [OUTSIDE] * 3 + sentence + [OUTSIDE] * 3,
-    )
-    linked = zip(
-        pairs.targets.row(pair), pairs.targets._replace(values=pairs.links).row(pair).tolist(), strict=True
-    )
-    owned = [(start + mask.bit_length() - 1, word) for word, mask in linked if mask]
-    owned += [(position, NOTHING) for position in range(start, end) if position not in dict(owned)]
-    sums = (inputs[padded[position : position + 7], range(7)].sum(axis=0) for position, _ in owned)
-    return sum(total / (1 + abs(total)) @ outputs[word] for total, (_, word) in zip(sums, owned, strict=True))
+    pairs = model.table.pairs
+    padded = [PADDING] * 3 + sentence + [PADDING] * 3
+    masks = pairs.targets._replace(values=pairs.links).row(pair).tolist()
+    translations = []  # (source position, target word)
+    for word, mask in zip(pairs.targets.row(pair), masks, strict=True):
+        if mask:
+            translations.append((start + mask.bit_length() - 1, word))
+    translated = {position for position, _ in translations}
+    translations += [
+        (position, NULL_TRANSLATION) for position in range(start, end) if position not in translated
+    ]
+    score = 0
+    for position, word in translations:
+        hidden = model.context.inputs[padded[position : position + 7], range(7)].sum(axis=0)
+        score += hidden / (1 + abs(hidden)) @ model.context.outputs[word]
+    return score
 
 
 def score_by_definition(model, sentence, steps):
-    pairs, fluency, values = model.table.pairs, model.fluency, np.zeros(len(model.weights))
-    words, classes, shown, before = [], [], [], (0, 0, None)
+    """Return a derivation's score, and its words as the decoder lists them."""
+    pairs = model.table.pairs
+    language_models = model.language_models
+    values = np.zeros(len(model.weights))
+    words = []
+    classes = []
+    listed_words = []
+    previous_start = previous_end = 0
+    previous_pair = None
     for start, end, pair in steps:
-        side = f.MONOTONE if start == before[1] else f.SWAP if end == before[0] else f.DISCONTINUOUS
-        values[f.DISTORTION] -= abs(start - before[1])
-        if before[2] is not None:
-            values[f.REORDERING + f.NEXT + side] += pairs.reordering[before[2], f.NEXT + side]
+        if start == previous_end:
+            orientation = f.MONOTONE
+        elif end == previous_start:
+            orientation = f.SWAP
+        else:
+            orientation = f.DISCONTINUOUS
+        values[f.DISTORTION] -= abs(start - previous_end)
+        if previous_pair is not None:
+            column = f.NEXT + orientation
+            values[f.REORDERING + column] += pairs.reordering[previous_pair, column]
         if pair is None:
             values[f.UNKNOWN_PENALTY] -= 100
         else:
-            values[f.REORDERING + side] += pairs.reordering[pair, side]
+            values[f.REORDERING + orientation] += pairs.reordering[pair, orientation]
             values[f.TRANSLATION :] += pairs.scores[pair]
             values[f.CONTEXT_MODEL] += context_by_definition(model, sentence, start, end, pair)
         target = [] if pair is None else pairs.targets.row(pair).tolist()
         words += target or [COPY]
-        classes += fluency.class_of[target or [0]].tolist()
-        shown += target or [-1 - start]
-        before = start, end, pair
-    values[f.WORD_PENALTY], values[f.PHRASE_PENALTY] = -len(words), len(steps)
-    for place, language_model, text in (
-        (f.LANGUAGE_MODEL, fluency.words, words),
-        (f.CLASS_MODEL, fluency.classes, classes),
+        classes += language_models.class_of[target or [0]].tolist()
+        listed_words += target or [-1 - start]
+        previous_start = start
+        previous_end = end
+        previous_pair = pair
+    values[f.WORD_PENALTY] = -len(words)
+    values[f.PHRASE_PENALTY] = len(steps)
+    for feature, language_model, text in (
+        (f.LANGUAGE_MODEL, language_models.words, words),
+        (f.CLASS_MODEL, language_models.classes, classes),
     ):
-        values[place] = (
-            math.log(10) * score_sentences(language_model, from_lists([text])).log_probs.values.sum()
-        )
-    return float(values @ model.weights), tuple(shown)
+        log10_prob = score_sentences(language_model, from_lists([text])).log_probs.values.sum()
+        values[feature] = math.log(10) * log10_prob
+    return float(values @ model.weights), tuple(listed_words)
 
 
 @given(st.integers(0, 10**6), st.integers(0, 4), st.lists(st.integers(3, 6), min_size=1, max_size=4))
@@ -176,26 +202,29 @@ def test_a_wide_beam_finds_what_trying_everything_finds(seed, distortion_limit, 
         reverse=True,
     )
     best_of = {words: score for score, words in reversed(everything)}
-    found = decode(model, as_sources([sentence]), n_best=20)
-    scores = (found.features @ model.weights).tolist()
+    derivations = decode(model, source_batch([sentence]), n_best=20)
+    scores = (derivations.features @ model.weights).tolist()
     assert scores == pytest.approx(sorted(best_of.values(), reverse=True)[:20], abs=1e-3)
-    assert scores == pytest.approx([best_of[tuple(words)] for words in found.words.to_lists()], abs=1e-3)
+    assert scores == pytest.approx(
+        [best_of[tuple(words)] for words in derivations.words.to_lists()], abs=1e-3
+    )
 
 
 @given(st.integers(0, 10**6), st.integers(0, 30), st.integers(1, 12), st.integers(1, 200))
 def test_a_narrow_beam_still_covers_each_word_once_and_crosses_no_wall(seed, distortion_limit, beam, length):
-    random = np.random.default_rng(seed)
-    model = random_model(random, distortion_limit)._replace(beam=beam, table_limit=1)
-    sentence = random.integers(3, 7, length).tolist()
-    found = decode(model, as_sources([sentence, [3]], wall=6), n_best=3)
-    for row in range(found.first[1]):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, distortion_limit)._replace(beam=beam, table_limit=1)
+    sentence = rng.integers(3, 7, length).tolist()
+    derivations = decode(model, source_batch([sentence, [3]], wall=6), n_best=3)
+    for row in range(derivations.offsets[1]):
         steps = [
-            (start, end, None if pair < 0 else pair) for pair, start, end in found.steps.row(row).tolist()
+            (start, end, None if pair < 0 else pair)
+            for pair, start, end in derivations.steps.row(row).tolist()
         ]
         assert sorted(word for start, end, _ in steps for word in range(start, end)) == list(range(length))
-        assert found.features[row] @ model.weights == pytest.approx(
+        assert derivations.features[row] @ model.weights == pytest.approx(
             score_by_definition(model, sentence, steps)[0], abs=1e-3
         )
         for (start, _, _), (_, later_end, _) in itertools.combinations(steps, 2):
             assert later_end > start or 6 not in sentence[later_end - 1 : start + 1]
-    assert np.diff(found.first).min() >= 1
+    assert np.diff(derivations.offsets).min() >= 1

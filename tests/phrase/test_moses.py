@@ -55,7 +55,10 @@ def imported(folder, name="", old="", new="", languages=(None, None), encoding="
 def test_tokenised_input_stays_tokenised_and_ordinary_text_ordinary(tmp_path, encoding, line_end):
     translator = imported(tmp_path, encoding=encoding, line_end=line_end)
     assert translator.translate(["&quot; dog &quot; .", '"dog".']) == ["&quot; Hund &quot; .", '"Hund".']
-    assert [found.text for found in translator.hypotheses(["dog"], n_best=5)[0]] == ["Hund", "Köter"]
+    assert [hypothesis.text for hypothesis in translator.hypotheses(["dog"], n_best=5)[0]] == [
+        "Hund",
+        "Köter",
+    ]
 
 
 def test_with_languages_text_is_truecased_and_unescaped(tmp_path):
@@ -89,10 +92,10 @@ def test_what_cannot_be_imported_is_named_and_leaves_nothing(tmp_path, name, old
 
 @given(st.sampled_from(sorted(FILES)), st.data())
 def test_a_damaged_model_is_refused_or_translates(tmp_path_factory, name, data):
-    at, length = data.sample_wait(st.integers(0, len(FILES[name]) - 1)), data.sample_wait(st.integers(1, 9))
-    damaged = (
-        FILES[name][:at] + data.sample_wait(st.text("|-=[] \n.019e", max_size=4)) + FILES[name][at + length :]
-    )
+    start = data.draw(st.integers(0, len(FILES[name]) - 1))
+    length = data.draw(st.integers(1, 9))
+    inserted = data.draw(st.text("|-=[] \n.019e", max_size=4))
+    damaged = FILES[name][:start] + inserted + FILES[name][start + length :]
     folder = tmp_path_factory.mktemp("damaged")
     try:
         translator = imported(folder, name, FILES[name], damaged)
@@ -111,15 +114,19 @@ def test_export_and_import_change_no_translation(tmp_path, settings):
         (f"The dog sees {mark}", f"Hund vidi {mark}") for mark in ("a | b ||| c", "<s> []", "R&D's", "&amp;")
     ]
     corpus = toy.write(tmp_path / "c", toy.pairs(150) + odd)
-    dragoman.train(corpus, source="en", target="hr", out=tmp_path / "ours", settings=settings)
-    run("export", tmp_path / "ours", "--as", "moses", "--out", tmp_path / "moses")
-    run("import", tmp_path / "moses/moses.ini", "--out", tmp_path / "back")
+    dragoman.train(corpus, source="en", target="hr", out=tmp_path / "trained", settings=settings)
+    run("export", tmp_path / "trained", "--as", "moses", "--out", tmp_path / "moses")
+    run("import", tmp_path / "moses/moses.ini", "--out", tmp_path / "reimported")
     texts = [source for source, _ in toy.pairs(30, seed=5) + odd] + ["Ana feeds the cat."]
-    ours, back = (dragoman.load(tmp_path / name).hypotheses(texts) for name in ("ours", "back"))
-    assert [(found[0].text, found[0].links) for found in back] == [
-        (found[0].text, found[0].links) for found in ours
+    trained, reimported = (
+        dragoman.load(tmp_path / name).hypotheses(texts) for name in ("trained", "reimported")
+    )
+    assert [(n_best[0].text, n_best[0].links) for n_best in reimported] == [
+        (n_best[0].text, n_best[0].links) for n_best in trained
     ]
-    assert [found[0].score for found in back] == pytest.approx([found[0].score for found in ours], abs=1e-3)
+    assert [n_best[0].score for n_best in reimported] == pytest.approx(
+        [n_best[0].score for n_best in trained], abs=1e-3
+    )
     for name in ("phrase-table.gz", "reordering-table.gz"):
         lines = gzip.decompress((tmp_path / "moses" / name).read_bytes()).split(b"\n")[:-1]
         assert lines == sorted(lines)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.alignment.links import LINK
-from dragoman.engines.phrase.phrase_pairs import lexical_table, phrase_scoring
+from dragoman.engines.phrase.phrase_pairs import lexical_table, phrase_counts
 from dragoman.engines.phrase.phrase_pairs.backoff_pairs import add_backoff_pairs
 from dragoman.engines.phrase.phrase_pairs.extraction import PhraseSelection, count_pairs
 from dragoman.engines.phrase.phrase_pairs.lexical_table import NULL, estimate_lexical_table, index_links
@@ -31,11 +31,18 @@ def aligned(sources, targets, links):
         return index_links(*texts, from_lists(links, LINK), spill), words[0].words, words[1].words
 
 
-def scored(corpus, recipe, threads=1):
-    lexicons = estimate_lexical_table(*corpus), estimate_lexical_table(*corpus[::-1])
+def scored(corpus, options, threads=1):
+    lexical_tables = estimate_lexical_table(*corpus), estimate_lexical_table(*corpus[::-1])
     with open_spill_folder() as spill:
-        save_parts(score_pairs(corpus, lexicons, recipe, spill, threads), folder := spill.folder())
+        folder = spill.new_folder()
+        save_parts(score_pairs(corpus, lexical_tables, options, spill, threads), folder)
         return load_arrays(PhrasePairs, folder)
+
+
+def set_part_size(monkeypatch, tokens_per_part, tokens_per_chunk):
+    monkeypatch.setattr(phrase_counts, "_MIN_TOKENS_PER_PART", tokens_per_part)
+    monkeypatch.setattr(phrase_counts, "_MAX_TOKENS_PER_PART", tokens_per_part)
+    monkeypatch.setattr(phrase_counts, "_TOKENS_PER_CHUNK", tokens_per_chunk)
 
 
 def spelled(pairs, source_words, target_words):
@@ -52,7 +59,7 @@ def moses_corpus(shared):
 
 @pytest.mark.parametrize(("name", "predicted"), [("lex.e2f", 0), ("lex.f2e", 1)])
 def test_lexical_tables_equal_moses(shared, moses_corpus, monkeypatch, name, predicted):
-    monkeypatch.setattr(lexical_table, "_PAIRS_AT_ONCE", 70)
+    monkeypatch.setattr(lexical_table, "_SENTENCES_PER_PART", 70)
     corpus, *words = moses_corpus
     *columns, _ = estimate_lexical_table(corpus[predicted], corpus[1 - predicted])
 
@@ -68,17 +75,16 @@ def test_lexical_tables_equal_moses(shared, moses_corpus, monkeypatch, name, pre
 
 @pytest.mark.parametrize("tokens_per_part", [10**6, 3000])
 def test_phrase_and_reordering_tables_equal_moses(shared, moses_corpus, monkeypatch, tokens_per_part):
-    monkeypatch.setattr(phrase_scoring, "_TOKENS_PER_PART", (tokens_per_part, tokens_per_part))
-    monkeypatch.setattr(phrase_scoring, "_TOKENS_AT_ONCE", tokens_per_part)
+    set_part_size(monkeypatch, tokens_per_part, tokens_per_part)
     corpus, *words = moses_corpus
     pairs = scored(corpus, ScoringOptions(), threads=2)
-    place = {pair: number for number, pair in enumerate(spelled(pairs, *words))}
-    for name, ours in (("reordering-table.gz", pairs.reordering), ("phrase-table.gz", pairs.scores)):
+    pair_ids = {pair: number for number, pair in enumerate(spelled(pairs, *words))}
+    for name, log_probs in (("reordering-table.gz", pairs.reordering), ("phrase-table.gz", pairs.scores)):
         rows = kit.rows(shared, name)
-        assert len(rows) == len(place) == len(ours)
-        order = [place[source, target] for source, target, *_ in rows]
+        assert len(rows) == len(pair_ids) == len(log_probs)
+        order = [pair_ids[source, target] for source, target, *_ in rows]
         np.testing.assert_allclose(
-            np.exp(ours[order]), np.array([row[2].split() for row in rows], float), rtol=1e-5
+            np.exp(log_probs[order]), np.array([row[2].split() for row in rows], float), rtol=1e-5
         )
     masks = pairs.targets._replace(values=pairs.links).to_lists()
     links = [
@@ -113,20 +119,16 @@ def test_extraction_finds_exactly_the_consistent_pairs(rows, limit):
             if any(s in left for s, _ in links) and all((s in left) == (t in right) for s, t in links):
                 expected[left_text, right_text] += 1
     corpus, *words = aligned(*zip(*rows, strict=True))
-    found = {}
-    for pair in count_pairs(
-        corpus, PhraseSelection(np.arange(len(corpus.source.positions)), 1, limit, limit)
-    ):
-        places = (
-            slice(pair[f"{name}_at"], pair[f"{name}_at"] + pair[f"{name}_length"])
-            for name in ("source", "target")
-        )
-        texts = (
-            " ".join(w[n] for n in side.sentences.values[p])
-            for w, side, p in zip(words, corpus, places, strict=True)
-        )
-        found[tuple(texts)] = pair["count"]
-    assert found == expected
+    selection = PhraseSelection(np.arange(len(corpus.source.positions)), 1, limit, limit)
+    extracted = {}
+    for pair in count_pairs(corpus, selection):
+        phrases = []
+        for name, side, spellings in zip(("source", "target"), corpus, words, strict=True):
+            start = pair[f"{name}_start"]
+            tokens = side.sentences.values[start : start + pair[f"{name}_length"]]
+            phrases.append(" ".join(spellings[word] for word in tokens))
+        extracted[tuple(phrases)] = pair["count"]
+    assert extracted == expected
 
 
 def test_smoothing_takes_most_from_pairs_seen_once():
@@ -151,8 +153,8 @@ def test_pairs_that_change_numbers_symbols_or_endings_are_dropped():
     dropped += [("dog", "."), ("(", ","), ("?", "."), ("!", ".")]
     rows = kept + 2 * usual_endings + dropped
     corpus, *words = aligned(*zip(*rows, strict=True), [[(0, 0)]] * len(rows))
-    recipe = ScoringOptions(fidelity=PairFilter(corpus.source.sentences, corpus.target.sentences, *words))
-    assert sorted(spelled(scored(corpus, recipe), *words)) == sorted(kept + usual_endings)
+    options = ScoringOptions(pair_filter=PairFilter(corpus.source.sentences, corpus.target.sentences, *words))
+    assert sorted(spelled(scored(corpus, options), *words)) == sorted(kept + usual_endings)
 
 
 def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
@@ -171,12 +173,13 @@ def test_a_word_only_seen_inside_a_phrase_gets_a_pair_of_its_own():
 def test_the_size_of_the_parts_changes_nothing(rows):
     def table():
         corpus, *words = aligned(*zip(*rows, strict=True))
-        pairs = scored(corpus, ScoringOptions(smooth=True, in_domain=range(1, corpus.source.sentences.rows)))
+        pairs = scored(
+            corpus, ScoringOptions(smooth=True, in_domain=range(1, corpus.source.sentences.n_rows))
+        )
         return dict(zip(spelled(pairs, *words), np.hstack([pairs.scores, pairs.reordering]), strict=True))
 
     whole = table()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(phrase_scoring, "_TOKENS_PER_PART", (3, 3))
-        patch.setattr(phrase_scoring, "_TOKENS_AT_ONCE", 5)
-        patch.setattr(lexical_table, "_PAIRS_AT_ONCE", 2)
+        set_part_size(patch, 3, 5)
+        patch.setattr(lexical_table, "_SENTENCES_PER_PART", 2)
         np.testing.assert_equal(table(), whole)

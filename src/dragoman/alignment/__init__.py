@@ -1,1 +1,1 @@
-"""Links between the words of sentence pairs."""
+"""This package aligns the words of sentence pairs, and the sentences of parallel texts."""

@@ -1,87 +1,101 @@
-"""Signs of whether the two sides of a pair translate each other, by what its corpus teaches."""
+"""Corpus cleaning uses this module to score whether the two sides of a pair translate each other."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.alignment.sentences import dictionary
-from dragoman.alignment.sentences.bead_scores import length_distance, length_evidence
-from dragoman.alignment.sentences.lattice import BEAD_SHAPES, GAPS, make_band, word_evidence
+from dragoman.alignment.sentences.bead_scores import length_log_odds, length_z_scores
+from dragoman.alignment.sentences.dictionary import StemDictionary, StemEncoder, build_dictionaries
+from dragoman.alignment.sentences.lattice import BEAD_SHAPES, ONE_TO_ONE, lexical_log_odds, make_band
 from dragoman.kernels.ragged import Array, Ragged, gather
 
-_DOUBTFUL_ODDS = -2.0
-_TAIL = 0.6  # where the last part of a sentence starts
+_MIN_LOG_ODDS_TO_LEARN = -2.0
+# A stem counts as translated when the ratios of its translations that are present add up to this.
+_MIN_LIKELIHOOD_RATIO = 2
+_TAIL_START = 0.6  # The tail of a sentence starts after this share of its stems.
 
 
 class StemmedTexts(NamedTuple):
-    words: Ragged
-    lengths: Array
+    """One side of some sentence pairs."""
+
+    stems: Ragged
+    lengths: Array  # in characters other than spaces
 
     def take(self, rows: Array) -> "StemmedTexts":
-        return StemmedTexts(self.words.take(rows), self.lengths[rows])
+        """Return the texts with these indices, in this order."""
+        return StemmedTexts(self.stems.take(rows), self.lengths[rows])
 
 
 class PairScorer:
+    """Learns a dictionary and a length ratio from a corpus's `trusted` pairs, and scores pairs by them."""
+
     def __init__(self, pairs: Sequence[tuple[str, str]], trusted: Array, threads: int) -> None:
-        self._stems = dictionary.Stems()
-        self.source, self.target = (self.encode([pair[side] for pair in pairs]) for side in (0, 1))
-        self._ratio = float(np.median(((self.target.lengths + 1) / (self.source.lengths + 1))[trusted]))
-        odds = length_evidence(self.source.lengths, self.target.lengths, self._ratio)
-        for _ in range(2):  # The second time, it learns without the pairs that the first found wrong.
-            rows = np.flatnonzero(trusted & (odds > _DOUBTFUL_ODDS))
-            taught = self.source.take(rows).words, self.target.take(rows).words
-            self._tables = dictionary.tables(
-                self.source.words, self.target.words, taught, len(self._stems.numbers) + 1, threads
+        self._encoder = StemEncoder()
+        self.source = self.encode([source for source, _ in pairs])
+        self.target = self.encode([target for _, target in pairs])
+        length_ratios = (self.target.lengths + 1) / (self.source.lengths + 1)
+        self._length_ratio = float(np.median(length_ratios[trusted]))
+        log_odds = length_log_odds(self.source.lengths, self.target.lengths, self._length_ratio)
+        for _ in range(2):  # The second round learns without the pairs that the first found wrong.
+            rows = np.flatnonzero(trusted & (log_odds > _MIN_LOG_ODDS_TO_LEARN))
+            training_pairs = self.source.stems.take(rows), self.target.stems.take(rows)
+            self._dictionaries = build_dictionaries(
+                self.source.stems, self.target.stems, training_pairs, self._encoder.size, threads
             )
-            odds = self.log_odds(self.source, self.target)
+            log_odds = self.log_odds(self.source, self.target)
 
     def encode(self, texts: Sequence[str]) -> StemmedTexts:
-        """Later on, only for the corpus's own words."""
-        return StemmedTexts(self._stems.of(texts), np.array([len(text) - text.count(" ") for text in texts]))
+        """Prepare texts for scoring. They may have only words that the corpus has."""
+        lengths = np.array([len(text) - text.count(" ") for text in texts])
+        return StemmedTexts(self._encoder.encode(texts), lengths)
 
     def log_odds(self, source: StemmedTexts, target: StemmedTexts) -> Array:
-        """Of each pair against chance, as a logarithm."""
-        steps = np.arange(source.words.n_rows + 1)
-        words = word_evidence(
-            source.words, target.words, self._tables, make_band(steps, steps + 1), BEAD_SHAPES[: GAPS + 1]
-        )
-        odds: Array = words[1:, GAPS] + length_evidence(source.lengths, target.lengths, self._ratio)
-        return odds
+        """Return the log of how much likelier each pair is as a translation than by chance."""
+        # The pairs are scored as the one-to-one beads on the diagonal of a lattice.
+        diagonal = np.arange(source.stems.n_rows + 1)
+        band = make_band(diagonal, diagonal + 1)
+        shapes = BEAD_SHAPES[: ONE_TO_ONE + 1]
+        lexical = lexical_log_odds(source.stems, target.stems, self._dictionaries, band, shapes)
+        length = length_log_odds(source.lengths, target.lengths, self._length_ratio)
+        log_odds: Array = lexical[1:, ONE_TO_ONE] + length
+        return log_odds
 
     def length_excess(self, source: StemmedTexts, target: StemmedTexts) -> Array:
-        """By how many standard deviations each target is too long."""
-        return length_distance(source.lengths, target.lengths, self._ratio)[0]
+        """Return by how many standard deviations each target is too long for its source."""
+        z_scores, _ = length_z_scores(source.lengths, target.lengths, self._length_ratio)
+        return z_scores
 
     def features(self, source: StemmedTexts, target: StemmedTexts) -> list[Array]:
-        sizes = [side.words.lengths() + 1 for side in (source, target)]
+        """Return the feature columns for a classifier of bad pairs, each with a value for every pair."""
+        source_sizes = source.stems.lengths() + 1
+        target_sizes = target.stems.lengths() + 1
         return [
-            self.log_odds(source, target) / np.sqrt(sum(sizes)),
+            self.log_odds(source, target) / np.sqrt(source_sizes + target_sizes),
             np.arcsinh(self.length_excess(source, target)),
-            *map(np.log, sizes),
-            *_unmet(source.words, target.words, self._tables[0]),
-            *_unmet(target.words, source.words, self._tables[1]),
+            np.log(source_sizes),
+            np.log(target_sizes),
+            *_untranslated_features(source.stems, target.stems, self._dictionaries.forward),
+            *_untranslated_features(target.stems, source.stems, self._dictionaries.reverse),
         ]
 
 
-def _unmet(own: Ragged, other: Ragged, table: dictionary.Table) -> list[Array]:
-    """How surprising the words without a translation are: in all, and in the last part. Then their share."""
-    size, rows = len(table.unknown), own.row_indices().astype(np.int64)
-    wanted = gather(
-        table.translations.values,
-        table.translations.offsets[own.values],
-        table.translations.lengths()[own.values],
-    )
-    asking = wanted.row_indices()
-    is_there = np.isin(
-        rows[asking] * size + wanted.values, other.row_indices().astype(np.int64) * size + other.values
-    )
-    # A translation that is rare for its word, or common anywhere, proves little.
-    gains = gather(table.gains, table.translations.offsets[own.values], wanted.lengths()).values
-    is_unmet = np.bincount(asking, is_there * gains, len(rows)) < 2
-    surprise = -np.log(table.unknown[own.values])
-    is_late = np.arange(len(rows)) + 1 - own.offsets[rows] > _TAIL * own.lengths()[rows]
-    unmet, late, whole = (
-        np.bincount(rows, surprise * chosen, own.n_rows) for chosen in (is_unmet, is_unmet & is_late, 1)
-    )
-    return [np.log1p(unmet), np.log1p(late), unmet / (whole + 1)]
+def _untranslated_features(given: Ragged, predicted: Ragged, dictionary: StemDictionary) -> list[Array]:
+    """Return the surprisal of the stems that lack a translation: in all, in the tail, and as a share."""
+    n_stems = len(dictionary.unlisted_probs)
+    rows = given.row_indices().astype(np.int64)
+    starts = dictionary.translations.offsets[given.values]
+    lengths = dictionary.translations.lengths()[given.values]
+    translations = gather(dictionary.translations.values, starts, lengths)  # a row for each given token
+    ratios = gather(dictionary.likelihood_ratios, starts, lengths).values
+    tokens = translations.row_indices()
+    predicted_keys = predicted.row_indices().astype(np.int64) * n_stems + predicted.values
+    is_present = np.isin(rows[tokens] * n_stems + translations.values, predicted_keys)
+    # A translation that is rare for its stem, or common anywhere, proves little.
+    is_untranslated = np.bincount(tokens, is_present * ratios, len(rows)) < _MIN_LIKELIHOOD_RATIO
+    is_in_tail = np.arange(len(rows)) + 1 - given.offsets[rows] > _TAIL_START * given.lengths()[rows]
+    surprisal = -np.log(dictionary.unlisted_probs[given.values])
+    total = np.bincount(rows, surprisal, given.n_rows)
+    untranslated = np.bincount(rows, surprisal * is_untranslated, given.n_rows)
+    untranslated_tail = np.bincount(rows, surprisal * (is_untranslated & is_in_tail), given.n_rows)
+    return [np.log1p(untranslated), np.log1p(untranslated_tail), untranslated / (total + 1)]

@@ -1,4 +1,4 @@
-"""Word links for lines of text, between the words that spaces separate."""
+"""The `align-words` command uses this module to align lines of text, by their space-separated words."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -13,35 +13,39 @@ from dragoman.text.vocabulary import Vocabulary
 from dragoman.util.threads import thread_count
 
 
-class _Side(NamedTuple):
+class _TokenisedLines(NamedTuple):
     sentences: Ragged
     words: list[str]
-    places: list[list[int]]  # for each token, which of the line's words it is a part of
+    word_positions: list[list[int]]  # [line, token]: the space-separated word that the token is a part of
 
 
 def align_text(
     pairs: Sequence[tuple[str, str]], languages: tuple[str, str] | None, seed: int, threads: int | None
 ) -> list[list[tuple[int, int]]]:
-    """With languages, punctuation is split off, and its links count for the word that held it."""
-    source, target = (
-        _read([pair[side] for pair in pairs], languages[side] if languages else None) for side in (0, 1)
-    )
-    links = align_words(
+    """Return the sorted links of each pair, as (source position, target position).
+
+    With languages, punctuation is split off for aligning, and its links count for the word that held it.
+    """
+    source_language, target_language = languages or (None, None)
+    source = _tokenise_lines([line for line, _ in pairs], source_language)
+    target = _tokenise_lines([line for _, line in pairs], target_language)
+    token_links = align_words(
         source.sentences, target.sentences, source.words, target.words, seed, thread_count(threads)
     )
+    rows = zip(token_links.to_lists(), source.word_positions, target.word_positions, strict=True)
     return [
-        sorted({(source_places[left], target_places[right]) for left, right in row})
-        for row, source_places, target_places in zip(
-            links.to_lists(), source.places, target.places, strict=True
-        )
+        sorted({(source_positions[i], target_positions[j]) for i, j in links})
+        for links, source_positions, target_positions in rows
     ]
 
 
-def _read(lines: list[str], language: str | None) -> _Side:
+def _tokenise_lines(lines: list[str], language: str | None) -> _TokenisedLines:
     tokeniser = Tokeniser(parse_language(language)) if language else None
-    vocabulary, sentences, places = Vocabulary(), [], []
+    vocabulary = Vocabulary()
+    sentences = []
+    word_positions = []
     for line in map(normalise, lines):
         chunks = [(word,) for word in line.split()] if tokeniser is None else tokeniser.tokenise_chunks(line)
         sentences.append(vocabulary.add(chain.from_iterable(chunks)))
-        places.append([place for place, chunk in enumerate(chunks) for _ in chunk])
-    return _Side(from_lists(sentences), vocabulary.words, places)
+        word_positions.append([position for position, chunk in enumerate(chunks) for _ in chunk])
+    return _TokenisedLines(from_lists(sentences), vocabulary.words, word_positions)

@@ -1,4 +1,4 @@
-"""Word alignment of a corpus: stems, sampling in both directions, a vote, and symmetrisation."""
+"""A corpus is word-aligned by sampling over stems in both directions, voting, and symmetrising."""
 
 import logging
 import math
@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dragoman.alignment.gibbs import AlignmentModel, DirectedCorpus, GibbsChain
+from dragoman.alignment.gibbs import AlignmentModel, DirectedCorpus, GibbsChain, ScheduledSweep
 from dragoman.alignment.links import LINK
 from dragoman.alignment.symmetrisation import symmetrise
 from dragoman.kernels.jit import kernel
@@ -18,11 +18,14 @@ from dragoman.util.threads import interleave, parallel_map
 log = logging.getLogger("dragoman")
 
 MAX_SENTENCE_TOKENS = 1000
-_STEM = 4
-_CHAINS = 2  # for each direction
-_VOTES = 15  # for each chain
-# Sampling holds four bytes for each pair of words that meet, so a large corpus is aligned in blocks.
-_CELLS_AT_ONCE = 150_000_000
+_STEM_LENGTH = 4
+_CHAINS_PER_DIRECTION = 2
+_VOTES_PER_CHAIN = 15
+_MIN_SWEEPS = 8
+_MAX_SWEEPS = 200
+# A cell is a source token and a target token of one sentence pair. Sampling holds four bytes for each, so a
+# large corpus is aligned in independent blocks.
+_CELLS_PER_BLOCK = 150_000_000
 
 
 def align_words(
@@ -34,116 +37,140 @@ def align_words(
     threads: int,
     effort: float = 1.0,
 ) -> Ragged:
-    """The links (LINK) of each sentence pair. Sentences are rows of indices into the lists of words.
+    """Return a row of LINK records for each sentence pair. Sentences are rows of indices into the word lists.
 
-    With less `effort` they come sooner, and are rougher.
+    `effort` scales the number of sweeps. A pair with an empty or overlong side gets no links.
     """
-    too_long = np.maximum(source.lengths(), target.lengths()) > MAX_SENTENCE_TOKENS
-    if too_long.any():
+    is_too_long = np.maximum(source.lengths(), target.lengths()) > MAX_SENTENCE_TOKENS
+    if is_too_long.any():
         log.warning(
-            f"{too_long.sum():,} pairs have over {MAX_SENTENCE_TOKENS:,} tokens, and get no word links."
+            f"{is_too_long.sum():,} pairs have over {MAX_SENTENCE_TOKENS:,} tokens, and get no word links."
         )
-    usable = ~too_long & (source.lengths() > 0) & (target.lengths() > 0)
-    if not usable.any():
+    is_usable = ~is_too_long & (source.lengths() > 0) & (target.lengths() > 0)
+    if not is_usable.any():
         return Ragged(np.empty(0, LINK), np.zeros_like(source.offsets))
-    stems: dict[str, int] = {}
-    source, target = _stem(source, usable, source_words, stems), _stem(target, usable, target_words, stems)
-    cells = np.cumsum(source.lengths() * target.lengths())
-    blocks = math.ceil(cells[-1] / _CELLS_AT_ONCE)
-    bounds = [0, *np.searchsorted(cells, np.arange(1, blocks) * cells[-1] / blocks).tolist(), source.n_rows]
-    with track_progress("Aligning words", blocks) as advance:
-        return concatenate(
-            _align_block(
-                source.slice_rows(*block),
-                target.slice_rows(*block),
-                len(stems),
-                seed,
-                threads,
-                effort,
-                advance,
-            )
-            for block in pairwise(bounds)
-        )
+    # Both languages share these ids, so that names and cognates can be recognised by their equal ids.
+    stem_ids: dict[str, int] = {}
+    source = _encode_stems(source, is_usable, source_words, stem_ids)
+    target = _encode_stems(target, is_usable, target_words, stem_ids)
+    blocks = _split_into_blocks(source, target)
+    block_links = []
+    with track_progress("Aligning words", len(blocks)) as advance:
+        for start, stop in blocks:
+            source_block = source.slice_rows(start, stop)
+            target_block = target.slice_rows(start, stop)
+            links = _align_block(source_block, target_block, len(stem_ids), seed, threads, effort, advance)
+            block_links.append(links)
+    return concatenate(block_links)
 
 
-def _stem(sentences: Ragged, usable: Array, words: Sequence[str], stems: dict[str, int]) -> Ragged:
-    """Both languages share one numbering, so that names and cognates are known by their equal numbers."""
-    cut = (word.casefold()[:_STEM] if word[:_STEM].isalpha() else word.casefold() for word in words)
-    numbers = np.array([stems.setdefault(stem, len(stems)) for stem in cut], np.int32)
-    return gather(numbers[sentences.values], sentences.offsets[:-1], sentences.lengths() * usable)
+def _encode_stems(
+    sentences: Ragged, is_usable: Array, words: Sequence[str], stem_ids: dict[str, int]
+) -> Ragged:
+    """Replace each word by the id of its stem, and empty the rows that are not usable."""
+    stem_of = np.array([stem_ids.setdefault(_stem(word), len(stem_ids)) for word in words], np.int32)
+    return gather(
+        stem_of[sentences.values], sentences.offsets[:-1], np.where(is_usable, sentences.lengths(), 0)
+    )
 
 
-def _schedule(sentences: int, effort: float) -> list[tuple[AlignmentModel, bool]]:
-    """Each sweep's model, and whether it votes. A larger corpus settles in fewer sweeps."""
-    sweeps = max(8, min(200, round(effort * 5000 / math.sqrt(sentences))))
-    voting = set(np.linspace(sweeps // 4, sweeps - 1, _VOTES).round())
-    warming = [
-        (level, False)
-        for level in (AlignmentModel.IBM1, AlignmentModel.HMM)
-        for _ in range(max(3, sweeps // 4))
+def _stem(word: str) -> str:
+    folded = word.casefold()
+    return folded[:_STEM_LENGTH] if word[:_STEM_LENGTH].isalpha() else folded
+
+
+def _split_into_blocks(source: Ragged, target: Ragged) -> list[tuple[int, int]]:
+    """Return ranges of rows that have about equal numbers of cells."""
+    cumulative_cells = np.cumsum(source.lengths() * target.lengths())
+    n_cells = cumulative_cells[-1]
+    n_blocks = math.ceil(n_cells / _CELLS_PER_BLOCK)
+    cuts = np.searchsorted(cumulative_cells, np.arange(1, n_blocks) * n_cells / n_blocks)
+    return list(pairwise([0, *cuts.tolist(), source.n_rows]))
+
+
+def _plan_sweeps(n_sentences: int, effort: float) -> list[ScheduledSweep]:
+    """Warm up with the two simpler models, and then run the full one. A larger corpus needs fewer sweeps."""
+    n_sweeps = max(_MIN_SWEEPS, min(_MAX_SWEEPS, round(effort * 5000 / math.sqrt(n_sentences))))
+    n_warm_up = max(3, n_sweeps // 4)
+    voting_sweeps = set(np.linspace(n_sweeps // 4, n_sweeps - 1, _VOTES_PER_CHAIN).round())
+    schedule = [ScheduledSweep(AlignmentModel.IBM1, casts_vote=False)] * n_warm_up
+    schedule += [ScheduledSweep(AlignmentModel.HMM, casts_vote=False)] * n_warm_up
+    schedule += [
+        ScheduledSweep(AlignmentModel.FERTILITY, index in voting_sweeps) for index in range(n_sweeps)
     ]
-    return warming + [(AlignmentModel.FERTILITY, sweep in voting) for sweep in range(sweeps)]
+    return schedule
 
 
 def _align_block(
-    source: Ragged, target: Ragged, stems: int, seed: int, threads: int, effort: float, advance: Advance
+    source: Ragged, target: Ragged, n_stems: int, seed: int, threads: int, effort: float, advance: Advance
 ) -> Ragged:
-    cells, is_cognate = _number_word_pairs(source, target, stems)
-    grids = [DirectedCorpus(source, target, cells, True)] * _CHAINS + [
-        DirectedCorpus(target, source, cells, False)
-    ] * _CHAINS
-    chains = list(
-        parallel_map(lambda n: GibbsChain(grids[n], is_cognate, stems, [seed, n]), range(len(grids)), threads)
-    )
-    schedule = _schedule(source.n_rows, effort)
+    pair_ids, is_cognate = _index_word_pairs(source, target, n_stems)
+    forward = DirectedCorpus(source, target, pair_ids, given_is_source=True)
+    reverse = DirectedCorpus(target, source, pair_ids, given_is_source=False)
+
+    def start_chain(index: int) -> GibbsChain:
+        corpus = forward if index < _CHAINS_PER_DIRECTION else reverse
+        return GibbsChain(corpus, is_cognate, n_stems, [seed, index])
+
+    chains = list(parallel_map(start_chain, range(2 * _CHAINS_PER_DIRECTION), threads))
+    schedule = _plan_sweeps(source.n_rows, effort)
     for _ in interleave([chain.run(schedule) for chain in chains], threads):
         advance(1 / len(schedule) / len(chains))
-    forward, reverse = parallel_map(_majority, (chains[:_CHAINS], chains[_CHAINS:]), threads)
-    return symmetrise(Ragged(forward, target.offsets), Ragged(reverse, source.offsets))
+    by_direction = (chains[:_CHAINS_PER_DIRECTION], chains[_CHAINS_PER_DIRECTION:])
+    forward_links, reverse_links = parallel_map(_majority_vote, by_direction, threads)
+    return symmetrise(Ragged(forward_links, target.offsets), Ragged(reverse_links, source.offsets))
 
 
-def _number_word_pairs(source: Ragged, target: Ragged, stems: int) -> tuple[Ragged, Array]:
-    """Number the pairs of stems that meet in a sentence pair, so that sampling needs no hash look-ups."""
+def _index_word_pairs(source: Ragged, target: Ragged, n_stems: int) -> tuple[Ragged, Array]:
+    """Give an id to each pair of stems that co-occur, so that sampling needs no hash look-ups.
+
+    Return the id in each cell, and for each id whether its two stems are the same.
+    """
     offsets = lengths_to_offsets(source.lengths() * target.lengths())
-    cells = Ragged(np.empty(offsets[-1], np.int32), offsets)
-    latest, cognates = np.full((2, stems), -1, np.int32)
+    pair_ids = Ragged(np.empty(offsets[-1], np.int32), offsets)
+    latest_ids = np.full(n_stems, -1, np.int32)
+    cognate_ids = np.full(n_stems, -1, np.int32)
     by_word = np.argsort(source.values, kind="stable")
-    count = _number_cells(source, target, by_word, source.row_indices(), latest, cells, cognates)
-    is_cognate = np.zeros(count, bool)
-    is_cognate[cognates[cognates >= 0]] = True
-    return cells, is_cognate
+    n_ids = _assign_pair_ids(source, target, by_word, source.row_indices(), latest_ids, pair_ids, cognate_ids)
+    is_cognate = np.zeros(n_ids, bool)
+    is_cognate[cognate_ids[cognate_ids >= 0]] = True
+    return pair_ids, is_cognate
 
 
 @kernel
-def _number_cells(
+def _assign_pair_ids(
     source: Ragged,
     target: Ragged,
     by_word: Array,
-    pairs: Array,
-    latest: Array,
-    cells: Ragged,
-    cognates: Array,
+    rows: Array,
+    latest_ids: Array,
+    pair_ids: Ragged,
+    cognate_ids: Array,
 ) -> int:
-    """One source word at a time; `latest` has the last number that each target word was given."""
-    count, first_of_word, word = 0, 0, -1
-    for position in by_word:
-        if source.values[position] != word:
-            word, first_of_word = source.values[position], count
-        pair = pairs[position]
-        others = target.values[target.offsets[pair] : target.offsets[pair + 1]]
-        row = cells.offsets[pair] + (position - source.offsets[pair]) * len(others)
-        for column, other in enumerate(others):
-            if latest[other] < first_of_word:
-                latest[other] = count
-                if other == word:
-                    cognates[word] = count
-                count += 1
-            cells.values[row + column] = latest[other]
-    return count
+    """Fill in the ids for one source word at a time. `latest_ids` has the last id of each target word."""
+    n_ids = 0
+    first_id_of_word = 0
+    source_word = -1
+    for token in by_word:
+        if source.values[token] != source_word:
+            source_word = source.values[token]
+            first_id_of_word = n_ids
+        row = rows[token]
+        target_words = target.values[target.offsets[row] : target.offsets[row + 1]]
+        first_cell = pair_ids.offsets[row] + (token - source.offsets[row]) * len(target_words)
+        for position, target_word in enumerate(target_words):
+            if latest_ids[target_word] < first_id_of_word:
+                latest_ids[target_word] = n_ids
+                if target_word == source_word:
+                    cognate_ids[source_word] = n_ids
+                n_ids += 1
+            pair_ids.values[first_cell + position] = latest_ids[target_word]
+    return n_ids
 
 
-def _majority(chains: Sequence[GibbsChain]) -> Array:
-    votes = np.stack([vote for chain in chains for vote in chain.votes])
+def _majority_vote(chains: Sequence[GibbsChain]) -> Array:
+    """Return the link that most votes give to each token."""
+    votes = np.stack([vote for chain in chains for vote in chain.votes])  # [vote, token]
     winners = np.empty(votes.shape[1], np.int16)
     _count_votes(votes, np.zeros(MAX_SENTENCE_TOKENS + 1, np.int32), winners)
     return winners
@@ -151,11 +178,13 @@ def _majority(chains: Sequence[GibbsChain]) -> Array:
 
 @kernel
 def _count_votes(votes: Array, tally: Array, winners: Array) -> None:
-    for word in range(len(winners)):
-        most = 0
-        for link in votes[:, word]:
+    # The tally is indexed by link + 1, since UNLINKED is -1.
+    for token in range(len(winners)):
+        most_votes = 0
+        for link in votes[:, token]:
             tally[link + 1] += 1
-            if tally[link + 1] >= most:
-                most, winners[word] = tally[link + 1], link
-        for link in votes[:, word]:
+            if tally[link + 1] >= most_votes:
+                most_votes = tally[link + 1]
+                winners[token] = link
+        for link in votes[:, token]:
             tally[link + 1] = 0

@@ -1,1 +1,1 @@
-"""Arrays, hashes, heaps and threads shared by all compiled code."""
+"""This package holds what all compiled code shares: ragged arrays, a hash table, a heap and the compiler."""

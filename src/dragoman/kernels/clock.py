@@ -1,4 +1,4 @@
-"""The clock that time budgets go by. It stands still while a first run compiles its kernels."""
+"""Time budgets go by this clock, which stands still while a first run compiles its kernels."""
 
 import threading
 import time
@@ -6,36 +6,36 @@ import time
 from numba.core import event
 
 
-class _Pauses(event.Listener):  # type: ignore[misc]
+class _CompilationTimer(event.Listener):  # type: ignore[misc]
     """Adds up the time for which any thread is compiling. One compilation may start others."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._depth = 0
-        self._since = 0.0
+        self._started = 0.0
         self._total = 0.0
 
     def on_start(self, _: object) -> None:
         with self._lock:
             if not self._depth:
-                self._since = time.monotonic()
+                self._started = time.monotonic()
             self._depth += 1
 
     def on_end(self, _: object) -> None:
         with self._lock:
             self._depth -= 1
             if not self._depth:
-                self._total += time.monotonic() - self._since
+                self._total += time.monotonic() - self._started
 
     def now(self) -> float:
         with self._lock:
-            return (self._since if self._depth else time.monotonic()) - self._total
+            return (self._started if self._depth else time.monotonic()) - self._total
 
 
-_PAUSES = _Pauses()
-event.register("numba:compile", _PAUSES)
+_TIMER = _CompilationTimer()
+event.register("numba:compile", _TIMER)
 
 
 def now() -> float:
     """Return the time in seconds from some moment, less the time spent compiling."""
-    return _PAUSES.now()
+    return _TIMER.now()

@@ -1,51 +1,59 @@
-"""Hashes, and the open-addressed table: any record array with an int64 field `key`."""
+"""Kernels hash sequences of integers here, and keep them in hash tables with linear probing.
+
+A hash table is any record array with an int64 field `key`. Stored models contain such tables, so a change to
+these functions is a change of the model format.
+"""
 
 import numpy as np
 
 from dragoman.kernels.jit import as_int, kernel, subkernel
 from dragoman.kernels.ragged import Array, Ragged
-from dragoman.kernels.spilling import SpillFolder
+from dragoman.kernels.spilling import SpillFolder, allocate_zeros
 
-EMPTY = -1  # keys are never negative
-HASH_START = 0x243F6A8885A308D3
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_SPREAD = np.uint64(0xD6E8FEB86659FD93)
-_HALF = np.uint64(32)
+EMPTY = -1  # This marks a free slot, since keys are never negative.
+HASH_START = 0x243F6A8885A308D3  # This is the hash of the empty sequence.
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
+_HALF_WIDTH = np.uint64(32)
 
 
 def empty_hash_table(entries: int, dtype: np.dtype[np.void], spill: SpillFolder | None = None) -> Array:
-    table = (spill or np).zeros(entries * 8 // 5 + 2, dtype)
+    """Allocate a table that `entries` keys fill to five eighths. With `spill`, a large one is on disk."""
+    table = allocate_zeros(entries * 8 // 5 + 2, dtype, spill)
     table["key"] = EMPTY
     return table
 
 
 @subkernel
-def extend_hash(so_far: int, value: int) -> int:
+def extend_hash(prefix_hash: int, value: int) -> int:
     """Extend a hash by one value. It has 63 bits, so it can stand for the sequence that it came from."""
-    bits = (np.uint64(so_far) ^ np.uint64(value)) * _GOLDEN
-    bits = (bits ^ (bits >> _HALF)) * _SPREAD
-    return as_int((bits ^ (bits >> _HALF)) >> np.uint64(1))
+    bits = (np.uint64(prefix_hash) ^ np.uint64(value)) * _GOLDEN_RATIO
+    bits = (bits ^ (bits >> _HALF_WIDTH)) * _MULTIPLIER
+    return as_int((bits ^ (bits >> _HALF_WIDTH)) >> np.uint64(1))
 
 
 @subkernel
 def hash_slice(values: Array, start: int, stop: int) -> int:
-    so_far = HASH_START
+    """Return the hash of `values[start:stop]`."""
+    key = HASH_START
     for position in range(start, stop):
-        so_far = extend_hash(so_far, values[position])
-    return so_far
+        key = extend_hash(key, values[position])
+    return key
 
 
 @subkernel
 def find_slot(table: Array, key: int) -> int:
-    """The slot that holds `key`, or else the empty slot where it belongs."""
-    scattered = (np.uint64(key) * _GOLDEN) >> _HALF
-    slot = as_int((scattered * np.uint64(len(table))) >> _HALF)
+    """Return the slot that holds `key`, or else the empty slot where it belongs."""
+    # A multiplication and a shift map 32 bits onto the table's length, without a division.
+    scattered = (np.uint64(key) * _GOLDEN_RATIO) >> _HALF_WIDTH
+    slot = as_int((scattered * np.uint64(len(table))) >> _HALF_WIDTH)
     while table[slot].key != key and table[slot].key != EMPTY:
         slot = slot + 1 if slot + 1 < len(table) else 0
     return slot
 
 
 def hash_rows(rows: Ragged) -> Array:
+    """Return an int64 hash for each row."""
     hashes = np.empty(rows.n_rows, np.int64)
     _hash_rows(rows, hashes)
     return hashes

@@ -1,4 +1,4 @@
-"""The one way that code is compiled.
+"""These decorators are the one way in which the package compiles code with Numba.
 
 Kernels allocate nothing: their callers pass every buffer. That lets them run without reference counts,
 which would otherwise cost more than the work in the inner loops.
@@ -22,11 +22,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Inside kernels `int(x)` keeps a narrow type, and each type or constant would compile its callees again.
 as_int = cast(Callable[[Any], int], np.int64)
 as_float32 = cast(Callable[[Any], float], np.float32)
-as_index = cast(Callable[[Any], int], np.uint64)  # spares the test for a negative index
+as_index = cast(Callable[[Any], int], np.uint64)  # An unsigned index spares the test for a negative one.
 
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCE_ROOT = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(rb"^from (dragoman[\w.]*) import", re.MULTILINE)
+_PACKAGE_IMPORT = re.compile(rb"^from (dragoman[\w.]*) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -56,7 +56,7 @@ def _dot(left: Any, right: Any) -> float:
     return total
 
 
-# Free to add in any order, which lets it use the processor's vectors.
+# The dot product may add its terms in any order, which lets the compiler vectorise it.
 dot: Callable[[Any, Any], float] = numba.njit(
     no_cpython_wrapper=True, forceinline=True, fastmath={"reassoc"}, **_OPTIONS
 )(_dot)
@@ -64,7 +64,7 @@ dot: Callable[[Any, Any], float] = numba.njit(
 
 @functools.cache
 def source_fingerprint(module: str, root: Path = _SOURCE_ROOT) -> str:
-    """A hash of a module and of all that it imports from this package, however indirectly.
+    """Hash the source of a module and of all that it imports from this package, however indirectly.
 
     Numba's own check covers one file, so it misses an edit to a callee or a constant in another.
     """
@@ -73,17 +73,19 @@ def source_fingerprint(module: str, root: Path = _SOURCE_ROOT) -> str:
     if path.is_file():
         source = path.read_bytes()
         digest.update(source)
-        for imported in _OWN_IMPORT.findall(source):
+        for imported in _PACKAGE_IMPORT.findall(source):
             digest.update(source_fingerprint(imported.decode(), root).encode())
     return digest.hexdigest()[:16]
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
-    told = False
+    """Tells the user once why a first run is slow."""
+
+    is_logged = False
 
     def on_start(self, _: object) -> None:
-        if not self.told:
-            self.told = True
+        if not self.is_logged:
+            self.is_logged = True
             logging.getLogger("dragoman").info("Compiling for this machine; later runs skip this.")
 
     def on_end(self, _: object) -> None:

@@ -1,4 +1,4 @@
-"""Language models in the ARPA text format."""
+"""This module reads and writes language models in the ARPA text format."""
 
 import math
 import re
@@ -15,26 +15,35 @@ from dragoman.lm.ngram_model import MAX_ORDER, NGrams
 from dragoman.text.lines import iter_numbered_lines
 from dragoman.text.vocabulary import MARKERS, SENTENCE_END, SENTENCE_START, UNKNOWN, Vocabulary
 
-_COUNT = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})")
-_IMPOSSIBLE = -100.0  # what KenLM gives to <unk> in a model that lacks it
-_Lines = Iterator[tuple[int, str]]
+_COUNT_LINE = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})")
+_MISSING_UNK_LOG_PROB = -100.0  # KenLM gives this to <unk> in a model that lacks it.
+_MAX_MAGNITUDE = 1e30  # This keeps values finite in float32.
+_NumberedLines = Iterator[tuple[int, str]]
 
 
-class _Section(NamedTuple):
-    words: Array  # one row for each n-gram
+class _Heading(NamedTuple):
+    """The line that starts a section or ends the model. It has no number if the file ended first."""
+
+    line_number: int | None
+    text: str
+
+
+class _NGramSection(NamedTuple):
+    words: Array  # int32 [n-gram, position]
     log_probs: Array
     backoffs: Array
-    lines: Array
+    line_numbers: Array
 
 
 def write_arpa(orders: Sequence[NGrams], spellings: Sequence[str], out: TextIO) -> None:
+    """Write the n-grams of each order. `spellings` has the text of each word id."""
     out.write("\\data\\\n")
-    out.writelines(f"ngram {order}={len(grams.word)}\n" for order, grams in enumerate(orders, 1))
+    out.writelines(f"ngram {order}={len(ngrams.word)}\n" for order, ngrams in enumerate(orders, 1))
     contexts = [""]
-    for order, grams in enumerate(orders, 1):
+    for order, ngrams in enumerate(orders, 1):
         out.write(f"\n\\{order}-grams:\n")
         longer_contexts = []
-        for context, word, log_prob, backoff in zip(*(column.tolist() for column in grams), strict=True):
+        for context, word, log_prob, backoff in zip(*(column.tolist() for column in ngrams), strict=True):
             text = contexts[context] + spellings[word]
             if order == len(orders):
                 out.write(f"{log_prob:.9g}\t{text}\n")
@@ -46,108 +55,132 @@ def write_arpa(orders: Sequence[NGrams], spellings: Sequence[str], out: TextIO) 
 
 
 def read_arpa(path: Path) -> tuple[list[NGrams], Vocabulary]:
-    lines = ((number, text) for number, line in iter_numbered_lines(path) if (text := line.strip(" \t\r")))
+    """Read the n-grams of each order, and their words. A malformed file raises `FileError`."""
+    lines = _read_nonblank_lines(path)
     counts, heading = _read_header(path, lines)
     vocabulary = Vocabulary()
-    numbers = {marker: number for number, marker in enumerate(MARKERS)} | {"<UNK>": UNKNOWN}
+    word_ids = {marker: word_id for word_id, marker in enumerate(MARKERS)} | {"<UNK>": UNKNOWN}
     orders: list[NGrams] = []
-    keys: list[Array] = []
+    lower_keys: list[Array] = []
     for order, count in enumerate(counts, 1):
-        _expect(path, heading, f"\\{order}-grams:")
-        section, heading = _read_section(path, lines, order, numbers, vocabulary)
-        if len(section.lines) != count:
-            problem = f"has {len(section.lines):,} {order}-grams where its header says {count:,}"
-            raise FileError(path, f"{problem}; is the file complete?", heading[0])
-        orders.append(_index(path, section, keys) if orders else _unigrams(path, section, vocabulary))
-    _expect(path, heading, "\\end\\")
+        _expect_heading(path, heading, f"\\{order}-grams:")
+        section, heading = _read_section(path, lines, order, word_ids, vocabulary)
+        if len(section.words) != count:
+            problem = f"has {len(section.words):,} {order}-grams where its header says {count:,}"
+            raise FileError(path, f"{problem}; is the file complete?", heading.line_number)
+        if order == 1:
+            orders.append(_index_unigrams(path, section, vocabulary))
+        else:
+            orders.append(_index_ngrams(path, section, lower_keys))
+    _expect_heading(path, heading, "\\end\\")
     return orders, vocabulary
 
 
-def _expect(path: Path, found: tuple[int | None, str], expected: str) -> None:
-    if found[1] != expected:
-        raise FileError(path, f"{expected} should come here; is the file complete?", found[0])
+def _read_nonblank_lines(path: Path) -> _NumberedLines:
+    for number, line in iter_numbered_lines(path):
+        text = line.strip(" \t\r")
+        if text:
+            yield number, text
 
 
-def _read_header(path: Path, lines: _Lines) -> tuple[list[int], tuple[int | None, str]]:
+def _expect_heading(path: Path, heading: _Heading, expected: str) -> None:
+    if heading.text != expected:
+        raise FileError(path, f"{expected} should come here; is the file complete?", heading.line_number)
+
+
+def _read_header(path: Path, lines: _NumberedLines) -> tuple[list[int], _Heading]:
+    """Return the stated number of n-grams of each order, and the line after them."""
     if not any(text == "\\data\\" for _, text in lines):
         raise FileError(path, "is not an ARPA model: it has no \\data\\ line; give the model as ARPA text")
     counts: list[int] = []
     for number, text in lines:
-        found = _COUNT.fullmatch(text)
-        if not found and counts:
-            return counts, (number, text)
-        if not found or int(found[1]) != len(counts) + 1:
+        match = _COUNT_LINE.fullmatch(text)
+        if not match and counts:
+            return counts, _Heading(number, text)
+        if not match or int(match[1]) != len(counts) + 1:
             raise FileError(path, f"'ngram {len(counts) + 1}=COUNT' should come here", number)
         if len(counts) == MAX_ORDER:
             raise FileError(path, f"orders above {MAX_ORDER} are not supported", number)
-        counts.append(int(found[2]))
+        counts.append(int(match[2]))
     raise FileError(path, "ends before its n-grams; is the file complete?")
 
 
 def _read_section(
-    path: Path, lines: _Lines, order: int, numbers: dict[str, int], vocabulary: Vocabulary
-) -> tuple[_Section, tuple[int | None, str]]:
-    words, log_probs, backoffs, places = array("i"), array("d"), array("d"), array("q")
-    heading: tuple[int | None, str] = (None, "")
+    path: Path, lines: _NumberedLines, order: int, word_ids: dict[str, int], vocabulary: Vocabulary
+) -> tuple[_NGramSection, _Heading]:
+    """Return the n-grams of one order, and the line after them. Unigrams are added to the vocabulary."""
+    words = array("i")
+    log_probs = array("d")
+    backoffs = array("d")
+    line_numbers = array("q")
+    heading = _Heading(None, "")
     for number, text in lines:
         if text[0] == "\\":
-            heading = (number, text)
+            heading = _Heading(number, text)
             break
-        # Not split(): a no-break space can be a part of a word.
+        # A plain split() would also cut at a no-break space, which can be a part of a word.
         fields = list(filter(None, text.replace("\t", " ").split(" ")))
         try:
-            log_prob = max(float(fields[0]), -1e30)
-            backoff = max(float(fields[-1]), -1e30) if len(fields) == order + 2 else 0.0
+            log_prob = max(float(fields[0]), -_MAX_MAGNITUDE)
+            backoff = max(float(fields[-1]), -_MAX_MAGNITUDE) if len(fields) == order + 2 else 0.0
         except ValueError:
             log_prob = backoff = math.nan
-        if not (order < len(fields) <= order + 2 and log_prob <= 1e-4 and backoff < 1e30):
+        if not (order < len(fields) <= order + 2 and log_prob <= 1e-4 and backoff < _MAX_MAGNITUDE):
             problem = f"this should be a log probability, {order} word(s) and perhaps a back-off weight"
             raise FileError(path, problem, number)
-        if order == 1 and fields[1] not in numbers:
-            numbers[fields[1]] = vocabulary[fields[1]]
+        if order == 1 and fields[1] not in word_ids:
+            word_ids[fields[1]] = vocabulary[fields[1]]
         try:
-            words.extend([numbers[word] for word in fields[1 : order + 1]])
+            words.extend([word_ids[word] for word in fields[1 : order + 1]])
         except KeyError as error:
             raise FileError(path, f"the word {error} is not among the 1-grams", number) from None
         log_probs.append(log_prob)
         backoffs.append(backoff)
-        places.append(number)
-    grams = np.array(words, np.int32).reshape(-1, order)
-    return _Section(grams, np.array(log_probs, "f4"), np.array(backoffs, "f4"), np.array(places)), heading
+        line_numbers.append(number)
+    section = _NGramSection(
+        words=np.array(words, np.int32).reshape(-1, order),
+        log_probs=np.array(log_probs, np.float32),
+        backoffs=np.array(backoffs, np.float32),
+        line_numbers=np.array(line_numbers),
+    )
+    return section, heading
 
 
-def _unigrams(path: Path, section: _Section, vocabulary: Vocabulary) -> NGrams:
-    listed = section.words[:, 0]
-    _refuse_repeats(path, listed, section.lines)
+def _index_unigrams(path: Path, section: _NGramSection, vocabulary: Vocabulary) -> NGrams:
+    listed_words = section.words[:, 0]
+    _check_no_duplicates(path, listed_words, section.line_numbers)
     for marker in (SENTENCE_START, SENTENCE_END):
-        if marker not in listed:
+        if marker not in listed_words:
             raise FileError(path, f"has no 1-gram {MARKERS[marker]}, so it cannot score sentences")
     words = np.arange(len(vocabulary.words), dtype=np.int32)
-    log_probs, backoffs = np.full(len(words), _IMPOSSIBLE, np.float32), np.zeros(len(words), np.float32)
-    log_probs[listed], backoffs[listed] = section.log_probs, section.backoffs
+    log_probs = np.full(len(words), _MISSING_UNK_LOG_PROB, np.float32)
+    log_probs[listed_words] = section.log_probs
+    backoffs = np.zeros(len(words), np.float32)
+    backoffs[listed_words] = section.backoffs
     return NGrams(np.zeros_like(words), words, log_probs, backoffs)
 
 
-def _index(path: Path, section: _Section, keys_below: list[Array]) -> NGrams:
-    """Find each n-gram's context among the sorted keys of the orders below, and add this order's."""
+def _index_ngrams(path: Path, section: _NGramSection, lower_keys: list[Array]) -> NGrams:
+    """Find each n-gram's context among the sorted keys of the orders below, and append this order's keys."""
     context = section.words[:, 0].astype(np.int64)
-    for column, keys in enumerate(keys_below, 1):
-        wanted = context << 32 | section.words[:, column]
-        context = np.searchsorted(keys, wanted)
-        missing = np.append(keys, -1)[context] != wanted
-        if missing.any():
+    for position, keys in enumerate(lower_keys, 1):
+        prefix_keys = context << 32 | section.words[:, position]
+        context = np.searchsorted(keys, prefix_keys)
+        is_missing = np.append(keys, -1)[context] != prefix_keys
+        if is_missing.any():
             problem = "this n-gram's first words are not listed as an n-gram of their own"
-            raise FileError(path, problem, int(section.lines[missing.argmax()]))
+            raise FileError(path, problem, int(section.line_numbers[is_missing.argmax()]))
     keys = context << 32 | section.words[:, -1]
-    _refuse_repeats(path, keys, section.lines)
+    _check_no_duplicates(path, keys, section.line_numbers)
     by_key = np.argsort(keys)
-    keys_below.append(keys[by_key])
+    lower_keys.append(keys[by_key])
     columns = (context.astype(np.int32), section.words[:, -1], section.log_probs, section.backoffs)
     return NGrams(*(column[by_key] for column in columns))
 
 
-def _refuse_repeats(path: Path, keys: Array, lines: Array) -> None:
-    repeated = np.ones(len(keys), bool)
-    repeated[np.unique(keys, return_index=True)[1]] = False
-    if repeated.any():
-        raise FileError(path, "this n-gram is listed twice", int(lines[repeated.argmax()]))
+def _check_no_duplicates(path: Path, keys: Array, line_numbers: Array) -> None:
+    _, first_occurrences = np.unique(keys, return_index=True)
+    is_duplicate = np.ones(len(keys), bool)
+    is_duplicate[first_occurrences] = False
+    if is_duplicate.any():
+        raise FileError(path, "this n-gram is listed twice", int(line_numbers[is_duplicate.argmax()]))

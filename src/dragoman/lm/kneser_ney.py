@@ -1,6 +1,7 @@
-"""Interpolated modified Kneser-Ney estimation (Chen and Goodman 1998), with KenLM's conventions.
+"""N-gram models are estimated by interpolated modified Kneser-Ney smoothing (Chen and Goodman 1998).
 
-The work goes by parts, each with the n-grams that begin with certain words.
+The conventions are KenLM's. To bound memory, the work is done in parts, each of which has the n-grams that
+begin with certain words. Text from several domains gives a linear mixture of the domains' own models.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,31 +12,36 @@ import numpy as np
 
 from dragoman.kernels.hashing import hash_rows
 from dragoman.kernels.ragged import Array, Ragged, lengths_to_offsets
-from dragoman.kernels.spilling import SpillFolder
+from dragoman.kernels.spilling import SpillFolder, allocate_zeros
 from dragoman.lm.ngram_model import NGrams, build_language_model, score_sentences
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
 from dragoman.util.threads import chunk_ranges
 
 _FALLBACK_DISCOUNTS = (0.0, 0.5, 1.0, 1.5)
 _TOKENS_PER_PART = 2_000_000
-_NONE = -1
+_UNSET = -1
+
+_MIXTURE_ORDER = 3  # Trigrams are enough to tell domains apart.
+_MAX_SENTENCES_PER_DOMAIN = 200_000
+_EM_ITERATIONS = 30
+_MIXTURE_PRIOR = 20  # Each domain is credited with this many words of the dev text.
 
 
 class DomainMixture(NamedTuple):
-    """Text of several kinds. Each kind gets its own probabilities, and the model has their weighted mean."""
+    """A division of the training text into domains, whose probabilities are averaged with these weights."""
 
-    kinds: Array  # uint8, by sentence
-    shares: Array  # by kind
+    domains: Array  # uint8 [sentence]
+    weights: Array  # [domain]
 
 
-class _Counted(NamedTuple):
-    """The distinct n-grams of one order; `context` and `suffix` index the order below."""
+class _NGramCounts(NamedTuple):
+    """The distinct n-grams of one order. `context` and `suffix` index the order below."""
 
-    context: Array
-    suffix: Array
+    context: Array  # the n-gram without its last word
+    suffix: Array  # the n-gram without its first word
     word: Array
-    counts: Array  # [n-gram, kind]. Below the highest order: of the different words to its left
-    bounds: list[int]  # of the parts
+    counts: Array  # [n-gram, domain]: continuation counts, except at the highest order and after <s>
+    bounds: list[int]  # where each part begins, and then where the last one ends
 
 
 def estimate_ngrams(
@@ -45,138 +51,176 @@ def estimate_ngrams(
     spill: SpillFolder,
     mixture: DomainMixture | None = None,
 ) -> list[NGrams]:
-    kinds, shares = mixture or (np.zeros(sentences.n_rows, np.uint8), np.ones(1))
-    text = with_markers(sentences), np.repeat(kinds, sentences.lengths() + 2)
-    counted = list(_count(*text, len(shares), vocabulary_size, order, spill))
+    """Estimate the probabilities and back-off weights of the n-grams of each order, unigrams first."""
+    if mixture is None:
+        mixture = DomainMixture(np.zeros(sentences.n_rows, np.uint8), np.ones(1))
+    n_domains = len(mixture.weights)
+    text = add_sentence_markers(sentences)
+    token_domains = np.repeat(mixture.domains, sentences.lengths() + 2)
+    pending = list(_count_ngrams(text, token_domains, n_domains, vocabulary_size, order, spill))
     orders: list[NGrams] = []
-    lower = np.full((1, len(shares)), 1 / (vocabulary_size - 1))  # <s> is never predicted
-    backoffs = np.zeros(1, np.float32)
-    while counted:
-        grams = counted.pop(0)
-        parts = [slice(*part) for part in pairwise(grams.bounds if orders else (0, vocabulary_size))]
-        by_kind = [discounts(grams.counts[part, kind] for part in parts) for kind in range(len(shares))]
-        own, log_probs = spill.pile(), spill.pile()
+    # Unigrams are interpolated with a uniform distribution over all words but <s>, which is never predicted.
+    lower_probs = np.full((1, n_domains), 1 / (vocabulary_size - 1))
+    lower_backoffs = np.zeros(1, np.float32)
+    while pending:
+        ngrams = pending.pop(0)  # Each order's counts are released once they have been used.
+        # All unigrams have the same context, so they must be in one part.
+        bounds = ngrams.bounds if orders else [0, vocabulary_size]
+        parts = [slice(start, stop) for start, stop in pairwise(bounds)]
+        discounts = [
+            estimate_discounts(ngrams.counts[part, domain] for part in parts) for domain in range(n_domains)
+        ]
+        domain_probs = spill.new_array()
+        log_probs = spill.new_array()
         for part in parts:
-            if part.stop > part.start or not own.rows:
-                probabilities = _interpolate(grams, part, by_kind, lower, shares, backoffs)
-                own.add(probabilities.astype(np.float32))
-                log_probs.add(np.log10(probabilities @ shares).astype(np.float32))
-        lower, backoffs = own.mapped(), spill.zeros(own.rows, np.float32)
-        orders.append(NGrams(grams.context, grams.word, log_probs.mapped(), backoffs))
+            # An order without n-grams still needs one append, which writes the files' headers.
+            if part.stop > part.start or not domain_probs.n_rows:
+                probs = _interpolate(ngrams, part, discounts, lower_probs, mixture.weights, lower_backoffs)
+                domain_probs.append(probs.astype(np.float32))
+                log_probs.append(np.log10(probs @ mixture.weights).astype(np.float32))
+        lower_probs = domain_probs.memory_map()
+        lower_backoffs = allocate_zeros(domain_probs.n_rows, np.float32, spill)
+        orders.append(NGrams(ngrams.context, ngrams.word, log_probs.memory_map(), lower_backoffs))
     orders[0].log_prob[SENTENCE_START] = 0
     return orders
 
 
 def _interpolate(
-    grams: _Counted, part: slice, discount: list[Array], lower: Array, shares: Array, backoffs: Array
+    ngrams: _NGramCounts,
+    part: slice,
+    discounts: list[Array],
+    lower_probs: Array,
+    weights: Array,
+    lower_backoffs: Array,
 ) -> Array:
-    """Each kind's probabilities of a part's n-grams. Their contexts' `backoffs` are filled in."""
-    is_first = np.diff(grams.context[part], prepend=_NONE) > 0
-    context, below = np.cumsum(is_first) - 1, lower[grams.suffix[part]]
-    probabilities, own_backoffs, unseen = np.empty(below.shape), [], []
-    for kind, counts in enumerate(grams.counts[part].T):
-        taken, totals = discount[kind][np.minimum(counts, 3)], np.bincount(context, counts)
-        backoff = np.where(totals > 0, np.bincount(context, taken) / np.maximum(totals, 1), 1)
-        probabilities[:, kind] = (counts - taken) / np.maximum(totals, 1)[context]
-        probabilities[:, kind] += backoff[context] * below[:, kind]
-        own_backoffs.append(backoff)
-        unseen.append(shares[kind] * np.maximum(1 - np.bincount(context, below[:, kind]), 1e-9))
-    # Weighted by what each kind leaves to the words that never follow, so that the mixture sums to one.
-    backoffs[grams.context[part][is_first]] = np.log10(np.average(own_backoffs, axis=0, weights=unseen))
-    return probabilities
+    """Return a part's probabilities as [n-gram, domain], and fill in its contexts' `lower_backoffs`."""
+    starts_context = np.diff(ngrams.context[part], prepend=_UNSET) > 0
+    context = np.cumsum(starts_context) - 1
+    suffix_probs = lower_probs[ngrams.suffix[part]]
+    probs = np.empty(suffix_probs.shape)
+    domain_backoffs = []
+    unseen_mass = []
+    for domain, counts in enumerate(ngrams.counts[part].T):
+        discount = discounts[domain][np.minimum(counts, 3)]
+        totals = np.bincount(context, counts)
+        backoff = np.where(totals > 0, np.bincount(context, discount) / np.maximum(totals, 1), 1)
+        probs[:, domain] = (counts - discount) / np.maximum(totals, 1)[context]
+        probs[:, domain] += backoff[context] * suffix_probs[:, domain]
+        domain_backoffs.append(backoff)
+        seen_mass = np.bincount(context, suffix_probs[:, domain])
+        unseen_mass.append(weights[domain] * np.maximum(1 - seen_mass, 1e-9))
+    # Each domain counts by the mass that it leaves to unseen words, so that the mixture sums to one.
+    mixed_backoffs = np.average(domain_backoffs, axis=0, weights=unseen_mass)
+    lower_backoffs[ngrams.context[part][starts_context]] = np.log10(mixed_backoffs)
+    return probs
 
 
-def discounts(counts: Iterable[Array]) -> Array:
-    """What to take from counts of 0, 1, 2, and 3 or more (equation 26), given all counts in parts.
+def estimate_discounts(counts: Iterable[Array]) -> Array:
+    """Return the discounts for counts of 0, 1, 2, and 3 or more (equation 26), given all counts in parts.
 
     Small or repetitive text leaves the formula undefined or out of range, and gets fixed values.
     """
-    having = np.sum([np.bincount(np.minimum(part, 5), minlength=6) for part in counts], axis=0)
-    if not having[1:5].all():
+    # As in the paper, n[c] is the number of n-grams with the count c.
+    n = np.sum([np.bincount(np.minimum(part, 5), minlength=6) for part in counts], axis=0)
+    if not n[1:5].all():
         return np.array(_FALLBACK_DISCOUNTS)
-    y = having[1] / (having[1] + 2 * having[2])
-    found = [count - (count + 1) * y * having[count + 1] / having[count] for count in (1, 2, 3)]
-    return np.array([0.0, *found] if min(found) > 0 else _FALLBACK_DISCOUNTS)
+    y = n[1] / (n[1] + 2 * n[2])
+    discounts = [count - (count + 1) * y * n[count + 1] / n[count] for count in (1, 2, 3)]
+    return np.array([0.0, *discounts] if min(discounts) > 0 else _FALLBACK_DISCOUNTS)
 
 
-def with_markers(sentences: Ragged) -> Array:
+def add_sentence_markers(sentences: Ragged) -> Array:
+    """Join the sentences into one array, with each between `<s>` and `</s>`."""
     offsets = lengths_to_offsets(sentences.lengths() + 2)
-    text = np.full(offsets[-1], _NONE, np.int32)
+    text = np.full(offsets[-1], _UNSET, np.int32)
     text[offsets[:-1]] = SENTENCE_START
     text[offsets[1:] - 1] = SENTENCE_END
-    text[text < 0] = sentences.values
+    text[text == _UNSET] = sentences.values
     return text
 
 
-def _count(
-    text: Array, kind_at: Array, kinds: int, vocabulary_size: int, order: int, spill: SpillFolder
-) -> Iterator[_Counted]:
-    """An order's counts are complete only once the next order has been counted."""
-
-    def tally(grams: Array, places: Array | slice, size: int) -> Array:
-        cells = grams.astype(np.int64) * kinds + kind_at[places]
-        return np.bincount(cells, minlength=size * kinds).astype(np.int32).reshape(size, kinds)
-
-    stretches = [slice(*stretch) for stretch in chunk_ranges(len(text), _TOKENS_PER_PART)]
-    counts = np.zeros((vocabulary_size, kinds), np.int32)
-    for part in stretches:
-        counts += tally(text[part], part, vocabulary_size)
-    cuts = np.searchsorted(np.cumsum(counts.sum(axis=1)), [part.start for part in stretches[1:]])
-    counts[SENTENCE_START if order == 1 else slice(None)] = 0
-    words = np.arange(vocabulary_size, dtype=np.int32)
-    below = _Counted(0 * words, 0 * words, words, counts, [0, *cuts.tolist(), vocabulary_size])
-    yield below
-    ending_at = text  # the n-gram of the latest order that ends at each position
+def _count_ngrams(
+    text: Array, token_domains: Array, n_domains: int, vocabulary_size: int, order: int, spill: SpillFolder
+) -> Iterator[_NGramCounts]:
+    """Yield the counts of each order. They are complete only once the next order has been counted."""
+    lower = _count_unigrams(text, token_domains, n_domains, vocabulary_size, is_highest=order == 1)
+    yield lower
+    lower_ending_at = text  # This has the n-gram of the order below that ends at each position.
     for length in range(2, order + 1):
-        piles, bounds, longer_at = [spill.pile() for _ in range(4)], [0], spill.zeros(len(text), np.int32)
-        longer_at[:] = _NONE
-        for first, end in pairwise(below.bounds):
-            ends = np.flatnonzero((first <= ending_at) & (ending_at < end))
+        columns = [spill.new_array() for _ in range(4)]
+        bounds = [0]
+        ending_at = allocate_zeros(len(text), np.int32, spill)
+        ending_at[:] = _UNSET
+        for first_context, end_context in pairwise(lower.bounds):
+            ends = np.flatnonzero((first_context <= lower_ending_at) & (lower_ending_at < end_context))
             ends = ends[text[ends] != SENTENCE_END] + 1
-            keys = ending_at[ends - 1].astype(np.int64) * vocabulary_size + text[ends]
-            keys, grams = np.unique(keys, return_inverse=True)
+            keys = lower_ending_at[ends - 1].astype(np.int64) * vocabulary_size + text[ends]
+            keys, ngrams = np.unique(keys, return_inverse=True)
             context, word = (column.astype(np.int32) for column in np.divmod(keys, vocabulary_size))
             suffix = np.empty_like(context)
-            suffix[grams], longer_at[ends] = ending_at[ends], grams + bounds[-1]
-            counts = tally(grams, ends, len(keys))
-            for kind in range(kinds):
-                np.add.at(below.counts[:, kind], suffix[counts[:, kind] > 0], np.int32(1))
-            if length < order:  # Nothing stands to the left of <s>, so such n-grams keep their own counts.
-                counts[grams[text[ends - length + 1] != SENTENCE_START]] = 0
-            for pile, column in zip(piles, (context, suffix, word, counts), strict=True):
-                pile.add(column)
+            suffix[ngrams] = lower_ending_at[ends]
+            ending_at[ends] = ngrams + bounds[-1]
+            counts = _count_by_domain(ngrams, token_domains[ends], len(keys), n_domains)
+            # Each distinct n-gram adds one to the continuation count of its suffix.
+            for domain in range(n_domains):
+                np.add.at(lower.counts[:, domain], suffix[counts[:, domain] > 0], np.int32(1))
+            if length < order:  # Nothing stands to the left of <s>, so only such n-grams keep raw counts.
+                counts[ngrams[text[ends - length + 1] != SENTENCE_START]] = 0
+            for column, values in zip(columns, (context, suffix, word, counts), strict=True):
+                column.append(values)
             bounds.append(bounds[-1] + len(keys))
-        context, suffix, word, counts = (pile.mapped() for pile in piles)
-        below, ending_at = _Counted(context, suffix, word, counts, bounds), longer_at
-        yield below
+        context, suffix, word, counts = (column.memory_map() for column in columns)
+        lower = _NGramCounts(context, suffix, word, counts, bounds)
+        lower_ending_at = ending_at
+        yield lower
 
 
-# How much each kind of text should count in a language model (Jelinek and Mercer 1980).
+def _count_unigrams(
+    text: Array, token_domains: Array, n_domains: int, vocabulary_size: int, is_highest: bool
+) -> _NGramCounts:
+    """Count the words, and divide the vocabulary into parts with about equal numbers of tokens."""
+    chunks = chunk_ranges(len(text), _TOKENS_PER_PART)
+    counts = np.zeros((vocabulary_size, n_domains), np.int32)
+    for start, stop in chunks:
+        counts += _count_by_domain(text[start:stop], token_domains[start:stop], vocabulary_size, n_domains)
+    cuts = np.searchsorted(np.cumsum(counts.sum(axis=1)), [start for start, _ in chunks[1:]])
+    if is_highest:
+        counts[SENTENCE_START] = 0
+    else:
+        counts[:] = 0  # Counting the bigrams fills in the continuation counts.
+    words = np.arange(vocabulary_size, dtype=np.int32)
+    bounds = [0, *cuts.tolist(), vocabulary_size]
+    return _NGramCounts(np.zeros_like(words), np.zeros_like(words), words, counts, bounds)
 
 
-_ORDER = 3  # enough to tell kinds of text apart
-_MOST_SENTENCES = 200_000  # of each kind
-_ROUNDS = 30
-_WORTH_OF_EQUAL_SHARES = 20  # in words of the wanted text
+def _count_by_domain(ngrams: Array, domains: Array, n_ngrams: int, n_domains: int) -> Array:
+    cells = ngrams.astype(np.int64) * n_domains + domains
+    return np.bincount(cells, minlength=n_ngrams * n_domains).astype(np.int32).reshape(n_ngrams, n_domains)
 
 
 def fit_mixture(
-    sentences: Ragged, kinds: Array, wanted: Ragged, vocabulary_size: int, spill: SpillFolder
+    sentences: Ragged, domains: Array, dev: Ragged, vocabulary_size: int, spill: SpillFolder
 ) -> DomainMixture | None:
-    """The shares under which the `wanted` text is likeliest; None if there is nothing to choose."""
-    present, kinds = np.unique(kinds, return_inverse=True)
-    if len(present) < 2 or not wanted.n_rows:
+    """Find the weights of the domains under which the dev text is likeliest (Jelinek and Mercer 1980).
+
+    The result is None if there is only one domain, or no dev text.
+    """
+    labels, domains = np.unique(domains, return_inverse=True)
+    if len(labels) < 2 or not dev.n_rows:
         return None
-    columns, is_wanted = [], np.isin(hash_rows(sentences), hash_rows(wanted))
-    for kind in range(len(present)):
-        rows = np.flatnonzero(kinds == kind)
-        # A kind would take the whole share if it had the wanted text itself.
-        rows = rows if is_wanted[rows].all() else rows[~is_wanted[rows]]
-        sample = sentences.take(rows[:: 1 + len(rows) // _MOST_SENTENCES])
-        model = build_language_model(estimate_ngrams(sample, vocabulary_size, _ORDER, spill))
-        columns.append(10 ** score_sentences(model, wanted).log_probs.values)
-    chances, shares = np.stack(columns, axis=1), np.ones(len(present))
-    for _ in range(_ROUNDS):
-        explained = shares * (chances / (chances @ shares)[:, None]).sum(axis=0) + _WORTH_OF_EQUAL_SHARES
-        shares = explained / explained.sum()
-    return DomainMixture(kinds.astype(np.uint8), shares)
+    is_in_dev = np.isin(hash_rows(sentences), hash_rows(dev))
+    columns = []
+    for domain in range(len(labels)):
+        rows = np.flatnonzero(domains == domain)
+        # A domain would take all the weight if it had the dev text itself.
+        if not is_in_dev[rows].all():
+            rows = rows[~is_in_dev[rows]]
+        sample = sentences.take(rows[:: 1 + len(rows) // _MAX_SENTENCES_PER_DOMAIN])
+        model = build_language_model(estimate_ngrams(sample, vocabulary_size, _MIXTURE_ORDER, spill))
+        columns.append(10 ** score_sentences(model, dev).log_probs.values)
+    probs = np.stack(columns, axis=1)  # [dev token, domain]
+    weights = np.ones(len(labels))
+    for _ in range(_EM_ITERATIONS):
+        expected_counts = weights * (probs / (probs @ weights)[:, None]).sum(axis=0) + _MIXTURE_PRIOR
+        weights = expected_counts / expected_counts.sum()
+    return DomainMixture(domains.astype(np.uint8), weights)

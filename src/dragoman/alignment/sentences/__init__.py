@@ -1,1 +1,1 @@
-"""Which sentences of two texts translate each other."""
+"""This package finds which sentences of a text and its translation belong together."""

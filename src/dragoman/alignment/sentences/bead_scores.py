@@ -1,102 +1,127 @@
-"""How well sentences fit together, as log odds against chance. Tuned on Text+Berg's dev article."""
+"""A bead is scored by its words, lengths, punctuation and timing, as log odds against chance."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.alignment.sentences.dictionary import Table
-from dragoman.alignment.sentences.lattice import GAPS, Band, word_evidence
+from dragoman.alignment.sentences.dictionary import DictionaryPair
+from dragoman.alignment.sentences.lattice import N_GAP_SHAPES, Band, cell_coordinates, lexical_log_odds
 from dragoman.kernels.ragged import Array, Ragged
 
+# These weights were tuned on the dev article of the Text+Berg corpus.
+GAP_OPENING_SCORE = -4.0
+CONTINUATION_SCORE = 1.5  # for merging a sentence that seems to continue the one before
+BLOCK_START_SCORE = -1.5  # for merging a sentence that starts a paragraph with the one before
+_GAP_SCORE = -1.7
+_MERGE_SCORE = -2.2  # for each sentence of a bead past the first two
+_MANY_TO_MANY_SCORE = 0.5
+_SAME_ENDING_SCORE = 0.5
+_LEXICAL_WEIGHT = 0.5
+_LENGTH_WEIGHT = 1.3
 
-class Weights(NamedTuple):
-    words: float = 0.5
-    length: float = 1.3
-    spread: float = 0.1  # of the log of the ratio of lengths, for long sentences
-    short_spread: float = 1.5
-    gap: float = -1.7
-    gap_opening: float = -4.0
-    joining: float = -2.2  # for each sentence of a bead past the first two
-    both_joining: float = 0.5
-    running_on: float = 1.5
-    same_ending: float = 0.5
-    new_block: float = -1.5
+# The log of the ratio of two lengths follows Student's t distribution, which is wider for short sentences.
+_LONG_SENTENCE_STD = 0.1
+_SHORT_SENTENCE_STD = 1.5
+_UNRELATED_STD = 1.0
+_DEGREES_OF_FREEDOM = 4
+_LENGTH_PADDING = 4
+
+_TIMING_OUTLIER_PROB = 0.1
+_UNRELATED_SECONDS = 6.0
 
 
-WEIGHTS = Weights()
-_PADDING, _TAILS, _CHANCE_SPREAD = 4, 4, 1.0
-_STRAY_TIMES, _CHANCE_SECONDS = 0.1, 6.0
+class EncodedText(NamedTuple):
+    """One of the two texts that are being aligned."""
 
+    stems: Ragged  # with a row for each sentence
+    cumulative_lengths: Array  # [sentences + 1]: the characters before each sentence
+    cumulative_merge_scores: Array  # [sentences + 1]: likewise, for merging each with the one before it
+    endings: Array  # [sentence]: the kind of mark that it ends in
+    times: Array | None  # [sentence, 2]: its start and end in seconds
 
-class Side(NamedTuple):
-    words: Ragged
-    lengths: Array  # of all before each sentence, with one more at the end
-    joins: Array  # likewise summed: the odds that each sentence goes with the one before
-    endings: Array
-    times: Array | None  # each sentence's start and end
-
-    def coarser(self, step: int) -> "Side":
-        kept = np.append(np.arange(0, self.words.n_rows, step), self.words.n_rows)
-        return Side(
-            Ragged(self.words.values, self.words.offsets[kept]),
-            self.lengths[kept],
-            np.zeros(len(kept)),
-            np.zeros(len(kept) - 1, int),
-            None,
+    def coarsen(self, factor: int) -> "EncodedText":
+        """Join every `factor` sentences into one, and keep only their stems and lengths."""
+        bounds = np.append(np.arange(0, self.stems.n_rows, factor), self.stems.n_rows)
+        return EncodedText(
+            stems=Ragged(self.stems.values, self.stems.offsets[bounds]),
+            cumulative_lengths=self.cumulative_lengths[bounds],
+            cumulative_merge_scores=np.zeros(len(bounds)),
+            endings=np.zeros(len(bounds) - 1, int),
+            times=None,
         )
 
 
-class Clock(NamedTuple):
-    """From the source's time to the target's."""
+class TimeMapping(NamedTuple):
+    """A linear map from the times of source subtitles to those of the target, with its typical error."""
 
     rate: float
     offset: float
-    error: float
+    error: float  # in seconds
 
 
-def length_distance(ours: Array, theirs: Array, ratio: float, spread: float = 0.0) -> tuple[Array, Array]:
-    """By how many standard deviations the target is too long, and that deviation."""
-    ours, theirs = ours * ratio**0.5 + _PADDING, theirs / ratio**0.5 + _PADDING
-    deviation = np.sqrt(max(spread, WEIGHTS.spread) ** 2 + WEIGHTS.short_spread**2 * 2 / (ours + theirs))
-    return np.log(theirs / ours) / deviation, deviation
+class BeadModel(NamedTuple):
+    """What has been learnt so far about a text and its translation."""
+
+    dictionaries: DictionaryPair
+    length_ratio: float  # target characters for each source character
+    time_mapping: TimeMapping | None
 
 
-def length_evidence(ours: Array, theirs: Array, ratio: float, spread: float = 0.0) -> Array:
-    distance, deviation = length_distance(ours, theirs, ratio, spread)
-    evidence: Array = np.log(_CHANCE_SPREAD / deviation) - (_TAILS + 1) / 2 * np.log1p(distance**2 / _TAILS)
-    return evidence
+def length_z_scores(
+    source_lengths: Array, target_lengths: Array, ratio: float, min_std: float = 0.0
+) -> tuple[Array, Array]:
+    """Return by how many standard deviations each target is too long, and that standard deviation."""
+    source = source_lengths * ratio**0.5 + _LENGTH_PADDING
+    target = target_lengths / ratio**0.5 + _LENGTH_PADDING
+    std = np.sqrt(max(min_std, _LONG_SENTENCE_STD) ** 2 + _SHORT_SENTENCE_STD**2 * 2 / (source + target))
+    return np.log(target / source) / std, std
 
 
-def bead_scores(
-    source: Side,
-    target: Side,
-    tables: tuple[Table, Table],
-    ratio: float,
-    clock: Clock | None,
-    band: Band,
-    shapes: Array,
-    spread: float,
+def length_log_odds(
+    source_lengths: Array, target_lengths: Array, ratio: float, min_std: float = 0.0
 ) -> Array:
-    scores = word_evidence(source.words, target.words, tables, band, shapes) * WEIGHTS.words
-    scores[:, :GAPS] = WEIGHTS.gap
-    i = np.repeat(np.arange(len(band.low)), band.high - band.low)
-    j = np.arange(len(i)) - band.offsets[i] + band.low[i]
-    endings = WEIGHTS.same_ending * np.where(source.endings[i - 1] == target.endings[j - 1], 1, -1)
-    for shape, (ours, theirs) in list(enumerate(shapes))[GAPS:]:
-        first, other = (
-            np.clip(i - ours, 0, source.words.n_rows - 1),
-            np.clip(j - theirs, 0, target.words.n_rows - 1),
+    """Return the log of how much likelier these lengths are for translations than for unrelated sentences."""
+    z, std = length_z_scores(source_lengths, target_lengths, ratio, min_std)
+    penalty = (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(z**2 / _DEGREES_OF_FREEDOM)
+    log_odds: Array = np.log(_UNRELATED_STD / std) - penalty
+    return log_odds
+
+
+def score_beads(
+    source: EncodedText, target: EncodedText, model: BeadModel, band: Band, shapes: Array, min_std: float
+) -> Array:
+    """Return the score of every bead in the band, as [end cell, shape]."""
+    scores = lexical_log_odds(source.stems, target.stems, model.dictionaries, band, shapes) * _LEXICAL_WEIGHT
+    scores[:, :N_GAP_SHAPES] = _GAP_SCORE
+    i, j = cell_coordinates(band)
+    ending_scores = _SAME_ENDING_SCORE * np.where(source.endings[i - 1] == target.endings[j - 1], 1, -1)
+    for shape in range(N_GAP_SHAPES, len(shapes)):
+        n_source, n_target = shapes[shape]
+        # A bead that would start before the text is never used, so its indices need only be valid.
+        first_i = np.clip(i - n_source, 0, source.stems.n_rows - 1)
+        first_j = np.clip(j - n_target, 0, target.stems.n_rows - 1)
+        source_lengths = source.cumulative_lengths[i] - source.cumulative_lengths[first_i]
+        target_lengths = target.cumulative_lengths[j] - target.cumulative_lengths[first_j]
+        length_scores = length_log_odds(source_lengths, target_lengths, model.length_ratio, min_std)
+        merge_scores = (
+            source.cumulative_merge_scores[i]
+            - source.cumulative_merge_scores[first_i + 1]
+            + target.cumulative_merge_scores[j]
+            - target.cumulative_merge_scores[first_j + 1]
         )
-        lengths = source.lengths[i] - source.lengths[first], target.lengths[j] - target.lengths[other]
-        joins = source.joins[i] - source.joins[first + 1] + target.joins[j] - target.joins[other + 1]
-        prior = WEIGHTS.joining * (ours + theirs - 2) + WEIGHTS.both_joining * (min(ours, theirs) > 1)
-        scores[:, shape] += (
-            WEIGHTS.length * length_evidence(*lengths, ratio, spread) + joins + endings + prior
-        )
-        if clock and source.times is not None and target.times is not None:
-            for edge, (at, its) in enumerate(((first, other), (i - 1, j - 1))):
-                late = np.abs(source.times[at, edge] * clock.rate + clock.offset - target.times[its, edge])
-                scores[:, shape] += np.log(
-                    _CHANCE_SECONDS / clock.error * np.exp(-late / clock.error) + _STRAY_TIMES
-                )
+        prior = _MERGE_SCORE * (n_source + n_target - 2)
+        if min(n_source, n_target) > 1:
+            prior += _MANY_TO_MANY_SCORE
+        scores[:, shape] += _LENGTH_WEIGHT * length_scores + merge_scores + ending_scores + prior
+        mapping = model.time_mapping
+        if mapping and source.times is not None and target.times is not None:
+            scores[:, shape] += _timing_log_odds(source.times[first_i, 0], target.times[first_j, 0], mapping)
+            scores[:, shape] += _timing_log_odds(source.times[i - 1, 1], target.times[j - 1, 1], mapping)
     return scores
+
+
+def _timing_log_odds(source_times: Array, target_times: Array, mapping: TimeMapping) -> Array:
+    difference = np.abs(source_times * mapping.rate + mapping.offset - target_times)
+    odds = _UNRELATED_SECONDS / mapping.error * np.exp(-difference / mapping.error)
+    log_odds: Array = np.log(odds + _TIMING_OUTLIER_PROB)
+    return log_odds

@@ -1,1 +1,1 @@
-"""The phrase-based engine."""
+"""The phrase-based statistical engine has its training, tuning, decoding and Moses interchange here."""

@@ -1,4 +1,4 @@
-"""The places of the log-linear model's features in a vector. Values follow Moses; logarithms are natural."""
+"""These are the indices of the log-linear model's features. Values follow Moses, with natural logarithms."""
 
 import math
 
@@ -7,29 +7,39 @@ CLASS_MODEL = 1
 DISTORTION = 2  # minus the sum of the jumps between source phrases
 WORD_PENALTY = 3  # minus the number of target words
 PHRASE_PENALTY = 4  # the number of phrases
-UNKNOWN_PENALTY = 5  # COPY_COST for each word that had to be copied; its weight is never tuned
+UNKNOWN_PENALTY = 5  # COPY_COST for each word that had to be copied. Its weight is never tuned.
 CONTEXT_MODEL = 6
 REORDERING = 7  # six values: three orientations to the previous phrase, then three to the next
 TRANSLATION = 13  # one value for each column of the phrase table's scores
 
-MONOTONE, SWAP, DISCONTINUOUS = 0, 1, 2
-NEXT = 3
+# These are the orientations of lexicalised reordering, as offsets from REORDERING.
+MONOTONE = 0
+SWAP = 1
+DISCONTINUOUS = 2
+N_ORIENTATIONS = 3
+NEXT = N_ORIENTATIONS  # The orientations to the next phrase begin at this offset.
 
 COPY_COST = -100.0
 LOG_FLOOR = -100.0
 LN_10 = math.log(10)
 
-_ORIENTATIONS = ("monotone", "swap", "discontinuous")
+_FIXED_FEATURES = (
+    "language_model",
+    "class_model",
+    "distortion",
+    "word_penalty",
+    "phrase_penalty",
+    "unknown_penalty",
+    "context_model",
+    "previous_monotone",
+    "previous_swap",
+    "previous_discontinuous",
+    "next_monotone",
+    "next_swap",
+    "next_discontinuous",
+)
 
 
-def feature_names(translation_scores: int) -> list[str]:
-    return [
-        *("language_model", "class_model", "distortion", "word_penalty", "phrase_penalty", "unknown_penalty"),
-        "context_model",
-        *(
-            f"{neighbour}_{orientation}"
-            for neighbour in ("previous", "next")
-            for orientation in _ORIENTATIONS
-        ),
-        *(f"translation_{column}" for column in range(translation_scores)),
-    ]
+def feature_names(n_translation_scores: int) -> list[str]:
+    """Return the features' names in order, for a phrase table with this many columns of scores."""
+    return [*_FIXED_FEATURES, *(f"translation_{column}" for column in range(n_translation_scores))]

@@ -1,4 +1,4 @@
-"""The two language models that judge a translation: one over its words, and one over their classes."""
+"""Two language models score a translation: one over its words, and one over their classes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,54 +18,64 @@ _CLASS_ORDER = 5
 
 
 class TargetLanguageModels(NamedTuple):
+    """A phrase model's language models. The fields are the names under which they are stored."""
+
     words: LanguageModel
     classes: LanguageModel
-    class_of: Array  # int32, by target word; every copied word has the class of UNKNOWN
+    class_of: Array  # int32 [target word]. Every copied word has the class of UNKNOWN.
 
     @property
     def has_classes(self) -> bool:
+        """Tell whether the class model is a real one, and not `empty_class_model`."""
         return bool(self.class_of.any())
 
-    def estimates(self, phrases: Ragged) -> Array:
-        """Both models' log10 probabilities for each phrase, out of context."""
-        classes = Ragged(self.class_of[phrases.values], phrases.offsets)
-        return np.stack([score_phrases(self.words, phrases), score_phrases(self.classes, classes)], axis=1)
+    def to_classes(self, text: Ragged) -> Ragged:
+        """Replace each word with its class."""
+        return Ragged(self.class_of[text.values], text.offsets)
+
+    def estimate_phrases(self, phrases: Ragged) -> Array:
+        """Return both models' log10 probabilities without context, as float32 [phrase, 2]."""
+        word_log_probs = score_phrases(self.words, phrases)
+        class_log_probs = score_phrases(self.classes, self.to_classes(phrases))
+        return np.stack([word_log_probs, class_log_probs], axis=1)
 
 
-class Sample(NamedTuple):
-    """What the models are for, where their text is of several kinds."""
+class LanguageModelData(NamedTuple):
+    """The text that language models are trained on, as word ids."""
 
-    kinds: Array  # of each sentence of their text
-    wanted: Ragged
+    sentences: Ragged
+    domains: Array  # [sentence]. Each domain gets a model of its own, and these are interpolated.
+    dev: Ragged  # the text on which the interpolation weights are fitted
+    words: Sequence[str]
 
 
-def learn_fluency(
-    sentences: Ragged, words: Sequence[str], order: int, classes: int, sample: Sample, folder: Path
-) -> None:
-    """One model is on disk before the next is begun."""
-
-    def learn(name: str, numbers: Array, size: int, order: int) -> None:
-        text, wanted = (part._replace(values=numbers[part.values]) for part in (sentences, sample.wanted))
-        with open_spill_folder(folder) as spill:
-            mixture = fit_mixture(text, sample.kinds, wanted, size, spill)
-            save_arrays(
-                build_language_model(estimate_ngrams(text, size, order, spill, mixture), spill), folder / name
-            )
-
+def train_language_models(data: LanguageModelData, order: int, n_classes: int, folder: Path) -> None:
+    """Write `TargetLanguageModels` to a new folder. One model is on disk before the next is begun."""
     folder.mkdir()
-    learn("words", np.arange(len(words), dtype=np.int32), len(words), order)
-    if classes:
-        class_of = cluster_words(sentences, words, classes)
-        learn("classes", class_of, len(MARKERS) + classes, _CLASS_ORDER)
+
+    def train(name: str, token_of_word: Array, n_tokens: int, order: int) -> None:
+        text = Ragged(token_of_word[data.sentences.values], data.sentences.offsets)
+        dev = Ragged(token_of_word[data.dev.values], data.dev.offsets)
+        with open_spill_folder(folder) as spill:
+            mixture = fit_mixture(text, data.domains, dev, n_tokens, spill)
+            model = build_language_model(estimate_ngrams(text, n_tokens, order, spill, mixture), spill)
+            save_arrays(model, folder / name)
+            del model  # Its files must be closed before the spill folder can be removed on Windows.
+
+    n_words = len(data.words)
+    train("words", np.arange(n_words, dtype=np.int32), n_words, order)
+    if n_classes:
+        class_of = cluster_words(data.sentences, data.words, n_classes)
+        train("classes", class_of, len(MARKERS) + n_classes, _CLASS_ORDER)
     else:
-        model, class_of = no_classes(len(words))
-        save_arrays(model, folder / "classes")
+        class_model, class_of = empty_class_model(n_words)
+        save_arrays(class_model, folder / "classes")
     np.save(folder / "class_of.npy", class_of)
 
 
-def no_classes(words: int) -> tuple[LanguageModel, Array]:
-    """A model that scores everything 0, so that the decoder needs no special case."""
-    markers, zeros = np.arange(len(MARKERS), dtype=np.int32), np.zeros(len(MARKERS), np.float32)
-    return build_language_model([NGrams(np.zeros_like(markers), markers, zeros, zeros)]), np.zeros(
-        words, np.int32
-    )
+def empty_class_model(n_words: int) -> tuple[LanguageModel, Array]:
+    """Return a model that scores everything 0 and its `class_of`, so the decoder needs no special case."""
+    markers = np.arange(len(MARKERS), dtype=np.int32)
+    zeros = np.zeros(len(MARKERS), np.float32)
+    unigrams = NGrams(context=np.zeros_like(markers), word=markers, log_prob=zeros, backoff=zeros)
+    return build_language_model([unigrams]), np.zeros(n_words, np.int32)

@@ -1,4 +1,4 @@
-"""A phrase model's parts, and their files."""
+"""A phrase model is put together from its parts here, and saved to and loaded from its folder."""
 
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from dragoman.engines.base import MAX_BEAM
-from dragoman.engines.phrase.context.network import ContextNetwork, no_context
+from dragoman.engines.phrase.context.network import WINDOW_SIZE, ContextNetwork, empty_context_network
 from dragoman.engines.phrase.decoding.search import MAX_DISTORTION
 from dragoman.engines.phrase.decoding.translation_options import DecoderModel
 from dragoman.engines.phrase.features import feature_names
@@ -18,28 +18,29 @@ from dragoman.errors import FileError
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.util.storage import atomic_text_file, load_arrays, read_json, save_arrays, write_json
 
-PHRASES, FLUENCY, CONTEXT = "phrases", "fluency", "context"  # where `save_arrays` puts the fields of Tables
-_DECODING = "decoding.json"
+PHRASE_TABLE_FOLDER = "phrases"
+LANGUAGE_MODELS_FOLDER = "fluency"
+CONTEXT_FOLDER = "context"
+_CONVENTIONS_FILE = "conventions.json"
+_DECODER_CONFIG_FILE = "decoding.json"
+_SOURCE_WORDS_FILE = "source-words.txt"
+_TARGET_WORDS_FILE = "target-words.txt"
 _MISMATCH = "its files do not belong together; copy or train the model again"
 DEFAULT_BEAM = 64
 DEFAULT_TABLE_LIMIT = 20
 
 
 class DecoderConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The feature weights and the limits of the search, as a model stores them."""
+
     weights: dict[str, float]
     distortion_limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_DISTORTION)]
     beam: Annotated[int, msgspec.Meta(ge=1, le=MAX_BEAM)] = DEFAULT_BEAM
-    table_limit: Annotated[int, msgspec.Meta(ge=0)] = DEFAULT_TABLE_LIMIT  # 0 for none
-
-
-class ModelArrays(NamedTuple):
-    phrases: PhraseTable
-    fluency: TargetLanguageModels
-    context: ContextNetwork
+    table_limit: Annotated[int, msgspec.Meta(ge=0)] = DEFAULT_TABLE_LIMIT  # 0 means no limit.
 
 
 class Vocabularies(NamedTuple):
-    """The model's words. The target's are numbered as in the language model."""
+    """The model's words, and how text is made into them. Target words have the language model's ids."""
 
     conventions: TextConventions
     source: Vocabulary
@@ -47,75 +48,93 @@ class Vocabularies(NamedTuple):
 
 
 class PhraseModel(NamedTuple):
-    lexis: Vocabularies
-    tables: ModelArrays
-    decoding: DecoderConfig
+    """A whole phrase model. Its weights are in the order of `feature_names`."""
+
+    vocabularies: Vocabularies
+    table: PhraseTable
+    language_models: TargetLanguageModels
+    context: ContextNetwork
+    config: DecoderConfig
 
     def for_decoder(self) -> DecoderModel:
-        decoding = self.decoding
-        weights = np.array(list(decoding.weights.values()), np.float32)
+        """Return the parts that the search needs, in the form that its kernels take."""
         return DecoderModel(
-            *self.tables, weights, decoding.distortion_limit, decoding.beam, decoding.table_limit
+            table=self.table,
+            language_models=self.language_models,
+            context=self.context,
+            weights=np.array(list(self.config.weights.values()), np.float32),
+            distortion_limit=self.config.distortion_limit,
+            beam=self.config.beam,
+            table_limit=self.config.table_limit,
         )
 
 
 def save_phrase_model(model: PhraseModel, folder: Path) -> None:
-    save_arrays(model.tables, folder)
-    save_all_but_tables(model, folder)
+    """Write all the files of a model that was built in memory."""
+    save_arrays(model.table, folder / PHRASE_TABLE_FOLDER)
+    save_arrays(model.language_models, folder / LANGUAGE_MODELS_FOLDER)
+    save_arrays(model.context, folder / CONTEXT_FOLDER)
+    save_metadata(model, folder)
 
 
-def save_all_but_tables(model: PhraseModel, folder: Path) -> None:
-    save_words(model.lexis, folder)
-    write_json(folder / "conventions.json", model.lexis.conventions)
-    write_json(folder / _DECODING, model.decoding)  # last, for `is_complete`
+def save_metadata(model: PhraseModel, folder: Path) -> None:
+    """Write the vocabularies and the configuration, which complete a folder that has the arrays."""
+    save_vocabularies(model.vocabularies, folder)
+    write_json(folder / _CONVENTIONS_FILE, model.vocabularies.conventions)
+    write_json(folder / _DECODER_CONFIG_FILE, model.config)  # This comes last, for `is_complete`.
 
 
-def save_words(lexis: Vocabularies, folder: Path) -> None:
-    for side, vocabulary in (("source", lexis.source), ("target", lexis.target)):
-        with atomic_text_file(folder / f"{side}-words.txt") as file:
-            file.writelines(f"{word}\n" for word in vocabulary)
+def save_vocabularies(vocabularies: Vocabularies, folder: Path) -> None:
+    """Write the source and the target words, one on each line."""
+    for name, words in ((_SOURCE_WORDS_FILE, vocabularies.source), (_TARGET_WORDS_FILE, vocabularies.target)):
+        with atomic_text_file(folder / name) as file:
+            file.writelines(f"{word}\n" for word in words)
 
 
-def load_words(folder: Path) -> tuple[Vocabulary, Vocabulary]:
-    source, target = (
-        (folder / f"{side}-words.txt").read_bytes().decode(errors="replace").split("\n")[:-1]
-        for side in ("source", "target")
-    )
-    return Vocabulary(source), Vocabulary(target)
+def load_vocabularies(folder: Path) -> tuple[Vocabulary, Vocabulary]:
+    """Read the source and the target words that `save_vocabularies` wrote."""
+    return _read_vocabulary(folder / _SOURCE_WORDS_FILE), _read_vocabulary(folder / _TARGET_WORDS_FILE)
 
 
-def check_context(
+def _read_vocabulary(path: Path) -> Vocabulary:
+    return Vocabulary(path.read_bytes().decode(errors="replace").split("\n")[:-1])
+
+
+def check_context_network(
     context: ContextNetwork, source: Vocabulary, target: Vocabulary, folder: Path
-) -> ContextNetwork:
-    shapes = (
-        (len(source.words), no_context().inputs.shape[1], context.width),
-        (len(target.words), context.width),
-    )
-    if context.width and (context.inputs.shape, context.outputs.shape) != shapes:
+) -> None:
+    """Raise an error about `folder` unless the network has embeddings for exactly these words."""
+    input_shape = (len(source.words), WINDOW_SIZE, context.width)
+    output_shape = (len(target.words), context.width)
+    if context.width and (context.inputs.shape != input_shape or context.outputs.shape != output_shape):
         raise FileError(folder, _MISMATCH)
-    return context
 
 
 def is_complete(folder: Path) -> bool:
-    return (folder / _DECODING).exists()
+    """Tell whether the last file of a model has been written to this folder."""
+    return (folder / _DECODER_CONFIG_FILE).exists()
 
 
-def load_decoding(folder: Path) -> DecoderConfig:
-    return read_json(folder / _DECODING, DecoderConfig)
+def load_decoder_config(folder: Path) -> DecoderConfig:
+    """Read a model's weights and search limits, without the rest of it."""
+    return read_json(folder / _DECODER_CONFIG_FILE, DecoderConfig)
 
 
 def load_phrase_model(folder: Path) -> PhraseModel:
-    """A model without a context network needs neither its folder nor its weight."""
-    lexis = Vocabularies(read_json(folder / "conventions.json", TextConventions), *load_words(folder))
-    context = load_arrays(ContextNetwork, folder / CONTEXT) if (folder / CONTEXT).exists() else no_context()
-    tables = ModelArrays(
-        load_arrays(PhraseTable, folder / PHRASES),
-        load_arrays(TargetLanguageModels, folder / FLUENCY),
-        check_context(context, lexis.source, lexis.target, folder),
-    )
-    decoding, names = load_decoding(folder), feature_names(tables.phrases.pairs.scores.shape[1])
-    weights = {"context_model": 0.0} | decoding.weights
-    if set(weights) != set(names) or len(lexis.target.words) != len(tables.fluency.class_of):
+    """Map a model into memory. One without a context network needs neither its folder nor its weight."""
+    conventions = read_json(folder / _CONVENTIONS_FILE, TextConventions)
+    source, target = load_vocabularies(folder)
+    context = empty_context_network()
+    if (folder / CONTEXT_FOLDER).exists():
+        context = load_arrays(ContextNetwork, folder / CONTEXT_FOLDER)
+    table = load_arrays(PhraseTable, folder / PHRASE_TABLE_FOLDER)
+    language_models = load_arrays(TargetLanguageModels, folder / LANGUAGE_MODELS_FOLDER)
+    check_context_network(context, source, target, folder)
+
+    config = load_decoder_config(folder)
+    names = feature_names(table.pairs.scores.shape[1])
+    weights = {"context_model": 0.0} | config.weights
+    if set(weights) != set(names) or len(target.words) != len(language_models.class_of):
         raise FileError(folder, _MISMATCH)
-    ordered = {name: weights[name] for name in names}
-    return PhraseModel(lexis, tables, msgspec.structs.replace(decoding, weights=ordered))
+    config = msgspec.structs.replace(config, weights={name: weights[name] for name in names})
+    return PhraseModel(Vocabularies(conventions, source, target), table, language_models, context, config)

@@ -1,4 +1,4 @@
-"""What `--set` reaches in the phrase engine."""
+"""These are the settings of the phrase engine that a user may change."""
 
 from typing import Annotated, Literal
 
@@ -11,6 +11,8 @@ from dragoman.lm.ngram_model import MAX_ORDER
 
 
 class PhraseSettings(EngineSettings, frozen=True, kw_only=True):
+    """How a phrase model is trained. The manual describes each setting in docs/training.md."""
+
     lm_order: Annotated[int, Meta(ge=1, le=MAX_ORDER)] = 5
     word_classes: Annotated[int, Meta(ge=0, le=1000)] = 128
     context_model: bool = True

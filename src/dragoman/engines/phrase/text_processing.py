@@ -1,4 +1,4 @@
-"""Between text and a phrase model's words."""
+"""Text is preprocessed into a phrase model's words, and target words are postprocessed into text."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, pairwise
@@ -26,118 +26,160 @@ _WALLS = frozenset('()[]:;|"“”„«»')
 
 
 class TextConventions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """How a model's training text was made into words."""
+    """How a model's training text was made into words. Models store this as JSON."""
 
-    source: str | None  # unknown for some imported models
+    source: str | None  # The languages are unknown for some imported models.
     target: str | None
-    plain_moses: bool = False  # tokenised by Moses's rules alone, and escaped
+    plain_moses: bool = False  # The text was tokenised by Moses's rules alone, and escaped.
     lowercase: bool = False
-    usual_forms: dict[str, str] | None = None  # of source words; None if they were not truecased
-    habits: dict[str, SpacingRule] = {}  # of target punctuation
+    usual_forms: dict[str, str] | None = None  # the source's truecasing model, if it was truecased
+    spacing_model: dict[str, SpacingRule] = msgspec.field(default_factory=dict, name="habits")
     # Whether the target's sentences begin with capitals. If it is not stored, the vocabulary tells.
     capitalises: bool | msgspec.UnsetType = msgspec.UNSET
 
 
 class SourceSentence(NamedTuple):
+    """A preprocessed sentence. The lists have one item for each token."""
+
     text: str
     chunks: Sequence[TokenChunk] | None  # None for text that came tokenised
     tokens: list[str]  # as they are to be copied
-    spans: list[Span]  # of each token in the text, which may have marks before and after them all
+    spans: list[Span]  # in the text, which may have marks before and after all tokens
     words: list[int]
     walls: list[bool]
     guessed: Sequence[int] = ()  # the positions of unknown words that are read as another form
-    recased: Sequence[int] = ()  # and of those that are read in another letter case
+    recased: Sequence[int] = ()  # the positions of those that are read in another letter case
 
 
 class PhraseTextProcessor:
+    """Tokenises, truecases and encodes text for one model, and undoes that for its translations."""
+
     def __init__(self, conventions: TextConventions, source: Vocabulary, target: Vocabulary) -> None:
         self._conventions = conventions
-        self._vocabulary = source
-        self._target = target
-        self._relatives = KnownForms(source, conventions.source)
-        self._tokeniser = Tokeniser(conventions.source or "en", conventions.plain_moses)
+        self._source_vocabulary = source
+        self._target_vocabulary = target
+        self._known_forms = KnownForms(source, conventions.source)
+        self._source_tokeniser = Tokeniser(conventions.source or "en", conventions.plain_moses)
         self._target_tokeniser = Tokeniser(conventions.target or "en", conventions.plain_moses)
-        self._detokeniser = Detokeniser(conventions.target or "en", conventions.habits)
+        self._detokeniser = Detokeniser(conventions.target or "en", conventions.spacing_model)
         capitalises = conventions.capitalises
         if capitalises is msgspec.UNSET:
             capitalises = conventions.plain_moses or has_capitals(target)
         self._recases = capitalises and not conventions.lowercase
 
-    def read(self, text: str) -> SourceSentence:
+    def preprocess(self, text: str) -> SourceSentence:
+        """Encode a sentence. A model without languages takes text that is already tokenised as it is."""
         conventions = self._conventions
-        if conventions.source is None and all(map(self._is_token, tokens := text.split())):
-            words = self._vocabulary.lookup(tokens)
-            return SourceSentence(text, None, tokens, _spans(text, tokens), words, [False] * len(tokens))
+        if conventions.source is None:
+            tokens = text.split()
+            if all(map(self._is_one_token, tokens)):
+                words = self._source_vocabulary.lookup(tokens)
+                spans = _find_spans(text, tokens)
+                return SourceSentence(text, None, tokens, spans, words, [False] * len(tokens))
+
         marks = set() if conventions.plain_moses else {mark.position for mark in find_enclosing_marks(text)}
-        start, end = self._inside_unknown_marks(text, marks)
-        chunks = _with_marks_apart(text, start, self._tokeniser.tokenise_chunks(text[start:end]), marks)
-        spans = _spans(text, chain.from_iterable(chunks), start)
+        start, end = self._strip_unknown_marks(text, marks)
+        chunks = self._source_tokeniser.tokenise_chunks(text[start:end])
+        chunks = _split_off_marks(text, start, chunks, marks)
+        spans = _find_spans(text, chain.from_iterable(chunks), start)
         if conventions.lowercase:
             chunks = [tuple(map(str.lower, chunk)) for chunk in chunks]
         tokens = list(chain.from_iterable(chunks))
-        forms = truecase(straighten_all(tokens), conventions.usual_forms)
+        forms = truecase(_straighten_tokens(tokens), conventions.usual_forms)
         if conventions.plain_moses:
-            tokens, forms = list(map(escape, tokens)), list(map(escape, forms))
-        walls = [False] * len(tokens) if conventions.plain_moses else _walls(tokens, spans, marks)
-        sentence = SourceSentence(text, chunks, tokens, spans, self._vocabulary.lookup(forms), walls)
-        return self._with_stand_ins(sentence, forms) if UNKNOWN in sentence.words else sentence
+            tokens = list(map(escape, tokens))
+            forms = list(map(escape, forms))
+            walls = [False] * len(tokens)
+        else:
+            walls = _find_walls(tokens, spans, marks)
+        sentence = SourceSentence(text, chunks, tokens, spans, self._source_vocabulary.lookup(forms), walls)
+        if UNKNOWN in sentence.words:
+            return self._substitute_unknown_words(sentence, forms)
+        return sentence
 
-    def _inside_unknown_marks(self, text: str, marks: Collection[int]) -> Span:
-        """Unknown marks at the edges stay out of the search, as they would hide where the sentence starts."""
-        start, end = 0, len(text)
-        while start in marks and self._stays_out(text[start]):
+    def _is_one_token(self, chunk: str) -> bool:
+        return (
+            chunk in self._source_vocabulary
+            or len(self._source_tokeniser[chunk]) == 1
+            or bool(ESCAPED.search(chunk))
+        )
+
+    def _strip_unknown_marks(self, text: str, marks: Collection[int]) -> Span:
+        """Return the span to translate. Unknown marks at its edges would hide where the sentence starts."""
+        start = 0
+        while start in marks and self._can_strip(text[start]):
             start += 1
-        while end - 1 in marks and self._stays_out(text[end - 1]):
+        end = len(text)
+        while end - 1 in marks and self._can_strip(text[end - 1]):
             end -= 1
-        return (start, end) if text[start:end].strip() else (0, len(text))
+        if not text[start:end].strip():
+            return 0, len(text)
+        return start, end
 
-    def _stays_out(self, mark: str) -> bool:
-        """A single quotation mark does not, as only its partner tells it from an apostrophe."""
-        return mark not in SINGLE_QUOTES and not (mark in self._vocabulary and mark in self._target)
+    def _can_strip(self, mark: str) -> bool:
+        # A single quotation mark stays, since only its partner tells it from an apostrophe.
+        is_known = mark in self._source_vocabulary and mark in self._target_vocabulary
+        return mark not in SINGLE_QUOTES and not is_known
 
-    def _with_stand_ins(self, sentence: SourceSentence, forms: Sequence[str]) -> SourceSentence:
-        """An unknown word is read in its usual case, or as another form unless it may be a name."""
-        words, guessed, recased = list(sentence.words), [], []
-        for position, typed in enumerate(sentence.tokens):
+    def _substitute_unknown_words(self, sentence: SourceSentence, forms: Sequence[str]) -> SourceSentence:
+        """Read each unknown word in its usual case, or else as another form unless it may be a name."""
+        words = list(sentence.words)
+        guessed = []
+        recased = []
+        for position, token in enumerate(sentence.tokens):
             if words[position] != UNKNOWN:
                 continue
-            usual = truecase_token(forms[position], self._conventions.usual_forms or {})
-            if usual in self._vocabulary:
-                words[position] = self._vocabulary[usual]
+            usual_form = truecase_token(forms[position], self._conventions.usual_forms or {})
+            if usual_form in self._source_vocabulary:
+                words[position] = self._source_vocabulary[usual_form]
                 recased.append(position)
-            elif typed.isalpha() and typed.islower() and not self._conventions.lowercase:
-                relative = self._relatives.find_substitute(typed)
-                if relative:
-                    words[position] = self._vocabulary[relative]
+            elif token.isalpha() and token.islower() and not self._conventions.lowercase:
+                substitute = self._known_forms.find_substitute(token)
+                if substitute:
+                    words[position] = self._source_vocabulary[substitute]
                     guessed.append(position)
         return sentence._replace(words=words, guessed=guessed, recased=recased)
 
-    def _is_token(self, chunk: str) -> bool:
-        return chunk in self._vocabulary or len(self._tokeniser[chunk]) == 1 or bool(ESCAPED.search(chunk))
-
-    def write(self, tokens: list[str], source: SourceSentence) -> list[str]:
-        """Each token as it stands in the translation, with the space before it."""
+    def postprocess(self, tokens: list[str], source: SourceSentence) -> list[str]:
+        """Return each target token as it stands in the translation, with any space before it."""
         if source.chunks is None:
-            return [" " * bool(position) + token for position, token in enumerate(tokens)]
+            return [*tokens[:1], *(" " + token for token in tokens[1:])]
         if self._conventions.plain_moses:
             tokens = list(map(unescape, tokens))
         if self._recases:
             tokens = recase(tokens, list(chain.from_iterable(source.chunks)))
         spaces = self._detokeniser.predict_spaces(tokens, source.chunks)
-        return [
-            "-" if token == JOINING_HYPHEN else " " + token if space else token
-            for token, space in zip(tokens, spaces, strict=True)
-        ]
+        pieces = []
+        for token, has_space in zip(tokens, spaces, strict=True):
+            if token == JOINING_HYPHEN:
+                pieces.append("-")
+            elif has_space:
+                pieces.append(" " + token)
+            else:
+                pieces.append(token)
+        return pieces
 
-    def numbered(self, translation: str) -> list[int]:
-        """Its first word is in lower case, if the model knows it so."""
+    def encode_target(self, translation: str) -> list[int]:
+        """Return a translation's word ids. Its first word is put in lower case if the model knows it so."""
         tokens = self._target_tokeniser.tokenise(translation)
-        if tokens and tokens[0].lower() in self._target:
+        if tokens and tokens[0].lower() in self._target_vocabulary:
             tokens[0] = tokens[0].lower()
-        return self._target.lookup(tokens)
+        return self._target_vocabulary.lookup(tokens)
 
 
-def _walls(tokens: Sequence[str], spans: Sequence[Span], marks: Collection[int]) -> list[bool]:
+def make_source_batch(
+    sentences: Sequence[SourceSentence], encode_copies: Callable[[Iterable[str]], list[int]]
+) -> SourceBatch:
+    """Pack sentences for the decoder. `encode_copies` gives source tokens their ids as target words."""
+    tokens = chain.from_iterable(sentence.tokens for sentence in sentences)
+    return SourceBatch(
+        words=from_lists([sentence.words for sentence in sentences]),
+        copies=np.array(encode_copies(tokens), np.int32),
+        walls=from_lists([sentence.walls for sentence in sentences], bool).values,
+    )
+
+
+def _find_walls(tokens: Sequence[str], spans: Sequence[Span], marks: Collection[int]) -> list[bool]:
     walls = [
         token in _WALLS or is_sentence_mark(token) or start in marks
         for token, (start, _) in zip(tokens, spans, strict=True)
@@ -147,8 +189,9 @@ def _walls(tokens: Sequence[str], spans: Sequence[Span], marks: Collection[int])
     return walls
 
 
-def _spans(text: str, tokens: Iterable[str], offset: int = 0) -> list[Span]:
-    spans, end = [], offset
+def _find_spans(text: str, tokens: Iterable[str], offset: int = 0) -> list[Span]:
+    spans = []
+    end = offset
     for token in tokens:
         start = text.index(token, end)
         end = start + len(token)
@@ -156,37 +199,32 @@ def _spans(text: str, tokens: Iterable[str], offset: int = 0) -> list[Span]:
     return spans
 
 
-def _with_marks_apart(
+def _split_off_marks(
     text: str, offset: int, chunks: list[TokenChunk], marks: Collection[int]
 ) -> list[TokenChunk]:
-    """Moses's rules leave a single quotation mark on its word, which would then be unknown."""
+    """Make each enclosing mark a token. Moses's rules leave a single quotation mark on its word."""
     if not marks:
         return chunks
-    spans = iter(_spans(text, chain.from_iterable(chunks), offset))
-    parted = []
+    spans = iter(_find_spans(text, chain.from_iterable(chunks), offset))
+    split_chunks = []
     for chunk in chunks:
         tokens: list[str] = []
-        for token, (start, end) in zip(chunk, spans, strict=False):
+        for token in chunk:
+            start, end = next(spans)
             if token.isalnum() or len(token) == 1 or PROTECTED_TOKEN.fullmatch(token):
                 tokens.append(token)
                 continue
             cuts = {start, end}
-            cuts.update(mark + side for mark in range(start, end) if mark in marks for side in (0, 1))
+            for position in range(start, end):
+                if position in marks:
+                    cuts.update((position, position + 1))
             tokens += [text[left:right] for left, right in pairwise(sorted(cuts))]
-        parted.append(tuple(tokens))
-    return parted
+        split_chunks.append(tuple(tokens))
+    return split_chunks
 
 
-def as_sources(
-    sentences: Sequence[SourceSentence], target_numbers: Callable[[Iterable[str]], list[int]]
-) -> SourceBatch:
-    return SourceBatch(
-        from_lists([sentence.words for sentence in sentences]),
-        np.array(target_numbers(token for sentence in sentences for token in sentence.tokens), np.int32),
-        from_lists([sentence.walls for sentence in sentences], bool).values,
-    )
-
-
-def straighten_all(tokens: list[str]) -> list[str]:
-    """Source words are known by one kind of apostrophe, whichever was typed."""
-    return list(map(straighten_apostrophes, tokens)) if "’" in "".join(tokens) else tokens
+def _straighten_tokens(tokens: list[str]) -> list[str]:
+    """Give all tokens the one kind of apostrophe by which source words are known."""
+    if "’" not in "".join(tokens):
+        return tokens
+    return list(map(straighten_apostrophes, tokens))

@@ -1,4 +1,4 @@
-"""Training a phrase model. Each costly stage leaves a checkpoint in the job's scratch folder."""
+"""A phrase model is trained in stages, and each costly one leaves a checkpoint in the scratch folder."""
 
 import logging
 import shutil
@@ -11,20 +11,23 @@ import numpy as np
 
 from dragoman.alignment.word_aligner import align_words
 from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult
-from dragoman.engines.phrase.context.network import ContextNetwork, no_context
-from dragoman.engines.phrase.context.training import learn_context
+from dragoman.engines.phrase.context.network import ContextNetwork, empty_context_network
+from dragoman.engines.phrase.context.training import train_context_network
 from dragoman.engines.phrase.features import feature_names
-from dragoman.engines.phrase.language_models import Sample, TargetLanguageModels, learn_fluency
+from dragoman.engines.phrase.language_models import (
+    LanguageModelData,
+    TargetLanguageModels,
+    train_language_models,
+)
 from dragoman.engines.phrase.model import (
-    CONTEXT,
-    FLUENCY,
-    PHRASES,
+    CONTEXT_FOLDER,
+    LANGUAGE_MODELS_FOLDER,
+    PHRASE_TABLE_FOLDER,
     DecoderConfig,
-    ModelArrays,
     PhraseModel,
     is_complete,
-    load_decoding,
-    save_all_but_tables,
+    load_decoder_config,
+    save_metadata,
 )
 from dragoman.engines.phrase.phrase_pairs.backoff_pairs import add_backoff_pairs
 from dragoman.engines.phrase.phrase_pairs.lexical_table import LinkedText, estimate_lexical_table, index_links
@@ -33,27 +36,30 @@ from dragoman.engines.phrase.phrase_pairs.phrase_scoring import ScoringOptions, 
 from dragoman.engines.phrase.phrase_table import PhrasePairs, PhraseTable, write_table
 from dragoman.engines.phrase.settings import PhraseSettings
 from dragoman.engines.phrase.training_data import (
-    NumberedText,
-    learn_lexis,
-    number_dev,
-    number_source,
-    number_target,
+    EncodedSide,
+    build_vocabularies,
+    encode_dev,
+    encode_source,
+    encode_target,
 )
 from dragoman.engines.phrase.tuning.tuner import DevSet, tune
 from dragoman.kernels.ragged import Ragged
 from dragoman.kernels.spilling import SpillFolder, open_spill_folder
+from dragoman.util.options import option
 from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_text_file, load_or_build_arrays, read_json, save_arrays, write_json
 from dragoman.util.threads import in_background, parallel_map
 
 log = logging.getLogger("dragoman")
 
-_FOLDER = "phrase"
+_MODEL_FOLDER = "phrase"
 _MIN_PAIRS_TO_TUNE = 20
-# A little slower than one core of the benchmark's machine. Both languages count.
-_CHARACTERS_PER_SECOND, _SECONDS_TO_TUNE, _FEWEST_SECONDS = 200_000, 10, 4
-# About the mean of what tuning finds for six corpora.
-_STARTING_WEIGHTS = {
+# These say how much text fits in a time budget. The speed is for one core, and counts both languages.
+_CHARACTERS_PER_SECOND = 200_000
+_SECONDS_TO_TUNE = 10
+_MIN_SECONDS = 4
+# These are about the mean of what tuning finds for six corpora.
+_INITIAL_WEIGHTS = {
     "language_model": 0.45,
     "class_model": 0.4,
     "distortion": 0.35,
@@ -74,138 +80,160 @@ _STARTING_WEIGHTS = {
     "translation_4": 0.1,
     "translation_5": 0.5,
 }
-_WITHOUT_CLASSES = {"language_model": 0.65, "class_model": 0.0}
+_WEIGHTS_WITHOUT_CLASSES = {"language_model": 0.65, "class_model": 0.0}
 
 
 def train(job: TrainingJob, settings: PhraseSettings) -> TrainingResult:
-    job = _within_time(job)
-    return TrainingResult(_train(job, settings, None), settings, len(job.pairs))
+    """Train and tune a phrase model, on a sample of the pairs if the time budget is too short for all."""
+    job = _fit_to_budget(job)
+    return TrainingResult(_train(job, settings, tuned_config=None), settings, len(job.pairs))
 
 
 def retrain(job: TrainingJob, settings: PhraseSettings, tuned: Path) -> TrainingResult:
     """Train on other pairs, and keep the weights of the model in `tuned`."""
-    folder = _train(job, settings, load_decoding(tuned))
+    folder = _train(job, settings, load_decoder_config(tuned))
     if (tuned / CURVES_FILE).exists():
         shutil.copy(tuned / CURVES_FILE, folder)
     return TrainingResult(folder, settings, len(job.pairs))
 
 
-def _within_time(job: TrainingJob) -> TrainingJob:
-    """With a sample of the pairs, if all would take too long. A run that is resumed keeps its sample."""
+def _fit_to_budget(job: TrainingJob) -> TrainingJob:
+    """Subsample the pairs if all would take too long. A run that is resumed keeps its sample."""
     remaining = job.budget.remaining()
     if remaining is None:
         return job
-    if not (path := job.scratch / "phrase-pairs.json").exists():
-        seconds = (remaining - _SECONDS_TO_TUNE) * min(job.threads, 4) ** 0.6
-        characters = sum(len(source) + len(target) for source, target in job.pairs)
-        share = max(seconds, _FEWEST_SECONDS) * _CHARACTERS_PER_SECOND / characters
-        write_json(path, min(len(job.pairs), round(share * len(job.pairs))))
-    return job.subsample(read_json(path, int))
+    sample_size_file = job.scratch / "phrase-pairs.json"
+    if not sample_size_file.exists():
+        speedup = min(job.threads, 4) ** 0.6
+        core_seconds = max((remaining - _SECONDS_TO_TUNE) * speedup, _MIN_SECONDS)
+        n_characters = sum(len(source) + len(target) for source, target in job.pairs)
+        share = core_seconds * _CHARACTERS_PER_SECOND / n_characters
+        write_json(sample_size_file, min(len(job.pairs), round(share * len(job.pairs))))
+    return job.subsample(read_json(sample_size_file, int))
 
 
-def _train(job: TrainingJob, settings: PhraseSettings, decoding: DecoderConfig | None) -> Path:
-    folder = job.scratch / _FOLDER
+def _train(job: TrainingJob, settings: PhraseSettings, tuned_config: DecoderConfig | None) -> Path:
+    """Run the stages that have no checkpoint yet, and return the model's folder."""
+    folder = job.scratch / _MODEL_FOLDER
     if is_complete(folder):
         return folder
-    with ExitStack() as background:
+    # Stages that do not depend on each other run side by side. Each `get_` function waits for one.
+    with ExitStack() as stack:
         with track_progress("Tokenising and counting"):
-            target = number_target(job, settings.lowercase)
-            fluency = background.enter_context(
-                in_background(lambda: _fluency(job, target, settings), job.threads)
+            target = encode_target(job, settings.lowercase)
+            get_language_models = stack.enter_context(
+                in_background(lambda: _language_model_stage(job, target, settings), job.threads)
             )
-            source = number_source(job, settings.lowercase)
-        lexis = background.enter_context(
-            in_background(lambda: learn_lexis(job, source, target, settings.lowercase), job.threads)
+            source = encode_source(job, settings.lowercase)
+        get_vocabularies = stack.enter_context(
+            in_background(lambda: build_vocabularies(job, source, target, settings.lowercase), job.threads)
         )
-        spill = background.enter_context(open_spill_folder(job.scratch))
-        text = _linked(job, source, target)
-        context = background.enter_context(in_background(lambda: _context(job, text, settings), job.threads))
-        pairs = _learn_pairs(job, text, settings, spill)
-        phrases = load_or_build_arrays(
-            folder / PHRASES,
+        spill = stack.enter_context(open_spill_folder(job.scratch))
+        text = _word_alignment_stage(job, source, target)
+        get_context = stack.enter_context(
+            in_background(lambda: _context_network_stage(job, text, settings), job.threads)
+        )
+        parts = _extract_phrase_pairs(job, text, settings, spill)
+        table = load_or_build_arrays(
+            folder / PHRASE_TABLE_FOLDER,
             PhraseTable,
-            lambda draft: write_table(pairs, fluency, draft, spill, job.threads),
+            lambda draft: write_table(parts, get_language_models, draft, spill, job.threads),
         )
-    tables = ModelArrays(phrases, fluency(), context())
-    model = PhraseModel(lexis(), tables, decoding or _untuned(tables, settings))
-    if settings.tuning != "none" and job.dev and not decoding:
-        model = model._replace(decoding=_tuned(model, number_dev(job, model.lexis, target), job, settings))
-    save_all_but_tables(model, folder)
+    config = tuned_config or _initial_config(table, settings)
+    model = PhraseModel(get_vocabularies(), table, get_language_models(), get_context(), config)
+    if settings.tuning != "none" and job.dev and not tuned_config:
+        dev = encode_dev(job, model.vocabularies, target)
+        model = model._replace(config=_tuning_stage(model, dev, job, settings))
+    save_metadata(model, folder)
     return folder
 
 
-def _fluency(job: TrainingJob, target: NumberedText, settings: PhraseSettings) -> TargetLanguageModels:
-    in_domain = len(job.corpus.in_domain)
-    kinds = np.repeat([0, 1, 2], [len(job.corpus) - in_domain, in_domain, len(job.mono)])
-    arguments = target.sentences, target.vocabulary.words, settings.lm_order, settings.word_classes
-    sample = Sample(kinds, target.known([reference for _, reference in job.dev]))
-    folder = job.scratch / _FOLDER / FLUENCY
+def _language_model_stage(
+    job: TrainingJob, target: EncodedSide, settings: PhraseSettings
+) -> TargetLanguageModels:
+    # The text has up to three domains: out-of-domain pairs, in-domain pairs and monolingual lines.
+    n_in_domain = len(job.corpus.in_domain)
+    data = LanguageModelData(
+        sentences=target.sentences,
+        domains=np.repeat([0, 1, 2], [len(job.corpus) - n_in_domain, n_in_domain, len(job.mono)]),
+        dev=target.encode([reference for _, reference in job.dev]),
+        words=target.vocabulary.words,
+    )
     return load_or_build_arrays(
-        folder, TargetLanguageModels, lambda draft: learn_fluency(*arguments, sample, draft)
+        job.scratch / _MODEL_FOLDER / LANGUAGE_MODELS_FOLDER,
+        TargetLanguageModels,
+        lambda draft: train_language_models(data, settings.lm_order, settings.word_classes, draft),
     )
 
 
-def _linked(job: TrainingJob, source: NumberedText, target: NumberedText) -> LinkedText:
-    sentences = source.sentences, target.sentences.slice_rows(0, source.sentences.n_rows)
-    words = source.vocabulary.words, target.vocabulary.words
-    links = load_or_build_arrays(
-        job.scratch / "links",
-        Ragged,
-        lambda draft: save_arrays(align_words(*sentences, *words, job.seed, job.threads), draft),
-    )
-    return LinkedText(*sentences, links, words)
+def _word_alignment_stage(job: TrainingJob, source: EncodedSide, target: EncodedSide) -> LinkedText:
+    sources = source.sentences
+    targets = target.sentences.slice_rows(0, sources.n_rows)  # This leaves out the monolingual lines.
+    source_words = source.vocabulary.words
+    target_words = target.vocabulary.words
+
+    def write_links(draft: Path) -> None:
+        save_arrays(align_words(sources, targets, source_words, target_words, job.seed, job.threads), draft)
+
+    links = load_or_build_arrays(job.scratch / "links", Ragged, write_links)
+    return LinkedText(sources, targets, links, source_words, target_words)
 
 
-def _context(job: TrainingJob, text: LinkedText, settings: PhraseSettings) -> ContextNetwork:
+def _context_network_stage(job: TrainingJob, text: LinkedText, settings: PhraseSettings) -> ContextNetwork:
     if not settings.context_model:
-        return no_context()
+        return empty_context_network()
     return load_or_build_arrays(
-        job.scratch / _FOLDER / CONTEXT,
+        job.scratch / _MODEL_FOLDER / CONTEXT_FOLDER,
         ContextNetwork,
-        lambda draft: save_arrays(learn_context(text, job.corpus.in_domain_rows, job.seed), draft),
+        lambda draft: save_arrays(train_context_network(text, job.corpus.in_domain_rows, job.seed), draft),
     )
 
 
-def _learn_pairs(
+def _extract_phrase_pairs(
     job: TrainingJob, text: LinkedText, settings: PhraseSettings, spill: SpillFolder
 ) -> Iterator[PhrasePairs]:
+    """Yield the parts of the phrase table. As a generator, it does nothing if the table has a checkpoint."""
     in_domain = job.corpus.in_domain_rows if job.corpus.is_mixed else None
-    recipe = ScoringOptions(
+    options = ScoringOptions(
         settings.max_phrase_length,
         smooth=settings.smoothing == "kneser-ney",
         lexical_reordering=settings.reordering == "msd-bidirectional-fe",
-        fidelity=PairFilter(text.source, text.target, *text.words),
+        pair_filter=PairFilter(text.source, text.target, text.source_words, text.target_words),
         prune=True,
         in_domain=in_domain,
     )
     corpus = index_links(text.source, text.target, text.links, spill)
-    lexicons = list(
-        parallel_map(
-            lambda sides: estimate_lexical_table(*sides, in_domain), (corpus, corpus[::-1]), job.threads
-        )
+    directions = [(corpus.source, corpus.target), (corpus.target, corpus.source)]
+    backward_table, forward_table = parallel_map(
+        lambda sides: estimate_lexical_table(*sides, in_domain), directions, job.threads
     )
-    parts = score_pairs(corpus, lexicons, recipe, spill, job.threads)
-    yield from add_backoff_pairs(parts, corpus, lexicons[1], *text.words)
+    parts = score_pairs(corpus, (backward_table, forward_table), options, spill, job.threads)
+    yield from add_backoff_pairs(parts, corpus, forward_table, text.source_words, text.target_words)
 
 
-def _tuned(model: PhraseModel, dev: DevSet, job: TrainingJob, settings: PhraseSettings) -> DecoderConfig:
+def _tuning_stage(
+    model: PhraseModel, dev: DevSet, job: TrainingJob, settings: PhraseSettings
+) -> DecoderConfig:
     if len(job.dev) < _MIN_PAIRS_TO_TUNE:
-        log.warning(f"Tuning on under {_MIN_PAIRS_TO_TUNE} pairs is skipped; give a larger --dev.")
-        return model.decoding
-    weights, curve = tune(
-        model.for_decoder(), dev, settings.tuning, settings.tuning_rounds, job.seed, job.threads
-    )
-    with atomic_text_file(job.scratch / _FOLDER / CURVES_FILE) as file:
-        file.writelines(
-            ["round,dev_bleu\n", *(f"{number},{bleu:.2f}\n" for number, bleu in enumerate(curve))]
+        log.warning(
+            f"Tuning on under {_MIN_PAIRS_TO_TUNE} pairs is skipped; give a larger {option('--dev')}."
         )
-    return msgspec.structs.replace(
-        model.decoding, weights=dict(zip(model.decoding.weights, weights.tolist(), strict=True))
-    )
+        return model.config
+    result = tune(model.for_decoder(), dev, settings.tuning, settings.tuning_rounds, job.seed, job.threads)
+    with atomic_text_file(job.scratch / _MODEL_FOLDER / CURVES_FILE) as file:
+        file.write("round,dev_bleu\n")
+        for round_index, bleu in enumerate(result.curve):
+            file.write(f"{round_index},{bleu:.2f}\n")
+    weights = dict(zip(model.config.weights, result.weights.tolist(), strict=True))
+    return msgspec.structs.replace(model.config, weights=weights)
 
 
-def _untuned(tables: ModelArrays, settings: PhraseSettings) -> DecoderConfig:
-    start = _STARTING_WEIGHTS if settings.word_classes else _STARTING_WEIGHTS | _WITHOUT_CLASSES
-    start = start if settings.context_model else start | {"context_model": 0.0}
-    weights = {name: start[name] for name in feature_names(tables.phrases.pairs.scores.shape[1])}
-    return DecoderConfig(weights, 0 if settings.reordering == "none" else settings.distortion_limit)
+def _initial_config(table: PhraseTable, settings: PhraseSettings) -> DecoderConfig:
+    initial = dict(_INITIAL_WEIGHTS)
+    if not settings.word_classes:
+        initial.update(_WEIGHTS_WITHOUT_CLASSES)
+    if not settings.context_model:
+        initial["context_model"] = 0.0
+    weights = {name: initial[name] for name in feature_names(table.pairs.scores.shape[1])}
+    distortion_limit = 0 if settings.reordering == "none" else settings.distortion_limit
+    return DecoderConfig(weights, distortion_limit)

@@ -1,4 +1,4 @@
-"""A training job's text as word numbers."""
+"""A training job's text is tokenised, truecased and encoded as word ids."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -9,7 +9,7 @@ import numpy as np
 
 from dragoman.engines.job import TrainingJob
 from dragoman.engines.phrase.model import Vocabularies
-from dragoman.engines.phrase.text_processing import PhraseTextProcessor, TextConventions, as_sources
+from dragoman.engines.phrase.text_processing import PhraseTextProcessor, TextConventions, make_source_batch
 from dragoman.engines.phrase.tuning.tuner import DevSet
 from dragoman.errors import DragomanError
 from dragoman.kernels.ragged import Ragged, concatenate, from_lists
@@ -19,82 +19,97 @@ from dragoman.text.truecasing import capitalises_sentences, has_capitals, train_
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.util.threads import chunk_ranges
 
-MAX_CORPUS_TOKENS = 500_000_000  # so that places, n-grams and phrase pairs have 32-bit numbers
-_LINES_FOR_HABITS = _LINES_AT_ONCE = 20_000
+MAX_CORPUS_TOKENS = 500_000_000  # Tokens, n-grams and phrase pairs can then have 32-bit indices.
+_LINES_PER_PART = 20_000
+_LINES_FOR_SPACING_MODEL = 20_000
 
 
-class NumberedText(NamedTuple):
+class EncodedSide(NamedTuple):
+    """One language of the training text, with what was learnt while encoding it."""
+
     lines: Sequence[str]
     tokeniser: Tokeniser
-    usual_forms: dict[str, str]
+    usual_forms: dict[str, str]  # the truecasing model
     vocabulary: Vocabulary
-    sentences: Ragged
+    sentences: Ragged  # int32 word ids
     lowercase: bool
 
-    def tokens(self, line: str) -> list[str]:
-        return truecase(self.tokeniser.tokenise(line.lower() if self.lowercase else line), self.usual_forms)
+    def tokenise(self, line: str) -> list[str]:
+        """Tokenise and truecase another line in the same way."""
+        if self.lowercase:
+            line = line.lower()
+        return truecase(self.tokeniser.tokenise(line), self.usual_forms)
 
-    def known(self, lines: Iterable[str]) -> Ragged:
-        return from_lists([self.vocabulary.lookup(self.tokens(line)) for line in lines])
-
-
-def number_source(job: TrainingJob, lowercase: bool) -> NumberedText:
-    return _number([straighten_apostrophes(source) for source, _ in job.pairs], job.source, lowercase)
-
-
-def number_target(job: TrainingJob, lowercase: bool) -> NumberedText:
-    """The pairs' targets, and then the monolingual lines."""
-    return _number([*(target for _, target in job.pairs), *job.mono], job.target, lowercase)
+    def encode(self, lines: Iterable[str]) -> Ragged:
+        """Encode other lines, in which a word that is not in the vocabulary becomes UNKNOWN."""
+        return from_lists([self.vocabulary.lookup(self.tokenise(line)) for line in lines])
 
 
-def _number(lines: list[str], language: str, lowercase: bool) -> NumberedText:
-    tokeniser, vocabulary = Tokeniser(language), Vocabulary()
-    lines = [line.lower() for line in lines] if lowercase else lines
-    # Between the two passes the tokens are kept as numbers, which take a fraction of the memory.
-    typed = Vocabulary()
-    parts = [
-        from_lists([typed.add(tokeniser.tokenise(line)) for line in lines[start:stop]])
-        for start, stop in chunk_ranges(len(lines), _LINES_AT_ONCE)
-    ]
+def encode_source(job: TrainingJob, lowercase: bool) -> EncodedSide:
+    """Encode the pairs' sources, with one kind of apostrophe."""
+    return _encode_side([straighten_apostrophes(source) for source, _ in job.pairs], job.source, lowercase)
+
+
+def encode_target(job: TrainingJob, lowercase: bool) -> EncodedSide:
+    """Encode the pairs' targets, followed by the monolingual lines."""
+    return _encode_side([*(target for _, target in job.pairs), *job.mono], job.target, lowercase)
+
+
+def _encode_side(lines: list[str], language: str, lowercase: bool) -> EncodedSide:
+    tokeniser = Tokeniser(language)
+    if lowercase:
+        lines = [line.lower() for line in lines]
+    # Truecasing takes two passes. Between them the tokens are kept as ids, in a fraction of the memory.
+    surface_forms = Vocabulary()
+    parts = []
+    for start, stop in chunk_ranges(len(lines), _LINES_PER_PART):
+        parts.append(from_lists([surface_forms.add(tokeniser.tokenise(line)) for line in lines[start:stop]]))
     if sum(len(part.values) for part in parts) > MAX_CORPUS_TOKENS:
         raise DragomanError(
-            f"the phrase engine takes {MAX_CORPUS_TOKENS:,} tokens of a language; use `corpus convert --sample`"
+            f"the phrase engine takes {MAX_CORPUS_TOKENS:,} tokens of a language; "
+            "use `dragoman corpus convert --sample`"
         )
-    spellings = np.array(typed.words, object)
+    spellings = np.array(surface_forms.words, object)
 
-    def spelt(part: Ragged) -> list[list[str]]:
-        return part._replace(values=spellings[part.values]).to_lists()
+    def decode_part(part: Ragged) -> list[list[str]]:
+        return Ragged(spellings[part.values], part.offsets).to_lists()
 
-    usual_forms = train_truecaser(chain.from_iterable(map(spelt, parts)))
-    sentences = concatenate(
-        from_lists([vocabulary.add(truecase(tokens, usual_forms)) for tokens in spelt(part)])
-        for part in parts
-    )
-    return NumberedText(lines, tokeniser, usual_forms, vocabulary, sentences, lowercase)
+    usual_forms = train_truecaser(chain.from_iterable(map(decode_part, parts)))
+    vocabulary = Vocabulary()
+
+    def truecase_part(part: Ragged) -> Ragged:
+        return from_lists([vocabulary.add(truecase(tokens, usual_forms)) for tokens in decode_part(part)])
+
+    sentences = concatenate(map(truecase_part, parts))
+    return EncodedSide(lines, tokeniser, usual_forms, vocabulary, sentences, lowercase)
 
 
-def learn_lexis(
-    job: TrainingJob, source: NumberedText, target: NumberedText, lowercase: bool
+def build_vocabularies(
+    job: TrainingJob, source: EncodedSide, target: EncodedSide, lowercase: bool
 ) -> Vocabularies:
+    """Join the vocabularies with what the text shows of the target's spacing and capitalisation."""
     lines = target.lines[job.corpus.in_domain_rows.start :]  # The monolingual lines follow that part.
-    habits = train_spacing_model(
-        map(target.tokeniser.tokenise_chunks, lines[:: 1 + len(lines) // _LINES_FOR_HABITS])
-    )
+    sample = lines[:: 1 + len(lines) // _LINES_FOR_SPACING_MODEL]
     conventions = TextConventions(
-        job.source, job.target, lowercase=lowercase, usual_forms=source.usual_forms, habits=habits
+        job.source,
+        job.target,
+        lowercase=lowercase,
+        usual_forms=source.usual_forms,
+        spacing_model=train_spacing_model(map(target.tokeniser.tokenise_chunks, sample)),
     )
-    has_capital_starts = capitalises_sentences(job.corpus.in_domain or job.pairs)
-    if not lowercase and has_capital_starts != has_capitals(target.vocabulary):
-        conventions = msgspec.structs.replace(conventions, capitalises=has_capital_starts)
+    capitalises = capitalises_sentences(job.corpus.in_domain or job.pairs)
+    if not lowercase and capitalises != has_capitals(target.vocabulary):
+        conventions = msgspec.structs.replace(conventions, capitalises=capitalises)
     return Vocabularies(conventions, source.vocabulary, target.vocabulary)
 
 
-def number_dev(job: TrainingJob, lexis: Vocabularies, target: NumberedText) -> DevSet:
-    wording = PhraseTextProcessor(*lexis)
-    sentences = [wording.read(source) for source, _ in job.dev]
-    # New words get numbers too, so that a copied name counts as a match; the model never learns of them.
-    extended = Vocabulary(lexis.target)
+def encode_dev(job: TrainingJob, vocabularies: Vocabularies, target: EncodedSide) -> DevSet:
+    """Encode the dev pairs for tuning. Their sources are preprocessed just as when translating."""
+    processor = PhraseTextProcessor(*vocabularies)
+    sentences = [processor.preprocess(source) for source, _ in job.dev]
+    # New words get ids too, so that a copied name counts as a match. The model never learns of them.
+    extended = Vocabulary(vocabularies.target)
     return DevSet(
-        as_sources(sentences, extended.add),
-        from_lists([extended.add(target.tokens(reference)) for _, reference in job.dev]),
+        make_source_batch(sentences, extended.add),
+        from_lists([extended.add(target.tokenise(reference)) for _, reference in job.dev]),
     )

@@ -1,1 +1,1 @@
-"""How well a translation suits the source words around it."""
+"""The context network scores how well a translation suits the source words around it."""

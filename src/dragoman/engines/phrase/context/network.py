@@ -1,7 +1,8 @@
-"""A small network that reads the source on both sides of a word, and weighs that word's translations.
+"""A small network reads the source on both sides of a word, and scores that word's translations.
 
 A phrase table forgets what stood outside a phrase, such as the preposition that decides a noun's case. The
 network's score is the log of how much likelier a translation is here than it is for that word anywhere.
+A target word counts as the translation of the last source word that it is linked to.
 """
 
 from typing import NamedTuple
@@ -12,62 +13,69 @@ from dragoman.kernels.jit import as_float32, as_int, dot, subkernel
 from dragoman.kernels.ragged import Array
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
 
-REACH = 3  # words on each side
-OUTSIDE = SENTENCE_END  # stands beyond both ends of a sentence
-NOTHING = SENTENCE_START  # the translation of a source word to which no target word belongs
+WINDOW_RADIUS = 3  # words on each side
+WINDOW_SIZE = 2 * WINDOW_RADIUS + 1
+PADDING = SENTENCE_END  # This source word stands beyond both ends of a sentence.
+NULL_TRANSLATION = SENTENCE_START  # This target word stands for having no translation.
 
 
 class ContextNetwork(NamedTuple):
-    """A target word belongs to the last source word that it is linked to."""
+    """The embeddings of a network with one hidden layer. The fields name its `.npy` files."""
 
-    inputs: Array  # float32 [source word, place in the window, feature]
-    outputs: Array  # float32 [target word, feature]
+    inputs: Array  # float32 [source word, position in the window, hidden]
+    outputs: Array  # float32 [target word, hidden]
 
     @property
     def width(self) -> int:
+        """Return the size of the hidden layer, which is 0 if the model has no network."""
         return int(self.outputs.shape[1])
 
 
-def no_context() -> ContextNetwork:
-    return ContextNetwork(np.zeros((0, 2 * REACH + 1, 0), np.float32), np.zeros((0, 0), np.float32))
+def empty_context_network() -> ContextNetwork:
+    """Return a network that scores everything 0, for a model that has none."""
+    return ContextNetwork(np.zeros((0, WINDOW_SIZE, 0), np.float32), np.zeros((0, 0), np.float32))
 
 
 @subkernel
-def squash(value: float) -> float:
+def softsign(value: float) -> float:
+    """Apply the hidden layer's activation function, which is much cheaper than tanh."""
     return value / (as_float32(1) + abs(value))
 
 
 @subkernel
-def read_sentence(context: ContextNetwork, words: Array, states: Array) -> None:
+def encode_sentence(network: ContextNetwork, words: Array, states: Array) -> None:
+    """Write the hidden layer for the window around each source word into `states` [position, hidden]."""
     if not states.shape[1]:
         return
     for position in range(len(words)):
         state = states[position]
-        for feature in range(len(state)):
-            state[feature] = 0
-        for place in range(2 * REACH + 1):
-            other = position + place - REACH
-            row = context.inputs[words[other] if 0 <= other < len(words) else OUTSIDE, place]
-            for feature in range(len(state)):
-                state[feature] += row[feature]
-        for feature in range(len(state)):
-            state[feature] = squash(state[feature])
+        for unit in range(len(state)):
+            state[unit] = 0
+        for window_position in range(WINDOW_SIZE):
+            neighbour = position + window_position - WINDOW_RADIUS
+            word = words[neighbour] if 0 <= neighbour < len(words) else PADDING
+            embedding = network.inputs[word, window_position]
+            for unit in range(len(state)):
+                state[unit] += embedding[unit]
+        for unit in range(len(state)):
+            state[unit] = softsign(state[unit])
 
 
 @subkernel
-def score_phrase(context: ContextNetwork, states: Array, words: Array, links: Array) -> float:
-    """`states` are those of the source phrase; `words` and `links` are its translation's."""
-    score, translated = as_float32(0), as_int(0)
+def score_phrase(network: ContextNetwork, states: Array, target_words: Array, link_masks: Array) -> float:
+    """Score the translation of a source phrase whose words have these hidden states."""
+    score = as_float32(0)
     if not states.shape[1]:
         return score
-    for position in range(len(words)):
-        if links[position]:
-            owner = as_int(0)
-            while links[position] >> owner > 1:
-                owner += 1
-            score += dot(states[owner], context.outputs[words[position]])
-            translated |= 1 << owner
+    translated_mask = as_int(0)
+    for position in range(len(target_words)):
+        if link_masks[position]:
+            last_linked = as_int(0)
+            while link_masks[position] >> last_linked > 1:
+                last_linked += 1
+            score += dot(states[last_linked], network.outputs[target_words[position]])
+            translated_mask |= 1 << last_linked
     for position in range(len(states)):
-        if not translated >> position & 1:
-            score += dot(states[position], context.outputs[NOTHING])
+        if not (translated_mask >> position) & 1:
+            score += dot(states[position], network.outputs[NULL_TRANSLATION])
     return score

@@ -1,1 +1,1 @@
-"""TODO."""
+"""The decoder collects translation options, searches the stacks, and extracts n-best lists."""

@@ -1,14 +1,14 @@
-"""The best paths through a finished search, in order.
+"""An n-best list is read from the graph of a finished search, best path first.
 
-Each path is an earlier one with one more detour: at some stack it takes a rival of the hypothesis there.
-Detours only ever go further back in the sentence, so each path is found once.
+Each path is an earlier one with one more detour: at some stack it takes a hypothesis that was recombined
+with the one there. Detours only ever go further back in the sentence, so each path is found once.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dragoman.engines.phrase.decoding.search import NOBODY, ROOT, orientation
+from dragoman.engines.phrase.decoding.search import NO_HYPOTHESIS, ROOT, find_orientation
 from dragoman.engines.phrase.decoding.translation_options import (
     COPIED,
     DecoderModel,
@@ -35,160 +35,187 @@ from dragoman.kernels.jit import as_float32, as_int, subkernel
 from dragoman.kernels.ragged import Array, Ragged
 
 STEP = np.dtype([("pair", "i4"), ("start", "i2"), ("end", "i2")], align=True)
+# A path is its parent, except that it takes this hypothesis at this stack.
 PATH = np.dtype([("parent", "i4"), ("stack", "i4"), ("hypothesis", "i4"), ("score", "f4")], align=True)
+_NO_PARENT = -1
 
 
 class Derivations(NamedTuple):
-    """Translations of several sentences, each sentence's best first."""
+    """The translations of several sentences, each sentence's best first."""
 
-    first: Array  # int64: sentence s has derivations first[s] to first[s + 1]
-    words: Ragged  # int32 target words; -1 - p stands for a copy of source word p
-    steps: Ragged  # STEP: the phrase pairs, in target order
+    offsets: Array  # int64 [sentences + 1]: sentence s has the rows from offsets[s] up to offsets[s + 1]
+    words: Ragged  # int32 target words, where -1 - p stands for a copy of source word p
+    steps: Ragged  # STEP: the phrase pairs with their source spans, in target order
     features: Array  # float64 [derivation, feature]
 
 
-class Paths(NamedTuple):
-    wanted: int
-    tries: int  # how many paths to look at, since many spell the same translation
+class NBestBuffers(NamedTuple):
+    """The limits and the working memory of `extract_n_best`."""
+
+    n_best: int
+    max_paths: int  # how many paths to look at, since many spell the same translation
     paths: Array  # PATH
     queue: Array  # HEAP_ENTRY
-    chosen: Array  # int32, by stack: the current path's hypothesis, or NOBODY where it skips the stack
-    seen: Array  # a hash table of translations
+    current: Array  # int32 [stack]: the current path's hypothesis, or NO_HYPOTHESIS if it skips the stack
+    seen: Array  # a hash table of the translations so far
 
 
 @subkernel
-def list_best(
+def extract_n_best(
     model: DecoderModel,
-    found: TranslationOptions,
+    options: TranslationOptions,
     hypotheses: Array,
     goal: int,
-    words: int,
-    walk: Paths,
+    n_words: int,
+    buffers: NBestBuffers,
     out: Derivations,
-    count: int,
+    n_rows: int,
 ) -> int:
-    """Append a sentence's best derivations to the `count` that `out` has, and return the new count."""
-    for slot in range(len(walk.seen)):
-        walk.seen[slot].key = EMPTY
-    enough, paths, size = count + walk.wanted, as_int(1), as_int(0)
-    size = _offer(walk, as_int(0), size, (as_int(NOBODY), words, goal), as_float32(hypotheses[goal].score))
-    for _ in range(walk.tries):
-        number = as_int(walk.queue[0].item)
-        size = pop(walk.queue, size)
-        _follow(hypotheses, words, walk, number, goal)
-        key = _write_words(model, found, hypotheses, words, walk.chosen, out, count)
-        seen = walk.seen[find_slot(walk.seen, key)]
+    """Append a sentence's best derivations to the `n_rows` that `out` has, and return the new number."""
+    for slot in range(len(buffers.seen)):
+        buffers.seen[slot].key = EMPTY
+    max_rows = n_rows + buffers.n_best
+    no_detour = (as_int(_NO_PARENT), n_words, goal)
+    queue_size = _enqueue_path(buffers, as_int(0), as_int(0), no_detour, as_float32(hypotheses[goal].score))
+    n_paths = as_int(1)
+    for _ in range(buffers.max_paths):
+        path_index = as_int(buffers.queue[0].item)
+        queue_size = pop(buffers.queue, queue_size)
+        _trace_path(hypotheses, n_words, buffers, path_index, goal)
+        key = _write_words(model, options, hypotheses, n_words, buffers.current, out, n_rows)
+        seen = buffers.seen[find_slot(buffers.seen, key)]
         if seen.key == EMPTY:
             seen.key = key
-            _write_steps(model, found, hypotheses, words, walk.chosen, out, count)
-            count += 1
-        if count == enough:
+            _write_steps(model, options, hypotheses, n_words, buffers.current, out, n_rows)
+            n_rows += 1
+        if n_rows == max_rows:
             break
-        path = walk.paths[number]
+        path = buffers.paths[path_index]
         for stack in range(path.stack, 0, -1):
-            if walk.chosen[stack] == NOBODY or hypotheses[walk.chosen[stack]].rival == NOBODY:
+            if buffers.current[stack] == NO_HYPOTHESIS:
                 continue
-            here = hypotheses[walk.chosen[stack]]
-            parent = as_int(path.parent) if stack == path.stack else number
-            score = as_float32(path.score - here.score + hypotheses[here.rival].score)
-            size = _offer(walk, paths, size, (parent, stack, as_int(here.rival)), score)
-            paths += 1
-        if size == 0:
+            hypothesis = hypotheses[buffers.current[stack]]
+            if hypothesis.recombined == NO_HYPOTHESIS:
+                continue
+            # A detour at the stack of this path's own detour replaces it.
+            parent = as_int(path.parent) if stack == path.stack else path_index
+            detour = (parent, stack, as_int(hypothesis.recombined))
+            score = as_float32(path.score - hypothesis.score + hypotheses[hypothesis.recombined].score)
+            queue_size = _enqueue_path(buffers, n_paths, queue_size, detour, score)
+            n_paths += 1
+        if queue_size == 0:
             break
-    return count
+    return n_rows
 
 
 @subkernel
-def _offer(walk: Paths, number: int, size: int, detour: tuple[int, int, int], score: float) -> int:
-    path = walk.paths[number]
+def _enqueue_path(
+    buffers: NBestBuffers, path_index: int, queue_size: int, detour: tuple[int, int, int], score: float
+) -> int:
+    path = buffers.paths[path_index]
     path.parent, path.stack, path.hypothesis = detour
     path.score = score
-    return push(walk.queue, size, score, number)
+    return push(buffers.queue, queue_size, score, path_index)
 
 
 @subkernel
-def _follow(hypotheses: Array, words: int, walk: Paths, number: int, goal: int) -> None:
-    for stack in range(words + 1):
-        walk.chosen[stack] = NOBODY
-    while number != NOBODY:
-        walk.chosen[walk.paths[number].stack] = walk.paths[number].hypothesis
-        number = walk.paths[number].parent
-    stack, best = words, goal
+def _trace_path(hypotheses: Array, n_words: int, buffers: NBestBuffers, path_index: int, goal: int) -> None:
+    """Fill `buffers.current` with a path's detours, and follow back pointers between them."""
+    for stack in range(n_words + 1):
+        buffers.current[stack] = NO_HYPOTHESIS
+    while path_index != _NO_PARENT:
+        path = buffers.paths[path_index]
+        buffers.current[path.stack] = path.hypothesis
+        path_index = path.parent
+    stack = n_words
+    back_pointer = goal
     while stack > 0:
-        if walk.chosen[stack] == NOBODY:
-            walk.chosen[stack] = best
-        here = hypotheses[walk.chosen[stack]]
-        stack, best = stack - (here.end - here.start), here.previous
+        if buffers.current[stack] == NO_HYPOTHESIS:
+            buffers.current[stack] = back_pointer
+        hypothesis = hypotheses[buffers.current[stack]]
+        stack -= hypothesis.end - hypothesis.start
+        back_pointer = hypothesis.previous
 
 
 @subkernel
 def _write_words(
     model: DecoderModel,
-    found: TranslationOptions,
+    options: TranslationOptions,
     hypotheses: Array,
-    words: int,
-    chosen: Array,
+    n_words: int,
+    path: Array,
     out: Derivations,
     row: int,
 ) -> int:
-    """Return the hash of the words."""
-    at, key = out.words.offsets[row], HASH_START
-    for stack in range(1, words + 1):
-        if chosen[stack] == NOBODY:
+    """Write a path's target words into a row of `out`, and return their hash."""
+    offset = out.words.offsets[row]
+    key = HASH_START
+    for stack in range(1, n_words + 1):
+        if path[stack] == NO_HYPOTHESIS:
             continue
-        here = hypotheses[chosen[stack]]
-        option = found.options[here.option]
+        hypothesis = hypotheses[path[stack]]
+        option = options.records[hypothesis.option]
         for position in range(option.length):
             if option.pair == COPIED:
-                out.words.values[at] = -1 - here.start
+                out.words.values[offset] = -1 - hypothesis.start
             else:
-                out.words.values[at] = model.table.pairs.targets.values[option.words_at + position]
-            key = extend_hash(key, out.words.values[at])
-            at += 1
-    out.words.offsets[row + 1] = at
+                out.words.values[offset] = model.table.pairs.targets.values[option.target_offset + position]
+            key = extend_hash(key, out.words.values[offset])
+            offset += 1
+    out.words.offsets[row + 1] = offset
     return key
 
 
 @subkernel
 def _write_steps(
     model: DecoderModel,
-    found: TranslationOptions,
+    options: TranslationOptions,
     hypotheses: Array,
-    words: int,
-    chosen: Array,
+    n_words: int,
+    path: Array,
     out: Derivations,
     row: int,
 ) -> None:
-    at, before, pair_before = out.steps.offsets[row], hypotheses[ROOT], as_int(COPIED)
-    for stack in range(1, words + 1):
-        if chosen[stack] == NOBODY:
+    """Write a path's phrase pairs and feature values into a row of `out`."""
+    offset = out.steps.offsets[row]
+    previous = hypotheses[ROOT]
+    previous_pair = as_int(COPIED)  # Like a copy, the start of the sentence has no reordering scores.
+    for stack in range(1, n_words + 1):
+        if path[stack] == NO_HYPOTHESIS:
             continue
-        here = hypotheses[chosen[stack]]
-        option, step = found.options[here.option], out.steps.values[at]
-        step.pair, step.start, step.end = option.pair, here.start, here.end
-        _add_features(model, before, pair_before, here, option, out.features[row])
+        hypothesis = hypotheses[path[stack]]
+        option = options.records[hypothesis.option]
+        step = out.steps.values[offset]
+        step.pair = option.pair
+        step.start = hypothesis.start
+        step.end = hypothesis.end
+        _add_features(model, previous, previous_pair, hypothesis, option, out.features[row])
         if option.pair != COPIED:
-            states = found.states[here.start : here.end]
+            states = options.context_states[hypothesis.start : hypothesis.end]
             out.features[row, CONTEXT_MODEL] += context_score(model, states, as_int(option.pair))
-        at, before, pair_before = at + 1, here, as_int(option.pair)
-    out.steps.offsets[row + 1] = at
+        offset += 1
+        previous = hypothesis
+        previous_pair = as_int(option.pair)
+    out.steps.offsets[row + 1] = offset
 
 
 @subkernel
 def _add_features(
-    model: DecoderModel, before: Any, pair_before: int, here: Any, option: Any, features: Array
+    model: DecoderModel, previous: Any, previous_pair: int, hypothesis: Any, option: Any, features: Array
 ) -> None:
-    pairs, side = model.table.pairs, orientation(before, here.start, here.end)
-    features[LANGUAGE_MODEL] += here.of_words * LN_10
-    features[CLASS_MODEL] += here.of_classes * LN_10
-    features[DISTORTION] -= abs(here.start - before.end)
+    """Add the unweighted feature values of one phrase, except for the context network's."""
+    pairs = model.table.pairs
+    orientation = find_orientation(previous, hypothesis.start, hypothesis.end)
+    features[LANGUAGE_MODEL] += hypothesis.word_log_prob * LN_10
+    features[CLASS_MODEL] += hypothesis.class_log_prob * LN_10
+    features[DISTORTION] -= abs(hypothesis.start - previous.end)
     features[WORD_PENALTY] -= option.length
     features[PHRASE_PENALTY] += 1
-    if pair_before != COPIED:
-        features[REORDERING + NEXT + side] += pairs.reordering[pair_before, NEXT + side]
+    if previous_pair != COPIED:
+        features[REORDERING + NEXT + orientation] += pairs.reordering[previous_pair, NEXT + orientation]
     if option.pair == COPIED:
         features[UNKNOWN_PENALTY] += COPY_COST
         return
-    features[REORDERING + side] += pairs.reordering[option.pair, side]
+    features[REORDERING + orientation] += pairs.reordering[option.pair, orientation]
     for column in range(pairs.scores.shape[1]):
         features[TRANSLATION + column] += pairs.scores[option.pair, column]

@@ -1,9 +1,9 @@
-"""Stack decoding of one sentence (Koehn 2010, chapter 6) with cube pruning (Huang and Chiang 2007).
+"""The search is stack decoding with cube pruning (Koehn 2010, chapter 6; Huang and Chiang 2007).
 
-Stack n holds the hypotheses that cover n source words. Those with the same coverage and end form a group;
-a group and a span that may follow it form a cube, with hypotheses along one side and options along the
-other, both best first. Cells wait in one queue under a guess at the language models' scores, and only a cell
-that leaves the queue pays for the real one.
+Stack n holds the hypotheses that cover n source words. Those with the same coverage and end form a group.
+A group and a span that may follow it form a cube, with hypotheses along one side and translation options
+along the other, both best first. Cells wait in one queue under an estimate of the language models' scores,
+and the real scores are computed only for a cell that leaves the queue.
 """
 
 from typing import Any, NamedTuple
@@ -13,40 +13,42 @@ import numpy as np
 from dragoman.engines.phrase.decoding.translation_options import (
     DecoderModel,
     TranslationOptions,
-    weigh_fluency,
+    weighted_lm_score,
 )
 from dragoman.engines.phrase.features import DISCONTINUOUS, DISTORTION, MONOTONE, SWAP
 from dragoman.kernels.hashing import EMPTY, HASH_START, extend_hash, find_slot
 from dragoman.kernels.heap import pop, push
 from dragoman.kernels.jit import as_float32, as_int, subkernel
 from dragoman.kernels.ragged import Array
-from dragoman.lm.ngram_model import advance
+from dragoman.lm.ngram_model import score_word
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
 
-NOBODY = -1
-ROOT = 0
-MAX_DISTORTION = MAX_SPAN = 30  # coverage past the first gap must fit in 31 bits
-BUILT_PER_SURVIVOR = 3  # only the best third of a stack is extended
+NO_HYPOTHESIS = -1
+ROOT = 0  # This is the empty hypothesis.
+# The coverage past the first gap must fit in 31 bits.
+MAX_DISTORTION = 30
+MAX_SPAN = 30
+BUILT_PER_SURVIVOR = 3  # Only the best third of a stack is extended.
 
 _COVERAGE = [
-    ("covered", "i8"),  # bit k stands for source word gap + k
+    ("covered", "i8"),  # Bit k stands for source word gap + k.
     ("gap", "i2"),  # the first source word that is not covered
     ("start", "i2"),  # the latest phrase's source span, with its end excluded
     ("end", "i2"),
-    ("future", "f4"),  # the estimate for the words that are left
-    ("outlook", "f4"),  # that, and guesses at the reordering scores to come
+    ("future_cost", "f4"),  # the estimate for translating the words that are not covered
+    ("rest_cost", "f4"),  # future_cost + an estimate of the distortion and reordering scores to come
 ]
 HYPOTHESIS = np.dtype(
     [
         *_COVERAGE,
         ("score", "f4"),
-        ("of_words", "f4"),  # the latest phrase's log10 probability in each language model
-        ("of_classes", "f4"),
+        ("word_log_prob", "f4"),  # the latest phrase's log10 probability in each language model
+        ("class_log_prob", "f4"),
         ("word_state", "i4"),
         ("class_state", "i4"),
         ("option", "i4"),
-        ("previous", "i4"),
-        ("rival", "i4"),  # the next best hypothesis that was recombined with this one
+        ("previous", "i4"),  # the back pointer
+        ("recombined", "i4"),  # the next best hypothesis that was recombined with this one
         ("next_in_group", "i4"),
     ],
     align=True,
@@ -57,9 +59,11 @@ SLOT = np.dtype([("key", "i8"), ("hypothesis", "i4")], align=True)
 
 
 class Stacks(NamedTuple):
-    hypotheses: Array  # HYPOTHESIS
+    """The buffers of the search, which are reused from one sentence to the next."""
+
+    hypotheses: Array  # HYPOTHESIS: the root, and then `beam` for each stack
     groups: Array  # int32 [stack, group]: the group's best hypothesis
-    group_counts: Array  # int32, by stack
+    group_counts: Array  # int32 [stack]
     cubes: Array  # CUBE, for the stack that is being filled
     cells: Array  # CELL, likewise
     queue: Array  # HEAP_ENTRY
@@ -67,157 +71,203 @@ class Stacks(NamedTuple):
 
 
 @subkernel
-def search(model: DecoderModel, words: int, found: TranslationOptions, stacks: Stacks) -> int:
-    """Return the best complete hypothesis. All other complete ones are its rivals."""
+def search(model: DecoderModel, n_words: int, options: TranslationOptions, stacks: Stacks) -> int:
+    """Return the best complete hypothesis. All other complete ones are recombined with it."""
     root = stacks.hypotheses[ROOT]
     root.covered = root.gap = root.start = root.end = root.option = 0
-    root.score, root.future = 0, found.futures[0, words]
-    root.previous = root.rival = root.next_in_group = NOBODY
-    root.word_state = model.fluency.words.unigrams[SENTENCE_START].next
-    root.class_state = model.fluency.classes.unigrams[SENTENCE_START].next
-    stacks.groups[0, 0], stacks.group_counts[0] = ROOT, 1
-    for stack in range(1, words + 1):
-        cubes = _open_cubes(model, words, found, stacks, stack)
-        _fill_stack(model, words, found, stacks, stack, cubes)
-        _group(stacks, stack)
-    return as_int(stacks.groups[words, 0])
+    root.score = 0
+    root.future_cost = options.future_costs[0, n_words]
+    root.previous = root.recombined = root.next_in_group = NO_HYPOTHESIS
+    root.word_state = model.language_models.words.unigrams[SENTENCE_START].next
+    root.class_state = model.language_models.classes.unigrams[SENTENCE_START].next
+    stacks.groups[0, 0] = ROOT
+    stacks.group_counts[0] = 1
+    for stack in range(1, n_words + 1):
+        n_cubes = _open_cubes(model, n_words, options, stacks, stack)
+        _fill_stack(model, n_words, options, stacks, stack, n_cubes)
+        _prune_and_group(stacks, stack)
+    return as_int(stacks.groups[n_words, 0])
 
 
 @subkernel
-def orientation(before: Any, start: int, end: int) -> int:
-    return MONOTONE if start == before.end else SWAP if end == before.start else DISCONTINUOUS
+def find_orientation(previous: Any, start: int, end: int) -> int:
+    """Return how a source span lies relative to the latest phrase of the hypothesis `previous`."""
+    if start == previous.end:
+        return MONOTONE
+    if end == previous.start:
+        return SWAP
+    return DISCONTINUOUS
 
 
 @subkernel
 def _open_cubes(
-    model: DecoderModel, words: int, found: TranslationOptions, stacks: Stacks, stack: int
+    model: DecoderModel, n_words: int, options: TranslationOptions, stacks: Stacks, stack: int
 ) -> int:
-    count = 0
-    for length in range(1, min(stack, found.spans.shape[1]) + 1):
+    """Set up each cube that leads to this stack, with its corner cell, and return how many there are."""
+    n_cubes = 0
+    for length in range(1, min(stack, options.spans.shape[1]) + 1):
         for group in range(stacks.group_counts[stack - length]):
             best = stacks.groups[stack - length, group]
-            before = stacks.hypotheses[best]
+            previous = stacks.hypotheses[best]
             # A phrase that leaves a gap behind must end within reach of that gap, and before any wall.
-            reach = min(before.gap + model.distortion_limit, found.next_walls[before.gap])
-            last_start = min(max(before.gap, reach - length), words - length)
-            for start in range(before.gap, last_start + 1):
-                span = found.spans[start, length - 1]
-                taken = ((1 << length) - 1) << (start - before.gap)
+            last_end = min(previous.gap + model.distortion_limit, options.next_walls[previous.gap])
+            last_start = min(max(previous.gap, last_end - length), n_words - length)
+            for start in range(previous.gap, last_start + 1):
+                span = options.spans[start, length - 1]
+                span_bits = ((1 << length) - 1) << (start - previous.gap)
                 if (
                     span.count
-                    and not taken & before.covered
-                    and abs(start - before.end) <= model.distortion_limit
+                    and not span_bits & previous.covered
+                    and abs(start - previous.end) <= model.distortion_limit
                 ):
-                    cube = stacks.cubes[count]
-                    cube.first_option, cube.last_option = span.first, span.first + span.count - 1
-                    cube.start, cube.end, cube.covered = start, start + length, before.covered | taken
-                    _look_ahead(model, words, found.futures, before, cube)
-                    cell = stacks.cells[count]
-                    cell.cube, cell.hypothesis, cell.option = count, best, span.first
-                    count += 1
-    return count
+                    cube = stacks.cubes[n_cubes]
+                    cube.first_option = span.first
+                    cube.last_option = span.first + span.count - 1
+                    cube.start = start
+                    cube.end = start + length
+                    cube.covered = previous.covered | span_bits
+                    _estimate_rest_cost(model, n_words, options.future_costs, previous, cube)
+                    corner = stacks.cells[n_cubes]
+                    corner.cube = n_cubes
+                    corner.hypothesis = best
+                    corner.option = span.first
+                    n_cubes += 1
+    return n_cubes
 
 
 @subkernel
-def _look_ahead(model: DecoderModel, words: int, futures: Array, before: Any, cube: Any) -> None:
+def _estimate_rest_cost(
+    model: DecoderModel, n_words: int, future_costs: Array, previous: Any, cube: Any
+) -> None:
     """Move the cube's coverage window up to its first gap, and estimate what the rest will cost."""
-    gap, left, right = as_int(before.gap), as_int(cube.start), as_int(cube.end)
-    while left > gap and not (before.covered >> (left - 1 - gap)) & 1:
+    # The cube's span splits the run of uncovered words from `left` to `right` in two.
+    gap = as_int(previous.gap)
+    left = as_int(cube.start)
+    right = as_int(cube.end)
+    while left > gap and not (previous.covered >> (left - 1 - gap)) & 1:
         left -= 1
-    if before.covered >> (right - gap):
-        while not (before.covered >> (right - gap)) & 1:
+    if previous.covered >> (right - gap):
+        while not (previous.covered >> (right - gap)) & 1:
             right += 1
     else:
-        right = words
-    cube.future = before.future - futures[left, right] + futures[left, cube.start] + futures[cube.end, right]
+        right = n_words
+    cube.future_cost = (
+        previous.future_cost
+        - future_costs[left, right]
+        + future_costs[left, cube.start]
+        + future_costs[cube.end, right]
+    )
     while cube.covered & 1:
         cube.covered >>= 1
         gap += 1
     cube.gap = gap
     # The least distortion still to come (Moore and Quirk 2007): back to the gap, then over what is covered.
-    jumps, beyond = abs(cube.end - gap) if gap < words else 0, cube.covered
-    while beyond:
-        beyond &= beyond - 1
-        jumps += 1
-    cube.outlook = cube.future - model.weights[DISTORTION] * jumps
+    min_distortion = abs(cube.end - gap) if gap < n_words else 0
+    covered_bits = cube.covered
+    while covered_bits:
+        covered_bits &= covered_bits - 1
+        min_distortion += 1
+    cube.rest_cost = cube.future_cost - model.weights[DISTORTION] * min_distortion
 
 
 @subkernel
-def _enqueue(model: DecoderModel, found: TranslationOptions, stacks: Stacks, number: int, size: int) -> int:
-    cell = stacks.cells[number]
-    cube, before, option = (
-        stacks.cubes[cell.cube],
-        stacks.hypotheses[cell.hypothesis],
-        found.options[cell.option],
-    )
-    side = orientation(before, cube.start, cube.end)
+def _enqueue(
+    model: DecoderModel, options: TranslationOptions, stacks: Stacks, cell_index: int, queue_size: int
+) -> int:
+    """Score a cell by all features but the language models, queue it, and return the queue's new size."""
+    cell = stacks.cells[cell_index]
+    cube = stacks.cubes[cell.cube]
+    previous = stacks.hypotheses[cell.hypothesis]
+    option = options.records[cell.option]
+    orientation = find_orientation(previous, cube.start, cube.end)
     cell.score = (
-        before.score
+        previous.score
         + option.score
-        + option.previous[side]
-        + found.options[before.option].next[side]
-        - model.weights[DISTORTION] * as_float32(abs(cube.start - before.end))
+        + option.previous_scores[orientation]
+        + options.records[previous.option].next_scores[orientation]
+        - model.weights[DISTORTION] * as_float32(abs(cube.start - previous.end))
     )
-    return push(stacks.queue, size, cell.score + option.fluency + option.best_next + cube.outlook, number)
+    priority = cell.score + option.lm_estimate + option.best_next_score + cube.rest_cost
+    return push(stacks.queue, queue_size, priority, cell_index)
 
 
 @subkernel
 def _fill_stack(
-    model: DecoderModel, words: int, found: TranslationOptions, stacks: Stacks, stack: int, cells: int
+    model: DecoderModel, n_words: int, options: TranslationOptions, stacks: Stacks, stack: int, n_cells: int
 ) -> None:
+    """Build hypotheses from the best cells, queueing the neighbours of each cell that is taken."""
     for slot in range(len(stacks.slots)):
         stacks.slots[slot].key = EMPTY
-    size = as_int(0)
-    for number in range(cells):
-        size = _enqueue(model, found, stacks, number, size)
-    for new in range(1 + (stack - 1) * model.beam, 1 + stack * model.beam):
-        if size == 0:
+    queue_size = as_int(0)
+    for cell_index in range(n_cells):
+        queue_size = _enqueue(model, options, stacks, cell_index, queue_size)
+    is_complete = stack == n_words
+    for new_index in range(1 + (stack - 1) * model.beam, 1 + stack * model.beam):
+        if queue_size == 0:
             break
-        number = as_int(stacks.queue[0].item)
-        size = pop(stacks.queue, size)
-        cell = stacks.cells[number]
-        cube, below = stacks.cubes[cell.cube], stacks.hypotheses[cell.hypothesis].next_in_group
-        _extend(model, found, stacks, cell, stacks.hypotheses[new], stack == words)
-        _recombine(found, stacks, new, stack == words)
-        # Moving down only in the first column reaches each cell by one way.
-        if cell.option == cube.first_option and below != NOBODY:
-            other = stacks.cells[cells]
-            other.cube, other.hypothesis, other.option = cell.cube, below, cell.option
-            size = _enqueue(model, found, stacks, cells, size)
-            cells += 1
+        cell_index = as_int(stacks.queue[0].item)
+        queue_size = pop(stacks.queue, queue_size)
+        cell = stacks.cells[cell_index]
+        cube = stacks.cubes[cell.cube]
+        next_in_group = stacks.hypotheses[cell.hypothesis].next_in_group
+        _extend(model, options, stacks, cell, stacks.hypotheses[new_index], is_complete)
+        _recombine(options, stacks, new_index, is_complete)
+        # Moving to the next hypothesis only in the first column reaches each cell by one way.
+        if cell.option == cube.first_option and next_in_group != NO_HYPOTHESIS:
+            neighbour = stacks.cells[n_cells]
+            neighbour.cube = cell.cube
+            neighbour.hypothesis = next_in_group
+            neighbour.option = cell.option
+            queue_size = _enqueue(model, options, stacks, n_cells, queue_size)
+            n_cells += 1
         if cell.option < cube.last_option:
             cell.option += 1
-            size = _enqueue(model, found, stacks, number, size)
+            queue_size = _enqueue(model, options, stacks, cell_index, queue_size)
 
 
 @subkernel
 def _extend(
-    model: DecoderModel, found: TranslationOptions, stacks: Stacks, cell: Any, new: Any, complete: bool
+    model: DecoderModel, options: TranslationOptions, stacks: Stacks, cell: Any, new: Any, is_complete: bool
 ) -> None:
-    cube, option = stacks.cubes[cell.cube], found.options[cell.option]
-    before, fluency = stacks.hypotheses[cell.hypothesis], model.fluency
-    word, word_state, of_words = as_int(option.first_word), as_int(before.word_state), 0.0
-    word_class, class_state, of_classes = as_int(option.first_class), as_int(before.class_state), 0.0
-    for position in range(option.length + complete):
+    """Write the hypothesis of a cell into `new`, with the language models' real scores."""
+    cube = stacks.cubes[cell.cube]
+    option = options.records[cell.option]
+    previous = stacks.hypotheses[cell.hypothesis]
+    language_models = model.language_models
+    # The option holds its first word, so that a one-word phrase needs no look-up in the table.
+    word = as_int(option.first_word)
+    word_class = as_int(option.first_class)
+    word_state = as_int(previous.word_state)
+    class_state = as_int(previous.class_state)
+    word_total = 0.0
+    class_total = 0.0
+    n_scored = as_int(option.length)
+    if is_complete:
+        n_scored += 1
+    for position in range(n_scored):
         if position == option.length:
             word = word_class = SENTENCE_END
         elif position:
-            word = model.table.pairs.targets.values[option.words_at + position]
-            word_class = fluency.class_of[word]
-        of_word, word_state, _ = advance(fluency.words, word_state, word)
-        of_class, class_state, _ = advance(fluency.classes, class_state, word_class)
-        of_words, of_classes = of_words + of_word, of_classes + of_class
-    new.covered, new.gap, new.start, new.end = cube.covered, cube.gap, cube.start, cube.end
-    new.future, new.outlook = cube.future, cube.outlook + option.best_next
-    new.of_words, new.of_classes, new.word_state, new.class_state = (
-        of_words,
-        of_classes,
-        word_state,
-        class_state,
-    )
-    new.score = cell.score + weigh_fluency(model.weights, new.of_words, new.of_classes)
-    new.option, new.previous = cell.option, cell.hypothesis
-    new.rival = new.next_in_group = NOBODY
+            word = model.table.pairs.targets.values[option.target_offset + position]
+            word_class = language_models.class_of[word]
+        word_log_prob, word_state, _ = score_word(language_models.words, word_state, word)
+        class_log_prob, class_state, _ = score_word(language_models.classes, class_state, word_class)
+        word_total += word_log_prob
+        class_total += class_log_prob
+    new.covered = cube.covered
+    new.gap = cube.gap
+    new.start = cube.start
+    new.end = cube.end
+    new.future_cost = cube.future_cost
+    new.rest_cost = cube.rest_cost + option.best_next_score
+    new.word_log_prob = word_total
+    new.class_log_prob = class_total
+    new.word_state = word_state
+    new.class_state = class_state
+    new.score = cell.score + weighted_lm_score(model.weights, new.word_log_prob, new.class_log_prob)
+    new.option = cell.option
+    new.previous = cell.hypothesis
+    new.recombined = new.next_in_group = NO_HYPOTHESIS
 
 
 @subkernel
@@ -226,49 +276,54 @@ def _group_key(hypothesis: Any) -> int:
 
 
 @subkernel
-def _recombine(found: TranslationOptions, stacks: Stacks, number: int, complete: bool) -> None:
-    """Hypotheses whose futures cannot differ share a slot, in a chain from the best to the worst."""
-    new = stacks.hypotheses[number]
+def _recombine(options: TranslationOptions, stacks: Stacks, new_index: int, is_complete: bool) -> None:
+    """Chain a hypothesis with those that every continuation would score alike, from best to worst."""
+    new = stacks.hypotheses[new_index]
     key = as_int(0)
-    if not complete:
+    if not is_complete:
         # Where the phrase began matters only if the next one can end there, which is a swap.
         can_swap = new.start > new.gap and not (new.covered >> (new.start - 1 - new.gap)) & 1
+        swap_position = new.start if can_swap else 0
         key = extend_hash(_group_key(new), as_int(new.word_state) << 32 | new.class_state)
-        key = extend_hash(
-            key, as_int(found.options[new.option].next_key) << 16 | (new.start if can_swap else 0)
-        )
+        key = extend_hash(key, as_int(options.records[new.option].next_key) << 16 | swap_position)
     slot = stacks.slots[find_slot(stacks.slots, key)]
     if slot.key == EMPTY:
-        slot.key, slot.hypothesis = key, number
+        slot.key = key
+        slot.hypothesis = new_index
     elif new.score > stacks.hypotheses[slot.hypothesis].score:
-        new.rival, slot.hypothesis = slot.hypothesis, number
+        new.recombined = slot.hypothesis
+        slot.hypothesis = new_index
     else:
         better = stacks.hypotheses[slot.hypothesis]
-        while better.rival != NOBODY and stacks.hypotheses[better.rival].score >= new.score:
-            better = stacks.hypotheses[better.rival]
-        new.rival, better.rival = better.rival, number
+        while better.recombined != NO_HYPOTHESIS and stacks.hypotheses[better.recombined].score >= new.score:
+            better = stacks.hypotheses[better.recombined]
+        new.recombined = better.recombined
+        better.recombined = new_index
 
 
 @subkernel
-def _group(stacks: Stacks, stack: int) -> None:
-    """Chain the most promising of the stack's hypotheses into groups, each from its best to its worst."""
-    size = as_int(0)
-    for number in range(len(stacks.slots)):
-        slot = stacks.slots[number]
+def _prune_and_group(stacks: Stacks, stack: int) -> None:
+    """Chain the stack's most promising hypotheses into groups, each from its best to its worst."""
+    queue_size = as_int(0)
+    for slot_index in range(len(stacks.slots)):
+        slot = stacks.slots[slot_index]
         if slot.key != EMPTY:
             winner = stacks.hypotheses[slot.hypothesis]
-            size = push(stacks.queue, size, winner.score + winner.outlook, as_int(slot.hypothesis))
+            priority = winner.score + winner.rest_cost
+            queue_size = push(stacks.queue, queue_size, priority, as_int(slot.hypothesis))
             slot.key = EMPTY
-    groups = 0
-    for _ in range(min(size, stacks.groups.shape[1])):
-        number = stacks.queue[0].item
-        size = pop(stacks.queue, size)
-        key = _group_key(stacks.hypotheses[number])
+    n_groups = 0
+    for _ in range(min(queue_size, stacks.groups.shape[1])):
+        survivor = stacks.queue[0].item
+        queue_size = pop(stacks.queue, queue_size)
+        key = _group_key(stacks.hypotheses[survivor])
         slot = stacks.slots[find_slot(stacks.slots, key)]
         if slot.key == EMPTY:
-            stacks.groups[stack, groups] = number
-            groups += 1
+            stacks.groups[stack, n_groups] = survivor
+            n_groups += 1
         else:
-            stacks.hypotheses[slot.hypothesis].next_in_group = number
-        slot.key, slot.hypothesis = key, number
-    stacks.group_counts[stack] = groups
+            stacks.hypotheses[slot.hypothesis].next_in_group = survivor
+        # The slot now holds the end of its group's chain.
+        slot.key = key
+        slot.hypothesis = survivor
+    stacks.group_counts[stack] = n_groups

@@ -1,16 +1,20 @@
-"""The ways to translate each span of one sentence, and what the best of them promise."""
+"""The translation options of one sentence are collected here, with the future cost of each span.
+
+Scores are weighted log probabilities, so a higher one is better. That holds for the "costs" too.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dragoman.engines.phrase.context.network import ContextNetwork, read_sentence, score_phrase
+from dragoman.engines.phrase.context.network import ContextNetwork, encode_sentence, score_phrase
 from dragoman.engines.phrase.features import (
     CLASS_MODEL,
     CONTEXT_MODEL,
     COPY_COST,
     LANGUAGE_MODEL,
     LN_10,
+    N_ORIENTATIONS,
     NEXT,
     PHRASE_PENALTY,
     REORDERING,
@@ -23,169 +27,195 @@ from dragoman.engines.phrase.phrase_table import PhraseTable
 from dragoman.kernels.hashing import EMPTY, HASH_START, extend_hash, find_slot
 from dragoman.kernels.jit import as_float32, as_int, subkernel
 from dragoman.kernels.ragged import Array, Ragged
-from dragoman.lm.ngram_model import NO_CONTEXT, advance
+from dragoman.lm.ngram_model import NULL_CONTEXT, score_word
 from dragoman.text.vocabulary import UNKNOWN
 
-COPIED = -1
-# All scores here are weighted.
+COPIED = -1  # This stands for the phrase pair of an unknown word, which is copied to the translation.
 OPTION = np.dtype(
     [
-        ("pair", "i4"),  # in the table, or COPIED
+        ("pair", "i4"),  # an index into the phrase table, or COPIED
         ("first_word", "i4"),
         ("first_class", "i4"),
         ("length", "i4"),  # of the target phrase
-        ("words_at", "i8"),  # in the table's target words
-        ("score", "f4"),  # what does not depend on the phrases around it
-        ("fluency", "f4"),  # a guess at the language models' scores
-        ("estimate", "f4"),  # score, and guesses at the rest
-        ("previous", "f4", (3,)),  # by orientation
-        ("next", "f4", (3,)),
-        ("next_key", "i4"),  # equal where `next` is equal
-        ("best_next", "f4"),
+        ("target_offset", "i8"),  # where the target phrase starts among the table's target words
+        ("score", "f4"),  # the features that do not depend on the phrases around this one
+        ("lm_estimate", "f4"),  # the language models' scores for the phrase without context
+        ("estimate", "f4"),  # score + lm_estimate + the best reordering scores
+        ("previous_scores", "f4", (N_ORIENTATIONS,)),  # for each orientation to the previous phrase
+        ("next_scores", "f4", (N_ORIENTATIONS,)),  # for each orientation to the next phrase
+        ("next_key", "i4"),  # a hash of next_scores, for recombination
+        ("best_next_score", "f4"),
     ],
     align=True,
 )
-SPAN = np.dtype([("first", "i4"), ("count", "i4")], align=True)
+SPAN = np.dtype([("first", "i4"), ("count", "i4")], align=True)  # a range of options
 
 
 class DecoderModel(NamedTuple):
+    """All that the search needs of a model, in a form that kernels can take."""
+
     table: PhraseTable
-    fluency: TargetLanguageModels
+    language_models: TargetLanguageModels
     context: ContextNetwork
-    weights: Array  # float32
+    weights: Array  # float32 [feature]
     distortion_limit: int
-    beam: int  # hypotheses built for each number of source words covered
-    table_limit: int  # options for each span
+    beam: int  # the pop limit: how many hypotheses are built for each stack
+    table_limit: int  # the most options for one span
 
 
 class SourceBatch(NamedTuple):
-    """Sentences to translate. None may be empty."""
+    """Sentences to translate, none of which may be empty."""
 
     words: Ragged  # int32
-    copies: Array  # int32, for each of words.values: its number as a target word, in case it is copied
-    walls: Array  # bool, likewise: no word may be moved across this one
+    copies: Array  # int32 [token]: its id as a target word, in case it is copied
+    walls: Array  # bool [token]: whether reordering across it is forbidden
 
-    def part(self, start: int, stop: int) -> "SourceBatch":
+    def slice_rows(self, start: int, stop: int) -> "SourceBatch":
+        """Return the sentences from `start` up to `stop`, without copying them."""
         tokens = slice(self.words.offsets[start], self.words.offsets[stop])
         return SourceBatch(self.words.slice_rows(start, stop), self.copies[tokens], self.walls[tokens])
 
 
 class TranslationOptions(NamedTuple):
-    options: Array  # OPTION, each span's best first; the first stands for the start of the sentence
+    """The buffers that `collect_options` fills for one sentence."""
+
+    records: Array  # OPTION, each span's best first. Record 0 stands for the start of the sentence.
     spans: Array  # SPAN [start, length - 1]
-    futures: Array  # float32 [start, end]: the best estimate for translating those words
-    next_walls: Array  # int32, by position: where the first wall from there on is
-    states: Array  # float32 [position, feature]: the context network's
+    future_costs: Array  # float32 [start, end]: the best estimate for translating those words
+    next_walls: Array  # int32 [position]: the first wall at or after it
+    context_states: Array  # float32 [position, hidden]: the hidden layer of the context network
 
 
 @subkernel
-def weigh_fluency(weights: Array, of_words: float, of_classes: float) -> float:
-    return as_float32(
-        as_float32(LN_10) * (weights[LANGUAGE_MODEL] * of_words + weights[CLASS_MODEL] * of_classes)
-    )
+def weighted_lm_score(weights: Array, word_log_prob: float, class_log_prob: float) -> float:
+    """Turn the log10 probabilities of the two language models into their part of a hypothesis's score."""
+    weighted = weights[LANGUAGE_MODEL] * word_log_prob + weights[CLASS_MODEL] * class_log_prob
+    return as_float32(as_float32(LN_10) * weighted)
 
 
 @subkernel
 def collect_options(
-    model: DecoderModel, words: Array, copies: Array, walls: Array, found: TranslationOptions
+    model: DecoderModel, words: Array, copies: Array, walls: Array, options: TranslationOptions
 ) -> None:
-    wall = len(words)
+    """Look up every span of a sentence in the phrase table. A word without any entry is copied."""
+    next_wall = len(words)
     for position in range(len(words) - 1, -1, -1):
-        wall = found.next_walls[position] = position if walls[position] else wall
-    read_sentence(model.context, words, found.states)
-    count = 1
+        if walls[position]:
+            next_wall = position
+        options.next_walls[position] = next_wall
+    encode_sentence(model.context, words, options.context_states)
+    n_options = 1
     for start in range(len(words)):
         key = HASH_START
-        for length in range(1, min(found.spans.shape[1], len(words) - start) + 1):
+        for length in range(1, min(options.spans.shape[1], len(words) - start) + 1):
             key = extend_hash(key, words[start + length - 1])
-            entry, span = (
-                model.table.lookup[find_slot(model.table.lookup, key)],
-                found.spans[start, length - 1],
-            )
-            span.first, span.count = count, 0
+            entry = model.table.lookup[find_slot(model.table.lookup, key)]
+            span = options.spans[start, length - 1]
+            span.first = n_options
+            span.count = 0
             if entry.key != EMPTY:
-                states, best = found.states[start : start + length], found.options[count:]
-                span.count = _keep_best(model, states, as_int(entry.first), as_int(entry.count), best)
+                states = options.context_states[start : start + length]
+                free = options.records[n_options:]
+                span.count = _select_best_pairs(model, states, as_int(entry.first), as_int(entry.count), free)
             elif length == 1:
-                _describe_copy(model, as_int(copies[start]), found.options[count])
+                _fill_copy_option(model, as_int(copies[start]), options.records[n_options])
                 span.count = 1
-            count += span.count
-    _estimate_futures(len(words), found)
+            n_options += span.count
+    _estimate_future_costs(len(words), options)
 
 
 @subkernel
 def context_score(model: DecoderModel, states: Array, pair: int) -> float:
+    """Return the context network's unweighted score for a pair, given the states of its source words."""
     pairs = model.table.pairs
-    first, end = pairs.targets.offsets[pair], pairs.targets.offsets[pair + 1]
-    return score_phrase(model.context, states, pairs.targets.values[first:end], pairs.links[first:end])
+    start = pairs.targets.offsets[pair]
+    stop = pairs.targets.offsets[pair + 1]
+    return score_phrase(model.context, states, pairs.targets.values[start:stop], pairs.links[start:stop])
 
 
 @subkernel
-def _keep_best(model: DecoderModel, states: Array, first: int, count: int, best: Array) -> int:
-    pairs, weights = model.table.pairs, model.weights
-    kept = 0
-    for pair in range(first, first + count):
+def _select_best_pairs(model: DecoderModel, states: Array, first_pair: int, n_pairs: int, best: Array) -> int:
+    """Sort a source phrase's pairs into `best` by insertion, up to the table limit, and return how many."""
+    pairs = model.table.pairs
+    weights = model.weights
+    estimates = model.table.estimates
+    n_kept = 0
+    for pair in range(first_pair, first_pair + n_pairs):
         length = pairs.targets.offsets[pair + 1] - pairs.targets.offsets[pair]
         score = weights[PHRASE_PENALTY] - weights[WORD_PENALTY] * length
         score += weights[CONTEXT_MODEL] * context_score(model, states, pair)
         for column in range(pairs.scores.shape[1]):
             score += weights[TRANSLATION + column] * pairs.scores[pair, column]
-        estimate = score + weigh_fluency(
-            weights, model.table.estimates[pair, 0], model.table.estimates[pair, 1]
-        )
-        place = kept
-        while place > 0 and best[place - 1].estimate < estimate:
-            best[place].pair, best[place].score = best[place - 1].pair, best[place - 1].score
-            best[place].estimate = best[place - 1].estimate
-            place -= 1
-        best[place].pair, best[place].score, best[place].estimate = pair, score, estimate
-        kept = min(kept + 1, model.table_limit)
-    for place in range(kept):
-        _describe_pair(model, best[place])
-    return kept
+        estimate = score + weighted_lm_score(weights, estimates[pair, 0], estimates[pair, 1])
+        rank = n_kept
+        while rank > 0 and best[rank - 1].estimate < estimate:
+            best[rank].pair = best[rank - 1].pair
+            best[rank].score = best[rank - 1].score
+            best[rank].estimate = best[rank - 1].estimate
+            rank -= 1
+        best[rank].pair = pair
+        best[rank].score = score
+        best[rank].estimate = estimate
+        n_kept = min(n_kept + 1, model.table_limit)
+    for rank in range(n_kept):
+        _fill_pair_option(model, best[rank])
+    return n_kept
 
 
 @subkernel
-def _describe_pair(model: DecoderModel, option: Any) -> None:
-    pairs, weights = model.table.pairs, model.weights
-    option.words_at = pairs.targets.offsets[option.pair]
-    option.length = pairs.targets.offsets[option.pair + 1] - option.words_at
-    option.first_word = pairs.targets.values[option.words_at]
-    option.first_class = model.fluency.class_of[option.first_word]
-    option.fluency = option.estimate - option.score
-    key = HASH_START
-    for side in range(NEXT):
-        option.previous[side] = weights[REORDERING + side] * pairs.reordering[option.pair, side]
-        option.next[side] = weights[REORDERING + NEXT + side] * pairs.reordering[option.pair, NEXT + side]
-        key = extend_hash(key, as_int(option.next[side] * 1e5))
-    option.next_key = key
-    option.best_next = max(option.next[0], option.next[1], option.next[2])
-    option.estimate += option.best_next + max(option.previous[0], option.previous[1], option.previous[2])
-
-
-@subkernel
-def _describe_copy(model: DecoderModel, word: int, option: Any) -> None:
+def _fill_pair_option(model: DecoderModel, option: Any) -> None:
+    """Fill in the other fields of an option that has its pair, score and estimate."""
+    pairs = model.table.pairs
     weights = model.weights
-    option.pair, option.first_word, option.length, option.next_key, option.best_next = COPIED, word, 1, 0, 0
-    option.score = weights[PHRASE_PENALTY] - weights[WORD_PENALTY] + weights[UNKNOWN_PENALTY] * COPY_COST
-    option.first_class = model.fluency.class_of[UNKNOWN]
-    of_word = advance(model.fluency.words, as_int(NO_CONTEXT), word)[0]
-    of_class = advance(model.fluency.classes, as_int(NO_CONTEXT), as_int(option.first_class))[0]
-    option.fluency = weigh_fluency(weights, as_float32(of_word), as_float32(of_class))
-    option.estimate = option.score + option.fluency
-    for side in range(NEXT):
-        option.previous[side] = option.next[side] = 0
+    option.target_offset = pairs.targets.offsets[option.pair]
+    option.length = pairs.targets.offsets[option.pair + 1] - option.target_offset
+    option.first_word = pairs.targets.values[option.target_offset]
+    option.first_class = model.language_models.class_of[option.first_word]
+    option.lm_estimate = option.estimate - option.score
+    previous_scores = option.previous_scores
+    next_scores = option.next_scores
+    key = HASH_START
+    for column in range(N_ORIENTATIONS):
+        next_column = NEXT + column
+        previous_scores[column] = weights[REORDERING + column] * pairs.reordering[option.pair, column]
+        next_scores[column] = weights[REORDERING + next_column] * pairs.reordering[option.pair, next_column]
+        key = extend_hash(key, as_int(next_scores[column] * 1e5))
+    option.next_key = key
+    option.best_next_score = max(next_scores[0], next_scores[1], next_scores[2])
+    best_previous_score = max(previous_scores[0], previous_scores[1], previous_scores[2])
+    option.estimate += option.best_next_score + best_previous_score
 
 
 @subkernel
-def _estimate_futures(words: int, found: TranslationOptions) -> None:
-    """Koehn 2010, section 6.3.3."""
-    for end in range(words + 1):
-        found.futures[end, end] = 0
+def _fill_copy_option(model: DecoderModel, word: int, option: Any) -> None:
+    weights = model.weights
+    language_models = model.language_models
+    option.pair = COPIED
+    option.first_word = word
+    option.first_class = language_models.class_of[UNKNOWN]
+    option.length = 1
+    option.score = weights[PHRASE_PENALTY] - weights[WORD_PENALTY] + weights[UNKNOWN_PENALTY] * COPY_COST
+    word_log_prob = score_word(language_models.words, as_int(NULL_CONTEXT), word)[0]
+    class_log_prob = score_word(language_models.classes, as_int(NULL_CONTEXT), as_int(option.first_class))[0]
+    option.lm_estimate = weighted_lm_score(weights, as_float32(word_log_prob), as_float32(class_log_prob))
+    option.estimate = option.score + option.lm_estimate
+    for column in range(N_ORIENTATIONS):
+        option.previous_scores[column] = 0
+        option.next_scores[column] = 0
+    option.next_key = 0
+    option.best_next_score = 0
+
+
+@subkernel
+def _estimate_future_costs(n_words: int, options: TranslationOptions) -> None:
+    """Find the best way to cover each span with options, ignoring their order (Koehn 2010, section 6.3.3)."""
+    for end in range(n_words + 1):
+        options.future_costs[end, end] = 0
         for start in range(end - 1, -1, -1):
             best = -np.inf
-            for length in range(1, min(found.spans.shape[1], end - start) + 1):
-                span = found.spans[start, length - 1]
+            for length in range(1, min(options.spans.shape[1], end - start) + 1):
+                span = options.spans[start, length - 1]
                 if span.count:
-                    best = max(best, found.options[span.first].estimate + found.futures[start + length, end])
-            found.futures[start, end] = best
+                    rest = options.future_costs[start + length, end]
+                    best = max(best, options.records[span.first].estimate + rest)
+            options.future_costs[start, end] = best

@@ -1,1 +1,1 @@
-"""Moses text models, in and out."""
+"""Phrase models are imported from Moses text models, and exported to them."""

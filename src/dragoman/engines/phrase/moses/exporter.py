@@ -1,4 +1,4 @@
-"""From a phrase model to a Moses text model."""
+"""A phrase model is written out as a Moses text model."""
 
 import math
 from collections.abc import Iterator
@@ -6,15 +6,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.engines.phrase import features
-from dragoman.engines.phrase.model import PhraseModel, load_phrase_model, save_words
-from dragoman.engines.phrase.moses.importer import CONTEXT_FOLDER, CONVENTIONS_FILE, COPY_CLASS
+from dragoman.engines.phrase.language_models import TargetLanguageModels
+from dragoman.engines.phrase.model import PhraseModel, load_phrase_model, save_vocabularies
+from dragoman.engines.phrase.moses.importer import (
+    CONTEXT_WEIGHT_FILE,
+    COPY_CLASS,
+    EXPORTED_CONTEXT,
+    EXPORTED_CONVENTIONS,
+)
 from dragoman.engines.phrase.phrase_table import LINK_BITS, PhrasePairs
 from dragoman.engines.registry import Languages
 from dragoman.kernels.ragged import lengths_to_offsets
 from dragoman.lm.arpa import write_arpa
 from dragoman.lm.ngram_model import list_ngrams
 from dragoman.text.moses_escapes import escape
-from dragoman.text.vocabulary import MARKERS, UNKNOWN
+from dragoman.text.vocabulary import MARKERS, UNKNOWN, Vocabulary
 from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_text_file, save_arrays, write_json
 
@@ -26,13 +32,13 @@ _INI = """\
 0 T 0
 
 [distortion-limit]
-{decoding.distortion_limit}
+{config.distortion_limit}
 
 [search-algorithm]
 1
 
 [cube-pruning-pop-limit]
-{decoding.beam}
+{config.beam}
 
 [feature]
 {features}
@@ -40,14 +46,23 @@ _INI = """\
 [weight]
 {weights}
 """
-_BITS = [[bit for bit in range(LINK_BITS) if mask >> bit & 1] for mask in range(1 << LINK_BITS)]
+_SET_BITS = [[bit for bit in range(LINK_BITS) if mask >> bit & 1] for mask in range(1 << LINK_BITS)]
 
 
-class _Row(NamedTuple):
+class _Translation(NamedTuple):
+    """The target side of one phrase pair."""
+
     words: list[int]
-    links: list[int]
+    link_masks: list[int]
     scores: list[float]
-    orientations: list[float]
+    reordering: list[float]
+
+
+class _IniFeature(NamedTuple):
+    kind: str
+    name: str
+    weights: list[str]
+    arguments: str = ""
 
 
 def export_moses(files: Path, out: Path, languages: Languages) -> None:
@@ -56,110 +71,142 @@ def export_moses(files: Path, out: Path, languages: Languages) -> None:
 
 
 def write_moses(model: PhraseModel, folder: Path) -> None:
-    (conventions, *vocabularies), pairs, fluency = (
-        model.lexis,
-        model.tables.phrases.pairs,
-        model.tables.fluency,
-    )
-    source, target = (
-        [*MARKERS, *(words if conventions.plain_moses else map(escape, words))] for words in vocabularies
-    )
+    """Write `moses.ini` and the files that it names, and what an import needs to restore the model."""
+    conventions = model.vocabularies.conventions
+    language_models = model.language_models
+    source_words = _escape_words(model.vocabularies.source, conventions.plain_moses)
+    target_words = _escape_words(model.vocabularies.target, conventions.plain_moses)
     with track_progress("Writing the language model"), atomic_text_file(folder / "lm.arpa") as out:
-        write_arpa(list_ngrams(fluency.words), target, out)
-    factored = target
-    if fluency.has_classes:
-        names = [*MARKERS, *(f"c{number}" for number in range(len(MARKERS), len(fluency.classes.unigrams)))]
-        names[fluency.class_of[UNKNOWN]] = (
-            COPY_CLASS if fluency.class_of[UNKNOWN] != UNKNOWN else MARKERS[UNKNOWN]
-        )
-        factored = [
-            f"{word}|{names[number]}" for word, number in zip(target, fluency.class_of.tolist(), strict=True)
+        write_arpa(list_ngrams(language_models.words), target_words, out)
+
+    factored_words = target_words
+    if language_models.has_classes:
+        class_names = _name_classes(language_models)
+        factored_words = [
+            f"{word}|{class_names[word_class]}"
+            for word, word_class in zip(target_words, language_models.class_of.tolist(), strict=True)
         ]
         with atomic_text_file(folder / "classes.arpa") as out:
-            write_arpa(list_ngrams(fluency.classes), names, out)
+            write_arpa(list_ngrams(language_models.classes), class_names, out)
+
+    _write_tables(model.table.pairs, source_words, target_words, factored_words, folder)
+    write_json(folder / EXPORTED_CONVENTIONS, conventions)
+    if model.context.width:
+        context_folder = folder / EXPORTED_CONTEXT
+        save_arrays(model.context, context_folder)
+        save_vocabularies(model.vocabularies, context_folder)
+        write_json(context_folder / CONTEXT_WEIGHT_FILE, model.config.weights["context_model"])
+    with atomic_text_file(folder / "moses.ini") as out:
+        out.write(_format_ini(model))
+
+
+def _escape_words(vocabulary: Vocabulary, is_escaped: bool) -> list[str]:
+    """Return Moses's spelling for each word id."""
+    if is_escaped:
+        return [*MARKERS, *vocabulary]
+    return [*MARKERS, *map(escape, vocabulary)]
+
+
+def _name_classes(language_models: TargetLanguageModels) -> list[str]:
+    n_classes = len(language_models.classes.unigrams)
+    names = [*MARKERS, *(f"c{word_class}" for word_class in range(len(MARKERS), n_classes))]
+    class_of_copies = language_models.class_of[UNKNOWN]
+    if class_of_copies != UNKNOWN:
+        names[class_of_copies] = COPY_CLASS
+    return names
+
+
+def _write_tables(
+    pairs: PhrasePairs,
+    source_words: list[str],
+    target_words: list[str],
+    factored_words: list[str],
+    folder: Path,
+) -> None:
     with (
         track_progress("Writing the phrase table", pairs.sources.n_rows) as advance,
-        atomic_text_file(folder / "phrase-table.gz") as phrases,
-        atomic_text_file(folder / "reordering-table.gz") as reordering,
+        atomic_text_file(folder / "phrase-table.gz") as phrase_file,
+        atomic_text_file(folder / "reordering-table.gz") as reordering_file,
     ):
-        for opening, rows in _by_source(pairs, source):
-            phrases.writelines(sorted(_phrase_line(opening, row, factored) for row in rows))
-            reordering.writelines(
-                sorted(_line(opening, row, target, row.orientations) + "\n" for row in rows)
-            )
+        for prefix, translations in _group_by_source(pairs, source_words):
+            phrase_lines = []
+            reordering_lines = []
+            for words, link_masks, scores, reordering in translations:
+                links = _format_links(link_masks)
+                phrase_lines.append(f"{prefix}{_format_target(words, factored_words, scores)} ||| {links}\n")
+                reordering_lines.append(f"{prefix}{_format_target(words, target_words, reordering)}\n")
+            phrase_file.writelines(sorted(phrase_lines))
+            reordering_file.writelines(sorted(reordering_lines))
             advance(1)
-    write_json(folder / CONVENTIONS_FILE, conventions)
-    if model.tables.context.width:
-        save_arrays(model.tables.context, folder / CONTEXT_FOLDER)
-        save_words(model.lexis, folder / CONTEXT_FOLDER)
-        write_json(folder / CONTEXT_FOLDER / "weight.json", model.decoding.weights["context_model"])
-    with atomic_text_file(folder / "moses.ini") as out:
-        out.write(_ini(model))
 
 
-def _ini(model: PhraseModel) -> str:
-    fluency, weights = model.tables.fluency, [f"{weight:.9g}" for weight in model.decoding.weights.values()]
-    translation = weights[features.TRANSLATION :]
-    table = (
-        f"num-features={len(translation)} path=phrase-table.gz table-limit={model.decoding.table_limit} "
-        f"input-factor=0 output-factor={'0,1' if fluency.has_classes else '0'}"
+def _group_by_source(pairs: PhrasePairs, spellings: list[str]) -> Iterator[tuple[str, list[_Translation]]]:
+    """Yield each source phrase's line prefix and pairs, in the byte order that Moses's binarisers need."""
+    prefixes = [" ".join([spellings[word] for word in words]) + " ||| " for words in pairs.sources.to_lists()]
+    first_pairs = lengths_to_offsets(pairs.translation_counts)
+    offsets = pairs.targets.offsets
+    for phrase in sorted(range(len(prefixes)), key=prefixes.__getitem__):
+        translations = []
+        for pair in range(first_pairs[phrase], first_pairs[phrase + 1]):
+            tokens = slice(offsets[pair], offsets[pair + 1])
+            translation = _Translation(
+                words=pairs.targets.values[tokens].tolist(),
+                link_masks=pairs.links[tokens].tolist(),
+                scores=pairs.scores[pair].tolist(),
+                reordering=pairs.reordering[pair].tolist(),
+            )
+            translations.append(translation)
+        yield prefixes[phrase], translations
+
+
+def _format_target(words: list[int], spellings: list[str], log_probs: list[float]) -> str:
+    phrase = " ".join([spellings[word] for word in words])
+    probabilities = " ".join([f"{math.exp(log_prob):.8g}" for log_prob in log_probs])
+    return f"{phrase} ||| {probabilities}"
+
+
+def _format_links(link_masks: list[int]) -> str:
+    return " ".join(
+        [f"{source}-{target}" for target, mask in enumerate(link_masks) for source in _SET_BITS[mask]]
     )
-    reordering = (
+
+
+def _format_ini(model: PhraseModel) -> str:
+    feature_lines = []
+    weight_lines = []
+    for feature in _list_features(model):
+        feature_lines.append(f"{feature.kind} name={feature.name} {feature.arguments}".rstrip())
+        weight_lines.append(f"{feature.name}= {' '.join(feature.weights)}")
+    return _INI.format(
+        config=model.config, features="\n".join(feature_lines), weights="\n".join(weight_lines)
+    )
+
+
+def _list_features(model: PhraseModel) -> list[_IniFeature]:
+    language_models = model.language_models
+    weights = [f"{weight:.9g}" for weight in model.config.weights.values()]
+    translation_weights = weights[features.TRANSLATION :]
+    reordering_weights = weights[features.REORDERING : features.TRANSLATION]
+    output_factors = "0,1" if language_models.has_classes else "0"
+    table_arguments = (
+        f"num-features={len(translation_weights)} path=phrase-table.gz "
+        f"table-limit={model.config.table_limit} input-factor=0 output-factor={output_factors}"
+    )
+    reordering_arguments = (
         "num-features=6 type=wbe-msd-bidirectional-fe-allff path=reordering-table.gz "
         "input-factor=0 output-factor=0"
     )
-    parts = [
-        ("UnknownWordPenalty", "UnknownWordPenalty0", "", [weights[features.UNKNOWN_PENALTY]]),
-        ("WordPenalty", "WordPenalty0", "", [weights[features.WORD_PENALTY]]),
-        ("PhrasePenalty", "PhrasePenalty0", "", [weights[features.PHRASE_PENALTY]]),
-        ("Distortion", "Distortion0", "", [weights[features.DISTORTION]]),
-        ("PhraseDictionaryMemory", "TranslationModel0", table, translation),
-        (
-            "LexicalReordering",
-            "LexicalReordering0",
-            reordering,
-            weights[features.REORDERING : features.TRANSLATION],
-        ),
-        (
-            "KENLM",
-            "LM0",
-            f"factor=0 path=lm.arpa order={fluency.words.order}",
-            [weights[features.LANGUAGE_MODEL]],
-        ),
+    lm_arguments = f"factor=0 path=lm.arpa order={language_models.words.order}"
+    ini_features = [
+        _IniFeature("UnknownWordPenalty", "UnknownWordPenalty0", [weights[features.UNKNOWN_PENALTY]]),
+        _IniFeature("WordPenalty", "WordPenalty0", [weights[features.WORD_PENALTY]]),
+        _IniFeature("PhrasePenalty", "PhrasePenalty0", [weights[features.PHRASE_PENALTY]]),
+        _IniFeature("Distortion", "Distortion0", [weights[features.DISTORTION]]),
+        _IniFeature("PhraseDictionaryMemory", "TranslationModel0", translation_weights, table_arguments),
+        _IniFeature("LexicalReordering", "LexicalReordering0", reordering_weights, reordering_arguments),
+        _IniFeature("KENLM", "LM0", [weights[features.LANGUAGE_MODEL]], lm_arguments),
     ]
-    if fluency.has_classes:
-        arguments = f"factor=1 path=classes.arpa order={fluency.classes.order}"
-        parts.append(("KENLM", "LM1", arguments, [weights[features.CLASS_MODEL]]))
-    return _INI.format(
-        decoding=model.decoding,
-        features="\n".join(f"{kind} name={name} {arguments}".rstrip() for kind, name, arguments, _ in parts),
-        weights="\n".join(f"{name}= {' '.join(values)}" for _, name, _, values in parts),
-    )
-
-
-def _by_source(pairs: PhrasePairs, spellings: list[str]) -> Iterator[tuple[str, list[_Row]]]:
-    """Each source phrase's pairs, in the byte order that Moses's binarisers need."""
-    openings = [" ".join([spellings[word] for word in words]) + " ||| " for words in pairs.sources.to_lists()]
-    first_pairs, offsets = lengths_to_offsets(pairs.translation_counts), pairs.targets.offsets
-    for phrase in sorted(range(len(openings)), key=openings.__getitem__):
-        rows = []
-        for pair in range(first_pairs[phrase], first_pairs[phrase + 1]):
-            place = slice(offsets[pair], offsets[pair + 1])
-            columns = (
-                pairs.targets.values[place],
-                pairs.links[place],
-                pairs.scores[pair],
-                pairs.reordering[pair],
-            )
-            rows.append(_Row(*(column.tolist() for column in columns)))
-        yield openings[phrase], rows
-
-
-def _line(opening: str, row: _Row, spellings: list[str], logs: list[float]) -> str:
-    probabilities = " ".join([f"{math.exp(log):.8g}" for log in logs])
-    return f"{opening}{' '.join([spellings[word] for word in row.words])} ||| {probabilities}"
-
-
-def _phrase_line(opening: str, row: _Row, spellings: list[str]) -> str:
-    links = " ".join([f"{bit}-{position}" for position, mask in enumerate(row.links) for bit in _BITS[mask]])
-    return f"{_line(opening, row, spellings, row.scores)} ||| {links}\n"
+    if language_models.has_classes:
+        class_arguments = f"factor=1 path=classes.arpa order={language_models.classes.order}"
+        ini_features.append(_IniFeature("KENLM", "LM1", [weights[features.CLASS_MODEL]], class_arguments))
+    return ini_features

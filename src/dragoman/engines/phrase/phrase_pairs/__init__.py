@@ -1,1 +1,1 @@
-"""TODO."""
+"""Phrase pairs are extracted from a word-aligned corpus, and then scored and filtered."""

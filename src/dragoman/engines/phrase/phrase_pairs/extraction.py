@@ -1,87 +1,109 @@
-"""Finding and counting the phrase pairs that word links allow (Koehn et al. 2003), as Moses does."""
+"""Phrase pairs that are consistent with the word alignment (Koehn et al. 2003) are counted as in Moses.
+
+A token is an index into all the words of one side of the corpus, and a position is an index into a sentence.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.engines.phrase.features import DISCONTINUOUS, MONOTONE, NEXT, SWAP
+from dragoman.engines.phrase.features import DISCONTINUOUS, MONOTONE, N_ORIENTATIONS, NEXT, SWAP
 from dragoman.engines.phrase.phrase_pairs.lexical_table import AlignedCorpus, AlignedSide
 from dragoman.kernels.hashing import extend_hash, hash_slice
 from dragoman.kernels.jit import as_int, kernel, subkernel
 from dragoman.kernels.ragged import Array
 
-MAX_PHRASE_LENGTH = 8  # a word's links within a phrase fit in a byte, and a phrase's in eight
+MAX_PHRASE_LENGTH = 8  # A word's links within a phrase then fit in a byte, and a phrase's in eight.
 
-_USUAL_PAIRS_AT_A_TOKEN = 8
-_PLACE = [("source_at", "i4"), ("target_at", "i4"), ("source_length", "u1"), ("target_length", "u1")]
-_OCCURRENCE = np.dtype([*_PLACE, ("previous", "u1"), ("next", "u1")], align=True)
+_EXPECTED_PAIRS_PER_TOKEN = 8
+_BEYOND_ANY_SENTENCE = 1 << 20
+_SPANS = [("source_start", "i4"), ("target_start", "i4"), ("source_length", "u1"), ("target_length", "u1")]
+_OCCURRENCE = np.dtype([*_SPANS, ("previous_orientation", "u1"), ("next_orientation", "u1")], align=True)
+_ALIGNMENT_COUNT = np.dtype([("key", "u8"), ("count", "i4"), ("first", "i4")])
 PAIR = np.dtype(
     [
         ("source_hash", "i8"),
         ("target_hash", "i8"),
         ("count", "i4"),
-        ("on_topic", "i4"),  # of those, in text like that which is to be translated
-        ("orientations", "i4", (6,)),
-        ("source_links_at", "i4"),  # where the source phrase occurs with its commonest links
-        *_PLACE,  # where the pair occurs with the target phrase's commonest links
+        ("in_domain_count", "i4"),
+        ("orientations", "i4", (2 * N_ORIENTATIONS,)),  # counts, in the order of the reordering features
+        ("source_links_start", "i4"),  # the token where the source phrase occurs with its commonest links
+        *_SPANS,  # the tokens where the pair occurs with the target phrase's commonest links
     ],
     align=True,
 )
 
 
 def _lexicographic_ranks() -> Array:
-    """For each set of positions as a bit mask, its rank when sets are compared as sorted lists."""
+    """Return, for each set of positions as a bit mask, its rank when sets are compared as sorted lists."""
     by_positions = sorted(range(256), key=lambda mask: [bit for bit in range(8) if mask >> bit & 1])
     return np.argsort(by_positions).astype(np.uint64)
 
 
-_RANK = _lexicographic_ranks()
+_MASK_RANKS = _lexicographic_ranks()
 
 
 class PhraseSelection(NamedTuple):
-    """Some source phrases."""
+    """The source phrases whose pairs are to be extracted."""
 
     starts: Array  # the tokens at which they begin, in order
-    shortest: int
-    longest: int
-    longest_target: int
+    min_length: int
+    max_length: int
+    max_target_length: int
 
 
-def count_pairs(corpus: AlignedCorpus, wanted: PhraseSelection, first_on_topic: int = 0) -> Array:
-    """Their distinct pairs (PAIR). Source tokens from `first_on_topic` on are on topic."""
-    rows = np.searchsorted(corpus.source.sentences.offsets, wanted.starts, side="right") - 1
-    count = room = 0
-    while not room or count > room:
-        room = count or 1 + _USUAL_PAIRS_AT_A_TOKEN * len(rows)
-        occurrences, keys = np.empty(room, _OCCURRENCE), np.empty(room, np.int64)
-        count = _extract(corpus, wanted, rows, occurrences, keys)
-    keys = keys[:count]
-    by_key = np.argsort(keys)
-    bounds = np.flatnonzero(np.diff(keys[by_key], prepend=-1, append=-2)) if count else np.zeros(1, np.int64)
+def count_pairs(corpus: AlignedCorpus, selection: PhraseSelection, in_domain_start: int = 0) -> Array:
+    """Return the distinct pairs (PAIR) of some phrases. Tokens from `in_domain_start` are in-domain."""
+    sentences = np.searchsorted(corpus.source.sentences.offsets, selection.starts, side="right") - 1
+    capacity = 1 + _EXPECTED_PAIRS_PER_TOKEN * len(sentences)
+    while True:
+        occurrences = np.empty(capacity, _OCCURRENCE)
+        keys = np.empty(capacity, np.int64)
+        n_occurrences = _extract(corpus, selection, sentences, occurrences, keys)
+        if n_occurrences <= capacity:
+            break
+        capacity = n_occurrences
+
+    # Sorting by hash brings the occurrences of each pair together.
+    keys = keys[:n_occurrences]
+    order = np.argsort(keys)
+    if n_occurrences:
+        bounds = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-2))
+    else:
+        bounds = np.zeros(1, np.int64)
     pairs = np.zeros(len(bounds) - 1, PAIR)
-    patterns = np.empty(
-        int(np.diff(bounds).max(initial=0)), [("key", "u8"), ("count", "i4"), ("first", "i4")]
-    )
-    _merge(corpus, occurrences, by_key, bounds, patterns, first_on_topic, pairs)
+    alignments = np.empty(int(np.diff(bounds).max(initial=0)), _ALIGNMENT_COUNT)
+    _merge_occurrences(corpus, occurrences, order, bounds, alignments, in_domain_start, pairs)
     return pairs
 
 
 @kernel
-def _extract(corpus: AlignedCorpus, wanted: PhraseSelection, rows: Array, found: Array, keys: Array) -> int:
+def _extract(
+    corpus: AlignedCorpus, selection: PhraseSelection, sentences: Array, occurrences: Array, keys: Array
+) -> int:
     """Return the number of occurrences, and record as many as there is room for."""
-    count, limit = 0, wanted.longest_target
-    for number, start in enumerate(wanted.starts):
-        pair, low, high = rows[number], 1 << 20, -1
-        for end in range(start, min(start + wanted.longest, corpus.source.sentences.offsets[pair + 1])):
-            if _is_linked(corpus.source, end):
-                first, last = _link_range(corpus.source, end)
-                low, high = min(low, first), max(high, last)
-            if high - low >= limit:
+    n_occurrences = 0
+    max_target_length = selection.max_target_length
+    for index, start in enumerate(selection.starts):
+        sentence = sentences[index]
+        stop = min(start + selection.max_length, corpus.source.sentences.offsets[sentence + 1])
+        # The source tokens from `start` to `last` are linked to target positions from `low` to `high`.
+        low = _BEYOND_ANY_SENTENCE
+        high = -1
+        for last in range(start, stop):
+            if _is_linked(corpus.source, last):
+                first_link, last_link = _link_range(corpus.source, last)
+                low = min(low, first_link)
+                high = max(high, last_link)
+            if high - low >= max_target_length:
                 break
-            is_wanted = high >= 0 and end - start + 1 >= wanted.shortest
-            if is_wanted and _is_closed(corpus, pair, start, end, low, high):
-                count = _widen(corpus, pair, (start, end, low, high), limit, found, keys, count)
-    return count
+            is_selected = high >= 0 and last - start + 1 >= selection.min_length
+            if is_selected and _is_consistent(corpus, sentence, start, last, low, high):
+                tight_pair = (start, last, low, high)
+                n_occurrences = _record_extensions(
+                    corpus, sentence, tight_pair, max_target_length, occurrences, keys, n_occurrences
+                )
+    return n_occurrences
 
 
 @subkernel
@@ -96,150 +118,185 @@ def _link_range(side: AlignedSide, token: int) -> tuple[int, int]:
 
 
 @subkernel
-def _is_closed(corpus: AlignedCorpus, pair: int, start: int, end: int, low: int, high: int) -> bool:
-    """Whether no link leads from the target words low..high out of the source tokens start..end."""
-    source_first, target_first = corpus.source.sentences.offsets[pair], corpus.target.sentences.offsets[pair]
-    for token in range(target_first + low, target_first + high + 1):
+def _is_consistent(corpus: AlignedCorpus, sentence: int, start: int, last: int, low: int, high: int) -> bool:
+    """Tell whether all links from the target positions low..high lead into the source tokens start..last."""
+    source_offset = corpus.source.sentences.offsets[sentence]
+    target_offset = corpus.target.sentences.offsets[sentence]
+    for token in range(target_offset + low, target_offset + high + 1):
         if _is_linked(corpus.target, token):
-            first, last = _link_range(corpus.target, token)
-            if source_first + first < start or source_first + last > end:
+            first_link, last_link = _link_range(corpus.target, token)
+            if source_offset + first_link < start or source_offset + last_link > last:
                 return False
     return True
 
 
 @subkernel
-def _widen(
+def _record_extensions(
     corpus: AlignedCorpus,
-    pair: int,
-    core: tuple[int, int, int, int],
+    sentence: int,
+    tight_pair: tuple[int, int, int, int],
     max_length: int,
-    found: Array,
+    occurrences: Array,
     keys: Array,
-    count: int,
+    n_occurrences: int,
 ) -> int:
-    """Record the pair once for each way of taking in unlinked target words at its edges."""
-    start, end, low, high = core
-    source_first, target_first = corpus.source.sentences.offsets[pair], corpus.target.sentences.offsets[pair]
-    target_length = corpus.target.sentences.offsets[pair + 1] - target_first
-    before, after = start - source_first - 1, end - source_first + 1
+    """Record a pair once for each way of taking in unlinked target words at its edges."""
+    start, last, low, high = tight_pair
+    source_offset = corpus.source.sentences.offsets[sentence]
+    target_offset = corpus.target.sentences.offsets[sentence]
+    sentence_length = corpus.target.sentences.offsets[sentence + 1] - target_offset
+    before = start - source_offset - 1  # These are the source positions next to the phrase.
+    after = last - source_offset + 1
     for left in range(low, max(-1, high - max_length), -1):
-        if left < low and _is_linked(corpus.target, target_first + left):
+        if left < low and _is_linked(corpus.target, target_offset + left):
             break
-        for right in range(high, min(target_length, left + max_length)):
-            if right > high and _is_linked(corpus.target, target_first + right):
+        for right in range(high, min(sentence_length, left + max_length)):
+            if right > high and _is_linked(corpus.target, target_offset + right):
                 break
-            if count < len(found):
-                seen = found[count]
-                seen.source_at, seen.source_length = start, end - start + 1
-                seen.target_at, seen.target_length = target_first + left, right - left + 1
-                seen.previous = _orientation(corpus, pair, left - 1, before, after)
-                seen.next = _orientation(corpus, pair, right + 1, after, before)
-                keys[count] = extend_hash(
-                    _hash(corpus.source, start, seen.source_length),
-                    _hash(corpus.target, seen.target_at, seen.target_length) >> 1,
-                )
-            count += 1
-    return count
+            if n_occurrences < len(occurrences):
+                occurrence = occurrences[n_occurrences]
+                occurrence.source_start = start
+                occurrence.source_length = last - start + 1
+                occurrence.target_start = target_offset + left
+                occurrence.target_length = right - left + 1
+                occurrence.previous_orientation = _orientation(corpus, sentence, left - 1, before, after)
+                occurrence.next_orientation = _orientation(corpus, sentence, right + 1, after, before)
+                source_hash = _hash_phrase(corpus.source, start, occurrence.source_length)
+                target_hash = _hash_phrase(corpus.target, occurrence.target_start, occurrence.target_length)
+                keys[n_occurrences] = extend_hash(source_hash, target_hash >> 1)
+            n_occurrences += 1
+    return n_occurrences
 
 
 @subkernel
-def _hash(side: AlignedSide, at: int, length: int) -> int:
-    return hash_slice(side.sentences.values, as_int(at), as_int(at + length))
+def _hash_phrase(side: AlignedSide, start: int, length: int) -> int:
+    return hash_slice(side.sentences.values, as_int(start), as_int(start + length))
 
 
 @subkernel
 def _orientation(
-    corpus: AlignedCorpus, pair: int, target: int, monotone_corner: int, swap_corner: int
+    corpus: AlignedCorpus, sentence: int, target_position: int, monotone_corner: int, swap_corner: int
 ) -> int:
-    sources, targets, links = corpus.source.sentences, corpus.target.sentences, corpus.target.links
-    token = targets.offsets[pair] + target
-    monotone = swap = False
-    if target < 0:
-        monotone = monotone_corner < 0
-    elif token == targets.offsets[pair + 1]:
-        monotone = sources.offsets[pair] + monotone_corner == sources.offsets[pair + 1]
+    """Return the word-based orientation: which of two source positions a neighbouring word is linked to."""
+    source_offsets = corpus.source.sentences.offsets
+    target_offsets = corpus.target.sentences.offsets
+    links = corpus.target.links
+    token = target_offsets[sentence] + target_position
+    is_monotone = False
+    is_swap = False
+    if target_position < 0:
+        is_monotone = monotone_corner < 0
+    elif token == target_offsets[sentence + 1]:
+        is_monotone = source_offsets[sentence] + monotone_corner == source_offsets[sentence + 1]
     else:
         for link in range(links.offsets[token], links.offsets[token + 1]):
-            monotone |= links.values[link] == monotone_corner
-            swap |= links.values[link] == swap_corner
-    return DISCONTINUOUS if monotone == swap else MONOTONE if monotone else SWAP
+            is_monotone |= links.values[link] == monotone_corner
+            is_swap |= links.values[link] == swap_corner
+    if is_monotone == is_swap:
+        return DISCONTINUOUS
+    return MONOTONE if is_monotone else SWAP
 
 
 @kernel
-def _merge(
+def _merge_occurrences(
     corpus: AlignedCorpus,
     occurrences: Array,
-    by_key: Array,
+    order: Array,
     bounds: Array,
-    patterns: Array,
-    first_on_topic: int,
+    alignments: Array,
+    in_domain_start: int,
     pairs: Array,
 ) -> None:
-    for number in range(len(pairs)):
-        group, pair = by_key[bounds[number] : bounds[number + 1]], pairs[number]
+    """Fill in each pair from its occurrences, which `order[bounds[pair] : bounds[pair + 1]]` lists."""
+    for index in range(len(pairs)):
+        pair = pairs[index]
+        group = order[bounds[index] : bounds[index + 1]]
         pair.count = len(group)
         for member in group:
-            pair.on_topic += occurrences[member].source_at >= first_on_topic
-            pair.orientations[occurrences[member].previous] += 1
-            pair.orientations[NEXT + occurrences[member].next] += 1
-        seen = occurrences[group[0]]
-        for of_target in (False, True):
+            occurrence = occurrences[member]
+            if occurrence.source_start >= in_domain_start:
+                pair.in_domain_count += 1
+            pair.orientations[occurrence.previous_orientation] += 1
+            pair.orientations[NEXT + occurrence.next_orientation] += 1
+        typical = occurrences[group[0]]
+        # The loop has the callee inlined once, which compiles faster than two calls.
+        for by_target in (False, True):
             if len(group) > 1:
-                seen = occurrences[_commonest_links(corpus, occurrences, group, of_target, patterns)]
-            if not of_target:
-                pair.source_links_at = seen.source_at
-        pair.source_at, pair.source_length = seen.source_at, seen.source_length
-        pair.target_at, pair.target_length = seen.target_at, seen.target_length
-        pair.source_hash = _hash(corpus.source, seen.source_at, seen.source_length)
-        pair.target_hash = _hash(corpus.target, seen.target_at, seen.target_length)
+                typical = occurrences[
+                    _find_commonest_alignment(corpus, occurrences, group, by_target, alignments)
+                ]
+            if not by_target:
+                pair.source_links_start = typical.source_start
+        pair.source_start = typical.source_start
+        pair.source_length = typical.source_length
+        pair.target_start = typical.target_start
+        pair.target_length = typical.target_length
+        pair.source_hash = _hash_phrase(corpus.source, typical.source_start, typical.source_length)
+        pair.target_hash = _hash_phrase(corpus.target, typical.target_start, typical.target_length)
 
 
 @subkernel
-def _commonest_links(
-    corpus: AlignedCorpus, occurrences: Array, group: Array, of_target: bool, patterns: Array
+def _find_commonest_alignment(
+    corpus: AlignedCorpus, occurrences: Array, group: Array, by_target: bool, alignments: Array
 ) -> int:
-    """The first occurrence with the commonest pattern of links; the greatest pattern wins a tie."""
-    kinds = 0
+    """Return the first occurrence that has the pair's commonest word alignment.
+
+    As in Moses, the greatest alignment wins a tie, so it matters from which side they are compared.
+    """
+    n_alignments = 0
     for member in group:
-        seen = occurrences[member]
-        if of_target:
-            key = _pattern(corpus.target, seen.target_at, seen.target_length, corpus.source, seen.source_at)
+        occurrence = occurrences[member]
+        source_start = occurrence.source_start
+        target_start = occurrence.target_start
+        if by_target:
+            key = _alignment_key(
+                corpus.target, target_start, occurrence.target_length, corpus.source, source_start
+            )
         else:
-            key = _pattern(corpus.source, seen.source_at, seen.source_length, corpus.target, seen.target_at)
-        kind = 0
-        while kind < kinds and patterns[kind].key != key:
-            kind += 1
-        if kind == kinds:
-            patterns[kind].key, patterns[kind].count, patterns[kind].first = key, 0, member
-            kinds += 1
-        patterns[kind].count += 1
-        patterns[kind].first = min(patterns[kind].first, member)
-    best = patterns[0]
-    for kind in range(1, kinds):
-        other = patterns[kind]
+            key = _alignment_key(
+                corpus.source, source_start, occurrence.source_length, corpus.target, target_start
+            )
+        index = 0
+        while index < n_alignments and alignments[index].key != key:
+            index += 1
+        alignment = alignments[index]
+        if index == n_alignments:
+            alignment.key = key
+            alignment.count = 0
+            alignment.first = member
+            n_alignments += 1
+        alignment.count += 1
+        alignment.first = min(alignment.first, member)
+    best = alignments[0]
+    for index in range(1, n_alignments):
+        other = alignments[index]
         if other.count > best.count or (other.count == best.count and other.key > best.key):
             best = other
     return as_int(best.first)
 
 
 @subkernel
-def _pattern(side: AlignedSide, at: int, length: int, other: AlignedSide, other_at: int) -> np.uint64:
+def _alignment_key(
+    side: AlignedSide, start: int, length: int, other_side: AlignedSide, other_start: int
+) -> np.uint64:
+    """Pack the links of a phrase's words into a byte each, so that keys compare as lists of links do."""
     key = np.uint64(0)
-    for token in range(at, at + length):
-        key = key << np.uint64(8) | _RANK[_link_mask(side, token, other.positions[other_at])]
+    for token in range(start, start + length):
+        key = key << np.uint64(8) | _MASK_RANKS[_link_mask(side, token, other_side.positions[other_start])]
     return key
 
 
 @subkernel
-def _link_mask(side: AlignedSide, token: int, other_start: int) -> int:
+def _link_mask(side: AlignedSide, token: int, other_position: int) -> int:
+    """Return a token's links as bits, where bit 0 is `other_position` in the other sentence."""
     mask = 0
     for link in range(side.links.offsets[token], side.links.offsets[token + 1]):
-        mask |= 1 << (side.links.values[link] - other_start)
+        mask |= 1 << (side.links.values[link] - other_position)
     return mask
 
 
 def sum_phrases(values: Array, starts: Array, lengths: Array) -> Array:
-    """The sum of some tokens' values, for each phrase."""
+    """Sum `values` [token] over the tokens of each phrase."""
     sums = np.zeros(len(starts), values.dtype)
     _sum_phrases(values, np.ascontiguousarray(starts), np.ascontiguousarray(lengths), sums)
     return sums
@@ -254,10 +311,10 @@ def _sum_phrases(values: Array, starts: Array, lengths: Array, sums: Array) -> N
 
 @kernel
 def fill_link_masks(corpus: AlignedCorpus, pairs: Array, masks: Array) -> None:
-    """For each target word of each pair in turn, its links as a bit mask over the source phrase."""
-    filled = 0
-    for number in range(len(pairs)):
-        pair = pairs[number]
-        for token in range(pair.target_at, pair.target_at + pair.target_length):
-            masks[filled] = _link_mask(corpus.target, token, corpus.source.positions[pair.source_at])
-            filled += 1
+    """Write the links of each target word of each pair in turn, as a bit mask over its source phrase."""
+    n_filled = 0
+    for index in range(len(pairs)):
+        pair = pairs[index]
+        for token in range(pair.target_start, pair.target_start + pair.target_length):
+            masks[n_filled] = _link_mask(corpus.target, token, corpus.source.positions[pair.source_start])
+            n_filled += 1

@@ -1,4 +1,4 @@
-"""A corpus with its word links, and the word translation probabilities in it (Koehn et al. 2003)."""
+"""A word-aligned corpus is indexed by token, and gives word translation probabilities (Koehn et al. 2003)."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,106 +10,150 @@ from dragoman.kernels.spilling import SpillFolder, count_keys, save_parts
 from dragoman.util.storage import load_arrays
 from dragoman.util.threads import chunk_ranges
 
-NULL = -1
-_DECIMALS = 7  # Moses scores phrases with values rounded so
-_PAIRS_AT_ONCE = 50_000
-_WORTH_OF_ALL_TEXT = 8.0  # in occurrences on topic
+NULL = -1  # An unlinked word counts as linked to this one.
+_DECIMALS = 7  # Moses scores phrases with values that are rounded so.
+_SENTENCES_PER_PART = 50_000
+_PRIOR_STRENGTH = 8.0  # The estimate from the whole corpus counts as this many in-domain occurrences.
 
 
 class LinkedText(NamedTuple):
+    """Sentence pairs as word ids, with their word alignment and the spellings of the words."""
+
     source: Ragged
     target: Ragged
-    links: Ragged  # LINK
-    words: tuple[Sequence[str], Sequence[str]]
+    links: Ragged  # LINK, with a row for each sentence pair
+    source_words: Sequence[str]
+    target_words: Sequence[str]
 
 
 class AlignedSide(NamedTuple):
     """One language of a word-aligned corpus."""
 
     sentences: Ragged
-    links: Ragged  # for each token of the corpus, the sorted positions that it is linked to in its pair
-    positions: Array  # int16: each token's position in its sentence
+    links: Ragged  # a row for each token: the sorted positions in the other sentence that it is linked to
+    positions: Array  # int16 [token]: its position in its sentence
 
-    def part(self, start: int, stop: int) -> "AlignedSide":
-        first, end = self.sentences.offsets[[start, stop]]
+    def slice_rows(self, start: int, stop: int) -> "AlignedSide":
+        """Return the sentences from `start` up to `stop`, with their links."""
+        first_token, end_token = self.sentences.offsets[[start, stop]]
         return AlignedSide(
             self.sentences.slice_rows(start, stop),
-            self.links.slice_rows(first, end),
-            self.positions[first:end],
+            self.links.slice_rows(first_token, end_token),
+            self.positions[first_token:end_token],
         )
 
 
 class AlignedCorpus(NamedTuple):
+    """A corpus in which the links of any token can be looked up, from either side."""
+
     source: AlignedSide
     target: AlignedSide
 
 
 class LexicalTable(NamedTuple):
-    """w(word | given), sorted by given word and then by word. Either may be NULL."""
+    """The probabilities w(predicted | conditioning), sorted by conditioning word. Either may be NULL."""
 
-    given: Array
-    word: Array
-    probability: Array
-    weights: Array  # float32, for each predicted token: the log of its mean w over the words it is linked to
+    conditioning: Array  # [entry]
+    predicted: Array  # [entry]
+    probability: Array  # [entry]
+    token_weights: Array  # float32 [predicted token]: the log of its mean w over the words it is linked to
+
+
+class _LinkEvents(NamedTuple):
+    """The word pairs in a part of a corpus: one for each link, and one for each unlinked token."""
+
+    keys: Array  # int64 [event]: both words. The unlinked tokens of the conditioning side come last.
+    tokens: Array  # the predicted token of each event that has one
+    link_counts: Array  # [predicted token]
 
 
 def index_links(source: Ragged, target: Ragged, links: Ragged, spill: SpillFolder) -> AlignedCorpus:
-    def side(sentences: Ragged, pair: Array, own: Array, other: Array) -> AlignedSide:
-        tokens = sentences.offsets[pair] + own
-        counts = np.bincount(tokens, minlength=len(sentences.values))
-        linked_to = Ragged(other[np.argsort(tokens << 16 | other)], lengths_to_offsets(counts))
-        positions = np.arange(len(counts)) - np.repeat(sentences.offsets[:-1], sentences.lengths())
-        return AlignedSide(sentences, linked_to, positions.astype(np.int16))
+    """Index each sentence pair's links by token. The result is mapped from files in `spill`."""
 
-    def part(rows: tuple[int, int]) -> AlignedCorpus:
-        own = links.slice_rows(*rows)
-        pair, left, right = own.row_indices(), own.values["source"], own.values["target"]
+    def index_part(start: int, stop: int) -> AlignedCorpus:
+        part = links.slice_rows(start, stop)
+        rows = part.row_indices()
+        source_positions = part.values["source"]
+        target_positions = part.values["target"]
         return AlignedCorpus(
-            side(source.slice_rows(*rows), pair, left, right),
-            side(target.slice_rows(*rows), pair, right, left),
+            _index_side(source.slice_rows(start, stop), rows, source_positions, target_positions),
+            _index_side(target.slice_rows(start, stop), rows, target_positions, source_positions),
         )
 
-    save_parts(map(part, chunk_ranges(links.n_rows, _PAIRS_AT_ONCE)), folder := spill.folder())
+    folder = spill.new_folder()
+    ranges = chunk_ranges(links.n_rows, _SENTENCES_PER_PART)
+    save_parts((index_part(start, stop) for start, stop in ranges), folder)
     return load_arrays(AlignedCorpus, folder)
 
 
-def favour_topic(on_topic: Array, all_on_topic: Array, in_all_text: Array) -> Array:
-    """A probability from counts on topic, with that in all the text as its prior (Bacchiani et al. 2004)."""
-    chances: Array = (on_topic + _WORTH_OF_ALL_TEXT * in_all_text) / (all_on_topic + _WORTH_OF_ALL_TEXT)
-    return chances
+def _index_side(sentences: Ragged, rows: Array, own_positions: Array, other_positions: Array) -> AlignedSide:
+    """Group links by their token on one side. The three arrays have one value for each link."""
+    tokens = sentences.offsets[rows] + own_positions
+    link_counts = np.bincount(tokens, minlength=len(sentences.values))
+    order = np.argsort(tokens << 16 | other_positions)
+    links = Ragged(other_positions[order], lengths_to_offsets(link_counts))
+    positions = np.arange(len(link_counts)) - np.repeat(sentences.offsets[:-1], sentences.lengths())
+    return AlignedSide(sentences, links, positions.astype(np.int16))
+
+
+def adapt_to_domain(in_domain_counts: Array, in_domain_totals: Array, prior: Array) -> Array:
+    """Estimate probabilities from in-domain counts by MAP adaptation (Bacchiani et al. 2004)."""
+    adapted: Array = (in_domain_counts + _PRIOR_STRENGTH * prior) / (in_domain_totals + _PRIOR_STRENGTH)
+    return adapted
 
 
 def estimate_lexical_table(
-    predicted: AlignedSide, given: AlignedSide, in_domain: range | None = None
+    predicted: AlignedSide, conditioning: AlignedSide, in_domain: range | None = None
 ) -> LexicalTable:
     """Estimate word translation probabilities. In a mixed corpus, the `in_domain` rows count for more."""
-    keys, counts = count_keys(events for events, _, _ in _events(predicted, given))
-    probability = counts / np.bincount(keys >> 32, counts)[keys >> 32]
+    keys, counts = count_keys(events.keys for events in _link_events(predicted, conditioning))
+    probability = counts / _sum_by_conditioning_word(keys, counts)
     if in_domain is not None:
-        own_sides = (side.part(in_domain.start, in_domain.stop) for side in (predicted, given))
-        own_keys, own_counts = count_keys(events for events, _, _ in _events(*own_sides))
-        counts = np.bincount(np.searchsorted(keys, own_keys), own_counts, len(keys))
-        probability = favour_topic(counts, np.bincount(keys >> 32, counts)[keys >> 32], probability)
-    probability = np.maximum(np.round(probability, _DECIMALS), 10.0**-_DECIMALS)
-    weights = []
-    for events, tokens, link_counts in _events(predicted, given):
-        sums = np.bincount(tokens, probability[np.searchsorted(keys, events[: len(tokens)])])
-        weights.append(np.log(sums / np.maximum(link_counts, 1)).astype(np.float32))
-    return LexicalTable((keys >> 32) + NULL, (keys & 0xFFFFFFFF) + NULL, probability, np.concatenate(weights))
-
-
-def _events(whole: AlignedSide, whole_given: AlignedSide) -> Iterator[tuple[Array, Array, Array]]:
-    """By parts: a key for each link or lack of one, the token of those that have one, each token's links."""
-    for rows in chunk_ranges(whole.sentences.n_rows, _PAIRS_AT_ONCE):
-        predicted, given = whole.part(*rows), whole_given.part(*rows)
-        words, given_words = predicted.sentences.values, given.sentences.values
-        link_counts = predicted.links.lengths()
-        linked, unlinked = predicted.links.row_indices(), np.flatnonzero(link_counts == 0)
-        first_given = given.sentences.offsets[predicted.sentences.row_indices()[linked]]
-        left_out = given_words[given.links.lengths() == 0]
-        tokens = np.concatenate([linked, unlinked])
-        event_given = np.concatenate(
-            [given_words[first_given + predicted.links.values], np.full(len(unlinked), NULL), left_out]
+        in_domain_events = _link_events(
+            predicted.slice_rows(in_domain.start, in_domain.stop),
+            conditioning.slice_rows(in_domain.start, in_domain.stop),
         )
-        event_word = np.concatenate([words[tokens], np.full(len(left_out), NULL)])
-        yield (event_given - NULL) << 32 | (event_word - NULL), tokens, link_counts
+        in_domain_keys, in_domain_counts = count_keys(events.keys for events in in_domain_events)
+        counts = np.bincount(np.searchsorted(keys, in_domain_keys), in_domain_counts, len(keys))
+        probability = adapt_to_domain(counts, _sum_by_conditioning_word(keys, counts), probability)
+    probability = np.maximum(np.round(probability, _DECIMALS), 10.0**-_DECIMALS)
+
+    token_weights = []
+    for events in _link_events(predicted, conditioning):
+        entries = np.searchsorted(keys, events.keys[: len(events.tokens)])
+        sums = np.bincount(events.tokens, probability[entries])
+        token_weights.append(np.log(sums / np.maximum(events.link_counts, 1)).astype(np.float32))
+    return LexicalTable(
+        conditioning=(keys >> 32) + NULL,
+        predicted=(keys & 0xFFFFFFFF) + NULL,
+        probability=probability,
+        token_weights=np.concatenate(token_weights),
+    )
+
+
+def _sum_by_conditioning_word(keys: Array, counts: Array) -> Array:
+    sums: Array = np.bincount(keys >> 32, counts)[keys >> 32]
+    return sums
+
+
+def _link_events(all_predicted: AlignedSide, all_conditioning: AlignedSide) -> Iterator[_LinkEvents]:
+    """Yield the word pairs of a corpus in parts, so that they never fill the memory."""
+    for start, stop in chunk_ranges(all_predicted.sentences.n_rows, _SENTENCES_PER_PART):
+        predicted = all_predicted.slice_rows(start, stop)
+        conditioning = all_conditioning.slice_rows(start, stop)
+        link_counts = predicted.links.lengths()
+        linked_tokens = predicted.links.row_indices()
+        unlinked_tokens = np.flatnonzero(link_counts == 0)
+        tokens = np.concatenate([linked_tokens, unlinked_tokens])
+
+        sentence_starts = conditioning.sentences.offsets[predicted.sentences.row_indices()[linked_tokens]]
+        linked_words = conditioning.sentences.values[sentence_starts + predicted.links.values]
+        unlinked_words = conditioning.sentences.values[conditioning.links.lengths() == 0]
+        conditioning_words = np.concatenate(
+            [linked_words, np.full(len(unlinked_tokens), NULL), unlinked_words]
+        )
+        predicted_words = np.concatenate(
+            [predicted.sentences.values[tokens], np.full(len(unlinked_words), NULL)]
+        )
+        keys = (conditioning_words - NULL) << 32 | (predicted_words - NULL)
+        yield _LinkEvents(keys, tokens, link_counts)

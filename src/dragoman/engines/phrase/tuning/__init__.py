@@ -1,1 +1,1 @@
-"""Choosing feature weights on the dev set."""
+"""Tuning chooses the feature weights that score best on the dev set."""
