@@ -1,13 +1,16 @@
+// The open link's page, which gives a volunteer a link of their own, or takes them back to it.
 import { byId, make, randomId, storage } from "./dom.js";
 import { sendLeftovers } from "./outbox.js";
 
 const key = `volunteers ${location.pathname}`;
 const leftovers = sendLeftovers();
 
-// Those who have joined in this browser, the latest last. The page of format 1 kept only one token.
+// List those who have joined in this browser, the latest last.
 function volunteers() {
+  if (storage[key]) return JSON.parse(storage[key]);
+  // The page of format 1 kept only one token.
   const token = storage[`joined ${location.pathname}`];
-  return storage[key] ? JSON.parse(storage[key]) : token ? [{ name: "", token }] : [];
+  return token ? [{ name: "", token }] : [];
 }
 
 function remember(volunteer) {
@@ -15,7 +18,7 @@ function remember(volunteer) {
   storage[key] = JSON.stringify([...others, volunteer]);
 }
 
-function complain(text) {
+function showProblem(text) {
   Object.assign(byId("problem"), { textContent: text, hidden: false });
 }
 
@@ -26,7 +29,7 @@ async function enter(volunteer) {
     const answer = await fetch(location.pathname, { method: "POST", body: JSON.stringify(volunteer) })
       .then((reply) => reply.json())
       .catch(() => ({ error: "The server cannot be reached. Try again in a moment." }));
-    if (!answer.token) return complain(answer.error);
+    if (!answer.token) return showProblem(answer.error);
     volunteer.token = answer.token;
     remember(volunteer);
   }
@@ -39,7 +42,7 @@ function enterAsNew() {
   return enter({ name: byId("name").value.trim(), ticket: unanswered?.ticket ?? randomId() });
 }
 
-function show() {
+function showVolunteers() {
   const joined = volunteers().filter(({ token }) => token);
   byId("again").hidden = byId("other").hidden = !joined.length;
   byId("people").replaceChildren(...joined.map(({ name, token }) =>
@@ -51,12 +54,15 @@ byId("join").onsubmit = (event) => {
   const joined = volunteers().filter(({ token }) => token);
   if (!joined.length) return enterAsNew();
   const typed = byId("name").value.trim().toLowerCase();
-  const same = joined.findLast(({ name }) => !typed || name.toLowerCase() === typed);
-  if (same) return enter(same);
-  complain("Nobody has joined under this name on this device. Go on with a link above, or press “I am someone else”.");
-  show();
+  const returning = joined.findLast(({ name }) => !typed || name.toLowerCase() === typed);
+  if (returning) return enter(returning);
+  showProblem("Nobody has joined under this name on this device. Go on with a link above, or press “I am someone else”.");
+  showVolunteers();
 };
-byId("other").onclick = (event) => event.detail < 2 && enterAsNew();
+byId("other").onclick = (event) => {
+  const isDoubleClick = event.detail >= 2;
+  if (!isDoubleClick) enterAsNew();
+};
 // Back brings the page as it was, without running it again.
-addEventListener("pageshow", show);
-show();
+addEventListener("pageshow", showVolunteers);
+showVolunteers();

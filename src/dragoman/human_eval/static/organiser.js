@@ -1,7 +1,8 @@
+// The organiser's page, which polls for progress and shows the report again whenever that changes.
 import { byId, make, pause } from "./dom.js";
 
 const progress = byId("progress");
-let shown = null;
+let shownState = null;
 
 async function get(part) {
   const reply = await fetch(`${location.pathname}/${part}`);
@@ -30,14 +31,14 @@ function showReport(html) {
   document.querySelector("header").after(progress);
 }
 
-for (;;) {
+while (true) {
   const started = performance.now();
   try {
     const state = await (await get("progress")).text();
-    if (state !== shown) {
+    if (state !== shownState) {
       showProgress(JSON.parse(state));
       showReport(await (await get("report")).text());
-      shown = state;
+      shownState = state;
     }
     byId("offline").hidden = true;
   } catch {

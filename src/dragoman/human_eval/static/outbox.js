@@ -1,12 +1,12 @@
 // Changes wait here, and in the browser's storage, until the server has acknowledged them.
 import { pause, randomId, storage } from "./dom.js";
 
-const PATIENCE = 8000;
-const BETWEEN_TRIES = 1500;
+const TIMEOUT_MILLISECONDS = 8000;
+const RETRY_MILLISECONDS = 1500;
 
-const request = (body) => ({ method: "PUT", body, signal: AbortSignal.timeout(PATIENCE) });
+const request = (body) => ({ method: "PUT", body, signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) });
 
-// Sends what any rater has left in this browser. What the server does not take waits for that rater's page.
+// Send what any rater has left in this browser. What the server does not take waits for that rater's page.
 export function sendLeftovers() {
   const paths = Object.keys(storage).filter((key) => key.startsWith(new URL("../rate/", location).pathname));
   return Promise.allSettled(paths.map(async (path) => {
@@ -21,33 +21,37 @@ export class Outbox {
   #prefix = `${location.pathname}/`;
   #device = randomId();
   #sequence = 0;
-  #sending = false;
-  #disputed = new Set();
-  waiting = new Map();
+  #isSending = false;
+  #conflicts = new Set();
+  pending = new Map(); // The latest unsent change for each path.
 
-  // `listener` has saved(path, reply), disputed(path, theirs) and changed(trouble).
+  // `listener` has onSaved(path, reply), onConflict(path, storedAnswer) and onStatus(problem).
   constructor(listener) {
     this.listener = listener;
     for (const key of Object.keys(storage).filter((key) => key.startsWith(this.#prefix))) {
-      this.waiting.set(key.slice(this.#prefix.length), JSON.parse(storage[key]));
+      this.pending.set(key.slice(this.#prefix.length), JSON.parse(storage[key]));
     }
-    addEventListener("beforeunload", (event) => this.waiting.size && event.preventDefault());
+    addEventListener("beforeunload", (event) => {
+      if (this.pending.size) event.preventDefault();
+    });
   }
 
   // A change on top of one that is still waiting takes its place, as if from the same page.
-  put(path, { revision, ...said }) {
-    const { device = this.#device, base = revision, sequence = 0 } = this.waiting.get(path) ?? {};
+  put(path, { revision, ...answer }) {
+    const { device = this.#device, base = revision, sequence = 0 } = this.pending.get(path) ?? {};
     this.#sequence = Math.max(this.#sequence, sequence) + 1;
-    const body = structuredClone({ device, base, sequence: this.#sequence, ...said });
-    this.waiting.set(path, body);
+    const body = structuredClone({ device, base, sequence: this.#sequence, ...answer });
+    this.pending.set(path, body);
     this.#send();
     storage[this.#prefix + path] = JSON.stringify(body);
   }
 
   drop(path) {
-    if (storage[this.#prefix + path] === JSON.stringify(this.waiting.get(path))) delete storage[this.#prefix + path];
-    this.waiting.delete(path);
-    this.#disputed.delete(path);
+    const key = this.#prefix + path;
+    // Another window may have stored a change of its own under this key.
+    if (storage[key] === JSON.stringify(this.pending.get(path))) delete storage[key];
+    this.pending.delete(path);
+    this.#conflicts.delete(path);
     this.#send();
   }
 
@@ -56,23 +60,27 @@ export class Outbox {
   }
 
   async #send() {
-    if (this.#sending) return;
-    this.#sending = true;
-    let trouble = "";
-    for (let next; (next = [...this.waiting].find(([path]) => !this.#disputed.has(path))); ) {
-      this.listener.changed(trouble);
-      trouble = await this.#try(...next);
-      if (trouble) {
-        this.listener.changed(trouble);
-        await pause(BETWEEN_TRIES);
+    if (this.#isSending) return;
+    this.#isSending = true;
+    let problem = "";
+    while (true) {
+      const next = [...this.pending].find(([path]) => !this.#conflicts.has(path));
+      if (!next) break;
+      this.listener.onStatus(problem);
+      problem = await this.#sendChange(...next);
+      if (problem) {
+        this.listener.onStatus(problem);
+        await pause(RETRY_MILLISECONDS);
       }
     }
-    this.#sending = false;
-    this.listener.changed("");
+    this.#isSending = false;
+    this.listener.onStatus("");
   }
 
-  async #try(path, body) {
-    let reply, answer;
+  // Return a description of what went wrong, or "" if the server gave an answer that settles the change.
+  async #sendChange(path, body) {
+    let reply;
+    let answer;
     try {
       reply = await fetch(this.#prefix + path, request(JSON.stringify(body)));
       answer = await reply.json();
@@ -80,15 +88,15 @@ export class Outbox {
       return "No connection.";
     }
     if (reply.status === 409) {
-      this.#disputed.add(path);
-      this.listener.disputed(path, answer);
+      this.#conflicts.add(path);
+      this.listener.onConflict(path, answer);
     } else if (reply.ok) {
-      this.listener.saved(path, answer);
-      if (this.waiting.get(path) === body) this.drop(path);
+      this.listener.onSaved(path, answer);
+      if (this.pending.get(path) === body) this.drop(path);
     } else {
-      // To the back, so that it holds up no other.
-      const latest = this.waiting.get(path);
-      if (this.waiting.delete(path)) this.waiting.set(path, latest);
+      // The change goes to the back of the queue, so that it holds up no other.
+      const latest = this.pending.get(path);
+      if (this.pending.delete(path)) this.pending.set(path, latest);
       return `Not saved: ${answer.error}.`;
     }
     return "";

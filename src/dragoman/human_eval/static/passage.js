@@ -1,113 +1,138 @@
-// A text in which spans are chosen by mouse, finger or keyboard. Outside, offsets count code points.
+// A text in which spans are selected by mouse, finger or keyboard. A span's offsets count code points.
 import { make } from "./dom.js";
 import { paragraph } from "./texts.js";
 
+const gapAt = (offset) => ({ start: offset, end: offset });
+
 export class Passage {
   #marks = [];
-  #cursor = null;
+  #cursor = null; // The keyboard's selection, as the indices of two words: { anchor, focus }.
+  justDragged = false; // The click that ends a drag must not select a word too.
 
-  // `choose(span, isWord)` hears of each choice.
-  constructor(text, language, choose) {
+  // `onSelect(span, isWord)` is called for each selection.
+  constructor(text, language, onSelect) {
     this.text = text;
-    this.choose = choose;
-    this.element = Object.assign(paragraph(language, ""), { tabIndex: 0 });
+    this.onSelect = onSelect;
+    this.element = paragraph(language, "");
+    this.element.tabIndex = 0;
     this.element.classList.add("passage");
     const segments = (granularity) => [...new Intl.Segmenter(undefined, { granularity }).segment(text)];
-    let count = 0;
-    // The browser counts UTF-16 units. Each boundary between visible characters is known in both ways.
-    this.boundaries = [{ units: 0, points: 0 }, ...segments("grapheme").map(({ index, segment }) =>
-      ({ units: index + segment.length, points: (count += [...segment].length) }))];
-    this.words = segments("word").filter(({ segment }) => segment.trim())
-      .map(({ index, segment }) => this.#span(index, index + segment.length));
-    this.element.onclick = (event) => this.#clicked(event);
-    this.element.onblur = () => this.#moveTo(null);
+    // The browser counts UTF-16 units. Each boundary between graphemes is kept in units and in code points.
+    this.boundaries = [{ units: 0, points: 0 }];
+    this.length = 0;
+    for (const { index, segment } of segments("grapheme")) {
+      this.length += [...segment].length;
+      this.boundaries.push({ units: index + segment.length, points: this.length });
+    }
+    this.words = segments("word")
+      .filter(({ segment }) => segment.trim())
+      .map(({ index, segment }) => this.#spanFromUnits(index, index + segment.length));
+    this.element.onclick = (event) => this.#handleClick(event);
+    this.element.onblur = () => this.#setCursor(null);
     this.#draw();
   }
 
-  #span(from, to) {
+  // Convert UTF-16 offsets to a span of whole graphemes.
+  #spanFromUnits(from, to) {
     const start = this.boundaries.findLast(({ units }) => units <= from).points;
-    return { start, end: this.boundaries.find(({ units }) => units >= to).points };
+    const end = this.boundaries.find(({ units }) => units >= to).points;
+    return { start, end };
   }
 
   slice({ start, end }) {
     return [...this.text].slice(start, end).join("");
   }
 
-  // Each mark is a span with a `kind`.
+  // Each mark is a span with a `kind`, which is its CSS class.
   show(marks) {
     this.#marks = marks;
     this.#draw();
   }
 
-  // What was dragged over, as far as it lies in this text.
+  // Select what was dragged over, as far as it lies in this text. Return whether the drag began here.
   takeSelection() {
     const selection = getSelection();
     if (selection.isCollapsed || !this.element.contains(selection.anchorNode)) return false;
     const range = selection.getRangeAt(0);
-    const offset = (node, at, outside) => {
-      if (!this.element.contains(node)) return outside;
-      const before = new Range();
-      before.setStart(this.element, 0);
-      before.setEnd(node, at);
-      return before.toString().length;
-    };
-    const [from, to] = [offset(range.startContainer, range.startOffset, 0), offset(range.endContainer, range.endOffset, this.text.length)];
-    const chosen = this.text.slice(from, to);
+    const from = this.#unitsBefore(range.startContainer, range.startOffset) ?? 0;
+    const to = this.#unitsBefore(range.endContainer, range.endOffset) ?? this.text.length;
+    const selected = this.text.slice(from, to);
     selection.removeAllRanges();
-    const span = this.#span(to - chosen.trimStart().length, from + chosen.trimEnd().length);
-    this.choose(chosen.trim() ? span : { start: span.start, end: span.start }, false);
+    const span = this.#spanFromUnits(to - selected.trimStart().length, from + selected.trimEnd().length);
+    this.onSelect(selected.trim() ? span : gapAt(span.start), false);
     return true;
   }
 
-  #clicked(event) {
-    const at = Number(event.target.dataset.start);
-    const word = this.words.find(({ start, end }) => start <= at && at < end);
-    const gap = Number.isNaN(at) ? this.boundaries.at(-1).points : Number(event.target.dataset.end);
-    if (event.target.isConnected && !this.justDragged) this.choose(word ?? { start: gap, end: gap }, Boolean(word));
+  // Count the UTF-16 units before a position in the DOM, or return null if it is outside this text.
+  #unitsBefore(node, offset) {
+    if (!this.element.contains(node)) return null;
+    const before = new Range();
+    before.setStart(this.element, 0);
+    before.setEnd(node, offset);
+    return before.toString().length;
   }
 
-  press(event) {
+  #handleClick(event) {
+    if (!event.target.isConnected || this.justDragged) return;
+    const offset = Number(event.target.dataset.start);
+    const word = this.words.find(({ start, end }) => start <= offset && offset < end);
+    if (word) {
+      this.onSelect(word, true);
+    } else {
+      const isBeyondText = Number.isNaN(offset);
+      this.onSelect(gapAt(isBeyondText ? this.length : Number(event.target.dataset.end)), false);
+    }
+  }
+
+  handleKey(event) {
     const forward = getComputedStyle(this.element).direction === "rtl" ? -1 : 1;
     const step = { ArrowRight: forward, ArrowLeft: -forward, Home: -Infinity, End: Infinity }[event.key];
-    const span = this.#cursorSpan() ?? { start: 0, end: 0 };
     if (step && this.words.length) {
-      const at = Math.max(0, Math.min((this.#cursor?.at ?? -1) + step, this.words.length - 1));
-      this.#moveTo({ at, from: event.shiftKey ? (this.#cursor?.from ?? at) : at });
+      const focus = Math.max(0, Math.min((this.#cursor?.focus ?? -1) + step, this.words.length - 1));
+      const anchor = event.shiftKey && this.#cursor ? this.#cursor.anchor : focus;
+      this.#setCursor({ anchor, focus });
     } else if (event.key === " " || (event.key === "Enter" && this.#cursor)) {
-      this.choose(this.#cursorSpan() ?? { start: 0, end: this.boundaries.at(-1).points }, false);
+      this.onSelect(this.#cursorSpan() ?? { start: 0, end: this.length }, false);
     } else if (event.key.toLowerCase() === "g") {
-      const at = event.shiftKey ? span.end : span.start;
-      this.choose({ start: at, end: at }, false);
+      const span = this.#cursorSpan() ?? gapAt(0);
+      this.onSelect(gapAt(event.shiftKey ? span.end : span.start), false);
     } else {
       return false;
     }
     return true;
   }
 
-  #moveTo(cursor) {
+  #setCursor(cursor) {
     if (cursor === this.#cursor) return;
     this.#cursor = cursor;
     this.#draw();
   }
 
   #cursorSpan() {
-    const { at, from } = this.#cursor ?? {};
-    return this.#cursor && { start: this.words[Math.min(at, from)].start, end: this.words[Math.max(at, from)].end };
+    if (!this.#cursor) return null;
+    const { anchor, focus } = this.#cursor;
+    return { start: this.words[Math.min(anchor, focus)].start, end: this.words[Math.max(anchor, focus)].end };
   }
 
+  // Cut the text wherever a word or a mark starts or ends, and make an element of each piece.
   #draw() {
-    const marks = [...this.#marks, ...(this.#cursor ? [{ ...this.#cursorSpan(), kind: "cursor" }] : [])];
+    const marks = [...this.#marks];
+    if (this.#cursor) marks.push({ ...this.#cursorSpan(), kind: "cursor" });
     const points = [...this.text];
-    const ends = [...this.words, ...marks].flatMap(({ start, end }) => [start, end]);
-    const cuts = [...new Set([0, points.length, ...ends])].sort((one, other) => one - other);
-    this.element.replaceChildren(...cuts.flatMap((start, at) => {
-      const end = cuts[at + 1];
+    const edges = [...this.words, ...marks].flatMap(({ start, end }) => [start, end]);
+    const cuts = [...new Set([0, points.length, ...edges])].sort((a, b) => a - b);
+    const children = [];
+    cuts.forEach((start, index) => {
       const gaps = marks.filter((mark) => mark.start === start && mark.end === start);
-      const over = marks.filter((mark) => mark.start <= start && end <= mark.end).map(({ kind }) => kind);
-      const piece = make("span", { className: over.join(" ") }, points.slice(start, end ?? start).join(""));
-      piece.classList.toggle("overlap", over.filter((kind) => kind.includes("error")).length > 1);
+      children.push(...gaps.map(({ kind }) => make("span", { className: `gap ${kind}` })));
+      if (index === cuts.length - 1) return;
+      const end = cuts[index + 1];
+      const kinds = marks.filter((mark) => mark.start <= start && end <= mark.end).map(({ kind }) => kind);
+      const piece = make("span", { className: kinds.join(" ") }, points.slice(start, end).join(""));
+      piece.classList.toggle("overlap", kinds.filter((kind) => kind.includes("error")).length > 1);
       Object.assign(piece.dataset, { start, end });
-      return [...gaps.map(({ kind }) => make("span", { className: `gap ${kind}` })), ...(end === undefined ? [] : [piece])];
-    }));
+      children.push(piece);
+    });
+    this.element.replaceChildren(...children);
   }
 }

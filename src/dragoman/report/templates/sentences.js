@@ -1,29 +1,49 @@
-// The chart of sentences and the sentence browser. Users' text reaches the page only as text nodes.
-const $ = (id) => document.getElementById(id);
-const data = JSON.parse($("data").textContent);
-$("data").remove();
+// The chart of sentence scores and the sentence browser. Users' text reaches the page only as text nodes.
+// A row is an index into the lists of `data`, which `report/comparison.py` writes.
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+byId("data").remove();
 const { systems, metrics, references } = data;
 const allRows = data.lines.map((_, row) => row);
-const PAGE = 10, BARS = innerWidth < 640 ? 20 : 50, OVERVIEW_BARS = 2 * BARS, LARGEST_DIFF = 1e6, SCORES_SHOWN = 2;
-const count = (number) => number.toLocaleString("en");
-const colour = (system) => `c${systems.indexOf(system) % 8}`;
+const systemPairs = systems.flatMap((system, index) => systems.slice(index + 1).map((other) => [system, other]));
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+const PAGE_SIZE = 10;
+const BARS = innerWidth < 640 ? 20 : 50;
+const OVERVIEW_BARS = 2 * BARS;
+const MAX_DIFF_CELLS = 1e6;
+const METRICS_SHOWN = 2;
+
+const formatCount = (number) => number.toLocaleString("en");
+const formatScore = (score, metric) => (score === null ? "–" : score.toFixed(metric.decimals));
+const colourClass = (system) => `c${systems.indexOf(system) % 8}`;
+const referenceTitle = (index) => (references.length > 1 ? `Reference ${index + 1}` : "Reference");
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
 }
 
-// Fills a list from [title, value] pairs, and gives the function that reads the chosen value.
-function choices(id, pairs) {
-  for (const [title] of pairs) $(id).append(new Option(title));
-  $(id).parentNode.hidden = pairs.length < 2;
-  return () => pairs[$(id).selectedIndex][1];
+// Fill a drop-down list from [title, value] pairs, and return a function that reads the selected value.
+function fillSelect(id, options) {
+  for (const [title] of options) byId(id).append(new Option(title));
+  byId(id).parentNode.hidden = options.length < 2;
+  return () => options[byId(id).selectedIndex][1];
 }
 
-function sorted(rows, key) {
+// Sort rows by an ascending key. Those whose key is null come last.
+function sortRows(rows, key) {
   const keys = allRows.map((row) => key(row) ?? Infinity);
-  return [...rows].sort((a, b) => (keys[a] < keys[b] ? -1 : keys[a] > keys[b] ? 1 : a - b));
+  return [...rows].sort((a, b) => {
+    if (keys[a] === keys[b]) return a - b;
+    return keys[a] < keys[b] ? -1 : 1;
+  });
+}
+
+// Return a system's score, or its difference from the baseline's if there is one.
+function scoreOf(row, metric, system, baseline) {
+  const score = system.scores[metric.name][row];
+  return score === null || !baseline ? score : score - baseline.scores[metric.name][row];
 }
 
 // Differences between two sentences
@@ -31,232 +51,359 @@ function sorted(rows, key) {
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
 const LETTER = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])`;
 const TOKEN = new RegExp(`${LETTER}+|\\S[\\p{M}\\u200d]*`, "gu");
-const tokens = (text) => text.match(TOKEN) ?? [];
+const tokenise = (text) => text.match(TOKEN) ?? [];
 
-// For each of our tokens: "" in the longest common subsequence, else "moved" or "added".
-function compare(ours, theirs) {
-  const marks = ours.map(() => "added"), spare = new Map(), width = theirs.length + 1;
-  for (const token of theirs) spare.set(token, (spare.get(token) ?? 0) + 1);
-  const use = (at, mark) => { marks[at] = mark; spare.set(ours[at], spare.get(ours[at]) - 1); };
-  const inOrder = ours.length * width <= LARGEST_DIFF;
-  if (inOrder) {
-    const common = new Uint16Array((ours.length + 1) * width);
-    for (let i = ours.length - 1; i >= 0; i--)
-      for (let j = theirs.length - 1, at = i * width + j; j >= 0; j--, at--)
-        common[at] = ours[i] === theirs[j] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
-    for (let i = 0, j = 0; i < ours.length && j < theirs.length; )
-      if (ours[i] === theirs[j]) use(i++, ""), j++;
-      else if (common[(i + 1) * width + j] >= common[i * width + j + 1]) i++;
-      else j++;
+// Return the indices in `tokens` of a longest common subsequence.
+function commonSubsequence(tokens, otherTokens) {
+  const width = otherTokens.length + 1;
+  // The cell i * width + j has the length for the tokens from i on and the other tokens from j on.
+  const lengths = new Uint16Array((tokens.length + 1) * width);
+  for (let i = tokens.length - 1; i >= 0; i--) {
+    for (let j = otherTokens.length - 1; j >= 0; j--) {
+      const cell = i * width + j;
+      if (tokens[i] === otherTokens[j]) lengths[cell] = lengths[cell + width + 1] + 1;
+      else lengths[cell] = Math.max(lengths[cell + width], lengths[cell + 1]);
+    }
   }
-  ours.forEach((token, at) => marks[at] && spare.get(token) > 0 && use(at, inOrder ? "moved" : ""));
+  const indices = [];
+  let i = 0;
+  let j = 0;
+  while (i < tokens.length && j < otherTokens.length) {
+    if (tokens[i] === otherTokens[j]) {
+      indices.push(i);
+      i++;
+      j++;
+    } else if (lengths[(i + 1) * width + j] >= lengths[i * width + j + 1]) {
+      i++;
+    } else {
+      j++;
+    }
+  }
+  return indices;
+}
+
+// Mark each token as "" if the other text has it in the same order, and otherwise as "moved" or "added".
+function diff(tokens, otherTokens) {
+  const marks = tokens.map(() => "added");
+  const unmatched = new Map();
+  for (const token of otherTokens) unmatched.set(token, (unmatched.get(token) ?? 0) + 1);
+
+  function match(index, mark) {
+    marks[index] = mark;
+    unmatched.set(tokens[index], unmatched.get(tokens[index]) - 1);
+  }
+
+  // In very long texts the order is ignored, since comparing it takes quadratic time.
+  const comparesOrder = tokens.length * (otherTokens.length + 1) <= MAX_DIFF_CELLS;
+  if (comparesOrder) {
+    for (const index of commonSubsequence(tokens, otherTokens)) match(index, "");
+  }
+  tokens.forEach((token, index) => {
+    if (marks[index] && unmatched.get(token) > 0) match(index, comparesOrder ? "moved" : "");
+  });
   return marks;
 }
 
-function marked(text, marks, language) {
-  const box = element("div", { className: "text", dir: "auto", lang: language ?? "" });
-  let end = 0, last = "";
-  [...text.matchAll(TOKEN)].forEach(({ 0: token, index }, at) => {
-    const mark = marks[at], gap = text.slice(end, index);
-    if (mark && mark === last) box.lastChild.append(gap + token);
-    else box.append(gap, mark ? element("mark", { className: mark }, token) : token);
-    [end, last] = [index + token.length, mark];
+// Show a text with a mark for each token. Neighbours with the same mark share an element.
+function markedText(text, marks, language) {
+  const element = make("div", { className: "text", dir: "auto", lang: language ?? "" });
+  let end = 0;
+  [...text.matchAll(TOKEN)].forEach((match, index) => {
+    const token = match[0];
+    const mark = marks[index];
+    const space = text.slice(end, match.index);
+    if (!mark) element.append(space, token);
+    else if (mark === marks[index - 1]) element.lastChild.append(space + token);
+    else element.append(space, make("mark", { className: mark }, token));
+    end = match.index + token.length;
   });
-  box.normalize();
-  return box;
+  element.normalize();
+  return element;
 }
 
 // One sentence
 
-const against = choices("against", [
-  ...references.map((texts, at) => [references.length > 1 ? `Reference ${at + 1}` : "Reference", texts]),
+const baseTexts = fillSelect("against", [
+  ...references.map((texts, index) => [referenceTitle(index), texts]),
   ...(systems.length > 1 ? systems.map((system) => [system.name, system.texts]) : []),
   ["Nothing", null],
 ]);
 
-function card(row) {
-  const base = tokens(against()?.[row] ?? "");
-  const line = (name, className, ...rest) => element("div", { className: "row" }, element("bdi", { className }, name), ...rest);
-  const title = `Line ${count(data.lines[row])}${data.labels ? ` · ${data.labels[row]}` : ""}`;
-  const made = element("article", { className: "sentence" }, element("h3", {}, title));
-  if (data.source) made.append(line("Source", "", marked(data.source[row], [])));
-  references.forEach((texts, at) => {
-    const each = texts === against() ? systems.map((system) => compare(base, tokens(system.texts[row]))) : [[]];
-    const missed = base.map((_, place) => (each.every((marks) => marks[place] === "added") ? "missed" : ""));
-    if (texts[row]) made.append(line(`Reference${references.length > 1 ? ` ${at + 1}` : ""}`, "", marked(texts[row], missed, data.language)));
+function cardRow(name, className, ...content) {
+  return make("div", { className: "row" }, make("bdi", { className }, name), ...content);
+}
+
+// Mark the tokens of a reference that no system has.
+function missedByAll(referenceTokens, row) {
+  const diffs = systems.map((system) => diff(referenceTokens, tokenise(system.texts[row])));
+  return referenceTokens.map((_, index) => (diffs.every((marks) => marks[index] === "added") ? "missed" : ""));
+}
+
+function systemRow(system, row, baseTokens) {
+  const text = system.texts[row];
+  const marks = baseTokens.length ? diff(tokenise(text), baseTokens) : [];
+  const scores = metrics.slice(0, METRICS_SHOWN).map((metric) =>
+    `${metric.title} ${formatScore(system.scores[metric.name][row], metric)}`);
+  const flags = Object.entries(system.findings[row] ?? {}).map(([check, detail]) =>
+    make("span", { className: "flag" }, `${data.checks[check]}: ${detail}`));
+  return cardRow(system.name, `key ${colourClass(system)}`,
+    markedText(text, marks, data.language),
+    make("div", { className: "figures" }, scores.join(" · ")),
+    make("div", { className: "flags", hidden: !flags.length }, ...flags));
+}
+
+function sentenceCard(row) {
+  const baseTokens = tokenise(baseTexts()?.[row] ?? "");
+  let title = `Line ${formatCount(data.lines[row])}`;
+  if (data.labels) title += ` · ${data.labels[row]}`;
+  const card = make("article", { className: "sentence" }, make("h3", {}, title));
+  if (data.source) card.append(cardRow("Source", "", markedText(data.source[row], [])));
+  references.forEach((texts, index) => {
+    if (!texts[row]) return;
+    const marks = texts === baseTexts() ? missedByAll(baseTokens, row) : [];
+    card.append(cardRow(referenceTitle(index), "", markedText(texts[row], marks, data.language)));
   });
-  for (const system of systems) {
-    const text = system.texts[row];
-    const figures = metrics.slice(0, SCORES_SHOWN).map((metric) => `${metric.title} ${shown(system.scores[metric.name][row], metric)}`);
-    const flags = Object.entries(system.findings[row] ?? {}).map(([check, detail]) =>
-      element("span", { className: "flag" }, `${data.checks[check]}: ${detail}`));
-    made.append(line(
-      system.name, `key ${colour(system)}`,
-      marked(text, base.length ? compare(tokens(text), base) : [], data.language),
-      element("div", { className: "figures" }, figures.join(" · ")),
-      element("div", { className: "flags", hidden: !flags.length }, ...flags),
-    ));
-  }
-  return made;
+  for (const system of systems) card.append(systemRow(system, row, baseTokens));
+  return card;
 }
-
-const shown = (score, metric) => (score === null ? "–" : score.toFixed(metric.decimals));
-
-// The score of one system, or its difference from another's.
-function scoreOf(row, metric, system, rival) {
-  const score = system.scores[metric.name][row];
-  return score === null || !rival ? score : score - rival.scores[metric.name][row];
-}
-
-const pairs = systems.flatMap((system, at) => systems.slice(at + 1).map((rival) => [system, rival]));
 
 // The chart
 
 function startChart() {
-  const series = choices("chart-series", [
+  const series = fillSelect("chart-series", [
     ...systems.map((system) => [system.name, [system]]),
-    ...pairs.map((pair) => [`${pair[0].name} minus ${pair[1].name}`, pair]),
+    ...systemPairs.map(([system, baseline]) => [`${system.name} minus ${baseline.name}`, [system, baseline]]),
   ]);
-  const metric = choices("chart-metric", metrics.map((one) => [one.title, one]));
-  let rows, values, low, high, first, chosen;
+  const selectedMetric = fillSelect("chart-metric", metrics.map((metric) => [metric.title, metric]));
+  let rows; // The rows in the chart's order.
+  let values; // The score of each row.
+  let low;
+  let high;
+  let selected; // An index into `rows`.
 
   function bar(value, title, isCurrent, onclick) {
-    const [system, rival] = series(), share = (amount) => `${(100 * amount) / (high - low)}%`;
-    const fill = element("i", { className: colour(rival && value * metric().sign < 0 ? rival : system) });
-    Object.assign(fill.style, { bottom: share(Math.min(value, 0) - low), height: share(Math.abs(value)) });
-    return element("button", { type: "button", title, ariaLabel: title, className: isCurrent ? "current" : "", onclick }, fill);
+    const [system, baseline] = series();
+    const winner = baseline && value * selectedMetric().sign < 0 ? baseline : system;
+    const percentage = (amount) => `${(100 * amount) / (high - low)}%`;
+    const fill = make("i", { className: colourClass(winner) });
+    fill.style.bottom = percentage(Math.min(value, 0) - low);
+    fill.style.height = percentage(Math.abs(value));
+    const className = isCurrent ? "current" : "";
+    return make("button", { type: "button", title, ariaLabel: title, className, tabIndex: -1, onclick }, fill);
   }
 
-  function choose(at, keepsFocus) {
-    chosen = Math.max(0, Math.min(at, rows.length - 1));
-    first = chosen - (chosen % BARS);
-    const last = Math.min(first + BARS, rows.length), size = Math.ceil(rows.length / OVERVIEW_BARS), groups = [];
-    for (let start = 0; rows.length > BARS && start < rows.length; start += size) {
-      const group = rows.slice(start, start + size), mean = group.reduce((sum, row) => sum + values[row], 0) / group.length;
-      const title = `${count(start + 1)} to ${count(start + group.length)}: mean ${shown(mean, metric())}`;
-      groups.push(Object.assign(bar(mean, title, start < last && start + size > first, () => choose(start)), { tabIndex: -1 }));
+  // Each bar of the overview is the mean of some rows. Those from `first` to `last` are shaded.
+  function overviewBars(first, last) {
+    if (rows.length <= BARS) return [];
+    const size = Math.ceil(rows.length / OVERVIEW_BARS);
+    const bars = [];
+    for (let start = 0; start < rows.length; start += size) {
+      const group = rows.slice(start, start + size);
+      const mean = group.reduce((sum, row) => sum + values[row], 0) / group.length;
+      const range = `${formatCount(start + 1)} to ${formatCount(start + group.length)}`;
+      const title = `${range}: mean ${formatScore(mean, selectedMetric())}`;
+      bars.push(bar(mean, title, start < last && start + size > first, () => select(start)));
     }
-    $("overview").replaceChildren(...groups);
-    $("overview").hidden = $("chart-note").hidden = !groups.length;
-    $("chart-note").textContent = `Above, all ${count(rows.length)} sentences. Below, the shaded part: ${count(first + 1)} to ${count(last)}.`;
-    $("bars").replaceChildren(...rows.slice(first, last).map((row, offset) => {
-      const isChosen = first + offset === chosen, title = `Line ${data.lines[row]}: ${shown(values[row], metric())}`;
-      return Object.assign(bar(values[row] ?? 0, title, isChosen, () => choose(first + offset, true)), { tabIndex: isChosen ? 0 : -1 });
-    }));
-    $("chosen").replaceChildren(card(rows[chosen]));
-    if (keepsFocus) $("bars").querySelector(".current").focus({ preventScroll: true });
+    return bars;
+  }
+
+  function sentenceBar(index) {
+    const row = rows[index];
+    const title = `Line ${data.lines[row]}: ${formatScore(values[row], selectedMetric())}`;
+    const element = bar(values[row] ?? 0, title, index === selected, () => select(index, true));
+    if (index === selected) element.tabIndex = 0;
+    return element;
+  }
+
+  function select(index, keepsFocus) {
+    selected = Math.max(0, Math.min(index, rows.length - 1));
+    const first = selected - (selected % BARS);
+    const last = Math.min(first + BARS, rows.length);
+    const overview = overviewBars(first, last);
+    byId("overview").replaceChildren(...overview);
+    byId("overview").hidden = !overview.length;
+    byId("chart-note").hidden = !overview.length;
+    byId("chart-note").textContent = `Above, all ${formatCount(rows.length)} sentences. ` +
+      `Below, the shaded part: ${formatCount(first + 1)} to ${formatCount(last)}.`;
+    byId("bars").replaceChildren(...rows.slice(first, last).map((_, offset) => sentenceBar(first + offset)));
+    byId("chosen").replaceChildren(sentenceCard(rows[selected]));
+    if (keepsFocus) byId("bars").querySelector(".current").focus({ preventScroll: true });
   }
 
   function draw() {
-    values = allRows.map((row) => scoreOf(row, metric(), ...series()));
-    const merit = (row) => (values[row] === null ? null : -metric().sign * values[row]);
-    rows = $("chart-order").value === "line" ? allRows : sorted(allRows, merit);
+    values = allRows.map((row) => scoreOf(row, selectedMetric(), ...series()));
+    const bestFirst = (row) => (values[row] === null ? null : -selectedMetric().sign * values[row]);
+    rows = byId("chart-order").value === "line" ? allRows : sortRows(allRows, bestFirst);
     low = values.reduce((a, b) => Math.min(a, b), 0);
-    high = values.reduce((a, b) => Math.max(a, b), 0) || (low ? 0 : 1);
-    [$("chart-top").textContent, $("chart-bottom").textContent] = [high, low].map((end) => +end.toPrecision(3));
-    choose(0);
+    high = values.reduce((a, b) => Math.max(a, b), 0);
+    if (low === high) high = 1;
+    byId("chart-top").textContent = Number(high.toPrecision(3));
+    byId("chart-bottom").textContent = Number(low.toPrecision(3));
+    select(0);
   }
 
-  $("chart").querySelector("form").onchange = draw;
-  $("against").addEventListener("change", () => choose(chosen));
-  $("bars").onkeydown = (event) => {
+  byId("chart").querySelector("form").onchange = draw;
+  byId("against").addEventListener("change", () => select(selected));
+  byId("bars").onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1, PageUp: -BARS, PageDown: BARS }[event.key];
-    if (step) event.preventDefault(), choose(chosen + step, true);
+    if (!step) return;
+    event.preventDefault();
+    select(selected + step, true);
   };
   draw();
 }
 
 // The browser
 
-function searcher(query) {
-  const line = /^#(\d+)$/.exec(query), whole = /^"(.+)"$/.exec(query);
-  if (line) return (row) => data.lines[row] === +line[1];
+// Return a test for rows. The query is a line number as in #12, whole words in quotes, or any other text.
+function searchFilter(query) {
   if (!query) return () => true;
-  const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-  const pattern = new RegExp(whole ? `(?<!${LETTER})${whole[1].split(" ").map(literal).join(" ?")}(?!${LETTER})` : literal(query), "iu");
+  const lineNumber = /^#(\d+)$/.exec(query);
+  if (lineNumber) return (row) => data.lines[row] === Number(lineNumber[1]);
+  const escape = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const quoted = /^"(.+)"$/.exec(query);
+  let source = escape(query);
+  if (quoted) source = `(?<!${LETTER})${quoted[1].split(" ").map(escape).join(" ?")}(?!${LETTER})`;
+  const pattern = new RegExp(source, "iu");
   const columns = [data.source ?? [], ...references, ...systems.map((system) => system.texts)];
   return (row) => columns.some((texts) => pattern.test(texts[row] ?? ""));
 }
 
-function csv(rows) {
-  const cell = (value) =>
-    typeof value !== "string" ? (value ?? "") : `"${/^\s*[=+\-@＝＋－＠]/.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
-  const record = (system, row) => ({
-    system: system.name,
-    line: data.lines[row],
-    ...(data.labels && { label: data.labels[row] }),
-    ...Object.fromEntries(metrics.map(({ name }) => [name, system.scores[name][row]])),
-    ...(data.source && {
-      checks: Object.entries(system.findings[row] ?? {}).map((found) => found.join(": ")).join("; "),
-      source: data.source[row],
-    }),
-    translation: system.texts[row],
-    ...Object.fromEntries(references.map((texts, at) => [at ? `reference ${at + 1}` : "reference", texts[row]])),
+function csvCell(value) {
+  if (typeof value !== "string") return value ?? "";
+  // The apostrophe keeps a spreadsheet from running the text as a formula.
+  const guard = /^\s*[=+\-@＝＋－＠]/.test(value) ? "'" : "";
+  return `"${guard}${value.replaceAll('"', '""')}"`;
+}
+
+function csvRecord(system, row) {
+  const record = { system: system.name, line: data.lines[row] };
+  if (data.labels) record.label = data.labels[row];
+  for (const { name } of metrics) record[name] = system.scores[name][row];
+  if (data.source) {
+    const findings = Object.entries(system.findings[row] ?? {});
+    record.checks = findings.map(([check, detail]) => `${check}: ${detail}`).join("; ");
+    record.source = data.source[row];
+  }
+  record.translation = system.texts[row];
+  references.forEach((texts, index) => {
+    record[index ? `reference ${index + 1}` : "reference"] = texts[row];
   });
-  const table = [Object.keys(record(systems[0], 0)), ...systems.flatMap((one) => rows.map((row) => Object.values(record(one, row))))];
-  return ["\ufeff", ...table.map((cells) => `${cells.map(cell).join(",")}\r\n`)];
+  return record;
+}
+
+function downloadCsv(rows) {
+  const header = Object.keys(csvRecord(systems[0], 0));
+  const records = systems.flatMap((system) => rows.map((row) => Object.values(csvRecord(system, row))));
+  const lines = [header, ...records].map((cells) => `${cells.map(csvCell).join(",")}\r\n`);
+  const file = new Blob(["\ufeff", ...lines], { type: "text/csv" });
+  make("a", { download: "sentences.csv", href: URL.createObjectURL(file) }).click();
+}
+
+// List the orders of the browser as [title, key].
+function sortOptions() {
+  const WORST_FIRST = 1;
+  const BEST_FIRST = -1;
+  const byScore = (direction, metric, system, baseline) => (row) => {
+    const score = scoreOf(row, metric, system, baseline);
+    return score === null ? null : direction * metric.sign * score;
+  };
+  const options = [["As in the file", null]];
+  for (const metric of metrics.slice(0, METRICS_SHOWN)) {
+    for (const system of systems) {
+      const whose = systems.length > 1 ? ` of ${system.name}` : "";
+      options.push([`Worst${whose} by ${metric.title}`, byScore(WORST_FIRST, metric, system)]);
+      options.push([`Best${whose} by ${metric.title}`, byScore(BEST_FIRST, metric, system)]);
+    }
+    for (const [first, second] of systemPairs) {
+      for (const [system, baseline] of [[first, second], [second, first]]) {
+        const title = `${system.name} ahead of ${baseline.name} by ${metric.title}`;
+        options.push([title, byScore(BEST_FIRST, metric, system, baseline)]);
+      }
+    }
+  }
+  const length = (row) => (data.source ?? references[0])[row].length;
+  options.push(["Longest", (row) => -length(row)], ["Shortest", length]);
+  return options;
+}
+
+// Collect the rows that this check flags in any system. With no name, any check counts.
+function flaggedRows(check) {
+  const rows = new Set();
+  for (const system of systems) {
+    for (const [row, findings] of Object.entries(system.findings)) {
+      if (!check || check in findings) rows.add(Number(row));
+    }
+  }
+  return rows;
+}
+
+function checkOptions() {
+  const options = [["Flagged or not", null]];
+  for (const [check, title] of [["", "Any check"], ...Object.entries(data.checks)]) {
+    const rows = flaggedRows(check);
+    if (rows.size) options.push([`${title} (${formatCount(rows.size)})`, rows]);
+  }
+  return options;
 }
 
 function startBrowser() {
-  const by = (metric, sign, ...who) => (row) => {
-    const score = scoreOf(row, metric, ...who);
-    return score === null ? null : sign * metric.sign * score;
-  };
-  const length = (row) => (data.source ?? references[0])[row].length;
-  const order = choices("sort", [
-    ["As in the file", null],
-    ...metrics.slice(0, SCORES_SHOWN).flatMap((metric) => [
-      ...systems.flatMap((system) => {
-        const whose = systems.length > 1 ? ` of ${system.name}` : "";
-        return [[`Worst${whose} by ${metric.title}`, by(metric, 1, system)], [`Best${whose} by ${metric.title}`, by(metric, -1, system)]];
-      }),
-      ...pairs.flatMap((pair) => [pair, [pair[1], pair[0]]]).map(([system, rival]) =>
-        [`${system.name} ahead of ${rival.name} by ${metric.title}`, by(metric, -1, system, rival)]),
-    ]),
-    ["Longest", (row) => -length(row)],
-    ["Shortest", length],
-  ]);
-  const flagged = (check) => new Set(systems.flatMap((system) =>
-    Object.entries(system.findings).filter(([, found]) => !check || check in found).map(([row]) => +row)));
-  const checks = [["Any check", ""], ...Object.entries(data.checks).map((entry) => entry.reverse())]
-    .map(([title, check]) => [title, flagged(check)])
-    .filter(([, rows]) => rows.size);
-  const check = choices("check", [["Flagged or not", null], ...checks.map(([title, rows]) => [`${title} (${count(rows.size)})`, rows])]);
-  const label = choices("label", [["All", null], ...[...new Set(data.labels)].map((one) => [one, one])]);
-  let rows, timer;
+  const sortKey = fillSelect("sort", sortOptions());
+  const selectedFlags = fillSelect("check", checkOptions());
+  const labels = [...new Set(data.labels)];
+  const selectedLabel = fillSelect("label", [["All", null], ...labels.map((label) => [label, label])]);
+  let rows;
+  let searchTimer;
 
-  function show(first) {
-    const last = Math.min(first + PAGE, rows.length);
-    $("list").replaceChildren(...rows.slice(first, last).map(card));
-    $("page").textContent = `${count(first + 1)} to ${count(last)} of ${count(rows.length)}`;
-    $("page").parentNode.hidden = rows.length <= PAGE;
-    for (const [id, start] of [["earlier", first - PAGE], ["later", first + PAGE]])
-      Object.assign($(id), { disabled: start < 0 || start >= rows.length, onclick: () => (show(start), $("sentences").scrollIntoView()) });
-  }
-
-  function filter() {
-    const matches = searcher($("search").value.normalize().trim()), [wanted, among] = [label(), check()];
-    rows = allRows.filter((row) => (!among || among.has(row)) && (wanted === null || data.labels[row] === wanted) && matches(row));
-    if (order()) rows = sorted(rows, order());
-    $("found").textContent = `${count(rows.length)} of ${count(allRows.length)} sentences`;
-    $("marks").hidden = !against();
-    show(0);
-  }
-
-  for (const select of $("sentences").querySelectorAll("select")) select.addEventListener("change", filter);
-  $("search").oninput = () => (clearTimeout(timer), (timer = setTimeout(filter, allRows.length > 5000 ? 250 : 0)));
-  for (const button of document.querySelectorAll("[data-find]"))
-    button.onclick = () => {
-      $("check").selectedIndex = $("label").selectedIndex = 0;
-      $("search").value = `"${button.dataset.find}"`;
-      filter();
-      $("sentences").scrollIntoView();
+  function setPageButton(id, first) {
+    byId(id).disabled = first < 0 || first >= rows.length;
+    byId(id).onclick = () => {
+      showPage(first);
+      byId("sentences").scrollIntoView();
     };
-  $("download").onclick = () =>
-    element("a", { download: "sentences.csv", href: URL.createObjectURL(new Blob(csv(rows), { type: "text/csv" })) }).click();
-  filter();
+  }
+
+  function showPage(first) {
+    const last = Math.min(first + PAGE_SIZE, rows.length);
+    byId("list").replaceChildren(...rows.slice(first, last).map(sentenceCard));
+    byId("page").textContent = `${formatCount(first + 1)} to ${formatCount(last)} of ${formatCount(rows.length)}`;
+    byId("page").parentNode.hidden = rows.length <= PAGE_SIZE;
+    setPageButton("earlier", first - PAGE_SIZE);
+    setPageButton("later", first + PAGE_SIZE);
+  }
+
+  function applyFilters() {
+    const flagged = selectedFlags();
+    const label = selectedLabel();
+    rows = allRows;
+    if (flagged) rows = rows.filter((row) => flagged.has(row));
+    if (label !== null) rows = rows.filter((row) => data.labels[row] === label);
+    rows = rows.filter(searchFilter(byId("search").value.normalize().trim()));
+    if (sortKey()) rows = sortRows(rows, sortKey());
+    byId("found").textContent = `${formatCount(rows.length)} of ${formatCount(allRows.length)} sentences`;
+    byId("marks").hidden = !baseTexts();
+    showPage(0);
+  }
+
+  for (const select of byId("sentences").querySelectorAll("select")) select.addEventListener("change", applyFilters);
+  byId("search").oninput = () => {
+    // In a large test set, the search waits for a pause in the typing.
+    clearTimeout(searchTimer);
+    searchTimer = setTimeout(applyFilters, allRows.length > 5000 ? 250 : 0);
+  };
+  for (const button of document.querySelectorAll("[data-find]")) {
+    button.onclick = () => {
+      byId("check").selectedIndex = 0;
+      byId("label").selectedIndex = 0;
+      byId("search").value = `"${button.dataset.find}"`;
+      applyFilters();
+      byId("sentences").scrollIntoView();
+    };
+  }
+  byId("download").onclick = () => downloadCsv(rows);
+  applyFilters();
 }
 
 for (const form of document.forms) form.onsubmit = (event) => event.preventDefault();
-if ($("chart")) startChart();
+if (byId("chart")) startChart();
 startBrowser();
