@@ -6,6 +6,7 @@ from bs4 import BeautifulSoup
 
 import dragoman
 from dragoman.models.folder import DataSummary, ModelInfo, read_model_info
+from dragoman.report.latency import latency_page
 from dragoman.training.advice import WordCoverage, measure_word_coverage, write_advice
 
 SOURCE, REFERENCES = map(list, zip(*toy.pairs(60), strict=True))
@@ -28,6 +29,13 @@ def test_a_report_has_the_sections_that_apply(tmp_path, arguments, options, sect
     page = read(tmp_path / "r.html")
     assert [section["id"] for section in page.select("section")] == sections.split()
     assert [link["href"][1:] for link in page.select("nav a")] == sections.split()
+
+
+def test_the_latency_page_has_no_script_for_a_sentence_browser():
+    scores = {"bleu": 30.0, "chrf++": 50.0, "AL": 3.0, "LAAL": 3.5}
+    page = BeautifulSoup(latency_page([("live", "3", scores)], 1200, 150), "lxml")
+    assert "On 1,200 sentences" in page.select_one(".lead").text
+    assert not page.select("script")
 
 
 def test_a_models_report(toy_model):
