@@ -36,6 +36,8 @@ def change(item, score, device="a", sequence=1, base=0, name="quality"):
 
 def test_raters_are_blind_and_a_shared_text_is_judged_once(tmp_path):
     store, client, links = serve(tmp_path, count=20)
+    # With a random order, one of the three texts would never come first in one run out of sixty.
+    store.secrets = store.secrets._replace(shuffle="fixed")
     replies = [client.get(f"{link}/work") for link in links]
     assert not any(word in reply.text for reply in replies for word in ("system-", "news", "ja."))
     works = [reply.json()["items"] for reply in replies]

@@ -27,7 +27,7 @@ from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START, Vocabulary
 
 CPU = torch.device("cpu")
 VOCABULARY = Vocabulary(["▁a", "▁b", "▁c", "▁d", "x", "y", "z"])
-TOKENS, OPENS = WordTokeniser(VOCABULARY, VOCABULARY), find_word_starts(VOCABULARY.words)
+TOKENISER, STARTS_WORD = WordTokeniser(VOCABULARY, VOCABULARY), find_word_starts(VOCABULARY.words)
 words = st.lists(
     st.tuples(st.integers(3, 6), st.lists(st.integers(7, 9), max_size=2)).map(
         lambda word: [word[0], *word[1]]
@@ -39,14 +39,15 @@ words = st.lists(
 
 @pytest.fixture(scope="module")
 def network():
-    shape = TransformerConfig(
+    config = TransformerConfig(
         source_tokens=10, target_tokens=10, tied=True, width=16, encoder_layers=2, decoder_layers=2, heads=2,
         feed_forward=24, simultaneous=True,
     )  # fmt: skip
-    network, chance = build_network(shape), torch.Generator().manual_seed(0)
+    network = build_network(config)
+    generator = torch.Generator().manual_seed(0)
     with torch.no_grad(), one_torch_thread():
         for weights in network.parameters():
-            weights += 0.3 * torch.randn(weights.shape, generator=chance)
+            weights += 0.3 * torch.randn(weights.shape, generator=generator)
         yield network
 
 
@@ -88,7 +89,7 @@ def test_k_counts_words_and_the_coin_moves_it_by_one_at_most(pairs, wait, pace):
                     read = wait + int(pace * max(0, number + shift(piece)))
                     yield sum(map(len, source[:read])) + (read >= len(source))
 
-    batch, waiting = batch_of(*zip(*pairs, strict=True)), WaitKPolicy(TOKENS, wait, pace)
+    batch, waiting = batch_of(*zip(*pairs, strict=True)), WaitKPolicy(TOKENISER, wait, pace)
     assert waiting.wait_k_mask(batch, wait, None).tolist() == list(expected(lambda piece: 0))
     both = zip(expected(lambda piece: -(piece == 0)), expected(lambda piece: piece > 0), strict=True)
     assert all(
@@ -98,35 +99,39 @@ def test_k_counts_words_and_the_coin_moves_it_by_one_at_most(pairs, wait, pace):
 
 @given(words, st.integers(1, 4))
 def test_incremental_decoding_equals_decoding_with_the_training_masks(network, source, wait):
-    decoder, written, looked_at = IncrementalDecoder(network, OPENS, [0, 1]), [], []
+    decoder, written, alignment = IncrementalDecoder(network, STARTS_WORD, [0, 1]), [], []
     for number, word in enumerate(source[:-1], 1):
         decoder.read(word)
         if number >= wait:
             draft = decoder.next_word([SENTENCE_END])
             decoder.accept(draft)
-            written.append(draft.found.tokens)
-            looked_at += draft.found.alignment
+            written.append(draft.hypothesis.tokens)
+            alignment += draft.hypothesis.alignment
     decoder.read(flat(source[-1:]))
     rest = decoder.rest([], decoder.written + 6, (2.0, 100))
-    assert all(OPENS[word].tolist() == [True] + [False] * (len(word) - 1) for word in written)
+    assert all(STARTS_WORD[word].tolist() == [True] + [False] * (len(word) - 1) for word in written)
     batch = batch_of([source], [[*written, rest.tokens]])
-    target, sight = batch.target.values.tolist(), WaitKPolicy(TOKENS, wait).wait_k_mask(batch, wait, None)
+    target, wait_k_mask = (
+        batch.target.values.tolist(),
+        WaitKPolicy(TOKENISER, wait).wait_k_mask(batch, wait, None),
+    )
     output = network(
-        PackedBatch(batch.source, CPU), PackedBatch(from_lists([[SENTENCE_START, *target[:-1]]]), CPU, sight)
+        PackedBatch(batch.source, CPU),
+        PackedBatch(from_lists([[SENTENCE_START, *target[:-1]]]), CPU, wait_k_mask),
     )
     scores = output.states[: len(target)] @ network.table("output").T
     scores[:, :2] = -torch.inf
     chosen = scores.log_softmax(1)[range(len(target)), target]
     # The rest's probability depends on every state that was kept along the way.
-    assert rest.log_probability == pytest.approx(float(chosen[len(looked_at) :].sum()), abs=1e-3)
+    assert rest.log_probability == pytest.approx(float(chosen[len(alignment) :].sum()), abs=1e-3)
     weights = output.attention[: len(target) - 1]
-    torch.testing.assert_close(weights[range(len(weights)), looked_at + rest.alignment], weights.amax(1))
+    torch.testing.assert_close(weights[range(len(weights)), alignment + rest.alignment], weights.amax(1))
 
 
 @given(words, words, st.integers(1, 4))
 def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(network, source, target, wait):
     steps, batch = (
-        FixedWaitNetwork(network, wait, (OPENS, OPENS)),
+        FixedWaitNetwork(network, wait, (STARTS_WORD, STARTS_WORD)),
         batch_of([source, [[3]] * 9], [target, target]),
     )
     cache, target_tokens, states = (
@@ -137,10 +142,11 @@ def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(networ
     for position, token in enumerate(target_tokens):
         output, cache = steps.step(cache, torch.tensor([token, token]), position)
         states.append(output.states[0])
-    read = [wait + begun for begun in np.cumsum(OPENS[target_tokens])]
-    sight = np.array([sum(map(len, source[:count])) + (count >= len(source)) for count in read])
+    read = [wait + begun for begun in np.cumsum(STARTS_WORD[target_tokens])]
+    wait_k_mask = np.array([sum(map(len, source[:count])) + (count >= len(source)) for count in read])
     expected = network(
-        PackedBatch(from_lists([flat(source)]), CPU), PackedBatch(from_lists([target_tokens]), CPU, sight)
+        PackedBatch(from_lists([flat(source)]), CPU),
+        PackedBatch(from_lists([target_tokens]), CPU, wait_k_mask),
     )
     torch.testing.assert_close(
         torch.stack(states), expected.states[: len(target_tokens)], atol=1e-4, rtol=1e-4
@@ -149,31 +155,31 @@ def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(networ
 
 def test_the_masks_and_their_gradients_are_alike_with_padding(network, monkeypatch):
     batch = batch_of([[[3, 7], [4], [5, 8]], [[6]] * 6], [[[4], [5, 9], [3]], [[3, 7], [4]]])
-    sight = WaitKPolicy(TOKENS, 1).wait_k_mask(batch, 1, "seed")
+    wait_k_mask = WaitKPolicy(TOKENISER, 1).wait_k_mask(batch, 1, "seed")
 
-    def gradients(sight):
+    def gradients(wait_k_mask):
         with torch.enable_grad():
             return torch.autograd.grad(
-                compute_loss(network, batch, 0.1, 0, sight).objective, list(network.parameters())
+                compute_loss(network, batch, 0.1, 0, wait_k_mask).objective, list(network.parameters())
             )
 
-    compiled = gradients(sight)
+    compiled = gradients(wait_k_mask)
     assert not torch.allclose(compiled[0], gradients(None)[0], atol=1e-3)
     monkeypatch.setattr(
-        "dragoman.engines.neural.networks.transformer.attend_across", attention.padded_cross_attention
+        "dragoman.engines.neural.networks.transformer.cross_attention", attention.padded_cross_attention
     )
     monkeypatch.setattr(
-        "dragoman.engines.neural.networks.transformer.attend_within", attention.padded_self_attention
+        "dragoman.engines.neural.networks.transformer.self_attention", attention.padded_self_attention
     )
-    torch.testing.assert_close(gradients(sight), compiled, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(gradients(wait_k_mask), compiled, atol=1e-3, rtol=1e-3)
 
 
 @given(words, words, words, st.integers(1, 3))
 def test_training_cannot_peek(network, start, ending, other_ending, wait):
     def states(source):
         batch = batch_of([source], [[[3]] * len(start)])
-        sight = WaitKPolicy(TOKENS, wait).wait_k_mask(batch, wait, None)
-        return network(PackedBatch(batch.source, CPU), PackedBatch(batch.target, CPU, sight)).states[
+        wait_k_mask = WaitKPolicy(TOKENISER, wait).wait_k_mask(batch, wait, None)
+        return network(PackedBatch(batch.source, CPU), PackedBatch(batch.target, CPU, wait_k_mask)).states[
             : max(0, len(start) - wait + 1)
         ]
 
