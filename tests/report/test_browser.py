@@ -64,7 +64,7 @@ def test_it_opens_with_the_verdict(page):
 
 def test_a_bar_shows_its_sentence(page, result):
     page.locator("#bars button").nth(6).click()
-    expect(page.locator("#chosen .text").first).to_have_text(result.material.source[6])
+    expect(page.locator("#chosen .text").first).to_have_text(result.eval_set.source[6])
     expect(page.locator("#chosen")).to_be_in_viewport()
     page.keyboard.press("ArrowRight")
     expect(page.locator("#chosen h3")).to_contain_text("Line 8 ")

@@ -82,12 +82,12 @@ def _to_file_name(name: str) -> str:
 
 def _format_texts(comparison: Comparison, folder: str) -> dict[str, str]:
     """Return the files of one test set by name: each system's translations, the source and the reference."""
-    material = comparison.material
+    eval_set = comparison.eval_set
     texts: dict[str, Iterable[str]] = {}
-    for number, (system, lines) in enumerate(material.hypotheses.items(), 1):
+    for number, (system, lines) in enumerate(eval_set.hypotheses.items(), 1):
         texts[f"{number}-{_to_file_name(system)}"] = lines
-    texts["source"] = material.source or ()
-    texts.update(material.references)
+    texts["source"] = eval_set.source or ()
+    texts.update(eval_set.references)
     return {f"{folder}/{name}.txt": "".join(f"{line}\n" for line in lines) for name, lines in texts.items()}
 
 

@@ -71,7 +71,7 @@ class Comparison:
         metrics: Sequence[str] = DEFAULT_METRICS,
         resampling: ResamplingOptions | None = None,
     ) -> None:
-        self.material = eval_set
+        self.eval_set = eval_set
         self.options = options
         self.resampling = resampling or ResamplingOptions()
         self.segments = eval_set.segments
@@ -94,12 +94,12 @@ class Comparison:
     @cached_property
     def references(self) -> References:
         """Return the references as the metrics read them."""
-        return References(list(self.material.references.values()), self.options)
+        return References(list(self.eval_set.references.values()), self.options)
 
     @cached_property
     def hypotheses(self) -> dict[str, TokenisedText]:
         """Return each system's hypotheses as the metrics read them."""
-        systems = self.material.hypotheses
+        systems = self.eval_set.hypotheses
         return {name: TokenisedText(lines, self.references) for name, lines in systems.items()}
 
     @property
@@ -122,7 +122,7 @@ class Comparison:
     @cached_property
     def groups(self) -> list[LabelScores]:
         """Return the scores for each of the test set's own labels, if it has any."""
-        return [] if self.material.labels is None else self.score_by_label(self.material.labels)
+        return [] if self.eval_set.labels is None else self.score_by_label(self.eval_set.labels)
 
     def score_by_label(self, labels: Sequence[str]) -> list[LabelScores]:
         """Score each label's segments as a corpus, in the order in which the labels first occur."""
@@ -140,7 +140,7 @@ class Comparison:
 
     def as_json(self) -> dict[str, object]:
         """Return every result, unrounded, as `score --json` prints it."""
-        path_or_name = self.material.path_or_name
+        path_or_name = self.eval_set.path_or_name
         differences = [
             pair._replace(first=path_or_name(pair.first), second=path_or_name(pair.second))._asdict()
             for pair in self.differences
@@ -157,7 +157,7 @@ class Comparison:
 
     def _system_as_json(self, system: SystemResult) -> dict[str, object]:
         record: dict[str, object] = {
-            "name": self.material.path_or_name(system.name),
+            "name": self.eval_set.path_or_name(system.name),
             "scores": system.scores,
             "intervals": system.intervals,
             "sentence_average": system.sentence_average,
@@ -180,7 +180,7 @@ class Comparison:
         return track_progress(name, total)
 
     def _score_systems(self, metric_names: Sequence[str], advance: Advance) -> None:
-        reference_sets = zip(self.material.references, self.references.sets, strict=True)
+        reference_sets = zip(self.eval_set.references, self.references.sets, strict=True)
         for name, text in [*reference_sets, *self.hypotheses.items()]:
             check_segment_lengths(name, text, metric_names)
         self.metrics = {name: METRICS[name](self.references) for name in metric_names}
@@ -219,8 +219,8 @@ class Comparison:
                 self.differences.append(difference)
 
     def _check_systems(self, source: Sequence[str]) -> None:
-        references = list(self.material.references.values())
-        hypotheses = list(self.material.hypotheses.values())
+        references = list(self.eval_set.references.values())
+        hypotheses = list(self.eval_set.hypotheses.values())
         findings_by_system = run_checks(source, references, hypotheses, self.options.language)
         for system, findings in zip(self.systems, findings_by_system, strict=True):
             system.findings = findings

@@ -65,7 +65,7 @@ def score(
 
 def input_warnings(comparison: Comparison) -> list[str]:
     """Warn of missing references, tokenised text, lines out of step and untranslated files."""
-    eval_set = comparison.material
+    eval_set = comparison.eval_set
     if not eval_set.references:
         return []
     references = comparison.references

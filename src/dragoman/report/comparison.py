@@ -51,8 +51,8 @@ def comparison_context(comparison: Comparison, lines: Sequence[int]) -> dict[str
     length_charts = [_length_chart(comparison, buckets, metric) for metric in metrics]
     return {
         "comparison": comparison,
-        "names": list(comparison.material.hypotheses),
-        "reference_names": list(comparison.material.references),
+        "names": list(comparison.eval_set.hypotheses),
+        "reference_names": list(comparison.eval_set.references),
         "tables": score_tables(comparison),
         "interval_charts": [_score_intervals(comparison, metric) for metric in metrics],
         "ngram_charts": _ngram_charts(comparison) if "bleu" in comparison.metrics else [],
@@ -124,7 +124,7 @@ def _contrast_systems(comparison: Comparison) -> list[list[SystemContrast]]:
 
 def _browser_data(comparison: Comparison, lines: Sequence[int]) -> dict[str, object]:
     """Return the JSON that `sentences.js` reads. Each of its lists has a row for each of `lines`."""
-    eval_set = comparison.material
+    eval_set = comparison.eval_set
 
     def select(texts: Sequence[str] | None) -> list[str] | None:
         return None if texts is None else [texts[line] for line in lines]

@@ -37,7 +37,7 @@ def format_summary(comparison: Comparison, details: bool) -> str:
 
 def _sentence_records(comparison: Comparison) -> Iterator[dict[str, object]]:
     """Yield the scores, findings and texts of each line of each system."""
-    eval_set = comparison.material
+    eval_set = comparison.eval_set
     for system in comparison.systems:
         findings = system.findings_by_segment()
         for index, hypothesis in enumerate(eval_set.hypotheses[system.name]):

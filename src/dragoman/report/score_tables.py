@@ -27,7 +27,7 @@ def score_tables(comparison: Comparison) -> dict[str, ReportTable]:
         tables["bleu"] = _bleu_details_table(comparison)
     for metric in comparison.metrics:
         tables[f"by-{metric}"] = group_table(comparison, comparison.groups, metric, "label")
-    if comparison.material.source is not None:
+    if comparison.eval_set.source is not None:
         tables["checks"] = _checks_table(comparison)
     return {name: table for name, table in tables.items() if table.rows}
 
@@ -41,7 +41,7 @@ def group_table(
     for group in groups:
         scores = [system_scores[metric_name] for system_scores in group.scores.values()]
         rows.append([group.label, NumberCell(group.segments, 0), *_score_cells(metric, scores)])
-    header = [criterion.capitalize(), "Segments", *comparison.material.hypotheses]
+    header = [criterion.capitalize(), "Segments", *comparison.eval_set.hypotheses]
     return ReportTable(f"{metric.title} by {criterion}", header, rows)
 
 
@@ -75,7 +75,7 @@ def _system_table(
             [system_scores[name] for system_scores in scores],
             [system_intervals[name] for system_intervals in intervals],
         )
-    systems = list(comparison.material.hypotheses)
+    systems = list(comparison.eval_set.hypotheses)
     if len(cells_by_heading) > max(_MAX_METRIC_COLUMNS, len(systems)):
         metric_rows: list[list[ReportCell]] = [
             [heading, *cells] for heading, cells in cells_by_heading.items()
@@ -118,7 +118,7 @@ def _bleu_details_table(comparison: Comparison) -> ReportTable:
     rows.append(["Length ratio", *(NumberCell(bleu.length_ratio, 3) for bleu in details)])
     rows.append(["Tokens", *(NumberCell(bleu.length, 0) for bleu in details)])
     rows.append(["Reference tokens", *(NumberCell(bleu.reference_length, 0) for bleu in details)])
-    return ReportTable("The parts of BLEU", ["Part", *comparison.material.hypotheses], rows)
+    return ReportTable("The parts of BLEU", ["Part", *comparison.eval_set.hypotheses], rows)
 
 
 def _checks_table(comparison: Comparison) -> ReportTable:
@@ -127,4 +127,4 @@ def _checks_table(comparison: Comparison) -> ReportTable:
         [title, *(NumberCell(counts[check], 0) for counts in counts_by_system)]
         for check, title in CHECK_TITLES.items()
     ]
-    return ReportTable("Segments that each check flags", ["Check", *comparison.material.hypotheses], rows)
+    return ReportTable("Segments that each check flags", ["Check", *comparison.eval_set.hypotheses], rows)

@@ -119,7 +119,7 @@ def _advise_on_more_data(
 ) -> Iterator[str]:
     assert info.data is not None
     if coverage.unknown > _NOTABLE_UNKNOWN_SHARE:
-        unit = "characters" if comparison and _is_mostly_unspaced(comparison.material.source) else "words"
+        unit = "characters" if comparison and _is_mostly_unspaced(comparison.eval_set.source) else "words"
         yield (
             f"{coverage.unknown:.0%} of the {unit} in the held-out source never occur in training: "
             "add translations on the same subject, and any glossary as one more corpus."

@@ -40,7 +40,7 @@ def render_training_report(model: Candidate, pairs: Sequence[tuple[str, str]]) -
     if comparison:
         stride = math.ceil(comparison.segments / _MAX_EXAMPLES)
         examples = comparison_context(comparison, range(0, comparison.segments, stride))
-        held_out_sources = comparison.material.source or []
+        held_out_sources = comparison.eval_set.source or []
     return render_page(
         "model.html",
         info=info,

@@ -87,7 +87,8 @@ class JudgementTable:
     @cached_property
     def answer(self) -> Array:
         """Return for each row a number that is shared by the rows of the same rater and item."""
-        return self.item * len(self.campaign.raters) + self.rater
+        numbers: Array = self.item * len(self.campaign.raters) + self.rater
+        return numbers
 
     @cached_property
     def label_errors(self) -> dict[Category, Array]:
