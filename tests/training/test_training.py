@@ -201,7 +201,7 @@ def test_a_tiny_dev_set_is_not_tuned_on(tmp_path, caplog):
     with caplog.at_level(logging.WARNING):
         train(corpus, tmp_path / "m", dev=dev)
     train(corpus, tmp_path / "untuned", dev=dev, settings={"tuning": "none"})
-    assert "larger --dev" in caplog.text
+    assert "under 20 pairs is skipped" in caplog.text
     assert weights(tmp_path / "m") == weights(tmp_path / "untuned")
 
 
