@@ -327,7 +327,7 @@ def test_it_listens_on_loopback_and_makes_a_key_for_anywhere_else(monkeypatch, c
     with Server("serve", "pseudo") as server:
         assert (httpx.URL(server.told["url"]).host, server.told["api_key"]) == ("127.0.0.1", None)
         provider = libretranslate(server.told["url"], "en", "en")
-        assert provider.ask([Request("a"), Request("e")]) == ["á", "é"]
+        assert provider.translate([Request("a"), Request("e")]) == ["á", "é"]
     apps = []
     monkeypatch.setattr(web, "is_loopback", lambda listener: False)
     monkeypatch.setattr(web, "run", lambda app, listener: apps.append(app) or listener.close())

@@ -29,7 +29,7 @@ from dragoman.project.segment import (
     target_text,
     written_of,
 )
-from dragoman.util.outputs import REMEDY
+from dragoman.util.outputs import overwrite_hint
 
 _JOINING_DOTS = re.compile(r"\s*(?:\.\.\.|…) (?:\.\.\.|…)\s*")
 
@@ -149,7 +149,7 @@ def _slots(segments: list[Segment], output: Document, units: Sequence[TextUnit])
         elif not old or any(owners[slot].source for slot in old):  # Format 1 may have cut a block otherwise.
             line = places[min(new[-1] if new else new_start, len(places) - 1)][0] if places else None
             problem = "a person added or removed a segment here, which a new translation would undo"
-            raise RestructuredError(output.source.path, f"{problem}; {REMEDY}", line)
+            raise RestructuredError(output.source.path, f"{problem}; {overwrite_hint()}", line)
         slots.update((old_stop + step, new_stop + step) for step in range(size))
         old_start = old_stop + size
         new_start = new_stop + size

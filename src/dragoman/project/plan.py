@@ -28,7 +28,7 @@ from dragoman.project.segment import (
     written_of,
 )
 from dragoman.text.languages import match_language
-from dragoman.util.outputs import REMEDY
+from dragoman.util.outputs import overwrite_hint
 
 # It gets a document's units and their segments, and returns the segments with those that it translated.
 Fill = Callable[[Sequence[TextUnit], Sequence[Segment], Corrections], list[Segment]]
@@ -75,12 +75,12 @@ def read_earlier(
 ) -> ExistingOutput:
     """Open an output, and take people's edits from it. One that cannot be merged is refused."""
     if record is None and not isinstance(document, BilingualDocument):
-        raise FileError(output.path, f"exists, and may be a person's translation; {REMEDY}")
+        raise FileError(output.path, f"exists, and may be a person's translation; {overwrite_hint()}")
     try:
         old = document.reopen(output)
     except FileError as error:
         raise FileError(
-            output.path, f"exists, and its translations cannot be read ({error}); {REMEDY}"
+            output.path, f"exists, and its translations cannot be read ({error}); {overwrite_hint()}"
         ) from None
     record = record or OutputRecord()
     if record.output != digest(output.data):
@@ -88,7 +88,7 @@ def read_earlier(
     if record.is_trial and record.language != language and not record.people:
         return ExistingOutput(OutputRecord(rendered=record.rendered, output=record.output))
     if _is_other_language(old, language) or (record.people and differ(record.language, language)):
-        raise FileError(output.path, f"holds translations into another language; {REMEDY}")
+        raise FileError(output.path, f"holds translations into another language; {overwrite_hint()}")
     return ExistingOutput(record, old, output.data)
 
 

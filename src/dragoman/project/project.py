@@ -28,7 +28,7 @@ from dragoman.project.plan import (
 from dragoman.project.save import Copier, is_untouched_copy
 from dragoman.project.segment import OutputRecord, Segment, digest
 from dragoman.project.store import ProjectStore, contents_of, root_for
-from dragoman.util.outputs import REMEDY, STATE_FOLDER, back_up
+from dragoman.util.outputs import overwrite_hint, STATE_FOLDER, back_up
 from dragoman.util.staging import StagedFile, clean_up_staging
 from dragoman.util.storage import file_digest, write_compressed
 
@@ -297,7 +297,7 @@ def _check_same_format(found: _Found, kind: str, out: Path) -> None:
         return
     if record.people or record.rendered != digest(found.data):
         problem = f"was translated as {record.kind}, and has been edited; add --format {record.kind}"
-        raise FileError(out, f"{problem}, or {REMEDY}")
+        raise FileError(out, f"{problem}, or {overwrite_hint()}")
 
 
 def _is_translation(document: Document, record: OutputRecord) -> bool:

@@ -1,4 +1,4 @@
-"""Heavy libraries are installed apart, as extras."""
+"""What the process can tell about its surroundings: installed extras, `torchrun` and local host names."""
 
 import ipaddress
 import os
@@ -21,31 +21,35 @@ _LIBRARIES = {
 
 
 def describe_missing_extra(extra: str) -> str | None:
-    """What is lacking and how to add it, unless the extra is all there."""
-    absent = ", ".join(name for name in _LIBRARIES[extra] if find_spec(name) is None)
-    if not absent:
+    """Name an extra's missing libraries and the command that installs them, or return None if it has all."""
+    missing = [name for name in _LIBRARIES[extra] if find_spec(name) is None]
+    if not missing:
         return None
     # Pip finds the package installed, wherever it came from, and fetches only what the extra adds.
-    wanted = [f'"dragoman[{extra}]"', *[_TESTED_TORCH] * ("torch" in absent.split(", "))]
-    return f"{absent}; run: {shlex.quote(sys.executable)} -m pip install {' '.join(wanted)}"
+    requirements = [f'"dragoman[{extra}]"']
+    if "torch" in missing:
+        requirements.append(_TESTED_TORCH)
+    return f"{', '.join(missing)}; run: {shlex.quote(sys.executable)} -m pip install {' '.join(requirements)}"
 
 
 def require_extra(extra: str, job: str) -> None:
-    if lack := describe_missing_extra(extra):
-        raise DragomanError(f"{job} needs {lack}")
-
-
-# This process's place among those that `torchrun` started.
+    """Raise an error that says what to install, unless the extra that `job` needs is installed."""
+    missing = describe_missing_extra(extra)
+    if missing:
+        raise DragomanError(f"{job} needs {missing}")
 
 
 class TorchrunRanks(NamedTuple):
+    """This process's place among those that `torchrun` started."""
+
     rank: int = 0
     world_size: int = 1
-    local_rank: int = 0  # on this machine
+    local_rank: int = 0  # The rank among the processes on this machine.
     local_world_size: int = 1
 
 
 def torchrun_ranks() -> TorchrunRanks:
+    """Read the ranks from the environment. Without `torchrun`, the process is rank 0 of 1."""
     # A cluster may set WORLD_SIZE and RANK for any job, so only torchrun's own variable counts.
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return TorchrunRanks()
@@ -54,10 +58,8 @@ def torchrun_ranks() -> TorchrunRanks:
     )
 
 
-# Names for this machine.
-
-
 def is_this_machine(host: str) -> bool:
+    """Tell whether a host is `localhost` or a loopback address, without looking it up."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

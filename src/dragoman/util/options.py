@@ -23,7 +23,7 @@ def use_command_line_names() -> None:
 def option(name: str, value: object = None) -> str:
     """Spell an option for a message, with a value if one is given. `True` stands for a switch.
 
-    Call it when the message is made, since the command line has not yet spoken when modules are imported.
+    Call it when the message is made, since the command line chooses its names after modules are imported.
     """
     if _is_command_line:
         return name if value is None or value is True else f"{name} {value}"
@@ -32,11 +32,15 @@ def option(name: str, value: object = None) -> str:
         return f"`{argument}`"
     if value is True and argument.startswith("no_"):
         return f"{argument.removeprefix('no_')}=False"
-    return f"{argument}={json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value}"
+    if isinstance(value, str):
+        value = json.dumps(value, ensure_ascii=False)
+    return f"{argument}={value}"
 
 
 def setting(key: str, value: object) -> str:
     """Spell one of an engine's settings for a message, with its value."""
     if _is_command_line:
-        return f"--set {key}={str(value).lower() if isinstance(value, bool) else value}"
-    return f'settings={{"{key}": {json.dumps(value) if isinstance(value, str) else value}}}'
+        spelling = str(value).lower() if isinstance(value, bool) else value
+        return f"--set {key}={spelling}"
+    spelling = json.dumps(value) if isinstance(value, str) else value
+    return f'settings={{"{key}": {spelling}}}'

@@ -20,18 +20,23 @@ import platformdirs
 import portalocker
 
 from dragoman.errors import FileError
+from dragoman.util.options import option
 from dragoman.util.staging import StagedFile, clean_up_staging, publish_together
 from dragoman.util.storage import atomic_path, deferred_files, file_digest, is_device
 
 log = logging.getLogger("dragoman")
 
 STATE_FOLDER = ".dragoman"
-REMEDY = "give another name, or add --force, which keeps a copy"
-_LONGEST_NAME = 240  # bytes, which leaves room for a copy's number
+_MAX_NAME_BYTES = 240  # This leaves room for a backup's number.
+
+
+def overwrite_hint() -> str:
+    """Return the end of an error message about an output that must not be overwritten."""
+    return f"give another name, or add {option('--force', True)}, which keeps a copy"
 
 
 class OutputGuard:
-    """Checks a command's outputs before any work. They are then written inside `writing`."""
+    """Checks a command's outputs before any work. They are then written inside `transaction`."""
 
     def __init__(
         self,
@@ -43,64 +48,71 @@ class OutputGuard:
         is_data: bool = False,
         in_place: bool = False,
     ) -> None:
-        """Other work may rest on data, such as a test set, so even its own command asks for `force`.
+        """Refuse any of `paths` that the command may not write.
 
+        Other work may rest on data, such as a test set, so with `is_data` even its own command needs `force`.
         A command that can work `in_place` may replace an input with `force`, and always keeps a copy of it.
         """
-        named = [path for path in paths if path and not _is_stream(path)]
+        outputs = [path for path in paths if path and not _is_stream(path)]
         self._command = command
         self._inputs = [path for path in inputs if path and not _is_stream(path)]
-        check_distinct_paths(named, () if in_place and force else self._inputs)
+        check_distinct_paths(outputs, () if in_place and force else self._inputs)
         self._identities = set(map(_identity, self._inputs))
-        folders = {path.resolve().parent for path in named}
-        was_interrupted = [
-            clean_up_staging(place) for folder in folders for place in (folder, folder / STATE_FOLDER)
-        ]
-        may_renew = not is_data or any(was_interrupted)
-        self._found = {path.resolve(): _contents(path) for path in named}
-        for path in named:
-            contents = self._found[path.resolve()]
-            if contents and not force and not (may_renew and _is_own(command, path, contents)):
-                raise FileError(path, f"exists; {REMEDY}")
+        was_interrupted = _clean_up_beside(outputs)
+        may_replace_own = not is_data or was_interrupted
+        self._targets = [path.resolve() for path in outputs]
+        for path in outputs:
+            digest = _content_digest(path)
+            if digest and not force and not (may_replace_own and _is_own(command, path, digest)):
+                raise FileError(path, f"exists; {overwrite_hint()}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Hold back the outputs that the block writes, and publish them when it ends without an error."""
-        held: dict[Path, StagedFile | None] = dict.fromkeys(self._found)
-        token = deferred_files.set(held)
+        deferred: dict[Path, StagedFile | None] = dict.fromkeys(self._targets)
+        token = deferred_files.set(deferred)
         try:
             yield
             deferred_files.set(None)
-            self._publish([draft for draft in held.values() if draft])
+            self._publish([staged for staged in deferred.values() if staged])
         finally:
             deferred_files.reset(token)
-            for draft in filter(None, held.values()):
-                draft.discard()
+            for staged in filter(None, deferred.values()):
+                staged.discard()
 
-    def _publish(self, drafts: list[StagedFile]) -> None:
-        if not drafts:
+    def _publish(self, files: list[StagedFile]) -> None:
+        if not files:
             return
-        for draft in drafts:
-            draft.finish(draft.path.stat().st_mode & self._readers())
-        written = [file_digest(draft.path) if draft.path.is_file() else "" for draft in drafts]
+        for staged in files:
+            staged.finish(staged.path.stat().st_mode & self._allowed_mode())
+        digests = [file_digest(staged.path) if staged.path.is_file() else "" for staged in files]
         with _ledger_lock():
-            for draft, new in zip(drafts, written, strict=True):
-                old = _contents(draft.target)
-                is_input = _identity(draft.target) in self._identities
-                was_own = not is_input and _is_own(self._command, draft.target, old)
+            for staged, new in zip(files, digests, strict=True):
+                old = _content_digest(staged.target)
+                is_input = _identity(staged.target) in self._identities
+                was_own = not is_input and _is_own(self._command, staged.target, old)
                 if old and old != new and not was_own:
-                    back_up_with_warning(draft.target)
+                    back_up_with_warning(staged.target)
                 # Both count as its own, since a kill may leave either.
-                _remember(self._command, draft.target, [new, old] if was_own else [new])
-            publish_together(drafts)
+                _record_in_ledger(self._command, staged.target, [new, old] if was_own else [new])
+            publish_together(files)
 
-    def _readers(self) -> int:
-        """What is made from a private file is private too."""
+    def _allowed_mode(self) -> int:
+        """Return a mask of permissions, so that what is made from a private file is private too."""
         mode = 0o777
         for path in filter(Path.is_file, self._inputs):
             if not path.stat().st_mode & 0o004:
                 mode &= path.stat().st_mode | 0o700
         return mode
+
+
+def _clean_up_beside(outputs: Iterable[Path]) -> bool:
+    """Remove what killed runs left beside the outputs. Tell whether there was anything."""
+    was_interrupted = False
+    for folder in {path.resolve().parent for path in outputs}:
+        was_interrupted |= clean_up_staging(folder)
+        was_interrupted |= clean_up_staging(folder / STATE_FOLDER)
+    return was_interrupted
 
 
 def check_distinct_paths(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -115,14 +127,14 @@ def check_distinct_paths(outputs: Iterable[Path], inputs: Iterable[Path]) -> Non
 def back_up(path: Path, folder: Path | None = None, name: str | None = None) -> Path:
     """Copy a file into `.dragoman` beside it, or into `folder`, as 1-NAME, 2-NAME and so on."""
     name = name or path.name
-    while len(os.fsencode(name)) > _LONGEST_NAME:
+    while len(os.fsencode(name)) > _MAX_NAME_BYTES:
         name = name[1:]
     for number in itertools.count(1):
         copy = (folder or path.parent / STATE_FOLDER) / f"{number}-{name}"
         if not copy.exists():
-            with atomic_path(copy) as draft:
-                shutil.copyfile(path, draft)
-                draft.chmod(path.stat().st_mode & 0o777 | 0o600)
+            with atomic_path(copy) as temporary:
+                shutil.copyfile(path, temporary)
+                temporary.chmod(path.stat().st_mode & 0o777 | 0o600)
             break
         if filecmp.cmp(copy, path, shallow=False):
             break
@@ -131,8 +143,8 @@ def back_up(path: Path, folder: Path | None = None, name: str | None = None) -> 
 
 def remove_with_backup(command: str, path: Path) -> None:
     """Remove a file that stands in a command's way, and keep a copy unless it is the command's own."""
-    contents = _contents(path)
-    if contents and not _is_own(command, path, contents):
+    digest = _content_digest(path)
+    if digest and not _is_own(command, path, digest):
         back_up_with_warning(path)
     path.unlink(missing_ok=True)
 
@@ -142,20 +154,20 @@ def back_up_with_warning(path: Path, folder: Path | None = None) -> None:
     log.warning(f"{path} as it was before is kept as {back_up(path, folder)}.")
 
 
-def _is_own(command: str, path: Path, contents: str) -> bool:
+def _is_own(command: str, path: Path, digest: str) -> bool:
     """Tell whether the command wrote the file with this digest, by the ledger in the user's cache."""
     try:
-        return bool(contents) and contents in _ledger_entry(command, path).read_text("ascii").split()
+        return bool(digest) and digest in _ledger_entry(command, path).read_text("ascii").split()
     except (OSError, ValueError):
         return False
 
 
-def _remember(command: str, path: Path, contents: Iterable[str]) -> None:
+def _record_in_ledger(command: str, path: Path, digests: Iterable[str]) -> None:
     """Note the digests of a command's result. Where that fails, the next run only has to ask for --force."""
     with suppress(OSError):
         entry = _ledger_entry(command, path)
         entry.parent.mkdir(parents=True, exist_ok=True)
-        entry.write_text(" ".join(contents), "ascii")
+        entry.write_text(" ".join(digests), "ascii")
 
 
 def _ledger() -> Path:
@@ -168,7 +180,7 @@ def _ledger_entry(command: str, path: Path) -> Path:
 
 @contextmanager
 def _ledger_lock() -> Iterator[None]:
-    """Two runs that end at once must not mix their files."""
+    """Lock the ledger, so that two runs that end at once do not mix their files."""
     with ExitStack() as stack:
         with suppress(OSError):
             _ledger().mkdir(parents=True, exist_ok=True)
@@ -176,13 +188,13 @@ def _ledger_lock() -> Iterator[None]:
         yield
 
 
-def _contents(path: Path) -> str:
-    """An empty file, such as one from `mktemp`, holds nothing to lose."""
+def _content_digest(path: Path) -> str:
+    """Return a file's digest, or "" if there is nothing to lose, as in an empty file from `mktemp`."""
     return file_digest(path) if path.is_file() and path.stat().st_size else ""
 
 
 def _identity(path: Path) -> object:
-    """Two names can be one file through a link, or through their letter case."""
+    """Return a value that is equal for two names of one file, through a link or by letter case."""
     if not path.exists():
         return path.resolve()
     status = path.stat()
@@ -190,5 +202,5 @@ def _identity(path: Path) -> object:
 
 
 def _is_stream(path: Path) -> bool:
-    """A terminal may well be both input and output."""
+    """Tell whether a path is a stream such as a terminal, which may be both input and output."""
     return path == Path("-") or is_device(path)

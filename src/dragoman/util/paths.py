@@ -9,10 +9,12 @@ from dragoman.errors import FileError
 StrPath = str | PathLike[str]
 
 
-def as_path_list(given: StrPath | Sequence[StrPath]) -> list[StrPath]:
-    return [given] if isinstance(given, str | PathLike) else list(given)
+def as_path_list(paths: StrPath | Sequence[StrPath]) -> list[StrPath]:
+    """Return a list of paths, whether the user gave one path or several."""
+    return [paths] if isinstance(paths, str | PathLike) else list(paths)
 
 
 def check_html_suffix(path: Path | None) -> None:
+    """Refuse a name for a web page that a browser would not open as one."""
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise FileError(path, "would be a page; end its name in .html")

@@ -1,4 +1,4 @@
-"""How long work says where it is. As with logging, the program that runs it chooses what to show."""
+"""Progress reports from long work. As with logging, the program that runs it chooses what to show."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,13 +17,13 @@ display: ContextVar[Display] = ContextVar("display", default=_show_nothing)
 
 
 def track_progress(name: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """A stretch of work; the function that it gives takes each amount done out of `total`."""
+    """Report on a stretch of work. The block gets a function to call with each amount that is done."""
     return display.get()(name, total)
 
 
 @contextmanager
 def hide_progress() -> Iterator[Advance]:
-    """Stages inside it show nothing."""
+    """Hide the progress of all work inside the block."""
     token = display.set(_show_nothing)
     try:
         yield lambda amount: None

@@ -1,7 +1,7 @@
-"""Drafts: files that are written beside their target, and take its name only once they are complete.
+"""Staged files, which are written beside their target and take its name only once they are complete.
 
 Each has a hidden folder with a lock that its process holds. A folder whose lock is free was left by a run
-that was killed, and `tidy` removes it.
+that was killed, and `clean_up_staging` removes it.
 """
 
 import os
@@ -16,10 +16,14 @@ import msgspec
 import portalocker
 
 STAGING_SUFFIX = ".dragoman-draft"
-_LOCK, _OLD, _JOURNAL = f"lock{STAGING_SUFFIX}", f"old{STAGING_SUFFIX}", f"journal{STAGING_SUFFIX}"
+_LOCK = f"lock{STAGING_SUFFIX}"
+_OLD = f"old{STAGING_SUFFIX}"
+_JOURNAL = f"journal{STAGING_SUFFIX}"
 
 
 class StagedFile:
+    """A file or folder that is written at `path`, and renamed to `target` when it is published."""
+
     def __init__(self, target: Path) -> None:
         self.target = target.resolve()
         self.target.parent.mkdir(parents=True, exist_ok=True)
@@ -28,7 +32,7 @@ class StagedFile:
             self.folder = Path(
                 tempfile.mkdtemp(STAGING_SUFFIX, f".{self.target.name[:40]}-", self.target.parent)
             )
-            lock = _lock(self.folder)
+            lock = _try_lock(self.folder)
         self._lock = lock
         self.path = self.folder / self.target.name
 
@@ -64,7 +68,7 @@ class StagedFile:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-class _Step(msgspec.Struct, frozen=True):
+class _JournalEntry(msgspec.Struct, frozen=True):
     """One file of a set that is published together."""
 
     folder: bytes
@@ -72,45 +76,49 @@ class _Step(msgspec.Struct, frozen=True):
     stamp: tuple[int, int]
 
 
-def publish_together(drafts: Sequence[StagedFile]) -> None:
+def publish_together(files: Sequence[StagedFile]) -> None:
     """Publish all of the files or none. Old and new ones never stand side by side, even after a kill."""
-    if len(drafts) == 1:
-        drafts[0].publish()
+    if len(files) == 1:
+        files[0].publish()
         return
-    steps = [
-        _Step(os.fsencode(draft.folder), os.fsencode(draft.target.name), _stamp(draft.path))
-        for draft in drafts
+    journal = [
+        _JournalEntry(os.fsencode(staged.folder), os.fsencode(staged.target.name), _stamp(staged.path))
+        for staged in files
     ]
     # The set counts as unfinished for as long as the first folder has its journal.
-    for draft in reversed(drafts):
-        (draft.folder / _JOURNAL).write_bytes(msgspec.json.encode(steps))
+    for staged in reversed(files):
+        (staged.folder / _JOURNAL).write_bytes(msgspec.json.encode(journal))
     try:
-        for draft in drafts:
-            if draft.target.exists():
-                draft.target.rename(draft.folder / _OLD)
-        for draft in drafts:
-            draft.publish()
-        (drafts[0].folder / _JOURNAL).unlink()
+        for staged in files:
+            if staged.target.exists():
+                staged.target.rename(staged.folder / _OLD)
+        for staged in files:
+            staged.publish()
+        (files[0].folder / _JOURNAL).unlink()
     except BaseException:
-        _roll_back(drafts[0].folder)
+        _roll_back(files[0].folder)
         raise
 
 
 def clean_up_staging(folder: Path) -> bool:
     """Undo and remove what killed runs left in a folder. Tell whether there was anything."""
     was_interrupted = False
-    for draft_folder in list(folder.glob(f".*{STAGING_SUFFIX}")):
-        # Another user's draft is not ours to remove.
+    for staging_folder in list(folder.glob(f".*{STAGING_SUFFIX}")):
+        # What another user left cannot be removed.
         with suppress(PermissionError):
-            if not draft_folder.is_symlink() and draft_folder.is_dir() and (lock := _lock(draft_folder)):
-                with lock:
-                    _roll_back(draft_folder)
-                shutil.rmtree(draft_folder, ignore_errors=True)
-                was_interrupted = True
+            if staging_folder.is_symlink() or not staging_folder.is_dir():
+                continue
+            lock = _try_lock(staging_folder)
+            if lock is None:
+                continue
+            with lock:
+                _roll_back(staging_folder)
+            shutil.rmtree(staging_folder, ignore_errors=True)
+            was_interrupted = True
     return was_interrupted
 
 
-def _lock(folder: Path) -> IO[str] | None:
+def _try_lock(folder: Path) -> IO[str] | None:
     """Return the folder's lock, unless it is taken or the folder is gone."""
     try:
         file = (folder / _LOCK).open("a")
@@ -125,24 +133,27 @@ def _lock(folder: Path) -> IO[str] | None:
 
 
 def _roll_back(folder: Path) -> None:
+    """Restore the old files of an unfinished set, by the journal in one of its staging folders."""
     try:
-        steps = msgspec.json.decode((folder / _JOURNAL).read_bytes(), type=list[_Step])
+        journal = msgspec.json.decode((folder / _JOURNAL).read_bytes(), type=list[_JournalEntry])
     except (FileNotFoundError, msgspec.DecodeError):
         return
-    # A journal can move a file only between a draft's folder and the folder around it.
-    places = [(Path(os.fsdecode(step.folder)), Path(os.fsdecode(step.name)).name) for step in steps]
-    if not places or any(not own.name.endswith(STAGING_SUFFIX) for own, _ in places):
+    # A journal can move a file only between a staging folder and the folder around it.
+    folders = [Path(os.fsdecode(entry.folder)) for entry in journal]
+    names = [Path(os.fsdecode(entry.name)).name for entry in journal]
+    if not folders or not all(staging.name.endswith(STAGING_SUFFIX) for staging in folders):
         return
-    first_journal = places[0][0] / _JOURNAL
+    first_journal = folders[0] / _JOURNAL
     if not first_journal.exists():
         return
-    for step, (own, name) in zip(steps, places, strict=True):
-        target, draft = own.parent / name, own / name
-        if own.exists() and not draft.exists() and target.exists() and _stamp(target) == step.stamp:
-            target.rename(draft)
-    for own, name in places:
-        if (own / _OLD).exists() and not (own.parent / name).exists():
-            (own / _OLD).rename(own.parent / name)
+    for entry, staging, name in zip(journal, folders, names, strict=True):
+        target = staging.parent / name
+        was_published = staging.exists() and not (staging / name).exists()
+        if was_published and target.exists() and _stamp(target) == entry.stamp:
+            target.rename(staging / name)
+    for staging, name in zip(folders, names, strict=True):
+        if (staging / _OLD).exists() and not (staging.parent / name).exists():
+            (staging / _OLD).rename(staging.parent / name)
     first_journal.unlink()
 
 

@@ -1,4 +1,4 @@
-"""Writing that is whole or absent, and records and arrays on disk."""
+"""Atomic writes, and JSON records and arrays on disk."""
 
 import bz2
 import ctypes
@@ -17,6 +17,7 @@ import msgspec
 import numpy as np
 
 from dragoman.errors import DamagedModelError, FileError
+from dragoman.util.options import option
 from dragoman.util.staging import StagedFile
 
 Record = TypeVar("Record")
@@ -29,27 +30,28 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 }
 
 
-# The targets whose drafts `outputs.Outputs` publishes together, each with its draft once that is written.
-deferred_files: ContextVar[dict[Path, StagedFile | None] | None] = ContextVar("held_drafts", default=None)
+# The targets that an `OutputGuard` publishes together, each with its staged file once that is written.
+deferred_files: ContextVar[dict[Path, StagedFile | None] | None] = ContextVar("deferred_files", default=None)
 
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Give a path to write a file or folder at, which takes the name `path` once it is complete."""
+    """Yield a temporary path for a file or folder, which is renamed to `path` once it is complete."""
     if is_device(path):
         yield path
         return
-    draft, held = StagedFile(path), deferred_files.get() or {}
+    staged = StagedFile(path)
+    deferred = deferred_files.get() or {}
     try:
-        yield draft.path
-        if draft.target in held:
-            held[draft.target] = draft
+        yield staged.path
+        if staged.target in deferred:
+            deferred[staged.target] = staged
         else:
-            draft.finish()
-            draft.publish()
+            staged.finish()
+            staged.publish()
     finally:
-        if held.get(draft.target) is not draft:
-            draft.discard()
+        if deferred.get(staged.target) is not staged:
+            staged.discard()
 
 
 def is_device(path: Path) -> bool:
@@ -59,18 +61,18 @@ def is_device(path: Path) -> bool:
 
 @contextmanager
 def atomic_text_file(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 file, compressed if its name says so, that appears when the block ends without an error."""
+    """Open a UTF-8 file, compressed if its name says so, that appears only if the block succeeds."""
     if path.is_dir():
-        raise FileError(path, "is a folder; give --out the name of a file")
+        raise FileError(path, f"is a folder; give {option('--out')} the name of a file")
     opener = _OPENERS.get(path.suffix.lower(), open)
-    with atomic_path(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
+    with atomic_path(path) as temporary, opener(temporary, "wt", encoding="utf-8", newline="\n") as file:
         yield file
 
 
 def write_bytes(path: Path, data: bytes) -> None:
     """Write a file whole or not at all, compressed if its name says so."""
-    with atomic_path(path) as draft:
-        write_compressed(draft, data, path.suffix)
+    with atomic_path(path) as temporary:
+        write_compressed(temporary, data, path.suffix)
 
 
 def write_compressed(path: Path, data: bytes, suffix: str) -> None:
@@ -80,43 +82,49 @@ def write_compressed(path: Path, data: bytes, suffix: str) -> None:
 
 
 def write_html(path: Path, html: str) -> None:
-    """It may show the name of a file, which need not be Unicode."""
+    """Write a page. It may quote a file name that is not valid Unicode, so such characters are replaced."""
     write_bytes(path, html.encode(errors="replace"))
 
 
 def file_digest(path: Path) -> str:
+    """Return the SHA-256 hash of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_json(path: Path, record: object) -> None:
-    with atomic_path(path) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+    """Write a record as indented JSON, whole or not at all."""
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
 
 
 def read_json(path: Path, kind: type[Record]) -> Record:
+    """Read one of a model's JSON files as a record of type `kind`, or report it as damaged."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (ValueError, RecursionError) as error:
         raise FileError(path, f"is damaged ({error}); copy or train the model again") from error
 
 
-def check_format_version(path: Path, found: int, latest: int) -> None:
-    if found > latest:
-        raise FileError(path, f"has format {found}, and this release reads up to {latest}; upgrade Dragoman")
+def check_format_version(path: Path, version: int, latest: int) -> None:
+    """Refuse a file that a later release wrote in a newer format."""
+    if version > latest:
+        raise FileError(
+            path, f"has format {version}, and this release reads up to {latest}; upgrade Dragoman"
+        )
 
 
 def load_or_build_arrays(folder: Path, kind: type[Arrays], write: Callable[[Path], None]) -> Arrays:
-    """The arrays that an interrupted run left in `folder`, or else those that `write` puts there."""
+    """Load the arrays in `folder`. Unless an interrupted run left them there, call `write` first."""
     if not folder.exists():
-        with atomic_path(folder) as draft:
-            write(draft)
+        with atomic_path(folder) as temporary:
+            write(temporary)
         _return_freed_memory()
     return load_arrays(kind, folder)
 
 
 def _return_freed_memory() -> None:
-    """The GNU allocator would keep what a stage has freed, on top of the arrays that are mapped next."""
+    """Make the GNU allocator release freed memory, which it would keep on top of the mapped arrays."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

@@ -16,35 +16,38 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_AHEAD = 4  # items for each thread
+_PREFETCH_PER_THREAD = 4
 _pool = functools.cache(ThreadPoolExecutor)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # Threads do not survive a fork.
 
 
-def thread_count(asked: int | None) -> int:
-    if asked is not None:
-        return max(1, asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def thread_count(requested: int | None) -> int:
+    """Return the number of threads to use, which by default is that of the cores this process may run on."""
+    if requested is not None:
+        return max(1, requested)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def parallel_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Like `map`. Keep each item short: Ctrl-C waits for those that have begun."""
-    return map(work, items) if threads == 1 else _a_little_ahead(work, items, threads)
+    """Apply `work` to each item, and keep their order. Keep items short: Ctrl-C waits for running ones."""
+    return map(work, items) if threads == 1 else _prefetching_map(work, items, threads)
 
 
-def _a_little_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Results that nobody has asked for yet would pile up in memory."""
-    begun: deque[Future[Result]] = deque()
+def _prefetching_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Run only a few items ahead of the consumer, so that results do not pile up in memory."""
+    futures: deque[Future[Result]] = deque()
     try:
         for item in items:
-            begun.append(_pool(threads).submit(work, item))
-            if len(begun) > _AHEAD * threads:
-                yield begun.popleft().result()
-        while begun:
-            yield begun.popleft().result()
+            futures.append(_pool(threads).submit(work, item))
+            if len(futures) > _PREFETCH_PER_THREAD * threads:
+                yield futures.popleft().result()
+        while futures:
+            yield futures.popleft().result()
     finally:
-        for future in begun:
+        for future in futures:
             future.cancel()
 
 
@@ -78,4 +81,5 @@ def in_background(work: Callable[[], Result], threads: int) -> Iterator[Callable
 
 
 def chunk_ranges(total: int, size: int) -> list[tuple[int, int]]:
+    """Cut `range(total)` into chunks of at most `size`, and return the start and stop of each."""
     return [(start, min(start + size, total)) for start in range(0, total, size)]

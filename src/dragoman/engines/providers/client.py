@@ -1,4 +1,4 @@
-"""Asking a service: trying again as they prescribe, and keeping the key out of every message."""
+"""The HTTP client of a service, which retries with backoff and keeps the key out of every message."""
 
 import logging
 import os
@@ -16,23 +16,31 @@ from dragoman.util.environment import is_this_machine
 log = logging.getLogger("dragoman")
 
 Reply = TypeVar("Reply")
-Trouble = Literal["key", "quota", "rate", "passing", "request"]
+ErrorKind = Literal["key", "quota", "rate", "transient", "request"]
 
-# As DeepL's client waits. A limit for each minute needs more tries than a passing fault.
-FIRST_WAIT, _GROWTH, _JITTER, _LONGEST_WAIT = 1.0, 1.6, 0.23, 120.0
-_RETRIES = {"passing": 5, "rate": 10}
-_PATIENCE = httpx.Timeout(300, connect=10)
-_KEPT = "what was translated is kept, so the same command goes on from there"
+# The exponential backoff is that of DeepL's own client.
+_FIRST_WAIT_SECONDS = 1.0
+_MAX_WAIT_SECONDS = 120.0
+_BACKOFF_FACTOR = 1.6
+_JITTER = 0.23
+_RETRIES = {"transient": 5, "rate": 10}  # A rate limit may last for a minute.
+_TIMEOUT = httpx.Timeout(300, connect=10)
+_RESUME_HINT = "what was translated is kept, so the same command goes on from there"
 
 
-def usual_trouble(status: int, text: str) -> Trouble:
+def classify_error(status: int, text: str) -> ErrorKind:
+    """Classify a failed request by what its HTTP status means at most services."""
     if status in (401, 403):
         return "key"
-    return "rate" if status in (429, 529) else "passing" if status == 408 or status >= 500 else "request"
+    if status in (429, 529):
+        return "rate"
+    if status == 408 or status >= 500:
+        return "transient"
+    return "request"
 
 
 def read_key(variable: str, service: str | None = None) -> str:
-    """With a `service`, it cannot do without one."""
+    """Read a key from the environment. If `service` names who needs it, a missing key is an error."""
     key = os.environ.get(variable, "").strip()
     if service and not key:
         raise DragomanError(f"{service} needs a key; put it in the environment variable {variable}")
@@ -41,9 +49,10 @@ def read_key(variable: str, service: str | None = None) -> str:
     return key
 
 
-def checked_url(given: str, origin: str) -> str:
+def parse_base_url(address: str, origin: str) -> str:
+    """Check a service's address, and return it without a final slash. `origin` is where it was set."""
     try:
-        url = httpx.URL(given)
+        url = httpx.URL(address)
     except httpx.InvalidURL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host or url.userinfo or url.query:
@@ -52,69 +61,92 @@ def checked_url(given: str, origin: str) -> str:
 
 
 class Client:
+    """Posts JSON to one address of a service."""
+
     def __init__(
         self,
         name: str,
         url: str,
-        key: tuple[str, str],
+        key_variable: str,
+        key: str,
         headers: Mapping[str, str],
-        trouble: Callable[[int, str], Trouble] = usual_trouble,
+        classify: Callable[[int, str], ErrorKind] = classify_error,
     ) -> None:
-        """`key` is its variable's name, and its value."""
-        self.name, self.url, (self._variable, self._key), self._trouble = name, url, key, trouble
+        self.name = name
+        self.url = url
+        self._key_variable = key_variable
+        self._key = key
+        self._classify = classify
         # Text for this machine must not go to a proxy.
         self._http = httpx.Client(
-            headers=headers, timeout=_PATIENCE, trust_env=not is_this_machine(httpx.URL(url).host)
+            headers=headers, timeout=_TIMEOUT, trust_env=not is_this_machine(httpx.URL(url).host)
         )
 
-    def post(self, body: object, kind: type[Reply]) -> Reply:
-        content, headers = msgspec.json.encode(body), {"Content-Type": "application/json; charset=UTF-8"}
-        tries = 0
+    def post(self, body: object, reply_type: type[Reply]) -> Reply:
+        """Send a request and decode its reply. Rate limits and transient errors are retried."""
+        content = msgspec.json.encode(body)
+        headers = {"Content-Type": "application/json; charset=UTF-8"}
+        retries = 0
         while True:
-            asked = ""
+            retry_after = ""
             try:
                 reply = self._http.post(self.url, content=content, headers=headers)
                 if reply.is_success:
-                    return msgspec.json.decode(reply.content, type=kind)
-                trouble, asked = (
-                    self._trouble(reply.status_code, reply.text),
-                    reply.headers.get("Retry-After", ""),
-                )
-                cause = f"status {reply.status_code}{self._message(reply)}"
+                    return msgspec.json.decode(reply.content, type=reply_type)
+                kind = self._classify(reply.status_code, reply.text)
+                retry_after = reply.headers.get("Retry-After", "")
+                cause = f"status {reply.status_code}{self._error_detail(reply)}"
             except (ValueError, RecursionError):
                 raise DragomanError(f"{self.name} gave a reply of another kind; check its address") from None
             except httpx.HTTPError as error:
-                trouble, cause = (
-                    "passing",
-                    "no answer" if isinstance(error, httpx.TimeoutException) else "no connection",
-                )
-            if tries >= _RETRIES.get(trouble, 0):
-                raise DragomanError(self._explained(trouble, cause))
-            wait = FIRST_WAIT * _GROWTH**tries * random.uniform(1 - _JITTER, 1 + _JITTER)
-            wait, tries = min(max(wait, float(asked) if asked.isdecimal() else 0), _LONGEST_WAIT), tries + 1
-            log.info(f"{self.name}: {cause}. Trying again in {wait:.0f} s.")
-            time.sleep(wait)
+                kind = "transient"
+                cause = "no answer" if isinstance(error, httpx.TimeoutException) else "no connection"
+            if retries >= _RETRIES.get(kind, 0):
+                raise DragomanError(self._explain(kind, cause))
+            seconds = _backoff_seconds(retries, retry_after)
+            log.info(f"{self.name}: {cause}. Trying again in {seconds:.0f} s.")
+            time.sleep(seconds)
+            retries += 1
 
-    def _message(self, reply: httpx.Response) -> str:
-        try:
-            said: Any = reply.json()
-        except (ValueError, RecursionError):
-            return ""
-        # Gemini's error comes in a list, and Mistral's message is an object.
-        said = said[0] if isinstance(said, list) and said else said
-        said = said.get("error", said) if isinstance(said, dict) else said
-        if isinstance(said, dict) and "message" in said:
-            message = said["message"]
-            said = message if isinstance(message, str) else msgspec.json.encode(message).decode()
+    def _error_detail(self, reply: httpx.Response) -> str:
+        """Return a colon and the service's own message, without the key, or "" if there is none to show."""
+        message = _error_message(reply)
         # A refusal of a key often quotes a part of it.
-        if not isinstance(said, str) or reply.status_code == 401:
+        if message is None or reply.status_code == 401:
             return ""
-        hidden = said.replace(self._key, "…") if self._key else said
-        return f": {' '.join(filter(str.isprintable, hidden.split()))[:200]}"
+        if self._key:
+            message = message.replace(self._key, "…")
+        printable = " ".join(filter(str.isprintable, message.split()))
+        return f": {printable[:200]}"
 
-    def _explained(self, trouble: Trouble, cause: str) -> str:
-        return {
-            "key": f"{self.name} refused the key ({cause}); check {self._variable}",
-            "quota": f"the quota at {self.name} is spent ({cause}); {_KEPT}",
-            "request": f"{self.name} refused the request ({cause}); check the languages and the model's name",
-        }.get(trouble, f"{self.name} keeps failing ({cause}); {_KEPT}")
+    def _explain(self, kind: ErrorKind, cause: str) -> str:
+        if kind == "key":
+            return f"{self.name} refused the key ({cause}); check {self._key_variable}"
+        if kind == "quota":
+            return f"the quota at {self.name} is spent ({cause}); {_RESUME_HINT}"
+        if kind == "request":
+            return f"{self.name} refused the request ({cause}); check the languages and the model's name"
+        return f"{self.name} keeps failing ({cause}); {_RESUME_HINT}"
+
+
+def _backoff_seconds(retries: int, retry_after: str) -> float:
+    seconds = _FIRST_WAIT_SECONDS * _BACKOFF_FACTOR**retries * random.uniform(1 - _JITTER, 1 + _JITTER)
+    if retry_after.isdecimal():
+        seconds = max(seconds, float(retry_after))
+    return min(seconds, _MAX_WAIT_SECONDS)
+
+
+def _error_message(reply: httpx.Response) -> str | None:
+    """Find the message in an error's JSON, whose shape differs from one service to the next."""
+    try:
+        error: Any = reply.json()
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(error, list) and error:  # Gemini's error comes in a list.
+        error = error[0]
+    if isinstance(error, dict):
+        error = error.get("error", error)
+    if isinstance(error, dict) and "message" in error:
+        message = error["message"]  # Mistral's is an object.
+        return message if isinstance(message, str) else msgspec.json.encode(message).decode()
+    return error if isinstance(error, str) else None

@@ -1,4 +1,4 @@
-"""Judging what a service sent back, before it is kept or used."""
+"""Checking what a service sent back, before it is cached or used."""
 
 import re
 from collections.abc import Sequence
@@ -12,38 +12,45 @@ from dragoman.checks.suite import WHOLE_SEGMENT, CheckSuite
 from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.text.lines import normalise
 
-_MOST_LAYERS = 8  # of remarks and wrappers
+_MAX_LAYERS = 8  # At most this many remarks and wrappers are taken off a reply.
 
 
 class Verdict(NamedTuple):
+    """A reply after its checks."""
+
     hypothesis: Hypothesis
     is_usable: bool = True  # If not, the hypothesis is the source.
-    may_be_an_accident: bool = False  # as an empty reply may be
+    may_be_transient: bool = False  # The fault, such as an empty reply, may not happen again.
 
     def is_better_than(self, earlier: "Verdict") -> bool:
         """Tell whether it should replace an earlier one. Of two doubtful replies, the first stays."""
         return not self.hypothesis.failed or (self.is_usable and not earlier.is_usable)
 
 
-class Judge:
+class ReplyChecker:
+    """Runs the QA checks on a service's replies, and strips a chat model's remarks from them."""
+
     def __init__(self, source: str, target: str, name: str, is_chat: bool) -> None:
         self._checks = CheckSuite(source, target)
         self._name = name.replace("The ", "the ")
         self._is_chat = is_chat
 
-    def verdict(self, text: str, reply: str) -> Verdict:
-        """Judge a reply as it came, with its line breaks. One that should be asked for again is `failed`."""
+    def check(self, text: str, reply: str) -> Verdict:
+        """ReplyChecker a reply as it came, with its line breaks. One that should be asked for again is `failed`."""
         source = AnalysedText(text)
         if self._is_chat:
             reply = self._without_remarks(source, reply)
         translation = AnalysedText(normalise(reply))
         findings = self._checks.check(source, translation)
         for finding in findings:
-            if cause := _why_unusable(finding):
+            cause = _why_unusable(finding)
+            if cause:
                 doubt = f"left untranslated, as {self._name} {cause}"
                 hypothesis = Hypothesis(text, 0.0, [Flag("failed", doubt)], failed=True)
-                return Verdict(hypothesis, False, finding.check in ("omission", "repetition"))
-        if self._is_chat and (chatter := _chatter(reply, findings)):
+                may_be_transient = finding.check in ("omission", "repetition")
+                return Verdict(hypothesis, is_usable=False, may_be_transient=may_be_transient)
+        chatter = _find_chatter(reply, findings) if self._is_chat else None
+        if chatter:
             return Verdict(Hypothesis(translation.typed, 0.0, [chatter.flag], failed=True))
         # The flag itself is added later, with those of the other checks.
         has_wrong_number = any(finding.check == "numbers" and finding.is_hard for finding in findings)
@@ -52,8 +59,8 @@ class Judge:
     def _without_remarks(self, source: AnalysedText, reply: str) -> str:
         """Cut only what cannot be a part of the translation."""
         reply = "\n".join(filter(None, map(normalise, reply.splitlines())))
-        for _ in range(_MOST_LAYERS):
-            inner = unwrapped(reply, source.typed)
+        for _ in range(_MAX_LAYERS):
+            inner = _unwrap(reply, source.typed)
             if inner == reply:
                 remark = self._checks.remarks.find_remark(source, reply)
                 if not remark or not remark.is_certain:
@@ -64,21 +71,16 @@ class Judge:
 
     def is_out_of_order(self, texts: Sequence[str], replies: Sequence[str]) -> bool:
         """Tell whether a reply has the numbers that another one lost. Nothing else shows their order."""
-        differences = [
-            self._checks.numbers.compare(AnalysedText(text), AnalysedText(reply))
-            for text, reply in zip(texts, replies, strict=True)
-        ]
-        lost = {
-            number.forms[0] for difference in differences for number in difference.lost if number.in_digits
-        }
-        return any(
-            number.in_digits and number.forms[0] in lost
-            for difference in differences
-            for number in difference.added
-        )
+        lost = set()
+        added = set()
+        for text, reply in zip(texts, replies, strict=True):
+            difference = self._checks.numbers.compare(AnalysedText(text), AnalysedText(reply))
+            lost |= {number.forms[0] for number in difference.lost if number.in_digits}
+            added |= {number.forms[0] for number in difference.added if number.in_digits}
+        return not lost.isdisjoint(added)
 
 
-def _chatter(reply: str, findings: Sequence[Finding]) -> Finding | None:
+def _find_chatter(reply: str, findings: Sequence[Finding]) -> Finding | None:
     """Return the reason to suspect that a chat model's reply is not just the translation."""
     for finding in findings:
         if finding.check == "chatter":
@@ -97,10 +99,10 @@ def _why_unusable(finding: Finding) -> str | None:
         return "answered in another language"
     if finding.detail == WHOLE_SEGMENT:
         return "sent it back unchanged"
-    if finding.is_hard:
-        return {"omission": "gave no whole reply", "repetition": f"repeated {finding.detail}"}.get(
-            finding.check
-        )
+    if finding.is_hard and finding.check == "omission":
+        return "gave no whole reply"
+    if finding.is_hard and finding.check == "repetition":
+        return f"repeated {finding.detail}"
     return None
 
 
@@ -118,7 +120,7 @@ _QUOTATION_MARK = regex.compile(r"\p{Quotation_Mark}")
 _TRANSLATION_KEY = re.compile(r"translat(?:ion|ed)(?:[_ ]?text)?", re.IGNORECASE)
 
 
-def unwrapped(reply: str, source: str) -> str:
+def _unwrap(reply: str, source: str) -> str:
     """Take off one wrapper that holds the whole reply, and that the source does not have."""
     for sign, pattern in _WRAPPERS:
         wrapped = pattern.fullmatch(reply)

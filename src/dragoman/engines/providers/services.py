@@ -9,7 +9,7 @@ from langcodes import Language
 from msgspec import Struct
 
 from dragoman.engines.base import Request
-from dragoman.engines.providers.client import Client, Trouble, checked_url, read_key, usual_trouble
+from dragoman.engines.providers.client import Client, ErrorKind, parse_base_url, read_key, classify_error
 from dragoman.errors import DragomanError
 from dragoman.text.languages import base_language
 
@@ -17,12 +17,14 @@ _USUAL_CODES = {"no": "nb", "fil": "tl"}
 
 
 class Service(NamedTuple):
+    """How to call one service for one pair of languages, and how much it takes at once."""
+
     client: Client
-    ask: Callable[[Sequence[Request], int], list[str]]  # The number counts earlier attempts.
-    most_texts: int
-    most_bytes: int  # of the texts as JSON, with room for the rest
-    # All of a request that its translation depends on.
-    essence: Callable[[Request], object] = lambda request: request.text
+    translate: Callable[[Sequence[Request], int], list[str]]  # The number counts earlier attempts.
+    max_texts: int
+    max_bytes: int  # This counts the texts as JSON, and leaves room for the rest of a request.
+    # It returns all of a request that the translation depends on.
+    cache_fields: Callable[[Request], object] = lambda request: request.text
     is_chat: bool = False  # A chat model may add remarks, and another attempt gets another reply.
     attempts: int = 2
 
@@ -51,8 +53,8 @@ class _LibreReply(Struct, rename="camel"):
     translated_text: list[str] | str
 
 
-def _url(variable: str, usual: str) -> str:
-    return checked_url(os.environ.get(variable) or usual, variable)
+def _base_url(variable: str, default: str) -> str:
+    return parse_base_url(os.environ.get(variable) or default, variable)
 
 
 def _is_traditional(tag: str) -> bool:
@@ -63,121 +65,156 @@ def _texts(requests: Sequence[Request]) -> list[str]:
     return [request.text for request in requests]
 
 
+def _usual_code(tag: str) -> str:
+    base = base_language(tag)
+    return _USUAL_CODES.get(base, base)
+
+
+def _deepl_target_code(tag: str) -> str:
+    base = base_language(tag)
+    region = Language.get(tag).territory
+    if base == "en":
+        return "en-US" if region in (None, "US") else "en-GB"
+    if base == "pt":
+        return "pt-BR" if region == "BR" else "pt-PT"
+    if base == "zh":
+        return "zh-Hant" if _is_traditional(tag) else "zh-Hans"
+    if base == "es" and region not in (None, "ES"):
+        return "es-419"
+    return _usual_code(tag)
+
+
+def _classify_deepl_error(status: int, text: str) -> ErrorKind:
+    return "quota" if status == 456 else classify_error(status, text)
+
+
 def deepl(source: str, target: str) -> Service:
+    """Set up DeepL. The key shows whether it is for the free or the paid server."""
     key = read_key("DEEPL_AUTH_KEY", "DeepL")
-    url = _url("DEEPL_SERVER_URL", f"https://api{'-free' * key.endswith(':fx')}.deepl.com")
-    client = Client(
-        "DeepL",
-        f"{url}/v2/translate",
-        ("DEEPL_AUTH_KEY", key),
-        {"Authorization": f"DeepL-Auth-Key {key}"},
-        lambda status, text: "quota" if status == 456 else usual_trouble(status, text),
-    )
-    base, region = base_language(target), Language.get(target).territory
-    variants = {
-        "en": "en-US" if region in (None, "US") else "en-GB",
-        "pt": "pt-BR" if region == "BR" else "pt-PT",
-        "zh": "zh-Hant" if _is_traditional(target) else "zh-Hans",
-        "es": "es-419" if region not in (None, "ES") else "es",
-        **_USUAL_CODES,
-    }
+    host = "api-free.deepl.com" if key.endswith(":fx") else "api.deepl.com"
+    url = _base_url("DEEPL_SERVER_URL", f"https://{host}")
+    headers = {"Authorization": f"DeepL-Auth-Key {key}"}
+    client = Client("DeepL", f"{url}/v2/translate", "DEEPL_AUTH_KEY", key, headers, _classify_deepl_error)
     languages = {
-        "source_lang": _USUAL_CODES.get(base_language(source), base_language(source)).upper(),
-        "target_lang": variants.get(base, base).upper(),
+        "source_lang": _usual_code(source).upper(),
+        "target_lang": _deepl_target_code(target).upper(),
     }
 
-    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
-        return [one.text for one in client.post({"text": _texts(requests), **languages}, _Texts).translations]
+    def translate(requests: Sequence[Request], attempt: int = 0) -> list[str]:
+        reply = client.post({"text": _texts(requests), **languages}, _Texts)
+        return [translation.text for translation in reply.translations]
 
-    return Service(client, ask, 50, 120_000)
+    return Service(client, translate, max_texts=50, max_bytes=120_000)
 
 
-def _googles_trouble(status: int, text: str) -> Trouble:
-    said = text.lower().replace(" ", "")
-    if status == 403 and ("ratelimit" in said or "dailylimit" in said):
-        return "quota" if "dailylimit" in said else "rate"
-    return "key" if "apikey" in said else usual_trouble(status, text)
+def _classify_google_error(status: int, text: str) -> ErrorKind:
+    message = text.lower().replace(" ", "")
+    if status == 403 and ("ratelimit" in message or "dailylimit" in message):
+        return "quota" if "dailylimit" in message else "rate"
+    return "key" if "apikey" in message else classify_error(status, text)
+
+
+def _google_code(tag: str) -> str:
+    if tag in ("pt-PT", "fr-CA"):
+        return tag
+    base = base_language(tag)
+    if base == "zh":
+        return "zh-TW" if _is_traditional(tag) else "zh-CN"
+    return "no" if base == "nb" else base
 
 
 def google(source: str, target: str) -> Service:
-    key, url = (
-        read_key("GOOGLE_API_KEY", "Google"),
-        _url("GOOGLE_TRANSLATE_URL", "https://translation.googleapis.com"),
-    )
+    """Set up Google Cloud Translation, through version 2 of its API."""
+    key = read_key("GOOGLE_API_KEY", "Google")
+    url = _base_url("GOOGLE_TRANSLATE_URL", "https://translation.googleapis.com")
+    headers = {"X-goog-api-key": key}
     client = Client(
-        "Google",
-        f"{url}/language/translate/v2",
-        ("GOOGLE_API_KEY", key),
-        {"X-goog-api-key": key},
-        _googles_trouble,
+        "Google", f"{url}/language/translate/v2", "GOOGLE_API_KEY", key, headers, _classify_google_error
     )
+    # Without the format, it takes the text for HTML, and answers with entities.
+    fields = {"source": _google_code(source), "target": _google_code(target), "format": "text"}
 
-    def code(tag: str) -> str:
-        variants = {"zh": "zh-TW" if _is_traditional(tag) else "zh-CN", "nb": "no"}
-        return tag if tag in ("pt-PT", "fr-CA") else variants.get(base_language(tag), base_language(tag))
+    def translate(requests: Sequence[Request], attempt: int = 0) -> list[str]:
+        reply = client.post({"q": _texts(requests), **fields}, _GoogleReply)
+        return [translation.translated_text for translation in reply.data.translations]
 
-    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
-        # Otherwise it takes the text for HTML, and answers with entities.
-        body = {"q": _texts(requests), "source": code(source), "target": code(target), "format": "text"}
-        return [one.translated_text for one in client.post(body, _GoogleReply).data.translations]
+    return Service(client, translate, max_texts=128, max_bytes=30_000)
 
-    return Service(client, ask, 128, 30_000)
+
+def _microsoft_code(tag: str) -> str:
+    if tag in ("pt-PT", "fr-CA"):
+        return tag
+    base = base_language(tag)
+    if base in ("zh", "sr", "mn"):
+        return f"{base}-{Language.get(tag).maximize().script}"
+    return "nb" if base == "no" else base
+
+
+def _classify_microsoft_error(status: int, text: str) -> ErrorKind:
+    return "quota" if "403001" in text else classify_error(status, text)
 
 
 def microsoft(source: str, target: str) -> Service:
-    key, region = read_key("AZURE_TRANSLATOR_KEY", "Microsoft"), read_key("AZURE_TRANSLATOR_REGION")
-    url = _url("AZURE_TRANSLATOR_URL", "https://api.cognitive.microsofttranslator.com")
-
-    def code(tag: str) -> str:
-        base = base_language(tag)
-        if base in ("zh", "sr", "mn"):
-            return f"{base}-{Language.get(tag).maximize().script}"
-        return tag if tag in ("pt-PT", "fr-CA") else {"no": "nb"}.get(base, base)
-
+    """Set up Microsoft's Azure Translator, through version 3 of its API."""
+    key = read_key("AZURE_TRANSLATOR_KEY", "Microsoft")
+    region = read_key("AZURE_TRANSLATOR_REGION")
+    url = _base_url("AZURE_TRANSLATOR_URL", "https://api.cognitive.microsofttranslator.com")
+    query = urlencode({"api-version": "3.0", "from": _microsoft_code(source), "to": _microsoft_code(target)})
+    headers = {"Ocp-Apim-Subscription-Key": key}
+    if region:
+        headers["Ocp-Apim-Subscription-Region"] = region
+    variables = "AZURE_TRANSLATOR_KEY and AZURE_TRANSLATOR_REGION"
     client = Client(
-        "Microsoft",
-        f"{url}/translate?{urlencode({'api-version': '3.0', 'from': code(source), 'to': code(target)})}",
-        ("AZURE_TRANSLATOR_KEY and AZURE_TRANSLATOR_REGION", key),
-        {"Ocp-Apim-Subscription-Key": key} | ({"Ocp-Apim-Subscription-Region": region} if region else {}),
-        lambda status, text: "quota" if "403001" in text else usual_trouble(status, text),
+        "Microsoft", f"{url}/translate?{query}", variables, key, headers, _classify_microsoft_error
     )
 
-    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
-        found = client.post([{"Text": text} for text in _texts(requests)], list[_Texts])
-        return [one.text for some in found for one in some.translations[:1]]
+    def translate(requests: Sequence[Request], attempt: int = 0) -> list[str]:
+        results = client.post([{"Text": text} for text in _texts(requests)], list[_Texts])
+        return [result.translations[0].text for result in results if result.translations]
 
     # It takes 50,000 characters at once, but its free tier fewer than that in a minute.
-    return Service(client, ask, 1000, 15_000)
+    return Service(client, translate, max_texts=1000, max_bytes=15_000)
+
+
+def _libretranslate_code(tag: str) -> str:
+    if base_language(tag) == "zh":
+        return "zh-Hant" if _is_traditional(tag) else "zh-Hans"
+    return tag if tag == "pt-BR" else _usual_code(tag)
 
 
 def libretranslate(address: str, source: str, target: str) -> Service:
-    url, key = (
-        checked_url(address, "libretranslate:URL").removesuffix("/translate"),
-        read_key("LIBRETRANSLATE_API_KEY"),
-    )
+    """Set up a server with LibreTranslate's API, such as `dragoman serve`. It may need no key."""
+    url = parse_base_url(address, "libretranslate:URL").removesuffix("/translate")
+    key = read_key("LIBRETRANSLATE_API_KEY")
     client = Client(
-        "LibreTranslate", f"{url}/translate", ("LIBRETRANSLATE_API_KEY", key), {}, _libres_trouble
+        "LibreTranslate",
+        f"{url}/translate",
+        "LIBRETRANSLATE_API_KEY",
+        key,
+        {},
+        _classify_libretranslate_error,
     )
+    fields = {
+        "source": _libretranslate_code(source),
+        "target": _libretranslate_code(target),
+        "format": "text",
+    }
+    if key:
+        fields["api_key"] = key
 
-    def code(tag: str) -> str:
-        if base_language(tag) == "zh":
-            return "zh-Hant" if _is_traditional(tag) else "zh-Hans"
-        return tag if tag == "pt-BR" else _USUAL_CODES.get(base_language(tag), base_language(tag))
-
-    def ask(requests: Sequence[Request], attempt: int = 0) -> list[str]:
-        body = {"q": _texts(requests), "source": code(source), "target": code(target), "format": "text"}
+    def translate(requests: Sequence[Request], attempt: int = 0) -> list[str]:
         try:
-            found = client.post(body | ({"api_key": key} if key else {}), _LibreReply).translated_text
+            translated = client.post({"q": _texts(requests), **fields}, _LibreReply).translated_text
         except DragomanError as error:
             if len(requests) == 1 or "exceeds text limit" not in str(error):
                 raise
             # Each server has its own limit on batches, and does not say it beforehand.
             half = len(requests) // 2
-            return ask(requests[:half], attempt) + ask(requests[half:], attempt)
-        return [found] if isinstance(found, str) else found
+            return translate(requests[:half], attempt) + translate(requests[half:], attempt)
+        return [translated] if isinstance(translated, str) else translated
 
-    return Service(client, ask, 32, 30_000)
+    return Service(client, translate, max_texts=32, max_bytes=30_000)
 
 
-def _libres_trouble(status: int, text: str) -> Trouble:
-    return "key" if "api key" in text.lower() else usual_trouble(status, text)
+def _classify_libretranslate_error(status: int, text: str) -> ErrorKind:
+    return "key" if "api key" in text.lower() else classify_error(status, text)
