@@ -94,7 +94,8 @@ def test_an_edit_in_word_lasts(tmp_path):
     edited.paragraphs[0].text = "Moj naslov"
     edited.save(out)
     path.write_bytes(samples.word_document("Our "))
-    dragoman.translate_file(translator := engines.scripted(str.upper), path, out)
+    translator = engines.scripted(str.upper)
+    dragoman.translate_file(translator, path, out)
     assert docx.Document(out).paragraphs[0].text == "Moj naslov"
     sentences = ["Our red ferry left the harbour on page {0}", "Then stop."]
     assert set(sentences) <= set(translator.asked)
@@ -182,7 +183,9 @@ def test_the_commands_together(tmp_path):
 
 @pytest.mark.parametrize(("name", "holds_its_source"), [("a.srt", False), ("a.en", False), ("a.po", True)])
 def test_translating_a_file_in_place_does_not_lose_its_source(tmp_path, name, holds_its_source):
-    (path := tmp_path / name).write_text(original := MAKERS[name]("One dog.", "Two cats."))
+    path = tmp_path / name
+    original = MAKERS[name]("One dog.", "Two cats.")
+    path.write_text(original)
     summary = dragoman.translate_file(dragoman.load("pseudo"), path, path)
     assert "Óñé dóg." in path.read_text("utf-8")
     copies = list(tmp_path.glob(".dragoman/[0-9]*"))

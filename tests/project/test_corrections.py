@@ -104,7 +104,8 @@ def test_a_label_in_another_context_and_another_plural_form_are_left_alone(tmp_p
         'msgctxt "verb"\nmsgid "Open"\nmsgstr ""\n\nmsgctxt "state"\nmsgid "Open"\nmsgstr ""\n\n'
         'msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
     )
-    dragoman.translate_file(translator := engines.scripted(str.upper), path, out)
+    translator = engines.scripted(str.upper)
+    dragoman.translate_file(translator, path, out)
     out.write_text(out.read_text().replace("OPEN", "Otwórz", 1).replace("%d FILES", "%d pliki", 1))
     dragoman.translate_file(translator, path, out)
     verb, state, files = polib.pofile(out.read_text())
@@ -126,7 +127,8 @@ def test_a_correction_reaches_the_other_files_of_a_folder_and_a_renamed_one(tmp_
 
 
 def test_outputs_side_by_side_do_not_share_corrections(tmp_path):
-    (path := tmp_path / "a.txt").write_text("Go on.\n")
+    path = tmp_path / "a.txt"
+    path.write_text("Go on.\n")
     for language in ("hr", "de", "hr", "de"):
         dragoman.translate_file(engines.scripted(str.upper, language), path, tmp_path / f"{language}.txt")
         (tmp_path / "hr.txt").write_text("Dalje.\n")
@@ -165,10 +167,10 @@ SENTENCES = st.lists(st.sampled_from(["Go.", "We wait here.", "Is it 5?", "A muc
 
 @given(SENTENCES.filter(bool), SENTENCES.filter(bool), SENTENCES)
 def test_an_alignment_uses_each_sentence_once_and_in_order(source, target, draft):
-    beads = align_edited_sentences(source, target, draft)
+    groups = align_edited_sentences(source, target, draft)
     for side, texts in enumerate((source, target)):
-        assert [at for bead in beads for at in range(*bead[side])] == list(range(len(texts)))
-    assert all(start < stop for bead in beads for start, stop in bead)
+        assert [index for group in groups for index in range(*group[side])] == list(range(len(texts)))
+    assert all(start < stop for bead in groups for start, stop in bead)
 
 
 @given(

@@ -32,10 +32,12 @@ def test_each_sentence_has_its_correction_or_else_the_latest_models_translation(
         for texts, model, sentence in history:
             project.translate(*texts, answer=model, model=model.__name__)
             for text, segment in zip(texts, project.segments(), strict=True):
-                expected = [corrected.get(one, model(one)) for one in SENTENCES if one in text]
+                expected = [
+                    corrected.get(sentence, model(sentence)) for sentence in SENTENCES if sentence in text
+                ]
                 if segment.author == "person":  # The rest of that paragraph stays as the person left it.
-                    expected = [one for one in expected if one.startswith("Moje")]
-                assert all(one in segment.target for one in expected)
+                    expected = [sentence for sentence in expected if sentence.startswith("Moje")]
+                assert all(sentence in segment.target for sentence in expected)
                 assert project.holds(*expected)
             if sentence and sentence not in corrected and sentence in " ".join(texts):
                 if model(sentence) not in project.out.read_text():
@@ -52,7 +54,9 @@ def test_an_edit_in_any_format_outlasts_two_new_models(tmp_path, name):
     source = open_document(read_source(path), detect_format(path))
     written = source.reopen(read_source(out))
     number = next(
-        at for at, unit in enumerate(written.units) if len(unit.source) > 3 and not source.units[at].target
+        index
+        for index, unit in enumerate(written.units)
+        if len(unit.source) > 3 and not source.units[index].target
     )
     unit = written.units[number]
     out.write_bytes(written.write({number: Laid(written.lay_out(unit, f"{unit.source} Moje"), True)}, "pl"))

@@ -34,15 +34,15 @@ def stopped_everywhere(how, folder, command):
     arguments = [sys.executable, script, how, folder, *command.split()]
     done = subprocess.run(arguments, capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr[-2000:]
-    found = json.loads(done.stdout)
-    assert len(found["stops"]) > 30
-    for number, stop in enumerate(found["stops"]):
+    report = json.loads(done.stdout)
+    assert len(report["stops"]) > 30
+    for number, stop in enumerate(report["stops"]):
         assert stop["status"] in {"kill": [9], "interrupt": [130], "full": [0, 2]}[how], number
         if stop["status"]:  # Otherwise only the removal of a draft has failed.
-            is_complete = how != "kill" and stop["stopped"] == found["unbroken"]
+            is_complete = how != "kill" and stop["stopped"] == report["unbroken"]
             assert stop["again"] == 0 or is_complete, number
-            assert stop["result"] == found["unbroken"], number
-    return found["unbroken"], [stop["stopped"] for stop in found["stops"]]
+            assert stop["result"] == report["unbroken"], number
+    return report["unbroken"], [stop["stopped"] for stop in report["stops"]]
 
 
 def edit(path, old, new):
@@ -77,7 +77,8 @@ def test_a_game_run_goes_on_from_any_write(tmp_path, kind, how):
 @pytest.mark.parametrize("how", WAYS)
 @pytest.mark.parametrize("replaces", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_split_never_mixes_old_and_new_files_and_goes_on_from_any_write(tmp_path, replaces, how):
-    (work := tmp_path / "work").mkdir()
+    work = tmp_path / "work"
+    work.mkdir()
     toy.write(work / "c", toy.pairs(40))
     command = "corpus split c --from en --to hr --dev 3 --test 3 -o sets"
     if replaces:
@@ -88,11 +89,11 @@ def test_a_split_never_mixes_old_and_new_files_and_goes_on_from_any_write(tmp_pa
     assert len(new) == 8
     assert all(old.get(name) != text for name, text in new.items() if "left-out" not in name)
     for stopped in stops:
-        found = {name: text for name, text in stopped.items() if name in new}
+        outputs = {name: text for name, text in stopped.items() if name in new}
         if how == "kill":
-            assert found.items() <= old.items() or found.items() <= new.items()
+            assert outputs.items() <= old.items() or outputs.items() <= new.items()
         else:
-            assert found in (old, new)
+            assert outputs in (old, new)
 
 
 @pytest.mark.parametrize("name", MAKERS)
@@ -145,7 +146,7 @@ def test_an_edit_after_a_kill_is_told_from_the_machines_work(tmp_path, monkeypat
     with monkeypatch.context() as killed, pytest.raises(Killed):
         killed.setattr(StagedFile, "publish", die)
         killed.setattr(StagedFile, "discard", lambda draft: draft._lock.close())
-        killed.setattr("dragoman.project.store.Store._settle", lambda store: None)
+        killed.setattr("dragoman.project.store.ProjectStore._resolve_pending", lambda store: None)
         project.translate("One.", "Two.", answer=str.lower, model="second")
     project.edit("one." if was_published else "ONE.", "Jedan.")
     project.translate("One.", "Two.", answer=str.swapcase, model="third")

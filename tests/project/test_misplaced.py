@@ -41,4 +41,4 @@ def test_two_segments_joined_and_the_next_split(project):
     project.edit("IT IS READY.", "Gotovo je.")
     project.translate(*texts, "Go. Save the document.")
     assert project.holds("GO. SAVE THE DOCUMENT.")
-    assert [one.state for one in project.segments()] == [*["flagged"] * 3, "edited", "draft"]
+    assert [segment.state for segment in project.segments()] == [*["flagged"] * 3, "edited", "draft"]

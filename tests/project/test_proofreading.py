@@ -73,7 +73,7 @@ def test_each_sheet_changes_only_its_own_rows_in_any_order_and_any_number_of_tim
         film.insert(sheet)
         assert film.reasons() == []
     assert film.out.read_text() == cues("Raz.", "Dwa.", "THREE.")
-    assert [(one.author, one.origin) for one in film.segments()[:2]] == [
+    assert [(segment.author, segment.origin) for segment in film.segments()[:2]] == [
         ("person", "a.xlsx"),
         ("person", "b.xlsx"),
     ]
@@ -96,7 +96,8 @@ def test_a_row_that_two_changed_keeps_the_first_and_is_flagged_until_someone_dec
 
 def test_a_proofreader_may_think_again_but_an_old_sheet_undoes_no_later_edit(film):
     film.insert(changed(film.sheet, "a.xlsx", One="Raz."))
-    assert film.insert(sheet := changed(film.sheet, "a.xlsx", One="Jeden.")).count("Jeden.") == 1
+    sheet = changed(film.sheet, "a.xlsx", One="Jeden.")
+    assert film.insert(sheet).count("Jeden.") == 1
     assert "Raz." in film.copies()[-1]
     film.edit("Jeden.", "Moje.")
     assert film.insert(sheet) == cues("Moje.", "TWO.", "THREE.")
@@ -150,15 +151,18 @@ def test_a_changed_row_whose_source_is_gone_is_named(film):
 
 def test_copies_of_a_po_file_merge_too(tmp_path):
     film = Film(tmp_path)
-    extract(film.path, handed := tmp_path / "all.po", ("en", "pl"), DocumentOptions())
-    dragoman.translate_file(engines.scripted(str.upper), handed, handed)
+    exported = tmp_path / "all.po"
+    extract(film.path, exported, ("en", "pl"), DocumentOptions())
+    dragoman.translate_file(engines.scripted(str.upper), exported, exported)
     for name, source, target in (
         ("a.po", "One.", "Raz."),
         ("b.po", "Two.", "Dwa."),
         ("c.po", "Two.", "Para."),
     ):
         old = f'#, fuzzy\nmsgid "{source}"\nmsgstr "{source.upper()}"'
-        (tmp_path / name).write_text(handed.read_text().replace(old, f'msgid "{source}"\nmsgstr "{target}"'))
+        (tmp_path / name).write_text(
+            exported.read_text().replace(old, f'msgid "{source}"\nmsgstr "{target}"')
+        )
     film.insert(tmp_path / "a.po")
     assert film.insert(tmp_path / "b.po") == cues("Raz.", "Dwa.", "THREE.")
     assert film.reasons() == []
@@ -166,14 +170,14 @@ def test_copies_of_a_po_file_merge_too(tmp_path):
     assert film.reasons() == ["it replaces “Dwa.” from b.po"]
 
 
-@pytest.mark.parametrize("given", ["game", "out"])
-def test_a_games_sheets_merge_whichever_copy_is_the_input(tmp_path, given):
+@pytest.mark.parametrize("game_copy", ["game", "out"])
+def test_a_games_sheets_merge_whichever_copy_is_the_input(tmp_path, game_copy):
     game, out, sheet = novels.write(tmp_path / "game", "renpy"), tmp_path / "out", tmp_path / "lines.xlsx"
     dragoman.translate_file(engines.scripted(str.upper), game, out)
     shutil.copytree(out, tmp_path / "before")
     extract(out, sheet, (None, "pl"), DocumentOptions())
     for returned in (changed(sheet, "a.xlsx", Here="Proszę."), changed(sheet, "b.xlsx", Run="Uciekaj")):
-        assert insert(tmp_path / given, returned, out, None, DocumentOptions()).flagged == []
+        assert insert(tmp_path / game_copy, returned, out, None, DocumentOptions()).flagged == []
     before, after = (
         (tmp_path / name / "game/tl/polish/script.rpy").read_text() for name in ("before", "out")
     )
@@ -189,28 +193,29 @@ def test_a_games_sheets_merge_whichever_copy_is_the_input(tmp_path, given):
     ],
 )
 def test_a_row_finds_its_own_repetition_in_a_new_version(tmp_path, name, texts, wanted, unused):
-    film, handed = Film(tmp_path), tmp_path / name
+    film, exported = Film(tmp_path), tmp_path / name
     film.translate("Ana?", "Ready.", "Ivo?", "Ready.")
-    extract(film.path, handed, ("en", "pl"), DocumentOptions(), film.out if name.endswith("x") else None)
+    extract(film.path, exported, ("en", "pl"), DocumentOptions(), film.out if name.endswith("x") else None)
     if name.endswith("x"):
-        workbook = openpyxl.load_workbook(handed)
+        workbook = openpyxl.load_workbook(exported)
         workbook.active["F3"], workbook.active["F5"] = "Spremna.", "Spreman."
         workbook.active.delete_rows(4)
-        workbook.save(handed)
+        workbook.save(exported)
     else:
-        catalogue = polib.pofile(handed)
+        catalogue = polib.pofile(exported)
         catalogue[1].msgstr, catalogue[3].msgstr = "Spremna.", "Spreman."
         catalogue.save()
     film.translate(*texts)
-    film.insert(handed)
-    assert [one.target for one in film.segments() if one.source == "Ready."] == wanted
+    film.insert(exported)
+    assert [segment.target for segment in film.segments() if segment.source == "Ready."] == wanted
     assert len(film.reasons()) == unused
 
 
 def test_a_sheet_of_two_columns_gives_each_repetition_its_own_row(tmp_path):
     film = Film(tmp_path)
     film.translate("Ready.", "Ready.")
-    (table := tmp_path / "a.csv").write_text("Source,Translation\nReady.,Spremna.\nReady.,Spreman.\n")
+    table = tmp_path / "a.csv"
+    table.write_text("Source,Translation\nReady.,Spremna.\nReady.,Spreman.\n")
     assert film.insert(table) == cues("Spremna.", "Spreman.")
 
 
@@ -229,23 +234,25 @@ def test_each_plural_form_gets_its_own_row_though_no_language_is_named(tmp_path)
 @pytest.mark.parametrize("name", ["all.po", "all.xliff"])
 def test_a_models_entries_stay_a_models_and_keep_their_flags(tmp_path, name):
     film = Film(tmp_path)
-    extract(film.path, handed := tmp_path / name, ("en", "pl"), DocumentOptions())
+    exported = tmp_path / name
+    extract(film.path, exported, ("en", "pl"), DocumentOptions())
     doubting = engines.scripted(
         lambda text: [Hypothesis(text.upper(), 0.0, annotations=[Flag("guessed", "unsure")] * ("T" in text))]
     )
-    dragoman.translate_file(doubting, handed, handed)
-    handed.write_text(handed.read_text().replace("TWO.", "Dwa."))
-    film.insert(handed)
-    assert [one.author for one in film.segments()] == ["machine", "person", "machine"]
+    dragoman.translate_file(doubting, exported, exported)
+    exported.write_text(exported.read_text().replace("TWO.", "Dwa."))
+    film.insert(exported)
+    assert [segment.author for segment in film.segments()] == ["machine", "person", "machine"]
     assert [(flag.line, flag.reason) for flag in film.summary.flagged] == [(11, "unsure")]
 
 
 @pytest.mark.parametrize("name", ["all.po", "all.xlsx"])
 def test_a_model_replaces_a_trial_that_was_inserted(tmp_path, name):
     film = Film(tmp_path)
-    extract(film.path, handed := tmp_path / name, ("en", "pl"), DocumentOptions())
-    dragoman.translate_file(dragoman.load("pseudo"), handed, handed)
-    film.insert(handed)
+    exported = tmp_path / name
+    extract(film.path, exported, ("en", "pl"), DocumentOptions())
+    dragoman.translate_file(dragoman.load("pseudo"), exported, exported)
+    film.insert(exported)
     assert film.translate(*TEXTS) == sorted(TEXTS)
 
 

@@ -47,7 +47,8 @@ def test_a_bookmark_that_word_adds_is_no_edit(tmp_path):
     path, out, document = tmp_path / "a.docx", tmp_path / "b.docx", docx.Document()
     document.add_paragraph("Two are ").add_run("here").bold = True
     document.save(path)
-    dragoman.translate_file(translator := engines.scripted(doubting), path, out)
+    translator = engines.scripted(doubting)
+    dragoman.translate_file(translator, path, out)
     saved = docx.Document(out)
     for name in ("w:bookmarkStart", "w:bookmarkEnd"):
         saved.paragraphs[0].runs[0].element.addnext(OxmlElement(name, {qn("w:id"): "0"}))
@@ -56,7 +57,8 @@ def test_a_bookmark_that_word_adds_is_no_edit(tmp_path):
 
 
 def test_approving_a_catalogues_entry_deals_with_its_flag_even_in_place(tmp_path):
-    (path := tmp_path / "a.po").write_text(entries("One.", "Two."))
+    path = tmp_path / "a.po"
+    path.write_text(entries("One.", "Two."))
     for _ in range(2):
         assert len(dragoman.translate_file(engines.scripted(doubting), path, path).flagged) == 1
     path.write_text(path.read_text().replace('#, fuzzy\nmsgid "Two."', 'msgid "Two."'))
@@ -72,7 +74,7 @@ def test_a_changed_source_stays_flagged_through_a_new_model_and_the_edit_returns
         assert project.reasons() == ["the source of your translation “Moje.” has changed or gone"]
     project.translate("One.", "Two is here.", model="better")
     assert project.reasons() == []
-    assert [(one.target, one.author) for one in project.segments()][1] == ("Moje.", "person")
+    assert [(segment.target, segment.author) for segment in project.segments()][1] == ("Moje.", "person")
 
 
 def test_a_line_that_failed_is_flagged_and_asked_for_until_it_comes(project):
@@ -88,8 +90,10 @@ def test_a_line_that_failed_is_flagged_and_asked_for_until_it_comes(project):
 
 
 def test_one_new_pair_in_the_memory_changes_only_its_own_segment(tmp_path):
-    (path := tmp_path / "a.txt").write_text("One.\n\nTwo.\n\nThree.\n")
-    (memory := tmp_path / "m.tsv").write_text("en\thr\nOne.\tJedan.\n")
+    path = tmp_path / "a.txt"
+    path.write_text("One.\n\nTwo.\n\nThree.\n")
+    memory = tmp_path / "m.tsv"
+    memory.write_text("en\thr\nOne.\tJedan.\n")
     for counts in ([2, 1, 0], [0, 1, 2]):
         translator = dragoman.load("pseudo", source="en", target="hr", memory=memory)
         summary = dragoman.translate_file(translator, path, tmp_path / "b.txt")
@@ -109,9 +113,8 @@ def test_a_trial_leaves_nothing_in_a_game(tmp_path):
 
 @pytest.mark.parametrize("in_place", [False, True])
 def test_a_trial_leaves_nothing_in_a_catalogue(tmp_path, in_place):
-    (path := tmp_path / "a.po").write_text(
-        'msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
-    )
+    path = tmp_path / "a.po"
+    path.write_text('msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n')
     out = path if in_place else tmp_path / "b.po"
     dragoman.translate_file(dragoman.load("pseudo", target="pl" if in_place else None), path, out)
     dragoman.translate_file(engines.scripted(str.upper), path, out)
@@ -134,15 +137,17 @@ def test_a_private_source_gives_a_private_translation(tmp_path):
 def test_a_folder_has_its_records_and_copies_in_one_place_however_its_files_are_translated(tmp_path):
     source, out, translator = tmp_path / "in", tmp_path / "out", engines.scripted(str.upper)
     (source / "deep").mkdir(parents=True)
-    (path := source / "deep/a.srt").write_text(cues("One.", "Two."))
-    dragoman.translate_file(translator, path, twin := out / "deep/a.srt")
-    twin.write_text(cues("Jedan.", "Dva."))
+    path = source / "deep/a.srt"
+    path.write_text(cues("One.", "Two."))
+    translated = out / "deep/a.srt"
+    dragoman.translate_file(translator, path, translated)
+    translated.write_text(cues("Jedan.", "Dva."))
     path.write_text(cues("One."))
-    dragoman.translate_file(translator, path, twin)
-    for given, named in ((source, out), (path, twin), (source / "deep", out / "deep")):
-        assert dragoman.translate_file(translator, given, named).kept == 1
+    dragoman.translate_file(translator, path, translated)
+    for input_path, output_path in ((source, out), (path, translated), (source / "deep", out / "deep")):
+        assert dragoman.translate_file(translator, input_path, output_path).kept == 1
         assert list(out.rglob(".dragoman")) == [out / ".dragoman"]
-    assert twin.read_text() == cues("Jedan.")
+    assert translated.read_text() == cues("Jedan.")
     assert (out / ".dragoman/1-a.srt").read_text() == cues("Jedan.", "Dva.")
 
 
@@ -162,7 +167,8 @@ def test_a_summary_names_the_files_that_stay_untranslated(tmp_path):
 
 
 def test_a_document_in_another_language_is_refused_and_nothing_is_left(tmp_path):
-    (path := tmp_path / "a.txt").write_text(
+    path = tmp_path / "a.txt"
+    path.write_text(
         "Speichern Sie die Datei, bevor Sie das Fenster schließen.\n\n"
         "Die Änderungen werden erst nach einem Neustart wirksam.\n\n"
         "Wenn der Drucker nicht antwortet, prüfen Sie bitte das Kabel.\n\n"

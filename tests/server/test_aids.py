@@ -6,7 +6,6 @@ from fastapi.testclient import TestClient
 from dragoman.cli.serve import serve
 from dragoman.errors import DragomanError
 from dragoman.server.resources import ServedPair, assign_resources
-from dragoman.util import web
 
 SLOVENE, POLISH, BACK = ServedPair("en", "sl"), ServedPair("en", "pl"), ServedPair("sl", "en")
 TMX = '<tmx version="1.4"><header srclang="en"/><body><tu><tuv xml:lang="en"><seg>A file.</seg></tuv><tuv xml:lang="sl"><seg>Datoteka.</seg></tuv></tu></body></tmx>'
@@ -23,7 +22,9 @@ def write(tmp_path):
 
 def test_each_model_gets_the_files_of_its_own_pair(toy_model, write, monkeypatch):
     apps = []
-    monkeypatch.setattr(web, "run", lambda app, listener: apps.append(app) or listener.close())
+    monkeypatch.setattr(
+        "dragoman.util.web.server.run_server", lambda app, listener: apps.append(app) or listener.close()
+    )
     glossaries = [write("hr.csv", "en,hr\ndog,ker\n"), write("sl.csv", "en,sl\ndog,pes\n")]
     memory = str(write("sl.tmx", TMX))
     serve([str(toy_model), "pseudo"], port=0, glossary=glossaries, memory=[memory], target="sl", threads=1)

@@ -59,9 +59,9 @@ def test_fields_come_in_three_ways(client, way):
         ask(q="Der Hund sieht die Katze nicht", source="auto", target="pb")["detectedLanguage"]["language"]
         == "de"
     )
-    found = ask(q=DOG, alternatives=2, links="true")
-    assert len({found["translatedText"], *found["alternatives"]}) == 3
-    assert [[4, 7], [0, 4]] in found["links"]
+    answer = ask(q=DOG, alternatives=2, links="true")
+    assert len({answer["translatedText"], *answer["alternatives"]}) == 3
+    assert [[4, 7], [0, 4]] in answer["links"]
     page = "<p>The <b>dog</b> sees the cat.</p><script>the dog</script>"
     assert (
         ask(q=page, format="html")["translatedText"]
@@ -118,7 +118,7 @@ def test_a_bad_request_is_refused_and_harms_no_other(client, body, status):
 
 
 def test_requests_share_batches_a_fault_stays_its_own_and_a_full_queue_says_so(monkeypatch):
-    monkeypatch.setattr("dragoman.server.batching.MOST_WAITING", 20)
+    monkeypatch.setattr("dragoman.server.batching.MAX_WAITING_JOBS", 20)
     go, batches = threading.Event(), []
 
     def answer(text):
@@ -128,16 +128,18 @@ def test_requests_share_batches_a_fault_stays_its_own_and_a_full_queue_says_so(m
         return text.upper()
 
     translator = scripted(answer, "hr")
-    segments = translator.segments
-    translator.segments = lambda texts, *rest: batches.append(len(texts)) or segments(texts, *rest)
+    segments = translator.translate_segments
+    translator.translate_segments = lambda texts, *rest: batches.append(len(texts)) or segments(texts, *rest)
 
     async def ask_all():
         async with httpx.AsyncClient(
             transport=httpx.ASGITransport(create_translation_app({"a": translator})), base_url=HOME
         ) as client:
             asked = []
-            for at in range(22):
-                asked.append(asyncio.create_task(client.post("/translate", json=PAIR | {"q": f"text {at}"})))
+            for number in range(22):
+                asked.append(
+                    asyncio.create_task(client.post("/translate", json=PAIR | {"q": f"text {number}"}))
+                )
                 await asyncio.sleep(0.01)
             await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
             go.set()
@@ -146,8 +148,8 @@ def test_requests_share_batches_a_fault_stays_its_own_and_a_full_queue_says_so(m
     replies = asyncio.run(ask_all())
     assert [reply.status_code for reply in replies] == [200] * 7 + [400] + [200] * 13 + [429]
     assert all(
-        reply.json() == {"translatedText": f"TEXT {at}"}
-        for at, reply in enumerate(replies)
+        reply.json() == {"translatedText": f"TEXT {number}"}
+        for number, reply in enumerate(replies)
         if reply.is_success
     )
     assert batches[:2] == [1, 20]
@@ -161,7 +163,7 @@ def test_an_upload_is_private_and_leaves_nothing(client, tmp_path, monkeypatch):
 
     url = upload("../č d.SRT", SRT.format(DOG)).json()["translatedFileUrl"]
     assert upload("a.po", 'msgid "a').json()["error"].startswith("a.po, line 1")
-    assert [upload(*given).status_code for given in (("a.exe", "a"), ("a.txt", "a" * 21_000_000))] == [
+    assert [upload(*file).status_code for file in (("a.exe", "a"), ("a.txt", "a" * 21_000_000))] == [
         400,
         413,
     ]
@@ -233,8 +235,8 @@ def test_a_list_of_html_shares_batches_and_comes_back_as_files_would(tmp_path):
         (tmp_path / "a.html").write_text(page, "utf-8-sig")
         dragoman.translate_file(translator, tmp_path / "a.html", tmp_path / f"{number}.html")
         expected.append((tmp_path / f"{number}.html").read_text("utf-8-sig"))
-    segments, calls = translator.segments, []
-    translator.segments = lambda *given: calls.append(given) or segments(*given)
+    segments, calls = translator.translate_segments, []
+    translator.translate_segments = lambda *arguments: calls.append(arguments) or segments(*arguments)
     with TestClient(create_translation_app({"a": translator}), HOME) as client:
         reply = client.post("/translate", json=PAIR | {"q": pages * 10, "format": "html"})
     assert (reply.json()["translatedText"], len(calls)) == (expected * 10, 1)
@@ -322,20 +324,20 @@ def test_the_socket_streams(client):
 
 def test_it_listens_on_loopback_and_makes_a_key_for_anywhere_else(monkeypatch, capsys):
     from dragoman.cli.serve import serve
-    from dragoman.util import web
+    from dragoman.util.web import server as web_server
 
     with Server("serve", "pseudo") as server:
         assert (httpx.URL(server.told["url"]).host, server.told["api_key"]) == ("127.0.0.1", None)
         provider = libretranslate(server.told["url"], "en", "en")
         assert provider.translate([Request("a"), Request("e")]) == ["á", "é"]
     apps = []
-    monkeypatch.setattr(web, "is_loopback", lambda listener: False)
-    monkeypatch.setattr(web, "run", lambda app, listener: apps.append(app) or listener.close())
+    monkeypatch.setattr(web_server, "is_loopback", lambda listener: False)
+    monkeypatch.setattr(web_server, "run_server", lambda app, listener: apps.append(app) or listener.close())
     serve(["pseudo"], port=0, as_json=True)
     key = json.loads(capsys.readouterr().out)["api_key"]
     assert [
-        TestClient(apps[0]).post("/detect", data={"q": "a", "api_key": given}).status_code
-        for given in ("", key)
+        TestClient(apps[0]).post("/detect", data={"q": "a", "api_key": offered}).status_code
+        for offered in ("", key)
     ] == [403, 200]
 
 

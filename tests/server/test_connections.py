@@ -16,7 +16,8 @@ from websockets.sync.client import connect
 from dragoman.human_eval.app import create_review_app
 from dragoman.server.app import create_translation_app
 from dragoman.server.batching import TEXTS_IN_A_TURN
-from dragoman.util import web
+from dragoman.util.web.app import create_app, json_response
+from dragoman.util.web.server import create_server, listen, listener_url
 
 PAIR = {"source": "en", "target": "hr"}
 LONG_ENOUGH = 20  # seconds, after which a test gives up
@@ -27,7 +28,7 @@ class Running:
         self.state, self.address, self.url = (
             server.server_state,
             listener.getsockname(),
-            web.listener_url(listener),
+            listener_url(listener),
         )
 
     def open(self, data=b""):
@@ -41,8 +42,8 @@ class Running:
 
 @contextmanager
 def running(app):
-    server = web.create_server(app)
-    with web.listen("127.0.0.1", 0) as listener:
+    server = create_server(app)
+    with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -75,7 +76,7 @@ def everything_from(client):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("dragoman.util.web.connections.PATIENCE", 0.5)
+    monkeypatch.setattr("dragoman.util.web.server.TIMEOUT_SECONDS", 0.5)
 
 
 @pytest.mark.parametrize("is_review", [False, True])
@@ -100,8 +101,8 @@ def test_stalled_clients_are_disconnected(impatient, tmp_path, is_review):
 
 
 def test_a_client_that_does_not_read_its_answer_is_disconnected(impatient):
-    app = web.create_app("large", lambda path: 0)
-    app.get("/")(lambda: web.json_response("a" * 30_000_000))
+    app = create_app("large", lambda path: 0)
+    app.get("/")(lambda: json_response("a" * 30_000_000))
     with running(app) as server, server.open(raw("/", "GET")) as client:
         assert client.recv(12) == b"HTTP/1.1 200"
         until(lambda: not server.state.connections)
@@ -194,7 +195,7 @@ def form(*parts):
 
 
 def test_an_upload_is_refused_as_soon_as_its_key_is_known_and_never_reaches_the_disk(monkeypatch):
-    monkeypatch.setattr("dragoman.server.uploads.MOST_BYTES_BEFORE_KEYS", 3_000_000)
+    monkeypatch.setattr("dragoman.server.uploads.MAX_BYTES_BEFORE_KEYS", 3_000_000)
     monkeypatch.setattr(tempfile.SpooledTemporaryFile, "rollover", lambda file: 1 / 0)
     model, large = ("model", "a"), ("file", " " * 5_000_000)
     with running(create_translation_app({"a": scripted(str.upper, "hr")}, "k")) as server:

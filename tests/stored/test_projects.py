@@ -83,7 +83,7 @@ def test_what_was_inserted_stays(stored):
 
 def test_markdown_that_was_translated_as_lines_keeps_its_edit(stored):
     path, out = stored / "notes/a.md", stored / "notes/b.md"
-    with pytest.raises(dragoman.DragomanError, match="add --format lines"):
+    with pytest.raises(dragoman.DragomanError, match=r'add (--format lines|format="lines")'):
         dragoman.translate_file(SHOUTING, path, out)
     dragoman.translate_file(SHOUTING, path, out, format="lines")
     assert out.read_text() == "# ONE\n\nSEE *TWO*\ni więcej.\n"

@@ -164,14 +164,14 @@ def serve(
     """Serve a campaign to its raters and its organiser, and print their links."""
     from dragoman.human_eval.app import create_review_app
     from dragoman.human_eval.store import CampaignStore
-    from dragoman.util import web
+    from dragoman.util.web.server import is_loopback, listen, listener_url, run_server
 
     store = CampaignStore(campaign)
-    listener = web.listen(host, port)
-    _print_links(store, url or web.listener_url(listener), as_json)
-    if web.is_loopback(listener) and not url:
+    listener = listen(host, port)
+    _print_links(store, url or listener_url(listener), as_json)
+    if is_loopback(listener) and not url:
         log.info("Only this machine can open them; add --host 0.0.0.0 for its network. Ctrl-C stops it.")
-    web.run(create_review_app(store), listener)
+    run_server(create_review_app(store), listener)
 
 
 @app.command()

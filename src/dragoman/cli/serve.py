@@ -64,11 +64,11 @@ def serve(
     from dragoman.server.app import create_translation_app
     from dragoman.server.resources import assign_resources
     from dragoman.translate.translator import Translator, load
-    from dragoman.util import web
+    from dragoman.util.web.server import is_loopback, listen, listener_url, run_server
 
     if api_key and not (api_key.isascii() and api_key.isprintable()):
         raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
-    listener = web.listen(host, port)  # This comes first, so that a busy port shows before the models load.
+    listener = listen(host, port)  # This comes first, so that a busy port shows before the models load.
     languages = {model: _settle_languages(model, source, target) for model in models}
     resources = assign_resources(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
     translators: dict[str, Translator] = {}
@@ -94,13 +94,13 @@ def serve(
             translator.translate(["Ready."])  # The first request should not wait for compiling.
 
     generated_key = None
-    if not api_key and not web.is_loopback(listener):
+    if not api_key and not is_loopback(listener):
         api_key = generated_key = secrets.token_hex(16)
     allowed_origins = [origin.rstrip("/").lower() for origin in origins or ()]
     app = create_translation_app(translators, api_key or None, allowed_origins, remote_names)
-    _print_addresses(web.listener_url(listener), list(translators), generated_key, as_json)
+    _print_addresses(listener_url(listener), list(translators), generated_key, as_json)
     log.info("Ctrl-C stops it.")
-    web.run(app, listener)
+    run_server(app, listener)
 
 
 def _print_addresses(url: str, models: list[str], generated_key: str | None, as_json: bool) -> None:

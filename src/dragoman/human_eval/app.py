@@ -18,7 +18,7 @@ from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campai
 from dragoman.human_eval.results.page import review_page
 from dragoman.human_eval.store import CampaignStore, ChangeOrigin, ConflictError
 from dragoman.text.lines import normalise
-from dragoman.util import web
+from dragoman.util.web.app import create_app, json_response, static_response
 
 Record = TypeVar("Record")
 
@@ -77,17 +77,17 @@ def _look_up(records: Sequence[Record], position: str, kind: str) -> Record:
 
 
 def _static_file(name: str) -> Response:
-    return web.static_response("dragoman.human_eval", name)
+    return static_response("dragoman.human_eval", name)
 
 
 def create_review_app(store: CampaignStore) -> FastAPI:
     """Make the app that serves the organiser's page and, unless the campaign was imported, the raters'."""
-    app = web.create_app("Dragoman review", lambda path: _MAX_BODY_BYTES)
+    app = create_app("Dragoman review", lambda path: _MAX_BODY_BYTES)
 
     @app.exception_handler(FileError)
     async def storage_error(request: Request, error: FileError) -> Response:
         logging.getLogger("dragoman").error(error)
-        return web.json_response({"error": "the server cannot use its disk just now"}, 503)
+        return json_response({"error": "the server cannot use its disk just now"}, 503)
 
     app.get("/")(lambda: _static_file("index.html"))
     app.get("/static/{name}")(_static_file)
@@ -115,7 +115,7 @@ def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
     def join(token: str, body: Body) -> Response:
         _check_token(token, store.secrets.open)
         volunteer = _decode(body, _Volunteer)
-        return web.json_response({"token": store.add_volunteer(normalise(volunteer.name), volunteer.ticket)})
+        return json_response({"token": store.add_volunteer(normalise(volunteer.name), volunteer.ticket)})
 
     @app.get("/rate/{token}")
     def rater_page(token: str) -> Response:
@@ -124,7 +124,7 @@ def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
 
     @app.get("/rate/{token}/work")
     def work(token: str) -> Response:
-        return web.json_response(view_of(authenticate(token)).work())
+        return json_response(view_of(authenticate(token)).work())
 
     @app.put("/rate/{token}/background/{position}")
     def save_background(token: str, position: str, body: Body) -> Response:
@@ -135,8 +135,8 @@ def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
         try:
             revision = store.save_background(rater, question.text, answer, change.origin)
         except ConflictError:
-            return web.json_response(store.read_background(rater)[int(position)]._asdict(), 409)
-        return web.json_response({"revision": revision})
+            return json_response(store.read_background(rater)[int(position)]._asdict(), 409)
+        return json_response({"revision": revision})
 
     @app.put("/rate/{token}/answers/{position}")
     def save_answer(token: str, position: str, body: Body) -> Response:
@@ -148,8 +148,8 @@ def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
         try:
             revision = store.save_answer(rater, item, answer, change.origin)
         except ConflictError:
-            return web.json_response(view.format_answer(item, store.read_answers(rater)[item]), 409)
-        return web.json_response({"revision": revision})
+            return json_response(view.format_answer(item, store.read_answers(rater)[item]), 409)
+        return json_response({"revision": revision})
 
 
 def _add_organiser_routes(app: FastAPI, store: CampaignStore) -> None:
@@ -170,7 +170,7 @@ def _add_organiser_routes(app: FastAPI, store: CampaignStore) -> None:
         _check_token(token, store.secrets.organiser)
         raters = [] if store.design.imported else [rater._asdict() for rater in store.read_progress()]
         open_token = None if store.design.imported else store.secrets.open
-        return web.json_response(
+        return json_response(
             {"changes": store.changes, "items": len(store.items), "raters": raters, "open": open_token}
         )
 

@@ -23,9 +23,10 @@ from dragoman.text.morphology import fold_case_and_accents
 from dragoman.text.script import has_unspaced_script, split_words
 from dragoman.translate.terminology.source_terms import ProperName
 from dragoman.translate.translator import Translator
+from dragoman.util.options import option
 from dragoman.util.storage import write_bytes
 
-_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\w*")
+_CAPITALISED_IN_SENTENCE = regex.compile(r"(?<=[\w,] )\p{Lu}\w*")
 _HEADER = ("name", "translation", "gender")
 _GENDERS = {
     "female": "f woman",
@@ -33,39 +34,43 @@ _GENDERS = {
     "other": "x n neuter nonbinary non-binary",
     "": "? - unknown",
 }
-_GENDER_NAMED = {word: gender for gender, words in _GENDERS.items() for word in [gender, *words.split()]}
+_GENDER_BY_WORD = {word: gender for gender, words in _GENDERS.items() for word in [gender, *words.split()]}
 
 
 class Character(NamedTuple):
+    """What the sheet says of one character."""
+
     translation: str
     gender: str = ""
 
 
-_NOBODY = Character("")
+_UNKNOWN = Character("")
 
 
-def collect(
+def collect_cast(
     documents: Collection[Document], sheet: Path | None, translator: Translator
 ) -> tuple[dict[str, Character], list[str]]:
     """Read the sheet, add the names that it lacks, and return the cast with notes for the user."""
     names = dict.fromkeys(normalise(name) for document in documents for name in document.characters)
-    cast = _read(_table(sheet), translator.capabilities.pseudo_localisation)
-    wanted = [
-        name for name in names if not cast.get(name, _NOBODY).translation and any(map(str.isalpha, name))
-    ]
-    proposed = _proposals(wanted, documents, translator)
+    is_pseudo = translator.capabilities.pseudo_localisation
+    cast = _read_cast(_read_table(sheet), is_pseudo)
+    proposals = _propose_names(_untranslated_names(names, cast), documents, translator)
     # A person may have saved the sheet while the model was at work.
-    table = _table(sheet)
-    cast = _read(table, translator.capabilities.pseudo_localisation)
-    new = {
-        name: cast.get(name, _NOBODY)._replace(translation=translation or name)
-        for name, translation in proposed.items()
-        if not cast.get(name, _NOBODY).translation
-    }
-    if sheet and (new or not sheet.exists()) and sheet.suffix.lower() == ".csv":
-        _extend(sheet, table, new)
-    cast = {name: character for name, character in (cast | new).items() if character.translation}
+    table = _read_table(sheet)
+    cast = _read_cast(table, is_pseudo)
+    added = {}
+    for name in _untranslated_names(proposals, cast):
+        added[name] = Character(proposals[name] or name, cast.get(name, _UNKNOWN).gender)
+    if sheet and (added or not sheet.exists()) and sheet.suffix.lower() == ".csv":
+        _extend_sheet(sheet, table, added)
+    cast = {name: character for name, character in (cast | added).items() if character.translation}
     return cast, _notes(cast, names, sheet, translator)
+
+
+def _untranslated_names(names: Iterable[str], cast: dict[str, Character]) -> list[str]:
+    return [
+        name for name in names if not cast.get(name, _UNKNOWN).translation and any(map(str.isalpha, name))
+    ]
 
 
 def _notes(
@@ -78,29 +83,29 @@ def _notes(
         name for name in names if name in cast and _is_in_other_script(cast[name].translation, translator)
     ]
     if foreign:
-        where = sheet or "a sheet for --characters"
+        where = sheet or f"a sheet for {option('--characters')}"
         notes.append(f"These names need your translation in {where}: {', '.join(foreign)}.")
     return notes
 
 
-def _proposals(
+def _propose_names(
     names: Sequence[str], documents: Collection[Document], translator: Translator
 ) -> dict[str, str | None]:
     """Take the game's own translation of a name, or else one that is safe to enforce."""
     if not names:
         return {}
     units = [unit for document in documents for unit in document.units]
-    own = {unit.source: normalise(unit.target) for unit in units if unit.finished and unit.source in names}
-    addressed = set(_INSIDE_A_SENTENCE.findall("\n".join(strip_tags(unit.source) for unit in units)))
+    from_game = {
+        unit.source: normalise(unit.target) for unit in units if unit.finished and unit.source in names
+    }
+    dialogue = "\n".join(strip_tags(unit.source) for unit in units)
+    capitalised = set(_CAPITALISED_IN_SENTENCE.findall(dialogue))
     proposals = {}
-    for name, (made, *_) in zip(names, translator.hypotheses(names, details=False), strict=True):
-        is_addressed = addressed.issuperset(split_words(name))
-        proposals[name] = own.get(name) or first_translation(
-            name,
-            made,
-            is_addressed,
-            translator.target,
-            translator.capabilities.context or made.from_memory,
+    for name, (hypothesis, *_) in zip(names, translator.hypotheses(names, details=False), strict=True):
+        is_addressed = capitalised.issuperset(split_words(name))
+        knows_names = translator.capabilities.context or hypothesis.from_memory
+        proposals[name] = from_game.get(name) or first_translation(
+            name, hypothesis, is_addressed, translator.target, knows_names
         )
     return proposals
 
@@ -112,84 +117,89 @@ def _is_in_other_script(name: str, translator: Translator) -> bool:
     return script in ("Latn", "Cyrl", "Grek") and any(map(str.isalpha, name)) and name.lower() == name.upper()
 
 
-def as_names(cast: dict[str, Character], documents: Collection[Document]) -> list[ProperName]:
-    """Give the cast as names for the glossary."""
-    text = " ".join(unit.source for one in documents for unit in one.units) if cast else ""
-    known = set(split_words(text))
-    return [
-        ProperName(name, one.translation, name != name.lower() and name.lower() in known)
-        for name, one in cast.items()
-        if any(map(str.isalpha, name))
-    ]
+def as_proper_names(cast: dict[str, Character], documents: Collection[Document]) -> list[ProperName]:
+    """Return the cast as names for the glossary, and note which are also ordinary words in the text."""
+    if not cast:
+        return []
+    words = set(split_words(" ".join(unit.source for document in documents for unit in document.units)))
+    names = []
+    for name, character in cast.items():
+        if any(map(str.isalpha, name)):
+            is_also_word = name != name.lower() and name.lower() in words
+            names.append(ProperName(name, character.translation, is_also_word))
+    return names
 
 
-def _table(sheet: Path | None) -> Table:
-    tables = [one for one in read_tables(sheet) if one.rows] if sheet and sheet.exists() else []
+def _read_table(sheet: Path | None) -> Table:
+    tables = [table for table in read_tables(sheet) if table.rows] if sheet and sheet.exists() else []
     return tables[0] if tables else Table("", [TableRow(1, list(_HEADER))], ",")
 
 
-def _header(table: Table) -> tuple[int, list[str]]:
-    for at, row in enumerate(table.rows):
-        if {*_HEADER[:2]} <= {*(cells := [cell.strip().lower() for cell in row.cells])}:
-            return at, cells
+def _find_header(table: Table) -> tuple[int, list[str]]:
+    """Return the index of the header row, and its cells in lower case."""
+    for index, row in enumerate(table.rows):
+        cells = [cell.strip().lower() for cell in row.cells]
+        if "name" in cells and "translation" in cells:
+            return index, cells
     raise FileError(table.name, f"needs the columns {', '.join(_HEADER)}; put their names on its first row")
 
 
-def _read(table: Table, is_trial: bool) -> dict[str, Character]:
-    (start, header), sheet = _header(table), table.name
+def _read_cast(table: Table, is_pseudo: bool) -> dict[str, Character]:
+    start, header = _find_header(table)
+    sheet = table.name
     cast: dict[str, Character] = {}
     for row in table.rows[start + 1 :]:
         name, translation, gender = (
             normalise(row.cell(header.index(column))) if column in header else "" for column in _HEADER
         )
-        if gender.lower() not in _GENDER_NAMED:
+        if gender.lower() not in _GENDER_BY_WORD:
             raise FileError(
                 sheet, f"the gender is '{gender}'; write female, male or other, or nothing", row.line
             )
-        character = Character(translation or name, _GENDER_NAMED[gender.lower()])
+        character = Character(translation or name, _GENDER_BY_WORD[gender.lower()])
         if name and cast.setdefault(name, character) != character:
             raise FileError(sheet, f"{name} is listed twice; keep one of the rows", row.line)
-    # What a trial with `pseudo` put there is no translation.
-    return {
-        name: character._replace(translation="")
-        if not is_trial and _is_from_trial(name, character)
-        else character
-        for name, character in cast.items()
-    }
+    for name, character in cast.items():
+        # For a real model, what a run with `pseudo` put there is no translation.
+        if not is_pseudo and _is_pseudo_localised(name, character):
+            cast[name] = character._replace(translation="")
+    return cast
 
 
-def _is_from_trial(name: str, character: Character) -> bool:
+def _is_pseudo_localised(name: str, character: Character) -> bool:
     [[accented]] = PseudoEngine().translate([Request(name)], DecodeOptions())
     return character.translation == accented.text != name
 
 
-def _extend(sheet: Path, table: Table, new: dict[str, Character]) -> None:
-    """The person's own columns and separator stay. Excel needs the mark to read UTF-8."""
-    start, header = _header(table)
+def _extend_sheet(sheet: Path, table: Table, new: dict[str, Character]) -> None:
+    """Write new names into the sheet, and keep the person's own columns and separator."""
+    start, header = _find_header(table)
     rows = [list(row.cells) for row in table.rows]
     waiting = dict(new)
     for cells in rows[start + 1 :]:
-        name = normalise("".join(cells[header.index("name") :][:1]))
+        name_column = header.index("name")
+        name = normalise(cells[name_column]) if name_column < len(cells) else ""
         if name in waiting:
             cells[header.index("translation")] = waiting.pop(name).translation
     for name, character in waiting.items():
         values = dict(zip(_HEADER, (name, *character), strict=True))
         rows.append([values.get(column, "") for column in header])
     text = format_csv_rows(rows, table.separator or ",")
+    # Excel needs the byte order mark to read UTF-8.
     write_bytes(sheet, text.removeprefix("\ufeff").encode("utf-8-sig"))
 
 
 # A first translation of a character's name. It is enforced all through a game, so it must not be a guess.
 
 
-_ALIKE = 70
+_MIN_SIMILARITY = 70
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\u30fc・ \u3000]+")
 # Unicode names the syllables by the Kunrei system, and names are usually written in Hepburn's.
 _HEPBURN = {"si": "shi", "ti": "chi", "tu": "tsu", "hu": "fu", "zi": "ji", "di": "ji", "du": "zu"}
 
 
 def first_translation(
-    name: str, made: Hypothesis, is_addressed: bool, target: str | None, knows_names: bool
+    name: str, hypothesis: Hypothesis, is_addressed: bool, target: str | None, knows_names: bool
 ) -> str | None:
     """Choose between a model's translation of a name and the name itself. Return None if neither will do.
 
@@ -197,15 +207,14 @@ def first_translation(
     """
     is_latin = target is not None and Language.get(target).maximize().script == "Latn"
     spelling = romanise_kana(name) if is_latin else None
-    if not made.failed and (
-        knows_names or any(_resembles(made.text, own) for own in (name, spelling or name))
-    ):
-        return made.text
+    is_recognisable = _resembles(hypothesis.text, name) or _resembles(hypothesis.text, spelling or name)
+    if not hypothesis.failed and (knows_names or is_recognisable):
+        return hypothesis.text
     if spelling:
         return spelling
     if has_unspaced_script(name) or name.lower() == name.upper():
         return None  # A script without capitals does not show what is a proper name.
-    return name if is_addressed or made.doubts else made.text
+    return name if is_addressed or hypothesis.doubts else hypothesis.text
 
 
 def romanise_kana(name: str) -> str | None:
@@ -213,7 +222,8 @@ def romanise_kana(name: str) -> str | None:
     name = unicodedata.normalize("NFKC", name)
     if not _KANA.fullmatch(name):
         return None
-    text, doubles = "", False
+    text = ""
+    doubles = False  # A small tsu doubles the next consonant.
     for character in name:
         words = unicodedata.name(character).lower().split()
         syllable = _HEPBURN.get(words[-1], words[-1])
@@ -222,7 +232,9 @@ def romanise_kana(name: str) -> str | None:
         elif character == "ー":
             text += text[-1:]
         elif "small" not in words:
-            text += (syllable[0].replace("c", "t") if doubles else "") + syllable
+            if doubles:
+                text += syllable[0].replace("c", "t")
+            text += syllable
         elif syllable != "tsu":
             text = _with_small_kana(text, syllable)
         doubles = "small" in words and syllable == "tsu"
@@ -230,7 +242,7 @@ def romanise_kana(name: str) -> str | None:
 
 
 def _with_small_kana(text: str, syllable: str) -> str:
-    """A small kana takes the place of the vowel before it, as in kya, sho and fa."""
+    """Put a small kana in place of the vowel before it, as in kya, sho and fa."""
     if text.endswith(("shi", "chi", "ji")):
         return text[:-1] + syllable[-1]
     if re.search(r"(?:^|[aeiou ])u$", text):
@@ -239,4 +251,4 @@ def _with_small_kana(text: str, syllable: str) -> str:
 
 
 def _resembles(translation: str, name: str) -> bool:
-    return fuzz.ratio(fold_case_and_accents(translation), fold_case_and_accents(name)) >= _ALIKE
+    return fuzz.ratio(fold_case_and_accents(translation), fold_case_and_accents(name)) >= _MIN_SIMILARITY

@@ -1,4 +1,8 @@
-"""A segment's sentences with their tags, and which sentences of a person's translation go with which."""
+"""Carrying people's corrections, sentence by sentence, to wherever else those sentences stand.
+
+A segment is split into sentences, and those of its edited translation are aligned with them.
+`Corrections` then indexes the changed ones for all the files of a run.
+"""
 
 import re
 from collections import defaultdict
@@ -22,12 +26,18 @@ from dragoman.text.numbers import number_values
 from dragoman.text.script import LETTER_WORD, count_words, ends_sentence, sentence_spans, takes_no_space
 
 _CLOSING_TAGS = re.compile(r"(?:</[^<>]*>)*")
-_MOST_FOR_REORDERING = 30
-_ALIKE, _CLEARLY_MORE_ALIKE = 60, 15
-_LENGTH_FACTOR, _LENGTH_SLACK = 1.8, 12
+# A sentence has moved if it is this similar, in per cent, to a nearby draft, and clearly less so to its own.
+_REORDERING_RADIUS = 30
+_MIN_SIMILARITY = 60
+_SIMILARITY_MARGIN = 15
+# Two sentences are aligned only if their lengths differ by at most this factor and these characters.
+_LENGTH_FACTOR = 1.8
+_LENGTH_SLACK = 12
 
 
 class SegmentSentences(NamedTuple):
+    """A segment's text, with the span of each of its sentences."""
+
     text: str
     spans: list[Span]
 
@@ -37,7 +47,7 @@ class SegmentSentences(NamedTuple):
 
     @property
     def texts(self) -> list[str]:
-        """Each sentence, without the tags and spaces around it."""
+        """Return each sentence, without the tags and spaces around it."""
         return [self.text[start:end] for start, end in self.spans]
 
 
@@ -48,7 +58,7 @@ class SentenceGroup(NamedTuple):
     target: Span
 
 
-def wording(text: str) -> str:
+def masked_text(text: str) -> str:
     """Reduce a text to its words and marks, so that other tags or variables make no difference."""
     return mask_as_one_run(clean_control_characters(text)).text
 
@@ -56,27 +66,30 @@ def wording(text: str) -> str:
 def split_segment(text: str, language: str | None) -> SegmentSentences:
     """Find the sentences of a segment. An ICU message counts as one, since its branches are alternatives."""
     text = clean_control_characters(text)
-    frame, passages = mask(text)
+    frame, runs = mask(text)
     if any("{" in part for part in frame):
         return SegmentSentences(text, [(0, len(text))])
-    spans, offset = [], 0
-    for before, passage in zip(frame, passages, strict=False):
+    spans = []
+    offset = 0
+    for before, run in zip(frame, runs, strict=False):
         offset += len(before)
-        for start, end in pairwise([0, *_cuts(passage, base_language(language or "en")), len(passage.raw)]):
-            core = strip_outer_markup(passage.raw[start:end])
+        for start, end in pairwise(
+            [0, *_sentence_breaks(run, base_language(language or "en")), len(run.raw)]
+        ):
+            core = strip_outer_markup(run.raw[start:end])
             if core:
-                first = offset + passage.raw.index(core, start)
+                first = offset + run.raw.index(core, start)
                 spans.append((first, first + len(core)))
-        offset += len(passage.raw)
+        offset += len(run.raw)
     return SegmentSentences(text, spans)
 
 
-def _cuts(passage: MaskedRun, language: str) -> Iterator[int]:
-    """Closing tags stay with the sentence before a cut."""
-    for start, _ in sentence_spans(passage.text, language)[1:]:
-        last = start - 1 - passage.text[start - 1].isspace()
-        end = passage.masking.map_backward((last, last + 1))[1] if passage.masking else last + 1
-        closing = _CLOSING_TAGS.match(passage.raw, end)
+def _sentence_breaks(run: MaskedRun, language: str) -> Iterator[int]:
+    """Yield where a run's raw text is cut into sentences. Closing tags stay with the earlier one."""
+    for start, _ in sentence_spans(run.text, language)[1:]:
+        last = start - 2 if run.text[start - 1].isspace() else start - 1
+        end = run.masking.map_backward((last, last + 1))[1] if run.masking else last + 1
+        closing = _CLOSING_TAGS.match(run.raw, end)
         yield closing.end() if closing else end
 
 
@@ -86,51 +99,55 @@ def align_edited_sentences(
     """Pair the sentences of a source and of its edited draft. Where that is in doubt, they stay together."""
     whole = [SentenceGroup((0, len(source)), (0, len(target)))]
     if len(draft) != len(source):
-        return _one_to_one(whole[0], source, target, ())
+        return _split_if_certain(whole[0], source, target, ())
     # An engine goes sentence by sentence, so the sentences that were left alone show where the rest belong.
-    beads = []
+    groups = []
     source_start = target_start = 0
     for source_stop, target_stop, size in Indel.opcodes(draft, target).as_matching_blocks():
         if (source_start == source_stop) != (target_start == target_stop):
             return whole  # A sentence was added, dropped or moved.
         if source_start < source_stop:
             changed = SentenceGroup((source_start, source_stop), (target_start, target_stop))
-            beads += _one_to_one(changed, source, target, draft)
-        beads += _singles(source_stop, target_stop, size)
+            groups += _split_if_certain(changed, source, target, draft)
+        groups += _single_pairs(source_stop, target_stop, size)
         source_start = source_stop + size
         target_start = target_stop + size
-    return beads
+    return groups
 
 
-def _singles(source: int, target: int, count: int) -> list[SentenceGroup]:
+def _single_pairs(source: int, target: int, count: int) -> list[SentenceGroup]:
     return [
-        SentenceGroup((source + at, source + at + 1), (target + at, target + at + 1)) for at in range(count)
+        SentenceGroup((source + offset, source + offset + 1), (target + offset, target + offset + 1))
+        for offset in range(count)
     ]
 
 
-def _one_to_one(
-    bead: SentenceGroup, source: Sequence[str], target: Sequence[str], draft: Sequence[str]
+def _split_if_certain(
+    group: SentenceGroup, source: Sequence[str], target: Sequence[str], draft: Sequence[str]
 ) -> list[SentenceGroup]:
-    sources, targets = source[slice(*bead.source)], target[slice(*bead.target)]
-    if len(sources) != len(targets) or _is_reordered(targets, draft[slice(*bead.source)]):
-        return [bead]
+    """Split a group into pairs of sentences, if their number, order, lengths and figures all agree."""
+    sources = source[slice(*group.source)]
+    targets = target[slice(*group.target)]
+    if len(sources) != len(targets) or _is_reordered(targets, draft[slice(*group.source)]):
+        return [group]
     ratio = sum(map(len, targets)) / sum(map(len, sources))
-    if all(_may_translate(ours, theirs, ratio) for ours, theirs in zip(sources, targets, strict=True)):
-        return _singles(bead.source[0], bead.target[0], len(sources))
-    return [bead]
+    for source_sentence, target_sentence in zip(sources, targets, strict=True):
+        if not _may_translate(source_sentence, target_sentence, ratio):
+            return [group]
+    return _single_pairs(group.source[0], group.target[0], len(sources))
 
 
 def _may_translate(source: str, target: str, ratio: float) -> bool:
     shorter, longer = sorted([ratio * len(source), len(target)])
-    has_same_numbers = number_values(wording(source)) == number_values(wording(target))
+    has_same_numbers = number_values(masked_text(source)) == number_values(masked_text(target))
     return has_same_numbers and longer <= _LENGTH_FACTOR * shorter + _LENGTH_SLACK
 
 
 def _is_reordered(targets: Sequence[str], drafts: Sequence[str]) -> bool:
-    for index, (target, own) in enumerate(zip(targets, drafts, strict=False)):
-        near = drafts[max(0, index - _MOST_FOR_REORDERING) : index + _MOST_FOR_REORDERING]
-        best = max(fuzz.ratio(target, draft) for draft in near)
-        if best >= max(_ALIKE, fuzz.ratio(target, own) + _CLEARLY_MORE_ALIKE):
+    for index, (target, own_draft) in enumerate(zip(targets, drafts, strict=False)):
+        nearby = drafts[max(0, index - _REORDERING_RADIUS) : index + _REORDERING_RADIUS]
+        best = max(fuzz.ratio(target, draft) for draft in nearby)
+        if best >= max(_MIN_SIMILARITY, fuzz.ratio(target, own_draft) + _SIMILARITY_MARGIN):
             return True
     return False
 
@@ -140,29 +157,33 @@ def _is_reordered(targets: Sequence[str], drafts: Sequence[str]) -> bool:
 
 Languages = tuple[str | None, str | None]
 
-_LONGEST_LABEL = 3  # words
+_MAX_LABEL_WORDS = 3
 
 
 class Correction(NamedTuple):
-    wordings: tuple[str, ...]  # of its source's sentences
+    """One or more sentences of a segment, with a person's translation of them."""
+
+    masked_sentences: tuple[str, ...]  # These are the source's, as `masked_text` gives them.
     source: str
     target: str
     segment: Segment
 
 
-class Part(NamedTuple):
+class UnitPart(NamedTuple):
+    """Consecutive sentences of a unit, which have one correction or none."""
+
     source: str
-    corrected: Hypothesis | None  # None where an engine must translate it
+    corrected: Hypothesis | None  # It is None where an engine must translate them.
 
 
-class Followed(NamedTuple):
+class CorrectedUnit(NamedTuple):
     """A unit in parts, some of which a person has translated elsewhere."""
 
-    frame: list[str]  # before, between and after the parts
-    parts: list[Part]
-    is_finished: bool  # whether a catalogue had all of these corrections as finished
+    frame: list[str]  # This is what stands before, between and after the parts.
+    parts: list[UnitPart]
+    is_finished: bool  # A catalogue had all of these corrections as finished.
 
-    def joined(self, translations: Sequence[str]) -> str:
+    def join(self, translations: Sequence[str]) -> str:
         """Put the parts' translations together, spaced as their own script needs."""
         text = self.frame[0]
         for index, translation in enumerate(translations):
@@ -173,125 +194,136 @@ class Followed(NamedTuple):
         return text
 
 
-def corrections_in(segment: Segment, languages: Languages) -> list[Correction]:
+def find_corrections(segment: Segment, languages: Languages) -> list[Correction]:
     """List the sentences that a person changed in a segment, or all of them if it was approved."""
     if segment.author is not Author.PERSON or segment.status is SegmentState.DRAFT:
         return []
-    source, target = split_segment(segment.source, languages[0]), split_segment(segment.target, languages[1])
+    source_language, target_language = languages
+    source = split_segment(segment.source, source_language)
+    target = split_segment(segment.target, target_language)
     if not source.spans or not target.spans:
         return []
-    draft = split_segment(segment.draft, languages[1]).texts
+    draft = split_segment(segment.draft, target_language).texts
     untouched = set() if segment.status is SegmentState.APPROVED else {*draft, segment.draft}
     sentences = source.texts
-    return [
-        Correction(
-            tuple(map(wording, sentences[slice(*bead.source)])),
-            source.between(*bead.source),
-            target.between(*bead.target),
-            segment,
-        )
-        for bead in align_edited_sentences(sentences, target.texts, draft)
-        if target.between(*bead.target) not in untouched
-    ]
+    corrections = []
+    for group in align_edited_sentences(sentences, target.texts, draft):
+        translation = target.between(*group.target)
+        if translation not in untouched:
+            masked_sentences = tuple(map(masked_text, sentences[slice(*group.source)]))
+            corrections.append(
+                Correction(masked_sentences, source.between(*group.source), translation, segment)
+            )
+    return corrections
 
 
 class Corrections:
-    """Those of all the files of a run, by the wording of their first sentence."""
+    """The corrections in all the files of a run, indexed by the masked text of their first sentence."""
 
     def __init__(self, languages: Languages) -> None:
         self.languages = languages
         self._index: dict[str, dict[str, list[Correction]]] = {}
-        self._wordings_by_file: dict[str, list[str]] = {}
-        self._telltales: set[str] = set()  # A text with none of these words need not be cut into sentences.
+        self._keys_by_file: dict[str, list[str]] = {}
+        self._keywords: set[str] = set()  # A text with none of these words need not be cut into sentences.
 
-    def set_file(self, name: str, people: Sequence[Segment]) -> None:
+    def set_file(self, name: str, human_segments: Sequence[Segment]) -> None:
         """Take the corrections in a file's segments, in place of those that it had."""
-        for first in self._wordings_by_file.pop(name, ()):
-            del self._index[first][name]
-        drafts = {segment.draft: segment.source for segment in people}
+        for key in self._keys_by_file.pop(name, ()):
+            del self._index[key][name]
+        sources_by_draft = {segment.draft: segment.source for segment in human_segments}
         # Of equal corrections the latest is enough, or each repetition would be compared with all the others.
-        own: defaultdict[str, dict[Hashable, Correction]] = defaultdict(dict)
-        for segment in sorted(people, key=lambda segment: segment.changed_at):
-            setting = segment.context, segment.speaker, segment.count, segment.is_orphan
-            # Where two paragraphs were swapped, neither is a translation of its place's source.
-            if drafts.get(segment.target, segment.source) == segment.source:
-                for correction in corrections_in(segment, self.languages):
-                    own[correction.wordings[0]][correction.source, correction.target, setting] = correction
-        for first, corrections in own.items():
-            self._index.setdefault(first, {})[name] = list(corrections.values())
-            self._telltales.update(sorted(LETTER_WORD.findall(first), key=len)[-1:])
-        self._wordings_by_file[name] = list(own)
+        latest: defaultdict[str, dict[Hashable, Correction]] = defaultdict(dict)
+        for segment in sorted(human_segments, key=lambda segment: segment.changed_at):
+            # Where two paragraphs were swapped, neither is a translation of its segment's source.
+            if sources_by_draft.get(segment.target, segment.source) != segment.source:
+                continue
+            situation = (segment.context, segment.speaker, segment.count, segment.is_orphan)
+            for correction in find_corrections(segment, self.languages):
+                key = correction.masked_sentences[0]
+                latest[key][correction.source, correction.target, situation] = correction
+        for key, corrections in latest.items():
+            self._index.setdefault(key, {})[name] = list(corrections.values())
+            words = sorted(LETTER_WORD.findall(key), key=len)
+            if words:
+                self._keywords.add(words[-1])
+        self._keys_by_file[name] = list(latest)
 
-    def follow(self, unit: TextUnit) -> Followed | None:
+    def apply(self, unit: TextUnit) -> CorrectedUnit | None:
         """Find the sentences of a unit that were corrected elsewhere."""
-        if not self._index or self._telltales.isdisjoint(LETTER_WORD.findall(wording(unit.source))):
+        if not self._index or self._keywords.isdisjoint(LETTER_WORD.findall(masked_text(unit.source))):
             return None
         sentences = split_segment(unit.source, self.languages[0])
-        wordings = list(map(wording, sentences.texts))
-        runs = list(self._runs(wordings, unit))
+        masked_sentences = list(map(masked_text, sentences.texts))
+        runs = list(self._runs(masked_sentences, unit))
         if all(not candidates for _, _, candidates in runs):
             return None
-        frame, parts, end = [], [], 0
+        frame = []
+        parts = []
+        end = 0
         for first, stop, candidates in runs:
             frame.append(sentences.text[end : sentences.spans[first][0]])
             end = sentences.spans[stop - 1][1]
             source = sentences.between(first, stop)
-            parts.append(Part(source, _carried(candidates, source) if candidates else None))
+            parts.append(UnitPart(source, _apply_correction(candidates, source) if candidates else None))
         is_finished = all(candidates and candidates[0].segment.finished for _, _, candidates in runs)
-        return Followed([*frame, sentences.text[end:]], parts, is_finished)
+        return CorrectedUnit([*frame, sentences.text[end:]], parts, is_finished)
 
-    def _runs(self, wordings: list[str], unit: TextUnit) -> Iterator[tuple[int, int, list[Correction]]]:
+    def _runs(
+        self, masked_sentences: list[str], unit: TextUnit
+    ) -> Iterator[tuple[int, int, list[Correction]]]:
         """Cut the sentences into runs that have corrections, and runs between them that have none."""
         start = index = 0
-        while index < len(wordings):
-            candidates = self._candidates(wordings, index, unit)
+        while index < len(masked_sentences):
+            candidates = self._candidates(masked_sentences, index, unit)
             if not candidates:
                 index += 1
                 continue
             if start < index:
                 yield start, index, []
-            start = index + len(candidates[0].wordings)
+            start = index + len(candidates[0].masked_sentences)
             yield index, start, candidates
             index = start
         if start < index:
             yield start, index, []
 
-    def _candidates(self, wordings: list[str], index: int, unit: TextUnit) -> list[Correction]:
-        """Give those that fit equally well, the latest first."""
+    def _candidates(self, masked_sentences: list[str], index: int, unit: TextUnit) -> list[Correction]:
+        """Return the corrections that fit best from sentence `index` on, the latest first."""
 
         def rank(correction: Correction) -> tuple[int, bool, bool, bool]:
             segment = correction.segment
-            is_alike = segment.context == unit.context, segment.speaker == unit.speaker
-            return len(correction.wordings), *is_alike, not segment.is_orphan
+            is_same_context = segment.context == unit.context
+            is_same_speaker = segment.speaker == unit.speaker
+            return len(correction.masked_sentences), is_same_context, is_same_speaker, not segment.is_orphan
 
-        fitting = [
-            correction
-            for corrections in self._index.get(wordings[index], {}).values()
-            for correction in corrections
-            if correction.wordings == tuple(wordings[index : index + len(correction.wordings)])
-            and _is_same_message(correction, unit)
-        ]
-        best = max(map(rank, fitting), default=None)
-        equals = [correction for correction in fitting if rank(correction) == best]
-        return sorted(equals, key=lambda correction: (-correction.segment.changed_at, correction.target))
+        fitting = []
+        for corrections in self._index.get(masked_sentences[index], {}).values():
+            for correction in corrections:
+                stop = index + len(correction.masked_sentences)
+                is_same_text = correction.masked_sentences == tuple(masked_sentences[index:stop])
+                if is_same_text and _is_same_message(correction, unit):
+                    fitting.append(correction)
+        best_rank = max(map(rank, fitting), default=None)
+        best = [correction for correction in fitting if rank(correction) == best_rank]
+        return sorted(best, key=lambda correction: (-correction.segment.changed_at, correction.target))
 
 
 def _is_same_message(correction: Correction, unit: TextUnit) -> bool:
-    """A catalogue gives a label a context because it means something else there."""
-    words = correction.wordings[0]
-    is_label = count_words(words) <= _LONGEST_LABEL and not ends_sentence(words)
+    """Tell whether a correction suits a unit. A short label means something else in another context."""
+    words = correction.masked_sentences[0]
+    is_label = count_words(words) <= _MAX_LABEL_WORDS and not ends_sentence(words)
     has_other_sense = is_label and correction.segment.context != unit.context
     return correction.segment.count == unit.count and not has_other_sense and any(map(str.isalpha, words))
 
 
-def _carried(candidates: list[Correction], source: str) -> Hypothesis:
+def _apply_correction(candidates: list[Correction], source: str) -> Hypothesis:
+    """Fit the latest correction to a source's markup, and flag it if the others disagree."""
     latest = candidates[0]
     # A menu's mnemonic belongs to its own entry, and a catalogue puts one into each label that needs it.
     label, mnemonic = split_mnemonic(latest.target, "_&")
     target = label if mnemonic and mnemonic[0] not in latest.source else latest.target
     carried = transfer_markup(latest.source, target, source)
     flags = carried.flags
-    ways = len({wording(target) for target in {correction.target for correction in candidates}})
+    ways = len({masked_text(target) for target in {correction.target for correction in candidates}})
     if ways > 1 and not latest.segment.is_orphan:
         flags.append(Flag("memory", f"it was corrected in {ways} ways elsewhere, and the latest is used"))
     return Hypothesis(carried.text, 0.0, flags, from_memory=True)

@@ -1,4 +1,4 @@
-"""Opening an input as the user asks."""
+"""Opening one document by the user's options, and writing its translation to a file or a stream."""
 
 import codecs
 import sys
@@ -14,19 +14,23 @@ from dragoman.formats.games.fonts import read_font
 from dragoman.formats.registry import FORMATS, open_document
 from dragoman.formats.source import SourceFile, read_source
 from dragoman.project.corrections import Corrections, Languages
-from dragoman.project.folders import put_files
-from dragoman.project.plan import ExistingOutput, FillJob, plan, prepared
+from dragoman.project.folders import write_other_files
+from dragoman.project.plan import ExistingOutput, FillJob, plan_output, prepare_for_language
 from dragoman.project.project import Project
 from dragoman.project.segment import OutputRecord, digest
 from dragoman.project.summary import Summary
 from dragoman.text.compression import read_bytes
+from dragoman.util.options import option
 from dragoman.util.storage import is_device, write_bytes
 
-_NARROWEST, _WIDEST = 10, 500
+_MIN_WIDTH = 10
+_MAX_WIDTH = 500
 
 
 @dataclass(frozen=True)
 class DocumentOptions:
+    """The options with which documents and games are read and written."""
+
     format: str | None = None
     encoding: str | None = None
     force: bool = False
@@ -34,43 +38,48 @@ class DocumentOptions:
     width: int | None = None
 
     def __post_init__(self) -> None:
-        if self.width is not None and not _NARROWEST <= self.width <= _WIDEST:
-            raise DragomanError(f"--width takes the letters in a row, from {_NARROWEST} to {_WIDEST}")
+        if self.width is not None and not _MIN_WIDTH <= self.width <= _MAX_WIDTH:
+            raise DragomanError(
+                f"{option('--width')} takes the letters in a row, from {_MIN_WIDTH} to {_MAX_WIDTH}"
+            )
 
     def fingerprint(self) -> str:
-        """Give the options that shape an output, or nothing if there are none."""
-        given = [self.encoding, self.width, self.font and digest(read_bytes(self.font))]
-        return " ".join(map(str, given)) if any(given) else ""
+        """Describe the options that shape an output, or return "" if none is set. Records store this."""
+        font_digest = digest(read_bytes(self.font)) if self.font else None
+        values = [self.encoding, self.width, font_digest]
+        return " ".join(map(str, values)) if any(values) else ""
 
     def open_game(self, path: Path, language: str | None) -> Game | None:
-        wishes = GameOptions(language, self.encoding, read_font(self.font) if self.font else None, self.width)
-        if (game := find_game(path, wishes, self.format)) is None and self.font:
-            raise FileError(path, "is not a game's folder, and only a game takes a font; leave out --font")
+        """Open the game at `path` for translation into `language`, or return None if it is not one."""
+        font = read_font(self.font) if self.font else None
+        game = find_game(path, GameOptions(language, self.encoding, font, self.width), self.format)
+        if game is None and self.font:
+            raise FileError(
+                path, f"is not a game's folder, and only a game takes a font; leave out {option('--font')}"
+            )
         return game
 
     def format_name(self, path: Path) -> str:
+        """Return the format that the user asked for, or else detect the file's own."""
         return detect_format(path, self.format)
 
     def read_document(self, path: Path) -> Document:
+        """Read and parse a file. A folder is refused."""
         if path.is_dir():
             raise FileError(path, "is a folder, and holds no game; give one of its files")
         return self.parse(read_source(path, self.encoding), self.format_name(path))
 
-    def parse(self, source: SourceFile, kind: str) -> Document:
-        document = open_document(source, kind)
-        return (
-            document.with_row_width(self.width)
-            if self.width and isinstance(document, GameScript)
-            else document
-        )
-
-
-# One document's way to its output: a file that a project keeps, or a stream.
+    def parse(self, source: SourceFile, format_name: str) -> Document:
+        """Parse a file that has been read, and apply the row width if it is a game's script."""
+        document = open_document(source, format_name)
+        if self.width and isinstance(document, GameScript):
+            return document.with_row_width(self.width)
+        return document
 
 
 def write_document(
     document: Document,
-    kind: str,
+    format_name: str,
     out: Path | None,
     job: FillJob,
     languages: Languages,
@@ -79,50 +88,55 @@ def write_document(
 ) -> None:
     """Fill a document by a job, and write it to `out`, or else to standard output."""
     if out is None or is_device(out):
-        _write_stream(document, kind, out, job, languages, summary)
+        _write_stream(document, format_name, out, job, languages, summary)
     else:
         project = Project(out.parent, languages, force, out.name)
         project.prepare([out])
         with project.locked():
             project.gather_corrections({})
-        written = update(project, document, kind, out, job, summary)
-        companions = {
-            Path(name): data for name, data in written.companion_files().items() if name != out.name.lower()
-        }
-        if companions:
-            with project.locked():
-                put_files(project, companions, summary)
-        for name in companions:
-            summary.notes.append(f"The engine plays {out.parent / name}, if no other script lies beside it.")
+        written = update_output(project, document, format_name, out, job, summary)
+        _write_companions(project, written, out, summary)
     summary.add_skipped(document.source.path, document.skipped)
 
 
-def update(
-    project: Project, document: Document, kind: str, out: Path, job: FillJob, summary: Summary
+def _write_companions(project: Project, written: Document, out: Path, summary: Summary) -> None:
+    """Write the files that a game's engine needs beside a script, such as its packed form."""
+    companions: dict[Path, bytes] = {
+        Path(name): data for name, data in written.companion_files().items() if name != out.name.lower()
+    }
+    if companions:
+        with project.locked():
+            write_other_files(project, companions, summary)
+    for name in companions:
+        summary.notes.append(f"The engine plays {out.parent / name}, if no other script lies beside it.")
+
+
+def update_output(
+    project: Project, document: Document, format_name: str, out: Path, job: FillJob, summary: Summary
 ) -> Document:
     """Bring one of a project's outputs up to date, count it, and return it as it reads back."""
-    planned, notes = project.update(document, kind, out, job)
-    summary.add_file(document.source.path, planned)
+    plan, notes = project.update(document, format_name, out, job)
+    summary.add_file(document.source.path, plan)
     summary.notes += notes
-    return planned.document
+    return plan.document
 
 
 def _write_stream(
-    document: Document, kind: str, out: Path | None, job: FillJob, languages: Languages, summary: Summary
+    document: Document,
+    format_name: str,
+    out: Path | None,
+    job: FillJob,
+    languages: Languages,
+    summary: Summary,
 ) -> None:
+    """Write to a device or to standard output, of which no record is kept."""
     path = document.source.path
-    planned = plan(
-        prepared(document, languages[1]),
-        ExistingOutput(OutputRecord()),
-        job,
-        Corrections(languages),
-        "",
-        path,
-    )
+    document = prepare_for_language(document, languages[1])
+    plan = plan_output(document, ExistingOutput(OutputRecord()), job, Corrections(languages), "", path)
     if out:
-        write_bytes(out, planned.data)
+        write_bytes(out, plan.data)
+    elif FORMATS[format_name].is_plain:
+        sys.stdout.buffer.write(plan.data.removeprefix(codecs.BOM_UTF8))
     else:
-        sys.stdout.buffer.write(
-            planned.data.removeprefix(codecs.BOM_UTF8) if FORMATS[kind].is_plain else planned.data
-        )
-    summary.add_file(path, planned)
+        sys.stdout.buffer.write(plan.data)
+    summary.add_file(path, plan)

@@ -1,4 +1,4 @@
-"""A file, a folder or a game through a translator."""
+"""Translating a file, a folder or a game."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,112 +14,131 @@ from dragoman.formats.games.base import CHARACTER_SHEET, Game
 from dragoman.formats.registry import FORMATS
 from dragoman.formats.source import SourceFile, read_source
 from dragoman.markup.roles import NestingError
-from dragoman.project.characters import Character, as_names, collect
+from dragoman.project.characters import Character, as_proper_names, collect_cast
 from dragoman.project.corrections import Languages
-from dragoman.project.documents import DocumentOptions, update, write_document
-from dragoman.project.fill import Drafter, check_source_language
-from dragoman.project.folders import mirror
-from dragoman.project.games import build_twin, documents_of, working_on_twin
-from dragoman.project.plan import FillJob, differ
+from dragoman.project.documents import DocumentOptions, update_output, write_document
+from dragoman.project.fill import TranslationFiller, check_source_language
+from dragoman.project.folders import locked_for_game, read_scripts, write_folder, write_game
+from dragoman.project.plan import FillJob, languages_differ
 from dragoman.project.project import Project
 from dragoman.project.summary import Summary
 from dragoman.translate.translator import Translator, decode_options
+from dragoman.util.options import option
 from dragoman.util.paths import StrPath
 
 
 @dataclass(frozen=True)
 class FileTranslator:
+    """A translator, with the options by which it translates files."""
+
     translator: Translator
-    search: DecodeOptions
+    decoding: DecodeOptions
     options: DocumentOptions
-    sheet: Path | None = None  # of characters
+    sheet: Path | None = None  # This is the sheet of characters.
     cast: Mapping[str, Character] = field(default_factory=dict)
 
     def translate(self, path: Path, out: Path | None) -> Summary:
         """Translate whatever `path` is. Without `out`, a document goes to standard output."""
-        summary, options = Summary(), self.options
+        summary = Summary()
+        options = self.options
         if path.is_dir() and out is None:
-            raise FileError(path, "is a folder; name one for its translation with -o")
+            raise FileError(path, f"is a folder; name one for its translation with {option('-o')}")
         game = options.open_game(path, self.translator.target)
         if game and out:
             self._translate_game(game, Project(out, self._languages, options.force), summary)
         elif path.is_dir() and out:
             project = Project(out, self._languages, options.force)
-            mirror(
-                path, project, options.format, self._open, partial(self._member, project, summary), summary
-            )
+            translate_member = partial(self._translate_member, project, summary)
+            write_folder(path, project, options.format, self._open, translate_member, summary)
         else:
-            self.translate_document(
-                read_source(path, options.encoding), options.format_name(path), out, summary
-            )
+            source = read_source(path, options.encoding)
+            self.translate_document(source, options.format_name(path), out, summary)
         return summary
 
-    def translate_document(self, source: SourceFile, kind: str, out: Path | None, summary: Summary) -> None:
+    def translate_document(
+        self, source: SourceFile, format_name: str, out: Path | None, summary: Summary
+    ) -> None:
         """Translate one document that has been read already."""
-        if FORMATS[kind].is_binary and out is None:
-            raise FileError(source.path, "is no text to print; name a file for its translation with -o")
-        with _naming(source.path):
-            document = self.options.parse(source, kind)
-            has_cast = self.sheet or FORMATS[kind].names_speakers
-            named = self._with_cast([document], self.sheet, summary) if has_cast else self
-            job = named._job(document, self.options.force)
-            write_document(document, kind, out, job, self._languages, self.options.force, summary)
+        if FORMATS[format_name].is_binary and out is None:
+            raise FileError(
+                source.path, f"is no text to print; name a file for its translation with {option('-o')}"
+            )
+        force = self.options.force
+        with _errors_about(source.path):
+            document = self.options.parse(source, format_name)
+            job = self._for_document(document, format_name, summary)._job(document, trusts_language=force)
+            write_document(document, format_name, out, job, self._languages, force, summary)
 
     @property
     def _languages(self) -> Languages:
         return self.translator.source, self.translator.target
 
-    def _open(self, path: Path, kind: str) -> Document:
-        with _naming(path):
-            return self.options.parse(read_source(path, self.options.encoding), kind)
+    def _open(self, path: Path, format_name: str) -> Document:
+        with _errors_about(path):
+            return self.options.parse(read_source(path, self.options.encoding), format_name)
 
-    def _member(self, project: Project, summary: Summary, document: Document, kind: str, out: Path) -> None:
-        has_cast = self.sheet or FORMATS[kind].names_speakers
-        named = self._with_cast([document], self.sheet, summary) if has_cast else self
-        with _naming(document.source.path):
-            update(project, document, kind, out, named._job(document, self.options.force), summary)
+    def _translate_member(
+        self, project: Project, summary: Summary, document: Document, format_name: str, out: Path
+    ) -> None:
+        """Translate one of a folder's documents."""
+        with_cast = self._for_document(document, format_name, summary)
+        with _errors_about(document.source.path):
+            job = with_cast._job(document, trusts_language=self.options.force)
+            update_output(project, document, format_name, out, job, summary)
         summary.add_skipped(document.source.path, document.skipped)
 
     def _translate_game(self, game: Game, project: Project, summary: Summary) -> None:
-        documents = documents_of(game, project.out)
+        documents = read_scripts(game, project.out)
         if not self.options.force and not project.has_records:
             texts = [unit.source for document in documents.values() for unit in document.units]
             check_source_language(self.translator, texts, game.folder)
-        with working_on_twin(game, documents, project):
-            named = self._with_cast(documents.values(), self.sheet or project.out / CHARACTER_SHEET, summary)
-            project.gather_corrections({project.out / path: _given(one) for path, one in documents.items()})
+        with locked_for_game(game, documents, project):
+            sheet = self.sheet or project.out / CHARACTER_SHEET
+            with_cast = self._with_cast(documents.values(), sheet, summary)
+            project.gather_corrections(
+                {project.out / path: _already_open(document) for path, document in documents.items()}
+            )
 
             def fill(document: Document, out: Path) -> Document:
-                # The game as a whole is in the model's language, though one script may quote another.
-                with _naming(document.source.path):
-                    return update(project, document, game.format, out, named._job(document, True), summary)
+                with _errors_about(document.source.path):
+                    # The game as a whole is in the model's language, though one script may quote another.
+                    job = with_cast._job(document, trusts_language=True)
+                    return update_output(project, document, game.format, out, job, summary)
 
-            build_twin(game, documents, project, fill, summary)
+            write_game(game, documents, project, fill, summary)
+
+    def _for_document(self, document: Document, format_name: str, summary: Summary) -> Self:
+        """Add the characters' names, if there is a sheet of them or the format names its speakers."""
+        if self.sheet or FORMATS[format_name].names_speakers:
+            return self._with_cast([document], self.sheet, summary)
+        return self
 
     def _with_cast(self, documents: Collection[Document], sheet: Path | None, summary: Summary) -> Self:
-        cast, notes = collect(documents, sheet, self.translator)
+        cast, notes = collect_cast(documents, sheet, self.translator)
         summary.notes += [note for note in notes if note not in summary.notes]
-        return replace(self, translator=self.translator.with_names(as_names(cast, documents)), cast=cast)
+        translator = self.translator.with_names(as_proper_names(cast, documents))
+        return replace(self, translator=translator, cast=cast)
 
     def _job(self, document: Document, trusts_language: bool) -> FillJob:
-        translator, path = self.translator, document.source.path
-        stated = document.languages[0] if isinstance(document, BilingualDocument) else None
-        if differ(stated, translator.source):
+        translator = self.translator
+        path = document.source.path
+        declared = document.languages[0] if isinstance(document, BilingualDocument) else None
+        if languages_differ(declared, translator.source):
             raise FileError(
-                path, f"is in {stated}, and the model translates {translator.source}; use another"
+                path, f"is in {declared}, and the model translates {translator.source}; use another"
             )
-        drafter = Drafter(translator, self.search, self.cast, None if trusts_language else path)
-        return FillJob(
-            drafter, drafter.maker, self.options.fingerprint(), translator.capabilities.pseudo_localisation
-        )
+        filler = TranslationFiller(translator, self.decoding, self.cast, None if trusts_language else path)
+        is_trial = translator.capabilities.pseudo_localisation
+        return FillJob(filler, filler.maker, self.options.fingerprint(), is_trial)
 
 
-def _given(document: Document) -> Callable[[], Document]:
+def _already_open(document: Document) -> Callable[[], Document]:
     return lambda: document
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _errors_about(path: Path) -> Iterator[None]:
+    """Add the file's name to an error about its markup."""
     try:
         yield
     except NestingError as error:
@@ -140,7 +159,7 @@ def translate_file(
     characters: StrPath | None = None,
 ) -> Summary:
     """Translate a file, a game, or a folder and all below it. Its malformed files are in `errors`."""
-    search = decode_options(1, beam, False, None, 1)
+    decoding = decode_options(1, beam, False, None, 1)
     options = DocumentOptions(format, encoding, force, Path(font) if font else None, width)
-    files = FileTranslator(translator, search, options, Path(characters) if characters else None)
+    files = FileTranslator(translator, decoding, options, Path(characters) if characters else None)
     return files.translate(Path(path), Path(out))

@@ -10,7 +10,7 @@ import msgspec
 
 from dragoman.formats.registry import document_spec
 from dragoman.project.segment import FROM_OUTPUT, Author, OutputRecord, Segment, SegmentState, digest
-from dragoman.project.store import DATABASE, FORMAT, ProjectStore, contents_of
+from dragoman.project.store import DATABASE, FORMAT, ProjectStore, read_output
 from dragoman.util.outputs import STATE_FOLDER, back_up
 from dragoman.util.storage import check_format_version
 
@@ -41,38 +41,39 @@ class _Record1(msgspec.Struct, frozen=True, kw_only=True):
     copies: dict[str, str] = {}
 
 
-def absorb(store: ProjectStore, folders: Iterable[Path]) -> None:
+def migrate(store: ProjectStore, folders: Iterable[Path]) -> None:
     """Move into a store what is known of the outputs in these folders below its root."""
     for folder in folders:
         if not (folder / STATE_FOLDER).is_dir():
             continue
-        _absorb_format_1(store, folder)
+        _migrate_format_1(store, folder)
         if folder != store.root:
-            _absorb_store(store, ProjectStore(folder))
+            _migrate_inner_store(store, ProjectStore(folder))
             _move_copies(folder / STATE_FOLDER, store.folder)
 
 
-def _absorb_format_1(store: ProjectStore, folder: Path) -> None:
-    absorbed = []
+def _migrate_format_1(store: ProjectStore, folder: Path) -> None:
+    migrated = []
     for path in sorted((folder / STATE_FOLDER).glob("*.json")):
         try:
             old = msgspec.json.decode(path.read_bytes(), type=_Record1)
         except (ValueError, IsADirectoryError):  # It is damaged, or is the copy of a user's own JSON file.
             continue
         check_format_version(folder / path.stem, old.format, FORMAT)
-        for name, contents in old.copies.items():
-            store.set_copy(_name_in(store, folder / name), [contents])
+        for name, copy_digest in old.copies.items():
+            store.set_copy(_name_in(store, folder / name), [copy_digest])
         if path.stem != _COPIES_RECORD:
-            _take(store, folder / path.stem, _converted(old, Path(path.stem)))
-        absorbed.append(path)
+            _import_record(store, folder / path.stem, _convert_record(old, Path(path.stem)))
+        migrated.append(path)
     store.commit()
-    for path in absorbed:
+    for path in migrated:
         path.unlink()
 
 
-def _converted(old: _Record1, out: Path) -> OutputRecord:
-    """The texts are missing. With no digest of an output, the next run reads them from the output itself."""
-    segments, slot = [], 0
+def _convert_record(old: _Record1, out: Path) -> OutputRecord:
+    """Convert a record. It has no texts and no digest of its output, so the next run reads the output."""
+    segments = []
+    slot = 0
     for number, entry in enumerate(old.entries, 1):
         author, status, origin = _AUTHORS[entry.author]
         written = tuple(entry.places)
@@ -95,13 +96,14 @@ def _converted(old: _Record1, out: Path) -> OutputRecord:
     )
 
 
-def _absorb_store(store: ProjectStore, inner: ProjectStore) -> None:
+def _migrate_inner_store(store: ProjectStore, inner: ProjectStore) -> None:
     if not (inner.folder / DATABASE).exists():
         return
     with inner.locked():
         for name in inner.names():
-            if record := inner.read(name):
-                _take(store, inner.root / name, record)
+            record = inner.read(name)
+            if record:
+                _import_record(store, inner.root / name, record)
         for name, digests in inner.copies().items():
             store.set_copy(_name_in(store, inner.root / name), digests)
         store.keep_private((inner.folder / DATABASE).stat().st_mode)
@@ -109,18 +111,19 @@ def _absorb_store(store: ProjectStore, inner: ProjectStore) -> None:
         inner.delete()
 
 
-def _take(store: ProjectStore, out: Path, record: OutputRecord) -> None:
-    """Of two records of one output, the one that describes the file as it is wins."""
+def _import_record(store: ProjectStore, out: Path, record: OutputRecord) -> None:
+    """Store a record. Of two records of one output, the one that describes the present file wins."""
     name = _name_in(store, out)
-    if store.version(name) is None or digest(contents_of(out)) in (record.output, record.rendered):
+    if store.version(name) is None or digest(read_output(out)) in (record.output, record.rendered):
         store.write(name, record)
 
 
 def _move_copies(old: Path, new: Path) -> None:
-    copies = [(path, found[1]) for path in old.iterdir() if (found := _NUMBERED_COPY.fullmatch(path.name))]
-    for path, name in sorted(copies, key=lambda copy: (len(copy[0].name), copy[0].name)):
-        if path.is_file():
-            back_up(path, new, name)
+    """Move the numbered backups from one `.dragoman` folder to another, where they get new numbers."""
+    for path in sorted(old.iterdir(), key=lambda path: (len(path.name), path.name)):
+        match = _NUMBERED_COPY.fullmatch(path.name)
+        if match and path.is_file():
+            back_up(path, new, match[1])
             path.unlink()
     with suppress(OSError):  # It holds something else too.
         old.rmdir()

@@ -1,8 +1,7 @@
-"""From a source, its output and their record, to the output as it should be. Nothing is written here."""
+"""Planning an output from its source, its present file and its record. Nothing is written here."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +12,8 @@ from dragoman.formats.document import BilingualDocument, Document, TextUnit, Uni
 from dragoman.formats.source import SourceFile
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import read_edits
-from dragoman.project.merge import Merged, merge
-from dragoman.project.render import Rendered, laid_out, patch, render
+from dragoman.project.merge import MergeResult, merge
+from dragoman.project.render import Rendered, lay_out_translations, patch, render
 from dragoman.project.segment import (
     FROM_OUTPUT,
     FROM_SOURCE,
@@ -22,10 +21,10 @@ from dragoman.project.segment import (
     OutputRecord,
     Segment,
     SegmentState,
+    catalogue_digests,
     digest,
-    key_of,
     target_text,
-    written_of,
+    unit_key,
 )
 from dragoman.text.languages import match_language
 from dragoman.util.outputs import overwrite_hint
@@ -36,31 +35,35 @@ Fill = Callable[[Sequence[TextUnit], Sequence[Segment], Corrections], list[Segme
 
 @dataclass(frozen=True)
 class FillJob:
+    """A way to fill a document's segments, with what an output's record should say about it."""
+
     fill: Fill
-    maker: str = ""  # a digest of the model, or of the file to insert
-    options: str = ""  # those that shape the output
-    is_trial: bool = False
+    maker: str = ""  # This is a digest of the model, or of the file to insert.
+    options: str = ""  # These are the options that shape the output.
+    is_trial: bool = False  # The model is `pseudo`.
 
 
 class ExistingOutput(NamedTuple):
     """An output as a run finds it."""
 
-    record: OutputRecord  # with people's latest edits
+    record: OutputRecord  # It includes people's latest edits.
     output: Document | None = None
     data: bytes = b""
-    is_in_place: bool = False  # whether it is a catalogue that is its own source
+    is_in_place: bool = False  # It is a catalogue that is its own source.
 
 
 class OutputPlan(NamedTuple):
+    """An output as it should be written."""
+
     data: bytes
-    document: Document  # the output, as it reads back
+    document: Document  # This is `data`, parsed again.
     record: OutputRecord
-    fresh: list[int]  # the segments that got a translation in this run
-    lost: list[Segment]  # people's translations whose source is gone
-    drops_work: bool  # whether the earlier output has something of a person's that this one lacks
+    newly_translated: list[int]  # These segments got a translation in this run.
+    lost: list[Segment]  # These are human translations whose source is gone.
+    drops_work: bool  # The existing output has something of a person's that this one lacks.
 
 
-def prepared(document: Document, language: str | None) -> Document:
+def prepare_for_language(document: Document, language: str | None) -> Document:
     """Give a catalogue the units that the target language needs."""
     if not isinstance(document, BilingualDocument):
         return document
@@ -70,7 +73,7 @@ def prepared(document: Document, language: str | None) -> Document:
     return document.prepare(language)
 
 
-def read_earlier(
+def read_existing_output(
     document: Document, output: SourceFile, record: OutputRecord | None, language: str | None, changed_at: int
 ) -> ExistingOutput:
     """Open an output, and take people's edits from it. One that cannot be merged is refused."""
@@ -85,174 +88,201 @@ def read_earlier(
     record = record or OutputRecord()
     if record.output != digest(output.data):
         record = replace(read_edits(record, old, document.units, changed_at), output=digest(output.data))
-    if record.is_trial and record.language != language and not record.people:
+    if record.is_trial and record.language != language and not record.human_segments:
         return ExistingOutput(OutputRecord(rendered=record.rendered, output=record.output))
-    if _is_other_language(old, language) or (record.people and differ(record.language, language)):
+    if _is_other_language(old, language) or (
+        record.human_segments and languages_differ(record.language, language)
+    ):
         raise FileError(output.path, f"holds translations into another language; {overwrite_hint()}")
     return ExistingOutput(record, old, output.data)
 
 
-def differ(language: str | None, other: str | None) -> bool:
+def languages_differ(language: str | None, other: str | None) -> bool:
     """Tell whether two languages are known to be different."""
     return bool(language and other and match_language(language, other) is None)
 
 
-def merged(document: Document, earlier: ExistingOutput, languages: Languages) -> tuple[Document, Merged]:
-    """Give each unit its segment. A catalogue also takes over the earlier entries, with their comments."""
+def merge_document(
+    document: Document, existing: ExistingOutput, languages: Languages
+) -> tuple[Document, MergeResult]:
+    """Give each unit its segment. A catalogue also takes over the existing entries, with their comments."""
     if not isinstance(document, BilingualDocument):
-        return document, merge(earlier.record, document.units, languages)
-    given = {unit.key: unit for unit in document.units}
-    inherited = _inheriting(document, earlier, earlier.record.segments)
+        return document, merge(existing.record, document.units, languages)
+    source_units = {unit.key: unit for unit in document.units}
+    inherited = _inherit_entries(document, existing, existing.record.segments)
     leftovers = {
-        number for number, unit in enumerate(inherited.units) if unit.key not in given and unit.count is None
+        index
+        for index, unit in enumerate(inherited.units)
+        if unit.key not in source_units and unit.count is None
     }
-    result = merge(earlier.record, inherited.units, languages, leftovers)
+    result = merge(existing.record, inherited.units, languages, leftovers)
     segments = [
-        _reconciled(segment, unit, given.get(unit.key))
+        _reconcile(segment, unit, source_units.get(unit.key))
         for segment, unit in zip(result.segments, inherited.units, strict=True)
     ]
-    if earlier.is_in_place and not earlier.record.is_trial:
+    if existing.is_in_place and not existing.record.is_trial:
         segments = [replace(segment, pinned=bool(segment.written)) for segment in segments]
     return inherited, result._replace(segments=segments)
 
 
-def plan(
-    document: Document, earlier: ExistingOutput, job: FillJob, corrections: Corrections, name: str, out: Path
+def plan_output(
+    document: Document, existing: ExistingOutput, job: FillJob, corrections: Corrections, name: str, out: Path
 ) -> OutputPlan:
-    """Merge, fill and render. `name` is the output's among the `corrections`."""
+    """Merge, fill and render one output. `name` is what `corrections` knows it by."""
     language = corrections.languages[1]
-    inherited, found = merged(document, earlier, corrections.languages)
-    people = [segment for segment in found.segments if segment.author is Author.PERSON]
-    corrections.set_file(name, [*people, *found.retired])
-    filled = job.fill(inherited.units, found.segments, corrections)
-    changes = list(zip(found.segments, filled, strict=True))
-    fresh = [number for number, (old, new) in enumerate(changes) if _is_fresh(old, new)]
-    segments, translations = laid_out(inherited, filled)
-    is_touched = earlier.record.output != earlier.record.rendered
-    was_touched = is_touched or earlier.record.was_touched
+    old_record = existing.record
+    inherited, merged = merge_document(document, existing, corrections.languages)
+    human_segments = [segment for segment in merged.segments if segment.author is Author.PERSON]
+    corrections.set_file(name, [*human_segments, *merged.retired])
+
+    filled = job.fill(inherited.units, merged.segments, corrections)
+    newly_translated, replaces_person = _compare_segments(merged.segments, filled)
+    segments, translations = lay_out_translations(inherited, filled)
     drops_entries = False
     if isinstance(document, BilingualDocument):
-        emptied = _without_failed(document, earlier, found.segments, segments)
-        keys = {segment.key for segment in segments}
-        drops_entries = bool(emptied) or any(old.key not in keys for old in earlier.record.segments)
-        inherited = emptied or inherited
+        without_failed = _without_failed(document, existing, merged.segments, segments)
+        drops_entries = bool(without_failed) or _drops_keys(old_record.segments, segments)
+        inherited = without_failed or inherited
 
+    is_touched = old_record.output != old_record.rendered
+    was_touched = is_touched or old_record.was_touched
+    input_digest = digest(document.source.data)
+    may_patch = is_touched and input_digest == old_record.input and job.options == old_record.options
+    rendered, is_patched = _patch_or_render(
+        inherited, existing, segments, translations, may_patch, language, out
+    )
+    data = _output_data(rendered, existing, out)
+    output_digest = digest(data)
+    segments, last_id = _assign_ids(rendered.segments, old_record.last_id)
     record = replace(
-        earlier.record,
-        language=language or earlier.record.language,
+        old_record,
+        language=language or old_record.language,
         maker=job.maker,
         is_trial=job.is_trial,
-        input=digest(document.source.data),
+        input=input_digest,
         options=job.options,
         was_touched=was_touched,
-    )
-    is_same_source = (record.input, record.options) == (earlier.record.input, earlier.record.options)
-    rendered, is_patched = _rendered(
-        inherited, earlier, segments, translations, is_touched and is_same_source, language, out
-    )
-    data = earlier.data if rendered.data is None else rendered.data
-    if out.suffix.lower() == ".dat":  # The output is itself the packed form that an engine plays.
-        data = rendered.document.companion_files().get(out.name.lower(), data)
-    written = digest(data)
-    segments, last_id = _numbered(rendered.segments, record.last_id)
-    record = replace(
-        record,
-        output=written,
-        rendered=record.rendered if is_patched else written,
+        output=output_digest,
+        rendered=old_record.rendered if is_patched else output_digest,
         last_id=last_id,
         segments=segments,
-        retired=found.retired,
+        retired=merged.retired,
     )
-    replaces_person = any(old.author is Author.PERSON and old.target != new.target for old, new in changes)
-    is_rebuilt = is_touched and not is_patched and not earlier.is_in_place
-    # A machine's entry may have a person's comment.
-    drops_work = bool(found.orphans) or replaces_person or is_rebuilt or (was_touched and drops_entries)
-    return OutputPlan(data, rendered.document, record, fresh, found.lost, drops_work)
+    is_rebuilt = is_touched and not is_patched and not existing.is_in_place
+    may_drop_comments = was_touched and drops_entries  # A machine's entry may have a person's comment.
+    drops_work = any([merged.orphans, replaces_person, is_rebuilt, may_drop_comments])
+    return OutputPlan(data, rendered.document, record, newly_translated, merged.lost, drops_work)
 
 
-def _rendered(
+def _compare_segments(before: Sequence[Segment], after: Sequence[Segment]) -> tuple[list[int], bool]:
+    """Return the indices of the newly translated segments, and whether a human translation was replaced."""
+    newly_translated = []
+    replaces_person = False
+    for index, (old, new) in enumerate(zip(before, after, strict=True)):
+        if _is_newly_translated(old, new):
+            newly_translated.append(index)
+        if old.author is Author.PERSON and old.target != new.target:
+            replaces_person = True
+    return newly_translated, replaces_person
+
+
+def _drops_keys(before: Sequence[Segment], after: Sequence[Segment]) -> bool:
+    keys = {segment.key for segment in after}
+    return any(segment.key not in keys for segment in before)
+
+
+def _output_data(rendered: Rendered, existing: ExistingOutput, out: Path) -> bytes:
+    data = existing.data if rendered.data is None else rendered.data
+    if out.suffix.lower() == ".dat":  # The output is itself the packed form that an engine plays.
+        return rendered.document.companion_files().get(out.name.lower(), data)
+    return data
+
+
+def _patch_or_render(
     document: Document,
-    earlier: ExistingOutput,
+    existing: ExistingOutput,
     segments: list[Segment],
     translations: Mapping[int, UnitTranslation],
     may_patch: bool,
     language: str | None,
     out: Path,
 ) -> tuple[Rendered, bool]:
-    if may_patch and earlier.output and not isinstance(document, BilingualDocument):
-        patched = patch(earlier.output, document.units, segments, translations, language)
+    """Patch the existing output if that is possible, or else render the source. Tell if it was patched."""
+    if may_patch and existing.output and not isinstance(document, BilingualDocument):
+        patched = patch(existing.output, document.units, segments, translations, language)
         if patched:
             return patched, True
     return render(document, segments, translations, language, out), False
 
 
-def _is_fresh(old: Segment, new: Segment) -> bool:
+def _is_newly_translated(old: Segment, new: Segment) -> bool:
     return not new.written and (old.failed or (new.target, new.basis) != (old.target, old.basis))
 
 
 def _without_failed(
     document: BilingualDocument,
-    earlier: ExistingOutput,
-    found: Sequence[Segment],
+    existing: ExistingOutput,
+    merged: Sequence[Segment],
     segments: Sequence[Segment],
 ) -> BilingualDocument | None:
-    """Where a new translation failed, the entry must not go on showing the outdated one."""
-    failed = {old.key for old, new in zip(found, segments, strict=True) if old.written and new.failed}
-    kept = [segment for segment in earlier.record.segments if segment.key not in failed]
-    return _inheriting(document, earlier, kept) if failed else None
+    """Return the catalogue without the outdated entries whose new translation failed, if there are any."""
+    failed = {old.key for old, new in zip(merged, segments, strict=True) if old.written and new.failed}
+    kept = [segment for segment in existing.record.segments if segment.key not in failed]
+    return _inherit_entries(document, existing, kept) if failed else None
 
 
 def _is_other_language(document: Document, language: str | None) -> bool:
     if not isinstance(document, BilingualDocument):
         return False
-    return differ(document.languages[1], language) and any(unit.target for unit in document.units)
+    return languages_differ(document.languages[1], language) and any(unit.target for unit in document.units)
 
 
-def _inheriting(
-    document: BilingualDocument, earlier: ExistingOutput, segments: Sequence[Segment]
+def _inherit_entries(
+    document: BilingualDocument, existing: ExistingOutput, segments: Sequence[Segment]
 ) -> BilingualDocument:
-    """A person's entry always stays, and a machine's only where the source has no translation."""
-    if not isinstance(earlier.output, BilingualDocument) or earlier.is_in_place:
+    """Take over a person's entries, and a machine's only where the source has no translation."""
+    if not isinstance(existing.output, BilingualDocument) or existing.is_in_place:
         return document
     authors = {segment.key: segment.author for segment in segments if segment.written}
-    free = {unit.key for unit in document.units if not unit.target}
-    keys = {
-        unit.key
-        for unit in earlier.output.units
-        if (author := authors.get(key_of(unit))) is Author.PERSON
-        or (author is Author.MACHINE and unit.key in free)
-    }
-    return document.inherit(earlier.output, keys)
+    untranslated = {unit.key for unit in document.units if not unit.target}
+    keys = set()
+    for unit in existing.output.units:
+        author = authors.get(unit_key(unit))
+        if author is Author.PERSON or (author is Author.MACHINE and unit.key in untranslated):
+            keys.add(unit.key)
+    return document.inherit(existing.output, keys)
 
 
-def _reconciled(segment: Segment, unit: TextUnit, given: TextUnit | None) -> Segment:
+def _reconcile(segment: Segment, unit: TextUnit, source_unit: TextUnit | None) -> Segment:
     """Make a segment agree with what its catalogue now holds."""
     if not unit.target:
         if segment.author is Author.NOBODY:
-            return segment.emptied()
+            return segment.without_translation()
         return replace(segment, written=())
-    if segment.author is not Author.NOBODY and segment.written == written_of(unit):
+    if segment.author is not Author.NOBODY and segment.written == catalogue_digests(unit):
         return segment
     target = target_text(unit)
     if segment.author is Author.PERSON:
         segment = replace(segment, target=target)
-    elif given and given.target:
+    elif source_unit and source_unit.target:
         status = SegmentState.APPROVED if unit.finished else SegmentState.DRAFT
-        segment = replace(segment.emptied(), target=target, status=status, origin=FROM_SOURCE, notices=())
-    else:  # An obsolete entry has come back.
-        segment = segment.by_person(
-            target, SegmentState.EDITED if unit.finished else SegmentState.DRAFT, FROM_OUTPUT, 0
+        segment = replace(
+            segment.without_translation(), target=target, status=status, origin=FROM_SOURCE, notices=()
         )
-    return replace(segment, written=written_of(unit), finished=unit.finished)
+    else:  # An obsolete entry has come back.
+        status = SegmentState.EDITED if unit.finished else SegmentState.DRAFT
+        segment = segment.with_human_translation(target, status, FROM_OUTPUT, changed_at=0)
+    return replace(segment, written=catalogue_digests(unit), finished=unit.finished)
 
 
-def _numbered(segments: Sequence[Segment], last_id: int) -> tuple[list[Segment], int]:
+def _assign_ids(segments: Sequence[Segment], last_id: int) -> tuple[list[Segment], int]:
     """Give an id to each new segment. No id is given twice, even after its segment has gone."""
-    fresh, seen, numbered = count(last_id + 1), {0}, []
+    taken = {0}  # A new segment has the id 0.
+    numbered = []
     for segment in segments:
-        if segment.id in seen:
-            last_id = next(fresh)
+        if segment.id in taken:
+            last_id += 1
             segment = replace(segment, id=last_id)
-        seen.add(segment.id)
+        taken.add(segment.id)
         numbered.append(segment)
     return numbered, last_id

@@ -12,35 +12,38 @@ from dragoman.formats.detection import check_output_name
 from dragoman.formats.document import BilingualDocument, Document, TextUnit
 from dragoman.formats.registry import FORMATS, open_document
 from dragoman.formats.source import SourceFile, read_source
+from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import RestructuredError
-from dragoman.project.migration import absorb
+from dragoman.project.migration import migrate
 from dragoman.project.plan import (
     ExistingOutput,
     FillJob,
     OutputPlan,
-    differ,
-    merged,
-    plan,
-    prepared,
-    read_earlier,
+    languages_differ,
+    merge_document,
+    plan_output,
+    prepare_for_language,
+    read_existing_output,
 )
-from dragoman.project.save import Copier, is_untouched_copy
 from dragoman.project.segment import OutputRecord, Segment, digest
-from dragoman.project.store import ProjectStore, contents_of, root_for
-from dragoman.util.outputs import overwrite_hint, STATE_FOLDER, back_up
+from dragoman.project.store import ProjectStore, find_store_root, read_output
+from dragoman.util.options import option
+from dragoman.util.outputs import STATE_FOLDER, back_up, overwrite_hint
 from dragoman.util.staging import StagedFile, clean_up_staging
 from dragoman.util.storage import file_digest, write_compressed
 
-_MOST_ATTEMPTS = 5
+_MAX_ATTEMPTS = 5
 
 
-class Outcome(NamedTuple):
+class UpdateResult(NamedTuple):
+    """An output as it now stands, with notes for the user."""
+
     plan: OutputPlan
     notes: list[str]
 
 
-class _Found(NamedTuple):
+class _Snapshot(NamedTuple):
     """An output and its record at one moment."""
 
     data: bytes
@@ -48,21 +51,28 @@ class _Found(NamedTuple):
     record: OutputRecord | None
     version: int | None
 
+    def holds_only_machine_work(self) -> bool:
+        """Tell whether the file is as a run rendered it, and has no human translation."""
+        record = self.record
+        return record is not None and record.rendered == digest(self.data) and not record.human_segments
+
 
 class Project:
-    """Its outputs are named by paths in the folder `out`, as the user gave it."""
+    """The outputs in the folder `out`, which are named by their paths as the user gave them."""
 
     def __init__(self, out: Path, languages: Languages, force: bool = False, name: str = "") -> None:
         """`name` is that of the only output, or empty for a whole folder."""
-        self.out, self.force = out, force
+        self.out = out
+        self.force = force
         self._base = out.resolve()
-        self._store = ProjectStore(root_for(self._base, name))
+        self._store = ProjectStore(find_store_root(self._base, name))
         self._corrections = Corrections(languages)
-        self._language, self._only = languages[1], name
+        self._language = languages[1]
+        self._only_name = name
 
     @property
     def has_records(self) -> bool:
-        """Whether any run has left a record in its folder."""
+        """Tell whether any run has left a record in the folder."""
         return self._store.exists
 
     def locked(self) -> AbstractContextManager[None]:
@@ -70,10 +80,10 @@ class Project:
         return self._store.locked()
 
     def prepare(self, outputs: Collection[Path]) -> None:
-        """Clear what killed runs left beside these outputs, and take over their earlier records."""
+        """Clear what killed runs left beside these outputs, and migrate their older records."""
         with self._store.locked():
             folders = sorted({self._base, *(self._resolved(out).parent for out in outputs)})
-            absorb(self._store, folders)
+            migrate(self._store, folders)
             for folder in (*folders, self._store.folder):
                 clean_up_staging(folder)
 
@@ -86,66 +96,64 @@ class Project:
         for out in dict.fromkeys([*recorded, *sources]):
             # An output that cannot be read is reported when its own turn comes.
             with suppress(DragomanError, OSError):
-                self._corrections.set_file(self._name(out), self._people_in(out, sources.get(out)))
+                self._corrections.set_file(self._name(out), self._human_segments_in(out, sources.get(out)))
 
-    def update(self, document: Document, kind: str, out: Path, job: FillJob) -> Outcome:
+    def update(self, document: Document, format_name: str, out: Path, job: FillJob) -> UpdateResult:
         """Bring an output up to date. An edit that is saved in the meantime is merged too."""
-        if out.is_dir():
-            raise FileError(out, "is a folder; give -o the name of a file")
-        check_output_name(out, kind, document.source.path)
-        if out.is_file():
-            document.check_replaceable(read_source(out))
-        is_in_place = _is_same_file(document.source, out)
+        _check_output_path(document, format_name, out)
         source = document.source
-        document = prepared(document, self._language)
-        for _ in range(_MOST_ATTEMPTS):
-            found = self._find(out)
-            if is_in_place and found.data != source.data:
+        is_in_place = _is_same_file(source, out)
+        document = prepare_for_language(document, self._language)
+        for _ in range(_MAX_ATTEMPTS):
+            snapshot = self._snapshot(out)
+            if is_in_place and snapshot.data != source.data:
                 raise FileError(out, "was changed while it was translated; run this again")
             if not self.force:
-                _check_same_format(found, kind, out)
+                _check_same_format(snapshot, format_name, out)
             try:
-                earlier = self._earlier(document, out, found, job, is_in_place)
+                existing = self._open_existing(document, out, snapshot, job, is_in_place)
             except _UpToDateError as error:
-                return Outcome(
-                    OutputPlan(found.data, error.document, error.record, [], [], False), error.notes
-                )
-            planned = plan(document, earlier, job, self._corrections, self._name(out), out)
-            depth = max(
-                0 if self._only else len(out.relative_to(self.out).parts),
-                found.record.depth if found.record else 0,
-            )
-            planned = planned._replace(record=replace(planned.record, kind=kind, depth=depth))
-            needs_copy = planned.drops_work or self._starts_afresh(found, earlier, is_in_place, kind)
-            notes = self._save(out, found, planned, needs_copy, source)
+                unchanged = OutputPlan(snapshot.data, error.document, error.record, [], [], drops_work=False)
+                return UpdateResult(unchanged, error.notes)
+            plan = plan_output(document, existing, job, self._corrections, self._name(out), out)
+            record = replace(plan.record, kind=format_name, depth=self._depth(out, snapshot))
+            plan = plan._replace(record=record)
+            needs_backup = plan.drops_work or _replaces_unmerged(snapshot, existing, is_in_place, format_name)
+            notes = self._save(out, snapshot, plan, needs_backup, source)
             if notes is not None:
-                return Outcome(planned, notes)
+                return UpdateResult(plan, notes)
         raise FileError(out, "keeps changing; close the program that writes it, and run this again")
 
     def review(self, document: Document, out: Path) -> list[tuple[TextUnit, Segment]]:
         """Give a document's units with their segments as they stand, people's latest edits included."""
-        document = prepared(document, self._language)
-        found, earlier = self._find(out), ExistingOutput(OutputRecord())
-        if found.data.strip():
-            earlier = read_earlier(document, SourceFile(out, found.data), found.record, self._language, 0)
-        document, result = merged(document, earlier, self._corrections.languages)
+        document = prepare_for_language(document, self._language)
+        snapshot = self._snapshot(out)
+        existing = ExistingOutput(OutputRecord())
+        if snapshot.data.strip():
+            existing = read_existing_output(
+                document, SourceFile(out, snapshot.data), snapshot.record, self._language, 0
+            )
+        document, result = merge_document(document, existing, self._corrections.languages)
         return list(zip(document.units, result.segments, strict=True))
 
-    def record_of(self, out: Path) -> OutputRecord | None:
+    def read_record(self, out: Path) -> OutputRecord | None:
         """Give an output's record as the last run left it."""
-        return self._find(out).record if self.has_records else None
+        return self._snapshot(out).record if self.has_records else None
 
     def copier(self) -> Copier:
-        """Give the means to write the files that are no documents."""
+        """Return the writer of the files that are not documents."""
         return Copier(self._store, self._base, self.force)
 
-    def trials(self, but: Collection[Path]) -> Iterator[Path]:
+    def pseudo_outputs(self, excluding: Collection[Path]) -> Iterator[Path]:
         """List the outputs that `pseudo` made, and on which no person has worked."""
         for name in self._store.names(self._name(self.out)):
             out = self._path(name)
-            record = None if out in but else self._store.read(name, only_people=True)
-            is_trial = record and record.is_trial and not record.people
-            if record and is_trial and (not out.exists() or digest(contents_of(out)) == record.rendered):
+            if out in excluding:
+                continue
+            record = self._store.read(name, only_human=True)
+            if record is None or not record.is_trial or record.human_segments:
+                continue
+            if not out.exists() or digest(read_output(out)) == record.rendered:
                 yield out
 
     def remove(self, outputs: Collection[Path]) -> None:
@@ -159,102 +167,118 @@ class Project:
             self._store.forget(self._name(out))
 
     def _widest_folder(self) -> str | None:
-        """A run on a part of a translated folder must not undo the corrections that came from the rest."""
-        own = self._name(self.out / self._only)
-        folders = [] if self._only else [own]
-        for name in self._store.names(own):
-            record, parents = self._store.read(name, only_people=True), PurePosixPath(name).parents
+        """Return the outermost translated folder that these outputs belong to, if there is one.
+
+        A run on a part of a translated folder must not undo the corrections that came from the rest.
+        """
+        prefix = self._name(self.out / self._only_name)
+        folders = [] if self._only_name else [prefix]
+        for name in self._store.names(prefix):
+            record = self._store.read(name, only_human=True)
+            parents = PurePosixPath(name).parents
             if record and 0 < record.depth <= len(parents):
                 folders.append(str(parents[record.depth - 1]))
         return min(folders, key=lambda folder: len(PurePosixPath(folder).parts), default=None)
 
-    def _find(self, out: Path) -> _Found:
+    def _depth(self, out: Path, snapshot: _Snapshot) -> int:
+        """Return how far an output lies below the outermost folder that it was ever translated with."""
+        depth = 0 if self._only_name else len(out.relative_to(self.out).parts)
+        return max(depth, snapshot.record.depth) if snapshot.record else depth
+
+    def _snapshot(self, out: Path) -> _Snapshot:
         with self._store.locked():
-            name, data = self._name(out), contents_of(out)
+            name = self._name(out)
+            data = read_output(out)
             changed_at = out.stat().st_mtime_ns if data else 0
             record = self._store.read(name) if data.strip() else None
             if data and record is None and is_untouched_copy(self._store, name, out):
                 record = OutputRecord(output=digest(data), rendered=digest(data))
-            return _Found(data, changed_at, record, self._store.version(name))
+            return _Snapshot(data, changed_at, record, self._store.version(name))
 
-    def _earlier(
-        self, document: Document, out: Path, found: _Found, job: FillJob, is_in_place: bool
+    def _open_existing(
+        self, document: Document, out: Path, snapshot: _Snapshot, job: FillJob, is_in_place: bool
     ) -> ExistingOutput:
-        record, output = found.record, SourceFile(out, found.data)
-        if self.force or not found.data.strip():
-            return ExistingOutput(
-                OutputRecord(), is_in_place=is_in_place and isinstance(document, BilingualDocument)
-            )
-        if is_in_place and not isinstance(document, BilingualDocument):
-            if record and (record.output, record.maker) == (digest(found.data), job.maker):
-                raise _UpToDateError(document, record, [])
-            if record and not differ(record.language, self._language) and _is_translation(document, record):
-                problem = f"is a translation already; translate its source, which is kept in {STATE_FOLDER}"
-                raise FileError(out, f"{problem}, or add --force")
+        """Read what must be merged from an output. Raise `_UpToDateError` if it should be left alone."""
+        record = snapshot.record
+        is_catalogue = isinstance(document, BilingualDocument)
+        if self.force or not snapshot.data.strip():
+            return ExistingOutput(OutputRecord(), is_in_place=is_in_place and is_catalogue)
+        if is_in_place and not is_catalogue:
+            self._check_is_new_source(document, out, snapshot, job)
             return ExistingOutput(OutputRecord())
         if is_in_place and record is None:
             return ExistingOutput(OutputRecord(), is_in_place=True)
+        output = SourceFile(out, snapshot.data)
         try:
-            earlier = read_earlier(document, output, record, self._language, found.changed_at)
+            existing = read_existing_output(document, output, record, self._language, snapshot.changed_at)
         except RestructuredError:
-            if record and record.rendered == digest(found.data) and not record.people:
-                return ExistingOutput(
-                    OutputRecord()
-                )  # Nobody has changed it, but it is now read in another way.
+            if snapshot.holds_only_machine_work():
+                # Nobody has changed it, but it is now read in another way.
+                return ExistingOutput(OutputRecord())
             if record is None or (record.input, record.maker) != (digest(document.source.data), job.maker):
                 raise
             note = f"{out} is left as it is, since a person added or removed segments in it."
             raise _UpToDateError(document.reopen(output), record, [note]) from None
-        return earlier._replace(is_in_place=is_in_place)
+        return existing._replace(is_in_place=is_in_place)
 
-    def _starts_afresh(self, found: _Found, earlier: ExistingOutput, is_in_place: bool, kind: str) -> bool:
-        """Tell whether a file that holds more than a machine's work is replaced without being merged."""
-        if earlier.is_in_place:
-            # A workbook is built anew, while a catalogue keeps every other byte.
-            return FORMATS[kind].is_binary and earlier.record.rendered != digest(found.data)
-        if earlier.output is not None:
-            return False
-        record = found.record
-        return is_in_place or record is None or record.rendered != digest(found.data) or bool(record.people)
+    def _check_is_new_source(self, document: Document, out: Path, snapshot: _Snapshot, job: FillJob) -> None:
+        """Keep a document that was translated in place from being translated a second time."""
+        record = snapshot.record
+        if record is None:
+            return
+        if record.output == digest(snapshot.data) and record.maker == job.maker:
+            raise _UpToDateError(document, record, [])
+        if not languages_differ(record.language, self._language) and _is_translation(document, record):
+            problem = f"is a translation already; translate its source, which is kept in {STATE_FOLDER}"
+            raise FileError(out, f"{problem}, or add {option('--force', True)}")
 
     def _save(
-        self, out: Path, found: _Found, planned: OutputPlan, needs_copy: bool, source: SourceFile
+        self, out: Path, snapshot: _Snapshot, plan: OutputPlan, needs_backup: bool, source: SourceFile
     ) -> list[str] | None:
-        """Write an output with its record. Return notes for the user, or None if it has changed."""
-        name, record, data = self._name(out), planned.record, planned.data
+        """Write an output with its record. Return notes for the user, or None if it has changed meanwhile."""
+        name = self._name(out)
         mode = source.path.stat().st_mode & 0o777 | 0o600 if _is_read_from_file(source) else None
         with self._store.locked():
-            if self._store.version(name) != found.version or contents_of(out) != found.data:
+            if self._store.version(name) != snapshot.version or read_output(out) != snapshot.data:
                 return None
             if mode is not None:
                 self._store.keep_private(mode)
-            if data == found.data and out.exists():
-                if record != found.record:
-                    self._store.write(name, record)
+            if plan.data == snapshot.data and out.exists():
+                if plan.record != snapshot.record:
+                    self._store.write(name, plan.record)
                 return []
-            draft = StagedFile(out)
-            try:
-                write_compressed(draft.path, data, out.suffix)
-                draft.finish(mode)
-                copies = [back_up(out, self._store.folder)] if needs_copy and found.data.strip() else []
-                old = draft.hold_old()
-                before = file_digest(old) if old else None
-                if contents_of(out) != found.data:
-                    return None
-                self._store.publish(name, record, draft, digest(found.data))
-                if old and file_digest(old) != before:
-                    copies.append(back_up(old, self._store.folder, out.name))
-            finally:
-                draft.discard()
-        return [f"{out} as it was before is kept as {self._shown(copy)}." for copy in copies]
+            return self._publish(out, snapshot, plan, needs_backup, mode)
 
-    def _people_in(self, out: Path, open_source: Callable[[], Document] | None) -> list[Segment]:
-        record, data = self._store.read(self._name(out), only_people=True), contents_of(out)
-        if not data.strip() or (record and differ(record.language, self._language)):
+    def _publish(
+        self, out: Path, snapshot: _Snapshot, plan: OutputPlan, needs_backup: bool, mode: int | None
+    ) -> list[str] | None:
+        """Replace the file for `_save`, which holds the lock. An editor may still write it at any moment."""
+        backups = []
+        staged = StagedFile(out)
+        try:
+            write_compressed(staged.path, plan.data, out.suffix)
+            staged.finish(mode)
+            if needs_backup and snapshot.data.strip():
+                backups.append(back_up(out, self._store.folder))
+            old_file = staged.hold_old()
+            old_digest = file_digest(old_file) if old_file else None
+            if read_output(out) != snapshot.data:
+                return None
+            self._store.publish(self._name(out), plan.record, staged, digest(snapshot.data))
+            if old_file and file_digest(old_file) != old_digest:
+                backups.append(back_up(old_file, self._store.folder, out.name))
+        finally:
+            staged.discard()
+        return [f"{out} as it was before is kept as {self._display_path(backup)}." for backup in backups]
+
+    def _human_segments_in(self, out: Path, open_source: Callable[[], Document] | None) -> list[Segment]:
+        record = self._store.read(self._name(out), only_human=True)
+        data = read_output(out)
+        if not data.strip() or (record and languages_differ(record.language, self._language)):
             return []
         if record and record.output == digest(data):
-            return record.people
-        found = self._find(out)
+            return record.human_segments
+        snapshot = self._snapshot(out)
         if open_source:
             document = open_source()
         elif record and record.kind:  # Its source has gone, perhaps to another name.
@@ -263,9 +287,11 @@ class Project:
             return []
         if record is None and _is_same_file(document.source, out):
             return []
-        return read_earlier(
-            document, SourceFile(out, data), found.record, self._language, found.changed_at
-        ).record.people
+        output = SourceFile(out, data)
+        existing = read_existing_output(
+            document, output, snapshot.record, self._language, snapshot.changed_at
+        )
+        return existing.record.human_segments
 
     def _resolved(self, out: Path) -> Path:
         return self._base / out.relative_to(self.out) if out.is_relative_to(self.out) else out
@@ -274,9 +300,9 @@ class Project:
         return self._resolved(out).relative_to(self._store.root).as_posix()
 
     def _path(self, name: str) -> Path:
-        return self._shown(self._store.root / name)
+        return self._display_path(self._store.root / name)
 
-    def _shown(self, path: Path) -> Path:
+    def _display_path(self, path: Path) -> Path:
         return self.out / path.relative_to(self._base) if path.is_relative_to(self._base) else path
 
 
@@ -284,20 +310,42 @@ class _UpToDateError(Exception):
     """An output must stay as it is, and that is what the user asked for."""
 
     def __init__(self, document: Document, record: OutputRecord, notes: list[str]) -> None:
-        self.document, self.record, self.notes = document, record, notes
+        self.document = document
+        self.record = record
+        self.notes = notes
 
 
-def _check_same_format(found: _Found, kind: str, out: Path) -> None:
-    """Another format cuts the text into other segments, among which a person's edits could not be found."""
-    record = found.record
-    if record is None or record.kind in ("", kind):
+def _check_output_path(document: Document, format_name: str, out: Path) -> None:
+    if out.is_dir():
+        raise FileError(out, f"is a folder; give {option('-o')} the name of a file")
+    check_output_name(out, format_name, document.source.path)
+    if out.is_file():
+        document.check_replaceable(read_source(out))
+
+
+def _check_same_format(snapshot: _Snapshot, format_name: str, out: Path) -> None:
+    """Refuse another format for an edited output, since its edits could not be found among other segments."""
+    record = snapshot.record
+    if record is None or record.kind in ("", format_name):
         return
-    recorded = FORMATS.get(record.kind)
-    if recorded and recorded.is_plain and FORMATS[kind].is_plain:
+    recorded_format = FORMATS.get(record.kind)
+    if recorded_format and recorded_format.is_plain and FORMATS[format_name].is_plain:
         return
-    if record.people or record.rendered != digest(found.data):
-        problem = f"was translated as {record.kind}, and has been edited; add --format {record.kind}"
-        raise FileError(out, f"{problem}, or {overwrite_hint()}")
+    if not snapshot.holds_only_machine_work():
+        problem = f"was translated as {record.kind}, and has been edited"
+        raise FileError(out, f"{problem}; add {option('--format', record.kind)}, or {overwrite_hint()}")
+
+
+def _replaces_unmerged(
+    snapshot: _Snapshot, existing: ExistingOutput, is_in_place: bool, format_name: str
+) -> bool:
+    """Tell whether a file that holds more than a machine's work is replaced without being merged."""
+    if existing.is_in_place:
+        # A workbook is built anew, while a catalogue keeps every other byte.
+        return FORMATS[format_name].is_binary and existing.record.rendered != digest(snapshot.data)
+    if existing.output is not None:
+        return False
+    return is_in_place or not snapshot.holds_only_machine_work()
 
 
 def _is_translation(document: Document, record: OutputRecord) -> bool:
@@ -309,7 +357,7 @@ def _is_translation(document: Document, record: OutputRecord) -> bool:
 
 
 def _is_read_from_file(source: SourceFile) -> bool:
-    """A source that was made up, as a game's empty entries are, has the name of its output."""
+    """Tell a real file from a generated source, such as a game's empty entries, named as its output."""
     return not source.is_generated and source.path.is_file()
 
 

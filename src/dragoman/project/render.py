@@ -16,12 +16,12 @@ from dragoman.project.segment import (
     NO_SLOT,
     Author,
     Segment,
+    catalogue_digests,
     digest,
-    key_of,
     retag,
     stored_tags,
     target_text,
-    written_of,
+    unit_key,
 )
 
 BROKEN_MARKUP = "left untranslated, as its markup could not be kept"
@@ -29,30 +29,39 @@ _OWN_FORMATTING = "your edit is kept, but check its formatting"
 
 
 class Rendered(NamedTuple):
-    data: bytes | None  # None if the output stays as it is
-    document: Document  # as it reads back
+    """An output's bytes, with its segments as those bytes have them."""
+
+    data: bytes | None  # It is None if the output stays as it is.
+    document: Document  # This is the output, parsed again.
     segments: list[Segment]
 
 
-def laid_out(
+def lay_out_translations(
     document: Document, segments: Sequence[Segment]
 ) -> tuple[list[Segment], dict[int, UnitTranslation]]:
     """Lay out the translations that must be written. One that would break the file is flagged instead."""
-    checked, translations = list(segments), {}
-    for number, (unit, segment) in enumerate(zip(document.units, segments, strict=True)):
-        is_in_catalogue = isinstance(document, BilingualDocument) and segment.written
-        if not segment.target or segment.author is Author.NOBODY or is_in_catalogue:
+    checked = list(segments)
+    translations = {}
+    for index, (unit, segment) in enumerate(zip(document.units, segments, strict=True)):
+        if not _needs_writing(document, unit, segment):
             continue
-        if unit.key and segment.failed and segment.target == unit.source:
-            continue
-        places = segment.layout or document.lay_out(unit, segment.target)
-        if segment.layout or document.accepts(unit, places):
-            translations[number] = UnitTranslation(places, segment.finished, segment.match, segment.flags)
+        texts = segment.layout or document.lay_out(unit, segment.target)
+        if segment.layout or document.accepts(unit, texts):
+            translations[index] = UnitTranslation(texts, segment.finished, segment.match, segment.flags)
         elif segment.author is Author.PERSON:
-            checked[number] = replace(segment, doubts=(BROKEN_MARKUP,))
+            checked[index] = replace(segment, doubts=(BROKEN_MARKUP,))
         else:
-            checked[number] = replace(segment.emptied(), doubts=(BROKEN_MARKUP,), failed=True)
+            checked[index] = replace(segment.without_translation(), doubts=(BROKEN_MARKUP,), failed=True)
     return checked, translations
+
+
+def _needs_writing(document: Document, unit: TextUnit, segment: Segment) -> bool:
+    if not segment.target or segment.author is Author.NOBODY:
+        return False
+    if segment.written and isinstance(document, BilingualDocument):
+        return False  # The catalogue has it already.
+    is_failed_entry = unit.key and segment.failed and segment.target == unit.source
+    return not is_failed_entry
 
 
 def render(
@@ -64,23 +73,24 @@ def render(
 ) -> Rendered:
     """Splice the translations into the source."""
     changed = {
-        number: translation
-        for number, translation in translations.items()
-        if segments[number].target != document.units[number].source
-        or segments[number].layout
+        index: translation
+        for index, translation in translations.items()
+        if segments[index].target != document.units[index].source
+        or segments[index].layout
         or isinstance(document, BilingualDocument)
     }
     data = document.write(changed, language)
     written = _read_back(document, data, path)
     if isinstance(written, BilingualDocument):
-        units = {key_of(unit): unit for unit in written.units}
+        units = {unit_key(unit): unit for unit in written.units}
         return Rendered(data, written, [_as_in_catalogue(segment, written, units) for segment in segments])
-    places = _places(written)
+    fragments = _fragments(written)
     rendered = []
-    for unit, segment, slot in zip(document.units, segments, _slots(document, places, changed), strict=True):
+    slots = _find_slots(document, fragments, changed)
+    for unit, segment, slot in zip(document.units, segments, slots, strict=True):
         if segment.has_own_formatting:
             segment = replace(segment, has_own_formatting=False, doubts=(*segment.doubts, _OWN_FORMATTING))
-        rendered.append(_as_in_places(segment, places, slot, len(unit.fragments)))
+        rendered.append(_as_in_document(segment, fragments, slot, len(unit.fragments)))
     return Rendered(data, written, rendered)
 
 
@@ -95,37 +105,55 @@ def patch(
 
     Return None if that cannot be done exactly.
     """
-    owners = [(number, at) for number, unit in enumerate(output.units) for at in range(len(unit.fragments))]
-    if len(owners) != sum(len(unit.fragments) for unit in units):
+    if len(_fragments(output)) != sum(len(unit.fragments) for unit in units):
         return None
-    changes: dict[int, list[str]] = {}
-    for number, (unit, segment) in enumerate(zip(units, segments, strict=True)):
-        if segment.slot == NO_SLOT or (not segment.written and number not in translations and segment.failed):
-            return None
-        if segment.written or number not in translations:
-            continue
-        for offset, text in enumerate(translations[number].texts):
-            owner, at = owners[segment.slot + offset]
-            places = output.units[owner].fragments
-            text, is_exact = retag(text, stored_tags(unit.fragments[offset]), stored_tags(places[at]))
-            if not is_exact:
-                return None
-            changes.setdefault(owner, [place.text for place in places])[at] = text
+    changes = _patched_texts(output, units, segments, translations)
+    if changes is None:
+        return None
     data = None
     if changes:
-        data = output.write(
-            {owner: UnitTranslation(texts, True) for owner, texts in changes.items()}, language
-        )
+        patched = {index: UnitTranslation(texts, finished=True) for index, texts in changes.items()}
+        data = output.write(patched, language)
         output = _read_back(output, data, output.source.path)
-    written = _places(output)
-    return Rendered(
-        data,
-        output,
-        [
-            _as_in_places(segment, written, segment.slot, len(unit.fragments))
-            for unit, segment in zip(units, segments, strict=True)
-        ],
-    )
+    fragments = _fragments(output)
+    written = [
+        _as_in_document(segment, fragments, segment.slot, len(unit.fragments))
+        for unit, segment in zip(units, segments, strict=True)
+    ]
+    return Rendered(data, output, written)
+
+
+def _patched_texts(
+    output: Document,
+    units: Sequence[TextUnit],
+    segments: Sequence[Segment],
+    translations: Mapping[int, UnitTranslation],
+) -> dict[int, list[str]] | None:
+    """Return the fragments' texts for each unit of the output that changes, or None if some do not fit."""
+    owners: list[tuple[int, int]] = []  # For each slot, this has the output's unit and the position in it.
+    for owner, unit in enumerate(output.units):
+        owners += ((owner, position) for position in range(len(unit.fragments)))
+    changes: dict[int, list[str]] = {}
+    for index, (unit, segment) in enumerate(zip(units, segments, strict=True)):
+        if segment.slot == NO_SLOT:
+            return None
+        if segment.written:
+            continue
+        if index not in translations:
+            if segment.failed:
+                return None
+            continue
+        for offset, text in enumerate(translations[index].texts):
+            owner, position = owners[segment.slot + offset]
+            fragments = output.units[owner].fragments
+            text, is_exact = retag(
+                text, stored_tags(unit.fragments[offset]), stored_tags(fragments[position])
+            )
+            if not is_exact:
+                return None
+            texts = changes.setdefault(owner, [fragment.text for fragment in fragments])
+            texts[position] = text
+    return changes
 
 
 def _read_back(document: Document, data: bytes, path: Path) -> Document:
@@ -133,15 +161,15 @@ def _read_back(document: Document, data: bytes, path: Path) -> Document:
         written = document.reopen(SourceFile(path, data))
     except FileError as error:
         raise FileError(path, f"was not written, as its translation would not open ({error})") from None
-    if len(_places(written)) != len(_places(document)):
+    if len(_fragments(written)) != len(_fragments(document)):
         raise FileError(
             document.source.path, "was not translated, as the result would have another structure"
         )
     return written
 
 
-def _places(document: Document) -> list[TextFragment]:
-    return [place for unit in document.units for place in unit.fragments]
+def _fragments(document: Document) -> list[TextFragment]:
+    return [fragment for unit in document.units for fragment in unit.fragments]
 
 
 def _as_in_catalogue(segment: Segment, written: BilingualDocument, units: Mapping[str, TextUnit]) -> Segment:
@@ -150,35 +178,50 @@ def _as_in_catalogue(segment: Segment, written: BilingualDocument, units: Mappin
         return replace(segment, written=())
     # An entry that repeats its source is one that a game's engine needs, and no translation.
     target = segment.target if segment.target in ("", unit.target) else target_text(unit)
-    return replace(segment, target=target, written=written_of(unit), finished=unit.finished)
+    return replace(segment, target=target, written=catalogue_digests(unit), finished=unit.finished)
 
 
-def _as_in_places(segment: Segment, places: Sequence[TextFragment], slot: int, count: int) -> Segment:
-    written = tuple(digest(place.text) for place in places[slot : slot + count])
+def _as_in_document(segment: Segment, fragments: Sequence[TextFragment], slot: int, count: int) -> Segment:
+    written = tuple(digest(fragment.text) for fragment in fragments[slot : slot + count])
     return replace(segment, written=written, slot=slot)
 
 
-def _slots(
-    document: Document, places: Sequence[TextFragment], translations: Mapping[int, UnitTranslation]
+def _find_slots(
+    document: Document, fragments: Sequence[TextFragment], translations: Mapping[int, UnitTranslation]
 ) -> list[int]:
-    """Find each unit's first place in the output. Two pictures may swap, with their descriptions."""
+    """Find each unit's first fragment in the output. Two pictures may swap, with their descriptions."""
     slots = [0, *accumulate(len(unit.fragments) for unit in document.units)][:-1]
-    wanted = {
-        number: _letters(translations[number].texts[0] if number in translations else unit.fragments[0].text)
-        for number, unit in enumerate(document.units)
-        if len(unit.fragments) == 1
-        and (number not in translations or translations[number].texts[0] != places[slots[number]].text)
-    }
-    displaced = [number for number in wanted if wanted[number] != _letters(places[slots[number]].text)]
-    free: dict[str, list[int]] = {}
-    for number in reversed(displaced):
-        free.setdefault(_letters(places[slots[number]].text), []).append(slots[number])
-    moved = {number: free[wanted[number]].pop() for number in displaced if free.get(wanted[number])}
+    displaced = _displaced_units(document, fragments, translations, slots)
+    slots_by_letters: dict[str, list[int]] = {}
+    for index in reversed(displaced):
+        slots_by_letters.setdefault(_letters(fragments[slots[index]].text), []).append(slots[index])
+    moved = {}
+    for index, letters in displaced.items():
+        if slots_by_letters.get(letters):
+            moved[index] = slots_by_letters[letters].pop()
     taken = set(moved.values())
-    spare = iter([slots[number] for number in displaced if slots[number] not in taken])
-    for number in displaced:
-        slots[number] = moved[number] if number in moved else next(spare)
+    spare = iter([slots[index] for index in displaced if slots[index] not in taken])
+    for index in displaced:
+        slots[index] = moved[index] if index in moved else next(spare)
     return slots
+
+
+def _displaced_units(
+    document: Document,
+    fragments: Sequence[TextFragment],
+    translations: Mapping[int, UnitTranslation],
+    slots: Sequence[int],
+) -> dict[int, str]:
+    """Find the units of one fragment whose slot holds another text, and give the letters of their own."""
+    displaced = {}
+    for index, unit in enumerate(document.units):
+        if len(unit.fragments) != 1:
+            continue
+        expected = translations[index].texts[0] if index in translations else unit.fragments[0].text
+        actual = fragments[slots[index]].text
+        if expected != actual and _letters(expected) != _letters(actual):
+            displaced[index] = _letters(expected)
+    return displaced
 
 
 def _letters(text: str) -> str:

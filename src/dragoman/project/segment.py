@@ -1,4 +1,7 @@
-"""What a project knows of each segment and of each output."""
+"""The records that a project stores of each segment and of each output.
+
+The names of their fields are keys in `project.sqlite`, so they must not change.
+"""
 
 import hashlib
 from collections import defaultdict, deque
@@ -16,21 +19,27 @@ from dragoman.text.numbers import has_ambiguous_number
 
 
 class StoredTag(NamedTuple):
-    """What is needed to know a code again, without the file that it came from."""
+    """What is needed to recognise an inline code without the file that it came from."""
 
     text: str
     shape: str
     name: str
     identity: str
-    pair: int  # shared by the two halves of a pair
+    pair: int  # An opening tag and its closing tag have the same number.
 
 
 # Any other origin is the name of a model, or of a file that was inserted.
-FROM_SOURCE, FROM_OUTPUT, FROM_MEMORY, FROM_CORRECTIONS = "source", "output", "memory", "corrections"
+FROM_SOURCE = "source"
+FROM_OUTPUT = "output"
+FROM_MEMORY = "memory"
+FROM_CORRECTIONS = "corrections"
+
 NO_SLOT = -1
 
 
 class SegmentState(StrEnum):
+    """How far a segment's translation has come, in the words that sheets show."""
+
     UNTRANSLATED = "untranslated"
     DRAFT = "draft"
     FROM_MEMORY = "from memory"
@@ -40,66 +49,68 @@ class SegmentState(StrEnum):
 
 
 class Author(StrEnum):
+    """Who wrote a segment's translation."""
+
     NOBODY = "nobody"  # There is no translation, or it came with the source.
     MACHINE = "machine"
     PERSON = "person"
 
 
 class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One unit of a document. Its texts have the tags of `source`."""
+    """One unit of a document, with its translation. All its texts use the tags of `source`."""
 
-    id: int = 0  # stays while the segment does, even through a change of its wording
-    key: str  # finds it in a new version of the document
+    id: int = 0  # It lasts as long as the segment, even through a change of wording.
+    key: str  # This finds the segment in a new version of the document.
     line: int = 0
     source: str = ""
-    tags: tuple[tuple[StoredTag, ...], ...] = ()  # for each of its places, if any has one
+    tags: tuple[tuple[StoredTag, ...], ...] = ()  # These are by fragment, and empty if none has a tag.
     context: str = ""
-    count: int | None = None
+    count: int | None = None  # For a plural form, this is a number that selects it.
     speaker: str = ""
 
     target: str = ""
-    status: SegmentState = SegmentState.UNTRANSLATED  # its state, were it not for flags
+    status: SegmentState = SegmentState.UNTRANSLATED  # This is its state when it has no flags.
     author: Author = Author.NOBODY
     origin: str = ""
-    doubts: tuple[str, ...] = ()  # of this translation
-    notices: tuple[str, ...] = ()  # which outlast a new translation, until a person edits or approves it
+    doubts: tuple[str, ...] = ()  # These flags belong to the present translation.
+    notices: tuple[str, ...] = ()  # These flags stay until a person edits or approves the segment.
     match: FuzzyMatch | None = None
-    former: tuple[str, ...] = ()  # a machine's translations of what stood here in earlier versions
+    former: tuple[str, ...] = ()  # These are machine translations of earlier versions of the source.
 
-    # Of a machine's work:
-    basis: str = ""  # a digest of all that the translation depends on
+    # These fields describe a machine translation.
+    basis: str = ""  # This is a digest of all that the translation depends on.
     failed: bool = False
-    pinned: bool = False  # whether it stays even when that changes
+    pinned: bool = False  # A pinned translation is kept even when its basis changes.
 
-    # Of a person's work:
-    draft: str = ""  # the machine's translation that it began as
-    history: tuple[str, ...] = ()  # what people had it say before, or proposed in vain
-    changed_at: int = 0  # in nanoseconds since 1970
-    layout: tuple[str, ...] = ()  # the text of each place, with the person's own line breaks
+    # These fields describe a human translation.
+    draft: str = ""  # This is the machine translation that was edited.
+    history: tuple[str, ...] = ()  # These human translations were replaced, or lost a conflict.
+    changed_at: int = 0  # It counts nanoseconds since 1970.
+    layout: tuple[str, ...] = ()  # This is each fragment's text, with the person's own line breaks.
     has_own_formatting: bool = False
-    is_orphan: bool = False  # whether its source has gone
+    is_orphan: bool = False  # An orphan's source is no longer in the document.
 
-    # As the output has it:
-    written: tuple[str, ...] = ()  # a digest of each place, or none if this translation is new
-    slot: int = NO_SLOT  # the number of its first place
-    finished: bool = False  # as a catalogue marks it
+    # These fields describe the segment as the output has it.
+    written: tuple[str, ...] = ()  # This has a digest of each fragment, or none if the translation is new.
+    slot: int = NO_SLOT  # This is the index of its first fragment among all those of the output.
+    finished: bool = False  # A catalogue marks it as finished, and not as fuzzy.
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """The reasons why a person should look at it."""
+        """Return the reasons why a person should check the segment."""
         return self.notices + self.doubts
 
     @property
     def state(self) -> SegmentState:
-        """The state to show."""
+        """Return the state to show, in which a flag hides the status."""
         return SegmentState.FLAGGED if self.flags else self.status
 
     def for_unit(self, unit: TextUnit) -> "Segment":
-        """Describe the unit that it stands for in this version of the document."""
-        has_tags = any(place.codes for place in unit.fragments)
+        """Return a copy whose source is this unit of the document's present version."""
+        has_tags = any(fragment.codes for fragment in unit.fragments)
         return replace(
             self,
-            key=key_of(unit),
+            key=unit_key(unit),
             line=unit.line,
             source=unit.source,
             tags=tuple(map(stored_tags, unit.fragments)) if has_tags else (),
@@ -108,8 +119,8 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             speaker=unit.speaker,
         )
 
-    def emptied(self) -> "Segment":
-        """Forget its translation."""
+    def without_translation(self) -> "Segment":
+        """Return an untranslated copy, which keeps its notices."""
         return Segment(
             id=self.id,
             key=self.key,
@@ -125,12 +136,14 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             slot=self.slot,
         )
 
-    def by_person(self, target: str, status: SegmentState, origin: str, changed_at: int) -> "Segment":
-        """Take a person's translation, which deals with every flag."""
+    def with_human_translation(
+        self, target: str, status: SegmentState, origin: str, changed_at: int
+    ) -> "Segment":
+        """Return a copy that has a person's translation, which clears every flag."""
         replaces_person = self.author is Author.PERSON and target != self.target
         is_revision = self.author is Author.PERSON and self.status is not SegmentState.DRAFT
         return replace(
-            self.emptied(),
+            self.without_translation(),
             target=target,
             status=status,
             author=Author.PERSON,
@@ -145,25 +158,25 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class OutputRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """One output file."""
+    """What a project knows of one output file."""
 
-    kind: str = ""  # its format
+    kind: str = ""  # This is the name of its format.
     language: str | None = None
-    maker: str = ""  # a digest of the model, or of the file that was inserted
-    is_trial: bool = False  # whether `pseudo` made it
-    input: str = ""  # a digest of the source
-    options: str = ""  # those that shape the output, such as the width of a row
-    output: str = ""  # a digest of the file that the segments describe
-    rendered: str = ""  # a digest of the last one that held nothing but the source and the segments
-    was_touched: bool = False  # whether a person has ever saved it
-    depth: int = 0  # how far it lies below the folder that was translated, if one was
+    maker: str = ""  # This is a digest of the model, or of the file that was inserted.
+    is_trial: bool = False  # The `pseudo` model made it.
+    input: str = ""  # This is a digest of the source.
+    options: str = ""  # These are the options that shape the output, such as the width of a row.
+    output: str = ""  # This is a digest of the file that the segments describe.
+    rendered: str = ""  # This is a digest of the last file that was made from the source and segments alone.
+    was_touched: bool = False  # A person has saved the file at some time.
+    depth: int = 0  # If a folder was translated, this is how many levels below it the file lies.
     last_id: int = 0
-    segments: list[Segment] = []  # one for each unit
-    retired: list[Segment] = []  # people's translations of text that is gone
+    segments: list[Segment] = []  # There is one for each unit.
+    retired: list[Segment] = []  # These are human translations of text that is gone.
 
     @property
-    def people(self) -> list[Segment]:
-        """The segments that hold a person's work."""
+    def human_segments(self) -> list[Segment]:
+        """Return the segments that hold a person's work, the retired ones too."""
         return [segment for segment in (*self.segments, *self.retired) if segment.author is Author.PERSON]
 
 
@@ -173,12 +186,12 @@ def digest(content: str | bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
 
 
-def key_of(unit: TextUnit) -> str:
+def unit_key(unit: TextUnit) -> str:
     """Give the digest by which a unit is known in any version of its document."""
-    return digest(unit.key or "\0".join(place.text for place in unit.fragments))
+    return digest(unit.key or "\0".join(fragment.text for fragment in unit.fragments))
 
 
-def written_of(unit: TextUnit) -> tuple[str, ...]:
+def catalogue_digests(unit: TextUnit) -> tuple[str, ...]:
     """Give the digest of a catalogue's translation, with its state."""
     return (digest(f"{unit.finished} {unit.target}"),) if unit.target else ()
 
@@ -192,37 +205,37 @@ def is_translatable(unit: TextUnit) -> bool:
 
 
 def target_text(unit: TextUnit) -> str:
-    """Give a catalogue's translation in the form that its source has."""
-    return (
-        strip_outer_markup(unit.target)
-        if strip_outer_markup(unit.source) == unit.source
-        else unit.target.strip()
-    )
+    """Return a catalogue's translation, without outer markup unless its source has some."""
+    if strip_outer_markup(unit.source) == unit.source:
+        return strip_outer_markup(unit.target)
+    return unit.target.strip()
 
 
 # Moving a text from one file's numbered tags to another's, whose numbers may follow another order.
 
 
-def stored_tags(place: TextFragment) -> tuple[StoredTag, ...]:
-    """Describe the codes of a place, in their order."""
-    pairs: dict[Hashable, int] = {}
-    return tuple(
-        StoredTag(text, code.shape, code.name, code.identity, pairs.setdefault(code.key, len(pairs)))
-        for text, code in place.codes.items()
-    )
+def stored_tags(fragment: TextFragment) -> tuple[StoredTag, ...]:
+    """Describe the inline codes of a fragment, in their order."""
+    pair_numbers: dict[Hashable, int] = {}
+    tags = []
+    for text, code in fragment.codes.items():
+        pair = pair_numbers.setdefault(code.key, len(pair_numbers))
+        tags.append(StoredTag(text, code.shape, code.name, code.identity, pair))
+    return tuple(tags)
 
 
 def retag(text: str, old: Sequence[StoredTag], new: Sequence[StoredTag]) -> tuple[str, bool]:
     """Rewrite a text with the tags `old` in the tags `new`. Also tell whether both have the same codes."""
     if old == new:
         return text, True
-    old_pairs, new_pairs = _first_halves(old), _first_halves(new)
-    same: dict[int, int] = {}
-    _match(old_pairs, new_pairs, same, by_identity=True)
-    is_exact = len(same) == len(old_pairs) == len(new_pairs)
-    _match(old_pairs, new_pairs, same, by_identity=False)
+    old_pairs = _first_halves(old)
+    new_pairs = _first_halves(new)
+    partners: dict[int, int] = {}
+    _match_tags(old_pairs, new_pairs, partners, by_identity=True)
+    is_exact = len(partners) == len(old_pairs) == len(new_pairs)
+    _match_tags(old_pairs, new_pairs, partners, by_identity=False)
     spellings = {(tag.pair, tag.shape): tag.text for tag in new}
-    replacements = {tag.text: spellings.get((same.get(tag.pair, -1), tag.shape), "") for tag in old}
+    replacements = {tag.text: spellings.get((partners.get(tag.pair, -1), tag.shape), "") for tag in old}
     return NUMBERED_TAG.sub(lambda tag: replacements.get(tag[0], tag[0]), text), is_exact
 
 
@@ -233,17 +246,19 @@ def _first_halves(tags: Sequence[StoredTag]) -> list[StoredTag]:
     return list(first.values())
 
 
-def _match(old: list[StoredTag], new: list[StoredTag], same: dict[int, int], by_identity: bool) -> None:
+def _match_tags(
+    old: list[StoredTag], new: list[StoredTag], partners: dict[int, int], by_identity: bool
+) -> None:
     """Pair off, in their order, the codes of one kind that have no partner yet."""
 
     def kind(tag: StoredTag) -> tuple[str, str, str]:
         return tag.shape, tag.name, tag.identity if by_identity else ""
 
-    taken = set(same.values())
+    taken = set(partners.values())
     free: defaultdict[tuple[str, str, str], deque[int]] = defaultdict(deque)
     for tag in new:
         if tag.pair not in taken:
             free[kind(tag)].append(tag.pair)
     for tag in old:
-        if tag.pair not in same and free[kind(tag)]:
-            same[tag.pair] = free[kind(tag)].popleft()
+        if tag.pair not in partners and free[kind(tag)]:
+            partners[tag.pair] = free[kind(tag)].popleft()

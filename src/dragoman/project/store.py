@@ -22,9 +22,11 @@ from dragoman.util.storage import check_format_version
 log = logging.getLogger("dragoman")
 
 FORMAT = 2
-DATABASE, LOCK = "project.sqlite", "lock"
+DATABASE = "project.sqlite"
+LOCK = "lock"
 
-# A version is pending, and names its draft, from just before its output is replaced until just after.
+# A version is pending from just before its output is replaced until just after.
+# For that time, its column `draft` names the staging folder of the new file.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE versions (
@@ -41,22 +43,26 @@ CREATE TABLE copies (name BLOB, digest TEXT, is_generated INTEGER NOT NULL, PRIM
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+_CORRUPTION_ERRORS = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 _DECODE_SEGMENT = msgspec.json.Decoder(Segment).decode
 
 
 class ProjectStore:
-    """Names are paths below `root`, with slashes. All use is inside `locked`."""
+    """The records of all outputs below one folder. It must be used inside `locked`.
+
+    An output's name is its path below `root`, with slashes.
+    """
 
     def __init__(self, root: Path) -> None:
-        self.root, self.folder = root, root / STATE_FOLDER
+        self.root = root
+        self.folder = root / STATE_FOLDER
         self._path = self.folder / DATABASE
         self._connection: sqlite3.Connection | None = None
         self._is_locked = False
 
     @property
     def exists(self) -> bool:
-        """Whether it holds records, of this format or an earlier one."""
+        """Tell whether the folder holds records, of this format or an earlier one."""
         return self._path.exists() or any(self.folder.glob("*.json"))
 
     @contextmanager
@@ -73,7 +79,7 @@ class ProjectStore:
             yield
             self.commit()
         except sqlite3.Error as error:
-            remedy = "delete it" if _is_damage(error) else "check its permissions and the free space"
+            remedy = "delete it" if _is_corruption(error) else "check its permissions and the free space"
             raise FileError(self._path, f"cannot be used ({error}); {remedy}") from None
         finally:
             self._is_locked = False
@@ -83,14 +89,15 @@ class ProjectStore:
     def names(self, prefix: str = "") -> list[str]:
         """List the outputs in a folder and below it."""
         rows = self._query("SELECT name FROM versions WHERE draft IS NULL ORDER BY name")
-        return [name for (stored,) in rows if _is_below(name := os.fsdecode(stored), prefix)]
+        names = [os.fsdecode(encoded_name) for (encoded_name,) in rows]
+        return [name for name in names if _is_below(name, prefix)]
 
     def version(self, name: str) -> int | None:
         """Give a number that changes whenever an output's record does."""
         rows = self._query("SELECT id FROM versions WHERE name = ? AND draft IS NULL", os.fsencode(name))
         return rows[0][0] if rows else None
 
-    def read(self, name: str, only_people: bool = False) -> OutputRecord | None:
+    def read(self, name: str, only_human: bool = False) -> OutputRecord | None:
         """Read an output's record. A damaged one is as good as none, and then nothing is overwritten."""
         version = self.version(name)
         if version is None:
@@ -99,7 +106,7 @@ class ProjectStore:
         rows = self._query(
             "SELECT is_retired, segment FROM segments WHERE version = ? AND author LIKE ? ORDER BY position",
             version,
-            Author.PERSON.value if only_people else "%",
+            Author.PERSON.value if only_human else "%",
         )
         try:
             return replace(
@@ -115,14 +122,15 @@ class ProjectStore:
         self._keep_only(name, self._insert(name, record, None, None))
         self.commit()
 
-    def publish(self, name: str, record: OutputRecord, draft: StagedFile, replaces: str) -> None:
+    def publish(self, name: str, record: OutputRecord, staged: StagedFile, replaces: str) -> None:
         """Replace an output and its record together. `replaces` is the digest of the output as it is now."""
-        version = self._insert(name, record, os.fsencode(draft.folder.name), replaces)
+        version = self._insert(name, record, os.fsencode(staged.folder.name), replaces)
         try:
             self.commit()
-            draft.publish()
+            staged.publish()
         except BaseException:
-            self._settle()  # The draft is about to be removed, and with it the proof that it was not used.
+            # The staged file is about to be removed, and with it the proof that it was not published.
+            self._resolve_pending()
             raise
         self._keep_only(name, version)
 
@@ -132,26 +140,25 @@ class ProjectStore:
         self.set_copy(name, ())
 
     def copies(self, prefix: str = "", only_generated: bool = False) -> dict[str, set[str]]:
-        """For each file that is no document, give the digests with which it was written."""
-        found: dict[str, set[str]] = {}
-        for stored, contents in self._query(
-            "SELECT name, digest FROM copies WHERE is_generated >= ?", only_generated
-        ):
-            if _is_below(name := os.fsdecode(stored), prefix):
-                found.setdefault(name, set()).add(contents)
-        return found
+        """Map each file that is not a document to the digests with which it was written."""
+        digests: dict[str, set[str]] = {}
+        rows = self._query("SELECT name, digest FROM copies WHERE is_generated >= ?", only_generated)
+        for encoded_name, copy_digest in rows:
+            name = os.fsdecode(encoded_name)
+            if _is_below(name, prefix):
+                digests.setdefault(name, set()).add(copy_digest)
+        return digests
 
     def copy_digests(self, name: str) -> set[str]:
-        """Give the digests with which one file that is no document was written."""
-        return {
-            found for (found,) in self._query("SELECT digest FROM copies WHERE name = ?", os.fsencode(name))
-        }
+        """Return the digests with which one file that is not a document was written."""
+        rows = self._query("SELECT digest FROM copies WHERE name = ?", os.fsencode(name))
+        return {copy_digest for (copy_digest,) in rows}
 
     def set_copy(self, name: str, digests: Collection[str], is_generated: bool = False) -> None:
-        """Note the contents by which a file that is no document counts as untouched."""
+        """Record the digests by which a file that is not a document counts as untouched."""
         database = self._writable()
         database.execute("DELETE FROM copies WHERE name = ?", (os.fsencode(name),))
-        rows = ((os.fsencode(name), contents, is_generated) for contents in digests)
+        rows = ((os.fsencode(name), copy_digest, is_generated) for copy_digest in digests)
         database.executemany("INSERT INTO copies VALUES (?, ?, ?)", rows)
 
     def commit(self) -> None:
@@ -167,21 +174,28 @@ class ProjectStore:
     def keep_private(self, mode: int) -> None:
         """Let nobody read the texts here who may not read their source."""
         self._writable()
-        own = self._path.stat().st_mode & 0o777
-        if not mode & 0o004 and own & (mode | 0o700) != own:
-            self._path.chmod(own & (mode | 0o700))
+        current_mode = self._path.stat().st_mode & 0o777
+        if not mode & 0o004 and current_mode & (mode | 0o700) != current_mode:
+            self._path.chmod(current_mode & (mode | 0o700))
 
     def _insert(
-        self, name: str, record: OutputRecord, draft: bytes | None, replaces: str | None
+        self, name: str, record: OutputRecord, staging_folder: bytes | None, replaces: str | None
     ) -> int | None:
         database = self._writable()
-        summary = msgspec.json.encode(replace(record, segments=[], retired=[])).decode()
+        header = msgspec.json.encode(replace(record, segments=[], retired=[])).decode()
         version = database.execute(
-            "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?)", (os.fsencode(name), summary, draft, replaces)
+            "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?)",
+            (os.fsencode(name), header, staging_folder, replaces),
         ).lastrowid
-        live = len(record.segments)
+        first_retired = len(record.segments)
         rows = (
-            (version, position, position >= live, segment.author.value, msgspec.json.encode(segment).decode())
+            (
+                version,
+                position,
+                position >= first_retired,
+                segment.author.value,
+                msgspec.json.encode(segment).decode(),
+            )
             for position, segment in enumerate([*record.segments, *record.retired])
         )
         database.executemany("INSERT INTO segments VALUES (?, ?, ?, ?, ?)", rows)
@@ -199,19 +213,20 @@ class ProjectStore:
             self._writable().execute("DELETE FROM segments WHERE version = ?", (version,))
             self._writable().execute("DELETE FROM versions WHERE id = ?", (version,))
 
-    def _settle(self) -> None:
+    def _resolve_pending(self) -> None:
+        """Keep each pending version whose file was published, and delete the others."""
         pending = self._query(
             "SELECT id, name, record, draft, replaces FROM versions WHERE draft IS NOT NULL"
         )
-        for version, stored, record, draft, replaces in pending:
-            path = (self.root / os.fsdecode(stored)).resolve()
-            found = digest(contents_of(path))
-            # If a person has edited it since, only the draft's absence shows that it became the output.
-            was_published = found == msgspec.json.decode(record, type=OutputRecord).output or (
-                found != replaces and not (path.parent / os.fsdecode(draft) / path.name).exists()
-            )
-            if was_published:
-                self._keep_only(os.fsdecode(stored), version)
+        for version, encoded_name, header, staging_folder, old_digest in pending:
+            name = os.fsdecode(encoded_name)
+            path = (self.root / name).resolve()
+            staged_path = path.parent / os.fsdecode(staging_folder) / path.name
+            new_digest = msgspec.json.decode(header, type=OutputRecord).output
+            current_digest = digest(read_output(path))
+            # If a person has edited it since, only the staged file's absence shows that it was published.
+            if current_digest == new_digest or (current_digest != old_digest and not staged_path.exists()):
+                self._keep_only(name, version)
             else:
                 self._delete([version])
         self.commit()
@@ -230,13 +245,13 @@ class ProjectStore:
             return
         self._connection = _connect(self._path)
         try:
-            [(found,)] = self._query("PRAGMA user_version")
-            check_format_version(self._path, found, FORMAT)
-            if found == 0:
+            [(format_version,)] = self._query("PRAGMA user_version")
+            check_format_version(self._path, format_version, FORMAT)
+            if format_version == 0:
                 self._connection.executescript(_SCHEMA)
-            self._settle()
+            self._resolve_pending()
         except sqlite3.Error as error:
-            if not _is_damage(error):
+            if not _is_corruption(error):
                 raise
             log.warning(f"{self._path} is damaged, and is set aside as {back_up(self._path, self.folder)}.")
             self.delete()
@@ -262,7 +277,7 @@ class ProjectStore:
                     return lock
 
     def _release(self, lock: IO[str], new_folders: list[Path]) -> None:
-        """A run that wrote nothing leaves nothing."""
+        """Release the lock. If the run wrote nothing, also remove the folders that were made for it."""
         with lock, suppress(OSError):
             if not self._path.exists():
                 (self.folder / LOCK).unlink()
@@ -270,7 +285,7 @@ class ProjectStore:
                     folder.rmdir()
 
 
-def root_for(base: Path, name: str) -> Path:
+def find_store_root(base: Path, name: str) -> Path:
     """Find the folder above `base / name` whose store knows it, or else give `base`."""
     for root in (base, *base.parents):
         path = root / STATE_FOLDER / DATABASE
@@ -279,12 +294,12 @@ def root_for(base: Path, name: str) -> Path:
             if path.is_file():
                 with closing(_connect(path)) as database:
                     names = database.execute("SELECT name FROM versions").fetchall()
-                if any(_is_below(os.fsdecode(stored), wanted) for (stored,) in names):
+                if any(_is_below(os.fsdecode(encoded_name), wanted) for (encoded_name,) in names):
                     return root
     return base
 
 
-def contents_of(path: Path) -> bytes:
+def read_output(path: Path) -> bytes:
     """Read an output, which may not exist yet."""
     return read_bytes(path) if path.is_file() else b""
 
@@ -295,8 +310,8 @@ def _connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def _is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith(_DAMAGE)
+def _is_corruption(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(_CORRUPTION_ERRORS)
 
 
 def _is_below(name: str, prefix: str) -> bool:

@@ -10,41 +10,46 @@ from dragoman.project.merge import orphan_notice
 from dragoman.project.plan import OutputPlan
 from dragoman.project.segment import SegmentState
 
-_FLAGS_SHOWN, _UNTRANSLATED_SHOWN, _LINES_SHOWN = 20, 50, 10
+_FLAGS_SHOWN = 20
+_UNTRANSLATED_SHOWN = 50
+_LINES_SHOWN = 10
 
 
 class FlaggedLine(NamedTuple):
+    """A line of a file that a person should look at, and why."""
+
     file: str
-    line: int  # 0 for a whole file
+    line: int  # It is 0 for a whole file.
     reason: str
 
 
 @dataclass
 class Summary:
+    """The counts of a run's segments, with its flags, notes and errors."""
+
     files: int = 0
     translated: int = 0
     from_memory: int = 0
-    kept: int = 0  # which had a translation already
+    kept: int = 0  # These had a translation already.
     flagged: list[FlaggedLine] = field(default_factory=list)
-    untranslated: list[FlaggedLine] = field(default_factory=list)  # text and files that no engine was given
+    untranslated: list[FlaggedLine] = field(default_factory=list)  # No engine was given these.
     notes: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)  # of files that were not written
-    _notices: set[FlaggedLine] = field(
-        default_factory=set, repr=False
-    )  # the flags that concern people's work
+    errors: list[str] = field(default_factory=list)  # These files were not written.
+    # These flags concern people's work, so they are shown first.
+    _notices: set[FlaggedLine] = field(default_factory=set, repr=False)
 
     def add_file(self, path: Path, plan: OutputPlan) -> None:
         """Count the segments of the document at `path`, and list its flags, those of earlier runs too."""
         self.files += 1
-        fresh = set(plan.fresh)
-        for number, segment in enumerate(plan.record.segments):
+        newly_translated = set(plan.newly_translated)
+        for index, segment in enumerate(plan.record.segments):
             if segment.flags:
                 self.flagged.append(FlaggedLine(str(path), segment.line, "; ".join(segment.flags)))
             if segment.notices:
                 self._notices.add(self.flagged[-1])
             if segment.failed or not segment.target:
                 continue
-            if number not in fresh:
+            if index not in newly_translated:
                 self.kept += 1
             elif segment.status is SegmentState.FROM_MEMORY:
                 self.from_memory += 1
@@ -60,10 +65,11 @@ class Summary:
         self.untranslated += [FlaggedLine(str(path), line, reason) for line, reason in skipped]
 
     def as_json(self) -> dict[str, object]:
-        """Give all of it, for programs."""
-        lists = {"flagged": self.flagged, "untranslated": self.untranslated}
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return public | {name: [flag._asdict() for flag in flags] for name, flags in lists.items()}
+        """Return the whole summary, for programs."""
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        fields["flagged"] = [flag._asdict() for flag in self.flagged]
+        fields["untranslated"] = [flag._asdict() for flag in self.untranslated]
+        return fields
 
     def as_text(self, verb: str = "translated") -> str:
         """Give the counts and the first flags, for people."""
@@ -74,12 +80,12 @@ class Summary:
             "flagged": len(self.flagged),
         }
         files = f" in {self.files:,} files" if self.files > 1 else ""
-        totals = f"Segments{files}: {', '.join(f'{count:,} {what}' for what, count in counts.items())}."
+        totals = f"Segments{files}: {', '.join(f'{count:,} {label}' for label, count in counts.items())}."
         in_order = sorted(self.flagged, key=lambda flag: flag not in self._notices)
         flags = [f"{file}:{line}: {reason}" for file, line, reason in in_order]
-        lines = _first(flags, _FLAGS_SHOWN)
+        lines = _truncate(flags, _FLAGS_SHOWN)
         if self.untranslated:
-            lines += ["Left untranslated:", *_first(self._untranslated_lines(), _UNTRANSLATED_SHOWN, "  ")]
+            lines += ["Left untranslated:", *_truncate(self._untranslated_lines(), _UNTRANSLATED_SHOWN, "  ")]
         return "\n".join([*lines, *self.notes, totals])
 
     def _untranslated_lines(self) -> list[str]:
@@ -95,8 +101,8 @@ class Summary:
         return described
 
 
-def _first(lines: list[str], most: int, indent: str = "") -> list[str]:
-    shown = lines[:most]
-    if len(lines) > most:
-        shown.append(f"... and {len(lines) - most:,} more; for a document, --json with -o lists them all.")
+def _truncate(lines: list[str], limit: int, indent: str = "") -> list[str]:
+    shown = lines[:limit]
+    if len(lines) > limit:
+        shown.append(f"... and {len(lines) - limit:,} more; for a document, --json with -o lists them all.")
     return [indent + line for line in shown]

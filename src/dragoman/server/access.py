@@ -1,4 +1,4 @@
-"""Who may ask: with a key anyone who has it, and without one only programs on this machine."""
+"""Access control: with an API key anyone who has it, and without one only programs on this machine."""
 
 import secrets
 from collections.abc import Collection
@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from dragoman.util import web
 from dragoman.util.environment import is_this_machine
+from dragoman.util.web.app import json_response
 
 
 def bearer_key(connection: HTTPConnection) -> str:
@@ -21,36 +21,46 @@ def bearer_key(connection: HTTPConnection) -> str:
     return connection.headers.get("authorization", "")
 
 
-def check_key(key: str | None, connection: HTTPConnection, given: str) -> None:
-    """Refuse a request unless it has the server's key, in the field that is `given` or else in its header."""
-    if key and not secrets.compare_digest(
-        (given or bearer_key(connection)).encode(errors="replace"), key.encode()
-    ):
+def check_key(key: str | None, connection: HTTPConnection, key_field: str) -> None:
+    """Refuse a request unless it has the server's key, in its `api_key` field or else in its header."""
+    if not key:
+        return
+    offered = key_field or bearer_key(connection)
+    if not secrets.compare_digest(offered.encode(errors="replace"), key.encode()):
         raise HTTPException(403, "Invalid API key")
 
 
-class OwnPagesOnly:
-    """A browser sends any site's requests to this machine, and lets a site's name come to mean it."""
+class OriginMiddleware:
+    """Refuses requests from other sites' pages and, without a key, requests under another host name.
+
+    A browser sends any site's requests to this machine, and DNS rebinding lets a site's name come to mean it.
+    """
 
     def __init__(self, app: ASGIApp, has_key: bool, origins: Collection[str]) -> None:
-        self._app, self._has_key, self._origins = app, has_key, origins
+        self._app = app
+        self._has_key = has_key
+        self._origins = origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = dict(scope.get("headers", ()))
-        host, origin = (headers.get(name, b"").decode("latin-1").lower() for name in (b"host", b"origin"))
-        is_foreign = origin and origin.partition("://")[2] != host and not {origin, "*"} & set(self._origins)
-        is_misnamed = host and not self._has_key and not is_this_machine(_host_name(host))
-        if not is_foreign and not is_misnamed:
+        """Pass a request on to the application, or refuse it."""
+        refusal = self._refusal(scope)
+        if refusal is None:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
-            remedy = (
-                "a page of another site needs --allow-origin"
-                if is_foreign
-                else "another name for this server needs an API key"
-            )
-            await web.json_response({"error": remedy}, 403)(scope, receive, send)
+            await json_response({"error": refusal}, 403)(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> str | None:
+        headers = dict(scope.get("headers", ()))
+        host = headers.get(b"host", b"").decode("latin-1").lower()
+        origin = headers.get(b"origin", b"").decode("latin-1").lower()
+        is_cross_origin = origin and origin.partition("://")[2] != host
+        if is_cross_origin and origin not in self._origins and "*" not in self._origins:
+            return "a page of another site needs --allow-origin"
+        if host and not self._has_key and not is_this_machine(_host_name(host)):
+            return "another name for this server needs an API key"
+        return None
 
 
 def _host_name(host: str) -> str:

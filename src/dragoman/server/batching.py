@@ -15,22 +15,24 @@ from dragoman.translate.translator import Translator
 
 Answer = list[list[Hypothesis]]
 
-MOST_WAITING, _MOST_WAITING_CHARACTERS = 1000, 2_000_000
-_CHARACTERS_AT_ONCE = 50_000
+MAX_WAITING_JOBS = 1000
+_MAX_WAITING_CHARACTERS = 2_000_000
+_MAX_BATCH_CHARACTERS = 50_000
 # A large request takes turns with others, so it holds none up, and stops soon if its client goes.
-CHARACTERS_IN_A_TURN, TEXTS_IN_A_TURN = 10_000, 128
+CHARACTERS_IN_A_TURN = 10_000
+TEXTS_IN_A_TURN = 128
 
 
 @dataclass(eq=False, slots=True)
 class _Job:
     texts: Sequence[str]
-    contexts: Sequence[Context]  # one for each text, or none
-    search: DecodeOptions
+    contexts: Sequence[Context]  # There is one for each text, or none at all.
+    options: DecodeOptions
     size: int
     answer: "asyncio.Future[Answer]"
 
-    def goes_with(self, other: "_Job") -> bool:
-        return self.search == other.search and bool(self.contexts) == bool(other.contexts)
+    def can_share_batch(self, other: "_Job") -> bool:
+        return self.options == other.options and bool(self.contexts) == bool(other.contexts)
 
 
 def too_busy() -> HTTPException:
@@ -39,37 +41,37 @@ def too_busy() -> HTTPException:
 
 
 class Batcher:
-    """All of it but the translating runs in the event loop."""
+    """The queue of one model. It translates in a thread of its own, and does the rest in the event loop."""
 
     def __init__(self, translator: Translator) -> None:
-        self._translator, self._thread = translator, ThreadPoolExecutor(1)
-        self._waiting: dict[_Job, None] = {}  # the oldest first
+        self._translator = translator
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting: dict[_Job, None] = {}  # This is an ordered set, with the oldest job first.
         self._characters = 0
         self._worker: asyncio.Task[None] | None = None
 
     async def translate(
-        self, texts: Sequence[str], search: DecodeOptions, contexts: Sequence[Context] = ()
+        self, texts: Sequence[str], options: DecodeOptions, contexts: Sequence[Context] = ()
     ) -> Answer:
         """Translate one request's texts. If this is cancelled, those that have not begun are dropped."""
-        size = sum(map(len, texts)) * search.n_best
-        if len(self._waiting) >= MOST_WAITING or (
-            self._characters and self._characters + size > _MOST_WAITING_CHARACTERS
-        ):
+        size = sum(map(len, texts)) * options.n_best
+        is_over_size = self._characters > 0 and self._characters + size > _MAX_WAITING_CHARACTERS
+        if is_over_size or len(self._waiting) >= MAX_WAITING_JOBS:
             raise too_busy()
         self._characters += size
         try:
             answer: Answer = []
             for turn in _turns(texts):
-                answer += await self._take_turn(texts[turn], contexts[turn], search)
+                answer += await self._take_turn(texts[turn], contexts[turn], options)
             return answer
         finally:
             self._characters -= size
 
     async def _take_turn(
-        self, texts: Sequence[str], contexts: Sequence[Context], search: DecodeOptions
+        self, texts: Sequence[str], contexts: Sequence[Context], options: DecodeOptions
     ) -> Answer:
-        size = sum(map(len, texts)) * search.n_best
-        job = _Job(texts, contexts, search, size, asyncio.get_running_loop().create_future())
+        size = sum(map(len, texts)) * options.n_best
+        job = _Job(texts, contexts, options, size, asyncio.get_running_loop().create_future())
         self._waiting[job] = None
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
@@ -81,7 +83,9 @@ class Batcher:
     async def _work(self) -> None:
         while self._waiting:
             jobs = self._next_batch()
-            answers = await asyncio.get_running_loop().run_in_executor(self._thread, self._answers, jobs)
+            answers = await asyncio.get_running_loop().run_in_executor(
+                self._thread, self._translate_batch, jobs
+            )
             for job, answer in zip(jobs, answers, strict=True):
                 if job.answer.cancelled():
                     continue
@@ -91,25 +95,27 @@ class Batcher:
                     job.answer.set_result(answer)
 
     def _next_batch(self) -> list[_Job]:
-        """The oldest job, and those that ask for the same search."""
+        """Take the oldest job from the queue, with as many jobs as can share its batch."""
         oldest, *others = self._waiting
         batch = [oldest]
         size = oldest.size
         for job in others:
-            if job.goes_with(oldest) and size + job.size <= _CHARACTERS_AT_ONCE:
+            if job.can_share_batch(oldest) and size + job.size <= _MAX_BATCH_CHARACTERS:
                 batch.append(job)
                 size += job.size
         for job in batch:
             del self._waiting[job]
         return batch
 
-    def _answers(self, jobs: Sequence[_Job]) -> list[Answer | Exception]:
+    def _translate_batch(self, jobs: Sequence[_Job]) -> list[Answer | Exception]:
         texts = [text for job in jobs for text in job.texts]
         contexts = [context for job in jobs for context in job.contexts]
         try:
-            translations = iter(self._translator.translate_segments(texts, jobs[0].search, contexts or None))
+            translations = iter(self._translator.translate_segments(texts, jobs[0].options, contexts or None))
         except Exception as error:  # Only the request at fault gets it.
-            return [error] if len(jobs) == 1 else [self._answers([job])[0] for job in jobs]
+            if len(jobs) == 1:
+                return [error]
+            return [self._translate_batch([job])[0] for job in jobs]
         return [list(islice(translations, len(job.texts))) for job in jobs]
 
 

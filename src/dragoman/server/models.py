@@ -15,6 +15,8 @@ _CHARACTERS_TO_DETECT = 2000
 
 
 class ServedModel(NamedTuple):
+    """A model that is served, with its languages and its queue."""
+
     name: str
     source: str
     target: str
@@ -23,8 +25,11 @@ class ServedModel(NamedTuple):
 
 
 class ServedModels:
+    """The served models, in the order in which they were named."""
+
     def __init__(self, translators: Mapping[str, Translator], remote: Collection[str]) -> None:
-        self.models, self._remote = list[ServedModel](), remote
+        self.models: list[ServedModel] = []
+        self._remote = remote
         for name, translator in translators.items():
             if not translator.source or not translator.target:
                 raise DragomanError(f"{name} does not know its languages; give --from and --to")
@@ -34,61 +39,77 @@ class ServedModels:
         self.find = lru_cache(1000)(self._find)
 
     def _find(self, source: str, target: str, name: str) -> ServedModel:
-        """Of equally fitting ones, the first."""
-        models = [one for one in self.models if name in ("", one.name)]
-        fits = [(_fit(source, one.source), _fit(target, one.target), at) for at, one in enumerate(models)]
-        ranked = sorted(
-            (ours + theirs, at) for ours, theirs, at in fits if ours is not None and theirs is not None
-        )
-        if not ranked:
-            pairs = ", ".join(f"{one.name} ({one.source} to {one.target})" for one in self.models)
-            asked = name or f"{source or 'any'} to {target or 'any'}"
-            raise DragomanError(f"{asked} is not supported as asked; there are {pairs}")
-        return models[ranked[0][1]]
+        """Return the first of the models that fit best. An empty argument fits every model."""
+        candidates = []
+        for index, model in enumerate(self.models):
+            if name and name != model.name:
+                continue
+            source_distance = _language_distance(source, model.source)
+            target_distance = _language_distance(target, model.target)
+            if source_distance is not None and target_distance is not None:
+                candidates.append((source_distance + target_distance, index))
+        if not candidates:
+            pairs = ", ".join(f"{model.name} ({model.source} to {model.target})" for model in self.models)
+            requested = name or f"{source or 'any'} to {target or 'any'}"
+            raise DragomanError(f"{requested} is not supported as asked; there are {pairs}")
+        _, index = min(candidates)
+        return self.models[index]
 
     def detect(self, text: str, target: str | None = None) -> dict[str, object]:
-        """With a `target`, the likeliest language that can be translated into it."""
-        import py3langid
-
-        sources = [one.source for one in self.models if _fit(target or "", one.target) is not None]
-        own = {base_language(tag): tag for tag in [*(one.target for one in self.models), *sources][::-1]}
-        if not any(map(str.isalpha, text)):
-            return {"confidence": 0, "language": sources[0] if target and sources else "en"}
-        ranks = dict(py3langid.rank(text[:_CHARACTERS_TO_DETECT]))
-        top = max(ranks.values())
-        chances = {code: math.exp(score - top) for code, score in ranks.items()}
-        choices = list(map(base_language, sources)) if target and sources else list(chances)
-        best = max(choices, key=lambda code: chances.get(code, 0))
-        return {
-            "confidence": round(100 * chances.get(best, 0) / sum(chances.values())),
-            "language": own.get(best, best),
-        }
-
-    def languages(self) -> list[dict[str, object]]:
-        codes = dict.fromkeys(code for one in self.models for code in (one.source, one.target))
-        return [
-            named(code)
-            | {"targets": list(dict.fromkeys(one.target for one in self.models if one.source == code))}
-            for code in codes
+        """Identify a text's language. With a `target`, choose among those that are translated into it."""
+        sources = [
+            model.source
+            for model in self.models
+            if _language_distance(target or "", model.target) is not None
         ]
+        is_restricted = bool(target and sources)
+        if not any(map(str.isalpha, text)):
+            return {"confidence": 0, "language": sources[0] if is_restricted else "en"}
+        likelihoods = _language_likelihoods(text)
+        candidates = list(map(base_language, sources)) if is_restricted else list(likelihoods)
+        best = max(candidates, key=lambda code: likelihoods.get(code, 0))
+        # The answer uses a model's own tag, such as pt-BR, where one has that language.
+        served_tags = [*(model.target for model in self.models), *sources]
+        language = next((tag for tag in served_tags if base_language(tag) == best), best)
+        confidence = round(100 * likelihoods.get(best, 0) / sum(likelihoods.values()))
+        return {"confidence": confidence, "language": language}
 
-    def described(self) -> list[dict[str, object]]:
+    def describe_languages(self) -> list[dict[str, object]]:
+        """List each served language with those that it is translated into, for `/languages`."""
+        targets: dict[str, list[str]] = {}
+        for model in self.models:
+            targets.setdefault(model.source, []).append(model.target)
+            targets.setdefault(model.target, [])
+        return [describe_language(code) | {"targets": list(dict.fromkeys(targets[code]))} for code in targets]
+
+    def describe_models(self) -> list[dict[str, object]]:
+        """List each model with what the page needs to know of it, for `/models`."""
         return [
             {
-                "name": one.name,
-                "source": named(one.source) | {"rtl": is_right_to_left(one.source)},
-                "target": named(one.target) | {"rtl": is_right_to_left(one.target)},
-                "simultaneous": one.translator.is_simultaneous,
-                "remote": one.name in self._remote,
-                "wait": one.translator.default_wait,
+                "name": model.name,
+                "source": describe_language(model.source) | {"rtl": is_right_to_left(model.source)},
+                "target": describe_language(model.target) | {"rtl": is_right_to_left(model.target)},
+                "simultaneous": model.translator.is_simultaneous,
+                "remote": model.name in self._remote,
+                "wait": model.translator.default_wait,
             }
-            for one in self.models
+            for model in self.models
         ]
 
 
-def named(code: str) -> dict[str, object]:
+def _language_likelihoods(text: str) -> dict[str, float]:
+    """Return each language's likelihood for a text, relative to that of the likeliest."""
+    import py3langid
+
+    log_likelihoods = dict(py3langid.rank(text[:_CHARACTERS_TO_DETECT]))
+    highest = max(log_likelihoods.values())
+    return {code: math.exp(score - highest) for code, score in log_likelihoods.items()}
+
+
+def describe_language(code: str) -> dict[str, object]:
+    """Return a language's code and name, as LibreTranslate's API gives them."""
     return {"code": code, "name": language_name(code)}
 
 
-def _fit(asked: str, own: str) -> int | None:
-    return match_language(_ALIASES.get(asked.lower(), asked), own) if asked else 0
+def _language_distance(requested: str, served: str) -> int | None:
+    return match_language(_ALIASES.get(requested.lower(), requested), served) if requested else 0

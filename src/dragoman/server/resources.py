@@ -17,6 +17,8 @@ Content = TypeVar("Content")
 
 
 class ServedPair(NamedTuple):
+    """The source and target languages of a served model."""
+
     source: str
     target: str
 
@@ -24,7 +26,7 @@ class ServedPair(NamedTuple):
         return f"{self.source} to {self.target}"
 
     def differs_from(self, other: "ServedPair") -> bool:
-        """Say whether one's texts are of no use to the other, as those of two regions may still be."""
+        """Tell whether two pairs have different languages. Two regions of one language count as the same."""
         return (
             match_language(self.source, other.source) is None
             or match_language(self.target, other.target) is None
@@ -32,6 +34,8 @@ class ServedPair(NamedTuple):
 
 
 class PairResources(NamedTuple):
+    """The files that go to the models of one pair."""
+
     glossaries: list[Path]
     memories: list[str]
 
@@ -42,14 +46,14 @@ def assign_resources(
     """Give each pair the files that have its languages. Refuse one that suits none, or does not say."""
     if len(pairs) == 1:
         return dict.fromkeys(pairs, PairResources(list(glossaries), list(memories)))
-    shares = {pair: PairResources([], []) for pair in pairs}
+    resources = {pair: PairResources([], []) for pair in pairs}
     for glossary in glossaries:
         for pair in _pairs_of_glossary(glossary, pairs, encoding):
-            shares[pair].glossaries.append(glossary)
+            resources[pair].glossaries.append(glossary)
     for memory in memories:
         for pair in _pairs_of_memory(memory, pairs, encoding):
-            shares[pair].memories.append(memory)
-    return shares
+            resources[pair].memories.append(memory)
+    return resources
 
 
 def _pairs_of_glossary(path: Path, pairs: Collection[ServedPair], encoding: str | None) -> list[ServedPair]:
@@ -86,6 +90,7 @@ def _pairs_of_memory(corpus: str, pairs: Collection[ServedPair], encoding: str |
 def _read_for_each(
     pairs: Collection[ServedPair], read: Callable[[ServedPair], Content], unsuited: type[FileError]
 ) -> Mapping[ServedPair, Content]:
+    """Read a file for each pair. Warn of the pairs that it does not suit, and fail if it suits none."""
     contents = {}
     errors = {}
     for pair in pairs:

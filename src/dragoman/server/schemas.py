@@ -1,4 +1,4 @@
-"""What requests hold. Clients send it as JSON, as a form, or in the address."""
+"""The fields of each request, which clients send as JSON, as a form, or in the query string."""
 
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -8,19 +8,26 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-MOST_CHARACTERS, MOST_TEXTS, MOST_ALTERNATIVES = 100_000, 1000, 10
-MOST_BYTES, MOST_FILE_BYTES = 1_500_000, 20_000_000
+MAX_CHARACTERS = 100_000
+MAX_TEXTS = 1000
+MAX_ALTERNATIVES = 10
+MAX_BODY_BYTES = 1_500_000
+MAX_FILE_BYTES = 20_000_000
 
 Code = Annotated[str, Meta(max_length=40)]
 
 
-class Keyed(Struct, kw_only=True):
+class KeyedRequest(Struct, kw_only=True):
+    """A request that may carry the API key."""
+
     api_key: Annotated[
         str | None, Meta(description="If the server has one. `Authorization: Bearer` does too.")
     ] = None
 
 
-class Choice(Keyed, kw_only=True):
+class ModelRequest(KeyedRequest, kw_only=True):
+    """A request that chooses a model, by its languages or by its name."""
+
     source: Annotated[Code, Meta(description="A language's code, or auto.")] = ""
     target: Annotated[Code, Meta(description="A language's code.")] = ""
     model: Annotated[
@@ -28,30 +35,40 @@ class Choice(Keyed, kw_only=True):
     ] = ""
 
 
-class Translating(Choice, kw_only=True):
+class TranslateRequest(ModelRequest, kw_only=True):
+    """The texts to translate, and what to add to their translations."""
+
     q: Annotated[str | list[str], Meta(description="A text, or a list of them.")]
     format: Annotated[Literal["text", "html"], Meta(description="text or html.")] = "text"
     alternatives: Annotated[
-        int, Meta(ge=0, description=f"How many more translations, up to {MOST_ALTERNATIVES}.")
+        int, Meta(ge=0, description=f"How many more translations, up to {MAX_ALTERNATIVES}.")
     ] = 0
     links: Annotated[
         bool, Meta(description="Add `links`, each [start, end] in q and in its translation, in code points.")
     ] = False
 
 
-class Detecting(Keyed, kw_only=True):
+class DetectRequest(KeyedRequest, kw_only=True):
+    """The text whose language is wanted."""
+
     q: Annotated[str, Meta(min_length=1, description="A text.")]
 
 
-class Uploading(Choice, kw_only=True):
+class FileRequest(ModelRequest, kw_only=True):
+    """The document to translate."""
+
     file: Annotated[Any, Meta(description="A document, in a multipart form.")]
 
 
-class Opening(Choice, kw_only=True):
+class StreamOpening(ModelRequest, kw_only=True):
+    """The first message on a WebSocket."""
+
     wait: int | Code | None = None
 
 
-class Words(Struct, forbid_unknown_fields=True):
+class StreamMessage(Struct, forbid_unknown_fields=True):
+    """The next words on a WebSocket, and whether they end their sentence."""
+
     text: Annotated[str, Meta(max_length=2000)] = ""
     last: bool = False
 
@@ -59,15 +76,16 @@ class Words(Struct, forbid_unknown_fields=True):
 Fields = TypeVar("Fields")
 
 
-def converted(given: object, kind: type[Fields]) -> Fields:
+def validate(fields: object, kind: type[Fields]) -> Fields:
+    """Convert a request's fields to the type `kind`, or refuse them with status 400."""
     try:
-        return msgspec.convert(given, kind, strict=False)
+        return msgspec.convert(fields, kind, strict=False)
     except ValueError as error:
         raise HTTPException(400, f"Invalid request: {error}") from None
 
 
-def decoded(data: bytes | str) -> dict[str, object]:
-    """A null or an empty setting is one that is left out."""
+def decode_json(data: bytes | str) -> dict[str, object]:
+    """Decode a JSON object. A null or an empty string counts as a field that is left out."""
     try:
         return _without_blanks(msgspec.json.decode(data, type=dict[str, object]))
     except (ValueError, RecursionError) as error:
@@ -78,29 +96,35 @@ def _without_blanks(fields: dict[str, object]) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value not in (None, "")}
 
 
-async def fields_of(request: Request, kind: type[Fields]) -> Fields:
+async def read_fields(request: Request, kind: type[Fields]) -> Fields:
     """Read the fields of a request that has no file."""
     if request.headers.get("content-type", "").lower().startswith("application/json"):
-        given = decoded(await request.body())
-        return converted(dict(request.query_params) | given if request.scope["query_string"] else given, kind)
-    form = await request.form(max_files=0, max_fields=MOST_TEXTS + 10, max_part_size=MOST_BYTES)
+        fields = decode_json(await request.body())
+        if request.scope["query_string"]:
+            fields = dict(request.query_params) | fields
+        return validate(fields, kind)
+    form = await request.form(max_files=0, max_fields=MAX_TEXTS + 10, max_part_size=MAX_BODY_BYTES)
     return form_fields(request, form, kind)
 
 
 def form_fields(request: Request, form: FormData, kind: type[Fields]) -> Fields:
-    """Take the fields of a form together with those in the address."""
-    given: dict[str, object] = {}
+    """Take the fields of a form together with those in the query string."""
+    fields: dict[str, object] = {}
     for values in (request.query_params, form):
-        given |= {
-            name: value.replace("\r\n", "\n") if isinstance(value, str) else value
-            for name, value in values.items()
-        }
-        if len(texts := values.getlist("q")) > 1:
-            given["q"] = [text.replace("\r\n", "\n") if isinstance(text, str) else text for text in texts]
-    return converted(_without_blanks(given), kind)
+        for name, value in values.items():
+            fields[name] = _with_line_feeds(value)
+        texts = values.getlist("q")
+        if len(texts) > 1:
+            fields["q"] = list(map(_with_line_feeds, texts))
+    return validate(_without_blanks(fields), kind)
 
 
-def documented(kind: type, media: str = "application/json") -> dict[str, object]:
-    """For OpenAPI."""
+def _with_line_feeds(value: object) -> object:
+    """Undo the CRLF line ends that a browser gives to a form's text."""
+    return value.replace("\r\n", "\n") if isinstance(value, str) else value
+
+
+def openapi_body(kind: type, media_type: str = "application/json") -> dict[str, object]:
+    """Describe a request's body for the OpenAPI document."""
     [schema] = msgspec.json.schema(kind)["$defs"].values()
-    return {"requestBody": {"required": True, "content": {media: {"schema": schema}}}}
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}

@@ -22,20 +22,22 @@ from dragoman.text.segmentation import Chunk
 from dragoman.translate.stage import context_at
 
 
-async def translate_plain(model: ServedModel, texts: Sequence[str], search: DecodeOptions) -> Answer:
+async def translate_plain(model: ServedModel, texts: Sequence[str], options: DecodeOptions) -> Answer:
     """Translate texts. One that is too long for a turn goes in parts."""
     if max(map(len, texts)) <= CHARACTERS_IN_A_TURN:
-        return await model.batcher.translate(texts, search)
-    cut = await asyncio.to_thread(lambda: [_parts(text, model.source) for text in texts])
-    answers = iter(await model.batcher.translate([part.text for parts in cut for part in parts], search))
-    return [join_chunks(parts, list(islice(answers, len(parts))), search.n_best) for parts in cut]
+        return await model.batcher.translate(texts, options)
+    split_texts = await asyncio.to_thread(lambda: [_split_long_text(text, model.source) for text in texts])
+    answers = iter(
+        await model.batcher.translate([part.text for parts in split_texts for part in parts], options)
+    )
+    return [join_chunks(parts, list(islice(answers, len(parts))), options.n_best) for parts in split_texts]
 
 
-def _parts(text: str, language: str) -> list[Chunk]:
+def _split_long_text(text: str, language: str) -> list[Chunk]:
     cuts = [0]
-    for place, following in pairwise([*_places_to_cut(text, language), len(text)]):
+    for point, following in pairwise([*_cut_points(text, language), len(text)]):
         if following - cuts[-1] > CHARACTERS_IN_A_TURN:
-            cuts.append(place)
+            cuts.append(point)
     parts = []
     for start, end in pairwise([*cuts, len(text)]):
         # A line end stays with its line. Between sentences, the joining puts what the translation needs.
@@ -44,8 +46,8 @@ def _parts(text: str, language: str) -> list[Chunk]:
     return parts
 
 
-def _places_to_cut(text: str, language: str) -> Iterator[int]:
-    """The starts of lines and sentences, outside any markup and any pair of tags."""
+def _cut_points(text: str, language: str) -> Iterator[int]:
+    """Yield the starts of lines and sentences that lie outside any markup and any pair of tags."""
     starts = set()
     for line in re.finditer(r"[^\n]+", text):
         starts.add(line.start())
@@ -58,41 +60,53 @@ def _places_to_cut(text: str, language: str) -> Iterator[int]:
     for start in sorted(starts - {0}):
         while markup and markup[-1].end <= start:
             role = markup.pop().role
-            depth += (role is InlineRole.OPEN) - (role is InlineRole.CLOSE)
+            if role is InlineRole.OPEN:
+                depth += 1
+            elif role is InlineRole.CLOSE:
+                depth -= 1
         if depth == 0 and not (markup and markup[-1].start < start):
             yield start
 
 
 async def translate_html(model: ServedModel, texts: Sequence[str]) -> Answer:
     """Translate pages, or fragments of them. The blocks of them all share the batches."""
-    documents = await asyncio.to_thread(lambda: [_opened(text) for text in texts])
+    documents = await asyncio.to_thread(lambda: [_parse_html(text) for text in texts])
     sources = [[unit.source for unit in document.units] for document in documents]
-    blocks = [block for own in sources for block in own]
-    contexts = [context_at(own, index) for own in sources for index in range(len(own))]
-    best = (hypotheses[0] for hypotheses in await model.batcher.translate(blocks, DecodeOptions(), contexts))
-    return await asyncio.to_thread(
-        lambda: [
-            [_written(document, list(islice(best, len(document.units))), model.target)]
-            for document in documents
-        ]
-    )
+    blocks = [block for document_sources in sources for block in document_sources]
+    contexts = [
+        context_at(document_sources, index)
+        for document_sources in sources
+        for index in range(len(document_sources))
+    ]
+    answer = await model.batcher.translate(blocks, DecodeOptions(), contexts)
+    return await asyncio.to_thread(_write_documents, documents, answer, model.target)
 
 
-def _opened(text: str) -> Document:
+def _write_documents(documents: Sequence[Document], answer: Answer, language: str) -> Answer:
+    """Put the translated blocks back into their documents, each of which becomes one hypothesis."""
+    best = (hypotheses[0] for hypotheses in answer)
+    written = []
+    for document in documents:
+        hypotheses = list(islice(best, len(document.units)))
+        written.append([_write_html(document, hypotheses, language)])
+    return written
+
+
+def _parse_html(text: str) -> Document:
     # The byte order mark says UTF-8, whatever the text declares.
     return open_document(SourceFile(Path("q"), text.encode("utf-8-sig")), "html")
 
 
-def _written(document: Document, hypotheses: Sequence[Hypothesis], language: str) -> Hypothesis:
+def _write_html(document: Document, hypotheses: Sequence[Hypothesis], language: str) -> Hypothesis:
     translations = {}
     flags = [Flag("omission", skipped.reason) for skipped in document.skipped]
-    for number, (unit, hypothesis) in enumerate(zip(document.units, hypotheses, strict=True)):
+    for index, (unit, hypothesis) in enumerate(zip(document.units, hypotheses, strict=True)):
         flags += without_spans(hypothesis.flags)
         if hypothesis.text == unit.source:
             continue
-        places = document.lay_out(unit, hypothesis.text)
-        if document.accepts(unit, places):
-            translations[number] = UnitTranslation(places, finished=False)
+        texts = document.lay_out(unit, hypothesis.text)
+        if document.accepts(unit, texts):
+            translations[index] = UnitTranslation(texts, finished=False)
         else:
             flags.append(Flag("markup", BROKEN_MARKUP))
     return Hypothesis(document.write(translations, language).decode("utf-8-sig"), 0.0, flags)

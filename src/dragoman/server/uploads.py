@@ -1,4 +1,4 @@
-"""Receiving uploads. They stay in memory, and their key is checked as soon as it comes."""
+"""Uploaded files: receiving them into memory, translating them, and keeping the results for download."""
 
 import asyncio
 import secrets
@@ -23,32 +23,42 @@ from dragoman.formats.registry import upload_suffixes
 from dragoman.formats.source import SourceFile
 from dragoman.project.documents import DocumentOptions
 from dragoman.project.file_translator import FileTranslator
-from dragoman.project.fill import OR_FORCE
+from dragoman.project.fill import force_hint
 from dragoman.project.summary import Summary
 from dragoman.server.access import bearer_key, check_key
 from dragoman.server.batching import too_busy
-from dragoman.server.schemas import MOST_FILE_BYTES, Uploading, form_fields
+from dragoman.server.schemas import MAX_FILE_BYTES, FileRequest, form_fields
 from dragoman.text.lines import normalise
 from dragoman.translate.translator import Translator
 from dragoman.util import progress
 
-_MOST_ARRIVING_BYTES = 200_000_000
+_MAX_ARRIVING_BYTES = 200_000_000
 # Some clients send the key after the file. All uploads whose key has yet to come share this much.
-MOST_BYTES_BEFORE_KEYS = 2 * MOST_FILE_BYTES
-_MOST_FIELDS, _LONGEST_FIELD = 20, 10_000
+MAX_BYTES_BEFORE_KEYS = 2 * MAX_FILE_BYTES
+_MAX_FIELDS = 20
+_MAX_FIELD_BYTES = 10_000
+_MAX_NAME_LENGTH = 255  # This counts characters, as Windows and macOS do.
+_MAX_WAITING_FILES = 64
+_MAX_HELD_BYTES = 200_000_000
+_MAX_DOWNLOADS = 1000
+_DOWNLOAD_SECONDS = 600
 _NO_FILE = "Invalid request: missing file parameter"
 
 
 class Upload(NamedTuple):
-    fields: Uploading
+    """A file that has arrived, with the other fields of its form."""
+
+    fields: FileRequest
     name: str
     data: bytes
 
 
-class Receiver:
+class UploadReceiver:
+    """Reads uploads into memory, within limits that they share, and checks each key as soon as it comes."""
+
     def __init__(self, key: str | None) -> None:
         self._key = key
-        self._arriving: dict[int, int] = {}  # the bytes of each request, by its identity
+        self._arriving: dict[int, int] = {}  # This counts the bytes of each request, by its `id`.
         self._without_key: set[int] = set()
 
     async def receive(self, request: Request) -> Upload:
@@ -62,12 +72,12 @@ class Receiver:
         async def chunks() -> AsyncGenerator[bytes, None]:
             async for chunk in request.stream():
                 yield chunk
-                self._take_stock(request, len(chunk), dict(parser.items).get("api_key"))
+                self._count_chunk(request, len(chunk), dict(parser.items).get("api_key"))
 
         parser = MultiPartParser(
-            request.headers, chunks(), max_files=1, max_fields=_MOST_FIELDS, max_part_size=_LONGEST_FIELD
+            request.headers, chunks(), max_files=1, max_fields=_MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES
         )
-        parser.spool_max_size = MOST_FILE_BYTES  # Above this size it would write to the disk.
+        parser.spool_max_size = MAX_FILE_BYTES  # Above this size it would write to the disk.
         self._arriving[id(request)] = 0
         if self._key and not offered:
             self._without_key.add(id(request))
@@ -79,7 +89,7 @@ class Receiver:
             del self._arriving[id(request)]
             self._without_key.discard(id(request))
         try:
-            fields = form_fields(request, form, Uploading)
+            fields = form_fields(request, form, FileRequest)
             check_key(self._key, request, fields.api_key or "")
             if not isinstance(fields.file, UploadFile):
                 raise HTTPException(400, _NO_FILE)
@@ -87,76 +97,87 @@ class Receiver:
         finally:
             await form.close()
 
-    def _take_stock(self, request: Request, size: int, key_field: object) -> None:
+    def _count_chunk(self, request: Request, size: int, key_field: object) -> None:
+        """Count the bytes that have arrived, and refuse the upload for a wrong key or a passed limit."""
         self._arriving[id(request)] += size
         if key_field and isinstance(key_field, str):
             check_key(self._key, request, key_field)
             self._without_key.discard(id(request))
         if id(request) in self._without_key:
-            if sum(self._arriving[other] for other in self._without_key) > MOST_BYTES_BEFORE_KEYS:
+            if sum(self._arriving[other] for other in self._without_key) > MAX_BYTES_BEFORE_KEYS:
                 raise HTTPException(
                     403, "Invalid API key; send it before the file, or in `Authorization: Bearer`"
                 )
-        elif sum(self._arriving.values()) > _MOST_ARRIVING_BYTES:
+        elif sum(self._arriving.values()) > _MAX_ARRIVING_BYTES:
             raise too_busy()
 
 
-# Uploads. They are on the disk only while they are translated, and results wait in memory.
+class Download(NamedTuple):
+    """A translated file that waits to be fetched."""
 
-
-KEPT_SECONDS = 600
-_LONGEST_NAME = 255  # characters, as on Windows and macOS
-_MOST_WAITING, _MOST_KEPT_BYTES, _MOST_KEPT = 64, 200_000_000, 1000
-
-
-class Result(NamedTuple):
     name: str
     data: bytes
 
 
-class Documents:
+class FileQueue:
+    """Translates uploads, which are on the disk only meanwhile, and holds the results in memory."""
+
     def __init__(self) -> None:
-        self._threads, self._waiting, self._waiting_bytes = ThreadPoolExecutor(2), 0, 0
-        self._kept: dict[str, Result] = {}
+        self._threads = ThreadPoolExecutor(2)
+        self._waiting_files = 0
+        self._waiting_bytes = 0
+        self._downloads: dict[str, Download] = {}
 
     async def translate(self, translator: Translator, name: Path, data: bytes) -> tuple[bytes, Summary]:
-        """Translate a file. If this is cancelled, the work stops when it next tells of its progress."""
-        held = self._waiting_bytes + len(data) + sum(len(one.data) for one in self._kept.values())
-        if self._waiting >= _MOST_WAITING or held > _MOST_KEPT_BYTES or len(self._kept) >= _MOST_KEPT:
+        """Translate a file. If this is cancelled, the work stops when it next reports its progress."""
+        if not self._has_room(len(data)):
             raise too_busy()
-        self._waiting, self._waiting_bytes = self._waiting + 1, self._waiting_bytes + len(data)
-        is_unwanted = threading.Event()
+        self._waiting_files += 1
+        self._waiting_bytes += len(data)
+        cancelled = threading.Event()
         context = Context()
-        context.run(progress.display.set, _stopping_once(is_unwanted))
+        context.run(progress.display.set, _cancelling_display(cancelled))
         try:
             return await asyncio.get_running_loop().run_in_executor(
-                self._threads, context.run, _translated, translator, name, data
+                self._threads, context.run, _translate_upload, translator, name, data
             )
         finally:
-            is_unwanted.set()
-            self._waiting, self._waiting_bytes = self._waiting - 1, self._waiting_bytes - len(data)
+            cancelled.set()
+            self._waiting_files -= 1
+            self._waiting_bytes -= len(data)
 
-    def keep(self, result: Result) -> str:
-        self._kept[token := secrets.token_hex(16)] = result
-        asyncio.get_running_loop().call_later(KEPT_SECONDS, self._kept.pop, token, None)
+    def add_download(self, download: Download) -> str:
+        """Hold a translated file for a while, and return the secret token that fetches it."""
+        token = secrets.token_hex(16)
+        self._downloads[token] = download
+        asyncio.get_running_loop().call_later(_DOWNLOAD_SECONDS, self._downloads.pop, token, None)
         return token
 
-    def hand_over(self, token: str) -> Result:
-        if token not in self._kept:
+    def pop_download(self, token: str) -> Download:
+        """Return a translated file, and forget it."""
+        if token not in self._downloads:
             raise HTTPException(404, "there is no such file, or it has been fetched; upload it again")
-        return self._kept.pop(token)
+        return self._downloads.pop(token)
+
+    def _has_room(self, size: int) -> bool:
+        held_bytes = self._waiting_bytes + sum(len(download.data) for download in self._downloads.values())
+        return (
+            self._waiting_files < _MAX_WAITING_FILES
+            and len(self._downloads) < _MAX_DOWNLOADS
+            and held_bytes + size <= _MAX_HELD_BYTES
+        )
 
 
-def plain_name(given: str) -> Path:
+def upload_name(client_name: str) -> Path:
     """Give an upload's name without any folder, and refuse a kind of file that is not served."""
-    name = Path(normalise(PureWindowsPath(given).name)[-_LONGEST_NAME:])
+    name = Path(normalise(PureWindowsPath(client_name).name)[-_MAX_NAME_LENGTH:])
     suffixes = upload_suffixes()
     if name.suffix.lower() not in suffixes:
         raise DragomanError(f"Invalid request: file format not supported; send one of {' '.join(suffixes)}")
     return name
 
 
-def status_of(summary: Summary) -> dict[str, object]:
+def describe_summary(summary: Summary) -> dict[str, object]:
     """Give what a client should know of its file's translation, without the paths on this machine."""
     counts = {
         "translated": summary.translated,
@@ -170,9 +191,11 @@ def status_of(summary: Summary) -> dict[str, object]:
     return status
 
 
-def _stopping_once(is_unwanted: threading.Event) -> progress.Display:
+def _cancelling_display(cancelled: threading.Event) -> progress.Display:
+    """Return a progress display that shows nothing, and stops the work once `cancelled` is set."""
+
     def advance(amount: float) -> None:
-        if is_unwanted.is_set():
+        if cancelled.is_set():
             raise CancelledError
 
     @contextmanager
@@ -183,7 +206,7 @@ def _stopping_once(is_unwanted: threading.Event) -> progress.Display:
     return display
 
 
-def _translated(translator: Translator, name: Path, data: bytes) -> tuple[bytes, Summary]:
+def _translate_upload(translator: Translator, name: Path, data: bytes) -> tuple[bytes, Summary]:
     with tempfile.TemporaryDirectory(prefix="dragoman-") as scratch:
         # The client's name may be too long for this disk, or one that it forbids.
         path = Path(scratch, f"upload{name.suffix}")
@@ -199,6 +222,6 @@ def _translated(translator: Translator, name: Path, data: bytes) -> tuple[bytes,
                 SourceFile(path, data), detect_format(path, path.suffix[1:]), out, summary
             )
         except DragomanError as error:
-            raise DragomanError(with_own_name(str(error)).removesuffix(OR_FORCE)) from None
+            raise DragomanError(with_own_name(str(error)).removesuffix(force_hint())) from None
         summary.notes = list(map(with_own_name, summary.notes))
         return out.read_bytes(), summary

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from dragoman.engines.base import Request
-from dragoman.engines.providers.client import Client, ErrorKind, parse_base_url, read_key, classify_error
+from dragoman.engines.providers.client import Client, ErrorKind, classify_error, parse_base_url, read_key
 from dragoman.engines.providers.services import Service
 from dragoman.errors import DragomanError
 from dragoman.text.languages import language_name

@@ -20,7 +20,7 @@ class Verdict(NamedTuple):
 
     hypothesis: Hypothesis
     is_usable: bool = True  # If not, the hypothesis is the source.
-    may_be_transient: bool = False  # The fault, such as an empty reply, may not happen again.
+    may_be_transient: bool = False  # The fault, such as an empty reply, may not recur.
 
     def is_better_than(self, earlier: "Verdict") -> bool:
         """Tell whether it should replace an earlier one. Of two doubtful replies, the first stays."""
@@ -36,7 +36,7 @@ class ReplyChecker:
         self._is_chat = is_chat
 
     def check(self, text: str, reply: str) -> Verdict:
-        """ReplyChecker a reply as it came, with its line breaks. One that should be asked for again is `failed`."""
+        """Check a reply as it came, with its line breaks. One that should be asked for again is `failed`."""
         source = AnalysedText(text)
         if self._is_chat:
             reply = self._without_remarks(source, reply)

@@ -9,7 +9,7 @@ from langcodes import Language
 from msgspec import Struct
 
 from dragoman.engines.base import Request
-from dragoman.engines.providers.client import Client, ErrorKind, parse_base_url, read_key, classify_error
+from dragoman.engines.providers.client import Client, ErrorKind, classify_error, parse_base_url, read_key
 from dragoman.errors import DragomanError
 from dragoman.text.languages import base_language
 

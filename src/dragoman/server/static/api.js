@@ -1,18 +1,35 @@
+// Requests to the server, and the API key that they carry.
 import { byId } from "./dom.js";
 
-export const access = { key: new URLSearchParams(location.hash.slice(1)).get("key") ?? sessionStorage.apiKey ?? "" };
+const keyInAddress = new URLSearchParams(location.hash.slice(1)).get("key");
+export const access = { key: keyInAddress ?? sessionStorage.apiKey ?? "" };
+// The key must not stay in the address bar or the history.
 history.replaceState(null, "", location.pathname);
 
-export function complain(text) {
-  Object.assign(byId("problem"), { textContent: text, hidden: !text });
+// Show an error above the page, or hide it if the text is empty.
+export function showError(text) {
+  byId("problem").textContent = text;
+  byId("problem").hidden = !text;
 }
 
-export async function ask(path, body) {
-  const isJson = body && !(body instanceof FormData);
-  const headers = { Authorization: `Bearer ${access.key}`, ...(isJson && { "Content-Type": "application/json" }) };
-  const reply = await fetch(path, { method: body ? "POST" : "GET", headers, body: isJson ? JSON.stringify(body) : body })
-    .catch(() => Promise.reject(new Error("The server cannot be reached.")));
-  const answer = await reply.json().catch(() => ({ error: "The server has failed." }));
-  if (!reply.ok) throw Object.assign(new Error(answer.error), { status: reply.status });
+// Get a path, or post a form or an object to it, and return the JSON of the answer.
+export async function request(path, body) {
+  const options = { method: body ? "POST" : "GET", headers: { Authorization: `Bearer ${access.key}` }, body };
+  if (body && !(body instanceof FormData)) {
+    options.headers["Content-Type"] = "application/json";
+    options.body = JSON.stringify(body);
+  }
+  let response;
+  try {
+    response = await fetch(path, options);
+  } catch {
+    throw new Error("The server cannot be reached.");
+  }
+  const answer = await response.json().catch(() => ({ error: "The server has failed." }));
+  if (!response.ok) {
+    const error = new Error(answer.error);
+    error.status = response.status;
+    throw error;
+  }
   return answer;
 }

@@ -1,4 +1,4 @@
-// Every text goes into the page as a text node.
+// Helpers that the pages share. Every text goes into a page as a text node, and never as HTML.
 export const byId = (id) => document.getElementById(id);
 
 export function make(tag, properties = {}, ...children) {
@@ -13,7 +13,7 @@ export const randomId = () =>
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-// Where a browser allows no storage, it lasts as long as the page.
+// Where a browser allows no local storage, a plain object stands in for it while the page is open.
 export const storage = (() => {
   try {
     localStorage.setItem("dragoman", "");
