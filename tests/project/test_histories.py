@@ -7,7 +7,7 @@ import engines
 import novels
 import pytest
 import samples
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from projects import Translation
 
@@ -26,22 +26,38 @@ steps = st.tuples(versions, st.sampled_from([str.upper, str.swapcase]), st.sampl
 @pytest.mark.parametrize("name", ["a.srt", "a.html", "a.po", "a.xlf"])
 @settings(max_examples=15)
 @given(st.lists(steps, min_size=2, max_size=5))
+@example(
+    history=[
+        (["Eels swim. Dogs bark. Eels swim."], str.upper, "Eels swim."),
+        (["Dogs bark."], str.upper, "Dogs bark."),
+        (["Eels swim. Dogs bark. Eels swim."], str.upper, None),
+    ]
+)
 def test_each_sentence_has_its_correction_or_else_the_latest_models_translation(name, history):
     with tempfile.TemporaryDirectory() as folder:
-        project, corrected = Translation(Path(folder), name), {}
+        project = Translation(Path(folder), name)
+        corrected = {}
+        seen = set()
+        absent_when_corrected = {}
         for texts, model, sentence in history:
+            seen.update(texts)
             project.translate(*texts, answer=model, model=model.__name__)
             for text, segment in zip(texts, project.segments(), strict=True):
-                expected = [
-                    corrected.get(sentence, model(sentence)) for sentence in SENTENCES if sentence in text
-                ]
-                if segment.author == "person":  # The rest of that paragraph stays as the person left it.
-                    expected = [sentence for sentence in expected if sentence.startswith("Moje")]
-                assert all(sentence in segment.target for sentence in expected)
+                sources = [source for source in SENTENCES if source in text]
+                if segment.author == "person":
+                    # It stays as the person left it, even if it was away while a sentence was corrected.
+                    sources = [
+                        source
+                        for source in sources
+                        if source in corrected and text not in absent_when_corrected[source]
+                    ]
+                expected = [corrected.get(source, model(source)) for source in sources]
+                assert all(translation in segment.target for translation in expected)
                 assert project.holds(*expected)
             if sentence and sentence not in corrected and sentence in " ".join(texts):
                 if model(sentence) not in project.out.read_text():
                     continue
+                absent_when_corrected[sentence] = seen - set(texts)
                 corrected[sentence] = f"Moje {sentence[0].lower()}{sentence[0].lower()}."
                 project.out.write_text(project.out.read_text().replace(model(sentence), corrected[sentence]))
 
