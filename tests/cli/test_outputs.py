@@ -60,12 +60,12 @@ def test_no_command_replaces_a_persons_file_unasked_or_without_a_copy(folder, co
     if COMMANDS[command]:
         call(command)
     else:
-        with pytest.raises(dragoman.DragomanError, match="--force"):
+        with pytest.raises(dragoman.DragomanError, match="exists; give another name"):
             call(command)
     call(f"{command} --force")
     assert not (folder / ".dragoman").exists()
     out.write_text("mine")
-    with pytest.raises(dragoman.DragomanError, match="--force"):
+    with pytest.raises(dragoman.DragomanError, match="exists; give another name"):
         call(command)
     assert out.read_text() == "mine"
     call(f"{command} --force")

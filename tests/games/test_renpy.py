@@ -168,7 +168,7 @@ def test_a_font_that_lacks_letters_is_reported_until_another_is_given(game, tmp_
     polish, out = engines.scripted(lambda text: f"żół {text}"), tmp_path / "out"
     for _ in range(2):
         assert (
-            "The font old.ttf lacks these letters: ó ł ż. Supply another with --font."
+            "The font old.ttf lacks these letters: ó ł ż. Supply another with `font`."
             in dragoman.translate_file(polish, game, out).notes
         )
     assert not any(
