@@ -25,10 +25,10 @@ from dragoman.kernels.ragged import from_lists
     st.integers(1, 300),
     st.booleans(),
 )
-def test_each_epoch_has_every_pair_once_in_batches_of_bounded_size(lengths, tokens, by_length):
+def test_each_epoch_has_every_pair_once_in_batches_of_bounded_size(lengths, batch_tokens, by_length):
     sides = (from_lists([[number] * pair[side] for number, pair in enumerate(lengths)]) for side in (0, 1))
     examples = Examples(*sides, NO_LINKS)
-    batches = BatchSampler(examples, tokens, by_length, seed=1)
+    batches = BatchSampler(examples, batch_tokens, by_length, seed=1)
     for epoch in (1, 0):
         taken = [batches[epoch * batches.per_epoch + number] for number in range(batches.per_epoch)]
         assert sorted(row[0] for batch in taken for row in batch.target.to_lists()) == list(
@@ -61,9 +61,9 @@ def test_all_pieces_of_a_word_are_linked_to_all_pieces_of_its_translation():
 
 def test_examples_come_back_from_disk_with_links_between_translations(tmp_path):
     pairs = [*toy.pairs(400), ("dog " * 600 + "sees", "hund")]
-    tokens = learn_words(pairs, 1000)
+    tokeniser = learn_words(pairs, 1000)
     save_examples(
-        make_training_examples(pairs, 300, PlaceholderMasker(learn_known_words(pairs)), tokens, 1, 1),
+        make_training_examples(pairs, 300, PlaceholderMasker(learn_known_words(pairs)), tokeniser, 1, 1),
         tmp_path / "e",
     )
     examples = load_examples(tmp_path / "e")
@@ -71,7 +71,7 @@ def test_examples_come_back_from_disk_with_links_between_translations(tmp_path):
     assert examples.source.lengths().max() < 20
     batch = examples.take(np.array([examples.source.n_rows - 1, *range(50)]))
     assert (
-        "".join(tokens.target.words[token] for token in batch.target.row(0)[:-1]).replace("▁", " ")
+        "".join(tokeniser.target.words[token] for token in batch.target.row(0)[:-1]).replace("▁", " ")
         == f" {pairs[399][1]}"
     )
     assert not batch.links[: batch.target.offsets[1]].any()
@@ -79,9 +79,9 @@ def test_examples_come_back_from_disk_with_links_between_translations(tmp_path):
         batch.target.row_indices(),
         {f"▁{word}": f"▁{english}" for english, word in toy.VERBS.items()},
     )
-    found = [
-        tokens.source.words[batch.source.row(sentence)[end - 1]] == verbs[tokens.target.words[token]]
+    is_right = [
+        tokeniser.source.words[batch.source.row(sentence)[end - 1]] == verbs[tokeniser.target.words[token]]
         for token, sentence, (_, end) in zip(batch.target.values, sentences, batch.links, strict=True)
-        if sentence and tokens.target.words[token] in verbs
+        if sentence and tokeniser.target.words[token] in verbs
     ]
-    assert found == [True] * 50
+    assert is_right == [True] * 50

@@ -11,7 +11,12 @@ from dragoman.engines.neural.networks.threads import one_torch_thread
 from dragoman.engines.neural.planning import Hardware, PlanInputs, count_multiplications, make_plan
 from dragoman.engines.neural.settings import RecurrentSettings, TransformerSettings
 from dragoman.engines.neural.trainer.distributed import ProcessGroup
-from dragoman.engines.neural.trainer.optimisers import MasterWeights, Optimiser, learning_rate, orthogonalise
+from dragoman.engines.neural.trainer.optimisers import (
+    MasterWeights,
+    build_optimiser,
+    learning_rate,
+    orthogonalise,
+)
 from dragoman.engines.neural.trainer.step import TrainStep
 from dragoman.engines.neural.tuning import DEFAULT_LENGTH_REWARD, tune_length_reward
 from dragoman.hypothesis import Hypothesis
@@ -21,53 +26,54 @@ LAPTOP = Hardware("cpu", "bfloat16", 2e11, 1, 1)
 
 
 def plan(
-    pairs=30_000, minutes=10, machine=LAPTOP, steps=None, engine="transformer", out_of_domain=0, **settings
+    pairs=30_000, minutes=10, hardware=LAPTOP, steps=None, engine="transformer", out_of_domain=0, **settings
 ):
     kind = TransformerSettings if engine == "transformer" else RecurrentSettings
     return make_plan(
         PlanInputs(engine, pairs, 70 * pairs, minutes and 60 * minutes, steps, 0, 1, pairs - out_of_domain),
         kind(**settings),
-        machine,
+        hardware,
         None,
     )
 
 
-def test_pairs_on_topic_are_repeated_to_be_half_of_the_text_but_not_until_they_are_known_by_heart():
-    assert plan(100_000).repeats == plan(100_000, out_of_domain=30_000).repeats == 1
-    assert plan(100_000, out_of_domain=80_000).repeats == 4
-    assert 1 < plan(100_000, out_of_domain=99_900).repeats < 30
+def test_in_domain_pairs_are_oversampled_to_half_of_the_data_but_not_until_they_are_memorised():
+    assert plan(100_000).oversampling == plan(100_000, out_of_domain=30_000).oversampling == 1
+    assert plan(100_000, out_of_domain=80_000).oversampling == 4
+    assert 1 < plan(100_000, out_of_domain=99_900).oversampling < 30
 
 
-@pytest.mark.parametrize("kind", ["adam", "sgd"])
-def test_adam_and_sgd_equal_pytorchs(kind):
-    ours = build_network(plan(width=8, vocabulary=20).shape)
-    theirs, weights = (
-        build_network(plan(width=8, vocabulary=20).shape),
-        MasterWeights(ours, torch.device("cpu"), torch.float32),
-    )
-    optimiser = Optimiser(kind, weights, 0.0, torch.float32)
-    reference = (
-        torch.optim.Adam(theirs.parameters(), 0.01, (0.9, 0.98), 1e-9)
-        if kind == "adam"
-        else torch.optim.SGD(theirs.parameters(), 0.01)
-    )
+@pytest.mark.parametrize("name", ["adam", "sgd"])
+def test_adam_and_sgd_scale_the_gradient_and_resume_from_their_stored_state(name):
+    """Each step has a new optimiser, which gets only what a saved run holds."""
+    config = plan(width=8, vocabulary=20).config
+    network = build_network(config)
+    weights = MasterWeights(network, torch.device("cpu"), torch.float32)
+    reference_network = build_network(config)
+    if name == "adam":
+        reference = torch.optim.AdamW(reference_network.parameters(), 0.01, (0.9, 0.98), 1e-9, 0.1)
+    else:
+        reference = torch.optim.SGD(reference_network.parameters(), 0.01)
+
+    def loss_of(network):
+        return sum((parameter + 1).square().sum() for parameter in network.parameters())
+
+    saved = {"mean": torch.zeros_like(weights.values), "square": torch.zeros_like(weights.values)}
     for step, scale in enumerate([0.01, 30, 1], 1):
-        weights.gather(
-            weights.gradients_of(scale * sum((part + 1).square().sum() for part in ours.parameters())),
-            first=True,
-        )
+        optimiser = build_optimiser(name, weights, 0.1, torch.float32)
+        for key, tensor in optimiser.state.items():
+            tensor.copy_(saved[key])
+        weights.accumulate(weights.compute_gradients(scale * loss_of(network)), is_first=True)
         optimiser.step(step, 0.01, tokens=torch.tensor(40.0), sentences=torch.tensor(4.0))
-        weights.use(weights.values)
+        weights.copy_to_network(weights.values)
+        saved = optimiser.state
+
         reference.zero_grad()
-        (
-            scale
-            * sum((part + 1).square().sum() for part in theirs.parameters())
-            / (40 if kind == "adam" else 4)
-        ).backward()
-        if kind == "sgd":
-            torch.nn.utils.clip_grad_norm_(theirs.parameters(), 5)
+        (scale * loss_of(reference_network) / (40 if name == "adam" else 4)).backward()
+        if name == "sgd":
+            torch.nn.utils.clip_grad_norm_(reference_network.parameters(), 5)
         reference.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    torch.testing.assert_close(network.state_dict(), reference_network.state_dict())
 
 
 @pytest.mark.parametrize("size", [(16, 48), (48, 16)])
@@ -109,14 +115,14 @@ def test_more_time_data_or_speed_give_a_larger_network(engine):
         for less in (
             {"minutes": 1},
             {"pairs": 1000},
-            {"machine": msgspec.structs.replace(LAPTOP, speed=2e10)},
+            {"hardware": msgspec.structs.replace(LAPTOP, speed=2e10)},
         )
     ]
     larger = plan(engine=engine, pairs=3_000_000, minutes=600)
     assert (
-        max(count_multiplications(one.shape) for one in smaller)
-        < count_multiplications(usual.shape)
-        < count_multiplications(larger.shape)
+        max(count_multiplications(small.config) for small in smaller)
+        < count_multiplications(usual.config)
+        < count_multiplications(larger.config)
     )
     assert (
         plan(engine=engine, pairs=3_000_000).dropout < usual.dropout < plan(engine=engine, pairs=5000).dropout
@@ -124,8 +130,8 @@ def test_more_time_data_or_speed_give_a_larger_network(engine):
 
 
 def test_a_plan_for_steps_does_not_depend_on_the_machines_speed():
-    slow = plan(minutes=None, steps=2000, machine=msgspec.structs.replace(LAPTOP, speed=1e9))
-    assert msgspec.structs.replace(slow, machine=LAPTOP) == plan(minutes=None, steps=2000)
+    slow = plan(minutes=None, steps=2000, hardware=msgspec.structs.replace(LAPTOP, speed=1e9))
+    assert msgspec.structs.replace(slow, hardware=LAPTOP) == plan(minutes=None, steps=2000)
 
 
 def test_a_huge_corpus_is_prepared_only_as_far_as_the_time_reaches():
@@ -151,11 +157,11 @@ def test_a_step_keeps_all_tensors_on_the_device_and_never_waits_for_one(engine, 
         engine=engine, width=16, vocabulary=20, dropout=0.1, accumulation=2, optimiser=optimiser, **extra
     )
     sentences = from_lists([[3, 4, 2], [5, 2]])
-    learner = TrainStep(
-        build_network(chosen.shape),
+    train_step = TrainStep(
+        build_network(chosen.config),
         chosen,
         Examples(sentences, sentences, NO_LINKS),
         ProcessGroup(torch.device("meta")),
     )
-    assert learner.step(0.1).is_meta
-    assert learner.evaluate(learner.weights.values, learner.batches).is_meta
+    assert train_step.step(0.1).is_meta
+    assert train_step.evaluate(train_step.weights.values, train_step.batches).is_meta

@@ -13,8 +13,9 @@ import transformers
 from commands import run
 
 import dragoman
+from dragoman.engines.base import DecodeOptions, LoadOptions, Request
 from dragoman.engines.neural.networks.packing import PackedBatch
-from dragoman.engines.pretrained import files
+from dragoman.engines.pretrained import engine, files
 from dragoman.engines.pretrained.lora import LoraNetwork
 from dragoman.engines.pretrained.processing import PretrainedProcessor
 from dragoman.kernels.ragged import from_lists
@@ -53,7 +54,7 @@ def pieces_in(folder):
 
 
 def vocabulary(folder, tokens):
-    (folder / "vocabulary").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "vocabulary").write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
     return str(folder / "vocabulary")
 
 
@@ -92,7 +93,9 @@ def m2m(folder):
 
 def nllb(folder):
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *"▁.ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"]
-    tokeniser = transformers.NllbTokenizer(vocab={token: at for at, token in enumerate(tokens)}, merges=[])
+    tokeniser = transformers.NllbTokenizer(
+        vocab={token: index for index, token in enumerate(tokens)}, merges=[]
+    )
     return transformers.M2M100ForConditionalGeneration(
         transformers.M2M100Config(vocab_size=len(tokeniser), **SIZES)
     ), tokeniser
@@ -117,34 +120,46 @@ def made(tmp_path_factory):
 )
 def test_training_and_translating_compute_what_the_library_does(made, kind, opening, forced):
     folder = files.fetch_model(str(made(kind)))
-    wording, tokeniser, text = (
-        PretrainedProcessor(folder, "en", "hr"),
-        files.load_hf_tokeniser(folder),
-        "The dog sees the cat.",
-    )
-    assert (wording.source_tokens(text)[: len(opening)], wording.forced) == (opening, forced)
-    source, target = wording.numbers(text, "Hund vidi mirra.")
+    processor = PretrainedProcessor(folder, "en", "hr")
+    tokeniser = files.load_hf_tokeniser(folder)
+    text = "The dog sees the cat."
+    encoded = processor.preprocess(text)
+    assert (encoded.tokens[: len(opening)], encoded.forced_tokens) == (opening, forced)
+    source, target = processor.encode_pair(text, "Hund vidi mirra.")
     adapter, merged = LoraNetwork(files.load_folder_network(folder), 4, 0), files.load_folder_network(folder)
     with torch.no_grad():
         weights = {
-            name: one.normal_(std=0.03).numpy()
-            for name, one in adapter.named_parameters()
-            if one.requires_grad
+            name: parameter.normal_(std=0.03).numpy()
+            for name, parameter in adapter.named_parameters()
+            if parameter.requires_grad
         }
         adapter.merge_into(merged, weights)
         expected = merged(input_ids=torch.tensor([source]), labels=torch.tensor([target])).logits[0]
-        rows = (
+        batches = (
             PackedBatch(from_lists([tokens, [5] * 40]), torch.device("cpu"))
             for tokens in (source, [1, *target[:-1]])
         )
         torch.testing.assert_close(
-            adapter(*rows).states[: len(target)] @ adapter.table("output").T, expected, atol=1e-3, rtol=1e-3
+            adapter(*batches).hidden[: len(target)] @ adapter.output_layer().T, expected, atol=1e-3, rtol=1e-3
         )
-    [found] = dragoman.load(f"hub:{files.read_origin(folder).name}", source="en", target="hr").translate(
-        [f"{text[:-1]} %s 😀"]
-    )
-    assert found.count("%s") == found.count("😀") == 1
-    assert not any(token in found for token in (*forced, tokeniser.unk_token, tokeniser.pad_token))
+    [translation] = dragoman.load(
+        f"hub:{files.read_origin(folder).name}", source="en", target="hr"
+    ).translate([f"{text[:-1]} %s 😀"])
+    assert translation.count("%s") == translation.count("😀") == 1
+    assert not any(token in translation for token in (*forced, tokeniser.unk_token, tokeniser.pad_token))
+
+
+@pytest.mark.parametrize("kind", [marian, m2m, nllb])
+def test_every_translation_starts_with_its_prefix_as_it_was_typed(made, kind):
+    model = engine.load(files.fetch_model(str(made(kind))), LoadOptions(source="en", target="hr"))
+    assert model.capabilities.prefix
+    prefixes = ["Hund vidi", "", "😀 „Žaba“ vidi"]
+    requests = [Request("The dog sees 😀.", prefix=prefix) for prefix in prefixes]
+    for prefix, hypotheses in zip(prefixes, model.translate(requests, DecodeOptions(n_best=3)), strict=True):
+        for hypothesis in hypotheses:
+            assert hypothesis.text.startswith(prefix)
+            assert hypothesis.text.count("😀") == 1
+            assert not prefix or not hypothesis.text.removeprefix(prefix)[:1].isalpha()
 
 
 def test_a_marian_model_is_fine_tuned_into_an_ordinary_model_and_resumes(
@@ -183,8 +198,16 @@ def test_a_marian_model_is_fine_tuned_into_an_ordinary_model_and_resumes(
         )
         == 2
     )
-    found = dragoman.load(tmp_path / "resumed").translate(source for source, _ in pairs)
-    assert sum(ours == target for ours, (_, target) in zip(found, pairs, strict=True)) >= 8
+    translations = dragoman.load(tmp_path / "resumed").translate(source for source, _ in pairs)
+    assert (
+        sum(translation == target for translation, (_, target) in zip(translations, pairs, strict=True)) >= 8
+    )
+
+    # A prefix that has the source's object as its subject is continued, and not written again.
+    tuned = engine.load(tmp_path / "tuned/pretrained", LoadOptions(source="en", target="hr"))
+    [[best]] = tuned.translate([Request("The dog sees the cat.", prefix="Mirr vidi")], DecodeOptions())
+    assert best.text.startswith("Mirr vidi ")
+    assert len(best.text.split()) == 3
 
 
 def _interrupting_at(last):

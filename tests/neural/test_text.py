@@ -1,4 +1,4 @@
-"""Tokens, stand-ins and mending."""
+"""Tokenisers, placeholders and repairs."""
 
 import re
 
@@ -20,7 +20,7 @@ from dragoman.text.lines import normalise
 from dragoman.text.vocabulary import UNKNOWN
 
 PAIRS = toy.pairs(300)
-STAND_INS = PlaceholderMasker(learn_known_words(PAIRS))
+MASKER = PlaceholderMasker(learn_known_words(PAIRS))
 SUBWORDS, WORDS = learn_subwords(PAIRS, 8000), learn_words(PAIRS, 8000)
 WORD, NEXT_WORD, NUMBER = "\ue000", "\ue001", "\ue004"
 texts = (
@@ -34,15 +34,15 @@ texts = (
 )
 
 
-def mended(source, answer, tokens=SUBWORDS, looked_at=None):
-    wording = TextProcessor(tokens, STAND_INS, lowercase=False)
-    sentence, numbers = wording.preprocess(source), tokens.target.known(tokens.split([answer])[0])
-    return wording.postprocess(TokenHypothesis(numbers, 0.0, looked_at or [0] * len(numbers)), sentence)
+def repaired(source, answer, tokeniser=SUBWORDS, alignment=None):
+    processor = TextProcessor(tokeniser, MASKER, lowercase=False)
+    sentence, ids = processor.preprocess(source), tokeniser.target.lookup(tokeniser.split([answer])[0])
+    return processor.postprocess(TokenHypothesis(ids, 0.0, alignment or [0] * len(ids)), sentence)
 
 
-def written(source, answer, tokens=SUBWORDS, looked_at=None):
+def final_text(source, answer, tokeniser=SUBWORDS, alignment=None):
     """What the user gets if the network answers so."""
-    return "".join(part.text for part in mended(source, answer, tokens, looked_at).written)
+    return "".join(part.text for part in repaired(source, answer, tokeniser, alignment).tokens)
 
 
 def test_a_vocabulary_shrinks_to_the_corpus_and_grows_to_its_alphabet():
@@ -51,40 +51,40 @@ def test_a_vocabulary_shrinks_to_the_corpus_and_grows_to_its_alphabet():
     assert set(alphabet) <= set(learn_subwords([(alphabet, "a")], 100).source)
 
 
-@pytest.mark.parametrize("tokens", [SUBWORDS, WORDS], ids=["subwords", "words"])
-def test_an_extended_vocabulary_keeps_its_numbers_and_learns_new_letters(tokens, tmp_path):
-    tokens.extended([("dog", "čuk 😀")] * 2).save(tmp_path)
+@pytest.mark.parametrize("tokeniser", [SUBWORDS, WORDS], ids=["subwords", "words"])
+def test_an_extended_vocabulary_keeps_its_numbers_and_learns_new_letters(tokeniser, tmp_path):
+    tokeniser.extended([("dog", "čuk 😀")] * 2).save(tmp_path)
     extended = load_network_tokeniser(tmp_path)
-    assert extended.target.words[: len(tokens.target.words)] == tokens.target.words
-    assert extended.split(PAIRS[0]) == tokens.split(PAIRS[0])
+    assert extended.target.words[: len(tokeniser.target.words)] == tokeniser.target.words
+    assert extended.split(PAIRS[0]) == tokeniser.split(PAIRS[0])
     assert UNKNOWN not in extended.target.lookup(extended.split(["čuk 😀"])[0])
 
 
-@pytest.mark.parametrize("tokens", [SUBWORDS, WORDS], ids=["subwords", "words"])
+@pytest.mark.parametrize("tokeniser", [SUBWORDS, WORDS], ids=["subwords", "words"])
 @given(texts)
-def test_tokens_and_their_spans_spell_the_source(tokens, text):
-    source = TextProcessor(tokens, STAND_INS, lowercase=False).preprocess(text).source
+def test_tokens_and_their_spans_spell_the_source(tokeniser, text):
+    source = TextProcessor(tokeniser, MASKER, lowercase=False).preprocess(text).source
     assert "".join(text[slice(*span)] for span in source.spans).replace(" ", "") == text.replace(" ", "")
-    for position, marker in source.markers.items():
-        assert source.tokens[position] == marker
+    for position, placeholder in source.placeholders.items():
+        assert source.tokens[position] == placeholder
     assert not any(
         token in RESERVED and token != SPACE
-        for at, token in enumerate(source.tokens)
-        if at not in source.markers
+        for position, token in enumerate(source.tokens)
+        if position not in source.placeholders
     )
 
 
 @given(texts, st.data())
-def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data):
-    wording = TextProcessor(SUBWORDS, STAND_INS, lowercase=False)
-    sentence = wording.preprocess(text)
-    tokens = data.sample_wait(st.lists(st.integers(3, 40), min_size=1, max_size=12))
-    looked_at = [data.sample_wait(st.integers(0, len(sentence.ids) - 1)) for _ in tokens]
-    parts = wording.postprocess(TokenHypothesis(tokens, 0.0, looked_at), sentence).tokens
+def test_whatever_the_network_answers_all_that_was_masked_comes_back(text, data):
+    processor = TextProcessor(SUBWORDS, MASKER, lowercase=False)
+    sentence = processor.preprocess(text)
+    ids = data.draw(st.lists(st.integers(3, 40), min_size=1, max_size=12))
+    alignment = [data.draw(st.integers(0, len(sentence.ids) - 1)) for _ in ids]
+    parts = processor.postprocess(TokenHypothesis(ids, 0.0, alignment), sentence).tokens
     translation = "".join(part.text for part in parts)
     if translation != text:
         assert sorted(part.source_position for part in parts if part.copied) == sorted(
-            sentence.source.markers
+            sentence.source.placeholders
         )
     assert set(translation) & set(RESERVED) <= set(text)
     assert translation == " ".join(translation.split()) != ""
@@ -116,8 +116,8 @@ def test_whatever_the_network_answers_all_that_was_hidden_comes_back(text, data)
         ("The dog.", ".", "The dog."),
     ],
 )
-def test_mending(source, answer, expected):
-    assert written(source, answer) == expected
+def test_repairs(source, answer, expected):
+    assert final_text(source, answer) == expected
 
 
 @pytest.mark.parametrize(
@@ -139,12 +139,12 @@ def test_mending(source, answer, expected):
     ],
 )
 def test_each_repair_is_flagged(source, answer, doubts):
-    assert [flag.message for flag in mended(source, answer).flags] == doubts
+    assert [flag.message for flag in repaired(source, answer).flags] == doubts
 
 
 def test_a_lost_variable_is_left_to_the_repair_that_all_engines_share():
-    result = mended("The dog sees {0}.", "Hund vidi.")
-    hypothesis = Hypothesis("".join(part.text for part in result.written), 0.0, result.flags)
+    result = repaired("The dog sees {0}.", "Hund vidi.")
+    hypothesis = Hypothesis("".join(part.text for part in result.tokens), 0.0, result.flags)
     restored = unmask_run(mask_as_one_run("The dog sees %s."), hypothesis)
     assert (restored.text, restored.doubts) == ("Hund vidi %s.", ["%s was lost, and is put back"])
     assert result.faults == 1
@@ -152,7 +152,8 @@ def test_a_lost_variable_is_left_to_the_repair_that_all_engines_share():
 
 def test_an_unknown_word_is_replaced_by_the_source_word_that_was_looked_at():
     assert (
-        written("The dog sees the heron.", "Hund vidi nepoznato.", WORDS, [1, 2, 4, 5]) == "Hund vidi heron."
+        final_text("The dog sees the heron.", "Hund vidi nepoznato.", WORDS, [1, 2, 4, 5])
+        == "Hund vidi heron."
     )
 
 
@@ -166,19 +167,19 @@ def test_an_unknown_word_is_replaced_by_the_source_word_that_was_looked_at():
         ((f"sees {WORD}", "vidi ▁"), (f"sees {WORD}", f"vidi {WORD}")),
     ],
 )
-def test_training_pairs_get_stand_ins_only_for_what_they_copy(pair, expected):
-    assert STAND_INS.mask_pair(*pair, spelt_out=False) == expected
+def test_training_pairs_get_placeholders_only_for_what_they_copy(pair, expected):
+    assert MASKER.mask_pair(*pair, verbatim=False) == expected
 
 
 @pytest.mark.parametrize(("translate", "copied"), [(str, True), (lambda name: "Имя", False)])
 def test_names_are_copied_unless_the_corpus_never_does(translate, copied):
     names = [f"{a}{b}mo" for a in "BCDFGHK" for b in "aeiou"]
-    stand_ins = PlaceholderMasker(
+    masker = PlaceholderMasker(
         learn_known_words(
             [*PAIRS, *((f"The dog sees {name}.", f"Vidi {translate(name)}.") for name in names)]
         )
     )
-    assert bool(stand_ins.find_spans("The dog sees Toma.")) == copied
+    assert bool(masker.find_spans("The dog sees Toma.")) == copied
 
 
 def test_a_lower_case_model_still_knows_a_name_by_its_capital():
@@ -189,12 +190,12 @@ def test_a_lower_case_model_still_knows_a_name_by_its_capital():
         .source
     )
     assert "".join(source.tokens) == f"▁the▁dog▁sees▁{WORD}."
-    assert [source.text[slice(*source.spans[position])] for position in source.markers] == ["ana"]
+    assert [source.text[slice(*source.spans[position])] for position in source.placeholders] == ["ana"]
 
 
 def test_a_letter_that_rarely_stands_alone_is_copied():
     common, rare = (
         [(f"{words} {n}", "hund") for n in range(times)] for words, times in (("a dog", 30), ("plan b", 3))
     )
-    stand_ins = PlaceholderMasker(learn_known_words(common + rare))
-    assert stand_ins.mask("a b dog")[0] == f"a {WORD} dog"
+    masker = PlaceholderMasker(learn_known_words(common + rare))
+    assert masker.mask("a b dog")[0] == f"a {WORD} dog"

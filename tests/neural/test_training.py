@@ -117,7 +117,9 @@ def test_a_time_budget_ends_with_the_rate_at_zero_and_a_resumed_run_gets_what_wa
             raise SystemExit
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(loop, "learning_rate", lambda *given: rates.append(rate_of(*given)) or rates[-1])
+    monkeypatch.setattr(
+        loop, "learning_rate", lambda *arguments: rates.append(rate_of(*arguments)) or rates[-1]
+    )
     with each_step(tick), pytest.raises(SystemExit):
         train(toy_corpus, tmp_path / "m", minutes=2)
     now[0] = 1000
@@ -128,7 +130,7 @@ def test_a_time_budget_ends_with_the_rate_at_zero_and_a_resumed_run_gets_what_wa
     assert rates[-1] < 0.03 * max(rates)
 
 
-def test_a_slow_first_rehearsal_does_not_cut_training_short(toy_corpus, tmp_path, monkeypatch):
+def test_a_slow_first_timing_of_inference_does_not_cut_training_short(toy_corpus, tmp_path, monkeypatch):
     now, estimates = [0], iter([500, 5])
 
     def tick(step):
@@ -142,8 +144,8 @@ def test_a_slow_first_rehearsal_does_not_cut_training_short(toy_corpus, tmp_path
 
 
 def test_overfitting_stops_training_and_the_best_weights_are_kept(tmp_path):
-    chance, words = random.Random(0), list(toy.NOUNS.values())
-    noise = [(source, " ".join(chance.choices(words, k=5))) for source, _ in toy.pairs(120)]
+    rng, words = random.Random(0), list(toy.NOUNS.values())
+    noise = [(source, " ".join(rng.choices(words, k=5))) for source, _ in toy.pairs(120)]
     corpus, dev = toy.write(tmp_path / "c", noise[:80]), toy.write(tmp_path / "dev", noise[80:])
     for name in ("true", "false"):
         train(
@@ -190,7 +192,7 @@ def test_what_cannot_be_fine_tuned_is_refused(networks, toy_corpus, toy_model, t
         ({"base": toy_model, "engine": "auto"}, "is a phrase model"),
         ({"engine": "lstm"}, "leave out `engine`"),
         ({"settings": {"width": 128}}, "has width=64, which stays"),
-        ({"settings": {"lowercase": True}}, "lowercase=false"),
+        ({"settings": {"lowercase": True}}, '"lowercase": False'),
     ]:
         with pytest.raises(dragoman.DragomanError, match=message):
             train(toy_corpus, tmp_path / "m", **{"base": networks("transformer")} | options)
@@ -200,12 +202,12 @@ def test_what_cannot_be_fine_tuned_is_refused(networks, toy_corpus, toy_model, t
 
 
 def test_a_whole_word_lstm_trained_by_sgd_replaces_unknown_words(tmp_path):
-    chance = random.Random(0)
-    rare = ["".join(chance.choices("aeiklmnorst", k=8)) for _ in range(301)]
+    rng = random.Random(0)
+    rare = ["".join(rng.choices("aeiklmnorst", k=8)) for _ in range(301)]
     pairs = [
         (f"The {noun} sees the {word}.", f"{toy.NOUNS[noun].title()} vidi {word}.")
         for word in rare[1:]
-        for noun in [chance.choice(list(toy.NOUNS))]
+        for noun in [rng.choice(list(toy.NOUNS))]
     ]
     settings = {
         "tokens": "words",
@@ -287,12 +289,15 @@ def test_awkward_training_text(tmp_path, engine):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"settings": {"width": 100, "heads": 8}}, "change --set width or heads"),
+        ({"settings": {"width": 100, "heads": 8}}, "change width or heads with `settings`"),
         ({"settings": {"width": 33}, "engine": "gru"}, "even number"),
         ({"settings": {"width": 4096, "encoder_layers": 24}}, "over a billion"),
         ({"settings": {"dropout": 2}}, "a number from 0 to 0.9"),
         ({"settings": {"attention": "dot"}}, "unknown setting 'attention'"),
-        ({"settings": {"learning_rate": 100, "weight_decay": 10}, "steps": 60}, "lower --set learning_rate"),
+        (
+            {"settings": {"learning_rate": 100, "weight_decay": 10}, "steps": 60},
+            "lower learning_rate with `settings`",
+        ),
         ({"minutes": 0}, "`minutes` must be above 0"),
         ({"minutes": float("nan")}, "`minutes` must be above 0"),
         ({"steps": 5, "engine": "phrase"}, "leave out `steps`"),
@@ -349,8 +354,10 @@ def test_two_processes_learn_what_one_does_with_twice_the_accumulation(toy_corpu
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["steps"] == 30  # printed once
     run(*arguments, "--set", "accumulation=2", "--out", tmp_path / "one")
-    one, two = (load_weights(tmp_path / name / "transformer/weights.safetensors") for name in ("one", "two"))
-    assert all(np.array_equal(one[name], two[name]) for name in one)
+    single, parallel = (
+        load_weights(tmp_path / name / "transformer/weights.safetensors") for name in ("one", "two")
+    )
+    assert all(np.array_equal(single[name], parallel[name]) for name in single)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["one", "two"]
 
 

@@ -16,6 +16,8 @@ from commands import run
 from hypothesis import given
 
 import dragoman
+from dragoman.engines.base import DecodeOptions, LoadOptions, Request
+from dragoman.engines.neural import engine as neural
 
 ENGINES = ["transformer", "lstm", "gru"]
 SEEN = dict(toy.pairs(1500))
@@ -112,13 +114,15 @@ def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
 
 def test_n_best_lists_and_word_links(translator):
     texts = ["The small wolf sees the cat.", "The old king feeds Ana."]
-    found = translator.hypotheses(texts, n_best=6)
-    for hypotheses in found:
-        assert 3 <= len({one.text for one in hypotheses}) == len(hypotheses) <= 6
-        assert [one.score for one in hypotheses] == sorted((one.score for one in hypotheses), reverse=True)
+    n_best_lists = translator.hypotheses(texts, n_best=6)
+    for hypotheses in n_best_lists:
+        assert 3 <= len({hypothesis.text for hypothesis in hypotheses}) == len(hypotheses) <= 6
+        assert [hypothesis.score for hypothesis in hypotheses] == sorted(
+            (hypothesis.score for hypothesis in hypotheses), reverse=True
+        )
     linked = {
         (text[slice(*source)], best.text[slice(*target)])
-        for text, (best, *_) in zip(texts, found, strict=True)
+        for text, (best, *_) in zip(texts, n_best_lists, strict=True)
         for source, target in best.links
     }
     assert {
@@ -128,6 +132,27 @@ def test_n_best_lists_and_word_links(translator):
         ("king", "Valdor"),
         ("Ana", "Ana"),
     } <= linked
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_a_transformer_continues_a_prefix(networks, beam):
+    model = neural.load(networks("transformer") / "transformer", LoadOptions(source="en", target="hr"))
+    assert model.capabilities.prefix
+    cases = [
+        ("The dog sees the cat.", "", "Hund vidi mirra."),
+        ("The dog sees the cat.", "Valdor", "Valdor vidi mirra."),
+        ("The dog sees the cat.", "Hund vidi mirra", "Hund vidi mirra."),
+        ("The dog sees the cat.", "Hund vidi mirra.", "Hund vidi mirra."),
+        ("The dog sees the cat?!", "Hund vidi", "Hund vidi mirra?!"),
+        ("THE DOG SEES THE CAT.", "HUND VIDI", "HUND VIDI MIRRA."),
+        ("Żaneta sees the cat 231 times.", "Żaneta vidi", "Żaneta vidi mirra 231 puta."),
+        ("The dog sees the cat.", "Hund😀", "Hund😀 vidi mirra."),
+    ]
+    requests = [Request(source, prefix=prefix) for source, prefix, _ in cases]
+    n_best_lists = model.translate(requests, DecodeOptions(n_best=beam, beam=beam, details=True))
+    assert [hypotheses[0].text for hypotheses in n_best_lists] == [expected for *_, expected in cases]
+    for request, hypotheses in zip(requests, n_best_lists, strict=True):
+        assert all(hypothesis.text.startswith(request.prefix) for hypothesis in hypotheses)
 
 
 def test_a_translation_does_not_depend_on_its_neighbours(translator):
@@ -145,7 +170,7 @@ def test_sampling_varies_with_the_seed_alone(translator):
 def test_kept_checkpoints_translate(networks, engine):
     early, late = (dragoman.load(networks(engine), checkpoint=epoch).translate(SOURCES) for epoch in (1, 7))
     assert sum(map(str.__eq__, early, TARGETS)) < sum(map(str.__eq__, late, TARGETS))
-    with pytest.raises(dragoman.DragomanError, match="--checkpoint takes 1, 2, 3"):
+    with pytest.raises(dragoman.DragomanError, match="`checkpoint` takes 1, 2, 3"):
         dragoman.load(networks(engine), checkpoint=99)
 
 
@@ -155,8 +180,8 @@ def test_an_export_works_with_ctranslate2_and_sentencepiece_alone(networks, tmp_
     results = ctranslate2.Translator(str(tmp_path / "e")).translate_batch(
         pieces.encode(SOURCES, out_type=str), beam_size=1
     )
-    ours = dragoman.load(networks("transformer"), precision="float32").translate(SOURCES, beam=1)
-    assert [pieces.decode(result.hypotheses[0]) for result in results] == ours
+    expected = dragoman.load(networks("transformer"), precision="float32").translate(SOURCES, beam=1)
+    assert [pieces.decode(result.hypotheses[0]) for result in results] == expected
     assert (
         "--engine transformer"
         in run("export", networks("lstm"), "--as", "ctranslate2", "-o", tmp_path / "f", status=2).stderr
@@ -188,8 +213,8 @@ def test_int8_is_close_to_float32(networks):
     """With trained weights: how far random ones stray depends on the processor's integer instructions."""
     rough, exact = (
         [
-            one.features["log_probability"]
-            for [one] in dragoman.load(networks("transformer"), precision=kind).hypotheses(SOURCES)
+            hypothesis.features["log_probability"]
+            for [hypothesis] in dragoman.load(networks("transformer"), precision=kind).hypotheses(SOURCES)
         ]
         for kind in ("int8", "float32")
     )

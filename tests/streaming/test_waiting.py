@@ -16,7 +16,7 @@ from dragoman.engines.neural.data.dataset import NO_LINKS, Examples
 from dragoman.engines.neural.data.wait_k import WaitKPolicy, find_word_starts
 from dragoman.engines.neural.networks import attention
 from dragoman.engines.neural.networks.builders import build_network
-from dragoman.engines.neural.networks.incremental import FixedWaitNetwork, IncrementalDecoder
+from dragoman.engines.neural.networks.incremental import FixedWaitNetwork, IncrementalDecoder, LengthReward
 from dragoman.engines.neural.networks.packing import PackedBatch
 from dragoman.engines.neural.networks.threads import one_torch_thread
 from dragoman.engines.neural.text.tokenisers import WordTokeniser
@@ -108,7 +108,7 @@ def test_incremental_decoding_equals_decoding_with_the_training_masks(network, s
             written.append(draft.hypothesis.tokens)
             alignment += draft.hypothesis.alignment
     decoder.read(flat(source[-1:]))
-    rest = decoder.rest([], decoder.written + 6, (2.0, 100))
+    rest = decoder.finish([], decoder.tokens_written + 6, LengthReward(2.0, 100))
     assert all(STARTS_WORD[word].tolist() == [True] + [False] * (len(word) - 1) for word in written)
     batch = batch_of([source], [[*written, rest.tokens]])
     target, wait_k_mask = (
@@ -119,7 +119,7 @@ def test_incremental_decoding_equals_decoding_with_the_training_masks(network, s
         PackedBatch(batch.source, CPU),
         PackedBatch(from_lists([[SENTENCE_START, *target[:-1]]]), CPU, wait_k_mask),
     )
-    scores = output.states[: len(target)] @ network.table("output").T
+    scores = output.hidden[: len(target)] @ network.output_layer().T
     scores[:, :2] = -torch.inf
     chosen = scores.log_softmax(1)[range(len(target)), target]
     # The rest's probability depends on every state that was kept along the way.
@@ -131,7 +131,7 @@ def test_incremental_decoding_equals_decoding_with_the_training_masks(network, s
 @given(words, words, st.integers(1, 4))
 def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(network, source, target, wait):
     steps, batch = (
-        FixedWaitNetwork(network, wait, (STARTS_WORD, STARTS_WORD)),
+        FixedWaitNetwork(network, wait, STARTS_WORD, STARTS_WORD),
         batch_of([source, [[3]] * 9], [target, target]),
     )
     cache, target_tokens, states = (
@@ -141,7 +141,7 @@ def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(networ
     )
     for position, token in enumerate(target_tokens):
         output, cache = steps.step(cache, torch.tensor([token, token]), position)
-        states.append(output.states[0])
+        states.append(output.hidden[0])
     read = [wait + begun for begun in np.cumsum(STARTS_WORD[target_tokens])]
     wait_k_mask = np.array([sum(map(len, source[:count])) + (count >= len(source)) for count in read])
     expected = network(
@@ -149,7 +149,7 @@ def test_whole_sentences_of_a_model_for_one_wait_see_what_training_showed(networ
         PackedBatch(from_lists([target_tokens]), CPU, wait_k_mask),
     )
     torch.testing.assert_close(
-        torch.stack(states), expected.states[: len(target_tokens)], atol=1e-4, rtol=1e-4
+        torch.stack(states), expected.hidden[: len(target_tokens)], atol=1e-4, rtol=1e-4
     )
 
 
@@ -179,7 +179,7 @@ def test_training_cannot_peek(network, start, ending, other_ending, wait):
     def states(source):
         batch = batch_of([source], [[[3]] * len(start)])
         wait_k_mask = WaitKPolicy(TOKENISER, wait).wait_k_mask(batch, wait, None)
-        return network(PackedBatch(batch.source, CPU), PackedBatch(batch.target, CPU, wait_k_mask)).states[
+        return network(PackedBatch(batch.source, CPU), PackedBatch(batch.target, CPU, wait_k_mask)).hidden[
             : max(0, len(start) - wait + 1)
         ]
 

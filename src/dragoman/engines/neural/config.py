@@ -1,4 +1,4 @@
-"""What a network's weights mean: its architecture and sizes."""
+"""The architecture and sizes of a network."""
 
 from typing import Annotated, Literal
 
@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 # A network never reads or writes more tokens than this in one sentence.
 MAX_TOKENS = 512
-# Of a Transformer's rotary positions (Su et al. 2021), as CTranslate2 has them by default.
+# The base of a Transformer's rotary positions (Su et al. 2021) is CTranslate2's default.
 ROTARY_BASE = 10_000.0
 
 Size = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -17,31 +17,36 @@ AttentionFocus = Literal["global", "local-m", "local-p"]
 
 
 class _BaseConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="architecture"):
-    source_tokens: Size
+    source_tokens: Size  # This and the next are vocabulary sizes.
     target_tokens: Size
-    tied: bool  # one table for both languages' embeddings and for the output layer
-    width: Width
+    tied: bool  # One matrix serves as both languages' embeddings and as the output layer.
+    width: Width  # This is the size of embeddings and of hidden states.
     encoder_layers: Layers
     decoder_layers: Layers
 
 
 class TransformerConfig(_BaseConfig, frozen=True, kw_only=True, tag="transformer"):
+    """The sizes of a Transformer."""
+
     heads: Size
     feed_forward: Size
-    simultaneous: bool = False  # its encoder looks only to the left
+    simultaneous: bool = False  # Its encoder is causal, so that it can read a sentence word by word.
 
 
 class RecurrentConfig(_BaseConfig, frozen=True, kw_only=True, tag="recurrent"):
+    """The sizes of an LSTM or GRU network, and its kind of attention."""
+
     cell: Literal["lstm", "gru"]
     bidirectional: bool
     input_feeding: bool
     attention: AttentionScore
     focus: AttentionFocus
-    window: Size
+    window: Size  # Local attention reaches this many tokens to each side.
 
 
 ModelConfig = TransformerConfig | RecurrentConfig
 
 
-def is_simultaneous(shape: ModelConfig) -> bool:
-    return isinstance(shape, TransformerConfig) and shape.simultaneous
+def is_simultaneous(config: ModelConfig) -> bool:
+    """Tell whether a network is a wait-k Transformer."""
+    return isinstance(config, TransformerConfig) and config.simultaneous

@@ -1,8 +1,8 @@
-"""A Transformer's weights in CTranslate2's format."""
+"""Converting a Transformer to CTranslate2's format, and searching with it there."""
 
 import threading
 from collections.abc import Mapping, Sequence
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,53 +19,71 @@ from dragoman.errors import DamagedModelError, DragomanError
 from dragoman.kernels.ragged import Array
 from dragoman.text.vocabulary import MARKERS, SENTENCE_END
 
-# As a bias, so that no program which runs an exported model sees these tokens.
-_NEVER = -1e4
+# Forbidden tokens get this bias, so that no program which runs an exported model writes them.
+_FORBIDDEN_BIAS = -1e4
+_SPECIAL_TOKEN_IDS = {token: token_id for token_id, token in enumerate(MARKERS)}
+_SCORING_BATCH_SIZE = 32
+_SEED_LOCK = threading.Lock()  # CTranslate2 has one seed for the whole process.
 
 
 def convert_transformer(
-    shape: TransformerConfig,
-    tokens: NetworkTokeniser,
+    config: TransformerConfig,
+    tokeniser: NetworkTokeniser,
     weights: Mapping[str, Array],
     precision: str,
     folder: Path,
 ) -> None:
-    weights = {name: array.copy() for name, array in weights.items()}  # the library quantises in place
-    both = {"pre_norm": True, "rotary_dim": 0, "rotary_interleave": False, "rotary_base": ROTARY_BASE}
+    """Write a Transformer's weights into `folder` as a CTranslate2 model."""
+    weights = {name: array.copy() for name, array in weights.items()}  # CTranslate2 quantises in place.
+    layout = {"pre_norm": True, "rotary_dim": 0, "rotary_interleave": False, "rotary_base": ROTARY_BASE}
     spec = specs.TransformerSpec(
-        specs.TransformerEncoderSpec(shape.encoder_layers, shape.heads, **both),
+        specs.TransformerEncoderSpec(config.encoder_layers, config.heads, **layout),
         specs.TransformerDecoderSpec(
-            shape.decoder_layers, shape.heads, alignment_layer=-1, alignment_heads=1, **both
+            config.decoder_layers, config.heads, alignment_layer=-1, alignment_heads=1, **layout
         ),
     )
+
+    def embeddings(role: str) -> Array:
+        return weights["embeddings.shared" if config.tied else f"embeddings.{role}"]
+
+    output_bias = np.zeros(config.target_tokens, np.float32)
+    output_bias[tokeniser.forbidden] = _FORBIDDEN_BIAS
     spec.encoder.position_encodings.encodings = specs.model_spec.OPTIONAL
-    tables = {
-        name: weights[f"tables.{'shared' if shape.tied else name}"] for name in ("source", "target", "output")
-    }
-    spec.encoder.embeddings[0].weight, spec.decoder.embeddings.weight = tables["source"], tables["target"]
-    bias = np.zeros(shape.target_tokens, np.float32)
-    bias[tokens.forbidden] = _NEVER
-    spec.decoder.projection.weight, spec.decoder.projection.bias = tables["output"], bias
-    for name, stack in (("encoder", spec.encoder), ("decoder", spec.decoder)):
-        _set_norm(stack.layer_norm, weights, f"{name}_norm")
-        for number, layer in enumerate(stack.layer):
-            prefix = f"{name}.{number}"
-            opening, closing = layer.self_attention.linear
-            _set_block(layer.self_attention.layer_norm, opening, closing, weights, f"{prefix}.within")
-            _set_block(
-                layer.ffn.layer_norm, layer.ffn.linear_0, layer.ffn.linear_1, weights, f"{prefix}.feed"
-            )
-            if name == "decoder":
-                queries, memory, closing = layer.attention.linear
-                _set_block(layer.attention.layer_norm, queries, closing, weights, f"{prefix}.across")
-                memory.weight = weights[f"{prefix}.memory"]
-    spec.register_source_vocabulary(tokens.source.words)
-    spec.register_target_vocabulary(tokens.target.words)
+    spec.encoder.embeddings[0].weight = embeddings("source")
+    spec.decoder.embeddings.weight = embeddings("target")
+    spec.decoder.projection.weight = embeddings("output")
+    spec.decoder.projection.bias = output_bias
+    _set_stack(spec.encoder, weights, "encoder")
+    _set_stack(spec.decoder, weights, "decoder")
+    spec.register_source_vocabulary(tokeniser.source.words)
+    spec.register_target_vocabulary(tokeniser.target.words)
     spec.config.add_source_eos = True
     spec.validate()
     spec.optimize(quantization=precision)
     folder.mkdir(parents=True, exist_ok=True)
     spec.save(str(folder))
+
+
+def _set_stack(stack: Any, weights: Mapping[str, Array], side: str) -> None:
+    def set_norm(norm: Any, name: str) -> None:
+        norm.gamma = weights[f"{name}.weight"]
+        norm.beta = weights[f"{name}.bias"]
+
+    def set_sublayer(norm: Any, in_proj: Any, out_proj: Any, name: str) -> None:
+        set_norm(norm, f"{name}.norm")
+        in_proj.weight = weights[f"{name}.in_proj"]
+        out_proj.weight = weights[f"{name}.out_proj"]
+
+    set_norm(stack.layer_norm, f"{side}_norm")
+    for index, layer in enumerate(stack.layer):
+        name = f"{side}.{index}"
+        in_proj, out_proj = layer.self_attention.linear
+        set_sublayer(layer.self_attention.layer_norm, in_proj, out_proj, f"{name}.self_attn")
+        set_sublayer(layer.ffn.layer_norm, layer.ffn.linear_0, layer.ffn.linear_1, f"{name}.feed_forward")
+        if side == "decoder":
+            in_proj, memory_proj, out_proj = layer.attention.linear
+            set_sublayer(layer.attention.layer_norm, in_proj, out_proj, f"{name}.cross_attn")
+            memory_proj.weight = weights[f"{name}.memory_proj"]
 
 
 def export_ctranslate2(files: Path, out: Path, languages: Languages) -> None:
@@ -74,39 +92,24 @@ def export_ctranslate2(files: Path, out: Path, languages: Languages) -> None:
 
 
 def export_transformer(files: Path, out: Path) -> None:
-    """In float32, which CTranslate2 turns into any other type as it loads."""
+    """Write a Transformer and its tokeniser in float32, which CTranslate2 can quantise as it loads."""
     model = load_model(files)
-    assert isinstance(model.description.shape, TransformerConfig)
-    if model.description.shape.simultaneous:
+    config = model.description.config
+    assert isinstance(config, TransformerConfig)
+    if config.simultaneous:
         raise DragomanError("CTranslate2 cannot run a simultaneous model; export an ordinary Transformer")
-    convert_transformer(
-        model.description.shape, model.tokeniser, load_weights(files / WEIGHTS_FILE), "float32", out
-    )
+    convert_transformer(config, model.tokeniser, load_weights(files / WEIGHTS_FILE), "float32", out)
     model.tokeniser.save(out)
 
 
-def _set_block(norm: Any, opening: Any, closing: Any, weights: Mapping[str, Array], name: str) -> None:
-    _set_norm(norm, weights, f"{name}.norm")
-    opening.weight, closing.weight = weights[f"{name}.opening"], weights[f"{name}.closing"]
-
-
-def _set_norm(norm: Any, weights: Mapping[str, Array], name: str) -> None:
-    norm.gamma, norm.beta = weights[f"{name}.weight"], weights[f"{name}.bias"]
-
-
-# Searching with a Transformer that CTranslate2 runs.
-
-
-_NUMBERS = {marker: number for number, marker in enumerate(MARKERS)}
-_SCORED_AT_ONCE = 32
-_SEED_LOCK = threading.Lock()  # the library has one seed for the whole process
-
-
 class CT2Searcher:
-    def __init__(self, folder: Path, tokens: NetworkTokeniser, threads: int) -> None:
-        self._folder, self._tokens = folder, tokens
+    """Searches and scores with a Transformer that CTranslate2 runs."""
+
+    def __init__(self, folder: Path, tokeniser: NetworkTokeniser, threads: int) -> None:
+        self._folder = folder
+        self._tokeniser = tokeniser
         self._files = {path.name: path.read_bytes() for path in folder.iterdir()}
-        self._numbers = tokens.target | _NUMBERS
+        self._target_ids = tokeniser.target | _SPECIAL_TOKEN_IDS
         self._translator = self._open(threads)
 
     def _open(self, threads: int) -> Any:
@@ -117,63 +120,70 @@ class CT2Searcher:
         except (RuntimeError, ValueError):
             raise DamagedModelError(self._folder) from None
 
-    def search(self, sources: Sequence[Sequence[int]], orders: SearchOptions) -> list[list[TokenHypothesis]]:
-        if not orders.temperature:
-            return self._run(self._translator, sources, orders)
-        with _SEED_LOCK:  # only a new translator's thread reads the seed
-            ctranslate2.set_random_seed(orders.seed)
-            return self._run(
-                self._open(1), sources, orders, sampling_topk=0, sampling_temperature=orders.temperature
+    def search(self, sources: Sequence[Sequence[int]], options: SearchOptions) -> list[list[TokenHypothesis]]:
+        """Return the hypotheses for each source, best first."""
+        if not options.temperature:
+            return self._translate(self._translator, sources, options)
+        with _SEED_LOCK:
+            ctranslate2.set_random_seed(options.seed)
+            translator = self._open(1)  # Only a new translator's thread reads the seed.
+            return self._translate(
+                translator, sources, options, sampling_topk=0, sampling_temperature=options.temperature
             )
 
     def score(self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> list[list[float]]:
-        ours, theirs = (
-            [[words[token] for token in tokens] for tokens in side]
-            for side, words in ((sources, self._tokens.source.words), (targets, self._tokens.target.words))
+        """Return the log-probability of each target's tokens, and of its end."""
+        results = self._translator.score_batch(
+            _to_tokens(sources, self._tokeniser.source.words),
+            _to_tokens(targets, self._tokeniser.target.words),
+            max_batch_size=_SCORING_BATCH_SIZE,
         )
-        return [
-            one.log_probs
-            for one in self._translator.score_batch(ours, theirs, max_batch_size=_SCORED_AT_ONCE)
-        ]
+        return [result.log_probs for result in results]
 
-    def _run(
-        self, translator: Any, sources: Sequence[Sequence[int]], orders: SearchOptions, **options: object
+    def _translate(
+        self, translator: Any, sources: Sequence[Sequence[int]], options: SearchOptions, **sampling: object
     ) -> list[list[TokenHypothesis]]:
-        spellings = self._tokens.source.words
-        batch = [[spellings[token] for token in source] for source in sources]
+        batch = _to_tokens(sources, self._tokeniser.source.words)
+        prefixes = _to_tokens([options.prefix] * len(batch), self._tokeniser.target.words)
         results = translator.translate_batch(
             batch,
-            beam_size=orders.beam_size,
-            num_hypotheses=orders.beam_size,
-            max_decoding_length=orders.max_length,
-            length_penalty=0,  # with any other, poor hypotheses that end early can stop the search
+            target_prefix=prefixes if options.prefix else None,
+            beam_size=options.beam_size,
+            num_hypotheses=options.beam_size,
+            max_decoding_length=options.max_length,
+            length_penalty=0,  # With any other, poor hypotheses that end early can stop the search.
             return_scores=True,
-            return_attention=orders.return_attention,
+            return_attention=options.return_attention,
             return_end_token=True,
-            **options,
+            **sampling,
         )
-        found = [
-            list(starmap(self._found, zip_longest(result.hypotheses, result.scores, result.attention)))
-            for result in results
-        ]
-        if orders.return_attention and orders.beam_size > 1 and len(batch) > 1:
+        n_best_lists = []
+        for result in results:
+            outputs = zip_longest(result.hypotheses, result.scores, result.attention)
+            n_best_lists.append([self._hypothesis(*output) for output in outputs])
+        if options.return_attention and options.beam_size > 1 and len(batch) > 1:
             # In a batch, CTranslate2's beam search gives each first token another sentence's attention.
-            firsts = translator.translate_batch(
+            first_steps = translator.translate_batch(
                 batch, beam_size=1, max_decoding_length=1, return_attention=True
             )
-            for hypotheses, first in zip(found, firsts, strict=True):
+            for hypotheses, first_step in zip(n_best_lists, first_steps, strict=True):
                 for hypothesis in hypotheses:
-                    hypothesis.alignment[0] = _highest(first.attention[0][0])
-        return found
+                    hypothesis.alignment[0] = _argmax(first_step.attention[0][0])
+        return n_best_lists
 
-    def _found(
-        self, written: list[str], log_probability: float, attention: list[list[float]] | None
+    def _hypothesis(
+        self, tokens: list[str], log_probability: float, attention: list[list[float]] | None
     ) -> TokenHypothesis:
-        tokens = [self._numbers[token] for token in written]
-        length = len(tokens) - (tokens[-1] == SENTENCE_END)
-        looked_at = list(map(_highest, attention[:length])) if attention else [0] * length
-        return TokenHypothesis(tokens[:length], log_probability, looked_at)
+        ids = [self._target_ids[token] for token in tokens]
+        if ids[-1] == SENTENCE_END:
+            ids.pop()
+        alignment = list(map(_argmax, attention[: len(ids)])) if attention else [0] * len(ids)
+        return TokenHypothesis(ids, log_probability, alignment)
 
 
-def _highest(weights: list[float]) -> int:
+def _to_tokens(sentences: Sequence[Sequence[int]], vocabulary: Sequence[str]) -> list[list[str]]:
+    return [[vocabulary[token_id] for token_id in ids] for ids in sentences]
+
+
+def _argmax(weights: list[float]) -> int:
     return weights.index(max(weights))

@@ -1,4 +1,4 @@
-"""The neural engines behind the Engine protocol."""
+"""The neural engine: it encodes sentences, searches, and repairs and ranks the hypotheses."""
 
 import math
 import tempfile
@@ -30,181 +30,203 @@ from dragoman.kernels.ragged import Array
 from dragoman.markup.punctuation import PunctuationFixer
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.util.environment import require_extra
+from dragoman.util.options import option, setting
 from dragoman.util.threads import chunk_ranges
 
-DEFAULT_NEURAL_BEAM, MAX_NEURAL_BEAM = 4, 256
-_HYPOTHESES_AT_ONCE = 256
-_COST_OF_A_FAULT = 3.0
-_LEAST_LIKELY = -12.0  # for a token, or one that the network cannot write would decide all
+DEFAULT_NEURAL_BEAM = 4
+MAX_NEURAL_BEAM = 256
+# Tokens past this multiple of the usual length earn no reward, or loops would (Huang et al. 2017).
+MAX_REWARDED_LENGTH = 1.2
+_HYPOTHESES_PER_BATCH = 256
+_FAULT_PENALTY = 3.0
+# Without this floor, one token that the network cannot write would decide a rescoring.
+_MIN_TOKEN_LOG_PROBABILITY = -12.0
 
 
 class NeuralEngine:
+    """Translates with a Transformer, an LSTM or a GRU, through the searcher that it is given."""
+
     rescoring_features = "log_probability", "tokens"
 
-    def __init__(self, model: NeuralModel, searcher: Searcher, loading: LoadOptions) -> None:
-        self._description, self._searcher = model.description, searcher
-        self._wording = TextProcessor(
+    def __init__(
+        self, model: NeuralModel, searcher: Searcher, options: LoadOptions, *, takes_prefix: bool = False
+    ) -> None:
+        self._description = model.description
+        self._searcher = searcher
+        self._processor = TextProcessor(
             model.tokeniser,
-            PlaceholderMasker(model.known_words, loading.source),
+            PlaceholderMasker(model.known_words, options.source),
             model.description.lowercase,
-            by_word=is_simultaneous(model.description.shape),
+            by_word=is_simultaneous(model.description.config),
             capitalises=model.description.capitalises is not False,
         )
-        self._unknown_words = UnknownWordCheck(loading.source, loading.target)
-        self._punctuation = PunctuationFixer(loading.target, model.tokeniser.target)
-        self._copies_unknowns = UNKNOWN not in model.tokeniser.forbidden
-        # Twice the beam must be there to choose from at the first step.
-        self._widest = min(MAX_NEURAL_BEAM, (len(model.tokeniser.target) - 1) // 2)
+        self._unknown_words = UnknownWordCheck(options.source, options.target)
+        self._punctuation = PunctuationFixer(options.target, model.tokeniser.target)
+        self._replaces_unknowns = UNKNOWN not in model.tokeniser.forbidden
+        # The first step of a search chooses twice as many tokens as the beam holds.
+        self._max_beam = min(MAX_NEURAL_BEAM, (len(model.tokeniser.target) - 1) // 2)
         self.capabilities = Capabilities(
             limits=InputLimits(
-                model.description.longest_words, MAX_TOKENS - 2, _HYPOTHESES_AT_ONCE // DEFAULT_NEURAL_BEAM
+                words=model.description.longest_words,
+                characters=MAX_TOKENS - 2,
+                requests=_HYPOTHESES_PER_BATCH // DEFAULT_NEURAL_BEAM,
             ),
             max_beam=MAX_NEURAL_BEAM,
             n_best=True,
             word_links=True,
             sampling=True,
+            prefix=takes_prefix,
         )
 
-    def translate(self, requests: Sequence[Request], search: DecodeOptions) -> list[list[Hypothesis]]:
-        sentences = [self._wording.preprocess(request.text) for request in requests]
-        answers = []
-        for request, sentence, found in zip(
-            requests, sentences, self._search(sentences, search), strict=True
-        ):
-            by_text: dict[str, Hypothesis] = {}  # different tokens can spell one text
-            hypotheses = (self._hypothesis(request, sentence, one, search.details) for one in found)
+    def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
+        """Return the best distinct translations of each request."""
+        sentences = [self._processor.preprocess(request.text, prefix=request.prefix) for request in requests]
+        outputs_by_sentence = self._search(sentences, options)
+        n_best_lists = []
+        for request, sentence, outputs in zip(requests, sentences, outputs_by_sentence, strict=True):
+            hypotheses = [self._hypothesis(request, sentence, output, options.details) for output in outputs]
+            by_text: dict[str, Hypothesis] = {}  # Different tokens can spell one text.
             for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
                 by_text.setdefault(hypothesis.text, hypothesis)
-            answers.append(list(by_text.values())[: search.n_best])
-        return answers
+            n_best_lists.append(list(by_text.values())[: options.n_best])
+        return n_best_lists
 
     def rescore(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
-        """For each request's translations, from anywhere: [translation, opinion].
+        """Score each request's candidates, in an array of shape (candidates, features).
 
-        Those that come unmended from this network's search keep the probability that it found.
+        A candidate that comes unrepaired from this network's search keeps the probability that it got there.
         """
         assert isinstance(self._searcher, TokenScorer)
-        sentences = (self._wording.preprocess(request.text) for request in requests)
-        rows = [
-            (sentence.ids, self._wording.numbered(one.text, sentence), one.features)
-            for sentence, some in zip(sentences, candidates, strict=True)
-            for one in some
-        ]
-        foreign = [row for row in rows if row[2].get("faults") != 0]
-        scored = iter(self._searcher.score([row[0] for row in foreign], [row[1] for row in foreign]))
-        opinions = (
-            (known["log_probability"], len(tokens) + 1)
-            if known.get("faults") == 0
-            else (sum(max(one, _LEAST_LIKELY) for one in next(scored)), len(tokens) + 1)
-            for _, tokens, known in rows
-        )
-        return [np.array(list(islice(opinions, len(some)))) for some in candidates]
+        rows: list[list[float]] = []
+        unscored_rows = []
+        sources = []
+        targets = []
+        for request, hypotheses in zip(requests, candidates, strict=True):
+            sentence = self._processor.preprocess(request.text)
+            for hypothesis in hypotheses:
+                target = self._processor.encode_target(hypothesis.text, sentence)
+                row = [hypothesis.features.get("log_probability", 0.0), len(target) + 1]
+                rows.append(row)
+                if hypothesis.features.get("faults") != 0:
+                    unscored_rows.append(row)
+                    sources.append(sentence.ids)
+                    targets.append(target)
+        for row, token_scores in zip(unscored_rows, self._searcher.score(sources, targets), strict=True):
+            row[0] = sum(max(score, _MIN_TOKEN_LOG_PROBABILITY) for score in token_scores)
+        remaining = iter(rows)
+        return [np.array(list(islice(remaining, len(hypotheses)))) for hypotheses in candidates]
 
     def _search(
-        self, sentences: Sequence[EncodedSentence], search: DecodeOptions
+        self, sentences: Sequence[EncodedSentence], options: DecodeOptions
     ) -> list[list[TokenHypothesis]]:
-        beam = (
-            1
-            if search.temperature
-            else min(max(search.beam or DEFAULT_NEURAL_BEAM, search.n_best), self._widest)
-        )
-        # A sentence's limit must not depend on its neighbours, so each limit has its own batches.
-        by_limit: defaultdict[int, list[int]] = defaultdict(list)
-        for at, sentence in enumerate(sentences):
-            by_limit[self._limit(sentence)] += [at] * (search.n_best if search.temperature else 1)
-        found: list[list[TokenHypothesis]] = [[] for _ in sentences]
-        for limit, places in by_limit.items():
-            for start, stop in chunk_ranges(len(places), max(1, _HYPOTHESES_AT_ONCE // beam)):
-                batch = [sentences[at] for at in places[start:stop]]
-                attention = (
-                    search.details or self._copies_unknowns or any(one.source.markers for one in batch)
+        if options.temperature:
+            beam_size = 1
+            searches_per_sentence = options.n_best
+        else:
+            beam_size = min(max(options.beam or DEFAULT_NEURAL_BEAM, options.n_best), self._max_beam)
+            searches_per_sentence = 1
+        # A sentence's length limit must not depend on its neighbours, so each limit has its own batches.
+        groups: defaultdict[tuple[int, tuple[int, ...]], list[int]] = defaultdict(list)
+        for index, sentence in enumerate(sentences):
+            groups[self._max_length(sentence), sentence.prefix.ids] += [index] * searches_per_sentence
+        outputs: list[list[TokenHypothesis]] = [[] for _ in sentences]
+        for (max_length, prefix), indices in groups.items():
+            for start, stop in chunk_ranges(len(indices), max(1, _HYPOTHESES_PER_BATCH // beam_size)):
+                batch = [sentences[index] for index in indices[start:stop]]
+                has_placeholders = any(sentence.source.placeholders for sentence in batch)
+                search_options = SearchOptions(
+                    beam_size,
+                    max_length,
+                    options.temperature,
+                    seed=(options.seed + max_length + start * MAX_TOKENS) % 2**31,
+                    return_attention=options.details or self._replaces_unknowns or has_placeholders,
+                    prefix=prefix,
                 )
-                seed = (search.seed + limit + start * MAX_TOKENS) % 2**31
-                sources, orders = (
-                    [one.ids for one in batch],
-                    SearchOptions(beam, limit, search.temperature, seed, attention),
-                )
-                for at, some in zip(places[start:stop], self._searcher.search(sources, orders), strict=True):
-                    found[at] += some
-        return found
+                results = self._searcher.search([sentence.ids for sentence in batch], search_options)
+                for index, hypotheses in zip(indices[start:stop], results, strict=True):
+                    outputs[index] += hypotheses
+        return outputs
 
-    def _limit(self, sentence: EncodedSentence) -> int:
-        generous = 1.5 * self._description.length_ratio * len(sentence.ids) + 8
-        return min(MAX_TOKENS, 1 << math.ceil(math.log2(generous)))
+    def _max_length(self, sentence: EncodedSentence) -> int:
+        """Return a generous limit. It is a power of two, so that many sentences share it."""
+        length = 1.5 * self._description.length_ratio * len(sentence.ids) + 8 + len(sentence.prefix.ids)
+        return min(MAX_TOKENS, 1 << math.ceil(math.log2(length)))
 
     def _hypothesis(
-        self, request: Request, sentence: EncodedSentence, found: TokenHypothesis, details: bool
+        self, request: Request, sentence: EncodedSentence, output: TokenHypothesis, details: bool
     ) -> Hypothesis:
-        mended = self._wording.postprocess(found, sentence)
-        text = "".join(part.text for part in mended.tokens)
-        # Past the usual length nothing is rewarded, or loops would be (Huang et al. 2017).
-        length = min(len(found.tokens), 1.2 * self._description.length_ratio * len(sentence.ids))
+        repaired = self._processor.postprocess(output, sentence)
+        text = "".join(token.text for token in repaired.tokens)
+        rewarded_length = MAX_REWARDED_LENGTH * self._description.length_ratio * len(sentence.ids)
+        length = min(len(output.tokens), rewarded_length)
         reward = self._description.length_reward * length
-        score = found.log_probability + reward - _COST_OF_A_FAULT * mended.faults
-        features = {"log_probability": found.log_probability, "length": length, "faults": mended.faults}
-        flags = list(mended.flags)
-        if not mended.failed:
-            unknowns = self._wording.unknowns(found, sentence, text)
+        score = output.log_probability + reward - _FAULT_PENALTY * repaired.faults
+        features = {"log_probability": output.log_probability, "length": length, "faults": repaired.faults}
+        flags = list(repaired.flags)
+        if not repaired.failed:
+            unknowns = self._processor.unknowns(output, sentence, text)
             flags += self._unknown_words.flags(request.text, text, unknowns, request.terms)
-        hypothesis = Hypothesis(text, score, flags, features, failed=mended.failed)
+        hypothesis = Hypothesis(text, score, flags, features, failed=repaired.failed)
         if details:
-            links = extract_links(mended.tokens, sentence.source)
-            words = [
+            links = extract_links(repaired.tokens, sentence.source, start=len(request.prefix))
+            word_pairs = [
                 Phrase(sentence.source.text[slice(*link.source)], text[slice(*link.target)], {})
                 for link in links
             ]
-            hypothesis = hypothesis.edited(text, [*links, *words, *flags])
-        return self._punctuation.fix(request.text, hypothesis, bool(request.terms))
+            hypothesis = hypothesis.edited(text, [*links, *word_pairs, *flags])
+        fixed = self._punctuation.fix(request.text, hypothesis, bool(request.terms))
+        return fixed if fixed.text.startswith(request.prefix) else hypothesis
 
 
-def load(folder: Path, loading: LoadOptions) -> NeuralEngine:
-    model, weights = load_model(folder), _weights_path(folder, loading.checkpoint)
-    shape = model.description.shape
-    compiled = shape if isinstance(shape, TransformerConfig) and not shape.simultaneous else None
-    precisions = ("int8", "float32") if compiled else ("float32",)
-    precision = (loading.precision or precisions[0]).lower()
-    if precision not in precisions:
-        raise DragomanError(f"for this model --precision takes {' or '.join(precisions)}")
-    if compiled:
-        return NeuralEngine(model, _compiled(model, compiled, weights, precision, folder, loading), loading)
+def load(folder: Path, options: LoadOptions) -> NeuralEngine:
+    """Open a network. An ordinary Transformer runs in CTranslate2, and any other in PyTorch."""
+    model = load_model(folder)
+    weights_path = _weights_path(folder, options.checkpoint)
+    config = model.description.config
+    if isinstance(config, TransformerConfig) and not config.simultaneous:
+        searcher = _open_ct2_searcher(model, config, folder, weights_path, options)
+        return NeuralEngine(model, searcher, options, takes_prefix=True)
+
+    _choose_precision(options, ["float32"])
     require_extra("neural", "this model")
     from dragoman.engines.neural.networks.beam_search import TorchSearcher
     from dragoman.engines.neural.networks.builders import load_network
     from dragoman.engines.neural.simultaneous import WaitKEngine
 
-    network = load_network(shape, weights)
-    if is_simultaneous(shape):
-        return WaitKEngine(model, network, loading)
-    return NeuralEngine(model, TorchSearcher(network, model.tokeniser.forbidden), loading)
+    network = load_network(config, weights_path)
+    if is_simultaneous(config):
+        return WaitKEngine(model, network, options)
+    return NeuralEngine(model, TorchSearcher(network, model.tokeniser.forbidden), options)
 
 
-def _compiled(
-    model: NeuralModel,
-    shape: TransformerConfig,
-    weights: Path,
-    precision: str,
-    folder: Path,
-    loading: LoadOptions,
+def _choose_precision(options: LoadOptions, supported: list[str]) -> str:
+    precision = (options.precision or supported[0]).lower()
+    if precision not in supported:
+        raise DragomanError(f"for this model {option('--precision')} takes {' or '.join(supported)}")
+    return precision
+
+
+def _open_ct2_searcher(
+    model: NeuralModel, config: TransformerConfig, folder: Path, weights_path: Path, options: LoadOptions
 ) -> Searcher:
-    from dragoman.engines.neural.ct2 import CT2Searcher
+    from dragoman.engines.neural.ct2 import CT2Searcher, convert_transformer
 
-    if precision == "int8" and loading.checkpoint is None:
-        return CT2Searcher(folder / CT2_FOLDER, model.tokeniser, loading.threads)
-    from dragoman.engines.neural.ct2 import convert_transformer
-
+    precision = _choose_precision(options, ["int8", "float32"])
+    if precision == "int8" and options.checkpoint is None:
+        return CT2Searcher(folder / CT2_FOLDER, model.tokeniser, options.threads)
     with tempfile.TemporaryDirectory() as scratch:
-        convert_transformer(shape, model.tokeniser, load_weights(weights), precision, Path(scratch))
-        return CT2Searcher(Path(scratch), model.tokeniser, loading.threads)
+        convert_transformer(config, model.tokeniser, load_weights(weights_path), precision, Path(scratch))
+        return CT2Searcher(Path(scratch), model.tokeniser, options.threads)
 
 
 def _weights_path(folder: Path, epoch: int | None) -> Path:
     if epoch is None:
         return folder / WEIGHTS_FILE
-    if epoch not in (kept := checkpoint_epochs(folder)):
-        remedy = (
-            f"--checkpoint takes {', '.join(map(str, kept))}"
-            if kept
-            else "train with --set checkpoint_epochs=N"
-        )
-        raise DragomanError(f"this model kept no weights from epoch {epoch}; {remedy}")
-    return checkpoint_path(folder, epoch)
+    epochs = checkpoint_epochs(folder)
+    if epoch in epochs:
+        return checkpoint_path(folder, epoch)
+    if epochs:
+        remedy = f"{option('--checkpoint')} takes {', '.join(map(str, epochs))}"
+    else:
+        remedy = f"train with {setting('checkpoint_epochs', 1)}"
+    raise DragomanError(f"this model kept no weights from epoch {epoch}; {remedy}")

@@ -1,7 +1,6 @@
-"""The networks that a plan chooses among, and what each costs."""
+"""Choosing a network's size and hyperparameters from the corpus, the budget and the hardware."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -9,12 +8,12 @@ import msgspec
 from dragoman.engines.neural.config import ModelConfig, RecurrentConfig, TransformerConfig
 from dragoman.engines.neural.settings import NeuralSettings, RecurrentSettings, TransformerSettings
 from dragoman.errors import DragomanError
+from dragoman.util.options import option
 
 Value = TypeVar("Value")
 
-_WHOLE_WORDS = 50_000
-# Width, encoder layers and decoder layers. A shallow decoder loses little, and translates faster.
-_TRANSFORMERS = [
+# Each is a width, encoder layers and decoder layers. A shallow decoder loses little, and translates faster.
+_TRANSFORMER_SIZES = [
     (64, 2, 1),
     (96, 2, 1),
     (128, 2, 1),
@@ -26,130 +25,42 @@ _TRANSFORMERS = [
     (384, 6, 3),
     (512, 6, 3),
 ]
-_RECURRENT = [(64, 1, 1), (96, 1, 1), (128, 1, 1), (192, 1, 1), (256, 1, 1), (384, 2, 1), (512, 2, 2)]
-_MOST_WEIGHTS = 1_000_000_000
-
-
-class BaseNetwork(NamedTuple):
-    shape: ModelConfig
-    tokens: str
-
-
-def count_multiplications(shape: ModelConfig) -> int:
-    """For one source and one target token. It is also about the number of weights."""
-    square = shape.width**2
-    if isinstance(shape, TransformerConfig):
-        layers = (shape.encoder_layers + shape.decoder_layers) * (
-            4 * square + 2 * shape.width * shape.feed_forward
-        )
-        layers += shape.decoder_layers * 4 * square
-    else:
-        layers = (6 * shape.encoder_layers + 8 * shape.decoder_layers + 7) * square
-    return layers + shape.width * shape.target_tokens
-
-
-def check_config(shape: ModelConfig) -> ModelConfig:
-    if shape.width % 2:
-        raise DragomanError(f"width cannot be {shape.width}; --set width takes an even number")
-    if isinstance(shape, TransformerConfig) and shape.width % (2 * shape.heads):
-        raise DragomanError(
-            f"width {shape.width} is no multiple of twice {shape.heads} heads; change --set width or heads"
-        )
-    if count_multiplications(shape) > _MOST_WEIGHTS:
-        raise DragomanError("that network would have over a billion weights; lower --set width or vocabulary")
-    return shape
-
-
-def given_or(given: Value | None, chosen: Value) -> Value:
-    return chosen if given is None else given
-
-
-def shapes_to_choose_from(engine: str, settings: NeuralSettings, corpus: float) -> Sequence[ModelConfig]:
-    """From small to large."""
-    shapes: list[ModelConfig] = []
-    for width, encoder_layers, decoder_layers in _TRANSFORMERS if engine == "transformer" else _RECURRENT:
-        width, words = given_or(settings.width, width), settings.tokens == "words"
-        vocabulary = given_or(
-            settings.vocabulary,
-            min(_WHOLE_WORDS, round(corpus / 30) + 500) if words else _subwords(corpus, width),
-        )
-        common: dict[str, Any] = {
-            "source_tokens": vocabulary,
-            "target_tokens": vocabulary,
-            "tied": not words,
-            "width": width,
-            "encoder_layers": given_or(settings.encoder_layers, encoder_layers),
-            "decoder_layers": given_or(settings.decoder_layers, decoder_layers),
-        }
-        if isinstance(settings, TransformerSettings):
-            heads = math.gcd(8 if width >= 384 else 4, width // 2)
-            shapes.append(
-                TransformerConfig(
-                    **common,
-                    heads=given_or(settings.heads, heads),
-                    feed_forward=given_or(settings.feed_forward, 3 * width),
-                    simultaneous=bool(settings.simultaneous or settings.wait),
-                )
-            )
-        elif isinstance(settings, RecurrentSettings):
-            shapes.append(
-                RecurrentConfig(
-                    **common,
-                    cell="gru" if engine == "gru" else "lstm",
-                    bidirectional=given_or(settings.bidirectional, True),
-                    input_feeding=given_or(settings.input_feeding, True),
-                    attention=settings.attention or "general",
-                    focus=settings.focus or "global",
-                    window=settings.window or 10,
-                )
-            )
-    return shapes
-
-
-def inherited_shape(base: BaseNetwork, settings: NeuralSettings) -> ModelConfig:
-    fixed = msgspec.structs.asdict(base.shape) | {
-        "tokens": base.tokens,
-        "vocabulary": base.shape.target_tokens,
-    }
-    fixed.pop("simultaneous", None)
-    for key, value in fixed.items():
-        if getattr(settings, key, None) not in (None, value):
-            raise DragomanError(
-                f"the --base model has {key}={str(value).lower()}, which stays; leave out --set {key}"
-            )
-    if isinstance(settings, TransformerSettings) and (settings.wait or settings.simultaneous is not None):
-        return msgspec.structs.replace(base.shape, simultaneous=bool(settings.wait or settings.simultaneous))
-    return base.shape
-
-
-def _subwords(corpus: float, width: int) -> int:
-    """Each must occur often enough to be learnt, and the output layer must not take most of the time."""
-    return max(500, int(round(min(5.5 * math.sqrt(corpus), width**2 / 9 + 1000, 32_000), -2)))
-
-
-# From the data, the budget and the machine to a network's size and the way it is trained.
-
-
+_RECURRENT_SIZES = [(64, 1, 1), (96, 1, 1), (128, 1, 1), (192, 1, 1), (256, 1, 1), (384, 2, 1), (512, 2, 2)]
+_MAX_WORD_VOCABULARY = 50_000
+_MAX_WEIGHTS = 1_000_000_000
 _CHARACTERS_PER_TOKEN = 4.0
-_TOKENS_PER_WEIGHT = 1.8  # a larger network would stay undertrained
-_WEIGHTS_PER_CORPUS_TOKEN = 12  # a larger one would only learn the corpus by heart
-_MOST_EPOCHS, _FEWEST_STEPS = 60, 500  # for a time budget that a small corpus cannot fill
-_MOST_SIGHTS = 30
-_SHARE_FOR_TRAINING = 0.93  # the rest goes to preparing, checking and tuning
-_WORDS_A_SECOND = 3000  # to translate and score
-_RATES = {"muon": 0.0012, "adam": 0.002, "sgd": 1.0}
-_FINE_TUNING_RATE = 0.4
+_MIN_TOKENS_PER_WEIGHT = 1.8  # A larger network would stay undertrained.
+_MAX_WEIGHTS_PER_CORPUS_TOKEN = 12  # A larger network would only memorise the corpus.
+# These two limit a run whose corpus is too small to fill its time budget.
+_MAX_EPOCHS = 60
+_MIN_STEPS = 500
+_MAX_IN_DOMAIN_PASSES = 30
+_TRAINING_SHARE_OF_TIME = 0.93  # The rest goes to preparation, validation and tuning.
+_SCORED_WORDS_PER_SECOND = 3000
+_LEARNING_RATES = {"muon": 0.0012, "adam": 0.002, "sgd": 1.0}
+_FINE_TUNING_RATE_FACTOR = 0.4
 
 
 class Hardware(msgspec.Struct, frozen=True):
+    """Where a network trains, and how fast."""
+
     device: str
     precision: str
-    speed: float  # useful floating-point operations a second, in all processes together
+    speed: float  # It is useful floating-point operations a second, in all processes together.
     processes: int
-    threads: int  # in each
+    threads: int  # Each process has this many.
+
+
+class BaseNetwork(NamedTuple):
+    """What fine-tuning cannot change in the network that it starts from."""
+
+    config: ModelConfig
+    tokens: str
 
 
 class PlanInputs(NamedTuple):
+    """The facts about a training job that its plan depends on."""
+
     engine: str
     pairs: int
     target_characters: int
@@ -161,11 +72,14 @@ class PlanInputs(NamedTuple):
 
 
 class TrainingPlan(msgspec.Struct, frozen=True, kw_only=True):
-    """Where a field has the name of a setting, it holds that setting's value."""
+    """Every choice for one run. It is stored, so that a resumed run makes the same choices.
 
-    machine: Hardware
+    A field that has the name of a setting holds that setting's value.
+    """
+
+    hardware: Hardware = msgspec.field(name="machine")
     seed: int
-    shape: ModelConfig  # its numbers of tokens are those wished for
+    config: ModelConfig = msgspec.field(name="shape")  # The tokeniser may yet change its vocabulary sizes.
     tokens: str
     dropout: float
     label_smoothing: float
@@ -182,61 +96,71 @@ class TrainingPlan(msgspec.Struct, frozen=True, kw_only=True):
     patience: int
     checkpoint_epochs: int
     wait: int | None = None
-    pairs: int  # no more could be seen in the time
-    repeats: int  # how often each epoch has an in-domain pair
-    pairs_to_link: int
-    words_to_watch: int  # of the dev set's sources
-    words_to_tune_on: int
-    seconds_after: float  # a first guess at the time for tuning and scoring
+    pairs: int  # No more could be seen within the budget.
+    oversampling: int = msgspec.field(name="repeats")  # An epoch has each in-domain pair this many times.
+    pairs_to_align: int = msgspec.field(name="pairs_to_link")
+    validation_words: int = msgspec.field(name="words_to_watch")  # This and the next count dev source words.
+    tuning_words: int = msgspec.field(name="words_to_tune_on")
+    seconds_after: float  # It is a first guess at the time for tuning and scoring.
 
 
 def make_plan(
-    demand: PlanInputs, settings: NeuralSettings, machine: Hardware, base: BaseNetwork | None
+    inputs: PlanInputs, settings: NeuralSettings, hardware: Hardware, base: BaseNetwork | None
 ) -> TrainingPlan:
-    corpus = demand.target_characters / _CHARACTERS_PER_TOKEN + demand.pairs
-    batches_per_step = settings.accumulation * machine.processes
-    batch, steps = given_or(settings.batch_tokens, _batch(corpus, machine)), demand.steps
-    seconds_after = 1 + demand.words_to_score / _WORDS_A_SECOND / machine.threads
-    seconds = demand.seconds and max(_SHARE_FOR_TRAINING * demand.seconds - seconds_after, demand.seconds / 4)
+    """Choose the largest network that the budget can train, and every value that the settings leave open."""
+    corpus_tokens = inputs.target_characters / _CHARACTERS_PER_TOKEN + inputs.pairs
+    batches_per_step = settings.accumulation * hardware.processes
+    batch_tokens = _or_default(settings.batch_tokens, _batch_tokens(corpus_tokens, hardware))
+    seconds_after = 1 + inputs.words_to_score / _SCORED_WORDS_PER_SECOND / hardware.threads
 
-    def tokens_seen(shape: ModelConfig) -> float:
-        by_time = seconds and seconds * machine.speed / (6 * count_multiplications(shape))
-        by_steps = demand.steps and demand.steps * batches_per_step * batch
-        by_epochs = settings.epochs and settings.epochs * corpus
-        return min(limit for limit in (by_time, by_steps, by_epochs) if limit)
+    def affordable_tokens(config: ModelConfig) -> float:
+        limits = []
+        if inputs.seconds:
+            seconds = max(_TRAINING_SHARE_OF_TIME * inputs.seconds - seconds_after, inputs.seconds / 4)
+            # Training takes about six operations for each weight and token (Kaplan et al. 2020).
+            limits.append(seconds * hardware.speed / (6 * count_multiplications(config)))
+        if inputs.steps:
+            limits.append(inputs.steps * batches_per_step * batch_tokens)
+        if settings.epochs:
+            limits.append(settings.epochs * corpus_tokens)
+        return min(limits)
 
-    shapes = (
-        [inherited_shape(base, settings)] if base else shapes_to_choose_from(demand.engine, settings, corpus)
-    )
-    fitting = [
-        shape
-        for shape in shapes
-        if count_multiplications(shape)
-        <= min(tokens_seen(shape) / _TOKENS_PER_WEIGHT, corpus * _WEIGHTS_PER_CORPUS_TOKEN)
-    ]
-    shape = check_config(fitting[-1] if fitting else shapes[0])
-    seen = tokens_seen(shape)
+    def is_trainable(config: ModelConfig) -> bool:
+        by_budget = affordable_tokens(config) / _MIN_TOKENS_PER_WEIGHT
+        return count_multiplications(config) <= min(by_budget, corpus_tokens * _MAX_WEIGHTS_PER_CORPUS_TOKEN)
+
+    if base:
+        config = _inherited_config(base, settings)
+    else:
+        candidates = _candidate_configs(inputs.engine, settings, corpus_tokens)
+        config = next(filter(is_trainable, reversed(candidates)), candidates[0])
+    check_config(config)
+
+    tokens_seen = affordable_tokens(config)
+    steps = inputs.steps
     if steps is None and settings.epochs is None and settings.early_stopping:
-        steps = max(_FEWEST_STEPS, round(_MOST_EPOCHS * corpus / batch / batches_per_step))
-        seen = min(seen, steps * batch * batches_per_step)
-    pairs_per_token, words_to_tune_on = demand.pairs / corpus, max(500, round(seen / 200))
-    margin = 1 if machine.device == "cpu" else 3  # a GPU's speed is harder to foresee
-    pairs = min(demand.pairs, max(50_000, round(margin * seen * pairs_per_token)))
+        steps = max(_MIN_STEPS, round(_MAX_EPOCHS * corpus_tokens / batch_tokens / batches_per_step))
+        tokens_seen = min(tokens_seen, steps * batch_tokens * batches_per_step)
+    expected_steps = tokens_seen / batch_tokens / batches_per_step
+    pairs_per_token = inputs.pairs / corpus_tokens
+    margin = 1 if hardware.device == "cpu" else 3  # A GPU's speed is harder to foresee.
+    pairs = min(inputs.pairs, max(50_000, round(margin * tokens_seen * pairs_per_token)))
+    pairs_to_align = max(2000, round(min(tokens_seen / 4, 3e6) * pairs_per_token))
     return TrainingPlan(
-        machine=machine,
-        seed=demand.seed,
-        shape=shape,
+        hardware=hardware,
+        seed=inputs.seed,
+        config=config,
         tokens=base.tokens if base else settings.tokens or "subwords",
-        dropout=given_or(settings.dropout, _dropout(seen / corpus)),
+        dropout=_or_default(settings.dropout, _dropout(tokens_seen / corpus_tokens)),
         label_smoothing=settings.label_smoothing,
         guidance=settings.guidance,
         optimiser=settings.optimiser,
-        learning_rate=given_or(settings.learning_rate, _rate(settings.optimiser, shape, base is not None)),
-        warmup_steps=given_or(
-            settings.warmup_steps, _warmup(settings.optimiser, seen / batch / batches_per_step)
+        learning_rate=_or_default(
+            settings.learning_rate, _peak_learning_rate(settings.optimiser, config, base is not None)
         ),
-        weight_decay=given_or(settings.weight_decay, 0.1 if settings.optimiser == "muon" else 0.0),
-        batch_tokens=batch,
+        warmup_steps=_or_default(settings.warmup_steps, _warmup_steps(settings.optimiser, expected_steps)),
+        weight_decay=_or_default(settings.weight_decay, 0.1 if settings.optimiser == "muon" else 0.0),
+        batch_tokens=batch_tokens,
         accumulation=settings.accumulation,
         epochs=settings.epochs,
         steps=steps,
@@ -245,42 +169,142 @@ def make_plan(
         checkpoint_epochs=settings.checkpoint_epochs,
         wait=getattr(settings, "wait", None),
         pairs=pairs,
-        repeats=_repeats(pairs, demand.in_domain_pairs, seen * pairs_per_token),
-        pairs_to_link=max(2000, round(min(seen / 4, 3e6) * pairs_per_token)) if settings.guidance else 0,
-        words_to_watch=max(1000, round(seen / 600)),
-        words_to_tune_on=words_to_tune_on,
+        oversampling=_oversampling(pairs, inputs.in_domain_pairs, tokens_seen * pairs_per_token),
+        pairs_to_align=pairs_to_align if settings.guidance else 0,
+        validation_words=max(1000, round(tokens_seen / 600)),
+        tuning_words=max(500, round(tokens_seen / 200)),
         seconds_after=seconds_after,
     )
 
 
-def resolve_settings(settings: NeuralSettings, plan: TrainingPlan, shape: ModelConfig) -> NeuralSettings:
-    known = {"vocabulary": shape.target_tokens}
-    for record in (plan.machine, plan, shape):
-        known |= msgspec.structs.asdict(record)
-    return msgspec.structs.replace(
-        settings, **{key: known[key] for key in settings.__struct_fields__ if key in known}
-    )
+def resolve_settings(settings: NeuralSettings, plan: TrainingPlan, config: ModelConfig) -> NeuralSettings:
+    """Return the settings with the values that were really used in place of those that were left open."""
+    used = {"vocabulary": config.target_tokens}
+    for record in (plan.hardware, plan, config):
+        used |= msgspec.structs.asdict(record)
+    changes = {key: used[key] for key in settings.__struct_fields__ if key in used}
+    return msgspec.structs.replace(settings, **changes)
 
 
-def _batch(corpus: float, machine: Hardware) -> int:
-    most = max(2000, 600 * machine.threads) if machine.device == "cpu" else 16_000
-    return max(256, int(round(min(most, corpus / 100), -2)))
+def count_multiplications(config: ModelConfig) -> int:
+    """Count the multiplications for one source and one target token, which is about the number of weights."""
+    square = config.width**2
+    if isinstance(config, TransformerConfig):
+        per_layer = 4 * square + 2 * config.width * config.feed_forward
+        cross_attention = config.decoder_layers * 4 * square
+        in_layers = (config.encoder_layers + config.decoder_layers) * per_layer + cross_attention
+    else:
+        in_layers = (6 * config.encoder_layers + 8 * config.decoder_layers + 7) * square
+    return in_layers + config.width * config.target_tokens
 
 
-def _repeats(pairs: int, in_domain: int, seen: float) -> int:
-    """Enough to be half of what is seen (Chu et al. 2017), unless they would be learnt by heart."""
-    share = min(0.5, _MOST_SIGHTS * in_domain / seen)
-    return max(1, round(share / (1 - share) * (pairs - in_domain) / in_domain))
+def check_config(config: ModelConfig) -> None:
+    """Refuse sizes that do not fit together, or that are far too large."""
+    if config.width % 2:
+        raise DragomanError(f"width cannot be {config.width}; give an even number with {option('--set')}")
+    if isinstance(config, TransformerConfig) and config.width % (2 * config.heads):
+        raise DragomanError(
+            f"width {config.width} is no multiple of twice {config.heads} heads; "
+            f"change width or heads with {option('--set')}"
+        )
+    if count_multiplications(config) > _MAX_WEIGHTS:
+        raise DragomanError(
+            "that network would have over a billion weights; "
+            f"lower width or vocabulary with {option('--set')}"
+        )
+
+
+def _or_default(value: Value | None, default: Value) -> Value:
+    return default if value is None else value
+
+
+def _candidate_configs(engine: str, settings: NeuralSettings, corpus_tokens: float) -> list[ModelConfig]:
+    """Return the networks that the settings allow, from small to large."""
+    sizes = _TRANSFORMER_SIZES if engine == "transformer" else _RECURRENT_SIZES
+    configs: list[ModelConfig] = []
+    for default_width, encoder_layers, decoder_layers in sizes:
+        width = _or_default(settings.width, default_width)
+        vocabulary = _or_default(settings.vocabulary, _vocabulary_size(settings.tokens, corpus_tokens, width))
+        common: dict[str, Any] = {
+            "source_tokens": vocabulary,
+            "target_tokens": vocabulary,
+            "tied": settings.tokens != "words",
+            "width": width,
+            "encoder_layers": _or_default(settings.encoder_layers, encoder_layers),
+            "decoder_layers": _or_default(settings.decoder_layers, decoder_layers),
+        }
+        if isinstance(settings, TransformerSettings):
+            heads = math.gcd(8 if width >= 384 else 4, width // 2)
+            configs.append(
+                TransformerConfig(
+                    **common,
+                    heads=_or_default(settings.heads, heads),
+                    feed_forward=_or_default(settings.feed_forward, 3 * width),
+                    simultaneous=bool(settings.simultaneous or settings.wait),
+                )
+            )
+        elif isinstance(settings, RecurrentSettings):
+            configs.append(
+                RecurrentConfig(
+                    **common,
+                    cell="gru" if engine == "gru" else "lstm",
+                    bidirectional=_or_default(settings.bidirectional, True),
+                    input_feeding=_or_default(settings.input_feeding, True),
+                    attention=_or_default(settings.attention, "general"),
+                    focus=_or_default(settings.focus, "global"),
+                    window=_or_default(settings.window, 10),
+                )
+            )
+    return configs
+
+
+def _inherited_config(base: BaseNetwork, settings: NeuralSettings) -> ModelConfig:
+    fixed = msgspec.structs.asdict(base.config)
+    fixed |= {"tokens": base.tokens, "vocabulary": base.config.target_tokens}
+    fixed.pop("simultaneous", None)
+    for key, value in fixed.items():
+        if getattr(settings, key, None) not in (None, value):
+            raise DragomanError(
+                f"the {option('--base')} model has {key}={str(value).lower()}, which stays; "
+                f"leave {key} out of {option('--set')}"
+            )
+    if isinstance(settings, TransformerSettings) and (settings.wait or settings.simultaneous is not None):
+        return msgspec.structs.replace(base.config, simultaneous=bool(settings.wait or settings.simultaneous))
+    return base.config
+
+
+def _vocabulary_size(tokens: str | None, corpus_tokens: float, width: int) -> int:
+    if tokens == "words":
+        return min(_MAX_WORD_VOCABULARY, round(corpus_tokens / 30) + 500)
+    # Each subword must occur often enough to be learnt, and the output layer must not take most of the time.
+    size = min(5.5 * math.sqrt(corpus_tokens), width**2 / 9 + 1000, 32_000)
+    return max(500, int(round(size, -2)))
+
+
+def _batch_tokens(corpus_tokens: float, hardware: Hardware) -> int:
+    limit = max(2000, 600 * hardware.threads) if hardware.device == "cpu" else 16_000
+    return max(256, int(round(min(limit, corpus_tokens / 100), -2)))
+
+
+def _oversampling(pairs: int, in_domain_pairs: int, pairs_seen: float) -> int:
+    """Make in-domain pairs half of the training data (Chu et al. 2017), unless they would be memorised."""
+    share = min(0.5, _MAX_IN_DOMAIN_PASSES * in_domain_pairs / pairs_seen)
+    return max(1, round(share / (1 - share) * (pairs - in_domain_pairs) / in_domain_pairs))
 
 
 def _dropout(epochs: float) -> float:
     return round(min(0.35, max(0.0, 0.06 * math.log2(epochs / 2.5))), 2)
 
 
-def _rate(optimiser: str, shape: ModelConfig, fine_tuning: bool) -> float:
-    by_width = 1 if optimiser == "sgd" else math.sqrt(192 / shape.width)
-    return round(_RATES[optimiser] * by_width * (_FINE_TUNING_RATE if fine_tuning else 1), 5)
+def _peak_learning_rate(optimiser: str, config: ModelConfig, fine_tuning: bool) -> float:
+    rate = _LEARNING_RATES[optimiser]
+    if optimiser != "sgd":
+        rate *= math.sqrt(192 / config.width)
+    if fine_tuning:
+        rate *= _FINE_TUNING_RATE_FACTOR
+    return round(rate, 5)
 
 
-def _warmup(optimiser: str, steps: float) -> int:
-    return max(1, round({"muon": min(60, steps / 10), "adam": min(4000, steps / 5), "sgd": 1}[optimiser]))
+def _warmup_steps(optimiser: str, steps: float) -> int:
+    by_optimiser = {"muon": min(60, steps / 10), "adam": min(4000, steps / 5), "sgd": 1}
+    return max(1, round(by_optimiser[optimiser]))

@@ -5,27 +5,36 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 
 class SearchOptions(NamedTuple):
-    beam_size: int  # as many hypotheses come back; 1 is greedy search
-    max_length: int  # tokens
-    temperature: float = 0.0  # above zero, tokens are drawn in place of a search
+    """How one batch is searched."""
+
+    beam_size: int  # As many hypotheses come back. A size of 1 is greedy search.
+    max_length: int  # It counts target tokens.
+    temperature: float = 0.0  # Above zero, tokens are sampled.
     seed: int = 0
-    return_attention: bool = True  # without it, `looked_at` may be all zeros
+    return_attention: bool = True  # Without it, a hypothesis's alignment may be all zeros.
+    prefix: Sequence[int] = ()  # Every hypothesis starts with these tokens. Only CTranslate2 can do that.
 
 
 class TokenHypothesis(NamedTuple):
-    tokens: list[int]  # without the end marker
+    """A translation as token ids."""
+
+    tokens: list[int]  # The end-of-sentence token is left out.
     log_probability: float
-    alignment: list[int]  # for each token, the source position with the most attention
+    alignment: list[int]  # Each token has the source position with the most attention.
 
 
 class Searcher(Protocol):
-    def search(self, sources: Sequence[Sequence[int]], orders: SearchOptions) -> list[list[TokenHypothesis]]:
-        """Sources come without the end marker."""
+    """Finds translations among sequences of token ids."""
+
+    def search(self, sources: Sequence[Sequence[int]], options: SearchOptions) -> list[list[TokenHypothesis]]:
+        """Return the hypotheses for each source, which comes without an end-of-sentence token."""
         ...
 
 
 @runtime_checkable
 class TokenScorer(Protocol):
+    """Scores translations that are given to it, by forced decoding."""
+
     def score(self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> list[list[float]]:
-        """The log probability of each target's tokens, and of its end."""
+        """Return the log-probability of each target's tokens, and of its end."""
         ...

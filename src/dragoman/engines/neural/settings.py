@@ -1,4 +1,4 @@
-"""What `--set` reaches in the neural engines. None leaves a value to the data, the budget and the machine."""
+"""The settings of the neural engines. None leaves a value to the corpus, the budget and the hardware."""
 
 from typing import Annotated, Literal
 
@@ -9,6 +9,8 @@ from dragoman.engines.neural.config import AttentionFocus, AttentionScore, Layer
 
 
 class NeuralSettings(EngineSettings, frozen=True, kw_only=True):
+    """The settings that all architectures share."""
+
     tokens: Literal["subwords", "words"] | None = None
     vocabulary: Annotated[int, Meta(ge=1, le=500_000)] | None = None
     width: Width | None = None
@@ -32,6 +34,8 @@ class NeuralSettings(EngineSettings, frozen=True, kw_only=True):
 
 
 class TransformerSettings(NeuralSettings, frozen=True, kw_only=True):
+    """The settings of the `transformer` engine."""
+
     heads: Annotated[int, Meta(ge=1, le=64)] | None = None
     feed_forward: Annotated[int, Meta(ge=8, le=16_384)] | None = None
     simultaneous: bool | None = None
@@ -39,6 +43,8 @@ class TransformerSettings(NeuralSettings, frozen=True, kw_only=True):
 
 
 class RecurrentSettings(NeuralSettings, frozen=True, kw_only=True):
+    """The settings of the `lstm` and `gru` engines."""
+
     bidirectional: bool | None = None
     input_feeding: bool | None = None
     attention: AttentionScore | None = None
@@ -47,6 +53,8 @@ class RecurrentSettings(NeuralSettings, frozen=True, kw_only=True):
 
 
 class PretrainedSettings(EngineSettings, frozen=True, kw_only=True):
+    """The settings for fine-tuning a pretrained model with LoRA."""
+
     rank: Annotated[int, Meta(ge=2, le=1024)] = 32
     learning_rate: Annotated[float, Meta(ge=0, le=100)] = 0.0004
     label_smoothing: Annotated[float, Meta(ge=0, le=0.9)] = 0.0

@@ -1,4 +1,4 @@
-"""Training a neural model: plan, prepare, learn, tune. Each step leaves its result in the scratch folder."""
+"""Training a neural model: plan, prepare, train and tune. Each stage leaves its result on disk."""
 
 import logging
 import math
@@ -9,18 +9,20 @@ from pathlib import Path
 
 import msgspec
 
+from dragoman.corpus.parts import Pairs
 from dragoman.engines.base import LoadOptions
 from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult
 from dragoman.engines.neural import engine
 from dragoman.engines.neural.config import TransformerConfig, is_simultaneous
 from dragoman.engines.neural.ct2 import convert_transformer
 from dragoman.engines.neural.data.dataset import BatchSampler, load_examples
-from dragoman.engines.neural.data.encoding import Pairs, count_source_words, encode_pairs, take_words
+from dragoman.engines.neural.data.encoding import count_source_words, encode_pairs, take_words
 from dragoman.engines.neural.data.wait_k import WaitKPolicy
 from dragoman.engines.neural.model import (
     CT2_FOLDER,
     WEIGHTS_FILE,
     NeuralModel,
+    load_arrays,
     load_model,
     load_weights,
     save_model,
@@ -48,168 +50,180 @@ from dragoman.errors import DragomanError
 from dragoman.kernels import clock
 from dragoman.kernels.ragged import Array
 from dragoman.util.environment import torchrun_ranks
+from dragoman.util.options import option, setting
 from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_path, read_json, write_json
 
 log = logging.getLogger("dragoman")
 
-_PLAN, _PREPARED, _STATE = "plan.json", "prepared", "state.safetensors"
-_WORDS_TO_REHEARSE = 600
-_PAIRS_TO_CHECK, _LETTERS_FOR_A_SPACE = 2000, 8
-_SECONDS_TO_FINISH, _SECONDS_TO_SCORE_A_WORD = 1.0, 6e-5
+_PLAN_FILE = "plan.json"
+_PREPARED_FOLDER = "prepared"
+_STATE_FILE = "state.safetensors"
+_WORDS_TO_TIME = 600
+_PAIRS_TO_CHECK_FOR_SPACES = 2000
+_MAX_LETTERS_PER_SPACE = 8
+_SECONDS_TO_FINISH = 1.0
+_SECONDS_TO_SCORE_A_WORD = 6e-5
 
 
 def train(job: TrainingJob, settings: NeuralSettings) -> TrainingResult:
-    work, folder = job.scratch / "neural-work", job.scratch / job.engine
+    """Train a network within the job's budget, and resume any work that its scratch folder holds."""
+    workdir = job.scratch / "neural-work"
+    folder = job.scratch / job.engine
     base = load_model(job.base) if job.base else None
     if base and base.description.lowercase != settings.lowercase:
         raise DragomanError(
-            f"to match the --base model, --set lowercase={str(base.description.lowercase).lower()}"
+            f"to match the {option('--base')} model, add {setting('lowercase', base.description.lowercase)}"
         )
-    with training_context(), join_process_group(choose_device(settings.device)) as team:
-        if not (work / _PLAN).exists():
-            plan = _plan(job, settings, team, base)
-            if is_simultaneous(plan.shape):
-                _check_spaced(job.pairs)
-            write_json(work / _PLAN, plan)
-        plan = read_json(work / _PLAN, TrainingPlan)
-        if not (work / _PREPARED).exists():
-            with atomic_path(work / _PREPARED) as draft:
+    with training_context(), join_process_group(choose_device(settings.device)) as group:
+        if not (workdir / _PLAN_FILE).exists():
+            write_json(workdir / _PLAN_FILE, _plan(job, settings, group, base))
+        plan = read_json(workdir / _PLAN_FILE, TrainingPlan)
+        if not (workdir / _PREPARED_FOLDER).exists():
+            with atomic_path(workdir / _PREPARED_FOLDER) as draft:
                 prepare(job, plan, settings.lowercase, base, draft)
-        model = load_model(work / _PREPARED)
-        dev = apply_case(_shuffled(job.dev), settings.lowercase)
-        weights = _learn(job, plan, model, dev, team, work, folder)
-    _write(model, weights, folder)
+        model = load_model(workdir / _PREPARED_FOLDER)
+        dev = apply_case(random.Random(0).sample(job.dev, len(job.dev)), settings.lowercase)
+        weights = _train_network(job, plan, model, dev, group, workdir, folder)
+    _write_model(model, weights, folder)
     with track_progress("Tuning the length reward"):
-        pairs = sorted(take_words(dev, plan.words_to_tune_on), key=lambda pair: -len(pair[0]))
-        loaded = engine.load(folder, LoadOptions(job.threads, source=job.source, target=job.target))
-        found = translate_n_best(loaded, [source for source, _ in pairs], job.threads)
-        reward = tune_length_reward(found, [target for _, target in pairs], job.target)
-    save_model(
-        model._replace(description=msgspec.structs.replace(model.description, length_reward=reward)), folder
-    )
-    return TrainingResult(folder, resolve_settings(settings, plan, model.description.shape), plan.pairs)
+        reward = _tune(job, take_words(dev, plan.tuning_words), folder)
+    description = msgspec.structs.replace(model.description, length_reward=reward)
+    save_model(model._replace(description=description), folder)
+    return TrainingResult(folder, resolve_settings(settings, plan, description.config), plan.pairs)
 
 
 def assist(settings: NeuralSettings) -> None:
-    """The part of each process but the first, under `torchrun`."""
+    """Train as one of the further processes that `torchrun` starts, on the files that the first sends."""
     device = choose_device(settings.device, torchrun_ranks().local_rank)
-    with training_context(), join_process_group(device) as team, tempfile.TemporaryDirectory() as scratch:
-        work = Path(scratch)
-        team.share(work, [])
-        learner = _learner(load_model(work / _PREPARED), read_json(work / _PLAN, TrainingPlan), team, work)
-        learner.restore(load_weights(work / _STATE))
-        follow_leader(learner, team)
-
-
-def _learner(model: NeuralModel, plan: TrainingPlan, team: ProcessGroup, work: Path) -> TrainStep:
-    shape = model.description.shape
-    waiting = (
-        WaitKPolicy(model.tokeniser, plan.wait, model.description.pace) if is_simultaneous(shape) else None
-    )
-    return TrainStep(
-        build_network(shape, plan.seed),
-        plan,
-        load_examples(work / _PREPARED / EXAMPLES_FOLDER),
-        team,
-        waiting,
-    )
-
-
-def _check_spaced(pairs: Pairs) -> None:
-    for side in zip(*pairs[:_PAIRS_TO_CHECK], strict=True):
-        text = "".join(side)
-        if len(UNSPACED.findall(text)) > _LETTERS_FOR_A_SPACE * text.count(" ") + len(text) / 10:
-            raise DragomanError(
-                "a simultaneous model counts words by their spaces; put spaces between the corpus's words"
-            )
+    with training_context(), join_process_group(device) as group, tempfile.TemporaryDirectory() as scratch:
+        workdir = Path(scratch)
+        group.broadcast_files(workdir, [])
+        model = load_model(workdir / _PREPARED_FOLDER)
+        plan = read_json(workdir / _PLAN_FILE, TrainingPlan)
+        train_step = _make_train_step(model, plan, group, workdir)
+        train_step.restore(load_arrays(workdir / _STATE_FILE))
+        follow_leader(train_step, group)
 
 
 def _plan(
-    job: TrainingJob, settings: NeuralSettings, team: ProcessGroup, base: NeuralModel | None
+    job: TrainingJob, settings: NeuralSettings, group: ProcessGroup, base: NeuralModel | None
 ) -> TrainingPlan:
-    demand = PlanInputs(
+    inputs = PlanInputs(
         job.engine,
-        len(job.pairs),
-        sum(len(target) for _, target in job.pairs),
+        pairs=len(job.pairs),
+        target_characters=sum(len(target) for _, target in job.pairs),
         seconds=job.budget.remaining(),
         steps=job.steps,
         words_to_score=job.budget.reserved_words,
         seed=job.seed,
         in_domain_pairs=len(job.corpus.in_domain),
     )
-    inherited = base and BaseNetwork(
-        base.description.shape, "subwords" if base.description.shape.tied else "words"
-    )
-    return make_plan(
-        demand, settings, measure_hardware(team.device, settings, team.size, job.threads), inherited
-    )
+    base_network = None
+    if base:
+        config = base.description.config
+        base_network = BaseNetwork(config, "subwords" if config.tied else "words")
+    hardware = measure_hardware(group.device, settings, group.size, job.threads)
+    plan = make_plan(inputs, settings, hardware, base_network)
+    if is_simultaneous(plan.config):
+        _check_has_spaces(job.pairs)
+    return plan
 
 
-def _learn(
+def _check_has_spaces(pairs: Pairs) -> None:
+    for side in zip(*pairs[:_PAIRS_TO_CHECK_FOR_SPACES], strict=True):
+        text = "".join(side)
+        if len(UNSPACED.findall(text)) > _MAX_LETTERS_PER_SPACE * text.count(" ") + len(text) / 10:
+            raise DragomanError(
+                "a simultaneous model counts words by their spaces; put spaces between the corpus's words"
+            )
+
+
+def _make_train_step(model: NeuralModel, plan: TrainingPlan, group: ProcessGroup, workdir: Path) -> TrainStep:
+    config = model.description.config
+    wait_k = None
+    if is_simultaneous(config):
+        wait_k = WaitKPolicy(model.tokeniser, plan.wait, model.description.pace)
+    examples = load_examples(workdir / _PREPARED_FOLDER / EXAMPLES_FOLDER)
+    return TrainStep(build_network(config, plan.seed), plan, examples, group, wait_k)
+
+
+def _train_network(
     job: TrainingJob,
     plan: TrainingPlan,
     model: NeuralModel,
     dev: Pairs,
-    team: ProcessGroup,
-    work: Path,
+    group: ProcessGroup,
+    workdir: Path,
     folder: Path,
 ) -> dict[str, Array]:
-    shape = model.description.shape
-    learner = _learner(model, plan, team, work)
+    config = model.description.config
+    train_step = _make_train_step(model, plan, group, workdir)
     log.info(
-        f"The {job.engine} has {shape.encoder_layers}+{shape.decoder_layers} layers of width {shape.width}, "
-        f"{shape.target_tokens:,} tokens and {len(learner.weights.values) / 1e6:.1f} million weights; "
-        f"it trains on {team.device.type} in {plan.machine.precision}."
+        f"The {job.engine} has {config.encoder_layers}+{config.decoder_layers} layers "
+        f"of width {config.width}, {config.target_tokens:,} tokens "
+        f"and {len(train_step.weights.values) / 1e6:.1f} million weights; "
+        f"it trains on {group.device.type} in {plan.hardware.precision}."
     )
     if job.base:
-        learner.inherit(load_weights(job.base / WEIGHTS_FILE))
-    learner.warm_up()
-    watch = Validator(learner, _dev_batches(take_words(dev, plan.words_to_watch), model, plan, job.source))
-    trainer = Trainer(learner, watch, plan, work / _STATE, job.budget.remaining())
-    if team.size > 1:
+        train_step.initialise_from(load_weights(job.base / WEIGHTS_FILE))
+    train_step.compile_kernels()
+    dev_batches = _dev_batches(take_words(dev, plan.validation_words), model, plan, job.source)
+    validator = Validator(train_step, dev_batches)
+    trainer = Trainer(train_step, validator, plan, workdir / _STATE_FILE, job.budget.remaining())
+    if group.size > 1:
         trainer.save()
-        prepared = filter(Path.is_file, (work / _PREPARED).rglob("*"))
-        team.share(work, [work / _PLAN, work / _STATE, *prepared])
-    words_after = job.budget.reserved_words + count_source_words(take_words(dev, plan.words_to_tune_on))
-    weights = trainer.run(
-        team,
-        folder,
-        lambda now: _time_inference(model, now, dev or job.pairs, words_after, work, job.threads),
-    )
-    watch.write_curves(folder / CURVES_FILE)
+        prepared_files = filter(Path.is_file, (workdir / _PREPARED_FOLDER).rglob("*"))
+        group.broadcast_files(workdir, [workdir / _PLAN_FILE, workdir / _STATE_FILE, *prepared_files])
+    words_after = job.budget.reserved_words + count_source_words(take_words(dev, plan.tuning_words))
+
+    def time_inference(weights: dict[str, Array]) -> float:
+        return _time_inference(model, weights, dev or job.pairs, words_after, workdir, job.threads)
+
+    weights = trainer.run(group, folder, time_inference)
+    validator.write_curves(folder / CURVES_FILE)
     return weights
 
 
 def _dev_batches(dev: Pairs, model: NeuralModel, plan: TrainingPlan, language: str) -> BatchSampler | None:
-    stand_ins = PlaceholderMasker(model.known_words, language)
-    examples = encode_pairs([stand_ins.mask_pair(*pair, spelt_out=False) for pair in dev], model.tokeniser)
-    return BatchSampler(examples, plan.batch_tokens, True, 0) if examples.source.n_rows else None
+    masker = PlaceholderMasker(model.known_words, language)
+    examples = encode_pairs([masker.mask_pair(*pair, verbatim=False) for pair in dev], model.tokeniser)
+    if not examples.source.n_rows:
+        return None
+    return BatchSampler(examples, plan.batch_tokens, by_length=True, seed=0)
 
 
 def _time_inference(
-    model: NeuralModel, weights: dict[str, Array], pairs: Pairs, words: int, work: Path, threads: int
+    model: NeuralModel, weights: dict[str, Array], pairs: Pairs, words: int, workdir: Path, threads: int
 ) -> float:
-    """How long it will take to write the model, and to translate and score so many words with it."""
-    sample = sorted(
-        take_words(pairs[:_WORDS_TO_REHEARSE], _WORDS_TO_REHEARSE), key=lambda pair: -len(pair[0])
-    )
-    started = clock.now()
-    _write(model, weights, work / "rehearsal")
-    loaded = engine.load(work / "rehearsal", LoadOptions(1))
-    ready = clock.now()
-    translate_n_best(loaded, [source for source, _ in sample], 1)
-    per_word = (clock.now() - ready) / count_source_words(sample) / math.pow(threads, 0.7)
-    shutil.rmtree(work / "rehearsal")
-    return _SECONDS_TO_FINISH + 2 * (ready - started) + words * (per_word + _SECONDS_TO_SCORE_A_WORD)
+    """Estimate the seconds that it will take to write the model, and to translate and score `words` words."""
+    sample = _longest_first(take_words(pairs[:_WORDS_TO_TIME], _WORDS_TO_TIME))
+    trial_folder = workdir / "rehearsal"
+    start_time = clock.now()
+    _write_model(model, weights, trial_folder)
+    trial_engine = engine.load(trial_folder, LoadOptions(threads=1))
+    loaded_time = clock.now()
+    translate_n_best(trial_engine, [source for source, _ in sample], threads=1)
+    seconds_per_word = (clock.now() - loaded_time) / count_source_words(sample) / math.pow(threads, 0.7)
+    shutil.rmtree(trial_folder)
+    fixed_seconds = _SECONDS_TO_FINISH + 2 * (loaded_time - start_time)
+    return fixed_seconds + words * (seconds_per_word + _SECONDS_TO_SCORE_A_WORD)
 
 
-def _write(model: NeuralModel, weights: dict[str, Array], folder: Path) -> None:
+def _tune(job: TrainingJob, pairs: Pairs, folder: Path) -> float:
+    pairs = _longest_first(pairs)
+    trained = engine.load(folder, LoadOptions(job.threads, source=job.source, target=job.target))
+    n_best_lists = translate_n_best(trained, [source for source, _ in pairs], job.threads)
+    return tune_length_reward(n_best_lists, [target for _, target in pairs], job.target)
+
+
+def _write_model(model: NeuralModel, weights: dict[str, Array], folder: Path) -> None:
     save_weights(weights, folder / WEIGHTS_FILE)
     save_model(model, folder)
-    if isinstance(shape := model.description.shape, TransformerConfig) and not shape.simultaneous:
-        convert_transformer(shape, model.tokeniser, weights, "int8", folder / CT2_FOLDER)
+    config = model.description.config
+    if isinstance(config, TransformerConfig) and not config.simultaneous:
+        convert_transformer(config, model.tokeniser, weights, "int8", folder / CT2_FOLDER)
 
 
-def _shuffled(pairs: Pairs) -> Pairs:
-    return random.Random(0).sample(pairs, len(pairs))
+def _longest_first(pairs: Pairs) -> Pairs:
+    return sorted(pairs, key=lambda pair: -len(pair[0]))

@@ -16,53 +16,56 @@ from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_path, read_json, write_json
 
 CT2_FOLDER = "ctranslate2"
-_ORIGIN = "origin.json"
-_KINDS = ("marian", "m2m_100", "t5", "mt5")
+_ORIGIN_FILE = "origin.json"
+_MODEL_TYPES = ("marian", "m2m_100", "t5", "mt5")
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
 class Origin(msgspec.Struct, frozen=True):
+    """Where a model came from, as origin.json records it."""
+
     name: str
-    kind: str
-    is_tuned: bool = False  # then its weights are in the folder
+    kind: str  # This is Hugging Face's model type.
+    is_tuned: bool = False  # If so, its weights are in the folder.
 
 
 def read_origin(folder: Path) -> Origin:
-    return read_json(folder / _ORIGIN, Origin)
+    """Read where the model in a folder came from."""
+    return read_json(folder / _ORIGIN_FILE, Origin)
 
 
 def fetch_model(name: str) -> Path:
-    """In the user's cache. It is downloaded and converted once."""
-    given = Path(name)
-    files = (
-        sorted((one.name, one.stat().st_size, one.stat().st_mtime_ns) for one in given.glob("*"))
-        if given.is_dir()
-        else []
-    )
-    name = str(given.resolve()) if files else name
-    folder = Path(
-        platformdirs.user_cache_dir("dragoman"),
-        "pretrained-1",
-        hashlib.sha256(ascii([name, files]).encode()).hexdigest()[:24],
-    )
+    """Return the folder in the user's cache that holds a model, which is downloaded and converted once."""
+    path = Path(name)
+    # A local model is converted again when any of its files changes.
+    file_versions = []
+    if path.is_dir():
+        file_versions = sorted(
+            (file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in path.glob("*")
+        )
+    if file_versions:
+        name = str(path.resolve())
+    key = hashlib.sha256(ascii([name, file_versions]).encode()).hexdigest()[:24]
+    folder = Path(platformdirs.user_cache_dir("dragoman"), "pretrained-1", key)
     if not folder.exists():
-        with track_progress(f"Fetching {given.name}"):
-            network, tokeniser = load_hf_network(name), load_hf_tokeniser(name)
+        with track_progress(f"Fetching {path.name}"):
+            network = load_hf_network(name)
+            tokeniser = load_hf_tokeniser(name)
         try:
             with track_progress("Converting it"), atomic_path(folder) as draft:
                 write_folder(network, tokeniser, Origin(name, network.config.model_type), draft)
         except OSError:
-            if not (folder / _ORIGIN).exists():  # Otherwise another run was quicker.
+            if not (folder / _ORIGIN_FILE).exists():  # Otherwise another run was quicker.
                 raise
     return folder
 
 
-def _loaded(kind: Any, name: str, **options: object) -> Any:
+def _from_pretrained(auto_class: Any, name: str, **options: object) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return kind.from_pretrained(name, trust_remote_code=False, **options)
+            return auto_class.from_pretrained(name, trust_remote_code=False, **options)
     except Exception:  # The library lets through whatever its parsers and its network client raise.
         raise DragomanError(
             f"could not load '{name}'; check the name and the connection. It must be a translation model "
@@ -71,31 +74,38 @@ def _loaded(kind: Any, name: str, **options: object) -> Any:
 
 
 def load_hf_tokeniser(name: str | Path) -> Any:
-    return _loaded(transformers.AutoTokenizer, str(name))
+    """Load a Hugging Face tokeniser, from the hub or a folder."""
+    return _from_pretrained(transformers.AutoTokenizer, str(name))
 
 
 def full_vocabulary(tokeniser: Any) -> dict[str, int]:
-    """M2M-100's tokeniser keeps its languages apart."""
+    """Return each token's id, including the language tokens that M2M-100's tokeniser keeps apart."""
     return {**tokeniser.get_vocab(), **getattr(tokeniser, "lang_token_to_id", {})}
 
 
 def load_hf_config(name: str | Path) -> Any:
-    return _loaded(transformers.AutoConfig, str(name))
+    """Load a Hugging Face model's configuration, from the hub or a folder."""
+    return _from_pretrained(transformers.AutoConfig, str(name))
 
 
 def load_hf_network(name: str) -> Any:
-    if (kind := load_hf_config(name).model_type) not in _KINDS:
+    """Load a Hugging Face model in float32, and refuse any that is not of a supported family."""
+    kind = load_hf_config(name).model_type
+    if kind not in _MODEL_TYPES:
         raise DragomanError(f"'{name}' is a {kind} model; hub: takes OPUS-MT (Marian), NLLB, M2M-100 and T5")
-    return _loaded(transformers.AutoModelForSeq2SeqLM, name, use_safetensors=True, dtype="float32").eval()
+    return _from_pretrained(
+        transformers.AutoModelForSeq2SeqLM, name, use_safetensors=True, dtype="float32"
+    ).eval()
 
 
 def load_folder_network(folder: Path) -> Any:
+    """Load the weights that a folder holds if it is fine-tuned, or else those that it was made from."""
     origin = read_origin(folder)
     return load_hf_network(str(folder) if origin.is_tuned else origin.name)
 
 
 def write_folder(network: Any, tokeniser: Any, origin: Origin, folder: Path) -> None:
-    """The network is of no more use afterwards."""
+    """Write a model's folder. The conversion changes the network, which is of no more use afterwards."""
     from ctranslate2.converters import TransformersConverter
 
     class Converter(TransformersConverter):  # type: ignore[misc]
@@ -103,13 +113,16 @@ def write_folder(network: Any, tokeniser: Any, origin: Origin, folder: Path) -> 
             return network
 
         def load_tokenizer(self, *names: object, **options: object) -> Any:
-            return whole
+            return with_languages
 
-    (network if origin.is_tuned else network.config).save_pretrained(folder)
+    if origin.is_tuned:
+        network.save_pretrained(folder)
+    else:
+        network.config.save_pretrained(folder)
     tokeniser.save_pretrained(folder)
-    write_json(folder / _ORIGIN, origin)
-    whole = copy.copy(tokeniser)
-    whole.get_vocab = partial(full_vocabulary, tokeniser)
+    write_json(folder / _ORIGIN_FILE, origin)
+    with_languages = copy.copy(tokeniser)
+    with_languages.get_vocab = partial(full_vocabulary, tokeniser)
     try:
         Converter(str(folder)).convert(str(folder / CT2_FOLDER), quantization="int8", force=True)
     except (ValueError, NotImplementedError, AttributeError) as error:

@@ -1,1 +1,1 @@
-"""From sentence pairs to batches of token numbers."""
+"""The training data, from sentence pairs to batches of token ids."""

@@ -1,64 +1,82 @@
-"""From a corpus to the examples that a network trains on."""
+"""Turning a corpus into the examples that a network trains on."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
+from dragoman.corpus.parts import Pairs
 from dragoman.engines.neural.data.augmentation import augment
 from dragoman.engines.neural.data.dataset import NO_LINKS, Examples, numericalise
-from dragoman.engines.neural.data.guided_alignment import align_pairs, project_links
+from dragoman.engines.neural.data.guided_alignment import WordAlignedPair, align_pairs, project_links
 from dragoman.engines.neural.text.placeholders import PlaceholderMasker
 from dragoman.engines.neural.text.tokenisers import NetworkTokeniser
 from dragoman.text import script
 from dragoman.util.progress import track_progress
 from dragoman.util.threads import chunk_ranges
 
-Pairs = Sequence[tuple[str, str]]
-
-_PAIRS_AT_ONCE = 20_000
-# These keep their numbers and names, so that an exported model also works on plain text.
-_ONE_SPELT_OUT_IN = 4
+_PAIRS_PER_CHUNK = 20_000
+# One pair in so many keeps its numbers and names, so that an exported model also works on plain text.
+_VERBATIM_PERIOD = 4
 
 
-def mask_training_pairs(pairs: Pairs, stand_ins: PlaceholderMasker) -> list[tuple[str, str]]:
+def mask_training_pairs(pairs: Pairs, masker: PlaceholderMasker) -> list[tuple[str, str]]:
+    """Put placeholders in place of what each pair copies, except in the pairs that stay verbatim."""
     return [
-        stand_ins.mask_pair(*pair, spelt_out=at % _ONE_SPELT_OUT_IN == 1) for at, pair in enumerate(pairs)
+        masker.mask_pair(source, target, verbatim=index % _VERBATIM_PERIOD == 1)
+        for index, (source, target) in enumerate(pairs)
     ]
 
 
-def encode_pairs(pairs: Pairs, tokens: NetworkTokeniser) -> Examples:
-    source, target = (tokens.split([pair[side] for pair in pairs]) for side in (0, 1))
+def encode_pairs(pairs: Pairs, tokeniser: NetworkTokeniser) -> Examples:
+    """Tokenise pairs into examples without word alignments, and drop those that are too long."""
+    sources = numericalise(tokeniser.split([source for source, _ in pairs]), tokeniser.source)
+    targets = numericalise(tokeniser.split([target for _, target in pairs]), tokeniser.target)
+    return Examples(sources, targets, NO_LINKS).drop_too_long()
+
+
+def _encode_aligned_pairs(pairs: Sequence[WordAlignedPair], tokeniser: NetworkTokeniser) -> Examples:
+    source_tokens = tokeniser.split([pair.source for pair in pairs])
+    target_tokens = tokeniser.split([pair.target for pair in pairs])
     return Examples(
-        numericalise(source, tokens.source), numericalise(target, tokens.target), NO_LINKS
-    ).short_enough()
+        numericalise(source_tokens, tokeniser.source),
+        numericalise(target_tokens, tokeniser.target),
+        project_links(pairs, source_tokens, target_tokens),
+    ).drop_too_long()
 
 
 def make_training_examples(
-    pairs: Pairs, linked: int, stand_ins: PlaceholderMasker, tokens: NetworkTokeniser, seed: int, threads: int
+    pairs: Pairs,
+    pairs_to_align: int,
+    masker: PlaceholderMasker,
+    tokeniser: NetworkTokeniser,
+    seed: int,
+    threads: int,
 ) -> Iterator[Examples]:
-    """In parts, so that few are in memory at once. The first `linked` pairs get word links."""
-    guided = align_pairs(mask_training_pairs(pairs[:linked], stand_ins), seed, threads) if linked else []
-    guided += augment(guided, seed)
-    rest = pairs[linked:]
-    with track_progress("Cutting into tokens", len(guided) + len(rest)) as advance:
-        for start, stop in chunk_ranges(len(guided), _PAIRS_AT_ONCE):
-            part = guided[start:stop]
-            source = tokens.split([pair.source for pair in part])
-            target = tokens.split([pair.target for pair in part])
-            links = project_links(part, source, target)
-            yield Examples(
-                numericalise(source, tokens.source), numericalise(target, tokens.target), links
-            ).short_enough()
+    """Yield the examples in chunks, to save memory. The first `pairs_to_align` pairs get word alignments."""
+    aligned = []
+    if pairs_to_align:
+        aligned = align_pairs(mask_training_pairs(pairs[:pairs_to_align], masker), seed, threads)
+        aligned += augment(aligned, seed)
+    unaligned = pairs[pairs_to_align:]
+    with track_progress("Cutting into tokens", len(aligned) + len(unaligned)) as advance:
+        for start, stop in chunk_ranges(len(aligned), _PAIRS_PER_CHUNK):
+            yield _encode_aligned_pairs(aligned[start:stop], tokeniser)
             advance(stop - start)
-        for start, stop in chunk_ranges(len(rest), _PAIRS_AT_ONCE):
-            yield encode_pairs(mask_training_pairs(rest[start:stop], stand_ins), tokens)
+        for start, stop in chunk_ranges(len(unaligned), _PAIRS_PER_CHUNK):
+            yield encode_pairs(mask_training_pairs(unaligned[start:stop], masker), tokeniser)
             advance(stop - start)
 
 
 def take_words(pairs: Pairs, words: int) -> Pairs:
-    """The first pairs, as far as it takes to have that many source words."""
-    before = accumulate((count_source_words([pair]) for pair in pairs), initial=0)
-    return [pair for pair, count in zip(pairs, before, strict=False) if count < words]
+    """Return as many of the first pairs as it takes to have `words` source words."""
+    taken = []
+    words_taken = 0
+    for source, target in pairs:
+        if words_taken >= words:
+            break
+        taken.append((source, target))
+        words_taken += script.count_words(source)
+    return taken
 
 
 def count_source_words(pairs: Pairs) -> int:
+    """Count the words on the source side of all the pairs."""
     return sum(script.count_words(source) for source, _ in pairs)

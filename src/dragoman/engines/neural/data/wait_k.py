@@ -1,8 +1,8 @@
-"""Wait-k (Ma et al. 2019) in words: how much of its source each target token is chosen by.
+"""The wait-k policy (Ma et al. 2019), counted in words: how much of its source each target token may see.
 
-A word is known to be whole only when the token after it opens another. That token is therefore chosen twice
-in a stream: first by what the word before it might see, and then by what its own may. Training tosses a coin
-between the two at every token, so that what a network sees never gives away where a word ends.
+A word is known to be whole only when the token after it starts another. In a stream, that token is therefore
+predicted twice: first from what the word before it may see, and then from what its own word may. Training
+tosses a coin between the two at every token, so that the visible source never gives away where a word ends.
 """
 
 import random
@@ -16,54 +16,68 @@ from dragoman.engines.neural.text.symbols import SPACE
 from dragoman.engines.neural.text.tokenisers import NetworkTokeniser
 from dragoman.kernels.ragged import Array, Ragged
 
-# One for each batch (Elbayad et al. 2020). The last is the whole sentence.
+# Multi-path training (Elbayad et al. 2020) draws one k for each batch. The last ones show the whole sentence.
 _WAITS = (1, 2, 3, 3, 4, 4, 5, 5, 6, 7, 9, 12, MAX_TOKENS, MAX_TOKENS)
-_ALIKE = 1.15  # as a ratio of two languages' words
-_APART = np.int64(MAX_TOKENS + 1)
+_SIMILAR_LENGTH_RATIO = 1.15
+_SENTENCE_STRIDE = np.int64(MAX_TOKENS + 1)
 
 
-def find_word_starts(spellings: Sequence[str]) -> Array:
-    """For each token, whether it opens a word."""
-    return np.array([token.startswith(SPACE) for token in spellings])
+def find_word_starts(tokens: Sequence[str]) -> Array:
+    """Tell for each token of a vocabulary whether it starts a word."""
+    return np.array([token.startswith(SPACE) for token in tokens])
 
 
 def estimate_pace(pairs: Sequence[tuple[str, str]]) -> float:
-    """Word for word, a terser language would run ahead of the speaker, and a wordier one fall behind."""
-    source, target = (sum(pair[side].count(" ") + 1 for pair in pairs) for side in (0, 1))
-    return 1.0 if 1 / _ALIKE < source / target < _ALIKE else round(source / target, 2)
+    """Return how many source words to read for each word written.
+
+    Word for word, a terser language would run ahead of the speaker, and a wordier one would fall behind.
+    """
+    source_words = sum(source.count(" ") + 1 for source, _ in pairs)
+    target_words = sum(target.count(" ") + 1 for _, target in pairs)
+    ratio = source_words / target_words
+    return 1.0 if 1 / _SIMILAR_LENGTH_RATIO < ratio < _SIMILAR_LENGTH_RATIO else round(ratio, 2)
 
 
 class WaitKPolicy:
-    def __init__(self, tokens: NetworkTokeniser, wait: int | None, pace: float = 1.0) -> None:
-        """Without a `wait`, for every one."""
-        self._source, self._target = (
-            find_word_starts(tokens.source.words),
-            find_word_starts(tokens.target.words),
-        )
-        self._waits, self._pace = (wait,) if wait else _WAITS, pace
+    """Makes the attention masks for training with one k, or with every k if `wait` is None."""
+
+    def __init__(self, tokeniser: NetworkTokeniser, wait: int | None, pace: float = 1.0) -> None:
+        self._source_word_starts = find_word_starts(tokeniser.source.words)
+        self._target_word_starts = find_word_starts(tokeniser.target.words)
+        self._waits = (wait,) if wait else _WAITS
+        self._pace = pace
 
     def sample_wait(self, seed: str) -> int:
+        """Draw the k for one batch."""
         return random.Random(seed).choice(self._waits)
 
     def wait_k_mask(self, batch: Examples, wait: int, seed: str | None) -> Array:
-        """For each target token, a number of source tokens. Without a seed, no coin is tossed."""
-        source, target = batch.source, batch.target
-        opens = self._target[target.values]
-        before = _words_begun(target, opens) - opens
-        coins = np.random.default_rng(random.Random(seed).getrandbits(63)).random(len(opens)) < 0.5
-        is_last = np.arange(1, len(opens) + 1) == target.offsets[target.row_indices() + 1]
-        written = np.maximum(before - 1 + (coins if seed else opens | is_last), 0)
-        words = wait + (written * self._pace).astype(np.int64)
-        # The end marker comes with the last word.
-        places = _words_begun(source, self._source[source.values]) + source.row_indices() * _APART
-        rows = target.row_indices()
-        ends = np.searchsorted(places, np.minimum(words, MAX_TOKENS) + rows * _APART, "right")
-        sight: Array = np.maximum(ends - source.offsets[rows], 1)
-        return sight
+        """Return how many source tokens each target token may see. Without a seed, no coin is tossed."""
+        source = batch.source
+        target = batch.target
+        sentences = target.row_indices()  # (target tokens,)
+        starts_word = self._target_word_starts[target.values]
+        if seed:
+            rng = np.random.default_rng(random.Random(seed).getrandbits(63))
+            counts_as_new_word = rng.random(len(starts_word)) < 0.5
+        else:
+            ends_sentence = np.arange(1, len(starts_word) + 1) == target.offsets[sentences + 1]
+            counts_as_new_word = starts_word | ends_sentence
+        words_before = _count_words_started(target, starts_word) - starts_word
+        words_written = np.maximum(words_before - 1 + counts_as_new_word, 0)
+        words_read = np.minimum(wait + (words_written * self._pace).astype(np.int64), MAX_TOKENS)
+
+        # The stride makes word numbers rise through the whole batch, so that one binary search serves all.
+        # The end-of-sentence token starts no word, and so is read with the last word.
+        word_numbers = _count_words_started(source, self._source_word_starts[source.values])
+        keys = word_numbers + source.row_indices() * _SENTENCE_STRIDE  # (source tokens,)
+        ends = np.searchsorted(keys, words_read + sentences * _SENTENCE_STRIDE, "right")
+        visible: Array = np.maximum(ends - source.offsets[sentences], 1)
+        return visible
 
 
-def _words_begun(sentences: Ragged, opens: Array) -> Array:
-    """Within its sentence, up to and with each token."""
-    totals = np.concatenate([[0], np.cumsum(opens)])
-    begun: Array = totals[1:] - totals[sentences.offsets[sentences.row_indices()]]
-    return begun
+def _count_words_started(sentences: Ragged, starts_word: Array) -> Array:
+    """Count for each token the words that its sentence has started, up to and including that token."""
+    totals = np.concatenate([[0], np.cumsum(starts_word)])
+    counts: Array = totals[1:] - totals[sentences.offsets[sentences.row_indices()]]
+    return counts

@@ -1,4 +1,7 @@
-"""Multi-head attention between sentences that are laid end to end."""
+"""Multi-head scaled dot-product attention (Vaswani et al. 2017, section 3.2) over packed batches.
+
+On a CPU it runs in `attention_kernels`. On any other device the batch is padded, and PyTorch does the work.
+"""
 
 import functools
 import math
@@ -11,123 +14,145 @@ from torch.nn import functional
 
 from dragoman.engines.neural.config import MAX_TOKENS, ROTARY_BASE
 from dragoman.engines.neural.networks import attention_kernels as kernels
-from dragoman.engines.neural.networks.packing import PackedBatch, to_device
-from dragoman.engines.neural.networks.simd import blocks
+from dragoman.engines.neural.networks.packing import PackedBatch, as_array, to_device
+from dragoman.engines.neural.networks.simd import allocate_blocks
 from dragoman.kernels.ragged import Array
 
 
-@functools.cache
-def _turns(size: int) -> Array:
-    angles = np.arange(MAX_TOKENS)[:, None] * ROTARY_BASE ** -np.linspace(0, 1, size // 2, endpoint=False)
-    return np.concatenate([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
+def self_attention(qkv: Tensor, batch: PackedBatch, heads: int, causal: bool) -> Tensor:
+    """Attend within each sentence, with rotary positions.
 
-
-def apply_rotary(split: Tensor, first: int) -> Tensor:
-    """Turn each head's pairs of features by their position, counted from `first`."""
-    turns = to_device(_turns(split.shape[3])[first : first + split.shape[2]], split.device)
-    (cosines, sines), (one, other) = turns.to(split.dtype).chunk(2, 1), split.chunk(2, 3)
-    return torch.cat([one * cosines - other * sines, other * cosines + one * sines], 3)
-
-
-def self_attention(projected: Tensor, rows: PackedBatch, heads: int, causal: bool) -> Tensor:
-    """`projected` has each token's query, key and value side by side. Queries and keys are rotated."""
-    if projected.is_cpu:
-        out: Tensor = _Compiled.apply(projected, None, rows, rows, heads, causal)[0]  # type: ignore[no-untyped-call]
-        return out
-    return padded_self_attention(projected, rows, heads, causal)
+    `qkv` is (tokens, 3 * width), with each token's query, key and value. The result is (tokens, width).
+    """
+    if not qkv.is_cpu:
+        return padded_self_attention(qkv, batch, heads, causal)
+    context: Tensor = _KernelAttention.apply(qkv, None, batch, batch, heads, causal)[0]  # type: ignore[no-untyped-call]
+    return context
 
 
 def cross_attention(
-    queries: Tensor, memory: Tensor, rows: PackedBatch, source: PackedBatch, heads: int
+    queries: Tensor, memory: Tensor, target: PackedBatch, source: PackedBatch, heads: int
 ) -> tuple[Tensor, Tensor]:
-    """`memory` has each source token's key and value. Also gives the weights of the first head."""
-    if queries.is_cpu:
-        found: tuple[Tensor, Tensor] = _Compiled.apply(queries, memory, rows, source, heads, False)  # type: ignore[no-untyped-call]
-        return found
-    return padded_cross_attention(queries, memory, rows, source, heads)
+    """Attend from each target sentence to its source.
+
+    `queries` is (target tokens, width), and `memory` is (source tokens, 2 * width), with keys and values.
+    Return the context (target tokens, width) and the first head's weights (target tokens, src_len).
+    """
+    if not queries.is_cpu:
+        return padded_cross_attention(queries, memory, target, source, heads)
+    context, weights = _KernelAttention.apply(queries, memory, target, source, heads, False)  # type: ignore[no-untyped-call]
+    return context, weights
 
 
-def padded_self_attention(projected: Tensor, rows: PackedBatch, heads: int, causal: bool) -> Tensor:
-    queries, keys, values = (split_heads(part, heads) for part in rows.pad(projected).chunk(3, -1))
-    visible = None if causal else ~rows.padding[:, None, None]
-    out = functional.scaled_dot_product_attention(
-        apply_rotary(queries, 0), apply_rotary(keys, 0), values, visible, is_causal=causal
+def padded_self_attention(qkv: Tensor, batch: PackedBatch, heads: int, causal: bool) -> Tensor:
+    """Compute `self_attention` with PyTorch's operators."""
+    queries, keys, values = (split_heads(part, heads) for part in batch.pad(qkv).chunk(3, -1))
+    mask = None if causal else ~batch.padding[:, None, None]  # (batch, 1, 1, length)
+    context = functional.scaled_dot_product_attention(
+        apply_rotary(queries, 0), apply_rotary(keys, 0), values, mask, is_causal=causal
     )
-    return rows.unpad(merge_heads(out))
+    return batch.unpad(merge_heads(context))
 
 
 def padded_cross_attention(
-    queries: Tensor, memory: Tensor, rows: PackedBatch, source: PackedBatch, heads: int
+    queries: Tensor, memory: Tensor, target: PackedBatch, source: PackedBatch, heads: int
 ) -> tuple[Tensor, Tensor]:
+    """Compute `cross_attention` with PyTorch's operators."""
     keys, values = (split_heads(part, heads) for part in source.pad(memory).chunk(2, -1))
-    out, weights = attend_padded(split_heads(rows.pad(queries), heads), keys, values, rows.hidden(source))
-    return rows.unpad(merge_heads(out)), rows.unpad(weights[:, 0]).float()
+    queries = split_heads(target.pad(queries), heads)
+    context, weights = attend_padded(queries, keys, values, target.source_mask(source))
+    return target.unpad(merge_heads(context)), target.unpad(weights[:, 0]).float()
 
 
-def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-    """`hidden` is [sentence, query or 1, key]."""
-    scores = queries @ keys.mT / math.sqrt(queries.shape[-1])
-    weights = scores.masked_fill(hidden[:, None], -math.inf).softmax(-1)
+def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the context and the weights. `mask` is (batch, queries or 1, keys), and true where hidden."""
+    scores = queries @ keys.mT / math.sqrt(queries.shape[-1])  # (batch, heads, queries, keys)
+    weights = scores.masked_fill(mask[:, None], -math.inf).softmax(-1)
     return weights @ values, weights
 
 
 def split_heads(padded: Tensor, heads: int) -> Tensor:
-    """[sentence, position, width] to [sentence, head, position, feature]."""
+    """Turn (batch, length, width) into (batch, heads, length, head_size)."""
     return padded.view(*padded.shape[:2], heads, -1).transpose(1, 2)
 
 
-def merge_heads(split: Tensor) -> Tensor:
-    return split.transpose(1, 2).flatten(2)
+def merge_heads(by_head: Tensor) -> Tensor:
+    """Turn (batch, heads, length, head_size) into (batch, length, width)."""
+    return by_head.transpose(1, 2).flatten(2)
 
 
-class _Compiled(torch.autograd.Function):
+def apply_rotary(by_head: Tensor, first_position: int) -> Tensor:
+    """Rotate pairs of features by their position (Su et al. 2021), in (batch, heads, length, head_size)."""
+    length, head_size = by_head.shape[2:]
+    table = to_device(_rotary_table(head_size)[first_position : first_position + length], by_head.device)
+    cosines, sines = table.to(by_head.dtype).chunk(2, 1)
+    x, y = by_head.chunk(2, 3)
+    return torch.cat([x * cosines - y * sines, y * cosines + x * sines], 3)
+
+
+@functools.cache
+def _rotary_table(head_size: int) -> Array:
+    """Return (MAX_TOKENS, head_size), with each position's cosines and then its sines."""
+    frequencies = ROTARY_BASE ** -np.linspace(0, 1, head_size // 2, endpoint=False)
+    angles = np.arange(MAX_TOKENS)[:, None] * frequencies
+    return np.concatenate([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
+
+
+class _KernelAttention(torch.autograd.Function):
+    """Runs the kernels under autograd. Without a `memory`, it is self-attention and `queries` is `qkv`."""
+
     @staticmethod
     def forward(
-        context: Any,
+        ctx: Any,
         queries: Tensor,
         memory: Tensor | None,
-        rows: PackedBatch,
-        source: PackedBatch,
+        query_batch: PackedBatch,
+        key_batch: PackedBatch,
         heads: int,
         causal: bool,
     ) -> tuple[Tensor, Tensor]:
-        out = queries.new_empty(len(queries), queries.shape[1] // (3 if memory is None else 1))
-        weights = torch.empty(heads, len(queries), source.longest, dtype=torch.float32)
-        weights[0], out[rows.real :] = 0, 0
-        turns = _turns(out.shape[1] // heads)[: MAX_TOKENS if memory is None else 0]
-        sight = np.zeros(0, np.int64) if rows.sight is None else rows.sight
-        context.layout = kernels.Layout(rows.offsets, source.offsets, heads, causal, sight, turns)
-        context.side = max(rows.longest, source.longest, out.shape[1] // heads)
-        context.save_for_backward(queries, memory, weights)
-        context.set_materialize_grads(False)
-        kernels.forward(
-            _operands(queries, memory),
-            context.layout,
-            blocks(3, context.side),
-            weights.numpy(),
-            as_array(out),
-        )
-        return out, weights[0]
+        width = queries.shape[1] // 3 if memory is None else queries.shape[1]
+        head_size = width // heads
+        context = queries.new_empty(len(queries), width)
+        context[query_batch.n_tokens :] = 0
+        weights = torch.empty(heads, len(queries), key_batch.max_length, dtype=torch.float32)
+        weights[0] = 0
+        rotary = _rotary_table(head_size)
+        if memory is not None:
+            rotary = rotary[:0]
+        visible = query_batch.wait_k_mask
+        if visible is None:
+            visible = np.zeros(0, np.int64)
+        ctx.layout = kernels.Layout(query_batch.offsets, key_batch.offsets, heads, causal, visible, rotary)
+        ctx.block_size = max(query_batch.max_length, key_batch.max_length, head_size)
+        ctx.save_for_backward(queries, memory, weights)
+        ctx.set_materialize_grads(False)
+        blocks = allocate_blocks(3, ctx.block_size)
+        kernels.forward(_operands(queries, memory), ctx.layout, blocks, weights.numpy(), as_array(context))
+        return context, weights[0]
 
     @staticmethod
-    def backward(context: Any, *given: Any) -> tuple[Tensor | None, ...]:
-        of_out, of_weights = given
-        queries, memory, weights = context.saved_tensors
-        gradients = torch.empty_like(queries), None if memory is None else torch.empty_like(memory)
-        for gradient, offsets in zip(gradients, context.layout[:2], strict=True):
-            if gradient is not None:
-                gradient[offsets[-1] :] = 0
-        of_first_head = np.empty((0, 0), np.float32) if of_weights is None else as_array(of_weights)
-        arguments = as_array(weights), as_array(of_out), of_first_head, _operands(*gradients)
-        kernels.backward(_operands(queries, memory), context.layout, blocks(4, context.side), *arguments)
-        return *gradients, None, None, None, None
+    def backward(ctx: Any, *grad_outputs: Any) -> tuple[Tensor | None, ...]:
+        grad_context, grad_first_head = grad_outputs
+        queries, memory, weights = ctx.saved_tensors
+        # The kernel fills all rows but the spare ones.
+        grad_queries = torch.empty_like(queries)
+        grad_queries[ctx.layout.query_offsets[-1] :] = 0
+        grad_memory = None
+        if memory is not None:
+            grad_memory = torch.empty_like(memory)
+            grad_memory[ctx.layout.key_offsets[-1] :] = 0
+        kernels.backward(
+            _operands(queries, memory),
+            ctx.layout,
+            allocate_blocks(4, ctx.block_size),
+            as_array(weights),
+            as_array(grad_context),
+            np.empty((0, 0), np.float32) if grad_first_head is None else as_array(grad_first_head),
+            _operands(grad_queries, grad_memory),
+        )
+        return grad_queries, grad_memory, None, None, None, None
 
 
 def _operands(queries: Tensor, memory: Tensor | None) -> kernels.Operands:
     return kernels.Operands(as_array(queries), as_array(queries if memory is None else memory))
-
-
-def as_array(tensor: Tensor) -> Array:
-    """As kernels take it, with bfloat16 as its bits."""
-    tensor = tensor.detach().contiguous()
-    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

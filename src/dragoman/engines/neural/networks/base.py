@@ -13,56 +13,72 @@ from dragoman.engines.neural.networks.packing import PackedBatch
 
 
 class DecoderOutput(NamedTuple):
-    states: Tensor  # [token, width], for the output layer
-    attention: Tensor  # [token, source position]
+    """What a decoder gives for each token, before the output layer."""
+
+    hidden: Tensor  # (tokens, width)
+    attention: Tensor  # (tokens, src_len)
 
 
 class DecoderCache(NamedTuple):
-    """What decoding carries from step to step. Each sentence has equally many hypotheses, side by side."""
+    """What decoding carries from step to step. A search reorders each tensor by its first dimension."""
 
-    by_sentence: list[Tensor]
-    by_hypothesis: list[Tensor]
+    by_sentence: list[Tensor]  # (batch, ...)
+    by_hypothesis: list[Tensor]  # (hypotheses, ...)
 
 
 class TrainableNetwork(nn.Module, ABC):
-    """All that training needs."""
+    """An encoder and decoder, with all that training needs."""
 
     def __init__(self) -> None:
         super().__init__()
         self.dropout = PooledDropout()
 
     @abstractmethod
-    def table(self, name: str) -> Tensor: ...
+    def output_layer(self) -> Tensor:
+        """Return the matrix (vocabulary, width) that turns hidden states into logits."""
 
     @abstractmethod
-    def forward(self, source: PackedBatch, written: PackedBatch) -> DecoderOutput:
-        """For each token of `written`, which begins with the start marker, what predicts the next one."""
+    def forward(self, source: PackedBatch, target_input: PackedBatch) -> DecoderOutput:
+        """Decode with teacher forcing. Each sentence of `target_input` begins with the start token."""
 
 
 class Network(TrainableNetwork):
-    def __init__(self, shape: ModelConfig, embedding_scale: float) -> None:
-        super().__init__()
-        self._scale = embedding_scale
-        sizes = {"source": shape.source_tokens, "target": shape.target_tokens, "output": shape.target_tokens}
-        self._tied = shape.tied
-        self.tables = nn.ParameterDict(
-            {
-                name: nn.Parameter(torch.randn(size, shape.width) / math.sqrt(shape.width))
-                for name, size in ({"shared": shape.target_tokens} if shape.tied else sizes).items()
-            }
-        )
+    """A network that has its own embeddings, and can also decode one step at a time."""
 
-    def table(self, name: str) -> Tensor:
-        table: Tensor = self.tables["shared" if self._tied else name]
-        return table
+    def __init__(self, config: ModelConfig, embedding_scale: float) -> None:
+        super().__init__()
+        self._embedding_scale = embedding_scale
+        self._tied = config.tied
+        if config.tied:
+            sizes = {"shared": config.target_tokens}
+        else:
+            sizes = {
+                "source": config.source_tokens,
+                "target": config.target_tokens,
+                "output": config.target_tokens,
+            }
+        matrices = {
+            role: nn.Parameter(torch.randn(size, config.width) / math.sqrt(config.width))
+            for role, size in sizes.items()
+        }
+        self.embeddings = nn.ParameterDict(matrices)
+
+    def _embedding_matrix(self, role: str) -> Tensor:
+        matrix: Tensor = self.embeddings["shared" if self._tied else role]
+        return matrix
+
+    def output_layer(self) -> Tensor:
+        """Return the matrix (vocabulary, width) that turns hidden states into logits."""
+        return self._embedding_matrix("output")
 
     def embed(self, side: str, tokens: Tensor) -> Tensor:
-        return self.table(side).index_select(0, tokens) * self._scale
+        """Turn the "source" or "target" token ids (tokens,) into scaled embeddings (tokens, width)."""
+        return self._embedding_matrix(side).index_select(0, tokens) * self._embedding_scale
 
     @abstractmethod
     def start(self, source: PackedBatch) -> DecoderCache:
-        """With one hypothesis for each sentence."""
+        """Encode the source, and return a cache with one hypothesis for each sentence."""
 
     @abstractmethod
     def step(self, cache: DecoderCache, tokens: Tensor, position: int) -> tuple[DecoderOutput, DecoderCache]:
-        """What `forward` gives at one position, given each hypothesis's latest token."""
+        """Compute what `forward` gives at one position, from each hypothesis's latest token."""

@@ -18,133 +18,164 @@ from dragoman.kernels.ragged import from_lists
 from dragoman.text.vocabulary import SENTENCE_END, SENTENCE_START
 
 
-class _Trail(NamedTuple):
-    """A hypothesis, as a list linked backwards."""
-
-    before: "_Trail | None"
-    token: int
-    score: float = 0.0
-    looked_at: int = 0
-    row: int = 0  # of the cache, in which the hypothesis before it lies
-
-    def found(self) -> TokenHypothesis:
-        steps, trail = [], self
-        while trail.before is not None:
-            steps += [trail] * (trail.token != SENTENCE_END)
-            trail = trail.before
-        steps.reverse()
-        return TokenHypothesis([step.token for step in steps], self.score, [step.looked_at for step in steps])
-
-
-class _Beam:
-    """One sentence's search. It is over once a leading hypothesis has ended, and enough others have."""
-
-    def __init__(self, width: int) -> None:
-        self._width, self._leader_ended = width, False
-        self._ended: list[_Trail] = []
-
-    def advance(self, candidates: list[_Trail], is_last: bool) -> list[_Trail]:
-        """From the candidates, best first, to the hypotheses that go on."""
-        self._ended += [
-            trail for trail in candidates[: self._width] if is_last or trail.token == SENTENCE_END
-        ]
-        self._leader_ended |= is_last or candidates[0].token == SENTENCE_END
-        if self._leader_ended and len(self._ended) >= self._width:
-            return []
-        return [trail for trail in candidates if trail.token != SENTENCE_END][: self._width]
-
-    def best(self) -> list[TokenHypothesis]:
-        return [trail.found() for trail in sorted(self._ended, key=lambda trail: -trail.score)[: self._width]]
-
-
-class _Candidates(NamedTuple):
-    """Each is [sentence, candidate], with the best first."""
-
-    scores: Tensor
-    parents: Tensor  # rows of the cache
-    tokens: Tensor
-
-
 class StepwiseNetwork(Protocol):
     """The part of a `Network` that a search needs."""
 
-    def table(self, name: str) -> Tensor: ...
+    def output_layer(self) -> Tensor:
+        """Return the matrix (vocabulary, width) that turns hidden states into logits."""
+        ...
 
-    def start(self, source: PackedBatch) -> DecoderCache: ...
+    def start(self, source: PackedBatch) -> DecoderCache:
+        """Encode the source, and return a cache with one hypothesis for each sentence."""
+        ...
 
-    def step(
-        self, cache: DecoderCache, tokens: Tensor, position: int
-    ) -> tuple[DecoderOutput, DecoderCache]: ...
+    def step(self, cache: DecoderCache, tokens: Tensor, position: int) -> tuple[DecoderOutput, DecoderCache]:
+        """Decode one position, from each hypothesis's latest token."""
+        ...
+
+
+class _Node(NamedTuple):
+    """The last token of a hypothesis, with a back pointer to the rest."""
+
+    parent: "_Node | None"
+    token: int
+    score: float = 0.0
+    source_position: int = 0
+    parent_row: int = 0  # The parent's state lies in this row of the cache.
+
+    def backtrack(self) -> TokenHypothesis:
+        tokens = []
+        alignment = []
+        node = self
+        while node.parent is not None:
+            if node.token != SENTENCE_END:
+                tokens.append(node.token)
+                alignment.append(node.source_position)
+            node = node.parent
+        return TokenHypothesis(tokens[::-1], self.score, alignment[::-1])
+
+
+class _Beam:
+    """One sentence's search. It is over once a leading hypothesis has finished, and `size` of them have."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._leader_finished = False
+        self._finished: list[_Node] = []
+
+    def advance(self, candidates: list[_Node], is_last_step: bool) -> list[_Node]:
+        """Take the candidates, best first, and return those that stay alive."""
+        for node in candidates[: self._size]:
+            if is_last_step or node.token == SENTENCE_END:
+                self._finished.append(node)
+        if is_last_step or candidates[0].token == SENTENCE_END:
+            self._leader_finished = True
+        if self._leader_finished and len(self._finished) >= self._size:
+            return []
+        return [node for node in candidates if node.token != SENTENCE_END][: self._size]
+
+    def n_best(self) -> list[TokenHypothesis]:
+        ranked = sorted(self._finished, key=lambda node: -node.score)
+        return [node.backtrack() for node in ranked[: self._size]]
+
+
+class _Candidates(NamedTuple):
+    """The ways to extend the hypotheses. Each field is (batch, candidates), with the best first."""
+
+    scores: Tensor
+    parent_rows: Tensor
+    tokens: Tensor
+
+    def to_nodes(self, parents: list[_Node], source_positions: list[int]) -> list[list[_Node]]:
+        by_sentence = zip(self.scores.tolist(), self.parent_rows.tolist(), self.tokens.tolist(), strict=True)
+        nodes = []
+        for scores, rows, tokens in by_sentence:
+            nodes.append(
+                [
+                    _Node(parents[row], token, score, source_positions[row], row)
+                    for score, row, token in zip(scores, rows, tokens, strict=True)
+                ]
+            )
+        return nodes
 
 
 class TorchSearcher:
+    """Searches with a network that PyTorch runs on the CPU. It never writes a `forbidden` token."""
+
     def __init__(self, network: StepwiseNetwork, forbidden: Sequence[int]) -> None:
-        self._network, self._forbidden = network, list(forbidden)
+        self._network = network
+        self._forbidden = list(forbidden)
 
-    def search(self, sources: Sequence[Sequence[int]], orders: SearchOptions) -> list[list[TokenHypothesis]]:
+    def search(self, sources: Sequence[Sequence[int]], options: SearchOptions) -> list[list[TokenHypothesis]]:
+        """Return the hypotheses for each source, best first."""
         with one_torch_thread(), torch.inference_mode():
-            return self._search(sources, orders)
+            return self._search(sources, options)
 
-    def _search(self, sources: Sequence[Sequence[int]], orders: SearchOptions) -> list[list[TokenHypothesis]]:
-        source = PackedBatch(from_lists([[*tokens, SENTENCE_END] for tokens in sources]), torch.device("cpu"))
-        cache, chance = self._network.start(source), torch.Generator().manual_seed(orders.seed)
-        beams = [_Beam(orders.beam_size) for _ in sources]
-        active, trails = list(range(len(sources))), [_Trail(None, SENTENCE_START)] * len(sources)
-        words = ~source.padding[:, 1:]  # the end marker is never looked at
-        for position in range(orders.max_length):
-            output, cache = self._network.step(
-                cache, torch.tensor([trail.token for trail in trails]), position
-            )
-            totals = self._log_probabilities(output.states, position) + torch.tensor(
-                [[trail.score] for trail in trails]
-            )
-            attention = output.attention[:, :-1].view(len(active), -1, words.shape[1])
-            looked_at = attention.masked_fill(~words[active, None], -1).argmax(2).flatten().tolist()
-            best = (
-                _draw(totals, orders, chance)
-                if orders.temperature
-                else _best(totals, len(active), orders.beam_size)
-            )
-            going_on, next_trails = [], []
-            for place, candidates in enumerate(zip(*(part.tolist() for part in best), strict=True)):
-                longer = [
-                    _Trail(trails[row], token, score, looked_at[row], row)
-                    for score, row, token in zip(*candidates, strict=True)
-                ]
-                if alive := beams[active[place]].advance(longer, is_last=position + 1 == orders.max_length):
-                    going_on.append(place)
-                    next_trails += alive
-            if not going_on:
+    def _search(
+        self, sources: Sequence[Sequence[int]], options: SearchOptions
+    ) -> list[list[TokenHypothesis]]:
+        source = PackedBatch(from_lists([[*ids, SENTENCE_END] for ids in sources]), torch.device("cpu"))
+        cache = self._network.start(source)
+        generator = torch.Generator().manual_seed(options.seed)
+        beams = [_Beam(options.beam_size) for _ in sources]
+        active = list(range(len(sources)))  # These sentences are still being searched.
+        alive = [_Node(None, SENTENCE_START)] * len(sources)
+        for position in range(options.max_length):
+            output, cache = self._network.step(cache, torch.tensor([node.token for node in alive]), position)
+            log_probs = self._log_probs(output.hidden, position)  # (hypotheses, vocabulary)
+            scores = log_probs + torch.tensor([[node.score] for node in alive])
+            if options.temperature:
+                candidates = _sample(scores, options.temperature, generator)
+            else:
+                candidates = _top_candidates(scores, len(active), options.beam_size)
+            source_positions = _most_attended(output.attention, source.padding[active])
+            nodes_by_sentence = candidates.to_nodes(alive, source_positions)
+            unfinished = []
+            alive = []
+            for index, nodes in enumerate(nodes_by_sentence):
+                survivors = beams[active[index]].advance(nodes, position + 1 == options.max_length)
+                if survivors:
+                    unfinished.append(index)
+                    alive += survivors
+            if not unfinished:
                 break
-            by_sentence = (
-                cache.by_sentence if len(going_on) == len(active) else _select(cache.by_sentence, going_on)
-            )
-            cache = DecoderCache(
-                by_sentence, _select(cache.by_hypothesis, [trail.row for trail in next_trails])
-            )
-            active, trails = [active[place] for place in going_on], next_trails
-        return [beam.best() for beam in beams]
+            by_sentence = cache.by_sentence
+            if len(unfinished) < len(active):
+                by_sentence = _select_rows(by_sentence, unfinished)
+            by_hypothesis = _select_rows(cache.by_hypothesis, [node.parent_row for node in alive])
+            cache = DecoderCache(by_sentence, by_hypothesis)
+            active = [active[index] for index in unfinished]
+        return [beam.n_best() for beam in beams]
 
-    def _log_probabilities(self, states: Tensor, position: int) -> Tensor:
-        scores = (states @ self._network.table("output").T).float()
-        scores[:, self._forbidden + [SENTENCE_END] * (position == 0)] = -math.inf
-        return scores.log_softmax(1)
+    def _log_probs(self, hidden: Tensor, position: int) -> Tensor:
+        logits = (hidden @ self._network.output_layer().T).float()
+        logits[:, self._forbidden] = -math.inf
+        if position == 0:
+            logits[:, SENTENCE_END] = -math.inf
+        return logits.log_softmax(1)
 
 
-def _select(parts: list[Tensor], rows: list[int]) -> list[Tensor]:
+def _most_attended(attention: Tensor, padding: Tensor) -> list[int]:
+    """Return each hypothesis's source position with the most attention, other than the sentence's end."""
+    is_excluded = padding[:, None, 1:]  # The shift by one also excludes the end-of-sentence token.
+    weights = attention[:, :-1].view(len(padding), -1, is_excluded.shape[2])  # (batch, beam, src_len - 1)
+    return weights.masked_fill(is_excluded, -1).argmax(2).flatten().tolist()
+
+
+def _select_rows(tensors: list[Tensor], rows: list[int]) -> list[Tensor]:
     index = torch.tensor(rows)
-    return [part.index_select(0, index) for part in parts]
+    return [tensor.index_select(0, index) for tensor in tensors]
 
 
-def _best(totals: Tensor, sentences: int, beam: int) -> _Candidates:
-    """Twice the beam, so that a full one is left after those that end."""
-    each, vocabulary = len(totals) // sentences, totals.shape[1]
-    scores, places = totals.view(sentences, -1).topk(2 * beam)
-    return _Candidates(
-        scores, places // vocabulary + each * torch.arange(sentences)[:, None], places % vocabulary
-    )
+def _top_candidates(scores: Tensor, batch_size: int, beam_size: int) -> _Candidates:
+    """Take twice as many as the beam holds, so that a full beam is left after those that finish."""
+    rows_per_sentence = len(scores) // batch_size
+    vocabulary_size = scores.shape[1]
+    top_scores, indices = scores.view(batch_size, -1).topk(2 * beam_size)
+    first_rows = rows_per_sentence * torch.arange(batch_size)[:, None]
+    return _Candidates(top_scores, indices // vocabulary_size + first_rows, indices % vocabulary_size)
 
 
-def _draw(totals: Tensor, orders: SearchOptions, chance: torch.Generator) -> _Candidates:
-    tokens = torch.multinomial((totals / orders.temperature).softmax(1), 1, generator=chance)
-    return _Candidates(totals.gather(1, tokens), torch.arange(len(totals))[:, None], tokens)
+def _sample(scores: Tensor, temperature: float, generator: torch.Generator) -> _Candidates:
+    tokens = torch.multinomial((scores / temperature).softmax(1), 1, generator=generator)
+    return _Candidates(scores.gather(1, tokens), torch.arange(len(scores))[:, None], tokens)

@@ -1,4 +1,4 @@
-"""From a shape to a network."""
+"""Building a network from its configuration."""
 
 from pathlib import Path
 
@@ -12,15 +12,16 @@ from dragoman.engines.neural.networks.transformer import Transformer
 from dragoman.errors import FileError
 
 
-def build_network(shape: ModelConfig, seed: int = 0) -> Network:
-    """With random weights. The caller's random numbers are left as they were."""
+def build_network(config: ModelConfig, seed: int = 0) -> Network:
+    """Build a network with random weights, and leave the caller's random state as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed % 2**63)
-        return Transformer(shape) if isinstance(shape, TransformerConfig) else RecurrentNetwork(shape)
+        return Transformer(config) if isinstance(config, TransformerConfig) else RecurrentNetwork(config)
 
 
-def load_network(shape: ModelConfig, path: Path) -> Network:
-    network = build_network(shape)
+def load_network(config: ModelConfig, path: Path) -> Network:
+    """Build a network with the weights in a file."""
+    network = build_network(config)
     try:
         network.load_state_dict({name: torch.from_numpy(array) for name, array in load_weights(path).items()})
     except RuntimeError:

@@ -21,135 +21,158 @@ from dragoman.engines.neural.networks.packing import PackedBatch
 
 
 class EncoderCache(NamedTuple):
-    """The part of a source that has been read. Each tensor is [1, head, position, feature]."""
+    """The part of a source that has been read. Each tensor is (1, heads, src_len, head_size)."""
 
-    past: list[Tensor]  # the encoder's keys and values
-    memories: list[Tensor]  # those for the decoder
+    past: list[Tensor]  # These are each encoder layer's keys and values.
+    memories: list[Tensor]  # These are the keys and values for each decoder layer's cross-attention.
 
 
-class _Block(nn.Module):
-    """A branch off the residual stream. Its last matrix starts at zero, so that it first adds nothing."""
+class _Sublayer(nn.Module):
+    """The norm and the two projections of a residual branch, between which lies attention or a ReLU."""
 
-    def __init__(self, width: int, opened: int, closed: int) -> None:
+    def __init__(self, width: int, in_proj_size: int, out_proj_size: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.opening = nn.Parameter(torch.randn(opened, width) / (3 * width) ** 0.5)
-        self.closing = nn.Parameter(torch.zeros(width, closed))
+        self.in_proj = nn.Parameter(torch.randn(in_proj_size, width) / (3 * width) ** 0.5)
+        self.out_proj = nn.Parameter(torch.zeros(width, out_proj_size))  # A new branch thus adds nothing.
 
-    def open(self, stream: Tensor) -> Tensor:
-        return functional.linear(self.norm(stream), self.opening)
+    def project_in(self, hidden: Tensor) -> Tensor:
+        """Turn (..., width) into (..., in_proj_size)."""
+        return functional.linear(self.norm(hidden), self.in_proj)
 
-    def close(self, stream: Tensor, values: Tensor, dropout: PooledDropout) -> Tensor:
-        return dropout.add(stream, functional.linear(values, self.closing))
+    def add_output(self, residual: Tensor, branch: Tensor, dropout: PooledDropout) -> Tensor:
+        """Project `branch` (..., out_proj_size), and add it to `residual` (..., width)."""
+        return dropout.add(residual, functional.linear(branch, self.out_proj))
 
 
-class _Layer(nn.Module):
-    def __init__(self, shape: TransformerConfig) -> None:
+class _EncoderLayer(nn.Module):
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.within = _Block(shape.width, 3 * shape.width, shape.width)
-        self.feed = _Block(shape.width, shape.feed_forward, shape.feed_forward)
+        self.self_attn = _Sublayer(config.width, 3 * config.width, config.width)
+        self.feed_forward = _Sublayer(config.width, config.feed_forward, config.feed_forward)
 
-    def feed_forward(self, stream: Tensor, dropout: PooledDropout) -> Tensor:
-        return self.feed.close(stream, self.feed.open(stream).relu_(), dropout)
+    def apply_feed_forward(self, hidden: Tensor, dropout: PooledDropout) -> Tensor:
+        return self.feed_forward.add_output(hidden, self.feed_forward.project_in(hidden).relu_(), dropout)
 
 
-class _DecoderLayer(_Layer):
-    def __init__(self, shape: TransformerConfig) -> None:
-        super().__init__(shape)
-        self.across = _Block(shape.width, shape.width, shape.width)
-        self.memory = nn.Parameter(torch.randn(2 * shape.width, shape.width) / (3 * shape.width) ** 0.5)
+class _DecoderLayer(_EncoderLayer):
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__(config)
+        width = config.width
+        self.cross_attn = _Sublayer(width, width, width)
+        # This projects the encoder's output to the keys and values of the cross-attention.
+        self.memory_proj = nn.Parameter(torch.randn(2 * width, width) / (3 * width) ** 0.5)
 
 
 class Transformer(Network):
-    """Word links are the weights of the first head with which the last layer looks at the source."""
+    """A Transformer. Its word alignment is the first cross-attention head of its last decoder layer.
 
-    def __init__(self, shape: TransformerConfig) -> None:
-        super().__init__(shape, shape.width**0.5)
-        self._heads, self._simultaneous = shape.heads, shape.simultaneous
-        self._encoder = [_Layer(shape) for _ in range(shape.encoder_layers)]
-        self._decoder = [_DecoderLayer(shape) for _ in range(shape.decoder_layers)]
-        self.encoder, self.decoder = nn.ModuleList(self._encoder), nn.ModuleList(self._decoder)
-        self.encoder_norm, self.decoder_norm = nn.LayerNorm(shape.width), nn.LayerNorm(shape.width)
+    For each sentence, its cache holds each layer's cross-attention keys and values, and then the source mask.
+    For each hypothesis, it holds each layer's self-attention keys and values.
+    """
+
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__(config, embedding_scale=config.width**0.5)
+        self._heads = config.heads
+        self._causal_encoder = config.simultaneous
+        # The plain lists keep the layers' types, and the module lists register their parameters.
+        self._encoder_layers = [_EncoderLayer(config) for _ in range(config.encoder_layers)]
+        self._decoder_layers = [_DecoderLayer(config) for _ in range(config.decoder_layers)]
+        self.encoder = nn.ModuleList(self._encoder_layers)
+        self.decoder = nn.ModuleList(self._decoder_layers)
+        self.encoder_norm = nn.LayerNorm(config.width)
+        self.decoder_norm = nn.LayerNorm(config.width)
         # With tied embeddings a new network would be sure that each token repeats. Mixed signs cancel that.
         self.decoder_norm.weight.data[::2] = -1
 
-    def _enter(self, side: str, rows: PackedBatch) -> Tensor:
-        return self.dropout(self.embed(side, rows.tokens))
+    def forward(self, source: PackedBatch, target_input: PackedBatch) -> DecoderOutput:
+        """Decode all positions at once, with teacher forcing."""
+        encoder_output = self._encode(source)  # (source tokens, width)
+        hidden = self.dropout(self.embed("target", target_input.tokens))  # (target tokens, width)
+        for layer in self._decoder_layers:
+            hidden = self._attend_to_self(layer, hidden, target_input, causal=True)
+            memory = functional.linear(encoder_output, layer.memory_proj)  # (source tokens, 2 * width)
+            queries = layer.cross_attn.project_in(hidden)
+            context, weights = cross_attention(queries, memory, target_input, source, self._heads)
+            hidden = layer.cross_attn.add_output(hidden, context, self.dropout)
+            hidden = layer.apply_feed_forward(hidden, self.dropout)
+        return DecoderOutput(self.decoder_norm(hidden), weights)
 
     def _encode(self, source: PackedBatch) -> Tensor:
-        stream = self._enter("source", source)
-        for layer in self._encoder:
-            attended = self_attention(layer.within.open(stream), source, self._heads, self._simultaneous)
-            stream = layer.feed_forward(layer.within.close(stream, attended, self.dropout), self.dropout)
-        encoded: Tensor = self.encoder_norm(stream)
-        return encoded
+        hidden = self.dropout(self.embed("source", source.tokens))
+        for layer in self._encoder_layers:
+            hidden = self._attend_to_self(layer, hidden, source, self._causal_encoder)
+            hidden = layer.apply_feed_forward(hidden, self.dropout)
+        encoder_output: Tensor = self.encoder_norm(hidden)
+        return encoder_output
 
-    def forward(self, source: PackedBatch, written: PackedBatch) -> DecoderOutput:
-        encoded, stream = self._encode(source), self._enter("target", written)
-        for layer in self._decoder:
-            attended = self_attention(layer.within.open(stream), written, self._heads, causal=True)
-            stream = layer.within.close(stream, attended, self.dropout)
-            memory = functional.linear(encoded, layer.memory)
-            attended, weights = cross_attention(
-                layer.across.open(stream), memory, written, source, self._heads
-            )
-            stream = layer.feed_forward(layer.across.close(stream, attended, self.dropout), self.dropout)
-        return DecoderOutput(self.decoder_norm(stream), weights)
+    def _attend_to_self(
+        self, layer: _EncoderLayer, hidden: Tensor, batch: PackedBatch, causal: bool
+    ) -> Tensor:
+        context = self_attention(layer.self_attn.project_in(hidden), batch, self._heads, causal)
+        return layer.self_attn.add_output(hidden, context, self.dropout)
 
     def start(self, source: PackedBatch) -> DecoderCache:
+        """Encode the source, and return a cache in which no target position has keys or values yet."""
         memories = self._memories(source.pad(self._encode(source)))
-        return DecoderCache([*memories, source.padding[:, None]], [memory[:, :, :0] for memory in memories])
-
-    def _memories(self, encoded: Tensor) -> list[Tensor]:
-        """Each decoder layer's keys, and then its values."""
-        return [
-            split_heads(part, self._heads).contiguous()
-            for layer in self._decoder
-            for part in functional.linear(encoded, layer.memory).chunk(2, -1)
-        ]
-
-    def read(self, tokens: Tensor, before: EncoderCache | None) -> EncoderCache:
-        """Encode further tokens of one sentence, in a network that looks only to the left."""
-        stream, past = self.embed("source", tokens)[None], []
-        for number, layer in enumerate(self._encoder):
-            earlier = before.past[2 * number : 2 * number + 2] if before else []
-            stream, *latest = self._attend_to_past(layer, stream, earlier)
-            stream = layer.feed_forward(stream, self.dropout)
-            past += latest
-        memories = self._memories(self.encoder_norm(stream))
-        return EncoderCache(past, _joined(before.memories if before else [], memories))
-
-    def _attend_to_past(
-        self, layer: _Layer, stream: Tensor, past: list[Tensor]
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """`stream` is [sentence, new position, width]. Also gives the keys and values, with the new ones."""
-        first, count = past[0].shape[2] if past else 0, stream.shape[1]
-        query, key, value = (
-            split_heads(part, self._heads) for part in layer.within.open(stream).chunk(3, -1)
-        )
-        keys, values = _joined(past, [apply_rotary(key, first), value])
-        visible = torch.ones(count, first + count, dtype=torch.bool).tril(first) if count > 1 else None
-        attended = functional.scaled_dot_product_attention(apply_rotary(query, first), keys, values, visible)
-        return layer.within.close(stream, merge_heads(attended), self.dropout), keys, values
+        empty_past = [memory[:, :, :0] for memory in memories]
+        return DecoderCache([*memories, source.padding[:, None]], empty_past)
 
     def step(self, cache: DecoderCache, tokens: Tensor, position: int) -> tuple[DecoderOutput, DecoderCache]:
-        *memories, hidden = cache.by_sentence
-        stream, past = self.embed("target", tokens)[:, None], []
-        for number, layer in enumerate(self._decoder):
-            pair = slice(2 * number, 2 * number + 2)
-            stream, *latest = self._attend_to_past(layer, stream, cache.by_hypothesis[pair])
-            past += latest
-            # A sentence's hypotheses take the place of positions, so that its memory is not repeated.
-            queries = split_heads(
-                layer.across.open(stream).view(len(hidden), -1, stream.shape[2]), self._heads
-            )
-            keys, values = memories[pair]
-            attended, weights = attend_padded(queries, keys, values, hidden)
-            stream = layer.across.close(stream, merge_heads(attended).reshape(stream.shape), self.dropout)
-            stream = layer.feed_forward(stream, self.dropout)
-        output = DecoderOutput(self.decoder_norm(stream[:, 0]), weights[:, 0].flatten(0, 1))
-        return output, DecoderCache(cache.by_sentence, past)
+        """Decode one position, from each hypothesis's latest token."""
+        *memories, source_mask = cache.by_sentence
+        hidden = self.embed("target", tokens)[:, None]  # (hypotheses, 1, width)
+        new_past = []
+        for index, layer in enumerate(self._decoder_layers):
+            of_layer = slice(2 * index, 2 * index + 2)
+            hidden, layer_past = self._attend_to_past(layer, hidden, cache.by_hypothesis[of_layer])
+            new_past += layer_past
+            # The queries become (batch, beam, width), so that a sentence's memory need not be repeated.
+            queries = layer.cross_attn.project_in(hidden).view(len(source_mask), -1, hidden.shape[2])
+            keys, values = memories[of_layer]
+            context, weights = attend_padded(split_heads(queries, self._heads), keys, values, source_mask)
+            context = merge_heads(context).reshape(hidden.shape)
+            hidden = layer.cross_attn.add_output(hidden, context, self.dropout)
+            hidden = layer.apply_feed_forward(hidden, self.dropout)
+        output = DecoderOutput(self.decoder_norm(hidden[:, 0]), weights[:, 0].flatten(0, 1))
+        return output, DecoderCache(cache.by_sentence, new_past)
+
+    def encode_more(self, tokens: Tensor, cache: EncoderCache | None) -> EncoderCache:
+        """Encode further tokens of one sentence. The encoder must be causal."""
+        if cache is None:
+            cache = EncoderCache([], [])
+        hidden = self.embed("source", tokens)[None]  # (1, new tokens, width)
+        new_past = []
+        for index, layer in enumerate(self._encoder_layers):
+            hidden, layer_past = self._attend_to_past(layer, hidden, cache.past[2 * index : 2 * index + 2])
+            new_past += layer_past
+            hidden = layer.apply_feed_forward(hidden, self.dropout)
+        memories = self._memories(self.encoder_norm(hidden))
+        return EncoderCache(new_past, _append_positions(cache.memories, memories))
+
+    def _memories(self, encoder_output: Tensor) -> list[Tensor]:
+        """Return each decoder layer's keys and values, as (batch, heads, src_len, head_size)."""
+        memories = []
+        for layer in self._decoder_layers:
+            for keys_or_values in functional.linear(encoder_output, layer.memory_proj).chunk(2, -1):
+                memories.append(split_heads(keys_or_values, self._heads).contiguous())
+        return memories
+
+    def _attend_to_past(
+        self, layer: _EncoderLayer, hidden: Tensor, past: list[Tensor]
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Apply self-attention to `hidden` (rows, new positions, width), and extend the keys and values."""
+        n_past = past[0].shape[2] if past else 0
+        n_new = hidden.shape[1]
+        qkv = layer.self_attn.project_in(hidden).chunk(3, -1)
+        queries, new_keys, new_values = (split_heads(part, self._heads) for part in qkv)
+        keys, values = _append_positions(past, [apply_rotary(new_keys, n_past), new_values])
+        mask = torch.ones(n_new, n_past + n_new, dtype=torch.bool).tril(n_past) if n_new > 1 else None
+        context = functional.scaled_dot_product_attention(apply_rotary(queries, n_past), keys, values, mask)
+        return layer.self_attn.add_output(hidden, merge_heads(context), self.dropout), [keys, values]
 
 
-def _joined(earlier: list[Tensor], later: list[Tensor]) -> list[Tensor]:
-    return [torch.cat(parts, 2) for parts in zip(earlier, later, strict=True)] if earlier else later
+def _append_positions(earlier: list[Tensor], later: list[Tensor]) -> list[Tensor]:
+    if not earlier:
+        return later
+    return [torch.cat(pair, 2) for pair in zip(earlier, later, strict=True)]

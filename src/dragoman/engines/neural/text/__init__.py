@@ -1,1 +1,1 @@
-"""Between text and a network's tokens."""
+"""Preprocessing and postprocessing, between text and the tokens of a network."""

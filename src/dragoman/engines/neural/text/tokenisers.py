@@ -1,6 +1,6 @@
-"""A network's vocabulary: SentencePiece's subwords, or whole words.
+"""A network's tokeniser: SentencePiece's subwords, or whole words.
 
-A text's tokens spell it, with a space in front. A digit or a stand-in is always a token of its own.
+A text's tokens spell it, with a space in front. A digit or a placeholder is always a token of its own.
 """
 
 import io
@@ -16,92 +16,110 @@ from typing import ClassVar
 import regex
 import sentencepiece
 
-from dragoman.engines.neural.text.symbols import COPY_PLACEHOLDERS, DIGITS, DROPPED_NUMBER, LETTERS, SPACE
+from dragoman.engines.neural.text.symbols import LETTERS, PLACEHOLDERS, SPACE
 from dragoman.errors import DamagedModelError
 from dragoman.text.vocabulary import MARKERS, SENTENCE_START, UNKNOWN, Vocabulary
 from dragoman.util.storage import read_json, write_json
 
 SUBWORDS_FILE = "sentencepiece.model"
-_CHUNKS_REMEMBERED = 200_000
 _WORDS_FILE = "words.json"
-_ALWAYS = [SPACE, *DIGITS, *COPY_PLACEHOLDERS, DROPPED_NUMBER]
-_WHOLE_WORD = regex.compile(
-    rf"{SPACE}?(?:{LETTERS.pattern}|[^{''.join(_ALWAYS)}])|.", regex.V1 | regex.DOTALL
+_CHUNK_CACHE_SIZE = 200_000
+_REQUIRED_TOKENS = SPACE + PLACEHOLDERS
+_WORD_TOKEN = regex.compile(
+    rf"{SPACE}?(?:{LETTERS.pattern}|[^{_REQUIRED_TOKENS}])|.", regex.V1 | regex.DOTALL
 )
 
 
 class NetworkTokeniser(ABC):
-    forbidden: ClassVar[list[int]]  # never to be written
+    """Splits text into tokens, and holds the vocabularies of both languages."""
+
+    forbidden: ClassVar[list[int]]  # A search never writes these tokens.
 
     def __init__(self, source: Vocabulary, target: Vocabulary) -> None:
-        self.source, self.target = source, target
+        self.source = source
+        self.target = target
 
     @abstractmethod
-    def split(self, texts: Sequence[str]) -> list[list[str]]: ...
+    def split(self, texts: Sequence[str]) -> list[list[str]]:
+        """Return the tokens of each text."""
 
     @abstractmethod
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        """Write the file that `load_network_tokeniser` reads."""
 
     @abstractmethod
     def extended(self, pairs: Sequence[tuple[str, str]]) -> "NetworkTokeniser":
-        """With tokens added at the end, for what these pairs have and no token spells."""
+        """Return a tokeniser with further tokens at the end, for what these pairs have and none spells."""
 
 
 class SubwordTokeniser(NetworkTokeniser):
-    """One vocabulary for both languages."""
+    """A SentencePiece model, with one vocabulary for both languages."""
 
     forbidden: ClassVar = [UNKNOWN, SENTENCE_START]
 
     def __init__(self, model: bytes) -> None:
         self._model = model
-        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-        # No piece crosses a space, and looking a word up is much quicker than cutting it again.
-        self._split_chunk = lru_cache(_CHUNKS_REMEMBERED)(
-            partial(self._processor.encode, out_type=str, num_threads=1)
+        processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        # No subword crosses a space, and looking a word up is much quicker than splitting it again.
+        self._split_chunk = lru_cache(_CHUNK_CACHE_SIZE)(
+            partial(processor.encode, out_type=str, num_threads=1)
         )
-        both = Vocabulary(self._processor.id_to_piece(list(range(len(MARKERS), len(self._processor)))))
-        super().__init__(both, both)
+        vocabulary = Vocabulary(processor.id_to_piece(list(range(len(MARKERS), len(processor)))))
+        super().__init__(vocabulary, vocabulary)
 
     def split(self, texts: Sequence[str]) -> list[list[str]]:
+        """Return the subwords of each text."""
         return [list(chain.from_iterable(map(self._split_chunk, text.split(" ")))) for text in texts]
 
     def save(self, folder: Path) -> None:
+        """Write the model in SentencePiece's own format."""
         (folder / SUBWORDS_FILE).write_bytes(self._model)
 
     def extended(self, pairs: Sequence[tuple[str, str]]) -> "SubwordTokeniser":
-        # The model is a protocol buffer, whose list of pieces (field 1) grows by appending to it.
-        new = sorted(set("".join(chain.from_iterable(pairs))).difference(self.source, " "))
-        pieces = (
-            b"\x0a%c%s\x15%s" % (len(char), char, struct.pack("<f", -1e9)) for char in map(str.encode, new)
-        )
-        return SubwordTokeniser(self._model + b"".join(b"\x0a%c%s" % (len(piece), piece) for piece in pieces))
+        """Return a tokeniser that also has each new character of these pairs as a token."""
+        characters = set("".join(chain.from_iterable(pairs)))
+        new_characters = sorted(characters.difference(self.source, " "))
+        # The model is a protocol buffer, whose list of pieces grows when more are appended to it.
+        return SubwordTokeniser(self._model + b"".join(map(_encode_piece, new_characters)))
+
+
+def _encode_piece(character: str) -> bytes:
+    """Encode one more of a model's pieces (field 1), with its text (field 1) and a low score (field 2)."""
+    text = character.encode()
+    piece = b"\x0a%c%s\x15%s" % (len(text), text, struct.pack("<f", -1e9))
+    return b"\x0a%c%s" % (len(piece), piece)
 
 
 class WordTokeniser(NetworkTokeniser):
+    """Whole words, with a vocabulary for each language."""
+
     forbidden: ClassVar = [SENTENCE_START]
 
     def split(self, texts: Sequence[str]) -> list[list[str]]:
-        return list(map(_whole_words, texts))
+        """Return the words and the punctuation marks of each text."""
+        return list(map(_split_words, texts))
 
     def save(self, folder: Path) -> None:
+        """Write both vocabularies as JSON."""
         write_json(folder / _WORDS_FILE, [list(self.source), list(self.target)])
 
     def extended(self, pairs: Sequence[tuple[str, str]]) -> "WordTokeniser":
-        new = learn_words(pairs, len(self.target))
-        return WordTokeniser(Vocabulary(self.source | new.source), Vocabulary(self.target | new.target))
+        """Return a tokeniser that also has the common words of these pairs."""
+        added = learn_words(pairs, len(self.target))
+        return WordTokeniser(Vocabulary(self.source | added.source), Vocabulary(self.target | added.target))
 
 
-def _whole_words(text: str) -> list[str]:
-    return _WHOLE_WORD.findall(f" {text}".replace(" ", SPACE))
+def _split_words(text: str) -> list[str]:
+    return _WORD_TOKEN.findall(f" {text}".replace(" ", SPACE))
 
 
 def learn_subwords(pairs: Sequence[tuple[str, str]], size: int) -> SubwordTokeniser:
-    """Fewer than `size` if the text cannot fill it, and more if its alphabet needs them."""
-    chunks = Counter(" ".join(chain.from_iterable(pairs)).split(" "))
-    alphabet = set("".join(chunks)).union(_ALWAYS)
+    """Learn `size` BPE subwords, or fewer if the text cannot fill that, or more if its alphabet needs it."""
+    chunk_counts = Counter(" ".join(chain.from_iterable(pairs)).split(" "))
+    alphabet = set("".join(chunk_counts)).union(_REQUIRED_TOKENS)
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=(f"{chunk}\t{count}" for chunk, count in chunks.items()),
+        sentence_iterator=(f"{chunk}\t{count}" for chunk, count in chunk_counts.items()),
         input_format="tsv",
         model_writer=model,
         model_type="bpe",
@@ -109,7 +127,7 @@ def learn_subwords(pairs: Sequence[tuple[str, str]], size: int) -> SubwordTokeni
         hard_vocab_limit=False,
         character_coverage=1.0,
         normalization_rule_name="identity",
-        user_defined_symbols=_ALWAYS[1:],
+        user_defined_symbols=list(PLACEHOLDERS),
         max_sentence_length=1 << 20,
         num_threads=1,
         minloglevel=2,
@@ -118,19 +136,21 @@ def learn_subwords(pairs: Sequence[tuple[str, str]], size: int) -> SubwordTokeni
 
 
 def learn_words(pairs: Sequence[tuple[str, str]], size: int) -> WordTokeniser:
-    """Words seen once are left out, as the network must learn what to do with an unknown one."""
+    """Take each language's commonest words. Those seen once are left out, to teach the unknown token."""
 
     def commonest(texts: Iterable[str]) -> Vocabulary:
-        counts = Counter(chain.from_iterable(map(_whole_words, texts)))
+        counts = Counter(chain.from_iterable(map(_split_words, texts)))
         words = [word for word, count in counts.most_common(size) if count > 1]
-        return Vocabulary(dict.fromkeys([*_ALWAYS, *words]))
+        return Vocabulary(dict.fromkeys([*_REQUIRED_TOKENS, *words]))
 
     return WordTokeniser(commonest(source for source, _ in pairs), commonest(target for _, target in pairs))
 
 
 def load_network_tokeniser(folder: Path) -> NetworkTokeniser:
+    """Read whichever kind of tokeniser a folder holds."""
     if (folder / _WORDS_FILE).exists():
-        return WordTokeniser(*map(Vocabulary, read_json(folder / _WORDS_FILE, tuple[list[str], list[str]])))
+        source_words, target_words = read_json(folder / _WORDS_FILE, tuple[list[str], list[str]])
+        return WordTokeniser(Vocabulary(source_words), Vocabulary(target_words))
     try:
         return SubwordTokeniser((folder / SUBWORDS_FILE).read_bytes())
     except RuntimeError:

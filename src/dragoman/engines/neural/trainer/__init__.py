@@ -1,1 +1,1 @@
-"""The one trainer of all architectures."""
+"""The trainer that all architectures share."""

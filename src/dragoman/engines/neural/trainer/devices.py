@@ -1,10 +1,11 @@
-"""Where a network trains, in what precision, and how fast that is."""
+"""Choosing the device and the precision for training, and measuring their speed."""
 
 import ctypes
 import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import torch
 
@@ -12,69 +13,96 @@ from dragoman.engines.neural.networks.threads import one_torch_thread
 from dragoman.engines.neural.planning import Hardware
 from dragoman.engines.neural.settings import NeuralSettings
 from dragoman.errors import DragomanError
+from dragoman.util.options import option, setting
 
-_MOST_THREADS = 8  # more would only wait for the interpreter; `torchrun` can use further cores
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them
-# The sizes of a product that is typical of training there, and the share of its speed that a step reaches.
-_YARDSTICKS = {
-    "cpu": ((2000, 192, 576), 0.55),
-    "cuda": ((16384, 512, 2048), 0.2),
-    "mps": ((4096, 256, 1024), 0.3),
+_MAX_THREADS = 8  # More would only wait for the interpreter. `torchrun` can use further cores.
+# These are the numbers of two options in malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
+
+class _TypicalProduct(NamedTuple):
+    """A matrix product that is typical of training on one kind of device."""
+
+    rows: int
+    depth: int
+    columns: int
+    efficiency: float  # A whole training step reaches this share of the product's speed.
+
+
+_TYPICAL_PRODUCTS = {
+    "cpu": _TypicalProduct(2000, 192, 576, 0.55),
+    "cuda": _TypicalProduct(16384, 512, 2048, 0.2),
+    "mps": _TypicalProduct(4096, 256, 1024, 0.3),
 }
 
 
-def choose_device(asked: str | None, number: int = 0) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    kind = asked or next(kind for kind, is_present in present.items() if is_present)
-    if not present[kind]:
-        raise DragomanError(f"PyTorch finds no {kind} device here; leave out --set device")
-    if kind == "cuda" and number >= torch.cuda.device_count():
-        raise DragomanError("there are more processes than GPUs; start one for each, or add --set device=cpu")
-    return torch.device(kind, number) if kind == "cuda" else torch.device(kind)
+def choose_device(requested: str | None, local_rank: int = 0) -> torch.device:
+    """Return the device that was asked for, or else the best one present."""
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    device_type = requested or next(name for name, is_available in available.items() if is_available)
+    if not available[device_type]:
+        raise DragomanError(
+            f"PyTorch finds no {device_type} device here; leave out {setting('device', device_type)}"
+        )
+    if device_type != "cuda":
+        return torch.device(device_type)
+    if local_rank >= torch.cuda.device_count():
+        raise DragomanError(
+            f"there are more processes than GPUs; start one for each, or add {setting('device', 'cpu')}"
+        )
+    return torch.device("cuda", local_rank)
 
 
 def measure_hardware(
     device: torch.device, settings: NeuralSettings, processes: int, threads: int
 ) -> Hardware:
-    precision = settings.precision or ("bfloat16" if _gains_from_bfloat16(device) else "float32")
-    threads = min(threads, _MOST_THREADS) if device.type == "cpu" else 1
-    speed = _speed(device, getattr(torch, precision)) * _YARDSTICKS[device.type][1] * threads**0.8
+    """Choose a precision, and estimate how fast all processes together will train in it."""
+    precision = settings.precision
+    if precision is None:
+        precision = "bfloat16" if _gains_from_bfloat16(device) else "float32"
+    threads = min(threads, _MAX_THREADS) if device.type == "cpu" else 1
+    efficiency = _TYPICAL_PRODUCTS[device.type].efficiency
+    speed = _measure_flops(device, getattr(torch, precision)) * efficiency * threads**0.8
     return Hardware(device.type, precision, speed * processes, processes, threads)
 
 
 def _gains_from_bfloat16(device: torch.device) -> bool:
     if device.type != "cpu":
         return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    # Timing alone could go either way on a processor that only imitates the type, and runs must repeat.
+    # Timing alone could go either way on a processor that only emulates the type, and runs must repeat.
     capabilities = torch.cpu.get_capabilities()
-    native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
-    return bool(native) and _speed(device, torch.bfloat16) > _speed(device, torch.float32)
+    if not (capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")):
+        return False
+    return _measure_flops(device, torch.bfloat16) > _measure_flops(device, torch.float32)
 
 
-def _speed(device: torch.device, precision: torch.dtype) -> float:
-    """Floating-point operations a second, in the best of a few products."""
-    rows, depth, columns = _YARDSTICKS[device.type][0]
-    left, right = (
-        torch.ones(size, device=device, dtype=precision) for size in ((rows, depth), (depth, columns))
-    )
+def _measure_flops(device: torch.device, dtype: torch.dtype) -> float:
+    """Return the floating-point operations a second in the fastest of a few products."""
+    rows, depth, columns, _ = _TYPICAL_PRODUCTS[device.type]
+    left = torch.ones(rows, depth, device=device, dtype=dtype)
+    right = torch.ones(depth, columns, device=device, dtype=dtype)
     times: list[float] = []
     while len(times) < 3 or sum(times[1:]) < 0.05:
-        started = time.perf_counter()
-        (left @ right)[0, 0].item()
-        times.append(time.perf_counter() - started)
+        start_time = time.perf_counter()
+        (left @ right)[0, 0].item()  # Reading an element waits for the device.
+        times.append(time.perf_counter() - start_time)
     return 2 * rows * depth * columns / min(times)
 
 
 @contextmanager
 def training_context() -> Iterator[None]:
+    """Set PyTorch and the allocator up for training, and report a lack of memory with its remedy."""
     if platform.libc_ver()[0] == "glibc":
         # The GNU allocator would hand each step's tensors back to the system, and fault them in again.
-        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 1 << 25)
-        ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 1 << 30)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 25)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
     try:
         with one_torch_thread(), torch.enable_grad():
             yield
     except RuntimeError as error:
         if not isinstance(error, torch.OutOfMemoryError) and "memory" not in str(error):
             raise
-        raise DragomanError("out of memory; lower --set batch_tokens, width or vocabulary") from None
+        raise DragomanError(
+            f"out of memory; lower batch_tokens, width or vocabulary with {option('--set')}"
+        ) from None
