@@ -1,11 +1,25 @@
-"""`dragoman info`, `import` and `export`."""
+"""`dragoman models`, `info`, `import` and `export`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import ForceModelOption, JsonOption, ModelArgument, ModelOutOption
+from dragoman.cli.options import (
+    ForceModelOption,
+    JsonOption,
+    ModelArgument,
+    ModelOutOption,
+    SourceOption,
+    TargetOption,
+)
+
+
+def list_models(source: SourceOption, target: TargetOption, as_json: JsonOption = False) -> None:
+    """List the pretrained models for a language pair, best first. This needs no network."""
+    from dragoman.cli.model_table import print_catalogue
+
+    print_catalogue(source, target, as_json)
 
 
 def info(model: ModelArgument, as_json: JsonOption = False) -> None:

@@ -84,7 +84,7 @@ def serve(
             encoding=encoding,
         )
         ref = ModelRef.parse(model)
-        name = ref.short_name
+        name = translator.name
         if name in translators:
             name = f"{name} ({len(translators) + 1})"
         translators[name] = translator

@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 def translate(
     model: Annotated[
         str,
-        typer.Argument(metavar="MODEL", help="A folder, hub:NAME, a provider such as deepl, A+B, or pseudo."),
+        typer.Argument(
+            metavar="MODEL", help="A folder, hub:NAME, hub:auto, a provider such as deepl, A+B, or pseudo."
+        ),
     ],
     path: Annotated[
         Path | None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
@@ -16,6 +17,14 @@ Exporter = Callable[[Path, Path, Languages], None]
 # An importer gets the other tool's file, the folder to write and the languages that the user gave.
 # It returns the model's languages.
 Importer = Callable[[Path, Path, Languages], tuple[str | None, str | None]]
+
+
+class Availability(Enum):
+    """Whether a model can be downloaded."""
+
+    AVAILABLE = auto()
+    REFUSED = auto()  # Its host answers, but does not give this model.
+    UNREACHABLE = auto()  # Its host does not answer, so no other model can be downloaded either.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +53,8 @@ class EngineSpec:
 
     # These are for an engine in `SCHEMES`.
     downloader: str | None = None  # the function from a model's name to its files, if it has files
+    cache_checker: str | None = None  # the function that tells whether those files are already here
+    availability_checker: str | None = None  # the function from a name and a timeout to its `Availability`
     language_reader: str | None = None  # the function from those files to the model's own languages
     is_remote: bool = False  # It sends the text to a service.
     default_languages: tuple[str, str] | None = None  # It needs no languages, and is served under these.
@@ -60,6 +71,16 @@ class EngineSpec:
         """Import the function that fetches one of the engine's models."""
         assert self.downloader is not None
         return cast("Callable[[str], Path]", resolve_name(self.downloader))
+
+    def load_cache_checker(self) -> Callable[[str], bool]:
+        """Import the function that tells, without the network, whether a model has been fetched."""
+        assert self.cache_checker is not None
+        return cast("Callable[[str], bool]", resolve_name(self.cache_checker))
+
+    def load_availability_checker(self) -> Callable[[str, float], Availability]:
+        """Import the function that finds out, within some seconds, whether a model can be fetched."""
+        assert self.availability_checker is not None
+        return cast("Callable[[str, float], Availability]", resolve_name(self.availability_checker))
 
     def load_language_reader(self) -> Callable[[Path], Sequence[str | None]]:
         """Import the function that tells a downloaded model's source and target languages."""
@@ -132,6 +153,8 @@ _PRETRAINED = EngineSpec(
     needs_base=True,
     uses_mono=False,
     downloader="dragoman.engines.pretrained.files:fetch_model",
+    cache_checker="dragoman.engines.pretrained.files:is_fetched",
+    availability_checker="dragoman.engines.pretrained.availability:check_availability",
     language_reader="dragoman.engines.pretrained.processing:read_languages",
 )
 _COMBINED = EngineSpec(

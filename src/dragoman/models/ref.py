@@ -13,6 +13,7 @@ from dragoman.engines.base import Engine, LoadOptions
 from dragoman.engines.pivot import PivotEngine, PivotStep
 from dragoman.engines.registry import ENGINES, SCHEMES, EngineSpec
 from dragoman.errors import DragomanError
+from dragoman.models.auto import AUTO_MODEL, fetch_best_model, model_name
 from dragoman.models.folder import MODEL_INFO_FILE, engine_files, read_model_info
 from dragoman.text.languages import match_language
 from dragoman.util.environment import require_extra
@@ -28,6 +29,7 @@ class OpenedModel(NamedTuple):
     source: str | None
     target: str | None
     identity: str  # It is equal where the translations would be.
+    name: str  # It is the short name of the model that was opened, also for `hub:auto`.
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,11 @@ class ModelRef:
         return self.spec is not None and self.spec.downloader is not None
 
     @property
+    def is_auto(self) -> bool:
+        """Tell whether it is `hub:auto`, which stands for the catalogue's best model for the languages."""
+        return self.name.lower() == AUTO_MODEL
+
+    @property
     def is_remote(self) -> bool:
         """Tell whether it, or any model of its chain, sends the text to a service."""
         return any(ref.spec is not None and ref.spec.is_remote for ref in self.steps or [self])
@@ -101,9 +108,13 @@ class ModelRef:
         """Return a name for other people to see, without folders or a server's address."""
         if self.steps:
             return "+".join(step.short_name for step in self.steps)
-        if Path(self.location).exists():
+        if Path(self.location).exists() and not self.is_auto:
             return Path(self.location).resolve().name
         return re.sub(r":https?://.*", "", self.name)
+
+    def resolve(self, source: str, target: str) -> "ModelRef":
+        """Return the model itself or, for `hub:auto`, the model that it chooses and fetches for a pair."""
+        return self.single(model_name(fetch_best_model(source, target))) if self.is_auto else self
 
     def download(self) -> Path:
         """Return the engine's files of a model that `is_downloaded`, and fetch them if need be."""
@@ -121,7 +132,7 @@ class ModelRef:
         if self.spec is None:
             info = read_model_info(Path(self.name))
             return info.source, info.target
-        if self.spec.language_reader:
+        if self.spec.language_reader and not self.is_auto:
             files = self.download()
             source, target = self.spec.load_language_reader()(files)
             return source, target
@@ -138,14 +149,19 @@ class ModelRef:
             info = read_model_info(folder)
             engine = load_engine(info.engine, engine_files(folder, info), options)
             digest = hashlib.sha256((folder / MODEL_INFO_FILE).read_bytes()).hexdigest()
-            return OpenedModel(engine, source, target, digest)
+            return OpenedModel(engine, source, target, digest, self.short_name)
         scheme, _, argument = self.name.partition(":")
         if not (source and target) and self.spec.default_languages is None:
-            raise DragomanError(f"{scheme} needs the languages; give {option('--from')} and {option('--to')}")
+            name = self.name if self.is_auto else scheme
+            raise DragomanError(f"{name} needs the languages; give {option('--from')} and {option('--to')}")
         if self.is_downloaded:
-            files = self.download()
-            return OpenedModel(load_engine(self.spec.name, files, options), source, target, files.name)
-        return OpenedModel(self.spec.load_named(scheme.lower(), argument, options), source, target, self.name)
+            assert source and target
+            chosen = self.resolve(source, target)
+            files = chosen.download()
+            engine = load_engine(self.spec.name, files, options)
+            return OpenedModel(engine, source, target, files.name, chosen.short_name)
+        engine = self.spec.load_named(scheme.lower(), argument, options)
+        return OpenedModel(engine, source, target, self.name, self.short_name)
 
     def _settle_languages(self, options: LoadOptions) -> tuple[str | None, str | None]:
         source, target = self.own_languages()
@@ -154,6 +170,9 @@ class ModelRef:
                 f"{self.name} translates {source or 'several'} to {target or 'several'}; "
                 f"leave out {option('--from')} and {option('--to')}"
             )
+        if self.is_downloaded:
+            # The user's tags say more: a model for `zh` writes `zh-Hant` only if it is asked to.
+            return options.source or source, options.target or target
         return source or options.source, target or options.target
 
     def _open_chain(self, options: LoadOptions) -> OpenedModel:
@@ -165,7 +184,8 @@ class ModelRef:
         ]
         engine = PivotEngine([PivotStep(model.engine, model.source) for model in models])
         identity = "+".join(model.identity for model in models)
-        return OpenedModel(engine, models[0].source, models[-1].target, identity)
+        name = self.join(model.name for model in models)
+        return OpenedModel(engine, models[0].source, models[-1].target, identity, name)
 
 
 def load_engine(name: str, files: Path, options: LoadOptions) -> Engine:

@@ -172,7 +172,7 @@ def _read_base(name: str, source: str, target: str) -> BaseModel:
 
 
 def _read_hub_base(name: str, source: str, target: str) -> BaseModel:
-    ref = ModelRef.single(name)
+    ref = ModelRef.single(name).resolve(source, target)
     assert ref.spec is not None
     model_source, model_target = ref.own_languages()
     for language, requested in ((model_source, source), (model_target, target)):

@@ -222,15 +222,14 @@ def load(
     target: str | None = None,
     encoding: str | None = None,
 ) -> Translator:
-    """Open a model folder, `pseudo`, `hub:NAME`, a provider, or a chain such as `A+B`.
+    """Open a model folder, `pseudo`, `hub:NAME`, `hub:auto`, a provider, or a chain such as `A+B`.
 
     `source` and `target` are for a model that does not know its own languages.
     """
     source = parse_language(source) if source else source
     target = parse_language(target) if target else target
     options = LoadOptions(thread_count(threads), checkpoint, precision, source, target)
-    ref = ModelRef.parse(os.fspath(model))
-    engine, source, target, identity = ref.open(options)
+    engine, source, target, identity, name = ModelRef.parse(os.fspath(model)).open(options)
     terms = read_glossaries(map(Path, as_path_list(glossary)), source, target, encoding)
     memories = [read_memory_entries(corpus, source, target, encoding) for corpus in as_path_list(memory)]
     return Translator(
@@ -242,5 +241,5 @@ def load(
         TranslationMemory(*memories, source=source, target=target) if memories else None,
         fingerprint=_digest([identity, checkpoint, precision, source, target]),
         # The name is stored in projects, and a folder's name need not be valid UTF-8.
-        name=os.fsencode(ref.short_name).decode(errors="replace"),
+        name=os.fsencode(name).decode(errors="replace"),
     )

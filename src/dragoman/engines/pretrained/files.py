@@ -36,8 +36,8 @@ def read_origin(folder: Path) -> Origin:
     return read_json(folder / _ORIGIN_FILE, Origin)
 
 
-def fetch_model(name: str) -> Path:
-    """Return the folder in the user's cache that holds a model, which is downloaded and converted once."""
+def _locate(name: str) -> tuple[str, Path]:
+    """Return the name by which a model is loaded, and its folder in the user's cache."""
     path = Path(name)
     # A local model is converted again when any of its files changes.
     file_versions = []
@@ -48,9 +48,20 @@ def fetch_model(name: str) -> Path:
     if file_versions:
         name = str(path.resolve())
     key = hashlib.sha256(ascii([name, file_versions]).encode()).hexdigest()[:24]
-    folder = Path(platformdirs.user_cache_dir("dragoman"), "pretrained-1", key)
+    return name, Path(platformdirs.user_cache_dir("dragoman"), "pretrained-1", key)
+
+
+def is_fetched(name: str) -> bool:
+    """Tell whether a model is in the user's cache, so that it runs without the network."""
+    _, folder = _locate(name)
+    return folder.exists()
+
+
+def fetch_model(name: str) -> Path:
+    """Return the folder in the user's cache that holds a model, which is downloaded and converted once."""
+    name, folder = _locate(name)
     if not folder.exists():
-        with track_progress(f"Fetching {path.name}"):
+        with track_progress(f"Fetching {Path(name).name}"):
             network = load_hf_network(name)
             tokeniser = load_hf_tokeniser(name)
         try:
