@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import engines
@@ -183,7 +183,12 @@ def test_runs_on_different_files_of_one_folder_go_side_by_side(tmp_path):
         return dragoman.translate_file(translator, tmp_path / f"{number}.txt", tmp_path / f"out/{number}.txt")
 
     with ThreadPoolExecutor(4) as threads:
-        assert [summary.translated for summary in threads.map(translate, range(4))] == [1] * 4
+        runs = [threads.submit(translate, number) for number in range(4)]
+        wait(runs, return_when=FIRST_EXCEPTION)
+        barrier.abort()  # If a run has failed, the others must not wait for it and hide its error.
+    errors = [run.exception() for run in runs if run.exception()]
+    assert not errors, errors
+    assert [run.result().translated for run in runs] == [1] * 4
     assert [data for path, data in toy.contents(tmp_path / "out").items() if path.suffix == ".txt"] == [
         b"ONE.\n"
     ] * 4
