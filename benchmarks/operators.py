@@ -61,9 +61,11 @@ class TorchDropout(PooledDropout):
     """PyTorch's dropout, in the place of the pooled one."""
 
     def __call__(self, values: Tensor) -> Tensor:
+        """Drop some of the values."""
         return functional.dropout(values, self._rate)
 
     def add(self, residual: Tensor, values: Tensor) -> Tensor:
+        """Drop some of the values, and add the rest to the residual stream."""
         return residual + self(values)
 
 
@@ -80,6 +82,7 @@ class TorchMuon:
         self._adam = torch.optim.Adam(parameters[n_matrices:], RATE, fused=True)
 
     def step(self, step: int, rate: float, tokens: Tensor, sentences: Tensor) -> None:
+        """Update all weights once."""
         self._weights.gradient /= tokens
         self._muon.step()
         self._adam.step()

@@ -272,7 +272,10 @@ def test_threads_share_a_translator_with_a_glossary_and_a_memory():
         glossary = Glossary(terms, "de", "en", [("Ordner", "Ordner")])
         memory = TranslationMemory([("Nimm 12 Nm.", "Use 12 Nm."), *((text[:60], "x") for text in texts)])
         translator = engines.scripted(str, "en", "de", glossary=glossary, memory=memory)
-        return lambda text: (translator.translate_segments([text], DecodeOptions()), memory.fuzzy_match(text[:55]))
+        return lambda text: (
+            translator.translate_segments([text], DecodeOptions()),
+            memory.fuzzy_match(text[:55]),
+        )
 
     alone = list(map(new_work(), texts))
     [[hypothesis]], closest = alone[5]

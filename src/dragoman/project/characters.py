@@ -10,14 +10,13 @@ import regex
 from langcodes import Language
 from rapidfuzz import fuzz
 
-from dragoman.engines.base import DecodeOptions, Request
-from dragoman.engines.pseudo import PseudoEngine
 from dragoman.errors import FileError
 from dragoman.formats.document import Document
 from dragoman.formats.tables import Table, TableRow, read_tables
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.grammar import strip_tags
 from dragoman.report.tables import format_csv_rows
+from dragoman.text.accents import add_accents
 from dragoman.text.lines import normalise
 from dragoman.text.morphology import fold_case_and_accents
 from dragoman.text.script import has_unspaced_script, split_words
@@ -167,8 +166,7 @@ def _read_cast(table: Table, is_pseudo: bool) -> dict[str, Character]:
 
 
 def _is_pseudo_localised(name: str, character: Character) -> bool:
-    [[accented]] = PseudoEngine().translate([Request(name)], DecodeOptions())
-    return character.translation == accented.text != name
+    return character.translation == add_accents(name).text != name
 
 
 def _extend_sheet(sheet: Path, table: Table, new: dict[str, Character]) -> None:

@@ -24,6 +24,7 @@ log = logging.getLogger("dragoman")
 FORMAT = 2
 DATABASE = "project.sqlite"
 LOCK = "lock"
+_FOLDER_RETRIES = 20
 
 # A version is pending from just before its output is replaced until just after.
 # For that time, its column `draft` names the staging folder of the new file.
@@ -263,7 +264,7 @@ class ProjectStore:
 
     def _acquire(self) -> IO[str]:
         while True:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self._make_folder()
             # The run before may remove an unused folder, lock and all.
             with suppress(FileNotFoundError), ExitStack() as stack:
                 lock = stack.enter_context((self.folder / LOCK).open("a"))
@@ -275,6 +276,14 @@ class ProjectStore:
                 if os.path.samestat(os.fstat(lock.fileno()), (self.folder / LOCK).stat()):
                     stack.pop_all()
                     return lock
+
+    def _make_folder(self) -> None:
+        """Make the folder, though a run that is ending may remove it or a parent at the same moment."""
+        for _ in range(_FOLDER_RETRIES):
+            with suppress(FileExistsError, FileNotFoundError):
+                self.folder.mkdir(parents=True, exist_ok=True)
+                return
+        self.folder.mkdir(parents=True, exist_ok=True)
 
     def _release(self, lock: IO[str], new_folders: list[Path]) -> None:
         """Release the lock. If the run wrote nothing, also remove the folders that were made for it."""

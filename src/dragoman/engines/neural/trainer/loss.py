@@ -69,9 +69,9 @@ def cross_entropy(
 ) -> tuple[Tensor, Tensor]:
     """Apply the output layer and the loss. Return the objective, and the first three of `BatchLoss.totals`.
 
-    `hidden` is (tokens, width), and may have spare rows past those of `labels`. In bfloat16 on a CPU this takes
-    about a quarter less time than PyTorch's linear layer and cross-entropy, and in float32 a little less:
-    see benchmarks/operators.py.
+    `hidden` is (tokens, width), and may have spare rows past those of `labels`. In bfloat16 on a CPU this
+    takes about a quarter less time than PyTorch's linear layer and cross-entropy, and in float32 a little
+    less: see benchmarks/operators.py.
     """
     with_gradients = torch.is_grad_enabled()
     objective, totals = _FusedCrossEntropy.apply(hidden, output_layer, labels, smoothing, with_gradients)  # type: ignore[no-untyped-call]
