@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from dragoman.engines.neural.config import RecurrentConfig, TransformerConfig
-from dragoman.engines.neural.ct2 import CT2Searcher, convert_transformer
+from dragoman.engines.neural.ct2 import CT2Searcher
+from dragoman.engines.neural.ct2_conversion import convert_transformer
 from dragoman.engines.neural.data.dataset import Examples
 from dragoman.engines.neural.networks import attention
 from dragoman.engines.neural.networks.beam_search import TorchSearcher

@@ -137,7 +137,7 @@ _TRANSFORMER = replace(
     settings="dragoman.engines.neural.settings:TransformerSettings",
     can_train_simultaneous=True,
     exporters={
-        "ctranslate2": "dragoman.engines.neural.ct2:export_ctranslate2",
+        "ctranslate2": "dragoman.engines.neural.ct2_conversion:export_ctranslate2",
         "argos": "dragoman.engines.neural.argos:export_argos",
     },
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dragoman.engines.neural.ct2 import export_transformer
+from dragoman.engines.neural.ct2_conversion import export_transformer
 from dragoman.engines.neural.text.tokenisers import SUBWORDS_FILE
 from dragoman.engines.registry import Languages
 from dragoman.errors import DragomanError

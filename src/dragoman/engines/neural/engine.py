@@ -209,11 +209,13 @@ def _choose_precision(options: LoadOptions, supported: list[str]) -> str:
 def _open_ct2_searcher(
     model: NeuralModel, config: TransformerConfig, folder: Path, weights_path: Path, options: LoadOptions
 ) -> Searcher:
-    from dragoman.engines.neural.ct2 import CT2Searcher, convert_transformer
+    from dragoman.engines.neural.ct2 import CT2Searcher
 
     precision = _choose_precision(options, ["int8", "float32"])
     if precision == "int8" and options.checkpoint is None:
         return CT2Searcher(folder / CT2_FOLDER, model.tokeniser, options.threads)
+    from dragoman.engines.neural.ct2_conversion import convert_transformer
+
     with tempfile.TemporaryDirectory() as scratch:
         convert_transformer(config, model.tokeniser, load_weights(weights_path), precision, Path(scratch))
         return CT2Searcher(Path(scratch), model.tokeniser, options.threads)

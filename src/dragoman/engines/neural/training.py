@@ -14,7 +14,7 @@ from dragoman.engines.base import LoadOptions
 from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult
 from dragoman.engines.neural import engine
 from dragoman.engines.neural.config import TransformerConfig, is_simultaneous
-from dragoman.engines.neural.ct2 import convert_transformer
+from dragoman.engines.neural.ct2_conversion import convert_transformer
 from dragoman.engines.neural.data.dataset import BatchSampler, load_examples
 from dragoman.engines.neural.data.encoding import count_source_words, encode_pairs, take_words
 from dragoman.engines.neural.data.wait_k import WaitKPolicy
