@@ -73,7 +73,7 @@ def test_only_auto_names_an_engine_above_the_seam():
     )
     offenders = []
     for name, source in MODULES.items():
-        if name.startswith("engines/") or name in ("training/auto.py", "models/auto.py"):
+        if name.startswith(("engines/", "training/auto", "models/auto")):
             continue
         offenders += [f"{name}:{line} {text}" for line, text in string_literals(source) if text in names]
         offenders += [f"{name} {match[0]}" for match in package_import.finditer(source)]

@@ -36,6 +36,11 @@ def _print_section(label: str, lines: list[str]) -> None:
 
 
 def _list_sections(info: ModelInfo) -> Iterator[tuple[str, list[str]]]:
+    if info.built_on:
+        licence = (
+            f"licence {info.built_on.licence}" if info.built_on.licence else "see its page for the licence"
+        )
+        yield "Base", [f"{info.built_on.name} ({licence})"]
     if info.choice:
         yield "Choice", textwrap.wrap(info.choice, _TEXT_WIDTH)
     settings = [f"{key}={str(value).lower()}" for key, value in info.settings.items() if value is not None]
@@ -49,14 +54,15 @@ def _list_sections(info: ModelInfo) -> Iterator[tuple[str, list[str]]]:
             counts += f"; {data.mono_lines:,} lines of --mono"
         yield "Pairs", [counts]
         yield "Dropped", [f"{count:,} {reason}" for reason, count in data.dropped.items()]
+    case = ", lower-cased" if info.settings.get("lowercase") else ""
     for evaluation in info.evaluations:
-        yield evaluation.role.title(), [_format_scores(evaluation, bool(info.settings.get("lowercase")))]
+        lines = [f"{_format_scores(evaluation)}  ({evaluation.segments:,} pairs{case}, {evaluation.name})"]
+        lines += [f"{_format_scores(other)}  ({name})" for name, other in info.baselines_on(evaluation)]
+        yield evaluation.role.title(), lines
 
 
-def _format_scores(evaluation: Evaluation, is_lowercase: bool) -> str:
-    scores = "  ".join(
+def _format_scores(evaluation: Evaluation) -> str:
+    return "  ".join(
         f"{METRICS[name].title if name in METRICS else name} {score:.2f}"
         for name, score in evaluation.scores.items()
     )
-    case = ", lower-cased" if is_lowercase else ""
-    return f"{scores}  ({evaluation.segments:,} pairs{case}, {evaluation.name})"

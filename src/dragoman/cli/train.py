@@ -46,7 +46,12 @@ def train(
         typer.Option("--steps", metavar="N", help="Train a network for N steps. The result is reproducible."),
     ] = None,
     base: Annotated[
-        str | None, typer.Option("--base", metavar="MODEL", help="A neural model to fine-tune, or hub:NAME.")
+        str | None,
+        typer.Option(
+            "--base",
+            metavar="MODEL",
+            help="The model to start from: auto for the best pretrained one, none, hub:NAME or a neural model's folder. Default: auto, unless --engine is given.",
+        ),
     ] = None,
     simultaneous: Annotated[
         bool, typer.Option("--simultaneous", help="Train a Transformer for `dragoman stream`, at any wait.")

@@ -45,6 +45,7 @@ class DecodeOptions:
     details: bool = False  # Whether to give links, phrases and features.
     temperature: float = 0.0  # Above zero, translations are sampled.
     seed: int = 1
+    only_close: bool = False  # The n best may lack any that are far behind the first, if that saves time.
 
 
 @dataclass(frozen=True, slots=True)

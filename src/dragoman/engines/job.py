@@ -75,6 +75,15 @@ class Retrainer(Protocol):
 
 
 @runtime_checkable
+class BaseCopier(Protocol):
+    """A trainer whose base models are of use as they are."""
+
+    def copy_base(self, job: TrainingJob) -> Path:
+        """Write the job's base model, unchanged, inside `job.scratch`, as files that need nothing else."""
+        ...
+
+
+@runtime_checkable
 class DistributedTrainer(Protocol):
     """A trainer that can use the further processes that `torchrun` starts."""
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
+from dragoman.util.environment import require_extra
+
 if TYPE_CHECKING:
     from dragoman.engines.base import Engine, LoadOptions
     from dragoman.engines.job import EngineSettings, EngineTrainer
@@ -34,7 +36,10 @@ class EngineSpec:
     name: str
     module: str  # has `load(folder, options)` or, for models without files, `load_named`
     extra: str | None = None  # what translating and exporting need installed
-    parts: tuple[str, ...] = ()  # the engines that it is made of; each has a subfolder of its name
+    # These are the engines that it is made of, each in a subfolder of its name. With a base model, that
+    # model's engine takes the place of the last.
+    parts: tuple[str, ...] = ()
+    can_rescore: bool = False  # It is a network that can be such a part.
 
     trainer: str | None = None  # the module that is its `EngineTrainer`, if that is not `module`
     training_extra: str | None = None  # what training needs installed
@@ -61,6 +66,8 @@ class EngineSpec:
 
     def load(self, files: Path, options: "LoadOptions") -> "Engine":
         """Load a model from the engine's files."""
+        if self.extra:
+            require_extra(self.extra, f"this {self.name} model")
         return cast("Engine", resolve_name(f"{self.module}:load")(files, options))
 
     def load_named(self, scheme: str, argument: str, options: "LoadOptions") -> "Engine":
@@ -135,6 +142,7 @@ _TRANSFORMER = replace(
     name="transformer",
     extra="runtime",
     settings="dragoman.engines.neural.settings:TransformerSettings",
+    can_rescore=True,
     can_train_simultaneous=True,
     exporters={
         "ctranslate2": "dragoman.engines.neural.ct2_conversion:export_ctranslate2",
@@ -150,12 +158,13 @@ _PRETRAINED = EngineSpec(
     settings="dragoman.engines.neural.settings:PretrainedSettings",
     trains_in_steps=True,
     can_fine_tune=True,
+    can_rescore=True,
     needs_base=True,
     uses_mono=False,
     downloader="dragoman.engines.pretrained.files:fetch_model",
     cache_checker="dragoman.engines.pretrained.files:is_fetched",
     availability_checker="dragoman.engines.pretrained.availability:check_availability",
-    language_reader="dragoman.engines.pretrained.processing:read_languages",
+    language_reader="dragoman.engines.pretrained.languages:read_languages",
 )
 _COMBINED = EngineSpec(
     name="combined",

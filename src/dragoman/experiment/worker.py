@@ -162,6 +162,7 @@ def _locate_model(task: StepTask, role: str) -> str | None:
 
 
 def _train_model(task: StepTask) -> None:
+    from dragoman.training.base_model import NO_BASE
     from dragoman.training.config import TrainConfig
     from dragoman.training.pipeline import run_training
 
@@ -169,7 +170,8 @@ def _train_model(task: StepTask) -> None:
         corpus=[task.corpus(role) for role in sorted(task.inputs) if role.startswith("train")],
         # The model records its dev set's name, which should not tell others the user's folders.
         dev=os.path.relpath(task.corpus("dev"), task.folder) if "dev" in task.inputs else None,
-        base=_locate_model(task, "base"),
+        base=_locate_model(task, "base") or NO_BASE,
+        fine_tunes_only=True,
         teacher=_locate_model(task, "teacher"),
         out="model",
         force=True,

@@ -109,33 +109,28 @@ def run_checks(
     language: str | None = None,
 ) -> list[list[LineFinding]]:
     """Return the findings in each system's hypotheses. The target language is guessed if it is not given."""
-    source_texts = list(map(AnalysedText, source))
-    reference_sets = [list(map(AnalysedText, lines)) for lines in references]
-    hypothesis_sets = [list(map(AnalysedText, lines)) for lines in systems]
     detector = UntranslatedWordDetector(
-        _words_of(source_texts), map(_words_of, reference_sets), map(_words_of, hypothesis_sets)
+        _words_of(source), map(_words_of, references), map(_words_of, systems)
     )
     translations = references or systems
     source_language = guess_language(source)
     target_language = language or _guess_target_language(translations, source_language)
     suite = CheckSuite(source_language, target_language, _median_length_ratio(source, translations))
-    references_by_segment = [
-        [texts[index] for texts in reference_sets if texts[index].typed] for index in range(len(source))
-    ]
 
-    findings_by_system = []
-    for hypotheses in hypothesis_sets:
-        findings = []
-        segments = zip(source_texts, hypotheses, references_by_segment, strict=True)
-        for line, segment in enumerate(segments, 1):
-            for check, detail in _check_segment(*segment, suite, detector):
-                findings.append(LineFinding(line, check, detail))
-        findings_by_system.append(findings)
+    findings_by_system: list[list[LineFinding]] = [[] for _ in systems]
+    # An analysed text takes kilobytes, so only one segment's are kept at a time.
+    for index, source_line in enumerate(source):
+        source_text = AnalysedText(source_line)
+        reference_texts = [AnalysedText(lines[index]) for lines in references if lines[index]]
+        for findings, lines in zip(findings_by_system, systems, strict=True):
+            hypothesis = AnalysedText(lines[index])
+            for check, detail in _check_segment(source_text, hypothesis, reference_texts, suite, detector):
+                findings.append(LineFinding(index + 1, check, detail))
     return findings_by_system
 
 
-def _words_of(texts: Sequence[AnalysedText]) -> list[Words]:
-    return [text.words for text in texts]
+def _words_of(lines: Sequence[str]) -> list[Words]:
+    return [AnalysedText(line).words for line in lines]
 
 
 def _check_segment(

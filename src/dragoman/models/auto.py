@@ -2,7 +2,7 @@
 
 import logging
 
-from dragoman.engines.registry import SCHEMES, Availability
+from dragoman.engines.registry import SCHEMES, Availability, EngineSpec
 from dragoman.errors import DragomanError
 from dragoman.models.catalogue import CatalogueEntry, find_models
 from dragoman.util.environment import require_extra
@@ -19,6 +19,11 @@ _SHORT_TIMEOUT_SECONDS = 2.0
 _MAX_FAILED_DOWNLOADS = 3
 
 
+def catalogue_engine() -> EngineSpec:
+    """Return the engine that runs the catalogue's models."""
+    return SCHEMES[CATALOGUE_SCHEME]
+
+
 def model_name(entry: CatalogueEntry) -> str:
     """Return the name by which an entry of the catalogue is a MODEL."""
     return f"{CATALOGUE_SCHEME}:{entry.name}"
@@ -29,7 +34,7 @@ def fetch_best_model(source: str, target: str) -> CatalogueEntry:
 
     A model whose licence forbids commercial use is never taken. Raise `DragomanError` if none can be had.
     """
-    spec = SCHEMES[CATALOGUE_SCHEME]
+    spec = catalogue_engine()
     entries = [entry for entry in find_models(source, target) if entry.allows_commercial_use]
     listing = f"`dragoman models --from {source} --to {target}`"
     if not entries:
@@ -57,7 +62,7 @@ def fetch_best_model(source: str, target: str) -> CatalogueEntry:
 
 def _download_first(entries: list[CatalogueEntry], timeout: float) -> CatalogueEntry:
     """Download the first of these models that can be had, or raise an error that says why none can."""
-    spec = SCHEMES[CATALOGUE_SCHEME]
+    spec = catalogue_engine()
     reason = f"each is larger than {MAX_AUTO_MEGABYTES:,} MB"
     failed_downloads = 0
     refused = []

@@ -122,6 +122,11 @@ def find_models(source: str, target: str) -> list[CatalogueEntry]:
     return [entry for tier_entries in tiers.values() for entry in _order_by_scores(tier_entries)]
 
 
+def find_licence(name: str) -> str | None:
+    """Return the licence of the model with this name on Hugging Face, or None if the catalogue lacks it."""
+    return next((row.licence for row in _read_rows() if row.name.lower() == name.lower()), None)
+
+
 def _language_key(code: str) -> str:
     """Return the data file's name for a language: its code, and its script unless that is the usual one."""
     language = Language.get(parse_language(code))

@@ -26,7 +26,8 @@ from dragoman.util.storage import (
 
 log = logging.getLogger("dragoman")
 
-FORMAT = 1
+# Format 2 stores a pretrained network in another int8 form, and allows one inside a combined model.
+FORMAT = 2
 MODEL_INFO_FILE = "model.json"
 REPORT_FILE = "report.html"
 
@@ -63,6 +64,20 @@ class Distillation(msgspec.Struct, frozen=True):
     originals: bool  # The corpus's own translations were learnt too.
 
 
+class Provenance(msgspec.Struct, frozen=True):
+    """The published model that a model was built on."""
+
+    name: str
+    licence: str | None  # It is None for a model that is not in the catalogue.
+
+
+class Baseline(msgspec.Struct, frozen=True):
+    """A system that the automatic choice compared, scored on the same pairs as the model."""
+
+    name: str
+    evaluations: list[Evaluation]
+
+
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     """The contents of `model.json`."""
 
@@ -75,13 +90,24 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     minutes: float | None = None
     steps: int | None = None
     base: str | None = None  # The SHA-256 of the engine's files in the model that was fine-tuned.
+    built_on: Provenance | None = None
     teacher: Distillation | None = None
     choice: str | None = None  # Why the automatic choice kept this engine.
     data: DataSummary | None = None
     evaluations: list[Evaluation] = []
+    baselines: list[Baseline] = []
     engine_folder: Annotated[str, msgspec.Meta(pattern=r"\A[a-z]+(-[0-9]+)?\Z")] = ""
     files: dict[str, int] = {}  # Each file's size shows an incomplete copy.
     digests: dict[str, str] = {}  # Each file's SHA-256. Older models have none.
+
+    def baselines_on(self, evaluation: Evaluation) -> list[tuple[str, Evaluation]]:
+        """Return the name and the scores of each baseline that was scored on the same set."""
+        return [
+            (baseline.name, other)
+            for baseline in self.baselines
+            for other in baseline.evaluations
+            if (other.role, other.name) == (evaluation.role, evaluation.name)
+        ]
 
 
 class _Version(msgspec.Struct):
@@ -121,7 +147,8 @@ def verify_files(folder: Path, info: ModelInfo) -> None:
 
 def part_files(folder: Path, info: ModelInfo, engine: str) -> Path | None:
     """Return the files of this engine, if the model is of that engine or has it as a part."""
-    if info.engine in ENGINES and engine in ENGINES[info.engine].parts:
+    has_part = any(name.startswith(f"{engine}/") for name in info.files)
+    if info.engine in ENGINES and ENGINES[info.engine].parts and has_part:
         return engine_files(folder, info) / engine
     return engine_files(folder, info) if info.engine == engine else None
 

@@ -192,10 +192,7 @@ def load_engine(name: str, files: Path, options: LoadOptions) -> Engine:
     """Load an engine's files, given the name that a model folder has for that engine."""
     if name not in ENGINES:
         raise DragomanError(f"this release has no engine '{name}'; upgrade Dragoman")
-    spec = ENGINES[name]
-    if spec.extra:
-        require_extra(spec.extra, f"this {name} model")
-    return spec.load(files, options)
+    return ENGINES[name].load(files, options)
 
 
 def _pivot_language(first: ModelRef, second: ModelRef) -> str:

@@ -24,6 +24,7 @@ _NOTABLE_DROPPED_SHARE = 0.1
 _NOTABLE_UNKNOWN_SHARE = 0.03
 _SHORT_LENGTH_RATIO = 0.9
 _FEW_EPOCHS = 15
+_FEW_FINE_TUNING_EPOCHS = 3
 _OVERFITTED_RATIO = 1.05  # of the last dev perplexity to the lowest
 _SMALL_TEST_SEGMENTS = 200
 
@@ -85,6 +86,11 @@ def _advise_on_run(info: ModelInfo, is_tested: bool) -> Iterator[str]:
     assert info.data is not None
     if failure := describe_failure(info):
         yield failure
+    if not info.data.trained_on:
+        yield (
+            f"To use your pairs as exact and fuzzy matches, give them to `translate` with {option('--memory')}. "
+            "Train again when you have a thousand or more."
+        )
     if not is_tested:
         yield (
             "No pairs could be set aside, so the model is untested: "
@@ -110,7 +116,7 @@ def _advise_on_engine(info: ModelInfo, curves: Curves, coverage: WordCoverage) -
         yield suggestion
     elif perplexities and perplexities[-1] > _OVERFITTED_RATIO * min(perplexities):
         yield "The network had begun to learn its pairs by heart, so more time would not help it."
-    elif epochs and epochs[-1] < _FEW_EPOCHS:
+    elif epochs and epochs[-1] < (_FEW_FINE_TUNING_EPOCHS if info.built_on else _FEW_EPOCHS):
         yield f"The network saw each pair only {epochs[-1]:.1f} times: give it more {option('--minutes')}."
 
 

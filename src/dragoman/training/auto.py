@@ -1,6 +1,6 @@
 """The `auto` engine: train the phrase engine, a Transformer if it stands a chance, and both combined.
 
-This is the only module above the engine seam that names engines.
+This is for a run without a base model. Above the engine seam, only the `auto` modules name engines.
 """
 
 import logging
@@ -22,9 +22,9 @@ from dragoman.util.options import option
 log = logging.getLogger("dragoman")
 
 AUTO = "auto"
-_BASELINE = "phrase"  # It is trained first, and is the best on a small corpus.
+BASELINE = "phrase"  # It is trained first, and is the best on a small corpus.
 _NETWORK = "transformer"
-_COMBINED = "combined"
+COMBINED = "combined"
 
 MIN_WORDS_FOR_NETWORK = 200_000
 _MIN_SECONDS_FOR_NETWORK = 20  # apart from the time to score it
@@ -33,7 +33,7 @@ _CHARACTERS_PER_WORD = 5.5
 _BASELINE_SHARE = 0.5
 # The network plans for this share of the remaining time. The rest absorbs errors in its estimate of the work
 # after training, and goes to writing the report and publishing the model.
-_NETWORK_SHARE = 0.97
+NETWORK_SHARE = 0.97
 # What to train is decided before there is a network to time, and so by typical speeds.
 _COMBINED_WORDS_PER_SECOND = 700
 _THREAD_SCALING = 0.8  # That speed grows with the number of threads to this power.
@@ -42,9 +42,10 @@ _MAX_SHARE_TO_COMBINE = 0.3  # of the remaining time
 _MIN_GAIN_TO_COMBINE = 0.3  # in BLEU; about what tuning on the dev pairs alone could give
 
 
-def engines_to_train(engine: str) -> list[EngineSpec]:
-    """Return the engines that may be trained for `auto`, or for an engine's name."""
-    return ENGINES[_COMBINED if engine == AUTO else engine].components()
+def engines_to_train(engine: str, base_engine: str | None = None) -> list[EngineSpec]:
+    """Return the engines that may be trained for `auto`, or for an engine's name, from a base of an engine."""
+    *others, last = ENGINES[COMBINED if engine == AUTO else engine].components()
+    return [*others, ENGINES[base_engine] if base_engine else last]
 
 
 def narrow_auto(engine: str, simultaneous: bool) -> str:
@@ -62,13 +63,13 @@ def choose_engine(
     """
     if must_combine:
         return _train_combined(job, train, sets)
-    baseline = train(replace(job, engine=_BASELINE))
+    baseline = train(replace(job, engine=BASELINE))
     if obstacle := _find_obstacle_to_network(job, sets):
         return _record_choice(baseline, f"No Transformer was trained, as {obstacle}")
     if remaining := job.budget.remaining():
         log.info(
             f"The phrase engine scores {_dev_bleu(baseline):.2f} BLEU on the dev pairs. A Transformer now "
-            f"gets the {remaining / 60:.1f} minutes that are left; {option('--engine', _BASELINE)} would "
+            f"gets the {remaining / 60:.1f} minutes that are left; {option('--engine', BASELINE)} would "
             "stop here."
         )
 
@@ -87,18 +88,18 @@ def choose_engine(
 
 def name_quick_engine() -> str:
     """Return the option that chooses the engine which needs the least time and text, for a message."""
-    return option("--engine", _BASELINE)
+    return option("--engine", BASELINE)
 
 
 def suggest_other_engine(engine: str, words: int, is_fine_tuned: bool) -> str | None:
     """Return advice to try another engine, if one usually does better on a corpus of so many words."""
-    if engine == _BASELINE and words >= MIN_WORDS_FOR_NETWORK:
+    if engine == BASELINE and words >= MIN_WORDS_FOR_NETWORK and not is_fine_tuned:
         options = f"{option('--engine', _NETWORK)} {option('--minutes', 30)}"
         return f"With this much text a Transformer may do better: try {options}."
-    if engine != _BASELINE and words < MIN_WORDS_FOR_NETWORK and not is_fine_tuned:
+    if engine != BASELINE and words < MIN_WORDS_FOR_NETWORK and not is_fine_tuned:
         return (
             f"With under {MIN_WORDS_FOR_NETWORK:,} words the phrase engine usually does better: "
-            f"try {option('--engine', _BASELINE)}."
+            f"try {option('--engine', BASELINE)}."
         )
     return None
 
@@ -110,7 +111,7 @@ def _train_combined(
         raise DragomanError(
             f"the combined engine needs dev pairs to weigh its two parts on; give {option('--dev')}"
         )
-    baseline = train(replace(job, engine=_BASELINE, budget=job.budget.share(_BASELINE_SHARE)))
+    baseline = train(replace(job, engine=BASELINE, budget=job.budget.share(_BASELINE_SHARE)))
     network = train(_make_network_job(job, _count_words_to_combine(sets)))
     combined = _combine(job, baseline, network, sets)
     return _record_choice(combined, _describe_scores([baseline, network, combined]))
@@ -129,7 +130,7 @@ def _estimate_combined_seconds(job: TrainingJob, words: int) -> float:
 
 def _make_network_job(job: TrainingJob, words_to_combine: int) -> TrainingJob:
     # The network's trainer times its own translating, and so keeps back as much as this machine needs.
-    budget = job.budget.share(_NETWORK_SHARE).reserve(round(_COMBINED_SLOWDOWN * words_to_combine))
+    budget = job.budget.share(NETWORK_SHARE).reserve(round(_COMBINED_SLOWDOWN * words_to_combine))
     return replace(job, engine=_NETWORK, budget=budget)
 
 
@@ -150,17 +151,20 @@ def _find_obstacle_to_network(job: TrainingJob, sets: Sequence[HeldOut]) -> str 
 
 def _combine(job: TrainingJob, baseline: Candidate, network: Candidate, sets: Sequence[HeldOut]) -> Candidate:
     """Combine two models. The weights and the dev score come from a baseline that never saw the dev pairs."""
-    from dragoman.engines.combination.training import tune_weights, write_combined
+    from dragoman.engines.combination.engine import NetworkFiles
+    from dragoman.engines.combination.training import pool_dev_pairs, write_combined
 
-    weights = tune_weights(job, baseline.files_without_dev, network.files)
+    network_files = NetworkFiles(_NETWORK, network.files)
+    lowercase = network.info.settings["lowercase"]
+    weights = pool_dev_pairs(job, job.dev, baseline.files_without_dev, network_files, lowercase).tune()
     settings = network.info.settings | baseline.info.settings
-    info = msgspec.structs.replace(baseline.info, engine=_COMBINED, settings=settings)
+    info = msgspec.structs.replace(baseline.info, engine=COMBINED, settings=settings)
     results = []
     folders: dict[Path, Path] = {}  # the combined model for each version of the baseline
     for role, files in (("dev", baseline.files_without_dev), ("test", baseline.files)):
         if files not in folders:
             folders[files] = job.scratch / f"combined-{role}"
-            write_combined(folders[files], files, network.files, weights)
+            write_combined(folders[files], files, network_files, weights)
         results += evaluate(info, folders[files], with_role(sets, role), job.threads)
     info = msgspec.structs.replace(info, evaluations=[result.evaluation for result in results])
     return Candidate(folders[baseline.files], info, results, folders[baseline.files_without_dev])
@@ -180,7 +184,7 @@ def _describe_scores(candidates: Sequence[Candidate]) -> str:
 
 def _merit(candidate: Candidate) -> float:
     """Return the dev score, less what the combined engine must gain to be worth its slowness."""
-    handicap = _MIN_GAIN_TO_COMBINE if candidate.info.engine == _COMBINED else 0.0
+    handicap = _MIN_GAIN_TO_COMBINE if candidate.info.engine == COMBINED else 0.0
     return _dev_bleu(candidate) - handicap
 
 

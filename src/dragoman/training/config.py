@@ -1,24 +1,25 @@
 """What a training run is asked to do. Its arguments are checked here, and nowhere else."""
 
-import hashlib
+import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dragoman.engines.job import EngineSettings
 from dragoman.engines.registry import ENGINES
-from dragoman.errors import DragomanError, FileError
-from dragoman.models.folder import engine_files, part_files, read_model_info
-from dragoman.models.ref import ModelRef
-from dragoman.text.languages import base_language, match_language, parse_language
+from dragoman.errors import DragomanError
+from dragoman.models.auto import catalogue_engine, fetch_best_model, model_name
+from dragoman.text.languages import parse_language
 from dragoman.training.auto import AUTO, engines_to_train, narrow_auto
-from dragoman.training.settings import parse_settings
+from dragoman.training.base_model import NO_BASE, BaseModel, language_options, read_base
+from dragoman.training.settings import parse_settings, setting_name, setting_names
 from dragoman.util.environment import require_extra, torchrun_ranks
 from dragoman.util.options import option
 from dragoman.util.paths import StrPath
 from dragoman.util.threads import thread_count
+
+log = logging.getLogger("dragoman")
 
 _DEFAULT_MINUTES = 10.0
 _MAX_MINUTES = 100_000
@@ -52,12 +53,14 @@ class TrainConfig:
     threads: int | None = None
     encoding: str | None = None
     force: bool = False
+    # A study sets this, so that a system with a base is that base fine-tuned, whatever else might score more.
+    fine_tunes_only: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "source", parse_language(self.source))
         object.__setattr__(self, "target", parse_language(self.target))
         if self.source == self.target:
-            raise DragomanError(f"{_language_options()} are both {self.source}; give two different languages")
+            raise DragomanError(f"{language_options()} are both {self.source}; give two different languages")
         if self.engine.lower() not in engine_choices():
             raise DragomanError(
                 f"unknown engine '{self.engine}'; {option('--engine')} takes {', '.join(engine_choices())}"
@@ -71,15 +74,6 @@ class TrainConfig:
                 f"{option('--no-originals', True)} leaves nothing to learn from; "
                 f"add {option('--teacher', 'MODEL')}"
             )
-
-
-class BaseModel(NamedTuple):
-    """The model that a run fine-tunes."""
-
-    engine: str
-    lowercase: bool
-    files: Path
-    fingerprint: str
 
 
 class ResolvedConfig(NamedTuple):
@@ -103,10 +97,18 @@ def trains_in_steps(engine: str) -> bool:
 
 
 def resolve_config(config: TrainConfig) -> ResolvedConfig:
-    """Read the base model, settle the engine and its settings, and refuse what they cannot do."""
-    base = None if config.base is None else _read_base(os.fspath(config.base), config.source, config.target)
+    """Read the base model, settle the engine and its settings, and refuse what they cannot do.
+
+    A base that the catalogue is to choose counts as none here. See `with_catalogue_base`.
+    """
+    base = None
+    if config.base is not None and _base_keyword(config) is None:
+        base = read_base(os.fspath(config.base), config.source, config.target)
     simultaneous = config.simultaneous or config.wait is not None
-    engine = _select_engine(config.engine.lower(), base, simultaneous)
+    engine = _select_engine(config, base, simultaneous)
+    specs = engines_to_train(engine, base.engine if base else None)
+    if asks_for_catalogue(config):
+        specs = [*specs, catalogue_engine()]
 
     values: dict[str, object] = {"lowercase": base.lowercase} if base else {}
     values.update(config.settings)
@@ -114,7 +116,7 @@ def resolve_config(config: TrainConfig) -> ResolvedConfig:
         values["simultaneous"] = True
     if config.wait is not None:
         values["wait"] = config.wait
-    settings = parse_settings(engines_to_train(engine), values)
+    settings = parse_settings(specs, values)
 
     if config.steps and not trains_in_steps(engine):
         raise DragomanError(f"the {engine} engine does not train in steps; leave out {option('--steps')}")
@@ -129,13 +131,62 @@ def resolve_config(config: TrainConfig) -> ResolvedConfig:
     return ResolvedConfig(engine, settings, base, minutes, thread_count(threads))
 
 
-def _select_engine(engine: str, base: BaseModel | None, simultaneous: bool) -> str:
-    if base:
-        if engine not in (AUTO, base.engine):
+def with_catalogue_base(config: TrainConfig) -> TrainConfig:
+    """Fetch the catalogue's best model, and return a config that names it as the base.
+
+    If there is none to be had, say why, and return a config without a base.
+    """
+    try:
+        _check_that_base_suits(config)
+        entry = fetch_best_model(config.source, config.target)
+    except DragomanError as error:
+        if config.engine.lower() == catalogue_engine().name:
+            raise
+        log.warning(f"Training from scratch, as {error}.")
+        own_keys = setting_names(engines_to_train(config.engine.lower()))
+        settings = {key: value for key, value in config.settings.items() if setting_name(key) in own_keys}
+        return replace(config, base=NO_BASE, settings=settings)
+    return replace(config, base=model_name(entry))
+
+
+def _base_keyword(config: TrainConfig) -> str | None:
+    """Return `auto` or `none` if that is the base. A `Path` is always a folder."""
+    word = config.base.lower() if isinstance(config.base, str) else None
+    return word if word in (AUTO, NO_BASE) else None
+
+
+def asks_for_catalogue(config: TrainConfig) -> bool:
+    """Tell whether the base is `auto`, which it is by default when the engine is."""
+    if config.base is None:
+        return narrow_auto(config.engine.lower(), config.simultaneous or config.wait is not None) == AUTO
+    return _base_keyword(config) == AUTO
+
+
+def _check_that_base_suits(config: TrainConfig) -> None:
+    """Refuse to choose a base for a run whose other options are about a model from scratch."""
+    if config.base is None and config.teacher is not None:
+        raise DragomanError(f"{option('--teacher')} is for making a small model")
+    specs = engines_to_train(config.engine.lower(), catalogue_engine().name)
+    for key in config.settings:
+        if setting_name(key) not in setting_names(specs):
+            raise DragomanError(f"a pretrained model has no setting {key}")
+    if any(settings.lowercase for settings in parse_settings(specs, config.settings).values()):
+        raise DragomanError("a pretrained model keeps its letter case")
+
+
+def _select_engine(config: TrainConfig, base: BaseModel | None, simultaneous: bool) -> str:
+    engine = config.engine.lower()
+    is_base_auto = _base_keyword(config) == AUTO
+    if base or is_base_auto:
+        base_spec = ENGINES[base.engine] if base else catalogue_engine()
+        is_combination = engine != AUTO and bool(ENGINES[engine].parts) and base_spec.can_rescore
+        if engine not in (AUTO, base_spec.name) and not is_combination:
             raise DragomanError(
-                f"the {option('--base')} model's engine is {base.engine}; leave out {option('--engine')}"
+                f"the {option('--base')} model's engine is {base_spec.name}; leave out {option('--engine')}"
             )
-        engine = base.engine
+        # A model of Dragoman's own has had its parts chosen already, and so is only trained further.
+        if engine == AUTO and (config.fine_tunes_only or simultaneous or not base_spec.needs_base):
+            engine = base_spec.name
     engine = narrow_auto(engine, simultaneous)
     if engine == AUTO:
         _check_processes(can_train_distributed=False)
@@ -148,7 +199,7 @@ def _select_engine(engine: str, base: BaseModel | None, simultaneous: bool) -> s
             f"only a {_join_alternatives(capable)} trains to wait; "
             f"a {engine} model streams without {option('--simultaneous')}"
         )
-    if spec.needs_base and not base:
+    if spec.needs_base and not base and not is_base_auto:
         raise DragomanError(f"say which {engine} model to fine-tune, with {option('--base', 'hub:NAME')}")
     _check_processes(spec.can_train_distributed)
     if spec.training_extra:
@@ -163,55 +214,6 @@ def _check_processes(can_train_distributed: bool) -> None:
             "only a network trains in several processes; "
             f"add {option('--engine')} {_join_alternatives(capable)}"
         )
-
-
-def _read_base(name: str, source: str, target: str) -> BaseModel:
-    if ModelRef.single(name).is_downloaded:
-        return _read_hub_base(name, source, target)
-    return _read_folder_base(Path(name), source, target)
-
-
-def _read_hub_base(name: str, source: str, target: str) -> BaseModel:
-    ref = ModelRef.single(name).resolve(source, target)
-    assert ref.spec is not None
-    model_source, model_target = ref.own_languages()
-    for language, requested in ((model_source, source), (model_target, target)):
-        if language and match_language(language, requested) is None:
-            raise DragomanError(
-                f"{name} translates {model_source} to {model_target}; give the same {_language_options()}"
-            )
-    files = ref.download()
-    return BaseModel(ref.spec.name, lowercase=False, files=files, fingerprint=files.name)
-
-
-def _read_folder_base(folder: Path, source: str, target: str) -> BaseModel:
-    info = read_model_info(folder)
-    if info.engine not in ENGINES:
-        raise FileError(folder, f"has the engine '{info.engine}', which this release lacks; upgrade Dragoman")
-    # Of a model with several parts, the one that can be fine-tuned is taken.
-    engine = next((spec.name for spec in ENGINES[info.engine].components() if spec.can_fine_tune), None)
-    if engine is None:
-        raise FileError(
-            folder,
-            f"is a {info.engine} model, which {option('--base')} cannot fine-tune; "
-            "train on both corpora at once",
-        )
-    for language, requested in ((info.source, source), (info.target, target)):
-        if base_language(language or "und") != base_language(requested):
-            raise FileError(
-                folder, f"translates {info.source} to {info.target}; give the same {_language_options()}"
-            )
-    files = engine_files(folder, info)
-    digest = hashlib.sha256()
-    for name in sorted(info.files):
-        digest.update((files / name).read_bytes())
-    part = part_files(folder, info, engine)
-    assert part is not None
-    return BaseModel(engine, info.settings["lowercase"], part, digest.hexdigest())
-
-
-def _language_options() -> str:
-    return f"{option('--from')} and {option('--to')}"
 
 
 def _join_alternatives(names: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ import gc
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -19,8 +19,15 @@ from dragoman.models.folder import DataSummary, Distillation, ModelInfo, check_d
 from dragoman.models.workdir import open_workdir
 from dragoman.training.advice import describe_failure
 from dragoman.training.auto import AUTO, choose_engine
+from dragoman.training.auto_base import BaseRun
 from dragoman.training.candidate import Candidate, train_candidate
-from dragoman.training.config import ResolvedConfig, TrainConfig, resolve_config
+from dragoman.training.config import (
+    ResolvedConfig,
+    TrainConfig,
+    asks_for_catalogue,
+    resolve_config,
+    with_catalogue_base,
+)
 from dragoman.training.distillation import distil
 from dragoman.training.evaluation import HeldOut, held_out_sets
 from dragoman.training.report import render_training_report
@@ -92,7 +99,10 @@ def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
     `seconds_used` is the time that the caller has already spent, which counts against the time limit.
     """
     started = clock.now() - seconds_used
-    resolved = resolve_config(config)
+    out = Path(config.out)
+    if not torchrun_ranks().rank:
+        check_destination(out, config.force)
+    resolved, seconds_fetching = _resolve_and_time(lambda: config)
     first_engine, first_settings = next(iter(resolved.settings.items()))
     if torchrun_ranks().rank:
         trainer = ENGINES[first_engine].load_trainer()
@@ -100,12 +110,14 @@ def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
         trainer.assist(first_settings)
         raise SystemExit(0)
 
-    out = Path(config.out)
-    check_destination(out, config.force)
     teacher = None
     if config.teacher is not None:
         teacher = load(config.teacher, threads=resolved.threads, source=config.source, target=config.target)
     data = _read_data(config, first_settings)
+    # The catalogue is asked only now, so that a mistake in the corpus shows before any download.
+    if asks_for_catalogue(config):
+        resolved, seconds_fetching = _resolve_and_time(lambda: with_catalogue_base(config))
+    started += seconds_fetching
     info = ModelInfo(
         source=config.source,
         target=config.target,
@@ -114,6 +126,7 @@ def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
         minutes=resolved.minutes,
         steps=config.steps,
         base=resolved.base.fingerprint if resolved.base else None,
+        built_on=resolved.base.provenance if resolved.base else None,
         teacher=Distillation(teacher.fingerprint, config.originals) if teacher else None,
         data=_summarise(data),
     )
@@ -146,6 +159,12 @@ def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
     return published
 
 
+def _resolve_and_time(get_config: Callable[[], TrainConfig]) -> tuple[ResolvedConfig, float]:
+    """Resolve a config, and return how long that took. It is the download, which the time limit leaves out."""
+    started = clock.now()
+    return resolve_config(get_config()), clock.now() - started
+
+
 def _read_data(config: TrainConfig, settings: EngineSettings) -> PreparedData:
     with track_progress("Reading"):
         data = prepare_data(
@@ -169,11 +188,12 @@ def _train_best(
     def train_engine(engine_job: TrainingJob) -> Candidate:
         return train_candidate(engine_job, resolved.settings[engine_job.engine], data, info, sets)
 
-    if resolved.engine == AUTO:
-        return choose_engine(job, train_engine, sets, must_combine=False)
-    if ENGINES[resolved.engine].parts:
-        return choose_engine(job, train_engine, sets, must_combine=True)
-    return train_engine(job)
+    if resolved.engine != AUTO and not ENGINES[resolved.engine].parts:
+        return train_engine(job)
+    must_combine = resolved.engine != AUTO
+    if resolved.base:
+        return BaseRun(job, resolved.base.engine, resolved.settings, data, info, sets).choose(must_combine)
+    return choose_engine(job, train_engine, sets, must_combine)
 
 
 def _identify_job(info: ModelInfo, resolved: ResolvedConfig, data: PreparedData) -> str:

@@ -48,7 +48,7 @@ def render_training_report(model: Candidate, pairs: Sequence[tuple[str, str]]) -
         main=main.evaluation if main else None,
         shares=_list_pair_counts(info.data),
         curves=learning_charts(curves),
-        score_table=_make_score_table(model.results),
+        score_table=_make_score_table(model),
         advice=write_advice(info, curves, measure_word_coverage(pairs, held_out_sources), comparison),
         **examples,
     )
@@ -100,12 +100,21 @@ def _list_pair_counts(data: DataSummary) -> list[tuple[str, int, str]]:
     return [(label, count, css_class) for label, count, css_class in rows if count]
 
 
-def _make_score_table(results: Sequence[HeldOutResult]) -> ReportTable:
+def _make_score_table(model: Candidate) -> ReportTable:
+    results = model.results
     rows: list[list[ReportCell]] = []
     for evaluation, comparison in results:
         intervals = comparison.systems[0].intervals
         cells = [NumberCell(score, interval=intervals[metric]) for metric, score in evaluation.scores.items()]
         name = f"{evaluation.role.title()}: {Path(evaluation.name).name}"
         rows.append([name, NumberCell(evaluation.segments, 0), *cells])
+        for baseline, other in model.info.baselines_on(evaluation):
+            rows.append(
+                [
+                    f"{name}, {baseline}",
+                    NumberCell(other.segments, 0),
+                    *map(NumberCell, other.scores.values()),
+                ]
+            )
     titles = [metric.title for metric in results[0].comparison.metrics.values()] if results else []
     return ReportTable("Scores, with 95% intervals", ["Set", "Pairs", *titles], rows)

@@ -13,6 +13,16 @@ from dragoman.errors import DragomanError
 from dragoman.util.options import option
 
 
+def setting_name(spelling: str) -> str:
+    """Return the name of the setting that a user means by this spelling."""
+    return spelling.lower().replace("-", "_")
+
+
+def setting_names(engines: Sequence[EngineSpec]) -> set[str]:
+    """Return the names of the settings that any of these engines has."""
+    return {name for spec in engines for name in spec.load_settings_class().__struct_fields__}
+
+
 def parse_settings(engines: Sequence[EngineSpec], values: Mapping[str, object]) -> dict[str, EngineSettings]:
     """Return each engine's settings, by the engine's name.
 
@@ -25,7 +35,7 @@ def parse_settings(engines: Sequence[EngineSpec], values: Mapping[str, object]) 
         field_types |= {field.name: field.type for field in msgspec.structs.fields(settings_class)}
     converted = {}
     for spelling, value in values.items():
-        key = spelling.lower().replace("-", "_")
+        key = setting_name(spelling)
         if key not in field_types:
             close = difflib.get_close_matches(key, field_types, n=1)
             hint = f"did you mean {close[0]}? " if close else ""

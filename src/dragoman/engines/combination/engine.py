@@ -9,8 +9,8 @@ import numpy as np
 
 from dragoman.engines.base import DecodeOptions, LoadOptions, Request, Rescorer
 from dragoman.engines.combination.features import CONSENSUS_FEATURES, consensus_features
-from dragoman.engines.neural import engine as neural
 from dragoman.engines.phrase import engine as phrase
+from dragoman.engines.registry import ENGINES
 from dragoman.errors import DamagedModelError
 from dragoman.hypothesis import Hypothesis
 from dragoman.kernels.ragged import Array
@@ -18,10 +18,19 @@ from dragoman.markup.masking import MASK_TOKEN
 from dragoman.util.storage import read_json
 
 PHRASE_FOLDER = "phrase"
-NETWORK_FOLDER = "transformer"
 WEIGHTS_FILE = "weights.json"
 _PHRASE_N_BEST = 8
-_NETWORK_N_BEST = 6
+
+
+class PoolSize(NamedTuple):
+    """How many translations each engine puts into a pool. The phrase engine's others only count as votes."""
+
+    phrase: int
+    network: int
+
+
+# Rescoring with a pretrained network takes most of the time, and further candidates gain about 0.1 BLEU.
+_POOL_SIZES = {"transformer": PoolSize(_PHRASE_N_BEST, 6), "pretrained": PoolSize(3, 4)}
 
 
 class CandidatePool(NamedTuple):
@@ -31,10 +40,18 @@ class CandidatePool(NamedTuple):
     features: Array  # (candidates, features)
 
 
+class NetworkFiles(NamedTuple):
+    """A trained network that can rescore."""
+
+    engine: str
+    files: Path
+
+
 class Pooler:
     """Gathers each sentence's candidates from a phrase engine and a network, and computes their features."""
 
-    def __init__(self, phrase_engine: Rescorer, network: Rescorer) -> None:
+    def __init__(self, phrase_engine: Rescorer, network: Rescorer, size: PoolSize) -> None:
+        self._size = size
         self.network = network
         self._phrase_engine = phrase_engine
         self.feature_names = [
@@ -48,7 +65,11 @@ class Pooler:
         phrase_options = replace(options, n_best=max(_PHRASE_N_BEST, options.n_best), beam=None)
         phrase_lists = self._phrase_engine.translate(requests, phrase_options)
         network_lists = self._translate_with_network(requests, options)
-        pools = [_merge_candidates(*lists) for lists in zip(phrase_lists, network_lists, strict=True)]
+        n_phrase = max(self._size.phrase, options.n_best)
+        pools = [
+            _merge_candidates(from_phrases, n_phrase, from_network)
+            for from_phrases, from_network in zip(phrase_lists, network_lists, strict=True)
+        ]
         # The network is shown its own hypotheses where it has them, so that it need not score those again.
         network_views = []
         for pool, hypotheses in zip(pools, network_lists, strict=True):
@@ -67,9 +88,12 @@ class Pooler:
     def _translate_with_network(
         self, requests: Sequence[Request], options: DecodeOptions
     ) -> list[list[Hypothesis]]:
-        n_best = max(options.beam or _NETWORK_N_BEST, options.n_best // 2)
+        n_best = max(options.beam or self._size.network, options.n_best // 2)
         beam = min(n_best, self.network.capabilities.max_beam)
-        results = self.network.translate(requests, replace(options, n_best=n_best, beam=beam))
+        only_close = options.n_best == 1 and options.beam is None
+        results = self.network.translate(
+            requests, replace(options, n_best=n_best, beam=beam, only_close=only_close)
+        )
         return list(map(_drop_lost_variables, requests, results))
 
 
@@ -82,10 +106,14 @@ def _drop_lost_variables(request: Request, hypotheses: list[Hypothesis]) -> list
     return complete or hypotheses[:1]
 
 
-def _merge_candidates(from_phrases: list[Hypothesis], from_network: list[Hypothesis]) -> list[Hypothesis]:
+def _merge_candidates(
+    from_phrases: list[Hypothesis], n_phrase: int, from_network: list[Hypothesis]
+) -> list[Hypothesis]:
     """Join both lists. A text in both gets the phrase engine's links, which are better, and all flags."""
     pool = {hypothesis.text: hypothesis for hypothesis in from_network}
-    for hypothesis in from_phrases:
+    for rank, hypothesis in enumerate(from_phrases):
+        if rank >= n_phrase and hypothesis.text not in pool:
+            continue
         codes = {flag.code for flag in hypothesis.flags}
         network_flags = pool[hypothesis.text].flags if hypothesis.text in pool else []
         new_flags = [flag for flag in network_flags if flag.code not in codes]
@@ -120,17 +148,22 @@ class CombinedEngine:
         return ranked
 
 
-def load_pooler(phrase_files: Path, network_files: Path, options: LoadOptions) -> Pooler:
+def load_pooler(phrase_files: Path, network: NetworkFiles, options: LoadOptions) -> Pooler:
     """Load both parts. The checkpoint and the precision in the options are the network's."""
+    rescorer = ENGINES[network.engine].load(network.files, options)
+    assert isinstance(rescorer, Rescorer)
     return Pooler(
-        phrase.load(phrase_files, LoadOptions(options.threads)), neural.load(network_files, options)
+        phrase.load(phrase_files, LoadOptions(options.threads)), rescorer, _POOL_SIZES[network.engine]
     )
 
 
 def load(folder: Path, options: LoadOptions) -> CombinedEngine:
     """Load a combined model's files."""
     weights = read_json(folder / WEIGHTS_FILE, dict[str, float])
-    pooler = load_pooler(folder / PHRASE_FOLDER, folder / NETWORK_FOLDER, options)
+    engines = [name for name, spec in ENGINES.items() if spec.can_rescore and (folder / name).is_dir()]
+    if len(engines) != 1:
+        raise DamagedModelError(folder)
+    pooler = load_pooler(folder / PHRASE_FOLDER, NetworkFiles(engines[0], folder / engines[0]), options)
     if list(weights) != pooler.feature_names:
         raise DamagedModelError(folder / WEIGHTS_FILE)
     return CombinedEngine(pooler, np.array(list(weights.values())))

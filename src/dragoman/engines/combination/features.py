@@ -27,7 +27,8 @@ CONSENSUS_FEATURES = [
 
 def consensus_features(texts: Sequence[str], n_best_lists: Sequence[Sequence[Hypothesis]]) -> Array:
     """Return an array of shape (texts, features), given each engine's hypotheses, best first."""
-    ngrams = {text: _distinct_ngrams(text) for text in texts}
+    voters = (hypothesis.text for hypotheses in n_best_lists for hypothesis in hypotheses)
+    ngrams = {text: _distinct_ngrams(text) for text in {*texts, *voters}}
     columns: list[Sequence[float]] = [[len(_TOKEN.findall(text)) for text in texts]]
     for hypotheses in n_best_lists:
         best_score = hypotheses[0].score

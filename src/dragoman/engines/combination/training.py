@@ -1,24 +1,25 @@
-"""Making one model of a trained phrase model and a trained Transformer, and tuning its weights."""
+"""Making one model of a trained phrase model and a trained network, and tuning its weights."""
 
 import random
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
+from dragoman.corpus.parts import Pairs
 from dragoman.engines.base import DecodeOptions, LoadOptions, Request
 from dragoman.engines.combination.engine import (
-    NETWORK_FOLDER,
     PHRASE_FOLDER,
     WEIGHTS_FILE,
     CandidatePool,
+    NetworkFiles,
     load_pooler,
 )
 from dragoman.engines.job import CURVES_FILE, TrainingJob
 from dragoman.engines.neural.data.encoding import take_words
-from dragoman.engines.neural.model import load_description
 from dragoman.kernels.ragged import Array, lengths_to_offsets
 from dragoman.metrics.bleu import Bleu
 from dragoman.metrics.tokenisation import MetricOptions, References, TokenisedText
@@ -44,25 +45,64 @@ _PRIOR_WEIGHTS = {
     "class_model": 0.4,
     "log_probability": 0.8,
 }
+# With these, the network's own best translation always wins.
+_NETWORK_ONLY_WEIGHTS = {"neural_found": 1.0, "neural_behind": -1.0}
 _MIN_POOLS = 20
+_FOLDS = 5
 _L2_STRENGTH = 3.0  # It pulls towards the prior weights, against the gain over the whole dev set.
 
 
-def tune_weights(job: TrainingJob, phrase_files: Path, network_files: Path) -> dict[str, float]:
-    """Return each feature's weight, tuned on the job's dev pairs. Neither model may have learnt those."""
-    options = LoadOptions(job.threads, source=job.source, target=job.target)
-    pooler = load_pooler(phrase_files, network_files, options)
+class DevPools(NamedTuple):
+    """Both engines' candidates for pairs that neither has learnt."""
+
+    pools: list[CandidatePool]
+    references: list[str]
+    language: str
+    feature_names: list[str]
+
+    def tune(self) -> dict[str, float]:
+        """Return each feature's weight."""
+        weights = maximise_expected_bleu(*self)
+        return dict(zip(self.feature_names, weights.round(4).tolist(), strict=True))
+
+    def network_only_weights(self) -> dict[str, float]:
+        """Return weights under which the phrase engine only adds alternatives."""
+        return {name: _NETWORK_ONLY_WEIGHTS.get(name, 0.0) for name in self.feature_names}
+
+    def best_of(self, engine: str) -> list[str]:
+        """Return what the "phrase" or the "neural" engine would choose alone."""
+        column = self.feature_names.index(f"{engine}_behind")
+        return [pool.hypotheses[pool.features[:, column].argmin()].text for pool in self.pools]
+
+    def cross_validate(self) -> list[str]:
+        """Return each pool's choice under weights that were tuned without it."""
+        choices = [""] * len(self.pools)
+        for fold in range(_FOLDS):
+            others = [index for index in range(len(self.pools)) if index % _FOLDS != fold]
+            pools = [self.pools[index] for index in others]
+            references = [self.references[index] for index in others]
+            weights = maximise_expected_bleu(pools, references, self.language, self.feature_names)
+            for index in range(fold, len(self.pools), _FOLDS):
+                pool = self.pools[index]
+                choices[index] = pool.hypotheses[(pool.features @ weights).argmax()].text
+        return choices
+
+
+def pool_dev_pairs(
+    job: TrainingJob, dev: Pairs, phrase_files: Path, network: NetworkFiles, lowercase: bool
+) -> DevPools:
+    """Translate masked pairs with both engines. With `lowercase`, the engines write no capitals."""
+    pooler = load_pooler(
+        phrase_files, network, LoadOptions(job.threads, source=job.source, target=job.target)
+    )
     limits = pooler.network.capabilities.limits
     short_enough = [
         (source, target)
-        for source, target in random.Random(0).sample(job.dev, len(job.dev))
+        for source, target in random.Random(0).sample(dev, len(dev))
         if source.count(" ") < limits.words and len(source) <= limits.characters
     ]
     pairs = sorted(take_words(short_enough, WORDS_TO_TUNE_ON), key=lambda pair: -len(pair[0]))
     requests = [Request(source) for source, _ in pairs]
-    references = [target for _, target in pairs]
-    if load_description(network_files).lowercase:
-        references = [reference.lower() for reference in references]
     batches = (requests[start:stop] for start, stop in chunk_ranges(len(requests), limits.requests))
     pools = []
     with track_progress("Weighing both engines", len(pairs)) as advance:
@@ -71,8 +111,8 @@ def tune_weights(job: TrainingJob, phrase_files: Path, network_files: Path) -> d
         ):
             pools += batch_pools
             advance(len(batch_pools))
-        weights = maximise_expected_bleu(pools, references, job.target, pooler.feature_names)
-    return dict(zip(pooler.feature_names, weights.round(4).tolist(), strict=True))
+    references = [target.lower() if lowercase else target for _, target in pairs]
+    return DevPools(pools, references, job.target, pooler.feature_names)
 
 
 def maximise_expected_bleu(
@@ -122,11 +162,14 @@ def _bleu_gains(
     return gains
 
 
-def write_combined(folder: Path, phrase_files: Path, network_files: Path, weights: dict[str, float]) -> None:
+def write_combined(
+    folder: Path, phrase_files: Path, network: NetworkFiles, weights: dict[str, float]
+) -> None:
     """Write a combined model's files: a copy of each part, and the weights."""
     shutil.rmtree(folder, ignore_errors=True)
     with atomic_path(folder) as staged:
         shutil.copytree(phrase_files, staged / PHRASE_FOLDER)
-        shutil.copytree(network_files, staged / NETWORK_FOLDER)
-        (staged / NETWORK_FOLDER / CURVES_FILE).rename(staged / CURVES_FILE)
+        shutil.copytree(network.files, staged / network.engine)
+        if (network.files / CURVES_FILE).exists():  # A base model that was not fine-tuned has none.
+            (staged / network.engine / CURVES_FILE).rename(staged / CURVES_FILE)
         write_json(staged / WEIGHTS_FILE, weights)

@@ -40,7 +40,7 @@ MAX_REWARDED_LENGTH = 1.2
 _HYPOTHESES_PER_BATCH = 256
 _FAULT_PENALTY = 3.0
 # Without this floor, one token that the network cannot write would decide a rescoring.
-_MIN_TOKEN_LOG_PROBABILITY = -12.0
+MIN_TOKEN_LOG_PROBABILITY = -12.0
 
 
 class NeuralEngine:
@@ -112,7 +112,7 @@ class NeuralEngine:
                     sources.append(sentence.ids)
                     targets.append(target)
         for row, token_scores in zip(unscored_rows, self._searcher.score(sources, targets), strict=True):
-            row[0] = sum(max(score, _MIN_TOKEN_LOG_PROBABILITY) for score in token_scores)
+            row[0] = sum(max(score, MIN_TOKEN_LOG_PROBABILITY) for score in token_scores)
         remaining = iter(rows)
         return [np.array(list(islice(remaining, len(hypotheses)))) for hypotheses in candidates]
 

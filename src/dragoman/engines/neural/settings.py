@@ -56,9 +56,9 @@ class PretrainedSettings(EngineSettings, frozen=True, kw_only=True):
     """The settings for fine-tuning a pretrained model with LoRA."""
 
     rank: Annotated[int, Meta(ge=2, le=1024)] = 32
-    learning_rate: Annotated[float, Meta(ge=0, le=100)] = 0.0004
+    learning_rate: Annotated[float, Meta(ge=0, le=100)] | None = None
     label_smoothing: Annotated[float, Meta(ge=0, le=0.9)] = 0.0
-    batch_tokens: Annotated[int, Meta(ge=1, le=500_000)] = 600
+    batch_tokens: Annotated[int, Meta(ge=1, le=500_000)] | None = None
     epochs: Annotated[int, Meta(ge=1, le=100_000)] | None = None
     early_stopping: bool = True
     patience: Annotated[int, Meta(ge=1, le=1000)] = 4

@@ -1,75 +1,156 @@
-"""The engine for pretrained models, which CTranslate2 runs."""
+"""The engine for pretrained models."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
-import ctranslate2
+import numpy as np
 
 from dragoman.checks.unknown_words import UnknownSpans, UnknownWordCheck
 from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
-from dragoman.engines.neural.engine import DEFAULT_NEURAL_BEAM, MAX_NEURAL_BEAM
-from dragoman.engines.pretrained.files import CT2_FOLDER
+from dragoman.engines.neural.engine import DEFAULT_NEURAL_BEAM, MAX_NEURAL_BEAM, MIN_TOKEN_LOG_PROBABILITY
+from dragoman.engines.neural.model import load_arrays
+from dragoman.engines.pretrained import files
+from dragoman.engines.pretrained.architecture import MAX_TOKENS, Architecture
+from dragoman.engines.pretrained.links import link_words, token_alignment
+from dragoman.engines.pretrained.network import DecoderTree, Int8Network
 from dragoman.engines.pretrained.processing import EncodedRequest, PretrainedProcessor
+from dragoman.engines.pretrained.search import BeamOptions, FinishedPath, beam_search, score_sequences
 from dragoman.errors import DamagedModelError, DragomanError
 from dragoman.hypothesis import Hypothesis
+from dragoman.kernels.ragged import Array
 from dragoman.markup.punctuation import PunctuationFixer
+from dragoman.text.lines import normalise
 from dragoman.util.options import option
+from dragoman.util.storage import read_json
 
-_MAX_LENGTH = 500  # It counts tokens, on either side.
+_BEAM_THRESHOLD = 1.0  # On two dev sets this scores within 0.1 BLEU of the whole beam, in half the time.
+_MAX_BATCH_SIZE = 12_000  # It counts source tokens times the beam's size, and bounds the memory.
 
 
 class PretrainedEngine:
-    """Translates with an OPUS-MT, NLLB, M2M-100 or T5 model."""
+    """Translates and rescores with an OPUS-MT, NLLB, M2M-100 or T5 model."""
 
     capabilities = Capabilities(
-        limits=InputLimits(words=80, characters=450, requests=32),
+        limits=InputLimits(words=80, characters=450, requests=64),
         max_beam=MAX_NEURAL_BEAM,
         n_best=True,
+        word_links=True,
         prefix=True,
     )
+    rescoring_features = "log_probability", "tokens"
 
-    def __init__(self, folder: Path, processor: PretrainedProcessor, threads: int) -> None:
+    def __init__(self, folder: Path, processor: PretrainedProcessor) -> None:
         self._processor = processor
         self._unknown_words = UnknownWordCheck(processor.source, processor.target)
         self._punctuation = PunctuationFixer(processor.target)
+        architecture = read_json(folder / files.ARCHITECTURE_FILE, Architecture)
+        arrays = load_arrays(folder / files.WEIGHTS_FILE)
         try:
-            self._translator = ctranslate2.Translator(
-                str(folder / CT2_FOLDER), inter_threads=threads, intra_threads=1
-            )
-        except (RuntimeError, ValueError):
-            raise DamagedModelError(folder / CT2_FOLDER) from None
+            self._network = Int8Network(architecture, arrays, processor.writable_ids())
+        except (KeyError, IndexError, ValueError):
+            raise DamagedModelError(folder / files.WEIGHTS_FILE) from None
 
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
-        """Return the best distinct translations of each request."""
-        beam_size = max(options.beam or DEFAULT_NEURAL_BEAM, min(options.n_best, MAX_NEURAL_BEAM))
-        batch = [self._processor.preprocess(request.text, request.prefix) for request in requests]
-        prefixes = [encoded.forced_tokens for encoded in batch]
-        max_length = max(3 * len(encoded.tokens) + 10 + len(encoded.prefix) for encoded in batch)
-        results = self._translator.translate_batch(
-            [encoded.tokens for encoded in batch],
-            target_prefix=prefixes if any(prefixes) else None,
-            beam_size=beam_size,
-            num_hypotheses=min(options.n_best, beam_size),
-            max_input_length=_MAX_LENGTH,
-            max_decoding_length=min(_MAX_LENGTH, max_length),
-            disable_unk=True,
-            return_scores=True,
+        """Return the best distinct translations of each request. A beam that is asked for is not pruned."""
+        size = max(options.beam or DEFAULT_NEURAL_BEAM, min(options.n_best, MAX_NEURAL_BEAM))
+        is_pruned = options.only_close or (options.n_best == 1 and options.beam is None)
+        beam = BeamOptions(
+            size, _BEAM_THRESHOLD if is_pruned else math.inf, self._processor.tokeniser.target.end
         )
-        return list(map(self._hypotheses, requests, batch, results))
+        sentences = [self._processor.preprocess(request.text, request.prefix) for request in requests]
+        results = []
+        for part in _split_batch(sentences, size):
+            batch = sentences[part]
+            tree = DecoderTree(self._network, [encoded.ids for encoded in batch], options.details)
+            limits = [
+                min(3 * len(encoded.ids) + 10, MAX_TOKENS - len(encoded.forced_ids)) for encoded in batch
+            ]
+            paths = beam_search(tree, [encoded.forced_ids for encoded in batch], limits, beam)
+            for request, encoded, finished in zip(requests[part], batch, paths, strict=True):
+                results.append(self._best_distinct(request, encoded, tree, finished, options))
+        return results
 
-    def _hypotheses(self, request: Request, encoded: EncodedRequest, result: Any) -> list[Hypothesis]:
+    def rescore(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
+        """Score each request's candidates, in an array of shape (candidates, features).
+
+        A candidate from this network's own search keeps the scores that it got there.
+        """
+        unscored = [
+            [candidate for candidate in pool if not self._has_scores(candidate)] for pool in candidates
+        ]
+        indices = [index for index, pool in enumerate(unscored) if pool]
+        sentences = [self._processor.preprocess(requests[index].text) for index in indices]
+        new_rows: list[list[float]] = []
+        for part in _split_batch(sentences, DEFAULT_NEURAL_BEAM):
+            new_rows += self._score(sentences[part], [unscored[index] for index in indices[part]])
+        remaining = iter(new_rows)
+
+        def row(candidate: Hypothesis) -> list[float]:
+            if not self._has_scores(candidate):
+                return next(remaining)
+            return [candidate.features[name] for name in self.rescoring_features]
+
+        return [np.array(list(map(row, pool))) for pool in candidates]
+
+    def _has_scores(self, candidate: Hypothesis) -> bool:
+        return all(name in candidate.features for name in self.rescoring_features)
+
+    def _score(
+        self, sentences: Sequence[EncodedRequest], pools: Sequence[Sequence[Hypothesis]]
+    ) -> Iterator[list[float]]:
+        """Yield the rescoring features of each candidate of each sentence."""
+        targets = [
+            [self._processor.encode_target(candidate.text, encoded)[:MAX_TOKENS] for candidate in pool]
+            for encoded, pool in zip(sentences, pools, strict=True)
+        ]
+        tree = DecoderTree(self._network, [encoded.ids for encoded in sentences], keeps_attention=False)
+        n_forced = len(self._processor.target_start)
+        for token_scores in chain.from_iterable(score_sequences(tree, targets)):
+            floored = np.maximum(token_scores[n_forced:], MIN_TOKEN_LOG_PROBABILITY)
+            yield [floored.sum(), len(floored)]
+
+    def _best_distinct(
+        self,
+        request: Request,
+        encoded: EncodedRequest,
+        tree: DecoderTree,
+        paths: Sequence[FinishedPath],
+        options: DecodeOptions,
+    ) -> list[Hypothesis]:
         unknowns = UnknownSpans(guessed=self._processor.unknown_words(request.text))
         by_text: dict[str, Hypothesis] = {}  # Different tokens can spell one text.
-        for tokens, score in zip(result.hypotheses, result.scores, strict=True):
-            text, flags = self._processor.postprocess(tokens, encoded)
-            flags += self._unknown_words.flags(request.text, text, unknowns, request.terms)
-            hypothesis = Hypothesis(text, score, flags)
+        for path in paths:
+            nodes = tree.path(path.last_node)
+            decoded = self._processor.postprocess(tree.tokens[nodes[1:]].tolist(), encoded)
+            text = normalise(decoded.text)
+            links = []
+            if options.details and text == decoded.text:
+                links = link_words(request.text, encoded, decoded, token_alignment(tree.attention[nodes]))
+            flags = decoded.flags + self._unknown_words.flags(request.text, text, unknowns, request.terms)
+            # At the best one's length, the scores differ about as log-probabilities do.
+            score = path.mean_log_probability * paths[0].length
+            features = {"log_probability": path.log_probability, "tokens": path.length}
+            hypothesis = Hypothesis(text, score, [*links, *flags], features)
             fixed = self._punctuation.fix(request.text, hypothesis, bool(request.terms))
             if fixed.text.startswith(request.prefix):
                 hypothesis = fixed
             by_text.setdefault(hypothesis.text, hypothesis)
+            if len(by_text) == options.n_best:
+                break
         return list(by_text.values())
+
+
+def _split_batch(sentences: Sequence[EncodedRequest], beam_size: int) -> Iterator[slice]:
+    start = 0
+    size = 0
+    for index, encoded in enumerate(sentences):
+        size += len(encoded.ids) * beam_size
+        if size > _MAX_BATCH_SIZE or index == len(sentences) - 1:
+            yield slice(start, index + 1)
+            start = index + 1
+            size = 0
 
 
 def load(folder: Path, options: LoadOptions) -> PretrainedEngine:
@@ -79,5 +160,5 @@ def load(folder: Path, options: LoadOptions) -> PretrainedEngine:
             f"a pretrained model has no {option('--checkpoint')}, and only {option('--precision', 'int8')}"
         )
     assert options.source and options.target
-    processor = PretrainedProcessor(folder, options.source, options.target)
-    return PretrainedEngine(folder, processor, options.threads)
+    folder = files.with_int8_form(folder)
+    return PretrainedEngine(folder, PretrainedProcessor(folder, options.source, options.target))

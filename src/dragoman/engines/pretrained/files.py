@@ -1,26 +1,22 @@
-"""A pretrained model as a folder: its tokeniser, its CTranslate2 form, and its weights or where they are."""
+"""A pretrained model as a folder: its tokeniser, its int8 form, and its weights or where they are."""
 
-import copy
 import hashlib
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import platformdirs
-import transformers
 
 from dragoman.errors import DragomanError
 from dragoman.util.progress import track_progress
 from dragoman.util.storage import atomic_path, read_json, write_json
 
-CT2_FOLDER = "ctranslate2"
+ARCHITECTURE_FILE = "int8/architecture.json"
+VOCABULARY_FILE = "int8/vocabulary.json"
+WEIGHTS_FILE = "int8/weights.safetensors"
 _ORIGIN_FILE = "origin.json"
-_MODEL_TYPES = ("marian", "m2m_100", "t5", "mt5")
-
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+_SNAPSHOT_FILE = "snapshot.json"  # Only in the cache: the folder that has the weights in floating point.
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -28,7 +24,7 @@ class Origin(msgspec.Struct, frozen=True):
 
     name: str
     kind: str  # This is Hugging Face's model type.
-    is_tuned: bool = False  # If so, its weights are in the folder.
+    is_tuned: bool = False
 
 
 def read_origin(folder: Path) -> Origin:
@@ -48,7 +44,7 @@ def _locate(name: str) -> tuple[str, Path]:
     if file_versions:
         name = str(path.resolve())
     key = hashlib.sha256(ascii([name, file_versions]).encode()).hexdigest()[:24]
-    return name, Path(platformdirs.user_cache_dir("dragoman"), "pretrained-1", key)
+    return name, Path(platformdirs.user_cache_dir("dragoman"), "pretrained-2", key)
 
 
 def is_fetched(name: str) -> bool:
@@ -60,81 +56,120 @@ def is_fetched(name: str) -> bool:
 def fetch_model(name: str) -> Path:
     """Return the folder in the user's cache that holds a model, which is downloaded and converted once."""
     name, folder = _locate(name)
-    if not folder.exists():
-        with track_progress(f"Fetching {Path(name).name}"):
-            network = load_hf_network(name)
-            tokeniser = load_hf_tokeniser(name)
-        try:
-            with track_progress("Converting it"), atomic_path(folder) as draft:
-                write_folder(network, tokeniser, Origin(name, network.config.model_type), draft)
-        except OSError:
-            if not (folder / _ORIGIN_FILE).exists():  # Otherwise another run was quicker.
-                raise
+    if folder.exists():
+        return folder
+    snapshot = _find_or_download(name)
+    try:
+        with track_progress(f"Converting {Path(name).name}"), atomic_path(folder) as draft:
+            network = load_hf_network(snapshot, name)
+            is_tuned = (snapshot / _ORIGIN_FILE).exists() and read_origin(snapshot).is_tuned
+            origin = Origin(name, network.config.model_type, is_tuned)
+            write_folder(network, load_hf_tokeniser(snapshot, name), origin, draft)
+            write_json(draft / _SNAPSHOT_FILE, str(snapshot))
+    except OSError:
+        if not (folder / _ORIGIN_FILE).exists():  # Otherwise another run was quicker.
+            raise
     return folder
 
 
-def _from_pretrained(auto_class: Any, name: str, **options: object) -> Any:
+def with_int8_form(folder: Path) -> Path:
+    """Return a model's folder or, since format 1 lacks the int8 form, its conversion in the user's cache."""
+    return folder if (folder / WEIGHTS_FILE).exists() else fetch_model(str(folder))
+
+
+def _find_or_download(name: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name)
+    from dragoman.engines.pretrained.download import download_model
+
+    return download_model(name)
+
+
+def _from_pretrained(class_name: str, folder: Path, name: str, **options: object) -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         with warnings.catch_warnings(action="ignore"):
-            return auto_class.from_pretrained(name, trust_remote_code=False, **options)
-    except Exception:  # The library lets through whatever its parsers and its network client raise.
+            auto_class = getattr(transformers, class_name)
+            return auto_class.from_pretrained(str(folder), trust_remote_code=False, **options)
+    except Exception:  # The library lets through whatever its parsers raise.
         raise DragomanError(
-            f"could not load '{name}'; check the name and the connection. It must be a translation model "
-            "with safetensors weights, since other kinds can run code"
+            f"could not load '{name}'; it must be a whole translation model, and a .bin file may hold only "
+            "weights, since anything else in it could run code"
         ) from None
 
 
-def load_hf_tokeniser(name: str | Path) -> Any:
-    """Load a Hugging Face tokeniser, from the hub or a folder."""
-    return _from_pretrained(transformers.AutoTokenizer, str(name))
+def load_hf_tokeniser(folder: Path, name: str | None = None) -> Any:
+    """Load a folder's tokeniser with the `transformers` library. Messages call the model by `name`."""
+    return _from_pretrained("AutoTokenizer", folder, name or str(folder))
 
 
-def full_vocabulary(tokeniser: Any) -> dict[str, int]:
-    """Return each token's id, including the language tokens that M2M-100's tokeniser keeps apart."""
-    return {**tokeniser.get_vocab(), **getattr(tokeniser, "lang_token_to_id", {})}
+def load_hf_network(folder: Path, name: str | None = None) -> Any:
+    """Load a folder's network in float32, and refuse any that is incomplete or not of a supported family."""
+    from dragoman.engines.pretrained.conversion import MODEL_TYPES
 
-
-def load_hf_config(name: str | Path) -> Any:
-    """Load a Hugging Face model's configuration, from the hub or a folder."""
-    return _from_pretrained(transformers.AutoConfig, str(name))
-
-
-def load_hf_network(name: str) -> Any:
-    """Load a Hugging Face model in float32, and refuse any that is not of a supported family."""
-    kind = load_hf_config(name).model_type
-    if kind not in _MODEL_TYPES:
+    name = name or str(folder)
+    kind = _from_pretrained("AutoConfig", folder, name).model_type
+    if kind not in MODEL_TYPES:
         raise DragomanError(f"'{name}' is a {kind} model; hub: takes OPUS-MT (Marian), NLLB, M2M-100 and T5")
-    return _from_pretrained(
-        transformers.AutoModelForSeq2SeqLM, name, use_safetensors=True, dtype="float32"
-    ).eval()
+    network, report = _from_pretrained(
+        "AutoModelForSeq2SeqLM", folder, name, weights_only=True, dtype="float32", output_loading_info=True
+    )
+    # The library would fill these with random numbers.
+    if missing := sorted(key for key in report["missing_keys"] if "embed_positions" not in key):
+        raise DragomanError(f"'{name}' lacks the weights {missing[0]}; use another model")
+    return network.eval()
 
 
 def load_folder_network(folder: Path) -> Any:
-    """Load the weights that a folder holds if it is fine-tuned, or else those that it was made from."""
-    origin = read_origin(folder)
-    return load_hf_network(str(folder) if origin.is_tuned else origin.name)
+    """Load the weights that a folder holds or, for a model in the cache, those that it was made from."""
+    if not (folder / _SNAPSHOT_FILE).exists():
+        return load_hf_network(folder)
+    name = read_origin(folder).name
+    snapshot = Path(read_json(folder / _SNAPSHOT_FILE, str))
+    # The user may have emptied Hugging Face's cache since.
+    return load_hf_network(snapshot if snapshot.exists() else _find_or_download(name), name)
 
 
 def write_folder(network: Any, tokeniser: Any, origin: Origin, folder: Path) -> None:
-    """Write a model's folder. The conversion changes the network, which is of no more use afterwards."""
-    from ctranslate2.converters import TransformersConverter
+    """Write all that translating with a network needs."""
+    from safetensors.numpy import save
 
-    class Converter(TransformersConverter):  # type: ignore[misc]
-        def load_model(self, *names: object, **options: object) -> Any:
-            return network
+    from dragoman.engines.pretrained.conversion import quantise_parts, take_apart
+    from dragoman.engines.pretrained.tokenisation import read_vocabulary
 
-        def load_tokenizer(self, *names: object, **options: object) -> Any:
-            return with_languages
-
-    if origin.is_tuned:
-        network.save_pretrained(folder)
-    else:
-        network.config.save_pretrained(folder)
-    tokeniser.save_pretrained(folder)
-    write_json(folder / _ORIGIN_FILE, origin)
-    with_languages = copy.copy(tokeniser)
-    with_languages.get_vocab = partial(full_vocabulary, tokeniser)
     try:
-        Converter(str(folder)).convert(str(folder / CT2_FOLDER), quantization="int8", force=True)
-    except (ValueError, NotImplementedError, AttributeError) as error:
-        raise DragomanError(f"CTranslate2 cannot run '{origin.name}' ({error}); use another model") from None
+        parts = take_apart(network)
+    except DragomanError as error:
+        raise DragomanError(f"cannot run '{origin.name}': {error}") from None
+    vocabulary = read_vocabulary(tokeniser, network.config)
+    for ids, role in (
+        (vocabulary.source, parts.architecture.source_embeddings),
+        (vocabulary.target or vocabulary.source, parts.architecture.output_layer),
+    ):
+        # A tokeniser may know tokens that the network has no rows for.
+        for token in [token for token, token_id in ids.items() if token_id >= len(parts.embeddings[role])]:
+            del ids[token]
+    (folder / WEIGHTS_FILE).parent.mkdir(parents=True, exist_ok=True)
+    network.config.save_pretrained(folder)
+    tokeniser.save_pretrained(folder)
+    write_json(folder / ARCHITECTURE_FILE, parts.architecture)
+    write_json(folder / VOCABULARY_FILE, vocabulary)
+    (folder / WEIGHTS_FILE).write_bytes(save(quantise_parts(parts)))
+    write_json(folder / _ORIGIN_FILE, origin)
+
+
+def write_whole_folder(network: Any, base: Path, is_tuned: bool, folder: Path) -> None:
+    """Write a network with its weights and the base's tokeniser, so that it works on any machine."""
+    origin = read_origin(base)
+    # A path holds only on this machine, and may be private.
+    name = Path(origin.name).name if Path(origin.name).is_absolute() else origin.name
+    write_folder(
+        network, load_hf_tokeniser(base), Origin(name, origin.kind, is_tuned or origin.is_tuned), folder
+    )
+    network.save_pretrained(folder)
+    # The safetensors library lets only its user read what it writes.
+    for weights in folder.glob("*.safetensors"):
+        weights.chmod((folder / _ORIGIN_FILE).stat().st_mode)

@@ -1,64 +1,72 @@
-"""Preprocessing for pretrained models: how each family is told its languages, and what is masked from it."""
+"""From a sentence to a pretrained model's ids and back, with placeholders for what it cannot write."""
 
 import re
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import regex
-from langcodes import Language
 
 from dragoman.engines.neural.text.placeholders import is_inside_word
-from dragoman.engines.pretrained.files import (
-    Origin,
-    full_vocabulary,
-    load_hf_config,
-    load_hf_tokeniser,
-    read_origin,
-)
-from dragoman.errors import DragomanError
+from dragoman.engines.pretrained.architecture import MAX_TOKENS
+from dragoman.engines.pretrained.files import VOCABULARY_FILE, read_origin
+from dragoman.engines.pretrained.languages import check_task, choose_marks
+from dragoman.engines.pretrained.missing_letters import UNKNOWN_LETTER, missing_capitals, restore_letters
+from dragoman.engines.pretrained.tokenisation import SideTokeniser, Tokeniser, Vocabulary, locate_subwords
 from dragoman.hypothesis import Flag, distinct_flags
+from dragoman.kernels.ragged import Array
 from dragoman.markup.masking import MASK_TOKEN
-from dragoman.text.editing import Span
-from dragoman.text.languages import base_language, language_name, parse_language_label
-from dragoman.text.lines import normalise
-from dragoman.text.script import LETTER_WORD
+from dragoman.text.editing import EditedText, Span, TextEdit
+from dragoman.text.languages import base_language
+from dragoman.text.script import LETTER_WORD, has_unspaced_script
+from dragoman.util.storage import read_json
 
-# NLLB names the standard form of a language that has several.
-_STANDARD_FORMS = {
-    "ar": "arb", "az": "azj", "fa": "pes", "lv": "lvs", "mg": "plt", "mn": "khk", "ms": "zsm", "ne": "npi",
-    "no": "nob", "or": "ory", "ps": "pbt", "sq": "als", "sw": "swh", "uz": "uzn", "yi": "ydd", "fil": "tgl",
-}  # fmt: skip
 _MAYBE_UNKNOWN = regex.compile(r"\{[0-9]+\}|</?(?:s|unk|pad|extra_id_\d+)>|[^ -~]\p{M}*|[^\w ]")
-# NLLB and OPUS-MT learnt from text in which these signs had been replaced.
-_PLAIN_SIGNS = dict.fromkeys("“”„«»", '"') | dict.fromkeys("‘’‚", "'") | {"–": "-", "—": " - ", "…": "..."}
+# These need not be copied, since the target language may have its own, as for 。 and ５.
+_TRANSLATED_SIGN = regex.compile(r"[\p{P}\p{Nd}]")
+_PLAIN_QUOTES = dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‘’‚‛‹›ʼ", "'")
+_PLAIN_SIGNS = _PLAIN_QUOTES | dict.fromkeys("–‐‑‒−", "-") | {"—": " - ", "…": "..."}
 # A placeholder is a made-up name such as X11, which these models copy. They may change its case or split it.
 _PLACEHOLDER = re.compile(r"[Xx] ?([0-9]{2,4})")
+_PLACEHOLDER_OR_GAP = re.compile(rf"( *){_PLACEHOLDER.pattern}( *)|^ +| +$|  +")
+_LETTERS_BEFORE = regex.compile(r"(?r)\w+")
+_LETTERS_AFTER = regex.compile(r"\w+")
 _FIRST_PLACEHOLDER_NUMBER = 11
+
+
+class _Original(NamedTuple):
+    """The text that a placeholder stands for, and the words that it touched."""
+
+    text: str
+    word_before: str
+    word_after: str
 
 
 class EncodedRequest(NamedTuple):
     """A sentence as a pretrained model reads it, and the start of its translation."""
 
-    tokens: list[str]
-    originals: dict[str, str]  # By its number, this is the text that each placeholder stands for.
-    forced_tokens: list[str]  # These are the target language's token, if there is one, and the prefix.
+    ids: list[int]
+    masked: EditedText
+    subwords: list[str]  # These are the sentence's own, which come just before the end token.
+    originals: dict[str, _Original]  # by the number of each placeholder
     prefix: str
+    forced_ids: list[int]  # These are the target language's token, if there is one, and the prefix.
+
+    def source_spans(self) -> list[Span]:
+        """Return the span in the request's text of each of `subwords`."""
+        return list(map(self.masked.map_backward, locate_subwords(self.masked.text, self.subwords)))
 
 
-def read_languages(folder: Path) -> list[str | None]:
-    """Return the source and target language of an OPUS-MT model, with None for a side that has several."""
-    if read_origin(folder).kind != "marian":
-        return [None, None]
-    tokeniser = load_hf_tokeniser(folder)
-    languages = []
-    for attribute in ("source_lang", "target_lang"):
-        tag = parse_language_label(getattr(tokeniser, attribute, None) or "")
-        languages.append(tag if tag and len(tag) == 2 else None)  # A family of languages has three letters.
-    return languages
+class DecodedText(NamedTuple):
+    """A translation, and where its tokens are."""
+
+    text: str
+    flags: list[Flag]
+    spelling: EditedText  # It leads from what the tokens spell to the start of `text`.
+    token_ends: list[int]  # in what the tokens spell
 
 
 class PretrainedProcessor:
@@ -67,185 +75,190 @@ class PretrainedProcessor:
     def __init__(self, folder: Path, source: str, target: str, for_training: bool = False) -> None:
         self.source = source
         self.target = target
-        self._tokeniser = load_hf_tokeniser(folder)
-        self._lock = threading.Lock()  # Hugging Face's tokenisers switch their own state.
-        self._vocabulary = full_vocabulary(self._tokeniser)
-        self._is_known = lru_cache(10_000)(self._can_spell)
         origin = read_origin(folder)
-        self._has_target_tokeniser = origin.kind == "marian"
+        vocabulary = read_json(folder / VOCABULARY_FILE, Vocabulary)
+        if not for_training:
+            check_task(origin, vocabulary, source, target)
+        self.tokeniser = Tokeniser(folder, vocabulary)
+        marks = choose_marks(origin, vocabulary, source, target)
+        self._source_start = [*marks.source_ids, *self.tokeniser.source.encode(marks.prompt.strip())]
+        self.target_start = list(marks.target_ids)
+        # OPUS-MT, NLLB and M2M-100 learnt from text with plain quotation marks, whatever their vocabulary has.
+        self._unseen_signs = _PLAIN_QUOTES if origin.kind in ("marian", "m2m_100") else {}
+        self._missing_capitals = missing_capitals(base_language(target)) if vocabulary.tasks else ""
+        self._can_read = lru_cache(10_000)(lambda text: _can_spell(self.tokeniser.source, text))
+        self._can_copy = lru_cache(10_000)(self._survives)
+        self._can_write = lru_cache(10_000)(lambda text: _can_spell(self.tokeniser.target, text))
 
-        # Each family is told its languages by one or two of these.
-        self._prompt = ""
-        self._source_language_tokens: list[str] = []
-        self._target_language_tokens: list[str] = []
-        if origin.kind == "m2m_100":
-            self._source_language_tokens = [self._language_token(source, origin)]
-            self._target_language_tokens = [self._language_token(target, origin)]
-        elif origin.kind == "marian":
-            if any(token.startswith(">>") and token.endswith("<<") for token in self._vocabulary):
-                self._source_language_tokens = [self._language_token(target, origin)]
-        elif f"<2{base_language(target)}>" in self._vocabulary:
-            self._prompt = f"<2{base_language(target)}> "
-        else:
-            source_name = language_name(base_language(source))
-            target_name = language_name(base_language(target))
-            self._prompt = f"translate {source_name} to {target_name}: "
-            if not (for_training or origin.is_tuned):
-                _check_t5_task(folder, origin, source, target)
-
-    def _language_token(self, tag: str, origin: Origin) -> str:
-        for code in _language_codes(tag):
-            if origin.kind == "marian":
-                candidates = [f">>{code}<<"]
-            elif "_" in code:  # NLLB's codes are bare. Any other bare code could be an ordinary subword.
-                candidates = [f"__{code}__", code]
-            else:
-                candidates = [f"__{code}__"]
-            for token in candidates:
-                if token in self._vocabulary:
-                    return token
-        raise DragomanError(f"{origin.name} does not know the language {tag}; use another model")
-
-    def _can_spell(self, text: str) -> bool:
-        ids = self._tokeniser.encode(text, add_special_tokens=False)
-        return set(ids).isdisjoint(self._tokeniser.all_special_ids) and not text.startswith("{")
+    def writable_ids(self) -> Array:
+        """Return the ids that a translation may have."""
+        ids = self.tokeniser.writable_ids()
+        return np.union1d(ids, [self.tokeniser.target.unknown]) if self._missing_capitals else ids
 
     def preprocess(self, text: str, prefix: str = "") -> EncodedRequest:
         """Mask and tokenise a sentence, and the words with which its translation must start."""
-        with self._lock:
-            masked, originals = self._mask_source(text)
-            subwords = self._tokeniser.tokenize(self._prompt + masked)
-            tokens = [*self._source_language_tokens, *subwords, self._tokeniser.eos_token]
-            forced_tokens = list(self._target_language_tokens)
-            if prefix:
-                masked_prefix = self._mask_target(prefix, originals)
-                unknown_id = self._tokeniser.unk_token_id
-                ids = [token_id for token_id in self._target_ids(masked_prefix) if token_id != unknown_id]
-                forced_tokens += self._tokeniser.convert_ids_to_tokens(ids)
-        return EncodedRequest(tokens, originals, forced_tokens, prefix)
+        originals: dict[str, _Original] = {}
+        masked = EditedText(text, self._mask_source(text, originals))
+        subwords = self.tokeniser.source.split(masked.text)[: MAX_TOKENS - len(self._source_start) - 1]
+        ids = [*self._source_start, *self.tokeniser.source.to_ids(subwords), self.tokeniser.source.end]
+        forced_ids = list(self.target_start)
+        if prefix:
+            prefix_ids = self.tokeniser.target.encode(self._mask_target(prefix, originals))
+            forced_ids += [
+                token
+                for token in prefix_ids
+                if self._missing_capitals or token != self.tokeniser.target.unknown
+            ]
+        return EncodedRequest(ids, masked, subwords, originals, prefix, forced_ids[: MAX_TOKENS - 2])
+
+    def encode_target(self, text: str, encoded: EncodedRequest) -> list[int]:
+        """Return the ids of a whole translation of a sentence, with the language's token and the end token."""
+        ids = self.tokeniser.target.encode(self._mask_target(text, encoded.originals))
+        return [*self.target_start, *ids, self.tokeniser.target.end]
 
     def encode_pair(self, source: str, target: str) -> tuple[list[int], list[int]] | None:
-        """Return a training pair's token ids, or None if the model cannot write the translation."""
+        """Return a training pair's ids, or None if it is too long, or has letters that the model cannot write."""
         encoded = self.preprocess(source)
-        unknown_id = self._tokeniser.unk_token_id
-        target_ids = self._target_ids(self._mask_target(target, encoded.originals))
-        if unknown_id in target_ids:
+        target_ids = self.encode_target(target, encoded)
+        n_capitals = sum(map(target.count, self._missing_capitals))
+        is_writable = target_ids.count(self.tokeniser.target.unknown) <= n_capitals
+        if not is_writable or max(len(encoded.ids), len(target_ids)) >= MAX_TOKENS:
             return None
-        source_ids = [self._vocabulary.get(token, unknown_id) for token in encoded.tokens]
-        language_ids = [self._vocabulary[token] for token in self._target_language_tokens]
-        return source_ids, [*language_ids, *target_ids, self._tokeniser.eos_token_id]
+        return encoded.ids, target_ids
 
-    def _mask_source(self, text: str) -> tuple[str, dict[str, str]]:
-        """Put a placeholder for each variable, and for each symbol that the model cannot write."""
+    def _mask_source(self, text: str, originals: dict[str, _Original]) -> Iterator[TextEdit]:
+        """Put a placeholder for each variable and each symbol that the model lacks, and fill `originals`."""
         taken = {match[1] for match in _PLACEHOLDER.finditer(text)}
-        free_numbers = (
-            number for number in map(str, count(_FIRST_PLACEHOLDER_NUMBER)) if number not in taken
-        )
-        originals = {}
+        numbers = (number for number in map(str, count(_FIRST_PLACEHOLDER_NUMBER)) if number not in taken)
+        previous_end = -1
+        for match in _MAYBE_UNKNOWN.finditer(text):
+            sign = match[0]
+            start, end = match.span()
+            plain = _PLAIN_SIGNS.get(sign)
+            if plain and (sign in self._unseen_signs or not self._can_read(sign)) and self._can_read(plain):
+                yield TextEdit(start, end, plain)
+            elif not sign[0].isalpha() and not self._can_copy(sign):
+                number = next(numbers)
+                original = _Original(sign, *_touching_words(text, start, end))
+                originals[number] = original
+                # Glued to a word, the placeholder would make that word an unknown one.
+                before = " " if original.word_before or start == previous_end else ""
+                yield TextEdit(start, end, f"{before}X{number}{' ' if original.word_after else ''}")
+                previous_end = end
+
+    def _survives(self, sign: str) -> bool:
+        """Tell whether the model can carry a sign over by itself."""
+        if _TRANSLATED_SIGN.match(sign):
+            return self._can_read(sign)
+        # A tokeniser may turn ² into 2, and ™ into TM.
+        target = self.tokeniser.target
+        return self._can_read(sign) and "".join(target.spell(target.encode(sign))).strip() == sign
+
+    def _mask_target(self, text: str, originals: dict[str, _Original]) -> str:
+        """Put in the source's placeholders, and replace or drop the signs that the model cannot write."""
+        unused = dict(originals)
 
         def replace(match: regex.Match[str]) -> str:
-            original = match[0]
-            if original[0].isalpha() or self._is_known(original):
-                return original
-            if original in _PLAIN_SIGNS and self._is_known(_PLAIN_SIGNS[original]):
-                return _PLAIN_SIGNS[original]
-            number = next(free_numbers)
-            originals[number] = original
-            return f"X{number}"
+            sign = match[0]
+            number = next((number for number, original in unused.items() if original.text == sign), None)
+            if number:
+                del unused[number]
+                word_before, word_after = _touching_words(text, *match.span())
+                return f"{' ' if word_before else ''}X{number}{' ' if word_after else ''}"
+            if self._can_write(sign):
+                return sign
+            return _PLAIN_SIGNS.get(sign, sign if sign[0].isalpha() else "")
 
-        return _MAYBE_UNKNOWN.sub(replace, text), originals
-
-    def _mask_target(self, text: str, originals: dict[str, str]) -> str:
-        for number, original in originals.items():
-            text = text.replace(original, f"X{number}", 1)
-        for sign, plain in _PLAIN_SIGNS.items():
-            if sign in text and not self._is_known(sign):
-                text = text.replace(sign, plain)
-        return text
-
-    def _target_ids(self, text: str) -> list[int]:
-        if self._has_target_tokeniser:
-            encoding = self._tokeniser(text_target=text, add_special_tokens=False)
-        else:
-            encoding = self._tokeniser(text=text, add_special_tokens=False)
-        return list(encoding.input_ids)
+        return _MAYBE_UNKNOWN.sub(replace, text)
 
     def unknown_words(self, text: str) -> list[Span]:
         """Return the spans of the words with a letter that the model's vocabulary lacks."""
-        with self._lock:
-            return [
-                word.span()
-                for word in LETTER_WORD.finditer(text)
-                if not word[0].isascii() and not self._is_known(word[0])
-            ]
+        if text.isascii():
+            return []
+        words = LETTER_WORD.finditer(text)
+        return [word.span() for word in words if not word[0].isascii() and not self._can_read(word[0])]
 
-    def postprocess(self, tokens: list[str], encoded: EncodedRequest) -> tuple[str, list[Flag]]:
-        """Return a translation with its placeholders unmasked, and a flag for each repair.
+    def postprocess(self, ids: Sequence[int], encoded: EncodedRequest) -> DecodedText:
+        """Spell a translation's ids, which include the forced ones, with its placeholders unmasked.
 
         A variable that is lost or repeated, such as `{0}`, is left to `markup.repair`, as for every engine.
         """
-        originals = encoded.originals
-        pending = {number: text for number, text in originals.items() if not MASK_TOKEN.fullmatch(text)}
-        flags = []
-
-        def unmask(match: re.Match[str]) -> str:
-            number = match[1]
-            if number not in originals:
-                return match[0]
-            if number in pending:
-                return pending.pop(number)
-            if MASK_TOKEN.fullmatch(originals[number]):
-                return originals[number]
-            flags.append(Flag("markup", f"{originals[number]} was repeated, and is kept once"))
-            return ""
-
-        text = self._detokenise(tokens)
+        pieces = self.tokeniser.target.spell(ids)
+        for index, token in enumerate(ids):
+            if token == self.tokeniser.target.unknown:
+                pieces[index] = UNKNOWN_LETTER
+        spelt = "".join(pieces)
+        guessed: list[str] = []
+        if self._missing_capitals and UNKNOWN_LETTER in spelt:
+            spelt, guessed = restore_letters(spelt, encoded.masked.text, base_language(self.target))
+        unmasker = _Unmasker(encoded.originals)
+        edits = []
+        start = 0
         if encoded.prefix:
             # The prefix is kept as it was typed, which its tokens may not spell exactly.
-            with self._lock:
-                masked_prefix = self._mask_target(encoded.prefix, originals)
-            for match in _PLACEHOLDER.finditer(masked_prefix):
-                pending.pop(match[1], None)
-            text = text[len(self._detokenise(encoded.forced_tokens)) :]
-            while is_inside_word(encoded.prefix[-1] + text[:1]):
-                text = text[1:]  # The last word of a prefix is whole.
-        text = encoded.prefix + _PLACEHOLDER.sub(unmask, text)
-        flags += [Flag("markup", f"{original} was lost, and is put back") for original in pending.values()]
-        return normalise(" ".join([text, *pending.values()])), distinct_flags(flags)
-
-    def _detokenise(self, tokens: list[str]) -> str:
-        with self._lock:
-            special = {
-                *self._tokeniser.all_special_tokens,
-                *getattr(self._tokeniser, "lang_token_to_id", ()),
-                *self._target_language_tokens,
-            }
-            subwords = [token for token in tokens if token not in special]
-            text: str = self._tokeniser.convert_tokens_to_string(subwords)
-        return text
+            start = sum(map(len, pieces[: len(encoded.forced_ids)]))
+            unmasker.count_as_written(spelt[:start])
+            while is_inside_word(encoded.prefix[-1] + spelt[start : start + 1]):
+                start += 1  # The last word of a prefix is whole.
+            edits.append(TextEdit(0, start, encoded.prefix))
+        for match in _PLACEHOLDER_OR_GAP.finditer(spelt, start):
+            edits.append(TextEdit(*match.span(), unmasker.replace(match)))
+        spelling = EditedText(spelt, edits)
+        lost = list(unmasker.pending.values())
+        flags = [*unmasker.flags, *(Flag("markup", f"{sign} was lost, and is put back") for sign in lost)]
+        flags += [
+            Flag("guessed", f"the model lacks a letter of {word}, which is a guess") for word in guessed
+        ]
+        text = " ".join([spelling.text, *lost])
+        return DecodedText(text, distinct_flags(flags), spelling, list(accumulate(map(len, pieces))))
 
 
-def _check_t5_task(folder: Path, origin: Origin, source: str, target: str) -> None:
-    """Refuse a language pair that is not among the translation tasks that a T5 model lists."""
-    tasks = getattr(load_hf_config(folder), "task_specific_params", None) or {}
-    pairs = [name.removeprefix("translation_") for name in tasks if name.startswith("translation_")]
-    if pairs and f"{base_language(source)}_to_{base_language(target)}" not in pairs:
-        raise DragomanError(
-            f"{origin.name} translates only {', '.join(pairs).replace('_', ' ')}; use another"
-        )
+class _Unmasker:
+    """Restores one translation's placeholders, and tidies its spaces."""
+
+    def __init__(self, originals: dict[str, _Original]) -> None:
+        self._originals = originals
+        self.pending = {
+            number: original.text
+            for number, original in originals.items()
+            if not MASK_TOKEN.fullmatch(original.text)
+        }
+        self.flags: list[Flag] = []
+
+    def count_as_written(self, text: str) -> None:
+        for match in _PLACEHOLDER.finditer(text):
+            self.pending.pop(match[1], None)
+
+    def replace(self, match: re.Match[str]) -> str:
+        """Return the text for a match of `_PLACEHOLDER_OR_GAP`."""
+        start, end = match.span()
+        number = match[2]
+        if number is None:
+            return " " if start and end < len(match.string) else ""
+        before = " " if match[1] and start else ""
+        after = " " if match[3] and end < len(match.string) else ""
+        if number not in self._originals:
+            return f"{before}{match[0].strip()}{after}"
+        original = self._originals[number]
+        is_variable = bool(MASK_TOKEN.fullmatch(original.text))
+        if self.pending.pop(number, None) is None and not is_variable:
+            self.flags.append(Flag("markup", f"{original.text} was repeated, and is kept once"))
+            return after
+        # A sign such as ™ touches the translation of its word. A variable touches only a word that stayed.
+        word_before, word_after = _touching_words(match.string, start, end)
+        if original.word_before and (word_before == original.word_before or not is_variable):
+            before = ""
+        if original.word_after and word_after == original.word_after:
+            after = ""
+        return f"{before}{original.text}{after}"
 
 
-def _language_codes(tag: str) -> Iterator[str]:
-    """Yield the codes by which a model may know a language, from the most specific on."""
-    language = Language.get(tag).maximize()
-    base = base_language(tag)
-    three_letter_codes = [language.to_alpha3()]
-    if base in _STANDARD_FORMS:
-        three_letter_codes.insert(0, _STANDARD_FORMS[base])
-    if base == "zh":
-        three_letter_codes.append("cmn")
-    yield tag.replace("-", "_")
-    for code in three_letter_codes:
-        yield f"{code}_{language.script}"
-    yield from three_letter_codes
-    yield "no" if base == "nb" else base
+def _touching_words(text: str, start: int, end: int) -> tuple[str, str]:
+    """Return the word that ends where a span starts, and the one that starts where it ends, if spaced."""
+    matches = _LETTERS_BEFORE.match(text, 0, start), _LETTERS_AFTER.match(text, end)
+    before, after = (match[0] if match and not has_unspaced_script(match[0]) else "" for match in matches)
+    return before, after
+
+
+def _can_spell(tokeniser: SideTokeniser, text: str) -> bool:
+    return not text.startswith("{") and tokeniser.unknown not in tokeniser.encode(text)

@@ -5,7 +5,7 @@ On a CPU it runs in `attention_kernels`. On any other device the batch is padded
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,23 +15,43 @@ from torch.nn import functional
 from dragoman.engines.neural.config import MAX_TOKENS, ROTARY_BASE
 from dragoman.engines.neural.networks import attention_kernels as kernels
 from dragoman.engines.neural.networks.packing import PackedBatch, as_array, to_device
-from dragoman.engines.neural.networks.simd import allocate_blocks
 from dragoman.kernels.ragged import Array
+from dragoman.kernels.simd import allocate_blocks
+
+_NO_ROWS = np.zeros((0, 0), np.float32)
 
 
-def self_attention(qkv: Tensor, batch: PackedBatch, heads: int, causal: bool) -> Tensor:
-    """Attend within each sentence, with rotary positions.
+class AttentionStyle(NamedTuple):
+    """How scores are computed. The default is that of Dragoman's own Transformer."""
+
+    is_rotary: bool = True  # This and the next apply to self-attention only.
+    position_bias: Array = _NO_ROWS  # See `attention_kernels.Layout`.
+    scale: float | None = None  # None means one over the root of the head size.
+
+
+_OWN_STYLE = AttentionStyle()
+
+
+def self_attention(
+    qkv: Tensor, batch: PackedBatch, heads: int, causal: bool, style: AttentionStyle = _OWN_STYLE
+) -> Tensor:
+    """Attend within each sentence.
 
     `qkv` is (tokens, 3 * width), with each token's query, key and value. The result is (tokens, width).
     """
     if not qkv.is_cpu:
-        return padded_self_attention(qkv, batch, heads, causal)
-    context: Tensor = _KernelAttention.apply(qkv, None, batch, batch, heads, causal)[0]  # type: ignore[no-untyped-call]
+        return padded_self_attention(qkv, batch, heads, causal, style)
+    context: Tensor = _KernelAttention.apply(qkv, None, batch, batch, heads, causal, style)[0]  # type: ignore[no-untyped-call]
     return context
 
 
 def cross_attention(
-    queries: Tensor, memory: Tensor, target: PackedBatch, source: PackedBatch, heads: int
+    queries: Tensor,
+    memory: Tensor,
+    target: PackedBatch,
+    source: PackedBatch,
+    heads: int,
+    style: AttentionStyle = _OWN_STYLE,
 ) -> tuple[Tensor, Tensor]:
     """Attend from each target sentence to its source.
 
@@ -39,29 +59,53 @@ def cross_attention(
     Return the context (target tokens, width) and the first head's weights (target tokens, src_len).
     """
     if not queries.is_cpu:
-        return padded_cross_attention(queries, memory, target, source, heads)
-    context, weights = _KernelAttention.apply(queries, memory, target, source, heads, False)  # type: ignore[no-untyped-call]
+        return padded_cross_attention(queries, memory, target, source, heads, style)
+    plain = AttentionStyle(is_rotary=False, scale=style.scale)
+    context, weights = _KernelAttention.apply(queries, memory, target, source, heads, False, plain)  # type: ignore[no-untyped-call]
     return context, weights
 
 
-def padded_self_attention(qkv: Tensor, batch: PackedBatch, heads: int, causal: bool) -> Tensor:
+def padded_self_attention(
+    qkv: Tensor, batch: PackedBatch, heads: int, causal: bool, style: AttentionStyle = _OWN_STYLE
+) -> Tensor:
     """Compute `self_attention` with PyTorch's operators."""
     queries, keys, values = (split_heads(part, heads) for part in batch.pad(qkv).chunk(3, -1))
+    if style.is_rotary:
+        queries = apply_rotary(queries, 0)
+        keys = apply_rotary(keys, 0)
     mask = None if causal else ~batch.padding[:, None, None]  # (batch, 1, 1, length)
+    if len(style.position_bias):
+        positions = np.arange(batch.max_length)
+        distances = positions - positions[:, None]  # (queries, keys)
+        bias = style.position_bias[:, style.position_bias.shape[1] // 2 + distances]
+        is_visible = to_device(distances <= 0, qkv.device) if mask is None else mask
+        scaled_bias = to_device(bias, qkv.device).to(qkv.dtype) * _scale(style, queries.shape[-1])
+        mask = torch.where(is_visible, scaled_bias, -math.inf)
     context = functional.scaled_dot_product_attention(
-        apply_rotary(queries, 0), apply_rotary(keys, 0), values, mask, is_causal=causal
+        queries, keys, values, mask, is_causal=mask is None, scale=style.scale
     )
     return batch.unpad(merge_heads(context))
 
 
 def padded_cross_attention(
-    queries: Tensor, memory: Tensor, target: PackedBatch, source: PackedBatch, heads: int
+    queries: Tensor,
+    memory: Tensor,
+    target: PackedBatch,
+    source: PackedBatch,
+    heads: int,
+    style: AttentionStyle = _OWN_STYLE,
 ) -> tuple[Tensor, Tensor]:
     """Compute `cross_attention` with PyTorch's operators."""
     keys, values = (split_heads(part, heads) for part in source.pad(memory).chunk(2, -1))
     queries = split_heads(target.pad(queries), heads)
+    if style.scale is not None:
+        queries = queries * (style.scale * math.sqrt(queries.shape[-1]))
     context, weights = attend_padded(queries, keys, values, target.source_mask(source))
     return target.unpad(merge_heads(context)), target.unpad(weights[:, 0]).float()
+
+
+def _scale(style: AttentionStyle, head_size: int) -> float:
+    return 1 / math.sqrt(head_size) if style.scale is None else style.scale
 
 
 def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -110,6 +154,7 @@ class _KernelAttention(torch.autograd.Function):
         key_batch: PackedBatch,
         heads: int,
         causal: bool,
+        style: AttentionStyle,
     ) -> tuple[Tensor, Tensor]:
         width = queries.shape[1] // 3 if memory is None else queries.shape[1]
         head_size = width // heads
@@ -117,13 +162,20 @@ class _KernelAttention(torch.autograd.Function):
         context[query_batch.n_tokens :] = 0
         weights = torch.empty(heads, len(queries), key_batch.max_length, dtype=torch.float32)
         weights[0] = 0
-        rotary = _rotary_table(head_size)
-        if memory is not None:
-            rotary = rotary[:0]
+        rotary = _rotary_table(head_size) if style.is_rotary else _NO_ROWS
         visible = query_batch.wait_k_mask
         if visible is None:
             visible = np.zeros(0, np.int64)
-        ctx.layout = kernels.Layout(query_batch.offsets, key_batch.offsets, heads, causal, visible, rotary)
+        ctx.layout = kernels.Layout(
+            query_batch.offsets,
+            key_batch.offsets,
+            heads,
+            causal,
+            visible,
+            rotary,
+            _scale(style, head_size),
+            style.position_bias,
+        )
         ctx.block_size = max(query_batch.max_length, key_batch.max_length, head_size)
         ctx.save_for_backward(queries, memory, weights)
         ctx.set_materialize_grads(False)
@@ -151,7 +203,7 @@ class _KernelAttention(torch.autograd.Function):
             np.empty((0, 0), np.float32) if grad_first_head is None else as_array(grad_first_head),
             _operands(grad_queries, grad_memory),
         )
-        return grad_queries, grad_memory, None, None, None, None
+        return grad_queries, grad_memory, None, None, None, None, None
 
 
 def _operands(queries: Tensor, memory: Tensor | None) -> kernels.Operands:

@@ -4,12 +4,11 @@ PyTorch's own needs padding, and takes several times as long on sentences: see b
 Each head of each sentence is copied into small float32 blocks, which are reused from step to step.
 """
 
-import math
 from typing import NamedTuple
 
-from dragoman.engines.neural.networks.simd import matmul, read_block, softmax, write_block
 from dragoman.kernels.jit import as_float32, as_index, kernel, subkernel
 from dragoman.kernels.ragged import Array
+from dragoman.kernels.simd import matmul, read_block, softmax, write_block
 
 
 class Operands(NamedTuple):
@@ -28,6 +27,9 @@ class Layout(NamedTuple):
     causal: bool
     visible: Array  # It is int64 (query tokens,): how many keys each sees. If it is empty, each sees all.
     rotary: Array  # It is float32 (positions, head_size): cosines, then sines. With no rows, nothing rotates.
+    scale: float
+    # It is float32 (heads, 2 * length - 1), by the key's position less the query's. It may have no rows.
+    position_bias: Array
 
 
 @subkernel
@@ -50,11 +52,11 @@ def _rotate(block: Array, rows: int, rotary: Array, direction: float) -> None:
 def forward(inputs: Operands, layout: Layout, blocks: Array, weights: Array, context: Array) -> None:
     """Fill `weights` (heads, query tokens, key length) and `context` (query tokens, width).
 
-    The weights are P = softmax(Q K^T / sqrt(head_size)), and the context is P V.
+    The weights are P = softmax(scale * (Q K^T + bias)), and the context is P V.
     """
     width = context.shape[1]
     head_size = width // layout.heads
-    scale = as_float32(1 / math.sqrt(head_size))
+    scale = as_float32(layout.scale)
     left = blocks[0]
     right = blocks[1]
     scores = blocks[2]
@@ -75,6 +77,10 @@ def forward(inputs: Operands, layout: Layout, blocks: Array, weights: Array, con
             matmul(left, right, scores, n_queries, head_size, n_keys)
             # P = softmax(scale * S).
             for row in range(n_queries):
+                if len(layout.position_bias):
+                    bias = layout.position_bias[head, layout.position_bias.shape[1] // 2 - row :]
+                    for column in range(n_keys):
+                        scores[as_index(row), as_index(column)] += bias[as_index(column)]
                 visible = layout.visible[first_query + row] if len(layout.visible) else n_keys
                 softmax(scores[row], row + 1 if layout.causal else visible, n_keys, scale)
             write_block(weights[head], first_query, 0, n_queries, n_keys, scores)
@@ -109,7 +115,7 @@ def backward(
     """Fill `grad_inputs` from the gradients of the context and, unless it is empty, of the first head."""
     width = grad_context.shape[1]
     head_size = width // layout.heads
-    scale = as_float32(1 / math.sqrt(head_size))
+    scale = as_float32(layout.scale)
     operand = blocks[0]
     result = blocks[1]
     head_weights = blocks[2]

@@ -29,6 +29,8 @@ class DecoderCache(NamedTuple):
 class TrainableNetwork(nn.Module, ABC):
     """An encoder and decoder, with all that training needs."""
 
+    is_packed_on_cpu = False  # If so, padding costs nothing there, and a batch can mix all lengths.
+
     def __init__(self) -> None:
         super().__init__()
         self.dropout = PooledDropout()

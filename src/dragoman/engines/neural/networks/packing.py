@@ -52,6 +52,11 @@ class PackedBatch:
         return to_device(values.astype(np.int64), self._device)
 
     @cached_property
+    def positions(self) -> Tensor:
+        """Return each row's position in its sentence, as (tokens,)."""
+        return self._with_spare_rows(self._position_of_row)
+
+    @cached_property
     def reversed_rows(self) -> Tensor:
         """Return the order of rows (tokens,) in which each sentence runs backwards."""
         return self._with_spare_rows(self.offsets[self._sentence_of_row + 1] - 1 - self._position_of_row)

@@ -71,6 +71,8 @@ class Transformer(Network):
     For each hypothesis, it holds each layer's self-attention keys and values.
     """
 
+    is_packed_on_cpu = True
+
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__(config, embedding_scale=config.width**0.5)
         self._heads = config.heads

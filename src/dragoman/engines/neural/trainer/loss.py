@@ -8,9 +8,9 @@ from torch import Tensor
 from dragoman.engines.neural.data.dataset import Examples
 from dragoman.engines.neural.networks.base import TrainableNetwork
 from dragoman.engines.neural.networks.packing import PackedBatch, as_array, to_device
-from dragoman.engines.neural.networks.simd import LANES, read_block, softmax, write_block
 from dragoman.kernels.jit import as_float32, as_index, kernel
 from dragoman.kernels.ragged import Array
+from dragoman.kernels.simd import LANES, read_block, softmax, write_block
 from dragoman.text.vocabulary import SENTENCE_START
 from dragoman.util.threads import chunk_ranges
 

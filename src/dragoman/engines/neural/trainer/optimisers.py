@@ -1,6 +1,7 @@
 """The optimisers and their learning rate schedules, over float32 weights that lie in one flat tensor."""
 
 import math
+from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
@@ -75,6 +76,10 @@ class Optimiser(Protocol):
     def step(self, step: int, rate: float, tokens: Tensor, sentences: Tensor) -> None:
         """Update the weights. Steps count from 1. The gradient is a sum over tokens, and is overwritten."""
         ...
+
+
+# This gets the weights, the type to compute in, and the number of threads.
+OptimiserFactory = Callable[[MasterWeights, torch.dtype, int], Optimiser]
 
 
 def build_optimiser(
@@ -176,9 +181,7 @@ class _Muon:
         values = self._weights.values[span].view(-1, *shape)  # (matrices, rows, columns)
         gradient = self._weights.gradient[span].view(-1, *shape)
         momentum = self.state["mean"][span].view(-1, *shape)
-        momentum.lerp_(gradient, 1 - _MUON_MOMENTUM)
-        gradient.lerp_(momentum, _MUON_MOMENTUM)  # This is Nesterov's momentum.
-        gradient.copy_(orthogonalise(gradient, self._dtype))
+        gradient.copy_(muon_direction(gradient, momentum, self._dtype))
         values.mul_(1 - rate * self._weight_decay)
         # With this scale, each weight changes by about `rate`.
         values.add_(gradient, alpha=-rate * math.sqrt(max(shape)))
@@ -197,6 +200,13 @@ class _Muon:
         denominator = torch.sqrt(square, out=gradient).add_(_ADAM_EPSILON)
         step_size = rate * math.sqrt(1 - beta2**step) / (1 - beta1**step)
         self._weights.values[span].addcdiv_(mean, denominator, value=-step_size)
+
+
+def muon_direction(gradient: Tensor, momentum: Tensor, dtype: torch.dtype) -> Tensor:
+    """Update the momentum (matrices, rows, columns), and return the step's direction. The gradient is used up."""
+    momentum.lerp_(gradient, 1 - _MUON_MOMENTUM)
+    gradient.lerp_(momentum, _MUON_MOMENTUM)  # This is Nesterov's momentum.
+    return orthogonalise(gradient, dtype)
 
 
 def orthogonalise(matrices: Tensor, dtype: torch.dtype) -> Tensor:

@@ -10,11 +10,10 @@ from dragoman.engines.neural.data.wait_k import WaitKPolicy
 from dragoman.engines.neural.networks.base import TrainableNetwork
 from dragoman.engines.neural.networks.dropout import PooledDropout
 from dragoman.engines.neural.networks.threads import map_on_threads
-from dragoman.engines.neural.networks.transformer import Transformer
 from dragoman.engines.neural.planning import TrainingPlan
 from dragoman.engines.neural.trainer.distributed import ProcessGroup
 from dragoman.engines.neural.trainer.loss import compute_loss
-from dragoman.engines.neural.trainer.optimisers import MasterWeights, build_optimiser
+from dragoman.engines.neural.trainer.optimisers import MasterWeights, OptimiserFactory, build_optimiser
 from dragoman.kernels.ragged import Array
 
 _MIN_TOKENS_PER_THREAD = 250
@@ -30,7 +29,9 @@ class TrainStep:
         examples: Examples,
         group: ProcessGroup,
         wait_k: WaitKPolicy | None = None,
+        make_optimiser: OptimiserFactory | None = None,
     ) -> None:
+        """Without `make_optimiser`, the optimiser is the one that the plan names."""
         self._network = network
         self._plan = plan
         self._group = group
@@ -39,10 +40,13 @@ class TrainStep:
         dtype = getattr(torch, plan.hardware.precision)
         network.dropout = PooledDropout(plan.dropout)
         self.weights = MasterWeights(network, group.device, dtype)
-        self._optimiser = build_optimiser(
-            plan.optimiser, self.weights, plan.weight_decay, dtype, self._threads
-        )
-        needs_padding = group.device.type != "cpu" or not isinstance(network, Transformer)
+        if make_optimiser:
+            self._optimiser = make_optimiser(self.weights, dtype, self._threads)
+        else:
+            self._optimiser = build_optimiser(
+                plan.optimiser, self.weights, plan.weight_decay, dtype, self._threads
+            )
+        needs_padding = group.device.type != "cpu" or not network.is_packed_on_cpu
         self.batches = BatchSampler(examples, plan.batch_tokens, by_length=needs_padding, seed=plan.seed)
         self.batches_per_step = plan.accumulation * group.size
         self._counters = torch.zeros(2, dtype=torch.int64)  # It counts the steps, and the batches, so far.

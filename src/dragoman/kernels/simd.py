@@ -5,6 +5,9 @@ The attention and loss kernels owe their speed to these: see benchmarks/operator
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,10 +39,14 @@ def allocate_blocks(count: int, size: int) -> Array:
     return np.zeros((count, padded_size, padded_size), np.float32)
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
+def broadcast(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
     """Put one number into every lane of a vector."""
-    first_lane = builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, _INT32(0))
-    return builder.shuffle_vector(first_lane, first_lane, _INTEGERS(None))
+    first_lane = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, _INT32(0))
+    return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(_INT32, lanes)(None))
+
+
+def _maximum(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -59,7 +66,7 @@ def _matmul_tile(_: Any, left: Any, right: Any, out: Any, row: Any, column: Any,
             right_row = builder.load(address(1, loop.index, first_column), align=4)
             for row, total in zip(rows, sums, strict=True):
                 factor = builder.load(address(0, row, loop.index, _FLOAT))
-                product = builder.fmul(_broadcast(builder, factor), right_row, flags=["contract"])
+                product = builder.fmul(broadcast(builder, factor), right_row, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         for row, total in zip(rows, sums, strict=True):
             builder.store(builder.load(total), address(2, row, first_column), align=4)
@@ -79,7 +86,7 @@ def matmul(left: Array, right: Array, out: Array, rows: int, depth: int, columns
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _to_float32(_: Any, value: Any) -> Any:
+def to_float32(_: Any, value: Any) -> Any:
     """Return a float32 as it is, or the float32 that the 16 bits of a bfloat16 stand for."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -91,7 +98,7 @@ def _to_float32(_: Any, value: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _from_float32(_: Any, value: Any, matrix: Any) -> Any:
+def from_float32(_: Any, value: Any, matrix: Any) -> Any:
     """Return a float32 in the element type of `matrix`: as it is, or rounded to the bits of a bfloat16."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -109,7 +116,7 @@ def read_block(matrix: Array, top: int, left: int, rows: int, columns: int, bloc
     for row in range(rows):
         for column in range(columns):
             value = matrix[as_index(top + row), as_index(left + column)]
-            block[as_index(row), as_index(column)] = _to_float32(value)
+            block[as_index(row), as_index(column)] = to_float32(value)
 
 
 @subkernel
@@ -118,7 +125,7 @@ def write_block(matrix: Array, top: int, left: int, rows: int, columns: int, blo
     for row in range(rows):
         for column in range(columns):
             value = block[as_index(row), as_index(column)]
-            matrix[as_index(top + row), as_index(left + column)] = _from_float32(value, matrix)
+            matrix[as_index(top + row), as_index(left + column)] = from_float32(value, matrix)
 
 
 def _exp2(builder: Any, exponents: Any) -> Any:
@@ -161,7 +168,7 @@ def softmax(_: Any, line: Any, visible: Any, length: Any, scale: Any) -> Any:
             with cgutils.for_range(builder, n_vectors) as loop:
                 pointer = builder.gep(data, [loop.index], source_etype=_FLOATS)
                 done = builder.mul(loop.index, size.type(LANES))
-                remaining = _broadcast(builder, builder.trunc(builder.sub(n_visible, done), _INT32))
+                remaining = broadcast(builder, builder.trunc(builder.sub(n_visible, done), _INT32))
                 is_visible = builder.icmp_signed("<", _INTEGERS(list(range(LANES))), remaining)
                 transformed = transform(builder.load(pointer, align=4, typ=_FLOATS))
                 values = builder.select(is_visible, transformed, _FLOATS(identity))
@@ -169,10 +176,8 @@ def softmax(_: Any, line: Any, visible: Any, length: Any, scale: Any) -> Any:
                 builder.store(combine(builder.load(result), values), result)
             return _reduce_lanes(builder, combine, builder.load(result))
 
-        def maximum(left: Any, right: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(">", left, right), left, right)
-
-        to_base_two = builder.fmul(_broadcast(builder, factor), _FLOATS(math.log2(math.e)))
+        maximum = partial(_maximum, builder)
+        to_base_two = builder.fmul(broadcast(builder, factor), _FLOATS(math.log2(math.e)))
         highest = map_and_reduce(lambda values: builder.fmul(values, to_base_two), maximum, -math.inf)
         total = map_and_reduce(
             lambda values: _exp2(builder, builder.fsub(values, highest)), builder.fadd, 0.0
@@ -183,3 +188,116 @@ def softmax(_: Any, line: Any, visible: Any, length: Any, scale: Any) -> Any:
         return builder.extract_element(reciprocal, _INT32(0))
 
     return types.float32(line, types.intp, types.intp, types.float32), generate
+
+
+@contextmanager
+def _for_each_vector(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[Any]:
+    """Loop over the first three arguments, a float32 line, a start and a stop, by vectors.
+
+    It gives each vector's index and address. The line must have room for whole vectors.
+    """
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    start, stop = arguments[1:3]
+    with cgutils.for_range_slice(builder, start, stop, start.type(LANES)) as (index, _):
+        yield index, builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def maximum(_: Any, line: Any, start: Any, stop: Any, of_magnitudes: Any) -> Any:
+    """Return the highest value, or magnitude, in `line[start:stop]`, which is a whole number of vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        highest = cgutils.alloca_once_value(builder, _FLOATS(-math.inf))
+        bits_to_keep = broadcast(builder, builder.select(arguments[3], _INT32(0x7FFFFFFF), _INT32(-1)))
+        with _for_each_vector(context, builder, signature, arguments) as (_, pointer):
+            bits = builder.bitcast(builder.load(pointer, align=4), _INTEGERS)
+            values = builder.bitcast(builder.and_(bits, bits_to_keep), _FLOATS)
+            builder.store(_maximum(builder, builder.load(highest), values), highest)
+        result = _reduce_lanes(builder, partial(_maximum, builder), builder.load(highest))
+        return builder.extract_element(result, _INT32(0))
+
+    return types.float32(line, types.intp, types.intp, types.boolean), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def sum_exp(_: Any, line: Any, start: Any, stop: Any, highest: Any) -> Any:
+    """Sum exp(x - highest) over `line[start:stop]`, which is a whole number of vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = cgutils.alloca_once_value(builder, _FLOATS(0.0))
+        with _for_each_vector(context, builder, signature, arguments) as (_, pointer):
+            gaps = builder.fsub(builder.load(pointer, align=4), broadcast(builder, arguments[3]))
+            powers = _exp2(builder, builder.fmul(gaps, _FLOATS(math.log2(math.e))))
+            builder.store(builder.fadd(builder.load(total), powers), total)
+        return builder.extract_element(_reduce_lanes(builder, builder.fadd, builder.load(total)), _INT32(0))
+
+    return types.float32(line, types.intp, types.intp, types.float32), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def sigmoid_gate(_: Any, line: Any, start: Any, stop: Any, linear: Any, cubic: Any) -> Any:
+    """Replace each x in `line[start:stop]`, whole vectors, by x * sigmoid(linear * x + cubic * x^3)."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        linear_factor, cubic_factor = (broadcast(builder, factor) for factor in arguments[3:])
+        with _for_each_vector(context, builder, signature, arguments) as (_, pointer):
+            x = builder.load(pointer, align=4)
+            slope = builder.fadd(linear_factor, builder.fmul(cubic_factor, builder.fmul(x, x)))
+            exponents = builder.fmul(builder.fmul(slope, x), _FLOATS(-math.log2(math.e)))
+            is_too_high = builder.fcmp_ordered(">", exponents, _FLOATS(-_MIN_EXPONENT))
+            powers = _exp2(builder, builder.select(is_too_high, _FLOATS(-_MIN_EXPONENT), exponents))
+            builder.store(builder.fdiv(x, builder.fadd(powers, _FLOATS(1.0))), pointer, align=4)
+
+    return types.void(line, types.intp, types.intp, types.float32, types.float32), generate
+
+
+def _load_bfloat16(context: Any, builder: Any, signature: Any, arguments: Any, index: Any) -> Any:
+    """Load a vector of floats from the fourth argument, which has the bits of bfloat16."""
+    pointer = builder.gep(context.make_array(signature.args[3])(context, builder, arguments[3]).data, [index])
+    bits = builder.load(builder.bitcast(pointer, ir.VectorType(ir.IntType(16), LANES).as_pointer()), align=2)
+    return builder.bitcast(builder.shl(builder.zext(bits, _INTEGERS), _INTEGERS(16)), _FLOATS)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _dot_vectors(_: Any, line: Any, start: Any, stop: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = cgutils.alloca_once_value(builder, _FLOATS(0.0))
+        with _for_each_vector(context, builder, signature, arguments) as (index, pointer):
+            factors = _load_bfloat16(context, builder, signature, arguments, index)
+            product = builder.fmul(builder.load(pointer, align=4), factors, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        return builder.extract_element(_reduce_lanes(builder, builder.fadd, builder.load(total)), _INT32(0))
+
+    return types.float32(line, types.intp, types.intp, other), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_vectors(_: Any, line: Any, start: Any, stop: Any, other: Any, factor: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        with _for_each_vector(context, builder, signature, arguments) as (index, pointer):
+            values = _load_bfloat16(context, builder, signature, arguments, index)
+            product = builder.fmul(values, broadcast(builder, arguments[4]), flags=["contract"])
+            builder.store(
+                builder.fadd(builder.load(pointer, align=4), product, flags=["contract"]), pointer, align=4
+            )
+
+    return types.void(line, types.intp, types.intp, other, types.float32), generate
+
+
+@subkernel
+def dot_bfloat16(line: Array, start: int, stop: int, other: Array) -> float:
+    """Return the dot product of a float32 line and a bfloat16 one, from `start` to `stop` in both."""
+    middle = stop - ((stop - start) & (LANES - 1))
+    total: float = _dot_vectors(line, start, middle, other)
+    for index in range(middle, stop):
+        total += line[index] * to_float32(other[index])
+    return total
+
+
+@subkernel
+def add_bfloat16(line: Array, start: int, stop: int, other: Array, factor: float) -> None:
+    """Add a multiple of a bfloat16 line to a float32 one, from `start` to `stop` in both."""
+    middle = stop - ((stop - start) & (LANES - 1))
+    _add_vectors(line, start, middle, other, factor)
+    for index in range(middle, stop):
+        line[index] += factor * to_float32(other[index])
