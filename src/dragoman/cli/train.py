@@ -50,7 +50,8 @@ def train(
         typer.Option(
             "--base",
             metavar="MODEL",
-            help="The model to start from: auto for the best pretrained one, none, hub:NAME or a neural model's folder. Default: auto, unless --engine is given.",
+            help="The model to start from: auto for the best pretrained one, none, hub:NAME or a neural "
+            "model's folder. Default: auto, unless --engine is given.",
         ),
     ] = None,
     simultaneous: Annotated[

@@ -128,7 +128,7 @@ def _aligned_copy(array: Array) -> Array:
 
 
 def _quantise_padded(matrix: Array, factors: Array, zero_point: int) -> QuantisedMatrix:
-    """Multiply each column by its factor, and quantise into whole tiles of rows, and whole vectors of columns."""
+    """Multiply each column by its factor, and quantise into whole tiles of rows and vectors of columns."""
     rows, columns = matrix.shape
     shape = rows + -rows % _TILE_ROWS, columns + -columns % LANES
     result = QuantisedMatrix(np.empty(shape, np.int8), np.zeros(shape[0], np.float32))

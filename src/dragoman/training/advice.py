@@ -88,7 +88,7 @@ def _advise_on_run(info: ModelInfo, is_tested: bool) -> Iterator[str]:
         yield failure
     if not info.data.trained_on:
         yield (
-            f"To use your pairs as exact and fuzzy matches, give them to `translate` with {option('--memory')}. "
+            f"To use your pairs as fuzzy matches, give them to `translate` with {option('--memory')}. "
             "Train again when you have a thousand or more."
         )
     if not is_tested:

@@ -43,7 +43,7 @@ _MIN_GAIN_TO_COMBINE = 0.3  # in BLEU; about what tuning on the dev pairs alone 
 
 
 def engines_to_train(engine: str, base_engine: str | None = None) -> list[EngineSpec]:
-    """Return the engines that may be trained for `auto`, or for an engine's name, from a base of an engine."""
+    """Return the engines that may be trained for `auto` or an engine's name, given the base's engine."""
     *others, last = ENGINES[COMBINED if engine == AUTO else engine].components()
     return [*others, ENGINES[base_engine] if base_engine else last]
 

@@ -1,7 +1,7 @@
 """The `auto` and `combined` engines when there is a base model.
 
-The phrase engine is trained, the base is fine-tuned, and the two are pooled. A slower or riskier system is kept
-only if it gains on dev pairs that tuned none of them.
+The phrase engine is trained, the base is fine-tuned, and the two are pooled. A slower or riskier system is
+kept only if it gains on dev pairs that tuned none of them.
 """
 
 import logging
@@ -9,7 +9,7 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -33,9 +33,6 @@ from dragoman.training.evaluation import HeldOut, count_source_words, evaluate, 
 from dragoman.translate.translator import Translator
 from dragoman.util.options import option
 from dragoman.util.progress import hide_progress
-
-if TYPE_CHECKING:
-    pass
 
 log = logging.getLogger("dragoman")
 
@@ -80,9 +77,8 @@ class BaseRun:
         """Split the dev pairs, for a base of this engine."""
         self._engine = engine
         self._settings = settings
-        self._data = replace(
-            data, dev_set_aside=False
-        )  # No dev pairs rejoin, since both parts are judged on them.
+        # No dev pairs rejoin the corpus, since both parts are judged on them.
+        self._data = replace(data, dev_set_aside=False)
         self._info = info
         self._tests = with_role(sets, "test")
         shuffled = random.Random(0).sample(data.dev, len(data.dev))
@@ -93,7 +89,7 @@ class BaseRun:
         self._reasons: list[str] = []
 
     def choose(self, must_combine: bool) -> Candidate:
-        """Train and compare the systems, and return the one to keep, with the reason and the others' scores."""
+        """Train and compare the systems, and return the one to keep, with the reason and all scores."""
         job = self._job
         self._score_base()
         phrase_job = replace(job, engine=BASELINE, budget=job.budget.share(_PHRASE_SHARE))
@@ -185,7 +181,7 @@ class BaseRun:
             self._reasons.append(f"Fine-tuning changed BLEU on the dev pairs by {difference.bleu:+.2f}.")
             return tuned
         self._reasons.append(
-            f"The base is kept as it was, since fine-tuning showed no clear gain ({difference.bleu:+.2f} BLEU)."
+            f"The base is unchanged, since fine-tuning showed no clear gain ({difference.bleu:+.2f} BLEU)."
         )
         return base
 
@@ -218,7 +214,8 @@ class BaseRun:
             self._reasons.append(f"Pooling both engines gains {difference.bleu:.2f} over {name} alone.")
             return self._combine(phrase, network, pools.tune())
         self._reasons.append(
-            f"Pooling both engines is slower and showed no clear gain ({difference.bleu:+.2f}), so {name} is kept."
+            f"Pooling both engines is slower and showed no clear gain ({difference.bleu:+.2f}), "
+            f"so {name} is kept."
         )
         return leader
 

@@ -26,7 +26,7 @@ class BaseModel(NamedTuple):
 
 
 def read_base(name: str, source: str, target: str) -> BaseModel:
-    """Read a model folder or fetch a published model, and refuse one that cannot be fine-tuned for the pair."""
+    """Read a folder or fetch a published model, and refuse one that cannot be fine-tuned for the pair."""
     if ModelRef.single(name).is_downloaded:
         return _read_hub_base(name, source, target)
     return _read_folder_base(Path(name), source, target)

@@ -160,7 +160,7 @@ def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
 
 
 def _resolve_and_time(get_config: Callable[[], TrainConfig]) -> tuple[ResolvedConfig, float]:
-    """Resolve a config, and return how long that took. It is the download, which the time limit leaves out."""
+    """Resolve a config, and return how long its download took, which the time limit leaves out."""
     started = clock.now()
     return resolve_config(get_config()), clock.now() - started
 

@@ -62,7 +62,7 @@ def take_apart(network: Any) -> NetworkParts:
 
 
 def quantise_parts(parts: NetworkParts) -> dict[str, Array]:
-    """Return the arrays that are stored: each matrix as an int8 `.weight` with its `.scales`, and the rest."""
+    """Return the arrays to store: each matrix as an int8 `.weight` with its `.scales`, and the rest."""
     arrays = {name: tensor.contiguous().numpy() for name, tensor in parts.floats.items()}
 
     def add(name: str, matrix: Tensor) -> None:
@@ -93,9 +93,8 @@ def _name_embeddings(network: Any) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 
 def _name_t5_modules(stack: Any, side: Side) -> dict[str, Any]:
-    bias = (
-        stack.block[0].layer[0].SelfAttention.compute_bias(MAX_TOKENS, MAX_TOKENS)[0]
-    )  # (heads, query, key)
+    first_attention = stack.block[0].layer[0].SelfAttention
+    bias = first_attention.compute_bias(MAX_TOKENS, MAX_TOKENS)[0]  # (heads, query, key)
     modules = {
         f"{side}.norm": stack.final_layer_norm,
         f"{side}.position_bias": torch.cat([bias[:, -1, :-1], bias[:, 0]], 1),

@@ -83,7 +83,7 @@ def _download_file(name: str, folder: Path, file: str) -> bool:
 
 
 def _progress_bar_class(advance: Advance) -> type[tqdm]:
-    """Return a kind of bar that shows nothing itself, and reports how far the furthest of its bars has come."""
+    """Return a kind of bar that shows nothing, and reports how far the furthest of its bars has come."""
     reported = 0.0
 
     class Bar(tqdm):

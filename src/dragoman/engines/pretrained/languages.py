@@ -32,12 +32,10 @@ class LanguageMarks(NamedTuple):
 
 def read_languages(folder: Path) -> list[str | None]:
     """Return the source and target language of an OPUS-MT model, with None for a side that has several."""
-    tags = [
-        parse_language_label(code or "") for code in read_json(folder / VOCABULARY_FILE, Vocabulary).languages
-    ]
-    return [
-        tag if tag and len(tag) == 2 else None for tag in tags
-    ]  # A family of languages has three letters.
+    codes = read_json(folder / VOCABULARY_FILE, Vocabulary).languages
+    tags = [parse_language_label(code or "") for code in codes]
+    # A family of languages has three letters.
+    return [tag if tag and len(tag) == 2 else None for tag in tags]
 
 
 def choose_marks(origin: Origin, vocabulary: Vocabulary, source: str, target: str) -> LanguageMarks:

@@ -17,8 +17,8 @@ _MIN_SCORE_FOR_UNLINKED = 0.3
 def token_alignment(attention: Array) -> Array:
     """Turn a path's attention (tokens + 1, layers, source) into a weight for each (token, source token).
 
-    The lower layers look at the source of the token that they read (Chen et al. 2020), and the upper layers at
-    that of the token that they write next (Garg et al. 2019).
+    The lower layers look at the source of the token that they read (Chen et al. 2020), and the upper layers
+    at that of the token that they write next (Garg et al. 2019).
     """
     middle = max(1, attention.shape[1] // 2)
     while_reading = attention[1:, :middle].mean(axis=1)

@@ -170,9 +170,8 @@ class LoraNetwork(TrainableNetwork):
         """Decode with teacher forcing. The output has no attention weights."""
         output_layer = self.output_layer()
         tokens = target_input.tokens.clone()
-        tokens[to_device(target_input.offsets[:-1], tokens.device)] = len(
-            output_layer
-        )  # This is the start token.
+        start_token = len(output_layer)
+        tokens[to_device(target_input.offsets[:-1], tokens.device)] = start_token
         encoded = self._run_stack("encoder", source.tokens, source, None)
         hidden = self._run_stack("decoder", tokens, target_input, (encoded, source))
         bias_columns = output_layer.shape[1] - hidden.shape[1]

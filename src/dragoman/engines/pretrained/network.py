@@ -16,13 +16,12 @@ from dragoman.kernels.int8 import Int8Linear, QuantisedMatrix
 from dragoman.kernels.ragged import Array, from_lists
 from dragoman.kernels.simd import LANES
 
-_BFLOAT16 = (
-    np.uint16
-)  # Keys and values are kept as these bits, since reading them is most of attention's cost.
+# Keys and values are kept as these bits, since reading them is most of attention's cost.
+_BFLOAT16 = np.uint16
 _NOTHING = np.zeros((0, 0), np.float32)
 _FORBIDDEN_LOGIT = -1e9
 _GELU_FACTOR = 2 * math.sqrt(2 / math.pi)
-# Swish is x * sigmoid(x). GELU is taken in its tanh form (Hendrycks and Gimpel 2016), which is such a gate too.
+# Swish is x * sigmoid(x). GELU's tanh form (Hendrycks and Gimpel 2016) is such a gate too.
 _GATES = {"swish": (1.0, 0.0), "gelu": (_GELU_FACTOR, 0.044715 * _GELU_FACTOR)}
 
 # This gets a sublayer's name and its input (tokens, width), and returns the context (tokens, width).
@@ -90,7 +89,7 @@ class Int8Network:
         side: Side | None,
         mean_weights: Array = _NOTHING,
     ) -> Array:
-        """Compute `network_kernels.attend`. A `side` adds that side's position bias, if the network has one."""
+        """Compute `network_kernels.attend`. A `side` adds its position bias, if the network has one."""
         width = memory.shape[1] // 2
         length = forest.positions[last_nodes].max() + 1
         context = np.empty((len(queries), width), np.float32)

@@ -20,7 +20,7 @@ _BLOCK = 8 * LANES  # The best tokens are looked for only in the blocks whose ma
 
 
 class Forest(NamedTuple):
-    """Tokens in trees. A sentence is a path from a root, so translations share the tokens that they start with."""
+    """Tokens in trees. A sentence is a path from a root, so translations share their first tokens."""
 
     parents: Array  # int64 (nodes,), with -1 for a root
     positions: Array  # int64 (nodes,), the depth of each

@@ -32,7 +32,7 @@ def plan_fine_tuning(
     seconds_after: float,
 ) -> TrainingPlan:
     """Plan a run. Its `pairs` is how many pairs of the usual length it has time for."""
-    # The general planner needs only the cost of a step, so a Transformer of about this size stands for the model.
+    # The general planner needs only a step's cost, so a Transformer of about this size stands for the model.
     architecture = parts.architecture
     vocabulary, width = parts.embeddings[architecture.output_layer].shape
     config = TransformerConfig(
@@ -88,7 +88,7 @@ def plan_fine_tuning(
 
 
 def _learning_rate(steps: float, batch_tokens: int, epochs: float) -> float:
-    """Return the peak rate. Muon's steps never shrink, so a long run must take small ones or drift on noise."""
+    """Return the peak rate. Muon's steps never shrink, so a long run takes small ones, not to drift."""
     rate = 2.2e-4 * (200 / steps) ** 0.4 * (batch_tokens / 1200) ** 0.25 / max(1.0, epochs) ** 0.25
     return float(f"{rate:.2g}")
 

@@ -83,7 +83,7 @@ class PretrainedProcessor:
         marks = choose_marks(origin, vocabulary, source, target)
         self._source_start = [*marks.source_ids, *self.tokeniser.source.encode(marks.prompt.strip())]
         self.target_start = list(marks.target_ids)
-        # OPUS-MT, NLLB and M2M-100 learnt from text with plain quotation marks, whatever their vocabulary has.
+        # OPUS-MT, NLLB and M2M-100 learnt only plain quotation marks, whatever their vocabulary has.
         self._unseen_signs = _PLAIN_QUOTES if origin.kind in ("marian", "m2m_100") else {}
         self._missing_capitals = missing_capitals(base_language(target)) if vocabulary.tasks else ""
         self._can_read = lru_cache(10_000)(lambda text: _can_spell(self.tokeniser.source, text))
@@ -112,12 +112,12 @@ class PretrainedProcessor:
         return EncodedRequest(ids, masked, subwords, originals, prefix, forced_ids[: MAX_TOKENS - 2])
 
     def encode_target(self, text: str, encoded: EncodedRequest) -> list[int]:
-        """Return the ids of a whole translation of a sentence, with the language's token and the end token."""
+        """Return the ids of a sentence's whole translation, with the language's token and the end token."""
         ids = self.tokeniser.target.encode(self._mask_target(text, encoded.originals))
         return [*self.target_start, *ids, self.tokeniser.target.end]
 
     def encode_pair(self, source: str, target: str) -> tuple[list[int], list[int]] | None:
-        """Return a training pair's ids, or None if it is too long, or has letters that the model cannot write."""
+        """Return a training pair's ids, or None if it is too long or the model cannot write it."""
         encoded = self.preprocess(source)
         target_ids = self.encode_target(target, encoded)
         n_capitals = sum(map(target.count, self._missing_capitals))

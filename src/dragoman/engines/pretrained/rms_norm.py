@@ -15,7 +15,7 @@ from dragoman.kernels.simd import read_block, write_block
 
 
 def rms_norm(hidden: Tensor, gain: Tensor, epsilon: float) -> Tensor:
-    """Divide each row of (tokens, width) by its root mean square, and apply the gain (Zhang and Sennrich 2019)."""
+    """Scale each row of (tokens, width) by the gain over its root mean square (Zhang and Sennrich 2019)."""
     if not hidden.is_cpu:
         return functional.rms_norm(hidden, gain.shape, gain, epsilon)
     result: Tensor = _RmsNorm.apply(hidden, gain.float().numpy(), epsilon)  # type: ignore[no-untyped-call]
@@ -57,7 +57,7 @@ def _forward(hidden: Array, gain: Array, epsilon: float, buffer: Array, out: Arr
 def _backward(
     hidden: Array, gradient: Array, gain: Array, epsilon: float, buffers: Array, out: Array
 ) -> None:
-    """With r for one over the root mean square and g for the gain times the gradient, dx = r g - r^3 x mean(g x)."""
+    """Compute r g - r^3 x mean(g x), where r is 1 / RMS(x) and g is the gain times the gradient."""
     width = len(gain)
     x = buffers[0, 0]
     g = buffers[1, 0]

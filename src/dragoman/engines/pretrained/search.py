@@ -48,7 +48,7 @@ class _Beam(NamedTuple):
 def beam_search(
     tree: DecoderTree, forced: Sequence[Sequence[int]], max_lengths: Sequence[int], options: BeamOptions
 ) -> list[list[FinishedPath]]:
-    """Return each sentence's translations, best first. They have its forced tokens, and so many more at most."""
+    """Return each sentence's translations, best first. Its `max_lengths` leaves out its forced tokens."""
     paths, hidden = _add_sequences(tree, [[tokens] for tokens in forced])
     last_nodes = np.array([path[-1] for [path] in paths])
     sentences = np.arange(len(forced))

@@ -31,9 +31,9 @@ def select_pairs(corpus: TrainingCorpus, count: int, seed: int) -> Pairs:
 def _select_by_coverage(pairs: Pairs, count: int, seed: int) -> Pairs:
     """Return the pairs that have the most of what recurs in all of them.
 
-    This is feature decay (Biçici and Yuret 2011) over target words and word pairs: each is worth less with every
-    chosen pair that has it. Each round chooses among a random sample (Mirzasoleiman et al. 2015), so that it
-    seldom takes two pairs that are alike.
+    This is feature decay (Biçici and Yuret 2011) over target words and word pairs: each is worth less with
+    every chosen pair that has it. Each round chooses among a random sample (Mirzasoleiman et al. 2015), so
+    that it seldom takes two pairs that are alike.
     """
     numbers: dict[object, int] = {}
     rows = []

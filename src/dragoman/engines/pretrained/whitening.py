@@ -1,8 +1,8 @@
 """Muon in whitened coordinates, which lets one learning rate suit every layer of every pretrained model.
 
 A layer's inputs, and the gradients at its outputs, vary far more in a few directions than in the rest. Those
-directions would limit the rate, and the others would hardly be learnt. So each step is taken in coordinates in
-which both are white, as in K-FAC (Martens and Grosse 2015), with factors that are estimated once.
+directions would limit the rate, and the others would hardly be learnt. So each step is taken in coordinates
+in which both are white, as in K-FAC (Martens and Grosse 2015), with factors that are estimated once.
 """
 
 import math
@@ -23,7 +23,7 @@ _MATRICES_PER_GROUP = 12  # So many fit in the processor's cache.
 
 
 class Whitening(NamedTuple):
-    """A matrix W that scales each feature, and then shrinks a few directions. A stack has one more dimension."""
+    """A matrix W that scales each feature and then shrinks a few directions. A stack has one more axis."""
 
     scales: Tensor  # (1, features)
     directions: Tensor  # (directions, features), orthonormal
@@ -46,7 +46,7 @@ class Whitening(NamedTuple):
 
 
 def estimate_whitening(samples: Tensor, generator: torch.Generator) -> Whitening:
-    """Return a W under which the rows x of (tokens, features) have about the identity as the covariance of W x."""
+    """Return a W such that W x has about the identity as covariance, for rows x of (tokens, features)."""
     n_samples, n_features = samples.shape
     squares = samples.square().mean(0, keepdim=True)
     scales = (squares + _DAMPING * squares.mean() + 1e-30).rsqrt()

@@ -203,7 +203,7 @@ class _Muon:
 
 
 def muon_direction(gradient: Tensor, momentum: Tensor, dtype: torch.dtype) -> Tensor:
-    """Update the momentum (matrices, rows, columns), and return the step's direction. The gradient is used up."""
+    """Update the momentum (matrices, rows, columns), use up the gradient, and return the direction."""
     momentum.lerp_(gradient, 1 - _MUON_MOMENTUM)
     gradient.lerp_(momentum, _MUON_MOMENTUM)  # This is Nesterov's momentum.
     return orthogonalise(gradient, dtype)
