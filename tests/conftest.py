@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import platformdirs
 import pytest
 import toy
 from hypothesis import settings
@@ -10,10 +11,27 @@ import dragoman
 
 # Kernels do not check their indices. Under test they do, in this process and in those that it starts.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# Compiled kernels are all that tests share with the user's cache.
+os.environ.setdefault("NUMBA_CACHE_DIR", platformdirs.user_cache_dir("dragoman"))
+# `train` would download a base model. A test that needs the hub asks for `online`.
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 pytest.register_assert_rewrite("pitfalls")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def online(monkeypatch, tmp_path_factory):
+    """Lets a test download from Hugging Face, into a cache that no other test sees."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """What goes wrong for users of other neural toolkits, and must not here, in any architecture."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -254,3 +255,18 @@ def test_a_damaged_file_is_refused_in_our_words(networks, tmp_path, engine):
         with pytest.raises(dragoman.DragomanError, match="is damaged"):
             dragoman.load(copy)
         path.write_bytes(whole)
+
+
+@pytest.mark.slow
+def test_argos_installs_and_uses_an_export(networks, peer, tmp_path):
+    run("export", networks("transformer"), "--as", "argos", "--out", tmp_path / "a.argosmodel")
+    program = (
+        "import sys, argostranslate.package as p, argostranslate.translate as t\n"
+        "p.install_from_path(sys.argv[1]); print(t.translate(sys.argv[2], 'en', 'hr'))\n"
+        "print(t.get_translation_from_codes('en', 'hr').underlying.sentencizer.split_sentences('Dr. Ćuk? Ž a. b. End'))"
+    )
+    sources, targets = (" ".join(side) for side in zip(*toy.pairs(3, seed=6), strict=True))
+    homes = {f"XDG_{name}_HOME": str(tmp_path / name) for name in ("DATA", "CONFIG", "CACHE")}
+    command = [peer("argos", "python"), "-c", program, tmp_path / "a.argosmodel", sources]
+    done = subprocess.run(command, env=os.environ | homes, capture_output=True, text=True)
+    assert done.stdout.splitlines() == [targets, "['Dr. Ćuk?', 'Ž a. b.', 'End']"], done.stderr

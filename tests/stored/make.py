@@ -4,7 +4,6 @@ Run it once for each new format of models, campaigns or studies. `format-1.tar.x
 An archive that has been committed is never made again.
 """
 
-import importlib
 import json
 import shutil
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import campaigns
+import published
 import toy
 from commands import run
 
@@ -36,10 +36,12 @@ MODELS = {
     **{engine: {"engine": engine, **NETWORK} for engine in ("transformer", "lstm", "gru", "combined")},
     "simultaneous": {"simultaneous": True, **NETWORK},
     "pretrained": {
+        "engine": "pretrained",
         "base": "hub:base",
         "steps": 500,
-        "settings": {"learning_rate": 0.003, "batch_tokens": 300},
+        "settings": published.FROM_NOISE,
     },
+    "combined-pretrained": {"engine": "combined", "base": "models/pretrained", "steps": 5},
 }
 STUDY = """\
 from = "en"
@@ -56,9 +58,7 @@ engine = "phrase"
 
 
 def make_models():
-    Path("base").mkdir()
-    for part in importlib.import_module("neural.test_pretrained").marian(Path("base")):
-        part.save_pretrained("base")
+    published.opus_mt(Path("base"))
     for name, options in MODELS.items():
         dragoman.train("toy", source="en", target="hr", out=f"models/{name}", threads=1, **options)
         Path("models", name, "report.html").unlink()

@@ -15,7 +15,7 @@ from dragoman.experiment import steps
 from dragoman.human_eval import store
 from dragoman.models import folder as model_folder
 
-MODELS = [*ENGINES, "simultaneous"]
+MODELS = [*ENGINES, "simultaneous", "combined-pretrained"]
 FIRST = Path(__file__).with_name("format-1.tar.xz")
 
 
@@ -34,25 +34,29 @@ def stored(request, tmp_path):
     return tmp_path
 
 
+@pytest.fixture(params=MODELS)
+def model(request, stored):
+    if request.param == "combined-pretrained" and (stored / "s.toml").exists():
+        pytest.skip("format 1 has no such model")
+    return stored / "models" / request.param
+
+
 def test_each_format_has_its_archive():
     formats = {"models": model_folder.FORMAT, "campaigns": store.FORMAT, "studies": steps.FORMAT}
     assert {kind: len(archives(kind)) for kind in formats} == formats
 
 
 @of_each_format("models")
-@pytest.mark.parametrize("name", MODELS)
-def test_a_model_translates(stored, name):
+def test_a_model_translates(model):
     pairs = [pair for pair in toy.pairs(40, seed=9) if "times" not in pair[0]]
-    translations = dragoman.load(stored / "models" / name, threads=1).translate(source for source, _ in pairs)
+    translations = dragoman.load(model, threads=1).translate(source for source, _ in pairs)
     assert sum(text == target for text, (_, target) in zip(translations, pairs, strict=True)) > 0.8 * len(
         pairs
     )
 
 
 @of_each_format("models")
-@pytest.mark.parametrize("name", MODELS)
-def test_a_model_with_any_file_cut_short_or_of_a_newer_format_is_refused(stored, name):
-    model = stored / "models" / name
+def test_a_model_with_any_file_cut_short_or_of_a_newer_format_is_refused(model):
     for path in filter(Path.is_file, model.rglob("*")):
         whole = path.read_bytes()
         path.write_bytes(whole[: len(whole) // 2])

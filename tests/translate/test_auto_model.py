@@ -158,6 +158,7 @@ class HubHandler(BaseHTTPRequestHandler):
         ("slow", Availability.UNREACHABLE),
     ],
 )
+@pytest.mark.usefixtures("online")
 def test_the_hub_is_asked_once_and_not_waited_for(monkeypatch, name, expected):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
@@ -172,8 +173,8 @@ def test_the_hub_is_asked_once_and_not_waited_for(monkeypatch, name, expected):
 
 
 @pytest.mark.slow
-def test_a_real_model_is_chosen_and_then_works_offline(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+@pytest.mark.usefixtures("online")
+def test_a_real_model_is_chosen_and_then_works_offline(monkeypatch):
     command = ["translate", "hub:auto", "--from", "en", "--to", "de"]
     online = run(*command, stdin="The house is small.\n")
     assert "Downloading" in online.stderr

@@ -9,6 +9,7 @@ import msgspec
 
 from dragoman.corpus.parts import Pairs, TrainingCorpus
 from dragoman.engines.budget import Budget
+from dragoman.errors import DragomanError
 
 CURVES_FILE = "curves.csv"  # among an engine's files: the learning curves, with a row for each step or round
 
@@ -90,3 +91,7 @@ class DistributedTrainer(Protocol):
     def assist(self, settings: EngineSettings) -> None:
         """Do the share of a process other than the first, which calls `train`."""
         ...
+
+
+class UnwritableLanguageError(DragomanError):
+    """A base model's vocabulary lacks letters that most of the corpus's translations have."""

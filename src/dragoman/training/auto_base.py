@@ -18,7 +18,7 @@ from dragoman.corpus.pairs import Pair
 from dragoman.corpus.parts import Pairs
 from dragoman.corpus.prepare import PreparedData
 from dragoman.engines.base import LoadOptions
-from dragoman.engines.job import BaseCopier, EngineSettings, TrainingJob
+from dragoman.engines.job import BaseCopier, EngineSettings, TrainingJob, UnwritableLanguageError
 from dragoman.engines.neural.data.encoding import take_words
 from dragoman.engines.registry import ENGINES
 from dragoman.errors import DragomanError
@@ -88,17 +88,21 @@ class BaseRun:
         self._systems: dict[str, Candidate] = {}
         self._reasons: list[str] = []
 
-    def choose(self, must_combine: bool) -> Candidate:
+    def choose(self, must_combine: bool, must_use_base: bool) -> Candidate:
         """Train and compare the systems, and return the one to keep, with the reason and all scores."""
         job = self._job
         self._score_base()
         phrase_job = replace(job, engine=BASELINE, budget=job.budget.share(_PHRASE_SHARE))
         phrase = self._train(_PHRASE, phrase_job, [*self._dev, *self._tests])
-        network = self._choose_network()
-        if must_combine or self._dev_size >= _MIN_PAIRS_TO_JUDGE:
-            chosen = self._choose_among_parts(phrase, network, must_combine)
-        else:
-            chosen = network
+        try:
+            chosen = self._choose_network()
+        except UnwritableLanguageError:
+            if must_use_base:
+                raise
+            self._reasons.append(f"The base is not used, as it cannot write many letters of {job.target}.")
+            chosen = phrase
+        if chosen is not phrase and (must_combine or self._dev_size >= _MIN_PAIRS_TO_JUDGE):
+            chosen = self._choose_among_parts(phrase, chosen, must_combine)
         baselines = [
             Baseline(name, system.info.evaluations)
             for name, system in self._systems.items()

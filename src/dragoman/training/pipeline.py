@@ -148,7 +148,7 @@ def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
         if teacher:
             job = distil(job, teacher, config.originals)
         sets = held_out_sets(data, SET_ASIDE if config.dev is None else os.fspath(config.dev))
-        model = _train_best(job, resolved, data, info, sets)
+        model = _train_best(job, resolved, data, info, sets, is_base_named=not asks_for_catalogue(config))
         report = render_training_report(model, data.train)
         if os.name == "nt":
             gc.collect()  # Windows cannot move files that are still mapped.
@@ -183,7 +183,12 @@ def _read_data(config: TrainConfig, settings: EngineSettings) -> PreparedData:
 
 
 def _train_best(
-    job: TrainingJob, resolved: ResolvedConfig, data: PreparedData, info: ModelInfo, sets: list[HeldOut]
+    job: TrainingJob,
+    resolved: ResolvedConfig,
+    data: PreparedData,
+    info: ModelInfo,
+    sets: list[HeldOut],
+    is_base_named: bool,
 ) -> Candidate:
     def train_engine(engine_job: TrainingJob) -> Candidate:
         return train_candidate(engine_job, resolved.settings[engine_job.engine], data, info, sets)
@@ -192,7 +197,8 @@ def _train_best(
         return train_engine(job)
     must_combine = resolved.engine != AUTO
     if resolved.base:
-        return BaseRun(job, resolved.base.engine, resolved.settings, data, info, sets).choose(must_combine)
+        run = BaseRun(job, resolved.base.engine, resolved.settings, data, info, sets)
+        return run.choose(must_combine, must_use_base=must_combine or is_base_named)
     return choose_engine(job, train_engine, sets, must_combine)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -53,24 +54,38 @@ class PretrainedEngine:
             raise DamagedModelError(folder / files.WEIGHTS_FILE) from None
 
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
-        """Return the best distinct translations of each request. A beam that is asked for is not pruned."""
+        """Return the best distinct translations of each request."""
         size = max(options.beam or DEFAULT_NEURAL_BEAM, min(options.n_best, MAX_NEURAL_BEAM))
-        is_pruned = options.only_close or (options.n_best == 1 and options.beam is None)
-        beam = BeamOptions(
-            size, _BEAM_THRESHOLD if is_pruned else math.inf, self._processor.tokeniser.target.end
-        )
         sentences = [self._processor.preprocess(request.text, request.prefix) for request in requests]
         results = []
         for part in _split_batch(sentences, size):
             batch = sentences[part]
             tree = DecoderTree(self._network, [encoded.ids for encoded in batch], options.details)
-            limits = [
-                min(3 * len(encoded.ids) + 10, MAX_TOKENS - len(encoded.forced_ids)) for encoded in batch
-            ]
-            paths = beam_search(tree, [encoded.forced_ids for encoded in batch], limits, beam)
+            paths = self._search(tree, batch, size, options)
             for request, encoded, finished in zip(requests[part], batch, paths, strict=True):
                 results.append(self._best_distinct(request, encoded, tree, finished, options))
         return results
+
+    def _search(
+        self, tree: DecoderTree, batch: Sequence[EncodedRequest], size: int, options: DecodeOptions
+    ) -> list[list[FinishedPath]]:
+        """Return each sentence's paths, best first. A beam that is asked for is not pruned."""
+        search = partial(
+            beam_search,
+            tree,
+            [encoded.forced_ids for encoded in batch],
+            [min(3 * len(encoded.ids) + 10, MAX_TOKENS - len(encoded.forced_ids)) for encoded in batch],
+        )
+        whole = BeamOptions(size, math.inf, self._processor.tokeniser.target.end)
+        if options.only_close:
+            return search(whole._replace(threshold=_BEAM_THRESHOLD))
+        if options.beam:
+            return search(whole)
+        usual = search(whole._replace(size=DEFAULT_NEURAL_BEAM, threshold=_BEAM_THRESHOLD))
+        if options.n_best == 1:
+            return usual
+        # Asking for alternatives must not change the translation itself.
+        return [[paths[0], *others] for paths, others in zip(usual, search(whole), strict=True)]
 
     def rescore(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
         """Score each request's candidates, in an array of shape (candidates, features).
@@ -130,7 +145,7 @@ class PretrainedEngine:
                 links = link_words(request.text, encoded, decoded, token_alignment(tree.attention[nodes]))
             flags = decoded.flags + self._unknown_words.flags(request.text, text, unknowns, request.terms)
             # At the best one's length, the scores differ about as log-probabilities do.
-            score = path.mean_log_probability * paths[0].length
+            score = min(path.mean_log_probability, paths[0].mean_log_probability) * paths[0].length
             features = {"log_probability": path.log_probability, "tokens": path.length}
             hypothesis = Hypothesis(text, score, [*links, *flags], features)
             fixed = self._punctuation.fix(request.text, hypothesis, bool(request.terms))

@@ -14,8 +14,9 @@ from dragoman.util.storage import read_json
 
 # NLLB names the standard form of a language that has several.
 _STANDARD_FORMS = {
-    "ar": "arb", "az": "azj", "fa": "pes", "lv": "lvs", "mg": "plt", "mn": "khk", "ms": "zsm", "ne": "npi",
-    "no": "nob", "or": "ory", "ps": "pbt", "sq": "als", "sw": "swh", "uz": "uzn", "yi": "ydd", "fil": "tgl",
+    "ar": "arb", "ay": "ayr", "az": "azj", "fa": "pes", "ff": "fuv", "fil": "tgl", "kr": "knc", "ku": "kmr",
+    "lv": "lvs", "mg": "plt", "mn": "khk", "ms": "zsm", "ne": "npi", "no": "nob", "om": "gaz", "or": "ory",
+    "ps": "pbt", "qu": "quy", "sq": "als", "sw": "swh", "uz": "uzn", "yi": "ydd",
 }  # fmt: skip
 # Some models have another two-letter code for a language.
 _OTHER_CODES = {"nb": "no", "fil": "tl"}

@@ -11,7 +11,7 @@ UNKNOWN_LETTER = "\ufffd"  # It stands for the unknown token until the letter is
 _CONTINUATIONS = {
     "de": {"Ö": r"ff(?!ch|in)|fen|l(?!t[el])|st(?:er|l|ro)|k[ou]|rt|d[elni]|se", "Ä": r"\p{L}"},
     "fr": {"Ç": r"[aà]$", "Ê": r"t(?:re|es)", "Â": r"ge|me|ne|gé", "Ô": r"te", "È": r"re$|ve$", "À": r"$"},
-    "ro": {"Ţ": r"[aă]r|in|el|es|ig|i$", "Ă": r"st|l", "Ş": r"i$|t|[aceo]\p{L}"},
+    "ro": {"Ţ": r"[aă]r|in|el|es|ig", "Ă": r"st|l", "Ş": r"i$|t|[aceo]\p{L}"},
 }
 _WORD = regex.compile(rf"[\p{{L}}{UNKNOWN_LETTER}]+")
 

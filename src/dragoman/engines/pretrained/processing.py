@@ -25,6 +25,8 @@ from dragoman.text.script import LETTER_WORD, has_unspaced_script
 from dragoman.util.storage import read_json
 
 _MAYBE_UNKNOWN = regex.compile(r"\{[0-9]+\}|</?(?:s|unk|pad|extra_id_\d+)>|[^ -~]\p{M}*|[^\w ]")
+# These are a variable, and a lone surrogate, which a tokeniser would refuse.
+_NEVER_SPELT = re.compile(r"[{\ud800-\udfff]")
 # These need not be copied, since the target language may have its own, as for 。 and ５.
 _TRANSLATED_SIGN = regex.compile(r"[\p{P}\p{Nd}]")
 _PLAIN_QUOTES = dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‘’‚‛‹›ʼ", "'")
@@ -261,4 +263,4 @@ def _touching_words(text: str, start: int, end: int) -> tuple[str, str]:
 
 
 def _can_spell(tokeniser: SideTokeniser, text: str) -> bool:
-    return not text.startswith("{") and tokeniser.unknown not in tokeniser.encode(text)
+    return not _NEVER_SPELT.match(text) and tokeniser.unknown not in tokeniser.encode(text)

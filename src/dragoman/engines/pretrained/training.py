@@ -11,7 +11,7 @@ import numpy as np
 
 from dragoman.corpus.parts import Pairs
 from dragoman.engines.base import DecodeOptions, Request
-from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult
+from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult, UnwritableLanguageError
 from dragoman.engines.neural.data.dataset import NO_LINKS, BatchSampler, Examples
 from dragoman.engines.neural.data.encoding import count_source_words, take_words
 from dragoman.engines.neural.planning import TrainingPlan
@@ -135,7 +135,7 @@ def _measure_tokens_per_pair(job: TrainingJob, processor: PretrainedProcessor) -
 
 def _refuse_if_unwritable(job: TrainingJob, n_pairs: int, n_encoded: int) -> None:
     if n_encoded < n_pairs / 2:
-        raise DragomanError(
+        raise UnwritableLanguageError(
             f"the {option('--base')} model cannot write many letters of {job.target}; choose another"
         )
 
