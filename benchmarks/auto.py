@@ -1,4 +1,4 @@
-"""`train --minutes 10` with the default engine, on one thread: `make benchmark-auto`."""
+"""`train --base none --minutes 10`, on one thread: `make benchmark-auto`."""
 
 import argparse
 import json
@@ -46,11 +46,11 @@ def main() -> None:
     data = parse_arguments(argparse.ArgumentParser(description=__doc__)).data
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        compile_kernels(data, scratch)
+        compile_kernels(data, scratch, "--engine", "phrase")
         compile_kernels(data, scratch, *network_options("transformer"), "--steps", 2)
         with ThreadPoolExecutor(2) as pool:
             runs = {
-                name: pool.submit(train, data / name, scratch / name, "--minutes", MINUTES)
+                name: pool.submit(train, data / name, scratch / name, "--base", "none", "--minutes", MINUTES)
                 for name in PEERS["moses"]
             }
         print_table({name: measure_model(data / name, scratch / name, runs[name].result()) for name in runs})

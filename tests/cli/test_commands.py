@@ -35,7 +35,7 @@ def test_train_ends_with_the_score_that_score_gives_and_a_command_that_works(toy
     assert 80 < scores["bleu"] < 100
     assert info["evaluations"][-1]["scores"] == pytest.approx(scores, abs=1e-3)
     assert f"Test      BLEU {scores['bleu']:.2f}" in summary
-    assert (info["source"], info["target"], info["engine"], info["format"]) == ("en", "hr", "phrase", 1)
+    assert (info["source"], info["target"], info["engine"], info["format"]) == ("en", "hr", "phrase", 2)
 
 
 def test_each_line_is_answered_before_the_next_is_sent(toy_model):

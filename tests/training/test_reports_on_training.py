@@ -14,7 +14,7 @@ from dragoman.training.advice import measure_word_coverage
 def test_the_clock_stands_still_while_a_kernel_is_compiled(monkeypatch):
     wall = [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: wall[0])
-    monkeypatch.setattr(clock._PAUSES, "_total", 0.0)
+    monkeypatch.setattr(clock._TIMER, "_total", 0.0)
     budget = Budget.from_minutes(1, clock.now())
     wall[0] += 10
     with event.trigger_event("numba:compile"):

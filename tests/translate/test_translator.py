@@ -122,6 +122,6 @@ def test_a_copy_opens_and_a_damaged_or_newer_one_is_refused(toy_model, tmp_path)
         with pytest.raises(dragoman.DragomanError, match=f"{path.name}: is (missing or incomplete|damaged)"):
             dragoman.load(copy)
         path.write_bytes(whole)
-    (copy / "model.json").write_text(json.dumps({"format": 2, "all": "new"}))
-    with pytest.raises(dragoman.DragomanError, match=r"format 2.*upgrade"):
+    (copy / "model.json").write_text(json.dumps({"format": 99, "all": "new"}))
+    with pytest.raises(dragoman.DragomanError, match=r"format 99.*upgrade"):
         dragoman.load(copy)

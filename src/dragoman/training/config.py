@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dragoman.engines.job import EngineSettings
-from dragoman.engines.registry import ENGINES
+from dragoman.engines.registry import ENGINES, EngineSpec
 from dragoman.errors import DragomanError
 from dragoman.models.auto import catalogue_engine, fetch_best_model, model_name
 from dragoman.text.languages import parse_language
@@ -179,14 +179,7 @@ def _select_engine(config: TrainConfig, base: BaseModel | None, simultaneous: bo
     is_base_auto = _base_keyword(config) == AUTO
     if base or is_base_auto:
         base_spec = ENGINES[base.engine] if base else catalogue_engine()
-        is_combination = engine != AUTO and bool(ENGINES[engine].parts) and base_spec.can_rescore
-        if engine not in (AUTO, base_spec.name) and not is_combination:
-            raise DragomanError(
-                f"the {option('--base')} model's engine is {base_spec.name}; leave out {option('--engine')}"
-            )
-        # A model of Dragoman's own has had its parts chosen already, and so is only trained further.
-        if engine == AUTO and (config.fine_tunes_only or simultaneous or not base_spec.needs_base):
-            engine = base_spec.name
+        engine = _engine_for_base(engine, base_spec, config.fine_tunes_only or simultaneous)
     engine = narrow_auto(engine, simultaneous)
     if engine == AUTO:
         _check_processes(can_train_distributed=False)
@@ -204,6 +197,18 @@ def _select_engine(config: TrainConfig, base: BaseModel | None, simultaneous: bo
     _check_processes(spec.can_train_distributed)
     if spec.training_extra:
         require_extra(spec.training_extra, f"training the {engine} engine")
+    return engine
+
+
+def _engine_for_base(engine: str, base_spec: EngineSpec, fine_tunes_only: bool) -> str:
+    if engine == AUTO:
+        # A model of Dragoman's own has had its parts chosen already, and so is only trained further.
+        return base_spec.name if fine_tunes_only or not base_spec.needs_base else AUTO
+    is_combination = bool(ENGINES[engine].parts) and base_spec.can_rescore
+    if engine != base_spec.name and not is_combination:
+        raise DragomanError(
+            f"the {option('--base')} model's engine is {base_spec.name}; leave out {option('--engine')}"
+        )
     return engine
 
 
