@@ -29,7 +29,12 @@ test-slow: .venv/installed-dev $(PEERS:%=build/%/installed)
 benchmark: benchmark-phrase benchmark-auto benchmark-neural benchmark-operators benchmark-checks benchmark-memory \
 	benchmark-games benchmark-scoring benchmark-serving benchmark-corpora benchmark-pretrained
 
-# Longer runs have only their own targets: the next two, and markup, mixing, scale and streaming.
+# Longer runs have only their own targets: the next three, and markup, mixing, scale and streaming.
+benchmark-fine-tuning: .venv/installed-dev
+	$(BIN)/python benchmarks/pretrained.py office-en-de quest-en-de --no-peers --minutes 10
+	$(BIN)/python benchmarks/pretrained.py office-en-de quest-en-de --no-peers --minutes 10 --pairs 2000
+	$(BIN)/python benchmarks/pretrained.py office-en-de --no-peers --minutes 5 --base google-t5/t5-base
+
 benchmark-lstm: .venv/installed-dev
 	$(BIN)/python benchmarks/neural.py multi30k-en-de --engine lstm
 

@@ -46,7 +46,7 @@ def main() -> None:
     data = parse_arguments(argparse.ArgumentParser(description=__doc__)).data
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        compile_kernels(data, scratch, "--engine", "phrase")
+        compile_kernels(data, scratch)
         compile_kernels(data, scratch, *network_options("transformer"), "--steps", 2)
         with ThreadPoolExecutor(2) as pool:
             runs = {

@@ -129,7 +129,7 @@ def compile_kernels(data: Path, scratch: Path, *options: object) -> None:
     """Train a tiny model, so that the timed runs find their kernels compiled."""
     languages = ["--from", "en", "--to", "pl"]
     corpus = data / "quest-en-pl" / "dev"
-    dragoman("train", corpus, *languages, "--out", scratch / "warm-up", "--force", *options)
+    dragoman("train", corpus, *languages, "--out", scratch / "warm-up", "--force", "--base", "none", *options)
 
 
 def training_scores(run: Run, role: str = "test") -> dict[str, float]:

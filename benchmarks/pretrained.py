@@ -1,4 +1,4 @@
-"""`train` from a T5 model on two threads, beside the base alone and its peers: `make benchmark-pretrained`."""
+"""`train` from T5 on two threads, beside the base alone and its peers: `make benchmark-pretrained`."""
 
 import argparse
 import json
@@ -94,7 +94,7 @@ def measure(corpus: Path, options: argparse.Namespace, scratch: Path) -> Cells:
     budget = ["--minutes", options.minutes, "--threads", 2]
     sets = training_sets(corpus, options.pairs, scratch)
     run = dragoman("train", *sets, *LANGUAGES, "--base", base, *budget, "--out", model, "--force", "--json")
-    print(run.log, file=sys.stderr)
+    (scratch / f"{corpus.name}.log").write_text(run.log, encoding="utf-8")
     info = json.loads(run.output)
     result = run_dragoman(model, corpus, scratch)
     return cells | {
@@ -102,7 +102,8 @@ def measure(corpus: Path, options: argparse.Namespace, scratch: Path) -> Cells:
         "`train`: BLEU over the base alone": f"{result.scores['bleu'] - alone.scores['bleu']:+.2f}",
         "`train`: engine kept": info["engine"],
         "`train`: why": info["choice"],
-        "`train`: seconds; peak MB; model MB": f"{run.wall:.0f}; {run.megabytes:,.0f}; {info['bytes'] / 1e6:.0f}",
+        "`train`: seconds": f"{run.wall:.0f}",
+        "`train`: peak MB; model MB": f"{run.megabytes:,.0f}; {info['bytes'] / 1e6:.0f}",
     }
 
 
@@ -118,7 +119,7 @@ def main() -> None:
     options = parse_arguments(parser)
     with tempfile.TemporaryDirectory() as folder:
         scratch = options.keep or Path(folder)
-        compile_kernels(options.data, scratch, "--engine", "phrase")
+        compile_kernels(options.data, scratch)
         # This downloads the base, and compiles the network's kernels.
         warm_up = [
             *training_sets(options.data / "quest-en-de", 100, scratch),
