@@ -141,6 +141,10 @@ def test_any_text_gives_one_line_with_links_inside_both_texts(translator, text):
     pitfalls.check_one_line_with_links_inside_both_texts(translator, text)
 
 
+def test_capitals_are_read_as_ordinary_text_and_written_as_capitals(translator):
+    assert translator.translate(["THE DOG SEES THE CAT."]) == ["HUND VIDI MIRRA."]
+
+
 def test_signs_are_given_as_the_model_learnt_them(repository):
     processor = PretrainedProcessor(files.fetch_model(str(repository(published.opus_mt))), "en", "hr")
     assert processor.preprocess("“The dog’s” – cat™ sees").masked.text == '"The dog\'s" - cat X11 sees'

@@ -14,6 +14,7 @@ from dragoman.engines.neural.engine import DEFAULT_NEURAL_BEAM, MAX_NEURAL_BEAM,
 from dragoman.engines.neural.model import load_arrays
 from dragoman.engines.pretrained import files
 from dragoman.engines.pretrained.architecture import MAX_TOKENS, Architecture
+from dragoman.engines.pretrained.capitals import capitalising_edits, is_shouted
 from dragoman.engines.pretrained.links import link_words, token_alignment
 from dragoman.engines.pretrained.network import DecoderTree, Int8Network
 from dragoman.engines.pretrained.processing import EncodedRequest, PretrainedProcessor
@@ -21,6 +22,7 @@ from dragoman.engines.pretrained.search import BeamOptions, FinishedPath, beam_s
 from dragoman.errors import DamagedModelError, DragomanError
 from dragoman.hypothesis import Hypothesis
 from dragoman.kernels.ragged import Array
+from dragoman.markup.hypotheses import apply_edits
 from dragoman.markup.punctuation import PunctuationFixer
 from dragoman.text.lines import normalise
 from dragoman.util.options import option
@@ -148,6 +150,8 @@ class PretrainedEngine:
             score = min(path.mean_log_probability, paths[0].mean_log_probability) * paths[0].length
             features = {"log_probability": path.log_probability, "tokens": path.length}
             hypothesis = Hypothesis(text, score, [*links, *flags], features)
+            if is_shouted(request.text):
+                hypothesis = apply_edits(hypothesis, list(capitalising_edits(text, len(request.prefix))))
             fixed = self._punctuation.fix(request.text, hypothesis, bool(request.terms))
             if fixed.text.startswith(request.prefix):
                 hypothesis = fixed

@@ -12,6 +12,7 @@ import regex
 
 from dragoman.engines.neural.text.placeholders import is_inside_word
 from dragoman.engines.pretrained.architecture import MAX_TOKENS
+from dragoman.engines.pretrained.capitals import to_sentence_case
 from dragoman.engines.pretrained.files import VOCABULARY_FILE, read_origin
 from dragoman.engines.pretrained.languages import check_task, choose_marks
 from dragoman.engines.pretrained.missing_letters import UNKNOWN_LETTER, missing_capitals, restore_letters
@@ -100,6 +101,7 @@ class PretrainedProcessor:
     def preprocess(self, text: str, prefix: str = "") -> EncodedRequest:
         """Mask and tokenise a sentence, and the words with which its translation must start."""
         originals: dict[str, _Original] = {}
+        text = to_sentence_case(text)
         masked = EditedText(text, self._mask_source(text, originals))
         subwords = self.tokeniser.source.split(masked.text)[: MAX_TOKENS - len(self._source_start) - 1]
         ids = [*self._source_start, *self.tokeniser.source.to_ids(subwords), self.tokeniser.source.end]
@@ -158,6 +160,7 @@ class PretrainedProcessor:
 
     def _mask_target(self, text: str, originals: dict[str, _Original]) -> str:
         """Put in the source's placeholders, and replace or drop the signs that the model cannot write."""
+        text = to_sentence_case(text)
         unused = dict(originals)
 
         def replace(match: regex.Match[str]) -> str:
