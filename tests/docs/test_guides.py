@@ -18,9 +18,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 GUIDES = Path(__file__).parents[2] / "docs/guides"
-ENVIRONMENT = os.environ | {
-    "PATH": f"{os.environ.get('INSTALLED', Path(sys.executable).parent)}{os.pathsep}{os.environ['PATH']}"
-}
+PROGRAMS = os.environ.get("INSTALLED", Path(sys.executable).parent)
 TEMPLATE = """\
 msgid "Cancel"
 msgstr ""
@@ -35,24 +33,24 @@ msgstr ""
 
 
 @pytest.fixture
-def follow(tmp_path):
+def follow(tmp_path, monkeypatch):
     """Gives a function that goes through a guide, block by block, and yields what each printed."""
+    monkeypatch.setenv("PATH", str(PROGRAMS), prepend=os.pathsep)
 
-    def steps(name):
-        for block in re.findall(
-            r"(?ms)^```sh\n(.*?)^```", (GUIDES / f"{name}.md").read_text(encoding="utf-8")
-        ):
+    def steps(name, part=slice(None)):
+        guide = (GUIDES / f"{name}.md").read_text(encoding="utf-8")
+        for block in re.findall(r"(?ms)^```sh\n(.*?)^```", guide)[part]:
             *plain, last = block.splitlines()
             serves = " serve " in last
             done = subprocess.run(
                 ["bash", "-eo", "pipefail", "-c", "\n".join(plain) if serves else block],
-                cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True,
+                cwd=tmp_path, capture_output=True, text=True,
             )  # fmt: skip
             assert done.returncode == 0, done.stderr
             yield start(last) if serves else done.stdout + done.stderr
 
     def start(command):
-        options = {"cwd": tmp_path, "env": ENVIRONMENT, "stdout": subprocess.PIPE}
+        options = {"cwd": tmp_path, "stdout": subprocess.PIPE}
         server = servers.enter_context(subprocess.Popen([*command.split(), "--json"], **options))
         servers.callback(server.send_signal, signal.SIGINT)
         return json.loads(server.stdout.readline())
@@ -69,12 +67,21 @@ def test_the_translator(follow, shared, program, tmp_path):
     program("curl")
     unpack(shared / "data/files/omegat-en-hr.tmx.xz", tmp_path / "omegat-en-hr.tmx")
     (tmp_path / "app.pot").write_text(TEMPLATE)
-    trained, _, _, _, answer = follow("translator")
+    trained, _, _, _, answer = follow("translator", slice(-1))
     assert float(re.search(r"Test +BLEU ([\d.]+)", trained)[1]) > 20
     cancel, select, saved = polib.pofile(tmp_path / "hr.po")
     assert (cancel.msgstr, cancel.fuzzy, select.fuzzy) == ("Prekini", False, True)
     assert re.search("map.*OmegaT", select.msgstr) and "%s" in saved.msgstr
     assert "map" in json.loads(answer)["translatedText"]
+
+
+@pytest.mark.usefixtures("online")
+def test_having_no_memory(follow, tmp_path):
+    (tmp_path / "app.pot").write_text(TEMPLATE)
+    [printed] = follow("translator", slice(-1, None))
+    assert "Downloading" in printed
+    *_, saved = polib.pofile(tmp_path / "de.po")
+    assert re.search("Datei %s.*gespeichert", saved.msgstr)
 
 
 def test_the_fan_translator(follow, shared, tmp_path):
