@@ -51,7 +51,14 @@ class Phrase(NamedTuple):
     scores: Mapping[str, float]
 
 
-SpanAnnotation = Link | Flag | Phrase
+class WordConfidence(NamedTuple):
+    """How likely a word of the translation is to be right, from 0 to 1."""
+
+    target: Span
+    confidence: float
+
+
+SpanAnnotation = Link | Flag | Phrase | WordConfidence
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +71,8 @@ class Hypothesis:
     features: Mapping[str, float] = field(default_factory=dict)
     from_memory: bool = False
     failed: bool = False  # Some of it got no usable translation, and should be asked for again.
+    # It is from 0 to 1, and estimates the chrF against a person's translation. Not every engine gives one.
+    confidence: float | None = None
 
     @property
     def links(self) -> list[Link]:
@@ -74,6 +83,11 @@ class Hypothesis:
     def phrases(self) -> list[Phrase]:
         """Return the phrase pairs, in the order of the translation."""
         return [annotation for annotation in self.annotations if type(annotation) is Phrase]
+
+    @property
+    def word_confidences(self) -> list[WordConfidence]:
+        """Return the confidence of each word that an engine wrote, if that was asked for."""
+        return [annotation for annotation in self.annotations if type(annotation) is WordConfidence]
 
     @property
     def flags(self) -> list[Flag]:
@@ -99,7 +113,9 @@ class Hypothesis:
 
     def edited(self, text: str, annotations: Sequence[SpanAnnotation]) -> "Hypothesis":
         """Return a copy with another text, and annotations that are true of that text."""
-        return Hypothesis(text, self.score, annotations, self.features, self.from_memory, self.failed)
+        return Hypothesis(
+            text, self.score, annotations, self.features, self.from_memory, self.failed, self.confidence
+        )
 
 
 def remap(
@@ -116,6 +132,8 @@ def remap(
             source_spans = tuple(map(move_source, annotation.source))
             target_spans = tuple(map(move_target, annotation.target))
             moved.append(Flag(annotation.code, annotation.message, source_spans, target_spans))
+        elif isinstance(annotation, WordConfidence):
+            moved.append(WordConfidence(move_target(annotation.target), annotation.confidence))
         else:
             moved.append(annotation)
     return moved
@@ -137,6 +155,14 @@ def distinct_flags(flags: Iterable[Flag]) -> list[Flag]:
     for flag in flags:
         by_message.setdefault(flag.message, flag)
     return list(by_message.values())
+
+
+def joint_confidence(parts: Iterable[Hypothesis]) -> float | None:
+    """Return the confidence of a text from those of its parts, in which a longer part counts for more."""
+    known = [(len(part.text) + 1, part.confidence) for part in parts if part.confidence is not None]
+    if not known:
+        return None
+    return sum(size * confidence for size, confidence in known) / sum(size for size, _ in known)
 
 
 def _stay(span: Span) -> Span:

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -53,6 +54,14 @@ def serve(
     ] = None,
     glossary: GlossaryOption = None,
     memory: MemoryOption = None,
+    learn: Annotated[
+        Path | None,
+        typer.Option(
+            "--learn",
+            metavar="FILE",
+            help="Learn from the corrections that clients send, and keep them in this TMX.",
+        ),
+    ] = None,
     source: OptionalSource = None,
     target: OptionalTarget = None,
     threads: ThreadsOption = None,
@@ -62,6 +71,7 @@ def serve(
     """Serve models with LibreTranslate's API, and a page to try them on."""
     from dragoman.models.ref import ModelRef
     from dragoman.server.app import create_translation_app
+    from dragoman.server.corrections import CorrectionFile
     from dragoman.server.resources import assign_resources
     from dragoman.translate.translator import Translator, load
     from dragoman.util.web.server import is_loopback, listen, listener_url, run_server
@@ -71,6 +81,7 @@ def serve(
     listener = listen(host, port)  # This comes first, so that a busy port shows before the models load.
     languages = {model: _settle_languages(model, source, target) for model in models}
     resources = assign_resources(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
+    corrections = CorrectionFile(learn) if learn else None
     translators: dict[str, Translator] = {}
     remote_names = []
     for model, pair in languages.items():
@@ -83,6 +94,8 @@ def serve(
             target=pair.target,
             encoding=encoding,
         )
+        if corrections:
+            translator.learn_all(entry[:2] for entry in corrections.entries(*pair))
         ref = ModelRef.parse(model)
         name = translator.name
         if name in translators:
@@ -97,7 +110,7 @@ def serve(
     if not api_key and not is_loopback(listener):
         api_key = generated_key = secrets.token_hex(16)
     allowed_origins = [origin.rstrip("/").lower() for origin in origins or ()]
-    app = create_translation_app(translators, api_key or None, allowed_origins, remote_names)
+    app = create_translation_app(translators, api_key or None, allowed_origins, remote_names, corrections)
     _print_addresses(listener_url(listener), list(translators), generated_key, as_json)
     log.info("Ctrl-C stops it.")
     run_server(app, listener)

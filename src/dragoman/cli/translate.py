@@ -131,7 +131,7 @@ def translate(
         formatter = choose_formatter(as_json, explain, n_best is not None)
         with guard.transaction():
             summary = translate_lines(translator, decoding, formatter, path, out, encoding, force)
-        if summary.flagged or summary.from_memory:
+        if summary.flagged or summary.from_memory or summary.notes:
             print_summary(summary, as_json=False)
         return
     file_translator = FileTranslator(translator, decoding, document_options, characters)
@@ -172,4 +172,5 @@ def _translate_standard_input(
     summary = Summary()
     source_file = read_source_stream(sys.stdin.buffer, Path("standard input"), encoding)
     file_translator.translate_document(source_file, format_name, out, summary)
+    summary.judge_confidence(file_translator.translator.calibration)
     return summary

@@ -46,6 +46,7 @@ def translate_lines(
                 _count_line(summary, hypotheses[0], path, line_index + 1)
                 line_index += 1
             output.flush()
+    summary.judge_confidence(translator.calibration)
     return summary
 
 
@@ -59,12 +60,13 @@ def choose_formatter(as_json: bool, explain: bool, n_best: bool) -> LineFormatte
 
 
 def _count_line(summary: Summary, best: Hypothesis, path: Path | None, line_number: int) -> None:
+    name = "standard input" if path is None else str(path)
     if best.from_memory:
         summary.from_memory += 1
     elif best.text and not best.failed:
         summary.translated += 1
+        summary.add_draft(name, line_number, best.confidence)
     if doubts := best.doubts:
-        name = "standard input" if path is None else str(path)
         summary.flagged.append(FlaggedLine(name, line_number, "; ".join(doubts)))
 
 
@@ -104,6 +106,8 @@ def _format_json(line_index: int, hypotheses: Sequence[Hypothesis]) -> str:
             "features": hypothesis.features,
             "phrases": [phrase._asdict() for phrase in hypothesis.phrases],
             "links": [link._asdict() for link in hypothesis.links],
+            "confidence": hypothesis.confidence,
+            "word_confidences": [word._asdict() for word in hypothesis.word_confidences],
             "doubts": list(hypothesis.doubts),
         }
         for hypothesis in hypotheses

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from dragoman.hypothesis import Hypothesis
 
@@ -20,6 +20,16 @@ class Speaker(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Example:
+    """A pair that a person translated, masked as a request is. One object serves many requests."""
+
+    source: str
+    target: str
+    # An engine may keep here, under a key of its own, whatever it has worked out about the pair.
+    prepared: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """One sentence to translate. Its text is normalised, is never empty, and has no tags.
 
@@ -32,8 +42,11 @@ class Request:
     terms: Sequence[tuple[str, str]] = ()  # The glossary's terms in the text, with their translations.
     before: Sequence[str] = ()  # The texts before it in its document, with the nearest last.
     after: Sequence[str] = ()
-    prefix: str = ""  # Whole words, with which every translation must start.
-    examples: Sequence[tuple[str, str]] = ()  # Pairs to imitate, such as fuzzy matches, with the best first.
+    prefix: str = ""  # Every translation must start with it. It has no space at either end.
+    is_prefix_open: bool = False  # The prefix may end inside a word.
+    examples: Sequence[Example] = ()  # Pairs to imitate, such as fuzzy matches, with the best first.
+    # Each example has one. It is higher for a more similar or more recent one, and 1 counts as good evidence.
+    example_weights: Sequence[float] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +59,7 @@ class DecodeOptions:
     temperature: float = 0.0  # Above zero, translations are sampled.
     seed: int = 1
     only_close: bool = False  # The n best may lack any that are far behind the first, if that saves time.
+    confidence: bool = False  # Whether to estimate how likely each translation and each word is to be right.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +81,13 @@ class InputLimits(NamedTuple):
     requests: int = 16
 
 
+class ExampleLimits(NamedTuple):
+    """Which examples an engine is given with a request."""
+
+    most: int
+    min_similarity: float = 0.0  # from 0 to 1
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Capabilities:
     """What an engine can do. The stages above it ask this, and fall back or refuse where it cannot."""
@@ -77,7 +98,7 @@ class Capabilities:
     word_links: bool = False  # It gives a word alignment when asked for details.
     sampling: bool = False  # It can draw translations at a temperature.
     prefix: bool = False  # It continues `Request.prefix`.
-    examples: bool = False  # It is steered by `Request.examples`.
+    examples: ExampleLimits | None = None  # It is steered by `Request.examples`.
     context: bool = False  # It takes several sentences at once, and reads the texts around them.
     moses_escapes: bool = False  # Escapes such as `&quot;` are words to it, and not markup.
     closed_vocabulary: bool = False  # It can write no language but its target.
@@ -107,6 +128,15 @@ class Rescorer(Engine, Protocol):
         self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]
     ) -> "list[Array]":
         """Score each request's candidates, in an array of shape (candidates, features)."""
+        ...
+
+
+@runtime_checkable
+class ExamplePreparer(Protocol):
+    """An engine that can do its work on an example before any request has it."""
+
+    def prepare_examples(self, examples: Sequence[Example]) -> None:
+        """Fill in what these examples' `prepared` lacks."""
         ...
 
 

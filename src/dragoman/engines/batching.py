@@ -42,6 +42,9 @@ def translate_in_batches(
     batches = chunk_ranges(len(order), engine.capabilities.limits.requests)
     answers = parallel_map(translate_batch, batches, threads if len(batches) > 1 else 1)
     translated = dict(zip(order, chain.from_iterable(answers), strict=True))
-    return [
-        translated.get(index) or [Hypothesis(request.text, 0.0)] for index, request in enumerate(requests)
-    ]
+    return [translated.get(index) or [_copy(request, options)] for index, request in enumerate(requests)]
+
+
+def _copy(request: Request, options: DecodeOptions) -> Hypothesis:
+    text = request.text if request.text.startswith(request.prefix) else request.prefix
+    return Hypothesis(text, 0.0, confidence=1.0 if options.confidence else None)

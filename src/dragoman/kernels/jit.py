@@ -49,6 +49,11 @@ def subkernel(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+def view_subkernel(function: Function) -> Function:
+    """Compile a subkernel that returns views of arrays, which Numba allows only if it pastes its code in."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def _dot(left: Any, right: Any) -> float:
     total = as_float32(0)
     for index in range(len(left)):

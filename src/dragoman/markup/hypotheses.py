@@ -4,7 +4,15 @@ import heapq
 from collections import Counter
 from collections.abc import Sequence
 
-from dragoman.hypothesis import Hypothesis, Link, SpanAnnotation, remap, shift_by
+from dragoman.hypothesis import (
+    Hypothesis,
+    Link,
+    SpanAnnotation,
+    WordConfidence,
+    joint_confidence,
+    remap,
+    shift_by,
+)
 from dragoman.text.editing import EditedText, TextEdit
 from dragoman.text.script import space_between, takes_no_space
 from dragoman.text.segmentation import Chunk
@@ -18,7 +26,7 @@ def apply_edits(hypothesis: Hypothesis, edits: Sequence[TextEdit]) -> Hypothesis
     annotations = [
         annotation
         for annotation in remap(hypothesis.annotations, target=edited.map_forward)
-        if not isinstance(annotation, Link) or edited.text[slice(*annotation.target)].strip()
+        if not isinstance(annotation, Link | WordConfidence) or edited.text[slice(*annotation.target)].strip()
     ]
     return hypothesis.edited(edited.text, annotations)
 
@@ -64,6 +72,7 @@ def concatenate(frame: Sequence[str], starts: Sequence[int], hypotheses: Sequenc
         dict(features),
         from_memory=bool(with_words) and all(hypothesis.from_memory for hypothesis in with_words),
         failed=any(hypothesis.failed for hypothesis in hypotheses),
+        confidence=joint_confidence(hypotheses),
     )
 
 

@@ -78,6 +78,14 @@ class Baseline(msgspec.Struct, frozen=True):
     evaluations: list[Evaluation]
 
 
+class Calibration(msgspec.Struct, frozen=True):
+    """How an engine's confidence fits one model. Each pair is a slope and a bias, in log-odds."""
+
+    sentence: tuple[float, float]
+    word: tuple[float, float]
+    typical: float  # the mean confidence of the held-out translations
+
+
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     """The contents of `model.json`."""
 
@@ -96,6 +104,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     data: DataSummary | None = None
     evaluations: list[Evaluation] = []
     baselines: list[Baseline] = []
+    confidence: Calibration | None = None  # Without one, the engine's own scale is used.
     engine_folder: Annotated[str, msgspec.Meta(pattern=r"\A[a-z]+(-[0-9]+)?\Z")] = ""
     files: dict[str, int] = {}  # Each file's size shows an incomplete copy.
     digests: dict[str, str] = {}  # Each file's SHA-256. Older models have none.

@@ -14,7 +14,7 @@ from dragoman.engines.pivot import PivotEngine, PivotStep
 from dragoman.engines.registry import ENGINES, SCHEMES, EngineSpec
 from dragoman.errors import DragomanError
 from dragoman.models.auto import AUTO_MODEL, fetch_best_model, model_name
-from dragoman.models.folder import MODEL_INFO_FILE, engine_files, read_model_info
+from dragoman.models.folder import MODEL_INFO_FILE, Calibration, engine_files, read_model_info
 from dragoman.text.languages import match_language
 from dragoman.util.environment import require_extra
 from dragoman.util.options import option
@@ -30,6 +30,7 @@ class OpenedModel(NamedTuple):
     target: str | None
     identity: str  # It is equal where the translations would be.
     name: str  # It is the short name of the model that was opened, also for `hub:auto`.
+    calibration: Calibration | None = None
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ class ModelRef:
             info = read_model_info(folder)
             engine = load_engine(info.engine, engine_files(folder, info), options)
             digest = hashlib.sha256((folder / MODEL_INFO_FILE).read_bytes()).hexdigest()
-            return OpenedModel(engine, source, target, digest, self.short_name)
+            return OpenedModel(engine, source, target, digest, self.short_name, info.confidence)
         scheme, _, argument = self.name.partition(":")
         if not (source and target) and self.spec.default_languages is None:
             name = self.name if self.is_auto else scheme

@@ -24,6 +24,7 @@ from dragoman.text.languages import base_language
 from dragoman.text.lines import clean_control_characters
 from dragoman.text.numbers import number_values
 from dragoman.text.script import LETTER_WORD, count_words, ends_sentence, sentence_spans, takes_no_space
+from dragoman.translate.memory.examples import ExampleStore
 
 _CLOSING_TAGS = re.compile(r"(?:</[^<>]*>)*")
 # A sentence has moved if it is this similar, in per cent, to a nearby draft, and clearly less so to its own.
@@ -225,9 +226,28 @@ class Corrections:
         self._index: dict[str, dict[str, list[Correction]]] = {}
         self._keys_by_file: dict[str, list[str]] = {}
         self._keywords: set[str] = set()  # A text with none of these words need not be cut into sentences.
+        self._examples: tuple[list[tuple[str, str]], ExampleStore] | None = None
+        self._has_changed = True
+
+    def examples(self) -> ExampleStore | None:
+        """Return the corrections as examples for an engine, with the latest last, or None if there are none."""
+        if self._has_changed:
+            self._has_changed = False
+            corrections = [
+                found for by_file in self._index.values() for of_file in by_file.values() for found in of_file
+            ]
+            corrections.sort(key=lambda correction: (correction.segment.changed_at, correction.segment.line))
+            pairs = [(correction.source, correction.target) for correction in corrections]
+            if not pairs:
+                self._examples = None
+            elif self._examples is None or self._examples[0] != pairs:
+                self._examples = pairs, ExampleStore(*self.languages)
+                self._examples[1].add(pairs)
+        return self._examples[1] if self._examples else None
 
     def set_file(self, name: str, human_segments: Sequence[Segment]) -> None:
         """Take the corrections in a file's segments, in place of those that it had."""
+        self._has_changed |= bool(human_segments or self._keys_by_file.get(name))
         for key in self._keys_by_file.pop(name, ()):
             del self._index[key][name]
         sources_by_draft = {segment.draft: segment.source for segment in human_segments}

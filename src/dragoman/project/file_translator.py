@@ -53,6 +53,7 @@ class FileTranslator:
         else:
             source = read_source(path, options.encoding)
             self.translate_document(source, options.format_name(path), out, summary)
+        summary.judge_confidence(self.translator.calibration)
         return summary
 
     def translate_document(

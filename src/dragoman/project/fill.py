@@ -11,7 +11,7 @@ import msgspec
 from dragoman.engines.base import DecodeOptions, Speaker
 from dragoman.errors import FileError
 from dragoman.formats.document import FuzzyMatch, TextUnit
-from dragoman.hypothesis import Hypothesis, without_spans
+from dragoman.hypothesis import Hypothesis, joint_confidence, without_spans
 from dragoman.project.characters import Character
 from dragoman.project.corrections import CorrectedUnit, Corrections, UnitPart
 from dragoman.project.segment import (
@@ -55,8 +55,8 @@ class TranslationFiller:
         self, translator: Translator, options: DecodeOptions, cast: Mapping[str, Character], path: Path | None
     ) -> None:
         """With the document's `path`, it refuses one that is in another language."""
-        self._translator = translator
-        self._options = options
+        self._translator = self._without_corrections = translator
+        self._options = replace(options, confidence=True)
         self._cast = cast
         self._path = path
         self.maker = digest(
@@ -69,6 +69,9 @@ class TranslationFiller:
         self, units: Sequence[TextUnit], segments: Sequence[Segment], corrections: Corrections
     ) -> list[Segment]:
         """Translate the segments that have no translation, or a machine's that is out of date."""
+        translator = self._without_corrections
+        examples = corrections.examples() if translator.capabilities.examples else None
+        self._translator = translator.with_examples(examples) if examples else translator
         tasks = [
             task
             for task in self._tasks(units, segments, corrections)
@@ -175,6 +178,7 @@ class TranslationFiller:
             match=emptied.match or self._fuzzy_match(task.unit, hypothesis),
             basis=task.basis,
             failed=hypothesis.failed,
+            confidence=None if hypothesis.confidence is None else round(hypothesis.confidence, 3),
             finished=is_finished and not hypothesis.doubts and not emptied.notices,
         )
 
@@ -210,4 +214,5 @@ def _join_parts(corrected_unit: CorrectedUnit, parts: Sequence[Hypothesis]) -> H
         without_spans(flag for part in parts for flag in part.flags),
         from_memory=all(part.from_memory for part in parts),
         failed=any(part.failed for part in parts),
+        confidence=joint_confidence(parts),
     )

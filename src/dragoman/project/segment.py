@@ -80,6 +80,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # These fields describe a machine translation.
     basis: str = ""  # This is a digest of all that the translation depends on.
     failed: bool = False
+    confidence: float | None = None
     pinned: bool = False  # A pinned translation is kept even when its basis changes.
 
     # These fields describe a human translation.

@@ -3,16 +3,25 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from dragoman.formats.document import SkippedText
+from dragoman.models.folder import Calibration
 from dragoman.project.merge import orphan_notice
 from dragoman.project.plan import OutputPlan
 from dragoman.project.segment import SegmentState
+from dragoman.util.options import option
 
 _FLAGS_SHOWN = 20
 _UNTRANSLATED_SHOWN = 50
 _LINES_SHOWN = 10
+_DRAFTS_SHOWN = 5
+_MIN_DRAFTS_TO_JUDGE = 20
+_USUAL_CONFIDENCE = 0.55  # This is for a model that was not calibrated.
+# These are shares of a model's usual confidence, for one line and for a whole text.
+_LOW_SHARE = 0.7
+_UNFAMILIAR_SHARE = 0.8
 
 
 class FlaggedLine(NamedTuple):
@@ -21,6 +30,14 @@ class FlaggedLine(NamedTuple):
     file: str
     line: int  # It is 0 for a whole file.
     reason: str
+
+
+class DraftLine(NamedTuple):
+    """A line that an engine translated, and how confident it was."""
+
+    file: str
+    line: int
+    confidence: float
 
 
 @dataclass
@@ -35,6 +52,9 @@ class Summary:
     untranslated: list[FlaggedLine] = field(default_factory=list)  # No engine was given these.
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # These files were not written.
+    # These are the drafts with a low confidence, the lowest first.
+    least_confident: list[DraftLine] = field(default_factory=list)
+    _drafts: list[DraftLine] = field(default_factory=list, repr=False)
     # These flags concern people's work, so they are shown first.
     _notices: set[FlaggedLine] = field(default_factory=set, repr=False)
 
@@ -49,6 +69,8 @@ class Summary:
                 self._notices.add(self.flagged[-1])
             if segment.failed or not segment.target:
                 continue
+            if segment.status is SegmentState.DRAFT:
+                self.add_draft(str(path), segment.line, segment.confidence)
             if index not in newly_translated:
                 self.kept += 1
             elif segment.status is SegmentState.FROM_MEMORY:
@@ -60,6 +82,24 @@ class Summary:
             self.flagged.append(FlaggedLine(str(path), segment.line, reason))
             self._notices.add(self.flagged[-1])
 
+    def add_draft(self, file: str, line: int, confidence: float | None) -> None:
+        """Note an engine's confidence in a line. It is 1 only for a line with nothing to translate."""
+        if confidence is not None and confidence < 1:
+            self._drafts.append(DraftLine(file, line, round(confidence, 3)))
+
+    def judge_confidence(self, calibration: Calibration | None) -> None:
+        """List the drafts that most need a look, and note it if the text as a whole is new to the model."""
+        typical = calibration.typical if calibration else _USUAL_CONFIDENCE
+        low = [draft for draft in self._drafts if draft.confidence < _LOW_SHARE * typical]
+        self.least_confident = sorted(low, key=lambda draft: draft.confidence)
+        if len(self._drafts) >= _MIN_DRAFTS_TO_JUDGE:
+            mean = fmean(draft.confidence for draft in self._drafts)
+            if mean < _UNFAMILIAR_SHARE * typical:
+                self.notes.append(
+                    f"This text is unlike what the model knows: its confidence is {mean:.2f}, where {typical:.2f} "
+                    f"is usual. Check every line; a {option('--memory')} of such text, or your corrections, will help."
+                )
+
     def add_skipped(self, path: Path, skipped: Iterable[SkippedText]) -> None:
         """List text that a reader will see, and that is in no segment."""
         self.untranslated += [FlaggedLine(str(path), line, reason) for line, reason in skipped]
@@ -69,6 +109,7 @@ class Summary:
         fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         fields["flagged"] = [flag._asdict() for flag in self.flagged]
         fields["untranslated"] = [flag._asdict() for flag in self.untranslated]
+        fields["least_confident"] = [draft._asdict() for draft in self.least_confident]
         return fields
 
     def as_text(self, verb: str = "translated") -> str:
@@ -81,9 +122,18 @@ class Summary:
         }
         files = f" in {self.files:,} files" if self.files > 1 else ""
         totals = f"Segments{files}: {', '.join(f'{count:,} {label}' for label, count in counts.items())}."
-        in_order = sorted(self.flagged, key=lambda flag: flag not in self._notices)
+        confidences = {(file, line): confidence for file, line, confidence in self._drafts}
+        in_order = sorted(
+            self.flagged, key=lambda flag: (flag not in self._notices, confidences.get(flag[:2], 0))
+        )
         flags = [f"{file}:{line}: {reason}" for file, line, reason in in_order]
         lines = _truncate(flags, _FLAGS_SHOWN)
+        flagged_lines = {flag[:2] for flag in self.flagged}
+        unflagged = [draft for draft in self.least_confident if draft[:2] not in flagged_lines]
+        lines += [
+            f"{file}:{line}: low confidence ({confidence:.2f})"
+            for file, line, confidence in unflagged[:_DRAFTS_SHOWN]
+        ]
         if self.untranslated:
             lines += ["Left untranslated:", *_truncate(self._untranslated_lines(), _UNTRANSLATED_SHOWN, "  ")]
         return "\n".join([*lines, *self.notes, totals])

@@ -1,23 +1,30 @@
 """The routes of the translation server. Their docstrings are what `/docs` shows."""
 
+import asyncio
+import logging
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response, WebSocket
+from portalocker import LockException
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from dragoman.engines.base import DecodeOptions
+from dragoman.errors import FileError
 from dragoman.formats.registry import upload_suffixes
 from dragoman.server import schemas
 from dragoman.server.access import OriginMiddleware, check_key
-from dragoman.server.batching import Answer
+from dragoman.server.batching import MAX_WAITING_JOBS, Answer, too_busy
+from dragoman.server.corrections import CorrectionFile
 from dragoman.server.models import ServedModel, ServedModels, describe_language
 from dragoman.server.schemas import (
     DetectRequest,
     FileRequest,
     ModelRequest,
+    SuggestRequest,
     TranslateRequest,
     openapi_body,
     read_fields,
@@ -25,8 +32,10 @@ from dragoman.server.schemas import (
 from dragoman.server.texts import translate_html, translate_plain
 from dragoman.server.uploads import Download, FileQueue, UploadReceiver, describe_summary, upload_name
 from dragoman.server.websocket import StreamHandler
-from dragoman.translate.translator import Translator
+from dragoman.translate.translator import Translator, check_pair
 from dragoman.util.web.app import cancel_on_disconnect, create_app, json_response, static_response
+
+log = logging.getLogger("dragoman")
 
 _DESCRIPTION = f"""LibreTranslate's API. A field may come in JSON, in a form, or in the address. \
 An error is {{"error": text}}, with status 400; 403 for a wrong key; 413 over {schemas.MAX_CHARACTERS:,} \
@@ -44,6 +53,7 @@ def create_translation_app(
     key: str | None = None,
     origins: Collection[str] = (),
     remote: Collection[str] = (),
+    corrections: CorrectionFile | None = None,
 ) -> FastAPI:
     """Create the server's application. `remote` names the models that send text elsewhere."""
     app = create_app("Dragoman", _max_body_bytes)
@@ -56,7 +66,8 @@ def create_translation_app(
     app.add_middleware(OriginMiddleware, has_key=bool(key), origins=origins)
     served = ServedModels(translators, remote)
     _add_translation_routes(app, served, key)
-    _add_information_routes(app, served, key)
+    _add_suggestion_route(app, served, key, corrections)
+    _add_information_routes(app, served, key, takes_suggestions=corrections is not None)
     handle_stream = StreamHandler(served, key)
 
     @app.websocket("/stream")
@@ -127,6 +138,45 @@ def _add_translation_routes(app: FastAPI, served: ServedModels, key: str | None)
         return json_response([served.detect(fields.q)])
 
 
+def _add_suggestion_route(
+    app: FastAPI, served: ServedModels, key: str | None, corrections: CorrectionFile | None
+) -> None:
+    # One thread keeps the order in the file the same as the order in which the models learn.
+    thread = ThreadPoolExecutor(1)
+    places = asyncio.Semaphore(MAX_WAITING_JOBS)
+
+    def learn(chosen: ServedModel, pair: tuple[str, str]) -> None:
+        assert corrections
+        languages = chosen.source, chosen.target
+        try:
+            corrections.add(languages, pair)
+        except (FileError, OSError, LockException) as error:
+            log.error(f"A correction was not kept: {error}")
+            raise HTTPException(500, "the correction could not be kept; see the server's log") from None
+        for model in served.models:
+            if (model.source, model.target) == languages:
+                model.translator.learn(*pair)
+
+    @app.post("/suggest", openapi_extra=openapi_body(SuggestRequest))
+    async def suggest(request: Request) -> Response:
+        """Learn a translation, and return `{"success": true}` once it is on the disk.
+
+        The status is 403 unless the server was started with `--learn`.
+        """
+        fields = await read_fields(request, SuggestRequest)
+        check_key(key, request, fields.api_key or "")
+        if corrections is None:
+            raise HTTPException(403, "this server takes no suggestions; start it with --learn FILE.tmx")
+        detected = served.detect(fields.q, fields.target) if fields.source.lower() == "auto" else None
+        model = _choose_model(served, fields, detected)
+        pair = check_pair(fields.q, fields.s)
+        if places.locked():
+            raise too_busy()
+        async with places:
+            await asyncio.get_running_loop().run_in_executor(thread, learn, model, pair)
+        return json_response({"success": True})
+
+
 def _texts_within_limits(fields: TranslateRequest) -> list[str]:
     texts = [fields.q] if isinstance(fields.q, str) else fields.q
     if not texts:
@@ -166,7 +216,9 @@ def _describe_answer(
     return columns
 
 
-def _add_information_routes(app: FastAPI, served: ServedModels, key: str | None) -> None:
+def _add_information_routes(
+    app: FastAPI, served: ServedModels, key: str | None, takes_suggestions: bool
+) -> None:
     @app.get("/languages")
     async def languages() -> Response:
         """Return `[{code, name, targets}]`."""
@@ -189,7 +241,7 @@ def _add_information_routes(app: FastAPI, served: ServedModels, key: str | None)
                 "frontendTimeout": _TYPING_PAUSE_MILLISECONDS,
                 "apiKeys": bool(key),
                 "keyRequired": bool(key),
-                "suggestions": False,
+                "suggestions": takes_suggestions,
                 "filesTranslation": True,
                 "supportedFilesFormat": upload_suffixes(),
                 "language": {

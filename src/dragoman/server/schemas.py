@@ -48,6 +48,13 @@ class TranslateRequest(ModelRequest, kw_only=True):
     ] = False
 
 
+class SuggestRequest(ModelRequest, kw_only=True):
+    """A person's translation of a text."""
+
+    q: Annotated[str, Meta(description="The text.")]
+    s: Annotated[str, Meta(description="Its translation.")]
+
+
 class DetectRequest(KeyedRequest, kw_only=True):
     """The text whose language is wanted."""
 

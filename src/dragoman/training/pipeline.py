@@ -9,6 +9,8 @@ from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
+import msgspec
+
 from dragoman.corpus.filters.rules import LengthLimits, mask_pairs
 from dragoman.corpus.prepare import SET_ASIDE, PreparedData, prepare_data
 from dragoman.engines.budget import Budget
@@ -153,7 +155,9 @@ def run_training(config: TrainConfig, seconds_used: float = 0.0) -> ModelInfo:
         if os.name == "nt":
             gc.collect()  # Windows cannot move files that are still mapped.
         check_destination(out, config.force)  # Something may have been put there in the meantime.
-        published = publish_model(model.files, model.info, out, report)
+        calibration = next((result.calibration for result in model.results if result.calibration), None)
+        info = msgspec.structs.replace(model.info, confidence=calibration)
+        published = publish_model(model.files, info, out, report)
     if failure := describe_failure(published):
         log.warning(failure)
     return published

@@ -103,7 +103,7 @@ def _list_pair_counts(data: DataSummary) -> list[tuple[str, int, str]]:
 def _make_score_table(model: Candidate) -> ReportTable:
     results = model.results
     rows: list[list[ReportCell]] = []
-    for evaluation, comparison in results:
+    for evaluation, comparison, _ in results:
         intervals = comparison.systems[0].intervals
         cells = [NumberCell(score, interval=intervals[metric]) for metric, score in evaluation.scores.items()]
         name = f"{evaluation.role.title()}: {Path(evaluation.name).name}"

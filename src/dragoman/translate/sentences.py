@@ -42,9 +42,8 @@ class SentenceStage(Stage):
     @override
     def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
         fields = []
-        if self._glossary:  # Nothing else after this stage has dependencies, and splitting takes time.
-            for chunk in self._split(source.text):
-                fields += next_stage(StageInput(chunk.text, source.context))
+        for chunk in self._split(source.text):
+            fields += next_stage(StageInput(chunk.text, source.context))
         return fields
 
     def _split(self, text: str) -> list[Chunk]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from dragoman.engines.base import DecodeOptions, Engine, Request, Speaker
+from dragoman.engines.base import DecodeOptions, Engine, Example, Request, Speaker
 from dragoman.engines.batching import translate_in_batches
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.grammar import strip_tags
@@ -41,6 +41,10 @@ class StageInput(NamedTuple):
     run: MaskedRun | None = None  # The tags and variables that masking took out of the text.
     tagged_spans: Sequence[Span] = ()  # The words that each pair of those tags held.
     terms: Sequence[tuple[str, str]] = ()
+    examples: Sequence[Example] = ()
+    example_weights: Sequence[float] = ()
+    prefix: str = ""  # Only the stages that work on single sentences take one.
+    is_prefix_open: bool = False
 
 
 Translate = Callable[[Sequence[StageInput], DecodeOptions], list[list[Hypothesis]]]
@@ -81,12 +85,19 @@ def _ask_engine(
     requests = []
     for source in inputs:
         context = source.context
-        if engine.capabilities.context:
-            before = _plain_texts(context.before)
-            after = _plain_texts(context.after)
-            requests.append(Request(source.text, context.speaker, source.terms, before, after))
-        else:
-            requests.append(Request(source.text, context.speaker, source.terms))
+        has_context = engine.capabilities.context
+        request = Request(
+            source.text,
+            context.speaker,
+            source.terms,
+            _plain_texts(context.before) if has_context else (),
+            _plain_texts(context.after) if has_context else (),
+            source.prefix,
+            source.is_prefix_open,
+            source.examples,
+            source.example_weights,
+        )
+        requests.append(request)
     return translate_in_batches(engine, requests, options, threads)
 
 

@@ -4,6 +4,8 @@ import copy
 import hashlib
 import json
 import os
+import re
+import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from dragoman.engines.base import (
     MAX_BEAM,
     DecodeOptions,
     Engine,
+    Example,
+    ExamplePreparer,
     LoadOptions,
     SimultaneousEngine,
     StreamingDecoder,
@@ -21,11 +25,16 @@ from dragoman.engines.batching import check_options
 from dragoman.errors import DragomanError
 from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.grammar import strip_tags
+from dragoman.markup.masking import mask
+from dragoman.models.folder import Calibration
 from dragoman.models.ref import ModelRef
 from dragoman.text.languages import parse_language
-from dragoman.text.lines import normalise
+from dragoman.text.lines import clean_control_characters, normalise
 from dragoman.translate.checks import CheckStage
+from dragoman.translate.completion import Completer
+from dragoman.translate.confidence import CalibrationStage
 from dragoman.translate.masking import MaskingStage, TagLocatingStage
+from dragoman.translate.memory.examples import ExampleStage, ExampleStore
 from dragoman.translate.memory.memory import TranslationMemory
 from dragoman.translate.memory.stages import SegmentMatchStage, SentenceMatchStage
 from dragoman.translate.plurals import PluralStage
@@ -40,6 +49,8 @@ from dragoman.util.paths import StrPath, as_path_list
 from dragoman.util.threads import thread_count
 
 MAX_N_BEST = 1000
+MAX_LEARNT_CHARACTERS = 10_000
+_SURROGATE = re.compile("[\\ud800-\\udfff]")
 _MIN_TEMPERATURE = 0.01
 _MAX_TEMPERATURE = 10
 _DEPENDENCY_DIGITS = 16
@@ -61,6 +72,7 @@ class Translator:
         memory: TranslationMemory | None = None,
         fingerprint: str = "",
         name: str = "a model",
+        calibration: Calibration | None = None,
     ) -> None:
         """`fingerprint` identifies the engine alone; `dependencies` covers the memory and the glossary."""
         self.source = source
@@ -73,23 +85,92 @@ class Translator:
         self._engine = engine
         self._threads = thread_count(threads)
         self._glossary = glossary
-        self._pipeline = Pipeline(self._stages(), engine, self._threads)
+        self.calibration = calibration
+        self._lock = threading.Lock()
+        self._examples: ExampleStore | None = None  # These are the memory's pairs.
+        self._project_examples: ExampleStore | None = None
+        if memory and self.capabilities.examples:
+            self._examples = ExampleStore(source, target)
+            self._examples.add_masked(memory.masked_pairs())
+        self._connect_stages()
 
-    def _stages(self) -> list[Stage]:
+    def _connect_stages(self) -> None:
         """List the stages. A text goes down the list to the engine, and its translation comes back up."""
         memory = self.memory
         glossary = self._glossary
-        stages: list[Stage | None] = [
+        stores = [store for store in (self._examples, self._project_examples) if store]
+        limits = self.capabilities.examples
+        for_texts: list[Stage | None] = [
             PluralStage(self.source, self.target),
             self.checker,
             SegmentMatchStage(memory, glossary) if memory else None,
             MaskingStage(self.capabilities, glossary.changing_spans if glossary else None),
+        ]
+        for_runs: list[Stage | None] = [
             SentenceMatchStage(memory, glossary, self.source) if memory else None,
             TagLocatingStage(),
             SentenceStage(self.capabilities, self.source, glossary),
-            TerminologyStage(glossary, self.capabilities) if glossary else None,
         ]
-        return [stage for stage in stages if stage is not None]
+        for_sentences: list[Stage | None] = [
+            TerminologyStage(glossary, self.capabilities) if glossary else None,
+            ExampleStage(stores, limits) if stores and limits else None,
+            CalibrationStage(self.calibration) if self.calibration else None,
+        ]
+
+        def connect(stages: list[Stage | None]) -> Pipeline:
+            return Pipeline([stage for stage in stages if stage], self._engine, self._threads)
+
+        self._pipeline = connect(for_texts + for_runs + for_sentences)
+        self._completer = Completer(
+            self.capabilities,
+            (self.source, self.target),
+            connect(for_runs + for_sentences).translate,
+            connect(for_sentences).translate,
+        )
+        self._drafts: dict[
+            str, Hypothesis
+        ] = {}  # The last source that was completed comes again at each key.
+
+    def learn(self, source: str, target: str) -> None:
+        """From now on, count this pair as the latest of the memory. It replaces any with the same source."""
+        examples = self.learn_all([(source, target)])
+        if isinstance(self._engine, ExamplePreparer):
+            self._engine.prepare_examples(examples)
+
+    def learn_all(self, pairs: Iterable[tuple[str, str]]) -> list[Example]:
+        """Learn pairs in order, and return their examples, which the engine reads when it first needs them."""
+        checked = [check_pair(*pair) for pair in pairs]
+        if not checked:
+            return []
+        with self._lock:
+            if self.memory is None:
+                self.memory = TranslationMemory(source=self.source, target=self.target)
+                self._examples = (
+                    ExampleStore(self.source, self.target) if self.capabilities.examples else None
+                )
+                self._connect_stages()
+            for pair in checked:
+                self.memory.learn(*pair)
+            examples = self._examples.add(checked) if self._examples else []
+            self._drafts = {}
+        return examples
+
+    def complete(self, source: str, prefix: str) -> str:
+        """Return a whole translation that starts with exactly `prefix`, which may end inside a word."""
+        return self._complete(normalise(source), prefix).text
+
+    def _complete(self, source: str, prefix: str) -> Hypothesis:
+        drafts = self._drafts
+        draft = drafts.get(source)
+        if draft is None:
+            [[draft]] = self.translate_segments([source], DecodeOptions())
+            drafts.clear()
+            drafts[source] = draft
+        completed = self._completer.complete(source, prefix, draft)
+        if completed is draft:
+            return draft
+        [[checked]] = self.checker.check([source], [[completed]])
+        return checked if checked.text.startswith(prefix) else completed
 
     def translate(
         self, texts: Iterable[str], *, beam: int | None = None, sample: float | None = None, seed: int = 1
@@ -129,7 +210,7 @@ class Translator:
 
         It is empty where none applies. A translation stays valid while this and `fingerprint` stay the same.
         """
-        if self.memory:
+        if self.memory or self._project_examples:
             field_lists = [self._pipeline.dependencies(source) for source in _stage_inputs(texts, contexts)]
         elif self._glossary:
             # Terms are found without the cost of masking a text and splitting it into sentences.
@@ -144,7 +225,14 @@ class Translator:
         if names:
             glossary = self._glossary or Glossary((), self.source, self.target)
             translator._glossary = glossary.with_names(names)
-            translator._pipeline = Pipeline(translator._stages(), self._engine, self._threads)
+            translator._connect_stages()
+        return translator
+
+    def with_examples(self, examples: ExampleStore) -> "Translator":
+        """Return a translator whose engine also gets these examples, which count as later than the memory."""
+        translator = copy.copy(self)
+        translator._project_examples = examples
+        translator._connect_stages()
         return translator
 
     @property
@@ -166,8 +254,8 @@ class Translator:
         may_bypass_stages = words_behind != FULL_SENTENCE_WAIT and not self._glossary and not self.memory
         latest_flags: list[Flag] = []
 
-        def translate(text: str) -> str:
-            [[best]] = self.hypotheses([text], details=False)
+        def translate(text: str, written: str) -> str:
+            best = self._complete(normalise(text), written if self.capabilities.prefix else "")
             latest_flags[:] = best.flags
             return best.text
 
@@ -182,6 +270,20 @@ class Translator:
             return checked.doubts
 
         return Stream(start_sentence, check, self.source, self.capabilities.limits)
+
+
+def check_pair(source: str, target: str) -> tuple[str, str]:
+    """Return a pair as a memory keeps it, or refuse one that cannot be learnt."""
+    pair = clean_control_characters(source).strip(), clean_control_characters(target).strip()
+    if not all(pair):
+        raise DragomanError("a pair to learn needs both a source and a translation")
+    if max(map(len, pair)) > MAX_LEARNT_CHARACTERS:
+        raise DragomanError(f"a pair to learn may have {MAX_LEARNT_CHARACTERS:,} characters a side; split it")
+    if _SURROGATE.search("".join(pair)):
+        raise DragomanError("a pair to learn must be valid Unicode; check its encoding")
+    for text in pair:
+        mask(text)  # This refuses markup that is nested too deeply.
+    return pair
 
 
 def _stage_inputs(texts: Sequence[str], contexts: Sequence[Context] | None) -> list[StageInput]:
@@ -207,7 +309,7 @@ def decode_options(
         raise DragomanError(f"{option('--sample')} takes a temperature {allowed}, such as 0.8")
     if sample is not None and beam is not None:
         raise DragomanError(f"{option('--sample')} takes the place of a search; leave out {option('--beam')}")
-    return DecodeOptions(n_best, beam, details, sample or 0.0, seed)
+    return DecodeOptions(n_best, beam, details, sample or 0.0, seed, confidence=details)
 
 
 def load(
@@ -229,7 +331,7 @@ def load(
     source = parse_language(source) if source else source
     target = parse_language(target) if target else target
     options = LoadOptions(thread_count(threads), checkpoint, precision, source, target)
-    engine, source, target, identity, name = ModelRef.parse(os.fspath(model)).open(options)
+    engine, source, target, identity, name, calibration = ModelRef.parse(os.fspath(model)).open(options)
     terms = read_glossaries(map(Path, as_path_list(glossary)), source, target, encoding)
     memories = [read_memory_entries(corpus, source, target, encoding) for corpus in as_path_list(memory)]
     return Translator(
@@ -242,4 +344,5 @@ def load(
         fingerprint=_digest([identity, checkpoint, precision, source, target]),
         # The name is stored in projects, and a folder's name need not be valid UTF-8.
         name=os.fsencode(name).decode(errors="replace"),
+        calibration=calibration,
     )

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.engines.base import DecodeOptions, LoadOptions, Request, Rescorer
+from dragoman.engines.base import DecodeOptions, Example, ExamplePreparer, LoadOptions, Request, Rescorer
 from dragoman.engines.combination.features import CONSENSUS_FEATURES, consensus_features
+from dragoman.engines.confidence import with_confidence
 from dragoman.engines.phrase import engine as phrase
 from dragoman.engines.registry import ENGINES
 from dragoman.errors import DamagedModelError
-from dragoman.hypothesis import Hypothesis
+from dragoman.hypothesis import Hypothesis, WordConfidence
 from dragoman.kernels.ragged import Array
 from dragoman.markup.masking import MASK_TOKEN
+from dragoman.text.script import token_spans
 from dragoman.util.storage import read_json
 
 PHRASE_FOLDER = "phrase"
 WEIGHTS_FILE = "weights.json"
 _PHRASE_N_BEST = 8
+_CONFIDENCE_IF_ABSENT = 0.25
 
 
 class PoolSize(NamedTuple):
@@ -38,6 +42,7 @@ class CandidatePool(NamedTuple):
 
     hypotheses: list[Hypothesis]
     features: Array  # (candidates, features)
+    n_best_lists: Sequence[Sequence[Hypothesis]] = ()  # each engine's own
 
 
 class NetworkFiles(NamedTuple):
@@ -53,7 +58,7 @@ class Pooler:
     def __init__(self, phrase_engine: Rescorer, network: Rescorer, size: PoolSize) -> None:
         self._size = size
         self.network = network
-        self._phrase_engine = phrase_engine
+        self.phrase_engine = phrase_engine
         self.feature_names = [
             *CONSENSUS_FEATURES,
             *phrase_engine.rescoring_features,
@@ -63,8 +68,9 @@ class Pooler:
     def pool(self, requests: Sequence[Request], options: DecodeOptions) -> list[CandidatePool]:
         """Return a pool for each request. The beam in the options is the network's."""
         phrase_options = replace(options, n_best=max(_PHRASE_N_BEST, options.n_best), beam=None)
-        phrase_lists = self._phrase_engine.translate(requests, phrase_options)
-        network_lists = self._translate_with_network(requests, options)
+        phrase_lists = self.phrase_engine.translate(requests, phrase_options)
+        network_requests = list(map(self._for_network, requests))
+        network_lists = self._translate_with_network(network_requests, options)
         n_phrase = max(self._size.phrase, options.n_best)
         pools = [
             _merge_candidates(from_phrases, n_phrase, from_network)
@@ -72,18 +78,33 @@ class Pooler:
         ]
         # The network is shown its own hypotheses where it has them, so that it need not score those again.
         network_views = []
-        for pool, hypotheses in zip(pools, network_lists, strict=True):
-            by_text = {hypothesis.text: hypothesis for hypothesis in hypotheses}
+        for request, pool, hypotheses in zip(requests, pools, network_lists, strict=True):
+            # A search leaves a prefix out of its scores, and rescoring does not.
+            by_text = {
+                hypothesis.text: replace(hypothesis, features={}) if request.prefix else hypothesis
+                for hypothesis in hypotheses
+            }
             network_views.append([by_text.get(candidate.text, candidate) for candidate in pool])
-        phrase_scores = self._phrase_engine.rescore(requests, pools)
-        network_scores = self.network.rescore(requests, network_views)
+        phrase_scores = self.phrase_engine.rescore(requests, pools)
+        network_scores = self.network.rescore(network_requests, network_views)
         results = []
         for index, pool in enumerate(pools):
             texts = [candidate.text for candidate in pool]
-            consensus = consensus_features(texts, [phrase_lists[index], network_lists[index]])
+            n_best_lists = phrase_lists[index], network_lists[index]
+            consensus = consensus_features(texts, n_best_lists)
             features = np.hstack([consensus, phrase_scores[index], network_scores[index]])
-            results.append(CandidatePool(pool, features))
+            results.append(CandidatePool(pool, features, n_best_lists))
         return results
+
+    def _for_network(self, request: Request) -> Request:
+        """Keep only as many of a request's examples as the network takes."""
+        limits = self.network.capabilities.examples
+        most = limits.most if limits else 0
+        if len(request.examples) <= most:
+            return request
+        return replace(
+            request, examples=request.examples[:most], example_weights=request.example_weights[:most]
+        )
 
     def _translate_with_network(
         self, requests: Sequence[Request], options: DecodeOptions
@@ -128,8 +149,15 @@ class CombinedEngine:
         """`weights` has the shape (features,), in the order of the pooler's names."""
         self._pooler = pooler
         self._weights = weights
-        # The phrase engine would not keep to a prefix.
-        self.capabilities = replace(pooler.network.capabilities, prefix=False)
+        self.capabilities = replace(
+            pooler.network.capabilities, examples=pooler.phrase_engine.capabilities.examples
+        )
+
+    def prepare_examples(self, examples: Sequence[Example]) -> None:
+        """Let both parts work on examples before any request has them."""
+        for part in (self._pooler.phrase_engine, self._pooler.network):
+            if isinstance(part, ExamplePreparer):
+                part.prepare_examples(examples)
 
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
         """Return the best candidates for each request. Samples are the network's alone."""
@@ -144,8 +172,32 @@ class CombinedEngine:
             features = {}
             if options.details:
                 features = dict(zip(self._pooler.feature_names, pool.features[index].tolist(), strict=True))
-            ranked.append(replace(pool.hypotheses[index], score=float(scores[index]), features=features))
+            hypothesis = replace(pool.hypotheses[index], score=float(scores[index]), features=features)
+            ranked.append(_with_joint_confidence(hypothesis, pool) if options.confidence else hypothesis)
         return ranked
+
+
+def _with_joint_confidence(hypothesis: Hypothesis, pool: CandidatePool) -> Hypothesis:
+    """Give each word the mean of both engines' confidence in it, which is low where one would not write it."""
+    spans = token_spans(hypothesis.text)
+    words = [hypothesis.text[start:end] for start, end in spans]
+    of_words = np.zeros(len(words))
+    for n_best_list in pool.n_best_lists:
+        by_word: dict[str, float] = {}
+        for other in reversed(n_best_list):
+            by_word |= {
+                other.text[start:end]: confidence for (start, end), confidence in other.word_confidences
+            }
+        of_words += [by_word.get(word, _CONFIDENCE_IF_ABSENT) / len(pool.n_best_lists) for word in words]
+    sizes = [len(word) if word[0].isalnum() else 0 for word in words]
+    estimates = [n_best_list[0].confidence or 0.0 for n_best_list in pool.n_best_lists]
+    if any(sizes):
+        estimates.append(float(np.average(of_words, weights=sizes)))
+    others = [
+        annotation for annotation in hypothesis.annotations if not isinstance(annotation, WordConfidence)
+    ]
+    plain = hypothesis.edited(hypothesis.text, others)
+    return with_confidence(plain, fmean(estimates), zip(spans, of_words.tolist(), strict=True))
 
 
 def load_pooler(phrase_files: Path, network: NetworkFiles, options: LoadOptions) -> Pooler:

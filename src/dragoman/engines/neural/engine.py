@@ -3,14 +3,25 @@
 import math
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dragoman.checks.unknown_words import UnknownWordCheck
-from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
+from dragoman.engines.base import (
+    Capabilities,
+    DecodeOptions,
+    Example,
+    ExampleLimits,
+    InputLimits,
+    LoadOptions,
+    Request,
+)
+from dragoman.engines.confidence import logistic, with_confidence, word_agreement
 from dragoman.engines.neural.config import MAX_TOKENS, TransformerConfig, is_simultaneous
 from dragoman.engines.neural.model import (
     CT2_FOLDER,
@@ -28,10 +39,14 @@ from dragoman.errors import DragomanError
 from dragoman.hypothesis import Hypothesis, Phrase
 from dragoman.kernels.ragged import Array
 from dragoman.markup.punctuation import PunctuationFixer
+from dragoman.text.script import token_spans
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.util.environment import require_extra
 from dragoman.util.options import option, setting
 from dragoman.util.threads import chunk_ranges
+
+if TYPE_CHECKING:
+    from dragoman.engines.neural.steered_search import SteeredSearcher
 
 DEFAULT_NEURAL_BEAM = 4
 MAX_NEURAL_BEAM = 256
@@ -41,6 +56,10 @@ _HYPOTHESES_PER_BATCH = 256
 _FAULT_PENALTY = 3.0
 # Without this floor, one token that the network cannot write would decide a rescoring.
 MIN_TOKEN_LOG_PROBABILITY = -12.0
+NETWORK_EXAMPLES = ExampleLimits(most=10, min_similarity=0.05)
+# Training calibrates these logistic models of confidence for each network.
+_WORD_WEIGHTS = {"bias": -3.0, "agreement": 2.4, "probability": 2.8}
+_SENTENCE_WEIGHTS = {"bias": -1.8, "probability": 3.6}
 
 
 class NeuralEngine:
@@ -49,8 +68,14 @@ class NeuralEngine:
     rescoring_features = "log_probability", "tokens"
 
     def __init__(
-        self, model: NeuralModel, searcher: Searcher, options: LoadOptions, *, takes_prefix: bool = False
+        self,
+        model: NeuralModel,
+        searcher: Searcher,
+        options: LoadOptions,
+        load_steered: "Callable[[TextProcessor], SteeredSearcher] | None" = None,
     ) -> None:
+        """Only a network that has `load_steered` takes prefixes and examples."""
+        self._load_steered = load_steered
         self._description = model.description
         self._searcher = searcher
         self._processor = TextProcessor(
@@ -75,21 +100,64 @@ class NeuralEngine:
             n_best=True,
             word_links=True,
             sampling=True,
-            prefix=takes_prefix,
+            prefix=load_steered is not None,
+            examples=NETWORK_EXAMPLES if load_steered else None,
         )
+
+    @cached_property
+    def _steered(self) -> "SteeredSearcher":
+        assert self._load_steered
+        return self._load_steered(self._processor)
+
+    def prepare_examples(self, examples: Sequence[Example]) -> None:
+        """Let the network read examples before any request has them."""
+        if self.capabilities.examples:
+            self._steered.steering.prepare(examples)
+
+    def _preprocess(self, request: Request) -> EncodedSentence:
+        letters = ""
+        if request.is_prefix_open:
+            from dragoman.engines.int8.steering import split_last_word
+
+            _, letters = split_last_word(request.prefix)
+            letters = letters if self._steered.steering.can_spell(letters) else ""
+        return self._processor.preprocess(request.text, prefix=request.prefix, letters=letters)
 
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
         """Return the best distinct translations of each request."""
-        sentences = [self._processor.preprocess(request.text, prefix=request.prefix) for request in requests]
-        outputs_by_sentence = self._search(sentences, options)
+        sentences = list(map(self._preprocess, requests))
+        outputs_by_sentence = self._search_each_way(requests, sentences, options)
         n_best_lists = []
         for request, sentence, outputs in zip(requests, sentences, outputs_by_sentence, strict=True):
             hypotheses = [self._hypothesis(request, sentence, output, options.details) for output in outputs]
             by_text: dict[str, Hypothesis] = {}  # Different tokens can spell one text.
             for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
                 by_text.setdefault(hypothesis.text, hypothesis)
-            n_best_lists.append(list(by_text.values())[: options.n_best])
+            best = list(by_text.values())[: options.n_best]
+            n_best_lists.append(_with_confidences(best, hypotheses, outputs) if options.confidence else best)
         return n_best_lists
+
+    def _search_each_way(
+        self, requests: Sequence[Request], sentences: Sequence[EncodedSentence], options: DecodeOptions
+    ) -> list[list[TokenHypothesis]]:
+        """Search in CTranslate2 or PyTorch, except for the requests that must be steered."""
+        steered = [
+            index
+            for index, request in enumerate(requests)
+            if (request.examples and not options.temperature) or sentences[index].prefix.letters
+        ]
+        if not steered:
+            return self._search(sentences, options)
+        plain = sorted(set(range(len(requests))).difference(steered))
+        outputs = dict(zip(plain, self._search([sentences[index] for index in plain], options), strict=True))
+        size = min(max(options.beam or DEFAULT_NEURAL_BEAM, options.n_best), self._max_beam)
+        for start, stop in chunk_ranges(len(steered), max(1, _HYPOTHESES_PER_BATCH // size)):
+            indices = steered[start:stop]
+            batch = [sentences[index] for index in indices]
+            limits = list(map(self._max_length, batch))
+            found = self._steered.search([requests[index] for index in indices], batch, limits, size)
+            outputs.update(zip(indices, found, strict=True))
+        return [outputs[index] for index in range(len(requests))]
 
     def rescore(self, requests: Sequence[Request], candidates: Sequence[Sequence[Hypothesis]]) -> list[Array]:
         """Score each request's candidates, in an array of shape (candidates, features).
@@ -103,8 +171,12 @@ class NeuralEngine:
         targets = []
         for request, hypotheses in zip(requests, candidates, strict=True):
             sentence = self._processor.preprocess(request.text)
-            for hypothesis in hypotheses:
-                target = self._processor.encode_target(hypothesis.text, sentence)
+            encoded = [self._processor.encode_target(hypothesis.text, sentence) for hypothesis in hypotheses]
+            if request.examples:
+                scores = self._steered.score(request, sentence.ids, encoded)
+                rows += [[_floored_sum(token_scores.tolist()), len(token_scores)] for token_scores in scores]
+                continue
+            for hypothesis, target in zip(hypotheses, encoded, strict=True):
                 row = [hypothesis.features.get("log_probability", 0.0), len(target) + 1]
                 rows.append(row)
                 if hypothesis.features.get("faults") != 0:
@@ -112,7 +184,7 @@ class NeuralEngine:
                     sources.append(sentence.ids)
                     targets.append(target)
         for row, token_scores in zip(unscored_rows, self._searcher.score(sources, targets), strict=True):
-            row[0] = sum(max(score, MIN_TOKEN_LOG_PROBABILITY) for score in token_scores)
+            row[0] = _floored_sum(token_scores)
         remaining = iter(rows)
         return [np.array(list(islice(remaining, len(hypotheses)))) for hypotheses in candidates]
 
@@ -178,6 +250,30 @@ class NeuralEngine:
         return fixed if fixed.text.startswith(request.prefix) else hypothesis
 
 
+def _floored_sum(log_probabilities: Sequence[float]) -> float:
+    return sum(max(score, MIN_TOKEN_LOG_PROBABILITY) for score in log_probabilities)
+
+
+def _with_confidences(
+    best: list[Hypothesis], hypotheses: Sequence[Hypothesis], outputs: Sequence[TokenHypothesis]
+) -> list[Hypothesis]:
+    """Estimate confidence from the mean probability of the tokens, and from agreement in the beam."""
+    texts = [hypothesis.text for hypothesis in hypotheses]
+    agreement = word_agreement(texts, [hypothesis.score for hypothesis in hypotheses])
+    results = []
+    for hypothesis in best:
+        output = outputs[hypotheses.index(hypothesis)]
+        probability = math.exp(output.log_probability / (len(output.tokens) + 1))
+        spans = token_spans(hypothesis.text)
+        shares = np.array([agreement[hypothesis.text[start:end]] for start, end in spans])
+        of_words = logistic(_WORD_WEIGHTS, {"agreement": shares, "probability": probability})
+        sentence = (
+            0.0 if hypothesis.failed else float(logistic(_SENTENCE_WEIGHTS, {"probability": probability}))
+        )
+        results.append(with_confidence(hypothesis, sentence, zip(spans, of_words.tolist(), strict=True)))
+    return results
+
+
 def load(folder: Path, options: LoadOptions) -> NeuralEngine:
     """Open a network. An ordinary Transformer runs in CTranslate2, and any other in PyTorch."""
     model = load_model(folder)
@@ -185,7 +281,15 @@ def load(folder: Path, options: LoadOptions) -> NeuralEngine:
     config = model.description.config
     if isinstance(config, TransformerConfig) and not config.simultaneous:
         searcher = _open_ct2_searcher(model, config, folder, weights_path, options)
-        return NeuralEngine(model, searcher, options, takes_prefix=True)
+
+        def load_steered(processor: TextProcessor) -> "SteeredSearcher":
+            from dragoman.engines.neural.steered_search import (
+                SteeredSearcher,  # Its kernels take time to import.
+            )
+
+            return SteeredSearcher(config, load_weights(weights_path), model.tokeniser, processor)
+
+        return NeuralEngine(model, searcher, options, load_steered)
 
     _choose_precision(options, ["float32"])
     require_extra("neural", "this model")

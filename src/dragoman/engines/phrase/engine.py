@@ -1,38 +1,39 @@
-"""The phrase engine decodes requests, and turns the decoder's derivations into hypotheses."""
+"""The phrase engine decodes requests, with their examples and prefixes, and keeps the faithful results."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from dragoman.checks.base import AnalysedText
 from dragoman.checks.negation import NegationCheck
-from dragoman.checks.unknown_words import UnknownSpans, UnknownWordCheck
-from dragoman.engines.base import Capabilities, DecodeOptions, LoadOptions, Request
+from dragoman.engines.base import Capabilities, DecodeOptions, Example, ExampleLimits, LoadOptions, Request
+from dragoman.engines.phrase.confidence import confidence_features, estimate_confidence
 from dragoman.engines.phrase.decoding.decoder import decode
-from dragoman.engines.phrase.decoding.nbest import Derivations
-from dragoman.engines.phrase.decoding.translation_options import COPIED
-from dragoman.engines.phrase.features import TRANSLATION
+from dragoman.engines.phrase.decoding.overlay import Overlay, empty_overlay
+from dragoman.engines.phrase.decoding.translation_options import SourceBatch
+from dragoman.engines.phrase.examples.reader import ExampleReader
+from dragoman.engines.phrase.examples.tokens import TargetWords
+from dragoman.engines.phrase.features import UNKNOWN_PENALTY
+from dragoman.engines.phrase.hypotheses import DecodedBatch, DecodedSentence, HypothesisBuilder
 from dragoman.engines.phrase.model import PhraseModel, load_phrase_model
+from dragoman.engines.phrase.prefix import PrefixReader
 from dragoman.engines.phrase.text_processing import PhraseTextProcessor, SourceSentence, make_source_batch
 from dragoman.errors import DragomanError
-from dragoman.hypothesis import Flag, Hypothesis, Link, Phrase
+from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.kernels.ragged import Array, Ragged, from_lists, lengths_to_offsets
 from dragoman.lm.ngram_model import LanguageModel, score_sentences
-from dragoman.markup.hypotheses import apply_edits
-from dragoman.markup.punctuation import PunctuationFixer, keeps_enclosing_marks
-from dragoman.text.editing import Span, TextEdit
+from dragoman.markup.punctuation import keeps_enclosing_marks
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.util.options import option
 
 _EXTRA_CANDIDATES = 100  # A faithful translation is sought among so many, if the best one is not.
-# This matches an inflection after a hyphen, as in the Croatian "PDF-ovima".
-_INFLECTION = regex.compile(r"\p{Ll}{0,3}|[aeiouj]\p{Ll}{3,4}")
-_MAX_PARTICLE_LENGTH = 3
+_EXAMPLES = ExampleLimits(most=20)
+# Between readings of a prefix, a copied word must not cost so much that any typed word would replace it.
+_COPY_COST_AFTER_PREFIX = 0.01  # as a share of its usual cost
 _SECOND_CHOICE = Flag("negation", "the likeliest translation changed a negation, so another was taken")
 
 
@@ -54,17 +55,26 @@ class PhraseEngine:
     def __init__(self, model: PhraseModel) -> None:
         conventions = model.vocabularies.conventions
         self.capabilities = Capabilities(
-            n_best=True, word_links=True, moses_escapes=conventions.plain_moses, closed_vocabulary=True
+            n_best=True,
+            word_links=True,
+            prefix=True,
+            examples=_EXAMPLES,
+            moses_escapes=conventions.plain_moses,
+            closed_vocabulary=True,
         )
         self._model = model.for_decoder()
-        self._feature_names = list(model.config.weights)
-        self._target_vocabulary = model.vocabularies.target
         self._processor = PhraseTextProcessor(*model.vocabularies)
-        self._unknown_word_check = UnknownWordCheck(conventions.source, conventions.target)
-        self._punctuation_fixer = PunctuationFixer(conventions.target, self._target_vocabulary)
+        self._words = TargetWords(model.vocabularies.target, model.language_models)
+        self._examples = ExampleReader(self._model, self._processor, self._words)
+        self._prefixes = PrefixReader(self._model, self._words)
+        self._builder = HypothesisBuilder(model, self._processor, self._words.spellings)
         self._negation_check = NegationCheck(conventions.source, conventions.target)
-        # The output of a model from Moses is not corrected in any way, so that it equals Moses's.
         self._is_plain_moses = conventions.plain_moses
+
+    def prepare_examples(self, examples: Sequence[Example]) -> None:
+        """Tokenise and align examples before any request has them."""
+        for example in examples:
+            self._examples.prepare(example)
 
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
         """Return each request's best translations, passing over any that change a negation or a bracket."""
@@ -106,22 +116,79 @@ class PhraseEngine:
 
     def _decode(self, requests: Sequence[Request], options: DecodeOptions) -> list[Iterator[_Candidate]]:
         """Return each request's distinct translations, best first. They are postprocessed on demand."""
+        without_prefix = [request for request in requests if not request.prefix]
+        sentences, sources, overlay = self._encode(without_prefix)
+        batch = self._search(sentences, sources, overlay, options)
+        offsets = batch.derivations.offsets.tolist()
+        results = []
+        index = 0
+        for request in requests:
+            if request.prefix:
+                rows = self._decode_after_prefix(request, options)
+            else:
+                decoded = DecodedSentence(request, sentences[index], batch, index)
+                rows = [(decoded, row) for row in range(offsets[index], offsets[index + 1])]
+                index += 1
+            results.append(self._iter_candidates(rows, options))
+        return results
+
+    def _encode(self, requests: Sequence[Request]) -> tuple[list[SourceSentence], SourceBatch, Overlay]:
         sentences = [self._processor.preprocess(request.text) for request in requests]
+        sources = make_source_batch(sentences, self._words.lookup)
+        if any(request.examples for request in requests):
+            return sentences, sources, self._examples.overlay(requests, sentences)
+        return sentences, sources, empty_overlay(sources.words)
+
+    def _search(
+        self,
+        sentences: Sequence[SourceSentence],
+        sources: SourceBatch,
+        overlay: Overlay,
+        options: DecodeOptions,
+    ) -> DecodedBatch:
         model = self._model._replace(beam=options.beam or self._model.beam)
-        batch = make_source_batch(sentences, self._target_vocabulary.lookup)
-        derivations = decode(model, batch, options.n_best)
-        scores = (derivations.features @ model.weights).tolist()
+        derivations = decode(model, sources, options.n_best, overlay, with_posteriors=options.confidence)
+        scores = (derivations.features @ model.weights + derivations.overlay_scores).tolist()
+        if not options.confidence or not sentences:
+            return DecodedBatch(derivations, overlay, scores, None)
+        sizes: list[int] = []
+        bounds = derivations.words.offsets[derivations.offsets].tolist()
+        words = derivations.words.values.tolist()
+        for index, sentence in enumerate(sentences):
+            sizes += map(len, self._builder.tokens(words[bounds[index] : bounds[index + 1]], sentence))
+        features = confidence_features(model, derivations, overlay, sizes)
+        return DecodedBatch(derivations, overlay, scores, estimate_confidence(features))
 
-        def iter_candidates(request: Request, sentence: SourceSentence, rows: range) -> Iterator[_Candidate]:
-            seen_texts = set()  # Different words can be written alike.
-            for row in rows:
-                hypothesis = self._build_hypothesis(request, sentence, derivations, row, options.details)
-                if hypothesis.text not in seen_texts:
-                    seen_texts.add(hypothesis.text)
-                    yield self._check_faithfulness(request.text, replace(hypothesis, score=scores[row]))
+    def _decode_after_prefix(
+        self, request: Request, options: DecodeOptions
+    ) -> list[tuple[DecodedSentence, int]]:
+        """Translate what each reading of a prefix leaves over, and return the best derivations of them all."""
+        [sentence], sources, examples = self._encode([request])
+        tokens = self._words.truecase(self._processor.tokenise_target(request.prefix), sentence)
+        readings = self._prefixes.read(tokens, request.is_prefix_open, sentence, sources, examples)
+        sentences = [sentence] * len(readings)
+        overlay = self._prefixes.overlay(readings, sentence, examples)
+        batch = self._search(sentences, make_source_batch(sentences, self._words.lookup), overlay, options)
+        derivations = batch.derivations
+        copy_costs = derivations.features[:, UNKNOWN_PENALTY] * self._model.weights[UNKNOWN_PENALTY]
+        batch = batch._replace(scores=(batch.scores - (1 - _COPY_COST_AFTER_PREFIX) * copy_costs).tolist())
+        ranked = []
+        for index, reading in enumerate(readings):
+            decoded = DecodedSentence(request, sentence, batch, index, reading)
+            for row in range(derivations.offsets[index], derivations.offsets[index + 1]):
+                ranked.append((batch.scores[row] + reading.score, -row, decoded))
+        ranked.sort(key=lambda entry: entry[:2], reverse=True)
+        return [(decoded, -negated_row) for _, negated_row, decoded in ranked[: options.n_best]]
 
-        row_ranges = [range(start, stop) for start, stop in pairwise(derivations.offsets.tolist())]
-        return list(map(iter_candidates, requests, sentences, row_ranges))
+    def _iter_candidates(
+        self, rows: Sequence[tuple[DecodedSentence, int]], options: DecodeOptions
+    ) -> Iterator[_Candidate]:
+        seen_texts = set()  # Different words can be written alike.
+        for decoded, row in rows:
+            hypothesis = self._builder.build(decoded, row, options)
+            if hypothesis.text not in seen_texts:
+                seen_texts.add(hypothesis.text)
+                yield self._check_faithfulness(decoded.request.text, hypothesis)
 
     def _check_faithfulness(self, source: str, hypothesis: Hypothesis) -> _Candidate:
         if self._is_plain_moses:
@@ -132,92 +199,6 @@ class PhraseEngine:
                 AnalysedText(source), AnalysedText(hypothesis.text)
             )
         return _Candidate(hypothesis, keeps_enclosing_marks(source, hypothesis.text), keeps_negation)
-
-    def _build_hypothesis(
-        self, request: Request, sentence: SourceSentence, derivations: Derivations, row: int, details: bool
-    ) -> Hypothesis:
-        """Turn one derivation into text, with its flags. The caller sets the score."""
-        words = derivations.words.row(row).tolist()
-        steps = derivations.steps.row(row)
-        spellings = self._target_vocabulary.words
-        # A negative id stands for a copy of a source token.
-        tokens = [spellings[word] if word >= 0 else sentence.tokens[-1 - word] for word in words]
-        if not self._is_plain_moses and any("-" in token for token in tokens):
-            tokens = self._undo_invented_compounds(tokens, sentence, steps)
-        pieces = self._processor.postprocess(tokens, sentence)
-        text = "".join(pieces)
-        unknown_spans = _find_unknown_spans(sentence, words)
-        flags = self._unknown_word_check.flags(request.text, text, unknown_spans, request.terms)
-        hypothesis = Hypothesis(text, 0.0, flags)
-        if details:
-            hypothesis = self._add_details(hypothesis, sentence, pieces, steps, derivations.features[row])
-        hypothesis = _restore_stripped_marks(hypothesis, sentence)
-        if self._is_plain_moses:
-            return hypothesis
-        return self._punctuation_fixer.fix(request.text, hypothesis, bool(request.terms))
-
-    def _undo_invented_compounds(
-        self, tokens: list[str], sentence: SourceSentence, steps: Array
-    ) -> list[str]:
-        """Write a name alone where its phrase pair adds to it.
-
-        A name that training saw only in `Pepper-Logo` is translated so, even where there is no logo.
-        """
-        corrected: list[str] = []
-        for pair, start, end in steps.tolist():
-            phrase = tokens[len(corrected) : len(corrected) + len(self._link_masks(pair))]
-            # The rest of a compound may translate any other content word of the phrase.
-            content_words = [
-                token for token in sentence.tokens[start:end] if len(token) > _MAX_PARTICLE_LENGTH
-            ]
-            if len(content_words) == 1:
-                name = content_words[0]
-                phrase = [name if _is_compound_of(token, name) else token for token in phrase]
-            corrected += phrase
-        return corrected
-
-    def _link_masks(self, pair: int) -> list[int]:
-        """Return, for each target word of a phrase pair, a bit for each source word that it is linked to."""
-        if pair == COPIED:
-            return [1]
-        pairs = self._model.table.pairs
-        masks: list[int] = pairs.links[pairs.targets.offsets[pair] : pairs.targets.offsets[pair + 1]].tolist()
-        return masks
-
-    def _translation_scores(self, pair: int) -> dict[str, float]:
-        if pair == COPIED:
-            return {}
-        scores = self._model.table.pairs.scores[pair].tolist()
-        return dict(zip(self._feature_names[TRANSLATION:], scores, strict=True))
-
-    def _add_details(
-        self,
-        hypothesis: Hypothesis,
-        sentence: SourceSentence,
-        pieces: list[str],
-        steps: Array,
-        features: Array,
-    ) -> Hypothesis:
-        """Add the word alignment, the phrase pairs and the feature values."""
-        remaining_spans = iter(_find_piece_spans(pieces))
-        links = []
-        phrases = []
-        for pair, start, end in steps.tolist():
-            masks = self._link_masks(pair)
-            source_spans = sentence.spans[start:end]
-            target_spans = list(islice(remaining_spans, len(masks)))
-            for mask, target_span in zip(masks, target_spans, strict=True):
-                for bit, source_span in enumerate(source_spans):
-                    if (mask >> bit) & 1:
-                        links.append(Link(source_span, target_span))
-            source = sentence.text[source_spans[0][0] : source_spans[-1][1]]
-            target = hypothesis.text[target_spans[0][0] : target_spans[-1][1]]
-            phrases.append(Phrase(source, target, self._translation_scores(pair)))
-        return replace(
-            hypothesis,
-            annotations=[*links, *phrases, *hypothesis.annotations],
-            features=dict(zip(self._feature_names, features.tolist(), strict=True)),
-        )
 
 
 def load(folder: Path, options: LoadOptions) -> PhraseEngine:
@@ -233,41 +214,3 @@ def load(folder: Path, options: LoadOptions) -> PhraseEngine:
 def _sentence_log_probs(model: LanguageModel, sentences: Ragged) -> Array:
     log_probs = score_sentences(model, sentences).log_probs
     return np.add.reduceat(log_probs.values, log_probs.offsets[:-1])
-
-
-def _find_piece_spans(pieces: Sequence[str]) -> list[Span]:
-    """Return where each piece stands in their concatenation, without the space before it."""
-    spans = []
-    end = 0
-    for piece in pieces:
-        end += len(piece)
-        spans.append((end - len(piece.lstrip(" ")), end))
-    return spans
-
-
-def _restore_stripped_marks(hypothesis: Hypothesis, sentence: SourceSentence) -> Hypothesis:
-    """Put back the marks that the source has before its first token and after its last."""
-    before = sentence.text[: sentence.spans[0][0]]
-    after = sentence.text[sentence.spans[-1][1] :]
-    if not before and not after:
-        return hypothesis
-    end = len(hypothesis.text)
-    return apply_edits(hypothesis, [TextEdit(0, 0, before), TextEdit(end, end, after)])
-
-
-def _find_unknown_spans(sentence: SourceSentence, words: Sequence[int]) -> UnknownSpans:
-    # If a substitute has no translation of its own, the token is copied as typed, and so is no guess.
-    copied = [-1 - word for word in words if word < 0]
-    return UnknownSpans(
-        copied=[sentence.spans[position] for position in copied],
-        guessed=[sentence.spans[position] for position in sentence.guessed if position not in copied],
-        recased=[sentence.spans[position] for position in sentence.recased if position not in copied],
-    )
-
-
-def _is_compound_of(token: str, name: str) -> bool:
-    """Tell whether a token joins another word to the name. A short ending in lower case only inflects it."""
-    parts = token.split("-")
-    other_parts = [part for part in parts if part.lower() != name.lower()]
-    has_name = len(other_parts) < len(parts)
-    return name[0].isupper() and has_name and not all(map(_INFLECTION.fullmatch, other_parts))

@@ -159,6 +159,22 @@ class PhraseTextProcessor:
                 pieces.append(token)
         return pieces
 
+    def tokenise_target(self, translation: str) -> list[str]:
+        """Cut a person's translation into tokens such as the model writes."""
+        tokens = [translation[start:end] for start, end in self.target_spans(translation)]
+        if self._conventions.lowercase:
+            tokens = list(map(str.lower, tokens))
+        is_escaped = self._conventions.plain_moses and self._conventions.source is not None
+        return list(map(escape, tokens)) if is_escaped else tokens
+
+    def target_spans(self, translation: str) -> list[Span]:
+        """Return the span of each of the tokens that `tokenise_target` gives."""
+        if self._conventions.source is None:
+            return _find_spans(translation, translation.split())
+        return _find_spans(
+            translation, chain.from_iterable(self._target_tokeniser.tokenise_chunks(translation))
+        )
+
     def encode_target(self, translation: str) -> list[int]:
         """Return a translation's word ids. Its first word is put in lower case if the model knows it so."""
         tokens = self._target_tokeniser.tokenise(translation)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dragoman.engines.pretrained.architecture import MAX_TOKENS, Activation, Architecture, Side
+from dragoman.engines.int8.architecture import MAX_TOKENS, Activation, Architecture, Side
 from dragoman.errors import DragomanError
 from dragoman.kernels.int8 import quantise
 from dragoman.kernels.ragged import Array
@@ -154,7 +154,7 @@ def _name_fairseq_modules(stack: Any, side: Side) -> dict[str, Any]:
     return modules
 
 
-def _describe_t5(config: Any, roles: dict[str, str]) -> Architecture:
+def _describe_t5(config: Any, roles: dict[str, Any]) -> Architecture:
     scales_output = config.model_type == "t5" and config.scale_decoder_outputs
     return Architecture(
         encoder_layers=config.num_layers,
@@ -173,7 +173,7 @@ def _describe_t5(config: Any, roles: dict[str, str]) -> Architecture:
     )
 
 
-def _describe_fairseq(config: Any, roles: dict[str, str]) -> Architecture:
+def _describe_fairseq(config: Any, roles: dict[str, Any]) -> Architecture:
     if config.encoder_attention_heads != config.decoder_attention_heads:
         raise DragomanError("its encoder and decoder have different numbers of heads; use another model")
     return Architecture(

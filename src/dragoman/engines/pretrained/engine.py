@@ -9,27 +9,39 @@ from pathlib import Path
 import numpy as np
 
 from dragoman.checks.unknown_words import UnknownSpans, UnknownWordCheck
-from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
-from dragoman.engines.neural.engine import DEFAULT_NEURAL_BEAM, MAX_NEURAL_BEAM, MIN_TOKEN_LOG_PROBABILITY
+from dragoman.engines.base import Capabilities, DecodeOptions, Example, InputLimits, LoadOptions, Request
+from dragoman.engines.confidence import logistic, with_confidence
+from dragoman.engines.int8.architecture import MAX_TOKENS, Architecture
+from dragoman.engines.int8.network import DecoderTree, Int8Network
+from dragoman.engines.int8.search import BeamOptions, FinishedPath, ForcedStart, beam_search, score_sequences
+from dragoman.engines.int8.steering import Steering, split_last_word
+from dragoman.engines.neural.engine import (
+    DEFAULT_NEURAL_BEAM,
+    MAX_NEURAL_BEAM,
+    MIN_TOKEN_LOG_PROBABILITY,
+    NETWORK_EXAMPLES,
+)
 from dragoman.engines.neural.model import load_arrays
 from dragoman.engines.pretrained import files
-from dragoman.engines.pretrained.architecture import MAX_TOKENS, Architecture
 from dragoman.engines.pretrained.capitals import capitalising_edits, is_shouted
-from dragoman.engines.pretrained.links import link_words, token_alignment
-from dragoman.engines.pretrained.network import DecoderTree, Int8Network
-from dragoman.engines.pretrained.processing import EncodedRequest, PretrainedProcessor
-from dragoman.engines.pretrained.search import BeamOptions, FinishedPath, beam_search, score_sequences
+from dragoman.engines.pretrained.links import link_words, target_shares, token_alignment
+from dragoman.engines.pretrained.processing import DecodedText, EncodedRequest, PretrainedProcessor
 from dragoman.errors import DamagedModelError, DragomanError
 from dragoman.hypothesis import Hypothesis
 from dragoman.kernels.ragged import Array
 from dragoman.markup.hypotheses import apply_edits
 from dragoman.markup.punctuation import PunctuationFixer
 from dragoman.text.lines import normalise
+from dragoman.text.script import token_spans
 from dragoman.util.options import option
 from dragoman.util.storage import read_json
 
 _BEAM_THRESHOLD = 1.0  # On two dev sets this scores within 0.1 BLEU of the whole beam, in half the time.
 _MAX_BATCH_SIZE = 12_000  # It counts source tokens times the beam's size, and bounds the memory.
+# These logistic models are about what calibration finds for T5 on three corpora.
+_WORD_WEIGHTS = {"bias": -1.0, "probability": 3.2, "mean": 1.0}
+_SENTENCE_WEIGHTS = {"bias": -2.6, "probability": 4.4}
+_MIN_LOG_PROBABILITY = -3.0
 
 
 class PretrainedEngine:
@@ -41,6 +53,7 @@ class PretrainedEngine:
         n_best=True,
         word_links=True,
         prefix=True,
+        examples=NETWORK_EXAMPLES,
     )
     rescoring_features = "log_probability", "tokens"
 
@@ -54,15 +67,32 @@ class PretrainedEngine:
             self._network = Int8Network(architecture, arrays, processor.writable_ids())
         except (KeyError, IndexError, ValueError):
             raise DamagedModelError(folder / files.WEIGHTS_FILE) from None
+        target = processor.tokeniser.target
+        self._steering = Steering(self._network, self._encode_example, lambda token: target.spell([token])[0])
+
+    def prepare_examples(self, examples: Sequence[Example]) -> None:
+        """Let the network read examples before any request has them."""
+        self._steering.prepare(examples)
+
+    def _encode_example(self, example: Example) -> tuple[list[int], list[int]]:
+        encoded = self._processor.preprocess(example.source)
+        return encoded.ids, self._processor.encode_target(example.target, encoded)[:MAX_TOKENS]
+
+    def _preprocess(self, request: Request) -> EncodedRequest:
+        _, letters = split_last_word(request.prefix) if request.is_prefix_open else ("", "")
+        if letters and (is_shouted(request.text) or not self._steering.can_spell(letters)):
+            letters = ""
+        return self._processor.preprocess(request.text, request.prefix, letters)
 
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
         """Return the best distinct translations of each request."""
         size = max(options.beam or DEFAULT_NEURAL_BEAM, min(options.n_best, MAX_NEURAL_BEAM))
-        sentences = [self._processor.preprocess(request.text, request.prefix) for request in requests]
+        sentences = list(map(self._preprocess, requests))
         results = []
         for part in _split_batch(sentences, size):
             batch = sentences[part]
-            tree = DecoderTree(self._network, [encoded.ids for encoded in batch], options.details)
+            datastore = self._steering.datastore(requests[part])
+            tree = DecoderTree(self._network, [encoded.ids for encoded in batch], options.details, datastore)
             paths = self._search(tree, batch, size, options)
             for request, encoded, finished in zip(requests[part], batch, paths, strict=True):
                 results.append(self._best_distinct(request, encoded, tree, finished, options))
@@ -75,8 +105,9 @@ class PretrainedEngine:
         search = partial(
             beam_search,
             tree,
-            [encoded.forced_ids for encoded in batch],
+            [ForcedStart(encoded.forced_ids, encoded.letters) for encoded in batch],
             [min(3 * len(encoded.ids) + 10, MAX_TOKENS - len(encoded.forced_ids)) for encoded in batch],
+            continuations=self._steering.continuations,
         )
         whole = BeamOptions(size, math.inf, self._processor.tokeniser.target.end)
         if options.only_close:
@@ -101,7 +132,9 @@ class PretrainedEngine:
         sentences = [self._processor.preprocess(requests[index].text) for index in indices]
         new_rows: list[list[float]] = []
         for part in _split_batch(sentences, DEFAULT_NEURAL_BEAM):
-            new_rows += self._score(sentences[part], [unscored[index] for index in indices[part]])
+            datastore = self._steering.datastore([requests[index] for index in indices[part]])
+            tree = DecoderTree(self._network, [encoded.ids for encoded in sentences[part]], False, datastore)
+            new_rows += self._score(tree, sentences[part], [unscored[index] for index in indices[part]])
         remaining = iter(new_rows)
 
         def row(candidate: Hypothesis) -> list[float]:
@@ -115,14 +148,13 @@ class PretrainedEngine:
         return all(name in candidate.features for name in self.rescoring_features)
 
     def _score(
-        self, sentences: Sequence[EncodedRequest], pools: Sequence[Sequence[Hypothesis]]
+        self, tree: DecoderTree, sentences: Sequence[EncodedRequest], pools: Sequence[Sequence[Hypothesis]]
     ) -> Iterator[list[float]]:
         """Yield the rescoring features of each candidate of each sentence."""
         targets = [
             [self._processor.encode_target(candidate.text, encoded)[:MAX_TOKENS] for candidate in pool]
             for encoded, pool in zip(sentences, pools, strict=True)
         ]
-        tree = DecoderTree(self._network, [encoded.ids for encoded in sentences], keeps_attention=False)
         n_forced = len(self._processor.target_start)
         for token_scores in chain.from_iterable(score_sequences(tree, targets)):
             floored = np.maximum(token_scores[n_forced:], MIN_TOKEN_LOG_PROBABILITY)
@@ -150,6 +182,8 @@ class PretrainedEngine:
             score = min(path.mean_log_probability, paths[0].mean_log_probability) * paths[0].length
             features = {"log_probability": path.log_probability, "tokens": path.length}
             hypothesis = Hypothesis(text, score, [*links, *flags], features)
+            if options.confidence:
+                hypothesis = _with_confidence(hypothesis, decoded, tree.log_probabilities[nodes[1:]], path)
             if is_shouted(request.text):
                 hypothesis = apply_edits(hypothesis, list(capitalising_edits(text, len(request.prefix))))
             fixed = self._punctuation.fix(request.text, hypothesis, bool(request.terms))
@@ -159,6 +193,18 @@ class PretrainedEngine:
             if len(by_text) == options.n_best:
                 break
         return list(by_text.values())
+
+
+def _with_confidence(
+    hypothesis: Hypothesis, decoded: DecodedText, log_probabilities: Array, path: FinishedPath
+) -> Hypothesis:
+    """Estimate confidence from the log-probability of each token, and from their mean."""
+    mean = max(path.mean_log_probability, _MIN_LOG_PROBABILITY)
+    spans = token_spans(decoded.spelling.text) if hypothesis.text == decoded.text else []
+    sums = (target_shares(spans, decoded) > 0) @ log_probabilities
+    of_words = logistic(_WORD_WEIGHTS, {"probability": np.exp(sums), "mean": mean})
+    sentence = float(logistic(_SENTENCE_WEIGHTS, {"probability": math.exp(mean)}))
+    return with_confidence(hypothesis, sentence, zip(spans, of_words.tolist(), strict=True))
 
 
 def _split_batch(sentences: Sequence[EncodedRequest], beam_size: int) -> Iterator[slice]:

@@ -37,7 +37,7 @@ def link_words(source: str, encoded: EncodedRequest, decoded: DecodedText, weigh
     # The prompt and the end token draw much attention, and translate nothing.
     weights = weights[:, end - len(encoded.subwords) : end]
     weights = weights / (weights.sum(axis=1, keepdims=True) + 1e-9)
-    scores = _target_shares(target_words, decoded) @ weights @ _source_shares(source_words, encoded)
+    scores = target_shares(target_words, decoded) @ weights @ _source_shares(source_words, encoded)
     # A source word that many target words look at counts for less with each of them.
     scores /= np.sqrt(scores.sum(axis=0) + 0.1)
     source_texts = np.array([source[slice(*span)].lower() for span in source_words])
@@ -61,7 +61,7 @@ def _source_shares(words: list[Span], encoded: EncodedRequest) -> Array:
     return shares
 
 
-def _target_shares(words: list[Span], decoded: DecodedText) -> Array:
+def target_shares(words: list[Span], decoded: DecodedText) -> Array:
     """Return (words, tokens), whose rows take the mean over each word's tokens."""
     shares = np.zeros((len(words), len(decoded.token_ends)))
     for word, span in enumerate(words):

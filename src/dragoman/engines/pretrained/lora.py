@@ -12,13 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dragoman.engines.int8.architecture import Side
 from dragoman.engines.neural.data.dataset import Examples
 from dragoman.engines.neural.networks.attention import AttentionStyle, cross_attention, self_attention
 from dragoman.engines.neural.networks.base import DecoderOutput, TrainableNetwork
 from dragoman.engines.neural.networks.packing import PackedBatch, as_array, to_device
 from dragoman.engines.neural.networks.threads import map_on_threads
 from dragoman.engines.neural.trainer.loss import compute_loss
-from dragoman.engines.pretrained.architecture import Side
 from dragoman.engines.pretrained.conversion import NetworkParts
 from dragoman.engines.pretrained.rms_norm import rms_norm
 from dragoman.engines.pretrained.whitening import Whitening, estimate_whitening

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from dragoman.engines.int8.architecture import MAX_TOKENS
 from dragoman.engines.neural.text.placeholders import is_inside_word
-from dragoman.engines.pretrained.architecture import MAX_TOKENS
 from dragoman.engines.pretrained.capitals import to_sentence_case
 from dragoman.engines.pretrained.files import VOCABULARY_FILE, read_origin
 from dragoman.engines.pretrained.languages import check_task, choose_marks
@@ -57,6 +57,7 @@ class EncodedRequest(NamedTuple):
     originals: dict[str, _Original]  # by the number of each placeholder
     prefix: str
     forced_ids: list[int]  # These are the target language's token, if there is one, and the prefix.
+    letters: str = ""  # The prefix ends in these, which may be the start of a word, and are not in the ids.
 
     def source_spans(self) -> list[Span]:
         """Return the span in the request's text of each of `subwords`."""
@@ -98,8 +99,8 @@ class PretrainedProcessor:
         ids = self.tokeniser.writable_ids()
         return np.union1d(ids, [self.tokeniser.target.unknown]) if self._missing_capitals else ids
 
-    def preprocess(self, text: str, prefix: str = "") -> EncodedRequest:
-        """Mask and tokenise a sentence, and the words with which its translation must start."""
+    def preprocess(self, text: str, prefix: str = "", letters: str = "") -> EncodedRequest:
+        """Mask and tokenise a sentence, and the start of its translation but for the `letters` at its end."""
         originals: dict[str, _Original] = {}
         text = to_sentence_case(text)
         masked = EditedText(text, self._mask_source(text, originals))
@@ -107,13 +108,15 @@ class PretrainedProcessor:
         ids = [*self._source_start, *self.tokeniser.source.to_ids(subwords), self.tokeniser.source.end]
         forced_ids = list(self.target_start)
         if prefix:
-            prefix_ids = self.tokeniser.target.encode(self._mask_target(prefix, originals))
+            prefix_ids = self.tokeniser.target.encode(
+                self._mask_target(prefix.removesuffix(letters.lstrip()), originals).rstrip()
+            )
             forced_ids += [
                 token
                 for token in prefix_ids
                 if self._missing_capitals or token != self.tokeniser.target.unknown
             ]
-        return EncodedRequest(ids, masked, subwords, originals, prefix, forced_ids[: MAX_TOKENS - 2])
+        return EncodedRequest(ids, masked, subwords, originals, prefix, forced_ids[: MAX_TOKENS - 2], letters)
 
     def encode_target(self, text: str, encoded: EncodedRequest) -> list[int]:
         """Return the ids of a sentence's whole translation, with the language's token and the end token."""
@@ -201,9 +204,9 @@ class PretrainedProcessor:
         start = 0
         if encoded.prefix:
             # The prefix is kept as it was typed, which its tokens may not spell exactly.
-            start = sum(map(len, pieces[: len(encoded.forced_ids)]))
+            start = sum(map(len, pieces[: len(encoded.forced_ids)])) + len(encoded.letters)
             unmasker.count_as_written(spelt[:start])
-            while is_inside_word(encoded.prefix[-1] + spelt[start : start + 1]):
+            while not encoded.letters and is_inside_word(encoded.prefix[-1] + spelt[start : start + 1]):
                 start += 1  # The last word of a prefix is whole.
             edits.append(TextEdit(0, start, encoded.prefix))
         for match in _PLACEHOLDER_OR_GAP.finditer(spelt, start):

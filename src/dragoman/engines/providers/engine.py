@@ -10,7 +10,14 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from dragoman.engines.base import Capabilities, DecodeOptions, InputLimits, LoadOptions, Request
+from dragoman.engines.base import (
+    Capabilities,
+    DecodeOptions,
+    ExampleLimits,
+    InputLimits,
+    LoadOptions,
+    Request,
+)
 from dragoman.engines.providers import chat, services
 from dragoman.engines.providers.replies import ReplyChecker, Verdict
 from dragoman.engines.providers.services import Service
@@ -22,6 +29,9 @@ log = logging.getLogger("dragoman")
 _SERVICES = {"deepl": services.deepl, "google": services.google, "microsoft": services.microsoft}
 _SERVICES_WITH_ARGUMENT = {"libretranslate": services.libretranslate, "openai": chat.openai}
 _JSON_BYTES_PER_TEXT = 12
+
+# Each example is paid for, and is text that leaves the machine, so only close ones are sent.
+_CHAT_EXAMPLES = ExampleLimits(most=3, min_similarity=0.3)
 
 
 class ProviderEngine:
@@ -35,7 +45,8 @@ class ProviderEngine:
         self._identity = (identity, service.client.url)
         self._checker = ReplyChecker(source, target, service.client.name, service.is_chat)
         limits = InputLimits(words=400, characters=2500, requests=service.max_texts)
-        self.capabilities = Capabilities(limits=limits, context=True, examples=service.is_chat)
+        examples = _CHAT_EXAMPLES if service.is_chat else None
+        self.capabilities = Capabilities(limits=limits, context=True, examples=examples)
 
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
         """Return one translation for each request. Only replies that pass the checks are cached."""

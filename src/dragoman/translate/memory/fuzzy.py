@@ -1,4 +1,4 @@
-"""Finding the text that needs the fewest edits among many, through an inverted index of character n-ngrams.
+"""Finding the text that needs the fewest edits among many, through an inverted index of character n-grams.
 
 The index only proposes candidates, whose edit distance then decides. A similarity is therefore always
 exact, but in a large memory a match near the threshold can be missed.
@@ -60,19 +60,14 @@ class FuzzyIndex:
             else:
                 rows += self._find_candidates(text, band, window)
         rows.sort(key=self._order.__getitem__)
-        best = process.extractOne(
-            text,
-            [self._texts[row] for row in rows],
-            scorer=Levenshtein.normalized_similarity,
-            score_cutoff=THRESHOLD,
-        )
+        best = find_closest_by_scan(text, [self._texts[row] for row in rows])
         if best is None:
             return None
-        _, similarity, position = best
+        position, similarity = best
         return int(self._order[rows[position]]), similarity
 
     def _find_candidates(self, text: str, band: _LengthBand, window: range) -> list[int]:
-        """Return the rows that share most n-ngrams with a text, for their length."""
+        """Return the rows that share most n-grams with a text, for their length."""
         postings = self._postings_of(band)
         ngrams = np.unique(_make_postings([text], 0, band))
         starts = np.searchsorted(postings, ngrams + np.uint64(window.start)).tolist()
@@ -102,6 +97,12 @@ class FuzzyIndex:
             postings.sort()
             self._postings[band] = postings[np.append(True, postings[1:] != postings[:-1])]
         return self._postings[band]
+
+
+def find_closest_by_scan(text: str, others: Sequence[str]) -> tuple[int, float] | None:
+    """Return the index and similarity of the first closest of some texts, if it reaches the threshold."""
+    best = process.extractOne(text, others, scorer=Levenshtein.normalized_similarity, score_cutoff=THRESHOLD)
+    return None if best is None else (best[2], best[1])
 
 
 def _make_postings(texts: Sequence[str], first_row: int, band: _LengthBand) -> Array:

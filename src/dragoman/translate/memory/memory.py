@@ -1,7 +1,8 @@
-"""A translation memory. Exact and repaired matches win over the engine; fuzzy matches are only offered."""
+"""A translation memory. Exact and repaired matches win over the engine, and fuzzy matches are offered."""
 
 import math
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -20,7 +21,7 @@ from dragoman.text.lines import clean_control_characters, normalise
 from dragoman.text.numbers import number_values
 from dragoman.text.script import SENTENCE_MARKS, sentence_spans
 from dragoman.translate.memory.final_marks import is_question
-from dragoman.translate.memory.fuzzy import FuzzyIndex
+from dragoman.translate.memory.fuzzy import FuzzyIndex, find_closest_by_scan
 from dragoman.translate.memory.match_repair import ParsedText, parse_text, repair_match
 from dragoman.translate.memory.number_formats import LanguagePair
 from dragoman.translate.memory.ranking import MatchCandidate, MatchContext, MatchRanker
@@ -32,6 +33,7 @@ _INNER_SENTENCE_MARK = regex.compile(rf"[{SENTENCE_MARKS}…]\W*+\w")
 _MAX_LENGTH_SKEW = 2.0  # How much a sentence's share of its paragraph may differ between the languages.
 _LENGTH_SMOOTHING = 15  # These characters are added to each length, so that short sentences may differ more.
 _CACHE_SIZE = 10_000
+_CONFIDENCE_IF_FLAGGED = 0.9
 _NO_CONTEXT = Context()
 
 _RankersByWords = dict[tuple[str, ...], MatchRanker]
@@ -57,7 +59,7 @@ class TranslationMemory:
             entries = [entry for entry in memory if entry[0].strip() and entry[1].strip()]
             self._entries += entries
             self._priorities += [priority] * len(entries)
-        self._keys = [_lookup_key(entry[0]) for entry in self._entries]
+        self._keys = [masked_source(entry[0]) for entry in self._entries]
         hashes = [hash(_letters(key)) for key in self._keys]
         self._verbatim_rows = self._index_wordless_entries(hashes)
         rows = list(range(len(hashes)))
@@ -71,8 +73,36 @@ class TranslationMemory:
         self._hashes = np.array(hashes, np.int64)[order]
         self._rows = np.array(rows, np.int64)[order]
         self._rankers: dict[bytes, _RankersByWords] = {}
+        self._lock = threading.Lock()
+        # Each pair that was learnt is found by its letters, and then by its key, which a later one takes over.
+        self._learnt: dict[bytes, dict[str, int]] = {}
+        self._n_read = len(self._entries)
         self._sentence_entries = lru_cache(_CACHE_SIZE)(self._split_entry)
         self._edge_sentences = lru_cache(_CACHE_SIZE)(self._find_edge_sentences)
+
+    def learn(self, source: str, target: str) -> None:
+        """Add a pair that wins over all that are here, and replaces any that was learnt for its source."""
+        key = masked_source(source)
+        parts = {
+            _letters(key),
+            *(_letters(key[start:end]) for start, end in _sentence_spans(key, self._languages.source)),
+        }
+        with self._lock:
+            row = len(self._entries)
+            self._entries.append((source, target))
+            self._keys.append(key)
+            self._priorities.append(-1 - row)
+            if not _letters(key):
+                self._verbatim_rows.setdefault(source.strip(), []).append(row)
+            for letters in parts:
+                self._learnt.setdefault(letters, {})[key] = row
+                self._rankers.pop(letters, None)
+
+    def masked_pairs(self) -> Iterator[tuple[str, tuple[str, str]]]:
+        """Yield each entry's masked source with its pair, and those that should win last."""
+        by_rank = sorted(range(len(self._keys)), key=lambda row: (-self._priorities[row], self._date(row)))
+        for row in by_rank:
+            yield self._keys[row], self._entries[row][:2]
 
     def match(
         self, text: str, context: Context = _NO_CONTEXT, variables: Sequence[str] = ()
@@ -83,7 +113,7 @@ class TranslationMemory:
         """
         if rows := self._verbatim_rows.get(text.strip()):
             return self._verbatim_match(text, rows)
-        rankers = self._rankers_for(_letters(_lookup_key(text)))
+        rankers = self._rankers_for(_letters(masked_source(text)))
         if not rankers:
             return None
         parsed = parse_text(text, variables)
@@ -97,18 +127,29 @@ class TranslationMemory:
                 leading_space = text[: len(text) - len(text.lstrip())]
                 trailing_space = text[len(text.rstrip()) :]
                 match = replace(match, text=leading_space + match.text + trailing_space, from_memory=True)
-                return match.with_flags(flags)
+                return _with_confidence(match.with_flags(flags))
         return None
 
     def fuzzy_match(self, text: str) -> FuzzyMatch | None:
         """Return the closest match of 70% or more, by the share of characters that need no edit."""
         index, rows = self._fuzzy_index
-        closest = index.find_closest(_lookup_key(text))
-        if closest is None:
+        key = masked_source(text)
+        candidates = []
+        if closest := index.find_closest(key):
+            candidates.append((closest[1], rows[closest[0]]))
+        # What was learnt is not in the index. The latest comes first, so that it wins a tie.
+        learnt = self._keys[self._n_read :][::-1]
+        if latest := find_closest_by_scan(key, learnt):
+            candidates.append((latest[1], self._n_read + len(learnt) - 1 - latest[0]))
+        if not candidates:
             return None
-        position, similarity = closest
-        entry = self._entry(rows[position])
+        similarity, row = max(candidates)
+        entry = self._entry(row)
         return FuzzyMatch(math.floor(100 * similarity), entry.source, entry.target)
+
+    def _date(self, row: int) -> str:
+        entry = self._entries[row]
+        return entry.date if isinstance(entry, MemoryEntry) else ""
 
     def _index_wordless_entries(self, hashes: list[int]) -> dict[str, list[int]]:
         """Index the entries without words, such as date patterns, which match only as they are typed."""
@@ -122,19 +163,24 @@ class TranslationMemory:
     def _verbatim_match(self, text: str, rows: list[int]) -> Hypothesis:
         best = max(rows, key=lambda row: (-self._priorities[row], self._entry(row).date, row))
         translation = text.replace(text.strip(), self._entry(best).target)
-        return replace(repair_markup(text, translation), from_memory=True)
+        return _with_confidence(replace(repair_markup(text, translation), from_memory=True))
 
     def _rankers_for(self, letters: bytes) -> _RankersByWords:
         """Return the segments and sentences that have these letters, grouped by their words."""
-        if letters in self._rankers or not letters:
-            return self._rankers.get(letters, {})
+        if not letters:
+            return {}
+        with self._lock:
+            return self._rankers.get(letters) or self._index_letters(letters)
+
+    def _index_letters(self, letters: bytes) -> _RankersByWords:
         start = self._hashes.searchsorted(hash(letters), "left")
         stop = self._hashes.searchsorted(hash(letters), "right")
-        if start == stop:
+        learnt_rows = self._learnt.get(letters, {}).values()
+        if start == stop and not learnt_rows:
             return {}
         parsed_sources: dict[str, ParsedText] = {}
         by_words: dict[tuple[str, ...], list[MatchCandidate]] = {}
-        for row in np.unique(self._rows[start:stop]).tolist():
+        for row in [*np.unique(self._rows[start:stop]).tolist(), *learnt_rows]:
             is_sentence = _letters(self._keys[row]) != letters
             entries = self._sentence_entries(row).get(letters, []) if is_sentence else [self._entry(row)]
             for entry in entries:
@@ -160,16 +206,15 @@ class TranslationMemory:
     def _split_entry(self, row: int) -> dict[bytes, list[MemoryEntry]]:
         """Return a paragraph's sentences by their letters, if both languages clearly have the same ones."""
         entry = self._entry(row)
-        sources = _raw_sentences(entry.source, self._languages.source)
-        targets = _raw_sentences(entry.target, self._languages.target)
-        if len(sources) != len(targets) or not _are_parallel(sources, targets):
-            return {}
+        pairs = split_parallel(entry.source, entry.target, self._languages)
+        sources = [source for source, _ in pairs]
+        targets = [target for _, target in pairs]
         befores = [entry.before, *sources[:-1]]
         afters = [*sources[1:], entry.after]
         sentences: dict[bytes, list[MemoryEntry]] = {}
         for source, target, before, after in zip(sources, targets, befores, afters, strict=False):
             sentence = MemoryEntry(source, target, entry.date, before, after, entry.key)
-            sentences.setdefault(_letters(_lookup_key(source)), []).append(sentence)
+            sentences.setdefault(_letters(masked_source(source)), []).append(sentence)
         return sentences
 
     def _context_of(self, entry: MemoryEntry) -> MatchContext:
@@ -185,7 +230,7 @@ class TranslationMemory:
         return MatchContext(key, sentence_before, sentence_after)
 
     def _find_edge_sentences(self, text: str) -> tuple[str, str]:
-        key = _lookup_key(text)
+        key = masked_source(text)
         if not _INNER_SENTENCE_MARK.search(key):
             return key, key
         sentences = [key[start:end] for start, end in _sentence_spans(key, self._languages.source)]
@@ -195,7 +240,7 @@ class TranslationMemory:
     def _fuzzy_index(self) -> tuple[FuzzyIndex, list[int]]:
         """Index the distinct sources, each with the row of its newest entry in the first memory with one."""
         rows: dict[str, int] = {}
-        for row, key in enumerate(self._keys):
+        for row, key in enumerate(self._keys[: self._n_read]):
             earlier = rows.setdefault(key, row)
             is_same_memory = earlier != row and self._priorities[earlier] == self._priorities[row]
             if is_same_memory and self._entry(row).date >= self._entry(earlier).date:
@@ -203,11 +248,24 @@ class TranslationMemory:
         return FuzzyIndex(list(rows)), list(rows.values())
 
 
-def _lookup_key(text: str) -> str:
+def split_parallel(source: str, target: str, languages: LanguagePair) -> list[tuple[str, str]]:
+    """Return a pair's sentences as pairs, or none unless both languages clearly have the same ones."""
+    sources = _raw_sentences(source, languages.source)
+    targets = _raw_sentences(target, languages.target)
+    if len(sources) != len(targets) or not _are_parallel(sources, targets):
+        return []
+    return list(zip(sources, targets, strict=True))
+
+
+def masked_source(text: str) -> str:
     """Return a text without its tags, and with mask tokens for its variables."""
     if find_placeholders(text):
         return mask_as_one_run(clean_control_characters(text)).text
     return normalise(text)
+
+
+def _with_confidence(match: Hypothesis) -> Hypothesis:
+    return replace(match, confidence=_CONFIDENCE_IF_FLAGGED if match.flags else 1.0)
 
 
 def _letters(key: str) -> bytes:

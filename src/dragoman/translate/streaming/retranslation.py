@@ -1,7 +1,7 @@
 """Streaming with any engine: re-translate the sentence so far, and write what two passes agree on.
 
-Nothing that is written can be taken back. So each pass's translation is compared with all that is written,
-and whatever that lacks is still to come, wherever it stands. The last pass therefore loses nothing.
+Nothing that is written can be taken back. An engine that takes a prefix is made to go on from it. Any other's
+translation is compared with all that is written, and whatever that lacks is still to come, wherever it stands.
 """
 
 from collections import Counter
@@ -26,7 +26,8 @@ _MAX_ENDING_LENGTH = 2
 class Retranslator:
     """A `StreamingDecoder` that needs nothing but a function that translates."""
 
-    def __init__(self, translate: Callable[[str], str], wait: int) -> None:
+    def __init__(self, translate: Callable[[str, str], str], wait: int) -> None:
+        """`translate` gets a source and what is written, with a space after it, and should go on from that."""
         self._translate = translate
         self._wait = wait
         self._source_words: list[str] = []
@@ -42,8 +43,12 @@ class Retranslator:
         n_due = len(self._source_words) - self._wait + 1 - len(self._written)
         if not is_last and (n_due < 0 or ends_inside_markup(source)):
             return []
-        translation = self._translate(source)
-        unwritten = unwritten_chunks(" ".join(self._written), translation)
+        written = "".join(f"{word} " for word in self._written)
+        translation = self._translate(source, written)
+        if translation.startswith(written):
+            unwritten = split_chunks(translation.removeprefix(written))
+        else:
+            unwritten = unwritten_chunks(written.rstrip(), translation)
         if is_last:
             return " ".join(_restore_final_marks(unwritten, translation, self._written)).split()
         # The last chunk is left out, as it may owe its ending and its full stop to the unfinished source.

@@ -101,14 +101,23 @@ class TerminologyStage(Stage):
             if not best.failed and any(check.faults(best, may_have_links=not options.details).rank):
                 faulty[index] = check
         if faulty:
+            first_results = list(results)
             self._enforce(sources, results, faulty, options, next_stage)
+            for index in faulty:
+                # What a person has typed stays, even against the glossary.
+                kept = [
+                    hypothesis
+                    for hypothesis in results[index]
+                    if hypothesis.text.startswith(inputs[index].prefix)
+                ]
+                results[index] = kept or first_results[index]
         for index, check in checks.items():
             results[index] = _final_hypotheses(results[index], check, options.n_best)
         return results
 
     @override
     def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
-        return self._glossary.dependencies(source.text)
+        return [*self._glossary.dependencies(source.text), *next_stage(source)]
 
     def _enforce(
         self,
@@ -129,7 +138,9 @@ class TerminologyStage(Stage):
         for round_options, hides_all in ((replace(options, details=True), False), (wider, True)):
             hidden: dict[int, list[TermUse]] = {}
             for index, check in faulty.items():
-                if missing := check.faults(results[index][0]).missing:
+                best = results[index][0]
+                missing = check.faults(best).missing
+                if missing and not _is_any_translated_in_prefix(missing, best, sources[index].prefix):
                     hidden[index] = check.uses if hides_all else missing
             faulty = {index: faulty[index] for index in hidden}
             answers = _translate_with_masked_terms(
@@ -137,6 +148,11 @@ class TerminologyStage(Stage):
             )
             for index, candidates in zip(hidden, answers, strict=True):
                 results[index] = _rank_by_faults(candidates, faulty[index], options.n_best)
+
+
+def _is_any_translated_in_prefix(uses: list[TermUse], hypothesis: Hypothesis, prefix: str) -> bool:
+    sources = [start for (start, _), (target, _) in hypothesis.links if target < len(prefix)]
+    return any(use.span[0] <= start < use.span[1] for use in uses for start in sources)
 
 
 def _final_hypotheses(hypotheses: list[Hypothesis], check: TermCheck, n_best: int) -> list[Hypothesis]:

@@ -35,6 +35,7 @@ class TargetPrefix(NamedTuple):
 
     text: str = ""
     ids: tuple[int, ...] = ()
+    letters: str = ""  # The text ends in these, which may be the start of a word, and are not in the ids.
 
 
 class EncodedSentence(NamedTuple):
@@ -70,7 +71,12 @@ class TextProcessor:
         self._capitalises = capitalises
 
     def preprocess(
-        self, text: str, previous: EncodedSentence | None = None, is_whole: bool = True, prefix: str = ""
+        self,
+        text: str,
+        previous: EncodedSentence | None = None,
+        is_whole: bool = True,
+        prefix: str = "",
+        letters: str = "",
     ) -> EncodedSentence:
         """Truecase, mask and tokenise a sentence. If the text continues `previous`, so do its tokens."""
         ending = self._masker.unknown_ending(text) if is_whole else ""
@@ -96,13 +102,22 @@ class TextProcessor:
             truecased,
             unknowns,
         )
-        return sentence._replace(prefix=self._encode_prefix(prefix, sentence)) if prefix else sentence
+        return (
+            sentence._replace(prefix=self._encode_prefix(prefix, letters, sentence)) if prefix else sentence
+        )
 
-    def _encode_prefix(self, prefix: str, sentence: EncodedSentence) -> TargetPrefix:
-        if not prefix.endswith(sentence.ending):
+    def _encode_prefix(self, prefix: str, letters: str, sentence: EncodedSentence) -> TargetPrefix:
+        if sentence.all_caps:
+            letters = ""
+        whole_words = prefix.removesuffix(letters.lstrip()).rstrip()
+        if not whole_words.endswith(sentence.ending):
             sentence = sentence._replace(ending="")
-        ids = self.encode_target(lower_same_length(prefix) if self._lowercase else prefix, sentence)
-        return TargetPrefix(prefix, tuple(token for token in ids if token not in self._tokeniser.forbidden))
+        if self._lowercase:
+            whole_words = lower_same_length(whole_words)
+        ids = self.encode_target(whole_words, sentence) if whole_words else []
+        return TargetPrefix(
+            prefix, tuple(token for token in ids if token not in self._tokeniser.forbidden), letters
+        )
 
     def postprocess(self, output: TokenHypothesis, sentence: EncodedSentence) -> RepairedTokens:
         """Return the translation token by token, with what had to be repaired."""
@@ -118,13 +133,20 @@ class TextProcessor:
         """Keep the prefix as it was typed, and postprocess only what the network added to it."""
         prefix = sentence.prefix
         continuation = tokens[len(prefix.ids) :]
-        while continuation and is_inside_word(prefix.text[-1] + continuation[0].text[0]):
-            del continuation[0]  # The last word of a prefix is whole.
-        repaired = repair_continuation(tokens[: len(prefix.ids)], continuation, sentence.source)
+        written = tokens[: len(prefix.ids)]
+        spelt = ""
+        while continuation and len(spelt) < len(prefix.letters):
+            spelt += continuation[0].text
+            written.append(continuation.pop(0))
+        while not spelt and continuation and is_inside_word(prefix.text[-1] + continuation[0].text[0]):
+            del continuation[0]  # The last word of the prefix is whole.
+        repaired = repair_continuation(written, continuation, sentence.source)
         if prefix.text.endswith(sentence.ending):
             sentence = sentence._replace(ending="")
         continuation = self.restore_case_and_ending(repaired.tokens, sentence, is_start=False)
-        return repaired._replace(tokens=[TargetToken(prefix.text, 0), *continuation])
+        return repaired._replace(
+            tokens=[TargetToken(prefix.text + spelt[len(prefix.letters) :], 0), *continuation]
+        )
 
     def unknowns(self, output: TokenHypothesis, sentence: EncodedSentence, translation: str) -> UnknownSpans:
         """Return what became of the sentence's unknown words. A network may copy one by itself."""

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from dragoman.engines.phrase.decoding.nbest import PATH, STEP, Derivations, NBestBuffers, extract_n_best
+from dragoman.engines.phrase.decoding.overlay import Overlay, empty_overlay, overlay_of
+from dragoman.engines.phrase.decoding.posteriors import TEMPERATURES, write_posteriors
 from dragoman.engines.phrase.decoding.search import (
     BUILT_PER_SURVIVOR,
     CELL,
@@ -24,28 +26,51 @@ from dragoman.engines.phrase.decoding.translation_options import (
 )
 from dragoman.kernels.hashing import empty_hash_table
 from dragoman.kernels.heap import HEAP_ENTRY
-from dragoman.kernels.jit import kernel
-from dragoman.kernels.ragged import Ragged
+from dragoman.kernels.jit import as_int, kernel
+from dragoman.kernels.ragged import Array, Ragged
 
 _PATHS_PER_TRANSLATION = 20  # Moses calls this the n-best factor.
 
 
-def decode(model: DecoderModel, sources: SourceBatch, n_best: int = 1) -> Derivations:
+def decode(
+    model: DecoderModel,
+    sources: SourceBatch,
+    n_best: int = 1,
+    overlay: Overlay | None = None,
+    with_posteriors: bool = False,
+) -> Derivations:
     """Return the best derivation of each of up to `n_best` distinct translations of each sentence."""
-    max_source_phrase, max_target_phrase, max_translations = model.table.longest.tolist()
-    model = model._replace(table_limit=min(model.table_limit or max_translations, max_translations))
+    overlay = overlay or empty_overlay(sources.words)
+    model = _with_table_limit(model)
     max_words = int(sources.words.lengths().max(initial=1))
-    options = _allocate_options(model, max_words, max_source_phrase)
+    options = _allocate_options(model, max_words, overlay)
+    max_target_phrase = int(overlay.options.values["n_targets"].max(initial=model.table.longest[1]))
     out = _allocate_derivations(sources.words, n_best, max_target_phrase, len(model.weights))
-    stacks = _allocate_stacks(model, max_words, max_source_phrase)
-    _decode(model, sources, options, stacks, _allocate_n_best(max_words, n_best), out)
+    stacks = _allocate_stacks(model, max_words, options.spans.shape[1])
+    flows = np.empty((len(stacks.hypotheses) if with_posteriors else 0, len(TEMPERATURES)), np.float32)
+    _decode(model, sources, overlay, options, stacks, _allocate_n_best(max_words, n_best), flows, out)
     n_rows = int(out.offsets[-1])
     return Derivations(
         out.offsets,
         _copy_rows(out.words, n_rows),
         _copy_rows(out.steps, n_rows),
         out.features[:n_rows].copy(),
+        out.overlay_scores[:n_rows],
+        out.posteriors[: out.words.offsets[n_rows] if with_posteriors else 0].copy(),
     )
+
+
+def list_options(model: DecoderModel, sentence: SourceBatch, overlay: Overlay) -> TranslationOptions:
+    """Return all the translation options of a batch's only sentence, whatever the table limit."""
+    model = _with_table_limit(model._replace(table_limit=0))
+    options = _allocate_options(model, len(sentence.copies), overlay)
+    _list_options(model, sentence, overlay, options)
+    return options
+
+
+def _with_table_limit(model: DecoderModel) -> DecoderModel:
+    max_translations = int(model.table.longest[2])
+    return model._replace(table_limit=min(model.table_limit or max_translations, max_translations))
 
 
 def _copy_rows(buffer: Ragged, n_rows: int) -> Ragged:
@@ -54,9 +79,12 @@ def _copy_rows(buffer: Ragged, n_rows: int) -> Ragged:
     return Ragged(values.copy(), offsets)
 
 
-def _allocate_options(model: DecoderModel, max_words: int, max_source_phrase: int) -> TranslationOptions:
+def _allocate_options(model: DecoderModel, max_words: int, overlay: Overlay) -> TranslationOptions:
+    max_in_table = int(model.table.longest[0])
+    max_source_phrase = int(overlay.options.values["length"].max(initial=max_in_table))
+    n_options = max_words * (max_in_table * model.table_limit + 1) + overlay.options.lengths().max(initial=0)
     # One extra record stands for the start of the sentence, and one gives the insertion sort room.
-    records = np.empty(max_words * max_source_phrase * model.table_limit + 2, OPTION)
+    records = np.empty(n_options + 2, OPTION)
     records[0] = 0
     return TranslationOptions(
         records=records,
@@ -77,6 +105,8 @@ def _allocate_derivations(
         words=Ragged(np.empty(max_steps * max_target_phrase, np.int32), np.zeros(max_rows + 1, np.int64)),
         steps=Ragged(np.empty(max_steps, STEP), np.zeros(max_rows + 1, np.int64)),
         features=np.zeros((max_rows, n_features)),
+        overlay_scores=np.zeros(max_rows),
+        posteriors=np.empty((max_steps * max_target_phrase, len(TEMPERATURES)), np.float32),
     )
 
 
@@ -111,18 +141,30 @@ def _allocate_n_best(max_words: int, n_best: int) -> NBestBuffers:
 def _decode(
     model: DecoderModel,
     sources: SourceBatch,
+    overlays: Overlay,
     options: TranslationOptions,
     stacks: Stacks,
     n_best_buffers: NBestBuffers,
+    flows: Array,
     out: Derivations,
 ) -> None:
     for sentence in range(len(sources.words.offsets) - 1):
         start = sources.words.offsets[sentence]
         stop = sources.words.offsets[sentence + 1]
         words = sources.words.values[start:stop]
-        collect_options(model, words, sources.copies[start:stop], sources.walls[start:stop], options)
-        n_words = stop - start
-        goal = search(model, n_words, options, stacks)
+        overlay = overlay_of(overlays, sentence)
+        collect_options(model, words, sources.copies[start:stop], sources.walls[start:stop], overlay, options)
+        goal = search(model, overlay, options, stacks)
         out.offsets[sentence + 1] = extract_n_best(
-            model, options, stacks.hypotheses, goal, n_words, n_best_buffers, out, out.offsets[sentence]
+            model, overlay, options, stacks.hypotheses, goal, n_best_buffers, out, out.offsets[sentence]
         )
+        if len(flows):
+            write_posteriors(model, overlay, options, stacks.hypotheses, goal, flows, out, sentence)
+
+
+@kernel
+def _list_options(
+    model: DecoderModel, sentence: SourceBatch, overlays: Overlay, options: TranslationOptions
+) -> None:
+    overlay = overlay_of(overlays, as_int(0))
+    collect_options(model, sentence.words.values, sentence.copies, sentence.walls, overlay, options)

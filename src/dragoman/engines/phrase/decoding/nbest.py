@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dragoman.engines.phrase.decoding.overlay import SentenceOverlay
 from dragoman.engines.phrase.decoding.search import NO_HYPOTHESIS, ROOT, find_orientation
 from dragoman.engines.phrase.decoding.translation_options import (
     COPIED,
+    FIRST_EXTRA,
     DecoderModel,
     TranslationOptions,
     context_score,
@@ -47,6 +49,8 @@ class Derivations(NamedTuple):
     words: Ragged  # int32 target words, where -1 - p stands for a copy of source word p
     steps: Ragged  # STEP: the phrase pairs with their source spans, in target order
     features: Array  # float64 [derivation, feature]
+    overlay_scores: Array  # float64 [derivation]: what the overlay adds to the weighted features
+    posteriors: Array  # float32 [word, temperature], for each of words.values, if they were asked for
 
 
 class NBestBuffers(NamedTuple):
@@ -63,15 +67,16 @@ class NBestBuffers(NamedTuple):
 @subkernel
 def extract_n_best(
     model: DecoderModel,
+    overlay: SentenceOverlay,
     options: TranslationOptions,
     hypotheses: Array,
     goal: int,
-    n_words: int,
     buffers: NBestBuffers,
     out: Derivations,
     n_rows: int,
 ) -> int:
     """Append a sentence's best derivations to the `n_rows` that `out` has, and return the new number."""
+    n_words = len(overlay.source)
     for slot in range(len(buffers.seen)):
         buffers.seen[slot].key = EMPTY
     max_rows = n_rows + buffers.n_best
@@ -82,7 +87,7 @@ def extract_n_best(
         path_index = as_int(buffers.queue[0].item)
         queue_size = pop(buffers.queue, queue_size)
         _trace_path(hypotheses, n_words, buffers, path_index, goal)
-        key = _write_words(model, options, hypotheses, n_words, buffers.current, out, n_rows)
+        key = _write_words(model, overlay, options, hypotheses, buffers.current, out, n_rows)
         seen = buffers.seen[find_slot(buffers.seen, key)]
         if seen.key == EMPTY:
             seen.key = key
@@ -138,11 +143,21 @@ def _trace_path(hypotheses: Array, n_words: int, buffers: NBestBuffers, path_ind
 
 
 @subkernel
+def option_word(model: DecoderModel, overlay: SentenceOverlay, option: Any, start: int, position: int) -> int:
+    """Return a target word of an option whose span is at `start`, as `Derivations.words` has it."""
+    if option.pair == COPIED:
+        return -1 - start
+    if option.pair <= FIRST_EXTRA:
+        return as_int(overlay.targets[option.target_offset + position].word)
+    return as_int(model.table.pairs.targets.values[option.target_offset + position])
+
+
+@subkernel
 def _write_words(
     model: DecoderModel,
+    overlay: SentenceOverlay,
     options: TranslationOptions,
     hypotheses: Array,
-    n_words: int,
     path: Array,
     out: Derivations,
     row: int,
@@ -150,16 +165,13 @@ def _write_words(
     """Write a path's target words into a row of `out`, and return their hash."""
     offset = out.words.offsets[row]
     key = HASH_START
-    for stack in range(1, n_words + 1):
+    for stack in range(1, len(overlay.source) + 1):
         if path[stack] == NO_HYPOTHESIS:
             continue
         hypothesis = hypotheses[path[stack]]
         option = options.records[hypothesis.option]
         for position in range(option.length):
-            if option.pair == COPIED:
-                out.words.values[offset] = -1 - hypothesis.start
-            else:
-                out.words.values[offset] = model.table.pairs.targets.values[option.target_offset + position]
+            out.words.values[offset] = option_word(model, overlay, option, as_int(hypothesis.start), position)
             key = extend_hash(key, out.words.values[offset])
             offset += 1
     out.words.offsets[row + 1] = offset
@@ -180,6 +192,7 @@ def _write_steps(
     offset = out.steps.offsets[row]
     previous = hypotheses[ROOT]
     previous_pair = as_int(COPIED)  # Like a copy, the start of the sentence has no reordering scores.
+    out.overlay_scores[row] = previous.score
     for stack in range(1, n_words + 1):
         if path[stack] == NO_HYPOTHESIS:
             continue
@@ -190,7 +203,12 @@ def _write_steps(
         step.start = hypothesis.start
         step.end = hypothesis.end
         _add_features(model, previous, previous_pair, hypothesis, option, out.features[row])
-        if option.pair != COPIED:
+        orientation = find_orientation(previous, hypothesis.start, hypothesis.end)
+        if previous_pair < COPIED:
+            out.overlay_scores[row] += options.records[previous.option].next_scores[orientation]
+        if option.pair < COPIED:
+            out.overlay_scores[row] += option.score + option.previous_scores[orientation]
+        elif option.pair != COPIED:
             states = options.context_states[hypothesis.start : hypothesis.end]
             out.features[row, CONTEXT_MODEL] += context_score(model, states, as_int(option.pair))
         offset += 1
@@ -209,10 +227,12 @@ def _add_features(
     features[LANGUAGE_MODEL] += hypothesis.word_log_prob * LN_10
     features[CLASS_MODEL] += hypothesis.class_log_prob * LN_10
     features[DISTORTION] -= abs(hypothesis.start - previous.end)
+    if previous_pair >= 0:
+        features[REORDERING + NEXT + orientation] += pairs.reordering[previous_pair, NEXT + orientation]
+    if option.pair < COPIED:
+        return
     features[WORD_PENALTY] -= option.length
     features[PHRASE_PENALTY] += 1
-    if previous_pair != COPIED:
-        features[REORDERING + NEXT + orientation] += pairs.reordering[previous_pair, NEXT + orientation]
     if option.pair == COPIED:
         features[UNKNOWN_PENALTY] += COPY_COST
         return

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dragoman.engines.phrase.decoding.overlay import NO_WORD, SentenceOverlay, mix_in_examples
 from dragoman.engines.phrase.decoding.translation_options import (
+    FIRST_EXTRA,
     DecoderModel,
     TranslationOptions,
     weighted_lm_score,
@@ -46,6 +48,8 @@ HYPOTHESIS = np.dtype(
         ("class_log_prob", "f4"),
         ("word_state", "i4"),
         ("class_state", "i4"),
+        ("last_word", "i4"),  # the history in the examples' language model
+        ("word_before", "i4"),
         ("option", "i4"),
         ("previous", "i4"),  # the back pointer
         ("recombined", "i4"),  # the next best hypothesis that was recombined with this one
@@ -71,22 +75,41 @@ class Stacks(NamedTuple):
 
 
 @subkernel
-def search(model: DecoderModel, n_words: int, options: TranslationOptions, stacks: Stacks) -> int:
+def search(model: DecoderModel, overlay: SentenceOverlay, options: TranslationOptions, stacks: Stacks) -> int:
     """Return the best complete hypothesis. All other complete ones are recombined with it."""
+    n_words = len(overlay.source)
     root = stacks.hypotheses[ROOT]
     root.covered = root.gap = root.start = root.end = root.option = 0
-    root.score = 0
     root.future_cost = options.future_costs[0, n_words]
     root.previous = root.recombined = root.next_in_group = NO_HYPOTHESIS
-    root.word_state = model.language_models.words.unigrams[SENTENCE_START].next
-    root.class_state = model.language_models.classes.unigrams[SENTENCE_START].next
+    _read_prefix(model, overlay, root)
     stacks.groups[0, 0] = ROOT
     stacks.group_counts[0] = 1
     for stack in range(1, n_words + 1):
         n_cubes = _open_cubes(model, n_words, options, stacks, stack)
-        _fill_stack(model, n_words, options, stacks, stack, n_cubes)
+        _fill_stack(model, overlay, options, stacks, stack, n_cubes)
         _prune_and_group(stacks, stack)
     return as_int(stacks.groups[n_words, 0])
+
+
+@subkernel
+def _read_prefix(model: DecoderModel, overlay: SentenceOverlay, root: Any) -> None:
+    """Give the root the language models' states after the words that are written already, and their score."""
+    language_models = model.language_models
+    word_state = as_int(language_models.words.unigrams[SENTENCE_START].next)
+    class_state = as_int(language_models.classes.unigrams[SENTENCE_START].next)
+    history = as_int(SENTENCE_START), as_int(NO_WORD)
+    root.score = 0
+    for token in overlay.prefix:
+        word_log_prob, word_state, _ = score_word(language_models.words, word_state, as_int(token.word))
+        word_log_prob, history = mix_in_examples(overlay.ngrams, history, as_int(token.word), word_log_prob)
+        class_log_prob, class_state, _ = score_word(
+            language_models.classes, class_state, as_int(token.word_class)
+        )
+        root.score += weighted_lm_score(model.weights, as_float32(word_log_prob), as_float32(class_log_prob))
+    root.word_state = word_state
+    root.class_state = class_state
+    root.last_word, root.word_before = history
 
 
 @subkernel
@@ -193,7 +216,12 @@ def _enqueue(
 
 @subkernel
 def _fill_stack(
-    model: DecoderModel, n_words: int, options: TranslationOptions, stacks: Stacks, stack: int, n_cells: int
+    model: DecoderModel,
+    overlay: SentenceOverlay,
+    options: TranslationOptions,
+    stacks: Stacks,
+    stack: int,
+    n_cells: int,
 ) -> None:
     """Build hypotheses from the best cells, queueing the neighbours of each cell that is taken."""
     for slot in range(len(stacks.slots)):
@@ -201,7 +229,7 @@ def _fill_stack(
     queue_size = as_int(0)
     for cell_index in range(n_cells):
         queue_size = _enqueue(model, options, stacks, cell_index, queue_size)
-    is_complete = stack == n_words
+    is_complete = stack == len(overlay.source)
     for new_index in range(1 + (stack - 1) * model.beam, 1 + stack * model.beam):
         if queue_size == 0:
             break
@@ -210,7 +238,7 @@ def _fill_stack(
         cell = stacks.cells[cell_index]
         cube = stacks.cubes[cell.cube]
         next_in_group = stacks.hypotheses[cell.hypothesis].next_in_group
-        _extend(model, options, stacks, cell, stacks.hypotheses[new_index], is_complete)
+        _extend(model, overlay, options, stacks, cell, stacks.hypotheses[new_index], is_complete)
         _recombine(options, stacks, new_index, is_complete)
         # Moving to the next hypothesis only in the first column reaches each cell by one way.
         if cell.option == cube.first_option and next_in_group != NO_HYPOTHESIS:
@@ -227,7 +255,13 @@ def _fill_stack(
 
 @subkernel
 def _extend(
-    model: DecoderModel, options: TranslationOptions, stacks: Stacks, cell: Any, new: Any, is_complete: bool
+    model: DecoderModel,
+    overlay: SentenceOverlay,
+    options: TranslationOptions,
+    stacks: Stacks,
+    cell: Any,
+    new: Any,
+    is_complete: bool,
 ) -> None:
     """Write the hypothesis of a cell into `new`, with the language models' real scores."""
     cube = stacks.cubes[cell.cube]
@@ -239,6 +273,7 @@ def _extend(
     word_class = as_int(option.first_class)
     word_state = as_int(previous.word_state)
     class_state = as_int(previous.class_state)
+    history = as_int(previous.last_word), as_int(previous.word_before)
     word_total = 0.0
     class_total = 0.0
     n_scored = as_int(option.length)
@@ -247,10 +282,14 @@ def _extend(
     for position in range(n_scored):
         if position == option.length:
             word = word_class = SENTENCE_END
+        elif position and option.pair <= FIRST_EXTRA:
+            word = overlay.targets[option.target_offset + position].word
+            word_class = overlay.targets[option.target_offset + position].word_class
         elif position:
             word = model.table.pairs.targets.values[option.target_offset + position]
             word_class = language_models.class_of[word]
         word_log_prob, word_state, _ = score_word(language_models.words, word_state, word)
+        word_log_prob, history = mix_in_examples(overlay.ngrams, history, word, word_log_prob)
         class_log_prob, class_state, _ = score_word(language_models.classes, class_state, word_class)
         word_total += word_log_prob
         class_total += class_log_prob
@@ -264,6 +303,7 @@ def _extend(
     new.class_log_prob = class_total
     new.word_state = word_state
     new.class_state = class_state
+    new.last_word, new.word_before = history
     new.score = cell.score + weighted_lm_score(model.weights, new.word_log_prob, new.class_log_prob)
     new.option = cell.option
     new.previous = cell.hypothesis
@@ -286,6 +326,8 @@ def _recombine(options: TranslationOptions, stacks: Stacks, new_index: int, is_c
         swap_position = new.start if can_swap else 0
         key = extend_hash(_group_key(new), as_int(new.word_state) << 32 | new.class_state)
         key = extend_hash(key, as_int(options.records[new.option].next_key) << 16 | swap_position)
+        if new.last_word != NO_WORD:
+            key = extend_hash(key, as_int(new.last_word) << 32 | (new.word_before - NO_WORD))
     slot = stacks.slots[find_slot(stacks.slots, key)]
     if slot.key == EMPTY:
         slot.key = key

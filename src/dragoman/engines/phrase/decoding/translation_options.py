@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dragoman.engines.phrase.context.network import ContextNetwork, encode_sentence, score_phrase
+from dragoman.engines.phrase.decoding.overlay import NO_WORD, SentenceOverlay, mix_in_examples
 from dragoman.engines.phrase.features import (
     CLASS_MODEL,
     CONTEXT_MODEL,
@@ -30,14 +31,17 @@ from dragoman.kernels.ragged import Array, Ragged
 from dragoman.lm.ngram_model import NULL_CONTEXT, score_word
 from dragoman.text.vocabulary import UNKNOWN
 
-COPIED = -1  # This stands for the phrase pair of an unknown word, which is copied to the translation.
+# These stand in the place of a pair's index into the phrase table.
+COPIED = -1  # An unknown word is copied to the translation.
+SKIPPED = -2  # A word gets no translation, since the prefix has one or has passed it by.
+FIRST_EXTRA = -3  # The overlay's option number n is FIRST_EXTRA - n.
 OPTION = np.dtype(
     [
-        ("pair", "i4"),  # an index into the phrase table, or COPIED
+        ("pair", "i4"),  # an index into the phrase table, or one of the values above
         ("first_word", "i4"),
         ("first_class", "i4"),
         ("length", "i4"),  # of the target phrase
-        ("target_offset", "i8"),  # where the target phrase starts among the table's target words
+        ("target_offset", "i8"),  # where the target phrase starts among the table's or the overlay's words
         ("score", "f4"),  # the features that do not depend on the phrases around this one
         ("lm_estimate", "f4"),  # the language models' scores for the phrase without context
         ("estimate", "f4"),  # score + lm_estimate + the best reordering scores
@@ -95,9 +99,14 @@ def weighted_lm_score(weights: Array, word_log_prob: float, class_log_prob: floa
 
 @subkernel
 def collect_options(
-    model: DecoderModel, words: Array, copies: Array, walls: Array, options: TranslationOptions
+    model: DecoderModel,
+    words: Array,
+    copies: Array,
+    walls: Array,
+    overlay: SentenceOverlay,
+    options: TranslationOptions,
 ) -> None:
-    """Look up every span of a sentence in the phrase table. A word without any entry is copied."""
+    """Look up every span of a sentence in the phrase table and the overlay. A word without any is copied."""
     next_wall = len(words)
     for position in range(len(words) - 1, -1, -1):
         if walls[position]:
@@ -105,22 +114,35 @@ def collect_options(
         options.next_walls[position] = next_wall
     encode_sentence(model.context, words, options.context_states)
     n_options = 1
+    extra = 0
     for start in range(len(words)):
         key = HASH_START
+        is_free = True
         for length in range(1, min(options.spans.shape[1], len(words) - start) + 1):
             key = extend_hash(key, words[start + length - 1])
             entry = model.table.lookup[find_slot(model.table.lookup, key)]
-            span = options.spans[start, length - 1]
-            span.first = n_options
-            span.count = 0
-            if entry.key != EMPTY:
-                states = options.context_states[start : start + length]
-                free = options.records[n_options:]
-                span.count = _select_best_pairs(model, states, as_int(entry.first), as_int(entry.count), free)
-            elif length == 1:
-                _fill_copy_option(model, as_int(copies[start]), options.records[n_options])
-                span.count = 1
-            n_options += span.count
+            states = options.context_states[start : start + length]
+            free = options.records[n_options:]
+            is_free = is_free and not overlay.source[start + length - 1].is_written
+            count = as_int(0)
+            if is_free and entry.key != EMPTY:
+                count = _select_best_pairs(model, states, as_int(entry.first), as_int(entry.count), free)
+            elif is_free and length == 1:
+                _fill_copy_option(model, as_int(copies[start]), free[0])
+                count = 1
+            while extra < len(overlay.options) and overlay.options[extra].start == start:
+                if overlay.options[extra].length != length:
+                    break
+                if is_free:
+                    _fill_extra_option(model, overlay, extra, states, free[count])
+                    count = _sort_last(free, count)
+                extra += 1
+            if length == 1 and overlay.source[start].can_skip:
+                _fill_empty_option(overlay.source[start].skip_score, free[count])
+                count = _sort_last(free, count)
+            options.spans[start, length - 1].first = n_options
+            options.spans[start, length - 1].count = count
+            n_options += count
     _estimate_future_costs(len(words), options)
 
 
@@ -166,19 +188,24 @@ def _select_best_pairs(model: DecoderModel, states: Array, first_pair: int, n_pa
 def _fill_pair_option(model: DecoderModel, option: Any) -> None:
     """Fill in the other fields of an option that has its pair, score and estimate."""
     pairs = model.table.pairs
-    weights = model.weights
     option.target_offset = pairs.targets.offsets[option.pair]
     option.length = pairs.targets.offsets[option.pair + 1] - option.target_offset
     option.first_word = pairs.targets.values[option.target_offset]
     option.first_class = model.language_models.class_of[option.first_word]
     option.lm_estimate = option.estimate - option.score
+    _set_reordering(model.weights, pairs.reordering[option.pair], option)
+
+
+@subkernel
+def _set_reordering(weights: Array, log_probs: Array, option: Any) -> None:
+    """Fill in an option's reordering scores, and add the best of them to its estimate."""
     previous_scores = option.previous_scores
     next_scores = option.next_scores
     key = HASH_START
     for column in range(N_ORIENTATIONS):
         next_column = NEXT + column
-        previous_scores[column] = weights[REORDERING + column] * pairs.reordering[option.pair, column]
-        next_scores[column] = weights[REORDERING + next_column] * pairs.reordering[option.pair, next_column]
+        previous_scores[column] = weights[REORDERING + column] * log_probs[column]
+        next_scores[column] = weights[REORDERING + next_column] * log_probs[next_column]
         key = extend_hash(key, as_int(next_scores[column] * 1e5))
     option.next_key = key
     option.best_next_score = max(next_scores[0], next_scores[1], next_scores[2])
@@ -199,6 +226,66 @@ def _fill_copy_option(model: DecoderModel, word: int, option: Any) -> None:
     class_log_prob = score_word(language_models.classes, as_int(NULL_CONTEXT), as_int(option.first_class))[0]
     option.lm_estimate = weighted_lm_score(weights, as_float32(word_log_prob), as_float32(class_log_prob))
     option.estimate = option.score + option.lm_estimate
+    _clear_reordering(option)
+
+
+@subkernel
+def _fill_empty_option(score: float, option: Any) -> None:
+    option.pair = SKIPPED
+    option.length = 0
+    option.score = option.estimate = score
+    option.lm_estimate = 0
+    _clear_reordering(option)
+
+
+@subkernel
+def _fill_extra_option(
+    model: DecoderModel, overlay: SentenceOverlay, index: int, states: Array, option: Any
+) -> None:
+    """Make an option of one of the overlay's. If the table has the pair too, the better score counts."""
+    weights = model.weights
+    language_models = model.language_models
+    extra = overlay.options[index]
+    score = extra.score
+    if extra.pair >= 0:
+        in_context = weights[CONTEXT_MODEL] * context_score(model, states, as_int(extra.pair))
+        score = max(score, extra.score_in_table + in_context)
+    option.pair = FIRST_EXTRA - index
+    option.target_offset = extra.first_target
+    option.length = extra.n_targets
+    option.first_word = overlay.targets[extra.first_target].word
+    option.first_class = overlay.targets[extra.first_target].word_class
+    option.score = score + weights[PHRASE_PENALTY] - weights[WORD_PENALTY] * extra.n_targets
+    word_state = class_state = as_int(NULL_CONTEXT)
+    history = as_int(NO_WORD), as_int(NO_WORD)
+    option.lm_estimate = 0
+    for token in overlay.targets[extra.first_target : extra.first_target + extra.n_targets]:
+        word_log_prob, word_state, _ = score_word(language_models.words, word_state, as_int(token.word))
+        word_log_prob, history = mix_in_examples(overlay.ngrams, history, as_int(token.word), word_log_prob)
+        class_log_prob, class_state, _ = score_word(
+            language_models.classes, class_state, as_int(token.word_class)
+        )
+        option.lm_estimate += weighted_lm_score(
+            weights, as_float32(word_log_prob), as_float32(class_log_prob)
+        )
+    option.estimate = option.score + option.lm_estimate
+    _set_reordering(weights, extra.reordering, option)
+
+
+@subkernel
+def _sort_last(options: Array, last: int) -> int:
+    """Move the last option up to its rank, with the record after it as room, and return their number."""
+    options[last + 1] = options[last]
+    rank = last
+    while rank > 0 and options[rank - 1].estimate < options[last + 1].estimate:
+        options[rank] = options[rank - 1]
+        rank -= 1
+    options[rank] = options[last + 1]
+    return last + 1
+
+
+@subkernel
+def _clear_reordering(option: Any) -> None:
     for column in range(N_ORIENTATIONS):
         option.previous_scores[column] = 0
         option.next_scores[column] = 0

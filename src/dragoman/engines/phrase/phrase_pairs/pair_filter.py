@@ -72,7 +72,7 @@ class PairFilter:
 
 
 def _token_properties(sentences: Ragged, words: Sequence[str]) -> _TokenProperties:
-    checksums = np.array([0 if word.isalpha() else _checksum(word) for word in words], np.uint32)
+    checksums = np.array([0 if word.isalpha() else checksum(word) for word in words], np.uint32)
     return _TokenProperties(
         tokens=sentences.values,
         checksums=checksums[sentences.values],
@@ -81,7 +81,7 @@ def _token_properties(sentences: Ragged, words: Sequence[str]) -> _TokenProperti
     )
 
 
-def _checksum(word: str) -> int:
+def checksum(word: str) -> int:
     """Hash what a translation must keep of a word. The result is 0 if there is nothing."""
     # One kind of bracket or quotation mark may become another, but a pair of them must stay a pair.
     word = '"' if word in _DOUBLE_QUOTES else unicodedata.normalize("NFKC", word)

@@ -1,12 +1,12 @@
-"""Beam search and forced decoding with a pretrained network."""
+"""Beam search and forced decoding with an int8 network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.engines.pretrained import network_kernels as kernels
-from dragoman.engines.pretrained.network import DecoderTree
+from dragoman.engines.int8 import network_kernels as kernels
+from dragoman.engines.int8.network import DecoderTree
 from dragoman.kernels.ragged import Array
 from dragoman.util.threads import chunk_ranges
 
@@ -21,6 +21,19 @@ class BeamOptions(NamedTuple):
     # is narrow wherever the network is sure (Freitag and Al-Onaizan 2017).
     threshold: float
     end_token: int
+
+
+class ForcedStart(NamedTuple):
+    """How a translation must start."""
+
+    tokens: Sequence[int] = ()
+    letters: str = (
+        ""  # What follows the tokens must start with these, which some tokens must be able to spell.
+    )
+
+
+# This gives the columns of the tokens that agree with some letters, and what each leaves of them.
+Continuations = Callable[[str], tuple[Array, list[str]]]
 
 
 class FinishedPath(NamedTuple):
@@ -44,16 +57,26 @@ class _Beam(NamedTuple):
     scores: Array
     hidden: Array
 
+    def take(self, rows: Sequence[int]) -> "_Beam":
+        return _Beam(*(field[rows] for field in self))
+
 
 def beam_search(
-    tree: DecoderTree, forced: Sequence[Sequence[int]], max_lengths: Sequence[int], options: BeamOptions
+    tree: DecoderTree,
+    forced: Sequence[ForcedStart],
+    max_lengths: Sequence[int],
+    options: BeamOptions,
+    continuations: Continuations,
 ) -> list[list[FinishedPath]]:
     """Return each sentence's translations, best first. Its `max_lengths` leaves out its forced tokens."""
-    paths, hidden = _add_sequences(tree, [[tokens] for tokens in forced])
+    paths, hidden = add_sequences(tree, [[start.tokens] for start in forced])
     last_nodes = np.array([path[-1] for [path] in paths])
-    sentences = np.arange(len(forced))
-    beam = _Beam(sentences, last_nodes, np.zeros(len(forced)), hidden[last_nodes - len(tree)])
-    first_positions = np.array([len(tokens) for tokens in forced])
+    beam = _Beam(np.arange(len(forced)), last_nodes, np.zeros(len(forced)), hidden[last_nodes - len(tree)])
+    if any(start.letters for start in forced):
+        parts = []
+        for row, start in enumerate(forced):
+            parts += _spell_letters(tree, beam.take([row]), start.letters, options.size, continuations)
+        beam = _Beam(*map(np.concatenate, zip(*parts, strict=True)))
     limits = np.array(max_lengths)
     finished: list[list[FinishedPath]] = [[] for _ in forced]
     best_finished = np.full(len(forced), -np.inf)  # by the mean over its tokens
@@ -75,12 +98,47 @@ def beam_search(
         )
         if not goes_on.any():
             break
-        sentences = sentences[goes_on]
-        nodes = len(tree) + np.arange(len(sentences))
-        positions = first_positions[sentences] + length
-        hidden = tree.extend(sentences, beam.nodes[rows[goes_on]], positions, tokens[goes_on])
-        beam = _Beam(sentences, nodes, scores[goes_on], hidden)
+        beam = _advance(tree, beam, rows[goes_on], tokens[goes_on], scores[goes_on])
     return [sorted(paths, key=lambda path: -path.mean_log_probability) for paths in finished]
+
+
+def _advance(tree: DecoderTree, beam: _Beam, rows: Array, tokens: Array, scores: Array) -> _Beam:
+    """Add a token to each of these rows of a beam, which gives them these scores."""
+    nodes, hidden = tree.add_children(beam.nodes[rows], tokens)
+    tree.log_probabilities[nodes] = scores - beam.scores[rows]
+    return _Beam(beam.sentences[rows], nodes, scores, hidden)
+
+
+def _spell_letters(
+    tree: DecoderTree, beam: _Beam, letters: str, size: int, continuations: Continuations
+) -> list[_Beam]:
+    """Return one sentence's likeliest ways to write some letters, whose last token may go on past them."""
+    if not letters:
+        return [beam]
+    rests = [letters]
+    spelt: list[_Beam] = []
+    while rests:
+        logits, normalisers = tree.logits(beam.nodes, beam.hidden)
+        candidates = []
+        for row, rest in enumerate(rests):
+            columns, new_rests = continuations(rest)
+            scores = beam.scores[row] + logits[row, columns] - normalisers[row]
+            # A token that leaves letters over gets a place even if it is unlikely, as it may be the only way.
+            ranked = sorted(zip(scores.tolist(), columns.tolist(), new_rests, strict=True), reverse=True)
+            candidates += [(score, row, column, rest) for score, column, rest in ranked if rest]
+            candidates += [(score, row, column, rest) for score, column, rest in ranked[:size] if not rest]
+        floor = max((float(part.scores[0]) for part in spelt), default=-np.inf)
+        candidates = sorted((candidate for candidate in candidates if candidate[0] > floor), reverse=True)
+        if not candidates:
+            break
+        new_scores, rows, new_columns, all_rests = zip(*candidates[: 4 * size], strict=True)
+        beam = _advance(
+            tree, beam, np.array(rows), tree.network.writable[list(new_columns)], np.array(new_scores)
+        )
+        spelt += [beam.take([row]) for row, rest in enumerate(all_rests) if not rest]
+        beam = beam.take([row for row, rest in enumerate(all_rests) if rest])
+        rests = [rest for rest in all_rests if rest]
+    return sorted(spelt, key=lambda part: -part.scores[0])[:size]
 
 
 def _choose_continuations(
@@ -92,7 +150,7 @@ def _choose_continuations(
     log_probabilities = np.full((len(beam.nodes), width), -np.inf, np.float32)
     columns = np.zeros(log_probabilities.shape, np.int64)
     for start, stop in _logit_chunks(tree, len(beam.nodes)):
-        logits, normalisers = network.logits(beam.hidden[start:stop])
+        logits, normalisers = tree.logits(beam.nodes[start:stop], beam.hidden[start:stop])
         kernels.find_best(logits, log_probabilities[start:stop], columns[start:stop])
         log_probabilities[start:stop] -= normalisers[:, None]
 
@@ -115,12 +173,12 @@ def score_sequences(tree: DecoderTree, targets: Sequence[Sequence[Sequence[int]]
     if not any(targets):
         return [[] for _ in targets]
     first_node = len(tree)
-    paths, hidden = _add_sequences(tree, [[target[:-1] for target in group] for group in targets])
+    paths, hidden = add_sequences(tree, [[target[:-1] for target in group] for group in targets])
     rows = np.concatenate([path for group in paths for path in group]) - first_node
     columns = tree.network.column_of_token[np.concatenate([target for group in targets for target in group])]
     log_probabilities = np.full(len(rows), -np.inf)
     for start, stop in _logit_chunks(tree, len(hidden)):
-        logits, normalisers = tree.network.logits(hidden[start:stop])
+        logits, normalisers = tree.logits(first_node + np.arange(start, stop), hidden[start:stop])
         wanted = (start <= rows) & (rows < stop) & (columns >= 0)
         in_chunk = rows[wanted] - start
         log_probabilities[wanted] = logits[in_chunk, columns[wanted]] - normalisers[in_chunk]
@@ -129,7 +187,7 @@ def score_sequences(tree: DecoderTree, targets: Sequence[Sequence[Sequence[int]]
     return [[next(by_target) for _ in group] for group in targets]
 
 
-def _add_sequences(
+def add_sequences(
     tree: DecoderTree, sequences: Sequence[Sequence[Sequence[int]]]
 ) -> tuple[list[list[list[int]]], Array]:
     """Read each sentence's sequences, after the start token, in one pass. Equal beginnings share their nodes.

@@ -1,4 +1,4 @@
-"""One description and one set of weight names for all the families of pretrained Transformers.
+"""One description and one set of weight names for all the families of Transformers.
 
 A layer has the sublayers `self_attn`, in a decoder `cross_attn`, and `feed_forward`. Each has a `norm`, an
 `in_proj` and an `out_proj`, and `cross_attn` also has a `memory_proj` for the source's keys and values.
@@ -34,6 +34,8 @@ class Architecture(msgspec.Struct, frozen=True, kw_only=True):
     source_embeddings: str
     target_embeddings: str
     output_layer: str
+    rotary_base: float | None = None  # With one, self-attention has rotary positions (Su et al. 2021).
+    alignment_heads: int | None = None  # So many heads give the attention that is kept. None means all.
 
     def sublayers(self, side: Side) -> Iterator[tuple[str, str]]:
         """Yield the name and the kind of each sublayer, in the order in which they run."""

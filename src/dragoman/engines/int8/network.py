@@ -1,4 +1,4 @@
-"""Running a pretrained network on the CPU, in int8 and without PyTorch.
+"""Running a Transformer on the CPU, in int8 and without PyTorch.
 
 The decoder works on a tree of tokens, whose keys and values are computed once and never moved. Beam search,
 forced prefixes and rescoring all grow that tree.
@@ -10,8 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from dragoman.engines.pretrained import network_kernels as kernels
-from dragoman.engines.pretrained.architecture import Architecture, Side
+from dragoman.engines.int8 import network_kernels as kernels
+from dragoman.engines.int8.architecture import Architecture, Side
+from dragoman.engines.int8.neighbours import Datastore, directions, mix_in_neighbours
 from dragoman.kernels.int8 import Int8Linear, QuantisedMatrix
 from dragoman.kernels.ragged import Array, from_lists
 from dragoman.kernels.simd import LANES
@@ -62,6 +63,30 @@ class Int8Network:
         kernels.log_normalisers(logits, normalisers)
         return logits, normalisers
 
+    def state_keys(self, hidden: Array) -> Array:
+        """Return what the decoder's outputs are compared by. The last norm's gains would hide most of each."""
+        name = (
+            "decoder" if self.architecture.is_pre_norm else [*self.architecture.sublayers("decoder")][-1][0]
+        )
+        gain = self._floats[f"{name}.norm.weight"]
+        centred = hidden - self._floats.get(f"{name}.norm.bias", self._zero_bias)
+        return directions(centred / np.maximum(np.abs(gain), np.float32(1e-3)))
+
+    def project_self_attention(self, name: str, inputs: Array, positions: Array) -> Array:
+        """Return each token's query, key and value side by side, as the bits of bfloat16."""
+        linear = self.linears[f"{name}.in_proj"]
+        base = self.architecture.rotary_base
+        if base is None:
+            return linear(inputs, _BFLOAT16)
+        projected = linear(inputs)
+        halves = projected.reshape(len(inputs), 3, self.architecture.heads, 2, -1)[:, :2]
+        angles = positions[:, None, None, None] * base ** -np.linspace(0, 1, halves.shape[-1], endpoint=False)
+        cosines, sines = np.cos(angles, dtype=np.float32), np.sin(angles, dtype=np.float32)
+        x, y = halves[..., 0, :], halves[..., 1, :]
+        x[...], y[...] = x * cosines - y * sines, y * cosines + x * sines
+        bits: Array = ((projected.view(np.uint32) + 0x8000) >> 16).astype(_BFLOAT16)
+        return bits
+
     def run_stack(
         self, side: Side, tokens: Array, positions: Array, attentions: Mapping[str, _Attention]
     ) -> Array:
@@ -105,6 +130,7 @@ class Int8Network:
             np.empty(width, np.float32),
             context,
             mean_weights,
+            self.architecture.alignment_heads or self.architecture.heads,
         )
         return context
 
@@ -133,11 +159,20 @@ class Int8Network:
 class DecoderTree:
     """A batch of encoded sentences, and all the target tokens that the decoder has read for them."""
 
-    def __init__(self, network: Int8Network, sources: Sequence[Sequence[int]], keeps_attention: bool) -> None:
+    def __init__(
+        self,
+        network: Int8Network,
+        sources: Sequence[Sequence[int]],
+        keeps_attention: bool,
+        datastore: Datastore | None = None,
+    ) -> None:
         self.network = network
+        self._datastore = datastore
         self._encode(sources)
         self._size = 0
         self.tokens = np.zeros(0, np.int64)
+        self.sentences = np.zeros(0, np.int64)
+        self.log_probabilities = np.zeros(0)  # A search notes here what each node's token cost.
         self._forest = kernels.Forest(np.zeros(0, np.int64), np.zeros(0, np.int64))
         # Each node has its cross-attention in each layer, as the mean over the heads.
         source_length = max(map(len, sources)) if keeps_attention else 0
@@ -158,7 +193,7 @@ class DecoderTree:
         self._source_ends = packed.offsets[1:] - 1
 
         def self_attention(name: str, inputs: Array) -> Array:
-            queries = network.linears[f"{name}.in_proj"](inputs, _BFLOAT16)
+            queries = network.project_self_attention(name, inputs, positions)
             memory = queries[:, queries.shape[1] // 3 :].copy()
             ends = self._source_ends[sentences]
             return network.attend(queries, positions, memory, self._source_forest, ends, "encoder")
@@ -184,13 +219,15 @@ class DecoderTree:
         self._make_room(new.stop)
         self._size = new.stop
         self.tokens[new] = tokens
+        self.sentences[new] = sentences
+        self.log_probabilities[new] = 0
         self._forest.parents[new] = parents
         self._forest.positions[new] = positions
         source_ends = self._source_ends[sentences]
         attention_by_layer = []
 
         def self_attention(name: str, inputs: Array) -> Array:
-            queries = network.linears[f"{name}.in_proj"](inputs, _BFLOAT16)
+            queries = network.project_self_attention(name, inputs, positions)
             cache = self._caches[name]
             cache[new] = queries[:, -cache.shape[1] :]
             return network.attend(queries, positions, cache, self._forest, nodes, "decoder")
@@ -210,6 +247,21 @@ class DecoderTree:
             self.attention[new] = np.stack(attention_by_layer, axis=1)
         return hidden
 
+    def add_children(self, parents: Array, tokens: Array) -> tuple[Array, Array]:
+        """Add a node under each parent, and return the new nodes and the decoder's output for them."""
+        nodes = len(self) + np.arange(len(tokens))
+        return nodes, self.extend(
+            self.sentences[parents], parents, self._forest.positions[parents] + 1, tokens
+        )
+
+    def logits(self, nodes: Array, hidden: Array) -> tuple[Array, Array]:
+        """Return `Int8Network.logits` for these nodes' outputs, as the sentences' examples change them."""
+        logits, normalisers = self.network.logits(hidden)
+        if self._datastore:
+            queries = self.network.state_keys(hidden)
+            mix_in_neighbours(self._datastore, queries, self.sentences[nodes], logits, normalisers)
+        return logits, normalisers
+
     def path(self, node: int) -> list[int]:
         """Return the nodes from a root to this one."""
         nodes = []
@@ -224,6 +276,8 @@ class DecoderTree:
         # A search usually needs a few nodes for each source token. Room that is never written costs nothing.
         grow = partial(_grow, used=self._size, size=max(2 * size, 4 * len(self._source_forest.parents)))
         self.tokens = grow(self.tokens)
+        self.sentences = grow(self.sentences)
+        self.log_probabilities = grow(self.log_probabilities)
         self.attention = grow(self.attention)
         self._forest = kernels.Forest(*map(grow, self._forest))
         self._caches = {name: grow(cache) for name, cache in self._caches.items()}

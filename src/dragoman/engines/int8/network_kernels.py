@@ -1,4 +1,4 @@
-"""What a pretrained network does between its linear layers, compiled for the CPU."""
+"""What a network does between its linear layers, compiled for the CPU."""
 
 import math
 from typing import NamedTuple
@@ -69,13 +69,14 @@ def attend(
     query: Array,
     context: Array,
     mean_weights: Array,
+    n_mean_heads: int,
 ) -> None:
     """Let each query attend to the path from a root to its last node, and fill `context` (queries, width).
 
     `memory` is (nodes, 2 * width), with keys and then values. It and `queries` have the bits of bfloat16.
     `position_bias` is (heads, 2 * length - 1), or has no rows. Unless it is empty, `mean_weights`
-    (queries, length) gets the mean over the heads. `weights` (heads, length + LANES) and `query`
-    (width,) are buffers.
+    (queries, length) gets the mean over the first `n_mean_heads` heads. `weights` (heads, length + LANES)
+    and `query` (width,) are buffers.
     """
     width = context.shape[1]
     heads = len(weights)
@@ -98,9 +99,9 @@ def attend(
                 for position in range(n_keys):
                     weights[head, as_index(position)] += position_bias[head, as_index(first + position)]
             softmax(weights[head], n_keys, n_keys, as_float32(1))
-            if len(mean_weights):
+            if len(mean_weights) and head < n_mean_heads:
                 for position in range(n_keys):
-                    mean_weights[row, position] += weights[head, position] / heads
+                    mean_weights[row, position] += weights[head, position] / n_mean_heads
 
         result = context[row]
         result[:] = 0

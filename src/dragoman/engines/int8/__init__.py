@@ -1,0 +1,1 @@
+"""Running a Transformer in int8, on a tree of tokens, with prefixes and examples."""

@@ -1,0 +1,1 @@
+"""The phrase engine's use of the examples that come with a request."""

@@ -1,0 +1,210 @@
+"""One example's words are aligned, from the phrase table, their spelling and their order.
+
+An HMM (Vogel et al. 1996) runs in each direction, and words are linked where both agree (Liang et al. 2006).
+A word that the model does not know is thus linked to what its neighbours leave over.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dragoman.engines.phrase.phrase_table import PhraseTable
+from dragoman.kernels.hashing import EMPTY, HASH_START, extend_hash, find_slot
+from dragoman.kernels.jit import as_int, kernel, subkernel
+from dragoman.kernels.ragged import Array
+
+_MAX_PHRASE = 3  # So long a phrase is looked up in the table.
+_CONTENT_LETTERS = 4
+_MAX_JUMP = 4
+# These weigh each jump from -_MAX_JUMP to _MAX_JUMP. A longer one counts as the nearest of these.
+_JUMPS = (0.015, 0.025, 0.05, 0.09, 0.07, 0.5, 0.16, 0.06, 0.02)
+_MIN_EVIDENCE = 0.02  # With so much, the table knows a link.
+
+
+class AlignerWeights(NamedTuple):
+    """How much each kind of evidence speaks for a link."""
+
+    same_stem: float = 0.6
+    same_root: float = 0.12
+    same_ending: float = 0.25
+    content_words: float = 0.002  # for any two long words
+    other_words: float = 0.0005
+    unknown_word: float = 5.0  # It multiplies those two.
+    short_unlinked: float = 0.004  # for no link at all
+    long_unlinked: float = 0.0005
+    both_ways: float = 0.25  # the least geometric mean of the two posteriors that makes a link
+    one_way: float = 0.8  # the least posterior that links a long word, if only its own direction has it
+
+
+ALIGNER_WEIGHTS = AlignerWeights()
+
+
+def align(table: PhraseTable, spellings: Array, source: Array, target: Array) -> float:
+    """Fill in the links of both sides' TOKENs, and return the share of known words that are translated so.
+
+    `spellings` has a TOKEN for each of the model's target words.
+    """
+    size = max(len(source), len(target))
+    return _align(table, spellings, source, target, ALIGNER_WEIGHTS, np.zeros((6, size + 1, size)))
+
+
+@kernel
+def _align(
+    table: PhraseTable,
+    spellings: Array,
+    source: Array,
+    target: Array,
+    weights: AlignerWeights,
+    buffers: Array,
+) -> float:
+    evidence = buffers[0]  # [source, target]
+    reversed_evidence = buffers[1]
+    _look_up_phrases(table, spellings, source, target, weights, evidence)
+    n_known = n_translated = 0
+    for i in range(len(source)):
+        key = extend_hash(HASH_START, source[i].word)
+        is_known = table.lookup[find_slot(table.lookup, key)].key != EMPTY
+        best = 0.0
+        for j in range(len(target)):
+            known = max(evidence[i, j], _spelling_similarity(source[i], target[j], weights) ** 2)
+            best = max(best, known)
+            evidence[i, j] = known + _background(source[i], target[j], is_known, weights)
+            reversed_evidence[j, i] = evidence[i, j]
+        if is_known and source[i].letters >= _CONTENT_LETTERS:
+            n_known += 1
+            n_translated += best > _MIN_EVIDENCE
+
+    of_source = buffers[2]  # [source, target]: the posterior of each source word's choice
+    of_target = buffers[3]
+    _find_posteriors(evidence, source, len(target), weights, buffers[4], buffers[5], of_source)
+    _find_posteriors(reversed_evidence, target, len(source), weights, buffers[4], buffers[5], of_target)
+    for i in range(len(source)):
+        source[i].strength = 1 - of_source[i, : len(target)].sum()
+    for j in range(len(target)):
+        target[j].strength = 1 - of_target[j, : len(source)].sum()
+    for i in range(len(source)):
+        for j in range(len(target)):
+            strength = math.sqrt(of_source[i, j] * of_target[j, i])
+            source_insists = source[i].letters >= _CONTENT_LETTERS and of_source[i, j] > weights.one_way
+            target_insists = target[j].letters >= _CONTENT_LETTERS and of_target[j, i] > weights.one_way
+            if strength > weights.both_ways or source_insists or target_insists:
+                _add_link(source[i], j, strength)
+                _add_link(target[j], i, strength)
+    return (n_translated + 0.5) / (n_known + 1)
+
+
+@subkernel
+def _add_link(token: Any, other: int, strength: float) -> None:
+    if token.last_link < 0:
+        token.first_link = other
+        token.strength = 0
+    token.last_link = other
+    token.strength = max(token.strength, strength)
+
+
+@subkernel
+def _spelling_similarity(word: Any, token: Any, weights: AlignerWeights) -> float:
+    if word.lower == token.lower:
+        return 1.0
+    if word.stem == token.stem:
+        return weights.same_stem
+    if word.ending == token.ending:  # The last part of a compound is like this.
+        return weights.same_ending
+    return weights.same_root if word.root == token.root else 0.0
+
+
+@subkernel
+def _background(source: Any, target: Any, is_known: bool, weights: AlignerWeights) -> float:
+    """Return the evidence for a link that nothing speaks for."""
+    if source.checksum != target.checksum or (source.letters == 0) != (target.letters == 0):
+        return weights.other_words / 20
+    if source.checksum:
+        return weights.same_stem
+    are_long = min(source.letters, target.letters) >= _CONTENT_LETTERS - 1
+    evidence = weights.content_words if are_long else weights.other_words
+    return evidence if is_known else evidence * weights.unknown_word
+
+
+@subkernel
+def _look_up_phrases(
+    table: PhraseTable, spellings: Array, source: Array, target: Array, weights: AlignerWeights, out: Array
+) -> None:
+    """Write into `out` [source, target] the evidence of the best phrase pair that links two words."""
+    pairs = table.pairs
+    for start in range(len(source)):
+        key = HASH_START
+        for stop in range(start + 1, min(start + _MAX_PHRASE, len(source)) + 1):
+            key = extend_hash(key, source[stop - 1].word)
+            entry = table.lookup[find_slot(table.lookup, key)]
+            if entry.key == EMPTY:
+                continue
+            for pair in range(entry.first, entry.first + entry.count):
+                scores = pairs.scores[pair, :4]
+                probability = math.exp(scores.sum() / len(scores) / (stop - start))
+                for place in range(pairs.targets.offsets[pair], pairs.targets.offsets[pair + 1]):
+                    word = spellings[pairs.targets.values[place]]
+                    for j in range(len(target)):
+                        evidence = probability * _spelling_similarity(word, target[j], weights)
+                        if evidence:
+                            _raise_linked(out[start:stop], j, as_int(pairs.links[place]), evidence)
+
+
+@subkernel
+def _raise_linked(rows: Array, column: int, mask: int, evidence: float) -> None:
+    for row in range(len(rows)):
+        if (mask >> row) & 1:
+            rows[row, column] = max(rows[row, column], evidence)
+
+
+@subkernel
+def _jump(distance: int) -> float:
+    return _JUMPS[min(max(distance, -_MAX_JUMP), _MAX_JUMP) + _MAX_JUMP]
+
+
+@subkernel
+def _find_posteriors(
+    evidence: Array,
+    tokens: Array,
+    n_states: int,
+    weights: AlignerWeights,
+    forward: Array,
+    backward: Array,
+    out: Array,
+) -> None:
+    """Fill `out` [token, state] by the forward-backward algorithm. An unlinked token keeps the last state."""
+    forward[0] = 0
+    forward[0, 0] = 1
+    for token in range(len(tokens)):
+        unlinked = _unlinked(tokens[token], weights)
+        for state in range(n_states):
+            arriving = 0.0
+            for previous in range(n_states):
+                # Before the first token, the state lies just before the first word.
+                arriving += forward[token, previous] * _jump(state - previous + (token == 0))
+            out[token, state] = arriving * evidence[token, state]
+            forward[token + 1, state] = out[token, state] + unlinked * forward[token, state]
+        total = forward[token + 1, :n_states].sum()
+        for state in range(n_states):
+            out[token, state] /= total
+            forward[token + 1, state] /= total
+    for state in range(n_states):
+        backward[len(tokens), state] = _jump(n_states - state)
+    for token in range(len(tokens) - 1, -1, -1):
+        total = 0.0
+        for state in range(n_states):
+            total += forward[token + 1, state] * backward[token + 1, state]
+        unlinked = _unlinked(tokens[token], weights)
+        for state in range(n_states):
+            out[token, state] *= backward[token + 1, state] / total
+            leaving = unlinked * backward[token + 1, state]
+            for following in range(n_states):
+                leaving += (
+                    _jump(following - state) * evidence[token, following] * backward[token + 1, following]
+                )
+            backward[token, state] = leaving / total
+
+
+@subkernel
+def _unlinked(token: Any, weights: AlignerWeights) -> float:
+    return weights.long_unlinked if token.letters >= _CONTENT_LETTERS else weights.short_unlinked

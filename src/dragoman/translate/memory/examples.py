@@ -1,0 +1,123 @@
+"""Examples: the pairs from a memory or from corrections that come with a sentence to the engine."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from typing_extensions import override
+
+from dragoman.engines.base import DecodeOptions, Example, ExampleLimits
+from dragoman.hypothesis import Hypothesis
+from dragoman.markup.masking import mask_pair
+from dragoman.text.lines import clean_control_characters, normalise
+from dragoman.translate.memory.memory import masked_source, split_parallel
+from dragoman.translate.memory.number_formats import LanguagePair
+from dragoman.translate.stage import ListDependencies, Stage, StageInput, Translate
+
+_MAX_WHOLE_CHARACTERS = 250  # A longer pair is cut into its sentences, if both sides have the same ones.
+_MAX_CHARACTERS = 1000
+
+
+class FoundExample(NamedTuple):
+    """An example for one sentence."""
+
+    weight: float
+    example: Example
+    shares_word: bool  # They have a long word or two words in a row in common.
+
+
+class ExampleStore:
+    """Pairs, of which a later one counts for more and replaces any with its source. Threads may share one."""
+
+    def __init__(self, source: str | None, target: str | None) -> None:
+        from dragoman.translate.memory.ngram_index import NgramIndex  # Its kernels take time to import.
+
+        self._languages = LanguagePair(source, target)
+        self._lock = threading.Lock()
+        self._index = NgramIndex()
+        self._pairs: list[tuple[str, str]] = []
+        self._examples: dict[int, Example] = {}  # A pair is masked only when it is first found.
+        self._rows_by_source: dict[str, range] = {}
+
+    def add(self, pairs: Iterable[tuple[str, str]]) -> list[Example]:
+        """Add pairs, and return the examples that they make."""
+        return list(map(self._example, self.add_masked((masked_source(pair[0]), pair) for pair in pairs)))
+
+    def add_masked(self, entries: Iterable[tuple[str, tuple[str, str]]]) -> range:
+        """Add pairs that each come after their masked source, and return the rows that they got."""
+        with self._lock:
+            first = len(self._pairs)
+            texts: list[str] = []
+            replaced: list[int] = []
+            for key, pair in entries:
+                start = len(self._pairs)
+                if len(key) <= _MAX_WHOLE_CHARACTERS:
+                    texts.append(key)
+                    self._pairs.append(pair)
+                else:
+                    sentences = split_parallel(*pair, self._languages) or [pair]
+                    sentences = [sentence for sentence in sentences if len(sentence[0]) <= _MAX_CHARACTERS]
+                    texts += [masked_source(source) for source, _ in sentences]
+                    self._pairs += sentences
+                replaced += self._rows_by_source.get(key, ())
+                self._rows_by_source[key] = range(start, len(self._pairs))
+            self._index.add(texts)
+            for row in replaced:
+                self._index.remove(row)
+                self._examples.pop(row, None)
+            return range(first, len(self._pairs))
+
+    def find(self, texts: Sequence[str], limits: ExampleLimits) -> list[list[FoundExample]]:
+        """Return the examples for each masked sentence, with the weightiest first."""
+        results = []
+        for found in self._index.search(texts, *limits):
+            rows = found.tolist()
+            results.append(
+                [FoundExample(weight, self._example(row), shares) for row, _, weight, _, shares in rows]
+            )
+        return results
+
+    def _example(self, row: int) -> Example:
+        example = self._examples.get(row)
+        if example is None:
+            source, target = (normalise(clean_control_characters(text)) for text in self._pairs[row])
+            example = self._examples.setdefault(
+                row, Example(*mask_pair(source, target[: 3 * _MAX_CHARACTERS]))
+            )
+        return example
+
+
+class ExampleStage(Stage):
+    """Gives each sentence the examples that are most like it."""
+
+    def __init__(self, stores: Sequence[ExampleStore], limits: ExampleLimits) -> None:
+        """Where two stores have one source, the later store's translation counts."""
+        self._stores = stores
+        self._limits = limits
+
+    @override
+    def translate(
+        self, inputs: Sequence[StageInput], options: DecodeOptions, next_stage: Translate
+    ) -> list[list[Hypothesis]]:
+        sources = []
+        for source, found in zip(inputs, self._find([source.text for source in inputs]), strict=True):
+            examples = [*source.examples, *(match.example for match in found)]
+            weights = [*source.example_weights, *(match.weight for match in found)]
+            sources.append(source._replace(examples=examples, example_weights=weights))
+        return next_stage(sources, options)
+
+    @override
+    def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
+        # Nearly any two sentences share a short word, which is no reason to translate one again.
+        [found] = self._find([source.text])
+        return [*sorted((match.example.source, match.example.target) for match in found if match.shares_word)]
+
+    def _find(self, texts: Sequence[str]) -> list[list[FoundExample]]:
+        by_store = [store.find(texts, self._limits) for store in self._stores]
+        if len(by_store) == 1:
+            return by_store[0]
+        results = []
+        for lists in zip(*by_store, strict=True):
+            by_source = {match.example.source: match for found in lists for match in found}
+            results.append(sorted(by_source.values(), key=lambda match: -match.weight)[: self._limits.most])
+        return results
