@@ -4,17 +4,21 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from chart import draw_curves
-from measuring import Cells, compile_kernels, parse_arguments, print_table, read_lines, train
+from measuring import Cells, parse_arguments, print_table, read_lines, train
 
 import dragoman
 from dragoman.text.script import split_words
 
-JOBS = {"gnome-en-sl": "office-en-sl", "gimp-en-de": "office-en-de"}
-UNRELATED = {"sl": "ntrex", "de": "quest-en-de"}
+# Each job has the corpus of its model, and the options with which that is trained.
+JOBS = {
+    "gnome-en-sl": ("office-en-sl", ["--engine", "phrase"]),
+    "gimp-en-de": ("office-en-de", ["--base", "hub:google-t5/t5-small"]),
+}
+CHART = Path(__file__).parents[1] / "docs" / "learning.svg"
+COLOURS = {"No learning": "#777", "Repetitions reused": "#c46a0b", "Learning": "#0b62c4"}
 WINDOW = 250  # The curve shows BLEU over so many sentences.
 COMPLETED_EVERY = 10
 MANY_PAIRS = 20_000
@@ -98,10 +102,70 @@ def measure(data: Path, job: str, model: Path) -> tuple[Cells, dict[str, list[fl
     systems = {"No learning": plain, "Repetitions reused": with_repetitions(plain, pairs), "Learning": drafts}
     rows = {name: "{bleu:.1f} / {chrf++:.1f}".format_map(scores(texts, pairs)) for name, texts in systems.items()}
 
+    corpus, _ = JOBS[job]
     translator = dragoman.load(model, threads=1)
-    many = read_pairs(data / JOBS[job] / "train", target)[:MANY_PAIRS]
-    for example in [translator.learn_all(many)] if job.endswith("de") else []:
-        translator.prepare(example)
+    for pair in read_pairs(data / corpus / "train", target)[:MANY_PAIRS]:
+        translator.learn(*pair)
     _, later_speed = timed_translation(translator, pairs)
-    cells[f"Source words a CPU second: with no pairs; with {MANY_PAIRS:,}"] = f"{speed:,.0f}; {later_speed:,.0f}"
-    return rows | cells, {}
+    cells[f"Source words a CPU second: at first; after {MANY_PAIRS:,} pairs"] = f"{speed:,.0f}; {later_speed:,.0f}"
+
+    test = read_pairs(data / corpus / "test", target)
+    translator = dragoman.load(model, threads=1)
+    before = scores(translator.translate(source for source, _ in test), test)["bleu"]
+    translator.learn_all(read_pairs(data / "ntrex" / "test", target))
+    after = scores(translator.translate(source for source, _ in test), test)["bleu"]
+    cells["Its own test set's BLEU: alone; with a memory of news"] = f"{before:.1f}; {after:.1f}"
+
+    windows = [slice(start, start + WINDOW) for start in range(0, len(pairs) - WINDOW + 1, WINDOW // 2)]
+    curves = {name: [scores(texts[part], pairs[part])["bleu"] for part in windows] for name, texts in systems.items()}
+    return rows | cells, curves
+
+
+def draw_panel(job: str, curves: dict[str, list[float]]) -> Iterator[str]:
+    """Yield the SVG elements of one job's panel, in which a point of BLEU is 5 units high."""
+    yield f'<text y="-14" font-weight="bold">{job}: BLEU over {WINDOW} sentences</text>'
+    for bleu in range(0, 51, 10):
+        yield f'<path d="M0 {250 - 5 * bleu}h300" stroke="#e4e4e4"/>'
+        yield f'<text x="-6" y="{254 - 5 * bleu}" text-anchor="end">{bleu}</text>'
+    for sentence in range(0, 1501, 500):
+        yield f'<text x="{sentence // 5}" y="268" text-anchor="middle">{sentence:,}</text>'
+    for index, (name, values) in enumerate(curves.items()):
+        points = [f"{(step + 1) * WINDOW // 10},{250 - 5 * bleu:.0f}" for step, bleu in enumerate(values)]
+        yield f'<polyline points="{" ".join(points)}" fill="none" stroke="{COLOURS[name]}" stroke-width="2"/>'
+        yield f'<text x="4" y="{44 - 14 * index}" fill="{COLOURS[name]}">{name}</text>'
+
+
+def draw_chart(curves_by_job: dict[str, dict[str, list[float]]]) -> None:
+    """Write the chart of BLEU along each job."""
+    width = 360 * len(curves_by_job)
+    elements = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} 330" font-family="sans-serif" '
+        f'font-size="12"><rect width="{width}" height="330" fill="#fff"/>',
+        f'<text x="{width // 2}" y="322" text-anchor="middle">Sentences from the start of the job</text>',
+    ]
+    for number, (job, curves) in enumerate(curves_by_job.items()):
+        elements += [f'<g transform="translate({36 + 360 * number} 34)">', *draw_panel(job, curves), "</g>"]
+    CHART.write_text("\n".join([*elements, "</svg>\n"]), encoding="utf-8")
+
+
+def main() -> None:
+    """Train each job's model, play the translator, and draw the chart."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", default=list(JOBS))
+    parser.add_argument("--keep", type=Path, help="a folder for the models, in which any that exist are used")
+    options = parse_arguments(parser)
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for job in options.jobs:
+            corpus, training_options = JOBS[job]
+            model = (options.keep or Path(folder)) / corpus
+            if not model.exists():
+                train(options.data / corpus, model, *training_options, "--threads", 2)
+            results[job] = measure(options.data, job, model)
+    print_table({job: cells for job, (cells, _) in results.items()})
+    if options.jobs == list(JOBS):
+        draw_chart({job: curves for job, (_, curves) in results.items()})
+
+
+if __name__ == "__main__":
+    main()

@@ -55,7 +55,10 @@ class Steering:
                 is_usable = (columns >= 0) & [
                     not any(map(str.isdigit, self._spell(token))) for token in target
                 ]
-                example.prepared[self] = keep_states(keys[nodes][is_usable], columns[is_usable])
+                usable = np.array(nodes)[is_usable]
+                logits, normalisers = self._network.logits(hidden[usable])
+                log_probabilities = logits[np.arange(len(usable)), columns[is_usable]] - normalisers
+                example.prepared[self] = keep_states(keys[usable], columns[is_usable], log_probabilities)
 
     def datastore(self, requests: Sequence[Request]) -> Datastore | None:
         """Return the states of each request's examples, or None if none has any."""

@@ -14,8 +14,22 @@ from dragoman.lm.ngram_model import score_sentences
 from dragoman.text.vocabulary import UNKNOWN
 
 # These logistic models were fitted on the dev sets of several corpora, by `benchmarks/confidence.py --fit`.
-_WORD_WEIGHTS: dict[str, float] = {}
-_SENTENCE_WEIGHTS: dict[str, float] = {}
+_WORD_WEIGHTS = {
+    "bias": 0.54, "sharp_posterior": 1.17, "flat_posterior": -0.19, "doubt": -0.27, "size": -0.01,
+    "in_source": 0.57, "lower_case": -0.94, "log_prob": 0.13, "next_log_prob": -0.03,
+    "class_log_prob": 0.07, "bigram": 0.09, "log_frequency": 0.32, "long_ngram": 0.05, "next_bigram": 0.28,
+    "backward": 0.05, "backward_lexical": 0.02, "forward": 0.07, "forward_lexical": 0.23, "rarity": 0.58,
+    "phrase_length": 0.24, "expansion": -0.18, "copied": -2.03, "new_pair": -0.93, "example_share": 1.15,
+    "neighbours": 0.43, "mean_flat_posterior": -0.26, "mean_bigram": 0.61, "mean_phrase_length": 0.64,
+}  # fmt: skip
+_SENTENCE_WEIGHTS = {
+    "bias": -1.82, "sharp_posterior": 1.39, "flat_posterior": -0.57, "doubt": 0.01, "size": 1.16,
+    "in_source": 0.04, "lower_case": -0.48, "log_prob": 0.07, "next_log_prob": 0.04, "class_log_prob": 0.2,
+    "bigram": 0.3, "log_frequency": -0.16, "long_ngram": 0.52, "next_bigram": 0.38, "backward": 0.11,
+    "backward_lexical": 0.07, "forward": 0.29, "forward_lexical": 0.13, "rarity": 0.14,
+    "phrase_length": 0.36, "expansion": 0.0, "copied": -2.19, "new_pair": -0.89, "example_share": 0.8,
+    "brevity": 1.23,
+}  # fmt: skip
 _MIN_LOG_PROB = -7.0
 
 
@@ -32,9 +46,10 @@ def estimate_confidence(features: ConfidenceFeatures) -> tuple[Array, Array]:
 
 
 def confidence_features(
-    model: DecoderModel, derivations: Derivations, overlay: Overlay, sizes: Sequence[int]
+    model: DecoderModel, derivations: Derivations, overlay: Overlay, tokens: Sequence[str], is_in_source: Sequence[bool]
 ) -> ConfidenceFeatures:
-    """Describe the derivations of a batch. `sizes` has the number of characters in each of their words."""
+    """Describe the derivations of a batch. The last two arguments have an item for each of their words."""
+    sizes = list(map(len, tokens))
     words = derivations.words
     rows = words.row_indices()
     posteriors = np.minimum(derivations.posteriors, 1)
@@ -43,6 +58,8 @@ def confidence_features(
         "flat_posterior": posteriors[:, 1],
         "doubt": np.log(1.02 - posteriors[:, 1]),
         "size": np.log(sizes),
+        "in_source": np.array(is_in_source),
+        "lower_case": np.array(list(map(str.islower, tokens))),
         **_language_model_features(model, words),
         **_pair_features(model, derivations, overlay),
     }
@@ -72,6 +89,7 @@ def _language_model_features(model: DecoderModel, words: Ragged) -> dict[str, Ar
         "next_log_prob": np.maximum(log_probs.values[places + 1], _MIN_LOG_PROB),
         "class_log_prob": np.maximum(class_log_probs.values[places], _MIN_LOG_PROB),
         "bigram": orders.values[places] >= 2,
+        "log_frequency": language_models.words.unigrams["log_prob"][known.values].clip(_MIN_LOG_PROB),
         "long_ngram": orders.values[places] >= 4,
         "next_bigram": orders.values[places + 1] >= 2,
     }

@@ -151,12 +151,15 @@ class PhraseEngine:
         scores = (derivations.features @ model.weights + derivations.overlay_scores).tolist()
         if not options.confidence or not sentences:
             return DecodedBatch(derivations, overlay, scores, None)
-        sizes: list[int] = []
+        tokens: list[str] = []
+        is_in_source: list[bool] = []
         bounds = derivations.words.offsets[derivations.offsets].tolist()
         words = derivations.words.values.tolist()
         for index, sentence in enumerate(sentences):
-            sizes += map(len, self._builder.tokens(words[bounds[index] : bounds[index + 1]], sentence))
-        features = confidence_features(model, derivations, overlay, sizes)
+            of_sentence = self._builder.tokens(words[bounds[index] : bounds[index + 1]], sentence)
+            tokens += of_sentence
+            is_in_source += map(set(sentence.tokens).__contains__, of_sentence)
+        features = confidence_features(model, derivations, overlay, tokens, is_in_source)
         return DecodedBatch(derivations, overlay, scores, estimate_confidence(features))
 
     def _decode_after_prefix(

@@ -46,10 +46,10 @@ class PrefixCosts(NamedTuple):
     short_insertion: float = 2.5
     long_insertion: float = 5.0
     substitution: float = 4.5
-    of_unknown_word: float = 1.5  # a substitution for a word that the model would copy
+    of_unknown_word: float = 2.4  # a substitution for a word that the model would copy
     copy: float = 1.0
     longer_word: float = 1.0  # for taking the last word as unfinished
-    short_omission: float = 2.0  # for a source word that the prefix has passed by
+    short_omission: float = 3.2  # for a source word that the prefix has passed by
     long_omission: float = 6.0
     max_jump: float = 5.0  # A longer jump costs no more than one of so many words.
 
@@ -252,6 +252,7 @@ class PrefixReader:
             ),
             options=examples.options.take(rows),
             ngrams=examples.ngrams.take(rows),
+            discounts=examples.discounts[rows],
             targets=examples.targets,
         )
 

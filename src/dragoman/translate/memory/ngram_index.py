@@ -8,7 +8,7 @@ import math
 import threading
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,13 +34,15 @@ _CANDIDATE = np.dtype(
 class RetrievalWeights(NamedTuple):
     """How a sentence's weight follows from its similarity and its age, which counts later sentences."""
 
-    base: float = 0.1
+    base: float = 0.2
     similarity: float = 5.0  # The weight grows with the exponential of this times the similarity.
-    latest: float = 3.0
+    latest: float = 2.0
     latest_age: float = 3.0
-    recent: float = 2.0
+    recent: float = 0.5
     recent_age: float = 100.0
-    coverage: float = 1.0  # The weight grows with this power of the share of word pairs that were found.
+    coverage: float = 3.0  # The weight grows with this power of the share of the words that were found.
+    missing_pair: float = 0.15  # A word counts as so much missing if it is never followed as it is here.
+    prior: float = 0.5
 
 
 RETRIEVAL_WEIGHTS = RetrievalWeights()
@@ -183,19 +185,22 @@ def _search(
             arrays.place_of_word[words[position]] = position + 1
             buffers.last_rows[position] = -1
         n_candidates = as_int(0)
-        n_pairs_found = 0
+        missing = 0.0
         for start in range(len(words)):
             for order in range(min(_ORDER, len(words) - start)):
                 n_candidates, n_hits = _vote(
                     arrays, words, weights, start, order, query, buffers, n_candidates
                 )
                 if not n_hits:
+                    missing += weights[start] ** 2 * (1 if order == 0 else query.weights.missing_pair * (order == 1))
                     break
-                n_pairs_found += order == 1
         for word in words:
             arrays.place_of_word[word] = 0
-        # Where few of its word pairs occur, the index is about something else.
-        relevance = ((n_pairs_found + 1) / max(len(words), 1)) ** query.weights.coverage
+        # Where few of its long words occur, the index is about something else.
+        total = query.weights.prior
+        for weight in weights:
+            total += weight**2
+        relevance = (1 - missing / total) ** query.weights.coverage
         first = out.offsets[sentence]
         n_chosen = _choose(arrays, buffers.candidates[:n_candidates], query, relevance, out.values[first:])
         out.offsets[sentence + 1] = first + n_chosen
@@ -269,10 +274,16 @@ def _compare(
             candidate.shares_word |= weights[place] * _FULL_WORD > 3.5 or (follows_alike and place > 0)
         position += 1
     candidate.similarity = shared / total
+    candidate.weight = _weight(query, candidate, 1.0)
+
+
+@subkernel
+def _weight(query: _Query, candidate: Any, relevance: float) -> float:
+    """Weigh a candidate. What was added just now counts even where the rest is about something else."""
     by = query.weights
-    age = query.n_rows - 1 - row
-    recency = 1 + by.latest / (1 + age / by.latest_age) + by.recent / (1 + age / by.recent_age)
-    candidate.weight = by.base * math.exp(by.similarity * candidate.similarity) * recency
+    age = query.n_rows - 1 - candidate.row
+    recency = relevance * (1 + by.recent / (1 + age / by.recent_age)) + by.latest * math.exp(-age / by.latest_age)
+    return by.base * math.exp(by.similarity * candidate.similarity) * recency
 
 
 @subkernel
@@ -291,7 +302,7 @@ def _choose(arrays: _Arrays, candidates: Array, query: _Query, relevance: float,
             if candidates[index].votes > candidates[best].votes:
                 best = index
         candidates[best].votes = 0
-        candidates[best].weight *= relevance
+        candidates[best].weight = _weight(query, candidates[best], relevance)
         rank = chosen
         while rank and out[rank - 1].weight < candidates[best].weight:
             out[rank] = out[rank - 1]

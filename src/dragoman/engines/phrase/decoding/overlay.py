@@ -57,6 +57,7 @@ class Overlay(NamedTuple):
     prefix: Ragged  # TOKEN
     options: Ragged  # EXTRA_OPTION, by start and then by length
     ngrams: Ragged  # NGRAM: a hash table whose keys are hashed from the last word backwards
+    discounts: Array  # float64 [sentence]: the log10 share that the model's own language model keeps
     targets: Array  # TOKEN: the translations of all examples
 
 
@@ -67,6 +68,7 @@ class SentenceOverlay(NamedTuple):
     prefix: Array
     options: Array
     ngrams: Array
+    discount: float
     targets: Array
 
 
@@ -78,6 +80,7 @@ def empty_overlay(sentences: Ragged) -> Overlay:
         prefix=Ragged(np.empty(0, TOKEN), offsets),
         options=Ragged(np.empty(0, EXTRA_OPTION), offsets),
         ngrams=Ragged(np.empty(0, NGRAM), offsets),
+        discounts=np.zeros(sentences.n_rows),
         targets=np.empty(0, TOKEN),
     )
 
@@ -96,21 +99,24 @@ def overlay_of(overlay: Overlay, sentence: int) -> SentenceOverlay:
         row_of(overlay.prefix, sentence),
         row_of(overlay.options, sentence),
         row_of(overlay.ngrams, sentence),
+        overlay.discounts[sentence],
         overlay.targets,
     )
 
 
 @subkernel
 def mix_in_examples(
-    ngrams: Array, history: tuple[int, int], word: int, log_prob: float
+    overlay: SentenceOverlay, history: tuple[int, int], word: int, log_prob: float
 ) -> tuple[float, tuple[int, int]]:
     """Add a word's probability in the examples to a log10 probability, as a cache model does (Kuhn 1990).
 
     The history is the last word and the one before, as far as the examples have them. Return the new one too.
     """
     no_word = as_int(NO_WORD)
+    ngrams = overlay.ngrams
     if not len(ngrams):
         return log_prob, (no_word, no_word)
+    log_prob += overlay.discount
     key = extend_hash(HASH_START, word)
     unigram = ngrams[find_slot(ngrams, key)]
     if unigram.key == EMPTY:

@@ -102,7 +102,7 @@ def _read_prefix(model: DecoderModel, overlay: SentenceOverlay, root: Any) -> No
     root.score = 0
     for token in overlay.prefix:
         word_log_prob, word_state, _ = score_word(language_models.words, word_state, as_int(token.word))
-        word_log_prob, history = mix_in_examples(overlay.ngrams, history, as_int(token.word), word_log_prob)
+        word_log_prob, history = mix_in_examples(overlay, history, as_int(token.word), word_log_prob)
         class_log_prob, class_state, _ = score_word(
             language_models.classes, class_state, as_int(token.word_class)
         )
@@ -289,7 +289,7 @@ def _extend(
             word = model.table.pairs.targets.values[option.target_offset + position]
             word_class = language_models.class_of[word]
         word_log_prob, word_state, _ = score_word(language_models.words, word_state, word)
-        word_log_prob, history = mix_in_examples(overlay.ngrams, history, word, word_log_prob)
+        word_log_prob, history = mix_in_examples(overlay, history, word, word_log_prob)
         class_log_prob, class_state, _ = score_word(language_models.classes, class_state, word_class)
         word_total += word_log_prob
         class_total += class_log_prob

@@ -261,7 +261,7 @@ def _fill_extra_option(
     option.lm_estimate = 0
     for token in overlay.targets[extra.first_target : extra.first_target + extra.n_targets]:
         word_log_prob, word_state, _ = score_word(language_models.words, word_state, as_int(token.word))
-        word_log_prob, history = mix_in_examples(overlay.ngrams, history, as_int(token.word), word_log_prob)
+        word_log_prob, history = mix_in_examples(overlay, history, as_int(token.word), word_log_prob)
         class_log_prob, class_state, _ = score_word(
             language_models.classes, class_state, as_int(token.word_class)
         )

@@ -25,16 +25,17 @@ _MIN_EVIDENCE = 0.02  # With so much, the table knows a link.
 class AlignerWeights(NamedTuple):
     """How much each kind of evidence speaks for a link."""
 
-    same_stem: float = 0.6
+    same_stem: float = 0.8
     same_root: float = 0.12
     same_ending: float = 0.25
-    content_words: float = 0.002  # for any two long words
+    content_words: float = 0.00071  # for any two long words
     other_words: float = 0.0005
     unknown_word: float = 5.0  # It multiplies those two.
     short_unlinked: float = 0.004  # for no link at all
-    long_unlinked: float = 0.0005
-    both_ways: float = 0.25  # the least geometric mean of the two posteriors that makes a link
-    one_way: float = 0.8  # the least posterior that links a long word, if only its own direction has it
+    long_unlinked: float = 0.00018
+    # These are the least geometric means of the two posteriors that make a link.
+    first_link: float = 0.04
+    further_link: float = 0.2
 
 
 ALIGNER_WEIGHTS = AlignerWeights()
@@ -46,7 +47,8 @@ def align(table: PhraseTable, spellings: Array, source: Array, target: Array) ->
     `spellings` has a TOKEN for each of the model's target words.
     """
     size = max(len(source), len(target))
-    return _align(table, spellings, source, target, ALIGNER_WEIGHTS, np.zeros((6, size + 1, size)))
+    buffers = np.zeros((6, size + 1, size))
+    return _align(table, spellings, source, target, ALIGNER_WEIGHTS, buffers)
 
 
 @kernel
@@ -83,24 +85,48 @@ def _align(
         source[i].strength = 1 - of_source[i, : len(target)].sum()
     for j in range(len(target)):
         target[j].strength = 1 - of_target[j, : len(source)].sum()
+    _link_words(source, target, of_source, of_target, weights, buffers[4])
+    return (n_translated + 0.5) / (n_known + 1)
+
+
+@subkernel
+def _link_words(
+    source: Array, target: Array, of_source: Array, of_target: Array, weights: AlignerWeights, scores: Array
+) -> None:
+    """Take the surest links first (Melamed 2000). A word gets a further link only beside its others."""
     for i in range(len(source)):
         for j in range(len(target)):
-            strength = math.sqrt(of_source[i, j] * of_target[j, i])
-            source_insists = source[i].letters >= _CONTENT_LETTERS and of_source[i, j] > weights.one_way
-            target_insists = target[j].letters >= _CONTENT_LETTERS and of_target[j, i] > weights.one_way
-            if strength > weights.both_ways or source_insists or target_insists:
-                _add_link(source[i], j, strength)
-                _add_link(target[j], i, strength)
-    return (n_translated + 0.5) / (n_known + 1)
+            scores[i, j] = math.sqrt(of_source[i, j] * of_target[j, i])
+    while True:
+        best_i = best_j = 0
+        for i in range(len(source)):
+            for j in range(len(target)):
+                if scores[i, j] > scores[best_i, best_j]:
+                    best_i, best_j = i, j
+        strength = scores[best_i, best_j]
+        if strength < weights.first_link:
+            return
+        scores[best_i, best_j] = 0
+        left, right = source[best_i], target[best_j]
+        is_first = left.last_link < 0 and right.last_link < 0
+        is_beside = (left.last_link < 0 and _is_beside(right, best_i)) or (right.last_link < 0 and _is_beside(left, best_j))
+        if is_first or (is_beside and strength >= weights.further_link):
+            _add_link(left, best_j, strength)
+            _add_link(right, best_i, strength)
+
+
+@subkernel
+def _is_beside(token: Any, other: int) -> bool:
+    return bool(token.first_link - 1 <= other <= token.last_link + 1)
 
 
 @subkernel
 def _add_link(token: Any, other: int, strength: float) -> None:
     if token.last_link < 0:
         token.first_link = other
-        token.strength = 0
-    token.last_link = other
-    token.strength = max(token.strength, strength)
+        token.strength = strength
+    token.first_link = min(token.first_link, other)
+    token.last_link = max(token.last_link, other)
 
 
 @subkernel

@@ -50,24 +50,28 @@ _SPAN = np.dtype([("first", "i4"), ("count", "f4")], align=True)
 class OverlayWeights(NamedTuple):
     """How examples are weighed against the model. These were tuned on the documents of several corpora."""
 
-    other_case: float = 0.4  # It multiplies the count for each word in another letter case.
-    same_neighbour: float = 0.7  # It is added to a factor of 1 for each side on which the context matches.
-    loose_edge: float = 0.4  # It multiplies the count of a phrase that takes in an unlinked word.
-    smoothing: float = 0.5
+    other_case: float = 0.2  # It multiplies the count for each word in another letter case.
+    same_neighbour: float = 0.35  # It is added to a factor of 1 for each side on which the context matches.
+    loose_edge: float = 1.6  # It multiplies the count of a phrase that takes in an unlinked word.
+    smoothing: float = 2.0
     base: float = -1.5
-    per_word: float = -0.6
+    per_word: float = -0.1
     log_share: float = 1.0
+    log_evidence: float = 2.0
+    evidence_smoothing: float = 0.5
     link_strength: float = 1.5
-    per_source_word: float = 1.0
-    lost_word: float = -1.5  # for each long word that the translation has fewer than the source, or more
+    per_source_word: float = 1.5
+    lost_word: float = -0.5  # for each long word that the translation has fewer than the source, or more
     added_word: float = -0.5
-    bonus: float = 0.5  # These two are for a pair that the table has too.
+    bonus: float = 0.0  # These two are for a pair that the table has too.
     bonus_per_word: float = 0.5
     unmatched_word: float = 0.2  # An n-gram counts so much if it ends in a word that translates other words.
     unigram: float = 0.003
     bigram: float = 0.2
     trigram: float = 0.5
-    ngram_smoothing: float = 2.0
+    ngram_smoothing: float = 4.0
+    discount: float = 0.15
+    discount_smoothing: float = 10.0
 
 
 OVERLAY_WEIGHTS = OverlayWeights()
@@ -137,6 +141,8 @@ def _build(
             _count_ngrams(row_of(batch.targets, example), batch.weights[example], is_matched, weights, ngrams)
         for example in examples:
             _estimate_ngrams(row_of(batch.targets, example), weights, ngrams)
+        total = batch.weights[examples.start : examples.stop].sum()
+        out.discounts[row] = -weights.discount * total / (total + weights.discount_smoothing)
         first = out.options.offsets[row]
         options = out.options.values[first:]
         n_options = _write_options(model, sentence, batch.targets.values, weights, room, spans, options)
@@ -267,7 +273,7 @@ def _write_options(
             while index != _NO_PAIR:
                 pair = pairs[index]
                 index = pair.next
-                if pair.count < _MIN_SHARE * span.count:
+                if pair.count <= _MIN_SHARE * span.count:
                     continue
                 option = out[n_options]
                 option.start = start
@@ -279,7 +285,7 @@ def _write_options(
                 phrase = targets[pair.first_target : pair.first_target + pair.n_targets]
                 option.pair = _find_in_table(model, key, phrase)
                 surplus = _count_long_words(phrase) - _count_long_words(sentence[start : start + length])
-                _score_option(model, weights, pair.strength / pair.count, surplus, option)
+                _score_option(model, weights, pair, surplus, option)
                 n_options += 1
     return n_options
 
@@ -308,13 +314,14 @@ def _find_in_table(model: DecoderModel, source_key: int, phrase: Array) -> int:
 
 
 @subkernel
-def _score_option(model: DecoderModel, weights: OverlayWeights, strength: float, surplus: int, option: Any) -> None:
+def _score_option(model: DecoderModel, weights: OverlayWeights, pair: Any, surplus: int, option: Any) -> None:
     scale = (model.weights[LANGUAGE_MODEL] + model.weights[CLASS_MODEL]) / _USUAL_LM_WEIGHT
     option.score = scale * (
         weights.base
         + weights.per_word * (option.length + option.n_targets - 2)
         + weights.log_share * math.log(option.share)
-        + weights.link_strength * (strength - 1) * math.sqrt(option.length)
+        + weights.log_evidence * math.log(pair.count / (pair.count + weights.evidence_smoothing))
+        + weights.link_strength * (pair.strength / pair.count - 1) * math.sqrt(option.length)
         + (weights.added_word * surplus if surplus > 0 else -weights.lost_word * surplus)
         + weights.per_source_word * option.share * option.length
     )
