@@ -43,7 +43,9 @@ def measure(corpus: Path, model: Path) -> Cells:
     best = [hypotheses[0] for hypotheses in translator.hypotheses(sources)]
     confidences = np.array([hypothesis.confidence for hypothesis in best])
     scores = sentence_scores(best, references)
-    words = np.array(sorted(word for pair in zip(best, references, strict=True) for word in judge_words(*pair)))
+    words = np.array(
+        sorted(word for pair in zip(best, references, strict=True) for word in judge_words(*pair))
+    )
     wrong = 1 - words[:, 1]
     news = translator.hypotheses(read_lines(corpus.parent / OTHER_TEXT / "test.en.xz")[:300])
     return {
@@ -71,7 +73,9 @@ def collect(model: Path, sources: Sequence[str], references: Sequence[str], lear
     samples = []
     with (
         mock.patch.object(phrase_engine, "estimate_confidence", wraps=estimate_confidence) as estimate,
-        mock.patch.object(phrase_hypotheses, "_find_piece_spans", wraps=phrase_hypotheses._find_piece_spans) as spell,
+        mock.patch.object(
+            phrase_hypotheses, "_find_piece_spans", wraps=phrase_hypotheses._find_piece_spans
+        ) as spell,
     ):
         for source, reference in zip(sources, references, strict=True):
             estimate.reset_mock()
@@ -118,7 +122,9 @@ def print_weights(data: Path, models: dict[str, Path]) -> None:
 
     of_words = join([sample.features.of_words for sample in samples])
     print(fit_logistic({name: values[is_word] for name, values in of_words.items()}, is_right[is_word]))
-    scores = sentence_scores([sample.hypothesis for sample in samples], [sample.reference for sample in samples])
+    scores = sentence_scores(
+        [sample.hypothesis for sample in samples], [sample.reference for sample in samples]
+    )
     print(fit_logistic(join([sample.features.of_sentences for sample in samples]), scores))
 
 

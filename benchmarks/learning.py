@@ -100,14 +100,18 @@ def measure(data: Path, job: str, model: Path) -> tuple[Cells, dict[str, list[fl
     plain, speed = timed_translation(dragoman.load(model, threads=1), pairs)
     drafts, cells = play_translator(model, pairs)
     systems = {"No learning": plain, "Repetitions reused": with_repetitions(plain, pairs), "Learning": drafts}
-    rows = {name: "{bleu:.1f} / {chrf++:.1f}".format_map(scores(texts, pairs)) for name, texts in systems.items()}
+    rows = {
+        name: "{bleu:.1f} / {chrf++:.1f}".format_map(scores(texts, pairs)) for name, texts in systems.items()
+    }
 
     corpus, _ = JOBS[job]
     translator = dragoman.load(model, threads=1)
     for pair in read_pairs(data / corpus / "train", target)[:MANY_PAIRS]:
         translator.learn(*pair)
     _, later_speed = timed_translation(translator, pairs)
-    cells[f"Source words a CPU second: at first; after {MANY_PAIRS:,} pairs"] = f"{speed:,.0f}; {later_speed:,.0f}"
+    cells[f"Source words a CPU second: at first; after {MANY_PAIRS:,} pairs"] = (
+        f"{speed:,.0f}; {later_speed:,.0f}"
+    )
 
     test = read_pairs(data / corpus / "test", target)
     translator = dragoman.load(model, threads=1)
@@ -117,7 +121,10 @@ def measure(data: Path, job: str, model: Path) -> tuple[Cells, dict[str, list[fl
     cells["Its own test set's BLEU: alone; with a memory of news"] = f"{before:.1f}; {after:.1f}"
 
     windows = [slice(start, start + WINDOW) for start in range(0, len(pairs) - WINDOW + 1, WINDOW // 2)]
-    curves = {name: [scores(texts[part], pairs[part])["bleu"] for part in windows] for name, texts in systems.items()}
+    curves = {
+        name: [scores(texts[part], pairs[part])["bleu"] for part in windows]
+        for name, texts in systems.items()
+    }
     return rows | cells, curves
 
 

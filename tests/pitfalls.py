@@ -3,6 +3,7 @@
 import toy
 from hypothesis import strategies as st
 
+from dragoman.markup.validation import find_placeholder_error
 from dragoman.text.lines import normalise
 
 any_text = st.lists(
@@ -19,6 +20,27 @@ def check_one_line_with_links_inside_both_texts(translator, text):
     for source, target in hypotheses[0].links:
         assert normalise(text)[slice(*source)].strip()
         assert hypotheses[0].text[slice(*target)].strip()
+
+
+# Each has a source, a prefix that leaves the model's own translation, and the completion.
+COMPLETIONS = [
+    ("The dog sees the cat.", "", "Hund vidi mirra."),
+    ("The dog sees the cat.", "Hund vi", "Hund vidi mirra."),
+    ("The old dog sees the red cat.", "Hund star prati ", "Hund star prati mirra crven."),
+    ("The old dog sees the red cat.", "Hund star pra", "Hund star prati mirra crven."),
+    ("The dog sees the <b>red</b> cat.", "Hund prati mirra <b>cr", "Hund prati mirra <b>crven</b>."),
+    ("{name} sees the cat.", "{name} prati", "{name} prati mirra."),
+]
+
+
+def check_completion_keeps_prefix_and_markup(translator, data):
+    source = "<p>The <b>old <i>dog</i></b> sees %s.<br/>The king {0} likes the <b>cat</b>.</p>"
+    typed = "<p><i>Žaba</i> <b>stara</b> gleda %s, zar ne?<br/>A kralj voli {0} <b>mačku</b>.</p>"
+    wording = data.draw(st.sampled_from([typed, translator.translate([source])[0].replace("vidi", "gleda")]))
+    prefix = wording[: data.draw(st.integers(0, len(wording)))]
+    completion = translator.complete(source, prefix)
+    assert completion.startswith(prefix)
+    assert find_placeholder_error(source, completion) is None
 
 
 def write_awkward_corpus(folder, marks, ordinary_pairs):

@@ -12,7 +12,7 @@ import pytest
 from commands import run
 
 import dragoman
-from dragoman.engines.base import DecodeOptions, LoadOptions, Request, Speaker
+from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request, Speaker
 from dragoman.engines.providers.engine import load_named
 from dragoman.translate.stage import context_at
 
@@ -273,7 +273,9 @@ def test_a_chat_model_is_told_the_speaker_the_neighbours_and_the_terms(service, 
 def translate_with_examples(name, examples):
     kind, _, argument = name.partition(":")
     engine = load_named(kind, argument, LoadOptions(source="en", target="hr"))
-    [[hypothesis]] = engine.translate([Request("Open the door.", examples=examples)], DecodeOptions())
+    [[hypothesis]] = engine.translate(
+        [Request("Open the door.", examples=[Example(*pair) for pair in examples])], DecodeOptions()
+    )
     assert hypothesis.text == "T Open the door."
     return engine
 
@@ -293,6 +295,15 @@ def test_a_chat_model_is_shown_examples_and_its_prompt_is_the_same_without_them(
         f"{plain}\nFollow the wording of these earlier translations: "
         r'"Open the gate." as "Otvori kapiju."; "Say \"hi\"." as "Pozdravi.".'
     )
+
+
+def test_a_chat_model_sees_only_the_corrections_that_are_like_its_text(service):
+    translator = dragoman.load("openai:tiny", source="en", target="hr")
+    translator.learn("Open the garden gate.", "Otvori vrtna vrata.")
+    translator.learn("The password is swordfish.", "Lozinka je sabljarka.")
+    translator.translate(["Close the garden gate."])
+    prompt = service.bodies[-1]["messages"][0]["content"]
+    assert "vrtna vrata" in prompt and "swordfish" not in prompt
 
 
 def test_other_services_take_no_examples_and_are_not_paid_again_for_them(service):

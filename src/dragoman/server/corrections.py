@@ -49,9 +49,7 @@ class CorrectionFile:
 
     def add(self, languages: tuple[str, str], pair: Iterable[str]) -> None:
         """Put a pair on the disk, in the place of any earlier one for its source."""
-        unit = build_tmx_unit(
-            languages, [[text] for text in pair]
-        ).removeprefix("<tu>")
+        unit = build_tmx_unit(languages, [[text] for text in pair]).removeprefix("<tu>")
         up_to_translation = unit[: unit.rindex("<seg>")]
         date = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
         with portalocker.Lock(self.path.with_name(f".{self.path.name}.lock"), timeout=30):

@@ -74,9 +74,13 @@ def build_datastore(
     log_weights = np.log([weight + 1e-9 for of_sentence in weights for weight in of_sentence])
     by = NEIGHBOUR_WEIGHTS
     log_odds = (by.bias + by.example_weight * log_weights).repeat([len(states.columns) for states in flat])
-    offsets = lengths_to_offsets([sum(len(states.columns) for states in of_sentence) for of_sentence in examples])
+    offsets = lengths_to_offsets(
+        [sum(len(states.columns) for states in of_sentence) for of_sentence in examples]
+    )
     usual_distances = np.array([_mean_distance(keys[start:stop]) for start, stop in pairwise(offsets)])
-    return Datastore(keys, columns, log_odds + by.log_probability_there * log_probabilities, offsets, usual_distances)
+    return Datastore(
+        keys, columns, log_odds + by.log_probability_there * log_probabilities, offsets, usual_distances
+    )
 
 
 def _mean_distance(keys: Array) -> float:
@@ -109,9 +113,13 @@ def _mix(
         states = range(datastore.offsets[sentences[row]], datastore.offsets[sentences[row] + 1])
         total = 0.0
         for state in states:
-            distance = (1 - dot(queries[row], datastore.keys[state])) / datastore.usual_distances[sentences[row]]
+            distance = (1 - dot(queries[row], datastore.keys[state])) / datastore.usual_distances[
+                sentences[row]
+            ]
             here = max(logits[row, datastore.columns[state]] - normalisers[row], _MIN_LOG_PROBABILITY)
-            log_odds = datastore.log_odds[state] + weights.distance * distance + weights.log_probability_here * here
+            log_odds = (
+                datastore.log_odds[state] + weights.distance * distance + weights.log_probability_here * here
+            )
             odds[state] = math.exp(log_odds)
             total += odds[state]
         shrinkage = 1 / (1 + total / weights.max_odds)

@@ -46,7 +46,11 @@ def estimate_confidence(features: ConfidenceFeatures) -> tuple[Array, Array]:
 
 
 def confidence_features(
-    model: DecoderModel, derivations: Derivations, overlay: Overlay, tokens: Sequence[str], is_in_source: Sequence[bool]
+    model: DecoderModel,
+    derivations: Derivations,
+    overlay: Overlay,
+    tokens: Sequence[str],
+    is_in_source: Sequence[bool],
 ) -> ConfidenceFeatures:
     """Describe the derivations of a batch. The last two arguments have an item for each of their words."""
     sizes = list(map(len, tokens))

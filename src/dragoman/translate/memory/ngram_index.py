@@ -192,7 +192,9 @@ def _search(
                     arrays, words, weights, start, order, query, buffers, n_candidates
                 )
                 if not n_hits:
-                    missing += weights[start] ** 2 * (1 if order == 0 else query.weights.missing_pair * (order == 1))
+                    missing += weights[start] ** 2 * (
+                        1 if order == 0 else query.weights.missing_pair * (order == 1)
+                    )
                     break
         for word in words:
             arrays.place_of_word[word] = 0
@@ -282,7 +284,9 @@ def _weight(query: _Query, candidate: Any, relevance: float) -> float:
     """Weigh a candidate. What was added just now counts even where the rest is about something else."""
     by = query.weights
     age = query.n_rows - 1 - candidate.row
-    recency = relevance * (1 + by.recent / (1 + age / by.recent_age)) + by.latest * math.exp(-age / by.latest_age)
+    recency = relevance * (1 + by.recent / (1 + age / by.recent_age)) + by.latest * math.exp(
+        -age / by.latest_age
+    )
     return by.base * math.exp(by.similarity * candidate.similarity) * recency
 
 

@@ -109,7 +109,9 @@ def _link_words(
         scores[best_i, best_j] = 0
         left, right = source[best_i], target[best_j]
         is_first = left.last_link < 0 and right.last_link < 0
-        is_beside = (left.last_link < 0 and _is_beside(right, best_i)) or (right.last_link < 0 and _is_beside(left, best_j))
+        is_beside = (left.last_link < 0 and _is_beside(right, best_i)) or (
+            right.last_link < 0 and _is_beside(left, best_j)
+        )
         if is_first or (is_beside and strength >= weights.further_link):
             _add_link(left, best_j, strength)
             _add_link(right, best_i, strength)
