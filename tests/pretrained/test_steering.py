@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request
+from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request, WeightedExample
 from dragoman.engines.neural import engine as neural
 
 PAIRS = [pair for pair in toy.pairs(30, seed=9) if "times" not in pair[0]]
@@ -63,7 +63,7 @@ def test_any_text_can_be_completed(translator, source, prefix):
 
 def test_the_steered_search_agrees_with_ctranslate2(models):
     engine = neural.load(models / "transformer/transformer", LoadOptions(precision="float32"))
-    weightless = {"examples": [Example("The dog.", "Hund.")], "example_weights": [0.0]}
+    weightless = {"examples": [WeightedExample(Example("The dog.", "Hund."), weight=0.0)]}
     options = DecodeOptions(details=True)
     plain = engine.translate([Request(source) for source in SOURCES], options)
     steered = engine.translate([Request(source, **weightless) for source in SOURCES], options)

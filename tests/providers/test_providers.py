@@ -12,7 +12,7 @@ import pytest
 from commands import run
 
 import dragoman
-from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request, Speaker
+from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request, Speaker, WeightedExample
 from dragoman.engines.providers.engine import load_named
 from dragoman.translate.stage import context_at
 
@@ -274,7 +274,8 @@ def translate_with_examples(name, examples):
     kind, _, argument = name.partition(":")
     engine = load_named(kind, argument, LoadOptions(source="en", target="hr"))
     [[hypothesis]] = engine.translate(
-        [Request("Open the door.", examples=[Example(*pair) for pair in examples])], DecodeOptions()
+        [Request("Open the door.", examples=[WeightedExample(Example(*pair)) for pair in examples])],
+        DecodeOptions(),
     )
     assert hypothesis.text == "T Open the door."
     return engine

@@ -50,7 +50,7 @@ class Stages:
     def evaluate(self, info, files, sets, threads):
         self.spend("scoring", self.scoring_seconds * len(sets))
         evaluations = [Evaluation(held_out.name, held_out.role, 1, {"bleu": 30.0}) for held_out in sets]
-        return [HeldOutResult(evaluation, None) for evaluation in evaluations]
+        return [HeldOutResult(evaluation, None, None) for evaluation in evaluations]
 
     def combine(self, job, baseline, network, sets):
         self.spend("combine", self.combining_seconds)

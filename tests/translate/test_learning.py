@@ -51,8 +51,8 @@ def test_a_close_match_keeps_all_but_the_words_that_differ(translator):
         "Every morning the dog quietly follows the red cat through town.",
         "Kroz grad svako jutro hund polako slijedi mirra crven.",
     )
-    assert translator.translate(["Every morning the wolf quietly follows the red cat through town."]) == [
-        "Kroz grad svako jutro lupen polako slijedi mirra crven."
+    assert translator.translate(["Every morning the dog quietly follows the small cat through town."]) == [
+        "Kroz grad svako jutro hund polako slijedi mirra malen."
     ]
 
 
@@ -155,7 +155,7 @@ def test_a_documents_edits_teach_its_other_sentences_and_not_the_translator(tran
 def test_a_long_pair_becomes_an_example_for_each_sentence():
     store = ExampleStore("en", "hr")
     store.add([(" ".join(SOURCES[:20]), " ".join(target for _, target in PAIRS[:20]))])
-    [[found, *_]] = store.find([SOURCES[3]], ExampleLimits(5))
+    [[(found, _), *_]] = store.find([SOURCES[3]], ExampleLimits(5))
     assert (found.example.source, found.example.target) == PAIRS[3]
 
 

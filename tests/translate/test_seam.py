@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request, Rescorer
+from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request, Rescorer, WeightedExample
 from dragoman.engines.batching import translate_in_batches
 from dragoman.hypothesis import Flag, Hypothesis, Link, Phrase, remap, shift_by
 from dragoman.models.folder import MODEL_INFO_FILE
@@ -93,7 +93,7 @@ def test_only_an_engine_that_reads_context_is_given_it(reads_context, expected):
 
 
 def test_a_prefix_is_refused_unless_the_engine_can_continue_it():
-    request = Request("The old dog.", prefix="Stari", examples=[Example("The dog.", "Pas.")])
+    request = Request("The old dog.", prefix="Stari", examples=[WeightedExample(Example("The dog.", "Pas."))])
     with pytest.raises(dragoman.DragomanError, match="cannot continue"):
         translate_in_batches(Recording(), [request], DecodeOptions())
     engine = Recording(prefix=True)

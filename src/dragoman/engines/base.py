@@ -29,6 +29,14 @@ class Example:
     prepared: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
 
 
+class WeightedExample(NamedTuple):
+    """An example, with how much it counts for one request."""
+
+    example: Example
+    weight: float = 1.0  # It is higher for a more similar or more recent one. 1 counts as good evidence.
+    age: int = 0  # So many pairs were learnt after it.
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """One sentence to translate. Its text is normalised, is never empty, and has no tags.
@@ -44,9 +52,7 @@ class Request:
     after: Sequence[str] = ()
     prefix: str = ""  # Every translation must start with it. It has no space at either end.
     is_prefix_open: bool = False  # The prefix may end inside a word.
-    examples: Sequence[Example] = ()  # Pairs to imitate, such as fuzzy matches, with the best first.
-    # Each example has one. It is higher for a more similar or more recent one, and 1 counts as good evidence.
-    example_weights: Sequence[float] = ()
+    examples: Sequence[WeightedExample] = ()  # Pairs to imitate, such as fuzzy matches, with the best first.
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,7 +58,7 @@ class PivotEngine:
     def translate(self, requests: Sequence[Request], options: DecodeOptions) -> list[list[Hypothesis]]:
         """Translate through each language in turn."""
         # Terms and examples are in the final language, which the first engine does not write.
-        first_requests = [replace(request, terms=(), examples=(), example_weights=()) for request in requests]
+        first_requests = [replace(request, terms=(), examples=()) for request in requests]
         results = self._steps[0].translate(first_requests, replace(options, n_best=1))
         for step in self._steps[1:]:
             results = _continue_with(step, requests, [hypotheses[0] for hypotheses in results], options)

@@ -44,7 +44,9 @@ class CorrectionFile:
     def entries(self, source: str, target: str) -> list[MemoryEntry]:
         """Return the corrections for a pair of languages, with the latest last."""
         text = self._read()
-        has_pair = re.search(f'xml:lang="{re.escape(source)}".*\n.*xml:lang="{re.escape(target)}"', text)
+        # A text has no "<" of its own, since that is escaped.
+        first, second = (f'<tuv xml:lang="{re.escape(language)}">' for language in (source, target))
+        has_pair = re.search(rf"{first}<seg>[^<]*</seg></tuv>\s*{second}", text)
         return read_memory_entries(self.path, source, target, None) if has_pair else []
 
     def add(self, languages: tuple[str, str], pair: Iterable[str]) -> None:

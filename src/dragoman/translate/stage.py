@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from dragoman.engines.base import DecodeOptions, Engine, Example, Request, Speaker
+from dragoman.engines.base import DecodeOptions, Engine, Request, Speaker, WeightedExample
 from dragoman.engines.batching import translate_in_batches
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.grammar import strip_tags
@@ -41,8 +41,7 @@ class StageInput(NamedTuple):
     run: MaskedRun | None = None  # The tags and variables that masking took out of the text.
     tagged_spans: Sequence[Span] = ()  # The words that each pair of those tags held.
     terms: Sequence[tuple[str, str]] = ()
-    examples: Sequence[Example] = ()
-    example_weights: Sequence[float] = ()
+    examples: Sequence[WeightedExample] = ()
     prefix: str = ""  # Only the stages that work on single sentences take one.
     is_prefix_open: bool = False
 
@@ -95,7 +94,6 @@ def _ask_engine(
             source.prefix,
             source.is_prefix_open,
             source.examples,
-            source.example_weights,
         )
         requests.append(request)
     return translate_in_batches(engine, requests, options, threads)

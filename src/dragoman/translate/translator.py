@@ -127,9 +127,8 @@ class Translator:
             connect(for_runs + for_sentences).translate,
             connect(for_sentences).translate,
         )
-        self._drafts: dict[
-            str, Hypothesis
-        ] = {}  # The last source that was completed comes again at each key.
+        # The last source that was completed comes again at each key.
+        self._drafts: dict[str, Hypothesis] = {}
 
     def learn(self, source: str, target: str) -> None:
         """From now on, count this pair as the latest of the memory. It replaces any with the same source."""

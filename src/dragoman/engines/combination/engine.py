@@ -100,10 +100,8 @@ class Pooler:
         """Keep only as many of a request's examples as the network takes."""
         limits = self.network.capabilities.examples
         most = limits.most if limits else 0
-        if len(request.examples) <= most:
-            return request
-        return replace(
-            request, examples=request.examples[:most], example_weights=request.example_weights[:most]
+        return (
+            request if len(request.examples) <= most else replace(request, examples=request.examples[:most])
         )
 
     def _translate_with_network(

@@ -62,14 +62,14 @@ class Steering:
 
     def datastore(self, requests: Sequence[Request]) -> Datastore | None:
         """Return the states of each request's examples, or None if none has any."""
-        examples = [request.examples for request in requests]
+        examples = [[match.example for match in request.examples] for request in requests]
         if not any(examples):
             return None
         self.prepare([example for of_request in examples for example in of_request])
         states: list[list[ExampleStates]] = [
             [example.prepared[self] for example in of_request] for of_request in examples
         ]
-        return build_datastore(states, [request.example_weights for request in requests])
+        return build_datastore(states, [[match.weight for match in request.examples] for request in requests])
 
     def continuations(self, letters: str) -> tuple[Array, list[str]]:
         """Return the columns of the tokens that agree with these letters, and what each leaves of them."""

@@ -83,7 +83,7 @@ def confidence_features(
 
 def _language_model_features(model: DecoderModel, words: Ragged) -> dict[str, Array]:
     language_models = model.language_models
-    is_known = (words.values >= 0) & (words.values < len(language_models.class_of))
+    is_known = (words.values >= 0) & (words.values < len(language_models.words.unigrams))
     known = Ragged(np.where(is_known, words.values, UNKNOWN).astype(np.int32), words.offsets)
     log_probs, orders = score_sentences(language_models.words, known)
     class_log_probs, _ = score_sentences(language_models.classes, language_models.to_classes(known))

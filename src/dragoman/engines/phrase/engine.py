@@ -15,6 +15,7 @@ from dragoman.engines.phrase.confidence import confidence_features, estimate_con
 from dragoman.engines.phrase.decoding.decoder import decode
 from dragoman.engines.phrase.decoding.overlay import Overlay, empty_overlay
 from dragoman.engines.phrase.decoding.translation_options import SourceBatch
+from dragoman.engines.phrase.examples.function_words import UnlinkedShares
 from dragoman.engines.phrase.examples.reader import ExampleReader
 from dragoman.engines.phrase.examples.tokens import TargetWords
 from dragoman.engines.phrase.features import UNKNOWN_PENALTY
@@ -32,8 +33,9 @@ from dragoman.util.options import option
 
 _EXTRA_CANDIDATES = 100  # A faithful translation is sought among so many, if the best one is not.
 _EXAMPLES = ExampleLimits(most=20)
-# Between readings of a prefix, a copied word must not cost so much that any typed word would replace it.
-_COPY_COST_AFTER_PREFIX = 0.01  # as a share of its usual cost
+# Between readings of a prefix, a copied word is refunded its penalty and part of its language model's cost.
+# Otherwise, any typed word would be taken for its translation.
+_COPY_REFUND = 1.02
 _SECOND_CHOICE = Flag("negation", "the likeliest translation changed a negation, so another was taken")
 
 
@@ -65,8 +67,10 @@ class PhraseEngine:
         self._model = model.for_decoder()
         self._processor = PhraseTextProcessor(*model.vocabularies)
         self._words = TargetWords(model.vocabularies.target, model.language_models)
-        self._examples = ExampleReader(self._model, self._processor, self._words)
-        self._prefixes = PrefixReader(self._model, self._words)
+        sizes = len(model.vocabularies.source.words), len(model.vocabularies.target.words)
+        unlinked = UnlinkedShares(model.table.pairs, *sizes)
+        self._examples = ExampleReader(self._model, self._processor, self._words, unlinked)
+        self._prefixes = PrefixReader(self._model, self._words, unlinked)
         self._builder = HypothesisBuilder(model, self._processor, self._words.spellings)
         self._negation_check = NegationCheck(conventions.source, conventions.target)
         self._is_plain_moses = conventions.plain_moses
@@ -174,7 +178,7 @@ class PhraseEngine:
         batch = self._search(sentences, make_source_batch(sentences, self._words.lookup), overlay, options)
         derivations = batch.derivations
         copy_costs = derivations.features[:, UNKNOWN_PENALTY] * self._model.weights[UNKNOWN_PENALTY]
-        batch = batch._replace(scores=(batch.scores - (1 - _COPY_COST_AFTER_PREFIX) * copy_costs).tolist())
+        batch = batch._replace(scores=(batch.scores - _COPY_REFUND * copy_costs).tolist())
         ranked = []
         for index, reading in enumerate(readings):
             decoded = DecodedSentence(request, sentence, batch, index, reading)

@@ -24,16 +24,19 @@ from dragoman.engines.phrase.decoding.translation_options import (
     SourceBatch,
     TranslationOptions,
 )
+from dragoman.engines.phrase.examples.function_words import UnlinkedShares
 from dragoman.engines.phrase.examples.tokens import TargetWords, unpack
 from dragoman.engines.phrase.features import COPY_COST, DISTORTION, UNKNOWN_PENALTY, WORD_PENALTY
 from dragoman.engines.phrase.text_processing import SourceSentence
-from dragoman.kernels.ragged import Ragged, from_lists, lengths_to_offsets
+from dragoman.kernels.ragged import Array, Ragged, from_lists, lengths_to_offsets
 from dragoman.lm.ngram_model import score_sentences
 
 _BEAM = 12
 _READINGS = 6  # So many are handed to the decoder.
 _REACH = 5  # A word that no option spells may translate a source word this far from the last one.
 _SHORT_WORD = 3
+_FUNCTION_SHARE = 0.25  # A word that is unlinked so often is surely a function word.
+_EMPTINESS_BY_LENGTH = {1: 0.8, 2: 0.8, 3: 0.4}
 _INDEXED_LETTERS = 3
 _MAX_ENDING = 3
 _WORDS_TO_TRY = 100
@@ -42,16 +45,18 @@ _WORDS_TO_TRY = 100
 class PrefixCosts(NamedTuple):
     """The price of each way in which a prefix may differ from the model's own translations."""
 
-    other_form: float = 1.5
-    short_insertion: float = 2.5
-    long_insertion: float = 5.0
-    substitution: float = 4.5
-    of_unknown_word: float = 2.4  # a substitution for a word that the model would copy
+    other_form: float = 1.4
+    function_insertion: float = 2.2
+    content_insertion: float = 5.5
+    substitution: float = 6.0
+    of_next_word: float = 3.5  # for the next source word, where the prefix was the model's own so far
+    of_unknown_word: float = 4.5  # a substitution for a word that the model would copy
+    mismatch: float = 2.1  # It is added where a function word would translate a content word, or the reverse.
     copy: float = 1.0
     longer_word: float = 1.0  # for taking the last word as unfinished
-    short_omission: float = 3.2  # for a source word that the prefix has passed by
-    long_omission: float = 6.0
-    max_jump: float = 5.0  # A longer jump costs no more than one of so many words.
+    function_omission: float = 2.3  # for a source word that the prefix has passed by
+    content_omission: float = 7.9
+    max_jump: float = 6.0  # A longer jump costs no more than one of so many words.
 
 
 PREFIX_COSTS = PrefixCosts()
@@ -73,6 +78,7 @@ class _Step(NamedTuple):
     end: int
     tokens: Sequence[str]
     score: float
+    discount: float | None = None  # If no option spells it, it saves this by coming in the source's order.
 
 
 class _Path(NamedTuple):
@@ -81,12 +87,14 @@ class _Path(NamedTuple):
     covered: int
     end: int
     steps: tuple[_Step, ...]
+    has_own_word: bool  # It has a word that no option spells.
 
 
 class PrefixReader:
     """Reads prefixes for one model. Threads may share one."""
 
-    def __init__(self, model: DecoderModel, words: TargetWords) -> None:
+    def __init__(self, model: DecoderModel, words: TargetWords, unlinked: UnlinkedShares) -> None:
+        self._unlinked = unlinked
         self._model = model
         self._words = words
 
@@ -106,17 +114,25 @@ class PrefixReader:
         for step in steps:
             by_first_letters[step.tokens[0].lower()[:_INDEXED_LETTERS]].append(step)
         unknown = {step.start for step in steps if step.tokens[0] is sentence.tokens[step.start]}
+        emptiness = _emptiness(sentence.tokens, self._unlinked.of_source(sentence.words))
 
         stacks: list[dict[object, _Path]] = [{} for _ in range(len(tokens) + 1)]
-        stacks[0][None] = _Path(0.0, 0.0, 0, 0, ())
+        stacks[0][None] = _Path(0.0, 0.0, 0, 0, (), False)
         for position, token in enumerate(tokens):
             is_unfinished = is_open and position == len(tokens) - 1
             candidates = steps if is_unfinished else by_first_letters[token.lower()[:_INDEXED_LETTERS]]
             spelt = _fit_steps(candidates, tokens[position:], finished[-1], is_open)
-            free = self._free_steps(finished[position], token, sentence, unknown)
+            free = self._free_steps(finished[position], token, sentence, unknown, emptiness)
             for path in heapq.nlargest(_BEAM, stacks[position].values()):
                 nearby = free[max(0, path.end - _REACH) : min(path.end + _REACH, len(free) - 1)]
-                self._extend(path, chain(spelt, nearby, free[-1:]), position, word_costs, stacks)
+                self._extend(
+                    path,
+                    chain(spelt, nearby, free[-1:]),
+                    _next_word(path, emptiness),
+                    position,
+                    word_costs,
+                    stacks,
+                )
         return list(map(_as_reading, heapq.nlargest(_READINGS, stacks[-1].values())))
 
     def _list_steps(
@@ -154,27 +170,32 @@ class PrefixReader:
         """Return what undoes a step's reward for its words, which only offsets the language models."""
         return float(self._model.weights[WORD_PENALTY]) * len(step.tokens)
 
-    def _free_steps(self, word: str, typed: str, sentence: SourceSentence, unknown: set[int]) -> list[_Step]:
+    def _free_steps(
+        self, word: str, typed: str, sentence: SourceSentence, unknown: set[int], emptiness: Sequence[float]
+    ) -> list[_Step]:
         """Return a step in which a word translates each source word, and last one in which it translates none."""
         costs = PREFIX_COSTS
         score = -float(self._model.weights[WORD_PENALTY]) - (costs.longer_word if word != typed else 0)
+        [own] = _emptiness([word], self._unlinked.of_target(self._words.lookup([word])))
         steps = []
         for position, source in enumerate(sentence.tokens):
             cost = costs.of_unknown_word if position in unknown else costs.substitution
             if source.lower() == word.lower() or _are_forms(source.lower(), word.lower()):
                 cost = costs.copy
-            elif source[0].isalpha() != word[0].isalpha() or (len(source) > _SHORT_WORD) != (
-                len(word) > _SHORT_WORD
-            ):
-                cost += costs.short_insertion
-            steps.append(_Step(position, position + 1, [word], score - cost))
-        insertion = costs.long_insertion if len(word) > _SHORT_WORD else costs.short_insertion
-        return [*steps, _Step(0, 0, [word], score - insertion)]
+            elif source[0].isalpha() != word[0].isalpha():
+                cost += costs.mismatch
+            else:
+                cost += costs.mismatch * abs(emptiness[position] - own)
+            discount = costs.substitution - costs.of_next_word if cost >= costs.substitution else 0.0
+            steps.append(_Step(position, position + 1, [word], score - cost, discount))
+        insertion = own * costs.function_insertion + (1 - own) * costs.content_insertion
+        return [*steps, _Step(0, 0, [word], score - insertion, 0.0)]
 
     def _extend(
         self,
         path: _Path,
         steps: Iterator[_Step],
+        following: int,
         position: int,
         word_costs: Sequence[float],
         stacks: list[dict[object, _Path]],
@@ -183,10 +204,12 @@ class PrefixReader:
         word_penalty = float(self._model.weights[WORD_PENALTY])
         n_typed = len(stacks) - 1
         for step in steps:
-            start, end, tokens, score = step
+            start, end, tokens, score, discount = step
             bits = (1 << end) - (1 << start)
             if bits & path.covered:
                 continue
+            if discount and start == following and not path.has_own_word:
+                score += discount
             if bits:
                 score -= distortion * min(abs(start - path.end), PREFIX_COSTS.max_jump)
             else:
@@ -198,7 +221,14 @@ class PrefixReader:
             key = path.covered | bits, end, tuple(tokens) if stop >= n_typed else ()
             stack = stacks[min(stop, n_typed)]
             if key not in stack or stack[key].priority < priority:
-                stack[key] = _Path(priority, path.score + score, key[0], end, (*path.steps, step))
+                stack[key] = _Path(
+                    priority,
+                    path.score + score,
+                    key[0],
+                    end,
+                    (*path.steps, step),
+                    path.has_own_word or discount is not None,
+                )
 
     def _finish_word(self, tokens: Sequence[str], sentence: SourceSentence, overlay: Overlay) -> str:
         """Return the likeliest word that starts with the last token, in case no option spells one."""
@@ -235,11 +265,12 @@ class PrefixReader:
     ) -> Overlay:
         """Return an overlay with a row for each reading, from the overlay of the sentence's examples."""
         states = []
+        emptiness = _emptiness(sentence.tokens, self._unlinked.of_source(sentence.words))
         for reading in readings:
-            for position, token in enumerate(sentence.tokens):
+            for position, empty in enumerate(emptiness):
                 is_written = bool(reading.covered >> position & 1)
                 is_passed = position < reading.covered.bit_length()
-                cost = PREFIX_COSTS.long_omission if len(token) > _SHORT_WORD else PREFIX_COSTS.short_omission
+                cost = empty * PREFIX_COSTS.function_omission + (1 - empty) * PREFIX_COSTS.content_omission
                 states.append((is_written, is_passed, 0.0 if is_written else -cost))
         prefixes = [self._words.pack(reading.tokens, adds_words=False) for reading in readings]
         rows = np.zeros(len(readings), np.int64)
@@ -257,12 +288,30 @@ class PrefixReader:
         )
 
 
+def _emptiness(tokens: Sequence[str], unlinked_shares: Array) -> list[float]:
+    """Return how little each token means, from 0 for a content word to 1 for a function word or a mark."""
+    return [
+        min(1.0, share / _FUNCTION_SHARE + _EMPTINESS_BY_LENGTH.get(len(token), 0))
+        if token[0].isalnum()
+        else 1.0
+        for token, share in zip(tokens, unlinked_shares.tolist(), strict=True)
+    ]
+
+
+def _next_word(path: _Path, emptiness: Sequence[float]) -> int:
+    """Return the first content word of the source, from where a path ends, that it has not translated."""
+    for position in range(path.end, len(emptiness)):
+        if emptiness[position] < 1 and not path.covered >> position & 1:
+            return position
+    return -1
+
+
 def _fit_steps(steps: Sequence[_Step], typed: Sequence[str], finished: str, is_open: bool) -> list[_Step]:
     """Return the best steps that spell the start of the typed tokens, or all of them and more."""
     lower = [token.lower() for token in typed]
     last = len(typed) - 1
     best: dict[object, _Step] = {}
-    for start, end, words, score in steps:
+    for start, end, words, score, _ in steps:
         tokens = list(words)
         for index, word in enumerate(words[: len(typed)]):
             word = word.lower()
@@ -293,7 +342,7 @@ def _are_forms(first: str, second: str) -> bool:
 def _as_reading(path: _Path) -> PrefixReading:
     tokens: list[str] = []
     links = []
-    for start, end, words, _ in path.steps:
+    for start, end, words, _, _ in path.steps:
         # The words of a phrase are taken to keep their order.
         for index in range(max(end - start, len(words)) if end > start else 0):
             links.append((min(start + index, end - 1), len(tokens) + min(index, len(words) - 1)))

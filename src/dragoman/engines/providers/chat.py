@@ -100,7 +100,7 @@ def _system_prompt(request: Request, source: str, target: str) -> str:
         lines.append(f"It is said by {_quoted(speaker.name)}{gender}.")
     if request.terms:
         lines.append(f"Translate these terms so, inflected as needed: {_quoted_pairs(request.terms)}.")
-    examples = _examples_that_fit([(example.source, example.target) for example in request.examples])
+    examples = _examples_that_fit([(example.source, example.target) for example, _, _ in request.examples])
     if examples:
         lines.append(f"Follow the wording of these earlier translations: {_quoted_pairs(examples)}.")
     for side, texts in (("before", request.before), ("after", request.after)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from typing_extensions import override
 
-from dragoman.engines.base import DecodeOptions, Example, ExampleLimits
+from dragoman.engines.base import DecodeOptions, Example, ExampleLimits, WeightedExample
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.masking import mask_pair
 from dragoman.text.lines import clean_control_characters, normalise
@@ -21,8 +21,7 @@ _MAX_CHARACTERS = 1000
 class FoundExample(NamedTuple):
     """An example for one sentence."""
 
-    weight: float
-    example: Example
+    match: WeightedExample
     shares_word: bool  # They have a long word or two words in a row in common.
 
 
@@ -38,6 +37,11 @@ class ExampleStore:
         self._pairs: list[tuple[str, str]] = []
         self._examples: dict[int, Example] = {}  # A pair is masked only when it is first found.
         self._rows_by_source: dict[str, range] = {}
+
+    @property
+    def n_examples(self) -> int:
+        """Return how many examples were added, with those that were replaced."""
+        return len(self._pairs)
 
     def add(self, pairs: Iterable[tuple[str, str]]) -> list[Example]:
         """Add pairs, and return the examples that they make."""
@@ -67,13 +71,17 @@ class ExampleStore:
                 self._examples.pop(row, None)
             return range(first, len(self._pairs))
 
-    def find(self, texts: Sequence[str], limits: ExampleLimits) -> list[list[FoundExample]]:
-        """Return the examples for each masked sentence, with the weightiest first."""
+    def find(self, texts: Sequence[str], limits: ExampleLimits, n_later: int = 0) -> list[list[FoundExample]]:
+        """Return each masked sentence's examples, weightiest first. `n_later` adds to all their ages."""
         results = []
-        for found in self._index.search(texts, *limits):
-            rows = found.tolist()
+        candidates = self._index.search(texts, *limits)
+        latest = len(self._pairs) - 1 + n_later
+        for found in candidates:
             results.append(
-                [FoundExample(weight, self._example(row), shares) for row, _, weight, _, shares in rows]
+                [
+                    FoundExample(WeightedExample(self._example(row), weight, latest - row), shares_word)
+                    for row, _, weight, _, shares_word in found.tolist()
+                ]
             )
         return results
 
@@ -101,23 +109,26 @@ class ExampleStage(Stage):
     ) -> list[list[Hypothesis]]:
         sources = []
         for source, found in zip(inputs, self._find([source.text for source in inputs]), strict=True):
-            examples = [*source.examples, *(match.example for match in found)]
-            weights = [*source.example_weights, *(match.weight for match in found)]
-            sources.append(source._replace(examples=examples, example_weights=weights))
+            sources.append(source._replace(examples=[*source.examples, *(match for match, _ in found)]))
         return next_stage(sources, options)
 
     @override
     def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
         # Nearly any two sentences share a short word, which is no reason to translate one again.
         [found] = self._find([source.text])
-        return [*sorted((match.example.source, match.example.target) for match in found if match.shares_word)]
+        pairs = [(match.example.source, match.example.target) for match, shares_word in found if shares_word]
+        return [*sorted(pairs)]
 
     def _find(self, texts: Sequence[str]) -> list[list[FoundExample]]:
-        by_store = [store.find(texts, self._limits) for store in self._stores]
+        by_store = []
+        for index, store in enumerate(self._stores):
+            n_later = sum(later.n_examples for later in self._stores[index + 1 :])
+            by_store.append(store.find(texts, self._limits, n_later))
         if len(by_store) == 1:
             return by_store[0]
         results = []
         for lists in zip(*by_store, strict=True):
-            by_source = {match.example.source: match for found in lists for match in found}
-            results.append(sorted(by_source.values(), key=lambda match: -match.weight)[: self._limits.most])
+            by_source = {found.match.example.source: found for of_store in lists for found in of_store}
+            by_weight = sorted(by_source.values(), key=lambda found: -found.match.weight)
+            results.append(by_weight[: self._limits.most])
         return results

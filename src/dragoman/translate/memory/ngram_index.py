@@ -241,6 +241,10 @@ def _vote(
             n_candidates += 1
             arrays.candidate_of_row[row] = n_candidates
         index = arrays.candidate_of_row[row] - 1
+        # The latest translation of a long word may be a correction, so it is found however unlike it is.
+        if order == 0 and n_hits == 1:
+            age = query.n_rows - 1 - row
+            candidates[index].votes += weights[start] ** 2 / (1 + age / query.weights.recent_age)
         rank = n_best
         while rank and candidates[buffers.best[rank - 1]].weight < candidates[index].weight:
             buffers.best[rank] = buffers.best[rank - 1]

@@ -22,12 +22,11 @@ TOKEN = np.dtype(
         ("word_class", "i4"),
         ("checksum", "u4"),  # of what a translation must keep of it
         ("letters", "i4"),
-        (
-            "first_link",
-            "i2",
-        ),  # the range of tokens on the other side that it is linked to, which may be empty
+        ("first_link", "i2"),  # the range of tokens that it is linked to, which may be empty
         ("last_link", "i2"),
         ("strength", "f4"),  # how sure its links are, from 0 to 1
+        ("unlinked_share", "f4"),  # how often the word has no link in the phrase table
+        ("surprise", "f4"),  # how far a source word's translation is from the model's own, from 0 to 1
     ],
     align=True,
 )

@@ -16,6 +16,7 @@ from dragoman.kernels.ragged import Array
 
 _MAX_PHRASE = 3  # So long a phrase is looked up in the table.
 _CONTENT_LETTERS = 4
+_CONTENT_SHARE = 0.1  # A word that is unlinked less often is a content word even with a letter fewer.
 _MAX_JUMP = 4
 # These weigh each jump from -_MAX_JUMP to _MAX_JUMP. A longer one counts as the nearest of these.
 _JUMPS = (0.015, 0.025, 0.05, 0.09, 0.07, 0.5, 0.16, 0.06, 0.02)
@@ -28,14 +29,21 @@ class AlignerWeights(NamedTuple):
     same_stem: float = 0.8
     same_root: float = 0.12
     same_ending: float = 0.25
-    content_words: float = 0.00071  # for any two long words
-    other_words: float = 0.0005
-    unknown_word: float = 5.0  # It multiplies those two.
-    short_unlinked: float = 0.004  # for no link at all
-    long_unlinked: float = 0.00018
+    content_words: float = 0.0018  # for any two long words
+    other_words: float = 0.001
+    unknown_word: float = 4.0  # It multiplies those two.
+    short_unlinked: float = 0.0019  # for no link at all
+    long_unlinked: float = 0.00015
     # These are the least geometric means of the two posteriors that make a link.
     first_link: float = 0.04
     further_link: float = 0.2
+    function_link: float = 9.0  # These two are for a word's unlinked share.
+    function_unlinked: float = 0.007
+    explained: float = 0.75  # A word that has its translation loses this share of the evidence for others.
+    explained_at: float = 0.06
+    mark_link: float = 0.35  # It multiplies the table's evidence for linking a word to a mark.
+    usual_share: float = 0.25  # A link with this share of the best translation's evidence is no surprise.
+    strength_power: float = 0.14
 
 
 ALIGNER_WEIGHTS = AlignerWeights()
@@ -65,17 +73,22 @@ def _align(
     _look_up_phrases(table, spellings, source, target, weights, evidence)
     n_known = n_translated = 0
     for i in range(len(source)):
+        for j in range(len(target)):
+            evidence[i, j] = max(evidence[i, j], _spelling_similarity(source[i], target[j], weights) ** 2)
+            if (source[i].letters == 0) != (target[j].letters == 0):
+                evidence[i, j] *= weights.mark_link
+            # Until the links are made, a token's strength is its best evidence.
+            source[i].strength = max(source[i].strength, evidence[i, j])
+            target[j].strength = max(target[j].strength, evidence[i, j])
+    for i in range(len(source)):
         key = extend_hash(HASH_START, source[i].word)
         is_known = table.lookup[find_slot(table.lookup, key)].key != EMPTY
-        best = 0.0
         for j in range(len(target)):
-            known = max(evidence[i, j], _spelling_similarity(source[i], target[j], weights) ** 2)
-            best = max(best, known)
-            evidence[i, j] = known + _background(source[i], target[j], is_known, weights)
+            evidence[i, j] += _background(source[i], target[j], is_known, weights)
             reversed_evidence[j, i] = evidence[i, j]
-        if is_known and source[i].letters >= _CONTENT_LETTERS:
+        if is_known and source[i].letters >= _CONTENT_LETTERS - (source[i].unlinked_share < _CONTENT_SHARE):
             n_known += 1
-            n_translated += best > _MIN_EVIDENCE
+            n_translated += source[i].strength > _MIN_EVIDENCE
 
     of_source = buffers[2]  # [source, target]: the posterior of each source word's choice
     of_target = buffers[3]
@@ -86,7 +99,39 @@ def _align(
     for j in range(len(target)):
         target[j].strength = 1 - of_target[j, : len(source)].sum()
     _link_words(source, target, of_source, of_target, weights, buffers[4])
+    _find_surprises(table, source, evidence, weights)
     return (n_translated + 0.5) / (n_known + 1)
+
+
+@subkernel
+def _find_surprises(table: PhraseTable, source: Array, evidence: Array, weights: AlignerWeights) -> None:
+    """Fill in each source word's surprise. It counts most where the other words are translated as usual."""
+    total = n_words = 0.0
+    for i in range(len(source)):
+        token = source[i]
+        entry = table.lookup[find_slot(table.lookup, extend_hash(HASH_START, token.word))]
+        if entry.key == EMPTY or token.letters < _CONTENT_LETTERS - 1:
+            continue
+        n_words += 1
+        if token.last_link >= 0:
+            usual = _MIN_EVIDENCE
+            for pair in range(entry.first, entry.first + entry.count):
+                usual = max(usual, _pair_evidence(table, pair, 1))
+            found = 0.0
+            for j in range(token.first_link, token.last_link + 1):
+                found = max(found, evidence[i, j])
+            token.surprise = max(0.0, 1 - found / (weights.usual_share * usual))
+            total += token.surprise
+    for token in source:
+        others = (total - token.surprise) / max(n_words, 1.0)
+        token.surprise *= (1 - token.unlinked_share) * token.strength**weights.strength_power * (1 - others)
+
+
+@subkernel
+def _pair_evidence(table: PhraseTable, pair: int, n_words: int) -> float:
+    """Return the geometric mean of a pair's probabilities, for each of its source words."""
+    scores = table.pairs.scores[pair, :4]
+    return math.exp(scores.sum() / len(scores) / n_words)
 
 
 @subkernel
@@ -151,7 +196,15 @@ def _background(source: Any, target: Any, is_known: bool, weights: AlignerWeight
         return weights.same_stem
     are_long = min(source.letters, target.letters) >= _CONTENT_LETTERS - 1
     evidence = weights.content_words if are_long else weights.other_words
+    evidence *= _readiness(source, weights) * _readiness(target, weights)
     return evidence if is_known else evidence * weights.unknown_word
+
+
+@subkernel
+def _readiness(token: Any, weights: AlignerWeights) -> float:
+    """Return a factor that is lower for a function word, and for a word that has its translation already."""
+    explained = min(1.0, token.strength / weights.explained_at)
+    return float((1 - weights.explained * explained) / (1 + weights.function_link * token.unlinked_share))
 
 
 @subkernel
@@ -168,8 +221,7 @@ def _look_up_phrases(
             if entry.key == EMPTY:
                 continue
             for pair in range(entry.first, entry.first + entry.count):
-                scores = pairs.scores[pair, :4]
-                probability = math.exp(scores.sum() / len(scores) / (stop - start))
+                probability = _pair_evidence(table, pair, stop - start)
                 for place in range(pairs.targets.offsets[pair], pairs.targets.offsets[pair + 1]):
                     word = spellings[pairs.targets.values[place]]
                     for j in range(len(target)):
@@ -235,4 +287,5 @@ def _find_posteriors(
 
 @subkernel
 def _unlinked(token: Any, weights: AlignerWeights) -> float:
-    return weights.long_unlinked if token.letters >= _CONTENT_LETTERS else weights.short_unlinked
+    by_length = weights.long_unlinked if token.letters >= _CONTENT_LETTERS else weights.short_unlinked
+    return float(by_length + weights.function_unlinked * token.unlinked_share)

@@ -17,6 +17,8 @@ from dragoman.engines.phrase.decoding.overlay import (
     row_of,
 )
 from dragoman.engines.phrase.decoding.translation_options import DecoderModel
+from dragoman.engines.phrase.examples.corrections import correction_bonus, find_corrections
+from dragoman.engines.phrase.examples.tokens import ExampleBatch
 from dragoman.engines.phrase.features import CLASS_MODEL, LANGUAGE_MODEL, TRANSLATION
 from dragoman.kernels.hashing import EMPTY, HASH_START, empty_hash_table, extend_hash, find_slot
 from dragoman.kernels.jit import as_int, kernel, subkernel
@@ -54,17 +56,17 @@ class OverlayWeights(NamedTuple):
     same_neighbour: float = 0.35  # It is added to a factor of 1 for each side on which the context matches.
     loose_edge: float = 1.6  # It multiplies the count of a phrase that takes in an unlinked word.
     smoothing: float = 2.0
-    base: float = -1.5
+    correction: float = 1.7  # A sure correction counts as so much more than all of a span's examples.
+    base: float = -1.2
     per_word: float = -0.1
     log_share: float = 1.0
-    log_evidence: float = 2.0
+    log_evidence: float = 1.4
     evidence_smoothing: float = 0.5
-    link_strength: float = 1.5
-    per_source_word: float = 1.5
+    link_strength: float = 3.0
+    per_source_word: float = 2.5
     lost_word: float = -0.5  # for each long word that the translation has fewer than the source, or more
     added_word: float = -0.5
-    bonus: float = 0.0  # These two are for a pair that the table has too.
-    bonus_per_word: float = 0.5
+    in_table: float = 0.5  # for each source word of a pair that the table has too
     unmatched_word: float = 0.2  # An n-gram counts so much if it ends in a word that translates other words.
     unigram: float = 0.003
     bigram: float = 0.2
@@ -75,16 +77,6 @@ class OverlayWeights(NamedTuple):
 
 
 OVERLAY_WEIGHTS = OverlayWeights()
-
-
-class ExampleBatch(NamedTuple):
-    """Sentences, each with its aligned examples."""
-
-    sentences: Ragged  # TOKEN
-    first_examples: Array  # int64 [sentences + 1]
-    sources: Ragged  # TOKEN [example]
-    targets: Ragged  # TOKEN [example]
-    weights: Array  # float64 [example]
 
 
 def build_overlay(model: DecoderModel, batch: ExampleBatch) -> Overlay:
@@ -103,7 +95,7 @@ def build_overlay(model: DecoderModel, batch: ExampleBatch) -> Overlay:
     pairs = np.empty(_MAX_PAIRS_PER_WORD * max_words, _PAIR)
     spans = np.empty((max_words, _MAX_SOURCE_PHRASE), _SPAN)
     is_matched = np.empty(batch.sources.lengths().max(initial=0), bool)
-    _build(model, batch, OVERLAY_WEIGHTS, pairs, spans, is_matched, overlay)
+    _build(model, batch, find_corrections(batch), OVERLAY_WEIGHTS, pairs, spans, is_matched, overlay)
     options, offsets = overlay.options
     return overlay._replace(options=Ragged(options[: offsets[-1]], offsets))
 
@@ -112,6 +104,7 @@ def build_overlay(model: DecoderModel, batch: ExampleBatch) -> Overlay:
 def _build(
     model: DecoderModel,
     batch: ExampleBatch,
+    corrections: Ragged,
     weights: OverlayWeights,
     pairs: Array,
     spans: Array,
@@ -145,7 +138,9 @@ def _build(
         out.discounts[row] = -weights.discount * total / (total + weights.discount_smoothing)
         first = out.options.offsets[row]
         options = out.options.values[first:]
-        n_options = _write_options(model, sentence, batch.targets.values, weights, room, spans, options)
+        n_options = _write_options(
+            model, sentence, row_of(corrections, row), batch.targets.values, weights, room, spans, options
+        )
         out.options.offsets[row + 1] = first + n_options
 
 
@@ -256,6 +251,7 @@ def _count_pair(phrase: Array, length: int, checksum: int, pairs: Array, new_ind
 def _write_options(
     model: DecoderModel,
     sentence: Array,
+    corrections: Array,
     targets: Array,
     weights: OverlayWeights,
     pairs: Array,
@@ -273,6 +269,12 @@ def _write_options(
             while index != _NO_PAIR:
                 pair = pairs[index]
                 index = pair.next
+                phrase = targets[pair.first_target : pair.first_target + pair.n_targets]
+                bonus, sureness = correction_bonus(corrections[start : start + length], phrase)
+                # However many earlier examples there are, a correction stands for them all.
+                extra = max(0.0, sureness * (span.count + weights.correction) - pair.count)
+                pair.strength += extra * pair.strength / max(pair.count, 1e-9)
+                pair.count += extra
                 if pair.count <= _MIN_SHARE * span.count:
                     continue
                 option = out[n_options]
@@ -281,11 +283,10 @@ def _write_options(
                 option.first_target = pair.first_target
                 option.n_targets = pair.n_targets
                 option.example_start = pair.example_start
-                option.share = pair.count / (span.count + weights.smoothing)
-                phrase = targets[pair.first_target : pair.first_target + pair.n_targets]
+                option.share = pair.count / (max(span.count, pair.count) + weights.smoothing)
                 option.pair = _find_in_table(model, key, phrase)
                 surplus = _count_long_words(phrase) - _count_long_words(sentence[start : start + length])
-                _score_option(model, weights, pair, surplus, option)
+                _score_option(model, weights, pair, surplus, bonus, option)
                 n_options += 1
     return n_options
 
@@ -314,10 +315,13 @@ def _find_in_table(model: DecoderModel, source_key: int, phrase: Array) -> int:
 
 
 @subkernel
-def _score_option(model: DecoderModel, weights: OverlayWeights, pair: Any, surplus: int, option: Any) -> None:
+def _score_option(
+    model: DecoderModel, weights: OverlayWeights, pair: Any, surplus: int, bonus: float, option: Any
+) -> None:
     scale = (model.weights[LANGUAGE_MODEL] + model.weights[CLASS_MODEL]) / _USUAL_LM_WEIGHT
     option.score = scale * (
         weights.base
+        + bonus
         + weights.per_word * (option.length + option.n_targets - 2)
         + weights.log_share * math.log(option.share)
         + weights.log_evidence * math.log(pair.count / (pair.count + weights.evidence_smoothing))
@@ -330,7 +334,7 @@ def _score_option(model: DecoderModel, weights: OverlayWeights, pair: Any, surpl
             option.reordering[column] = _USUAL_REORDERING[column]
         return
     pairs = model.table.pairs
-    option.score_in_table = scale * option.share * (weights.bonus + weights.bonus_per_word * option.length)
+    option.score_in_table = scale * (bonus + option.share * weights.in_table * option.length)
     for column in range(pairs.scores.shape[1]):
         option.score_in_table += model.weights[TRANSLATION + column] * pairs.scores[option.pair, column]
     for column in range(len(_USUAL_REORDERING)):

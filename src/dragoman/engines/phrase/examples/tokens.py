@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,25 @@ from dragoman.engines.phrase.decoding.overlay import TOKEN
 from dragoman.engines.phrase.language_models import TargetLanguageModels
 from dragoman.engines.phrase.phrase_pairs.pair_filter import checksum
 from dragoman.engines.phrase.text_processing import SourceSentence
-from dragoman.kernels.ragged import Array
+from dragoman.kernels.ragged import Array, Ragged
 from dragoman.text.script import is_sentence_mark
 from dragoman.text.vocabulary import UNKNOWN, Vocabulary
 
 _CACHE_SIZE = 100_000
 _SUFFIX_LENGTH = 3
 _SENTENCE_MARK_CHECKSUM = 1
+
+
+class ExampleBatch(NamedTuple):
+    """Sentences, each with its aligned examples."""
+
+    sentences: Ragged  # TOKEN
+    first_examples: Array  # int64 [sentences + 1]
+    sources: Ragged  # TOKEN [example]
+    targets: Ragged  # TOKEN [example]
+    weights: Array  # float64 [example]
+    trust: Array  # float64 [example]: how surely it is a translation, from 0 to 1
+    ages: Array  # int64 [example]
 
 
 def _spelling(word: str) -> tuple[int, int, int, int]:
@@ -28,7 +41,7 @@ def _pack(token: str, word: int, word_class: int) -> bytes:
     kept = _SENTENCE_MARK_CHECKSUM if is_sentence_mark(token) else 0 if token.isalpha() else checksum(token)
     letters = sum(map(str.isalpha, token))
     return np.array(
-        (*_spelling(token), hash(token), word, word_class, kept, letters, 0, -1, 0), TOKEN
+        (*_spelling(token), hash(token), word, word_class, kept, letters, 0, -1, 0, 0, 0), TOKEN
     ).tobytes()
 
 
