@@ -1,9 +1,12 @@
 """A translator corrects each draft of a manual in turn, and the model learns: `make benchmark-learning`."""
 
 import argparse
+import copy
+import random
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -22,6 +25,8 @@ COLOURS = {"No learning": "#777", "Repetitions reused": "#c46a0b", "Learning": "
 WINDOW = 250  # The curve shows BLEU over so many sentences.
 COMPLETED_EVERY = 10
 MANY_PAIRS = 20_000
+CORRECTED_TERMS = 100
+NEW_WORD = "zmajnik"
 Pairs = Sequence[tuple[str, str]]
 
 
@@ -84,6 +89,45 @@ def play_translator(model: Path, pairs: Pairs) -> tuple[list[str], Cells]:
     }
 
 
+def corrections_to_try(translator: dragoman.Translator, sources: Sequence[str]) -> list[tuple[str, str, str]]:
+    """Return a source, its draft with a made-up word for one term, and another source that has the term."""
+    by_term = defaultdict(dict)
+    for source, [draft] in zip(sources, translator.hypotheses(sources), strict=True):
+        for link in draft.links:
+            term, word = source[slice(*link.source)], draft.text[slice(*link.target)]
+            is_alone = (
+                sum(other.source == link.source or other.target == link.target for other in draft.links) == 1
+            )
+            if is_alone and term.isalpha() and term.islower() and min(len(term), len(word)) > 3:
+                new_word = NEW_WORD.title() if word.istitle() else NEW_WORD
+                by_term[term][source] = draft.text[: link.target[0]] + new_word + draft.text[link.target[1] :]
+    rng = random.Random(1)
+    cases = []
+    for _, drafts in sorted(by_term.items()):
+        if len(drafts) > 1:
+            source, other = rng.sample(list(drafts), 2)
+            cases.append((source, drafts[source], other))
+    return rng.sample(cases, CORRECTED_TERMS)
+
+
+def correct_terms(model: Path | str, sources: Sequence[str], **languages: str) -> Cells:
+    """Count how often one corrected term reaches the next sentence, and how often it changes an unrelated one."""
+    loaded = dragoman.load(model, threads=1, **languages)
+    carried = []
+    changed = []
+    for index, (source, corrected, other) in enumerate(corrections_to_try(loaded, sources)):
+        words = {word for word in split_words(source.lower()) if len(word) > 3}
+        unrelated = [text for text in sources[index::41] if words.isdisjoint(split_words(text.lower()))][:3]
+        translator = copy.copy(loaded)  # It shares the engine, and has learnt nothing.
+        translator.learn(source, corrected)
+        carried.append(NEW_WORD in translator.translate([other])[0].lower())
+        changed += map(str.__ne__, loaded.translate(unrelated), translator.translate(unrelated))
+    return {
+        "A corrected term is in the next sentence that has it": f"{statistics.fmean(carried):.0%}",
+        "Unrelated sentences that it changes": f"{statistics.fmean(changed):.1%}",
+    }
+
+
 def timed_translation(translator: dragoman.Translator, pairs: Pairs) -> tuple[list[str], float]:
     """Return the translations, and the source words in a CPU second."""
     sources = [source for source, _ in pairs]
@@ -116,9 +160,15 @@ def measure(data: Path, job: str, model: Path) -> tuple[Cells, dict[str, list[fl
     test = read_pairs(data / corpus / "test", target)
     translator = dragoman.load(model, threads=1)
     before = scores(translator.translate(source for source, _ in test), test)["bleu"]
-    translator.learn_all(read_pairs(data / "ntrex" / "test", target))
-    after = scores(translator.translate(source for source, _ in test), test)["bleu"]
-    cells["Its own test set's BLEU: alone; with a memory of news"] = f"{before:.1f}; {after:.1f}"
+    with_memories = []
+    for memory in ("ntrex/test", f"{corpus}/train"):
+        translator = dragoman.load(model, threads=1)
+        translator.learn_all(read_pairs(data / memory, target))
+        with_memories.append(scores(translator.translate(source for source, _ in test), test)["bleu"])
+    cells["Its own test set's BLEU: alone; with a memory of news; with its training pairs"] = "; ".join(
+        f"{bleu:.1f}" for bleu in [before, *with_memories]
+    )
+    cells |= correct_terms(model, [source for source, _ in test])
 
     windows = [slice(start, start + WINDOW) for start in range(0, len(pairs) - WINDOW + 1, WINDOW // 2)]
     curves = {

@@ -146,6 +146,15 @@ class ExamplePreparer(Protocol):
         ...
 
 
+@runtime_checkable
+class CorrectionFinder(Protocol):
+    """An engine that can tell which words of a request's examples correct its own choice."""
+
+    def corrected_words(self, request: Request) -> dict[str, float]:
+        """Return the words that the translation should have, in lower case, each with a sureness up to 1."""
+        ...
+
+
 class StreamingDecoder(Protocol):
     """Translates one sentence while its words arrive."""
 

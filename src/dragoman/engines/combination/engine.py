@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman.engines.base import DecodeOptions, Example, ExamplePreparer, LoadOptions, Request, Rescorer
+from dragoman.engines.base import (
+    CorrectionFinder,
+    DecodeOptions,
+    Example,
+    ExamplePreparer,
+    LoadOptions,
+    Request,
+    Rescorer,
+)
 from dragoman.engines.combination.features import CONSENSUS_FEATURES, consensus_features
 from dragoman.engines.confidence import with_confidence
 from dragoman.engines.phrase import engine as phrase
@@ -24,6 +32,8 @@ PHRASE_FOLDER = "phrase"
 WEIGHTS_FILE = "weights.json"
 _PHRASE_N_BEST = 8
 _CONFIDENCE_IF_ABSENT = 0.25
+# The weights are tuned without examples, and would take a person's new word for a mistake.
+_CORRECTION_BONUS = 10.0
 
 
 class PoolSize(NamedTuple):
@@ -43,6 +53,7 @@ class CandidatePool(NamedTuple):
     hypotheses: list[Hypothesis]
     features: Array  # (candidates, features)
     n_best_lists: Sequence[Sequence[Hypothesis]] = ()  # each engine's own
+    corrections: Array | float = 0.0  # (candidates,), the sureness of the corrected words that each has
 
 
 class NetworkFiles(NamedTuple):
@@ -93,8 +104,15 @@ class Pooler:
             n_best_lists = phrase_lists[index], network_lists[index]
             consensus = consensus_features(texts, n_best_lists)
             features = np.hstack([consensus, phrase_scores[index], network_scores[index]])
-            results.append(CandidatePool(pool, features, n_best_lists))
+            corrections = self._count_corrections(network_requests[index], texts)
+            results.append(CandidatePool(pool, features, n_best_lists, corrections))
         return results
+
+    def _count_corrections(self, request: Request, texts: Sequence[str]) -> Array | float:
+        if not request.examples or not isinstance(self.network, CorrectionFinder):
+            return 0.0
+        words = self.network.corrected_words(request).items()
+        return np.array([sum(sureness for word, sureness in words if word in text.lower()) for text in texts])
 
     def _for_network(self, request: Request) -> Request:
         """Keep only as many of a request's examples as the network takes."""
@@ -164,7 +182,7 @@ class CombinedEngine:
         return [self._rank(pool, options) for pool in self._pooler.pool(requests, options)]
 
     def _rank(self, pool: CandidatePool, options: DecodeOptions) -> list[Hypothesis]:
-        scores = pool.features @ self._weights  # (candidates,)
+        scores = pool.features @ self._weights + _CORRECTION_BONUS * pool.corrections  # (candidates,)
         ranked = []
         for index in np.argsort(-scores, kind="stable")[: options.n_best]:
             features = {}

@@ -12,7 +12,7 @@ import numpy as np
 
 from dragoman.engines.int8 import network_kernels as kernels
 from dragoman.engines.int8.architecture import Architecture, Side
-from dragoman.engines.int8.neighbours import Datastore, directions, mix_in_neighbours
+from dragoman.engines.int8.neighbours import directions
 from dragoman.kernels.int8 import Int8Linear, QuantisedMatrix
 from dragoman.kernels.ragged import Array, from_lists
 from dragoman.kernels.simd import LANES
@@ -156,6 +156,10 @@ class Int8Network:
         return inner
 
 
+# Given a tree, some nodes and their outputs, this changes their logits and log-normalisers in place.
+Steer = Callable[["DecoderTree", Array, Array, Array, Array], None]
+
+
 class DecoderTree:
     """A batch of encoded sentences, and all the target tokens that the decoder has read for them."""
 
@@ -164,10 +168,10 @@ class DecoderTree:
         network: Int8Network,
         sources: Sequence[Sequence[int]],
         keeps_attention: bool,
-        datastore: Datastore | None = None,
+        steer: Steer | None = None,
     ) -> None:
         self.network = network
-        self._datastore = datastore
+        self._steer = steer
         self._encode(sources)
         self._size = 0
         self.tokens = np.zeros(0, np.int64)
@@ -257,17 +261,20 @@ class DecoderTree:
     def logits(self, nodes: Array, hidden: Array) -> tuple[Array, Array]:
         """Return `Int8Network.logits` for these nodes' outputs, as the sentences' examples change them."""
         logits, normalisers = self.network.logits(hidden)
-        if self._datastore:
-            queries = self.network.state_keys(hidden)
-            mix_in_neighbours(self._datastore, queries, self.sentences[nodes], logits, normalisers)
+        if self._steer:
+            self._steer(self, nodes, hidden, logits, normalisers)
         return logits, normalisers
+
+    def parent(self, node: int) -> int:
+        """Return a node's parent, or -1 for a root."""
+        return int(self._forest.parents[node])
 
     def path(self, node: int) -> list[int]:
         """Return the nodes from a root to this one."""
         nodes = []
         while node >= 0:
             nodes.append(node)
-            node = int(self._forest.parents[node])
+            node = self.parent(node)
         return nodes[::-1]
 
     def _make_room(self, size: int) -> None:

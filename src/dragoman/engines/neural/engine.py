@@ -114,6 +114,11 @@ class NeuralEngine:
         if self.capabilities.examples:
             self._steered.steering.prepare(examples)
 
+    def corrected_words(self, request: Request) -> dict[str, float]:
+        """Return the words that the corrections among a request's examples ask for."""
+        ids = self._processor.preprocess(request.text).ids
+        return self._steered.steering.corrected_words(request, ids)
+
     def _preprocess(self, request: Request) -> EncodedSentence:
         letters = ""
         if request.is_prefix_open:

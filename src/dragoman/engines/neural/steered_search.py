@@ -33,8 +33,13 @@ class SteeredSearcher:
         writable = np.setdiff1d(np.arange(config.target_tokens), tokeniser.forbidden)
         self._network = Int8Network(_describe(config), _rename_and_quantise(weights), writable)
         self._processor = processor
-        words = tokeniser.target.words
-        self.steering = Steering(self._network, self._encode, lambda token: words[token].replace(SPACE, " "))
+        source_words, words = tokeniser.source.words, tokeniser.target.words
+        self.steering = Steering(
+            self._network,
+            self._encode,
+            lambda ids: [source_words[token].replace(SPACE, " ") for token in ids],
+            lambda token: words[token].replace(SPACE, " "),
+        )
 
     def _encode(self, example: Example) -> tuple[list[int], list[int]]:
         sentence = self._processor.preprocess(example.source[: MAX_TOKENS - 2])
@@ -45,7 +50,7 @@ class SteeredSearcher:
         self, requests: Sequence[Request], sources: Sequence[Sequence[int]], keeps_attention: bool
     ) -> DecoderTree:
         ended = [[*ids, SENTENCE_END] for ids in sources]
-        return DecoderTree(self._network, ended, keeps_attention, self.steering.datastore(requests))
+        return self.steering.tree(requests, ended, keeps_attention)
 
     def search(
         self,

@@ -68,11 +68,20 @@ class PretrainedEngine:
         except (KeyError, IndexError, ValueError):
             raise DamagedModelError(folder / files.WEIGHTS_FILE) from None
         target = processor.tokeniser.target
-        self._steering = Steering(self._network, self._encode_example, lambda token: target.spell([token])[0])
+        self._steering = Steering(
+            self._network,
+            self._encode_example,
+            processor.spell_source,
+            lambda token: target.spell([token])[0],
+        )
 
     def prepare_examples(self, examples: Sequence[Example]) -> None:
         """Let the network read examples before any request has them."""
         self._steering.prepare(examples)
+
+    def corrected_words(self, request: Request) -> dict[str, float]:
+        """Return the words that the corrections among a request's examples ask for."""
+        return self._steering.corrected_words(request, self._processor.preprocess(request.text).ids)
 
     def _encode_example(self, example: Example) -> tuple[list[int], list[int]]:
         encoded = self._processor.preprocess(example.source)
@@ -91,8 +100,7 @@ class PretrainedEngine:
         results = []
         for part in _split_batch(sentences, size):
             batch = sentences[part]
-            datastore = self._steering.datastore(requests[part])
-            tree = DecoderTree(self._network, [encoded.ids for encoded in batch], options.details, datastore)
+            tree = self._steering.tree(requests[part], [encoded.ids for encoded in batch], options.details)
             paths = self._search(tree, batch, size, options)
             for request, encoded, finished in zip(requests[part], batch, paths, strict=True):
                 results.append(self._best_distinct(request, encoded, tree, finished, options))
@@ -132,8 +140,8 @@ class PretrainedEngine:
         sentences = [self._processor.preprocess(requests[index].text) for index in indices]
         new_rows: list[list[float]] = []
         for part in _split_batch(sentences, DEFAULT_NEURAL_BEAM):
-            datastore = self._steering.datastore([requests[index] for index in indices[part]])
-            tree = DecoderTree(self._network, [encoded.ids for encoded in sentences[part]], False, datastore)
+            sources = [encoded.ids for encoded in sentences[part]]
+            tree = self._steering.tree([requests[index] for index in indices[part]], sources, False)
             new_rows += self._score(tree, sentences[part], [unscored[index] for index in indices[part]])
         remaining = iter(new_rows)
 

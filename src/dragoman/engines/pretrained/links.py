@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 import numpy as np
 
+from dragoman.engines.int8.corrections import writing_attention
 from dragoman.engines.pretrained.processing import DecodedText, EncodedRequest
 from dragoman.hypothesis import Link
 from dragoman.kernels.ragged import Array
@@ -22,8 +23,7 @@ def token_alignment(attention: Array) -> Array:
     """
     middle = max(1, attention.shape[1] // 2)
     while_reading = attention[1:, :middle].mean(axis=1)
-    while_writing = attention[:-1, -middle:][:, : max(1, middle - 1)].mean(axis=1)
-    weights: Array = 2 * while_reading + while_writing
+    weights: Array = 2 * while_reading + writing_attention(attention[:-1])
     return weights
 
 

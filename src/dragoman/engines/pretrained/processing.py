@@ -118,6 +118,10 @@ class PretrainedProcessor:
             ]
         return EncodedRequest(ids, masked, subwords, originals, prefix, forced_ids[: MAX_TOKENS - 2], letters)
 
+    def spell_source(self, ids: Sequence[int]) -> list[str]:
+        """Return the text that each of a source's ids adds, which is none for those of the prompt."""
+        return [""] * len(self._source_start) + self.tokeniser.source.spell(ids[len(self._source_start) :])
+
     def encode_target(self, text: str, encoded: EncodedRequest) -> list[int]:
         """Return the ids of a sentence's whole translation, with the language's token and the end token."""
         ids = self.tokeniser.target.encode(self._mask_target(text, encoded.originals))

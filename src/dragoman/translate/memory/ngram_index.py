@@ -300,7 +300,7 @@ def _choose(arrays: _Arrays, candidates: Array, query: _Query, relevance: float,
     n_voted = 0
     for index in range(len(candidates)):
         arrays.candidate_of_row[candidates[index].row] = 0
-        if candidates[index].votes and candidates[index].similarity >= query.min_similarity:
+        if candidates[index].votes and candidates[index].shares_word and candidates[index].similarity >= query.min_similarity:
             candidates[n_voted] = candidates[index]
             n_voted += 1
     n_chosen = min(n_voted, query.most)
