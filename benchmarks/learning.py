@@ -52,7 +52,7 @@ def with_repetitions(translations: Sequence[str], pairs: Pairs) -> list[str]:
 
 
 def next_words(translator: dragoman.Translator, source: str, target: str) -> list[tuple[bool, float]]:
-    """Complete each prefix of whole words, and tell whether the next word was right and how long that took."""
+    """Complete each prefix of whole words, and tell whether the next word was right, and the time."""
     words = target.split()
     results = []
     for count, word in enumerate(words):
@@ -111,7 +111,7 @@ def corrections_to_try(translator: dragoman.Translator, sources: Sequence[str]) 
 
 
 def correct_terms(model: Path | str, sources: Sequence[str], **languages: str) -> Cells:
-    """Count how often one corrected term reaches the next sentence, and how often it changes an unrelated one."""
+    """Count how often one corrected term reaches the next sentence, or changes an unrelated one."""
     loaded = dragoman.load(model, threads=1, **languages)
     carried = []
     changed = []

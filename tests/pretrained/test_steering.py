@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import dragoman
 from dragoman.engines.base import DecodeOptions, Example, LoadOptions, Request, WeightedExample
 from dragoman.engines.neural import engine as neural
+from dragoman.text.script import split_words
 
 PAIRS = [pair for pair in toy.pairs(30, seed=9) if "times" not in pair[0]]
 SOURCES = [source for source, _ in PAIRS]
@@ -37,11 +38,19 @@ def translator(model):
 
 def test_a_corrected_word_is_used_in_a_like_sentence_and_changes_no_other(model):
     translator = dragoman.load(model, threads=1)
-    others = [source for source in SOURCES if "sees" not in source]
+    others = [source for source in SOURCES if {"old", "dog", "sees", "cat"}.isdisjoint(split_words(source))]
     before = translator.translate(others)
     translator.learn("The old dog sees the cat.", "Hund star prati mirra.")
     assert translator.translate(["The old dog sees the goat."]) == ["Hund star prati kozela."]
-    assert translator.translate(others) == before
+    assert others and translator.translate(others) == before
+
+
+def test_a_corrected_word_follows_its_source_word_into_other_sentences_until_it_is_corrected_again(model):
+    translator = dragoman.load(model, threads=1)
+    for word, subject in (("hrani", "old dog"), ("prati", "old goat"), ("vidi", "old horse")):
+        [draft] = dragoman.load(model).translate([f"The {subject} sees the cat."])
+        translator.learn(f"The {subject} sees the cat.", draft.replace("vidi", word))
+        assert translator.translate(["The king sees the small wolf."]) == [f"Valdor {word} lupena malen."]
 
 
 @pytest.mark.parametrize(("source", "prefix", "expected"), pitfalls.COMPLETIONS[:5])

@@ -1,5 +1,6 @@
 """Streaming with any engine, and the command."""
 
+import gc
 import io
 import json
 import random
@@ -110,6 +111,7 @@ def test_an_endless_stream_keeps_nothing_and_never_falls_behind(request, model):
     sizes, counts = [], []
     for _ in range(3):
         counts.append(sum(len(stream.read(word)) for word in islice(words, 120)))
+        gc.collect()
         sys._clear_type_cache()  # It holds up to 4,096 of the attribute names that Numba makes.
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

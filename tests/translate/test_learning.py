@@ -46,6 +46,10 @@ def test_a_corrected_term_wins_over_the_model_and_over_earlier_corrections(trans
     assert translator.hypotheses(["The old dog sees the cat."])[0][0].doubts == []
 
 
+def test_a_memory_that_the_model_was_trained_on_changes_nothing(translator, toy_model, toy_corpus):
+    assert dragoman.load(toy_model, memory=toy_corpus).translate(SOURCES) == translator.translate(SOURCES)
+
+
 def test_a_close_match_keeps_all_but_the_words_that_differ(translator):
     translator.learn(
         "Every morning the dog quietly follows the red cat through town.",
@@ -155,7 +159,7 @@ def test_a_documents_edits_teach_its_other_sentences_and_not_the_translator(tran
 def test_a_long_pair_becomes_an_example_for_each_sentence():
     store = ExampleStore("en", "hr")
     store.add([(" ".join(SOURCES[:20]), " ".join(target for _, target in PAIRS[:20]))])
-    [[(found, _), *_]] = store.find([SOURCES[3]], ExampleLimits(5))
+    [[found, *_]] = store.find([SOURCES[3]], ExampleLimits(5))
     assert (found.example.source, found.example.target) == PAIRS[3]
 
 
@@ -163,7 +167,7 @@ sentences = st.lists(st.sampled_from(["alpha", "bravos", "to", "a", "charlie"]),
 
 
 @given(st.lists(sentences, max_size=12), sentences, st.sets(st.integers(0, 11)))
-def test_the_index_finds_every_word_and_only_sentences_that_share_one(stored, query, removed):
+def test_the_index_finds_every_long_word_and_only_sentences_that_share_one(stored, query, removed):
     index = NgramIndex()
     for words in stored:
         index.add([" ".join(words)])
@@ -174,8 +178,7 @@ def test_the_index_finds_every_word_and_only_sentences_that_share_one(stored, qu
     kept = [words for row, words in enumerate(stored) if row not in removed]
     assert len(set(rows)) == len(rows) and not removed & set(rows)
     assert all(set(stored[row]) & set(query) for row in rows)
-    assert {word for row in rows for word in stored[row]} & set(query) == {
-        w for words in kept for w in words
-    } & set(query)
+    long_words = {word for word in query if len(word) > 2}
+    assert {word for row in rows for word in stored[row]} & long_words == set().union(*kept) & long_words
     assert sorted(found["weight"], reverse=True) == found["weight"].tolist()
     assert all(0 < similarity <= 1.0001 for similarity in found["similarity"])

@@ -230,7 +230,7 @@ class Corrections:
         self._has_changed = True
 
     def examples(self) -> ExampleStore | None:
-        """Return the corrections as examples for an engine, with the latest last, or None if there are none."""
+        """Return the corrections as examples, with the latest last, or None if there are none."""
         if self._has_changed:
             self._has_changed = False
             corrections = [

@@ -96,8 +96,9 @@ class Summary:
             mean = fmean(draft.confidence for draft in self._drafts)
             if mean < _UNFAMILIAR_SHARE * typical:
                 self.notes.append(
-                    f"This text is unlike what the model knows: its confidence is {mean:.2f}, where {typical:.2f} "
-                    f"is usual. Check every line; a {option('--memory')} of such text, or your corrections, will help."
+                    f"This text is unlike what the model knows: its confidence is {mean:.2f}, "
+                    f"where {typical:.2f} is usual. Check every line; "
+                    f"a {option('--memory')} of such text, or your corrections, will help."
                 )
 
     def add_skipped(self, path: Path, skipped: Iterable[SkippedText]) -> None:

@@ -137,7 +137,7 @@ class Translator:
             self._engine.prepare_examples(examples)
 
     def learn_all(self, pairs: Iterable[tuple[str, str]]) -> list[Example]:
-        """Learn pairs in order, and return their examples, which the engine reads when it first needs them."""
+        """Learn pairs in order, and return their examples, which the engine reads when it needs them."""
         checked = [check_pair(*pair) for pair in pairs]
         if not checked:
             return []

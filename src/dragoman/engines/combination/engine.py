@@ -194,7 +194,7 @@ class CombinedEngine:
 
 
 def _with_joint_confidence(hypothesis: Hypothesis, pool: CandidatePool) -> Hypothesis:
-    """Give each word the mean of both engines' confidence in it, which is low where one would not write it."""
+    """Give each word the mean of both engines' confidence in it, which is low where one lacks it."""
     spans = token_spans(hypothesis.text)
     words = [hypothesis.text[start:end] for start, end in spans]
     of_words = np.zeros(len(words))

@@ -152,11 +152,15 @@ def find_terms(source: Sequence[str], latest_first: Sequence[tuple[int, Correcti
     by = CORRECTION_WEIGHTS
     terms = []
     for word, positions in source_words(source).items():
-        age, correction = next(
-            ((age, words[word]) for age, words in latest_first if word in words), (0, None)
-        )
-        if correction is None:
+        found = [(age, words[word]) for age, words in latest_first if word in words]
+        if not found or found[0][1] is None:
             continue
+        (age, correction), *earlier = found
+        assert correction is not None
+        # The nearest neighbours would go on offering an earlier correction.
+        replaced = [old.columns[0] for _, old in earlier if old and old.columns[0] != correction.columns[0]]
+        if replaced:
+            correction = correction._replace(rejected=np.union1d(correction.rejected, replaced))
         sureness = correction.sureness * 0.5 ** (age / by.half_life)
         share = (sureness - by.min_sureness) / (by.full_sureness - by.min_sureness)
         if share > 0:

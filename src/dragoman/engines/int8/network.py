@@ -64,7 +64,7 @@ class Int8Network:
         return logits, normalisers
 
     def state_keys(self, hidden: Array) -> Array:
-        """Return what the decoder's outputs are compared by. The last norm's gains would hide most of each."""
+        """Return what the decoder's outputs are compared by. The last norm's gains would hide most."""
         name = (
             "decoder" if self.architecture.is_pre_norm else [*self.architecture.sublayers("decoder")][-1][0]
         )

@@ -169,7 +169,7 @@ class PhraseEngine:
     def _decode_after_prefix(
         self, request: Request, options: DecodeOptions
     ) -> list[tuple[DecodedSentence, int]]:
-        """Translate what each reading of a prefix leaves over, and return the best derivations of them all."""
+        """Translate what each reading of a prefix leaves over, and return the best derivations."""
         [sentence], sources, examples = self._encode([request])
         tokens = self._words.truecase(self._processor.tokenise_target(request.prefix), sentence)
         readings = self._prefixes.read(tokens, request.is_prefix_open, sentence, sources, examples)

@@ -173,7 +173,7 @@ class PrefixReader:
     def _free_steps(
         self, word: str, typed: str, sentence: SourceSentence, unknown: set[int], emptiness: Sequence[float]
     ) -> list[_Step]:
-        """Return a step in which a word translates each source word, and last one in which it translates none."""
+        """Return a step in which a word translates each source word, and last its insertion."""
         costs = PREFIX_COSTS
         score = -float(self._model.weights[WORD_PENALTY]) - (costs.longer_word if word != typed else 0)
         [own] = _emptiness([word], self._unlinked.of_target(self._words.lookup([word])))

@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from typing_extensions import override
 
+from dragoman.checks.language_id import common_words
 from dragoman.engines.base import DecodeOptions, Example, ExampleLimits, WeightedExample
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.masking import mask_pair
@@ -18,13 +18,6 @@ _MAX_WHOLE_CHARACTERS = 250  # A longer pair is cut into its sentences, if both 
 _MAX_CHARACTERS = 1000
 
 
-class FoundExample(NamedTuple):
-    """An example for one sentence."""
-
-    match: WeightedExample
-    shares_word: bool  # They have a long word or two words in a row in common.
-
-
 class ExampleStore:
     """Pairs, of which a later one counts for more and replaces any with its source. Threads may share one."""
 
@@ -33,7 +26,7 @@ class ExampleStore:
 
         self._languages = LanguagePair(source, target)
         self._lock = threading.Lock()
-        self._index = NgramIndex()
+        self._index = NgramIndex(common_words(source))
         self._pairs: list[tuple[str, str]] = []
         self._examples: dict[int, Example] = {}  # A pair is masked only when it is first found.
         self._rows_by_source: dict[str, range] = {}
@@ -71,19 +64,19 @@ class ExampleStore:
                 self._examples.pop(row, None)
             return range(first, len(self._pairs))
 
-    def find(self, texts: Sequence[str], limits: ExampleLimits, n_later: int = 0) -> list[list[FoundExample]]:
+    def find(
+        self, texts: Sequence[str], limits: ExampleLimits, n_later: int = 0
+    ) -> list[list[WeightedExample]]:
         """Return each masked sentence's examples, weightiest first. `n_later` adds to all their ages."""
-        results = []
-        candidates = self._index.search(texts, *limits)
+        found = self._index.search(texts, *limits)
         latest = len(self._pairs) - 1 + n_later
-        for found in candidates:
-            results.append(
-                [
-                    FoundExample(WeightedExample(self._example(row), weight, latest - row), shares_word)
-                    for row, _, weight, _, shares_word in found.tolist()
-                ]
-            )
-        return results
+        return [
+            [
+                WeightedExample(self._example(row), weight, latest - row)
+                for row, weight in rows[["row", "weight"]].tolist()
+            ]
+            for rows in found
+        ]
 
     def _example(self, row: int) -> Example:
         example = self._examples.get(row)
@@ -109,17 +102,15 @@ class ExampleStage(Stage):
     ) -> list[list[Hypothesis]]:
         sources = []
         for source, found in zip(inputs, self._find([source.text for source in inputs]), strict=True):
-            sources.append(source._replace(examples=[*source.examples, *(match for match, _ in found)]))
+            sources.append(source._replace(examples=[*source.examples, *found]))
         return next_stage(sources, options)
 
     @override
     def dependencies(self, source: StageInput, next_stage: ListDependencies) -> list[object]:
-        # Nearly any two sentences share a short word, which is no reason to translate one again.
         [found] = self._find([source.text])
-        pairs = [(match.example.source, match.example.target) for match, shares_word in found if shares_word]
-        return [*sorted(pairs)]
+        return [*sorted((match.example.source, match.example.target) for match in found)]
 
-    def _find(self, texts: Sequence[str]) -> list[list[FoundExample]]:
+    def _find(self, texts: Sequence[str]) -> list[list[WeightedExample]]:
         by_store = []
         for index, store in enumerate(self._stores):
             n_later = sum(later.n_examples for later in self._stores[index + 1 :])
@@ -128,7 +119,7 @@ class ExampleStage(Stage):
             return by_store[0]
         results = []
         for lists in zip(*by_store, strict=True):
-            by_source = {found.match.example.source: found for of_store in lists for found in of_store}
-            by_weight = sorted(by_source.values(), key=lambda found: -found.match.weight)
+            by_source = {found.example.source: found for of_store in lists for found in of_store}
+            by_weight = sorted(by_source.values(), key=lambda found: -found.weight)
             results.append(by_weight[: self._limits.most])
         return results

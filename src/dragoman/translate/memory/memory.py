@@ -74,7 +74,7 @@ class TranslationMemory:
         self._rows = np.array(rows, np.int64)[order]
         self._rankers: dict[bytes, _RankersByWords] = {}
         self._lock = threading.Lock()
-        # Each pair that was learnt is found by its letters, and then by its key, which a later one takes over.
+        # A learnt pair is found by its letters, and then by its key, which a later one takes over.
         self._learnt: dict[bytes, dict[str, int]] = {}
         self._n_read = len(self._entries)
         self._sentence_entries = lru_cache(_CACHE_SIZE)(self._split_entry)

@@ -6,7 +6,7 @@ sentence therefore takes constant time for each word, and a search meets the lat
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -24,10 +24,11 @@ _MAX_HITS = 16  # So many sentences are compared for each n-gram.
 _MAX_STEPS = 100
 _VOTES = 3  # Each n-gram votes for so many of them.
 _FULL_WORD = 6  # A word counts by its letters, up to so many, since short words say little about a topic.
+_CONTENT_WEIGHT = 0.625  # A word of three letters or more has at least this, unless it is a common one.
 _BOUNDARY = -1  # It stands between sentences, and at position 0, so that 0 can end a chain.
 _SENTENCES_AT_ONCE = 10_000
 _CANDIDATE = np.dtype(
-    [("row", "i4"), ("similarity", "f4"), ("weight", "f4"), ("votes", "f4"), ("shares_word", "?")], align=True
+    [("row", "i4"), ("similarity", "f4"), ("weight", "f4"), ("votes", "f4"), ("is_related", "?")], align=True
 )
 
 
@@ -63,7 +64,8 @@ class _Arrays(NamedTuple):
 class NgramIndex:
     """An index of sentences, which are known by their number. Threads may share one."""
 
-    def __init__(self) -> None:
+    def __init__(self, common_words: Collection[str] = ()) -> None:
+        self._common_words = common_words
         self._lock = threading.Lock()
         self._vocabulary = Vocabulary()
         self._n_rows = 0
@@ -103,10 +105,18 @@ class NgramIndex:
             place_of_word=_with_room(old.place_of_word, n_words),
             candidate_of_row=_with_room(old.candidate_of_row, n_rows),
         )
-        self._arrays.word_weights[n_known:n_words] = _weigh(self._vocabulary.words[n_known:])
+        self._arrays.word_weights[n_known:n_words] = self._weigh(self._vocabulary.words[n_known:])
         _append(self._arrays, sentences, self._n_rows, self._n_positions)
         self._n_rows = n_rows
         self._n_positions = n_positions
+
+    def _weigh(self, words: Sequence[str]) -> list[float]:
+        return [
+            max(min(len(word) / _FULL_WORD, 1.0), _CONTENT_WEIGHT)
+            if len(word) > 2 and word not in self._common_words
+            else min(len(word), 3) / _FULL_WORD
+            for word in words
+        ]
 
     def remove(self, row: int) -> None:
         """Keep a sentence from being found."""
@@ -116,10 +126,11 @@ class NgramIndex:
     def search(self, texts: Sequence[str], most: int, min_similarity: float) -> list[Array]:
         """Return for each text the sentences that best cover its n-grams, with the weightiest first.
 
-        Each array has the fields `row`, `similarity` and `weight`, and `shares_word` for a long word in common.
+        Each shares a content word or two words in a row with it.
+        The fields are `row`, `similarity` and `weight`.
         """
         tokens = [split_words(text.lower()) for text in texts]
-        weights = from_lists(list(map(_weigh, tokens)), np.float32)
+        weights = from_lists(list(map(self._weigh, tokens)), np.float32)
         longest = int(weights.lengths().max(initial=0))
         candidates = np.empty(longest * _ORDER * _MAX_HITS, _CANDIDATE)
         out = Ragged(np.empty(len(texts) * most, _CANDIDATE), lengths_to_offsets([0] * len(texts)))
@@ -143,10 +154,6 @@ class _Buffers(NamedTuple):
     candidates: Array  # _CANDIDATE
     best: Array  # int32: the candidates that one n-gram votes for
     last_rows: Array  # int32 [position]: the last row that was seen to have this word of the sentence
-
-
-def _weigh(words: Sequence[str]) -> list[float]:
-    return [min(len(word), _FULL_WORD) / _FULL_WORD for word in words]
 
 
 def _with_room(array: Array, size: int) -> Array:
@@ -219,7 +226,7 @@ def _vote(
     buffers: _Buffers,
     n_candidates: int,
 ) -> tuple[int, int]:
-    """Let an n-gram vote for the weightiest sentences that have it. Return the numbers of candidates and hits."""
+    """Let an n-gram vote for the weightiest sentences that have it. Count the candidates and the hits."""
     candidates = buffers.candidates
     position = as_int(arrays.latest[order, hash_slice(words, start, start + order + 1) % _BUCKETS])
     n_hits = n_best = as_int(0)
@@ -265,7 +272,7 @@ def _compare(
     candidate = buffers.candidates[index]
     candidate.row = row
     candidate.votes = 0
-    candidate.shares_word = False
+    candidate.is_related = False
     total = weights.sum()
     shared = 0.0
     first = position = as_int(arrays.starts[row])
@@ -277,7 +284,7 @@ def _compare(
             buffers.last_rows[place] = row
             follows_alike = arrays.words[position - 1] == words[place - 1] if place else position == first
             shared += weights[place] * (1 + follows_alike)
-            candidate.shares_word |= weights[place] * _FULL_WORD > 3.5 or (follows_alike and place > 0)
+            candidate.is_related |= weights[place] >= _CONTENT_WEIGHT or (follows_alike and place > 0)
         position += 1
     candidate.similarity = shared / total
     candidate.weight = _weight(query, candidate, 1.0)
@@ -291,7 +298,7 @@ def _weight(query: _Query, candidate: Any, relevance: float) -> float:
     recency = relevance * (1 + by.recent / (1 + age / by.recent_age)) + by.latest * math.exp(
         -age / by.latest_age
     )
-    return by.base * math.exp(by.similarity * candidate.similarity) * recency
+    return float(by.base * math.exp(by.similarity * candidate.similarity) * recency)
 
 
 @subkernel
@@ -300,7 +307,8 @@ def _choose(arrays: _Arrays, candidates: Array, query: _Query, relevance: float,
     n_voted = 0
     for index in range(len(candidates)):
         arrays.candidate_of_row[candidates[index].row] = 0
-        if candidates[index].votes and candidates[index].shares_word and candidates[index].similarity >= query.min_similarity:
+        candidate = candidates[index]
+        if candidate.votes and candidate.is_related and candidate.similarity >= query.min_similarity:
             candidates[n_voted] = candidates[index]
             n_voted += 1
     n_chosen = min(n_voted, query.most)

@@ -1,7 +1,7 @@
 """Streaming with any engine: re-translate the sentence so far, and write what two passes agree on.
 
 Nothing that is written can be taken back. An engine that takes a prefix is made to go on from it. Any other's
-translation is compared with all that is written, and whatever that lacks is still to come, wherever it stands.
+translation is compared with all that is written, and whatever that lacks is still to come.
 """
 
 from collections import Counter
@@ -27,7 +27,7 @@ class Retranslator:
     """A `StreamingDecoder` that needs nothing but a function that translates."""
 
     def __init__(self, translate: Callable[[str, str], str], wait: int) -> None:
-        """`translate` gets a source and what is written, with a space after it, and should go on from that."""
+        """`translate` gets a source and what is written, with a space after it, and goes on from that."""
         self._translate = translate
         self._wait = wait
         self._source_words: list[str] = []

@@ -132,15 +132,19 @@ class TerminologyStage(Stage):
         if self._can_look_further:
             answers = next_stage([sources[index] for index in faulty], wider)
             for index, candidates in zip(faulty, answers, strict=True):
+                missing = faulty[index].faults(candidates[0]).missing
+                if _is_any_translated_in_prefix(missing, candidates[0], sources[index].prefix):
+                    results[index] = candidates[: options.n_best]
+                    continue
                 best, *others = _rank_by_faults(candidates, faulty[index], options.n_best)
                 results[index] = [_replace_linked_words(best, faulty[index]), *others]
         # A new wording can lose a term that the last one had, so the second round hides them all.
         for round_options, hides_all in ((replace(options, details=True), False), (wider, True)):
             hidden: dict[int, list[TermUse]] = {}
             for index, check in faulty.items():
-                best = results[index][0]
-                missing = check.faults(best).missing
-                if missing and not _is_any_translated_in_prefix(missing, best, sources[index].prefix):
+                missing = check.faults(results[index][0]).missing
+                # A prefix may have the person's own word for a term, which would then be written twice.
+                if missing and not sources[index].prefix:
                     hidden[index] = check.uses if hides_all else missing
             faulty = {index: faulty[index] for index in hidden}
             answers = _translate_with_masked_terms(

@@ -224,7 +224,7 @@ def _widen(target: Array, edge: int, step: int) -> int:
 
 @subkernel
 def _count_pair(phrase: Array, length: int, checksum: int, pairs: Array, new_index: int, span: Any) -> int:
-    """Finish the pair at `new_index`. Return 1 if it is new, and 0 if it joins an equal one or is unusable."""
+    """Finish the pair at `new_index`. Return 1 if it is new, or 0 if it joins an equal one or is unusable."""
     new = pairs[new_index]
     new.key = HASH_START
     new.n_targets = len(phrase)

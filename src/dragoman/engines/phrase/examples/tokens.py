@@ -74,7 +74,7 @@ class TargetWords:
 
     @cached_property
     def spelling_hashes(self) -> Array:
-        """Return a TOKEN with only the hashes of its spelling, for each word in the model's own vocabulary."""
+        """Return a TOKEN with only the hashes of its spelling, for each word that the model knows."""
         tokens = np.zeros(len(self._vocabulary.words), TOKEN)
         hashes = np.array(list(map(_spelling, self._vocabulary.words)))
         for column, name in enumerate(("lower", "stem", "root", "ending")):
