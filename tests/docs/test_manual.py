@@ -47,7 +47,11 @@ def test_links_lead_somewhere(page):
 def test_source_files_that_a_page_names_exist(name):
     paths = re.findall(r"`((?:\w+/)*\w+(?:\.py|/))`", text_of(ROOT / "docs" / name))
     package = Path(dragoman.__file__).parent
-    folders = [package, *(package / "engines" / name for name in ("neural", "pretrained", "phrase", "int8"))]
+    folders = [
+        package / "engines",
+        package,
+        *(package / "engines" / name for name in ("neural", "pretrained", "phrase", "int8")),
+    ]
     assert paths
     assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
 

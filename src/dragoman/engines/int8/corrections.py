@@ -24,7 +24,7 @@ class CorrectionWeights(NamedTuple):
     min_surprise: float = 4.0  # the least negative log-probability of the person's word
     full_surprise: float = 12.0
     min_rejected: float = 0.1  # the least probability of the token that the network would have written
-    min_share: float = 0.15  # of the attention to words, for the source word
+    min_share: float = 0.25  # of the attention to words, for the source word
     other_surprises: float = 3.0  # the power of the share of the sentence's words that were no surprise
     half_life: float = 80.0  # After so many later pairs, a correction counts half.
     min_sureness: float = 0.3
@@ -99,6 +99,7 @@ def find_corrections(
     by = CORRECTION_WEIGHTS
     corrections: CorrectionsByWord = dict.fromkeys(source_words(source))
     in_source = list(word_ranges(source))
+    is_long = np.array([word in corrections for word, _ in in_source])
     words = [(word, tokens) for word, tokens in word_ranges(translation.spellings) if len(word) > 2]
     surprises = [-translation.log_probabilities[tokens].sum() for _, tokens in words]
     n_surprising = sum(surprise > by.min_surprise for surprise in surprises)
@@ -109,10 +110,11 @@ def find_corrections(
             continue
         rejected = forms_of(int(translation.likeliest[place]))
         shares = np.array([translation.attention[place, span].sum() for _, span in in_source])
-        word = in_source[int(shares.argmax())][0]
+        best = int((shares * is_long).argmax())
+        word = in_source[best][0]
         # A word that the translation has later on was only moved.
         is_moved = np.isin(translation.columns[tokens.stop : tokens.stop + 6], rejected).any()
-        if word in corrections and shares.max() >= by.min_share * shares.sum() and not is_moved:
+        if word in corrections and shares[best] >= by.min_share * shares.sum() and not is_moved:
             sureness = min(1.0, surprise / by.full_surprise) * usual_share**by.other_surprises
             columns = translation.columns[place : tokens.stop].tolist()
             earlier = corrections[word]

@@ -38,9 +38,9 @@ from dragoman.util.storage import read_json
 
 _BEAM_THRESHOLD = 1.0  # On two dev sets this scores within 0.1 BLEU of the whole beam, in half the time.
 _MAX_BATCH_SIZE = 12_000  # It counts source tokens times the beam's size, and bounds the memory.
-# These logistic models are about what calibration finds for T5 on three corpora.
-_WORD_WEIGHTS = {"bias": -1.0, "probability": 3.2, "mean": 1.0}
-_SENTENCE_WEIGHTS = {"bias": -2.6, "probability": 4.4}
+# These logistic models were calibrated for t5-small, on the dev sets of three corpora.
+_WORD_WEIGHTS = {"bias": -1.11, "probability": 2.7, "mean": 0.84}
+_SENTENCE_WEIGHTS = {"bias": -2.67, "probability": 4.0}
 _MIN_LOG_PROBABILITY = -3.0
 
 
