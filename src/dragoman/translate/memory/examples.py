@@ -9,7 +9,9 @@ from dragoman.checks.language_id import common_words
 from dragoman.engines.base import DecodeOptions, Example, ExampleLimits, WeightedExample
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.masking import mask_pair
+from dragoman.text.languages import base_language
 from dragoman.text.lines import clean_control_characters, normalise
+from dragoman.text.script import sentence_spans
 from dragoman.translate.memory.memory import masked_source, split_parallel
 from dragoman.translate.memory.number_formats import LanguagePair
 from dragoman.translate.stage import ListDependencies, Stage, StageInput, Translate
@@ -48,7 +50,7 @@ class ExampleStore:
             replaced: list[int] = []
             for key, pair in entries:
                 start = len(self._pairs)
-                if len(key) <= _MAX_WHOLE_CHARACTERS:
+                if len(key) <= _MAX_WHOLE_CHARACTERS or self._is_one_sentence(key):
                     texts.append(key)
                     self._pairs.append(pair)
                 else:
@@ -63,6 +65,10 @@ class ExampleStore:
                 self._index.remove(row)
                 self._examples.pop(row, None)
             return range(first, len(self._pairs))
+
+    def _is_one_sentence(self, text: str) -> bool:
+        language = base_language(self._languages.source or "und")
+        return len(text) <= _MAX_CHARACTERS and len(sentence_spans(text, language)) == 1
 
     def find(
         self, texts: Sequence[str], limits: ExampleLimits, n_later: int = 0

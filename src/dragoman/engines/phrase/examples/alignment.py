@@ -19,7 +19,9 @@ _CONTENT_LETTERS = 4
 _CONTENT_SHARE = 0.1  # A word that is unlinked less often is a content word even with a letter fewer.
 _MAX_JUMP = 4
 # These weigh each jump from -_MAX_JUMP to _MAX_JUMP. A longer one counts as the nearest of these.
-_JUMPS = (0.015, 0.025, 0.05, 0.09, 0.07, 0.5, 0.16, 0.06, 0.02)
+_JUMPS = np.array([0.015, 0.025, 0.05, 0.09, 0.07, 0.5, 0.16, 0.06, 0.02])
+_FILTER_SIZE = 4096
+_NEGLIGIBLE = 0.002  # A phrase pair with less evidence is passed over.
 _MIN_EVIDENCE = 0.02  # With so much, the table knows a link.
 
 
@@ -56,7 +58,10 @@ def align(table: PhraseTable, spellings: Array, source: Array, target: Array) ->
     """
     size = max(len(source), len(target))
     buffers = np.zeros((6, size + 1, size))
-    return _align(table, spellings, source, target, ALIGNER_WEIGHTS, buffers)
+    # Most words of the table resemble none of the target's, which this shows at once.
+    may_match = np.zeros(_FILTER_SIZE, bool)
+    may_match[target["root"] % _FILTER_SIZE] = may_match[target["ending"] % _FILTER_SIZE] = True
+    return _align(table, spellings, source, target, may_match, ALIGNER_WEIGHTS, buffers)
 
 
 @kernel
@@ -65,12 +70,13 @@ def _align(
     spellings: Array,
     source: Array,
     target: Array,
+    may_match: Array,
     weights: AlignerWeights,
     buffers: Array,
 ) -> float:
     evidence = buffers[0]  # [source, target]
     reversed_evidence = buffers[1]
-    _look_up_phrases(table, spellings, source, target, weights, evidence)
+    _look_up_phrases(table, spellings, source, target, may_match, weights, evidence)
     n_known = n_translated = 0
     for i in range(len(source)):
         for j in range(len(target)):
@@ -144,11 +150,11 @@ def _link_words(
             scores[i, j] = math.sqrt(of_source[i, j] * of_target[j, i])
     while True:
         best_i = best_j = 0
+        strength = 0.0
         for i in range(len(source)):
             for j in range(len(target)):
-                if scores[i, j] > scores[best_i, best_j]:
-                    best_i, best_j = i, j
-        strength = scores[best_i, best_j]
+                if scores[i, j] > strength:
+                    best_i, best_j, strength = i, j, scores[i, j]
         if strength < weights.first_link:
             return
         scores[best_i, best_j] = 0
@@ -209,7 +215,13 @@ def _readiness(token: Any, weights: AlignerWeights) -> float:
 
 @subkernel
 def _look_up_phrases(
-    table: PhraseTable, spellings: Array, source: Array, target: Array, weights: AlignerWeights, out: Array
+    table: PhraseTable,
+    spellings: Array,
+    source: Array,
+    target: Array,
+    may_match: Array,
+    weights: AlignerWeights,
+    out: Array,
 ) -> None:
     """Write into `out` [source, target] the evidence of the best phrase pair that links two words."""
     pairs = table.pairs
@@ -222,8 +234,12 @@ def _look_up_phrases(
                 continue
             for pair in range(entry.first, entry.first + entry.count):
                 probability = _pair_evidence(table, pair, stop - start)
+                if probability < _NEGLIGIBLE:
+                    continue
                 for place in range(pairs.targets.offsets[pair], pairs.targets.offsets[pair + 1]):
                     word = spellings[pairs.targets.values[place]]
+                    if not may_match[word.root % _FILTER_SIZE] and not may_match[word.ending % _FILTER_SIZE]:
+                        continue
                     for j in range(len(target)):
                         evidence = probability * _spelling_similarity(word, target[j], weights)
                         if evidence:
@@ -239,7 +255,25 @@ def _raise_linked(rows: Array, column: int, mask: int, evidence: float) -> None:
 
 @subkernel
 def _jump(distance: int) -> float:
-    return _JUMPS[min(max(distance, -_MAX_JUMP), _MAX_JUMP) + _MAX_JUMP]
+    return float(_JUMPS[min(max(distance, -_MAX_JUMP), _MAX_JUMP) + _MAX_JUMP])
+
+
+@subkernel
+def _spread(values: Array, n_states: int, direction: int, out: Array) -> None:
+    """Write into `out` the sum of the values, each weighted by its jump there (1) or from there (-1)."""
+    far_below = 0.0
+    far_above = values[:n_states].sum()
+    for other in range(min(_MAX_JUMP - 1, n_states)):
+        far_above -= values[other]
+    for state in range(n_states):
+        if state - _MAX_JUMP >= 0:
+            far_below += values[state - _MAX_JUMP]
+        if state + _MAX_JUMP - 1 < n_states:
+            far_above -= values[state + _MAX_JUMP - 1]
+        total = far_below * _jump(direction * _MAX_JUMP) + max(far_above, 0.0) * _jump(-direction * _MAX_JUMP)
+        for other in range(max(0, state - _MAX_JUMP + 1), min(n_states, state + _MAX_JUMP)):
+            total += values[other] * _jump(direction * (state - other))
+        out[state] = total
 
 
 @subkernel
@@ -257,11 +291,10 @@ def _find_posteriors(
     forward[0, 0] = 1
     for token in range(len(tokens)):
         unlinked = _unlinked(tokens[token], weights)
+        _spread(forward[token], n_states, 1, out[token])
         for state in range(n_states):
-            arriving = 0.0
-            for previous in range(n_states):
-                # Before the first token, the state lies just before the first word.
-                arriving += forward[token, previous] * _jump(state - previous + (token == 0))
+            # Before the first token, the state lies just before the first word.
+            arriving = out[token, state] if token else _jump(state + 1)
             out[token, state] = arriving * evidence[token, state]
             forward[token + 1, state] = out[token, state] + unlinked * forward[token, state]
         total = forward[token + 1, :n_states].sum()
@@ -274,15 +307,14 @@ def _find_posteriors(
         total = 0.0
         for state in range(n_states):
             total += forward[token + 1, state] * backward[token + 1, state]
-        unlinked = _unlinked(tokens[token], weights)
+        linked = forward[token + 1]  # That row is not needed again.
         for state in range(n_states):
             out[token, state] *= backward[token + 1, state] / total
-            leaving = unlinked * backward[token + 1, state]
-            for following in range(n_states):
-                leaving += (
-                    _jump(following - state) * evidence[token, following] * backward[token + 1, following]
-                )
-            backward[token, state] = leaving / total
+            linked[state] = evidence[token, state] * backward[token + 1, state]
+        _spread(linked, n_states, -1, backward[token])
+        unlinked = _unlinked(tokens[token], weights)
+        for state in range(n_states):
+            backward[token, state] = (backward[token, state] + unlinked * backward[token + 1, state]) / total
 
 
 @subkernel
