@@ -78,6 +78,7 @@ def test_a_pipe_takes_raw_samples_or_wav():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("online")
 def test_whisper_and_a_model_subtitle_synthesised_speech(program, waiting_model, tmp_path):
     parts = []
     for text in ("The old king follows the small farmer.", "The happy teacher likes the red bird."):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from dragoman.text.script import count_words
+
 Pairs = Sequence[tuple[str, str]]
 
 
@@ -52,3 +54,20 @@ class TrainingCorpus:
         """Return the corpus for the opposite direction."""
         parts = (self.in_domain, self.out_of_domain, self.synthetic)
         return TrainingCorpus(*([(target, source) for source, target in part] for part in parts))
+
+
+def take_words(pairs: Pairs, words: int) -> Pairs:
+    """Return as many of the first pairs as it takes to have `words` source words."""
+    taken = []
+    words_taken = 0
+    for source, target in pairs:
+        if words_taken >= words:
+            break
+        taken.append((source, target))
+        words_taken += count_words(source)
+    return taken
+
+
+def count_source_words(pairs: Pairs) -> int:
+    """Count the words on the source side of all the pairs."""
+    return sum(count_words(source) for source, _ in pairs)

@@ -15,11 +15,10 @@ import msgspec
 
 from dragoman.corpus.filters.rules import mask_pairs
 from dragoman.corpus.pairs import Pair
-from dragoman.corpus.parts import Pairs
+from dragoman.corpus.parts import Pairs, take_words
 from dragoman.corpus.prepare import PreparedData
 from dragoman.engines.base import LoadOptions
 from dragoman.engines.job import BaseCopier, EngineSettings, TrainingJob, UnwritableLanguageError
-from dragoman.engines.neural.data.encoding import take_words
 from dragoman.engines.registry import ENGINES
 from dragoman.errors import DragomanError
 from dragoman.kernels import clock

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from dragoman.corpus.parts import Pairs
+from dragoman.corpus.parts import Pairs, take_words
 from dragoman.engines.base import DecodeOptions, LoadOptions, Request
 from dragoman.engines.combination.engine import (
     PHRASE_FOLDER,
@@ -19,7 +19,6 @@ from dragoman.engines.combination.engine import (
     load_pooler,
 )
 from dragoman.engines.job import CURVES_FILE, TrainingJob
-from dragoman.engines.neural.data.encoding import take_words
 from dragoman.kernels.ragged import Array, lengths_to_offsets
 from dragoman.metrics.bleu import Bleu
 from dragoman.metrics.tokenisation import MetricOptions, References, TokenisedText

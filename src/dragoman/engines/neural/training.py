@@ -9,14 +9,14 @@ from pathlib import Path
 
 import msgspec
 
-from dragoman.corpus.parts import Pairs
+from dragoman.corpus.parts import Pairs, count_source_words, take_words
 from dragoman.engines.base import LoadOptions
 from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult
 from dragoman.engines.neural import engine
 from dragoman.engines.neural.config import TransformerConfig, is_simultaneous
 from dragoman.engines.neural.ct2_conversion import convert_transformer
 from dragoman.engines.neural.data.dataset import BatchSampler, load_examples
-from dragoman.engines.neural.data.encoding import count_source_words, encode_pairs, take_words
+from dragoman.engines.neural.data.encoding import encode_pairs
 from dragoman.engines.neural.data.wait_k import WaitKPolicy
 from dragoman.engines.neural.model import (
     CT2_FOLDER,

@@ -9,11 +9,10 @@ from statistics import fmean
 import msgspec
 import numpy as np
 
-from dragoman.corpus.parts import Pairs
+from dragoman.corpus.parts import Pairs, count_source_words, take_words
 from dragoman.engines.base import DecodeOptions, Request
 from dragoman.engines.job import CURVES_FILE, TrainingJob, TrainingResult, UnwritableLanguageError
 from dragoman.engines.neural.data.dataset import NO_LINKS, BatchSampler, Examples
-from dragoman.engines.neural.data.encoding import count_source_words, take_words
 from dragoman.engines.neural.planning import TrainingPlan
 from dragoman.engines.neural.settings import PretrainedSettings
 from dragoman.engines.neural.trainer.devices import choose_device, training_context

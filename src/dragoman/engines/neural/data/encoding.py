@@ -8,7 +8,6 @@ from dragoman.engines.neural.data.dataset import NO_LINKS, Examples, numericalis
 from dragoman.engines.neural.data.guided_alignment import WordAlignedPair, align_pairs, project_links
 from dragoman.engines.neural.text.placeholders import PlaceholderMasker
 from dragoman.engines.neural.text.tokenisers import NetworkTokeniser
-from dragoman.text import script
 from dragoman.util.progress import track_progress
 from dragoman.util.threads import chunk_ranges
 
@@ -63,20 +62,3 @@ def make_training_examples(
         for start, stop in chunk_ranges(len(unaligned), _PAIRS_PER_CHUNK):
             yield encode_pairs(mask_training_pairs(unaligned[start:stop], masker), tokeniser)
             advance(stop - start)
-
-
-def take_words(pairs: Pairs, words: int) -> Pairs:
-    """Return as many of the first pairs as it takes to have `words` source words."""
-    taken = []
-    words_taken = 0
-    for source, target in pairs:
-        if words_taken >= words:
-            break
-        taken.append((source, target))
-        words_taken += script.count_words(source)
-    return taken
-
-
-def count_source_words(pairs: Pairs) -> int:
-    """Count the words on the source side of all the pairs."""
-    return sum(script.count_words(source) for source, _ in pairs)
