@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from dragoman.errors import FileError
 from dragoman.text.compression import check_archive, read_bytes, uncompressed_name
@@ -51,6 +51,15 @@ class Table(NamedTuple):
     rows: list[TableRow]
     separator: str | None  # None in a workbook
     remaining_rows: Iterable[TableRow] = ()  # Those after `rows` in a streamed file can be iterated once.
+
+
+class Sheet(NamedTuple):
+    """One sheet of a workbook that is to be written."""
+
+    title: str
+    header: Sequence[str]
+    rows: Iterable[Sequence[str | float]]
+    widths: Sequence[int] = ()  # A column of width 0 is hidden.
 
 
 def escape_formula(cell: str) -> str:
@@ -222,13 +231,14 @@ def write_xlsx(
     name: StrPath,
     widths: Sequence[int] = (_TEXT_COLUMN_WIDTH, _TEXT_COLUMN_WIDTH, 25),
 ) -> None:
-    """Write a workbook of one sheet, in which no text is taken for a number or a formula.
+    """Write a workbook of one sheet of segments. `name` is the file's name in messages."""
+    write_workbook(file, [Sheet("Segments", header, rows, widths)], name)
 
-    `name` is the file's name in messages. A column of width 0 is hidden.
-    """
+
+def write_workbook(file: Path | BinaryIO, sheets: Iterable[Sheet], name: StrPath) -> None:
+    """Write a workbook in which no text is taken for a number or a formula."""
     import openpyxl  # It is slow to import.
     from lxml.etree import SerialisationError
-    from openpyxl.cell import Cell, WriteOnlyCell
     from openpyxl.styles import Alignment, Font, NamedStyle
 
     workbook = openpyxl.Workbook(write_only=True)
@@ -236,30 +246,37 @@ def write_xlsx(
     # With the number format "@", what a person types stays text too.
     workbook.add_named_style(NamedStyle("Segment", Font("Calibri", 11), number_format="@", alignment=wrapped))
     workbook.add_named_style(NamedStyle("Heading", Font("Calibri", 11, bold=True)))
-    sheet = workbook.create_sheet("Segments")
-    sheet.freeze_panes = "A2"
-    for letter, width in zip(string.ascii_uppercase, widths, strict=False):
-        sheet.column_dimensions[letter].width = width or _TEXT_COLUMN_WIDTH
-        sheet.column_dimensions[letter].hidden = width == 0
-
-    def build_cell(value: str | float, style: str) -> Cell:
-        if not isinstance(value, str):
-            return WriteOnlyCell(sheet, value)
-        cell = WriteOnlyCell(sheet, value or None)
-        cell.data_type = "s" if value else "n"
-        cell.style = style
-        return cell
-
     try:
         with ExitStack() as on_failure:
-            on_failure.callback(sheet.close)
-            sheet.append([build_cell(heading, "Heading") for heading in header])
-            for number, row in enumerate(rows, 2):
-                sheet.append([build_cell(value, "Segment") for value in _escape_row(row, number, name)])
+            for sheet in sheets:
+                worksheet = workbook.create_sheet(sheet.title)
+                on_failure.callback(worksheet.close)
+                _fill_worksheet(worksheet, sheet, name)
             on_failure.pop_all()
         workbook.save(file)
     except SerialisationError:  # lxml raises this when a write fails.
         raise FileError(name, "could not be written; check the free space for temporary files") from None
+
+
+def _fill_worksheet(worksheet: Any, sheet: Sheet, name: StrPath) -> None:
+    from openpyxl.cell import Cell, WriteOnlyCell
+
+    worksheet.freeze_panes = "A2"
+    for letter, width in zip(string.ascii_uppercase, sheet.widths, strict=False):
+        worksheet.column_dimensions[letter].width = width or _TEXT_COLUMN_WIDTH
+        worksheet.column_dimensions[letter].hidden = width == 0
+
+    def build_cell(value: str | float, style: str) -> Cell:
+        if not isinstance(value, str):
+            return WriteOnlyCell(worksheet, value)
+        cell = WriteOnlyCell(worksheet, value or None)
+        cell.data_type = "s" if value else "n"
+        cell.style = style
+        return cell
+
+    worksheet.append([build_cell(heading, "Heading") for heading in sheet.header])
+    for number, row in enumerate(sheet.rows, 2):
+        worksheet.append([build_cell(value, "Segment") for value in _escape_row(row, number, name)])
 
 
 def _escape_row(row: Sequence[str | float], number: int, name: StrPath) -> list[str | float]:
