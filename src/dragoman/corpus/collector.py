@@ -174,6 +174,37 @@ class PairCollector(PairSink):
         return best
 
 
+class LabelsFoundError(Exception):
+    """A `LanguageProbe` has seen what it came for, and ends the reading."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        self.labels = list(labels)
+
+
+class LanguageProbe(PairCollector):
+    """Reads a corpus only as far as its first language labels, or its first pairs without any."""
+
+    def __init__(self, source: str | None, target: str | None) -> None:
+        # A reader needs two languages. Any two will do until it shows its own.
+        super().__init__(source or "en", target or "hr")
+
+    @override
+    def choose(self, labels: Iterable[str], name: StrPath) -> LanguageLabels | None:
+        raise LabelsFoundError(labels)
+
+    @override
+    def add(self, labels: LanguageLabels, pairs: Iterable[tuple[str, str]]) -> None:
+        raise LabelsFoundError(())
+
+    @override
+    def other_language(self, label: str) -> str:
+        raise LabelsFoundError([label])
+
+    @override
+    def note_language(self, label: str) -> None:
+        raise LabelsFoundError([self.source, label])
+
+
 def _match_quality(label: str, language: str) -> LanguageMatch:
     return match_language(label, language) or LanguageMatch.SAME
 

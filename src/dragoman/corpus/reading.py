@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dragoman.corpus.collector import PairCollector
+from dragoman.corpus.collector import LabelsFoundError, LanguageProbe, PairCollector
 from dragoman.corpus.memory_entries import MemoryCollector, MemoryEntry
 from dragoman.corpus.pairs import Corpus, NoPairsError, Pair
 from dragoman.corpus.readers.bilingual import add_bilingual_file, add_folder
 from dragoman.corpus.readers.games import add_bilingual_game, add_game_copies, is_game_copy
 from dragoman.corpus.readers.plain import SideFiles, add_side_files, add_two_files, group_sides, has_side
-from dragoman.corpus.readers.tables import UnclearTableError, add_tables
+from dragoman.corpus.readers.tables import UnclearTableError, add_tables, find_header_languages
 from dragoman.errors import DragomanError, FileError
 from dragoman.formats.registry import corpus_spec, format_suffix
-from dragoman.text.languages import parse_language
+from dragoman.formats.tables import read_tables
+from dragoman.text.languages import parse_language, parse_language_label
 from dragoman.util.options import option
 from dragoman.util.paths import StrPath
 
@@ -65,6 +66,35 @@ def read_memory_entries(
     if not entries:
         raise NoPairsError(corpus)
     return entries
+
+
+def find_corpus_languages(
+    name: StrPath, source: str | None, target: str | None, encoding: str | None
+) -> list[str]:
+    """Return the languages that a corpus names at its start, or none if it names none.
+
+    `source` and `target` are those that are known already. Two files give the languages in their names.
+    """
+    name = os.fspath(name)
+    path = Path(name)
+    spec = corpus_spec(path)
+    if name.startswith(_OPUS_SCHEME):
+        return []
+    if spec and spec.is_table and path.is_file():
+        return next(filter(None, map(find_header_languages, read_tables(path, encoding, streamed=True))), [])
+    labels: Iterable[str] = ()
+    if "," in name and not path.exists() and not _find_sides(path):
+        groups = [group_sides([side]).values() for side in _split_two_paths(name)]
+        labels = [label for group in groups for sides in group for label in sides]
+    else:
+        try:
+            _collect(name, LanguageProbe(source, target), encoding)
+        except LabelsFoundError as found:
+            labels = found.labels
+        except FileError:
+            if not path.is_dir():  # A folder or a game may only lack the languages that were tried.
+                raise
+    return list(dict.fromkeys(filter(None, map(parse_language_label, labels))))
 
 
 def corpus_input_files(name: str) -> list[Path]:
