@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from dragoman.cli import corpus, documents, lm, models, review
+from dragoman.cli.analyse import analyse
 from dragoman.cli.console import MessageHandler, show_progress
 from dragoman.cli.run import run
 from dragoman.cli.score import score
@@ -28,6 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True
 )
 app.command()(train)
+app.command()(analyse)
 app.command()(translate)
 app.command()(documents.extract)
 app.command()(documents.insert)
