@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from dragoman.analysis.counting import Sentence, count_sentence
 from dragoman.engines.base import DecodeOptions
 from dragoman.hypothesis import Hypothesis
 from dragoman.text.script import count_words
-from dragoman.translate.translator import Translator
 from dragoman.util.progress import hide_progress, track_progress
 from dragoman.util.threads import chunk_ranges
+
+if TYPE_CHECKING:
+    from dragoman.translate.translator import Translator
 
 Verdict = Literal["likely", "partly", "unlikely", "unknown"]
 
@@ -41,7 +43,7 @@ class DraftForecast:
     drafts_help: Verdict
 
 
-def forecast_drafts(translator: Translator, sentences: Sequence[Sentence], seed: int) -> DraftForecast:
+def forecast_drafts(translator: "Translator", sentences: Sequence[Sentence], seed: int) -> DraftForecast:
     """Translate the sentences, or a random sample of many, and sum up the engine's view of its drafts."""
     sample = random.Random(seed).sample(sentences, min(len(sentences), SAMPLE_SIZE))
     drafts = _translate(translator, [sentence.raw for sentence in sample])
@@ -73,7 +75,7 @@ def forecast_drafts(translator: Translator, sentences: Sequence[Sentence], seed:
     )
 
 
-def _translate(translator: Translator, texts: Sequence[str]) -> list[Hypothesis]:
+def _translate(translator: "Translator", texts: Sequence[str]) -> list[Hypothesis]:
     drafts = []
     progress = (
         track_progress("Translating a sample", len(texts)) if len(texts) > _BATCH_SIZE else hide_progress()

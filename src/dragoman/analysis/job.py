@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dragoman.analysis.bands import Band, BandSorter
+from dragoman.analysis.bands import Band, BandedSentence, BandSorter
 from dragoman.analysis.counting import Count, Sentence
 from dragoman.analysis.drafts import DraftForecast, forecast_drafts
-from dragoman.analysis.inputs import Job, JobFile, printable, read_job
+from dragoman.analysis.inputs import Job, JobFile, SourceUnit, printable, read_job
 from dragoman.analysis.languages import read_memories, stated_languages
 from dragoman.analysis.qa import QaFinding, Translation, check_translations, list_translations
 from dragoman.checks.language_id import guess_language
@@ -22,10 +23,12 @@ from dragoman.project.summary import FlaggedLine
 from dragoman.text.languages import language_name, parse_language
 from dragoman.text.script import has_unspaced_script
 from dragoman.translate.memory.memory import TranslationMemory
-from dragoman.translate.translator import Translator, load
 from dragoman.util.options import option
 from dragoman.util.paths import StrPath, as_path_list
 from dragoman.util.progress import hide_progress, track_progress
+
+if TYPE_CHECKING:
+    from dragoman.translate.translator import Translator
 
 _MIN_UNITS_FOR_PROGRESS = 5000
 
@@ -126,6 +129,8 @@ def analyse(
     source, target = languages
     translator = None
     if model is not None:
+        from dragoman.translate.translator import load  # Its stages are slow to import.
+
         translator = load(
             model,
             threads=threads,
@@ -170,31 +175,40 @@ def _count_files(
     files: Sequence[JobFile], sorter: BandSorter, languages: Languages, analysis: Analysis
 ) -> list[Sentence]:
     """Add each file's counts to the analysis, and return the sentences that would need a draft."""
-    unmatched = []
     unit_lists = [file.source_units(_languages_of(file, languages)[1]) for file in files]
-    unit_count = sum(map(len, unit_lists))
-    is_long = unit_count > _MIN_UNITS_FOR_PROGRESS
-    with track_progress("Counting", unit_count) if is_long else hide_progress() as advance:
-        for file, units in zip(files, unit_lists, strict=True):
-            counts = FileCounts(file.name)
-            source, target = _languages_of(file, languages)
-            for unit in units:
-                try:
-                    sorted_sentences = list(sorter.sort(unit, source, target))
-                except NestingError as error:
-                    raise FileError(file.name, str(error), unit.line) from None
-                for sentence, size, band in sorted_sentences:
-                    counts.bands[band].add(size)
-                    if unit.is_translated:
-                        counts.translated.add(size)
-                    if band not in (Band.EXACT, Band.REPETITIONS):
-                        unmatched.append(sentence)
-                advance(1)
-            analysis.files.append(counts)
+    is_long = sum(map(len, unit_lists)) > _MIN_UNITS_FOR_PROGRESS
+    with track_progress("Counting") if is_long else hide_progress():
+        sentence_lists = [
+            _sort_units(file, units, sorter, languages) for file, units in zip(files, unit_lists, strict=True)
+        ]
+        sorter.find_fuzzy_matches()
+    unmatched = []
+    for file, sentences in zip(files, sentence_lists, strict=True):
+        counts = FileCounts(file.name)
+        for banded in sentences:
+            counts.bands[banded.band].add(banded.size)
+            if banded.is_translated:
+                counts.translated.add(banded.size)
+            if banded.band not in (Band.EXACT, Band.REPETITIONS):
+                unmatched.append(banded.sentence)
+        analysis.files.append(counts)
     return unmatched
 
 
-def _note_wrong_language(translator: Translator, sentences: Sequence[Sentence], analysis: Analysis) -> None:
+def _sort_units(
+    file: JobFile, units: Sequence[SourceUnit], sorter: BandSorter, languages: Languages
+) -> list[BandedSentence]:
+    source, target = _languages_of(file, languages)
+    sentences = []
+    for unit in units:
+        try:
+            sentences += sorter.sort(unit, source, target)
+        except NestingError as error:
+            raise FileError(file.name, str(error), unit.line) from None
+    return sentences
+
+
+def _note_wrong_language(translator: "Translator", sentences: Sequence[Sentence], analysis: Analysis) -> None:
     language = translator.checker.foreign_language([sentence.raw for sentence in sentences])
     if language and translator.source:
         analysis.notes.append(

@@ -15,7 +15,7 @@ from dragoman.util.paths import StrPath
 
 # Two plain files are read in their order, whatever their languages. These codes are for private use.
 _UNNAMED = ("qaa", "qab")
-_ENTRIES_COMPARED = 5000
+_ENTRIES_COMPARED = 1000
 
 
 def stated_languages(files: Sequence[JobFile], given: Languages) -> Languages:

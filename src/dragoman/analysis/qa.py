@@ -247,8 +247,6 @@ def _describe(
     found: Inconsistency, pair: ComparedPair, usual_pair: ComparedPair, here: Translation, usual: Translation
 ) -> str:
     place = f"line {usual.line}" if usual.file == here.file else f"{usual.file}:{usual.line}"
-    if usual.context and usual.context != here.context:
-        place += f" ({excerpt(usual.context)})"
     if found.differs_in == "target":
         own, other = _quote_difference(pair.target, usual_pair.target)
         return f"“{excerpt(pair.source)}” is “{own}” here, and “{other}” at {place}"
