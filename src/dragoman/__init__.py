@@ -6,16 +6,27 @@ from typing import TYPE_CHECKING, Any
 from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
+    from dragoman.analysis.job import analyse
     from dragoman.metrics.scoring import score
     from dragoman.project.file_translator import translate_file
     from dragoman.report.comparison import write_report
     from dragoman.training.pipeline import train
     from dragoman.translate.translator import Translator, load
 
-__all__ = ["DragomanError", "Translator", "load", "score", "train", "translate_file", "write_report"]
+__all__ = [
+    "DragomanError",
+    "Translator",
+    "analyse",
+    "load",
+    "score",
+    "train",
+    "translate_file",
+    "write_report",
+]
 
 # These are imported on first use, so that `import dragoman` and `dragoman --help` are instant.
 _MODULES = {
+    "analyse": "dragoman.analysis.job",
     "train": "dragoman.training.pipeline",
     "load": "dragoman.translate.translator",
     "score": "dragoman.metrics.scoring",

@@ -1,14 +1,14 @@
 """Reading the documents, folders, games and projects of a job. Nothing is written."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.errors import FileError
 from dragoman.formats.detection import detect_format, format_in_folder, why_untranslated
-from dragoman.formats.document import BilingualDocument, Document
+from dragoman.formats.document import BilingualDocument, Document, TextUnit
 from dragoman.formats.folders import walk_files
 from dragoman.formats.games.base import Game
 from dragoman.formats.source import read_source, read_source_stream
@@ -16,10 +16,18 @@ from dragoman.markup.grammar import strip_tags
 from dragoman.project.corrections import Languages
 from dragoman.project.documents import DocumentOptions
 from dragoman.project.edits import RestructuredError, read_edits
-from dragoman.project.folders import add_game_notes, collect_errors, read_scripts
+from dragoman.project.folders import collect_errors, read_scripts
 from dragoman.project.plan import prepare_for_language
 from dragoman.project.project import Project
-from dragoman.project.segment import OutputRecord, Segment, SegmentState, digest, is_translatable
+from dragoman.project.segment import (
+    OutputRecord,
+    Segment,
+    SegmentState,
+    catalogue_digests,
+    digest,
+    is_translatable,
+    unit_key,
+)
 from dragoman.project.summary import FlaggedLine, Summary
 from dragoman.text.languages import parse_language_label
 from dragoman.util.outputs import STATE_FOLDER
@@ -43,6 +51,8 @@ class JobFile:
     document: Document
     segments: Sequence[Segment] | None = None
     recorded_language: str | None = None
+    # A catalogue's record knows the machine's drafts by their keys and digests, where the file has no mark.
+    drafts: Set[tuple[str, tuple[str, ...]]] = frozenset()
 
     @property
     def name(self) -> str:
@@ -62,6 +72,12 @@ class JobFile:
         units = self.document.units if self.segments is None else self.segments
         return [unit.source for unit in units]
 
+    def is_finished(self, unit: TextUnit) -> bool:
+        """Tell whether a catalogue's unit has a translation that is no draft."""
+        if not unit.finished or not self.drafts:
+            return unit.finished
+        return (unit_key(unit), catalogue_digests(unit)) not in self.drafts
+
     def source_units(self, target: str | None) -> list[SourceUnit]:
         """Return the units that `translate` would work on. A catalogue gets its target's plural forms."""
         if self.segments is not None:
@@ -71,7 +87,11 @@ class JobFile:
                 if needs_translation(segment)
             ]
         units = prepare_for_language(self.document, target).units
-        return [SourceUnit(unit.line, unit.source, unit.finished) for unit in units if is_translatable(unit)]
+        return [
+            SourceUnit(unit.line, unit.source, self.is_finished(unit))
+            for unit in units
+            if is_translatable(unit)
+        ]
 
 
 @dataclass
@@ -131,7 +151,9 @@ class _JobReader:
         else:
             source = read_source(path, self._options.encoding)
             document = self._options.parse(source, format_name or self._options.format_name(path))
-        if record is None or isinstance(document, BilingualDocument):
+        if isinstance(document, BilingualDocument):
+            self._add(JobFile(document, drafts=_list_drafts(record)))
+        elif record is None or _is_source(document, record):
             self._add(JobFile(document))
         else:
             self._add_output(document, record)
@@ -158,8 +180,11 @@ class _JobReader:
             with collect_errors(path, self.job.summary):
                 self.add_file(path, game.format)
         if not outputs:
-            self.job.files += map(JobFile, read_scripts(game, None).values())
-            add_game_notes(game, self.job.summary)
+            for script in read_scripts(game, None).values():
+                self._add(JobFile(script, drafts=_list_drafts(self._read_record(script.source.path))))
+            self.job.summary.errors += game.errors
+            for path, skipped in game.skipped:
+                self.job.summary.add_skipped(path, [skipped])
 
     def _add(self, file: JobFile) -> None:
         self.job.files.append(file)
@@ -168,7 +193,7 @@ class _JobReader:
     def _add_output(self, output: Document, record: OutputRecord) -> None:
         """Add a translated document as it stands now, with the edits that its record does not have yet."""
         path = output.source.path
-        if not any(segment.source for segment in record.segments) and record.segments:
+        if not any(segment.source for segment in record.segments):
             raise FileError(path, "has a record from an earlier release; translate its source again first")
         if record.output != digest(output.source.data):
             try:
@@ -186,7 +211,24 @@ class _JobReader:
         folder = path.parent
         if folder not in self._projects:
             self._projects[folder] = Project(folder, (None, None))
-        return self._projects[folder].read_record(path) if path.is_file() else None
+        record = self._projects[folder].read_record(path) if path.is_file() else None
+        # A file that was only copied has an empty record.
+        return record if record and record.segments else None
+
+
+def _list_drafts(record: OutputRecord | None) -> Set[tuple[str, tuple[str, ...]]]:
+    segments = record.segments if record else []
+    return {(segment.key, segment.written) for segment in segments if segment.status is SegmentState.DRAFT}
+
+
+def _is_source(document: Document, record: OutputRecord) -> bool:
+    """Tell whether a source has taken the place of an output, as after a translation in place."""
+    if record.output == digest(document.source.data):
+        return False
+    texts = {unit.source for unit in document.units}
+    like_sources = sum(segment.source in texts for segment in record.segments)
+    like_targets = sum(segment.target in texts for segment in record.segments)
+    return like_sources > like_targets
 
 
 def _walk(folder: Path) -> Iterable[Path]:

@@ -240,6 +240,8 @@ def _add_remarks(job: Job, analysis: Analysis) -> None:
     analysis.skipped = [skipped._replace(file=printable(skipped.file)) for skipped in summary.untranslated]
     analysis.notes += map(printable, summary.notes)
     analysis.errors = list(map(printable, summary.errors))
+    if any(file.segments is not None for file in job.files):
+        analysis.notes.append("A translated document is counted by the source text in its record.")
     texts = [text for file in job.files for text in file.texts()]
     if 2 * sum(map(has_unspaced_script, texts)) > len(texts):
         analysis.notes.append("Words are only estimated in a script without spaces, so quote by characters.")

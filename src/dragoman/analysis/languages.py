@@ -1,6 +1,8 @@
 """Finding a job's languages in its files and its memories, where the user has not given them."""
 
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from dragoman.analysis.inputs import JobFile
 from dragoman.checks.language_id import guess_language
@@ -26,7 +28,10 @@ def stated_languages(files: Sequence[JobFile], given: Languages) -> Languages:
         if languages_differ(stated, source):
             raise FileError(file.name, f"is in {stated}, and the job is from {source}; analyse it by itself")
     source = source or _agreed(file.languages[0] for file in files)
-    target = target or _agreed(file.languages[1] for file in files)
+    # Variants such as pt and pt-BR are one source, but each needs its own translation.
+    targets = {file.languages[1] for file in files} - {None}
+    if not target and len(targets) == 1:
+        [target] = targets
     return source, target
 
 
@@ -39,18 +44,21 @@ def read_memories(
     if not target and any(file.languages[1] for file in files):
         raise DragomanError(
             "the files are translated into several languages, and a memory serves one; "
-            "analyse each language's files by themselves"
+            f"analyse each language's files by themselves, or add {option('--to')}"
         )
     texts = [text for file in files for text in file.texts()]
     if not source or not target:
         source, target = _complete_languages(first, known, texts, encoding)
     entries = read_memory_entries(first, source, target, encoding)
-    is_named = (source, target) != _UNNAMED
-    if not any(known) and is_named and "," not in str(first) and _reads_backwards(entries, texts):
+    if not any(known) and not _is_two_files(first) and _reads_backwards(entries, texts):
         source, target = target, source
         entries = [MemoryEntry(entry.target, entry.source, entry.date, key=entry.key) for entry in entries]
     memories = [entries, *(read_memory_entries(name, source, target, encoding) for name in others)]
-    return memories, (source, target) if is_named else known
+    return memories, (None if source in _UNNAMED else source, None if target in _UNNAMED else target)
+
+
+def _is_two_files(name: StrPath) -> bool:
+    return "," in os.fspath(name) and not Path(name).exists()
 
 
 def _agreed(languages: Iterable[str | None]) -> str | None:
@@ -66,8 +74,9 @@ def _complete_languages(
     """Return the known language with the memory's other one, or its two languages in any order."""
     source, target = known
     offered = find_corpus_languages(name, source, target, encoding)
-    if len(offered) < 2 and "," in str(name):
-        return source or _UNNAMED[0], target or _UNNAMED[1]
+    if _is_two_files(name):
+        first, second = offered if len(offered) == 2 else _UNNAMED
+        return source or first, target or second
     if len(offered) > 2 and not source:
         source = guess_language(texts)
     unused = [

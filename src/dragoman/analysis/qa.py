@@ -14,12 +14,14 @@ from dragoman.checks.base import AnalysedText, excerpt, format_word_list
 from dragoman.checks.consistency import ComparedPair, Inconsistency, find_inconsistencies
 from dragoman.checks.suite import WHOLE_SEGMENT, CheckSuite
 from dragoman.corpus.glossaries import read_glossaries
+from dragoman.errors import FileError
 from dragoman.formats.document import BilingualDocument, Document, TextUnit
 from dragoman.formats.mnemonics import find_mnemonic_signs, split_mnemonic
 from dragoman.hypothesis import Hypothesis
 from dragoman.markup.grammar import find_placeholders
 from dragoman.markup.icu import PLURAL_CATEGORIES
 from dragoman.markup.masking import mask_as_one_run
+from dragoman.markup.roles import NestingError
 from dragoman.markup.validation import find_placeholder_error
 from dragoman.project.corrections import Languages
 from dragoman.project.segment import is_translatable
@@ -30,8 +32,7 @@ from dragoman.translate.memory.memory import split_parallel
 from dragoman.translate.memory.number_formats import LanguagePair
 from dragoman.translate.terminology.glossary import Glossary
 
-# A plural form for a number up to this may spell the number out, as in "one file".
-_MAX_SPELT_COUNT = 2
+_MIN_FORMS_WITH_DUAL = 4
 _MAX_LABEL_WORDS = 3
 # Some catalogues have a key such as `user.too_short` for a source, which says nothing of its translation.
 _KEY = re.compile(r"[a-z][a-z0-9]*(?:[._][a-z0-9]+)+")
@@ -69,7 +70,7 @@ class QaFinding(NamedTuple):
 def list_translations(file: JobFile, languages: Languages) -> list[Translation]:
     """Return the units of a catalogue or a project that need a translation, if any of them has one."""
     if isinstance(file.document, BilingualDocument):
-        translations = list(_catalogue_translations(file.name, file.document, languages))
+        translations = list(_catalogue_translations(file, languages))
     else:
         translations = list(_project_translations(file, languages))
     return translations if any(translation.target for translation in translations) else []
@@ -85,7 +86,10 @@ def check_translations(
         if translation.target:
             if translation.languages not in checkers:
                 checkers[translation.languages] = _PairChecker(translation.languages, glossaries, encoding)
-            faults += [(position, *fault) for fault in checkers[translation.languages].check(translation)]
+            try:
+                faults += [(position, *fault) for fault in checkers[translation.languages].check(translation)]
+            except NestingError as error:
+                raise FileError(translation.file, str(error), translation.line) from None
     faults += _check_consistency(translations)
     faults += _check_completeness(translations)
     faults.sort(key=lambda fault: fault[0])
@@ -107,7 +111,9 @@ def _project_translations(file: JobFile, languages: Languages) -> Iterator[Trans
             )
 
 
-def _catalogue_translations(name: str, document: Document, languages: Languages) -> Iterator[Translation]:
+def _catalogue_translations(file: JobFile, languages: Languages) -> Iterator[Translation]:
+    document = file.document
+    name = file.name
     signs = find_mnemonic_signs([unit.target for unit in document.units if unit.target])
     plural_sources: dict[int, list[str]] = {}
     for unit in document.units:
@@ -120,13 +126,15 @@ def _catalogue_translations(name: str, document: Document, languages: Languages)
         # A game's entry starts as a copy of its source.
         is_template = unit.target == source and not unit.finished
         target = "" if is_template else _in_source_tags(document, unit)
+        if not target and not AnalysedText(source).words:
+            continue
         yield Translation(
             name,
             unit.line,
             number,
             split_mnemonic(source.strip(), signs)[0],
             split_mnemonic(target.strip(), signs)[0],
-            unit.finished,
+            file.is_finished(unit),
             languages,
             unit.context,
             unit.count,
@@ -153,6 +161,8 @@ class _PairChecker:
 
     def check(self, translation: Translation) -> Iterator[tuple[str, str]]:
         """Yield the name of each check that fails, with its message."""
+        masked_source = mask_as_one_run(translation.source).text
+        masked_target = mask_as_one_run(translation.target).text
         if _KEY.fullmatch(translation.source):
             return
         if error := _find_tag_error(translation):
@@ -163,13 +173,13 @@ class _PairChecker:
             is_plain_fault = finding.is_hard or finding.check == "numbers" or finding.detail == WHOLE_SEGMENT
             if is_plain_fault or not translation.is_finished:
                 yield finding.check, finding.doubt
-        yield from (("terms", message) for message in self._check_terms(translation))
+        yield from (("terms", message) for message in self._check_terms(masked_source, masked_target))
 
-    def _check_terms(self, translation: Translation) -> list[str]:
-        check = self._glossary and self._glossary.check_for(mask_as_one_run(translation.source).text)
+    def _check_terms(self, source: str, target: str) -> list[str]:
+        check = self._glossary and self._glossary.check_for(source)
         if not check:
             return []
-        faults = check.faults(Hypothesis(mask_as_one_run(translation.target).text, 0.0))
+        faults = check.faults(Hypothesis(target, 0.0))
         messages = [f"it has the forbidden term “{term}”" for term in faults.forbidden.values()]
         messages += [f"it lacks the term “{use.translation}”, for “{use.raw}”" for use in faults.missing]
         return list(dict.fromkeys(messages))
@@ -183,7 +193,8 @@ def _find_tag_error(translation: Translation) -> str | None:
     if error is None or _do_forms_agree(source, target):
         return None
     models = list(translation.other_sources)
-    if translation.plural_count is not None and translation.plural_count <= _MAX_SPELT_COUNT:
+    # A form may spell its number out, as in "one file". Some languages have such a form for 0 and 2 too.
+    if translation.plural_count in ((0, 1, 2) if len(models) >= _MIN_FORMS_WITH_DUAL else (1,)):
         for start, end, _, kind in find_placeholders(source):
             if kind == "variable":
                 models.append(source[:start] + source[end:])
@@ -266,11 +277,17 @@ def _quote_difference(text: str, other: str) -> tuple[str, str]:
 
 def _check_completeness(translations: Sequence[Translation]) -> Iterator[tuple[int, str, str]]:
     """Report each file's empty units as one finding, since a file that is half done has very many."""
-    empty = [position for position, translation in enumerate(translations) if not translation.target]
+    empty: list[int] = []
+    for position, translation in enumerate(translations):
+        is_further_form = (
+            translation.plural_count is not None and empty and translations[empty[-1]][:2] == translation[:2]
+        )
+        if not translation.target and not is_further_form:
+            empty.append(position)
     for _, group in groupby(empty, key=lambda position: translations[position].file):
         first, *others = group
         message = "it has no translation"
         if others:
             lines = format_word_list(str(translations[position].line) for position in others)
-            message += f", and neither have {len(others):,} more, at lines {lines}"
+            message += f"; lines with none after it ({len(others):,}): {lines}"
         yield first, "empty", message
