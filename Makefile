@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO := build/demo
 CATALOGUE := gramps-6.0.8.data/data/share/locale/hr/LC_MESSAGES/gramps.mo
 SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
-PEERS := peers simuleval argos
+PEERS := peers simuleval argos weblate
 
 .PHONY: demo reference test test-slow benchmark
 
@@ -48,6 +48,9 @@ benchmark-%: .venv/installed-dev
 peers := translate-toolkit libretranslatepy==2.1.4 deep-translator==1.11.4 libretranslate-aio==0.1.3
 simuleval := simuleval==1.1.4
 argos := argostranslate==1.11.0
+# Only Weblate's clients are run. The rest of its dependencies would need a compiler and system libraries.
+weblate := --no-deps --no-compile weblate==5.14.3 django==5.2.8 asgiref sqlparse \
+	requests certifi charset-normalizer idna urllib3
 
 build/%/installed:
 	$(PYTHON) -m venv build/$*

@@ -62,6 +62,12 @@ def test_fields_come_in_three_ways(client, way):
     answer = ask(q=DOG, alternatives=2, links="true")
     assert len({answer["translatedText"], *answer["alternatives"]}) == 3
     assert [[4, 7], [0, 4]] in answer["links"]
+    details = ask(q="The dog sees the zebra.", alternatives=2, details="true")["details"]
+    assert (len(details), details[0]["text"]) == (3, "Hund vidi zebra.")
+    assert [[4, 7], [0, 4]] in details[0]["links"]
+    assert details[0]["flags"] == [
+        {"code": "untranslated", "message": "not translated: zebra", "source": [[17, 22]], "target": []}
+    ]
     page = "<p>The <b>dog</b> sees the cat.</p><script>the dog</script>"
     assert (
         ask(q=page, format="html")["translatedText"]

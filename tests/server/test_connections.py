@@ -1,63 +1,24 @@
 """The servers on a real socket, with clients that stall, leave, or have no key."""
 
 import json
-import socket
 import tempfile
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 
 import campaigns
 import httpx
 import pytest
 from engines import scripted
+from serving import LONG_ENOUGH, running, until
 from websockets.sync.client import connect
 
 from dragoman.human_eval.app import create_review_app
 from dragoman.server.app import create_translation_app
 from dragoman.server.batching import TEXTS_IN_A_TURN
 from dragoman.util.web.app import create_app, json_response
-from dragoman.util.web.server import create_server, listen, listener_url
 
 PAIR = {"source": "en", "target": "hr"}
-LONG_ENOUGH = 20  # seconds, after which a test gives up
-
-
-class Running:
-    def __init__(self, server, listener):
-        self.state, self.address, self.url = (
-            server.server_state,
-            listener.getsockname(),
-            listener_url(listener),
-        )
-
-    def open(self, data=b""):
-        client = socket.create_connection(self.address, LONG_ENOUGH)
-        client.sendall(data)
-        return client
-
-    def post(self, path, **options):
-        return httpx.post(self.url + path, trust_env=False, timeout=LONG_ENOUGH, **options)
-
-
-@contextmanager
-def running(app):
-    server = create_server(app)
-    with listen("127.0.0.1", 0) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield Running(server, listener)
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
-def until(condition):
-    deadline = time.monotonic() + LONG_ENOUGH
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def raw(path, method="POST", **options):

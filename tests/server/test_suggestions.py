@@ -16,7 +16,10 @@ PAIR = {"source": "en", "target": "hr"}
 
 def test_a_correction_is_used_at_once_and_outlives_a_kill(toy_model, tmp_path):
     def post(server, route, **fields):
-        return httpx.post(f"{server.told['url']}/{route}", data=PAIR | fields, trust_env=False).json()
+        # The first use of a correction may have to compile kernels.
+        return httpx.post(
+            f"{server.told['url']}/{route}", data=PAIR | fields, trust_env=False, timeout=300
+        ).json()
 
     command = "serve", toy_model, "--learn", tmp_path / "corrections.tmx"
     with Server(*command) as server:

@@ -1,1 +1,1 @@
-"""Serving models, with LibreTranslate's API."""
+"""Serving models, with LibreTranslate's API and the protocols of translators' tools."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from urllib.parse import quote
@@ -15,8 +15,9 @@ from starlette.middleware.cors import CORSMiddleware
 from dragoman.engines.base import DecodeOptions
 from dragoman.errors import FileError
 from dragoman.formats.registry import upload_suffixes
+from dragoman.hypothesis import Hypothesis
 from dragoman.server import schemas
-from dragoman.server.access import OriginMiddleware, check_key
+from dragoman.server.access import KeyInPathMiddleware, OriginMiddleware, check_key
 from dragoman.server.batching import MAX_WAITING_JOBS, Answer, too_busy
 from dragoman.server.corrections import CorrectionFile
 from dragoman.server.models import ServedModel, ServedModels, describe_language
@@ -28,8 +29,13 @@ from dragoman.server.schemas import (
     TranslateRequest,
     openapi_body,
     read_fields,
+    read_raw_fields,
+    validate,
 )
-from dragoman.server.texts import translate_html, translate_plain
+from dragoman.server.texts import check_text_limits, translate_html, translate_plain
+from dragoman.server.tools.apertium import Apertium
+from dragoman.server.tools.opus_cat import PREFIXES, OpusCat
+from dragoman.server.tools.xunity import add_xunity_route
 from dragoman.server.uploads import Download, FileQueue, UploadReceiver, describe_summary, upload_name
 from dragoman.server.websocket import StreamHandler
 from dragoman.translate.translator import Translator, check_pair
@@ -42,10 +48,14 @@ An error is {{"error": text}}, with status 400; 403 for a wrong key; 413 over {s
 characters, {schemas.MAX_TEXTS:,} texts or {schemas.MAX_FILE_BYTES // 10**6} MB of a file; and 429 while too \
 much is waiting.
 
+It also answers the protocols of Apertium APy, OPUS-CAT and XUnity.AutoTranslator, each with errors in its \
+own form. A tool that has no field for the key puts /key/KEY before the path.
+
 The WebSocket /stream translates simultaneously. Send {{"source", "target", "model", "wait", "api_key"}}, of \
 which each is optional, and get {{"model"}}. Then send {{"text": whole words, "last": whether the sentence \
 ends}} again and again; each gets {{"written": words, "finished"}}."""
 _TYPING_PAUSE_MILLISECONDS = 300
+_TOOL_PATHS = ("/translate", "/listPairs", "/xunity", *PREFIXES)
 
 
 def create_translation_app(
@@ -63,11 +73,17 @@ def create_translation_app(
         app.add_middleware(
             CORSMiddleware, allow_origins=list(origins), allow_methods=["*"], allow_headers=["*"]
         )
-    app.add_middleware(OriginMiddleware, has_key=bool(key), origins=origins)
+    app.add_middleware(OriginMiddleware, has_key=bool(key), origins=origins, tool_paths=_TOOL_PATHS)
+    app.add_middleware(KeyInPathMiddleware, tool_paths=_TOOL_PATHS)
     served = ServedModels(translators, remote)
-    _add_translation_routes(app, served, key)
-    _add_suggestion_route(app, served, key, corrections)
+    apertium = Apertium(served, key)
+    opus_cat = OpusCat(served, key)
+    _add_translation_routes(app, served, key, apertium)
+    _add_suggestion_route(app, served, key, corrections, opus_cat.preorders.clear)
     _add_information_routes(app, served, key, takes_suggestions=corrections is not None)
+    apertium.add_routes(app)
+    opus_cat.add_routes(app)
+    add_xunity_route(app, served, key)
     handle_stream = StreamHandler(served, key)
 
     @app.websocket("/stream")
@@ -81,7 +97,7 @@ def _max_body_bytes(path: str) -> int:
     return schemas.MAX_FILE_BYTES if path == "/translate_file" else schemas.MAX_BODY_BYTES
 
 
-def _add_translation_routes(app: FastAPI, served: ServedModels, key: str | None) -> None:
+def _add_translation_routes(app: FastAPI, served: ServedModels, key: str | None, apertium: Apertium) -> None:
     files = FileQueue()
     receiver = UploadReceiver(key)
 
@@ -91,8 +107,14 @@ def _add_translation_routes(app: FastAPI, served: ServedModels, key: str | None)
 
         `doubts` is there if a person should check a translation, and says why. If `q` is a list, so is each.
         """
-        fields = await read_fields(request, TranslateRequest)
+        raw_fields = await read_raw_fields(request)
+        if "langpair" in raw_fields:
+            return await apertium.translate(request, raw_fields)
+        fields = validate(raw_fields, TranslateRequest)
         check_key(key, request, fields.api_key or "")
+        if _is_weblate_check(fields) and not served.matching(fields.source, fields.target):
+            # Weblate only needs an answer. An empty one cannot pass for a translation.
+            return json_response({"translatedText": [""], "doubts": [["no model translates en to de"]]})
         texts = _texts_within_limits(fields)
         detected = served.detect(" ".join(texts), fields.target) if fields.source.lower() == "auto" else None
         model = _choose_model(served, fields, detected)
@@ -100,7 +122,9 @@ def _add_translation_routes(app: FastAPI, served: ServedModels, key: str | None)
             work = translate_html(model, texts)
         else:
             n_best = 1 + min(fields.alternatives, schemas.MAX_ALTERNATIVES)
-            work = translate_plain(model, texts, DecodeOptions(n_best, details=fields.links))
+            work = translate_plain(
+                model, texts, DecodeOptions(n_best, details=fields.links or fields.details)
+            )
         answer = await cancel_on_disconnect(request, work)
         return json_response(_describe_answer(answer, fields, detected))
 
@@ -139,7 +163,11 @@ def _add_translation_routes(app: FastAPI, served: ServedModels, key: str | None)
 
 
 def _add_suggestion_route(
-    app: FastAPI, served: ServedModels, key: str | None, corrections: CorrectionFile | None
+    app: FastAPI,
+    served: ServedModels,
+    key: str | None,
+    corrections: CorrectionFile | None,
+    after_learning: Callable[[], None],
 ) -> None:
     # One thread keeps the order in the file the same as the order in which the models learn.
     thread = ThreadPoolExecutor(1)
@@ -174,16 +202,20 @@ def _add_suggestion_route(
             raise too_busy()
         async with places:
             await asyncio.get_running_loop().run_in_executor(thread, learn, model, pair)
+        after_learning()
         return json_response({"success": True})
+
+
+def _is_weblate_check(fields: TranslateRequest) -> bool:
+    """Recognise the request with which Weblate tries a new service, whatever languages that has."""
+    return (fields.q, fields.source, fields.target, fields.model) == (["test"], "en", "de", "")
 
 
 def _texts_within_limits(fields: TranslateRequest) -> list[str]:
     texts = [fields.q] if isinstance(fields.q, str) else fields.q
     if not texts:
         raise HTTPException(400, "Invalid request: missing q parameter")
-    if len(texts) > schemas.MAX_TEXTS or sum(map(len, texts)) > schemas.MAX_CHARACTERS:
-        limits = f"{schemas.MAX_CHARACTERS:,} characters, or {schemas.MAX_TEXTS:,} texts"
-        raise HTTPException(413, f"the request exceeds text limit: {limits}")
+    check_text_limits(texts)
     return texts
 
 
@@ -209,11 +241,18 @@ def _describe_answer(
         columns["alternatives"] = [[other.text for other in hypotheses[1:]] for hypotheses in answer]
     if fields.links:
         columns["links"] = [hypothesis.links for hypothesis in best]
+    if fields.details:
+        columns["details"] = [list(map(_describe_details, hypotheses)) for hypotheses in answer]
     if any(hypothesis.doubts for hypothesis in best):
         columns["doubts"] = [list(dict.fromkeys(hypothesis.doubts)) for hypothesis in best]
     if isinstance(fields.q, str):
         return {name: column[0] for name, column in columns.items()}
     return columns
+
+
+def _describe_details(hypothesis: Hypothesis) -> dict[str, object]:
+    flags = [flag._asdict() for flag in hypothesis.flags]
+    return {"text": hypothesis.text, "links": hypothesis.links, "flags": flags}
 
 
 def _add_information_routes(

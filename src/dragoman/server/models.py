@@ -38,8 +38,8 @@ class ServedModels:
             )
         self.find = lru_cache(1000)(self._find)
 
-    def _find(self, source: str, target: str, name: str) -> ServedModel:
-        """Return the first of the models that fit best. An empty argument fits every model."""
+    def matching(self, source: str, target: str, name: str = "") -> list[ServedModel]:
+        """Return the models that fit, with the best fit first. An empty argument fits every model."""
         candidates = []
         for index, model in enumerate(self.models):
             if name and name != model.name:
@@ -48,12 +48,16 @@ class ServedModels:
             target_distance = _language_distance(target, model.target)
             if source_distance is not None and target_distance is not None:
                 candidates.append((source_distance + target_distance, index))
+        return [self.models[index] for _, index in sorted(candidates)]
+
+    def _find(self, source: str, target: str, name: str) -> ServedModel:
+        """Return the model that fits best, or refuse the request."""
+        candidates = self.matching(source, target, name)
         if not candidates:
             pairs = ", ".join(f"{model.name} ({model.source} to {model.target})" for model in self.models)
             requested = name or f"{source or 'any'} to {target or 'any'}"
             raise DragomanError(f"{requested} is not supported as asked; there are {pairs}")
-        _, index = min(candidates)
-        return self.models[index]
+        return candidates[0]
 
     def detect(self, text: str, target: str | None = None) -> dict[str, object]:
         """Identify a text's language. With a `target`, choose among those that are translated into it."""

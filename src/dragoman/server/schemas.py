@@ -15,6 +15,7 @@ MAX_BODY_BYTES = 1_500_000
 MAX_FILE_BYTES = 20_000_000
 
 Code = Annotated[str, Meta(max_length=40)]
+ModelName = Annotated[str, Meta(max_length=300, description="A name from /models, where a pair has several.")]
 
 
 class KeyedRequest(Struct, kw_only=True):
@@ -30,9 +31,7 @@ class ModelRequest(KeyedRequest, kw_only=True):
 
     source: Annotated[Code, Meta(description="A language's code, or auto.")] = ""
     target: Annotated[Code, Meta(description="A language's code.")] = ""
-    model: Annotated[
-        str, Meta(max_length=300, description="A name from /models, where a pair has several.")
-    ] = ""
+    model: ModelName = ""
 
 
 class TranslateRequest(ModelRequest, kw_only=True):
@@ -45,6 +44,9 @@ class TranslateRequest(ModelRequest, kw_only=True):
     ] = 0
     links: Annotated[
         bool, Meta(description="Add `links`, each [start, end] in q and in its translation, in code points.")
+    ] = False
+    details: Annotated[
+        bool, Meta(description="Add `details`: the `text`, `links` and `flags` of each translation.")
     ] = False
 
 
@@ -91,12 +93,17 @@ def validate(fields: object, kind: type[Fields]) -> Fields:
         raise HTTPException(400, f"Invalid request: {error}") from None
 
 
-def decode_json(data: bytes | str) -> dict[str, object]:
-    """Decode a JSON object. A null or an empty string counts as a field that is left out."""
+def decode_json_as(data: bytes | str, kind: type[Fields]) -> Fields:
+    """Decode JSON of the type `kind`, or refuse it with status 400."""
     try:
-        return _without_blanks(msgspec.json.decode(data, type=dict[str, object]))
+        return msgspec.json.decode(data, type=kind)
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, f"Invalid JSON: {error}") from None
+
+
+def decode_json(data: bytes | str) -> dict[str, object]:
+    """Decode a JSON object. A null or an empty string counts as a field that is left out."""
+    return _without_blanks(decode_json_as(data, dict[str, object]))
 
 
 def _without_blanks(fields: dict[str, object]) -> dict[str, object]:
@@ -104,18 +111,32 @@ def _without_blanks(fields: dict[str, object]) -> dict[str, object]:
 
 
 async def read_fields(request: Request, kind: type[Fields]) -> Fields:
-    """Read the fields of a request that has no file."""
+    """Read and validate the fields of a request that has no file."""
+    return validate(await read_raw_fields(request), kind)
+
+
+async def read_raw_fields(request: Request) -> dict[str, object]:
+    """Read the fields of a request that has no file, without validating them."""
     if request.headers.get("content-type", "").lower().startswith("application/json"):
         fields = decode_json(await request.body())
         if request.scope["query_string"]:
             fields = dict(request.query_params) | fields
-        return validate(fields, kind)
+        return fields
     form = await request.form(max_files=0, max_fields=MAX_TEXTS + 10, max_part_size=MAX_BODY_BYTES)
-    return form_fields(request, form, kind)
+    return _merge_fields(request, form)
+
+
+def query_fields(request: Request) -> dict[str, object]:
+    """Take the fields of the query string alone, without validating them."""
+    return _merge_fields(request, FormData())
 
 
 def form_fields(request: Request, form: FormData, kind: type[Fields]) -> Fields:
     """Take the fields of a form together with those in the query string."""
+    return validate(_merge_fields(request, form), kind)
+
+
+def _merge_fields(request: Request, form: FormData) -> dict[str, object]:
     fields: dict[str, object] = {}
     for values in (request.query_params, form):
         for name, value in values.items():
@@ -123,7 +144,7 @@ def form_fields(request: Request, form: FormData, kind: type[Fields]) -> Fields:
         texts = values.getlist("q")
         if len(texts) > 1:
             fields["q"] = list(map(_with_line_feeds, texts))
-    return validate(_without_blanks(fields), kind)
+    return _without_blanks(fields)
 
 
 def _with_line_feeds(value: object) -> object:
@@ -135,3 +156,13 @@ def openapi_body(kind: type, media_type: str = "application/json") -> dict[str, 
     """Describe a request's body for the OpenAPI document."""
     [schema] = msgspec.json.schema(kind)["$defs"].values()
     return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+def openapi_query(kind: type) -> dict[str, object]:
+    """Describe the fields of a request's query string for the OpenAPI document."""
+    [schema] = msgspec.json.schema(kind)["$defs"].values()
+    parameters = [
+        {"name": name, "in": "query", "required": name in schema["required"], "schema": field}
+        for name, field in schema["properties"].items()
+    ]
+    return {"parameters": parameters}

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
+from starlette.exceptions import HTTPException
+
 from dragoman.engines.base import DecodeOptions
 from dragoman.formats.document import Document, UnitTranslation
 from dragoman.formats.registry import open_document
@@ -16,13 +18,41 @@ from dragoman.markup.roles import InlineRole, find_inline_codes
 from dragoman.project.render import BROKEN_MARKUP
 from dragoman.server.batching import CHARACTERS_IN_A_TURN, Answer
 from dragoman.server.models import ServedModel
+from dragoman.server.schemas import MAX_CHARACTERS, MAX_TEXTS
 from dragoman.text.languages import base_language
 from dragoman.text.script import sentence_spans
 from dragoman.text.segmentation import Chunk
 from dragoman.translate.stage import context_at
 
+# Weblate writes [X12X] for a variable or a tag. In braces it is a variable here too, and every offset stays.
+_WEBLATE_STAND_IN = re.compile(r"\[(X[0-9]+X)\]")
+_PROTECTED_STAND_IN = re.compile(r"\{(X[0-9]+X)\}")
+
+
+def check_text_limits(texts: Sequence[str]) -> None:
+    """Refuse a request that has too many texts or characters."""
+    if len(texts) > MAX_TEXTS or sum(map(len, texts)) > MAX_CHARACTERS:
+        limits = f"{MAX_CHARACTERS:,} characters, or {MAX_TEXTS:,} texts"
+        raise HTTPException(413, f"the request exceeds text limit: {limits}")
+
 
 async def translate_plain(model: ServedModel, texts: Sequence[str], options: DecodeOptions) -> Answer:
+    """Translate texts, and keep the stand-ins that Weblate has put into them."""
+    protected = [
+        text if _PROTECTED_STAND_IN.search(text) else _WEBLATE_STAND_IN.sub(r"{\1}", text) for text in texts
+    ]
+    answer = await _translate_in_parts(model, protected, options)
+    return [
+        hypotheses if sent == text else list(map(_restore_stand_ins, hypotheses))
+        for text, sent, hypotheses in zip(texts, protected, answer, strict=True)
+    ]
+
+
+def _restore_stand_ins(hypothesis: Hypothesis) -> Hypothesis:
+    return hypothesis.edited(_PROTECTED_STAND_IN.sub(r"[\1]", hypothesis.text), hypothesis.annotations)
+
+
+async def _translate_in_parts(model: ServedModel, texts: Sequence[str], options: DecodeOptions) -> Answer:
     """Translate texts. One that is too long for a turn goes in parts."""
     if max(map(len, texts)) <= CHARACTERS_IN_A_TURN:
         return await model.batcher.translate(texts, options)
@@ -109,4 +139,5 @@ def _write_html(document: Document, hypotheses: Sequence[Hypothesis], language: 
             translations[index] = UnitTranslation(texts, finished=False)
         else:
             flags.append(Flag("markup", BROKEN_MARKUP))
-    return Hypothesis(document.write(translations, language).decode("utf-8-sig"), 0.0, flags)
+    text = document.write(translations, language).decode("utf-8-sig")
+    return Hypothesis(text, 0.0, flags, failed=any(hypothesis.failed for hypothesis in hypotheses))

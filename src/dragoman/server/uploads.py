@@ -25,7 +25,7 @@ from dragoman.project.documents import DocumentOptions
 from dragoman.project.file_translator import FileTranslator
 from dragoman.project.fill import force_hint
 from dragoman.project.summary import Summary
-from dragoman.server.access import bearer_key, check_key
+from dragoman.server.access import check_key, offered_key
 from dragoman.server.batching import too_busy
 from dragoman.server.schemas import MAX_FILE_BYTES, FileRequest, form_fields
 from dragoman.text.lines import normalise
@@ -63,7 +63,7 @@ class UploadReceiver:
 
     async def receive(self, request: Request) -> Upload:
         """Read a multipart form with one file."""
-        offered = request.query_params.get("api_key") or bearer_key(request)
+        offered = request.query_params.get("api_key") or offered_key(request)
         if offered:
             check_key(self._key, request, offered)
         if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):

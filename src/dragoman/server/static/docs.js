@@ -6,13 +6,18 @@ function prose(text = "") {
   return text.split("`").map((part, index) => (index % 2 === 1 ? make("code", {}, part) : part));
 }
 
-function fieldList(requestBody) {
+// List the fields of a route's body, and those of its query string.
+function fieldList({ requestBody, parameters = [] }) {
   const [content] = Object.values(requestBody?.content ?? {});
   const { properties = {}, required = [] } = content?.schema ?? {};
+  const fields = [
+    ...Object.entries(properties).map(([name, schema]) => ({ name, schema, required: required.includes(name) })),
+    ...parameters.filter((parameter) => parameter.in === "query"),
+  ];
   const list = make("dl");
-  for (const [name, field] of Object.entries(properties)) {
-    const note = required.includes(name) ? " (needed)" : "";
-    list.append(make("dt", {}, make("code", {}, name), note), make("dd", {}, prose(field.description)));
+  for (const field of fields) {
+    const term = make("dt", {}, make("code", {}, field.name), field.required ? " (needed)" : "");
+    list.append(term, make("dd", {}, prose(field.schema.description)));
   }
   return list;
 }
@@ -24,8 +29,8 @@ for (const paragraph of info.description.split("\n\n")) {
   routes.append(make("p", {}, paragraph));
 }
 for (const [path, methods] of Object.entries(paths)) {
-  for (const [method, { description, requestBody }] of Object.entries(methods)) {
+  for (const [method, route] of Object.entries(methods)) {
     const heading = make("h2", {}, `${method.toUpperCase()} ${path}`);
-    routes.append(heading, make("p", {}, prose(description)), fieldList(requestBody));
+    routes.append(heading, make("p", {}, prose(route.description)), fieldList(route));
   }
 }

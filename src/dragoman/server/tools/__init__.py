@@ -1,0 +1,1 @@
+"""The protocols that translators' and players' tools speak, beside LibreTranslate's."""
