@@ -36,7 +36,7 @@ function shorten(text, isFirst, isLast) {
   if (text.length <= MAX_UNCHANGED_LENGTH) return text;
   const start = isFirst ? "" : (text.match(/^.{20,30}?\s|^.{20}/su)?.[0] ?? "");
   const end = isLast ? "" : (text.match(/\s.{20,30}$|.{20}$/su)?.[0] ?? "");
-  return `${start}…${end}`;
+  return `${start.trimEnd()}…${end}`;
 }
 
 // Return the nodes that show how an alternative differs from the translation.
