@@ -12,6 +12,7 @@ import typer
 from dragoman.cli import corpus, documents, lm, models, review
 from dragoman.cli.analyse import analyse
 from dragoman.cli.console import MessageHandler, show_progress
+from dragoman.cli.edit import deliver, edit
 from dragoman.cli.run import run
 from dragoman.cli.score import score
 from dragoman.cli.serve import serve
@@ -31,6 +32,8 @@ app = typer.Typer(
 app.command()(train)
 app.command()(analyse)
 app.command()(translate)
+app.command()(edit)
+app.command()(deliver)
 app.command()(documents.extract)
 app.command()(documents.insert)
 app.command()(score)

@@ -28,6 +28,14 @@ FontOption = Annotated[
     Path | None,
     typer.Option("--font", metavar="F", help="For games: a font that has the target language's letters."),
 ]
+CharactersOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--characters",
+        metavar="F",
+        help="For games: the sheet of character names. Default: OUT/characters.csv.",
+    ),
+]
 WidthOption = Annotated[
     int | None,
     typer.Option("--width", metavar="N", help="For KiriKiri and NScripter: characters per row of text."),
@@ -45,6 +53,12 @@ ThreadsOption = Annotated[
 SeedOption = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of all random choices.")]
 ForceModelOption = Annotated[bool, typer.Option("--force", help="Replace an existing model in --out.")]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")]
+AnyModelArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="A folder, hub:NAME, hub:auto, a provider such as deepl, A+B, or pseudo."
+    ),
+]
 ModelOutOption = Annotated[
     Path, typer.Option("--out", "-o", metavar="MODEL", help="The model folder to make.")
 ]

@@ -9,6 +9,8 @@ import typer
 from dragoman.cli.console import print_summary
 from dragoman.cli.options import (
     STANDARD_STREAM,
+    AnyModelArgument,
+    CharactersOption,
     EncodingOption,
     FontOption,
     ForceDocumentOption,
@@ -30,12 +32,7 @@ if TYPE_CHECKING:
 
 
 def translate(
-    model: Annotated[
-        str,
-        typer.Argument(
-            metavar="MODEL", help="A folder, hub:NAME, hub:auto, a provider such as deepl, A+B, or pseudo."
-        ),
-    ],
+    model: AnyModelArgument,
     path: Annotated[
         Path | None,
         typer.Argument(metavar="INPUT", help="A file, a folder or a game. Default: standard input."),
@@ -46,14 +43,7 @@ def translate(
     ] = None,
     glossary: GlossaryOption = None,
     memory: MemoryOption = None,
-    characters: Annotated[
-        Path | None,
-        typer.Option(
-            "--characters",
-            metavar="F",
-            help="For games: the sheet of character names. Default: OUT/characters.csv.",
-        ),
-    ] = None,
+    characters: CharactersOption = None,
     font: FontOption = None,
     width: WidthOption = None,
     format: FormatOption = None,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
 import msgspec
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from dragoman.errors import FileError
@@ -16,9 +16,11 @@ from dragoman.human_eval.campaign import Annotation
 from dragoman.human_eval.rater_view import RaterView, validate_background_answer
 from dragoman.human_eval.results.analysis import AnalysisOptions, analyse_campaign
 from dragoman.human_eval.results.page import review_page
-from dragoman.human_eval.store import CampaignStore, ChangeOrigin, ConflictError
+from dragoman.human_eval.store import CampaignStore
 from dragoman.text.lines import normalise
 from dragoman.util.web.app import create_app, json_response, static_response
+from dragoman.util.web.bodies import Body, decode_body
+from dragoman.util.web.revisions import Change, ConflictError
 
 Record = TypeVar("Record")
 
@@ -26,42 +28,18 @@ _MAX_BODY_BYTES = 1 << 20
 _NO_SUCH_LINK = "this link is not one of this campaign's; ask the organiser for yours"
 
 
-class _Change(msgspec.Struct, forbid_unknown_fields=True):
-    device: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
-    sequence: Annotated[int, msgspec.Meta(ge=0, le=2**53)]
-    base: int
-
-    @property
-    def origin(self) -> ChangeOrigin:
-        return ChangeOrigin(self.device, self.sequence, self.base)
-
-
-class _SentenceChange(_Change):
+class _SentenceChange(Change):
     verdicts: list[Annotation]
     done: bool = False
 
 
-class _BackgroundChange(_Change):
+class _BackgroundChange(Change):
     text: str
 
 
 class _Volunteer(msgspec.Struct):
     ticket: Annotated[str, msgspec.Meta(min_length=32, max_length=64)]
     name: Annotated[str, msgspec.Meta(max_length=80)] = ""
-
-
-async def _body(request: Request) -> bytes:
-    return await request.body()
-
-
-Body = Annotated[bytes, Depends(_body)]
-
-
-def _decode(body: bytes, kind: type[Record]) -> Record:
-    try:
-        return msgspec.json.decode(body, type=kind)
-    except (ValueError, RecursionError) as error:
-        raise HTTPException(400, f"the request is malformed: {error}") from None
 
 
 def _check_token(token: str, secret: str) -> None:
@@ -114,7 +92,7 @@ def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
     @app.post("/join/{token}")
     def join(token: str, body: Body) -> Response:
         _check_token(token, store.secrets.open)
-        volunteer = _decode(body, _Volunteer)
+        volunteer = decode_body(body, _Volunteer)
         return json_response({"token": store.add_volunteer(normalise(volunteer.name), volunteer.ticket)})
 
     @app.get("/rate/{token}")
@@ -130,7 +108,7 @@ def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
     def save_background(token: str, position: str, body: Body) -> Response:
         rater = authenticate(token)
         question = _look_up(store.design.questions, position, "question")
-        change = _decode(body, _BackgroundChange)
+        change = decode_body(body, _BackgroundChange)
         answer = validate_background_answer(question, change.text)
         try:
             revision = store.save_background(rater, question.text, answer, change.origin)
@@ -143,7 +121,7 @@ def _add_rater_routes(app: FastAPI, store: CampaignStore) -> None:
         rater = authenticate(token)
         view = view_of(rater)
         item = _look_up(view.order, position, "sentence")
-        change = _decode(body, _SentenceChange)
+        change = decode_body(body, _SentenceChange)
         answer = view.parse_answer(item, change.verdicts, change.done)
         try:
             revision = store.save_answer(rater, item, answer, change.origin)

@@ -16,6 +16,7 @@ from msgspec.json import decode, encode
 from dragoman.errors import DragomanError, FileError
 from dragoman.human_eval.campaign import Annotation, Campaign, CampaignDesign, CampaignItem, Judgement, Rater
 from dragoman.util.storage import check_format_version
+from dragoman.util.web.revisions import ChangeOrigin, LastChange
 
 FORMAT = 2
 MAX_RATERS = 2000
@@ -65,40 +66,12 @@ class BackgroundAnswer(NamedTuple):
     revision: int
 
 
-class ChangeOrigin(NamedTuple):
-    """Identifies a change, so that duplicates and conflicts can be detected."""
-
-    device: str  # The random ID of the page that made the change.
-    sequence: int  # It grows with each change that the page makes.
-    base: int  # The revision that the change is based on.
-
-
 class RaterProgress(NamedTuple):
     """A rater's name, the token in their link, and the number of items that they have finished."""
 
     name: str
     token: str
     done: int
-
-
-class ConflictError(Exception):
-    """The change is based on an old revision, and would overwrite another page's answer."""
-
-
-class _LastChange(NamedTuple):
-    revision: int = 0
-    device: str | None = None
-    sequence: int = 0
-
-    def accepts(self, origin: ChangeOrigin, is_same: bool) -> bool:
-        """Tell whether to apply a change. Duplicate and late ones are ignored, and conflicts raise."""
-        if self.device == origin.device:
-            return origin.sequence > self.sequence
-        if self.device is None or origin.base == self.revision:
-            return True
-        if is_same:
-            return False
-        raise ConflictError
 
 
 def _new_token() -> str:
@@ -295,12 +268,12 @@ class CampaignStore:
         """
         query = "SELECT revision, device, sequence, verdicts, done FROM answers WHERE rater = ? AND item = ?"
         with self._transaction(writes=True) as database:
-            last = _LastChange()
+            last = LastChange()
             is_same = False
             stored = database.execute(query, (rater, item)).fetchone()
             if stored:
                 revision, device, sequence, annotations, done = stored
-                last = _LastChange(revision, device, sequence)
+                last = LastChange(revision, device, sequence)
                 is_same = _decode_answer(annotations, done, answer.revision) == answer
             if not last.accepts(origin, is_same):
                 return last.revision
@@ -333,12 +306,12 @@ def _read_rater(database: sqlite3.Connection, number: int) -> Rater:
     return decode(record, type=Rater)
 
 
-def _last_background_change(database: sqlite3.Connection, rater: int, question: str) -> _LastChange:
+def _last_background_change(database: sqlite3.Connection, rater: int, question: str) -> LastChange:
     if _format_version(database) == 1:
-        return _LastChange()
+        return LastChange()
     query = "SELECT revision, device, sequence FROM background_revisions WHERE rater = ? AND question = ?"
     row = database.execute(query, (rater, question)).fetchone()
-    return _LastChange(*row) if row else _LastChange()
+    return LastChange(*row) if row else LastChange()
 
 
 def _decode_answer(annotations: str, done: int, revision: int) -> ItemAnswer:

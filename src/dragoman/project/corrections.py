@@ -18,7 +18,7 @@ from dragoman.formats.mnemonics import split_mnemonic
 from dragoman.hypothesis import Flag, Hypothesis
 from dragoman.markup.masking import MaskedRun, mask, mask_as_one_run
 from dragoman.markup.transfer import transfer_markup
-from dragoman.project.segment import Author, Segment, SegmentState
+from dragoman.project.segment import Author, Segment, SegmentState, confirmed_pairs
 from dragoman.text.editing import Span
 from dragoman.text.languages import base_language
 from dragoman.text.lines import clean_control_characters
@@ -185,14 +185,20 @@ class CorrectedUnit(NamedTuple):
     is_finished: bool  # A catalogue had all of these corrections as finished.
 
     def join(self, translations: Sequence[str]) -> str:
-        """Put the parts' translations together, spaced as their own script needs."""
-        text = self.frame[0]
-        for index, translation in enumerate(translations):
-            gap = self.frame[index + 1]
-            if index + 1 < len(translations) and gap in ("", " "):
-                gap = "" if takes_no_space(translation[-1:]) else " "
-            text += translation + gap
-        return text
+        """Put the parts' translations together."""
+        return join_translations(self.frame, translations)
+
+
+def join_translations(frame: Sequence[str], translations: Sequence[str]) -> str:
+    """Put translations between the parts of their source's frame, spaced as their own script needs."""
+    text = frame[0]
+    for index, translation in enumerate(translations):
+        gap = frame[index + 1]
+        if index + 1 < len(translations) and gap in ("", " "):
+            is_between_texts = translation and any(translations[index + 1 :])
+            gap = " " if is_between_texts and not takes_no_space(translation[-1]) else ""
+        text += translation + gap
+    return text
 
 
 def find_corrections(segment: Segment, languages: Languages) -> list[Correction]:
@@ -200,6 +206,11 @@ def find_corrections(segment: Segment, languages: Languages) -> list[Correction]
     if segment.author is not Author.PERSON or segment.status is SegmentState.DRAFT:
         return []
     source_language, target_language = languages
+    if segment.sentences:
+        return [
+            Correction(_masked_sentences(source, source_language), source, sentence.target, segment)
+            for source, sentence in confirmed_pairs(segment.source, segment.sentences)
+        ]
     source = split_segment(segment.source, source_language)
     target = split_segment(segment.target, target_language)
     if not source.spans or not target.spans:
@@ -216,6 +227,10 @@ def find_corrections(segment: Segment, languages: Languages) -> list[Correction]
                 Correction(masked_sentences, source.between(*group.source), translation, segment)
             )
     return corrections
+
+
+def _masked_sentences(text: str, language: str | None) -> tuple[str, ...]:
+    return tuple(map(masked_text, split_segment(text, language).texts or [text]))
 
 
 class Corrections:

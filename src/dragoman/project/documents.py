@@ -15,7 +15,7 @@ from dragoman.formats.registry import FORMATS, open_document
 from dragoman.formats.source import SourceFile, read_source
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.folders import write_other_files
-from dragoman.project.plan import ExistingOutput, FillJob, plan_output, prepare_for_language
+from dragoman.project.plan import ExistingOutput, FillJob, OutputPlan, plan_output, prepare_for_language
 from dragoman.project.project import Project
 from dragoman.project.segment import OutputRecord, digest
 from dragoman.project.summary import Summary
@@ -91,12 +91,20 @@ def write_document(
         _write_stream(document, format_name, out, job, languages, summary)
     else:
         project = Project(out.parent, languages, force, out.name)
-        project.prepare([out])
-        with project.locked():
-            project.gather_corrections({})
-        written = update_output(project, document, format_name, out, job, summary)
-        _write_companions(project, written, out, summary)
+        update_only_output(project, document, format_name, out, job, summary)
     summary.add_skipped(document.source.path, document.skipped)
+
+
+def update_only_output(
+    project: Project, document: Document, format_name: str, out: Path, job: FillJob, summary: Summary
+) -> OutputPlan:
+    """Bring a project of one document up to date."""
+    project.prepare([out])
+    with project.locked():
+        project.gather_corrections({})
+    plan = update_output(project, document, format_name, out, job, summary)
+    _write_companions(project, plan.document, out, summary)
+    return plan
 
 
 def _write_companions(project: Project, written: Document, out: Path, summary: Summary) -> None:
@@ -113,12 +121,12 @@ def _write_companions(project: Project, written: Document, out: Path, summary: S
 
 def update_output(
     project: Project, document: Document, format_name: str, out: Path, job: FillJob, summary: Summary
-) -> Document:
-    """Bring one of a project's outputs up to date, count it, and return it as it reads back."""
+) -> OutputPlan:
+    """Bring one of a project's outputs up to date, and count it."""
     plan, notes = project.update(document, format_name, out, job)
     summary.add_file(document.source.path, plan)
     summary.notes += notes
-    return plan.document
+    return plan
 
 
 def _write_stream(

@@ -29,7 +29,7 @@ from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.documents import DocumentOptions, update_output, write_document
 from dragoman.project.folders import add_game_notes, locked_for_game, read_scripts, write_game
 from dragoman.project.merge import quote
-from dragoman.project.plan import FillJob, prepare_for_language
+from dragoman.project.plan import FillJob, fill_nothing, prepare_for_language
 from dragoman.project.project import Project
 from dragoman.project.segment import (
     FROM_OUTPUT,
@@ -42,6 +42,7 @@ from dragoman.project.segment import (
     is_translatable,
     unit_key,
 )
+from dragoman.project.sentences import NO_TRANSLATION
 from dragoman.project.summary import FlaggedLine, Summary
 from dragoman.text.compression import read_bytes
 from dragoman.text.lines import clean_control_characters, normalise
@@ -82,7 +83,7 @@ def extract(
         open_document(source, format_name),
         format_name,
         out,
-        FillJob(_fill_nothing),
+        FillJob(fill_nothing),
         languages,
         options.force,
         summary,
@@ -124,7 +125,7 @@ def insert(
         project = Project(out, languages, options.force)
 
         def fill(script: Document, script_out: Path) -> Document:
-            return update_output(project, script, game.format, script_out, job, summary)
+            return update_output(project, script, game.format, script_out, job, summary).document
 
         with locked_for_game(game, documents, project):
             write_game(game, documents, project, fill, summary)
@@ -176,12 +177,6 @@ def _as_in_output(
         with suppress(FileError):
             return {name: document.prepare(language).inherit(document.reopen(read_source(out)), ())}
     return documents
-
-
-def _fill_nothing(
-    _units: Sequence[TextUnit], segments: Sequence[Segment], _corrections: Corrections
-) -> list[Segment]:
-    return list(segments)
 
 
 def _origin(translated: Path, out: Path) -> str:
@@ -245,9 +240,6 @@ def _export_segment(name: Path, unit: TextUnit, segment: Segment) -> ExportedSeg
 # Filling segments from a file that a translator or a proofreader has returned.
 
 
-_NO_TRANSLATION = "has no translation"
-
-
 class InsertionFiller:
     """The `Fill` of `insert`. It merges what a row showed, what it says now, and what the output has."""
 
@@ -297,7 +289,7 @@ class InsertionFiller:
     def _fill_segment(self, segment: Segment, unit: TextUnit) -> Segment:
         row = self._row_for(unit, _is_empty(segment))
         if row is None:
-            return segment if segment.target else replace(segment, doubts=(_NO_TRANSLATION,))
+            return segment if segment.target else replace(segment, doubts=(NO_TRANSLATION,))
         text = clean_control_characters(row.target.replace("\r\n", "\n"))
         if _same_words(text, segment.target):
             return self._approve(segment, unit, row)

@@ -9,7 +9,7 @@ from typing import Self
 
 from dragoman.engines.base import DecodeOptions
 from dragoman.errors import FileError
-from dragoman.formats.document import BilingualDocument, Document
+from dragoman.formats.document import Document
 from dragoman.formats.games.base import CHARACTER_SHEET, Game
 from dragoman.formats.registry import FORMATS
 from dragoman.formats.source import SourceFile, read_source
@@ -17,9 +17,9 @@ from dragoman.markup.roles import NestingError
 from dragoman.project.characters import Character, as_proper_names, collect_cast
 from dragoman.project.corrections import Languages
 from dragoman.project.documents import DocumentOptions, update_output, write_document
-from dragoman.project.fill import TranslationFiller, check_source_language
+from dragoman.project.fill import TranslationFiller, check_declared_language, check_source_language
 from dragoman.project.folders import locked_for_game, read_scripts, write_folder, write_game
-from dragoman.project.plan import FillJob, languages_differ
+from dragoman.project.plan import FillJob
 from dragoman.project.project import Project
 from dragoman.project.summary import Summary
 from dragoman.translate.translator import Translator, decode_options
@@ -65,7 +65,7 @@ class FileTranslator:
                 source.path, f"is no text to print; name a file for its translation with {option('-o')}"
             )
         force = self.options.force
-        with _errors_about(source.path):
+        with errors_about(source.path):
             document = self.options.parse(source, format_name)
             job = self._for_document(document, format_name, summary)._job(document, trusts_language=force)
             write_document(document, format_name, out, job, self._languages, force, summary)
@@ -75,7 +75,7 @@ class FileTranslator:
         return self.translator.source, self.translator.target
 
     def _open(self, path: Path, format_name: str) -> Document:
-        with _errors_about(path):
+        with errors_about(path):
             return self.options.parse(read_source(path, self.options.encoding), format_name)
 
     def _translate_member(
@@ -83,7 +83,7 @@ class FileTranslator:
     ) -> None:
         """Translate one of a folder's documents."""
         with_cast = self._for_document(document, format_name, summary)
-        with _errors_about(document.source.path):
+        with errors_about(document.source.path):
             job = with_cast._job(document, trusts_language=self.options.force)
             update_output(project, document, format_name, out, job, summary)
         summary.add_skipped(document.source.path, document.skipped)
@@ -101,10 +101,10 @@ class FileTranslator:
             )
 
             def fill(document: Document, out: Path) -> Document:
-                with _errors_about(document.source.path):
+                with errors_about(document.source.path):
                     # The game as a whole is in the model's language, though one script may quote another.
                     job = with_cast._job(document, trusts_language=True)
-                    return update_output(project, document, game.format, out, job, summary)
+                    return update_output(project, document, game.format, out, job, summary).document
 
             write_game(game, documents, project, fill, summary)
 
@@ -123,11 +123,7 @@ class FileTranslator:
     def _job(self, document: Document, trusts_language: bool) -> FillJob:
         translator = self.translator
         path = document.source.path
-        declared = document.languages[0] if isinstance(document, BilingualDocument) else None
-        if languages_differ(declared, translator.source):
-            raise FileError(
-                path, f"is in {declared}, and the model translates {translator.source}; use another"
-            )
+        check_declared_language(translator, document)
         filler = TranslationFiller(translator, self.decoding, self.cast, None if trusts_language else path)
         is_trial = translator.capabilities.pseudo_localisation
         return FillJob(filler, filler.maker, self.options.fingerprint(), is_trial)
@@ -138,7 +134,7 @@ def _already_open(document: Document) -> Callable[[], Document]:
 
 
 @contextmanager
-def _errors_about(path: Path) -> Iterator[None]:
+def errors_about(path: Path) -> Iterator[None]:
     """Add the file's name to an error about its markup."""
     try:
         yield

@@ -10,10 +10,11 @@ import msgspec
 
 from dragoman.engines.base import DecodeOptions, Speaker
 from dragoman.errors import FileError
-from dragoman.formats.document import FuzzyMatch, TextUnit
+from dragoman.formats.document import BilingualDocument, Document, FuzzyMatch, TextUnit
 from dragoman.hypothesis import Hypothesis, joint_confidence, without_spans
 from dragoman.project.characters import Character
 from dragoman.project.corrections import CorrectedUnit, Corrections, UnitPart
+from dragoman.project.plan import languages_differ
 from dragoman.project.segment import (
     FROM_CORRECTIONS,
     FROM_MEMORY,
@@ -181,6 +182,14 @@ class TranslationFiller:
             confidence=None if hypothesis.confidence is None else round(hypothesis.confidence, 3),
             finished=is_finished and not hypothesis.doubts and not emptied.notices,
         )
+
+
+def check_declared_language(translator: Translator, document: Document) -> None:
+    """Refuse a catalogue that names another source language than the model's."""
+    declared = document.languages[0] if isinstance(document, BilingualDocument) else None
+    if languages_differ(declared, translator.source):
+        problem = f"is in {declared}, and the model translates {translator.source}"
+        raise FileError(document.source.path, f"{problem}; use another")
 
 
 def check_source_language(translator: Translator, texts: Sequence[str], path: Path) -> None:

@@ -13,7 +13,16 @@ from dragoman.formats.document import FuzzyMatch, TextUnit
 from dragoman.markup.grammar import strip_tags
 from dragoman.markup.transfer import transfer_markup
 from dragoman.project.corrections import Correction, Languages, find_corrections, masked_text, split_segment
-from dragoman.project.segment import FROM_CORRECTIONS, NO_SLOT, Author, OutputRecord, Segment, retag, unit_key
+from dragoman.project.segment import (
+    FROM_CORRECTIONS,
+    NO_SLOT,
+    Author,
+    OutputRecord,
+    Segment,
+    SegmentState,
+    retag,
+    unit_key,
+)
 
 _MIN_SIMILARITY = 60  # From this percentage on, a changed text is still the same segment.
 _SEARCH_RADIUS = 50  # A changed text is looked for this many units from where it is expected.
@@ -217,6 +226,8 @@ class _Merger:
     def _lost_with(self, old: Segment) -> Segment | None:
         """Give the person's translation that goes out of use with a segment, if any does."""
         if old.author is Author.PERSON:
+            if any(sentence.status is SegmentState.EDITED for sentence in old.sentences):
+                return old  # What was typed and not confirmed is no correction, and so goes nowhere else.
             corrections = find_corrections(old, self._languages)
             return None if corrections and all(map(self._is_used, corrections)) else old
         if old.origin != FROM_CORRECTIONS:

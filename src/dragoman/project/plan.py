@@ -33,6 +33,13 @@ from dragoman.util.outputs import overwrite_hint
 Fill = Callable[[Sequence[TextUnit], Sequence[Segment], Corrections], list[Segment]]
 
 
+def fill_nothing(
+    _units: Sequence[TextUnit], segments: Sequence[Segment], _corrections: Corrections
+) -> list[Segment]:
+    """Leave every segment as it is."""
+    return list(segments)
+
+
 @dataclass(frozen=True)
 class FillJob:
     """A way to fill a document's segments, with what an output's record should say about it."""
@@ -40,7 +47,7 @@ class FillJob:
     fill: Fill
     maker: str = ""  # This is a digest of the model, or of the file to insert.
     options: str = ""  # These are the options that shape the output.
-    is_trial: bool = False  # The model is `pseudo`.
+    is_trial: bool | None = False  # The model is `pseudo`. With None, the record stays as it is in this.
 
 
 class ExistingOutput(NamedTuple):
@@ -50,6 +57,7 @@ class ExistingOutput(NamedTuple):
     output: Document | None = None
     data: bytes = b""
     is_in_place: bool = False  # It is a catalogue that is its own source.
+    unwritten: Sequence[Segment] = ()  # The record has these from the editor, and the output does not.
 
 
 class OutputPlan(NamedTuple):
@@ -61,6 +69,7 @@ class OutputPlan(NamedTuple):
     newly_translated: list[int]  # These segments got a translation in this run.
     lost: list[Segment]  # These are human translations whose source is gone.
     drops_work: bool  # The existing output has something of a person's that this one lacks.
+    merged: Document | None = None  # This is the source, whose units go with the record's segments.
 
 
 def prepare_for_language(document: Document, language: str | None) -> Document:
@@ -93,8 +102,13 @@ def read_existing_output(
     if _is_other_language(old, language) or (
         record.human_segments and languages_differ(record.language, language)
     ):
-        raise FileError(output.path, f"holds translations into another language; {overwrite_hint()}")
+        raise other_language_error(output.path)
     return ExistingOutput(record, old, output.data)
+
+
+def other_language_error(out: Path) -> FileError:
+    """Return the error for an output that has a person's work in another language than the model's."""
+    return FileError(out, f"holds translations into another language; {overwrite_hint()}")
 
 
 def languages_differ(language: str | None, other: str | None) -> bool:
@@ -107,7 +121,8 @@ def merge_document(
 ) -> tuple[Document, MergeResult]:
     """Give each unit its segment. A catalogue also takes over the existing entries, with their comments."""
     if not isinstance(document, BilingualDocument):
-        return document, merge(existing.record, document.units, languages)
+        result = merge(existing.record, document.units, languages)
+        return document, result._replace(segments=_mark_unwritten(result.segments, existing.unwritten))
     source_units = {unit.key: unit for unit in document.units}
     inherited = _inherit_entries(document, existing, existing.record.segments)
     leftovers = {
@@ -122,7 +137,25 @@ def merge_document(
     ]
     if existing.is_in_place and not existing.record.is_trial:
         segments = [replace(segment, pinned=bool(segment.written)) for segment in segments]
-    return inherited, result._replace(segments=segments)
+    return inherited, result._replace(segments=_mark_unwritten(segments, existing.unwritten))
+
+
+def _mark_unwritten(segments: list[Segment], unwritten: Sequence[Segment]) -> list[Segment]:
+    """Have the editor's translations written, whatever a catalogue's entries for them say."""
+    by_id = {segment.id: segment for segment in unwritten if segment.id}
+    marked = []
+    for segment in segments:
+        edited = by_id.get(segment.id)
+        if edited and (edited.source, edited.author) == (segment.source, segment.author):
+            segment = replace(
+                segment,
+                target=edited.target,
+                finished=edited.finished,
+                sentences=edited.sentences,
+                written=(),
+            )
+        marked.append(segment)
+    return marked
 
 
 def plan_output(
@@ -158,7 +191,8 @@ def plan_output(
         old_record,
         language=language or old_record.language,
         maker=job.maker,
-        is_trial=job.is_trial,
+        source_language=corrections.languages[0] or old_record.source_language,
+        is_trial=old_record.is_trial if job.is_trial is None else job.is_trial,
         input=input_digest,
         options=job.options,
         was_touched=was_touched,
@@ -171,7 +205,7 @@ def plan_output(
     is_rebuilt = is_touched and not is_patched and not existing.is_in_place
     may_drop_comments = was_touched and drops_entries  # A machine's entry may have a person's comment.
     drops_work = any([merged.orphans, replaces_person, is_rebuilt, may_drop_comments])
-    return OutputPlan(data, rendered.document, record, newly_translated, merged.lost, drops_work)
+    return OutputPlan(data, rendered.document, record, newly_translated, merged.lost, drops_work, inherited)
 
 
 def _compare_segments(before: Sequence[Segment], after: Sequence[Segment]) -> tuple[list[int], bool]:
@@ -263,7 +297,7 @@ def _reconcile(segment: Segment, unit: TextUnit, source_unit: TextUnit | None) -
         return segment
     target = target_text(unit)
     if segment.author is Author.PERSON:
-        segment = replace(segment, target=target)
+        segment = replace(segment, target=target, sentences=())
     elif source_unit and source_unit.target:
         status = SegmentState.APPROVED if unit.finished else SegmentState.DRAFT
         segment = replace(

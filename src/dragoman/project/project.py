@@ -15,6 +15,7 @@ from dragoman.formats.source import SourceFile, read_source
 from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.edits import RestructuredError
+from dragoman.project.journal import Journal, apply_entries
 from dragoman.project.migration import migrate
 from dragoman.project.plan import (
     ExistingOutput,
@@ -22,12 +23,13 @@ from dragoman.project.plan import (
     OutputPlan,
     languages_differ,
     merge_document,
+    other_language_error,
     plan_output,
     prepare_for_language,
     read_existing_output,
 )
-from dragoman.project.segment import OutputRecord, Segment, digest
-from dragoman.project.store import ProjectStore, find_store_root, read_output
+from dragoman.project.segment import Author, OutputRecord, Segment, digest
+from dragoman.project.store import DATABASE, ProjectStore, find_store_root, read_output
 from dragoman.util.options import option
 from dragoman.util.outputs import STATE_FOLDER, back_up, overwrite_hint
 from dragoman.util.staging import StagedFile, clean_up_staging
@@ -66,6 +68,7 @@ class Project:
         self.force = force
         self._base = out.resolve()
         self._store = ProjectStore(find_store_root(self._base, name))
+        self.journal = Journal(self._store.folder)
         self._corrections = Corrections(languages)
         self._language = languages[1]
         self._only_name = name
@@ -96,7 +99,9 @@ class Project:
         for out in dict.fromkeys([*recorded, *sources]):
             # An output that cannot be read is reported when its own turn comes.
             with suppress(DragomanError, OSError):
-                self._corrections.set_file(self._name(out), self._human_segments_in(out, sources.get(out)))
+                self._corrections.set_file(
+                    self.output_name(out), self._human_segments_in(out, sources.get(out))
+                )
 
     def update(self, document: Document, format_name: str, out: Path, job: FillJob) -> UpdateResult:
         """Bring an output up to date. An edit that is saved in the meantime is merged too."""
@@ -115,13 +120,14 @@ class Project:
             except _UpToDateError as error:
                 unchanged = OutputPlan(snapshot.data, error.document, error.record, [], [], drops_work=False)
                 return UpdateResult(unchanged, error.notes)
-            plan = plan_output(document, existing, job, self._corrections, self._name(out), out)
+            existing = self._with_journal(existing, out)
+            plan = plan_output(document, existing, job, self._corrections, self.output_name(out), out)
             record = replace(plan.record, kind=format_name, depth=self._depth(out, snapshot))
             plan = plan._replace(record=record)
             needs_backup = plan.drops_work or _replaces_unmerged(snapshot, existing, is_in_place, format_name)
             notes = self._save(out, snapshot, plan, needs_backup, source)
             if notes is not None:
-                return UpdateResult(plan, notes)
+                return UpdateResult(plan, notes + self._forget_journal(out))
         raise FileError(out, "keeps changing; close the program that writes it, and run this again")
 
     def review(self, document: Document, out: Path) -> list[tuple[TextUnit, Segment]]:
@@ -133,6 +139,7 @@ class Project:
             existing = read_existing_output(
                 document, SourceFile(out, snapshot.data), snapshot.record, self._language, 0
             )
+        existing = self._with_journal(existing, out)
         document, result = merge_document(document, existing, self._corrections.languages)
         return list(zip(document.units, result.segments, strict=True))
 
@@ -140,18 +147,40 @@ class Project:
         """Give an output's record as the last run left it."""
         return self._snapshot(out).record if self.has_records else None
 
+    def recorded_languages(self) -> Languages | None:
+        """Return the languages of the first output that has a record."""
+        if not self.has_records:
+            return None
+        with self._store.locked():
+            for name in self._store.names(self.name):
+                record = self._store.read(name, only_human=True)
+                if record:
+                    return record.source_language, record.language
+        return None
+
+    def create_journal(self) -> None:
+        """Make the editor's journal, as private as the records. An output must have been written."""
+        self.journal.create((self._store.folder / DATABASE).stat().st_mode & 0o777)
+
+    @property
+    def name(self) -> str:
+        """Return the name by which the records know the only output, or else the folder."""
+        return self.output_name(self.out / self._only_name)
+
     def copier(self) -> Copier:
         """Return the writer of the files that are not documents."""
         return Copier(self._store, self._base, self.force)
 
     def pseudo_outputs(self, excluding: Collection[Path]) -> Iterator[Path]:
         """List the outputs that `pseudo` made, and on which no person has worked."""
-        for name in self._store.names(self._name(self.out)):
+        for name in self._store.names(self.output_name(self.out)):
             out = self._path(name)
             if out in excluding:
                 continue
             record = self._store.read(name, only_human=True)
             if record is None or not record.is_trial or record.human_segments:
+                continue
+            if self.journal.pending(name, record.journal_serial, only_human=True).entries:
                 continue
             if not out.exists() or digest(read_output(out)) == record.rendered:
                 yield out
@@ -164,14 +193,14 @@ class Project:
             with suppress(OSError):
                 for folder in out.relative_to(self.out).parents[:-1]:
                     (self.out / folder).rmdir()
-            self._store.forget(self._name(out))
+            self._store.forget(self.output_name(out))
 
     def _widest_folder(self) -> str | None:
         """Return the outermost translated folder that these outputs belong to, if there is one.
 
         A run on a part of a translated folder must not undo the corrections that came from the rest.
         """
-        prefix = self._name(self.out / self._only_name)
+        prefix = self.name
         folders = [] if self._only_name else [prefix]
         for name in self._store.names(prefix):
             record = self._store.read(name, only_human=True)
@@ -187,7 +216,7 @@ class Project:
 
     def _snapshot(self, out: Path) -> _Snapshot:
         with self._store.locked():
-            name = self._name(out)
+            name = self.output_name(out)
             data = read_output(out)
             changed_at = out.stat().st_mtime_ns if data else 0
             record = self._store.read(name) if data.strip() else None
@@ -217,9 +246,29 @@ class Project:
                 return ExistingOutput(OutputRecord())
             if record is None or (record.input, record.maker) != (digest(document.source.data), job.maker):
                 raise
+            if self.journal.pending(self.output_name(out), record.journal_serial).entries:
+                raise
             note = f"{out} is left as it is, since a person added or removed segments in it."
             raise _UpToDateError(document.reopen(output), record, [note]) from None
         return existing._replace(is_in_place=is_in_place)
+
+    def _with_journal(self, existing: ExistingOutput, out: Path, only_human: bool = False) -> ExistingOutput:
+        """Add what was saved in the editor since the output was last written."""
+        entries, serial = self.journal.pending(
+            self.output_name(out), existing.record.journal_serial, only_human
+        )
+        if self.force:
+            entries = []
+        foreign = [entry for entry in entries if languages_differ(entry.language, self._language)]
+        if any(entry.segment.author is Author.PERSON for entry in foreign):
+            raise other_language_error(out)
+        record, unwritten = apply_entries(existing.record, [] if foreign else entries)
+        return existing._replace(record=replace(record, journal_serial=serial), unwritten=unwritten)
+
+    def _forget_journal(self, out: Path) -> list[str]:
+        """Drop the editor's work on an output that was started afresh, and return a note on its backup."""
+        backup = self.journal.forget(self.output_name(out)) if self.force else None
+        return [f"What was saved in the editor is kept as {self._display_path(backup)}."] if backup else []
 
     def _check_is_new_source(self, document: Document, out: Path, snapshot: _Snapshot, job: FillJob) -> None:
         """Keep a document that was translated in place from being translated a second time."""
@@ -236,7 +285,7 @@ class Project:
         self, out: Path, snapshot: _Snapshot, plan: OutputPlan, needs_backup: bool, source: SourceFile
     ) -> list[str] | None:
         """Write an output with its record. Return notes for the user, or None if it has changed meanwhile."""
-        name = self._name(out)
+        name = self.output_name(out)
         mode = source.path.stat().st_mode & 0o777 | 0o600 if _is_read_from_file(source) else None
         with self._store.locked():
             if self._store.version(name) != snapshot.version or read_output(out) != snapshot.data:
@@ -264,7 +313,7 @@ class Project:
             old_digest = file_digest(old_file) if old_file else None
             if read_output(out) != snapshot.data:
                 return None
-            self._store.publish(self._name(out), plan.record, staged, digest(snapshot.data))
+            self._store.publish(self.output_name(out), plan.record, staged, digest(snapshot.data))
             if old_file and file_digest(old_file) != old_digest:
                 backups.append(back_up(old_file, self._store.folder, out.name))
         finally:
@@ -272,12 +321,12 @@ class Project:
         return [f"{out} as it was before is kept as {self._display_path(backup)}." for backup in backups]
 
     def _human_segments_in(self, out: Path, open_source: Callable[[], Document] | None) -> list[Segment]:
-        record = self._store.read(self._name(out), only_human=True)
+        record = self._store.read(self.output_name(out), only_human=True)
         data = read_output(out)
         if not data.strip() or (record and languages_differ(record.language, self._language)):
             return []
         if record and record.output == digest(data):
-            return record.human_segments
+            return self._with_journal(ExistingOutput(record), out, only_human=True).record.human_segments
         snapshot = self._snapshot(out)
         if open_source:
             document = open_source()
@@ -291,12 +340,13 @@ class Project:
         existing = read_existing_output(
             document, output, snapshot.record, self._language, snapshot.changed_at
         )
-        return existing.record.human_segments
+        return self._with_journal(existing, out, only_human=True).record.human_segments
 
     def _resolved(self, out: Path) -> Path:
         return self._base / out.relative_to(self.out) if out.is_relative_to(self.out) else out
 
-    def _name(self, out: Path) -> str:
+    def output_name(self, out: Path) -> str:
+        """Return the name by which the records know an output."""
         return self._resolved(out).relative_to(self._store.root).as_posix()
 
     def _path(self, name: str) -> Path:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from dragoman.formats.document import FuzzyMatch, TextUnit, strip_outer_markup
 from dragoman.formats.inline import NUMBERED_TAG, TextFragment
 from dragoman.markup.grammar import strip_tags
+from dragoman.text.editing import Span
 from dragoman.text.numbers import has_ambiguous_number
 
 
@@ -33,6 +34,7 @@ FROM_SOURCE = "source"
 FROM_OUTPUT = "output"
 FROM_MEMORY = "memory"
 FROM_CORRECTIONS = "corrections"
+FROM_EDITOR = "editor"
 
 NO_SLOT = -1
 
@@ -56,6 +58,30 @@ class Author(StrEnum):
     PERSON = "person"
 
 
+class Sentence(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A part of a segment that the editor shows by itself. Most fields mean what a segment's do."""
+
+    start: int  # This is its span in the segment's source.
+    end: int
+    target: str = ""
+    status: SegmentState = SegmentState.UNTRANSLATED
+    author: Author = Author.NOBODY
+    origin: str = ""
+    doubts: tuple[str, ...] = ()
+    flag_codes: tuple[str, ...] = ()  # These are the kinds of its doubts, as far as they are known.
+    doubtful_words: tuple[Span, ...] = ()  # These are spans of a machine translation.
+    basis: str = ""
+    failed: bool = False
+    confidence: float | None = None
+    pinned: bool = False
+    changed_at: int = 0
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Tell whether a person has approved the translation."""
+        return self.status is SegmentState.APPROVED
+
+
 class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One unit of a document, with its translation. All its texts use the tags of `source`."""
 
@@ -76,6 +102,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     notices: tuple[str, ...] = ()  # These flags stay until a person edits or approves the segment.
     match: FuzzyMatch | None = None
     former: tuple[str, ...] = ()  # These are machine translations of earlier versions of the source.
+    sentences: tuple[Sentence, ...] = ()  # The editor made the translation of these.
 
     # These fields describe a machine translation.
     basis: str = ""  # This is a digest of all that the translation depends on.
@@ -118,6 +145,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             context=unit.context,
             count=unit.count,
             speaker=unit.speaker,
+            sentences=self.sentences if unit.source == self.source else (),
         )
 
     def without_translation(self) -> "Segment":
@@ -163,6 +191,7 @@ class OutputRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     kind: str = ""  # This is the name of its format.
     language: str | None = None
+    source_language: str | None = None
     maker: str = ""  # This is a digest of the model, or of the file that was inserted.
     is_trial: bool = False  # The `pseudo` model made it.
     input: str = ""  # This is a digest of the source.
@@ -172,6 +201,7 @@ class OutputRecord(msgspec.Struct, frozen=True, kw_only=True):
     was_touched: bool = False  # A person has saved the file at some time.
     depth: int = 0  # If a folder was translated, this is how many levels below it the file lies.
     last_id: int = 0
+    journal_serial: int = 0  # The editor's entries up to this one are merged.
     segments: list[Segment] = []  # There is one for each unit.
     retired: list[Segment] = []  # These are human translations of text that is gone.
 
@@ -179,6 +209,28 @@ class OutputRecord(msgspec.Struct, frozen=True, kw_only=True):
     def human_segments(self) -> list[Segment]:
         """Return the segments that hold a person's work, the retired ones too."""
         return [segment for segment in (*self.segments, *self.retired) if segment.author is Author.PERSON]
+
+
+def confirmed_pairs(source: str, sentences: Sequence[Sentence]) -> list[tuple[str, Sentence]]:
+    """Return each confirmed sentence of a segment with its source.
+
+    One that was confirmed without a translation is said by the one before it, or else by the next.
+    """
+    groups: list[list[Sentence]] = []
+    for sentence in sentences:
+        has_text = groups and any(earlier.target for earlier in groups[-1])
+        if groups and (not has_text or (sentence.is_confirmed and not sentence.target)):
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+        if not sentence.is_confirmed and not sentence.target:
+            groups.append([])
+    pairs = []
+    for group in groups:
+        translated = [sentence for sentence in group if sentence.target]
+        if translated and all(sentence.is_confirmed for sentence in group):
+            pairs.append((source[group[0].start : group[-1].end], translated[0]))
+    return pairs
 
 
 def digest(content: str | bytes) -> str:

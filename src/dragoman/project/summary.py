@@ -123,6 +123,10 @@ class Summary:
         }
         files = f" in {self.files:,} files" if self.files > 1 else ""
         totals = f"Segments{files}: {', '.join(f'{count:,} {label}' for label, count in counts.items())}."
+        return "\n".join([*self.detail_lines(), totals])
+
+    def detail_lines(self) -> list[str]:
+        """List the first flags, the least confident drafts, the text that was left out, and the notes."""
         confidences = {(file, line): confidence for file, line, confidence in self._drafts}
         in_order = sorted(
             self.flagged, key=lambda flag: (flag not in self._notices, confidences.get(flag[:2], 0))
@@ -136,10 +140,11 @@ class Summary:
             for file, line, confidence in unflagged[:_DRAFTS_SHOWN]
         ]
         if self.untranslated:
-            lines += ["Left untranslated:", *_truncate(self._untranslated_lines(), _UNTRANSLATED_SHOWN, "  ")]
-        return "\n".join([*lines, *self.notes, totals])
+            lines += ["Left untranslated:", *_truncate(self.untranslated_lines(), _UNTRANSLATED_SHOWN, "  ")]
+        return [*lines, *self.notes]
 
-    def _untranslated_lines(self) -> list[str]:
+    def untranslated_lines(self) -> list[str]:
+        """Describe the text that is in no segment, with a line for each file and reason."""
         grouped: dict[tuple[str, str], list[int]] = {}
         for file, line, reason in self.untranslated:
             grouped.setdefault((file, reason), []).append(line)

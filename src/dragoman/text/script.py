@@ -42,6 +42,7 @@ _ESTIMATED_WORD = regex.compile(
     rf"[{HAN}{KANA}]{{1,2}}|[{SOUTH_EAST_ASIAN}]{{1,5}}|[\w--[{UNSPACED}]]+", regex.V1
 )
 _SENTENCE_MARK = regex.compile(f"[{SENTENCE_MARKS}]")
+_INNER_SENTENCE_MARK = regex.compile(rf"[{SENTENCE_MARKS}…]\W*+\w")
 # These match backwards from the end, so that a long text costs nothing.
 _SENTENCE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}…][\s{CLOSERS}]*")
 _CLAUSE_END = regex.compile(rf"(?r)[{SENTENCE_MARKS}{CLAUSE_MARKS}…♪][\s{CLOSERS}]*")
@@ -130,6 +131,11 @@ def final_marks(text: str) -> str:
     """Return the sentence marks, ellipses and colons with which a text ends."""
     match = _FINAL_MARKS.match(text)
     return match[0] if match else ""
+
+
+def has_inner_sentence_mark(text: str) -> bool:
+    """Tell quickly whether a text may have several sentences: a word follows a sentence mark."""
+    return _INNER_SENTENCE_MARK.search(text) is not None
 
 
 def sentence_spans(text: str, language: str) -> list[Span]:

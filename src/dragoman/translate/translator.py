@@ -84,7 +84,7 @@ class Translator:
         self.checker = CheckStage(engine.capabilities, source, target)
         self._engine = engine
         self._threads = thread_count(threads)
-        self._glossary = glossary
+        self.glossary = glossary
         self.calibration = calibration
         self._lock = threading.Lock()
         self._examples: ExampleStore | None = None  # These are the memory's pairs.
@@ -97,7 +97,7 @@ class Translator:
     def _connect_stages(self) -> None:
         """List the stages. A text goes down the list to the engine, and its translation comes back up."""
         memory = self.memory
-        glossary = self._glossary
+        glossary = self.glossary
         stores = [store for store in (self._examples, self._project_examples) if store]
         limits = self.capabilities.examples
         for_texts: list[Stage | None] = [
@@ -165,6 +165,10 @@ class Translator:
             [[draft]] = self.translate_segments([source], DecodeOptions())
             drafts.clear()
             drafts[source] = draft
+        return self.complete_draft(source, prefix, draft)
+
+    def complete_draft(self, source: str, prefix: str, draft: Hypothesis) -> Hypothesis:
+        """Complete a prefix, given the translation without one. A draft that starts with it is returned."""
         completed = self._completer.complete(source, prefix, draft)
         if completed is draft:
             return draft
@@ -211,9 +215,9 @@ class Translator:
         """
         if self.memory or self._project_examples:
             field_lists = [self._pipeline.dependencies(source) for source in _stage_inputs(texts, contexts)]
-        elif self._glossary:
+        elif self.glossary:
             # Terms are found without the cost of masking a text and splitting it into sentences.
-            field_lists = [self._glossary.dependencies(normalise(strip_tags(text))) for text in texts]
+            field_lists = [self.glossary.dependencies(normalise(strip_tags(text))) for text in texts]
         else:
             return [""] * len(texts)
         return [_digest(fields)[:_DEPENDENCY_DIGITS] if fields else "" for fields in field_lists]
@@ -222,8 +226,17 @@ class Translator:
         """Return a translator that keeps to these proper names too."""
         translator = copy.copy(self)
         if names:
-            glossary = self._glossary or Glossary((), self.source, self.target)
-            translator._glossary = glossary.with_names(names)
+            glossary = self.glossary or Glossary((), self.source, self.target)
+            translator.glossary = glossary.with_names(names)
+            translator._connect_stages()
+        return translator
+
+    def with_terms(self, pairs: Sequence[tuple[str, str]]) -> "Translator":
+        """Return a translator that keeps to these terms too, before those of its glossary."""
+        translator = copy.copy(self)
+        if pairs:
+            glossary = self.glossary or Glossary((), self.source, self.target)
+            translator.glossary = glossary.with_terms(pairs)
             translator._connect_stages()
         return translator
 
@@ -250,7 +263,7 @@ class Translator:
         """Start translating `wait` words behind the source. `"full"` waits for each sentence's end."""
         words_behind = self.default_wait if wait is None else parse_wait(wait)
         # The engine's own decoder would bypass the memory and the glossary.
-        may_bypass_stages = words_behind != FULL_SENTENCE_WAIT and not self._glossary and not self.memory
+        may_bypass_stages = words_behind != FULL_SENTENCE_WAIT and not self.glossary and not self.memory
         latest_flags: list[Flag] = []
 
         def translate(text: str, written: str) -> str:

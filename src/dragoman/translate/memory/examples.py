@@ -66,6 +66,13 @@ class ExampleStore:
                 self._examples.pop(row, None)
             return range(first, len(self._pairs))
 
+    def remove(self, source: str) -> None:
+        """Take back the pair that has this source."""
+        with self._lock:
+            for row in self._rows_by_source.pop(masked_source(source), ()):
+                self._index.remove(row)
+                self._examples.pop(row, None)
+
     def _is_one_sentence(self, text: str) -> bool:
         language = base_language(self._languages.source or "und")
         return len(text) <= _MAX_CHARACTERS and len(sentence_spans(text, language)) == 1

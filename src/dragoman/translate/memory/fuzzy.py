@@ -50,6 +50,10 @@ class FuzzyIndex:
 
     def find_closest(self, text: str) -> tuple[int, float] | None:
         """Return the index and similarity of the first closest text, if it reaches the threshold."""
+        return next(iter(self.find_close(text, 1)), None)
+
+    def find_close(self, text: str, limit: int) -> list[tuple[int, float]]:
+        """Return the index and similarity of the closest texts that reach the threshold, the best first."""
         first = int(np.searchsorted(self._lengths, math.ceil(THRESHOLD * len(text) - _ROUNDING)))
         stop = int(np.searchsorted(self._lengths, math.floor(len(text) / THRESHOLD + _ROUNDING), "right"))
         rows: list[int] = []
@@ -60,11 +64,8 @@ class FuzzyIndex:
             else:
                 rows += self._find_candidates(text, band, window)
         rows.sort(key=self._order.__getitem__)
-        best = find_closest_by_scan(text, [self._texts[row] for row in rows])
-        if best is None:
-            return None
-        position, similarity = best
-        return int(self._order[rows[position]]), similarity
+        close = find_close_by_scan(text, [self._texts[row] for row in rows], limit)
+        return [(int(self._order[rows[position]]), similarity) for position, similarity in close]
 
     def _find_candidates(self, text: str, band: _LengthBand, window: range) -> list[int]:
         """Return the rows that share most n-grams with a text, for their length."""
@@ -103,6 +104,16 @@ def find_closest_by_scan(text: str, others: Sequence[str]) -> tuple[int, float] 
     """Return the index and similarity of the first closest of some texts, if it reaches the threshold."""
     best = process.extractOne(text, others, scorer=Levenshtein.normalized_similarity, score_cutoff=THRESHOLD)
     return None if best is None else (best[2], best[1])
+
+
+def find_close_by_scan(text: str, others: Sequence[str], limit: int) -> list[tuple[int, float]]:
+    """Return the index and similarity of the closest of some texts that reach the threshold, in order."""
+    if limit == 1:  # This is quicker, since each candidate raises the threshold for the next.
+        best = find_closest_by_scan(text, others)
+        return [best] if best else []
+    scorer = Levenshtein.normalized_similarity
+    close = process.extract(text, others, scorer=scorer, score_cutoff=THRESHOLD, limit=limit)
+    return [(index, similarity) for _, similarity, index in close]
 
 
 def _make_postings(texts: Sequence[str], first_row: int, band: _LengthBand) -> Array:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-import regex
 
 from dragoman.corpus.memory_entries import MemoryEntry
 from dragoman.formats.document import FuzzyMatch
@@ -19,7 +18,7 @@ from dragoman.text.editing import Span
 from dragoman.text.languages import base_language
 from dragoman.text.lines import clean_control_characters, normalise
 from dragoman.text.numbers import number_values
-from dragoman.text.script import SENTENCE_MARKS, sentence_spans
+from dragoman.text.script import has_inner_sentence_mark, sentence_spans
 from dragoman.translate.memory.final_marks import is_question
 from dragoman.translate.memory.fuzzy import FuzzyIndex, find_closest_by_scan
 from dragoman.translate.memory.match_repair import ParsedText, parse_text, repair_match
@@ -28,8 +27,6 @@ from dragoman.translate.memory.ranking import MatchCandidate, MatchContext, Matc
 from dragoman.translate.stage import Context
 
 _ASCII_OTHER_THAN_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
-# A text can have several sentences only if a word follows a sentence mark.
-_INNER_SENTENCE_MARK = regex.compile(rf"[{SENTENCE_MARKS}…]\W*+\w")
 _MAX_LENGTH_SKEW = 2.0  # How much a sentence's share of its paragraph may differ between the languages.
 _LENGTH_SMOOTHING = 15  # These characters are added to each length, so that short sentences may differ more.
 _CACHE_SIZE = 10_000
@@ -65,7 +62,7 @@ class TranslationMemory:
         rows = list(range(len(hashes)))
         # A paragraph can also be found by each of its sentences.
         for row, key in enumerate(self._keys):
-            if _INNER_SENTENCE_MARK.search(key):
+            if has_inner_sentence_mark(key):
                 sentences = {_letters(key[start:end]) for start, end in _sentence_spans(key, source)}
                 hashes += map(hash, sentences)
                 rows += [row] * len(sentences)
@@ -146,6 +143,15 @@ class TranslationMemory:
         similarity, row = max(candidates)
         entry = self._entry(row)
         return FuzzyMatch(math.floor(100 * similarity), entry.source, entry.target)
+
+    def fuzzy_matches(self, text: str, limit: int) -> list[FuzzyMatch]:
+        """Return the closest matches of 70% or more among the entries that were read, the best first."""
+        index, rows = self._fuzzy_index
+        matches = []
+        for position, similarity in index.find_close(masked_source(text), limit):
+            entry = self._entry(rows[position])
+            matches.append(FuzzyMatch(math.floor(100 * similarity), entry.source, entry.target))
+        return matches
 
     def _date(self, row: int) -> str:
         entry = self._entries[row]
@@ -231,7 +237,7 @@ class TranslationMemory:
 
     def _find_edge_sentences(self, text: str) -> tuple[str, str]:
         key = masked_source(text)
-        if not _INNER_SENTENCE_MARK.search(key):
+        if not has_inner_sentence_mark(key):
             return key, key
         sentences = [key[start:end] for start, end in _sentence_spans(key, self._languages.source)]
         return sentences[0], sentences[-1]

@@ -34,12 +34,19 @@ class Glossary:
         self.source = source
         self._pairs = list(pairs)
         self._forbidden = list(forbidden)
+        self._names = names
         self._terms = SourceTerms(self._pairs, self._forbidden, names, source)
         self._target = TargetTerms(target, self._terms.forbidden_everywhere)
 
     def with_names(self, names: Sequence[ProperName]) -> "Glossary":
         """Return a glossary that has these names too."""
         return Glossary(self._pairs, self.source, self._target.language, self._forbidden, names)
+
+    def with_terms(self, pairs: Sequence[tuple[str, str]]) -> "Glossary":
+        """Return a glossary in which these terms take the place of any with the same source."""
+        sources = {source.lower() for source, _ in pairs}
+        others = [pair for pair in self._pairs if pair[0].lower() not in sources]
+        return Glossary([*pairs, *others], self.source, self._target.language, self._forbidden, self._names)
 
     def term_spans(self, text: str) -> list[Span]:
         """Return the span of each term in a text."""

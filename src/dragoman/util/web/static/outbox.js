@@ -4,7 +4,7 @@ import { pause, randomId, storage } from "./dom.js";
 const TIMEOUT_MILLISECONDS = 8000;
 const RETRY_MILLISECONDS = 1500;
 
-const request = (body) => ({ method: "PUT", body, signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) });
+const request = (body, headers) => ({ method: "PUT", body, headers, signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) });
 
 // Send what any rater has left in this browser. What the server does not take waits for that rater's page.
 export function sendLeftovers() {
@@ -18,16 +18,20 @@ export function sendLeftovers() {
 }
 
 export class Outbox {
-  #prefix = `${location.pathname}/`;
+  #prefix;
+  #headers;
   #device = randomId();
   #sequence = 0;
   #isSending = false;
   #conflicts = new Set();
   pending = new Map(); // The latest unsent change for each path.
 
-  // `listener` has onSaved(path, reply), onConflict(path, storedAnswer) and onStatus(problem).
-  constructor(listener) {
+  // `listener` has onSaved(path, reply, change), onConflict(path, storedAnswer) and onStatus(problem).
+  // Changes go to paths below `prefix`, and `headers` gives the headers for each request.
+  constructor(listener, prefix = `${location.pathname}/`, headers = () => ({})) {
     this.listener = listener;
+    this.#prefix = prefix;
+    this.#headers = headers;
     for (const key of Object.keys(storage).filter((key) => key.startsWith(this.#prefix))) {
       this.pending.set(key.slice(this.#prefix.length), JSON.parse(storage[key]));
     }
@@ -82,7 +86,7 @@ export class Outbox {
     let reply;
     let answer;
     try {
-      reply = await fetch(this.#prefix + path, request(JSON.stringify(body)));
+      reply = await fetch(this.#prefix + path, request(JSON.stringify(body), this.#headers()));
       answer = await reply.json();
     } catch {
       return "No connection.";
@@ -91,7 +95,7 @@ export class Outbox {
       this.#conflicts.add(path);
       this.listener.onConflict(path, answer);
     } else if (reply.ok) {
-      this.listener.onSaved(path, answer);
+      this.listener.onSaved(path, answer, body);
       if (this.pending.get(path) === body) this.drop(path);
     } else {
       // The change goes to the back of the queue, so that it holds up no other.

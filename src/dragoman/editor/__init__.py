@@ -1,0 +1,1 @@
+"""The editor: a project in the browser, sentence by sentence, with a model that learns from each."""

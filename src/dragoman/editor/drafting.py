@@ -1,0 +1,113 @@
+"""Drafts and completions for the editor's rows, from what was confirmed, the memory and the engine."""
+
+from collections.abc import Mapping, Sequence
+
+from dragoman.editor.confirmed import ConfirmedPairs
+from dragoman.editor.rows import Row, RowTable
+from dragoman.engines.base import DecodeOptions, Speaker
+from dragoman.hypothesis import Hypothesis
+from dragoman.project.characters import Character
+from dragoman.project.segment import FROM_CORRECTIONS, FROM_MEMORY, Author, SegmentState, Sentence, digest
+from dragoman.text.editing import Span
+from dragoman.translate.memory.examples import ExampleStore
+from dragoman.translate.stage import Context, context_at
+from dragoman.translate.translator import Translator
+
+_OPTIONS = DecodeOptions(confidence=True)
+_DOUBTFUL_BELOW = 0.35  # A word is marked if its chance of being right is less than this.
+_CONTEXT_ROWS = 3
+
+
+class Drafter:
+    """A model that learns from a project's confirmed sentences. Threads may share one."""
+
+    def __init__(
+        self, translator: Translator, table: RowTable, cast: Mapping[str, Character], is_remote: bool
+    ) -> None:
+        """With `is_remote`, the model may be paid for, and is not asked again for its own drafts."""
+        examples = ExampleStore(*table.languages) if translator.capabilities.examples else None
+        self.confirmed = ConfirmedPairs(table.languages, examples)
+        self._without_terms = translator.with_examples(examples) if examples else translator
+        self.translator = self._without_terms
+        self._table = table
+        self._cast = cast
+        self._is_remote = is_remote
+
+    def set_terms(self, terms: Sequence[tuple[str, str]]) -> None:
+        """Keep to these terms too, in place of any that were set before."""
+        self.translator = self._without_terms.with_terms(terms)
+
+    def draft(self, rows: Sequence[Row]) -> dict[Row, Sentence]:
+        """Return a new draft for each of these rows whose own is missing or out of date."""
+        translator = self.translator
+        drafts = {}
+        for_engine = []
+        for row in rows:
+            known = self._known_translation(row)
+            if known:
+                drafts[row] = _as_sentence(row, known, FROM_CORRECTIONS, FROM_CORRECTIONS)
+            elif not row.sentence.pinned:
+                for_engine.append(row)
+        contexts = [self._context(row) for row in for_engine]
+        dependencies = translator.dependencies([row.source for row in for_engine], contexts)
+        tasks = []
+        for row, context, dependency in zip(for_engine, contexts, dependencies, strict=True):
+            basis = digest(f"{translator.fingerprint} {dependency} {context.speaker}")
+            if not self._is_current(row.sentence, basis, dependency):
+                tasks.append((row, context, basis))
+        texts = [row.source for row, _, _ in tasks]
+        answers = translator.translate_segments(texts, _OPTIONS, [context for _, context, _ in tasks])
+        for (row, _, basis), (best, *_) in zip(tasks, answers, strict=True):
+            drafts[row] = _as_sentence(row, best, FROM_MEMORY if best.from_memory else translator.name, basis)
+        return drafts
+
+    def suggestion(self, row: Row) -> Hypothesis:
+        """Return what the model proposes for a row, even if a person has translated it."""
+        if row.is_machine_work and row.sentence.target:
+            return Hypothesis(row.sentence.target, 0.0)
+        known = self._known_translation(row)
+        return known or self.translator.translate_segments([row.source], _OPTIONS, [self._context(row)])[0][0]
+
+    def _known_translation(self, row: Row) -> Hypothesis | None:
+        repetition = self.confirmed.repetition(row)
+        if repetition is None and row.source in self._cast:
+            return Hypothesis(self._cast[row.source].translation, 0.0)
+        return repetition
+
+    def _is_current(self, sentence: Sentence, basis: str, dependency: str) -> bool:
+        if not sentence.target or sentence.failed:
+            return False
+        if not sentence.basis:  # It is from `translate`, which keeps no confidence for each word.
+            return self._is_remote and sentence.origin == self.translator.name and not dependency
+        return sentence.basis == basis
+
+    def _context(self, row: Row) -> Context:
+        unit = row.unit.text_unit
+        before, after = self._table.neighbours(row, _CONTEXT_ROWS, _CONTEXT_ROWS)
+        texts = [other.source for other in (*before, row, *after)]
+        gender = self._cast.get(unit.speaker, Character("")).gender
+        speaker = Speaker(unit.speaker, gender) if unit.speaker else None
+        return context_at(texts, len(before), speaker, unit.context)._replace(plural_count=unit.count)
+
+
+def _as_sentence(row: Row, hypothesis: Hypothesis, origin: str, basis: str) -> Sentence:
+    return Sentence(
+        start=row.sentence.start,
+        end=row.sentence.end,
+        target=hypothesis.text,
+        status=SegmentState.FROM_MEMORY if hypothesis.from_memory else SegmentState.DRAFT,
+        author=Author.MACHINE,
+        origin=origin,
+        doubts=tuple(dict.fromkeys(hypothesis.doubts)),
+        flag_codes=tuple(dict.fromkeys(flag.code for flag in hypothesis.flags)),
+        doubtful_words=_doubtful_words(hypothesis),
+        basis=basis,
+        failed=hypothesis.failed,
+        confidence=None if hypothesis.confidence is None else round(hypothesis.confidence, 3),
+    )
+
+
+def _doubtful_words(hypothesis: Hypothesis) -> tuple[Span, ...]:
+    spans = {word.target for word in hypothesis.word_confidences if word.confidence < _DOUBTFUL_BELOW}
+    spans.update(span for flag in hypothesis.flags for span in flag.target)
+    return tuple(sorted(span for span in spans if any(map(str.isalnum, hypothesis.text[slice(*span)]))))

@@ -1,0 +1,153 @@
+"""Writing a project's outputs with all that the editor has saved, and reading its segments back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.errors import DragomanError, FileError
+from dragoman.formats.document import BilingualDocument, Document, TextUnit
+from dragoman.formats.games.base import CHARACTER_SHEET, Game
+from dragoman.formats.registry import FORMATS
+from dragoman.formats.source import read_source
+from dragoman.project.corrections import Corrections, Languages
+from dragoman.project.documents import DocumentOptions, update_only_output, update_output
+from dragoman.project.file_translator import errors_about
+from dragoman.project.fill import check_declared_language, check_source_language
+from dragoman.project.folders import locked_for_game, read_scripts, write_folder, write_game
+from dragoman.project.plan import FillJob, OutputPlan, fill_nothing
+from dragoman.project.project import Project
+from dragoman.project.segment import OutputRecord, Segment
+from dragoman.project.summary import Summary
+from dragoman.translate.translator import Translator
+from dragoman.util.options import option
+from dragoman.util.storage import is_device
+
+
+class ProjectFile(NamedTuple):
+    """One output, with the document that it translates."""
+
+    name: str  # The records know it by this.
+    label: str  # A person knows it by this.
+    document: Document
+    record: OutputRecord  # It has a segment for each of the document's units.
+    has_speakers: bool
+
+
+@dataclass
+class WrittenProject:
+    """A project whose outputs have just been written."""
+
+    project: Project
+    files: list[ProjectFile] = field(default_factory=list)
+    summary: Summary = field(default_factory=Summary)
+    character_sheet: Path | None = None
+
+
+@dataclass(frozen=True)
+class OutputWriter:
+    """Writes the translation of a document, a folder or a game. It translates nothing itself."""
+
+    path: Path
+    out: Path
+    options: DocumentOptions
+    languages: Languages
+    translator: Translator | None = None  # If there is one, the source must be in its language.
+
+    def write(self) -> WrittenProject:
+        """Merge the source, the outputs and the editor's journal, and write the outputs."""
+        if self.out == Path("-") or is_device(self.out):
+            raise FileError(self.out, f"cannot keep your work; give {option('-o')} a file or a folder")
+        written = WrittenProject(open_project(self.path, self.out, self.languages, self.options.force))
+        game = self.options.open_game(self.path, self.languages[1])
+        if game:
+            self._write_game(game, written)
+        elif self.path.is_dir():
+            self._write_folder(written)
+        else:
+            self._write_document(written)
+        if not written.files:
+            raise DragomanError(written.summary.errors[0])
+        return written
+
+    def _write_document(self, written: WrittenProject) -> None:
+        format_name = self.options.format_name(self.path)
+        document = self._open(self.path, format_name)
+        if not isinstance(document, BilingualDocument) and self.out.exists() and self.out.samefile(self.path):
+            raise FileError(self.out, f"is the source, which is needed; give {option('-o')} another name")
+        with errors_about(self.path):
+            job = self._job(document)
+            plan = update_only_output(written.project, document, format_name, self.out, job, written.summary)
+        self._add_file(written, self.out, plan, FORMATS[format_name].names_speakers)
+        written.summary.add_skipped(self.path, document.skipped)
+
+    def _write_folder(self, written: WrittenProject) -> None:
+        if self.out.exists() and self.out.samefile(self.path):
+            raise FileError(self.out, f"is the source, which is needed; give {option('-o')} another name")
+
+        def write_member(document: Document, format_name: str, out: Path) -> None:
+            with errors_about(document.source.path):
+                job = self._job(document)
+                plan = update_output(written.project, document, format_name, out, job, written.summary)
+            self._add_file(written, out, plan, FORMATS[format_name].names_speakers)
+            written.summary.add_skipped(document.source.path, document.skipped)
+
+        write_folder(
+            self.path, written.project, self.options.format, self._open, write_member, written.summary
+        )
+
+    def _write_game(self, game: Game, written: WrittenProject) -> None:
+        project = written.project
+        documents = read_scripts(game, self.out)
+        if self.translator and not self.options.force and not project.has_records:
+            texts = [unit.source for document in documents.values() for unit in document.units]
+            check_source_language(self.translator, texts, game.folder)
+
+        def write_script(document: Document, out: Path) -> Document:
+            with errors_about(document.source.path):
+                job = self._job(document, trusts_language=True)
+                plan = update_output(project, document, game.format, out, job, written.summary)
+            self._add_file(written, out, plan, has_speakers=True)
+            return plan.document
+
+        with locked_for_game(game, documents, project):
+            write_game(game, documents, project, write_script, written.summary)
+        written.character_sheet = self.out / CHARACTER_SHEET
+
+    def _open(self, path: Path, format_name: str) -> Document:
+        with errors_about(path):
+            return self.options.parse(read_source(path, self.options.encoding), format_name)
+
+    def _job(self, document: Document, trusts_language: bool = False) -> FillJob:
+        translator = self.translator
+        if translator is None:
+            return FillJob(fill_nothing, options=self.options.fingerprint(), is_trial=None)
+        check_declared_language(translator, document)
+
+        def check_language(
+            units: Sequence[TextUnit], segments: Sequence[Segment], _: Corrections
+        ) -> list[Segment]:
+            is_new = not any(segment.id for segment in segments)
+            if is_new and not trusts_language and not self.options.force:
+                texts = [unit.source for unit in units if not unit.target]
+                check_source_language(translator, texts, document.source.path)
+            return list(segments)
+
+        is_trial = translator.capabilities.pseudo_localisation
+        return FillJob(check_language, options=self.options.fingerprint(), is_trial=is_trial)
+
+    def _add_file(self, written: WrittenProject, out: Path, plan: OutputPlan, has_speakers: bool) -> None:
+        if plan.merged is None:
+            problem = "a person added or removed a segment in it, which the editor would undo"
+            raise FileError(out, f"{problem}; move it away, and what was saved in the editor comes back")
+        label = out.name if out == self.out else out.relative_to(self.out).as_posix()
+        label = label.encode(errors="replace").decode()  # A file's name need not be valid Unicode.
+        name = written.project.output_name(out)
+        written.files.append(ProjectFile(name, label, plan.merged, plan.record, has_speakers))
+
+
+def open_project(path: Path, out: Path, languages: Languages, force: bool = False) -> Project:
+    """Return the project that holds the translation of `path`."""
+    if path.is_dir():
+        return Project(out, languages, force)
+    return Project(out.parent, languages, force, out.name)

@@ -1,0 +1,301 @@
+"""The editor's rows: one for each sentence of a project, with the counts and filters over them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import msgspec
+
+from dragoman.editor.outputs import ProjectFile
+from dragoman.formats.document import BilingualDocument, TextUnit
+from dragoman.hypothesis import Flag
+from dragoman.markup.grammar import find_placeholders, strip_tags
+from dragoman.project.corrections import Languages
+from dragoman.project.journal import Journal, JournalEntry, Revision
+from dragoman.project.segment import (
+    FROM_EDITOR,
+    Author,
+    Segment,
+    SegmentState,
+    Sentence,
+    digest,
+    is_translatable,
+)
+from dragoman.project.sentences import join_sentences, split_into_sentences
+from dragoman.text.script import count_words
+from dragoman.translate.memory.memory import masked_source
+
+RowState = Literal["untranslated", "draft", "memory", "edited", "confirmed"]
+_STATES: dict[SegmentState, RowState] = {
+    SegmentState.UNTRANSLATED: "untranslated",
+    SegmentState.DRAFT: "draft",
+    SegmentState.FROM_MEMORY: "memory",
+    SegmentState.EDITED: "edited",
+    SegmentState.APPROVED: "confirmed",
+}
+_OTHER_FLAG = "other"
+_PIECE_KINDS = ("tag", "variable")
+
+
+@dataclass(slots=True, eq=False)
+class Unit:
+    """A segment of a project, such as a paragraph, with a row for each of its sentences."""
+
+    file: ProjectFile
+    position: int
+    segment: Segment  # This is as the record had it. The rows have what happened since.
+    rows: list["Row"] = field(default_factory=list)
+
+    @property
+    def text_unit(self) -> TextUnit:
+        """Return the unit of the document."""
+        return self.file.document.units[self.position]
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        """Return the present translation of each sentence."""
+        return [row.sentence for row in self.rows]
+
+    def journal_entry(self, sentences: Sequence[Sentence]) -> tuple[str, JournalEntry]:
+        """Return the output's name, with the entry that gives the segment these sentences."""
+        entry = JournalEntry(
+            segment=join_sentences(self.segment, sentences),
+            position=self.position,
+            language=self.file.record.language,
+            seen=self.segment.changed_at,
+        )
+        return self.file.name, entry
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    """A sentence with its translation."""
+
+    id: str  # It lasts as long as the segment and the sentence's wording do.
+    unit: Unit
+    source: str
+    key: str  # Repetitions of a sentence have the same one.
+    words: int
+    sentence: Sentence
+    index: int = 0
+    revision: Revision | None = None
+    warnings: Sequence[Flag] | None = None  # The checks say this of a person's text, once they have run.
+    drafted_at: int = -1  # The model had learnt so many times when the draft was last brought up to date.
+
+    @property
+    def state(self) -> RowState:
+        """Return the state that the page shows."""
+        return _STATES[self.sentence.status]
+
+    @property
+    def is_machine_work(self) -> bool:
+        """Tell whether a new draft may replace the translation."""
+        return self.sentence.status not in (SegmentState.EDITED, SegmentState.APPROVED)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """Return the segment's flags about a person's earlier work, until the row is confirmed again."""
+        segment = self.unit.segment
+        return (
+            ()
+            if self.sentence.is_confirmed and self.sentence.changed_at > segment.changed_at
+            else segment.notices
+        )
+
+    @property
+    def flags(self) -> list[str]:
+        """Return every reason to check the row."""
+        warnings = [flag.message for flag in self.warnings or ()]
+        return list(dict.fromkeys([*self.notices, *self.sentence.doubts, *warnings]))
+
+    @property
+    def flag_codes(self) -> set[str]:
+        """Return the kinds of the row's flags."""
+        codes = {*self.sentence.flag_codes, *(flag.code for flag in self.warnings or ())}
+        if self.notices or (self.sentence.doubts and not self.sentence.flag_codes):
+            codes.add(_OTHER_FLAG)
+        return codes
+
+
+Text = Annotated[str, msgspec.Meta(max_length=1000)]
+
+
+class RowFilter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Which rows a person wants to see. An empty field lets all through."""
+
+    state: RowState | Literal["", "unconfirmed"] = ""
+    flag: str = ""  # This is a flag's code, or `any`.
+    file: str = ""
+    confidence: float | None = None  # Drafts below this are shown.
+    text: Text = ""
+    side: Literal["both", "source", "target"] = "both"
+    match_case: bool = False
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        """Return the pattern that finds the text."""
+        return re.compile(re.escape(self.text), 0 if self.match_case else re.IGNORECASE)
+
+    def tests(self) -> Iterator[Callable[[Row], object]]:
+        """Yield each test that a row must pass."""
+        if self.file:
+            yield lambda row: row.unit.file.label == self.file
+        if self.state == "unconfirmed":
+            yield lambda row: not row.sentence.is_confirmed
+        elif self.state:
+            yield lambda row: row.state == self.state
+        if self.confidence is not None:
+            yield self._is_doubtful
+        if self.flag:
+            yield lambda row: row.flag_codes if self.flag == "any" else self.flag in row.flag_codes
+        if self.text:
+            search = self.pattern.search
+            yield lambda row: any(search(text) for text in self._searched_texts(row))
+
+    def _is_doubtful(self, row: Row) -> bool:
+        confidence = row.sentence.confidence
+        return row.is_machine_work and confidence is not None and confidence < (self.confidence or 0)
+
+    def _searched_texts(self, row: Row) -> Iterator[str]:
+        if self.side != "target":
+            yield without_tags(row.source)
+        if self.side != "source":
+            yield without_tags(row.sentence.target)
+
+
+class RowTable:
+    """All rows of a project, in reading order. Only one thread may change it at a time."""
+
+    def __init__(self, languages: Languages, journal: Journal) -> None:
+        self.languages = languages
+        self._journal = journal
+        self.units: dict[str, list[Unit]] = {}  # These are by the name of their output.
+        self.rows: list[Row] = []
+        self.by_id: dict[str, Row] = {}
+        self.by_key: dict[str, list[Row]] = {}
+        self.words: Counter[RowState] = Counter()
+        self.counts: Counter[RowState] = Counter()
+        self.flag_counts: Counter[str] = Counter()
+
+    def load(self, files: Iterable[ProjectFile]) -> None:
+        """Take the files as they were written. Rows stay as they are, unless their segment has changed."""
+        for file in files:
+            self.units[file.name] = list(self._units_of(file))
+        self.rows = [row for units in self.units.values() for unit in units for row in unit.rows]
+        self.by_id = {row.id: row for row in self.rows}
+        self.by_key = {}
+        for counter in (self.words, self.counts, self.flag_counts):
+            counter.clear()
+        for index, row in enumerate(self.rows):
+            row.index = index
+            self.by_key.setdefault(row.key, []).append(row)
+            self._count(row, 1)
+
+    def change(self, row: Row, sentence: Sentence, warnings: Sequence[Flag] | None = None) -> None:
+        """Give a row another translation, or what the checks have found."""
+        self._count(row, -1)
+        row.sentence = sentence
+        row.warnings = warnings
+        self._count(row, 1)
+
+    def select(self, row_filter: RowFilter) -> list[Row]:
+        """Return the rows that pass a filter."""
+        rows = self.rows
+        for test in row_filter.tests():
+            rows = list(filter(test, rows))
+        return rows
+
+    def neighbours(self, row: Row, before: int, after: int) -> tuple[list[Row], list[Row]]:
+        """Return the rows before and after one in its file."""
+        earlier = self.rows[max(0, row.index - before) : row.index]
+        later = self.rows[row.index + 1 : row.index + 1 + after]
+        name = row.unit.file.name
+        return (
+            [other for other in earlier if other.unit.file.name == name],
+            [other for other in later if other.unit.file.name == name],
+        )
+
+    def _count(self, row: Row, sign: int) -> None:
+        self.words[row.state] += sign * row.words
+        self.counts[row.state] += sign
+        codes = row.flag_codes
+        for code in ("any", *codes) if codes else ():
+            self.flag_counts[code] += sign
+
+    def _units_of(self, file: ProjectFile) -> Iterator[Unit]:
+        known = {unit.segment.id: unit for unit in self.units.get(file.name, ())}
+        revisions = self._journal.latest_revisions(file.name)
+        is_catalogue = isinstance(file.document, BilingualDocument)
+        for position, segment in enumerate(file.record.segments):
+            if segment.is_orphan or not is_translatable(file.document.units[position]):
+                continue
+            unit = known.get(segment.id)
+            if unit and _is_unchanged(unit.segment, segment):
+                unit.file = file
+                unit.position = position
+            else:
+                unit = Unit(file, position, segment)
+                for sentence in split_into_sentences(segment, self.languages, is_catalogue):
+                    unit.rows.append(_make_row(unit, sentence, revisions))
+            yield unit
+
+
+def _is_unchanged(old: Segment, new: Segment) -> bool:
+    """Tell whether only the editor, whose rows are never behind the record, has changed a segment."""
+    is_foreign = new.author is not Author.MACHINE and new.origin != FROM_EDITOR and bool(new.target)
+    has_foreign_edit = is_foreign and (new.target, new.changed_at) != (old.target, old.changed_at)
+    return old.source == new.source and not has_foreign_edit and set(new.notices) <= set(old.notices)
+
+
+def _make_row(unit: Unit, sentence: Sentence, revisions: dict[str, Revision]) -> Row:
+    source = unit.segment.source[sentence.start : sentence.end]
+    row_id = digest(f"{unit.file.name}\0{unit.segment.id}\0{sentence.start}\0{source}")
+    key = masked_source(source)
+    return Row(row_id, unit, source, key, count_words(key), sentence, revision=revisions.get(row_id))
+
+
+def without_tags(text: str) -> str:
+    """Return a text without its tags, quickly if it has none."""
+    return strip_tags(text) if "<" in text or "{" in text or "[" in text else text
+
+
+def describe_row(row: Row) -> dict[str, object]:
+    """Return what the page needs to know of a row."""
+    sentence = row.sentence
+    unit = row.unit.text_unit
+    revision = row.revision
+    return {
+        "id": row.id,
+        "number": row.index + 1,
+        "file": row.unit.file.label,
+        "line": unit.line,
+        "continues": row is not row.unit.rows[0],
+        "speaker": unit.speaker,
+        "context": unit.context,
+        "note": unit.note,
+        "count": unit.count,
+        "source": row.source,
+        "pieces": [piece.text for piece in find_placeholders(row.source) if piece.kind in _PIECE_KINDS],
+        "target": sentence.target,
+        "state": row.state,
+        "origin": sentence.origin,
+        "confidence": sentence.confidence if row.is_machine_work else None,
+        "doubtful": sentence.doubtful_words,
+        "flags": row.flags,
+        "revision": revision.number if revision else 0,
+        "seconds": revision.seconds if revision else 0,
+        "keystrokes": revision.keystrokes if revision else 0,
+    }
+
+
+def replace_in_words(text: str, pattern: re.Pattern[str], replacement: str) -> str:
+    """Replace a text wherever it is outside the tags and variables."""
+    pieces = []
+    end = 0
+    for placeholder in find_placeholders(text):
+        if placeholder.kind in _PIECE_KINDS:
+            pieces += [pattern.sub(lambda _: replacement, text[end : placeholder.start]), placeholder.text]
+            end = placeholder.end
+    return "".join([*pieces, pattern.sub(lambda _: replacement, text[end:])])
