@@ -50,7 +50,7 @@ class JobFile:
 
     document: Document
     segments: Sequence[Segment] | None = None
-    recorded_language: str | None = None
+    recorded_languages: Languages = (None, None)
     # A catalogue's record knows the machine's drafts by their keys and digests, where the file has no mark.
     drafts: Set[tuple[str, tuple[str, ...]]] = frozenset()
 
@@ -63,7 +63,7 @@ class JobFile:
     def languages(self) -> Languages:
         """Return the source and the target language, where the file or its record states them."""
         if not isinstance(self.document, BilingualDocument):
-            return None, self.recorded_language
+            return self.recorded_languages
         source, target = (parse_language_label(label or "") for label in self.document.languages)
         return source, target
 
@@ -205,13 +205,17 @@ class _JobReader:
                 )
                 self._add(JobFile(output))
                 return
-        self._add(JobFile(output, record.segments, record.language))
+        self._add(JobFile(output, record.segments, (record.source_language, record.language)))
 
     def _read_record(self, path: Path) -> OutputRecord | None:
         folder = path.parent
         if folder not in self._projects:
             self._projects[folder] = Project(folder, (None, None))
         record = self._projects[folder].read_record(path) if path.is_file() else None
+        if record and self._projects[folder].has_unwritten_work(path, record):
+            note = f"{path} lacks some of what was saved in the editor; `dragoman deliver` writes it."
+            if note not in self.job.summary.notes:
+                self.job.summary.notes.append(note)
         # A file that was only copied has an empty record.
         return record if record and record.segments else None
 

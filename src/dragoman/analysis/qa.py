@@ -12,12 +12,11 @@ from rapidfuzz.distance import Prefix
 from dragoman.analysis.inputs import JobFile, is_finished, needs_translation
 from dragoman.checks.base import AnalysedText, excerpt, format_word_list
 from dragoman.checks.consistency import ComparedPair, Inconsistency, find_inconsistencies
-from dragoman.checks.suite import WHOLE_SEGMENT, CheckSuite
+from dragoman.checks.suite import CheckSuite, is_plain_fault
 from dragoman.corpus.glossaries import read_glossaries
 from dragoman.errors import FileError
 from dragoman.formats.document import BilingualDocument, Document, TextUnit
 from dragoman.formats.mnemonics import find_mnemonic_signs, split_mnemonic
-from dragoman.hypothesis import Hypothesis
 from dragoman.markup.grammar import find_placeholders
 from dragoman.markup.icu import PLURAL_CATEGORIES
 from dragoman.markup.masking import mask_as_one_run
@@ -169,20 +168,13 @@ class _PairChecker:
             yield "tags", f"tags or variables differ: {error}"
         source = AnalysedText(normalise(translation.source))
         for finding in self._suite.check(source, AnalysedText(normalise(translation.target))):
-            # A person may translate freely, so a finished translation is not held to every check.
-            is_plain_fault = finding.is_hard or finding.check == "numbers" or finding.detail == WHOLE_SEGMENT
-            if is_plain_fault or not translation.is_finished:
+            if is_plain_fault(finding) or not translation.is_finished:
                 yield finding.check, finding.doubt
         yield from (("terms", message) for message in self._check_terms(masked_source, masked_target))
 
     def _check_terms(self, source: str, target: str) -> list[str]:
         check = self._glossary and self._glossary.check_for(source)
-        if not check:
-            return []
-        faults = check.faults(Hypothesis(target, 0.0))
-        messages = [f"it has the forbidden term “{term}”" for term in faults.forbidden.values()]
-        messages += [f"it lacks the term “{use.translation}”, for “{use.raw}”" for use in faults.missing]
-        return list(dict.fromkeys(messages))
+        return check.describe_faults(target) if check else []
 
 
 def _find_tag_error(translation: Translation) -> str | None:

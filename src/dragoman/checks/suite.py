@@ -89,6 +89,11 @@ class CheckSuite:
         return None
 
 
+def is_plain_fault(finding: Finding) -> bool:
+    """Tell whether a finding counts even in a finished translation, in which a person may be free."""
+    return finding.is_hard or finding.check == "numbers" or finding.detail == WHOLE_SEGMENT
+
+
 def _run_check(
     check: Callable[[AnalysedText, AnalysedText], Finding | None],
     source: AnalysedText,

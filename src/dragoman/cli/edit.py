@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import signal
 import sys
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ import typer
 from dragoman.cli.console import print_json
 from dragoman.cli.options import (
     AnyModelArgument,
+    ApiKeyOption,
     CharactersOption,
     EncodingOption,
     FontOption,
@@ -51,16 +51,7 @@ def edit(
     memory: MemoryOption = None,
     host: HostOption = "127.0.0.1",
     port: PortOption = 5100,
-    api_key: Annotated[
-        str | None,
-        typer.Option(
-            "--api-key",
-            metavar="KEY",
-            envvar="DRAGOMAN_API_KEY",
-            help="The key that the page must have. Default: DRAGOMAN_API_KEY, or a random key "
-            "if other machines can connect.",
-        ),
-    ] = None,
+    api_key: ApiKeyOption = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")] = False,
     characters: CharactersOption = None,
     font: FontOption = None,
@@ -79,16 +70,16 @@ def edit(
     from dragoman.editor.session import EditSession
     from dragoman.models.ref import ModelRef
     from dragoman.project.documents import DocumentOptions
+    from dragoman.server.access import choose_key
     from dragoman.translate.translator import load
     from dragoman.util.progress import hide_progress
-    from dragoman.util.web.server import is_loopback, listen, listener_url, run_server
+    from dragoman.util.web.server import listen, listener_url, run_server
 
-    if api_key and not (api_key.isascii() and api_key.isprintable()):
-        raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
     options = DocumentOptions(format, encoding, force, font, width)
     path.stat()  # A missing input, or a busy port, should show before the model loads.
     with _only_editor_of(out):
         listener = listen(host, port)
+        key = choose_key(api_key, listener)
         translator = load(
             model,
             threads=threads,
@@ -104,7 +95,6 @@ def edit(
         for message in (*session.summary.notes, *session.summary.errors):
             log.info(message)
         session.start()
-        key = api_key or (None if is_loopback(listener) else secrets.token_hex(16))
         _announce(listener_url(listener), key, shows_key=not api_key, as_json=as_json, opens=not no_browser)
         # The server passes a signal on once it has stopped, and the outputs must be written first.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

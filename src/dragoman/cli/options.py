@@ -78,6 +78,16 @@ GlossaryOption = Annotated[
     typer.Option("--glossary", metavar="F", help="A glossary in CSV, TSV, XLSX or TBX. May be repeated."),
 ]
 HostOption = Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")]
+ApiKeyOption = Annotated[
+    str | None,
+    typer.Option(
+        "--api-key",
+        metavar="KEY",
+        envvar="DRAGOMAN_API_KEY",
+        help="The key that clients must send. Default: DRAGOMAN_API_KEY, or a random key "
+        "if other machines can connect.",
+    ),
+]
 PortOption = Annotated[
     int, typer.Option("--port", metavar="N", min=0, max=65535, help="The port. 0 picks a free one.")
 ]

@@ -1,7 +1,6 @@
 """`dragoman serve`: models behind an HTTP API and a web page."""
 
 import logging
-import secrets
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +9,7 @@ import typer
 
 from dragoman.cli.console import print_json
 from dragoman.cli.options import (
+    ApiKeyOption,
     EncodingOption,
     GlossaryOption,
     HostOption,
@@ -34,16 +34,7 @@ def serve(
     ],
     host: HostOption = "127.0.0.1",
     port: PortOption = 5000,
-    api_key: Annotated[
-        str | None,
-        typer.Option(
-            "--api-key",
-            metavar="KEY",
-            envvar="DRAGOMAN_API_KEY",
-            help="The key that clients must send. Default: DRAGOMAN_API_KEY, or a random key "
-            "if other machines can connect.",
-        ),
-    ] = None,
+    api_key: ApiKeyOption = None,
     origins: Annotated[
         list[str] | None,
         typer.Option(
@@ -68,17 +59,17 @@ def serve(
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Serve models with LibreTranslate's API, and a page to try them on."""
+    """Serve models to CAT tools and other programs, with a page to try them on."""
     from dragoman.models.ref import ModelRef
+    from dragoman.server.access import choose_key
     from dragoman.server.app import create_translation_app
     from dragoman.server.corrections import CorrectionFile
     from dragoman.server.resources import assign_resources
     from dragoman.translate.translator import Translator, load
-    from dragoman.util.web.server import is_loopback, listen, listener_url, run_server
+    from dragoman.util.web.server import listen, listener_url, run_server
 
-    if api_key and not (api_key.isascii() and api_key.isprintable()):
-        raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
     listener = listen(host, port)  # This comes first, so that a busy port shows before the models load.
+    key = choose_key(api_key, listener)
     languages = {model: _settle_languages(model, source, target) for model in models}
     resources = assign_resources(glossary or (), memory or (), dict.fromkeys(languages.values()), encoding)
     corrections = CorrectionFile(learn) if learn else None
@@ -106,12 +97,9 @@ def serve(
         else:
             translator.translate(["Ready."])  # The first request should not wait for compiling.
 
-    generated_key = None
-    if not api_key and not is_loopback(listener):
-        api_key = generated_key = secrets.token_hex(16)
     allowed_origins = [origin.rstrip("/").lower() for origin in origins or ()]
-    app = create_translation_app(translators, api_key or None, allowed_origins, remote_names, corrections)
-    _print_addresses(listener_url(listener), list(translators), generated_key, as_json)
+    app = create_translation_app(translators, key, allowed_origins, remote_names, corrections)
+    _print_addresses(listener_url(listener), list(translators), None if api_key else key, as_json)
     log.info("Ctrl-C stops it.")
     run_server(app, listener)
 

@@ -8,10 +8,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from dragoman.checks.base import AnalysedText, excerpt
-from dragoman.checks.suite import WHOLE_SEGMENT, CheckSuite
+from dragoman.checks.suite import CheckSuite, is_plain_fault
 from dragoman.editor.drafting import Drafter
 from dragoman.editor.rows import Row, without_tags
-from dragoman.hypothesis import Flag, Hypothesis
+from dragoman.editor.word_choices import WordChooser
+from dragoman.hypothesis import Flag
 from dragoman.markup.masking import mask_as_one_run
 from dragoman.markup.transfer import repair_markup, transfer_markup
 from dragoman.markup.validation import find_placeholder_error
@@ -19,9 +20,12 @@ from dragoman.project.corrections import masked_text
 from dragoman.text.lines import normalise
 from dragoman.translate.memory.fuzzy import find_close_by_scan
 from dragoman.translate.terminology.term_check import TermCheck
+from dragoman.util.threads import chunk_ranges
 
 _MATCHES_SHOWN = 3
-CONCORDANCE_SHOWN = 30
+_CONCORDANCE_SHOWN = 30
+_PAIRS_AT_ONCE = 200
+_MAX_COUNTED_PAIRS = 10_000  # Word choices come from so many of the latest confirmed sentences.
 
 
 class Match(NamedTuple):
@@ -56,6 +60,7 @@ class Aids:
     def __init__(self, drafter: Drafter) -> None:
         self._drafter = drafter
         self._confirmed = drafter.confirmed
+        self.words = WordChooser()
         self._memory = drafter.translator.memory
         self._checks = CheckSuite(drafter.translator.source, drafter.translator.target, may_be_foreign=False)
 
@@ -96,14 +101,24 @@ class Aids:
             if pattern.search(without_tags(pair.source)) or pattern.search(without_tags(pair.target))
         )
         lines = _distinct(chain(own, self._search_memory(normalise(words).casefold())))
-        return list(islice(lines, CONCORDANCE_SHOWN))
+        return list(islice(lines, _CONCORDANCE_SHOWN))
 
-    def prepare(self) -> None:
-        """Build the indices, so that no look-up has to wait for them."""
-        if self._memory:
-            for length in (10, 25, 60, 150):  # Each band of lengths has an index of its own.
-                self._memory.fuzzy_matches("x" * length, 1)
-        self.concordance("\0")
+    def prepare(self) -> Iterator[None]:
+        """Build the indices, so that no look-up has to wait for them. It yields after each short step."""
+        pairs = self._confirmed.pairs()[:_MAX_COUNTED_PAIRS]
+        for start, stop in chunk_ranges(len(pairs), _PAIRS_AT_ONCE):
+            for pair in pairs[start:stop]:
+                self.words.learn(pair.source, pair.target)
+            yield
+        if self._memory is None:
+            return
+        self._memory.index_for_fuzzy_matches()
+        yield
+        lines = self._memory_lines
+        for start, stop in chunk_ranges(len(lines), 10 * _PAIRS_AT_ONCE):
+            self.words.count_memory(target for _, (_, target) in lines[start:stop])
+            yield
+        self.words.index_memory()
 
     def check(self, row: Row, text: str, is_confirmed: bool = False) -> list[Flag]:
         """Check a person's translation. One that `is_confirmed` may be free, so only plain faults count."""
@@ -112,8 +127,7 @@ class Aids:
         error = find_placeholder_error(row.source, text, ("tag", "variable"))
         flags = [Flag("markup", f"tags or variables differ: {error}")] if error else []
         for finding in self._checks.check(AnalysedText(normalise(row.source)), AnalysedText(normalise(text))):
-            is_plain_fault = finding.is_hard or finding.check == "numbers" or finding.detail == WHOLE_SEGMENT
-            if is_plain_fault or not is_confirmed:
+            if is_plain_fault(finding) or not is_confirmed:
                 flags.append(finding.flag)
         return [*flags, *self._check_terms(row, text), *self._check_consistency(row, text)]
 
@@ -142,10 +156,7 @@ class Aids:
         check = self._term_check(row)
         if check is None:
             return []
-        faults = check.faults(Hypothesis(mask_as_one_run(text).text, 0.0))
-        messages = [f"it has the forbidden term “{term}”" for term in faults.forbidden.values()]
-        messages += [f"it lacks the term “{use.translation}”, for “{use.raw}”" for use in faults.missing]
-        return [Flag("terminology", message) for message in dict.fromkeys(messages)]
+        return [Flag("terminology", message) for message in check.describe_faults(mask_as_one_run(text).text)]
 
     def _check_consistency(self, row: Row, text: str) -> list[Flag]:
         segment = row.unit.segment

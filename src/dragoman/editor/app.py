@@ -3,14 +3,15 @@
 import logging
 import tempfile
 from bisect import bisect_left
-from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 from urllib.parse import quote
 
 import msgspec
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 
 from dragoman.editor import exports
@@ -18,6 +19,8 @@ from dragoman.editor.rows import Row, RowFilter, Text, describe_row, replace_in_
 from dragoman.editor.session import EditSession, RowChange, Translation
 from dragoman.errors import DragomanError, FileError
 from dragoman.markup.transfer import repair_markup
+from dragoman.project.journal import Revision
+from dragoman.project.segment import SegmentState
 from dragoman.project.summary import Summary
 from dragoman.server.access import OriginMiddleware, check_key
 from dragoman.text.languages import is_right_to_left, language_name
@@ -27,7 +30,7 @@ from dragoman.util.web.revisions import ConflictError
 
 MAX_REPLACED_ROWS = 5000
 _MAX_BODY_BYTES = 2 << 20
-_DOWNLOAD_CHUNK_BYTES = 1 << 20
+_ONE_SITTING_NANOSECONDS = 60 * 10**9
 _Count = Annotated[int, msgspec.Meta(ge=0, le=300)]
 
 
@@ -49,6 +52,7 @@ class _View(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Typed(msgspec.Struct, forbid_unknown_fields=True):
     text: Translation
+    completion: Translation | None = None
 
 
 class _Search(msgspec.Struct, forbid_unknown_fields=True):
@@ -180,8 +184,10 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
     @router.post("/rows/{row_id}/complete")
     def complete(row_id: str, body: Body) -> Response:
         row = _find_row(session, row_id)
+        typed = decode_body(body, _Typed)
         with session.attending(row):
-            return json_response({"text": session.complete(row, decode_body(body, _Typed).text)})
+            text, choices = session.complete(row, typed.text, typed.completion)
+        return json_response({"text": text, "choices": choices})
 
     @router.post("/rows/{row_id}/check")
     def check(row_id: str, body: Body) -> Response:
@@ -213,14 +219,7 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
                     "before": list(map(describe_row, before)),
                     "after": list(map(describe_row, after)),
                     "repetitions": len(session.table.by_key[row.key]) - 1,
-                    "history": [
-                        {
-                            "target": revision.target,
-                            "state": revision.status,
-                            "time": revision.changed_at // 10**6,
-                        }
-                        for revision in session.journal.history(row.id)
-                    ],
+                    "history": _describe_history(session.journal.history(row.id)),
                 }
             )
 
@@ -253,9 +252,12 @@ def _add_delivery_routes(router: APIRouter, session: EditSession) -> None:
     def download_translation() -> Response:
         if not out.is_dir():
             return _attachment(out.read_bytes(), out.name)
-        archive = tempfile.TemporaryFile()  # noqa: SIM115
+        # This folder is also removed if the download is cut off, once nothing refers to it.
+        folder = tempfile.TemporaryDirectory()
+        archive = Path(folder.name, "translation.zip")
         exports.zip_folder(out, archive)
-        return StreamingResponse(_read_and_close(archive), headers=_attachment_headers(f"{stem}.zip"))
+        headers = _attachment_headers(f"{stem}.zip")
+        return FileResponse(archive, headers=headers, background=BackgroundTask(folder.cleanup))
 
     @router.get("/download/{name}")
     def download(name: str) -> Response:
@@ -278,12 +280,6 @@ def _attachment(data: bytes, name: str) -> Response:
 def _attachment_headers(name: str) -> dict[str, str]:
     disposition = f"attachment; filename*=UTF-8''{quote(_printable(name), safe='')}"
     return {"content-type": "application/octet-stream", "content-disposition": disposition}
-
-
-def _read_and_close(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(lambda: file.read(_DOWNLOAD_CHUNK_BYTES), b"")
 
 
 def _printable(text: str) -> str:
@@ -309,6 +305,25 @@ def _describe_project(session: EditSession) -> dict[str, object]:
         }
 
 
+def _describe_history(revisions: list[Revision]) -> list[dict[str, object]]:
+    """List a sentence's versions, without those that were saved in the middle of typing."""
+    versions = []
+    for revision, following in zip_longest(revisions, revisions[1:]):
+        is_passing = (
+            following
+            and revision.status is SegmentState.EDITED
+            and following.device == revision.device
+            and following.changed_at - revision.changed_at < _ONE_SITTING_NANOSECONDS
+            and len(following.target) >= len(revision.target)
+        )
+        if revision.target and not is_passing:
+            versions.append(revision)
+    return [
+        {"target": version.target, "state": version.status, "time": version.changed_at // 10**6}
+        for version in versions
+    ]
+
+
 def _describe_language(code: str | None) -> dict[str, str]:
     if code is None:
         return {"code": "", "name": "", "direction": "auto"}
@@ -325,6 +340,7 @@ def _describe_status(session: EditSession) -> dict[str, object]:
         "words": dict(table.words),
         "rows": dict(table.counts),
         "flags": dict(+table.flag_counts),
+        "drafts_to_go": session.drafts_to_go,
         "problem": _printable(session.problem),
     }
 

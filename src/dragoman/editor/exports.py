@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO
 
 from rapidfuzz.distance import Levenshtein
 
@@ -140,7 +139,7 @@ def _format_time(nanoseconds: int, pattern: str) -> str:
     return datetime.fromtimestamp(nanoseconds // 10**9, UTC).strftime(pattern)
 
 
-def zip_folder(folder: Path, file: IO[bytes]) -> None:
+def zip_folder(folder: Path, file: Path) -> None:
     """Pack a translated folder, without the records that hold its text."""
     with zipfile.ZipFile(
         file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False

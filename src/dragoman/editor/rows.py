@@ -245,7 +245,8 @@ class RowTable:
 def _is_unchanged(old: Segment, new: Segment) -> bool:
     """Tell whether only the editor, whose rows are never behind the record, has changed a segment."""
     is_foreign = new.author is not Author.MACHINE and new.origin != FROM_EDITOR and bool(new.target)
-    has_foreign_edit = is_foreign and (new.target, new.changed_at) != (old.target, old.changed_at)
+    is_changed = (new.target, new.status, new.changed_at) != (old.target, old.status, old.changed_at)
+    has_foreign_edit = is_foreign and is_changed
     return old.source == new.source and not has_foreign_edit and set(new.notices) <= set(old.notices)
 
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +32,7 @@ log = logging.getLogger("dragoman")
 MAX_CHARACTERS = 100_000
 _ROWS_AHEAD = 60  # After each confirmation, so many drafts below it are brought up to date unasked.
 _REPETITIONS_AT_ONCE = 200
+_WORD_CHOICES = 3
 _BATCH_SECONDS = 0.1
 _MAX_BATCH_SIZE = 200
 _QUIET_SECONDS = 0.25  # Work in the background waits until the page has asked nothing for this long.
@@ -77,6 +78,7 @@ class EditSession:
         self.aids = Aids(self.drafter)
         self.lock = threading.RLock()
         self.problem = ""  # This says why no drafts can be made just now.
+        self.drafts_to_go = 0  # A delivery waits for these.
         self._writing_lock = threading.Lock()
         self._lessons = 0  # It grows whenever the drafts may have to change.
         self._cursor = 0
@@ -94,8 +96,8 @@ class EditSession:
         first = self.first_row()
         if first:
             self._cursor = first.index
-            self.refresh(self.table.rows[first.index : first.index + 3])
-        if first and self.drafter.translator.capabilities.prefix:
+            self.try_refresh(self.table.rows[first.index : first.index + 3])
+        if first and self.drafter.translator.capabilities.prefix and not self.problem:
             self.complete(first, "Xy z")
         self._background.start()
 
@@ -170,15 +172,24 @@ class EditSession:
             row.drafted_at = -1
             self.table.change(row, sentence, warnings)
             repetitions = self._learn(row.unit)
+        if sentence.is_confirmed:
+            self.aids.words.learn(row.source, text)
         self._follow(repetitions)
         return refusal
 
-    def complete(self, row: Row, prefix: str) -> str:
-        """Return a whole translation of a row that starts with `prefix`."""
+    def complete(self, row: Row, typed: str, completion: str | None = None) -> tuple[str, list[str]]:
+        """Return a whole translation that starts with what was typed, and other words to go on with.
+
+        A `completion` that the page shows already is kept.
+        """
         cached = self._suggestion
         if row.is_machine_work or not cached or cached[:2] != (row, self._lessons):
             cached = self._suggestion = (row, self._lessons, self.drafter.suggestion(row))
-        return self.drafter.translator.complete_draft(row.source, prefix, cached[2]).text
+        _, _, draft = cached
+        if completion is None:
+            completion = self.drafter.translator.complete_draft(row.source, typed, draft).text
+        rest = completion.removeprefix(typed)
+        return completion, self.aids.words.choose(row.source, typed, rest, draft.text, _WORD_CHOICES)
 
     def terms(self) -> list[tuple[str, str]]:
         """Return the terms that were added in the editor."""
@@ -210,27 +221,39 @@ class EditSession:
         drafts = self.drafter.draft(list(before)) if before else {}
         with self.lock:
             # A person may have typed into a row while its draft was made.
-            untouched = [
-                row for row in before if row.sentence is before[row] and row is self.table.by_id.get(row.id)
-            ]
-            changed = {row: drafts[row] for row in untouched if drafts.get(row, row.sentence) != row.sentence}
-            if changed:
-                self.journal.write(
-                    unit.journal_entry([changed.get(row, row.sentence) for row in unit.rows])
-                    for unit in dict.fromkeys(row.unit for row in changed)
-                )
-            for row, sentence in changed.items():
-                self.table.change(row, sentence)
+            untouched = [row for row in before if self._still_has(row, before[row])]
+            self._store_drafts({row: drafts[row] for row in untouched if row in drafts})
             for row in untouched:
                 row.drafted_at = lessons
 
+    def _store_drafts(self, drafts: Mapping[Row, Sentence]) -> None:
+        changed = {row: draft for row, draft in drafts.items() if draft != row.sentence}
+        if changed:
+            self.journal.write(
+                unit.journal_entry([changed.get(row, row.sentence) for row in unit.rows])
+                for unit in dict.fromkeys(row.unit for row in changed)
+            )
+        for row, draft in changed.items():
+            self.table.change(row, draft)
+
+    def _still_has(self, row: Row, sentence: Sentence) -> bool:
+        return row.sentence is sentence and row is self.table.by_id.get(row.id)
+
     def deliver(self) -> Summary:
-        """Bring every draft up to date, and write the outputs."""
-        rows = [row for row in self.table.rows if row.is_machine_work]
+        """Bring every draft up to date, and write the outputs. A model that fails holds no work back."""
+        rows = [row for row in self.table.rows if row.is_machine_work and self._is_waiting(row)]
+        is_drafted = True
         with self.attending():
             for start, stop in chunk_ranges(len(rows), _MAX_BATCH_SIZE):
-                self.refresh(rows[start:stop])
-            return self._write()
+                self.drafts_to_go = len(rows) - start
+                is_drafted = (
+                    is_drafted and not self._is_closed.is_set() and self.try_refresh(rows[start:stop])
+                )
+            self.drafts_to_go = 0
+            summary = self._write()
+        if not is_drafted:
+            summary.notes.append(f"Some drafts are missing or out of date: {self.problem}.")
+        return summary
 
     def _write(self) -> Summary:
         with self._writing_lock, hide_progress():
@@ -299,19 +322,18 @@ class EditSession:
         if not row.is_machine_work:
             warnings = self.aids.check(row, sentence.target, sentence.is_confirmed)
             with self.lock:
-                if row.sentence is sentence and row is self.table.by_id.get(row.id):
+                if self._still_has(row, sentence):
                     self.table.change(row, sentence, warnings)
 
     def _is_waiting(self, row: Row) -> bool:
         return row.drafted_at < self._lessons if row.is_machine_work else row.warnings is None
 
     def _work_in_background(self) -> None:
-        self.aids.prepare()
+        for _ in self.aids.prepare():
+            if self._is_closed.is_set():
+                return
         size = 4
-        while self._has_work.wait() and not self._is_closed.is_set():
-            if self._requests or time.monotonic() < self._last_request + _QUIET_SECONDS:
-                self._is_closed.wait(_QUIET_SECONDS / 5)
-                continue
+        while self._has_work.wait() and self._wait_for_quiet():
             self._has_work.clear()
             rows = self._next_rows(size)
             if not rows:
@@ -322,6 +344,13 @@ class EditSession:
             is_quick = time.monotonic() - started < _BATCH_SECONDS
             size = min(2 * size, _MAX_BATCH_SIZE) if is_quick else max(2, size // 2)
             self._has_work.set()
+
+    def _wait_for_quiet(self) -> bool:
+        """Wait until nobody has asked for anything for a moment. Return False once the session is closed."""
+        while self._requests or time.monotonic() < self._last_request + _QUIET_SECONDS:
+            if self._is_closed.wait(_QUIET_SECONDS / 5):
+                break
+        return not self._is_closed.is_set()
 
     def _next_rows(self, size: int) -> list[Row]:
         """Choose rows to work on: repetitions, those just below the person, and then any never seen."""

@@ -90,7 +90,7 @@ def extract(
     )
     summary.translated = len(exported) - summary.kept
     if game:
-        add_game_notes(game, summary)
+        add_game_notes(game, documents.values(), summary)
     else:
         summary.add_skipped(path, documents[Path(path.name)].skipped)
     return summary

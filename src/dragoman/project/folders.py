@@ -182,16 +182,18 @@ def write_game(
         name: game.folder / name for name in _assets(game, out) if name not in left_out
     }
     write_other_files(project, {**support_files, **files}, summary)
-    add_game_notes(game, summary)
+    add_game_notes(game, documents.values(), summary)
     _check_fonts(game, written.values(), summary)
 
 
-def add_game_notes(game: Game, summary: Summary) -> None:
+def add_game_notes(game: Game, scripts: Iterable[Document], summary: Summary) -> None:
     """Add the errors, notes and skipped text from reading a game to the summary."""
     summary.errors += game.errors
     summary.notes += game.notes
     for path, skipped in game.skipped:
-        summary.add_skipped(game.folder / path, [skipped])
+        summary.add_skipped(path, [skipped])
+    for script in scripts:
+        summary.add_skipped(script.source.path, script.skipped)
 
 
 def _assets(game: Game, out: Path) -> list[Path]:

@@ -32,7 +32,7 @@ CREATE TABLE IF NOT EXISTS segments (
     is_human INTEGER NOT NULL, entry TEXT NOT NULL,
     UNIQUE (name, id)
 );
-INSERT INTO sqlite_sequence SELECT 'segments', strftime('%s', 'now') * 1000000
+INSERT INTO sqlite_sequence SELECT 'segments', CAST(julianday('now') * 86400000 AS INTEGER) * 1000
     WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence);
 CREATE TABLE IF NOT EXISTS revisions (
     sentence TEXT, number INTEGER, name BLOB NOT NULL, revision TEXT NOT NULL, PRIMARY KEY (sentence, number)

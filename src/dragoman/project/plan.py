@@ -154,6 +154,9 @@ def _mark_unwritten(segments: list[Segment], unwritten: Sequence[Segment]) -> li
                 sentences=edited.sentences,
                 written=(),
             )
+        elif by_id and segment.sentences and segment.status is SegmentState.APPROVED and not segment.finished:
+            # It shares its entry's state with other plural forms or sentences, which may be finished now.
+            segment = replace(segment, finished=True, written=())
         marked.append(segment)
     return marked
 

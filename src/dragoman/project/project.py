@@ -147,6 +147,11 @@ class Project:
         """Give an output's record as the last run left it."""
         return self._snapshot(out).record if self.has_records else None
 
+    def has_unwritten_work(self, out: Path, record: OutputRecord) -> bool:
+        """Tell whether a person has saved anything in the editor since an output was last written."""
+        pending = self.journal.pending(self.output_name(out), record.journal_serial, only_human=True)
+        return bool(pending.entries)
+
     def recorded_languages(self) -> Languages | None:
         """Return the languages of the first output that has a record."""
         if not self.has_records:
@@ -180,7 +185,7 @@ class Project:
             record = self._store.read(name, only_human=True)
             if record is None or not record.is_trial or record.human_segments:
                 continue
-            if self.journal.pending(name, record.journal_serial, only_human=True).entries:
+            if self.has_unwritten_work(out, record):
                 continue
             if not out.exists() or digest(read_output(out)) == record.rendered:
                 yield out

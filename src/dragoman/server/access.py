@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import socket
 from collections.abc import Collection
 from urllib.parse import unquote
 
@@ -10,8 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from dragoman.errors import DragomanError
 from dragoman.util.environment import is_this_machine
 from dragoman.util.web.app import json_response
+from dragoman.util.web.server import is_loopback
 
 # A tool that asks for a host and a port puts the port after all that was typed as the host.
 _KEY_IN_PATH = re.compile(rb"/key/(?P<key>[^/]+)(?:/:[0-9]*)?/*(?P<path>/.*)")
@@ -30,6 +33,13 @@ def bearer_key(connection: HTTPConnection) -> str:
 def offered_key(connection: HTTPConnection) -> str:
     """Return the key that came in a request's path or in its header, or an empty string."""
     return connection.scope.get("key_in_path") or bearer_key(connection)
+
+
+def choose_key(given: str | None, listener: socket.socket) -> str | None:
+    """Return the key that the user gave, or else make one if other machines can connect."""
+    if given and not (given.isascii() and given.isprintable()):
+        raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
+    return given or (None if is_loopback(listener) else secrets.token_hex(16))
 
 
 def check_key(key: str | None, connection: HTTPConnection, key_field: str) -> None:
@@ -91,7 +101,7 @@ class OriginMiddleware:
         if origin:
             is_allowed = origin.partition("://")[2] == host or origin in self._origins or "*" in self._origins
         else:
-            is_allowed = not _is_from_another_site(headers, does_work)
+            is_allowed = not _is_from_another_site(headers, does_work or scope.get("method") != "GET")
         if not is_allowed:
             return "a page of another site needs --allow-origin"
         if does_work and _hides_its_site(headers):

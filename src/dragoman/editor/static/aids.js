@@ -1,10 +1,9 @@
 // The side panel: neighbours, fuzzy matches, terms, the concordance and a segment's history.
 import { api } from "./api.js";
 import { diffWords } from "./diff.js";
-import { byId, make } from "./dom.js";
+import { byId, focusOn, make } from "./dom.js";
 import { markMatches, numberedTags, renderText } from "./text.js";
 
-const ONE_SITTING_MILLISECONDS = 60_000;
 const STATE_NAMES = { approved: "Confirmed", edited: "Edited", draft: "Draft", "from memory": "From memory" };
 const DIFF_TAGS = { same: "span", removed: "del", added: "ins" };
 
@@ -49,7 +48,7 @@ export class Aids {
 
   lookUp(words) {
     if (words) byId("concordance-text").value = words;
-    else byId("concordance-text").select();
+    else focusOn("concordance-text");
     this.#searchConcordance().catch(this.#listener.onError);
   }
 
@@ -57,7 +56,7 @@ export class Aids {
     byId("term-source").value = source;
     byId("term-target").value = target;
     byId("term-dialog").showModal();
-    byId(source ? "term-target" : "term-source").select();
+    focusOn(source ? "term-target" : "term-source");
   }
 
   #side(side, nodes) {
@@ -90,13 +89,7 @@ export class Aids {
       !isHere && make("p", {}, this.#side("target", renderText(row.target, row.pieces))));
   }
 
-  #history(revisions) {
-    // What was saved in the middle of typing is left out.
-    const versions = revisions.filter(({ state, target, time }, index) => {
-      const next = revisions[index + 1];
-      const isPassing = state === "edited" && next && next.time - time < ONE_SITTING_MILLISECONDS && next.target.length >= target.length;
-      return target && !isPassing;
-    });
+  #history(versions) {
     return versions.map(({ state, target, time }, index) => {
       const when = time ? new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }) : "";
       return make("button", { className: "entry", title: "Go back to this text", onclick: () => this.#listener.replace(target) },

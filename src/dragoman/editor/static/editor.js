@@ -2,11 +2,11 @@
 import { Aids } from "./aids.js";
 import { api, NoConnection } from "./api.js";
 import { Changes } from "./changes.js";
-import { byId, make, pause, storage } from "./dom.js";
+import { byId, focusOn, make, pause, storage } from "./dom.js";
 import { offsetAtPoint } from "./field.js";
 import { RowList } from "./list.js";
 import { ActiveSegment } from "./segment.js";
-import { formatCount, isMachineWork, markMatches, readText } from "./text.js";
+import { formatCount, isMachineWork, markWord, readText } from "./text.js";
 import { clearFilter, readFilter, setUpDelivery, showAlert, showStatus, toast, wantedNumber } from "./toolbar.js";
 
 const POLL_MILLISECONDS = 1000;
@@ -136,7 +136,7 @@ function onSaved(row, { refusal, status }, change) {
 function onTerms(row, terms) {
   // Drawing the source again would drop a selection in it.
   if (row !== segment.row || selectedIn(".active .source")) return;
-  list.renderSource(row, terms.flatMap((term) => markMatches(row.source, term.source, "term", true)));
+  list.renderSource(row, terms.flatMap((term) => markWord(row.source, term.source, "term")));
   segment.markMissingPieces();
 }
 
@@ -225,7 +225,7 @@ function selectedIn(selector) {
 
 function openReplace() {
   byId("replace").hidden = false;
-  byId(byId("search").value ? "replacement" : "search").select();
+  focusOn(byId("search").value ? "replacement" : "search");
 }
 
 const addTerm = () => aids.askForTerm(sourceSelection, selectedIn(".active .input") || field.selectedText.trim());
@@ -247,6 +247,7 @@ const FIELD_KEYS = {
   Escape: () => field.dismiss(),
   ArrowUp: () => (field.isOneLine || field.selection[1] === 0) && move(-1),
   ArrowDown: () => (field.isOneLine || field.isAtEnd) && move(1),
+  ...Object.fromEntries([0, 1, 2].map((index) => [`F${index + 2}`, () => segment.takeChoice(index)])),
   F8: () => field.placePiece() || toast("No tag is missing."),
   "Ctrl+,": () => FIELD_KEYS.F8(),
   "Ctrl+i": () => field.replace(segment.row.source),
@@ -262,7 +263,7 @@ const PAGE_KEYS = {
   "Alt+ArrowDown": () => segment.row && move(1),
   "Ctrl+k": () => aids.lookUp(selectedIn("#list")),
   "Ctrl+g": addTerm,
-  "Ctrl+f": () => byId("search").select(),
+  "Ctrl+f": () => focusOn("search"),
   "Ctrl+h": openReplace,
   "Ctrl+s": openDelivery,
   F1: () => byId("keys").showModal(),
@@ -309,7 +310,9 @@ const onSubmit = (action) => (event) => {
   action().catch(onError);
 };
 byId("filters").oninput = () => applyFilter(false, wantedNumber() || (Object.keys(readFilter()).length ? 1 : undefined)).catch(onError);
-byId("search").onkeydown = (event) => event.key === "Enter" && !event.isComposing && onSubmit(() => applyFilter(true))(event);
+byId("search").onkeydown = (event) => {
+  if (event.key === "Enter" && !event.isComposing) byId("filters").onsubmit(event);
+};
 byId("filters").onsubmit = onSubmit(() => applyFilter(true));
 byId("clear-filters").onclick = onSubmit(() => {
   clearFilter();

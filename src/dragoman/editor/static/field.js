@@ -1,8 +1,7 @@
 // The field in which a translation is typed: black text with whole tags, and a grey completion after it.
 import { make } from "./dom.js";
-import { findPieces, missingPieces, readText, renderText, splitPieces } from "./text.js";
+import { findPieces, markWord, missingPieces, readText, renderText, splitPieces, UNSPACED } from "./text.js";
 
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 const CLOSES_UP = /^[,.)]$/;
 
 export class Field {
@@ -10,7 +9,7 @@ export class Field {
   #underlay = make("div", { className: "underlay", ariaHidden: "true" });
   #pieces = [];
   #completion = "";
-  #marks = [];
+  #doubtful = new Set();
   #isDismissed = false;
   #isComposing = false;
   #addedSpaceTo = null; // This is the text after a word was taken with its space.
@@ -83,6 +82,15 @@ export class Field {
     return this.element.offsetHeight < 2 * parseFloat(getComputedStyle(this.#input).lineHeight);
   }
 
+  // These are the letters with which the text ends.
+  get wordStart() {
+    return /[\p{L}\p{M}\p{N}_\u200c\u200d]*$/u.exec(this.text.slice(-100))[0];
+  }
+
+  get completion() {
+    return this.#completion;
+  }
+
   get fitsCompletion() {
     return this.#completion.length > this.text.length && this.#completion.startsWith(this.text);
   }
@@ -96,6 +104,7 @@ export class Field {
   open(pieces, text) {
     this.#pieces = pieces;
     this.#completion = "";
+    this.#doubtful = new Set();
     this.#isComposing = false;
     this.show(text);
   }
@@ -107,9 +116,14 @@ export class Field {
     this.#render([caret, caret]);
   }
 
-  suggest(completion, marks = []) {
+  suggest(completion) {
     this.#completion = completion;
-    this.#marks = marks;
+    this.#showGhost();
+  }
+
+  // These words are underlined wherever they stand, in grey or in black, for as long as the segment is open.
+  doubt(words) {
+    this.#doubtful = new Set(words);
     this.#showGhost();
   }
 
@@ -136,8 +150,8 @@ export class Field {
     this.replace(this.text.slice(0, start) + words + this.text.slice(end), start + words.length);
   }
 
-  takeWord() {
-    this.replace(this.text + this.#nextWord());
+  takeWord(word = this.#nextWord()) {
+    this.replace(this.text + word);
     this.#addedSpaceTo = this.text.endsWith(" ") ? this.text : null;
   }
 
@@ -215,15 +229,12 @@ export class Field {
   }
 
   #showGhost() {
-    const ghost = this.ghost;
-    if (!ghost) return this.#underlay.replaceChildren();
-    const typed = this.text.length;
-    const marks = this.#marks.map((mark) => ({ ...mark, start: mark.start - typed, end: mark.end - typed }));
-    marks.push({ start: 0, end: this.#nextWord().trimEnd().length, className: "next" });
-    this.#underlay.replaceChildren(
-      make("span", { className: "typed" }, renderText(this.text, this.#pieces)),
-      make("wbr"),
-      make("span", { className: "ghost" }, renderText(ghost, this.#pieces, marks)));
+    const { text, ghost } = this;
+    const marks = [...this.#doubtful].flatMap((word) => markWord(text + ghost, word, "doubtful"));
+    const inGhost = marks.map((mark) => ({ ...mark, start: mark.start - text.length, end: mark.end - text.length }));
+    inGhost.push({ start: 0, end: this.#nextWord().trimEnd().length, className: "next" });
+    this.#underlay.replaceChildren(make("span", { className: "typed" }, renderText(text, this.#pieces, marks)));
+    if (ghost) this.#underlay.append(make("wbr"), make("span", { className: "ghost" }, renderText(ghost, this.#pieces, inGhost)));
   }
 
   #noteSelection() {

@@ -13,7 +13,11 @@ export class ActiveSegment {
   #changes;
   #list;
   #checks = make("ul", { className: "checks", ariaLive: "polite" });
+  #choices = make("span", { className: "choices" });
+  #words = [];
   #hint;
+  #keys;
+  #isStale = false;
   #isTouched = false;
   #isCompleting = false;
   #checkTimer;
@@ -26,9 +30,10 @@ export class ActiveSegment {
     this.#list = list;
     this.#changes = changes;
     this.field = new Field(project.target, (isTyping) => this.#onChange(isTyping));
-    const key = (name, action) => make("span", { className: "keys" }, make("kbd", {}, name), ` ${action}`);
-    this.#hint = make("div", { className: "hint" }, key("Tab", "next word"), key("End", "the rest"),
-      make("button", { className: "primary", tabIndex: -1, title: "Enter", onclick: onConfirm }, "Confirm ↵"));
+    const key = (name, action) => make("span", {}, make("kbd", {}, name), ` ${action}`);
+    this.#keys = make("div", { className: "hint keys" }, key("Tab", "next word"), key("End", "all the grey"), key("Enter", "confirm"));
+    this.#hint = make("div", { className: "hint" }, this.#choices,
+      make("button", { className: "primary", tabIndex: -1, title: "Enter", onclick: onConfirm }, "Confirm"));
     for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, () => this.#countTime(), { capture: true, passive: true });
     addEventListener("blur", () => this.#countTime());
     addEventListener("focus", () => (this.#activeAt = performance.now()));
@@ -49,8 +54,10 @@ export class ActiveSegment {
     this.#typedAt = 0;
     this.#list.activeId = row.id;
     this.#list.elementOf(row).querySelector(".translation").replaceChildren(this.field.element, this.#checks, this.#hint);
+    this.#list.elementOf(row).querySelector(".source").after(this.#keys);
     this.field.open(row.pieces, "");
     this.#showChecks([]);
+    this.#showChoices([]);
     this.showRow();
   }
 
@@ -60,6 +67,7 @@ export class ActiveSegment {
     this.#changes.flush();
     clearTimeout(this.#checkTimer);
     this.row = this.#list.activeId = null;
+    this.#keys.remove();
     if (!row) return;
     this.#list.render(row);
     this.#list.renderSource(row);
@@ -72,12 +80,20 @@ export class ActiveSegment {
     const isPrefilled = storage.prefill && !this.#isTouched;
     const text = !isDraft || isPrefilled ? row.target : "";
     if (text !== field.text && !field.isComposing) field.show(text, caretAfterChange(field.text, text));
-    if (isDraft) field.suggest(row.target, markDoubtful(row));
-    else if (row.state === "edited") this.#complete();
+    if (isDraft) {
+      field.suggest(row.target);
+      field.doubt(markDoubtful(row).map(({ start, end }) => row.target.slice(start, end)));
+    }
+    this.#complete();
     this.#list.render(row);
     this.markMissingPieces();
     if (row.state === "edited") this.#checkSoon();
     else this.#showChecks(row.flags.map((message) => make("li", {}, message)));
+  }
+
+  takeChoice(index) {
+    const word = this.#words[index];
+    if (word && this.field.isAtEnd) this.field.takeWord(`${word.slice(this.field.wordStart.length)} `);
   }
 
   markMissingPieces() {
@@ -132,30 +148,46 @@ export class ActiveSegment {
     const startsStep = !isTyping || now - this.#typedAt > UNDO_PAUSE_MILLISECONDS || /\s\S$/.test(field.text.slice(0, field.selection[0]));
     this.#typedAt = isTyping ? now : 0;
     this.#isTouched = true;
+    // The choices that still fit stay until the new ones come.
+    const start = field.wordStart;
+    this.#showChoices(start && field.isAtEnd ? this.#words.filter((word) => word.startsWith(start)) : []);
     this.#changes.type(row, field.text, startsStep && !(field.isComposing && row.state === "edited"));
     this.#list.render(row);
     this.markMissingPieces();
-    if (!field.text && row.target) field.suggest(row.target, markDoubtful(row));
+    if (!field.text && row.target) field.suggest(row.target);
     this.#complete();
     this.#checkSoon();
   }
 
   // Ask for one completion at a time, until there is one for the text as it stands.
   async #complete() {
+    this.#isStale = true;
     if (this.#isCompleting) return;
     this.#isCompleting = true;
     const field = this.field;
     field.element.ariaBusy = "true";
-    let asked = [];
-    while (this.row && (asked[0] !== this.row || asked[1] !== field.text)) {
-      asked = [this.row, field.text];
-      if (field.fitsCompletion || !field.isAtEnd || field.isComposing || this.row.state === "confirmed") continue;
-      const answer = await api.call(`/rows/${this.row.id}/complete`, { text: field.text.toWellFormed() }).catch(() => null);
-      if (answer && asked[0] === this.row && answer.text.startsWith(field.text)) field.suggest(answer.text);
+    while (this.row && this.#isStale) {
+      this.#isStale = false;
+      const row = this.row;
+      const typed = field.text;
+      if (!field.isAtEnd || field.isComposing || row.state === "confirmed" || row.state === "untranslated") continue;
+      // Grey text that still fits is kept, so that it does not change under the person's eyes.
+      const completion = field.fitsCompletion ? field.completion : null;
+      const answer = await api.call(`/rows/${row.id}/complete`, { text: typed.toWellFormed(), completion }).catch(() => null);
+      if (!answer || row !== this.row) continue;
+      if (!field.fitsCompletion && answer.text.startsWith(field.text)) field.suggest(answer.text);
+      if (typed === field.text) this.#showChoices(answer.choices);
     }
     if (this.row) this.markMissingPieces();
     field.element.ariaBusy = "false";
     this.#isCompleting = false;
+  }
+
+  #showChoices(words) {
+    this.#words = words;
+    this.#choices.replaceChildren(...words.map((word, index) =>
+      make("button", { className: "word", tabIndex: -1, onclick: () => this.takeChoice(index) },
+        make("kbd", { className: "keys" }, `F${index + 2}`), make("bdi", {}, word))));
   }
 
   #countTime() {

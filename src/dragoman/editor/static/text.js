@@ -1,6 +1,8 @@
 // Showing a segment's text, in which each tag and variable is one piece.
 import { make } from "./dom.js";
 
+export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+const LETTER = /[\p{L}\p{M}\p{N}]/u;
 const NUMBERED_TAG = /^<(\/?)([a-z]+\d+)(\/?)>$/;
 
 export const escapePattern = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
@@ -67,6 +69,11 @@ export function markMatches(text, words, className, matchCase = false) {
   if (!words) return [];
   const matches = text.matchAll(new RegExp(escapePattern(words), matchCase ? "gu" : "giu"));
   return [...matches].map((match) => ({ start: match.index, end: match.index + match[0].length, className }));
+}
+
+export function markWord(text, word, className) {
+  const isWhole = ({ start, end }) => !LETTER.test(text.charAt(start - 1) + text.charAt(end));
+  return markMatches(text, word, className, true).filter((mark) => UNSPACED.test(word) || isWhole(mark));
 }
 
 // The server counts code points, and JavaScript counts UTF-16 units.

@@ -37,6 +37,8 @@ export function showStatus(status) {
   byId("progress").textContent = `${(words.confirmed ?? 0).toLocaleString("en")} of ${formatCount(total, "word")} · ${Math.floor(share("confirmed"))}%`;
   if (problem !== latestStatus?.problem) showAlert("model", problem && `No drafts can be made just now: ${problem}.`);
   if (document.activeElement !== byId("flag")) listFlags(flags);
+  const toGo = status.drafts_to_go;
+  byId("writing")?.replaceChildren(toGo ? `Bringing the drafts up to date: ${toGo.toLocaleString("en")} to go…` : "Writing…");
   latestStatus = status;
 }
 
@@ -79,7 +81,7 @@ export function setUpDelivery(project, changes, onWritten) {
   async function deliver(name) {
     await changes.untilSaved();
     if (name && name !== "translation") return report(make("p", {}, `${await download(name)} is downloaded.`));
-    report(make("p", {}, "Bringing the drafts up to date, and writing…"));
+    report(make("p", { id: "writing" }, "Writing…"));
     const { notes, errors, status } = await api.call("/deliver", {});
     showStatus(status);
     onWritten();

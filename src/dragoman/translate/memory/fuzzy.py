@@ -48,6 +48,12 @@ class FuzzyIndex:
         self._rows_of_bands = list(map(range, starts, [*starts[1:], len(texts)]))
         self._postings: dict[_LengthBand, Array] = {}
 
+    def build(self) -> None:
+        """Index every band that is too large to scan, which a search otherwise does when it needs one."""
+        for band, rows in zip(_BANDS, self._rows_of_bands, strict=True):
+            if len(rows) > _MAX_CANDIDATES:
+                self._postings_of(band)
+
     def find_closest(self, text: str) -> tuple[int, float] | None:
         """Return the index and similarity of the first closest text, if it reaches the threshold."""
         return next(iter(self.find_close(text, 1)), None)

@@ -153,6 +153,10 @@ class TranslationMemory:
             matches.append(FuzzyMatch(math.floor(100 * similarity), entry.source, entry.target))
         return matches
 
+    def index_for_fuzzy_matches(self) -> None:
+        """Build the whole index now, and not when a look-up needs a part of it."""
+        self._fuzzy_index[0].build()
+
     def _date(self, row: int) -> str:
         entry = self._entries[row]
         return entry.date if isinstance(entry, MemoryEntry) else ""

@@ -103,6 +103,13 @@ class TermCheck:
             [compound for source, compound in compounds.items() if source in missing_sources],
         )
 
+    def describe_faults(self, translation: str) -> list[str]:
+        """Say which terms a person's translation lacks, and which forbidden ones it has."""
+        faults = self.faults(Hypothesis(translation, 0.0))
+        messages = [f"it has the forbidden term “{term}”" for term in faults.forbidden.values()]
+        messages += [f"it lacks the term “{use.translation}”, for “{use.raw}”" for use in faults.missing]
+        return list(dict.fromkeys(messages))
+
     def _is_name(self, text: str, span: Span, words: TermWords, name: TermWords) -> bool:
         is_same = all(map(self._target.inflection.is_form_of_name, words, name))
         return is_same and self._is_whole_word(text, span)

@@ -7,6 +7,12 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// Put the cursor into a field, so that typing replaces its text.
+export function focusOn(id) {
+  byId(id).focus();
+  byId(id).select();
+}
+
 // crypto.randomUUID is missing on plain HTTP.
 export const randomId = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
