@@ -5,8 +5,9 @@ import itertools
 import engines
 from projects import MAKERS
 
+from dragoman.editor.history import RowChange
 from dragoman.editor.outputs import OutputWriter
-from dragoman.editor.session import EditSession, RowChange
+from dragoman.editor.session import EditSession
 from dragoman.project.documents import DocumentOptions
 
 _sequence = itertools.count(1)
@@ -17,7 +18,7 @@ def shouting(**options):
 
 
 class Editing:
-    """Dropping one without `close` is what a killed server leaves."""
+    """Dropping one without `close` is what a killed server leaves, so it does not keep other editors out."""
 
     def __init__(self, path, out, translator=None, is_remote=False, **options):
         self.path, self.out = path, out
@@ -26,6 +27,7 @@ class Editing:
         writer = OutputWriter(path, out, DocumentOptions(**options), languages, self.translator)
         self.session = EditSession(writer, self.translator, is_remote=is_remote)
         self.table = self.session.table
+        self.session.release()
 
     @classmethod
     def of(cls, folder, name, *texts, **options):

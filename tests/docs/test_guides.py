@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 import polib
 import pytest
+from playwright.sync_api import expect
 
 pytestmark = pytest.mark.slow
 
@@ -41,7 +42,7 @@ def follow(tmp_path, monkeypatch):
         guide = (GUIDES / f"{name}.md").read_text(encoding="utf-8")
         for block in re.findall(r"(?ms)^```sh\n(.*?)^```", guide)[part]:
             *plain, last = block.splitlines()
-            serves = " serve " in last
+            serves = " serve " in last or " edit " in last
             done = subprocess.run(
                 ["bash", "-eo", "pipefail", "-c", "\n".join(plain) if serves else block],
                 cwd=tmp_path, capture_output=True, text=True,
@@ -53,25 +54,46 @@ def follow(tmp_path, monkeypatch):
         options = {"cwd": tmp_path, "stdout": subprocess.PIPE}
         server = servers.enter_context(subprocess.Popen([*command.split(), "--json"], **options))
         servers.callback(server.send_signal, signal.SIGINT)
-        return json.loads(server.stdout.readline())
+        return json.loads(server.stdout.readline()) | {"process": server}
 
     with ExitStack() as servers:
         yield steps
+
+
+def correct(browser, editor, corrections):
+    """Finds each sentence in the editor, confirms its translation, and stops the editor."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(editor["url"])
+        for source, translation in corrections.items():
+            expect(page.get_by_role("textbox", name="Translation")).to_be_focused()
+            page.get_by_label("Search", exact=True).fill(source)
+            expect(page.locator(".active .source")).to_have_text(source)
+            page.get_by_role("textbox", name="Translation").fill(translation)
+            page.keyboard.press("Enter")
+            expect(page.locator("#saving")).to_have_text("Saved")
+    editor["process"].send_signal(signal.SIGINT)
+    assert editor["process"].wait() == 0
 
 
 def unpack(packed, path):
     path.write_bytes(lzma.decompress(packed.read_bytes()))
 
 
-def test_the_translator(follow, shared, program, tmp_path):
+def test_the_translator(follow, shared, program, browser, tmp_path):
     program("curl")
     unpack(shared / "data/files/omegat-en-hr.tmx.xz", tmp_path / "omegat-en-hr.tmx")
     (tmp_path / "app.pot").write_text(TEMPLATE)
-    trained, _, _, _, answer = follow("translator", slice(-1))
+    steps = follow("translator", slice(-1))
+    trained, quote = next(steps), next(steps)
+    correct(browser, next(steps), {"The file %s could not be saved.": "Datoteku %s nije moguće spremiti."})
+    *_, answer = steps
+    assert "Repetitions" in quote and "nije moguće spremiti" in (tmp_path / "job.tmx").read_text()
     assert float(re.search(r"Test +BLEU ([\d.]+)", trained)[1]) > 20
     cancel, select, saved = polib.pofile(tmp_path / "hr.po")
     assert (cancel.msgstr, cancel.fuzzy, select.fuzzy) == ("Prekini", False, True)
-    assert re.search("map.*OmegaT", select.msgstr) and "%s" in saved.msgstr
+    assert re.search("map.*OmegaT", select.msgstr)
+    assert (saved.msgstr, saved.fuzzy) == ("Datoteku %s nije moguće spremiti.", False)
     assert "map" in json.loads(answer)["translatedText"]
 
 
@@ -84,7 +106,7 @@ def test_having_no_memory(follow, tmp_path):
     assert re.search("Datei %s.*gespeichert", saved.msgstr)
 
 
-def test_the_fan_translator(follow, shared, tmp_path):
+def test_the_fan_translator(follow, shared, browser, tmp_path):
     if not (sample := Path("/usr/share/games/renpy/the_question")).exists():
         pytest.skip(f"needs {sample}")
     for language in ("en", "pl"):
@@ -93,7 +115,11 @@ def test_the_fan_translator(follow, shared, tmp_path):
     script = shutil.copytree(sample, tmp_path / "novel-2") / "game/script.rpy"
     changed = 'm "Good, thank you."\n\n    "The wind is cold."'
     script.write_text(script.read_text().replace('m "Good..."', changed))
-    *_, updated = follow("fan-translator")
+    steps = follow("fan-translator")
+    next(steps)
+    corrections = {"Hi there!": "Cześć!", "How was class?": "Jak było na zajęciach?", "Good...": "Nieźle..."}
+    correct(browser, next(steps), corrections)
+    *_, updated = steps
     folder = tmp_path / "novel-pl/game/tl/polish"
     lines = (folder / "script.rpy").read_text()
     assert 's "Cześć! Jak było na zajęciach?"' in lines

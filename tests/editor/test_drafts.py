@@ -1,8 +1,10 @@
 """Drafts follow what a person confirms, and never replace what they typed."""
 
 import engines
+import novels
 import pytest
 from editing import Editing, shouting
+from serving import until
 
 import dragoman
 from dragoman.editor.rows import RowFilter
@@ -28,6 +30,16 @@ def test_a_repetition_in_a_paragraph_with_other_work_reaches_the_file(tmp_path):
     editing.save("One cat.", "Jeden kot.", occurrence=1)
     dragoman.translate_file(shouting(), editing.path, editing.out)
     assert editing.out.read_text() == "Idź. Jeden kot.\n\nJeden kot."
+
+
+def test_the_background_drafts_all_and_follows_every_repetition(tmp_path):
+    editing = Editing.of(tmp_path, "a.en", *(f"Line {number}. One cat." for number in range(300)))
+    editing.session.start()
+    until(lambda: editing.table.counts["draft"] == 600)
+    editing.save("One cat.", "Jeden kot.")
+    until(lambda: editing.table.counts["memory"] == 299)
+    editing.session.close()
+    assert editing.out.read_text().count("Jeden kot.") == 300
 
 
 def test_a_draft_that_comes_late_replaces_nothing(tmp_path):
@@ -104,6 +116,17 @@ def test_an_added_term_is_used_checked_and_kept(tmp_path):
     assert [term.targets for term in again.session.aids.terms(again.row("One cat."))] == [["mruczek"]]
     again.session.set_term("cat", None)
     assert again.shown()[1][0] == "THE CAT SITS."
+
+
+def test_a_characters_name_goes_into_every_line(tmp_path):
+    (tmp_path / "in/game").mkdir(parents=True)
+    (tmp_path / "in/game/script.rpy").write_text(novels.RENPY)
+    editing = Editing(tmp_path / "in", tmp_path / "out")
+    editing.save("Rose", "Różyczka")
+    editing.session.set_term("Kit", "Krzyś")
+    for opened in (editing, editing.reopened()):
+        text = " ".join(target for target, _ in opened.shown())
+        assert "COINS, Różyczka." in text and "AND Krzyś PICKED" in text
 
 
 def test_matches_and_the_concordance_have_the_project_before_the_memory(tmp_path):

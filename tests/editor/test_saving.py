@@ -151,6 +151,15 @@ def test_force_starts_afresh_and_keeps_a_copy(tmp_path):
     assert editing.reopened().shown() == [("ONE CAT.", "draft")]
 
 
+def test_the_page_shows_it_when_another_run_has_started_afresh(tmp_path):
+    editing = Editing.of(tmp_path, "a.txt", "One cat.", "Two dogs.")
+    editing.save("One cat.", "Jeden kot.")
+    translate(editing, force=True)
+    editing.save("Two dogs.", "Dwa psy.")
+    assert editing.delivered() == "ONE CAT.\n\nDwa psy."
+    assert editing.shown() == [("ONE CAT.", "draft"), ("Dwa psy.", "confirmed")]
+
+
 def test_another_language_is_refused_for_work_that_was_never_delivered(tmp_path):
     editing = Editing.of(tmp_path, "a.txt", "One cat.")
     editing.save("One cat.", "Jeden kot.")
@@ -219,6 +228,16 @@ def test_a_catalogue_keeps_its_comments_forms_and_states(tmp_path, out):
     assert {state for _, state in editing.reopened().shown()} == {"confirmed"}
 
 
+def test_a_catalogue_takes_other_placeholders_only_on_purpose(tmp_path):
+    (tmp_path / "pl.po").write_text(CATALOGUE)
+    editing = Editing(tmp_path / "pl.po", tmp_path / "out.po")
+    assert editing.save("Close the door.", "<b>Zamknij</b> drzwi.") == "added <b> </b>"
+    assert editing.save("Close the door.", "<b>Zamknij</b> drzwi.", overrules=True) is None
+    assert editing.save("Close the door.", "<b>Zamknij</b> bramę.") is None
+    assert editing.save("%d cats", "%s koty", overrules=True)
+    assert 'msgstr "<b>Zamknij</b> bramę."' in editing.delivered() and "%s" not in editing.out.read_text()
+
+
 def test_one_confirmed_plural_form_stays_confirmed(tmp_path):
     (tmp_path / "pl.po").write_text(CATALOGUE)
     editing = Editing(tmp_path / "pl.po", tmp_path / "out.po")
@@ -240,7 +259,7 @@ def test_tags_move_and_cannot_be_broken(tmp_path):
     editing = Editing(tmp_path / "a.docx", tmp_path / "b.docx")
     source = "Press <b1>Save</b1> now."
     for broken in ("Naciśnij Zapisz.", "</b1>Zapisz<b1> teraz.", "<b1>Zapisz</b1> <b1>teraz</b1>.", ""):
-        assert editing.save(source, broken)
+        assert editing.save(source, broken, overrules=True)
         assert editing.shown()[0] == (broken, "edited")
         editing.session.deliver()
         assert any(run.bold for run in docx.Document(editing.out).paragraphs[0].runs)

@@ -4,8 +4,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,30 +76,29 @@ def edit(
 
     options = DocumentOptions(format, encoding, force, font, width)
     path.stat()  # A missing input, or a busy port, should show before the model loads.
-    with _only_editor_of(out):
-        listener = listen(host, port)
-        key = choose_key(api_key, listener)
-        translator = load(
-            model,
-            threads=threads,
-            glossary=glossary or (),
-            memory=memory or (),
-            source=source,
-            target=target,
-            encoding=encoding,
-        )
-        writer = OutputWriter(path, out, options, (translator.source, translator.target), translator)
-        with hide_progress():
-            session = EditSession(writer, translator, characters, ModelRef.parse(model).is_remote)
-        for message in (*session.summary.notes, *session.summary.errors):
-            log.info(message)
-        session.start()
-        _announce(listener_url(listener), key, shows_key=not api_key, as_json=as_json, opens=not no_browser)
-        # The server passes a signal on once it has stopped, and the outputs must be written first.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            run_server(create_editor_app(session, key), listener)
-        _report(session.close(), session.table, out, as_json=False)
+    listener = listen(host, port)
+    key = choose_key(api_key, listener)
+    translator = load(
+        model,
+        threads=threads,
+        glossary=glossary or (),
+        memory=memory or (),
+        source=source,
+        target=target,
+        encoding=encoding,
+    )
+    writer = OutputWriter(path, out, options, (translator.source, translator.target), translator)
+    with hide_progress():
+        session = EditSession(writer, translator, characters, ModelRef.parse(model).is_remote)
+    for message in (*session.summary.notes, *session.summary.errors):
+        log.info(message)
+    session.start()
+    _announce(listener_url(listener), key, shows_key=not api_key, as_json=as_json, opens=not no_browser)
+    # The server passes a signal on once it has stopped, and the outputs must be written first.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        run_server(create_editor_app(session, key), listener)
+    _report(session.close(), session.table, out, as_json=False)
 
 
 def deliver(
@@ -164,23 +162,6 @@ def deliver(
         if terms:
             write_bytes(terms, exports.build_terms(journal.terms(written.project.name), languages, terms))
     _report(written.summary, table, out, as_json)
-
-
-@contextmanager
-def _only_editor_of(out: Path) -> Iterator[None]:
-    """Keep a second editor away from a project, since each would overwrite what the other saves."""
-    import platformdirs
-    import portalocker
-
-    from dragoman.project.segment import digest
-
-    folder = Path(platformdirs.user_cache_dir("dragoman", ensure_exists=True))
-    with (folder / f"editor-{digest(str(out.resolve()))}.lock").open("a") as lock:
-        try:
-            portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
-        except portalocker.AlreadyLocked:
-            raise FileError(out, "is open in another editor; use its page, or stop it first") from None
-        yield
 
 
 def _announce(url: str, key: str | None, shows_key: bool, as_json: bool, opens: bool) -> None:

@@ -7,16 +7,21 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from dragoman.checks.base import AnalysedText, excerpt
 from dragoman.checks.suite import CheckSuite, is_plain_fault
 from dragoman.editor.drafting import Drafter
 from dragoman.editor.rows import Row, without_tags
 from dragoman.editor.word_choices import WordChooser
+from dragoman.formats.document import BilingualDocument
 from dragoman.hypothesis import Flag
 from dragoman.markup.masking import mask_as_one_run
 from dragoman.markup.transfer import repair_markup, transfer_markup
 from dragoman.markup.validation import find_placeholder_error
 from dragoman.project.corrections import masked_text
+from dragoman.project.segment import SegmentState
+from dragoman.project.sentences import join_sentences
 from dragoman.text.lines import normalise
 from dragoman.translate.memory.fuzzy import find_close_by_scan
 from dragoman.translate.terminology.term_check import TermCheck
@@ -41,7 +46,7 @@ class Match(NamedTuple):
 class Term(NamedTuple):
     """A term that a sentence has, with its approved translations."""
 
-    source: str
+    forms: list[str]  # The source has it in these spellings.
     entry: str
     targets: list[str]
 
@@ -89,8 +94,11 @@ class Aids:
     def terms(self, row: Row) -> list[Term]:
         """Return the terms of a row's source, each once."""
         check = self._term_check(row)
-        uses = {use.entry.source: use for use in check.uses} if check else {}
-        return [Term(use.raw, entry, use.entry.targets) for entry, use in uses.items()]
+        terms: dict[str, Term] = {}
+        for use in check.uses if check else ():
+            entry = use.entry
+            terms.setdefault(entry.source, Term([], entry.source, entry.targets)).forms.append(use.raw)
+        return list(terms.values())
 
     def concordance(self, words: str) -> list[ConcordanceLine]:
         """Return the first pairs that have some words on either side, those of this project first."""
@@ -147,6 +155,19 @@ class Aids:
         if not document.accepts(unit.text_unit, document.lay_out(unit.text_unit, text)):
             return "the file's format does not allow this markup"
         return None
+
+    def may_overrule(self, row: Row, text: str) -> bool:
+        """Tell whether a person may confirm a text despite its markup error.
+
+        A catalogue's entry may rightly have other placeholders than its source, if its format takes them.
+        """
+        unit = row.unit
+        document = unit.file.document
+        if not text or not isinstance(document, BilingualDocument) or unit.file.has_speakers:
+            return False
+        confirmed = replace(row.sentence, target=text, status=SegmentState.APPROVED)
+        whole = join_sentences(unit.segment, unit.sentences_with(row, confirmed)).target
+        return document.accepts(unit.text_unit, document.lay_out(unit.text_unit, whole))
 
     def _term_check(self, row: Row) -> TermCheck | None:
         glossary = self._drafter.translator.glossary

@@ -3,7 +3,6 @@
 import logging
 import tempfile
 from bisect import bisect_left
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -15,12 +14,11 @@ from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 
 from dragoman.editor import exports
+from dragoman.editor.history import RowChange, Translation, describe_history
 from dragoman.editor.rows import Row, RowFilter, Text, describe_row, replace_in_words
-from dragoman.editor.session import EditSession, RowChange, Translation
+from dragoman.editor.session import EditSession
 from dragoman.errors import DragomanError, FileError
 from dragoman.markup.transfer import repair_markup
-from dragoman.project.journal import Revision
-from dragoman.project.segment import SegmentState
 from dragoman.project.summary import Summary
 from dragoman.server.access import OriginMiddleware, check_key
 from dragoman.text.languages import is_right_to_left, language_name
@@ -30,7 +28,6 @@ from dragoman.util.web.revisions import ConflictError
 
 MAX_REPLACED_ROWS = 5000
 _MAX_BODY_BYTES = 2 << 20
-_ONE_SITTING_NANOSECONDS = 60 * 10**9
 _Count = Annotated[int, msgspec.Meta(ge=0, le=300)]
 
 
@@ -116,7 +113,7 @@ def _add_list_routes(router: APIRouter, session: EditSession) -> None:
     @router.post("/window")
     def window(body: Body) -> Response:
         wanted = decode_body(body, _Window)
-        with session.attending():
+        with session.background.paused():
             selected = table.select(wanted.filter)
             middle = bisect_left(selected, wanted.number - 1, key=lambda row: row.index)
             start = max(0, middle - wanted.before)
@@ -134,8 +131,8 @@ def _add_list_routes(router: APIRouter, session: EditSession) -> None:
     def view(body: Body) -> Response:
         wanted = decode_body(body, _View)
         urgent = [table.by_id[row_id] for row_id in wanted.refresh if row_id in table.by_id]
-        if urgent:
-            with session.attending():
+        if session.has_work_on(urgent):
+            with session.background.paused():
                 session.try_refresh(urgent)
         with session.lock:
             rows = [describe_row(table.by_id[row_id]) for row_id in wanted.ids if row_id in table.by_id]
@@ -172,7 +169,7 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
         if row_id not in session.table.by_id:
             return json_response({"row": None}, 409)
         row = _find_row(session, row_id)
-        with session.attending():
+        with session.background.paused():
             try:
                 refusal = session.save(row, change)
             except ConflictError:
@@ -185,7 +182,7 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
     def complete(row_id: str, body: Body) -> Response:
         row = _find_row(session, row_id)
         typed = decode_body(body, _Typed)
-        with session.attending(row):
+        with session.background.paused(row):
             text, choices = session.complete(row, typed.text, typed.completion)
         return json_response({"text": text, "choices": choices})
 
@@ -193,7 +190,7 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
     def check(row_id: str, body: Body) -> Response:
         row = _find_row(session, row_id)
         text = decode_body(body, _Typed).text.strip()
-        with session.attending(row):
+        with session.background.paused(row):
             error = session.aids.markup_error(row, text)
             repaired = repair_markup(row.source, text).text if error and text else None
             if repaired and session.aids.markup_error(row, repaired):
@@ -201,12 +198,20 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
             flags = [
                 flag.message for flag in session.aids.check(row, text) if not error or flag.code != "markup"
             ]
-        return json_response({"flags": [*row.notices, *flags], "error": error, "repaired": repaired})
+            may_overrule = bool(error) and session.aids.may_overrule(row, text)
+        return json_response(
+            {
+                "flags": [*row.notices, *flags],
+                "error": error,
+                "repaired": repaired,
+                "may_overrule": may_overrule,
+            }
+        )
 
     @router.get("/rows/{row_id}/aids")
     def aids(row_id: str) -> Response:
         row = _find_row(session, row_id)
-        with session.attending(row):
+        with session.background.paused(row):
             before, after = session.table.neighbours(row, 2, 2)
             added = {source for source, _ in session.terms()}
             return json_response(
@@ -218,8 +223,8 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
                     ],
                     "before": list(map(describe_row, before)),
                     "after": list(map(describe_row, after)),
-                    "repetitions": len(session.table.by_key[row.key]) - 1,
-                    "history": _describe_history(session.journal.history(row.id)),
+                    "repetitions": len(session.table.by_key.get(row.key, [row])) - 1,
+                    "history": describe_history(session.journal.history(row.id)),
                 }
             )
 
@@ -228,7 +233,7 @@ def _add_look_up_routes(router: APIRouter, session: EditSession) -> None:
     @router.post("/concordance")
     def concordance(body: Body) -> Response:
         text = decode_body(body, _Search).text
-        with session.attending():
+        with session.background.paused():
             lines = session.aids.concordance(text) if text.strip() else []
         return json_response({"lines": [line._asdict() for line in lines]})
 
@@ -303,25 +308,6 @@ def _describe_project(session: EditSession) -> dict[str, object]:
             "status": _describe_status(session),
             **_describe_summary(session.summary),
         }
-
-
-def _describe_history(revisions: list[Revision]) -> list[dict[str, object]]:
-    """List a sentence's versions, without those that were saved in the middle of typing."""
-    versions = []
-    for revision, following in zip_longest(revisions, revisions[1:]):
-        is_passing = (
-            following
-            and revision.status is SegmentState.EDITED
-            and following.device == revision.device
-            and following.changed_at - revision.changed_at < _ONE_SITTING_NANOSECONDS
-            and len(following.target) >= len(revision.target)
-        )
-        if revision.target and not is_passing:
-            versions.append(revision)
-    return [
-        {"target": version.target, "state": version.status, "time": version.changed_at // 10**6}
-        for version in versions
-    ]
 
 
 def _describe_language(code: str | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ from dragoman.project.segment import FROM_CORRECTIONS, FROM_MEMORY, Author, Segm
 from dragoman.text.editing import Span
 from dragoman.translate.memory.examples import ExampleStore
 from dragoman.translate.stage import Context, context_at
+from dragoman.translate.terminology.source_terms import ProperName
 from dragoman.translate.translator import Translator
 
 _OPTIONS = DecodeOptions(confidence=True)
@@ -22,20 +23,38 @@ class Drafter:
     """A model that learns from a project's confirmed sentences. Threads may share one."""
 
     def __init__(
-        self, translator: Translator, table: RowTable, cast: Mapping[str, Character], is_remote: bool
+        self,
+        translator: Translator,
+        table: RowTable,
+        cast: Mapping[str, Character],
+        names: Sequence[ProperName],
+        is_remote: bool,
     ) -> None:
         """With `is_remote`, the model may be paid for, and is not asked again for its own drafts."""
         examples = ExampleStore(*table.languages) if translator.capabilities.examples else None
         self.confirmed = ConfirmedPairs(table.languages, examples)
-        self._without_terms = translator.with_examples(examples) if examples else translator
-        self.translator = self._without_terms
+        self._plain = translator.with_examples(examples) if examples else translator
+        self.translator = self._plain
         self._table = table
+        self._sheet = cast
         self._cast = cast
+        self._names = names
         self._is_remote = is_remote
 
+    def is_name(self, source: str) -> bool:
+        """Tell whether a text is the name of a character."""
+        return source in self._sheet
+
     def set_terms(self, terms: Sequence[tuple[str, str]]) -> None:
-        """Keep to these terms too, in place of any that were set before."""
-        self.translator = self._without_terms.with_terms(terms)
+        """Keep to these terms too. A person's name for a character wins over that in the sheet."""
+        own = {name: pair.target for name in self._sheet for pair in self.confirmed.with_key(name)}
+        own |= {source: target or source for source, target in terms}
+        self._cast = {
+            name: character._replace(translation=own.get(name, character.translation))
+            for name, character in self._sheet.items()
+        }
+        names = [name._replace(target=own.get(name.source, name.target)) for name in self._names]
+        self.translator = self._plain.with_names(names).with_terms(terms)
 
     def draft(self, rows: Sequence[Row]) -> dict[Row, Sentence]:
         """Return a new draft for each of these rows whose own is missing or out of date."""

@@ -1,5 +1,6 @@
 """Writing a project's outputs with all that the editor has saved, and reading its segments back."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +43,7 @@ class WrittenProject:
     files: list[ProjectFile] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
     character_sheet: Path | None = None
+    started_at: int = field(default_factory=time.time_ns)  # The outputs have all that was saved before.
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ class OutputWriter:
 
         with locked_for_game(game, documents, project):
             write_game(game, documents, project, write_script, written.summary)
+        # The story comes before the menus.
+        written.files.sort(key=lambda file: not any(unit.speaker for unit in file.document.units))
         written.character_sheet = self.out / CHARACTER_SHEET
 
     def _open(self, path: Path, format_name: str) -> Document:

@@ -58,6 +58,10 @@ class Unit:
         """Return the present translation of each sentence."""
         return [row.sentence for row in self.rows]
 
+    def sentences_with(self, row: "Row", sentence: Sentence) -> list[Sentence]:
+        """Return the translation of each sentence, with another for one row."""
+        return [sentence if other is row else other.sentence for other in self.rows]
+
     def journal_entry(self, sentences: Sequence[Sentence]) -> tuple[str, JournalEntry]:
         """Return the output's name, with the entry that gives the segment these sentences."""
         entry = JournalEntry(
@@ -179,19 +183,22 @@ class RowTable:
         self.counts: Counter[RowState] = Counter()
         self.flag_counts: Counter[str] = Counter()
 
-    def load(self, files: Iterable[ProjectFile]) -> None:
+    def load(self, files: Iterable[ProjectFile], written_at: int = 0) -> None:
         """Take the files as they were written. Rows stay as they are, unless their segment has changed."""
         for file in files:
-            self.units[file.name] = list(self._units_of(file))
-        self.rows = [row for units in self.units.values() for unit in units for row in unit.rows]
-        self.by_id = {row.id: row for row in self.rows}
-        self.by_key = {}
+            self.units[file.name] = list(self._units_of(file, written_at))
+        rows = [row for units in self.units.values() for unit in units for row in unit.rows]
+        by_key: dict[str, list[Row]] = {}
         for counter in (self.words, self.counts, self.flag_counts):
             counter.clear()
-        for index, row in enumerate(self.rows):
+        for index, row in enumerate(rows):
             row.index = index
-            self.by_key.setdefault(row.key, []).append(row)
+            by_key.setdefault(row.key, []).append(row)
             self._count(row, 1)
+        # Other threads read these meanwhile, so each is replaced whole.
+        self.by_key = by_key
+        self.by_id = {row.id: row for row in rows}
+        self.rows = rows
 
     def change(self, row: Row, sentence: Sentence, warnings: Sequence[Flag] | None = None) -> None:
         """Give a row another translation, or what the checks have found."""
@@ -224,7 +231,7 @@ class RowTable:
         for code in ("any", *codes) if codes else ():
             self.flag_counts[code] += sign
 
-    def _units_of(self, file: ProjectFile) -> Iterator[Unit]:
+    def _units_of(self, file: ProjectFile, written_at: int) -> Iterator[Unit]:
         known = {unit.segment.id: unit for unit in self.units.get(file.name, ())}
         revisions = self._journal.latest_revisions(file.name)
         is_catalogue = isinstance(file.document, BilingualDocument)
@@ -232,7 +239,7 @@ class RowTable:
             if segment.is_orphan or not is_translatable(file.document.units[position]):
                 continue
             unit = known.get(segment.id)
-            if unit and _is_unchanged(unit.segment, segment):
+            if unit and _is_current(unit, segment, written_at):
                 unit.file = file
                 unit.position = position
             else:
@@ -242,12 +249,23 @@ class RowTable:
             yield unit
 
 
-def _is_unchanged(old: Segment, new: Segment) -> bool:
+def _is_current(unit: Unit, stored: Segment, written_at: int) -> bool:
     """Tell whether only the editor, whose rows are never behind the record, has changed a segment."""
-    is_foreign = new.author is not Author.MACHINE and new.origin != FROM_EDITOR and bool(new.target)
-    is_changed = (new.target, new.status, new.changed_at) != (old.target, old.status, old.changed_at)
-    has_foreign_edit = is_foreign and is_changed
-    return old.source == new.source and not has_foreign_edit and set(new.notices) <= set(old.notices)
+    known = unit.segment
+    if known.source != stored.source or not set(stored.notices) <= set(known.notices):
+        return False
+    human_times = [sentence.changed_at for sentence in unit.sentences if sentence.author is Author.PERSON]
+    if stored.author is not Author.PERSON and human_times:
+        # Unless it was saved during the writing, another run has started the segment afresh.
+        return max(human_times) >= written_at
+    if stored.author is Author.MACHINE or stored.origin == FROM_EDITOR or not stored.target:
+        return True
+    is_same = (stored.target, stored.status, stored.changed_at) == (
+        known.target,
+        known.status,
+        known.changed_at,
+    )
+    return is_same and not all(row.is_machine_work for row in unit.rows)
 
 
 def _make_row(unit: Unit, sentence: Sentence, revisions: dict[str, Revision]) -> Row:

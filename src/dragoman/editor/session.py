@@ -1,55 +1,36 @@
 """An open project: its rows, their saves, and the drafts that are made meanwhile."""
 
-import logging
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import IO
 
-import msgspec
+import portalocker
 
 from dragoman.editor.aids import Aids
+from dragoman.editor.background import BackgroundWork
 from dragoman.editor.drafting import Drafter
-from dragoman.editor.outputs import OutputWriter, WrittenProject
+from dragoman.editor.history import RowChange, foreign_revision, new_revisions
+from dragoman.editor.outputs import OutputWriter, WrittenProject, open_project
 from dragoman.editor.rows import Row, RowTable, Unit
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, FileError
 from dragoman.hypothesis import Hypothesis
 from dragoman.project.characters import as_proper_names, collect_cast
-from dragoman.project.journal import Revision
+from dragoman.project.project import Project
 from dragoman.project.segment import FROM_EDITOR, Author, SegmentState, Sentence, digest
 from dragoman.project.summary import Summary
 from dragoman.text.lines import clean_control_characters, normalise
 from dragoman.translate.translator import Translator
 from dragoman.util.progress import hide_progress
 from dragoman.util.threads import chunk_ranges
-from dragoman.util.web.revisions import Change, LastChange
+from dragoman.util.web.revisions import LastChange
 
-log = logging.getLogger("dragoman")
-
-MAX_CHARACTERS = 100_000
-_ROWS_AHEAD = 60  # After each confirmation, so many drafts below it are brought up to date unasked.
 _REPETITIONS_AT_ONCE = 200
 _WORD_CHOICES = 3
-_BATCH_SECONDS = 0.1
-_MAX_BATCH_SIZE = 200
-_QUIET_SECONDS = 0.25  # Work in the background waits until the page has asked nothing for this long.
-_RETRY_SECONDS = 10
+_DELIVERY_BATCH_SIZE = 200
 _STATUSES = {"draft": SegmentState.DRAFT, "edited": SegmentState.EDITED, "confirmed": SegmentState.APPROVED}
-
-Translation = Annotated[str, msgspec.Meta(max_length=MAX_CHARACTERS)]
-
-
-class RowChange(Change):
-    """A row as a page wants it. With the state `draft`, the row is the machine's again."""
-
-    target: Translation
-    state: Literal["draft", "edited", "confirmed"]
-    draft: Translation | None = None  # This is the draft that the page showed.
-    seconds: Annotated[float, msgspec.Meta(ge=0, le=1e8)] = 0.0  # These two are totals for the row.
-    keystrokes: Annotated[int, msgspec.Meta(ge=0, le=10**9)] = 0
 
 
 class EditSession:
@@ -59,7 +40,10 @@ class EditSession:
         self, writer: OutputWriter, translator: Translator, sheet: Path | None = None, is_remote: bool = False
     ) -> None:
         """Bring the outputs up to date with the source, and read their segments."""
+        project = open_project(writer.path, writer.out, writer.languages)
+        self._claim = _claim(project, writer.out) if project.has_records else None
         written = writer.write()
+        self._claim = self._claim or _claim(written.project, writer.out)
         written.project.create_journal()
         # Only the first writing starts afresh.
         self.writer = replace(writer, options=replace(writer.options, force=False))
@@ -72,40 +56,39 @@ class EditSession:
         cast, notes = collect_cast(documents, sheet, translator) if documents else ({}, [])
         self.summary.notes += notes
         self.table = RowTable(writer.languages, self.journal)
-        with_names = translator.with_names(as_proper_names(cast, documents))
-        self.drafter = Drafter(with_names, self.table, cast, is_remote)
-        self.drafter.set_terms(self.terms())
+        self.drafter = Drafter(translator, self.table, cast, as_proper_names(cast, documents), is_remote)
         self.aids = Aids(self.drafter)
         self.lock = threading.RLock()
         self.problem = ""  # This says why no drafts can be made just now.
         self.drafts_to_go = 0  # A delivery waits for these.
         self._writing_lock = threading.Lock()
         self._lessons = 0  # It grows whenever the drafts may have to change.
-        self._cursor = 0
-        self._urgent: list[Row] = []
         self._suggestion: tuple[Row, int, Hypothesis] | None = None
-        self._requests = 0
-        self._last_request = 0.0
-        self._has_work = threading.Event()
-        self._is_closed = threading.Event()
-        self._background = threading.Thread(target=self._work_in_background, daemon=True)
+        self.background = BackgroundWork(self.table, self._is_waiting, self.try_refresh)
         self._load(written)
+        self.drafter.set_terms(self.terms())
 
     def start(self) -> None:
         """Draft the first rows, which also compiles the engine, and go on in the background."""
         first = self.first_row()
         if first:
-            self._cursor = first.index
             self.try_refresh(self.table.rows[first.index : first.index + 3])
         if first and self.drafter.translator.capabilities.prefix and not self.problem:
             self.complete(first, "Xy z")
-        self._background.start()
+        self.background.start(self.aids.prepare(), first.index if first else 0)
 
     def close(self) -> Summary:
         """Stop drafting, and write the outputs with the drafts that there are."""
-        self._is_closed.set()
-        self._has_work.set()
-        return self._write()
+        self.background.stop()
+        try:
+            return self._write()
+        finally:
+            self.release()
+
+    def release(self) -> None:
+        """Let another editor open the project."""
+        if self._claim:
+            self._claim.close()
 
     def first_row(self) -> Row | None:
         """Return where to go on: at the first unconfirmed row from the one that was saved last."""
@@ -115,21 +98,6 @@ class EditSession:
             return None
         from_latest = [*rows[latest.index :], *rows[: latest.index]]
         return next((row for row in from_latest if not row.sentence.is_confirmed), latest)
-
-    @contextmanager
-    def attending(self, row: Row | None = None) -> Iterator[None]:
-        """Hold back the work in the background while a person waits, and note which row they are at."""
-        with self.lock:
-            self._requests += 1
-            if row and row.index != self._cursor:
-                self._cursor = row.index
-                self._has_work.set()
-        try:
-            yield
-        finally:
-            with self.lock:
-                self._requests -= 1
-                self._last_request = time.monotonic()
 
     def save(self, row: Row, change: RowChange) -> str | None:
         """Put a change on the disk, and learn from it. Return why it could not be confirmed, if so.
@@ -141,7 +109,7 @@ class EditSession:
         refusal = None
         if status is SegmentState.APPROVED:
             text = text.strip()
-            refusal = self.aids.markup_error(row, text)
+            refusal = self._refusal(row, text, change.overrules)
             status = SegmentState.EDITED if refusal else status
         is_human = status is not SegmentState.DRAFT
         warnings = self.aids.check(row, text, status is SegmentState.APPROVED) if is_human else None
@@ -162,8 +130,8 @@ class EditSession:
                 origin=FROM_EDITOR if is_human else "",
                 changed_at=time.time_ns() if is_human else 0,
             )
-            revisions = _new_revisions(row, sentence, change)
-            sentences = [sentence if other is row else other.sentence for other in row.unit.rows]
+            revisions = new_revisions(row, sentence, change)
+            sentences = row.unit.sentences_with(row, sentence)
             name = row.unit.file.name
             self.journal.write(
                 [row.unit.journal_entry(sentences)], [(name, row.id, revision) for revision in revisions]
@@ -176,6 +144,12 @@ class EditSession:
             self.aids.words.learn(row.source, text)
         self._follow(repetitions)
         return refusal
+
+    def _refusal(self, row: Row, text: str, overrules: bool) -> str | None:
+        error = self.aids.markup_error(row, text)
+        if error and row.sentence.is_confirmed and not overrules:
+            overrules = error == self.aids.markup_error(row, row.sentence.target)
+        return None if error and overrules and self.aids.may_overrule(row, text) else error
 
     def complete(self, row: Row, typed: str, completion: str | None = None) -> tuple[str, list[str]]:
         """Return a whole translation that starts with what was typed, and other words to go on with.
@@ -207,7 +181,7 @@ class EditSession:
             for row in self.table.rows:
                 if row.warnings is not None and source[:3].lower() in row.key.lower():
                     self.table.change(row, row.sentence)
-        self._has_work.set()
+        self.background.wake()
 
     def refresh(self, rows: Iterable[Row]) -> None:
         """Bring the drafts of these rows up to date, and check the texts that people wrote."""
@@ -243,11 +217,11 @@ class EditSession:
         """Bring every draft up to date, and write the outputs. A model that fails holds no work back."""
         rows = [row for row in self.table.rows if row.is_machine_work and self._is_waiting(row)]
         is_drafted = True
-        with self.attending():
-            for start, stop in chunk_ranges(len(rows), _MAX_BATCH_SIZE):
+        with self.background.paused():
+            for start, stop in chunk_ranges(len(rows), _DELIVERY_BATCH_SIZE):
                 self.drafts_to_go = len(rows) - start
                 is_drafted = (
-                    is_drafted and not self._is_closed.is_set() and self.try_refresh(rows[start:stop])
+                    is_drafted and not self.background.is_stopped and self.try_refresh(rows[start:stop])
                 )
             self.drafts_to_go = 0
             summary = self._write()
@@ -263,19 +237,19 @@ class EditSession:
 
     def _load(self, written: WrittenProject) -> None:
         with self.lock:
-            self.table.load(written.files)
+            self.table.load(written.files, written.started_at)
             units = [unit for of_file in self.table.units.values() for unit in of_file]
             self._note_foreign_edits(self.table.rows)
             if self.drafter.confirmed.load(units, written.files):
                 self._lessons += 1
-        self._has_work.set()
+        self.background.wake()
 
     def _note_foreign_edits(self, rows: Sequence[Row]) -> None:
         """Count an edit that was made in the file as a revision, so that no old page overwrites it."""
         revised = {}
         for row in rows:
             if row.revision and not row.is_machine_work and row.sentence.target != row.revision.target:
-                revised[row] = _foreign_revision(row)
+                revised[row] = foreign_revision(row)
         if revised:
             self.journal.write([], [(row.unit.file.name, row.id, revised[row]) for row in revised])
         for row, revision in revised.items():
@@ -286,6 +260,8 @@ class EditSession:
         keys = self.drafter.confirmed.update(unit)
         if not keys:
             return []
+        if any(map(self.drafter.is_name, keys)):
+            self.drafter.set_terms(self.terms())
         self._lessons += 1
         return [
             row
@@ -300,10 +276,9 @@ class EditSession:
             for row in repetitions:
                 if not row.is_machine_work:
                     self.table.change(row, row.sentence)  # Its consistency is checked again.
-            drafts = [row for row in repetitions if row.is_machine_work]
-            self._urgent += drafts[_REPETITIONS_AT_ONCE:]
+        drafts = [row for row in repetitions if row.is_machine_work]
         self.try_refresh(drafts[:_REPETITIONS_AT_ONCE])
-        self._has_work.set()
+        self.background.wake(drafts[_REPETITIONS_AT_ONCE:])
 
     def try_refresh(self, rows: Iterable[Row]) -> bool:
         """Refresh rows, and note a failure in `problem`, since a person can work without drafts."""
@@ -325,92 +300,20 @@ class EditSession:
                 if self._still_has(row, sentence):
                     self.table.change(row, sentence, warnings)
 
+    def has_work_on(self, rows: Iterable[Row]) -> bool:
+        """Tell whether `refresh` has anything to do for these rows."""
+        return any(map(self._is_waiting, rows))
+
     def _is_waiting(self, row: Row) -> bool:
         return row.drafted_at < self._lessons if row.is_machine_work else row.warnings is None
 
-    def _work_in_background(self) -> None:
-        for _ in self.aids.prepare():
-            if self._is_closed.is_set():
-                return
-        size = 4
-        while self._has_work.wait() and self._wait_for_quiet():
-            self._has_work.clear()
-            rows = self._next_rows(size)
-            if not rows:
-                continue
-            started = time.monotonic()
-            if not self.try_refresh(rows):
-                self._is_closed.wait(_RETRY_SECONDS)
-            is_quick = time.monotonic() - started < _BATCH_SECONDS
-            size = min(2 * size, _MAX_BATCH_SIZE) if is_quick else max(2, size // 2)
-            self._has_work.set()
 
-    def _wait_for_quiet(self) -> bool:
-        """Wait until nobody has asked for anything for a moment. Return False once the session is closed."""
-        while self._requests or time.monotonic() < self._last_request + _QUIET_SECONDS:
-            if self._is_closed.wait(_QUIET_SECONDS / 5):
-                break
-        return not self._is_closed.is_set()
-
-    def _next_rows(self, size: int) -> list[Row]:
-        """Choose rows to work on: repetitions, those just below the person, and then any never seen."""
-        with self.lock:
-            rows = self.table.rows
-            cursor = self._cursor
-            urgent = self._urgent[:size]
-            del self._urgent[:size]
-        chosen = urgent or [row for row in rows[cursor : cursor + _ROWS_AHEAD] if self._is_waiting(row)]
-        if not chosen:
-            chosen = [row for row in (*rows[cursor:], *rows[:cursor]) if _is_unseen(row)]
-        return chosen[:size]
-
-
-def _is_unseen(row: Row) -> bool:
-    if row.is_machine_work:
-        return row.drafted_at < 0 and not row.sentence.basis
-    return row.warnings is None
-
-
-def _foreign_revision(row: Row) -> Revision:
-    """Return a revision for a row's present text, which no page has saved."""
-    sentence = row.sentence
-    last = row.revision or Revision(
-        number=0,
-        line=row.unit.segment.line,
-        start=sentence.start,
-        source=row.source,
-        target="",
-        status=sentence.status,
-    )
-    return msgspec.structs.replace(
-        last,
-        number=last.number + 1,
-        device="",
-        sequence=0,
-        changed_at=sentence.changed_at,
-        target=sentence.target,
-        status=sentence.status,
-    )
-
-
-def _new_revisions(row: Row, sentence: Sentence, change: RowChange) -> list[Revision]:
-    """Return the revision for a change. Before a row's first, its history gets the text that it had."""
-    last = row.revision or _foreign_revision(row)
-    revisions = [] if row.revision else [last]
-    if row.revision is None or row.is_machine_work:
-        draft = row.sentence.target if change.draft is None else clean_control_characters(change.draft)
-        last = msgspec.structs.replace(
-            last, draft=draft, origin=row.sentence.origin, confidence=row.sentence.confidence
-        )
-    revision = msgspec.structs.replace(
-        last,
-        number=last.number + 1,
-        device=change.device,
-        sequence=change.sequence,
-        changed_at=time.time_ns(),
-        target=sentence.target,
-        status=sentence.status,
-        seconds=max(last.seconds, change.seconds),
-        keystrokes=max(last.keystrokes, change.keystrokes),
-    )
-    return [*revisions, revision]
+def _claim(project: Project, out: Path) -> IO[str]:
+    """Keep a second editor away from a project, since each would overwrite what the other saves."""
+    lock = project.journal.path.with_name(f"editor-{digest(project.name)}.lock").open("a")
+    try:
+        portalocker.lock(lock, portalocker.LOCK_EX | portalocker.LOCK_NB)
+    except portalocker.AlreadyLocked:
+        lock.close()
+        raise FileError(out, "is open in another editor; use its page, or stop it first") from None
+    return lock

@@ -125,8 +125,8 @@ export class Changes {
 
   #put(row) {
     if (row === this.#typedIn) this.#typedIn = null;
-    const { revision, state, seconds, keystrokes } = row;
-    this.#outbox.put(pathOf(row), { revision, target: row.target.toWellFormed(), state, draft: row.draft?.target, seconds, keystrokes });
+    const { revision, state, seconds, keystrokes, overrules } = row;
+    this.#outbox.put(pathOf(row), { revision, target: row.target.toWellFormed(), state, draft: row.draft?.target, overrules, seconds, keystrokes });
   }
 
   #remember(rows) {

@@ -16,7 +16,7 @@ const project = await openProject();
 const onError = (error) => toast(error.message);
 const changes = new Changes({ onRow, onSaved, onResolved: (row) => goTo(row).catch(onError) });
 const list = new RowList(project, { adopt: (row) => changes.adopt(row), onClick, onError });
-const segment = new ActiveSegment(project, list, changes, () => confirm().catch(onError));
+const segment = new ActiveSegment(project, list, changes, (overrules) => confirm(overrules).catch(onError));
 const field = segment.field;
 const aids = new Aids(project, {
   replace: (text) => segment.row && field.replace(text),
@@ -136,7 +136,7 @@ function onSaved(row, { refusal, status }, change) {
 function onTerms(row, terms) {
   // Drawing the source again would drop a selection in it.
   if (row !== segment.row || selectedIn(".active .source")) return;
-  list.renderSource(row, terms.flatMap((term) => markWord(row.source, term.source, "term")));
+  list.renderSource(row, terms.flatMap((term) => term.forms).flatMap((form) => markWord(row.source, form, "term")));
   segment.markMissingPieces();
 }
 
@@ -161,12 +161,14 @@ function onClick(row, event) {
   if (caret !== undefined) field.show(field.text, caret);
 }
 
-async function confirm() {
+// With `overrules`, the server confirms other placeholders than the source's if the file can take them.
+async function confirm(overrules = false) {
   const row = segment.row;
   if (!row || isConfirming) return;
   const text = segment.text;
-  if (!segment.isSurelyWhole) {
-    if (row.state === "untranslated") return;
+  const isReviewing = row.state === "confirmed";
+  if (!segment.isSurelyWhole && !isReviewing && !(overrules && text)) {
+    if (row.state === "untranslated" && !text) return;
     isConfirming = true;
     // Without a connection it goes on, since the server checks again when it saves.
     const error = await segment.check().catch(() => (text ? null : "it has no translation"));
@@ -174,7 +176,7 @@ async function confirm() {
     if (row !== segment.row || text !== segment.text) return;
     if (error) return toast(`Not confirmed: ${error}.${row.pieces.length ? " F8 puts in the next missing tag." : ""}`);
   }
-  const isReviewing = row.state === "confirmed";
+  row.overrules = overrules;
   if (!isReviewing) changes.commit([{ row, target: text, state: "confirmed" }]);
   await (isReviewing || list.isFiltered ? move(1) : goToNextUnconfirmed(row));
 }
@@ -240,7 +242,9 @@ function switchPanel() {
 const FIELD_KEYS = {
   Enter: confirm,
   "Ctrl+Enter": confirm,
-  Tab: () => Boolean(field.ghost) && field.takeWord(),
+  "Ctrl+Shift+Enter": () => confirm(true),
+  // A Tab that comes before its completion must not carry the typing off into the side panel.
+  Tab: () => (field.ghost ? field.takeWord() : !field.isDismissed),
   End: () => Boolean(field.ghost) && field.takeRest(),
   [project.target.direction === "rtl" ? "ArrowLeft" : "ArrowRight"]: () => Boolean(field.ghost) && field.takeRest(),
   Home: () => Boolean(field.ghost) && !field.text && field.takeRest(0),
@@ -287,6 +291,8 @@ addEventListener("keydown", (event) => {
   // An input method uses Enter, Tab and the arrows to choose its words.
   if (!event.key || event.isComposing || event.keyCode === 229 || document.querySelector("dialog[open]")) return;
   const name = keyName(event);
+  // A key that is held down must not confirm what nobody has read.
+  if (event.repeat && name.endsWith("Enter")) return event.preventDefault();
   const isInOtherField = event.target.matches("input");
   const action = (field.hasFocus && FIELD_KEYS[name]) || (!isInOtherField && UNDO_KEYS[name]) || PAGE_KEYS[name];
   const outcome = action ? action() : false;

@@ -61,6 +61,10 @@ export class Field {
     return document.activeElement === this.#input;
   }
 
+  get isDismissed() {
+    return this.#isDismissed;
+  }
+
   get isComposing() {
     return this.#isComposing;
   }

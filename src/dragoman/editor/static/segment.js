@@ -12,6 +12,7 @@ const MAX_IDLE_SECONDS = 120; // A longer time without a key or a click counts a
 export class ActiveSegment {
   #changes;
   #list;
+  #onConfirm;
   #checks = make("ul", { className: "checks", ariaLive: "polite" });
   #choices = make("span", { className: "choices" });
   #words = [];
@@ -28,14 +29,15 @@ export class ActiveSegment {
 
   constructor(project, list, changes, onConfirm) {
     this.#list = list;
+    this.#onConfirm = onConfirm;
     this.#changes = changes;
     this.field = new Field(project.target, (isTyping) => this.#onChange(isTyping));
     const key = (name, action) => make("span", {}, make("kbd", {}, name), ` ${action}`);
     this.#keys = make("div", { className: "hint keys" }, key("Tab", "next word"), key("End", "all the grey"), key("Enter", "confirm"));
     this.#hint = make("div", { className: "hint" }, this.#choices,
-      make("button", { className: "primary", tabIndex: -1, title: "Enter", onclick: onConfirm }, "Confirm"));
+      make("button", { className: "primary", tabIndex: -1, title: "Enter", onclick: () => onConfirm(false) }, "Confirm"));
     for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, () => this.#countTime(), { capture: true, passive: true });
-    addEventListener("blur", () => this.#countTime());
+    addEventListener("blur", () => this.#countTime(true));
     addEventListener("focus", () => (this.#activeAt = performance.now()));
     this.field.element.addEventListener("keydown", ({ key }) => {
       if (!["Shift", "Control", "Alt", "AltGraph", "Meta"].includes(key)) this.row.keystrokes++;
@@ -117,11 +119,12 @@ export class ActiveSegment {
     clearTimeout(this.#checkTimer);
     const row = this.row;
     const typed = this.field.text;
-    const { flags, error, repaired } = await api.call(`/rows/${row.id}/check`, { text: text.toWellFormed() });
+    const { flags, error, repaired, may_overrule } = await api.call(`/rows/${row.id}/check`, { text: text.toWellFormed() });
     if (row !== this.row || typed !== this.field.text) return error;
     const repair = repaired && make("button", { className: "link", onclick: () => this.field.replace(repaired) }, "Repair");
+    const overrule = may_overrule && make("button", { className: "link", onclick: () => this.#onConfirm(true) }, "Confirm anyway (Ctrl+Shift+Enter)");
     this.#showChecks([
-      ...(error ? [make("li", { className: "error" }, `Cannot be confirmed: ${error}. `, repair)] : []),
+      ...(error ? [make("li", { className: "error" }, `Cannot be confirmed: ${error}. `, repair, " ", overrule)] : []),
       ...flags.map((message) => make("li", {}, message)),
     ]);
     return error;
@@ -190,9 +193,9 @@ export class ActiveSegment {
         make("kbd", { className: "keys" }, `F${index + 2}`), make("bdi", {}, word))));
   }
 
-  #countTime() {
+  #countTime(isInWindow = document.hasFocus()) {
     const now = performance.now();
-    if (this.row && !byId("delivery").open) this.row.seconds += Math.min((now - this.#activeAt) / 1000, MAX_IDLE_SECONDS);
+    if (this.row && isInWindow && !byId("delivery").open) this.row.seconds += Math.min((now - this.#activeAt) / 1000, MAX_IDLE_SECONDS);
     this.#activeAt = now;
   }
 }
