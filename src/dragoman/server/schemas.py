@@ -8,6 +8,8 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from dragoman.util.web.bodies import decode_body
+
 MAX_CHARACTERS = 100_000
 MAX_TEXTS = 1000
 MAX_ALTERNATIVES = 10
@@ -93,17 +95,9 @@ def validate(fields: object, kind: type[Fields]) -> Fields:
         raise HTTPException(400, f"Invalid request: {error}") from None
 
 
-def decode_json_as(data: bytes | str, kind: type[Fields]) -> Fields:
-    """Decode JSON of the type `kind`, or refuse it with status 400."""
-    try:
-        return msgspec.json.decode(data, type=kind)
-    except (ValueError, RecursionError) as error:
-        raise HTTPException(400, f"Invalid JSON: {error}") from None
-
-
 def decode_json(data: bytes | str) -> dict[str, object]:
     """Decode a JSON object. A null or an empty string counts as a field that is left out."""
-    return _without_blanks(decode_json_as(data, dict[str, object]))
+    return _without_blanks(decode_body(data, dict[str, object]))
 
 
 def _without_blanks(fields: dict[str, object]) -> dict[str, object]:

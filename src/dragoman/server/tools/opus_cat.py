@@ -15,7 +15,6 @@ from dragoman.server.schemas import (
     Code,
     KeyedRequest,
     ModelName,
-    decode_json_as,
     openapi_query,
     query_fields,
     validate,
@@ -26,6 +25,7 @@ from dragoman.server.tools.opus_cat_alignment import align, markers_to_tags
 from dragoman.server.tools.preorders import Preorders
 from dragoman.text.languages import base_language
 from dragoman.util.web.app import cancel_on_disconnect, json_response
+from dragoman.util.web.bodies import decode_body
 
 # The plug-in for OmegaT uses the second spelling.
 PREFIXES = ("/MtRestService/", "/MTRestService/")
@@ -132,7 +132,7 @@ class OpusCat:
 
     async def _preorder(self, request: Request, fields: PairRequest) -> object:
         """Start on the JSON list of texts in the body, so that each is ready when it is asked for."""
-        texts = decode_json_as(await request.body(), list[str])
+        texts = decode_body(await request.body(), list[str])
         check_text_limits(texts)
         self.preorders.order(self._find(fields), map(markers_to_tags, texts))
         return "The texts are being translated."

@@ -16,9 +16,9 @@ async def _read_body(request: Request) -> bytes:
 Body = Annotated[bytes, Depends(_read_body)]
 
 
-def decode_body(body: bytes, kind: type[Record]) -> Record:
+def decode_body(body: bytes | str, kind: type[Record]) -> Record:
     """Read a request's JSON as a record of type `kind`, or answer 400."""
     try:
         return msgspec.json.decode(body, type=kind)
     except (ValueError, RecursionError) as error:
-        raise HTTPException(400, f"the request is malformed: {error}") from None
+        raise HTTPException(400, f"Invalid JSON: {error}") from None
