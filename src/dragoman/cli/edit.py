@@ -69,10 +69,9 @@ def edit(
     from dragoman.editor.session import EditSession
     from dragoman.models.ref import ModelRef
     from dragoman.project.documents import DocumentOptions
-    from dragoman.server.access import choose_key
     from dragoman.translate.translator import load
     from dragoman.util.progress import hide_progress
-    from dragoman.util.web.server import listen, listener_url, run_server
+    from dragoman.util.web.server import choose_key, listen, listener_url, run_server
 
     options = DocumentOptions(format, encoding, force, font, width)
     path.stat()  # A missing input, or a busy port, should show before the model loads.

@@ -61,12 +61,11 @@ def serve(
 ) -> None:
     """Serve models to CAT tools and other programs, with a page to try them on."""
     from dragoman.models.ref import ModelRef
-    from dragoman.server.access import choose_key
     from dragoman.server.app import create_translation_app
     from dragoman.server.corrections import CorrectionFile
     from dragoman.server.resources import assign_resources
     from dragoman.translate.translator import Translator, load
-    from dragoman.util.web.server import listen, listener_url, run_server
+    from dragoman.util.web.server import choose_key, listen, listener_url, run_server
 
     listener = listen(host, port)  # This comes first, so that a busy port shows before the models load.
     key = choose_key(api_key, listener)

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import socket
 from collections.abc import Collection
 from urllib.parse import unquote
 
@@ -11,10 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from dragoman.errors import DragomanError
 from dragoman.util.environment import is_this_machine
 from dragoman.util.web.app import json_response
-from dragoman.util.web.server import is_loopback
 
 # A tool that asks for a host and a port puts the port after all that was typed as the host.
 _KEY_IN_PATH = re.compile(rb"/key/(?P<key>[^/]+)(?:/:[0-9]*)?/*(?P<path>/.*)")
@@ -33,13 +30,6 @@ def bearer_key(connection: HTTPConnection) -> str:
 def offered_key(connection: HTTPConnection) -> str:
     """Return the key that came in a request's path or in its header, or an empty string."""
     return connection.scope.get("key_in_path") or bearer_key(connection)
-
-
-def choose_key(given: str | None, listener: socket.socket) -> str | None:
-    """Return the key that the user gave, or else make one if other machines can connect."""
-    if given and not (given.isascii() and given.isprintable()):
-        raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
-    return given or (None if is_loopback(listener) else secrets.token_hex(16))
 
 
 def check_key(key: str | None, connection: HTTPConnection, key_field: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import secrets
 import socket
 
 import uvicorn
@@ -96,6 +97,13 @@ def listen(host: str, port: int) -> socket.socket:
 def is_loopback(listener: socket.socket) -> bool:
     """Tell whether only programs on this machine can reach a socket."""
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def choose_key(given: str | None, listener: socket.socket) -> str | None:
+    """Return the key that the user gave, or else make one if other machines can connect."""
+    if given and not (given.isascii() and given.isprintable()):
+        raise DragomanError("an API key may have only ASCII letters, digits and signs; choose another")
+    return given or (None if is_loopback(listener) else secrets.token_hex(16))
 
 
 def listener_url(listener: socket.socket) -> str:
