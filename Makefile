@@ -28,9 +28,9 @@ test-slow: .venv/installed-dev $(PEERS:%=build/%/installed)
 # These fit in two hours on two cores. Run them one at a time, on an idle machine.
 benchmark: benchmark-phrase benchmark-auto benchmark-neural benchmark-operators benchmark-checks benchmark-memory \
 	benchmark-games benchmark-scoring benchmark-serving benchmark-corpora benchmark-pretrained benchmark-confidence \
-	benchmark-editor
+	benchmark-analysing
 
-# Longer runs have only their own targets: the next three, and learning, markup, mixing, scale and streaming.
+# Longer runs have only their own targets: the next three, and learning, editor, markup, mixing, scale and streaming.
 benchmark-fine-tuning: .venv/installed-dev
 	$(BIN)/python benchmarks/pretrained.py office-en-de quest-en-de --no-peers --minutes 10
 	$(BIN)/python benchmarks/pretrained.py office-en-de quest-en-de --no-peers --minutes 10 --pairs 2000

@@ -125,6 +125,8 @@ def test_a_characters_name_goes_into_every_line(tmp_path):
     editing.save("Rose", "Różyczka")
     editing.session.set_term("Kit", "Krzyś")
     for opened in (editing, editing.reopened()):
+        opened.shown()
+        assert opened.row("Rose").flags == []
         text = " ".join(target for target, _ in opened.shown())
         assert "COINS, Różyczka." in text and "AND Krzyś PICKED" in text
 

@@ -140,6 +140,7 @@ def test_from_a_renpy_game_to_its_delivery(edit, tmp_path):
     expect(page.locator("#shown")).to_have_text("1 segment")
     press(page, "Enter")
     expect(page.locator(".active .speaker")).to_have_text("Kit")
+    expect(page.locator(".active .source")).to_contain_text("[coins]")
     expect(page.locator("#neighbours")).to_contain_text("The ferry is late.")
     expect(field(page)).to_be_focused()
     page.keyboard.type('Duguješ "mi" ')
@@ -225,6 +226,41 @@ def test_a_second_tab_follows_and_overwrites_nothing(edit):
     expect(first.locator("#history")).to_contain_text("prvog")
 
 
+def test_two_closed_tabs_both_keep_their_text_and_undo_spares_the_other(edit):
+    editor = edit()
+    first = editor.visit()
+    context = first.context
+    second = editor.visit(context)
+    ready(first, "Hund vidi mirra.").type("Moj.")
+    saved(first)
+    expect(field(second)).to_have_text("Moj.")
+    field(second).fill("Tvoj.")
+    expect(field(first)).to_have_text("Tvoj.")
+    expect(first.get_by_role("button", name="Undo")).to_be_disabled()
+    editor.server.kill()
+    for page, text in ((first, "Prvi."), (second, "Drugi.")):
+        field(page).fill(text)
+        expect(page.locator("#saving")).to_contain_text("1 change kept")
+        page.close()
+    editor.start()
+    conflict = editor.visit(context).locator(".conflict")
+    expect(conflict).to_contain_text("Prvi.")
+    expect(conflict).to_contain_text("Drugi.")
+
+
+def test_an_open_page_follows_a_restart_on_a_new_version(edit, tmp_path):
+    editor = edit()
+    page = editor.visit()
+    ready(page, "Hund vidi mirra.").type("Prvi.")
+    press(page, "Enter")
+    saved(page)
+    editor.server.kill()
+    (tmp_path / "a.txt").write_text(f"The king feeds the goat. {LINES[0]}")
+    editor.start()
+    expect(page.locator(".row .source")).to_have_text(["The king feeds the goat.", LINES[0]])
+    expect(page.locator(".row.confirmed")).to_contain_text("Prvi.")
+
+
 def test_right_to_left_text_and_an_input_method(edit):
     page = edit("a.txt", "--from", "en", "--to", "ar", model="pseudo").visit()
     expect(page.locator(".ghost")).to_be_visible()
@@ -265,7 +301,7 @@ def test_replacing_undoing_and_filters(edit):
     expect(page.locator("#toast")).to_have_text("Replaced in 3 segments.")
     expect(page.locator(".row.confirmed")).to_have_count(1)
     expect(target(page, 3)).to_have_text("Pas vidi mirra.")
-    press(page, "Escape", "Control+z")
+    press(page, "Control+z")
     expect(target(page, 3)).to_have_text("Hund vidi mirra.")
     press(page, "Control+z")
     expect(page.locator(".row.confirmed")).to_have_count(0)

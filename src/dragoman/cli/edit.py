@@ -152,7 +152,7 @@ def deliver(
         ).write()
     journal = written.project.journal
     table = RowTable(languages, journal)
-    table.load(written.files)
+    table.load(written)
     with guard.transaction():
         if tmx:
             write_bytes(tmx, exports.build_tmx(table))

@@ -175,6 +175,7 @@ def _add_row_routes(router: APIRouter, session: EditSession) -> None:
             except ConflictError:
                 return json_response({"row": describe_row(row)}, 409)
         with session.lock:
+            session.check(row)
             described = describe_row(_find_row(session, row_id))
             return json_response({"row": described, "refusal": refusal, "status": _describe_status(session)})
 
@@ -326,6 +327,7 @@ def _describe_status(session: EditSession) -> dict[str, object]:
         "words": dict(table.words),
         "rows": dict(table.counts),
         "flags": dict(+table.flag_counts),
+        "version": table.version,
         "drafts_to_go": session.drafts_to_go,
         "problem": _printable(session.problem),
     }

@@ -4,9 +4,10 @@ import dataclasses
 import threading
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
-from dragoman.editor.outputs import ProjectFile
+from msgspec.structs import replace
+
+from dragoman.editor.outputs import WrittenProject
 from dragoman.editor.rows import Row, Unit
-from dragoman.formats.document import BilingualDocument
 from dragoman.hypothesis import Hypothesis
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.segment import Author, Segment, SegmentState, Sentence, confirmed_pairs
@@ -29,15 +30,19 @@ class ConfirmedPairs:
         self._by_owner: dict[Owner, list[tuple[str, Segment]]] = {}
         self._by_key: dict[str, dict[Owner, list[Segment]]] = {}
 
-    def load(self, units: Iterable[Unit], files: Iterable[ProjectFile]) -> set[str]:
+    def load(self, units: Iterable[Unit], written: WrittenProject) -> set[str]:
         """Take all of a project's, even those whose source has gone. Return the keys that have changed."""
         pairs = {_owner(unit): _as_segments(unit.segment, unit.sentences) for unit in units}
-        for file in files:
-            is_catalogue = isinstance(file.document, BilingualDocument)
-            for number, segment in enumerate(file.record.human_segments):
-                if segment.is_orphan:
-                    sentences = split_into_sentences(segment, self._languages, is_catalogue)
-                    pairs[file.name, -1 - number] = _as_segments(segment, sentences)
+        orphans = {
+            name: [replace(segment, is_orphan=True) for segment in segments]
+            for name, segments in written.other_work.items()
+        }
+        for file in written.files:
+            orphans[file.name] = [segment for segment in file.record.human_segments if segment.is_orphan]
+        for name, segments in orphans.items():
+            for number, segment in enumerate(segments):
+                sentences = split_into_sentences(segment, self._languages, is_catalogue=False)
+                pairs[name, -1 - number] = _as_segments(segment, sentences)
         return self._replace({owner: [] for owner in self._by_owner} | pairs)
 
     def update(self, unit: Unit) -> set[str]:

@@ -65,25 +65,23 @@ def build_tmx(table: RowTable) -> bytes:
 
 def _with_codes(unit: Unit, text: str) -> list[SegmentPart]:
     """Split a text at its numbered tags, and give each the markup that the file has for it."""
-    codes: dict[str, NativeCode] = {}
-    for fragment in unit.text_unit.fragments:
-        codes.update(fragment.codes)
     document = unit.file.document
     return [
         part._replace(native=document.code_markup(part)) if isinstance(part, NativeCode) else part
-        for part in TextFragment(text, codes).parts(text)
+        for part in TextFragment(text, unit.codes).parts(text)
     ]
 
 
 def build_times(table: RowTable, journal: Journal, name: Path) -> bytes:
     """Return a table of the effort that went into each sentence, in the format that `name` asks for."""
     rows = []
-    for units in filter(None, table.units.values()):
-        file = units[0].file
-        revisions = journal.latest_revisions(file.name)
+    labels = {name: units[0].file.label for name, units in table.units.items() if units}
+    for output in [*table.units, *table.other_outputs]:
+        label = labels.get(output) or output.encode(errors="replace").decode()
+        revisions = journal.latest_revisions(output)
         for row_id, revision in sorted(revisions.items(), key=lambda item: _place(table, *item)):
             if revision.device or revision.seconds:
-                rows.append(_describe_effort(file.label, revision, row_id in table.by_id))
+                rows.append(_describe_effort(label, revision, row_id in table.by_id))
     return _build_table(Sheet("Times", list(_TIME_COLUMNS), rows, list(_TIME_COLUMNS.values())), name)
 
 

@@ -1,7 +1,7 @@
 """Writing a project's outputs with all that the editor has saved, and reading its segments back."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from dragoman.formats.registry import FORMATS
 from dragoman.formats.source import read_source
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.documents import DocumentOptions, update_only_output, update_output
+from dragoman.project.edits import RestructuredError
 from dragoman.project.file_translator import errors_about
 from dragoman.project.fill import check_declared_language, check_source_language
 from dragoman.project.folders import locked_for_game, read_scripts, write_folder, write_game
@@ -23,6 +24,11 @@ from dragoman.project.summary import Summary
 from dragoman.translate.translator import Translator
 from dragoman.util.options import option
 from dragoman.util.storage import is_device
+
+_RESTRUCTURED = (
+    "a paragraph or cue was added to it or removed, which writing it again would undo; "
+    "rename it, and it is made anew with all that you saved in the editor"
+)
 
 
 class ProjectFile(NamedTuple):
@@ -43,7 +49,8 @@ class WrittenProject:
     files: list[ProjectFile] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
     character_sheet: Path | None = None
-    started_at: int = field(default_factory=time.time_ns)  # The outputs have all that was saved before.
+    # This has people's segments in the outputs that were not written, as after their source was renamed.
+    other_work: dict[str, list[Segment]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,7 @@ class OutputWriter:
             self._write_document(written)
         if not written.files:
             raise DragomanError(written.summary.errors[0])
+        written.other_work = written.project.other_work({file.name for file in written.files})
         return written
 
     def _write_document(self, written: WrittenProject) -> None:
@@ -77,7 +85,7 @@ class OutputWriter:
         document = self._open(self.path, format_name)
         if not isinstance(document, BilingualDocument) and self.out.exists() and self.out.samefile(self.path):
             raise FileError(self.out, f"is the source, which is needed; give {option('-o')} another name")
-        with errors_about(self.path):
+        with _advising(self.path, self.out):
             job = self._job(document)
             plan = update_only_output(written.project, document, format_name, self.out, job, written.summary)
         self._add_file(written, self.out, plan, FORMATS[format_name].names_speakers)
@@ -88,7 +96,7 @@ class OutputWriter:
             raise FileError(self.out, f"is the source, which is needed; give {option('-o')} another name")
 
         def write_member(document: Document, format_name: str, out: Path) -> None:
-            with errors_about(document.source.path):
+            with _advising(document.source.path, out):
                 job = self._job(document)
                 plan = update_output(written.project, document, format_name, out, job, written.summary)
             self._add_file(written, out, plan, FORMATS[format_name].names_speakers)
@@ -106,7 +114,7 @@ class OutputWriter:
             check_source_language(self.translator, texts, game.folder)
 
         def write_script(document: Document, out: Path) -> Document:
-            with errors_about(document.source.path):
+            with _advising(document.source.path, out):
                 job = self._job(document, trusts_language=True)
                 plan = update_output(project, document, game.format, out, job, written.summary)
             self._add_file(written, out, plan, has_speakers=True)
@@ -142,12 +150,21 @@ class OutputWriter:
 
     def _add_file(self, written: WrittenProject, out: Path, plan: OutputPlan, has_speakers: bool) -> None:
         if plan.merged is None:
-            problem = "a person added or removed a segment in it, which the editor would undo"
-            raise FileError(out, f"{problem}; move it away, and what was saved in the editor comes back")
+            raise FileError(out, _RESTRUCTURED)
         label = out.name if out == self.out else out.relative_to(self.out).as_posix()
         label = label.encode(errors="replace").decode()  # A file's name need not be valid Unicode.
         name = written.project.output_name(out)
         written.files.append(ProjectFile(name, label, plan.merged, plan.record, has_speakers))
+
+
+@contextmanager
+def _advising(path: Path, out: Path) -> Iterator[None]:
+    """Replace the usual advice to start afresh, which would set the editor's work aside."""
+    try:
+        with errors_about(path):
+            yield
+    except RestructuredError:
+        raise FileError(out, _RESTRUCTURED) from None
 
 
 def open_project(path: Path, out: Path, languages: Languages, force: bool = False) -> Project:

@@ -1,27 +1,30 @@
 """The editor's rows: one for each sentence of a project, with the counts and filters over them."""
 
 import re
+import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
-from dragoman.editor.outputs import ProjectFile
+from dragoman.editor.outputs import ProjectFile, WrittenProject
 from dragoman.formats.document import BilingualDocument, TextUnit
+from dragoman.formats.inline import NativeCode
 from dragoman.hypothesis import Flag
 from dragoman.markup.grammar import find_placeholders, strip_tags
 from dragoman.project.corrections import Languages
 from dragoman.project.journal import Journal, JournalEntry, Revision
 from dragoman.project.segment import (
-    FROM_EDITOR,
     Author,
     Segment,
     SegmentState,
     Sentence,
     digest,
     is_translatable,
+    joined_groups,
 )
 from dragoman.project.sentences import join_sentences, split_into_sentences
 from dragoman.text.script import count_words
@@ -58,9 +61,24 @@ class Unit:
         """Return the present translation of each sentence."""
         return [row.sentence for row in self.rows]
 
+    @property
+    def codes(self) -> dict[str, NativeCode]:
+        """Return the file's inline codes, by their numbered tags."""
+        return {tag: code for fragment in self.text_unit.fragments for tag, code in fragment.codes.items()}
+
     def sentences_with(self, row: "Row", sentence: Sentence) -> list[Sentence]:
-        """Return the translation of each sentence, with another for one row."""
-        return [sentence if other is row else other.sentence for other in self.rows]
+        """Return the translation of each sentence, with another for one row.
+
+        If that is a draft again, so are the sentences that the person had joined to it.
+        """
+        sentences = [sentence if other is row else other.sentence for other in self.rows]
+        if sentence.author is Author.PERSON:
+            return sentences
+        [group] = [group for group in joined_groups(sentences) if sentence in group]
+        return [
+            Sentence(start=other.start, end=other.end) if other.is_joined and other in group else other
+            for other in sentences
+        ]
 
     def journal_entry(self, sentences: Sequence[Sentence]) -> tuple[str, JournalEntry]:
         """Return the output's name, with the entry that gives the segment these sentences."""
@@ -100,13 +118,15 @@ class Row:
 
     @property
     def notices(self) -> tuple[str, ...]:
-        """Return the segment's flags about a person's earlier work, until the row is confirmed again."""
+        """Return the segment's flags about a person's earlier work, until it is confirmed after them."""
         segment = self.unit.segment
-        return (
-            ()
-            if self.sentence.is_confirmed and self.sentence.changed_at > segment.changed_at
-            else segment.notices
+        if not segment.notices or not self.sentence.is_confirmed:
+            return segment.notices
+        is_last_word = all(
+            sentence.is_confirmed and sentence.changed_at <= segment.changed_at
+            for sentence in self.unit.sentences
         )
+        return segment.notices if is_last_word else ()
 
     @property
     def flags(self) -> list[str]:
@@ -176,6 +196,8 @@ class RowTable:
         self.languages = languages
         self._journal = journal
         self.units: dict[str, list[Unit]] = {}  # These are by the name of their output.
+        self.other_outputs: list[str] = []  # The sources of these are gone.
+        self.version = ""  # It changes whenever rows are replaced, so that a page knows to fetch them again.
         self.rows: list[Row] = []
         self.by_id: dict[str, Row] = {}
         self.by_key: dict[str, list[Row]] = {}
@@ -183,10 +205,15 @@ class RowTable:
         self.counts: Counter[RowState] = Counter()
         self.flag_counts: Counter[str] = Counter()
 
-    def load(self, files: Iterable[ProjectFile], written_at: int = 0) -> None:
-        """Take the files as they were written. Rows stay as they are, unless their segment has changed."""
-        for file in files:
-            self.units[file.name] = list(self._units_of(file, written_at))
+    def load(self, written: WrittenProject, written_at: int = 0) -> None:
+        """Take the files as they were written. Rows stay as they are, unless their segment has changed.
+
+        The files have all that was saved before the time `written_at`.
+        """
+        loaded = {file.name: list(self._units_of(file, written_at)) for file in written.files}
+        # A file that could not be written this time stays open.
+        self.units = self.units | loaded if written.summary.errors else loaded
+        self.other_outputs = [name for name in written.other_work if name not in self.units]
         rows = [row for units in self.units.values() for unit in units for row in unit.rows]
         by_key: dict[str, list[Row]] = {}
         for counter in (self.words, self.counts, self.flag_counts):
@@ -196,6 +223,8 @@ class RowTable:
             by_key.setdefault(row.key, []).append(row)
             self._count(row, 1)
         # Other threads read these meanwhile, so each is replaced whole.
+        if _revisions_of(rows) != _revisions_of(self.rows):
+            self.version = secrets.token_hex(8)
         self.by_key = by_key
         self.by_id = {row.id: row for row in rows}
         self.rows = rows
@@ -238,39 +267,36 @@ class RowTable:
         for position, segment in enumerate(file.record.segments):
             if segment.is_orphan or not is_translatable(file.document.units[position]):
                 continue
+            sentences = split_into_sentences(segment, self.languages, is_catalogue)
+            if file.document.units[position].needs_review and segment.author is Author.NOBODY:
+                sentences = [replace(sentence, status=SegmentState.EDITED) for sentence in sentences]
             unit = known.get(segment.id)
-            if unit and _is_current(unit, segment, written_at):
+            if unit and _is_current(unit, segment, sentences, written_at):
                 unit.file = file
                 unit.position = position
             else:
                 unit = Unit(file, position, segment)
-                for sentence in split_into_sentences(segment, self.languages, is_catalogue):
-                    unit.rows.append(_make_row(unit, sentence, revisions))
+                unit.rows = [_make_row(unit, sentence, revisions) for sentence in sentences]
             yield unit
 
 
-def _is_current(unit: Unit, stored: Segment, written_at: int) -> bool:
-    """Tell whether only the editor, whose rows are never behind the record, has changed a segment."""
-    known = unit.segment
-    if known.source != stored.source or not set(stored.notices) <= set(known.notices):
+def _revisions_of(rows: list[Row]) -> list[tuple[str, int]]:
+    return [(row.id, row.revision.number if row.revision else 0) for row in rows]
+
+
+def _is_current(unit: Unit, stored: Segment, sentences: list[Sentence], written_at: int) -> bool:
+    """Tell whether a unit's rows have all that was written for its segment, or something later."""
+    if unit.segment.source != stored.source:
         return False
-    human_times = [sentence.changed_at for sentence in unit.sentences if sentence.author is Author.PERSON]
-    if stored.author is not Author.PERSON and human_times:
-        # Unless it was saved during the writing, another run has started the segment afresh.
-        return max(human_times) >= written_at
-    if stored.author is Author.MACHINE or stored.origin == FROM_EDITOR or not stored.target:
+    if any(row.revision and row.revision.changed_at >= written_at for row in unit.rows):
         return True
-    is_same = (stored.target, stored.status, stored.changed_at) == (
-        known.target,
-        known.status,
-        known.changed_at,
-    )
-    return is_same and not all(row.is_machine_work for row in unit.rows)
+    return unit.sentences == sentences and set(stored.notices) <= set(unit.segment.notices)
 
 
 def _make_row(unit: Unit, sentence: Sentence, revisions: dict[str, Revision]) -> Row:
     source = unit.segment.source[sentence.start : sentence.end]
-    row_id = digest(f"{unit.file.name}\0{unit.segment.id}\0{sentence.start}\0{source}")
+    occurrence = unit.segment.source.count(source, 0, sentence.start)
+    row_id = digest(f"{unit.file.name}\0{unit.segment.id}\0{occurrence}\0{source}")
     key = masked_source(source)
     return Row(row_id, unit, source, key, count_words(key), sentence, revision=revisions.get(row_id))
 
@@ -296,7 +322,7 @@ def describe_row(row: Row) -> dict[str, object]:
         "note": unit.note,
         "count": unit.count,
         "source": row.source,
-        "pieces": [piece.text for piece in find_placeholders(row.source) if piece.kind in _PIECE_KINDS],
+        "pieces": _describe_pieces(row),
         "target": sentence.target,
         "state": row.state,
         "origin": sentence.origin,
@@ -307,6 +333,19 @@ def describe_row(row: Row) -> dict[str, object]:
         "seconds": revision.seconds if revision else 0,
         "keystrokes": revision.keystrokes if revision else 0,
     }
+
+
+def _describe_pieces(row: Row) -> list[dict[str, str]]:
+    """List a row's tags and variables, each with the markup that its file has for it, if that is known."""
+    codes = row.unit.codes
+    return [
+        {
+            "text": piece.text,
+            "markup": row.unit.file.document.code_markup(codes[piece.text]) if piece.text in codes else "",
+        }
+        for piece in find_placeholders(row.source)
+        if piece.kind in _PIECE_KINDS
+    ]
 
 
 def replace_in_words(text: str, pattern: re.Pattern[str], replacement: str) -> str:

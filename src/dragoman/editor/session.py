@@ -137,8 +137,10 @@ class EditSession:
                 [row.unit.journal_entry(sentences)], [(name, row.id, revision) for revision in revisions]
             )
             row.revision = revisions[-1]
-            row.drafted_at = -1
-            self.table.change(row, sentence, warnings)
+            for other, changed in zip(row.unit.rows, sentences, strict=True):
+                if changed is not other.sentence:
+                    other.drafted_at = -1
+                    self.table.change(other, changed, warnings if other is row else None)
             repetitions = self._learn(row.unit)
         if sentence.is_confirmed:
             self.aids.words.learn(row.source, text)
@@ -176,19 +178,24 @@ class EditSession:
             raise DragomanError("a term needs a word; select one in the source")
         with self.lock:
             self.journal.set_term(self.project_name, source, None if target is None else normalise(target))
-            self.drafter.set_terms(self.terms())
-            self._lessons += 1
-            for row in self.table.rows:
-                if row.warnings is not None and source[:3].lower() in row.key.lower():
-                    self.table.change(row, row.sentence)
+            self._apply_terms(source)
         self.background.wake()
+
+    def _apply_terms(self, changed: str) -> None:
+        """Have the drafts made again, and the texts that may have a changed term checked again."""
+        self.drafter.set_terms(self.terms())
+        self._lessons += 1
+        stem = changed[:3].lower()
+        for row in self.table.rows:
+            if row.warnings is not None and stem in row.key.lower():
+                self.table.change(row, row.sentence)
 
     def refresh(self, rows: Iterable[Row]) -> None:
         """Bring the drafts of these rows up to date, and check the texts that people wrote."""
         lessons = self._lessons
         waiting = [row for row in rows if self._is_waiting(row)]
         for row in waiting:
-            self._check(row)
+            self.check(row)
         # A segment is stored whole, so each of its sentences needs a draft.
         blank = [other for row in waiting for other in row.unit.rows if other.state == "untranslated"]
         before = {row: row.sentence for row in [*waiting, *blank] if row.is_machine_work}
@@ -215,32 +222,43 @@ class EditSession:
 
     def deliver(self) -> Summary:
         """Bring every draft up to date, and write the outputs. A model that fails holds no work back."""
-        rows = [row for row in self.table.rows if row.is_machine_work and self._is_waiting(row)]
-        is_drafted = True
         with self.background.paused():
-            for start, stop in chunk_ranges(len(rows), _DELIVERY_BATCH_SIZE):
-                self.drafts_to_go = len(rows) - start
-                is_drafted = (
-                    is_drafted and not self.background.is_stopped and self.try_refresh(rows[start:stop])
-                )
-            self.drafts_to_go = 0
+            is_drafted = self._draft_all()
             summary = self._write()
+            if is_drafted and any(row.is_machine_work and row.drafted_at < 0 for row in self.table.rows):
+                # The source or an output had changed, and what that brought needs drafts too.
+                is_drafted = self._draft_all()
+                notes = summary.notes
+                summary = self._write()
+                summary.notes = list(dict.fromkeys([*notes, *summary.notes]))
         if not is_drafted:
             summary.notes.append(f"Some drafts are missing or out of date: {self.problem}.")
         return summary
 
+    def _draft_all(self) -> bool:
+        rows = [row for row in self.table.rows if row.is_machine_work and self._is_waiting(row)]
+        is_drafted = True
+        for start, stop in chunk_ranges(len(rows), _DELIVERY_BATCH_SIZE):
+            self.drafts_to_go = len(rows) - start
+            is_drafted = is_drafted and not self.background.is_stopped and self.try_refresh(rows[start:stop])
+        self.drafts_to_go = 0
+        return is_drafted
+
     def _write(self) -> Summary:
         with self._writing_lock, hide_progress():
+            # A save holds the lock from its time stamp to its commit, so all earlier ones are in the journal.
+            with self.lock:
+                started_at = time.time_ns()
             written = self.writer.write()
-            self._load(written)
+            self._load(written, started_at)
         return written.summary
 
-    def _load(self, written: WrittenProject) -> None:
+    def _load(self, written: WrittenProject, written_at: int = 0) -> None:
         with self.lock:
-            self.table.load(written.files, written.started_at)
+            self.table.load(written, written_at)
             units = [unit for of_file in self.table.units.values() for unit in of_file]
             self._note_foreign_edits(self.table.rows)
-            if self.drafter.confirmed.load(units, written.files):
+            if self.drafter.confirmed.load(units, written):
                 self._lessons += 1
         self.background.wake()
 
@@ -260,8 +278,8 @@ class EditSession:
         keys = self.drafter.confirmed.update(unit)
         if not keys:
             return []
-        if any(map(self.drafter.is_name, keys)):
-            self.drafter.set_terms(self.terms())
+        for name in filter(self.drafter.is_name, keys):
+            self._apply_terms(name)
         self._lessons += 1
         return [
             row
@@ -292,9 +310,10 @@ class EditSession:
             self.problem = ""
         return True
 
-    def _check(self, row: Row) -> None:
+    def check(self, row: Row) -> None:
+        """Run the checks on a person's text, unless they have run."""
         sentence = row.sentence
-        if not row.is_machine_work:
+        if not row.is_machine_work and row.warnings is None:
             warnings = self.aids.check(row, sentence.target, sentence.is_confirmed)
             with self.lock:
                 if self._still_has(row, sentence):

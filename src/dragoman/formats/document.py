@@ -27,6 +27,7 @@ class TextUnit:
     key: str = ""
     target: str = ""
     finished: bool = False
+    needs_review: bool = field(default=False, kw_only=True)  # It is finished, and waits for a reviewer.
     scene: str = field(default="", kw_only=True)  # the label of a game's scene
     context: str = field(default="", kw_only=True)  # the file's name for it, such as a PO entry's msgctxt
 
@@ -46,6 +47,7 @@ class UnitTranslation(NamedTuple):
     finished: bool  # It is a person's work, as opposed to a machine's suggestion.
     match: FuzzyMatch | None = None
     flags: Sequence[str] = ()  # QA warnings, for a format that has room to show them
+    is_human: bool = False  # A person wrote or confirmed it for this very unit.
 
 
 class SkippedText(NamedTuple):

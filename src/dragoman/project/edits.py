@@ -198,7 +198,7 @@ def _as_one_text(layout: Sequence[str], source: str) -> str:
 # Finding edits that seem to translate another source than that of their segment.
 
 
-_OUTDATED = "your edit is kept, but it reads like the translation of an earlier version of the source"
+_OUTDATED = "your edit is kept, but it reads like an earlier version, as from an old copy"
 _MOVED = "your edit is kept, but a sentence seems to have moved between this segment and a neighbour"
 
 # These are percentages. The first two compare whole texts, and the others a sentence with a text.

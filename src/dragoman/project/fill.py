@@ -21,9 +21,11 @@ from dragoman.project.segment import (
     Author,
     Segment,
     SegmentState,
+    Sentence,
     digest,
     is_translatable,
 )
+from dragoman.project.sentences import as_sentence, join_sentences
 from dragoman.text.languages import language_name
 from dragoman.translate.stage import Context, context_at
 from dragoman.translate.translator import Translator
@@ -80,11 +82,44 @@ class TranslationFiller:
         ]
         if self._path and all(segment.author is not Author.MACHINE for segment in segments):
             check_source_language(self._translator, [task.unit.source for task in tasks], self._path)
+        return self._fill_sentences(units, self._fill_tasks(segments, tasks), corrections)
+
+    def _fill_tasks(self, segments: Sequence[Segment], tasks: Sequence[_Task]) -> list[Segment]:
         self._translate([task for task in tasks if _task_key(task) not in self._translations])
         filled = list(segments)
         for task in tasks:
             filled[task.segment_index] = self._fill_segment(segments[task.segment_index], task)
         return filled
+
+    def _fill_sentences(
+        self, units: Sequence[TextUnit], segments: list[Segment], corrections: Corrections
+    ) -> list[Segment]:
+        """Draft the machine's sentences in the segments of which a person did only a part in the editor."""
+        places = [
+            (index, number)
+            for index, segment in enumerate(segments)
+            for number, sentence in enumerate(segment.sentences if segment.author is Author.PERSON else ())
+            if sentence.status not in (SegmentState.EDITED, SegmentState.APPROVED)
+        ]
+        parts = []
+        for index, number in places:
+            sentence = segments[index].sentences[number]
+            parts.append(
+                replace(units[index], source=units[index].source[sentence.start : sentence.end], key="")
+            )
+        blanks = [Segment(key="").for_unit(part) for part in parts]
+        tasks = [
+            task
+            for task in self._tasks(parts, blanks, corrections)
+            if _sentence_at(segments, places[task.segment_index]).basis != task.basis
+        ]
+        drafts = self._fill_tasks(blanks, tasks)
+        for task in tasks:
+            index, number = places[task.segment_index]
+            sentences = list(segments[index].sentences)
+            sentences[number] = as_sentence(drafts[task.segment_index], sentences[number])
+            segments[index] = join_sentences(segments[index], sentences)
+        return segments
 
     def _tasks(
         self, units: Sequence[TextUnit], segments: Sequence[Segment], corrections: Corrections
@@ -204,6 +239,11 @@ def check_source_language(translator: Translator, texts: Sequence[str], path: Pa
 def force_hint() -> str:
     """Return the end of the error about a wrong language, which the server takes off for its clients."""
     return f", or add {option('--force', True)}"
+
+
+def _sentence_at(segments: Sequence[Segment], place: tuple[int, int]) -> Sentence:
+    index, number = place
+    return segments[index].sentences[number]
 
 
 def _task_key(task: _Task) -> tuple[int, str, str]:

@@ -7,17 +7,15 @@ here, and every run merges what the journal has gained since its output was last
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from dragoman.errors import FileError
-from dragoman.project.merge import quote
-from dragoman.project.segment import FROM_EDITOR, NO_SLOT, Author, OutputRecord, Segment, SegmentState
+from dragoman.project.segment import Author, Segment, SegmentState
 from dragoman.util.outputs import back_up
 from dragoman.util.storage import check_format_version
 
@@ -126,6 +124,10 @@ class Journal:
                 ),
             )
 
+    def has_revisions(self, name: str) -> bool:
+        """Tell whether a person has ever saved a sentence of an output."""
+        return bool(self._query("SELECT 1 FROM revisions WHERE name = ? LIMIT 1", os.fsencode(name)))
+
     def history(self, sentence: str) -> list[Revision]:
         """Return a sentence's revisions, the earliest first."""
         rows = self._query("SELECT revision FROM revisions WHERE sentence = ? ORDER BY number", sentence)
@@ -157,7 +159,7 @@ class Journal:
         encoded = os.fsencode(name)
         if not self._query("SELECT 1 FROM segments WHERE name = ? LIMIT 1", encoded):
             return None
-        has_work = self._query("SELECT 1 FROM revisions WHERE name = ? LIMIT 1", encoded)
+        has_work = self.has_revisions(name)
         with self._transaction() as database:
             database.execute("BEGIN IMMEDIATE")  # Nobody may write while the file is copied.
             backup = back_up(self.path, self.path.parent) if has_work else None
@@ -196,48 +198,3 @@ class Journal:
 
 def _json(record: msgspec.Struct) -> str:
     return msgspec.json.encode(record).decode()
-
-
-def apply_entries(
-    record: OutputRecord, entries: Sequence[JournalEntry]
-) -> tuple[OutputRecord, list[Segment]]:
-    """Put the editor's segments into a record, and also return those that differ from the output's.
-
-    Each keeps the digests of what the output has, by which a catalogue's entries are inherited.
-    """
-    segments = list(record.segments)
-    positions = {segment.id: position for position, segment in enumerate(segments)}
-    changed = []
-    for entry in entries:
-        edited = entry.segment
-        position = positions.get(edited.id)
-        if position is None or segments[position].source != edited.source:
-            # The record is of another version of the source, or there is none. Merging finds its place.
-            if edited.author is Author.PERSON or not record.segments:
-                edited = replace(edited, written=(), slot=NO_SLOT, id=edited.id if position is None else 0)
-                segments.append(edited)
-                changed.append(edited)
-            continue
-        stored = segments[position]
-        merged = replace(_resolve(stored, entry), written=stored.written, slot=stored.slot)
-        segments[position] = merged
-        if (merged.target, merged.finished, merged.flags) != (stored.target, stored.finished, stored.flags):
-            changed.append(merged)
-    last_id = max([record.last_id, *(segment.id for segment in changed)])
-    return replace(record, segments=segments, last_id=last_id), changed
-
-
-def _resolve(stored: Segment, entry: JournalEntry) -> Segment:
-    """Choose between the editor's segment and the output's, which a person may have changed as well."""
-    edited = entry.segment
-    is_unseen = stored.author is Author.PERSON and stored.origin != FROM_EDITOR
-    if not is_unseen or stored.changed_at == entry.seen or stored.target == edited.target:
-        return edited
-    if edited.author is not Author.PERSON:
-        return stored
-    earlier, later = sorted([stored, edited], key=lambda segment: segment.changed_at)
-    notice = (
-        "was changed both in the editor and in the file; the later change is kept, and the other was "
-        f"{quote(earlier.target)}"
-    )
-    return replace(later, notices=(*later.notices, notice), history=(*stored.history, earlier.target))

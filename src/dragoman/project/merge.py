@@ -12,6 +12,7 @@ from rapidfuzz.distance import Indel
 from dragoman.formats.document import FuzzyMatch, TextUnit
 from dragoman.markup.grammar import strip_tags
 from dragoman.markup.transfer import transfer_markup
+from dragoman.project.carrying import PiecePool, human_pieces
 from dragoman.project.corrections import Correction, Languages, find_corrections, masked_text, split_segment
 from dragoman.project.segment import (
     FROM_CORRECTIONS,
@@ -40,13 +41,21 @@ class MergeResult(NamedTuple):
 
 
 def merge(
-    record: OutputRecord, units: Sequence[TextUnit], languages: Languages, leftovers: Collection[int] = ()
+    record: OutputRecord,
+    units: Sequence[TextUnit],
+    languages: Languages,
+    leftovers: Collection[int] = (),
+    prefilled: Collection[int] = (),
 ) -> MergeResult:
-    """Give each unit its segment. `leftovers` are units that only the output still has."""
+    """Give each unit its segment.
+
+    `leftovers` are units that only the output still has. The source itself translates the `prefilled`.
+    """
     merger = _Merger(record, units, languages, leftovers)
     merger.match_keys()
     merger.match_masked_texts()
-    return merger.finish(merger.match_successors())
+    sentences = merger.set_sentences_aside()
+    return merger.carry_sentences(merger.finish(merger.match_successors()), sentences, prefilled)
 
 
 def pair_equal_keys(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
@@ -93,12 +102,13 @@ class _Merger:
         self._units = units
         self._languages = languages
         self._leftovers = leftovers
-        self._old = record.segments
+        self._old = list(record.segments)
         self._retired = record.retired
         self._human_segments = record.human_segments
         self._unmatched = dict(enumerate(record.segments))
         self._segments: dict[int, Segment] = {}
         self._new_position: dict[int, int] = {}
+        self._successors: dict[int, int] = {}
 
     def match_keys(self) -> None:
         """Match the units that have not changed, and those that have come back."""
@@ -113,22 +123,22 @@ class _Merger:
             else:
                 # Its source went with this version, so it stays unmatched and may get a successor.
                 self._segments[new] = replace(segment, id=0, is_orphan=True)
-        if self._retired:
+        if any(not segment.sentences for segment in self._retired):
             self._restore_retired(keys)
 
     def _restore_retired(self, keys: Sequence[str]) -> None:
-        retired = {segment.key: segment for segment in self._retired}
+        retired = {segment.key: segment for segment in self._retired if not segment.sentences}
         for new in self._unassigned():
             if keys[new] in retired and not self._is_superseded(retired[keys[new]]):
                 segment = replace(retired.pop(keys[new]), is_orphan=False)
                 self._segments[new] = _with_new_tags(segment, self._units[new])
-        self._retired = list(retired.values())
+        self._retired = [*retired.values(), *(segment for segment in self._retired if segment.sentences)]
 
     def match_masked_texts(self) -> None:
         """Carry a person's translation to a unit that differs only in its tags or its key."""
         by_text: defaultdict[tuple[str, int | None], deque[int]] = defaultdict(deque)
         for old, segment in self._unmatched.items():
-            if segment.author is Author.PERSON and segment.source:
+            if segment.author is Author.PERSON and segment.source and not segment.sentences:
                 by_text[masked_text(segment.source), segment.count].append(old)
         if not by_text:
             return
@@ -138,6 +148,46 @@ class _Merger:
             if candidates and not unit.target:
                 old = candidates.popleft()
                 self._assign(old, new, _with_transferred_markup(self._old[old], unit))
+
+    def set_sentences_aside(self) -> dict[int, list[Segment]]:
+        """Take the editor's sentences out of the segments that no unit has, since each goes its own way."""
+        pieces = {}
+        for old, segment in self._unmatched.items():
+            if segment.author is Author.PERSON and segment.sentences:
+                pieces[old] = human_pieces(segment)
+                self._old[old] = self._unmatched[old] = segment.without_translation()
+        return pieces
+
+    def carry_sentences(
+        self, result: MergeResult, pieces: dict[int, list[Segment]], prefilled: Collection[int]
+    ) -> MergeResult:
+        """Put the editor's sentences into the new units that have them, and retire the others."""
+        fresh = [piece for of_segment in pieces.values() for piece in of_segment]
+        earlier = [segment for segment in result.retired if segment.sentences]
+        if not fresh and not earlier:
+            return result
+        pool = PiecePool([*fresh, *reversed(earlier)], self._languages)
+        segments = self._fill_new_units(result.segments, pool, prefilled)
+        lost = list(result.lost)
+        for old, of_segment in pieces.items():
+            gone = [piece for piece in of_segment if not pool.is_taken(piece) and self._lost_with(piece)]
+            successor = self._successors.get(old)
+            if successor is None or segments[successor].status is SegmentState.APPROVED:
+                lost += gone
+            elif gone:
+                segments[successor] = _with_lost_pieces(segments[successor], gone)
+        orphans = [replace(piece, is_orphan=True) for piece in fresh if not pool.is_taken(piece)]
+        retired = [segment for segment in result.retired if not pool.is_taken(segment)]
+        return MergeResult(segments, [*retired, *orphans], [*result.orphans, *orphans], lost)
+
+    def _fill_new_units(
+        self, segments: Sequence[Segment], pool: PiecePool, prefilled: Collection[int]
+    ) -> list[Segment]:
+        taken = {*self._new_position.values(), *self._leftovers, *prefilled}
+        return [
+            segment if new in taken or segment.target else pool.fill(segment)
+            for new, segment in enumerate(segments)
+        ]
 
     def match_successors(self) -> set[int]:
         """Let a reworded unit keep its id. Return the old segments that have such a successor."""
@@ -151,6 +201,7 @@ class _Merger:
             if match:
                 new, percent = match
                 self._segments[new] = self._successor(segment, self._units[new], percent)
+                self._successors[old] = new
                 succeeded.add(old)
                 expected = new + 1
         return succeeded
@@ -226,8 +277,6 @@ class _Merger:
     def _lost_with(self, old: Segment) -> Segment | None:
         """Give the person's translation that goes out of use with a segment, if any does."""
         if old.author is Author.PERSON:
-            if any(sentence.status is SegmentState.EDITED for sentence in old.sentences):
-                return old  # What was typed and not confirmed is no correction, and so goes nowhere else.
             corrections = find_corrections(old, self._languages)
             return None if corrections and all(map(self._is_used, corrections)) else old
         if old.origin != FROM_CORRECTIONS:
@@ -269,6 +318,14 @@ class _Merger:
                 sentences = split_segment(unit.source, self._languages[0]).texts
                 texts.append("\0".join(map(masked_text, sentences)))
         return "\0" + "\0\0".join(texts) + "\0"
+
+
+def _with_lost_pieces(segment: Segment, pieces: Sequence[Segment]) -> Segment:
+    """Quote the translations of a segment's reworded sentences, and offer the first as a match."""
+    first = pieces[0]
+    percent = min(99, int(fuzz.partial_ratio(first.source, segment.source)))
+    notices = (*segment.notices, *map(orphan_notice, pieces))
+    return replace(segment, notices=notices, match=FuzzyMatch(percent, first.source, first.target))
 
 
 def _with_new_tags(segment: Segment, unit: TextUnit) -> Segment:

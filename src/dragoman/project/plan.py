@@ -11,6 +11,7 @@ from dragoman.errors import FileError
 from dragoman.formats.document import BilingualDocument, Document, TextUnit, UnitTranslation
 from dragoman.formats.source import SourceFile
 from dragoman.project.corrections import Corrections, Languages
+from dragoman.project.editor_work import undo_old_copy
 from dragoman.project.edits import read_edits
 from dragoman.project.merge import MergeResult, merge
 from dragoman.project.render import Rendered, lay_out_translations, patch, render
@@ -95,15 +96,17 @@ def read_existing_output(
             output.path, f"exists, and its translations cannot be read ({error}); {overwrite_hint()}"
         ) from None
     record = record or OutputRecord()
+    restored: list[Segment] = []
     if record.output != digest(output.data):
-        record = replace(read_edits(record, old, document.units, changed_at), output=digest(output.data))
+        read = replace(read_edits(record, old, document.units, changed_at), output=digest(output.data))
+        record, restored = undo_old_copy(record, read)
     if record.is_trial and record.language != language and not record.human_segments:
         return ExistingOutput(OutputRecord(rendered=record.rendered, output=record.output))
     if _is_other_language(old, language) or (
         record.human_segments and languages_differ(record.language, language)
     ):
         raise other_language_error(output.path)
-    return ExistingOutput(record, old, output.data)
+    return ExistingOutput(record, old, output.data, unwritten=restored)
 
 
 def other_language_error(out: Path) -> FileError:
@@ -130,7 +133,9 @@ def merge_document(
         for index, unit in enumerate(inherited.units)
         if unit.key not in source_units and unit.count is None
     }
-    result = merge(existing.record, inherited.units, languages, leftovers)
+    translated = {unit.key for unit in document.units if unit.target}
+    prefilled = {index for index, unit in enumerate(inherited.units) if unit.key in translated}
+    result = merge(existing.record, inherited.units, languages, leftovers, prefilled)
     segments = [
         _reconcile(segment, unit, source_units.get(unit.key))
         for segment, unit in zip(result.segments, inherited.units, strict=True)
@@ -298,6 +303,8 @@ def _reconcile(segment: Segment, unit: TextUnit, source_unit: TextUnit | None) -
         return replace(segment, written=())
     if segment.author is not Author.NOBODY and segment.written == catalogue_digests(unit):
         return segment
+    if segment.sentences and not segment.written and not (source_unit and source_unit.target):
+        return segment  # The editor's sentences are later than an obsolete entry that has come back.
     target = target_text(unit)
     if segment.author is Author.PERSON:
         segment = replace(segment, target=target, sentences=())

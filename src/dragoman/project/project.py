@@ -14,8 +14,9 @@ from dragoman.formats.registry import FORMATS, open_document
 from dragoman.formats.source import SourceFile, read_source
 from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
+from dragoman.project.editor_work import apply_entries
 from dragoman.project.edits import RestructuredError
-from dragoman.project.journal import Journal, apply_entries
+from dragoman.project.journal import Journal
 from dragoman.project.migration import migrate
 from dragoman.project.plan import (
     ExistingOutput,
@@ -28,7 +29,7 @@ from dragoman.project.plan import (
     prepare_for_language,
     read_existing_output,
 )
-from dragoman.project.segment import Author, OutputRecord, Segment, digest
+from dragoman.project.segment import NO_SLOT, Author, OutputRecord, Segment, digest
 from dragoman.project.store import DATABASE, ProjectStore, find_store_root, read_output
 from dragoman.util.options import option
 from dragoman.util.outputs import STATE_FOLDER, back_up, overwrite_hint
@@ -152,6 +153,16 @@ class Project:
         pending = self.journal.pending(self.output_name(out), record.journal_serial, only_human=True)
         return bool(pending.entries)
 
+    def other_work(self, names: Collection[str]) -> dict[str, list[Segment]]:
+        """Return people's segments in the folder's outputs other than these, whose sources may be gone."""
+        work = {}
+        with self._store.locked():
+            for name in self._store.names(self.name):
+                if name not in names:
+                    with suppress(DragomanError, OSError):
+                        work[name] = self._human_segments_in(self._path(name), None)
+        return work
+
     def recorded_languages(self) -> Languages | None:
         """Return the languages of the first output that has a record."""
         if not self.has_records:
@@ -259,6 +270,8 @@ class Project:
 
     def _with_journal(self, existing: ExistingOutput, out: Path, only_human: bool = False) -> ExistingOutput:
         """Add what was saved in the editor since the output was last written."""
+        if existing.output is None and not existing.record.segments and not self.force and not only_human:
+            existing = self._without_file(existing, out)
         entries, serial = self.journal.pending(
             self.output_name(out), existing.record.journal_serial, only_human
         )
@@ -268,7 +281,24 @@ class Project:
         if any(entry.segment.author is Author.PERSON for entry in foreign):
             raise other_language_error(out)
         record, unwritten = apply_entries(existing.record, [] if foreign else entries)
-        return existing._replace(record=replace(record, journal_serial=serial), unwritten=unwritten)
+        return existing._replace(
+            record=replace(record, journal_serial=serial), unwritten=[*existing.unwritten, *unwritten]
+        )
+
+    def _without_file(self, existing: ExistingOutput, out: Path) -> ExistingOutput:
+        """Take up the record of a deleted output, if a person has worked on it in the editor."""
+        name = self.output_name(out)
+        if not self.journal.has_revisions(name):
+            return existing
+        with self._store.locked():
+            record = self._store.read(name)
+        if record is None:
+            return existing
+        if languages_differ(record.language, self._language):
+            raise other_language_error(out)
+        segments = [replace(segment, written=(), slot=NO_SLOT) for segment in record.segments]
+        record = replace(record, segments=segments, output="", rendered="")
+        return existing._replace(record=record, unwritten=record.human_segments)
 
     def _forget_journal(self, out: Path) -> list[str]:
         """Drop the editor's work on an output that was started afresh, and return a note on its backup."""

@@ -13,6 +13,7 @@ from dragoman.formats.inline import TextFragment
 from dragoman.formats.source import SourceFile
 from dragoman.markup.grammar import strip_tags
 from dragoman.project.segment import (
+    FROM_EDITOR,
     NO_SLOT,
     Author,
     Segment,
@@ -47,7 +48,9 @@ def lay_out_translations(
             continue
         texts = segment.layout or document.lay_out(unit, segment.target)
         if segment.layout or document.accepts(unit, texts):
-            translations[index] = UnitTranslation(texts, segment.finished, segment.match, segment.flags)
+            translations[index] = UnitTranslation(
+                texts, segment.finished, segment.match, segment.flags, segment.origin == FROM_EDITOR
+            )
         elif segment.author is Author.PERSON:
             checked[index] = replace(segment, doubts=(BROKEN_MARKUP,))
         else:

@@ -81,6 +81,11 @@ class Sentence(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Tell whether a person has approved the translation."""
         return self.status is SegmentState.APPROVED
 
+    @property
+    def is_joined(self) -> bool:
+        """Tell whether a person has said that a neighbour's translation covers this sentence."""
+        return self.is_confirmed and not self.target
+
 
 class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One unit of a document, with its translation. All its texts use the tags of `source`."""
@@ -121,6 +126,9 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # These fields describe the segment as the output has it.
     written: tuple[str, ...] = ()  # This has a digest of each fragment, or none if the translation is new.
     slot: int = NO_SLOT  # This is the index of its first fragment among all those of the output.
+    overwritten: tuple[
+        str, ...
+    ] = ()  # These are digests of `written`, as it was before the editor's changes.
     finished: bool = False  # A catalogue marks it as finished, and not as fuzzy.
 
     @property
@@ -163,6 +171,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             match=self.match if self.notices else None,
             former=self.former,
             slot=self.slot,
+            overwritten=self.overwritten,
         )
 
     def with_human_translation(
@@ -211,22 +220,24 @@ class OutputRecord(msgspec.Struct, frozen=True, kw_only=True):
         return [segment for segment in (*self.segments, *self.retired) if segment.author is Author.PERSON]
 
 
-def confirmed_pairs(source: str, sentences: Sequence[Sentence]) -> list[tuple[str, Sentence]]:
-    """Return each confirmed sentence of a segment with its source.
+def joined_groups(sentences: Sequence[Sentence]) -> list[list[Sentence]]:
+    """Group the sentences that have one translation between them.
 
     One that was confirmed without a translation is said by the one before it, or else by the next.
     """
     groups: list[list[Sentence]] = []
     for sentence in sentences:
-        has_text = groups and any(earlier.target for earlier in groups[-1])
-        if groups and (not has_text or (sentence.is_confirmed and not sentence.target)):
+        if groups and (sentence.is_joined or all(earlier.is_joined for earlier in groups[-1])):
             groups[-1].append(sentence)
         else:
             groups.append([sentence])
-        if not sentence.is_confirmed and not sentence.target:
-            groups.append([])
+    return groups
+
+
+def confirmed_pairs(source: str, sentences: Sequence[Sentence]) -> list[tuple[str, Sentence]]:
+    """Return each confirmed translation of a segment's sentences, with its source."""
     pairs = []
-    for group in groups:
+    for group in joined_groups(sentences):
         translated = [sentence for sentence in group if sentence.target]
         if translated and all(sentence.is_confirmed for sentence in group):
             pairs.append((source[group[0].start : group[-1].end], translated[0]))

@@ -63,6 +63,13 @@ def sentence_spans_with_tags(text: str, language: str | None) -> list[Span]:
     return joined if len(joined) > 1 else [(0, len(text))]
 
 
+def as_sentence(draft: Segment, place: Sentence) -> Sentence:
+    """Return a machine's translation of one sentence, for the span that `place` has."""
+    sentence = _as_one_sentence(draft, is_catalogue=False)
+    basis = "" if draft.failed else draft.basis
+    return replace(sentence, start=place.start, end=place.end, basis=basis, failed=draft.failed)
+
+
 def _as_one_sentence(segment: Segment, is_catalogue: bool) -> Sentence:
     status = segment.status
     if segment.author is not Author.MACHINE and status is not SegmentState.APPROVED:
@@ -129,7 +136,7 @@ def join_sentences(segment: Segment, sentences: Sequence[Sentence]) -> Segment:
             doubts=doubts,
             notices=() if is_confirmed else segment.notices,
             match=None if is_confirmed else segment.match,
-            draft=segment.target if segment.author is Author.MACHINE else segment.draft,
+            draft=_unread_text(segment, safe),
             history=segment.history,
             changed_at=max(sentence.changed_at for sentence in sentences),
             finished=is_confirmed,
@@ -137,6 +144,21 @@ def join_sentences(segment: Segment, sentences: Sequence[Sentence]) -> Segment:
     if target == segment.target:
         joined = replace(joined, layout=segment.layout, has_own_formatting=segment.has_own_formatting)
     return replace(joined, sentences=tuple(sentences))
+
+
+def _unread_text(segment: Segment, sentences: Sequence[Sentence]) -> str:
+    """Return a segment's `draft`, by which a later edit in the file knows the unconfirmed sentences."""
+    if all(sentence.is_confirmed for sentence in sentences):
+        return segment.target if segment.author is Author.MACHINE else segment.draft
+    return _join(
+        segment.source,
+        [
+            replace(sentence, target=segment.source[sentence.start : sentence.end])
+            if sentence.is_confirmed
+            else sentence
+            for sentence in sentences
+        ],
+    )
 
 
 def _safe_to_write(source: str, sentence: Sentence) -> Sentence:

@@ -54,10 +54,17 @@ export class Changes {
       row = pending ? { ...fresh, target: pending.target, state: pending.state, doubtful: [] } : fresh;
       this.#rows.set(row.id, row);
     } else if (!pending && row !== this.#typedIn && fresh.revision >= row.revision) {
+      if (fresh.revision > row.revision && fresh.target !== row.target) this.#forgetSteps(row);
       this.#update(row, fresh);
     }
     row.number = fresh.number;
     return row;
+  }
+
+  // Trust the server again on every row that has no unsaved change, as after its restart.
+  distrust() {
+    this.flush();
+    for (const row of this.#rows.values()) if (!this.#outbox.pending.has(pathOf(row))) row.revision = 0;
   }
 
   // Note a row's text as it is typed. It is saved at the next pause.
@@ -136,6 +143,14 @@ export class Changes {
     byId("undo").disabled = false;
   }
 
+  // Undoing must not take away what was done in another window.
+  #forgetSteps(row) {
+    const without = (steps) => steps.map((step) => step.filter((change) => change.row !== row)).filter((step) => step.length);
+    this.#undoSteps = without(this.#undoSteps);
+    this.#redoSteps = without(this.#redoSteps);
+    byId("undo").disabled = !this.#undoSteps.length;
+  }
+
   #travel(from, to) {
     const step = from.pop() ?? [];
     if (step.length) to.push(step.map(({ row }) => snapshot(row)));
@@ -165,6 +180,7 @@ export class Changes {
       const row = this.adopt(stored);
       this.#update(row, stored);
       if (keepsOwn) this.commit([{ row, target: own.target, state: own.state }]);
+      else this.#forgetSteps(row);
       this.#listener.onResolved(row);
     };
     const button = (label, keepsOwn) => make("button", { onclick: () => resolve(keepsOwn) }, label);

@@ -25,8 +25,9 @@ const aids = new Aids(project, {
   onTermsChanged: () => afterTermsChanged().catch(onError),
   onError,
 });
-const openDelivery = setUpDelivery(project, changes, () => applyFilter(false).catch(onError));
+const openDelivery = setUpDelivery(project, changes, () => refresh().catch(onError));
 let sourceSelection = "";
+let version = project.status.version;
 let isConfirming = false;
 
 async function openProject() {
@@ -105,6 +106,14 @@ async function refresh() {
   const { rows, status } = await api.call("/view", { ids: ids([...next, ...visible]), refresh: ids(urgent) });
   for (const row of rows) changes.adopt(row);
   showStatus(status);
+  if (status.version === version || field.isComposing) return;
+  // The server was started again, or has read a new version, so the rows themselves may be others.
+  version = status.version;
+  changes.distrust();
+  const { row } = segment;
+  const [caret] = field.selection;
+  await applyFilter(false, rows.find(({ id }) => id === row?.id)?.number ?? row?.number);
+  if (row && row === segment.row) field.show(field.text, Math.min(caret, field.text.length));
 }
 
 async function poll() {
@@ -177,7 +186,8 @@ async function confirm(overrules = false) {
     if (error) return toast(`Not confirmed: ${error}.${row.pieces.length ? " F8 puts in the next missing tag." : ""}`);
   }
   row.overrules = overrules;
-  if (!isReviewing) changes.commit([{ row, target: text, state: "confirmed" }]);
+  // Confirming again is how a person dismisses a flag about their earlier work.
+  if (!isReviewing || row.flags.length) changes.commit([{ row, target: text, state: "confirmed" }]);
   await (isReviewing || list.isFiltered ? move(1) : goToNextUnconfirmed(row));
 }
 
@@ -211,9 +221,11 @@ async function replace(onlyHere) {
   const replaced = answer.changes.map(({ row, target }) => ({ row: changes.adopt(row), target, state: row.state === "confirmed" ? "confirmed" : "edited" }));
   if (replaced.length) changes.commit(replaced);
   toast(`Replaced in ${formatCount(replaced.length, "segment")}.`);
-  if (!onlyHere || !segment.row) return;
-  await move(1);
-  byId("replace-one").focus();
+  const row = segment.row;
+  if (!row) return;
+  if (onlyHere) await move(1);
+  if (row === segment.row) field.focus();
+  else byId("replace-one").focus();
 }
 
 function selectedIn(selector) {
@@ -318,6 +330,9 @@ const onSubmit = (action) => (event) => {
 byId("filters").oninput = () => applyFilter(false, wantedNumber() || (Object.keys(readFilter()).length ? 1 : undefined)).catch(onError);
 byId("search").onkeydown = (event) => {
   if (event.key === "Enter" && !event.isComposing) byId("filters").onsubmit(event);
+  if (event.key !== "Tab" || event.shiftKey || byId("replace").hidden) return;
+  event.preventDefault();
+  focusOn("replacement");
 };
 byId("filters").onsubmit = onSubmit(() => applyFilter(true));
 byId("clear-filters").onclick = onSubmit(() => {

@@ -1,8 +1,7 @@
 // The field in which a translation is typed: black text with whole tags, and a grey completion after it.
 import { make } from "./dom.js";
-import { findPieces, markWord, missingPieces, readText, renderText, splitPieces, UNSPACED } from "./text.js";
+import { closingOf, findPieces, markWord, missingPieces, readText, renderText, splitPieces, UNSPACED } from "./text.js";
 
-const CLOSES_UP = /^[,.)]$/;
 
 export class Field {
   #input = make("div", { className: "input", contentEditable: "plaintext-only", role: "textbox", ariaMultiLine: "true" });
@@ -17,6 +16,7 @@ export class Field {
   #dragged = null;
   #onChange;
   #words;
+  #closesUp;
   element = make("div", { className: "field" }, this.#input, this.#underlay);
   text = "";
 
@@ -24,6 +24,8 @@ export class Field {
   constructor(language, onChange) {
     this.#onChange = onChange;
     this.#words = new Intl.Segmenter(undefined, { granularity: "word" });
+    // French has a space before its other marks.
+    this.#closesUp = /^fr\b/.test(language.code) ? /^[,.)]$/ : /^[,.)?!:;]$/;
     this.element.dir = language.direction;
     this.element.lang = language.code;
     const input = this.#input;
@@ -203,8 +205,8 @@ export class Field {
     } else if (event.inputType === "insertText" && this.text === this.#addedSpaceTo && this.selection[0] === this.text.length) {
       // The space that came with a word gives way to a comma, and is not typed twice.
       this.#addedSpaceTo = null;
-      if (event.data === " " || CLOSES_UP.test(event.data)) event.preventDefault();
-      if (CLOSES_UP.test(event.data)) this.replace(this.text.slice(0, -1) + event.data, undefined, true);
+      if (event.data === " " || this.#closesUp.test(event.data)) event.preventDefault();
+      if (this.#closesUp.test(event.data)) this.replace(this.text.slice(0, -1) + event.data, undefined, true);
     }
   }
 
@@ -279,11 +281,6 @@ export class Field {
     const rest = this.text.slice(0, start) + this.text.slice(end);
     this.replace(rest.slice(0, offset) + words + rest.slice(offset), offset + words.length);
   }
-}
-
-function closingOf(piece, pieces) {
-  const name = /^[<[{]([\w-]+)/.exec(piece)?.[1];
-  return pieces.slice(pieces.indexOf(piece) + 1).find((other) => other.slice(1, -1) === `/${name}`);
 }
 
 // Count the characters before a point of the DOM. A point inside a piece counts as after it.

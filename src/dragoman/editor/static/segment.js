@@ -2,7 +2,7 @@
 import { api } from "./api.js";
 import { byId, make, storage } from "./dom.js";
 import { Field } from "./field.js";
-import { findPieces, isMachineWork, markDoubtful, missingPieces } from "./text.js";
+import { hasAllPieces, isMachineWork, markDoubtful, missingPieces } from "./text.js";
 
 const CHECK_PAUSE_MILLISECONDS = 350;
 const SENTENCE_END = /\p{Sentence_Terminal}\s*$/u;
@@ -108,10 +108,9 @@ export class ActiveSegment {
     }
   }
 
-  // Tell whether the text has the source's pieces in their order. Any other needs the server's opinion.
+  // Any other text needs the server's opinion before the page moves on.
   get isSurelyWhole() {
-    const pieces = findPieces(this.text, this.row.pieces).map((part) => part.text);
-    return Boolean(this.text) && String(pieces) === String(this.row.pieces);
+    return Boolean(this.text) && hasAllPieces(this.text, this.row.pieces);
   }
 
   // Run the checks, and return why the text cannot be confirmed, if so.

@@ -243,7 +243,10 @@ class XliffDocument(BilingualDocument):
             line, label, [text.source], note=" ".join(segment.notes), key=key, context=segment.name
         )
         if has_target:
-            unit = replace(unit, target=text.target, finished=segment.status.is_finished)
+            status = segment.status
+            unit = replace(
+                unit, target=text.target, finished=status.is_finished, needs_review=status.needs_review
+            )
         self.units.append(unit)
         self._locations.append(location)
 

@@ -18,6 +18,7 @@ _SUGGESTIONS = {"fuzzy-match", "mt-suggestion", "leveraged-mt", "tm-suggestion"}
 _TRADOS_CONFIRMED = {"Translated", "ApprovedTranslation", "ApprovedSignOff"}
 # Tools coin states and substates of their own, such as x-draft or sdl:RejectedTranslation.
 _UNCONFIRMED = re.compile(r"draft|reject|fuzzy|machine|pre-?translat|(?<![a-z])mt(?![a-z])", re.IGNORECASE)
+_MEMOQ_HUMAN_STATES = {True: "ManuallyConfirmed", False: "PartiallyEdited"}
 _YES = ("true", "1", "yes", "locked")
 
 
@@ -73,6 +74,11 @@ class XliffStatus:
         return self._state == "translated" or self._qualifier not in _SUGGESTIONS
 
     @property
+    def needs_review(self) -> bool:
+        """Tell whether the state asks for a person to go over the target."""
+        return self._state.startswith("needs-") and not self._is_approved
+
+    @property
     def date(self) -> str:
         """Return the time of the last change, where a tool has noted that."""
         milliseconds = self._segment.get(f"{_PHRASE}modified-at", "")
@@ -85,18 +91,20 @@ class XliffStatus:
                 return sortable_date(match.expand(r"\3-\1-\2T\4"))
         return sortable_date(self._segment.get(f"{_MEMOQ}lastchangedtimestamp", ""))
 
-    def tool_changes(self, finished: bool) -> Iterator[tuple[Element, dict[str, str | None]]]:
+    def tool_changes(self, finished: bool, is_human: bool) -> Iterator[tuple[Element, dict[str, str | None]]]:
         """Yield each element with the attributes that must change with a new target, besides `state`."""
         for definition in self._trados_definitions:
             level = "Translated" if finished else "Draft"
-            origin = "tm" if finished else "mt"
+            origin = "interactive" if is_human else "tm" if finished else "mt"
             yield definition, {"conf": level, "origin": origin, "origin-system": "Dragoman", "percent": None}
         changes: dict[str, str | None] = {}
         prefixes = {f"{{{uri}}}": prefix for prefix, uri in self._segment.nsmap.items()}
         if self._segment.get(f"{_MEMOQ}status"):
-            changes[f"{prefixes[_MEMOQ]}:status"] = "PreTranslated"
+            changes[f"{prefixes[_MEMOQ]}:status"] = (
+                _MEMOQ_HUMAN_STATES[finished] if is_human else "PreTranslated"
+            )
         if self._segment.get(f"{_PHRASE}confirmed"):
-            changes[f"{prefixes[_PHRASE]}:confirmed"] = "0"
+            changes[f"{prefixes[_PHRASE]}:confirmed"] = "1" if finished and is_human else "0"
         if self._segment.get("approved") == "yes":
             changes["approved"] = "no"
         if changes:

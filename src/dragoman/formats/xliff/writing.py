@@ -47,9 +47,13 @@ class XliffWriter:
         """Fill the target of a whole segment with XML. `number` makes its id, if a match needs one."""
         match = translation.match
         if segment.is_version_1:
-            self._attribute_changes.update(segment.status.tool_changes(translation.finished))
+            self._attribute_changes.update(
+                segment.status.tool_changes(translation.finished, translation.is_human)
+            )
             alt_trans = self._build_alt_trans(segment, match, None) if match else ""
-            self._put_target(segment, content, _version_1_state(translation.finished), alt_trans)
+            self._put_target(
+                segment, content, _version_1_state(translation.finished, translation.is_human), alt_trans
+            )
             return
         segment_id = segment.element.get("id") or None
         if match and not segment_id:
@@ -73,10 +77,13 @@ class XliffWriter:
         for sentence, content, translation in sentences:
             mid = sentence.source.get("mid", "")
             contents[mid] = content
-            self._attribute_changes.update(sentence.status.tool_changes(translation.finished))
+            self._attribute_changes.update(
+                sentence.status.tool_changes(translation.finished, translation.is_human)
+            )
             if translation.match:
                 alt_trans += self._build_alt_trans(whole, translation.match, mid)
-        self._put_target(whole, self._fill_marks(whole, contents), _version_1_state(finished), alt_trans)
+        state = _version_1_state(finished, any(translation.is_human for *_, translation in sentences))
+        self._put_target(whole, self._fill_marks(whole, contents), state, alt_trans)
 
     def replace_sentences(self, whole: XliffSegment, contents: Mapping[str, str]) -> None:
         """Change the XML in some sentence marks of a target, by their ids, and leave its state alone."""
@@ -192,7 +199,7 @@ class XliffWriter:
         self.splicer.put(start, start, matches)
 
 
-def _version_1_state(finished: bool) -> AttributeChanges:
+def _version_1_state(finished: bool, is_human: bool) -> AttributeChanges:
     if finished:
-        return {"state": "translated", "state-qualifier": "leveraged-tm"}
+        return {"state": "translated", "state-qualifier": None if is_human else "leveraged-tm"}
     return {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}

@@ -24,6 +24,8 @@ export class Outbox {
   #sequence = 0;
   #isSending = false;
   #conflicts = new Set();
+  #keys = new WeakMap(); // Each change is stored under its path and its page, so that no page replaces another's.
+  #rivals = []; // Other pages left these for paths that already have a pending change.
   pending = new Map(); // The latest unsent change for each path.
 
   // `listener` has onSaved(path, reply, change), onConflict(path, storedAnswer) and onStatus(problem).
@@ -33,7 +35,11 @@ export class Outbox {
     this.#prefix = prefix;
     this.#headers = headers;
     for (const key of Object.keys(storage).filter((key) => key.startsWith(this.#prefix))) {
-      this.pending.set(key.slice(this.#prefix.length), JSON.parse(storage[key]));
+      const [path] = key.slice(this.#prefix.length).split("#");
+      const body = JSON.parse(storage[key]);
+      this.#keys.set(body, key);
+      if (this.pending.has(path)) this.#rivals.push([path, body]);
+      else this.pending.set(path, body);
     }
     addEventListener("beforeunload", (event) => {
       if (this.pending.size) event.preventDefault();
@@ -45,17 +51,22 @@ export class Outbox {
     const { device = this.#device, base = revision, sequence = 0 } = this.pending.get(path) ?? {};
     this.#sequence = Math.max(this.#sequence, sequence) + 1;
     const body = structuredClone({ device, base, sequence: this.#sequence, ...answer });
+    const key = this.#keys.get(this.pending.get(path)) ?? `${this.#prefix}${path}#${device}`;
+    this.#keys.set(body, key);
     this.pending.set(path, body);
     this.#send();
-    storage[this.#prefix + path] = JSON.stringify(body);
+    storage[key] = JSON.stringify(body);
   }
 
   drop(path) {
-    const key = this.#prefix + path;
-    // Another window may have stored a change of its own under this key.
-    if (storage[key] === JSON.stringify(this.pending.get(path))) delete storage[key];
+    const body = this.pending.get(path);
+    const key = this.#keys.get(body);
+    // The page that made it may still be open, and have stored a later change.
+    if (key && storage[key] === JSON.stringify(body)) delete storage[key];
     this.pending.delete(path);
     this.#conflicts.delete(path);
+    const rival = this.#rivals.findIndex(([other]) => other === path);
+    if (rival >= 0) this.pending.set(...this.#rivals.splice(rival, 1)[0]);
     this.#send();
   }
 
