@@ -84,6 +84,7 @@ export function setUpDelivery(project, changes, onWritten) {
     report(make("p", { id: "writing" }, "Writing…"));
     const { notes, errors, status } = await api.call("/deliver", {});
     showStatus(status);
+    showWhatIsLeft();
     onWritten();
     if (name && !errors.length) await download(name);
     const outcome = errors.length ? "These files were not written:" : `${project.out} is written.`;
@@ -100,13 +101,17 @@ export function setUpDelivery(project, changes, onWritten) {
   }
 
   return () => {
-    const open = sum(latestStatus.rows) - (latestStatus.rows.confirmed ?? 0);
-    const flagged = latestStatus.flags.any ? ` Flagged: ${latestStatus.flags.any.toLocaleString("en")}.` : "";
-    const state = open ? `Not confirmed: ${formatCount(open, "segment")}, which the translation will have as they stand.` : "Every segment is confirmed.";
-    Object.assign(byId("delivery-state"), { textContent: state + flagged, className: open || flagged ? "warning" : "" });
+    showWhatIsLeft();
     report(...project.notes.map((text) => make("p", { className: "note" }, text)));
     byId("delivery").showModal();
   };
+}
+
+function showWhatIsLeft() {
+  const open = sum(latestStatus.rows) - (latestStatus.rows.confirmed ?? 0);
+  const flagged = latestStatus.flags.any ? ` Flagged: ${latestStatus.flags.any.toLocaleString("en")}.` : "";
+  const state = open ? `Not confirmed: ${formatCount(open, "segment")}. The translation has the drafts as they stand.` : "Every segment is confirmed.";
+  Object.assign(byId("delivery-state"), { textContent: state + flagged, className: open || flagged ? "warning" : "" });
 }
 
 async function download(name) {
