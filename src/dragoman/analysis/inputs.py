@@ -31,6 +31,7 @@ from dragoman.project.segment import (
 from dragoman.project.summary import FlaggedLine, Summary
 from dragoman.text.languages import parse_language_label
 from dragoman.util.outputs import STATE_FOLDER
+from dragoman.util.paths import printable
 
 _STANDARD_INPUT = Path("-")
 _FINISHED_STATES = (SegmentState.EDITED, SegmentState.APPROVED)
@@ -126,11 +127,6 @@ def needs_translation(segment: Segment) -> bool:
 def is_finished(segment: Segment) -> bool:
     """Tell whether a person has edited or approved a project's segment."""
     return segment.status in _FINISHED_STATES
-
-
-def printable(text: str) -> str:
-    """Replace the bytes of a file's name that are no valid UTF-8, which no report could hold."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 class _JobReader:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from dragoman.analysis.bands import Band, BandedSentence, BandSorter
 from dragoman.analysis.counting import Count, Sentence
 from dragoman.analysis.drafts import DraftForecast, forecast_drafts
-from dragoman.analysis.inputs import Job, JobFile, SourceUnit, printable, read_job
+from dragoman.analysis.inputs import Job, JobFile, SourceUnit, read_job
 from dragoman.analysis.languages import read_memories, stated_languages
 from dragoman.analysis.qa import QaFinding, Translation, check_translations, list_translations
 from dragoman.checks.language_id import guess_language
@@ -24,7 +24,7 @@ from dragoman.text.languages import language_name, parse_language
 from dragoman.text.script import has_unspaced_script
 from dragoman.translate.memory.memory import TranslationMemory
 from dragoman.util.options import option
-from dragoman.util.paths import StrPath, as_path_list
+from dragoman.util.paths import StrPath, as_path_list, printable
 from dragoman.util.progress import hide_progress, track_progress
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dragoman.cli.console import log, print_json
+from dragoman.cli.console import fail_on_errors, print_json
 from dragoman.cli.options import (
     EncodingOption,
     ForceOption,
@@ -17,8 +17,8 @@ from dragoman.cli.options import (
     OptionalTarget,
     SeedOption,
     ThreadsOption,
+    list_resource_files,
 )
-from dragoman.errors import DragomanError
 
 
 def analyse(
@@ -50,13 +50,11 @@ def analyse(
     """Count words, repetitions and matches for a quote, and check translations."""
     from dragoman.analysis import job
     from dragoman.analysis.output import Measure, check_report_name, format_analysis, save_analysis
-    from dragoman.corpus.reading import corpus_input_files
     from dragoman.util.outputs import OutputGuard
 
     if out:
         check_report_name(out)
-    memory_files = [path for name in memory or () for path in corpus_input_files(name)]
-    guard = OutputGuard("analyse", [out], [*inputs, *memory_files, *(glossary or ())], force)
+    guard = OutputGuard("analyse", [out], [*inputs, *list_resource_files(glossary, memory)], force)
     analysis = job.analyse(
         inputs,
         memory=memory or (),
@@ -77,7 +75,4 @@ def analyse(
         print_json(analysis.as_json())
     else:
         print(format_analysis(analysis, Measure(count)))
-    for error in analysis.errors:
-        log.error(error)
-    if analysis.errors:
-        raise DragomanError(f"{len(analysis.errors):,} of the files could not be counted; mend those above")
+    fail_on_errors(analysis.errors, "counted")

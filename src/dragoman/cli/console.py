@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
@@ -31,10 +31,15 @@ def print_summary(summary: "Summary", as_json: bool, verb: str = "translated") -
         print_json(summary.as_json())
     else:
         log.info(summary.as_text(verb))
-    for error in summary.errors:
+    fail_on_errors(summary.errors, "translated")
+
+
+def fail_on_errors(errors: Sequence[str], verb: str) -> None:
+    """Print the error of each file that failed, and then raise one that counts them."""
+    for error in errors:
         log.error(error)
-    if summary.errors:
-        raise DragomanError(f"{len(summary.errors):,} of the files could not be translated; mend those above")
+    if errors:
+        raise DragomanError(f"{len(errors):,} of the files could not be {verb}; mend those above")
 
 
 class MessageHandler(logging.Handler):

@@ -1,6 +1,5 @@
 """`dragoman edit` and `dragoman deliver`: correcting a translation in the browser, and handing it over."""
 
-import logging
 import os
 import signal
 import sys
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dragoman.cli.console import print_json
+from dragoman.cli.console import fail_on_errors, log, print_json
 from dragoman.cli.options import (
     AnyModelArgument,
     ApiKeyOption,
@@ -30,13 +29,12 @@ from dragoman.cli.options import (
     ThreadsOption,
     WidthOption,
 )
-from dragoman.errors import DragomanError, FileError
+from dragoman.errors import FileError
 
 if TYPE_CHECKING:
     from dragoman.editor.rows import RowTable
     from dragoman.project.summary import Summary
 
-log = logging.getLogger("dragoman")
 
 InputArgument = Annotated[Path, typer.Argument(metavar="INPUT", help="A file, a folder or a game.")]
 OutOption = Annotated[Path, typer.Option("--out", "-o", metavar="OUT", help="Where its translation goes.")]
@@ -201,7 +199,4 @@ def _report(summary: "Summary", table: "RowTable", out: Path, as_json: bool) -> 
             log.warning(
                 f"{untranslated:,} are still in the source language; `dragoman translate` drafts them."
             )
-    for error in summary.errors:
-        log.error(error)
-    if summary.errors:
-        raise DragomanError(f"{len(summary.errors):,} of the files could not be written; mend those above")
+    fail_on_errors(summary.errors, "written")

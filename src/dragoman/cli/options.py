@@ -103,3 +103,13 @@ MemoryOption = Annotated[
     list[str] | None,
     typer.Option("--memory", metavar="CORPUS", help=f"A translation memory. {CORPUS_HELP} May be repeated."),
 ]
+
+
+def list_resource_files(glossaries: list[Path] | None, memories: list[str] | None) -> list[Path]:
+    """Return the files that `--glossary` and `--memory` name."""
+    from dragoman.corpus.reading import corpus_input_files
+
+    files = list(glossaries or ())
+    for memory in memories or ():
+        files += corpus_input_files(memory)
+    return files

@@ -23,6 +23,7 @@ from dragoman.cli.options import (
     SeedOption,
     ThreadsOption,
     WidthOption,
+    list_resource_files,
 )
 from dragoman.errors import DragomanError
 
@@ -104,7 +105,7 @@ def translate(
     _check_output_options(is_listing, is_plain, as_json, out)
     decoding = decode_options(1 if n_best is None else n_best, beam, is_listing, sample, seed)
     document_options = DocumentOptions(format, encoding, force, font, width)
-    inputs = [path, *_list_resource_files(glossary, memory)]
+    inputs = [path, *list_resource_files(glossary, memory)]
     guard = OutputGuard("translate", [out] if is_listing else [], inputs, force)
     translator = load(
         model,
@@ -142,15 +143,6 @@ def _check_output_options(is_listing: bool, is_plain: bool, as_json: bool, out: 
         raise DragomanError("--n-best and --explain are for plain text; pipe `dragoman extract` into them")
     if as_json and not is_listing and out is None:
         raise DragomanError("for a document --json prints the summary; name the translation's file with -o")
-
-
-def _list_resource_files(glossaries: list[Path] | None, memories: list[str] | None) -> list[Path]:
-    from dragoman.corpus.reading import corpus_input_files
-
-    files = list(glossaries or ())
-    for memory in memories or ():
-        files += corpus_input_files(memory)
-    return files
 
 
 def _translate_standard_input(

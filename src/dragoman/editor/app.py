@@ -22,6 +22,7 @@ from dragoman.markup.transfer import repair_markup
 from dragoman.project.summary import Summary
 from dragoman.server.access import OriginMiddleware, check_key
 from dragoman.text.languages import is_right_to_left, language_name
+from dragoman.util.paths import printable
 from dragoman.util.web.app import create_app, json_response, static_response
 from dragoman.util.web.bodies import Body, decode_body
 from dragoman.util.web.revisions import ConflictError
@@ -87,7 +88,7 @@ def create_editor_app(session: EditSession, key: str | None = None) -> FastAPI:
     @app.exception_handler(FileError)
     async def storage_error(request: Request, error: FileError) -> Response:
         logging.getLogger("dragoman").error(error)
-        return json_response({"error": _printable(str(error))}, 503)
+        return json_response({"error": printable(str(error))}, 503)
 
     app.get("/")(lambda: _static_file("editor.html"))
     app.get("/static/{name}")(_static_file)
@@ -284,13 +285,8 @@ def _attachment(data: bytes, name: str) -> Response:
 
 
 def _attachment_headers(name: str) -> dict[str, str]:
-    disposition = f"attachment; filename*=UTF-8''{quote(_printable(name), safe='')}"
+    disposition = f"attachment; filename*=UTF-8''{quote(printable(name), safe='')}"
     return {"content-type": "application/octet-stream", "content-disposition": disposition}
-
-
-def _printable(text: str) -> str:
-    """Replace what is not valid Unicode, as a file's name may be."""
-    return text.encode(errors="replace").decode()
 
 
 def _describe_project(session: EditSession) -> dict[str, object]:
@@ -299,8 +295,8 @@ def _describe_project(session: EditSession) -> dict[str, object]:
     with session.lock:
         return {
             "id": session.id,
-            "name": _printable(session.writer.path.resolve().name),
-            "out": _printable(str(session.writer.out)),
+            "name": printable(session.writer.path.resolve().name),
+            "out": printable(str(session.writer.out)),
             "is_folder": session.writer.out.is_dir(),
             "source": source,
             "target": target,
@@ -329,10 +325,10 @@ def _describe_status(session: EditSession) -> dict[str, object]:
         "flags": dict(+table.flag_counts),
         "version": table.version,
         "drafts_to_go": session.drafts_to_go,
-        "problem": _printable(session.problem),
+        "problem": printable(session.problem),
     }
 
 
 def _describe_summary(summary: Summary) -> dict[str, object]:
     notes = [*summary.notes, *(f"Not translated: {line}" for line in summary.untranslated_lines())]
-    return {"notes": list(map(_printable, notes)), "errors": list(map(_printable, summary.errors))}
+    return {"notes": list(map(printable, notes)), "errors": list(map(printable, summary.errors))}

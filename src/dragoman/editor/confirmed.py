@@ -10,7 +10,7 @@ from dragoman.editor.outputs import WrittenProject
 from dragoman.editor.rows import Row, Unit
 from dragoman.hypothesis import Hypothesis
 from dragoman.project.corrections import Corrections, Languages
-from dragoman.project.segment import Author, Segment, SegmentState, Sentence, confirmed_pairs
+from dragoman.project.segment import Segment, Sentence, confirmed_pairs
 from dragoman.project.sentences import split_into_sentences
 from dragoman.translate.memory.examples import ExampleStore
 from dragoman.translate.memory.memory import masked_source
@@ -130,21 +130,4 @@ def _owner(unit: Unit) -> Owner:
 
 
 def _as_segments(segment: Segment, sentences: Sequence[Sentence]) -> list[Segment]:
-    if not any(sentence.is_confirmed for sentence in sentences):
-        return []
-    return [
-        Segment(
-            key="",
-            line=segment.line,
-            source=source,
-            context=segment.context,
-            count=segment.count,
-            speaker=segment.speaker,
-            target=sentence.target,
-            status=SegmentState.APPROVED,
-            author=Author.PERSON,
-            changed_at=sentence.changed_at,
-            is_orphan=segment.is_orphan,
-        )
-        for source, sentence in confirmed_pairs(segment.source, sentences)
-    ]
+    return [segment.for_sentence(*pair) for pair in confirmed_pairs(segment.source, sentences)]

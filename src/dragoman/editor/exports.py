@@ -21,6 +21,7 @@ from dragoman.report.tables import format_csv_rows
 from dragoman.text.script import count_words, split_tokens
 from dragoman.translate.memory.memory import masked_source
 from dragoman.util.options import option
+from dragoman.util.paths import printable
 
 TABLE_SUFFIXES = (".csv", ".xlsx")
 Cell = str | float
@@ -77,7 +78,7 @@ def build_times(table: RowTable, journal: Journal, name: Path) -> bytes:
     rows = []
     labels = {name: units[0].file.label for name, units in table.units.items() if units}
     for output in [*table.units, *table.other_outputs]:
-        label = labels.get(output) or output.encode(errors="replace").decode()
+        label = labels.get(output) or printable(output)
         revisions = journal.latest_revisions(output)
         for row_id, revision in sorted(revisions.items(), key=lambda item: _place(table, *item)):
             if revision.device or revision.seconds:
@@ -144,7 +145,7 @@ def zip_folder(folder: Path, file: Path) -> None:
     ) as archive:
         for path in _files_to_send(folder):
             name = Path(folder.resolve().name, path.relative_to(folder)).as_posix()
-            archive.write(path, name.encode(errors="replace").decode())
+            archive.write(path, printable(name))
 
 
 def _files_to_send(folder: Path) -> Iterator[Path]:

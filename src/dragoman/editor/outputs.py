@@ -10,11 +10,10 @@ from dragoman.errors import DragomanError, FileError
 from dragoman.formats.document import BilingualDocument, Document, TextUnit
 from dragoman.formats.games.base import CHARACTER_SHEET, Game
 from dragoman.formats.registry import FORMATS
-from dragoman.formats.source import read_source
 from dragoman.project.corrections import Corrections, Languages
-from dragoman.project.documents import DocumentOptions, update_only_output, update_output
+from dragoman.project.documents import DocumentOptions, errors_about, update_only_output, update_output
 from dragoman.project.edits import RestructuredError
-from dragoman.project.file_translator import errors_about
+from dragoman.project.file_translator import check_game_language
 from dragoman.project.fill import check_declared_language, check_source_language
 from dragoman.project.folders import locked_for_game, read_scripts, write_folder, write_game
 from dragoman.project.plan import FillJob, OutputPlan, fill_nothing
@@ -23,6 +22,7 @@ from dragoman.project.segment import OutputRecord, Segment
 from dragoman.project.summary import Summary
 from dragoman.translate.translator import Translator
 from dragoman.util.options import option
+from dragoman.util.paths import printable
 from dragoman.util.storage import is_device
 
 _RESTRUCTURED = (
@@ -82,9 +82,9 @@ class OutputWriter:
 
     def _write_document(self, written: WrittenProject) -> None:
         format_name = self.options.format_name(self.path)
-        document = self._open(self.path, format_name)
-        if not isinstance(document, BilingualDocument) and self.out.exists() and self.out.samefile(self.path):
-            raise FileError(self.out, f"is the source, which is needed; give {option('-o')} another name")
+        document = self.options.open_as(self.path, format_name)
+        if not isinstance(document, BilingualDocument):
+            self._refuse_in_place()
         with _advising(self.path, self.out):
             job = self._job(document)
             plan = update_only_output(written.project, document, format_name, self.out, job, written.summary)
@@ -92,8 +92,7 @@ class OutputWriter:
         written.summary.add_skipped(self.path, document.skipped)
 
     def _write_folder(self, written: WrittenProject) -> None:
-        if self.out.exists() and self.out.samefile(self.path):
-            raise FileError(self.out, f"is the source, which is needed; give {option('-o')} another name")
+        self._refuse_in_place()
 
         def write_member(document: Document, format_name: str, out: Path) -> None:
             with _advising(document.source.path, out):
@@ -103,15 +102,19 @@ class OutputWriter:
             written.summary.add_skipped(document.source.path, document.skipped)
 
         write_folder(
-            self.path, written.project, self.options.format, self._open, write_member, written.summary
+            self.path,
+            written.project,
+            self.options.format,
+            self.options.open_as,
+            write_member,
+            written.summary,
         )
 
     def _write_game(self, game: Game, written: WrittenProject) -> None:
         project = written.project
         documents = read_scripts(game, self.out)
-        if self.translator and not self.options.force and not project.has_records:
-            texts = [unit.source for document in documents.values() for unit in document.units]
-            check_source_language(self.translator, texts, game.folder)
+        if self.translator:
+            check_game_language(self.translator, game, documents, project)
 
         def write_script(document: Document, out: Path) -> Document:
             with _advising(document.source.path, out):
@@ -126,9 +129,9 @@ class OutputWriter:
         written.files.sort(key=lambda file: not any(unit.speaker for unit in file.document.units))
         written.character_sheet = self.out / CHARACTER_SHEET
 
-    def _open(self, path: Path, format_name: str) -> Document:
-        with errors_about(path):
-            return self.options.parse(read_source(path, self.options.encoding), format_name)
+    def _refuse_in_place(self) -> None:
+        if self.out.exists() and self.out.samefile(self.path):
+            raise FileError(self.out, f"is the source, which is needed; give {option('-o')} another name")
 
     def _job(self, document: Document, trusts_language: bool = False) -> FillJob:
         translator = self.translator
@@ -152,9 +155,8 @@ class OutputWriter:
         if plan.merged is None:
             raise FileError(out, _RESTRUCTURED)
         label = out.name if out == self.out else out.relative_to(self.out).as_posix()
-        label = label.encode(errors="replace").decode()  # A file's name need not be valid Unicode.
         name = written.project.output_name(out)
-        written.files.append(ProjectFile(name, label, plan.merged, plan.record, has_speakers))
+        written.files.append(ProjectFile(name, printable(label), plan.merged, plan.record, has_speakers))
 
 
 @contextmanager

@@ -114,7 +114,7 @@ class Row:
     @property
     def is_machine_work(self) -> bool:
         """Tell whether a new draft may replace the translation."""
-        return self.sentence.status not in (SegmentState.EDITED, SegmentState.APPROVED)
+        return self.sentence.is_machine_work
 
     @property
     def notices(self) -> tuple[str, ...]:

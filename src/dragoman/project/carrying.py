@@ -13,7 +13,6 @@ from dragoman.project.segment import (
     Segment,
     SegmentState,
     Sentence,
-    digest,
     joined_groups,
 )
 from dragoman.project.sentences import join_sentences, split_into_sentences
@@ -29,21 +28,9 @@ def human_pieces(segment: Segment) -> list[Segment]:
         if sentence is None or sentence.author is not Author.PERSON:
             continue
         source = segment.source[group[0].start : group[-1].end]
-        piece = Segment(
-            key=digest(source),
-            line=segment.line,
-            source=source,
-            context=segment.context,
-            count=segment.count,
-            speaker=segment.speaker,
-            target=sentence.target,
-            status=sentence.status,
-            author=Author.PERSON,
-            origin=FROM_EDITOR,
-            changed_at=sentence.changed_at,
-            sentences=(replace(sentence, start=0, end=len(source)),),
-        )
-        pieces.append(piece)
+        whole = replace(sentence, start=0, end=len(source))
+        piece = segment.for_sentence(source, sentence)
+        pieces.append(replace(piece, origin=FROM_EDITOR, is_orphan=False, sentences=(whole,)))
     return pieces
 
 

@@ -191,11 +191,12 @@ class CorrectedUnit(NamedTuple):
 
 def join_translations(frame: Sequence[str], translations: Sequence[str]) -> str:
     """Put translations between the parts of their source's frame, spaced as their own script needs."""
+    last_text = max((index for index, translation in enumerate(translations) if translation), default=0)
     text = frame[0]
     for index, translation in enumerate(translations):
         gap = frame[index + 1]
         if index + 1 < len(translations) and gap in ("", " "):
-            is_between_texts = translation and any(translations[index + 1 :])
+            is_between_texts = translation and index < last_text
             gap = " " if is_between_texts and not takes_no_space(translation[-1]) else ""
         text += translation + gap
     return text

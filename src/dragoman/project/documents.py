@@ -2,6 +2,8 @@
 
 import codecs
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from dragoman.formats.games.detection import find_game
 from dragoman.formats.games.fonts import read_font
 from dragoman.formats.registry import FORMATS, open_document
 from dragoman.formats.source import SourceFile, read_source
+from dragoman.markup.roles import NestingError
 from dragoman.project.corrections import Corrections, Languages
 from dragoman.project.folders import write_other_files
 from dragoman.project.plan import ExistingOutput, FillJob, OutputPlan, plan_output, prepare_for_language
@@ -69,12 +72,26 @@ class DocumentOptions:
             raise FileError(path, "is a folder, and holds no game; give one of its files")
         return self.parse(read_source(path, self.encoding), self.format_name(path))
 
+    def open_as(self, path: Path, format_name: str) -> Document:
+        """Read and parse a file whose format is known."""
+        with errors_about(path):
+            return self.parse(read_source(path, self.encoding), format_name)
+
     def parse(self, source: SourceFile, format_name: str) -> Document:
         """Parse a file that has been read, and apply the row width if it is a game's script."""
         document = open_document(source, format_name)
         if self.width and isinstance(document, GameScript):
             return document.with_row_width(self.width)
         return document
+
+
+@contextmanager
+def errors_about(path: Path) -> Iterator[None]:
+    """Add the file's name to an error about its markup."""
+    try:
+        yield
+    except NestingError as error:
+        raise FileError(path, str(error)) from None
 
 
 def write_document(

@@ -7,12 +7,11 @@ from msgspec.structs import replace
 from dragoman.project.carrying import PiecePool, human_pieces, merge_edits
 from dragoman.project.corrections import Languages
 from dragoman.project.journal import JournalEntry
-from dragoman.project.merge import quote
+from dragoman.project.merge import MAX_FORMER_VERSIONS, quote
 from dragoman.project.segment import FROM_EDITOR, NO_SLOT, Author, OutputRecord, Segment, digest
 from dragoman.project.sentences import join_sentences
 
 _MAX_OVERWRITTEN = 20
-_MAX_FORMER = 3
 _OLD_COPY = "the file had an earlier version of this again, as from an old copy; the editor's is kept"
 
 
@@ -87,7 +86,7 @@ def _note_overwritten(segment: Segment, stored: Segment) -> Segment:
     del digests[1:-_MAX_OVERWRITTEN]  # The first is the untranslated state, which any fresh copy has.
     former = stored.former
     if stored.target and segment.author is Author.PERSON and stored.target != segment.target:
-        former = (*former, stored.target)[-_MAX_FORMER:]
+        former = (*former, stored.target)[-MAX_FORMER_VERSIONS:]
     return replace(segment, overwritten=tuple(digests), former=former)
 
 

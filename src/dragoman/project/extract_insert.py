@@ -47,6 +47,7 @@ from dragoman.project.summary import FlaggedLine, Summary
 from dragoman.text.compression import read_bytes
 from dragoman.text.lines import clean_control_characters, normalise
 from dragoman.util.outputs import check_distinct_paths
+from dragoman.util.paths import printable
 
 
 def untranslated_passages(path: Path, options: DocumentOptions) -> Iterator[str]:
@@ -185,7 +186,7 @@ def _origin(translated: Path, out: Path) -> str:
         name = os.path.relpath(translated, out.parent)
     except ValueError:  # Windows has no path from one drive to another.
         name = str(translated.absolute())
-    return os.fsencode(name).decode(errors="replace")
+    return printable(name)
 
 
 def _open_documents(

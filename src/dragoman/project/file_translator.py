@@ -1,7 +1,6 @@
 """Translating a file, a folder or a game."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,10 +12,9 @@ from dragoman.formats.document import Document
 from dragoman.formats.games.base import CHARACTER_SHEET, Game
 from dragoman.formats.registry import FORMATS
 from dragoman.formats.source import SourceFile, read_source
-from dragoman.markup.roles import NestingError
 from dragoman.project.characters import Character, as_proper_names, collect_cast
 from dragoman.project.corrections import Languages
-from dragoman.project.documents import DocumentOptions, update_output, write_document
+from dragoman.project.documents import DocumentOptions, errors_about, update_output, write_document
 from dragoman.project.fill import TranslationFiller, check_declared_language, check_source_language
 from dragoman.project.folders import locked_for_game, read_scripts, write_folder, write_game
 from dragoman.project.plan import FillJob
@@ -49,7 +47,7 @@ class FileTranslator:
         elif path.is_dir() and out:
             project = Project(out, self._languages, options.force)
             translate_member = partial(self._translate_member, project, summary)
-            write_folder(path, project, options.format, self._open, translate_member, summary)
+            write_folder(path, project, options.format, options.open_as, translate_member, summary)
         else:
             source = read_source(path, options.encoding)
             self.translate_document(source, options.format_name(path), out, summary)
@@ -74,10 +72,6 @@ class FileTranslator:
     def _languages(self) -> Languages:
         return self.translator.source, self.translator.target
 
-    def _open(self, path: Path, format_name: str) -> Document:
-        with errors_about(path):
-            return self.options.parse(read_source(path, self.options.encoding), format_name)
-
     def _translate_member(
         self, project: Project, summary: Summary, document: Document, format_name: str, out: Path
     ) -> None:
@@ -90,9 +84,7 @@ class FileTranslator:
 
     def _translate_game(self, game: Game, project: Project, summary: Summary) -> None:
         documents = read_scripts(game, project.out)
-        if not self.options.force and not project.has_records:
-            texts = [unit.source for document in documents.values() for unit in document.units]
-            check_source_language(self.translator, texts, game.folder)
+        check_game_language(self.translator, game, documents, project)
         with locked_for_game(game, documents, project):
             sheet = self.sheet or project.out / CHARACTER_SHEET
             with_cast = self._with_cast(documents.values(), sheet, summary)
@@ -129,17 +121,17 @@ class FileTranslator:
         return FillJob(filler, filler.maker, self.options.fingerprint(), is_trial)
 
 
+def check_game_language(
+    translator: Translator, game: Game, documents: Mapping[Path, Document], project: Project
+) -> None:
+    """Refuse a game that, as a whole, is clearly not in the model's language. Only its first run checks."""
+    if not project.force and not project.has_records:
+        texts = [unit.source for document in documents.values() for unit in document.units]
+        check_source_language(translator, texts, game.folder)
+
+
 def _already_open(document: Document) -> Callable[[], Document]:
     return lambda: document
-
-
-@contextmanager
-def errors_about(path: Path) -> Iterator[None]:
-    """Add the file's name to an error about its markup."""
-    try:
-        yield
-    except NestingError as error:
-        raise FileError(path, str(error)) from None
 
 
 def translate_file(

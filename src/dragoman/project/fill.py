@@ -99,7 +99,7 @@ class TranslationFiller:
             (index, number)
             for index, segment in enumerate(segments)
             for number, sentence in enumerate(segment.sentences if segment.author is Author.PERSON else ())
-            if sentence.status not in (SegmentState.EDITED, SegmentState.APPROVED)
+            if sentence.is_machine_work
         ]
         parts = []
         for index, number in places:

@@ -28,7 +28,7 @@ from dragoman.project.segment import (
 _MIN_SIMILARITY = 60  # From this percentage on, a changed text is still the same segment.
 _SEARCH_RADIUS = 50  # A changed text is looked for this many units from where it is expected.
 _MAX_QUOTATION_LENGTH = 200
-_MAX_FORMER_VERSIONS = 3
+MAX_FORMER_VERSIONS = 3
 
 
 class MergeResult(NamedTuple):
@@ -55,7 +55,8 @@ def merge(
     merger.match_keys()
     merger.match_masked_texts()
     sentences = merger.set_sentences_aside()
-    return merger.carry_sentences(merger.finish(merger.match_successors()), sentences, prefilled)
+    merger.match_successors()
+    return merger.carry_sentences(merger.finish(), sentences, prefilled)
 
 
 def pair_equal_keys(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
@@ -189,9 +190,8 @@ class _Merger:
             for new, segment in enumerate(segments)
         ]
 
-    def match_successors(self) -> set[int]:
-        """Let a reworded unit keep its id. Return the old segments that have such a successor."""
-        succeeded = set()
+    def match_successors(self) -> None:
+        """Let a reworded unit keep its id."""
         expected = 0
         for old, segment in enumerate(self._old):
             if old in self._new_position:
@@ -202,11 +202,9 @@ class _Merger:
                 new, percent = match
                 self._segments[new] = self._successor(segment, self._units[new], percent)
                 self._successors[old] = new
-                succeeded.add(old)
                 expected = new + 1
-        return succeeded
 
-    def finish(self, succeeded: set[int]) -> MergeResult:
+    def finish(self) -> MergeResult:
         """Start a segment for each unit that is new, and retire people's translations that are left over."""
         segments = [
             self._segments.get(index) or Segment(key="").for_unit(unit)
@@ -216,7 +214,7 @@ class _Merger:
         orphans = {
             old: segment for old, segment in self._unmatched.items() if segment.author is Author.PERSON
         }
-        lost = self._lost_translations(succeeded)
+        lost = self._lost_translations()
         still_there = {segments[index].key for index in self._leftovers}
         retired = [
             replace(segment, is_orphan=True, written=(), slot=NO_SLOT, notices=())
@@ -225,11 +223,11 @@ class _Merger:
         ]
         return MergeResult(segments, [*self._retired, *retired], list(orphans.values()), lost)
 
-    def _lost_translations(self, succeeded: set[int]) -> list[Segment]:
+    def _lost_translations(self) -> list[Segment]:
         """List the human translations that go out of use with the segments that have no successor."""
         lost = []
         for old, segment in self._unmatched.items():
-            translation = None if old in succeeded else self._lost_with(segment)
+            translation = None if old in self._successors else self._lost_with(segment)
             if translation:
                 lost.append(translation)
         return list(dict.fromkeys(lost))
@@ -243,7 +241,7 @@ class _Merger:
                 new = self._new_position[old] + 1
             elif new < len(segments) and new not in matched:
                 if segment.author is Author.MACHINE and not self._units[new].key:
-                    former = (*segment.former, segment.target)[-_MAX_FORMER_VERSIONS:]
+                    former = (*segment.former, segment.target)[-MAX_FORMER_VERSIONS:]
                     segments[new] = replace(segments[new], former=former)
                 new += 1
 

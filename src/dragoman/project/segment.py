@@ -82,6 +82,11 @@ class Sentence(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.status is SegmentState.APPROVED
 
     @property
+    def is_machine_work(self) -> bool:
+        """Tell whether a new draft may replace the translation."""
+        return self.status not in (SegmentState.EDITED, SegmentState.APPROVED)
+
+    @property
     def is_joined(self) -> bool:
         """Tell whether a person has said that a neighbour's translation covers this sentence."""
         return self.is_confirmed and not self.target
@@ -126,9 +131,7 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # These fields describe the segment as the output has it.
     written: tuple[str, ...] = ()  # This has a digest of each fragment, or none if the translation is new.
     slot: int = NO_SLOT  # This is the index of its first fragment among all those of the output.
-    overwritten: tuple[
-        str, ...
-    ] = ()  # These are digests of `written`, as it was before the editor's changes.
+    overwritten: tuple[str, ...] = ()  # These are digests of `written` before each of the editor's changes.
     finished: bool = False  # A catalogue marks it as finished, and not as fuzzy.
 
     @property
@@ -154,6 +157,22 @@ class Segment(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             count=unit.count,
             speaker=unit.speaker,
             sentences=self.sentences if unit.source == self.source else (),
+        )
+
+    def for_sentence(self, source: str, sentence: Sentence) -> "Segment":
+        """Return a segment that has only a person's translation of `source`, which is a part of this one."""
+        return Segment(
+            key=digest(source),
+            line=self.line,
+            source=source,
+            context=self.context,
+            count=self.count,
+            speaker=self.speaker,
+            target=sentence.target,
+            status=sentence.status,
+            author=Author.PERSON,
+            changed_at=sentence.changed_at,
+            is_orphan=self.is_orphan,
         )
 
     def without_translation(self) -> "Segment":

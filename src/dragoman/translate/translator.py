@@ -45,7 +45,7 @@ from dragoman.translate.streaming.stream import DEFAULT_WAIT, FULL_SENTENCE_WAIT
 from dragoman.translate.terminology.glossary import Glossary, TerminologyStage
 from dragoman.translate.terminology.source_terms import ProperName
 from dragoman.util.options import option
-from dragoman.util.paths import StrPath, as_path_list
+from dragoman.util.paths import StrPath, as_path_list, printable
 from dragoman.util.threads import thread_count
 
 MAX_N_BEST = 1000
@@ -355,6 +355,6 @@ def load(
         TranslationMemory(*memories, source=source, target=target) if memories else None,
         fingerprint=_digest([identity, checkpoint, precision, source, target]),
         # The name is stored in projects, and a folder's name need not be valid UTF-8.
-        name=os.fsencode(name).decode(errors="replace"),
+        name=printable(name),
         calibration=calibration,
     )

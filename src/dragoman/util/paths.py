@@ -18,3 +18,8 @@ def check_html_suffix(path: Path | None) -> None:
     """Refuse a name for a web page that a browser would not open as one."""
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise FileError(path, "would be a page; end its name in .html")
+
+
+def printable(text: str) -> str:
+    """Replace the bytes of a file's name that are no valid UTF-8, which no record or report could hold."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
