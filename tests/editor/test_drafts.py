@@ -7,7 +7,7 @@ from editing import Editing, shouting
 from serving import until
 
 import dragoman
-from dragoman.editor.rows import RowFilter
+from dragoman.editor.search import RowFilter
 from dragoman.editor.word_choices import WordChooser
 from dragoman.errors import DragomanError
 from dragoman.translate.memory.memory import TranslationMemory
@@ -70,10 +70,10 @@ def test_the_engine_learns_a_word_and_forgets_it(tmp_path, toy_model):
 def test_an_unknown_word_is_doubtful(tmp_path, toy_model):
     editing = Editing.of(tmp_path, "a.txt", "The dog sees the zeppelin.", translator=dragoman.load(toy_model))
     [(target, _)] = editing.shown()
-    [row] = editing.table.select(RowFilter(flag="untranslated"))
+    [row] = RowFilter(flag="untranslated").select(editing.table.rows)
     assert [target[start:end] for start, end in row.sentence.doubtful_words] == ["zeppelin"]
-    assert editing.table.select(RowFilter(confidence=row.sentence.confidence)) == []
-    assert editing.table.select(RowFilter(confidence=1)) == [row]
+    assert RowFilter(confidence=row.sentence.confidence).select(editing.table.rows) == []
+    assert RowFilter(confidence=1).select(editing.table.rows) == [row]
 
 
 def test_a_provider_is_not_paid_twice(tmp_path):

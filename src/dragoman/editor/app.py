@@ -15,7 +15,8 @@ from starlette.exceptions import HTTPException
 
 from dragoman.editor import exports
 from dragoman.editor.history import RowChange, Translation, describe_history
-from dragoman.editor.rows import Row, RowFilter, Text, describe_row, replace_in_words
+from dragoman.editor.rows import Row, describe_row
+from dragoman.editor.search import RowFilter, Text, replace_in_words
 from dragoman.editor.session import EditSession
 from dragoman.errors import DragomanError, FileError
 from dragoman.markup.transfer import repair_markup
@@ -115,7 +116,7 @@ def _add_list_routes(router: APIRouter, session: EditSession) -> None:
     def window(body: Body) -> Response:
         wanted = decode_body(body, _Window)
         with session.background.paused():
-            selected = table.select(wanted.filter)
+            selected = wanted.filter.select(table.rows)
             middle = bisect_left(selected, wanted.number - 1, key=lambda row: row.index)
             start = max(0, middle - wanted.before)
             rows = selected[start : middle + wanted.after]
@@ -144,7 +145,7 @@ def _add_list_routes(router: APIRouter, session: EditSession) -> None:
         """List what replacing would change. The page saves each, as it does any other change."""
         wanted = decode_body(body, _Replacement)
         changes = []
-        rows = table.select(wanted.filter) if wanted.row is None else [_find_row(session, wanted.row)]
+        rows = wanted.filter.select(table.rows) if wanted.row is None else [_find_row(session, wanted.row)]
         for row in rows if wanted.filter.text else ():
             text = replace_in_words(row.sentence.target, wanted.filter.pattern, wanted.replacement)
             if text != row.sentence.target:

@@ -1,13 +1,11 @@
-"""The editor's rows: one for each sentence of a project, with the counts and filters over them."""
+"""The editor's rows: one for each sentence of a project, with the counts over them."""
 
-import re
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Literal
 
-import msgspec
 from msgspec.structs import replace
 
 from dragoman.editor.outputs import ProjectFile, WrittenProject
@@ -39,7 +37,7 @@ _STATES: dict[SegmentState, RowState] = {
     SegmentState.APPROVED: "confirmed",
 }
 _OTHER_FLAG = "other"
-_PIECE_KINDS = ("tag", "variable")
+PIECE_KINDS = ("tag", "variable")
 
 
 @dataclass(slots=True, eq=False)
@@ -143,52 +141,6 @@ class Row:
         return codes
 
 
-Text = Annotated[str, msgspec.Meta(max_length=1000)]
-
-
-class RowFilter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Which rows a person wants to see. An empty field lets all through."""
-
-    state: RowState | Literal["", "unconfirmed"] = ""
-    flag: str = ""  # This is a flag's code, or `any`.
-    file: str = ""
-    confidence: float | None = None  # Drafts below this are shown.
-    text: Text = ""
-    side: Literal["both", "source", "target"] = "both"
-    match_case: bool = False
-
-    @property
-    def pattern(self) -> re.Pattern[str]:
-        """Return the pattern that finds the text."""
-        return re.compile(re.escape(self.text), 0 if self.match_case else re.IGNORECASE)
-
-    def tests(self) -> Iterator[Callable[[Row], object]]:
-        """Yield each test that a row must pass."""
-        if self.file:
-            yield lambda row: row.unit.file.label == self.file
-        if self.state == "unconfirmed":
-            yield lambda row: not row.sentence.is_confirmed
-        elif self.state:
-            yield lambda row: row.state == self.state
-        if self.confidence is not None:
-            yield self._is_doubtful
-        if self.flag:
-            yield lambda row: row.flag_codes if self.flag == "any" else self.flag in row.flag_codes
-        if self.text:
-            search = self.pattern.search
-            yield lambda row: any(search(text) for text in self._searched_texts(row))
-
-    def _is_doubtful(self, row: Row) -> bool:
-        confidence = row.sentence.confidence
-        return row.is_machine_work and confidence is not None and confidence < (self.confidence or 0)
-
-    def _searched_texts(self, row: Row) -> Iterator[str]:
-        if self.side != "target":
-            yield without_tags(row.source)
-        if self.side != "source":
-            yield without_tags(row.sentence.target)
-
-
 class RowTable:
     """All rows of a project, in reading order. Only one thread may change it at a time."""
 
@@ -235,13 +187,6 @@ class RowTable:
         row.sentence = sentence
         row.warnings = warnings
         self._count(row, 1)
-
-    def select(self, row_filter: RowFilter) -> list[Row]:
-        """Return the rows that pass a filter."""
-        rows = self.rows
-        for test in row_filter.tests():
-            rows = list(filter(test, rows))
-        return rows
 
     def neighbours(self, row: Row, before: int, after: int) -> tuple[list[Row], list[Row]]:
         """Return the rows before and after one in its file."""
@@ -344,16 +289,5 @@ def _describe_pieces(row: Row) -> list[dict[str, str]]:
             "markup": row.unit.file.document.code_markup(codes[piece.text]) if piece.text in codes else "",
         }
         for piece in find_placeholders(row.source)
-        if piece.kind in _PIECE_KINDS
+        if piece.kind in PIECE_KINDS
     ]
-
-
-def replace_in_words(text: str, pattern: re.Pattern[str], replacement: str) -> str:
-    """Replace a text wherever it is outside the tags and variables."""
-    pieces = []
-    end = 0
-    for placeholder in find_placeholders(text):
-        if placeholder.kind in _PIECE_KINDS:
-            pieces += [pattern.sub(lambda _: replacement, text[end : placeholder.start]), placeholder.text]
-            end = placeholder.end
-    return "".join([*pieces, pattern.sub(lambda _: replacement, text[end:])])

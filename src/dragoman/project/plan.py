@@ -11,13 +11,15 @@ from dragoman.errors import FileError
 from dragoman.formats.document import BilingualDocument, Document, TextUnit, UnitTranslation
 from dragoman.formats.source import SourceFile
 from dragoman.project.corrections import Corrections, Languages
-from dragoman.project.editor_work import undo_old_copy
+from dragoman.project.editor_work import apply_entries, undo_old_copy
 from dragoman.project.edits import read_edits
+from dragoman.project.journal import PendingEntries
 from dragoman.project.merge import MergeResult, merge
 from dragoman.project.render import Rendered, lay_out_translations, patch, render
 from dragoman.project.segment import (
     FROM_OUTPUT,
     FROM_SOURCE,
+    NO_SLOT,
     Author,
     OutputRecord,
     Segment,
@@ -105,11 +107,34 @@ def read_existing_output(
     if _is_other_language(old, language) or (
         record.human_segments and languages_differ(record.language, language)
     ):
-        raise other_language_error(output.path)
+        raise _other_language_error(output.path)
     return ExistingOutput(record, old, output.data, unwritten=restored)
 
 
-def other_language_error(out: Path) -> FileError:
+def with_entries(
+    existing: ExistingOutput, pending: PendingEntries, language: str | None, out: Path
+) -> ExistingOutput:
+    """Add the journal's entries that an output does not have yet."""
+    foreign = [entry for entry in pending.entries if languages_differ(entry.language, language)]
+    if any(entry.segment.author is Author.PERSON for entry in foreign):
+        raise _other_language_error(out)
+    record, unwritten = apply_entries(existing.record, [] if foreign else pending.entries)
+    record = replace(record, journal_serial=pending.serial)
+    return existing._replace(record=record, unwritten=[*existing.unwritten, *unwritten])
+
+
+def with_deleted_output(
+    existing: ExistingOutput, record: OutputRecord, language: str | None, out: Path
+) -> ExistingOutput:
+    """Take up a record whose file is gone, so that all of its segments are written again."""
+    if languages_differ(record.language, language):
+        raise _other_language_error(out)
+    segments = [replace(segment, written=(), slot=NO_SLOT) for segment in record.segments]
+    record = replace(record, segments=segments, output="", rendered="")
+    return existing._replace(record=record, unwritten=record.human_segments)
+
+
+def _other_language_error(out: Path) -> FileError:
     """Return the error for an output that has a person's work in another language than the model's."""
     return FileError(out, f"holds translations into another language; {overwrite_hint()}")
 

@@ -8,13 +8,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dragoman.errors import DragomanError, FileError
-from dragoman.formats.detection import check_output_name
 from dragoman.formats.document import BilingualDocument, Document, TextUnit
-from dragoman.formats.registry import FORMATS, open_document
-from dragoman.formats.source import SourceFile, read_source
+from dragoman.formats.registry import open_document
+from dragoman.formats.source import SourceFile
 from dragoman.project.copies import Copier, is_untouched_copy
 from dragoman.project.corrections import Corrections, Languages
-from dragoman.project.editor_work import apply_entries
 from dragoman.project.edits import RestructuredError
 from dragoman.project.journal import Journal
 from dragoman.project.migration import migrate
@@ -24,15 +22,25 @@ from dragoman.project.plan import (
     OutputPlan,
     languages_differ,
     merge_document,
-    other_language_error,
     plan_output,
     prepare_for_language,
     read_existing_output,
+    with_deleted_output,
+    with_entries,
 )
-from dragoman.project.segment import NO_SLOT, Author, OutputRecord, Segment, digest
+from dragoman.project.segment import OutputRecord, Segment, digest
+from dragoman.project.snapshot import (
+    Snapshot,
+    check_output_path,
+    check_same_format,
+    is_read_from_file,
+    is_same_file,
+    is_translation,
+    replaces_unmerged,
+)
 from dragoman.project.store import DATABASE, ProjectStore, find_store_root, read_output
 from dragoman.util.options import option
-from dragoman.util.outputs import STATE_FOLDER, back_up, overwrite_hint
+from dragoman.util.outputs import STATE_FOLDER, back_up
 from dragoman.util.staging import StagedFile, clean_up_staging
 from dragoman.util.storage import file_digest, write_compressed
 
@@ -44,20 +52,6 @@ class UpdateResult(NamedTuple):
 
     plan: OutputPlan
     notes: list[str]
-
-
-class _Snapshot(NamedTuple):
-    """An output and its record at one moment."""
-
-    data: bytes
-    changed_at: int
-    record: OutputRecord | None
-    version: int | None
-
-    def holds_only_machine_work(self) -> bool:
-        """Tell whether the file is as a run rendered it, and has no human translation."""
-        record = self.record
-        return record is not None and record.rendered == digest(self.data) and not record.human_segments
 
 
 class Project:
@@ -106,16 +100,16 @@ class Project:
 
     def update(self, document: Document, format_name: str, out: Path, job: FillJob) -> UpdateResult:
         """Bring an output up to date. An edit that is saved in the meantime is merged too."""
-        _check_output_path(document, format_name, out)
+        check_output_path(document, format_name, out)
         source = document.source
-        is_in_place = _is_same_file(source, out)
+        is_in_place = is_same_file(source, out)
         document = prepare_for_language(document, self._language)
         for _ in range(_MAX_ATTEMPTS):
             snapshot = self._snapshot(out)
             if is_in_place and snapshot.data != source.data:
                 raise FileError(out, "was changed while it was translated; run this again")
             if not self.force:
-                _check_same_format(snapshot, format_name, out)
+                check_same_format(snapshot, format_name, out)
             try:
                 existing = self._open_existing(document, out, snapshot, job, is_in_place)
             except _UpToDateError as error:
@@ -125,7 +119,7 @@ class Project:
             plan = plan_output(document, existing, job, self._corrections, self.output_name(out), out)
             record = replace(plan.record, kind=format_name, depth=self._depth(out, snapshot))
             plan = plan._replace(record=record)
-            needs_backup = plan.drops_work or _replaces_unmerged(snapshot, existing, is_in_place, format_name)
+            needs_backup = plan.drops_work or replaces_unmerged(snapshot, existing, is_in_place, format_name)
             notes = self._save(out, snapshot, plan, needs_backup, source)
             if notes is not None:
                 return UpdateResult(plan, notes + self._forget_journal(out))
@@ -225,12 +219,12 @@ class Project:
                 folders.append(str(parents[record.depth - 1]))
         return min(folders, key=lambda folder: len(PurePosixPath(folder).parts), default=None)
 
-    def _depth(self, out: Path, snapshot: _Snapshot) -> int:
+    def _depth(self, out: Path, snapshot: Snapshot) -> int:
         """Return how far an output lies below the outermost folder that it was ever translated with."""
         depth = 0 if self._only_name else len(out.relative_to(self.out).parts)
         return max(depth, snapshot.record.depth) if snapshot.record else depth
 
-    def _snapshot(self, out: Path) -> _Snapshot:
+    def _snapshot(self, out: Path) -> Snapshot:
         with self._store.locked():
             name = self.output_name(out)
             data = read_output(out)
@@ -238,10 +232,10 @@ class Project:
             record = self._store.read(name) if data.strip() else None
             if data and record is None and is_untouched_copy(self._store, name, out):
                 record = OutputRecord(output=digest(data), rendered=digest(data))
-            return _Snapshot(data, changed_at, record, self._store.version(name))
+            return Snapshot(data, changed_at, record, self._store.version(name))
 
     def _open_existing(
-        self, document: Document, out: Path, snapshot: _Snapshot, job: FillJob, is_in_place: bool
+        self, document: Document, out: Path, snapshot: Snapshot, job: FillJob, is_in_place: bool
     ) -> ExistingOutput:
         """Read what must be merged from an output. Raise `_UpToDateError` if it should be left alone."""
         record = snapshot.record
@@ -270,19 +264,12 @@ class Project:
 
     def _with_journal(self, existing: ExistingOutput, out: Path, only_human: bool = False) -> ExistingOutput:
         """Add what was saved in the editor since the output was last written."""
+        name = self.output_name(out)
         if existing.output is None and not existing.record.segments and not self.force and not only_human:
             existing = self._without_file(existing, out)
-        entries, serial = self.journal.pending(
-            self.output_name(out), existing.record.journal_serial, only_human
-        )
-        if self.force:
-            entries = []
-        foreign = [entry for entry in entries if languages_differ(entry.language, self._language)]
-        if any(entry.segment.author is Author.PERSON for entry in foreign):
-            raise other_language_error(out)
-        record, unwritten = apply_entries(existing.record, [] if foreign else entries)
-        return existing._replace(
-            record=replace(record, journal_serial=serial), unwritten=[*existing.unwritten, *unwritten]
+        pending = self.journal.pending(name, existing.record.journal_serial, only_human)
+        return with_entries(
+            existing, pending._replace(entries=[]) if self.force else pending, self._language, out
         )
 
     def _without_file(self, existing: ExistingOutput, out: Path) -> ExistingOutput:
@@ -292,36 +279,30 @@ class Project:
             return existing
         with self._store.locked():
             record = self._store.read(name)
-        if record is None:
-            return existing
-        if languages_differ(record.language, self._language):
-            raise other_language_error(out)
-        segments = [replace(segment, written=(), slot=NO_SLOT) for segment in record.segments]
-        record = replace(record, segments=segments, output="", rendered="")
-        return existing._replace(record=record, unwritten=record.human_segments)
+        return existing if record is None else with_deleted_output(existing, record, self._language, out)
 
     def _forget_journal(self, out: Path) -> list[str]:
         """Drop the editor's work on an output that was started afresh, and return a note on its backup."""
         backup = self.journal.forget(self.output_name(out)) if self.force else None
         return [f"What was saved in the editor is kept as {self._display_path(backup)}."] if backup else []
 
-    def _check_is_new_source(self, document: Document, out: Path, snapshot: _Snapshot, job: FillJob) -> None:
+    def _check_is_new_source(self, document: Document, out: Path, snapshot: Snapshot, job: FillJob) -> None:
         """Keep a document that was translated in place from being translated a second time."""
         record = snapshot.record
         if record is None:
             return
         if record.output == digest(snapshot.data) and record.maker == job.maker:
             raise _UpToDateError(document, record, [])
-        if not languages_differ(record.language, self._language) and _is_translation(document, record):
+        if not languages_differ(record.language, self._language) and is_translation(document, record):
             problem = f"is a translation already; translate its source, which is kept in {STATE_FOLDER}"
             raise FileError(out, f"{problem}, or add {option('--force', True)}")
 
     def _save(
-        self, out: Path, snapshot: _Snapshot, plan: OutputPlan, needs_backup: bool, source: SourceFile
+        self, out: Path, snapshot: Snapshot, plan: OutputPlan, needs_backup: bool, source: SourceFile
     ) -> list[str] | None:
         """Write an output with its record. Return notes for the user, or None if it has changed meanwhile."""
         name = self.output_name(out)
-        mode = source.path.stat().st_mode & 0o777 | 0o600 if _is_read_from_file(source) else None
+        mode = source.path.stat().st_mode & 0o777 | 0o600 if is_read_from_file(source) else None
         with self._store.locked():
             if self._store.version(name) != snapshot.version or read_output(out) != snapshot.data:
                 return None
@@ -334,7 +315,7 @@ class Project:
             return self._publish(out, snapshot, plan, needs_backup, mode)
 
     def _publish(
-        self, out: Path, snapshot: _Snapshot, plan: OutputPlan, needs_backup: bool, mode: int | None
+        self, out: Path, snapshot: Snapshot, plan: OutputPlan, needs_backup: bool, mode: int | None
     ) -> list[str] | None:
         """Replace the file for `_save`, which holds the lock. An editor may still write it at any moment."""
         backups = []
@@ -369,7 +350,7 @@ class Project:
             document = open_document(SourceFile(out, data), record.kind)
         else:
             return []
-        if record is None and _is_same_file(document.source, out):
+        if record is None and is_same_file(document.source, out):
             return []
         output = SourceFile(out, data)
         existing = read_existing_output(
@@ -398,53 +379,3 @@ class _UpToDateError(Exception):
         self.document = document
         self.record = record
         self.notes = notes
-
-
-def _check_output_path(document: Document, format_name: str, out: Path) -> None:
-    if out.is_dir():
-        raise FileError(out, f"is a folder; give {option('-o')} the name of a file")
-    check_output_name(out, format_name, document.source.path)
-    if out.is_file():
-        document.check_replaceable(read_source(out))
-
-
-def _check_same_format(snapshot: _Snapshot, format_name: str, out: Path) -> None:
-    """Refuse another format for an edited output, since its edits could not be found among other segments."""
-    record = snapshot.record
-    if record is None or record.kind in ("", format_name):
-        return
-    recorded_format = FORMATS.get(record.kind)
-    if recorded_format and recorded_format.is_plain and FORMATS[format_name].is_plain:
-        return
-    if not snapshot.holds_only_machine_work():
-        problem = f"was translated as {record.kind}, and has been edited"
-        raise FileError(out, f"{problem}; add {option('--format', record.kind)}, or {overwrite_hint()}")
-
-
-def _replaces_unmerged(
-    snapshot: _Snapshot, existing: ExistingOutput, is_in_place: bool, format_name: str
-) -> bool:
-    """Tell whether a file that holds more than a machine's work is replaced without being merged."""
-    if existing.is_in_place:
-        # A workbook is built anew, while a catalogue keeps every other byte.
-        return FORMATS[format_name].is_binary and existing.record.rendered != digest(snapshot.data)
-    if existing.output is not None:
-        return False
-    return is_in_place or not snapshot.holds_only_machine_work()
-
-
-def _is_translation(document: Document, record: OutputRecord) -> bool:
-    """Tell the output of a run in place, edited or not, from a new source that has replaced it."""
-    words = {word for unit in document.units for word in unit.source.split()}
-    sources = {word for segment in record.segments for word in segment.source.split()}
-    targets = {word for segment in record.segments for word in segment.target.split()}
-    return len(words & targets) > len(words & sources)
-
-
-def _is_read_from_file(source: SourceFile) -> bool:
-    """Tell a real file from a generated source, such as a game's empty entries, named as its output."""
-    return not source.is_generated and source.path.is_file()
-
-
-def _is_same_file(source: SourceFile, out: Path) -> bool:
-    return _is_read_from_file(source) and out.exists() and source.path.samefile(out)
